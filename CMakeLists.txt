@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(Rollcall VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Libraries.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(include)
+add_subdirectory(services)
+add_subdirectory(storage)
+add_subdirectory(clients)
+
+option(ROLLCALL_BUILD_TESTS "Build the tests and benchmarks" ON)
+if(ROLLCALL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,117 @@
+#include "clients/cli/backend.h"
+
+#include <set>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+
+#include "clients/local/local_clients.h"
+#include "services/collector/feeds/kube_feed.h"
+#include "services/common/files.h"
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall::cli {
+namespace {
+
+std::string DescribeOtherContents(const Recording& recording) {
+  std::set<std::string> kinds;
+  for (const auto& [kind, count] : recording.passed_over) kinds.insert(kind + " (not read)");
+  for (const FileEvent& event : recording.events) {
+    for (const v1::Record& record : event.put) {
+      if (IsPool(record)) continue;
+      kinds.insert(record.problem().empty()
+                       ? record.kind()
+                       : absl::StrCat(record.kind(), " (", record.problem(), ")"));
+    }
+  }
+  return Enumerate({kinds.begin(), kinds.end()});
+}
+
+absl::StatusOr<std::vector<std::string>> Normalize(std::vector<std::string> namespaces) {
+  for (const std::string& ns : namespaces) {
+    const auto allowed = [](char c) {
+      return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
+    };
+    if (!absl::c_all_of(ns, allowed))
+      return Invalid("'", ns, "' is not a namespace; they have only a-z, 0-9 and -");
+  }
+  if (absl::c_linear_search(namespaces, "")) namespaces.clear();
+  absl::c_sort(namespaces);
+  namespaces.erase(std::unique(namespaces.begin(), namespaces.end()), namespaces.end());
+  return namespaces;
+}
+
+}  // namespace
+
+const Clock& RealClock() {
+  static const SystemClock clock;
+  return clock;
+}
+
+absl::StatusOr<kube::Config> LoadKubeconfig(const Flags& flags) {
+  return kube::LoadConfig(kube::ConfigSearch::FromEnvironment(flags.kubeconfig, flags.context));
+}
+
+absl::StatusOr<std::vector<std::string>> WatchedNamespaces(const Flags& flags) {
+  return Normalize(flags.all_namespaces ? std::vector<std::string>() : flags.namespaces);
+}
+
+absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const Flags& flags,
+                                                    std::string* other_contents) {
+  std::optional<absl::Time> end;
+  if (!flags.now.empty()) {
+    const absl::StatusOr<absl::Time> now = ParseMoment(flags.now, RealClock().Now());
+    RETURN_IF_ERROR(Within("--now", now.status()));
+    end = *now;
+  }
+  ASSIGN_OR_RETURN(const std::vector<Document> documents, ReadDocuments(flags.files));
+  ASSIGN_OR_RETURN(Recording recording, ReadRecording(documents, BuiltinProviders()));
+  if (other_contents != nullptr) *other_contents = DescribeOtherContents(recording);
+  return Playback::Start(std::move(recording), BuiltinProviders(), RealClock().Now(), end);
+}
+
+absl::StatusOr<Backend> Backend::Choose(const Flags& flags) {
+  Backend backend(flags);
+  const bool names_cluster = !flags.kubeconfig.empty() || !flags.context.empty();
+  if (absl::c_count(std::array{!flags.server.empty(), !flags.files.empty(), names_cluster}, true) >
+      1) {
+    return Invalid(
+        "the data can come from --server, from -f, or from --kubeconfig and --context; choose one");
+  }
+  // A flag outranks the environment.
+  backend.server_ =
+      flags.server.empty() && !names_cluster ? Environment("ROLLCALL_SERVER") : flags.server;
+  if (!backend.server_.empty()) backend.type_ = Type::kService;
+  if (!flags.files.empty()) backend.type_ = Type::kFiles;
+  if (!flags.now.empty() && backend.type_ != Type::kFiles)
+    return Invalid("--now is for files; add -f FILE");
+  if (!flags.source.empty() && backend.type_ != Type::kService) {
+    return Invalid("--source picks among a service's sources; add --server HOST:PORT");
+  }
+  if (backend.type_ == Type::kCluster) {
+    ASSIGN_OR_RETURN(backend.config_, LoadKubeconfig(flags));
+  }
+  return backend;
+}
+
+absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> namespaces) {
+  if (type_ == Type::kService) return Connect({.server = server_});
+  if (type_ == Type::kFiles) {
+    ASSIGN_OR_RETURN(std::unique_ptr<Playback> playback, OpenFiles(*flags_, &other_contents_));
+    return NewFileClient(std::move(playback), BuiltinProviders());
+  }
+  ASSIGN_OR_RETURN(namespaces, Normalize(std::move(namespaces)));
+  ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
+                   NewKubeFeed(config_, std::move(namespaces), BuiltinProviders(), RealClock()));
+  return NewDirectClient(config_.context, std::move(feed), BuiltinProviders(), RealClock());
+}
+
+absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictRequest& question) {
+  std::vector<std::string> namespaces;
+  for (const v1::Target& target : question.targets()) namespaces.push_back(target.namespace_());
+  return Open(std::move(namespaces));
+}
+
+}  // namespace rollcall::cli

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "clients/cli/flags.h"
+#include "clients/local/playback.h"
+#include "rollcall/client.h"
+#include "services/kube/kubeconfig.h"
+
+namespace rollcall::cli {
+
+// Where a question's data comes from: a service, files, or else the cluster itself.
+class Backend {
+ public:
+  enum class Type { kService, kFiles, kCluster };
+
+  // Checks the flags, and loads the kubeconfig if one is needed. Contacts nothing.
+  static absl::StatusOr<Backend> Choose(const Flags& flags);
+
+  Type type() const { return type_; }
+  // The kubeconfig's for a cluster, as with kubectl. Otherwise empty, which means any.
+  std::string default_namespace() const { return type_ == Type::kCluster ? config_.ns : ""; }
+
+  // A cluster is watched only in `namespaces`; an empty name among them means all.
+  absl::StatusOr<std::unique_ptr<Client>> Open(std::vector<std::string> namespaces);
+  absl::StatusOr<std::unique_ptr<Client>> Open(const v1::GetVerdictRequest& question);
+
+  // After Open(), says what the files hold that is not a pool. Empty if nothing.
+  const std::string& other_contents() const { return other_contents_; }
+
+ private:
+  explicit Backend(const Flags& flags) : flags_(&flags) {}
+
+  const Flags* flags_;
+  Type type_ = Type::kCluster;
+  std::string server_;
+  kube::Config config_;
+  std::string other_contents_;
+};
+
+// The files of -f, ready to be played.
+absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const Flags& flags,
+                                                    std::string* other_contents = nullptr);
+
+absl::StatusOr<kube::Config> LoadKubeconfig(const Flags& flags);
+
+// The namespaces that a collector or recorder is to watch; none means all.
+absl::StatusOr<std::vector<std::string>> WatchedNamespaces(const Flags& flags);
+
+const Clock& RealClock();
+
+}  // namespace rollcall::cli

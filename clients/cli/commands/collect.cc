@@ -1,0 +1,91 @@
+#include "clients/cli/backend.h"
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/signals.h"
+#include "clients/cpp/sync_link.h"
+#include "services/collector/feeds/kube_feed.h"
+#include "services/common/files.h"
+#include "services/common/status_macros.h"
+
+namespace rollcall::cli {
+namespace {
+
+// With a speed, the recording's times are moved so that it begins now.
+absl::StatusOr<std::unique_ptr<FileFeed>> OpenFileFeed(const Flags& flags) {
+  ASSIGN_OR_RETURN(std::vector<Document> documents, ReadDocuments(flags.files));
+  ASSIGN_OR_RETURN(Recording recording, ReadRecording(documents, BuiltinProviders()));
+  if (const std::optional<absl::Time> start = recording.Start(); start && flags.speed > 0) {
+    const absl::Time now = RealClock().Now();
+    for (Document& document : documents) {
+      ShiftTimes(document, [&](absl::Time time) { return now + (time - *start) / flags.speed; });
+    }
+    ASSIGN_OR_RETURN(recording, ReadRecording(documents, BuiltinProviders()));
+  }
+  return std::make_unique<FileFeed>(std::move(recording.events));
+}
+
+absl::StatusOr<std::unique_ptr<Feed>> OpenLiveFeed(const Flags& flags) {
+  ASSIGN_OR_RETURN(std::vector<std::string> namespaces, WatchedNamespaces(flags));
+  ASSIGN_OR_RETURN(kube::Config config, LoadKubeconfig(flags));
+  return NewKubeFeed(std::move(config), std::move(namespaces), BuiltinProviders(), RealClock());
+}
+
+void PlayAsIfLive(FileFeed& feed, Shutdown& shutdown) {
+  while (feed.position() < feed.size()) {
+    if (shutdown.Await(feed.NextTime().value_or(absl::InfinitePast()) - RealClock().Now())) return;
+    feed.Play(feed.NextGroupSize(), RealClock().Now());
+  }
+}
+
+absl::Status CheckFlags(const Flags& flags) {
+  if (!flags.files.empty() &&
+      (!flags.kubeconfig.empty() || !flags.context.empty() || !flags.namespaces.empty())) {
+    return Invalid("-f plays whole files, so it takes no --kubeconfig, --context or -n");
+  }
+  if (flags.speed != 0 && (flags.files.empty() || !(flags.speed > 0)))
+    return Invalid("--speed takes a number above 0, and needs -f");
+  return CheckSourceName(flags.source);
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunCollect(const Flags& flags) {
+  RETURN_IF_ERROR(CheckFlags(flags));
+  const std::string named = flags.server.empty() ? Environment("ROLLCALL_SERVER") : flags.server;
+  ASSIGN_OR_RETURN(const Address server, Address::Parse(named.empty() ? Flags().listen : named));
+  std::unique_ptr<Feed> feed;
+  FileFeed* files = nullptr;
+  if (flags.files.empty()) {
+    ASSIGN_OR_RETURN(feed, OpenLiveFeed(flags));
+  } else {
+    ASSIGN_OR_RETURN(std::unique_ptr<FileFeed> opened, OpenFileFeed(flags));
+    files = opened.get();
+    feed = std::move(opened);
+  }
+
+  Shutdown shutdown;
+  CollectorOptions options;
+  options.hello.set_source(flags.source);
+  options.hello.set_recorded(files != nullptr);
+  options.hello.set_replace_identity(flags.rebuilt);
+  if (files != nullptr) options.most_unsent_bytes = SIZE_MAX;  // They are in memory already.
+  Collector collector(std::move(options), std::move(feed), RealClock());
+  // Before connecting, so that no confirmation can vouch for a part of what already happened.
+  if (files != nullptr)
+    files->Play(flags.speed > 0 ? files->NextGroupSize() : files->size(), RealClock().Now());
+
+  absl::Status refusal;
+  {
+    const Uplink uplink(collector, {.dial = [&server] { return DialSync(server); },
+                                    .on_refusal =
+                                        [&refusal](const absl::Status& status) {
+                                          refusal = status;
+                                          Shutdown::Request();
+                                        }});
+    if (files != nullptr) PlayAsIfLive(*files, shutdown);
+    shutdown.Await();
+  }
+  RETURN_IF_ERROR(Within("the service refused this collector", refusal));
+  return 0;
+}
+
+}  // namespace rollcall::cli

@@ -1,0 +1,108 @@
+#include <map>
+
+#include <absl/time/clock.h>
+
+#include "clients/cli/backend.h"
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/commands/paging.h"
+#include "clients/cli/output/console.h"
+#include "clients/cli/targets.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall::cli {
+namespace {
+
+// Leaves out an entry that says of its object just what the last one did.
+class HistoryPrinter {
+ public:
+  void Show(const v1::ListHistoryResponse& response) {
+    size_t widest = name_width_;
+    for (const v1::HistoryEntry& entry : response.entries())
+      widest = std::max(widest, DisplayWidth(NameOf(entry)));
+    name_width_ = std::min<size_t>(widest, 48);
+    std::string text;
+    for (const v1::HistoryEntry& entry : response.entries()) text += Line(entry);
+    Print(text);
+  }
+
+ private:
+  static std::string NameOf(const v1::HistoryEntry& entry) {
+    const v1::ObjectRef& object = entry.object();
+    return Printable(entry.type() == v1::HistoryEntry::GAP
+                         ? "source " + object.source()
+                         : ShortName(object.kind(), object.name()));
+  }
+
+  std::string Line(const v1::HistoryEntry& entry) {
+    const bool is_verdict = entry.type() == v1::HistoryEntry::VERDICT;
+    const std::string key = absl::StrCat(entry.object().source(), " ", entry.object().uid(),
+                                         is_verdict ? " verdict" : "");
+    const bool repeats = std::exchange(last_said_[key], entry.summary()) == entry.summary();
+    if (repeats && (is_verdict || entry.type() == v1::HistoryEntry::CHANGED)) return "";
+
+    std::string summary = Printable(entry.summary());
+    if (entry.type() == v1::HistoryEntry::ADDED) summary.insert(0, "first seen: ");
+    if (is_verdict) {
+      summary = style_.State(entry.verdict().state()) +
+                summary.substr(std::min(summary.find(','), summary.size()));
+      const bool stuck =
+          entry.verdict().state() > v1::PROGRESSING && !entry.verdict().reasons().empty();
+      const std::string cause = stuck ? entry.verdict().reasons(0).message() : "";
+      if (stuck) absl::StrAppend(&summary, ": ", Printable(cause.substr(0, cause.find('\n'))));
+    }
+    std::string name = NameOf(entry);
+    name.append(name_width_ - std::min(name_width_, DisplayWidth(name)), ' ');
+    return absl::StrCat(style_.DateAndTime(FromProto(entry.time())), "  ", name, "  ", summary,
+                        "\n");
+  }
+
+  Style style_ = Style::OfStandardOutput();
+  size_t name_width_ = 0;
+  std::map<std::string, std::string> last_said_;
+};
+
+}  // namespace
+
+absl::StatusOr<int> RunHistory(const Flags& flags) {
+  ASSIGN_OR_RETURN(const v1::GetVerdictRequest question,
+                   ParseQuestion(flags, "", BuiltinProviders()));
+  if (question.targets_size() > 1)
+    return Invalid("history takes one target; a cluster's includes all its pools");
+  v1::ListHistoryRequest request;
+  if (!flags.since.empty()) {
+    const absl::StatusOr<absl::Time> now =
+        flags.now.empty() ? RealClock().Now() : ParseMoment(flags.now, RealClock().Now());
+    const absl::StatusOr<absl::Time> since =
+        ParseMoment(flags.since, now.value_or(RealClock().Now()));
+    RETURN_IF_ERROR(Within("--since", since.status()));
+    *request.mutable_since() = ToProto(*since);
+  }
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
+  if (backend.type() == Backend::Type::kCluster && !flags.follow) {
+    return Invalid(
+        "a cluster keeps no history; use --server or -f, or --follow to watch from now on");
+  }
+  ASSIGN_OR_RETURN(const auto placed,
+                   ParseQuestion(flags, backend.default_namespace(), BuiltinProviders()));
+  *request.mutable_target() = placed.targets(0);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(placed));
+
+  HistoryPrinter printer;
+  for (bool first = true;; first = false) {
+    const absl::StatusOr<v1::ListHistoryResponse> response =
+        AllPages(*client, &Client::ListHistory, request);
+    // Once under way, following rides out a restart of the service.
+    if (!response.ok() && (first || !absl::IsUnavailable(response.status())))
+      return response.status();
+    if (response.ok()) {
+      request.set_page_token(response->resume_token());
+      if (!flags.json()) printer.Show(*response);
+      if (flags.json() && (first || !response->entries().empty())) PrintJson(*response);
+    }
+    if (!flags.follow || backend.type() == Backend::Type::kFiles) return 0;
+    absl::SleepFor(absl::Seconds(1));
+  }
+}
+
+}  // namespace rollcall::cli

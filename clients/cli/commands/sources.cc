@@ -1,0 +1,85 @@
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+
+#include "clients/cli/backend.h"
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/commands/paging.h"
+#include "clients/cli/output/console.h"
+#include "clients/cli/targets.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall::cli {
+namespace {
+
+using Coverage = v1::ScopeCoverage;
+
+std::string Headline(const v1::Source& source, absl::Time now) {
+  std::vector<std::string> parts = {source.connected() ? "connected" : "not connected"};
+  const auto ago = [now](const google::protobuf::Timestamp& time) {
+    return Approximately(now - FromProto(time)) + " ago";
+  };
+  parts.push_back(
+      absl::StrCat(source.fresh() ? "heard " : "silent, last heard ", ago(source.last_heard())));
+  parts.push_back(source.has_last_confirmed() ? "confirmed " + ago(source.last_confirmed())
+                                              : "never confirmed");
+  parts.push_back(Count(source.pools(), "pool"));
+  parts.push_back(Count(source.machines(), "machine"));
+  if (source.gaps() > 0) parts.push_back(Count(source.gaps(), "gap"));
+  if (source.standby_collectors() > 0)
+    parts.push_back(Count(source.standby_collectors(), "standby collector"));
+  if (source.recorded()) parts.emplace_back("from a file");
+  return absl::StrCat(Printable(source.name()), ": ", absl::StrJoin(parts, ", "), "\n");
+}
+
+std::string Kinds(const v1::Coverage& coverage) {
+  static constexpr std::pair<Coverage::Status, absl::string_view> kHeadings[] = {
+      {Coverage::WATCHING, "watching"},
+      {Coverage::LISTING, "listing"},
+      {Coverage::NOT_INSTALLED, "not installed"},
+      {Coverage::FORBIDDEN, "forbidden"},
+      {Coverage::FAILING, "failing"},
+      {Coverage::UNSUPPORTED, "unsupported"}};
+  std::string text;
+  if (!coverage.problem().empty())
+    absl::StrAppend(&text, "  cannot be read: ", Printable(coverage.problem()), "\n");
+  for (const auto& [status, heading] : kHeadings) {
+    std::vector<std::string> kinds;
+    std::string problems;
+    for (const Coverage& entry : coverage.scopes()) {
+      if (entry.status() != status) continue;
+      const v1::Scope& scope = entry.scope();
+      kinds.push_back(absl::StrCat(scope.kind(), entry.version().empty() ? "" : " ",
+                                   entry.version(), scope.namespace_().empty() ? "" : " in ",
+                                   scope.namespace_()));
+      const std::string problem = absl::StrCat("    ", Printable(entry.problem()), "\n");
+      if (!entry.problem().empty() && !absl::StrContains(problems, problem)) problems += problem;
+    }
+    if (!kinds.empty())
+      absl::StrAppend(&text, "  ", heading, ": ", Printable(absl::StrJoin(kinds, ", ")), "\n",
+                      problems);
+  }
+  return text;
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunSources(const Flags& flags) {
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(flags.namespaces));
+  v1::ListSourcesRequest request;
+  request.set_source(flags.source);
+  ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
+                   AllPages(*client, &Client::ListSources, request));
+  if (flags.json()) {
+    PrintJson(response);
+    return 0;
+  }
+  for (const v1::Source& source : response.sources()) {
+    Print(Headline(source, FromProto(response.time())) + Kinds(source.coverage()));
+  }
+  if (response.sources().empty()) Complain("there are no sources; 'rollcall collect' adds one");
+  return 0;
+}
+
+}  // namespace rollcall::cli

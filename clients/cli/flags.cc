@@ -1,0 +1,251 @@
+#include "clients/cli/flags.h"
+
+#include <algorithm>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+
+#include "clients/cli/commands/commands.h"
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+
+namespace rollcall::cli {
+namespace {
+
+constexpr const char* kExitCodes =
+    "Exit codes: 0 ready, 1 not ready, 2 bad usage or input, 3 cannot tell, 4 stopped by "
+    "--fail-fast.";
+
+// Adds flags to one command, under one heading of its help.
+class Section {
+ public:
+  Section(CLI::App& command, std::string heading)
+      : command_(command), heading_(std::move(heading)) {}
+
+  template <typename Value>
+  CLI::Option* Add(const char* names, Value& value, const char* placeholder, const char* help) {
+    return command_.add_option(names, value, help)->type_name(placeholder)->group(heading_);
+  }
+  // One value each time, so that a target may follow.
+  CLI::Option* Repeated(const char* names, std::vector<std::string>& values,
+                        const char* placeholder, const char* help) {
+    return Add(names, values, placeholder, help)->allow_extra_args(false);
+  }
+  CLI::Option* Switch(const char* names, bool& value, const char* help) {
+    return command_.add_flag(names, value, help)->group(heading_);
+  }
+
+ private:
+  CLI::App& command_;
+  std::string heading_;
+};
+
+void AddCluster(Section& data, Flags& flags) {
+  data.Add("--kubeconfig", flags.kubeconfig, "FILE", "The kubeconfig to read the cluster with");
+  data.Add("--context", flags.context, "NAME", "The kubeconfig's context");
+}
+
+void AddFiles(Section& data, Flags& flags) {
+  data.Repeated("-f,--file", flags.files, "FILE",
+                "Read YAML, JSON or a recording; - is standard input");
+  data.Add("--now", flags.now, "TIME", "With -f, the time at which to judge");
+}
+
+void AddData(CLI::App& command, Flags& flags) {
+  Section data(command, "Where the data comes from (by default the cluster, as for kubectl)");
+  data.Add("--server", flags.server, "HOST:PORT", "Ask a service (or set ROLLCALL_SERVER)");
+  data.Add("--source", flags.source, "GLOB", "With a service, only these sources");
+  AddFiles(data, flags);
+  AddCluster(data, flags);
+}
+
+void AddTargets(CLI::App& command, Flags& flags) {
+  command.add_option("TARGET", flags.targets, "KIND/NAME, or KIND with names, -l or --all")
+      ->type_name("");
+  Section targets(command, "Targets");
+  targets.Repeated("-n,--namespace", flags.namespaces, "NAME", "The targets' namespace");
+  targets.Switch("-A,--all-namespaces", flags.all_namespaces, "Look in every namespace");
+  targets.Add("-l,--selector", flags.selector, "SELECTOR", "Pick by label");
+  targets.Switch("--all", flags.all, "Pick every object of the kind");
+}
+
+void AddRequirements(CLI::App& command, Flags& flags) {
+  Section require(command, "Requirements");
+  require.Add("--for", flags.goal, "GOAL", "ready (the default), rolled-out or deleted");
+  require.Add("--version", flags.version, "VERSION", "Every machine is on this version, like 1.32");
+  require.Add("--generation", flags.generation, "N", "The target has reached this generation");
+  require.Add("--uid", flags.uid, "UID", "The target has this uid");
+  require.Repeated("--annotation", flags.annotations, "KEY=VALUE",
+                   "The target has this annotation");
+  require.Add("--max-outdated", flags.max_outdated, "N|N%", "Tolerate this many outdated machines");
+  require.Add("--min-ready", flags.min_ready, "N", "At least this many machines are ready in all");
+  require.Add("--min-sources", flags.min_sources, "N", "At least this many sources hold a match");
+  require.Repeated("--exclude", flags.exclude, "KIND/NAME", "Leave this out");
+  require.Add("--role", flags.role, "ROLE", "Only pools of this role, like worker");
+  require.Repeated("--ignore", flags.ignore, "CODE", "Treat this blocker as a warning")
+      ->delimiter(',');
+  require.Repeated("--block-on", flags.block_on, "CODE", "Treat this warning as a blocker")
+      ->delimiter(',');
+  require.Add("--stall-after", flags.stall_after, "DURATION",
+              "STALLED after this long without progress (15m)");
+}
+
+void AddOutput(CLI::App& command, Flags& flags) {
+  Section(command, "Options")
+      .Add("-o,--output", flags.output, "FORMAT", "text (the default) or json");
+}
+
+CLI::App& AddCommand(CLI::App& app, Flags& flags, const char* name, Flags::Command run,
+                     const char* summary, const std::string& examples) {
+  CLI::App& command = *app.add_subcommand(name, summary);
+  command.footer("Examples:\n" + examples);
+  command.callback([&flags, run] { flags.command = run; });
+  Section(command, "Options").Switch("-v,--verbose", flags.verbose, "Log more to standard error");
+  return command;
+}
+
+void AddQuestions(CLI::App& app, Flags& flags) {
+  CLI::App& wait = AddCommand(
+      app, flags, "wait", RunWait, "Wait until a rollout is really finished",
+      absl::StrCat(
+          "  rollcall wait md/workers -n prod --timeout 20m\n"
+          "  rollcall wait cluster/edge --version 1.32 --fail-fast --server 127.0.0.1:7655\n\n",
+          kExitCodes));
+  Section waiting(wait, "Options");
+  waiting.Add("--timeout", flags.timeout, "DURATION", "Give up after this long (1h); 0 looks once");
+  waiting.Add("--stable-for", flags.stable_for, "DURATION", "It must stay ready for this long");
+  waiting.Switch("--fail-fast", flags.fail_fast, "Give up as soon as it is STALLED or HELD");
+
+  CLI::App& status = AddCommand(
+      app, flags, "status", RunStatus, "Give the verdict now, or list every pool",
+      absl::StrCat("  rollcall status md/workers -n prod\n"
+                   "  kubectl get cluster,md,ms,machines -o yaml | rollcall status -f -\n\n",
+                   kExitCodes));
+
+  CLI::App& history =
+      AddCommand(app, flags, "history", RunHistory, "Show what happened, in order",
+                 "  rollcall history md/workers -n prod --since 2h --server 127.0.0.1:7655");
+  Section span(history, "Options");
+  span.Add("--since", flags.since, "TIME", "From this time, or this long ago");
+  span.Switch("--follow", flags.follow, "Go on printing what happens");
+
+  CLI::App& sources =
+      AddCommand(app, flags, "sources", RunSources, "Show each source, and what it can see",
+                 "  rollcall sources --server 127.0.0.1:7655");
+  Section(sources, "Options")
+      .Repeated("-n,--namespace", flags.namespaces, "NAME", "Without a service, look only here");
+
+  CLI::App& replay =
+      AddCommand(app, flags, "replay", RunReplay, "Print each change of verdict in a recording",
+                 "  rollcall replay md/workers -f upgrade.jsonl.gz");
+
+  for (CLI::App* command : {&wait, &status, &history, &sources, &replay})
+    AddOutput(*command, flags);
+  for (CLI::App* command : {&wait, &status, &history, &replay}) AddTargets(*command, flags);
+  for (CLI::App* command : {&wait, &status, &replay}) AddRequirements(*command, flags);
+  for (CLI::App* command : {&wait, &status, &history, &sources}) AddData(*command, flags);
+  Section files(replay, "Where the data comes from");
+  AddFiles(files, flags);
+}
+
+void AddWatching(CLI::App& command, Flags& flags) {
+  Section data(command, "What to watch (by default the cluster, as for kubectl)");
+  AddCluster(data, flags);
+  data.Repeated("-n,--namespace", flags.namespaces, "NAME", "Only this namespace; may be repeated")
+      ->delimiter(',');
+  data.Switch("-A,--all-namespaces", flags.all_namespaces, "Every namespace (the default)");
+}
+
+void AddDaemons(CLI::App& app, Flags& flags) {
+  CLI::App& record =
+      AddCommand(app, flags, "record", RunRecord, "Save a watch of the cluster to a file",
+                 "  rollcall record upgrade.jsonl.gz -n prod --duration 30m");
+  record
+      .add_option("FILE,-f,--file", flags.record_to,
+                  "A new file, compressed if it ends in .gz (standard output)")
+      ->type_name("");
+  Section(record, "Options")
+      .Add("--duration", flags.duration, "DURATION", "Stop after this long (at Ctrl-C)");
+  AddWatching(record, flags);
+
+  CLI::App& serve = AddCommand(app, flags, "serve", RunServe, "Run the service",
+                               "  rollcall serve --db rollcall.db --listen 127.0.0.1:7655");
+  Section serving(serve, "Options");
+  serving.Add("--db", flags.database, "FILE", "The SQLite database; made if need be")->required();
+  serving.Add("--listen", flags.listen, "HOST:PORT",
+              "A loopback address (127.0.0.1:7655); port 0 picks one");
+
+  CLI::App& collect = AddCommand(
+      app, flags, "collect", RunCollect, "Send a cluster's changes to the service",
+      "  rollcall collect --server 127.0.0.1:7655 --source prod-eu --context prod-eu\n"
+      "  rollcall collect --server 127.0.0.1:7655 --source demo -f upgrade.jsonl.gz --speed 10");
+  Section collecting(collect, "Options");
+  collecting.Add("--server", flags.server, "HOST:PORT",
+                 "The service (ROLLCALL_SERVER, or 127.0.0.1:7655)");
+  collecting.Add("--source", flags.source, "NAME", "The name to report under")->required();
+  collecting.Switch("--rebuilt", flags.rebuilt, "This cluster replaces the one that had the name");
+  collecting.Repeated("-f,--file", flags.files, "FILE", "Play files instead of watching a cluster");
+  collecting.Add("--speed", flags.speed, "FACTOR",
+                 "Play a recording as if live, this many times faster");
+  AddWatching(collect, flags);
+}
+
+absl::Status Unexpected(const CLI::App& app) {
+  const std::string word = app.remaining(/*recurse=*/true).at(0);
+  std::vector<std::string> known;
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  if (chosen.empty()) {
+    for (const CLI::App* command : app.get_subcommands(nullptr))
+      known.push_back(command->get_name());
+  } else {
+    for (const CLI::Option* option : chosen[0]->get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+  }
+  const std::vector<std::string> near = NearNames(word.substr(0, word.find('=')), known);
+  const std::string command = chosen.empty() ? "rollcall" : "rollcall " + chosen[0]->get_name();
+  return Invalid(absl::StartsWith(word, "-")
+                     ? "unknown flag '"
+                     : (chosen.empty() ? "unknown command '" : "unexpected argument '"),
+                 word, "'; ",
+                 near.empty() ? "see '" + command + " --help'" : "did you mean " + near[0] + "?");
+}
+
+}  // namespace
+
+absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments) {
+  Flags flags;
+  CLI::App app(
+      "Tells a pipeline when a node rollout is really finished, and a person why it is not.",
+      "rollcall");
+  app.get_formatter()->column_width(34);
+  app.set_version_flag("--version", "rollcall " ROLLCALL_VERSION);
+  app.require_subcommand(0, 1);
+  app.allow_extras();
+  app.footer(
+      "Example:\n  rollcall wait machinedeployment/workers -n prod\n\n'rollcall COMMAND --help' "
+      "says more.");
+  AddQuestions(app, flags);
+  AddDaemons(app, flags);
+
+  std::reverse(arguments.begin(), arguments.end());
+  try {
+    app.parse(arguments);
+  } catch (const CLI::CallForVersion& version) {
+    return Flags{.help = absl::StrCat(version.what(), "\n")};
+  } catch (const CLI::CallForHelp&) {
+    return Flags{.help = app.help()};
+  } catch (const CLI::ParseError& error) {
+    return Invalid(error.what(), "; see --help");
+  }
+  if (app.remaining_size(/*recurse=*/true) > 0) return Unexpected(app);
+  if (flags.command == nullptr)
+    return Invalid("a command is needed, such as wait or status; see 'rollcall --help'");
+  if (flags.output != "text" && !flags.json())
+    return Invalid("-o takes text or json, not '", flags.output, "'");
+  flags.is_daemon = flags.command == RunServe || flags.command == RunCollect;
+  return flags;
+}
+
+}  // namespace rollcall::cli

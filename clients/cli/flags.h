@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace rollcall::cli {
+
+// A command line, as typed. Each command takes the flags that mean something to it.
+struct Flags {
+  // Returns the exit code. An error becomes one line, and exit code 2 or 3.
+  using Command = absl::StatusOr<int> (*)(const Flags&);
+
+  Command command = nullptr;  // Null if there is only `help` to print.
+  std::string help;
+  bool is_daemon = false;
+  bool verbose = false;
+  std::string output = "text";
+
+  // Where the data comes from.
+  std::string server;
+  std::vector<std::string> files;
+  std::string now;
+  std::string kubeconfig;
+  std::string context;
+
+  // What is asked about.
+  std::vector<std::string> targets;
+  std::vector<std::string> namespaces;
+  bool all_namespaces = false;
+  std::string selector;
+  bool all = false;
+  std::string source;
+
+  // What is required of it.
+  std::string goal = "ready";
+  std::string version;
+  int64_t generation = 0;
+  std::string uid;
+  std::vector<std::string> annotations;
+  std::string max_outdated;
+  int min_ready = 0;
+  int min_sources = 0;
+  std::vector<std::string> exclude;
+  std::string role;
+  std::vector<std::string> ignore;
+  std::vector<std::string> block_on;
+  std::string stall_after;
+
+  // For one command each.
+  std::string timeout = "1h";
+  std::string stable_for = "0s";
+  bool fail_fast = false;
+  std::string since;
+  bool follow = false;
+  std::string record_to = "-";
+  std::string duration;
+  std::string database;
+  std::string listen = "127.0.0.1:7655";
+  double speed = 0;
+  bool rebuilt = false;
+
+  bool json() const { return output == "json"; }
+};
+
+// `arguments` come without the program's name. Any failure is INVALID_ARGUMENT.
+absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments);
+
+}  // namespace rollcall::cli

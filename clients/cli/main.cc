@@ -1,0 +1,42 @@
+#include <csignal>
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/output/console.h"
+#include "clients/cpp/channel.h"
+
+namespace rollcall::cli {
+namespace {
+
+void SetUpLogging(const Flags& flags) {
+  SilenceGrpcLog();
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("rollcall"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+  // A question's verdict says all that the log would.
+  spdlog::set_level(flags.is_daemon || flags.verbose ? spdlog::level::info : spdlog::level::err);
+}
+
+absl::StatusOr<int> Run(std::vector<std::string> arguments) {
+  const absl::StatusOr<Flags> flags = ParseFlags(std::move(arguments));
+  if (!flags.ok()) return flags.status();
+  if (flags->command == nullptr) {
+    Print(flags->help);
+    return 0;
+  }
+  SetUpLogging(*flags);
+  return flags->command(*flags);
+}
+
+}  // namespace
+}  // namespace rollcall::cli
+
+int main(int argc, char** argv) {
+  namespace cli = rollcall::cli;
+  std::signal(SIGPIPE, SIG_IGN);  // A connection that closes is an error like any other.
+  const absl::StatusOr<int> code = cli::Run({argv + 1, argv + argc});
+  if (code.ok()) return *code;
+  cli::Complain(code.status().message());
+  return absl::IsInvalidArgument(code.status()) ? cli::kExitBadInput : cli::kExitCannotTell;
+}

@@ -1,0 +1,96 @@
+#include "clients/cli/output/console.h"
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+#include <absl/strings/str_cat.h>
+#include <google/protobuf/util/json_util.h>
+#include <unistd.h>
+
+#include "clients/cli/commands/commands.h"
+#include "services/common/files.h"
+#include "services/common/text.h"
+
+namespace rollcall::cli {
+namespace {
+
+absl::string_view ColourOf(v1::State state) {
+  switch (state) {
+    case v1::READY:
+      return "32";
+    case v1::PROGRESSING:
+      return "36";
+    case v1::HELD:
+      return "33";
+    case v1::STALLED:
+      return "31";
+    default:
+      return "35";
+  }
+}
+
+}  // namespace
+
+void Print(absl::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
+    return;
+  if (errno == EPIPE) std::_Exit(128 + SIGPIPE);
+  Complain("cannot write the output: " + std::generic_category().message(errno));
+  std::_Exit(kExitBadInput);
+}
+
+void Complain(absl::string_view message) {
+  std::fprintf(stderr, "rollcall: %s\n", Printable(message).c_str());
+}
+
+std::string ToJson(const google::protobuf::Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.always_print_primitive_fields = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
+  if (!status.ok()) Complain("cannot write JSON: " + status.ToString());
+  return json;
+}
+
+Style Style::OfStandardOutput() {
+  const bool terminal = isatty(STDOUT_FILENO) == 1 && Environment("TERM") != "dumb";
+  return {.terminal = terminal,
+          .colour = terminal && Environment("NO_COLOR").empty(),
+          .zone = absl::LocalTimeZone()};
+}
+
+std::string Style::State(v1::State state, size_t width) const {
+  const std::string name = v1::State_IsValid(state) ? v1::State_Name(state) : "UNKNOWN";
+  const std::string padding(std::max(width, name.size()) - name.size(), ' ');
+  return colour ? absl::StrCat("\x1b[1;", ColourOf(state), "m", name, "\x1b[0m", padding)
+                : name + padding;
+}
+
+std::string Style::Dim(absl::string_view text) const {
+  return colour ? absl::StrCat("\x1b[2m", text, "\x1b[0m") : std::string(text);
+}
+
+std::string Style::TimeOfDay(absl::Time time) const {
+  return absl::FormatTime("%H:%M:%S", time, zone);
+}
+
+std::string Style::DateAndTime(absl::Time time) const {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S", time, zone);
+}
+
+size_t DisplayWidth(absl::string_view text) {
+  size_t width = 0;
+  bool in_code = false;
+  for (const char c : text) {
+    const bool continues_character = (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
+    in_code |= c == '\x1b';
+    if (!in_code && !continues_character) ++width;
+    in_code &= c != 'm';
+  }
+  return width;
+}
+
+}  // namespace rollcall::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include <absl/strings/string_view.h>
+#include <absl/time/time.h>
+
+#include "rollcall/v1/verdict.pb.h"
+
+namespace rollcall::cli {
+
+// Writes to standard output at once. Ends the process if that has been closed or is full.
+void Print(absl::string_view text);
+// Writes one line, made printable, to standard error.
+void Complain(absl::string_view message);
+
+// The message as one line of proto JSON, with its zeros and without the newline.
+std::string ToJson(const google::protobuf::Message& message);
+inline void PrintJson(const google::protobuf::Message& message) { Print(ToJson(message) + "\n"); }
+
+// How standard output wants its text.
+struct Style {
+  bool terminal = false;
+  bool colour = false;
+  absl::TimeZone zone = absl::UTCTimeZone();
+
+  static Style OfStandardOutput();
+
+  // The state's name, padded to `width`.
+  std::string State(v1::State state, size_t width = 0) const;
+  std::string Dim(absl::string_view text) const;
+  std::string TimeOfDay(absl::Time time) const;
+  std::string DateAndTime(absl::Time time) const;
+};
+
+// How many columns `text` takes, not counting colour codes.
+size_t DisplayWidth(absl::string_view text);
+
+}  // namespace rollcall::cli

@@ -1,0 +1,92 @@
+#include "clients/cli/output/progress.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "clients/cli/output/verdicts.h"
+#include "services/common/times.h"
+
+namespace rollcall::cli {
+namespace {
+
+constexpr absl::Duration kHeartbeat = absl::Minutes(1);
+
+int TerminalRows() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
+}
+
+}  // namespace
+
+ProgressView::ProgressView(Style style)
+    : style_(style), ticker_([this] {
+        while (!done_.WaitForNotificationWithTimeout(absl::Seconds(1))) Tick();
+      }) {}
+
+ProgressView::~ProgressView() {
+  done_.Notify();
+  ticker_.join();
+  absl::MutexLock lock(&mutex_);
+  latest_.reset();
+  Draw("");
+}
+
+void ProgressView::Update(const v1::WaitForReadyResponse& response) {
+  absl::MutexLock lock(&mutex_);
+  latest_ = response;
+  // A read that is under way will be over in a moment, or show in the heartbeat.
+  if (response.confirming()) return;
+  const std::string line = ProgressLine(response, Steps::kLeftOut, style_);
+  const bool is_news = std::exchange(last_line_, line) != line;
+  Draw(is_news ? absl::StrCat(style_.TimeOfDay(FromProto(response.time())), "  ", line, "\n") : "");
+}
+
+void ProgressView::Tick() {
+  absl::MutexLock lock(&mutex_);
+  const absl::Time now = absl::Now();
+  const bool beat = !style_.terminal && latest_ && now - last_printed_ >= kHeartbeat;
+  Draw(beat ? absl::StrCat(style_.TimeOfDay(now), "  ",
+                           ProgressLine(*latest_, Steps::kShown, style_), "   (waiting for ",
+                           Approximately(now - started_), ")\n")
+            : "");
+}
+
+std::string ProgressView::LiveView() const {
+  if (!style_.terminal || !latest_) return "";
+  const absl::Time now = absl::Now();
+  int64_t done = 0;
+  int64_t desired = 0;
+  for (const v1::Verdict& verdict : latest_->verdicts()) {
+    done += std::min(verdict.counts().up_to_date_and_ready(), verdict.counts().desired());
+    desired += verdict.counts().desired();
+  }
+  constexpr int kBarWidth = 30;
+  std::string bar;
+  for (int i = 0; i < kBarWidth && desired > 0; ++i)
+    bar += i < done * kBarWidth / desired ? "█" : "░";
+
+  std::vector<std::string> lines =
+      absl::StrSplit(Explanation(*latest_, now, style_), '\n', absl::SkipEmpty());
+  // What has scrolled off the top cannot be drawn again.
+  lines.resize(std::min<size_t>(lines.size(), std::max(0, TerminalRows() - 4)));
+  std::string view = absl::StrCat("\n  ", bar, bar.empty() ? "" : "  ",
+                                  style_.Dim("waiting for " + Approximately(now - started_)), "\n");
+  for (const std::string& line : lines) absl::StrAppend(&view, line, "\n");
+  return view;
+}
+
+void ProgressView::Draw(const std::string& lines) {
+  std::string out = live_rows_ > 0 ? absl::StrCat("\x1b[", live_rows_, "A\r\x1b[J", lines) : lines;
+  const std::string view = LiveView();
+  live_rows_ = std::count(view.begin(), view.end(), '\n');
+  // With wrapping off, each line of the view takes one row.
+  if (!view.empty()) absl::StrAppend(&out, "\x1b[?7l", view, "\x1b[?7h");
+  if (!lines.empty()) last_printed_ = absl::Now();
+  if (!out.empty()) Print(out);
+}
+
+}  // namespace rollcall::cli

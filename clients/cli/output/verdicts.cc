@@ -1,0 +1,252 @@
+#include "clients/cli/output/verdicts.h"
+
+#include <set>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "clients/cli/output/table.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/common/version.h"
+#include "services/providers/providers.h"
+
+namespace rollcall::cli {
+namespace {
+
+using Reasons = google::protobuf::RepeatedPtrField<v1::Reason>;
+using Verdicts = google::protobuf::RepeatedPtrField<v1::Verdict>;
+
+constexpr size_t kStateWidth = 11;
+constexpr int kMostTargetsExplained = 10;
+constexpr int kMostMachinesListed = 30;
+
+std::string FirstLine(const std::string& text) {
+  return Printable(text.substr(0, text.find('\n')));
+}
+
+std::string Fraction(const v1::Counts& counts) {
+  return absl::StrCat(counts.up_to_date_and_ready(), "/", counts.desired());
+}
+
+// Empty where there are no machines to speak of.
+std::string Tally(const Verdicts& verdicts) {
+  v1::Counts sum;
+  for (const v1::Verdict& verdict : verdicts) {
+    sum.set_desired(sum.desired() + verdict.counts().desired());
+    sum.set_total(sum.total() + verdict.counts().total());
+    sum.set_up_to_date_and_ready(sum.up_to_date_and_ready() +
+                                 verdict.counts().up_to_date_and_ready());
+  }
+  return sum.desired() + sum.total() == 0 ? "" : Fraction(sum) + " up to date and ready";
+}
+
+// "v1.31.4 → v1.32.1" while there is a difference, and otherwise the one version.
+std::string VersionChange(const v1::Versions& versions, bool only_if_changing) {
+  std::vector<std::string> others;
+  for (const std::string& version : versions.current()) {
+    if (!SameVersion(version, versions.desired())) others.push_back(version);
+  }
+  if (others.empty() || versions.desired().empty()) {
+    return only_if_changing ? ""
+                            : Printable(others.empty() ? versions.desired() : Enumerate(others));
+  }
+  return Printable(absl::StrCat(Enumerate(others), " → ", versions.desired()));
+}
+
+std::string Title(const v1::ObjectRef& object, bool with_source) {
+  const bool in_cluster =
+      object.namespace_().empty() && !object.cluster().empty() && object.cluster() != object.name();
+  std::string title =
+      ShortName(object.kind(), in_cluster ? object.cluster() + "/" + object.name() : object.name());
+  if (!object.namespace_().empty()) absl::StrAppend(&title, " in ", object.namespace_());
+  if (with_source && !object.source().empty()) absl::StrAppend(&title, " of ", object.source());
+  return Printable(title);
+}
+
+bool SpansSources(const Verdicts& verdicts) {
+  return absl::c_any_of(verdicts, [&verdicts](const v1::Verdict& verdict) {
+    return verdict.object().source() != verdicts[0].object().source();
+  });
+}
+
+std::string JoinPresent(std::vector<std::string> parts, absl::string_view separator) {
+  std::erase(parts, "");
+  return absl::StrJoin(parts, separator);
+}
+
+std::string Headline(const v1::Verdict& verdict, bool with_source, const Style& style) {
+  Verdicts one;
+  *one.Add()->mutable_counts() = verdict.counts();
+  return absl::StrCat(Title(verdict.object(), with_source), ": ",
+                      JoinPresent({style.State(verdict.state()), Tally(one),
+                                   VersionChange(verdict.versions(), false)},
+                                  ", "));
+}
+
+std::string RenderReasons(const Reasons& reasons, const std::string& indent, absl::Time now,
+                          const Style& style) {
+  std::string text;
+  for (const v1::Reason& reason : reasons) {
+    const std::vector<std::string> lines = absl::StrSplit(reason.message(), '\n');
+    absl::StrAppend(&text, indent, reason.severity() == v1::Reason::WARNING ? "warning: " : "",
+                    Printable(lines[0]));
+    if (reason.has_since())
+      absl::StrAppend(&text, " (for ", Approximately(now - FromProto(reason.since())), ")");
+    absl::StrAppend(&text, "  ", style.Dim("[" + Printable(reason.code()) + "]"), "\n");
+    for (size_t i = 1; i < lines.size(); ++i)
+      absl::StrAppend(&text, indent, "  ", Printable(lines[i]), "\n");
+    if (reason.has_not_before()) {
+      const absl::Time time = FromProto(reason.not_before());
+      absl::StrAppend(&text, indent, "  not before ", FormatUtc(time), " (in ",
+                      Approximately(time - now), ")\n");
+    }
+    if (reason.hint().empty()) continue;
+    const bool is_question = absl::EndsWith(reason.hint(), "?");
+    absl::StrAppend(&text, indent, is_question ? "  " : "  try: ", Printable(reason.hint()), "\n");
+  }
+  return text;
+}
+
+std::string FirstBlocker(const Reasons& reasons) {
+  const bool blocked = !reasons.empty() && reasons[0].severity() == v1::Reason::BLOCKER;
+  return blocked ? FirstLine(reasons[0].message()) : "";
+}
+
+// Every rollout drains machines, but a refused eviction is worth a line.
+bool IsOrdinaryStep(const v1::Reason& reason) {
+  if (absl::StrContains(reason.message(), "disruption budget")) return false;
+  return absl::c_any_of(BuiltinProviders().codes(), [&reason](const Code* code) {
+    return code->name == reason.code() && (code->Is(Code::kChurn) || code->Is(Code::kEffect) ||
+                                           code == &codes::kGenerationNotObserved);
+  });
+}
+
+std::string MachineTable(const v1::Verdict& verdict, absl::Time now) {
+  std::vector<const v1::Machine*> machines;
+  std::set<std::string> pools;
+  for (const v1::Machine& machine : verdict.machines()) {
+    machines.push_back(&machine);
+    pools.insert(machine.pool());
+  }
+  // If some must be left out, let them be finished ones.
+  if (machines.size() > kMostMachinesListed) {
+    absl::c_stable_sort(machines, [](const v1::Machine* a, const v1::Machine* b) {
+      return std::pair(a->stage() == v1::Machine::READY, a->up_to_date()) <
+             std::pair(b->stage() == v1::Machine::READY, b->up_to_date());
+    });
+    machines.resize(kMostMachinesListed);
+  }
+  Table table({"MACHINE", "POOL", "STAGE", "FOR", "UP TO DATE", "VERSION", "ZONE", "NODE"});
+  for (const v1::Machine* machine : machines) {
+    table.Add({Printable(machine->name()), pools.size() > 1 ? Printable(machine->pool()) : "",
+               absl::AsciiStrToLower(v1::Machine::Stage_Name(machine->stage())),
+               machine->has_since() ? Approximately(now - FromProto(machine->since())) : "",
+               machine->up_to_date() ? "yes" : "no", Printable(machine->version()),
+               Printable(machine->zone()), Printable(machine->node())});
+  }
+  const int hidden = verdict.machines_size() - static_cast<int>(machines.size());
+  return absl::StrCat(
+      "\n", table.Render("  "),
+      hidden > 0 ? absl::StrCat("  and ", hidden, " more; -o json lists all\n") : "");
+}
+
+}  // namespace
+
+std::string ProgressLine(const v1::WaitForReadyResponse& response, Steps steps,
+                         const Style& style) {
+  const Verdicts& verdicts = response.verdicts();
+  const auto worst = absl::c_find_if(
+      verdicts, [&](const v1::Verdict& v) { return v.state() == response.state(); });
+  const Reasons& reasons = worst == verdicts.end() ? response.reasons() : worst->reasons();
+  const bool routine =
+      response.state() == v1::PROGRESSING && !reasons.empty() && IsOrdinaryStep(reasons[0]);
+  const std::string cause = routine && steps == Steps::kLeftOut ? "" : FirstBlocker(reasons);
+  std::string detail;
+  if (verdicts.size() == 1) {
+    detail = VersionChange(verdicts[0].versions(), true);
+  } else if (!verdicts.empty()) {
+    const auto ready =
+        absl::c_count_if(verdicts, [](const v1::Verdict& v) { return v.state() == v1::READY; });
+    detail = absl::StrCat(ready, "/", verdicts.size(), " targets");
+  }
+  return std::string(absl::StripTrailingAsciiWhitespace(
+      absl::StrCat(style.State(response.state(), kStateWidth), "  ",
+                   JoinPresent({Tally(verdicts), detail, cause}, "   "))));
+}
+
+std::string Explanation(const v1::WaitForReadyResponse& response, absl::Time now,
+                        const Style& style) {
+  std::string text = RenderReasons(response.reasons(), "  ", now, style);
+  if (response.verdicts_size() == 1)
+    return text + RenderReasons(response.verdicts(0).reasons(), "  ", now, style);
+
+  std::vector<const v1::Verdict*> notable;
+  for (const v1::Verdict& verdict : response.verdicts()) {
+    if (response.state() == v1::READY ? !verdict.reasons().empty() : verdict.state() != v1::READY)
+      notable.push_back(&verdict);
+  }
+  absl::c_stable_sort(
+      notable, [](const v1::Verdict* a, const v1::Verdict* b) { return a->state() > b->state(); });
+  const bool with_source = SpansSources(response.verdicts());
+  for (size_t i = 0; i < notable.size() && i < kMostTargetsExplained; ++i) {
+    absl::StrAppend(&text, "  ", Headline(*notable[i], with_source, style), "\n",
+                    RenderReasons(notable[i]->reasons(), "    ", now, style));
+  }
+  if (notable.size() > kMostTargetsExplained) {
+    absl::StrAppend(&text, "  and ", notable.size() - kMostTargetsExplained,
+                    " more; -o json lists all\n");
+  }
+  return text;
+}
+
+std::string Ending(const v1::WaitForReadyResponse& response, absl::string_view ran_out,
+                   const Style& style) {
+  const absl::Time now = FromProto(response.time());
+  std::string line = ProgressLine(response, Steps::kShown, style);
+  if (response.outcome() != v1::WaitForReadyResponse::OUTCOME_READY) {
+    line = absl::StrCat(
+        response.outcome() == v1::WaitForReadyResponse::OUTCOME_FAILED_FAST ? "gave up" : ran_out,
+        ": ", JoinPresent({style.State(response.state()), Tally(response.verdicts())}, ", "));
+  }
+  return absl::StrCat(style.TimeOfDay(now), "  ", line, "\n", Explanation(response, now, style));
+}
+
+std::string Report(const v1::GetVerdictResponse& response, const Style& style) {
+  const absl::Time now = FromProto(response.time());
+  const bool with_source = SpansSources(response.verdicts());
+  std::vector<std::string> blocks;
+  for (const v1::Verdict& verdict : response.verdicts()) {
+    blocks.push_back(absl::StrCat(Headline(verdict, with_source, style), "\n",
+                                  RenderReasons(verdict.reasons(), "  ", now, style),
+                                  verdict.machines().empty() ? "" : MachineTable(verdict, now)));
+  }
+  if (response.verdicts_size() > 1 || !response.reasons().empty()) {
+    blocks.push_back(absl::StrCat("in all: ", style.State(response.state()), "\n",
+                                  RenderReasons(response.reasons(), "  ", now, style)));
+  }
+  return absl::StrJoin(blocks, "\n");
+}
+
+std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style) {
+  const bool with_source = SpansSources(response.pools());
+  const absl::Time now = FromProto(response.time());
+  Table table(
+      {"SOURCE", "NAMESPACE", "CLUSTER", "POOL", "STATE", "DONE", "VERSION", "AGE", "REASON"});
+  for (const v1::Verdict& pool : response.pools()) {
+    const v1::ObjectRef& object = pool.object();
+    const absl::Duration age = now - FromProto(pool.evidence().as_of());
+    table.Add({with_source ? Printable(object.source()) : "", Printable(object.namespace_()),
+               Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
+               style.State(pool.state()), Fraction(pool.counts()),
+               VersionChange(pool.versions(), false),
+               age > absl::Seconds(10) ? Approximately(age) : "", FirstBlocker(pool.reasons())});
+  }
+  return table.Render();
+}
+
+}  // namespace rollcall::cli

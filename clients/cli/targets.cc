@@ -1,0 +1,134 @@
+#include "clients/cli/targets.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/verdicts/query.h"
+
+namespace rollcall::cli {
+namespace {
+
+using Targets = google::protobuf::RepeatedPtrField<v1::Target>;
+
+// `base` has what the flags say of every target.
+absl::StatusOr<v1::Target> ParsePath(const std::string& word, const v1::Target& base,
+                                     const Providers& providers) {
+  const std::vector<std::string> parts = absl::StrSplit(word, '/');
+  if (parts.size() < 2 || parts.size() > 3 || absl::c_linear_search(parts, "")) {
+    return Invalid("'", word, "' is not a target; write KIND/NAME, like machinedeployment/workers");
+  }
+  ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, providers.ResolveKind(parts[0], ""));
+  v1::Target target = base;
+  target.set_kind(parts[0]);
+  target.set_name(parts.back());
+  if (parts.size() == 3)
+    *(kinds[0].namespaced ? target.mutable_namespace_() : target.mutable_cluster()) = parts[1];
+  return target;
+}
+
+absl::Status ParseTargets(const Flags& flags, const v1::Target& base, const Providers& providers,
+                          Targets& targets) {
+  const std::vector<std::string>& words = flags.targets;
+  if (words.empty())
+    return Invalid(
+        "a target is needed, like machinedeployment/workers or 'machinedeployments --all'");
+  const bool several = flags.all || !flags.selector.empty();
+  if (absl::StrContains(words[0], '/')) {
+    if (several)
+      return Invalid("-l and --all take a kind without a name, like 'machinedeployments --all'");
+    for (const std::string& word : words) {
+      ASSIGN_OR_RETURN(*targets.Add(), ParsePath(word, base, providers));
+    }
+    return absl::OkStatus();
+  }
+
+  for (const absl::string_view kind : absl::StrSplit(words[0], ',')) {
+    RETURN_IF_ERROR(providers.ResolveKind(kind, "").status());
+    if (words.size() > 1 && several)
+      return Invalid("give either names, or -l or --all, and not both");
+    if (words.size() == 1 && !several && !flags.all_namespaces) {
+      return Invalid("which ", kind, "? Add a name, as in ", kind,
+                     "/NAME, or -l SELECTOR, or --all");
+    }
+    for (size_t i = 1; i < words.size(); ++i) {
+      if (absl::StrContains(words[i], '/'))
+        return Invalid("write every target as KIND/NAME, or one KIND and then names");
+      ASSIGN_OR_RETURN(*targets.Add(),
+                       ParsePath(absl::StrCat(kind, "/", words[i]), base, providers));
+    }
+    if (words.size() > 1) continue;
+    v1::Target& target = *targets.Add() = base;
+    target.set_kind(std::string(kind));
+    target.set_selector(flags.selector);
+    target.set_all(flags.selector.empty());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::Requirements::Goal> ParseGoal(const std::string& text) {
+  const std::string goal = absl::AsciiStrToLower(text);
+  if (goal == "ready") return v1::Requirements::GOAL_READY;
+  if (goal == "rolled-out") return v1::Requirements::GOAL_ROLLED_OUT;
+  if (goal == "deleted" || goal == "delete") return v1::Requirements::GOAL_DELETED;
+  return Invalid("--for takes ready, rolled-out or deleted, not '", text, "'");
+}
+
+absl::StatusOr<v1::Requirements> ParseRequirements(const Flags& flags, const Providers& providers) {
+  v1::Requirements requirements;
+  ASSIGN_OR_RETURN(const auto goal, ParseGoal(flags.goal));
+  requirements.set_goal(goal);
+  requirements.set_version(flags.version);
+  requirements.set_generation(flags.generation);
+  requirements.set_uid(flags.uid);
+  for (const std::string& annotation : flags.annotations) {
+    const size_t equals = annotation.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      return Invalid("--annotation takes KEY=VALUE, not '", annotation, "'");
+    (*requirements.mutable_annotations())[annotation.substr(0, equals)] =
+        annotation.substr(equals + 1);
+  }
+  requirements.set_max_outdated(flags.max_outdated);
+  requirements.set_min_ready(flags.min_ready);
+  requirements.set_min_sources(flags.min_sources);
+  for (const std::string& word : flags.exclude) {
+    ASSIGN_OR_RETURN(*requirements.add_exclude(), ParsePath(word, {}, providers));
+  }
+  requirements.set_role(flags.role);
+  requirements.mutable_ignore()->Add(flags.ignore.begin(), flags.ignore.end());
+  requirements.mutable_block_on()->Add(flags.block_on.begin(), flags.block_on.end());
+  if (!flags.stall_after.empty()) {
+    const absl::StatusOr<absl::Duration> stall_after = ParseDuration(flags.stall_after);
+    RETURN_IF_ERROR(Within("--stall-after", stall_after.status()));
+    *requirements.mutable_stall_after() = ToProto(*stall_after);
+  }
+  return requirements;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> NamespaceOf(const Flags& flags, const std::string& fallback) {
+  if (flags.namespaces.size() > 1)
+    return Invalid("-n can be given once; write other targets as KIND/NAMESPACE/NAME");
+  if (flags.all_namespaces) return "";
+  return flags.namespaces.empty() ? fallback : flags.namespaces[0];
+}
+
+absl::StatusOr<v1::GetVerdictRequest> ParseQuestion(const Flags& flags,
+                                                    const std::string& default_namespace,
+                                                    const Providers& providers) {
+  v1::Target base;
+  base.set_source(flags.source);
+  ASSIGN_OR_RETURN(*base.mutable_namespace_(), NamespaceOf(flags, default_namespace));
+  v1::GetVerdictRequest request;
+  RETURN_IF_ERROR(ParseTargets(flags, base, providers, *request.mutable_targets()));
+  ASSIGN_OR_RETURN(*request.mutable_requirements(), ParseRequirements(flags, providers));
+  RETURN_IF_ERROR(Query::Parse(request.targets(), request.requirements(), providers).status());
+  return request;
+}
+
+}  // namespace rollcall::cli

@@ -1,0 +1,144 @@
+#include <absl/random/random.h>
+#include <absl/time/clock.h>
+
+#include "clients/cpp/channel.h"
+#include "rollcall/client.h"
+#include "rollcall/clock.h"
+#include "rollcall/v1/fleet_service.grpc.pb.h"
+#include "services/common/status_macros.h"
+#include "services/common/times.h"
+
+namespace rollcall {
+namespace {
+
+using Response = v1::WaitForReadyResponse;
+using Stub = v1::FleetService::Stub;
+
+constexpr absl::Duration kCallDeadline = absl::Minutes(1);
+// The service ends a wait on time; this is for one that has frozen.
+constexpr absl::Duration kWaitGrace = absl::Seconds(3);
+
+void SetDeadline(grpc::ClientContext& context, absl::Duration from_now) {
+  context.set_deadline(absl::ToChronoTime(absl::Now() + from_now));
+}
+
+Response Unreachable(const absl::Status& status) {
+  Response response;
+  *response.mutable_time() = ToProto(absl::Now());
+  response.set_state(v1::UNKNOWN);
+  v1::Reason& reason = *response.add_reasons();
+  reason.set_code("SERVER_UNREACHABLE");
+  reason.set_severity(v1::Reason::BLOCKER);
+  reason.set_state(v1::UNKNOWN);
+  reason.set_message(std::string(status.message()));
+  reason.set_hint("check the address, and that 'rollcall serve' is running");
+  return response;
+}
+
+class RemoteClient final : public Client {
+ public:
+  explicit RemoteClient(Address server) : server_(std::move(server)) {}
+
+  absl::StatusOr<Response> WaitForReady(const v1::WaitForReadyRequest& request,
+                                        const Progress& progress) override {
+    const SystemClock clock;
+    v1::WaitForReadyRequest attempt = request;
+    const absl::Duration deadline =
+        clock.Elapsed() + (request.has_timeout() ? FromProto(request.timeout()) : absl::Hours(1));
+    absl::InsecureBitGen random;
+    bool reported = false;
+    while (true) {
+      absl::StatusOr<Response> result = WaitOnce(attempt, [&](const Response& response) {
+        reported = false;
+        if (progress) progress(response);
+      });
+      // A service that is shutting down may also cancel a call, or drop it in mid-message.
+      if (!absl::IsUnavailable(result.status()) && !absl::IsCancelled(result.status()))
+        return result;
+
+      Response unreachable = Unreachable(result.status());
+      const absl::Duration pause = absl::Seconds(absl::Uniform(random, 1.5, 2.0));
+      if (deadline > clock.Elapsed() && progress && !std::exchange(reported, true))
+        progress(unreachable);
+      absl::SleepFor(std::min(pause, deadline - clock.Elapsed()));
+      const absl::Duration left = deadline - clock.Elapsed();
+      if (left < absl::Milliseconds(10)) {
+        *unreachable.mutable_time() = ToProto(clock.Now());
+        unreachable.set_outcome(Response::OUTCOME_TIMED_OUT);
+        return unreachable;
+      }
+      *attempt.mutable_timeout() = ToProto(left);
+    }
+  }
+
+  absl::StatusOr<v1::GetVerdictResponse> GetVerdict(const v1::GetVerdictRequest& request) override {
+    return Call(&Stub::GetVerdict, request);
+  }
+  absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
+    return Call(&Stub::ListPools, request);
+  }
+  absl::StatusOr<v1::ListHistoryResponse> ListHistory(
+      const v1::ListHistoryRequest& request) override {
+    return Call(&Stub::ListHistory, request);
+  }
+  absl::StatusOr<v1::ListSourcesResponse> ListSources(
+      const v1::ListSourcesRequest& request) override {
+    return Call(&Stub::ListSources, request);
+  }
+
+ private:
+  Stub& Connected() {
+    if (stub_ == nullptr) stub_ = v1::FleetService::NewStub(OpenChannel(server_));
+    return *stub_;
+  }
+
+  // After a failure the next call gets a new channel, and does not sit out gRPC's own back-off.
+  absl::Status Conclude(const grpc::Status& status) {
+    if (!status.ok()) stub_.reset();
+    return FromGrpc(status, server_);
+  }
+
+  template <typename Request, typename Reply>
+  absl::StatusOr<Reply> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                          Reply*),
+                             const Request& request) {
+    grpc::ClientContext context;
+    SetDeadline(context, kCallDeadline);
+    Reply reply;
+    RETURN_IF_ERROR(Conclude((Connected().*method)(&context, request, &reply)));
+    return reply;
+  }
+
+  absl::StatusOr<Response> WaitOnce(const v1::WaitForReadyRequest& request,
+                                    const Progress& progress) {
+    grpc::ClientContext context;
+    const absl::Duration timeout =
+        request.has_timeout() ? FromProto(request.timeout()) : absl::Hours(1);
+    SetDeadline(context, timeout <= absl::ZeroDuration() ? kCallDeadline : timeout + kWaitGrace);
+    const auto stream = Connected().WaitForReady(&context, request);
+    std::optional<Response> last;
+    for (Response response; stream->Read(&response);) {
+      if (response.outcome() != Response::OUTCOME_UNSPECIFIED) {
+        last = response;
+      } else {
+        progress(response);
+      }
+    }
+    const grpc::Status status = stream->Finish();
+    if (last) return *std::move(last);
+    return status.ok() ? absl::UnavailableError("the service ended the wait without an outcome")
+                       : Conclude(status);
+  }
+
+  Address server_;
+  std::unique_ptr<Stub> stub_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Client>> Connect(const ClientOptions& options) {
+  ASSIGN_OR_RETURN(Address server, Address::Parse(options.server));
+  return std::make_unique<RemoteClient>(std::move(server));
+}
+
+}  // namespace rollcall

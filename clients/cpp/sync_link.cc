@@ -1,0 +1,34 @@
+#include "clients/cpp/sync_link.h"
+
+#include "clients/cpp/channel.h"
+#include "rollcall/v1/collector_service.grpc.pb.h"
+
+namespace rollcall {
+namespace {
+
+class GrpcLink final : public Link {
+ public:
+  explicit GrpcLink(Address server)
+      : server_(std::move(server)), stub_(v1::CollectorService::NewStub(OpenChannel(server_))) {
+    // Otherwise opening the stream would block until connected, with no way to cancel it.
+    context_.set_initial_metadata_corked(true);
+    stream_ = stub_->Sync(&context_);
+  }
+
+  bool Write(v1::SyncRequest request) override { return stream_->Write(request); }
+  bool Read(v1::SyncResponse& response) override { return stream_->Read(&response); }
+  absl::Status Finish() override { return FromGrpc(stream_->Finish(), server_); }
+  void Cancel() override { context_.TryCancel(); }
+
+ private:
+  Address server_;
+  std::unique_ptr<v1::CollectorService::Stub> stub_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::SyncRequest, v1::SyncResponse>> stream_;
+};
+
+}  // namespace
+
+std::unique_ptr<Link> DialSync(const Address& server) { return std::make_unique<GrpcLink>(server); }
+
+}  // namespace rollcall

@@ -1,0 +1,196 @@
+#include <deque>
+
+#include <absl/algorithm/container.h>
+
+#include "clients/local/local_clients.h"
+#include "services/collector/uplink.h"
+#include "services/common/status_macros.h"
+#include "services/engine/history.h"
+#include "services/engine/service.h"
+#include "storage/sqlite/sqlite_store.h"
+
+namespace rollcall {
+namespace {
+
+using Response = v1::WaitForReadyResponse;
+
+// A queue from the engine's thread to one that may block.
+template <typename Item>
+class Mailbox {
+ public:
+  void Put(Item item) {
+    absl::MutexLock lock(&mutex_);
+    items_.push_back(std::move(item));
+  }
+  Item Take() {
+    absl::MutexLock lock(&mutex_);
+    mutex_.Await(absl::Condition(
+        +[](std::deque<Item>* items) { return !items->empty(); }, &items_));
+    Item item = std::move(items_.front());
+    items_.pop_front();
+    return item;
+  }
+
+ private:
+  absl::Mutex mutex_;
+  std::deque<Item> items_ ABSL_GUARDED_BY(mutex_);
+};
+
+class MailboxPeer final : public CollectorPeer {
+ public:
+  void Send(v1::SyncResponse response) override { mailbox.Put(std::move(response)); }
+  void Close(absl::Status status) override { mailbox.Put(std::move(status)); }
+
+  Mailbox<absl::StatusOr<v1::SyncResponse>> mailbox;
+};
+
+class MailboxWaiter final : public Waiter {
+ public:
+  void Update(const Response& response) override { mailbox.Put(response); }
+  void End(absl::StatusOr<Response> result) override { mailbox.Put(std::move(result)); }
+
+  Mailbox<absl::StatusOr<Response>> mailbox;
+};
+
+class InProcessLink final : public Link {
+ public:
+  explicit InProcessLink(Service& service) : service_(service) {}
+  ~InProcessLink() override {
+    service_.Post([peer = peer_](Engine& engine) { engine.collectors().Disconnect(peer); });
+  }
+
+  bool Write(v1::SyncRequest request) override {
+    service_.Post([peer = peer_, request = std::move(request)](Engine& engine) mutable {
+      engine.collectors().Receive(peer, std::move(request));
+    });
+    return true;
+  }
+  bool Read(v1::SyncResponse& response) override {
+    absl::StatusOr<v1::SyncResponse> next = peer_->mailbox.Take();
+    status_ = next.status();
+    if (next.ok()) response = *std::move(next);
+    return next.ok();
+  }
+  absl::Status Finish() override { return status_; }
+  void Cancel() override { peer_->Close(absl::CancelledError()); }
+
+ private:
+  Service& service_;
+  std::shared_ptr<MailboxPeer> peer_ = std::make_shared<MailboxPeer>();
+  absl::Status status_;
+};
+
+// OK once every kind has been listed or has failed to be; nothing until then.
+std::optional<absl::Status> ListingOutcome(const Source& source) {
+  const v1::Coverage& coverage = source.state().coverage();
+  if (!coverage.discovered()) {
+    if (coverage.problem().empty()) return std::nullopt;
+    return absl::UnavailableError(
+        absl::StrCat("cannot read ", source.name(), ": ", coverage.problem()));
+  }
+  const auto listing = [](const v1::ScopeCoverage& scope) {
+    return scope.status() == v1::ScopeCoverage::LISTING;
+  };
+  if (absl::c_any_of(coverage.scopes(), listing)) return std::nullopt;
+  return absl::OkStatus();
+}
+
+class DirectClient final : public Client {
+ public:
+  DirectClient(CollectorOptions options, std::unique_ptr<Feed> feed,
+               std::unique_ptr<Service> service, const Clock& clock)
+      : source_(options.hello.source()),
+        service_(std::move(service)),
+        collector_(std::move(options), std::move(feed), clock),
+        uplink_(collector_, {.dial = [this] { return std::make_unique<InProcessLink>(*service_); },
+                             .identify = false,
+                             .on_refusal = [](const absl::Status& /*status*/) {}}) {
+    // Until the source has said hello, a target would be reported as not found.
+    AwaitSource([](const Source& /*source*/) { return absl::OkStatus(); }).IgnoreError();
+  }
+
+  absl::StatusOr<Response> WaitForReady(const v1::WaitForReadyRequest& request,
+                                        const Progress& progress) override {
+    return Wait(request, Detail::kSummary, progress);
+  }
+  absl::StatusOr<v1::GetVerdictResponse> GetVerdict(const v1::GetVerdictRequest& request) override {
+    return AsVerdict(Wait(AsSingleLook(request), Detail::kWithMachines, nullptr));
+  }
+  absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
+    return AskOnceListed([&request](Engine& engine) { return engine.ListPools(request); });
+  }
+  absl::StatusOr<v1::ListSourcesResponse> ListSources(
+      const v1::ListSourcesRequest& request) override {
+    return AskOnceListed([&request](Engine& engine) { return engine.ListSources(request); });
+  }
+  absl::StatusOr<v1::ListHistoryResponse> ListHistory(
+      const v1::ListHistoryRequest& request) override {
+    RETURN_IF_ERROR(AwaitSource(ListingOutcome));
+    return rollcall::ListHistory(service_->store(), service_->providers(), request);
+  }
+
+ private:
+  absl::StatusOr<Response> Wait(const v1::WaitForReadyRequest& request, Detail detail,
+                                const Progress& progress) {
+    const auto waiter = std::make_shared<MailboxWaiter>();
+    service_->Post([request, detail, waiter](Engine& engine) {
+      engine.waits().Start(request, detail, waiter);
+    });
+    while (true) {
+      absl::StatusOr<Response> response = waiter->mailbox.Take();
+      if (!response.ok() || response->outcome() != Response::OUTCOME_UNSPECIFIED) return response;
+      if (progress) progress(*response);
+    }
+  }
+
+  absl::Status AwaitSource(const std::function<std::optional<absl::Status>(const Source&)>& check) {
+    const auto outcome = std::make_shared<Mailbox<absl::Status>>();
+    service_->Observe([this, check, outcome](Engine& engine) {
+      const Source* source = engine.fleet().FindSource(source_);
+      const std::optional<absl::Status> status = source != nullptr ? check(*source) : std::nullopt;
+      if (status) outcome->Put(*status);
+      return !status;
+    });
+    return outcome->Take();
+  }
+
+  template <typename Question, typename Answer = std::invoke_result_t<Question, Engine&>>
+  Answer AskOnceListed(const Question& question) {
+    RETURN_IF_ERROR(AwaitSource(ListingOutcome));
+    const auto answer = std::make_shared<Mailbox<Answer>>();
+    service_->Post([&question, answer](Engine& engine) { answer->Put(question(engine)); });
+    return answer->Take();
+  }
+
+  std::string source_;
+  std::unique_ptr<Service> service_;
+  Collector collector_;
+  Uplink uplink_;
+};
+
+// A context's name can hold anything, and a source's cannot.
+std::string AsSourceName(std::string name) {
+  for (char& c : name) {
+    if (!IsSourceNameCharacter(c)) c = '-';
+  }
+  return name.empty() ? "cluster" : name.substr(0, kLongestSourceName);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Client>> NewDirectClient(std::string source,
+                                                        std::unique_ptr<Feed> feed,
+                                                        const Providers& providers,
+                                                        const Clock& clock) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenMemoryStore());
+  // The first round includes the first lists, and a collector in this process cannot have frozen.
+  ASSIGN_OR_RETURN(std::unique_ptr<Service> service,
+                   Service::Start(std::move(store), providers, clock,
+                                  {.confirmation_patience = absl::Seconds(45)}));
+  CollectorOptions options;
+  options.hello.set_source(AsSourceName(std::move(source)));
+  return std::make_unique<DirectClient>(std::move(options), std::move(feed), std::move(service),
+                                        clock);
+}
+
+}  // namespace rollcall

@@ -1,0 +1,91 @@
+#include "clients/local/local_clients.h"
+#include "services/common/status_macros.h"
+#include "services/common/times.h"
+#include "services/engine/history.h"
+
+namespace rollcall {
+namespace {
+
+using Response = v1::WaitForReadyResponse;
+
+class FileClient final : public Client {
+ public:
+  FileClient(std::unique_ptr<Playback> playback, const Providers& providers)
+      : playback_(std::move(playback)), providers_(providers) {}
+
+  absl::StatusOr<Response> WaitForReady(const v1::WaitForReadyRequest& request,
+                                        const Progress& progress) override {
+    ASSIGN_OR_RETURN(const Query query,
+                     Query::Parse(request.targets(), request.requirements(), providers_));
+    const absl::Duration stable_for = FromProto(request.stable_for());
+    absl::Time ready_since = absl::InfiniteFuture();
+    std::optional<size_t> last_sent;
+    while (true) {
+      if (!playback_->done()) playback_->PlayInstant();
+      ASSIGN_OR_RETURN(const Assessment assessment, playback_->Assess(query, Detail::kSummary));
+      Response response = ToResponse(assessment, playback_->now());
+      const absl::Time played_at = playback_->played_at();
+      ready_since =
+          assessment.state == v1::READY ? std::min(ready_since, played_at) : absl::InfiniteFuture();
+      if (assessment.state == v1::READY && stable_for > absl::ZeroDuration() &&
+          playback_->now() < ready_since + stable_for) {
+        MarkUnstable(stable_for, ready_since + stable_for, response);
+      }
+
+      if (request.fail_fast() &&
+          (response.state() == v1::STALLED || response.state() == v1::HELD)) {
+        response.set_outcome(Response::OUTCOME_FAILED_FAST);
+        return response;
+      }
+      if (playback_->done()) {
+        response.set_outcome(response.state() == v1::READY ? Response::OUTCOME_READY
+                                                           : Response::OUTCOME_TIMED_OUT);
+        return response;
+      }
+      // READY is an outcome, and there is none before the end.
+      if (response.state() == v1::READY) continue;
+      if (const size_t print = Fingerprint(response);
+          std::exchange(last_sent, print) != print && progress) {
+        progress(response);
+      }
+    }
+  }
+
+  absl::StatusOr<v1::GetVerdictResponse> GetVerdict(const v1::GetVerdictRequest& request) override {
+    ASSIGN_OR_RETURN(const Query query,
+                     Query::Parse(request.targets(), request.requirements(), providers_));
+    playback_->PlayAll();
+    ASSIGN_OR_RETURN(const Assessment assessment, playback_->Assess(query, Detail::kWithMachines));
+    return AsVerdict(ToResponse(assessment, playback_->now()));
+  }
+
+  absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
+    playback_->PlayAll();
+    return playback_->engine().ListPools(request);
+  }
+
+  absl::StatusOr<v1::ListHistoryResponse> ListHistory(
+      const v1::ListHistoryRequest& request) override {
+    playback_->PlayAll();
+    return rollcall::ListHistory(playback_->store(), providers_, request);
+  }
+
+  absl::StatusOr<v1::ListSourcesResponse> ListSources(
+      const v1::ListSourcesRequest& request) override {
+    playback_->PlayAll();
+    return playback_->engine().ListSources(request);
+  }
+
+ private:
+  std::unique_ptr<Playback> playback_;
+  const Providers& providers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Client> NewFileClient(std::unique_ptr<Playback> playback,
+                                      const Providers& providers) {
+  return std::make_unique<FileClient>(std::move(playback), providers);
+}
+
+}  // namespace rollcall

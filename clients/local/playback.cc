@@ -1,0 +1,50 @@
+#include "clients/local/playback.h"
+
+#include "services/common/status_macros.h"
+#include "storage/sqlite/sqlite_store.h"
+
+namespace rollcall {
+
+absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
+                                                          const Providers& providers,
+                                                          absl::Time now,
+                                                          std::optional<absl::Time> end) {
+  std::unique_ptr<Playback> playback(
+      new Playback(providers, recording.Start().value_or(end.value_or(now)), end));
+  ASSIGN_OR_RETURN(playback->store_, OpenMemoryStore());
+  ASSIGN_OR_RETURN(playback->engine_, Engine::Open(*playback->store_, providers, playback->clock_));
+
+  CollectorOptions options{.most_unsent_bytes = SIZE_MAX};
+  options.hello.set_source("file");
+  options.hello.set_recorded(true);
+  options.hello.set_local(true);
+  auto feed = std::make_unique<FileFeed>(std::move(recording.events));
+  playback->feed_ = feed.get();
+  playback->collector_ =
+      std::make_unique<Collector>(std::move(options), std::move(feed), playback->clock_);
+  playback->link_ = std::make_unique<SteppedLink>(*playback->collector_, *playback->engine_, "");
+  playback->link_->Settle();
+  return playback;
+}
+
+void Playback::Play(size_t count) {
+  // Several files, or several watches in one, need not be in order. Time does not go back for them.
+  clock_.Set(std::max(clock_.Now(), feed_->NextTime().value_or(absl::InfinitePast())));
+  played_at_ = clock_.Now();
+  feed_->Play(count, played_at_);
+  link_->Settle();
+  done_ = feed_->position() == feed_->size();
+  if (!done_ || !end_) return;
+  clock_.Set(*end_);
+  link_->Settle();
+}
+
+void Playback::PlayAll() {
+  while (!done_) PlayInstant();
+}
+
+absl::StatusOr<Assessment> Playback::Assess(const Query& query, Detail detail) const {
+  return rollcall::Assess(providers_, engine_->fleet(), query, detail, clock_.Now());
+}
+
+}  // namespace rollcall

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "clients/local/stepped_link.h"
+#include "services/collector/feeds/file_feed.h"
+#include "services/common/simulated_clock.h"
+
+namespace rollcall {
+
+// Plays files through a collector and an engine of their own, on the recording's clock. Verdicts on
+// files therefore come from the same code, with the same memory of the past, as live ones.
+class Playback {
+ public:
+  // Events without a time happen at `now`. The clock ends at `end` if that is given, and otherwise
+  // at the last event.
+  static absl::StatusOr<std::unique_ptr<Playback>> Start(Recording recording,
+                                                         const Providers& providers, absl::Time now,
+                                                         std::optional<absl::Time> end);
+
+  bool done() const { return done_; }
+  size_t size() const { return feed_->size(); }
+  // How many events have been played.
+  size_t position() const { return feed_->position(); }
+
+  void PlayOne() { Play(1); }
+  // Plays all that happened at the next instant.
+  void PlayInstant() { Play(feed_->NextGroupSize()); }
+  void PlayAll();
+
+  absl::Time now() const { return clock_.Now(); }
+  // When the last events were played, which is before now() if the clock has gone on to `end`.
+  absl::Time played_at() const { return played_at_; }
+  absl::StatusOr<Assessment> Assess(const Query& query, Detail detail) const;
+  const Engine& engine() const { return *engine_; }
+  const Store& store() const { return *store_; }
+
+ private:
+  Playback(const Providers& providers, absl::Time start, std::optional<absl::Time> end)
+      : providers_(providers), clock_(start), end_(end) {}
+  void Play(size_t count);
+
+  const Providers& providers_;
+  SimulatedClock clock_;
+  std::optional<absl::Time> end_;
+  absl::Time played_at_;
+  bool done_ = false;
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<Engine> engine_;
+  FileFeed* feed_ = nullptr;
+  std::unique_ptr<Collector> collector_;
+  std::unique_ptr<SteppedLink> link_;
+};
+
+}  // namespace rollcall

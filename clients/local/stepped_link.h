@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "services/collector/collector.h"
+#include "services/engine/engine.h"
+
+namespace rollcall {
+
+// A Sync stream between a collector and an engine on one thread, which moves only when told to.
+class SteppedLink {
+ public:
+  SteppedLink(Collector& collector, Engine& engine, const std::string& identity);
+  ~SteppedLink();
+
+  // Exchanges messages, runs confirmation rounds and steps the engine until nothing more happens.
+  void Settle();
+
+  // Why the engine closed the stream; OK while it is open.
+  const absl::Status& status() const;
+
+ private:
+  class Peer;
+
+  Collector& collector_;
+  Engine& engine_;
+  std::shared_ptr<Peer> peer_;
+};
+
+}  // namespace rollcall

@@ -1,0 +1,48 @@
+set(ROLLCALL_GENERATED ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${ROLLCALL_GENERATED})
+
+# Everything that protoc writes, for tools that need the headers and no build.
+add_custom_target(rollcall_generated)
+
+# rollcall_library(NAME SOURCES ... [PUBLIC libraries] [PRIVATE libraries]) defines rollcall::NAME.
+# The link list is the part's licence: it may include only what it links.
+function(rollcall_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(rollcall_${name} STATIC ${ARG_SOURCES})
+  add_library(rollcall::${name} ALIAS rollcall_${name})
+  target_include_directories(rollcall_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_options(rollcall_${name} PRIVATE ${ROLLCALL_WARNINGS})
+  target_link_libraries(rollcall_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# rollcall_proto_library(NAME ROOT dir FILES ... [GRPC] [PUBLIC libraries]) compiles .proto files,
+# named relative to ROOT, into rollcall::NAME.
+function(rollcall_proto_library name)
+  cmake_parse_arguments(ARG "GRPC" "ROOT" "FILES;PUBLIC" ${ARGN})
+  set(flags --cpp_out=${ROLLCALL_GENERATED})
+  set(suffixes pb.cc pb.h)
+  if(ARG_GRPC)
+    list(APPEND flags --grpc_out=${ROLLCALL_GENERATED}
+         --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+    list(APPEND suffixes grpc.pb.cc grpc.pb.h)
+  endif()
+
+  set(sources)
+  foreach(file IN LISTS ARG_FILES)
+    string(REGEX REPLACE "proto$" "" stem ${ROLLCALL_GENERATED}/${file})
+    list(TRANSFORM suffixes PREPEND ${stem} OUTPUT_VARIABLE outputs)
+    add_custom_command(
+      OUTPUT ${outputs}
+      COMMAND protobuf::protoc -I ${ARG_ROOT} ${flags} ${ARG_ROOT}/${file}
+      DEPENDS ${ARG_ROOT}/${file}
+      VERBATIM)
+    list(APPEND sources ${outputs})
+  endforeach()
+
+  add_custom_target(rollcall_${name}_sources DEPENDS ${sources})
+  add_dependencies(rollcall_generated rollcall_${name}_sources)
+  add_library(rollcall_${name} STATIC ${sources})
+  add_library(rollcall::${name} ALIAS rollcall_${name})
+  target_include_directories(rollcall_${name} SYSTEM PUBLIC ${ROLLCALL_GENERATED})
+  target_link_libraries(rollcall_${name} PUBLIC protobuf::libprotobuf ${ARG_PUBLIC})
+endfunction()

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "rollcall/v1/fleet.pb.h"
+
+namespace rollcall {
+
+// FleetService as blocking calls, for one thread at a time. Errors carry the API's status codes.
+class Client {
+ public:
+  using Progress = std::function<void(const v1::WaitForReadyResponse&)>;
+
+  virtual ~Client() = default;
+
+  // Calls `progress` with each change, and returns the last message, which holds the outcome. A
+  // wait that ends unready is an answer, not an error: only `state() == READY` means ready.
+  virtual absl::StatusOr<v1::WaitForReadyResponse> WaitForReady(
+      const v1::WaitForReadyRequest& request, const Progress& progress) = 0;
+
+  virtual absl::StatusOr<v1::GetVerdictResponse> GetVerdict(
+      const v1::GetVerdictRequest& request) = 0;
+  virtual absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) = 0;
+  virtual absl::StatusOr<v1::ListHistoryResponse> ListHistory(
+      const v1::ListHistoryRequest& request) = 0;
+  virtual absl::StatusOr<v1::ListSourcesResponse> ListSources(
+      const v1::ListSourcesRequest& request) = 0;
+};
+
+struct ClientOptions {
+  std::string server;  // HOST:PORT.
+};
+
+// A client of a running service; it connects on first use. While the service is away, WaitForReady
+// reports UNKNOWN and tries again about every 2 seconds until its timeout. The other calls fail
+// with UNAVAILABLE.
+absl::StatusOr<std::unique_ptr<Client>> Connect(const ClientOptions& options);
+
+}  // namespace rollcall

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "rollcall/v1/record.pb.h"
+#include "rollcall/v1/stored.pb.h"
+
+namespace rollcall {
+
+// A place in the log. The first entry has revision 1.
+using Revision = int64_t;
+
+struct LogEntry {
+  // These numbers are on disk.
+  enum class Type {
+    kAdded = 1,
+    kChanged = 2,
+    kDeleted = 3,
+    kFoundMissing = 4,  // Deleted at some unobserved earlier time.
+    kVerdict = 5,
+    kMemory = 6,  // A pool's memory changed and its verdict did not.
+    kGap = 7,
+  };
+
+  Type type = Type::kChanged;
+  Revision revision = 0;
+  std::string source;
+  absl::Time observed;  // By the collector's clock.
+  // The object's new or last record; for a judgement, any record of the pool. Null for a gap.
+  std::shared_ptr<const v1::Record> record;
+  std::shared_ptr<const v1::Judgement> judgement;  // For kVerdict and kMemory.
+  absl::Time gap_since;                            // For kGap.
+
+  bool IsDeletion() const { return type == Type::kDeleted || type == Type::kFoundMissing; }
+  bool IsJudgement() const { return type == Type::kVerdict || type == Type::kMemory; }
+};
+
+struct NamedSourceState {
+  std::string name;
+  v1::SourceState state;
+};
+
+// An object that the store has seen, whether or not it still exists.
+struct KnownObject {
+  std::string source;
+  v1::Record record;  // As last seen.
+};
+
+// The durable, ordered log of what was observed and judged, with the state of each source.
+// One thread writes; the const methods may be called from any thread, and never hold it up.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // Names this history. Revisions from another epoch mean nothing here.
+  virtual const std::string& epoch() const = 0;
+
+  // Stores everything or nothing, and success means that it is on disk. Sets the entries'
+  // revisions. A judgement's object must already have been added.
+  virtual absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
+                              const std::vector<NamedSourceState>& sources) = 0;
+
+  // Gives the shortest run of entries that rebuilds the present: every source, the latest
+  // deletions, each existing object's record, and then the judgements. Returns the last revision.
+  virtual absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
+                                        const std::function<void(LogEntry)>& on_entry) = 0;
+
+  // Objects of this kind that have ever had this name; with an empty name, all of the kind.
+  // `kind` is matched in any letter case.
+  virtual absl::StatusOr<std::vector<KnownObject>> FindObjects(const std::string& kind,
+                                                               const std::string& name) const = 0;
+
+  struct Page {
+    std::vector<LogEntry> entries;
+    Revision read_to = 0;  // Nothing up to here is left out.
+    bool more = false;
+  };
+
+  // Entries after `after`, and not observed before `since`, that concern `roots`, anything that
+  // ever belonged to them, or gaps in their sources. Leaves out kMemory.
+  virtual absl::StatusOr<Page> ReadHistory(const std::vector<KnownObject>& roots, Revision after,
+                                           absl::Time since, int limit) const = 0;
+
+  // Verdict changes and deletions after `after`.
+  virtual absl::StatusOr<Page> ReadVerdicts(Revision after, int limit) const = 0;
+};
+
+}  // namespace rollcall

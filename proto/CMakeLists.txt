@@ -1,0 +1,16 @@
+rollcall_proto_library(messages
+  ROOT ${CMAKE_CURRENT_SOURCE_DIR}
+  FILES rollcall/v1/coverage.proto
+        rollcall/v1/fleet.proto
+        rollcall/v1/record.proto
+        rollcall/v1/stored.proto
+        rollcall/v1/sync.proto
+        rollcall/v1/target.proto
+        rollcall/v1/verdict.proto)
+
+rollcall_proto_library(rpc GRPC
+  ROOT ${CMAKE_CURRENT_SOURCE_DIR}
+  FILES rollcall/v1/collector_service.proto rollcall/v1/fleet_service.proto
+  PUBLIC rollcall::messages gRPC::grpc++)
+
+rollcall_proto_library(health ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES grpc/health/v1/health.proto)

@@ -1,0 +1,69 @@
+# shellcheck shell=bash disable=SC2034
+# Installs what ./dev needs. Sourced, not run.
+
+BUILD_PACKAGES=(
+  g++ cmake ninja-build ccache mold pkg-config
+  libabsl-dev libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc
+  libsqlite3-dev libspdlog-dev libcurl4-openssl-dev libssl-dev zlib1g-dev
+  libsimdjson-dev libyaml-cpp-dev libcli11-dev
+  libgtest-dev libgmock-dev libbenchmark-dev libcpp-httplib-dev nlohmann-json3-dev
+)
+TEST_PACKAGES=(etcd-server openssl)
+LINT_PACKAGES=(clang-format clang-tidy shellcheck jq)
+
+# The programs that Debian lacks, and their conda-forge packages.
+declare -A CONDA_PACKAGES=(
+  [kube-apiserver]='kubernetes-server=1.34'
+  [kubectl]='kubernetes-client=1.34'
+  [grpcurl]=grpcurl
+  [buf]=buf
+)
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/rollcall
+
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "dev: this is not Debian, so see to the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() sudo=()
+  for package in "$@"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+      missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+
+  echo "dev: installing ${missing[*]}" >&2
+  if [ "$(id -u)" -ne 0 ]; then
+    sudo=(sudo)
+    command -v sudo >/dev/null || {
+      echo "dev: there is no sudo; as root, run: apt-get install ${missing[*]}" >&2
+      exit 1
+    }
+  fi
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Puts each program on PATH, installing it from conda-forge if it is not there. Where that cannot be
+# done, says so and goes on, so that what needs it is skipped; in CI, fails.
+find_tools() {
+  local tool conda prefix
+  conda=$(command -v micromamba || command -v mamba || command -v conda || true)
+  for tool in "$@"; do
+    command -v "$tool" >/dev/null && continue
+    prefix=$CACHE/tools/$tool
+    if [ ! -x "$prefix/bin/$tool" ] && [ -n "$conda" ]; then
+      echo "dev: installing $tool from conda-forge" >&2
+      "$conda" create -y -q -p "$prefix" --override-channels -c conda-forge \
+        "${CONDA_PACKAGES[$tool]}" >/dev/null || true
+    fi
+    if [ -x "$prefix/bin/$tool" ]; then
+      PATH=$PATH:$prefix/bin
+      continue
+    fi
+    echo "dev: $tool is missing, so what needs it is skipped. Put it on PATH, or install" \
+      "micromamba and run this again to get ${CONDA_PACKAGES[$tool]} from conda-forge." >&2
+    [ -z "${CI:-}" ] || exit 1
+  done
+}

@@ -1,0 +1,8 @@
+rollcall_library(collector
+  SOURCES collector.cc outbox.cc uplink.cc
+  PUBLIC rollcall::common
+  PRIVATE spdlog::spdlog)
+
+rollcall_library(feeds
+  SOURCES feeds/file_feed.cc feeds/kube_feed.cc feeds/recorder.cc feeds/subscription.cc
+  PUBLIC rollcall::collector rollcall::files rollcall::kube)

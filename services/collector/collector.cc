@@ -1,0 +1,242 @@
+#include "services/collector/collector.h"
+
+#include <absl/strings/str_cat.h>
+#include <spdlog/spdlog.h>
+
+#include "services/common/text.h"
+
+namespace rollcall {
+namespace {
+
+constexpr absl::Duration kHeartbeatInterval = absl::Seconds(10);
+// A blind spell after which nothing has changed is a gap only if a watch would have spoken in it.
+constexpr absl::Duration kHarmlessBlindness = absl::Minutes(3);
+
+template <typename Records>
+v1::Delta InventoryOf(const v1::Scope& scope, const Records& records) {
+  v1::Delta delta;
+  v1::Inventory& inventory = *delta.mutable_inventory();
+  if (!scope.kind().empty()) *inventory.mutable_scope() = scope;
+  for (const auto& [uid, record] : records) inventory.add_uids(uid);
+  return delta;
+}
+
+v1::Delta GapSince(absl::Time since) {
+  v1::Delta delta;
+  delta.set_gap_since(absl::ToUnixMillis(since));
+  return delta;
+}
+
+}  // namespace
+
+Collector::Collector(CollectorOptions options, std::unique_ptr<Feed> feed, const Clock& clock)
+    : options_(std::move(options)), clock_(clock), feed_(std::move(feed)) {
+  options_.hello.set_run(RandomId());
+  options_.hello.set_version(ROLLCALL_VERSION);
+  feed_->Start(*this);
+}
+
+Collector::~Collector() { feed_.reset(); }
+
+Collector::Mirror& Collector::MirrorOf(const v1::Scope& scope) {
+  const std::string key = absl::StrCat(scope.group(), "/", scope.kind(), "/", scope.namespace_());
+  const auto [mirror, is_new] = mirrors_.try_emplace(key);
+  if (is_new) mirror->second.scope = scope;
+  return mirror->second;
+}
+
+void Collector::Queue(v1::Delta delta, absl::Time now) {
+  if (owes_snapshot_) return;
+  delta.set_observed(absl::ToUnixMillis(now));
+  outbox_.Add(std::move(delta));
+  if (outbox_.bytes() <= options_.most_unsent_bytes) return;
+  spdlog::warn("too many changes are waiting for the service; it will get a snapshot instead");
+  lost_since_ = outbox_.Oldest();
+  outbox_.DropUnsentDeltas();
+  owes_snapshot_ = true;
+}
+
+void Collector::Replace(const v1::Scope& scope, std::vector<v1::Record> records, absl::Time now,
+                        std::optional<absl::Time> blind_since) {
+  absl::flat_hash_map<std::string, std::string> listed;
+  for (const v1::Record& record : records) listed[record.uid()] = record.SerializeAsString();
+
+  absl::MutexLock lock(&mutex_);
+  if (scope.namespace_().empty()) {
+    // This covers whatever was known of the kind by namespace.
+    std::erase_if(mirrors_, [&scope](const auto& entry) {
+      const v1::Scope& other = entry.second.scope;
+      return other.group() == scope.group() && other.kind() == scope.kind() &&
+             !other.namespace_().empty();
+    });
+  } else {
+    mirrors_.erase(absl::StrCat(scope.group(), "/", scope.kind(), "/"));
+  }
+  Mirror& mirror = MirrorOf(scope);
+  const bool changed = !mirror.complete || listed != mirror.records;
+  if (blind_since && (changed || now - *blind_since > kHarmlessBlindness))
+    Queue(GapSince(*blind_since), now);
+  if (!changed) return;
+  for (v1::Record& record : records) {
+    const auto known = mirror.records.find(record.uid());
+    if (known != mirror.records.end() && known->second == listed[record.uid()]) continue;
+    v1::Delta delta;
+    *delta.mutable_put() = std::move(record);
+    Queue(std::move(delta), now);
+  }
+  Queue(InventoryOf(scope, listed), now);
+  mirror.records = std::move(listed);
+  mirror.complete = true;
+}
+
+void Collector::Put(const v1::Scope& scope, v1::Record record, absl::Time now) {
+  std::string bytes = record.SerializeAsString();
+  absl::MutexLock lock(&mutex_);
+  std::string& known = MirrorOf(scope).records[record.uid()];
+  if (known == bytes) return;
+  known = std::move(bytes);
+  v1::Delta delta;
+  *delta.mutable_put() = std::move(record);
+  Queue(std::move(delta), now);
+}
+
+void Collector::Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) {
+  absl::MutexLock lock(&mutex_);
+  if (MirrorOf(scope).records.erase(uid) == 0) return;
+  v1::Delta delta;
+  delta.set_removed(uid);
+  Queue(std::move(delta), now);
+}
+
+void Collector::CoverageChanged() {
+  absl::MutexLock lock(&mutex_);
+  coverage_changed_ = true;
+}
+
+void Collector::QueueSnapshot() {
+  std::vector<v1::Delta> deltas;
+  if (lost_since_) deltas.push_back(GapSince(*lost_since_));
+  for (const auto& [key, mirror] : mirrors_) {
+    for (const auto& [uid, bytes] : mirror.records)
+      deltas.emplace_back().mutable_put()->ParseFromString(bytes);
+    if (mirror.complete) deltas.push_back(InventoryOf(mirror.scope, mirror.records));
+  }
+  for (v1::Delta& delta : deltas) delta.set_observed(absl::ToUnixMillis(clock_.Now()));
+  outbox_.AddFirst(std::move(deltas));
+  owes_snapshot_ = false;
+  lost_since_.reset();
+}
+
+v1::SyncRequest Collector::Connect(const std::string& identity) {
+  absl::MutexLock lock(&mutex_);
+  phase_ = Phase::kGreeting;
+  ++stream_;
+  round_.reset();
+  v1::SyncRequest request;
+  *request.mutable_hello() = options_.hello;
+  request.mutable_hello()->set_identity(identity);
+  return request;
+}
+
+void Collector::Disconnect() {
+  absl::MutexLock lock(&mutex_);
+  phase_ = Phase::kDisconnected;
+}
+
+void Collector::Stop() {
+  feed_->Stop();
+  absl::MutexLock lock(&mutex_);
+  stopped_ = true;
+}
+
+void Collector::Handle(const v1::SyncResponse& response) {
+  absl::MutexLock lock(&mutex_);
+  if (phase_ == Phase::kDisconnected) return;
+  if (response.has_welcome()) {
+    HandleWelcome(response.welcome());
+  } else if (response.has_acknowledgement()) {
+    outbox_.Acknowledge(response.acknowledgement().batch());
+  } else if (response.has_confirm()) {
+    round_ = response.confirm();
+  } else if (response.has_standby()) {
+    // The other collector is reporting these same changes, and they will be old news.
+    spdlog::info("another collector speaks for source {}; standing by", options_.hello.source());
+    outbox_.Restart(0);
+    owes_snapshot_ = true;
+  }
+}
+
+void Collector::HandleWelcome(const v1::Welcome& welcome) {
+  const bool same_history = epoch_.empty() || epoch_ == welcome.epoch();
+  epoch_ = welcome.epoch();
+  if (!outbox_.Resume(welcome.last_batch()) || !same_history) {
+    outbox_.Restart(welcome.last_batch());
+    owes_snapshot_ = true;
+    // The service notes the gap itself when a run is new to it.
+    if (welcome.last_batch() > 0 && !lost_since_) lost_since_ = clock_.Now();
+  }
+  options_.hello.clear_replace_identity();
+  phase_ = Phase::kWelcomed;
+  coverage_changed_ = true;
+}
+
+bool Collector::HeartbeatIsDue() const {
+  return phase_ == Phase::kWelcomed && (coverage_changed_ || clock_.Elapsed() >= next_heartbeat_) &&
+         !outbox_.HasReport();
+}
+
+std::optional<v1::SyncRequest> Collector::Next(absl::Duration wait) {
+  absl::MutexLock lock(&mutex_);
+  const auto has_work = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return phase_ == Phase::kDisconnected ||
+           (phase_ == Phase::kWelcomed &&
+            (owes_snapshot_ || outbox_.HasNext() || (coverage_changed_ && !outbox_.HasReport())));
+  };
+  if (wait > absl::ZeroDuration()) mutex_.AwaitWithTimeout(absl::Condition(&has_work), wait);
+  if (HeartbeatIsDue()) {
+    coverage_changed_ = false;
+    const absl::Duration now = clock_.Elapsed();
+    next_heartbeat_ = now + kHeartbeatInterval;
+    // The feed may be holding its own lock while it waits for this one.
+    mutex_.Unlock();
+    v1::SyncRequest heartbeat;
+    *heartbeat.mutable_heartbeat() = feed_->Coverage();
+    mutex_.Lock();
+    outbox_.AddReport(std::move(heartbeat), now);
+  }
+  if (phase_ != Phase::kWelcomed) return std::nullopt;
+  if (owes_snapshot_) QueueSnapshot();
+  return outbox_.Next(clock_.Elapsed());
+}
+
+bool Collector::RunRound(absl::Duration wait) {
+  v1::ConfirmationRequest round;
+  int64_t stream = 0;
+  {
+    absl::MutexLock lock(&mutex_);
+    if (wait > absl::ZeroDuration()) {
+      const auto asked = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return round_ || stopped_; };
+      mutex_.AwaitWithTimeout(absl::Condition(&asked), wait);
+    }
+    if (!round_) return false;
+    round = *std::exchange(round_, std::nullopt);
+    stream = stream_;
+  }
+  v1::SyncRequest report;
+  v1::Confirmation& confirmation = *report.mutable_confirmation();
+  confirmation.set_round(round.round());
+  if (const absl::Status status = feed_->Confirm({round.scopes().begin(), round.scopes().end()});
+      !status.ok()) {
+    confirmation.set_problem(status.message().empty() ? "the read failed"
+                                                      : Excerpt(status.message()));
+  }
+  const absl::Duration now = clock_.Elapsed();
+  *confirmation.mutable_coverage() = feed_->Coverage();
+
+  absl::MutexLock lock(&mutex_);
+  // A service that has restarted uses the same numbers again, for rounds that begin later.
+  if (stream == stream_) outbox_.AddReport(std::move(report), now);
+  return true;
+}
+
+}  // namespace rollcall

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/synchronization/mutex.h>
+
+#include "rollcall/clock.h"
+#include "services/collector/feed.h"
+#include "services/collector/outbox.h"
+
+namespace rollcall {
+
+struct CollectorOptions {
+  v1::Hello hello;  // The run and version are filled in.
+  // Past this many bytes of unsent deltas, they are dropped and a snapshot is sent instead.
+  size_t most_unsent_bytes = size_t{16} << 20U;
+};
+
+// The collector's side of Sync, without transport or threads: it turns a feed's observations into
+// the messages to send, and acts on the replies. Any thread may call any method.
+class Collector final : private Observer {
+ public:
+  // Starts the feed.
+  Collector(CollectorOptions options, std::unique_ptr<Feed> feed, const Clock& clock);
+  ~Collector() override;
+
+  Feed& feed() { return *feed_; }
+
+  // A new stream has been opened. Returns its first message.
+  v1::SyncRequest Connect(const std::string& identity);
+  // Makes Next() return at once, until the next Connect().
+  void Disconnect();
+
+  // Stops the feed, and makes RunRound() return at once, for good.
+  void Stop();
+
+  void Handle(const v1::SyncResponse& response);
+
+  // The next message to send, waiting up to `wait` for one.
+  std::optional<v1::SyncRequest> Next(absl::Duration wait);
+  // Answers the latest confirmation request, waiting up to `wait` for one. Returns whether it did.
+  bool RunRound(absl::Duration wait);
+
+ private:
+  // The records that the service has, or will have once the outbox is empty.
+  struct Mirror {
+    v1::Scope scope;
+    bool complete = false;
+    absl::flat_hash_map<std::string, std::string> records;  // Serialized, by uid.
+  };
+
+  void Replace(const v1::Scope& scope, std::vector<v1::Record> records, absl::Time now,
+               std::optional<absl::Time> blind_since) override;
+  void Put(const v1::Scope& scope, v1::Record record, absl::Time now) override;
+  void Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) override;
+  void CoverageChanged() override;
+
+  Mirror& MirrorOf(const v1::Scope& scope) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Queue(v1::Delta delta, absl::Time now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void QueueSnapshot() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void HandleWelcome(const v1::Welcome& welcome) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool HeartbeatIsDue() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+
+  CollectorOptions options_;
+  const Clock& clock_;
+
+  mutable absl::Mutex mutex_;
+  std::map<std::string, Mirror> mirrors_ ABSL_GUARDED_BY(mutex_);
+  Outbox outbox_ ABSL_GUARDED_BY(mutex_);
+  bool owes_snapshot_ ABSL_GUARDED_BY(mutex_) = false;
+  std::optional<absl::Time> lost_since_ ABSL_GUARDED_BY(mutex_);
+  std::string epoch_ ABSL_GUARDED_BY(mutex_);
+
+  enum class Phase { kDisconnected, kGreeting, kWelcomed };
+  Phase phase_ ABSL_GUARDED_BY(mutex_) = Phase::kDisconnected;
+  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
+  int64_t stream_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool coverage_changed_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Duration next_heartbeat_ ABSL_GUARDED_BY(mutex_);
+  std::optional<v1::ConfirmationRequest> round_ ABSL_GUARDED_BY(mutex_);
+
+  std::unique_ptr<Feed> feed_;  // Last, so that its threads end first.
+};
+
+}  // namespace rollcall

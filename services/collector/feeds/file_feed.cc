@@ -1,0 +1,85 @@
+#include "services/collector/feeds/file_feed.h"
+
+#include <set>
+
+#include <absl/algorithm/container.h>
+
+namespace rollcall {
+namespace {
+
+void Cover(const v1::Record& record, v1::Coverage& coverage) {
+  const bool known = absl::c_any_of(coverage.scopes(), [&record](const v1::ScopeCoverage& entry) {
+    return Kind{entry.scope().group(), entry.scope().kind()} == KindOf(record);
+  });
+  if (known) return;
+  v1::ScopeCoverage& entry = *coverage.add_scopes();
+  entry.mutable_scope()->set_group(record.group());
+  entry.mutable_scope()->set_kind(record.kind());
+  entry.set_version(record.version());
+  entry.set_status(v1::ScopeCoverage::WATCHING);
+}
+
+}  // namespace
+
+std::optional<absl::Time> FileFeed::NextTime() const {
+  return position_ < events_.size() ? events_[position_].time : std::nullopt;
+}
+
+size_t FileFeed::NextGroupSize() const {
+  size_t end = position_;
+  while (end < events_.size() && events_[end].time == events_[position_].time) ++end;
+  return end - position_;
+}
+
+void FileFeed::Play(size_t count, absl::Time now) {
+  const v1::Scope everything;
+  v1::Coverage coverage = Coverage();
+  const int kinds_before = coverage.scopes_size();
+  const size_t end = position_ + count;
+  const auto play_event = [&](const auto& remove, const auto& put) {
+    FileEvent& event = events_[position_++];
+    for (const std::string& uid : event.removed) remove(uid, event.time.value_or(now));
+    for (v1::Record& record : event.put) {
+      Cover(record, coverage);
+      put(std::move(record), event.time.value_or(now));
+    }
+  };
+
+  const bool first = !std::exchange(begun_, true);
+  if (first) {
+    // What existed at the start, up to the first change to any of it.
+    const absl::Time start = NextTime().value_or(now);
+    const size_t listed_end = std::min(end, NextGroupSize());
+    std::set<std::string> uids;
+    std::vector<v1::Record> listed;
+    while (position_ < listed_end && events_[position_].removed.empty() &&
+           absl::c_all_of(events_[position_].put,
+                          [&uids](const v1::Record& r) { return uids.insert(r.uid()).second; })) {
+      play_event([](const std::string&, absl::Time) {},
+                 [&listed](v1::Record record, absl::Time) { listed.push_back(std::move(record)); });
+    }
+    observer_->Replace(everything, std::move(listed), start, std::nullopt);
+  }
+  while (position_ < end) {
+    play_event(
+        [&](const std::string& uid, absl::Time time) { observer_->Remove(everything, uid, time); },
+        [&](v1::Record record, absl::Time time) {
+          observer_->Put(everything, std::move(record), time);
+        });
+  }
+
+  if (!first && coverage.scopes_size() == kinds_before) return;
+  coverage.set_discovered(true);
+  {
+    absl::MutexLock lock(&mutex_);
+    coverage_ = std::move(coverage);
+  }
+  observer_->CoverageChanged();
+}
+
+v1::Coverage FileFeed::Coverage() const {
+  absl::MutexLock lock(&mutex_);
+  return coverage_;
+}
+
+}  // namespace rollcall

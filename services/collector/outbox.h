@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include <absl/time/time.h>
+
+#include "rollcall/v1/sync.pb.h"
+
+namespace rollcall {
+
+// The ordered queue of what a collector has to send, and of the batches not yet acknowledged.
+// Deltas gather into a batch for as long as earlier ones are in flight, so a quiet source is prompt
+// and a busy one is efficient. Not thread-safe.
+class Outbox {
+ public:
+  void Add(v1::Delta delta);
+  // Puts deltas ahead of all that is unsent. They do not count in bytes().
+  void AddFirst(std::vector<v1::Delta> deltas);
+  // Queues a heartbeat or a confirmation behind the deltas so far. `now` is a monotonic reading.
+  void AddReport(v1::SyncRequest report, absl::Duration now);
+
+  bool HasNext() const;
+  // The ages in a report include the time that it has waited here.
+  std::optional<v1::SyncRequest> Next(absl::Duration now);
+  void Acknowledge(int64_t number);
+
+  // Prepares for a new stream on which the service has stored up to batch `number`. Returns false
+  // if the batch after that is no longer here: all is then dropped, and numbering goes on from
+  // there.
+  bool Resume(int64_t number);
+  void DropUnsentDeltas();
+  // Forgets every batch, sent or not, as if the service had `number` of them.
+  void Restart(int64_t number);
+
+  bool HasReport() const;
+  // The size of the unsent deltas, and when the first was observed.
+  size_t bytes() const { return bytes_; }
+  std::optional<absl::Time> Oldest() const;
+
+ private:
+  struct Item {
+    v1::SyncRequest request;
+    size_t size = 0;
+    bool counted = true;
+    absl::Duration queued_at;
+  };
+  static size_t Append(std::deque<Item>& items, v1::Delta delta, bool counted);
+
+  std::deque<Item> unsent_;
+  std::deque<v1::SyncRequest> unacknowledged_;
+  size_t on_the_wire_ = 0;  // How many of those have been sent on this stream.
+  int64_t last_number_ = 0;
+  size_t bytes_ = 0;
+};
+
+}  // namespace rollcall

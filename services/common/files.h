@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include <absl/status/statusor.h>
+
+namespace rollcall {
+
+// The most that a file may hold, before and after decompression.
+inline constexpr size_t kLargestFile = size_t{1} << 30U;
+
+// The contents of `path`, or of standard input for "-", as UTF-8. Undoes gzip, UTF-16 and a
+// byte-order mark. Errors are INVALID_ARGUMENT, and do not repeat the path.
+absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+
+// The value of an environment variable; empty if it is not set.
+std::string Environment(const char* name);
+
+}  // namespace rollcall

@@ -1,0 +1,81 @@
+#include "services/common/selector.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "services/common/status_macros.h"
+
+namespace rollcall {
+namespace {
+
+bool IsLabelCharacter(char c) {
+  return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.' || c == '/';
+}
+
+// The length of the first term: up to a comma that is not in parentheses.
+size_t TermLength(absl::string_view text) {
+  bool in_set = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '(' || text[i] == ')') in_set = text[i] == '(';
+    if (text[i] == ',' && !in_set) return i;
+  }
+  return text.size();
+}
+
+}  // namespace
+
+absl::StatusOr<Selector::Term> Selector::ParseTerm(absl::string_view text) {
+  const auto invalid = [whole = text] {
+    return Invalid("'", whole, "' is not a label selector term; write it like role=infra, ",
+                   "role!=infra, role, !role or 'role in (a,b)'");
+  };
+  Term term;
+  text = absl::StripAsciiWhitespace(text);
+  term.negated = absl::ConsumePrefix(&text, "!");
+  text = absl::StripLeadingAsciiWhitespace(text);
+  term.key.assign(text.begin(), std::find_if_not(text.begin(), text.end(), IsLabelCharacter));
+  text = absl::StripLeadingAsciiWhitespace(text.substr(term.key.size()));
+  if (term.key.empty() || (term.negated && !text.empty())) return invalid();
+  if (text.empty()) return term;
+
+  term.negated = absl::StartsWith(text, "!=") || absl::StartsWith(text, "notin");
+  if (absl::ConsumePrefix(&text, "notin") || absl::ConsumePrefix(&text, "in")) {
+    text = absl::StripLeadingAsciiWhitespace(text);
+    if (!absl::ConsumePrefix(&text, "(") || !absl::ConsumeSuffix(&text, ")")) return invalid();
+  } else if (!absl::ConsumePrefix(&text, "!=") && !absl::ConsumePrefix(&text, "==") &&
+             !absl::ConsumePrefix(&text, "=")) {
+    return invalid();
+  }
+  for (absl::string_view value : absl::StrSplit(text, ',')) {
+    value = absl::StripAsciiWhitespace(value);
+    if (!std::all_of(value.begin(), value.end(), IsLabelCharacter)) return invalid();
+    term.values.emplace_back(value);
+  }
+  return term;
+}
+
+absl::StatusOr<Selector> Selector::Parse(absl::string_view text) {
+  Selector selector;
+  if (absl::StripAsciiWhitespace(text).empty()) return selector;
+  while (true) {
+    const size_t length = TermLength(text);
+    ASSIGN_OR_RETURN(selector.terms_.emplace_back(), ParseTerm(text.substr(0, length)));
+    if (length == text.size()) return selector;
+    text.remove_prefix(length + 1);
+  }
+}
+
+bool Selector::Matches(const Labels& labels) const {
+  return std::all_of(terms_.begin(), terms_.end(), [&labels](const Term& term) {
+    const std::string* value = labels(term.key);
+    const bool holds = value != nullptr &&
+                       (term.values.empty() || std::find(term.values.begin(), term.values.end(),
+                                                         *value) != term.values.end());
+    return holds != term.negated;
+  });
+}
+
+}  // namespace rollcall

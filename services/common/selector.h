@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace rollcall {
+
+// A Kubernetes label selector: "a=b,c!=d,e,!f,g in (h,i),j notin (k)". An empty one matches all.
+class Selector {
+ public:
+  // Gives a label's value, or null if there is no such label.
+  using Labels = std::function<const std::string*(absl::string_view key)>;
+
+  static absl::StatusOr<Selector> Parse(absl::string_view text);
+
+  bool Matches(const Labels& labels) const;
+
+ private:
+  struct Term {
+    std::string key;
+    std::vector<std::string> values;  // Empty tests for presence.
+    bool negated = false;
+  };
+  static absl::StatusOr<Term> ParseTerm(absl::string_view text);
+
+  std::vector<Term> terms_;
+};
+
+}  // namespace rollcall

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+namespace rollcall {
+
+struct Command {
+  std::vector<std::string> arguments;    // The first is looked up in PATH. No shell is involved.
+  std::vector<std::string> environment;  // "NAME=value", on top of this process's own.
+  absl::Duration timeout = absl::Minutes(1);
+  // Lends it standard input and standard error, so that it can ask a person to log in.
+  bool interactive = false;
+};
+
+// Runs a credential helper and returns its standard output, which no error ever quotes.
+// NOT_FOUND if there is no such program; any other failure is UNAUTHENTICATED.
+absl::StatusOr<std::string> RunCommand(const Command& command);
+
+}  // namespace rollcall

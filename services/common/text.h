@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+namespace rollcall {
+
+// `text` with control characters (newlines too), direction overrides and invalid UTF-8 written as
+// escapes, so that it cannot act on a terminal or forge a line of a log.
+std::string Printable(absl::string_view text);
+
+// Valid UTF-8 of at most `limit` bytes, ending in "..." if anything was cut. Protobuf refuses a
+// string field that is not valid UTF-8, so foreign text goes through here first.
+std::string Excerpt(absl::string_view text, size_t limit = 1000);
+
+// `word` as one argument of a suggested shell command.
+std::string ShellQuote(absl::string_view word);
+
+// "1 machine", "3 machines".
+std::string Count(int64_t count, absl::string_view noun);
+
+// "a, b, c and 4 more". `total` may exceed the names at hand.
+std::string Enumerate(const std::vector<std::string>& names, size_t total = 0);
+
+bool IsGlob(absl::string_view pattern);
+// An empty pattern matches everything.
+bool MatchesGlob(const std::string& pattern, const std::string& name);
+
+// Up to three of `candidates` that `wanted` may be a slip for, nearest first.
+std::vector<std::string> NearNames(absl::string_view wanted, std::vector<std::string> candidates);
+
+// 32 random hexadecimal digits.
+std::string RandomId();
+
+}  // namespace rollcall

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "services/engine/listing.h"
+#include "services/engine/waits.h"
+
+namespace rollcall {
+
+struct EngineOptions {
+  // How long a collector may take over a confirmation round before the answer is UNKNOWN.
+  absl::Duration confirmation_patience = absl::Seconds(10);
+};
+
+// The whole service but its transport: deltas go in, and history and verdicts come out. It has no
+// thread, lock or timer of its own. One thread hands it what arrives and then calls Step(), so the
+// same engine runs behind gRPC, inside the command line, and under a simulated clock.
+class Engine {
+ public:
+  // Rebuilds the fleet from `store`. The arguments must outlive the engine.
+  static absl::StatusOr<std::unique_ptr<Engine>> Open(Store& store, const Providers& providers,
+                                                      const Clock& clock,
+                                                      EngineOptions options = {});
+
+  Ingest& collectors() { return ingest_; }
+  Waits& waits() { return waits_; }
+  const Fleet& fleet() const { return fleet_; }
+  const Pools& pools() const { return pools_; }
+  // The end of the log.
+  Revision revision() const { return revision_; }
+
+  // Stores what has arrived, judges what that touches, and moves the waits on. Returns how long it
+  // may be left alone.
+  absl::Duration Step();
+
+  absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) const;
+  absl::StatusOr<v1::ListSourcesResponse> ListSources(const v1::ListSourcesRequest& request) const;
+
+ private:
+  Engine(Store& store, const Providers& providers, const Clock& clock, EngineOptions options);
+
+  void Apply(const LogEntry& entry);
+  void JudgePools();
+  void SpreadChanges();
+
+  Store& store_;
+  const Clock& clock_;
+  Fleet fleet_;
+  Ingest ingest_;
+  Pools pools_;
+  Rounds rounds_;
+  Waits waits_;
+  Revision revision_ = 0;
+  absl::Time freshness_checked_ = absl::InfinitePast();
+};
+
+// GetVerdict as the wait that it is, and back. An error is passed through.
+v1::WaitForReadyRequest AsSingleLook(const v1::GetVerdictRequest& request);
+absl::StatusOr<v1::GetVerdictResponse> AsVerdict(absl::StatusOr<v1::WaitForReadyResponse> response);
+
+}  // namespace rollcall

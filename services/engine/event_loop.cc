@@ -1,0 +1,36 @@
+#include "services/engine/event_loop.h"
+
+namespace rollcall {
+
+EventLoop::EventLoop(std::function<absl::Duration()> step)
+    : step_(std::move(step)), thread_([this] { Run(); }) {}
+
+void EventLoop::Post(absl::AnyInvocable<void()> task) {
+  absl::MutexLock lock(&mutex_);
+  if (!stopping_) tasks_.push_back(std::move(task));
+}
+
+void EventLoop::Stop() {
+  {
+    absl::MutexLock lock(&mutex_);
+    stopping_ = true;
+  }
+  if (thread_.joinable()) thread_.join();
+}
+
+void EventLoop::Run() {
+  absl::Duration idle = absl::ZeroDuration();
+  for (bool last = false; !last;) {
+    std::vector<absl::AnyInvocable<void()>> tasks;
+    {
+      absl::MutexLock lock(&mutex_);
+      mutex_.AwaitWithTimeout(absl::Condition(this, &EventLoop::HasWork), idle);
+      tasks.swap(tasks_);
+      last = stopping_;
+    }
+    for (auto& task : tasks) task();
+    idle = step_();
+  }
+}
+
+}  // namespace rollcall

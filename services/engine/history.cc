@@ -1,0 +1,130 @@
+#include "services/engine/history.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/times.h"
+#include "services/verdicts/query.h"
+
+namespace rollcall {
+namespace {
+
+using Entry = v1::HistoryEntry;
+
+absl::StatusOr<std::vector<KnownObject>> FindRoots(const Store& store, const Providers& providers,
+                                                   const v1::Target& target) {
+  ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, providers));
+  std::set<std::string> kinds;
+  for (const KindInfo& kind : matcher.kinds) kinds.insert(kind.name);
+  std::vector<KnownObject> roots;
+  std::vector<v1::ObjectRef> found;
+  for (const std::string& kind : kinds) {
+    ASSIGN_OR_RETURN(std::vector<KnownObject> known, store.FindObjects(kind, target.name()));
+    for (KnownObject& object : known) {
+      if (!matcher.Matches(object.source, object.record)) continue;
+      found.push_back(RefTo(object.source, object.record));
+      roots.push_back(std::move(object));
+    }
+  }
+  RETURN_IF_ERROR(CheckUnambiguous(target, found));
+  if (!roots.empty()) return roots;
+  return absl::NotFoundError(absl::StrCat("there is no history of ", FullName(matcher.AsRef()),
+                                          "; 'rollcall status' lists the pools"));
+}
+
+std::string Describe(const Providers& providers, const LogEntry& entry) {
+  if (!entry.record->problem().empty()) return entry.record->problem();
+  const Provider* provider = providers.ProviderOf(KindOf(*entry.record));
+  return provider != nullptr ? provider->Describe(Object(entry.record)) : "";
+}
+
+Entry ToHistory(const Providers& providers, const LogEntry& entry) {
+  Entry result;
+  result.set_revision(entry.revision);
+  *result.mutable_time() = ToProto(entry.observed);
+  if (entry.type == LogEntry::Type::kGap) {
+    result.set_type(Entry::GAP);
+    result.mutable_object()->set_source(entry.source);
+    *result.mutable_gap_since() = ToProto(entry.gap_since);
+    result.set_summary(
+        absl::StrCat("not observed for ", Approximately(entry.observed - entry.gap_since)));
+    return result;
+  }
+  *result.mutable_object() = RefTo(entry.source, *entry.record);
+  if (entry.IsJudgement()) {
+    const v1::Verdict& verdict = *result.mutable_verdict() = entry.judgement->verdict();
+    result.set_type(Entry::VERDICT);
+    result.set_summary(absl::StrCat(v1::State_Name(verdict.state()), ", ",
+                                    verdict.counts().up_to_date_and_ready(), "/",
+                                    verdict.counts().desired(), " up to date and ready"));
+  } else if (entry.IsDeletion()) {
+    result.set_type(Entry::DELETED);
+    result.set_inferred(entry.type == LogEntry::Type::kFoundMissing);
+    result.set_summary(result.inferred() ? "found to be gone" : "gone");
+  } else {
+    result.set_type(entry.type == LogEntry::Type::kAdded ? Entry::ADDED : Entry::CHANGED);
+    result.set_summary(Describe(providers, entry));
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string RevisionToken(const Store& store, Revision revision) {
+  return EncodeToken("log", absl::StrCat(store.epoch(), "/", revision));
+}
+
+absl::StatusOr<Revision> ParseRevisionToken(const Store& store, const std::string& token) {
+  if (token.empty()) return 0;
+  ASSIGN_OR_RETURN(const std::string text, DecodeToken("log", token));
+  const std::pair<std::string, std::string> parts = absl::StrSplit(text, '/');
+  Revision revision = 0;
+  if (parts.first != store.epoch() || !absl::SimpleAtoi(parts.second, &revision) || revision < 0) {
+    return absl::OutOfRangeError("the token is from another database; start again without it");
+  }
+  return revision;
+}
+
+absl::StatusOr<v1::ListHistoryResponse> ListHistory(const Store& store, const Providers& providers,
+                                                    const v1::ListHistoryRequest& request) {
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(const Revision after, ParseRevisionToken(store, request.page_token()));
+  ASSIGN_OR_RETURN(const std::vector<KnownObject> roots,
+                   FindRoots(store, providers, request.target()));
+  const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
+  ASSIGN_OR_RETURN(const Store::Page page, store.ReadHistory(roots, after, since, size));
+
+  v1::ListHistoryResponse response;
+  for (const LogEntry& entry : page.entries) *response.add_entries() = ToHistory(providers, entry);
+  response.set_resume_token(RevisionToken(store, page.read_to));
+  if (page.more) response.set_next_page_token(response.resume_token());
+  return response;
+}
+
+absl::StatusOr<v1::WatchPoolsResponse> ReadPoolChanges(const Store& store, const PoolFilter& filter,
+                                                       Revision& cursor) {
+  ASSIGN_OR_RETURN(const Store::Page page, store.ReadVerdicts(cursor, 200));
+  if (page.read_to < cursor) {
+    return absl::OutOfRangeError("the token is ahead of the database; start again without it");
+  }
+  v1::WatchPoolsResponse response;
+  cursor = page.read_to;
+  for (const LogEntry& entry : page.entries) {
+    if (!entry.IsJudgement() && !IsPool(*entry.record)) continue;
+    const v1::Verdict* verdict = entry.IsJudgement() ? &entry.judgement->verdict() : nullptr;
+    if (!filter.Matches(entry.source, *entry.record, verdict)) continue;
+    if (verdict == nullptr) {
+      *response.add_deleted() = RefTo(entry.source, *entry.record);
+    } else if (response.deleted().empty()) {
+      *response.add_pools() = *verdict;
+    } else {
+      cursor = entry.revision - 1;  // Deletions apply last, so this belongs in the next message.
+      break;
+    }
+  }
+  response.set_resume_token(RevisionToken(store, cursor));
+  return response;
+}
+
+}  // namespace rollcall

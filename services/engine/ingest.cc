@@ -1,0 +1,187 @@
+#include "services/engine/ingest.h"
+
+#include <spdlog/spdlog.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+
+namespace rollcall {
+
+void Ingest::Receive(const Peer& peer, v1::SyncRequest request) {
+  const auto [session, is_new] = sessions_.try_emplace(peer);
+  if (session->second.closed) return;
+  absl::Status status;
+  if (is_new != request.has_hello()) {
+    status = Invalid("a stream must begin with a hello, and have only one");
+  } else {
+    status = is_new ? Greet(peer, std::move(*request.mutable_hello()))
+                    : Handle(peer, std::move(request));
+  }
+  if (!status.ok()) Close(peer, status);
+}
+
+absl::Status Ingest::CheckIdentity(const v1::Hello& hello) const {
+  const auto staged = staged_.find(hello.source());
+  const Source* source = fleet_.FindSource(hello.source());
+  if (staged == staged_.end() && source == nullptr) return absl::OkStatus();
+  const std::string& known =
+      (staged != staged_.end() ? staged->second.state() : source->state()).identity();
+  if (known.empty() || hello.identity().empty() || known == hello.identity() ||
+      hello.replace_identity()) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(absl::StrCat(
+      "source ", hello.source(), " is another cluster (", known, ", not ", hello.identity(),
+      "); choose another --source, or pass --rebuilt if this one replaces it"));
+}
+
+absl::Status Ingest::Greet(const Peer& peer, v1::Hello hello) {
+  RETURN_IF_ERROR(CheckSourceName(hello.source()));
+  if (hello.run().empty()) return Invalid("the hello has no run id");
+  RETURN_IF_ERROR(CheckIdentity(hello));
+  const v1::Hello& stored = sessions_[peer].hello = std::move(hello);
+  Seat& seat = seats_[stored.source()];
+  // The same run on a new stream has lost the old one, even if the service has not noticed.
+  if (IsVacant(stored.source(), seat) || sessions_.at(seat.active).hello.run() == stored.run()) {
+    GiveSeat(peer);
+    return absl::OkStatus();
+  }
+  spdlog::info("source {}: a second collector stands by", stored.source());
+  seat.standby.push_back(peer);
+  v1::SyncResponse response;
+  response.mutable_standby();
+  peer->Send(std::move(response));
+  return absl::OkStatus();
+}
+
+bool Ingest::IsVacant(const std::string& source, const Seat& seat) const {
+  if (seat.active == nullptr) return true;
+  const Source* known = fleet_.FindSource(source);
+  const absl::Time now = clock_.Now();
+  return known != nullptr && !staged_.contains(source) && known->IsSilent(now) &&
+         now - seat.seated_at > kSilentAfter;
+}
+
+void Ingest::GiveSeat(const Peer& peer) {
+  const v1::Hello& hello = sessions_.at(peer).hello;
+  Seat& seat = seats_[hello.source()];
+  if (const Peer fenced = seat.active)
+    Close(fenced, absl::AbortedError("another stream has taken over this source"));
+  seat.active = peer;
+  seat.seated_at = clock_.Now();
+  spdlog::info("source {}: collector connected", hello.source());
+
+  Staging& staging = StagingOf(hello.source());
+  staging.Begin(hello);
+  v1::Welcome& welcome = *replies_.emplace_back(Reply{peer}).response.mutable_welcome();
+  welcome.set_epoch(store_.epoch());
+  welcome.set_last_batch(staging.state().last_batch());
+}
+
+void Ingest::FillVacancies() {
+  for (auto& [source, seat] : seats_) {
+    while (!seat.standby.empty() && IsVacant(source, seat)) {
+      const Peer next = seat.standby.front();
+      seat.standby.pop_front();
+      if (const absl::Status status = CheckIdentity(sessions_.at(next).hello); status.ok()) {
+        GiveSeat(next);
+      } else {
+        Close(next, status);
+      }
+    }
+  }
+}
+
+absl::Status Ingest::Handle(const Peer& peer, v1::SyncRequest request) {
+  const std::string& source = sessions_.at(peer).hello.source();
+  if (ActivePeer(source) != peer)
+    return Invalid("a collector may send nothing before it is welcomed");
+  Staging& staging = StagingOf(source);
+  if (request.has_batch()) {
+    RETURN_IF_ERROR(staging.Add(std::move(*request.mutable_batch())));
+    replies_.emplace_back(Reply{peer})
+        .response.mutable_acknowledgement()
+        ->set_batch(staging.state().last_batch());
+  } else if (request.has_heartbeat()) {
+    staging.Heartbeat(std::move(*request.mutable_heartbeat()));
+  } else if (request.has_confirmation()) {
+    v1::Confirmation& confirmation = *request.mutable_confirmation();
+    staging.Heartbeat(std::move(*confirmation.mutable_coverage()));
+    if (confirmation.problem().empty()) staging.MarkConfirmed();
+    pending_.confirmations.emplace_back(source, std::move(confirmation));
+  }
+  return absl::OkStatus();
+}
+
+Ingest::Committed Ingest::Commit() {
+  FillVacancies();
+  if (staged_.empty()) return {};
+  for (const auto& [name, staging] : staged_) pending_.sources.push_back({name, staging.state()});
+  staged_.clear();
+  Committed committed = std::exchange(pending_, {});
+  std::vector<Reply> replies = std::exchange(replies_, {});
+
+  health_ = store_.Append(clock_.Now(), committed.entries, committed.sources);
+  if (!health_.ok()) {
+    spdlog::error("cannot store what collectors sent: {}", health_.ToString());
+    for (const NamedSourceState& source : committed.sources) {
+      if (const Peer peer = ActivePeer(source.name)) {
+        Close(peer, absl::UnavailableError(absl::StrCat("the store failed: ", health_.message())));
+      }
+    }
+    return {};
+  }
+  for (Reply& reply : replies) {
+    const auto session = sessions_.find(reply.peer);
+    if (session != sessions_.end() && !session->second.closed)
+      reply.peer->Send(std::move(reply.response));
+  }
+  return committed;
+}
+
+void Ingest::Close(const Peer& peer, const absl::Status& status) {
+  spdlog::warn("closing a collector's stream: {}", Printable(status.message()));
+  Unseat(peer);
+  sessions_.at(peer).closed = true;
+  peer->Close(status);
+}
+
+void Ingest::CloseAll(const absl::Status& status) {
+  seats_.clear();
+  for (auto& [peer, session] : sessions_) {
+    if (!std::exchange(session.closed, true)) peer->Close(status);
+  }
+}
+
+void Ingest::Disconnect(const Peer& peer) {
+  if (!sessions_.contains(peer)) return;
+  Unseat(peer);
+  sessions_.erase(peer);
+}
+
+void Ingest::Unseat(const Peer& peer) {
+  const auto seat = seats_.find(sessions_.at(peer).hello.source());
+  if (seat == seats_.end()) return;
+  std::erase(seat->second.standby, peer);
+  if (seat->second.active != peer) return;
+  seat->second.active = nullptr;
+  spdlog::info("source {}: collector disconnected", seat->first);
+}
+
+Ingest::Peer Ingest::ActivePeer(const std::string& source) const {
+  const auto seat = seats_.find(source);
+  return seat == seats_.end() ? nullptr : seat->second.active;
+}
+
+int Ingest::StandbyCount(const std::string& source) const {
+  const auto seat = seats_.find(source);
+  return seat == seats_.end() ? 0 : static_cast<int>(seat->second.standby.size());
+}
+
+Staging& Ingest::StagingOf(const std::string& source) {
+  return staged_
+      .try_emplace(source, source, fleet_.FindSource(source), pending_.entries, clock_.Now())
+      .first->second;
+}
+
+}  // namespace rollcall

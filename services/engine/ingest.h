@@ -1,0 +1,90 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "rollcall/clock.h"
+#include "services/engine/staging.h"
+#include "services/fleet/fleet.h"
+
+namespace rollcall {
+
+// The service's end of one Sync stream. Neither method may block or call back.
+class CollectorPeer {
+ public:
+  virtual ~CollectorPeer() = default;
+  virtual void Send(v1::SyncResponse response) = 0;
+  virtual void Close(absl::Status status) = 0;
+};
+
+// Decides which collector speaks for each source, and makes what they send durable: everything that
+// has arrived, from all of them, goes into one commit, and is acknowledged only after it.
+class Ingest {
+ public:
+  using Peer = std::shared_ptr<CollectorPeer>;
+
+  // What one commit made durable. The caller applies it to the fleet.
+  struct Committed {
+    std::vector<LogEntry> entries;
+    std::vector<NamedSourceState> sources;
+    std::vector<std::pair<std::string, v1::Confirmation>> confirmations;
+  };
+
+  Ingest(const Fleet& fleet, Store& store, const Clock& clock)
+      : fleet_(fleet), store_(store), clock_(clock) {}
+
+  void Receive(const Peer& peer, v1::SyncRequest request);
+  void Disconnect(const Peer& peer);
+  void CloseAll(const absl::Status& status);
+
+  // If the store fails, returns nothing and closes the streams concerned, whose collectors resend.
+  Committed Commit();
+  // The outcome of the last commit.
+  const absl::Status& health() const { return health_; }
+
+  // Null if no collector speaks for the source.
+  Peer ActivePeer(const std::string& source) const;
+  int StandbyCount(const std::string& source) const;
+
+ private:
+  struct Session {
+    v1::Hello hello;
+    bool closed = false;
+  };
+  struct Seat {
+    Peer active;
+    absl::Time seated_at;
+    std::deque<Peer> standby;
+  };
+  struct Reply {
+    Peer peer;
+    v1::SyncResponse response;
+  };
+
+  absl::Status Greet(const Peer& peer, v1::Hello hello);
+  absl::Status CheckIdentity(const v1::Hello& hello) const;
+  absl::Status Handle(const Peer& peer, v1::SyncRequest request);
+  bool IsVacant(const std::string& source, const Seat& seat) const;
+  void GiveSeat(const Peer& peer);
+  void FillVacancies();
+  void Close(const Peer& peer, const absl::Status& status);
+  void Unseat(const Peer& peer);
+  Staging& StagingOf(const std::string& source);
+
+  const Fleet& fleet_;
+  Store& store_;
+  const Clock& clock_;
+  absl::Status health_;
+  absl::flat_hash_map<Peer, Session> sessions_;
+  std::map<std::string, Seat> seats_;
+
+  // Since the last commit.
+  std::map<std::string, Staging> staged_;
+  Committed pending_;
+  std::vector<Reply> replies_;
+};
+
+}  // namespace rollcall

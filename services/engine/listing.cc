@@ -1,0 +1,117 @@
+#include "services/engine/listing.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/strip.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall {
+namespace {
+
+v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now) {
+  const v1::SourceState& state = source.state();
+  v1::Source summary;
+  summary.set_name(source.name());
+  summary.set_connected(ingest.ActivePeer(source.name()) != nullptr);
+  summary.set_fresh(!source.IsSilent(now));
+  *summary.mutable_last_heard() = ToProto(source.LastHeard());
+  if (state.last_confirmed() != 0) {
+    *summary.mutable_last_confirmed() = ToProto(absl::FromUnixMillis(state.last_confirmed()));
+  }
+  *summary.mutable_coverage() = state.coverage();
+  summary.set_pools(source.pool_count());
+  summary.set_machines(source.machine_count());
+  summary.set_standby_collectors(ingest.StandbyCount(source.name()));
+  summary.set_recorded(state.recorded());
+  summary.set_identity(state.identity());
+  summary.set_collector_version(state.collector_version());
+  summary.set_gaps(static_cast<int32_t>(state.gaps()));
+  return summary;
+}
+
+}  // namespace
+
+absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter) {
+  PoolFilter parsed;
+  parsed.filter_ = filter;
+  ASSIGN_OR_RETURN(parsed.selector_, Selector::Parse(filter.selector()));
+  return parsed;
+}
+
+bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
+                         const v1::Verdict* verdict) const {
+  const auto fits = [](const std::string& wanted, const std::string& actual) {
+    return wanted.empty() || wanted == actual;
+  };
+  return fits(filter_.namespace_(), record.namespace_()) &&
+         fits(filter_.cluster(), record.cluster()) &&
+         (verdict == nullptr || fits(filter_.role(), verdict->role())) &&
+         MatchesGlob(filter_.source(), source) && LabelsMatch(record, selector_);
+}
+
+absl::StatusOr<int> PageSize(int requested) {
+  if (requested < 0) return Invalid("page_size cannot be negative");
+  return requested == 0 ? 100 : std::min(requested, 1000);
+}
+
+std::string EncodeToken(absl::string_view purpose, absl::string_view text) {
+  return absl::WebSafeBase64Escape(absl::StrCat(purpose, ":", text));
+}
+
+absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_view token) {
+  if (token.empty()) return "";
+  std::string decoded;
+  if (!absl::WebSafeBase64Unescape(token, &decoded) ||
+      !absl::StartsWith(decoded, absl::StrCat(purpose, ":"))) {
+    return Invalid("the token did not come from this method; start again without it");
+  }
+  return decoded.substr(purpose.size() + 1);
+}
+
+absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
+                                                const v1::ListPoolsRequest& request,
+                                                absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter()));
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(std::string last, DecodeToken("pools", request.page_token()));
+  v1::ListPoolsResponse response;
+  *response.mutable_time() = ToProto(now);
+  pools.ForEachAfter(std::string(last),
+                     [&](const std::string& position, const Source& source, const Object& pool) {
+                       const v1::Verdict& verdict = pool.judgement()->verdict();
+                       if (!filter.Matches(source.name(), pool.record(), &verdict)) return true;
+                       if (response.pools_size() == size) {
+                         response.set_next_page_token(EncodeToken("pools", last));
+                         return false;
+                       }
+                       v1::Verdict& listed = *response.add_pools() = verdict;
+                       // The verdict is kept from when it last changed, and has been found to hold
+                       // ever since.
+                       *listed.mutable_evidence()->mutable_as_of() = ToProto(source.AsOf());
+                       last = position;
+                       return true;
+                     });
+  return response;
+}
+
+absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
+                                                    const v1::ListSourcesRequest& request,
+                                                    absl::Time now) {
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(const std::string last, DecodeToken("sources", request.page_token()));
+  v1::ListSourcesResponse response;
+  *response.mutable_time() = ToProto(now);
+  for (auto next = fleet.sources().upper_bound(last); next != fleet.sources().end(); ++next) {
+    if (!MatchesGlob(request.source(), next->first)) continue;
+    if (response.sources_size() == size) {
+      response.set_next_page_token(EncodeToken("sources", response.sources(size - 1).name()));
+      break;
+    }
+    *response.add_sources() = Summarize(next->second, ingest, now);
+  }
+  return response;
+}
+
+}  // namespace rollcall

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "rollcall/v1/fleet.pb.h"
+#include "services/common/selector.h"
+#include "services/engine/ingest.h"
+#include "services/engine/pools.h"
+
+namespace rollcall {
+
+// A PoolFilter, checked and parsed.
+class PoolFilter {
+ public:
+  static absl::StatusOr<PoolFilter> Parse(const v1::PoolFilter& filter);
+
+  // `verdict` is null for a pool that has been deleted, whose role is not tested.
+  bool Matches(const std::string& source, const v1::Record& record,
+               const v1::Verdict* verdict) const;
+
+ private:
+  v1::PoolFilter filter_;
+  Selector selector_;
+};
+
+// How many items a page may have.
+absl::StatusOr<int> PageSize(int requested);
+
+// A page token is text that only `purpose` accepts.
+std::string EncodeToken(absl::string_view purpose, absl::string_view text);
+absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_view token);
+
+absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
+                                                const v1::ListPoolsRequest& request,
+                                                absl::Time now);
+
+absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
+                                                    const v1::ListSourcesRequest& request,
+                                                    absl::Time now);
+
+}  // namespace rollcall

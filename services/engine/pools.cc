@@ -1,0 +1,99 @@
+#include "services/engine/pools.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_join.h>
+
+#include "services/verdicts/judge.h"
+
+namespace rollcall {
+namespace {
+
+// Made of what never changes, and sorts as lists are promised to.
+std::string PositionOf(const std::string& source, const v1::Record& record) {
+  return absl::StrJoin({source, record.namespace_(), record.kind(), record.name(), record.uid()},
+                       " ");
+}
+
+}  // namespace
+
+void Pools::Notice(const Fleet& fleet, const LogEntry& entry) {
+  if (entry.record == nullptr || entry.IsJudgement()) return;
+  const Source* source = fleet.FindSource(entry.source);
+  const Object* object = source->FindByUid(entry.record->uid());
+  const auto known = by_object_.find(std::pair(source, entry.record->uid()));
+  const bool is_pool = object != nullptr && IsPool(object->record());
+  if (known == by_object_.end() && is_pool) {
+    const auto added =
+        by_position_.emplace(PositionOf(entry.source, *entry.record), Tracked{source, object})
+            .first;
+    by_object_.emplace(std::pair(source, entry.record->uid()), added);
+    dirty_.insert(&added->second);
+  } else if (known != by_object_.end() && !is_pool) {
+    Tracked& pool = known->second->second;
+    dependencies_.Remove(&pool);
+    dirty_.erase(&pool);
+    SetTimer(pool, absl::InfiniteFuture());
+    by_position_.erase(known->second);
+    by_object_.erase(known);
+  }
+}
+
+void Pools::Wake(const absl::flat_hash_set<Key>& changes) {
+  for (const Key key : changes) {
+    dependencies_.ForEachReader(key, [this](Tracked* pool) { dirty_.insert(pool); });
+  }
+}
+
+std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
+  for (auto timer = timers_.begin(); timer != timers_.end() && timer->first <= now; ++timer) {
+    dirty_.insert(timer->second);
+  }
+  std::vector<LogEntry> entries;
+  for (Tracked* pool : std::exchange(dirty_, {})) {
+    Judged judged =
+        Judge(providers_, View(*pool->source, now), *pool->object, Demands(), Detail::kSummary);
+    dependencies_.Set(pool, std::move(judged.reads.keys));
+    SetTimer(*pool, judged.recheck_at);
+
+    const v1::Judgement* before = pool->object->judgement().get();
+    const bool same_verdict =
+        before != nullptr && Fingerprint(before->verdict()) == Fingerprint(judged.verdict);
+    if (same_verdict && before->memory().SerializeAsString() == judged.memory.SerializeAsString())
+      continue;
+    auto judgement = std::make_shared<v1::Judgement>();
+    if (!same_verdict) *judgement->mutable_verdict() = std::move(judged.verdict);
+    *judgement->mutable_memory() = std::move(judged.memory);
+    entries.push_back({.type = same_verdict ? LogEntry::Type::kMemory : LogEntry::Type::kVerdict,
+                       .source = pool->source->name(),
+                       .observed = now,
+                       .record = pool->object->shared_record(),
+                       .judgement = std::move(judgement)});
+  }
+  // So that the same input gives the same history, with a cluster after its pools.
+  absl::c_sort(entries, [](const LogEntry& a, const LogEntry& b) {
+    return std::tuple(b.record->category(), a.source, a.record->uid()) <
+           std::tuple(a.record->category(), b.source, b.record->uid());
+  });
+  return entries;
+}
+
+void Pools::Retry(const LogEntry& entry, absl::Time when) {
+  const auto found = by_position_.find(PositionOf(entry.source, *entry.record));
+  if (found != by_position_.end()) SetTimer(found->second, when);
+}
+
+void Pools::ForEachAfter(const std::string& position, const Visit& visit) const {
+  for (auto next = by_position_.upper_bound(position); next != by_position_.end(); ++next) {
+    const Tracked& pool = next->second;
+    if (pool.object->judgement() != nullptr && !visit(next->first, *pool.source, *pool.object))
+      return;
+  }
+}
+
+void Pools::SetTimer(Tracked& pool, absl::Time when) {
+  timers_.erase({pool.recheck_at, &pool});
+  pool.recheck_at = when;
+  if (when != absl::InfiniteFuture()) timers_.emplace(when, &pool);
+}
+
+}  // namespace rollcall

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "services/fleet/dependencies.h"
+#include "services/fleet/fleet.h"
+#include "services/providers/providers.h"
+
+namespace rollcall {
+
+// Keeps the verdict and memory of every pool current, judging a pool again only when something
+// that it read has changed or its timer is due.
+class Pools {
+ public:
+  explicit Pools(const Providers& providers) : providers_(providers) {}
+
+  // Must see each entry just after `fleet` has.
+  void Notice(const Fleet& fleet, const LogEntry& entry);
+  void Wake(const absl::flat_hash_set<Key>& changes);
+  bool HasWork() const { return !dirty_.empty(); }
+
+  // Judges the pools that need it. Returns an entry for each whose verdict or memory differs from
+  // the fleet's.
+  std::vector<LogEntry> JudgeDue(absl::Time now);
+  // Tries the pool of `entry` again later, because the entry could not be stored.
+  void Retry(const LogEntry& entry, absl::Time when);
+
+  // Visits the pools whose position is after `position`, in order, until `visit` returns false.
+  using Visit = std::function<bool(const std::string& position, const Source&, const Object&)>;
+  void ForEachAfter(const std::string& position, const Visit& visit) const;
+
+ private:
+  struct Tracked {
+    const Source* source = nullptr;
+    const Object* object = nullptr;
+    absl::Time recheck_at = absl::InfiniteFuture();
+  };
+
+  void SetTimer(Tracked& pool, absl::Time when);
+
+  const Providers& providers_;
+  std::map<std::string, Tracked> by_position_;
+  // By source and uid.
+  absl::flat_hash_map<std::pair<const Source*, std::string>,
+                      std::map<std::string, Tracked>::iterator>
+      by_object_;
+  Dependencies<Tracked*> dependencies_;
+  absl::flat_hash_set<Tracked*> dirty_;
+  std::set<std::pair<absl::Time, Tracked*>> timers_;
+};
+
+}  // namespace rollcall

@@ -1,0 +1,42 @@
+#include "services/engine/service.h"
+
+#include "services/common/status_macros.h"
+
+namespace rollcall {
+
+absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::unique_ptr<Store> store,
+                                                        const Providers& providers,
+                                                        const Clock& clock, EngineOptions options) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, Engine::Open(*store, providers, clock, options));
+  return std::unique_ptr<Service>(new Service(std::move(store), std::move(engine), providers));
+}
+
+Service::Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
+                 const Providers& providers)
+    : store_(std::move(store)),
+      engine_(std::move(engine)),
+      providers_(providers),
+      loop_([this] { return Step(); }) {}
+
+Service::~Service() {
+  loop_.Stop();
+  reader_.Stop();
+}
+
+void Service::Post(absl::AnyInvocable<void(Engine&)> task) {
+  loop_.Post([this, task = std::move(task)]() mutable { task(*engine_); });
+}
+
+void Service::Observe(std::function<bool(Engine&)> observer) {
+  loop_.Post([this, observer = std::move(observer)]() mutable {
+    observers_.push_back(std::move(observer));
+  });
+}
+
+absl::Duration Service::Step() {
+  const absl::Duration idle = engine_->Step();
+  std::erase_if(observers_, [this](const auto& observer) { return !observer(*engine_); });
+  return idle;
+}
+
+}  // namespace rollcall

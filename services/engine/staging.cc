@@ -1,0 +1,152 @@
+#include "services/engine/staging.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "services/common/status_macros.h"
+
+namespace rollcall {
+namespace {
+
+bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
+  const v1::Scope& scope = inventory.scope();
+  return !inventory.has_scope() ||
+         (KindOf(record) == Kind{scope.group(), scope.kind()} &&
+          (scope.namespace_().empty() || scope.namespace_() == record.namespace_()));
+}
+
+}  // namespace
+
+Staging::Staging(std::string name, const Source* source, std::vector<LogEntry>& entries,
+                 absl::Time now)
+    : name_(std::move(name)), source_(source), entries_(entries), now_(now) {
+  if (source_ != nullptr) state_ = source_->state();
+}
+
+void Staging::Begin(const v1::Hello& hello) {
+  if (!hello.identity().empty() || hello.replace_identity()) state_.set_identity(hello.identity());
+  state_.set_collector_version(hello.version());
+  if (hello.run() == state_.run()) return;
+
+  if (!state_.run().empty()) NoteGap(absl::FromUnixMillis(state_.last_heard()));
+  state_.set_run(hello.run());
+  state_.set_recorded(hello.recorded());
+  state_.set_replayed(hello.recorded() && !hello.local());
+  state_.clear_last_batch();
+  // What the last run could see says nothing about this one.
+  state_.clear_coverage();
+  state_.set_last_heard(absl::ToUnixMillis(now_));
+}
+
+absl::Status Staging::Add(v1::Batch batch) {
+  if (batch.number() <= state_.last_batch()) return absl::OkStatus();
+  if (batch.number() != state_.last_batch() + 1) {
+    return absl::AbortedError(
+        absl::StrCat("batch ", batch.number(), " came after batch ", state_.last_batch()));
+  }
+  for (const v1::Delta& delta : batch.deltas()) {
+    if (delta.has_put() && (delta.put().uid().empty() || delta.put().kind().empty())) {
+      return Invalid("batch ", batch.number(), " has a record without a uid or a kind");
+    }
+    if (delta.change_case() == v1::Delta::CHANGE_NOT_SET) {
+      return Invalid("batch ", batch.number(),
+                     " has a delta of an unknown sort; upgrade the service");
+    }
+  }
+
+  state_.set_last_batch(batch.number());
+  for (v1::Delta& delta : *batch.mutable_deltas()) {
+    const absl::Time observed =
+        delta.observed() > 0 ? absl::FromUnixMillis(delta.observed()) : now_;
+    if (delta.has_put()) {
+      Put(std::move(*delta.mutable_put()), observed);
+    } else if (delta.has_removed()) {
+      Remove(Current(delta.removed()), LogEntry::Type::kDeleted, observed);
+    } else if (delta.has_inventory()) {
+      RemoveMissing(delta.inventory(), observed);
+    } else {
+      NoteGap(absl::FromUnixMillis(delta.gap_since()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Staging::Heartbeat(v1::Coverage coverage) {
+  const bool listed =
+      coverage.discovered() && absl::c_none_of(coverage.scopes(), [](const auto& scope) {
+        return scope.status() == v1::ScopeCoverage::LISTING ||
+               scope.status() == v1::ScopeCoverage::FAILING;
+      });
+  if (listed && state_.unlogged_gap_since() != 0) {
+    const absl::Time since = absl::FromUnixMillis(state_.unlogged_gap_since());
+    if (now_ - since > kSilentAfter) LogGap();
+    state_.clear_unlogged_gap_since();
+  }
+  *state_.mutable_coverage() = std::move(coverage);
+  state_.set_last_heard(absl::ToUnixMillis(now_));
+}
+
+Staging::RecordPtr Staging::Current(const std::string& uid) const {
+  if (const auto found = changed_.find(uid); found != changed_.end()) return found->second;
+  const Object* object = source_ != nullptr ? source_->FindByUid(uid) : nullptr;
+  return object != nullptr ? object->shared_record() : nullptr;
+}
+
+void Staging::Put(v1::Record record, absl::Time observed) {
+  RecordPtr before = Current(record.uid());
+  if (before != nullptr && before->payload() == record.payload() &&
+      before->SerializeAsString() == record.SerializeAsString()) {
+    return;
+  }
+  auto after = std::make_shared<const v1::Record>(std::move(record));
+  changed_[after->uid()] = after;
+  Log(before == nullptr ? LogEntry::Type::kAdded : LogEntry::Type::kChanged, std::move(after),
+      observed);
+}
+
+void Staging::Remove(RecordPtr last, LogEntry::Type type, absl::Time observed) {
+  if (last == nullptr) return;
+  changed_[last->uid()] = nullptr;
+  Log(type, std::move(last), observed);
+}
+
+void Staging::RemoveMissing(const v1::Inventory& inventory, absl::Time observed) {
+  const absl::flat_hash_set<absl::string_view> present(inventory.uids().begin(),
+                                                       inventory.uids().end());
+  std::vector<std::string> missing;
+  const auto check = [&](const v1::Record& record) {
+    if (InScope(inventory, record) && !present.contains(record.uid()))
+      missing.push_back(record.uid());
+  };
+  if (source_ != nullptr)
+    source_->ForEachObject([&](const Object& object) { check(object.record()); });
+  for (const auto& [uid, record] : changed_) {
+    if (record != nullptr) check(*record);
+  }
+  absl::c_sort(missing);
+  for (const std::string& uid : missing)
+    Remove(Current(uid), LogEntry::Type::kFoundMissing, observed);
+}
+
+// A gap enters the history if it was long, or once it turns out to have hidden a change. A brief
+// one after which all is as it was is only counted.
+void Staging::NoteGap(absl::Time since) {
+  state_.set_gaps(state_.gaps() + 1);
+  if (state_.unlogged_gap_since() == 0) state_.set_unlogged_gap_since(absl::ToUnixMillis(since));
+}
+
+void Staging::LogGap() {
+  entries_.push_back({.type = LogEntry::Type::kGap,
+                      .source = name_,
+                      .observed = now_,
+                      .gap_since = absl::FromUnixMillis(state_.unlogged_gap_since())});
+  state_.clear_unlogged_gap_since();
+}
+
+void Staging::Log(LogEntry::Type type, RecordPtr record, absl::Time observed) {
+  if (state_.unlogged_gap_since() != 0) LogGap();
+  entries_.push_back(
+      {.type = type, .source = name_, .observed = observed, .record = std::move(record)});
+}
+
+}  // namespace rollcall

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "rollcall/store.h"
+#include "rollcall/v1/sync.pb.h"
+#include "services/fleet/source.h"
+
+namespace rollcall {
+
+// What one source has sent since the last commit, turned into log entries. It lies over the fleet
+// without changing it, because nothing may be believed before it is on disk.
+class Staging {
+ public:
+  // `source` is null if it is new. Entries are added to `entries`.
+  Staging(std::string name, const Source* source, std::vector<LogEntry>& entries, absl::Time now);
+
+  const v1::SourceState& state() const { return state_; }
+
+  void Begin(const v1::Hello& hello);
+  // Ignores a batch that is already stored. ABORTED if an earlier one is missing, and
+  // INVALID_ARGUMENT if it is malformed; nothing of it is staged then.
+  absl::Status Add(v1::Batch batch);
+  void Heartbeat(v1::Coverage coverage);
+  void MarkConfirmed() { state_.set_last_confirmed(absl::ToUnixMillis(now_)); }
+
+ private:
+  using RecordPtr = std::shared_ptr<const v1::Record>;
+
+  RecordPtr Current(const std::string& uid) const;
+  void Put(v1::Record record, absl::Time observed);
+  void Remove(RecordPtr last, LogEntry::Type type, absl::Time observed);
+  void RemoveMissing(const v1::Inventory& inventory, absl::Time observed);
+  void NoteGap(absl::Time since);
+  void LogGap();
+  void Log(LogEntry::Type type, RecordPtr record, absl::Time observed);
+
+  std::string name_;
+  const Source* source_;
+  std::vector<LogEntry>& entries_;
+  absl::Time now_;
+  v1::SourceState state_;
+  absl::flat_hash_map<std::string, RecordPtr> changed_;  // By uid; null once removed.
+};
+
+}  // namespace rollcall

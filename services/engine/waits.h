@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "rollcall/v1/fleet.pb.h"
+#include "services/engine/rounds.h"
+#include "services/fleet/dependencies.h"
+#include "services/verdicts/assess.h"
+
+namespace rollcall {
+
+inline constexpr absl::Duration kDefaultTimeout = absl::Hours(1);
+
+// Whoever is waiting. Neither method may block or call back.
+class Waiter {
+ public:
+  virtual ~Waiter() = default;
+  virtual void Update(const v1::WaitForReadyResponse& response) = 0;
+  // The last call: the message with the outcome, or why there is none.
+  virtual void End(absl::StatusOr<v1::WaitForReadyResponse> result) = 0;
+};
+
+// The open waits. Those that ask the same question share its assessment, and none ends as READY, or
+// fails fast, except on a confirmation round that began after the cache last came to say so.
+class Waits {
+ public:
+  Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, const Clock& clock);
+  ~Waits();
+
+  // A timeout of zero asks for one confirmed look, which is what GetVerdict is.
+  void Start(const v1::WaitForReadyRequest& request, Detail detail, std::shared_ptr<Waiter> waiter);
+  void Cancel(const Waiter* waiter);
+  void EndAll(const absl::Status& status);
+
+  void Wake(const absl::flat_hash_set<Key>& changes);
+  // Returns how long it can be left alone if nothing changes.
+  absl::Duration Advance();
+
+ private:
+  struct Wait;
+  struct Question;
+
+  absl::Status Reassess(Question& question);
+  // Returns whether the wait has ended.
+  bool Advance(Question& question, Wait& wait);
+  // Adds to `response` what is missing for want of a confirmation, and returns whether nothing is.
+  bool Confirm(const Question& question, Wait& wait, v1::WaitForReadyResponse& response);
+
+  const Providers& providers_;
+  const Fleet& fleet_;
+  Rounds& rounds_;
+  const Clock& clock_;
+  std::map<std::string, std::unique_ptr<Question>> questions_;
+  absl::flat_hash_map<const Waiter*, Question*> asked_;
+  Dependencies<Question*> dependencies_;
+};
+
+// The assessment as a message of the stream, without an outcome.
+v1::WaitForReadyResponse ToResponse(const Assessment& assessment, absl::Time now);
+
+// Equal for responses that say the same, whatever their time.
+size_t Fingerprint(const v1::WaitForReadyResponse& response);
+
+// Makes a response that says READY say that it has not yet been so for `stable_for`.
+void MarkUnstable(absl::Duration stable_for, absl::Time stable_at,
+                  v1::WaitForReadyResponse& response);
+
+}  // namespace rollcall

@@ -1,0 +1,1 @@
+rollcall_library(files SOURCES documents.cc recording.cc PUBLIC rollcall::provider)

@@ -1,0 +1,145 @@
+#include "services/files/documents.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+#include "services/common/files.h"
+#include "services/common/json.h"
+#include "services/common/status_macros.h"
+#include "services/common/times.h"
+#include "services/common/yaml.h"
+
+namespace rollcall {
+namespace {
+
+// What kubectl writes to standard error, which "2>&1" and copying from a terminal bring along.
+bool IsDiagnostic(absl::string_view line) {
+  const bool is_log_line = line.size() > 6 && absl::StrContains("EWI", line[0]) &&
+                           std::all_of(&line[1], &line[5], absl::ascii_isdigit) && line[5] == ' ';
+  return is_log_line || absl::StartsWithIgnoreCase(line, "Warning:");
+}
+
+// Keeps the newlines, so that line numbers stay true.
+std::string WithoutDiagnostics(absl::string_view text) {
+  std::string kept;
+  kept.reserve(text.size());
+  while (!text.empty()) {
+    const size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
+    absl::StrAppend(&kept, IsDiagnostic(text.substr(0, length)) ? "\n" : text.substr(0, length));
+    text.remove_prefix(length);
+  }
+  return kept;
+}
+
+// The index of the quote that closes the string which opens at `start`.
+size_t EndOfString(absl::string_view text, size_t start) {
+  size_t i = start + 1;
+  while (i < text.size() && text[i] != '"') i += text[i] == '\\' ? 2 : 1;
+  return i;
+}
+
+// The length of the object or array that begins `text`; 0 if it does not end.
+size_t ValueLength(absl::string_view text) {
+  size_t depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') {
+      i = EndOfString(text, i);
+    } else if (text[i] == '{' || text[i] == '[') {
+      ++depth;
+    } else if ((text[i] == '}' || text[i] == ']') && --depth == 0) {
+      return i + 1;
+    }
+  }
+  return 0;
+}
+
+absl::StatusOr<std::vector<Document>> SplitJson(const std::string& name, absl::string_view text) {
+  std::vector<Document> documents;
+  int64_t line = 1;
+  const auto skip = [&](size_t length) {
+    line += std::count(text.begin(), text.begin() + length, '\n');
+    text.remove_prefix(length);
+  };
+  while (true) {
+    skip(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    if (text.empty()) return documents;
+    std::string origin = absl::StrCat(name, ":", line);
+    if (text[0] != '{' && text[0] != '[')
+      return Invalid(origin, ": this is not JSON, though what is above it is");
+    const size_t length = ValueLength(text);
+    if (length == 0)
+      return Invalid(origin, ": the JSON that begins here is cut short; save the file again");
+    documents.push_back({std::move(origin), std::string(text.substr(0, length))});
+    skip(length);
+  }
+}
+
+absl::StatusOr<std::vector<Document>> SplitYaml(const std::string& name, const std::string& text) {
+  absl::StatusOr<std::vector<YamlDocument>> converted = YamlToJson(text);
+  RETURN_IF_ERROR(Within(name, converted.status()));
+  std::vector<Document> documents;
+  for (YamlDocument& document : *converted) {
+    documents.push_back({absl::StrCat(name, ":", document.line), std::move(document.json)});
+  }
+  return documents;
+}
+
+bool IsTable(absl::string_view text) {
+  const absl::string_view header = text.substr(0, text.find('\n'));
+  return (absl::StartsWith(header, "NAME") || absl::StartsWith(header, "EVENT")) &&
+         !absl::StrContains(header, ':');
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Document>> SplitDocuments(const std::string& name,
+                                                     absl::string_view text) {
+  const std::string data = WithoutDiagnostics(text);
+  const absl::string_view start = absl::StripLeadingAsciiWhitespace(data);
+  if (IsTable(start))
+    return Invalid(name, ": this is a table; run the command again with -o yaml or -o json");
+  if (absl::StrContains(data, '\0'))
+    return Invalid(name, ": this is not text; give YAML or JSON, in UTF-8");
+
+  // YAML can begin with a bracket too, but then not with a quoted key.
+  const absl::string_view inner =
+      start.substr(std::min(start.find_first_not_of("{[ \t\r\n"), start.size()));
+  const bool is_json =
+      inner.size() < start.size() && (inner.empty() || absl::StrContains("\"]}", inner[0]));
+  ASSIGN_OR_RETURN(std::vector<Document> documents,
+                   is_json ? SplitJson(name, data) : SplitYaml(name, data));
+  if (documents.empty()) return Invalid(name, ": it is empty; did the command that wrote it fail?");
+  return documents;
+}
+
+absl::StatusOr<std::vector<Document>> ReadDocuments(const std::vector<std::string>& paths) {
+  std::vector<Document> all;
+  for (const std::string& path : paths) {
+    const std::string name = path == "-" ? "standard input" : path;
+    const absl::StatusOr<std::string> text = ReadTextFile(path);
+    RETURN_IF_ERROR(Within("cannot read " + name, text.status()));
+    ASSIGN_OR_RETURN(std::vector<Document> documents, SplitDocuments(name, *text));
+    std::move(documents.begin(), documents.end(), std::back_inserter(all));
+  }
+  return all;
+}
+
+void ShiftTimes(Document& document, const std::function<absl::Time(absl::Time)>& shift) {
+  const absl::string_view text = document.json;
+  std::string shifted;
+  size_t copied = 0;
+  for (size_t open = text.find('"'); open != absl::string_view::npos;) {
+    const size_t close = EndOfString(text, open);
+    if (const auto time = ParseRfc3339(text.substr(open + 1, close - open - 1))) {
+      absl::StrAppend(&shifted, text.substr(copied, open + 1 - copied),
+                      absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", shift(*time), absl::UTCTimeZone()));
+      copied = close;
+    }
+    open = text.find('"', close + 1);
+  }
+  document.json = absl::StrCat(shifted, text.substr(copied));
+}
+
+}  // namespace rollcall

@@ -1,0 +1,155 @@
+#include "services/files/recording.h"
+
+#include <algorithm>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall {
+namespace {
+
+// An event as it stands in the file, before it is compared with those before it.
+struct RawEvent {
+  std::optional<absl::Time> time;
+  std::optional<v1::Record> record;
+  bool from_watch = false;
+  bool deleted = false;
+  uint64_t version = 0;  // 0 if it has none.
+};
+
+class Reader {
+ public:
+  Reader(const Providers& providers, Recording& recording)
+      : providers_(providers), recording_(recording) {}
+
+  absl::Status Read(const Document& document) {
+    const absl::StatusOr<Json> json = parser_.Parse(document.json);
+    return Within(document.origin, json.ok() ? ReadValue(*json, "", "") : json.status());
+  }
+
+  std::vector<RawEvent> TakeEvents() { return std::move(events_); }
+
+ private:
+  // The items of a list of a built-in kind have no type of their own.
+  absl::Status ReadValue(const Json& value, const std::string& list_version,
+                         const std::string& list_kind) {
+    if (value.IsArray()) {
+      for (const Json& item : value.Items())
+        RETURN_IF_ERROR(ReadValue(item, list_version, list_kind));
+      return absl::OkStatus();
+    }
+    if (!value.IsObject()) return NotKubernetes();
+    if (value["object"].IsObject() && value["type"].IsString()) return ReadWatchEvent(value);
+    const std::string kind = value["kind"].String();
+    if (kind == "Status")
+      return Invalid("this is an error from the API server: ", Excerpt(value["message"].String()));
+    if (absl::EndsWith(kind, "List") && !value["metadata"]["name"].exists()) {
+      if (!value["items"].exists()) return absl::OkStatus();
+      return ReadValue(value["items"], value["apiVersion"].String(),
+                       std::string(absl::StripSuffix(kind, "List")));
+    }
+    if (kind.empty() && value["items"].exists()) {
+      // kubectl prints a list's kind after its items.
+      return Invalid("this list has no kind, so the file is probably cut short; save it again");
+    }
+    return ReadObject(value, list_version, list_kind, events_.emplace_back());
+  }
+
+  absl::Status ReadWatchEvent(const Json& value) {
+    RawEvent& event = events_.emplace_back();
+    const std::string type = value["type"].String();
+    event.from_watch = true;
+    event.deleted = type == "DELETED";
+    if (value["time"].exists()) {
+      event.time = ParseRfc3339(value["time"].String());
+      if (!event.time) return Invalid("its time is not in RFC 3339, like 2026-03-01T16:00:00Z");
+    }
+    if (type == "BOOKMARK") return absl::OkStatus();
+    if (type == "ERROR") {
+      return Invalid("the watch failed here, so changes are missing: ",
+                     Excerpt(value["object"]["message"].String()));
+    }
+    if (type != "ADDED" && type != "MODIFIED" && !event.deleted) {
+      return Invalid("'", Excerpt(type, 40), "' is not ADDED, MODIFIED or DELETED");
+    }
+    return ReadObject(value["object"], "", "", event);
+  }
+
+  absl::Status ReadObject(const Json& object, const std::string& list_version,
+                          const std::string& list_kind, RawEvent& event) {
+    const std::string api_version =
+        object["apiVersion"].exists() ? object["apiVersion"].String() : list_version;
+    const std::string kind = object["kind"].exists() ? object["kind"].String() : list_kind;
+    if (api_version.empty() || kind.empty()) return NotKubernetes();
+    event.record = providers_.Read(parser_, object, api_version, kind);
+    if (!event.record) {
+      ++recording_.passed_over[absl::StrCat(api_version, " ", kind)];
+    } else if (event.record->name().empty()) {
+      return Invalid("a ", kind, " has no metadata.name; is the file cut short?");
+    }
+    if (!absl::SimpleAtoi(object["metadata"]["resourceVersion"].String(), &event.version))
+      event.version = 0;
+    return absl::OkStatus();
+  }
+
+  static absl::Status NotKubernetes() {
+    return Invalid(
+        "this is not a Kubernetes object, list or watch event; give the output of 'kubectl get -o "
+        "yaml'");
+  }
+
+  const Providers& providers_;
+  Recording& recording_;
+  JsonParser parser_;
+  std::vector<RawEvent> events_;
+};
+
+}  // namespace
+
+std::optional<absl::Time> Recording::Start() const {
+  const auto first =
+      std::find_if(events.begin(), events.end(), [](const FileEvent& e) { return e.time; });
+  return first == events.end() ? std::nullopt : first->time;
+}
+
+std::optional<absl::Time> Recording::End() const {
+  const auto last =
+      std::find_if(events.rbegin(), events.rend(), [](const FileEvent& e) { return e.time; });
+  return last == events.rend() ? std::nullopt : last->time;
+}
+
+absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
+                                        const Providers& providers) {
+  Recording recording;
+  Reader reader(providers, recording);
+  for (const Document& document : documents) RETURN_IF_ERROR(reader.Read(document));
+
+  struct Holder {
+    std::string uid;
+    uint64_t version = 0;
+  };
+  absl::flat_hash_map<std::string, Holder>
+      holders;  // By name, which only one object has at a time.
+  for (RawEvent& raw : reader.TakeEvents()) {
+    FileEvent& event = recording.events.emplace_back(FileEvent{.time = raw.time});
+    if (!raw.record) continue;
+    Holder& holder = holders[FullName(RefTo("", *raw.record))];
+    if (!raw.from_watch && raw.version != 0 && raw.version < holder.version) continue;
+    if (!raw.deleted && !holder.uid.empty() && holder.uid != raw.record->uid())
+      event.removed.push_back(holder.uid);
+    if (raw.deleted) {
+      event.removed.push_back(raw.record->uid());
+    } else {
+      holder = {raw.record->uid(), raw.version};
+      event.put.push_back(*std::move(raw.record));
+    }
+  }
+  return recording;
+}
+
+}  // namespace rollcall

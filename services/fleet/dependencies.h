@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include "services/fleet/keys.h"
+
+namespace rollcall {
+
+// Remembers which keys each reader last read, so that a change wakes only those it concerns.
+template <typename Reader>
+class Dependencies {
+ public:
+  // Replaces what `reader` depends on.
+  void Set(Reader reader, std::vector<Key> keys) {
+    std::sort(keys.begin(), keys.end());
+    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+    std::vector<Key>& before = keys_[reader];
+    for (const Key key : Difference(before, keys)) {
+      auto& readers = readers_[key];
+      readers.erase(std::find(readers.begin(), readers.end(), reader));
+      if (readers.empty()) readers_.erase(key);
+    }
+    for (const Key key : Difference(keys, before)) readers_[key].push_back(reader);
+    before = std::move(keys);
+    if (before.empty()) keys_.erase(reader);
+  }
+
+  void Remove(Reader reader) { Set(reader, {}); }
+
+  template <typename Visit>
+  void ForEachReader(Key key, const Visit& visit) const {
+    const auto found = readers_.find(key);
+    if (found == readers_.end()) return;
+    for (const Reader reader : found->second) visit(reader);
+  }
+
+ private:
+  static std::vector<Key> Difference(const std::vector<Key>& from, const std::vector<Key>& less) {
+    std::vector<Key> rest;
+    std::set_difference(from.begin(), from.end(), less.begin(), less.end(),
+                        std::back_inserter(rest));
+    return rest;
+  }
+
+  absl::flat_hash_map<Reader, std::vector<Key>> keys_;
+  absl::flat_hash_map<Key, absl::InlinedVector<Reader, 2>> readers_;
+};
+
+}  // namespace rollcall

@@ -1,0 +1,63 @@
+#include "services/fleet/fleet.h"
+
+namespace rollcall {
+
+const Source* Fleet::FindSource(const std::string& name) const {
+  const auto found = sources_.find(name);
+  return found == sources_.end() ? nullptr : &found->second;
+}
+
+Source& Fleet::SourceNamed(const std::string& name) {
+  return sources_.try_emplace(name, name).first->second;
+}
+
+void Fleet::Apply(const LogEntry& entry) {
+  if (entry.record == nullptr) return;
+  Source& source = SourceNamed(entry.source);
+  Object* object = source.FindByUid(entry.record->uid());
+  if (entry.IsJudgement()) {
+    if (object == nullptr) return;
+    if (entry.type == LogEntry::Type::kMemory && object->judgement() != nullptr) {
+      auto judgement = std::make_shared<v1::Judgement>(*object->judgement());
+      *judgement->mutable_memory() = entry.judgement->memory();
+      object->SetJudgement(std::move(judgement));
+    } else {
+      object->SetJudgement(entry.judgement);
+    }
+    Touch(source, keys::Memory(entry.record->uid()));
+    return;
+  }
+  if (object != nullptr) Touch(source, object->record());
+  if (entry.IsDeletion()) {
+    source.Remove(entry.record);
+  } else {
+    Touch(source, source.Put(entry.record).record());
+  }
+}
+
+void Fleet::SetState(NamedSourceState source, absl::Time now) {
+  Source& updated = SourceNamed(source.name);
+  updated.set_state(std::move(source.state));
+  CheckFreshness(updated, now);
+}
+
+void Fleet::CheckFreshness(absl::Time now) {
+  for (const auto& [name, source] : sources_) CheckFreshness(source, now);
+}
+
+void Fleet::CheckFreshness(const Source& source, absl::Time now) {
+  const size_t sight = source.SightFingerprint(now);
+  if (std::exchange(sights_[&source], sight) != sight) Touch(source, keys::Sight());
+}
+
+void Fleet::Touch(const Source& source, Key key) {
+  changes_.insert(key);
+  changes_.insert(keys::Within(source.name(), key));
+}
+
+void Fleet::Touch(const Source& source, const v1::Record& record) {
+  Touch(source, keys::Uid(record.uid()));
+  for (const Key key : keys::Of(record)) Touch(source, key);
+}
+
+}  // namespace rollcall

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include <absl/container/flat_hash_set.h>
+
+#include "rollcall/store.h"
+#include "services/fleet/source.h"
+
+namespace rollcall {
+
+// The present state of every source: what the log adds up to. For one thread.
+class Fleet {
+ public:
+  const std::map<std::string, Source>& sources() const { return sources_; }
+  const Source* FindSource(const std::string& name) const;
+
+  void Apply(const LogEntry& entry);
+  void SetState(NamedSourceState source, absl::Time now);
+
+  // Notices sources and kinds that have gone stale with the passing of time.
+  void CheckFreshness(absl::Time now);
+
+  // The keys whose answers have changed since the last call, each both bare and Within() its
+  // source.
+  absl::flat_hash_set<Key> TakeChanges() { return std::exchange(changes_, {}); }
+
+ private:
+  Source& SourceNamed(const std::string& name);
+  void CheckFreshness(const Source& source, absl::Time now);
+  void Touch(const Source& source, Key key);
+  void Touch(const Source& source, const v1::Record& record);
+
+  std::map<std::string, Source> sources_;
+  absl::flat_hash_map<const Source*, size_t> sights_;
+  absl::flat_hash_set<Key> changes_;
+};
+
+}  // namespace rollcall

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include <absl/container/inlined_vector.h>
+
+#include "services/fleet/records.h"
+
+namespace rollcall {
+
+// Stands for one question that can be put to a source, such as "what does this uid own?". The same
+// keys index the objects and say who must judge again when an answer changes. They are 64-bit
+// hashes, seeded anew in each process, so a collision is neither likely nor arrangeable.
+using Key = uint64_t;
+
+namespace keys {
+
+Key Uid(absl::string_view uid);
+Key OwnedBy(Kind kind, absl::string_view owner_uid);
+Key OfKind(Kind kind);
+// An empty namespace means any.
+Key Named(Kind kind, absl::string_view ns, absl::string_view name);
+Key InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
+Key Aliased(Kind kind, absl::string_view alias);
+// The pool's memory.
+Key Memory(absl::string_view uid);
+// What the source can see, and how fresh that is.
+Key Sight();
+
+// A key is about any source unless narrowed to one.
+Key Within(absl::string_view source, Key key);
+
+// The questions whose answers include `record`, apart from Uid().
+using List = absl::InlinedVector<Key, 6>;
+List Of(const v1::Record& record);
+
+}  // namespace keys
+}  // namespace rollcall

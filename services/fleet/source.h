@@ -1,0 +1,100 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/status.h>
+#include <absl/time/time.h>
+#include <absl/types/span.h>
+
+#include "services/fleet/keys.h"
+#include "services/fleet/object.h"
+
+namespace rollcall {
+
+// A source that has sent no heartbeat for this long is silent.
+inline constexpr absl::Duration kSilentAfter = absl::Seconds(30);
+// A kind that has not been known current for this long is stale.
+inline constexpr absl::Duration kStaleAfter = absl::Minutes(3);
+
+inline constexpr size_t kLongestSourceName = 253;
+bool IsSourceNameCharacter(char c);
+absl::Status CheckSourceName(absl::string_view name);
+
+// Whether the objects of one kind in one namespace can be relied on.
+struct Sight {
+  enum Status {
+    kCurrent,
+    kNotInstalled,  // So there are none.
+    kNotInFile,     // The source is a file that has none; the cluster might.
+    kNotWatched,
+    kForbidden,
+    kUnsupported,
+    kListing,
+    kStale,
+    kUnreachable,
+    kSilent,
+  };
+
+  Status status = kCurrent;
+  std::string problem;  // In the collector's words.
+  absl::Time as_of;
+};
+
+// The current objects of one watched API, and how well it is being watched.
+class Source {
+ public:
+  explicit Source(std::string name) : name_(std::move(name)) {}
+
+  const std::string& name() const { return name_; }
+  const v1::SourceState& state() const { return state_; }
+  void set_state(v1::SourceState state) { state_ = std::move(state); }
+
+  absl::Time LastHeard() const { return absl::FromUnixMillis(state_.last_heard()); }
+  bool IsSilent(absl::Time now) const { return now - LastHeard() > kSilentAfter; }
+  // With an empty namespace, the worst sight among the namespaces that are watched.
+  Sight SightOf(Kind kind, absl::string_view ns, absl::Time now) const;
+  // When all that is watched was last known to be current.
+  absl::Time AsOf() const;
+  // Changes whenever SightOf() would give another status or problem, and with each gap.
+  size_t SightFingerprint(absl::Time now) const;
+
+  Object* FindByUid(absl::string_view uid) const;
+  // In no particular order.
+  absl::Span<Object* const> Lookup(Key key) const;
+
+  // Pools and machines that were deleted lately, oldest first.
+  const std::deque<std::shared_ptr<const v1::Record>>& departed(bool machines) const {
+    return machines ? departed_machines_ : departed_pools_;
+  }
+
+  template <typename Visit>
+  void ForEachObject(const Visit& visit) const {
+    for (const auto& [uid, object] : objects_) visit(*object);
+  }
+  int pool_count() const { return pool_count_; }
+  int machine_count() const { return machine_count_; }
+
+  Object& Put(std::shared_ptr<const v1::Record> record);
+  // `record` is the object's last.
+  void Remove(const std::shared_ptr<const v1::Record>& record);
+
+ private:
+  void Reindex(Object& object, const keys::List& before, const keys::List& after);
+  void Tally(const v1::Record& record, int change);
+
+  std::string name_;
+  v1::SourceState state_;
+  absl::flat_hash_map<std::string, std::unique_ptr<Object>> objects_;
+  absl::flat_hash_map<Key, absl::InlinedVector<Object*, 2>> index_;
+  // Apart, so that a big rollout does not push out the memory of a pool.
+  std::deque<std::shared_ptr<const v1::Record>> departed_pools_;
+  std::deque<std::shared_ptr<const v1::Record>> departed_machines_;
+  int pool_count_ = 0;
+  int machine_count_ = 0;
+};
+
+}  // namespace rollcall

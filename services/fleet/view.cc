@@ -1,0 +1,107 @@
+#include "services/fleet/view.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace rollcall {
+namespace {
+
+bool IsUnreadable(const v1::Record& record) {
+  return !record.problem().empty() || record.format() > kRecordFormat;
+}
+
+}  // namespace
+
+View::View(const Source& source, absl::Time now, Filter filter)
+    : source_(source), now_(now), filter_(std::move(filter)) {
+  reads_.keys.push_back(keys::Within(source_.name(), keys::Sight()));
+}
+
+void View::Note(Kind kind, absl::string_view ns, Key key) {
+  reads_.keys.push_back(keys::Within(source_.name(), key));
+  // Scopes are few and questions many, so look before making strings.
+  const bool noted = std::any_of(reads_.scopes.begin(), reads_.scopes.end(), [&](const Scope& s) {
+    return Kind{s.group, s.kind} == kind && s.ns == ns;
+  });
+  if (!noted)
+    reads_.scopes.insert({std::string(kind.group), std::string(kind.name), std::string(ns)});
+}
+
+View::Objects View::Lookup(Kind kind, absl::string_view ns, Key key) {
+  Note(kind, ns, key);
+  Objects objects;
+  for (const Object* object : source_.Lookup(key)) {
+    if (!ns.empty() && object->record().namespace_() != ns) continue;
+    objects.push_back(object);
+    if (IsUnreadable(object->record())) reads_.unreadable.insert(object);
+  }
+  std::sort(objects.begin(), objects.end(), [](const Object* a, const Object* b) {
+    return std::tie((*a)->namespace_(), (*a)->name(), (*a)->uid()) <
+           std::tie((*b)->namespace_(), (*b)->name(), (*b)->uid());
+  });
+  return objects;
+}
+
+const Object& View::Use(const Object& object) {
+  Note(KindOf(object.record()), object->namespace_(), keys::Uid(object->uid()));
+  if (IsUnreadable(object.record())) reads_.unreadable.insert(&object);
+  return object;
+}
+
+const Object* View::Find(Kind kind, absl::string_view ns, absl::string_view name) {
+  const Objects found = Lookup(kind, ns, keys::Named(kind, ns, name));
+  return found.empty() ? nullptr : found.front();
+}
+
+const Object* View::FindByUid(Kind kind, absl::string_view ns, absl::string_view uid) {
+  Note(kind, ns, keys::Uid(uid));
+  const Object* object = source_.FindByUid(uid);
+  return object != nullptr && KindOf(object->record()) == kind ? &Use(*object) : nullptr;
+}
+
+const Object* View::FindByAlias(Kind kind, absl::string_view alias) {
+  const Objects found = Lookup(kind, "", keys::Aliased(kind, alias));
+  return found.empty() ? nullptr : found.front();
+}
+
+View::Objects View::OwnedBy(Kind kind, const Object& owner) {
+  return Lookup(kind, owner->namespace_(), keys::OwnedBy(kind, owner->uid()));
+}
+
+View::Objects View::InCluster(Kind kind, absl::string_view ns, absl::string_view cluster) {
+  return Lookup(kind, ns, keys::InCluster(kind, ns, cluster));
+}
+
+View::Objects View::All(Kind kind, absl::string_view ns) {
+  return Lookup(kind, ns, keys::OfKind(kind));
+}
+
+const Object* View::Peek(Kind kind, absl::string_view ns, absl::string_view name) {
+  const Key key = keys::Named(kind, ns, name);
+  reads_.keys.push_back(keys::Within(source_.name(), key));
+  const auto found = source_.Lookup(key);
+  return found.empty() ? nullptr : found.front();
+}
+
+const v1::PoolMemory& View::MemoryOf(const Object& pool) {
+  reads_.keys.push_back(keys::Within(source_.name(), keys::Memory(pool->uid())));
+  return pool.judgement() ? pool.judgement()->memory() : v1::PoolMemory::default_instance();
+}
+
+bool View::Offers(Kind kind, absl::string_view ns) const {
+  switch (source_.SightOf(kind, ns, now_).status) {
+    case Sight::kNotInstalled:
+    case Sight::kNotInFile:
+    case Sight::kNotWatched:
+    case Sight::kForbidden:
+      return false;
+    default:
+      return true;
+  }
+}
+
+bool View::MissingFromFile(Kind kind) const {
+  return source_.SightOf(kind, "", now_).status == Sight::kNotInFile;
+}
+
+}  // namespace rollcall

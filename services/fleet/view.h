@@ -1,0 +1,81 @@
+#pragma once
+
+#include <compare>
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "services/fleet/source.h"
+
+namespace rollcall {
+
+// The objects of one kind, in one namespace or (if it is empty) in all.
+struct Scope {
+  std::string group;
+  std::string kind;
+  std::string ns;
+
+  friend auto operator<=>(const Scope&, const Scope&) = default;
+};
+
+// What a judgement looked at.
+struct Reads {
+  std::vector<Key> keys;   // It must be made again when one of these changes.
+  std::set<Scope> scopes;  // These must be fresh, and are what a confirmation round reads.
+  std::set<const Object*> unreadable;
+};
+
+// A rule's only way to the objects of a source. It notes every question asked, so no rule has to
+// declare what it depends on, and none can use a kind without that kind being checked for
+// freshness. Lists come sorted by namespace and name.
+class View {
+ public:
+  using Objects = std::vector<const Object*>;
+
+  // Says whether the caller cares about a pool of this role.
+  using Filter = std::function<bool(const v1::Record& pool, absl::string_view role)>;
+
+  View(const Source& source, absl::Time now, Filter filter = nullptr);
+
+  const Source& source() const { return source_; }
+  absl::Time now() const { return now_; }
+  const Reads& reads() const { return reads_; }
+
+  // Notes the use of an object that was found without this view.
+  const Object& Use(const Object& object);
+
+  const Object* Find(Kind kind, absl::string_view ns, absl::string_view name);
+  const Object* FindByUid(Kind kind, absl::string_view ns, absl::string_view uid);
+  // For kinds without namespaces.
+  const Object* FindByAlias(Kind kind, absl::string_view alias);
+  Objects OwnedBy(Kind kind, const Object& owner);
+  Objects InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
+  Objects All(Kind kind, absl::string_view ns);
+
+  // For what is only shown to people: the kind need not be fresh, and is not confirmed.
+  const Object* Peek(Kind kind, absl::string_view ns, absl::string_view name);
+
+  const v1::PoolMemory& MemoryOf(const Object& pool);
+
+  // For evidence that a rule can do without. False if the kind is forbidden, not installed, not
+  // watched or not in the file; a kind that is merely late is on offer, and is waited for.
+  bool Offers(Kind kind, absl::string_view ns) const;
+  bool MissingFromFile(Kind kind) const;
+
+  // Whether a cluster's verdict should take in this pool.
+  bool Includes(const Object& pool, absl::string_view role) const {
+    return !filter_ || filter_(pool.record(), role);
+  }
+
+ private:
+  void Note(Kind kind, absl::string_view ns, Key key);
+  Objects Lookup(Kind kind, absl::string_view ns, Key key);
+
+  const Source& source_;
+  absl::Time now_;
+  Filter filter_;
+  Reads reads_;
+};
+
+}  // namespace rollcall

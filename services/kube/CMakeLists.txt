@@ -1,0 +1,4 @@
+rollcall_library(kube
+  SOURCES api.cc cluster_watch.cc credentials.cc discovery.cc kubeconfig.cc reflector.cc
+  PUBLIC rollcall::http
+  PRIVATE spdlog::spdlog)

@@ -1,0 +1,11 @@
+rollcall_library(provider
+  SOURCES codes.cc envelope.cc findings.cc providers.cc
+  PUBLIC rollcall::fleet)
+
+add_subdirectory(cluster_api)
+add_subdirectory(nodes)
+
+rollcall_library(builtin_providers
+  SOURCES builtin.cc
+  PUBLIC rollcall::provider
+  PRIVATE rollcall::cluster_api rollcall::nodes)

@@ -1,0 +1,17 @@
+#include "services/providers/cluster_api/provider.h"
+#include "services/providers/nodes/provider.h"
+#include "services/providers/providers.h"
+
+namespace rollcall {
+
+const Providers& BuiltinProviders() {
+  static const Providers* const providers = [] {
+    std::vector<std::unique_ptr<Provider>> all;
+    all.push_back(cluster_api::NewProvider());
+    all.push_back(nodes::NewProvider());
+    return new Providers(std::move(all));
+  }();
+  return *providers;
+}
+
+}  // namespace rollcall

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "services/providers/codes.h"
+
+namespace rollcall::codes {
+
+inline constexpr Code kWorkloadClusterUnreachable{"WORKLOAD_CLUSTER_UNREACHABLE", v1::UNKNOWN};
+inline constexpr Code kInfrastructureNotReady{"INFRASTRUCTURE_NOT_READY"};
+inline constexpr Code kControlPlaneNotReady{"CONTROL_PLANE_NOT_READY"};
+inline constexpr Code kControlPlaneUpgrading{"CONTROL_PLANE_UPGRADING"};
+inline constexpr Code kMachineSetPending{"MACHINE_SET_PENDING", v1::PROGRESSING, Code::kEffect};
+inline constexpr Code kPoolMissing{"POOL_MISSING"};
+inline constexpr Code kTopologyPending{"TOPOLOGY_PENDING"};
+inline constexpr Code kUpgradeDeferred{"UPGRADE_DEFERRED", v1::HELD};
+inline constexpr Code kClusterNotSeen{"CLUSTER_NOT_SEEN", v1::HELD, Code::kWarning};
+inline constexpr Code kControlPlaneNotSeen{"CONTROL_PLANE_NOT_SEEN", v1::HELD, Code::kWarning};
+inline constexpr Code kVersionTextDiffers{"VERSION_TEXT_DIFFERS", v1::HELD, Code::kWarning};
+
+}  // namespace rollcall::codes

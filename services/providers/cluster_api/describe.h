@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "services/fleet/object.h"
+
+namespace rollcall::cluster_api {
+
+// "draining, v1.31.4"; "wants 3 on v1.32.1; reports 4, 3 ready".
+std::string DescribeObject(const Object& object);
+
+}  // namespace rollcall::cluster_api

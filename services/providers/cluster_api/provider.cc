@@ -1,0 +1,101 @@
+#include "services/providers/cluster_api/provider.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
+
+#include "services/providers/cluster_api/describe.h"
+#include "services/providers/cluster_api/read.h"
+#include "services/providers/cluster_api/rules/rules.h"
+
+namespace rollcall::cluster_api {
+namespace {
+
+enum Height { kMachines = 1, kSets, kPools, kClusters };
+
+KindInfo Info(Kind kind, v1::Record::Category category, Height height,
+              std::vector<std::string> short_names) {
+  return {.group = std::string(kind.group),
+          .name = std::string(kind.name),
+          .plural = absl::AsciiStrToLower(kind.name) + "s",
+          .short_names = std::move(short_names),
+          .versions = {"v1beta2", "v1beta1"},
+          .category = category,
+          .height = height};
+}
+
+class ClusterApiProvider final : public Provider {
+ public:
+  std::vector<KindInfo> Kinds() const override {
+    using Record = v1::Record;
+    return {Info(kCluster, Record::CATEGORY_CLUSTER, kClusters, {"cl"}),
+            Info(kMachineDeployment, Record::CATEGORY_POOL, kPools, {"md"}),
+            Info(kMachineSet, Record::CATEGORY_POOL, kSets, {"ms"}),
+            Info(kMachine, Record::CATEGORY_MACHINE, kMachines, {"ma"}),
+            Info(kMachinePool, Record::CATEGORY_POOL, kPools, {"mp"}),
+            Info(kKubeadmControlPlane, Record::CATEGORY_POOL, kPools, {"kcp"}),
+            Info(kRke2ControlPlane, Record::CATEGORY_POOL, kPools, {"rcp"})};
+  }
+
+  std::vector<const Code*> Codes() const override {
+    return {&codes::kWorkloadClusterUnreachable,
+            &codes::kInfrastructureNotReady,
+            &codes::kControlPlaneNotReady,
+            &codes::kControlPlaneUpgrading,
+            &codes::kMachineSetPending,
+            &codes::kPoolMissing,
+            &codes::kTopologyPending,
+            &codes::kUpgradeDeferred,
+            &codes::kClusterNotSeen,
+            &codes::kControlPlaneNotSeen,
+            &codes::kVersionTextDiffers};
+  }
+
+  // Control planes can have any name, but by custom it ends in ControlPlane, and their group is
+  // Cluster API's for infrastructure or begins with "controlplane".
+  std::optional<KindInfo> Adopt(Kind kind) const override {
+    const absl::string_view singular = absl::StripSuffix(kind.name, "s");
+    const bool group_fits = kind.group.empty() || AdoptsFrom(kind.group);
+    if (!group_fits || !absl::EndsWithIgnoreCase(singular, "ControlPlane")) return std::nullopt;
+    KindInfo info = Info({kind.group, singular}, v1::Record::CATEGORY_POOL, kPools, {});
+    info.versions.clear();
+    return info;
+  }
+
+  bool AdoptsFrom(absl::string_view group) const override {
+    return absl::StartsWith(group, "controlplane.") || group == "infrastructure.cluster.x-k8s.io";
+  }
+
+  void Read(const Json& object, v1::Record& record) const override { ReadObject(object, record); }
+
+  // A control plane's spec embeds bootstrap data, and a topology's variables may hold anything.
+  bool MaySave(Kind kind, const Json::Path& path) const override {
+    if (path.size() < 2 || path[0] != "spec") return true;
+    if (kind == kCluster) return path.back() != "variables";
+    if (kind.group == kGroup) return true;
+    static constexpr absl::string_view kRead[] = {
+        "replicas", "version",       "machineTemplate", "infrastructureRef",
+        "rollout",  "rolloutBefore", "rolloutAfter",    "rolloutStrategy"};
+    return absl::c_linear_search(kRead, path[1]);
+  }
+
+  std::string Describe(const Object& object) const override { return DescribeObject(object); }
+
+  Findings Judge(View& view, const Object& object) const override {
+    const Kind kind = KindOf(object.record());
+    if (kind == kCluster) return JudgeCluster(view, object);
+    if (kind == kMachine) return JudgeLoneMachine(view, object);
+    return JudgePool(view, object);
+  }
+
+  Findings FindLeftovers(View& view, const v1::Record& departed) const override {
+    return FindMachinesLeftBy(view, departed);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> NewProvider() { return std::make_unique<ClusterApiProvider>(); }
+
+}  // namespace rollcall::cluster_api

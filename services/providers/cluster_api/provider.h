@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "services/providers/provider.h"
+
+namespace rollcall::cluster_api {
+
+// Cluster API v1beta1 and v1beta2, with any control plane that follows its contract.
+std::unique_ptr<Provider> NewProvider();
+
+}  // namespace rollcall::cluster_api

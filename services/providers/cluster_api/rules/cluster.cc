@@ -1,0 +1,211 @@
+// The rule for a whole Cluster. Its own conditions leave out workers or MachinePools, or only
+// say that enough is available, so it is judged by its pools.
+
+#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/providers/cluster_api/rules/rules.h"
+
+namespace rollcall::cluster_api {
+namespace {
+
+// The pools of one cluster, as they are judged.
+struct Pools {
+  absl::flat_hash_set<const v1::Record*> machines;  // Of all of them, included or not.
+  bool all_included = true;
+
+  void Judge(View& view, const Object& pool, Findings& cluster) {
+    Findings findings = JudgePool(view, pool);
+    for (const MachineFinding& machine : findings.machines) machines.insert(machine.record);
+    if (view.Includes(pool, findings.role)) {
+      cluster.Merge(std::move(findings));
+    } else {
+      all_included = false;
+    }
+  }
+};
+
+void CheckInfrastructure(const Object& object, Findings& findings) {
+  const auto& cluster = object.As<Cluster>();
+  const Fault* fault = FindFault(cluster.faults(), "InfrastructureReady");
+  if (cluster.provisioned() && fault == nullptr) return;
+  Finding& finding =
+      findings
+          .Add(codes::kInfrastructureNotReady,
+               absl::StrCat("the infrastructure of ", ShortName(object.record()), " is not ready"))
+          .About(object.record())
+          .Hint(KubectlCommand("describe", object.record()));
+  if (fault != nullptr) finding.Since(TimeIfKnown(fault->since())).Quote(QuoteFault(*fault));
+}
+
+// The Cluster mirrors its control plane's main conditions.
+void CheckMirroredControlPlane(const Object& object, Findings& findings) {
+  const auto& cluster = object.As<Cluster>();
+  const auto not_ready = [&]() -> Finding& {
+    return findings
+        .Add(codes::kControlPlaneNotReady,
+             absl::StrCat("the control plane of ", ShortName(object.record()), " is not ready"))
+        .About(object.record())
+        .Hint(KubectlCommand("describe", object.record()));
+  };
+  if (!cluster.control_plane_initialized()) not_ready();
+  for (const absl::string_view type : {"ControlPlaneReady", "ControlPlaneAvailable"}) {
+    if (const Fault* fault = FindFault(cluster.faults(), type)) {
+      not_ready().Since(TimeIfKnown(fault->since())).Quote(QuoteFault(*fault));
+    }
+  }
+  // This one covers the workers too, so it says something new only when they are finished.
+  const Fault* rolling = FindFault(cluster.faults(), "RollingOut");
+  if (rolling != nullptr && !findings.Blocked() && !findings.Has(codes::kVersionTextDiffers)) {
+    not_ready().Quote(QuoteFault(*rolling));
+  }
+}
+
+// Returns whether the control plane's own object was seen.
+bool InspectControlPlaneOf(View& view, const Object& object, Pools& pools, Findings& findings) {
+  const Cluster::Reference& reference = object.As<Cluster>().control_plane();
+  const Kind kind{reference.group(), reference.kind()};
+  const std::string name = ShortName(kind.name, reference.name());
+  const Sight::Status sight = view.source().SightOf(kind, object->namespace_(), view.now()).status;
+  const bool out_of_sight = sight == Sight::kNotInFile || sight == Sight::kNotWatched;
+  if (kind.name.empty() || kind.group == kGroup ||
+      (out_of_sight && !IsWellKnownControlPlane(kind))) {
+    CheckMirroredControlPlane(object, findings);
+    if (kind.name.empty()) return false;
+    findings
+        .Add(codes::kControlPlaneNotSeen,
+             absl::StrCat(name,
+                          " is not among the data, so the Cluster's conditions stand in for it"))
+        .About(object.record());
+    return false;
+  }
+  if (const Object* control_plane = view.Find(kind, object->namespace_(), reference.name())) {
+    pools.Judge(view, *control_plane, findings);
+    return true;
+  }
+  if (sight == Sight::kNotInFile) {
+    findings.Add(codes::kMissingFromFile, absl::StrCat(name, " is not in the file"))
+        .About(object.record())
+        .Hint(KubectlGetEverything(object.record(), kind));
+  } else {
+    findings.Add(codes::kPoolMissing, absl::StrCat(name, " does not exist yet"))
+        .About(object.record());
+  }
+  return false;
+}
+
+View::Objects WorkerPoolsOf(View& view, const Object& cluster) {
+  View::Objects pools;
+  for (const Kind kind : {kMachineDeployment, kMachinePool, kMachineSet}) {
+    for (const Object* pool : view.InCluster(kind, cluster->namespace_(), cluster->name())) {
+      if (IsPool(pool->record())) pools.push_back(pool);
+    }
+  }
+  return pools;
+}
+
+// Machines that no pool has counted: those of a pool that is gone or out of sight, and those of a
+// control plane with no object. The rest are someone else's affair, and some never get a Node.
+void InspectOtherMachines(View& view, const Object& cluster, const Pools& pools,
+                          Findings& findings) {
+  std::vector<Member> members;
+  for (const Object* machine : view.InCluster(kMachine, cluster->namespace_(), cluster->name())) {
+    const v1::Record& record = machine->record();
+    if (pools.machines.contains(&record)) continue;
+    const Kind owner = OwnerKind(record);
+    if (owner == kMachineSet || owner == kMachinePool) {
+      members.push_back({machine, "in no pool any more"});
+      if (view.MissingFromFile(owner) ||
+          (owner == kMachineSet && view.MissingFromFile(kMachineDeployment))) {
+        findings.Add(codes::kMissingFromFile, "the file has Machines without their pools")
+            .Hint(KubectlGetEverything(cluster.record(), owner));
+        return;
+      }
+    } else if (FindLabel(record, kControlPlaneLabel) != nullptr) {
+      members.push_back({machine});
+      if (record.deleting_since() == 0) findings.counts.set_desired(findings.counts.desired() + 1);
+    }
+  }
+  InspectMachines(view, members, "", findings);
+}
+
+// A file may have been made without the workers.
+void CheckWorkersAreInFile(View& view, const Object& cluster, const View::Objects& workers,
+                           bool control_plane_seen, Findings& findings) {
+  if (!workers.empty() || !view.MissingFromFile(kMachineDeployment)) return;
+  if (cluster.As<Cluster>().desired_workers() == 0 && control_plane_seen) return;
+  findings
+      .Add(findings.Blocked() ? codes::kEvidenceLimited : codes::kMissingFromFile,
+           absl::StrCat("the file has none of the pools of ", ShortName(cluster.record())))
+      .About(cluster.record())
+      .Hint(KubectlGetEverything(cluster.record(), kMachinePool));
+}
+
+bool WasLeftBy(View& view, const v1::Record& machine, const v1::Record& departed) {
+  const Kind kind = KindOf(departed);
+  if (kind == kCluster) return machine.cluster() == departed.name();
+  if (kind != kMachineDeployment) {
+    return OwnerKind(machine) == kind && machine.owner().name() == departed.name();
+  }
+  if (OwnerKind(machine) != kMachineSet) return false;
+  if (const Object* set =
+          view.FindByUid(kMachineSet, machine.namespace_(), machine.owner().uid())) {
+    return OwnerKind(set->record()) == kind && (*set)->owner().name() == departed.name();
+  }
+  // The chain of owners is broken, and this label, which is never hashed, is all that is left.
+  const std::string* label = FindLabel(machine, kDeploymentNameLabel);
+  return label != nullptr && *label == departed.name();
+}
+
+}  // namespace
+
+Findings JudgeCluster(View& view, const Object& object) {
+  const auto& cluster = object.As<Cluster>();
+  Findings findings;
+  findings.edits = object->generation();
+  if (!object->problem().empty()) return findings;
+  ReportDeletion(object.record(), findings);
+  if (cluster.observed_generation() < ObservableGeneration(object)) {
+    ReportUnobserved(object.record(), cluster.observed_generation(), findings);
+  }
+  if (cluster.has_failure()) ReportFailure(object.record(), cluster.failure(), findings);
+  CheckInfrastructure(object, findings);
+  const bool own_work = findings.Blocked();
+
+  const View::Objects workers = WorkerPoolsOf(view, object);
+  Pools pools;
+  for (const Object* pool : workers) pools.Judge(view, *pool, findings);
+  const bool control_plane_seen = InspectControlPlaneOf(view, object, pools, findings);
+  InspectOtherMachines(view, object, pools, findings);
+  CheckTopologyOfCluster(view, object, workers, findings);
+  // The Cluster's condition adds nothing where a pool has said more exactly what is pending.
+  const bool explained = !pools.all_included || findings.Has(codes::kUpgradeDeferred) ||
+                         findings.Has(codes::kTopologyPending);
+  CheckTopologyIsApplied(object, /*upgrades_too=*/!explained, findings);
+  CheckWorkersAreInFile(view, object, workers, control_plane_seen, findings);
+  if (cluster.has_topology()) findings.desired_versions.push_back(cluster.topology().version());
+
+  Findings own;
+  CheckClusterWide(object, findings.counts.total() > 0, own);
+  // The annotation holds the Cluster's own work, and not its pools'.
+  if (cluster.paused()) ReportPauseAnnotation(object.record(), own).set_blocks(own_work);
+  findings.Merge(std::move(own));
+  findings.SettleHolds();
+  return findings;
+}
+
+Findings FindMachinesLeftBy(View& view, const v1::Record& departed) {
+  Findings findings;
+  if (KindOf(departed) == kMachine) return findings;
+  std::vector<Member> members;
+  for (const Object* machine : view.All(kMachine, departed.namespace_())) {
+    if (WasLeftBy(view, machine->record(), departed)) members.push_back({machine});
+  }
+  InspectMachines(view, members, departed.name(), findings);
+  return findings;
+}
+
+}  // namespace rollcall::cluster_api

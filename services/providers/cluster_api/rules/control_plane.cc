@@ -1,0 +1,141 @@
+// The rule for control planes: Kubeadm's, RKE2's, and any other by the Cluster API contract.
+
+#include <algorithm>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/common/version.h"
+#include "services/providers/cluster_api/rules/rules.h"
+
+namespace rollcall::cluster_api {
+namespace {
+
+std::string WhyOutdated(Inspection& inspection, const Object& object) {
+  const Pool& pool = inspection.pool;
+  const auto& machine = object.As<Machine>();
+  const std::string& version = VersionOf(machine);
+  const std::string& wanted = pool.template_().version();
+  if (!version.empty() && !wanted.empty() && !SameVersion(version, wanted)) return version;
+  if (PredatesForcedRollout(inspection, object->created())) return "made before the forced rollout";
+  if (pool.certificates_expiry_days() > 0 && machine.certificates_expire() != 0) {
+    const absl::Time due = absl::FromUnixSeconds(machine.certificates_expire()) -
+                           absl::Hours(24) * pool.certificates_expiry_days();
+    if (due <= inspection.view.now()) return "certificates are about to expire";
+    inspection.findings.RecheckAt(due);
+  }
+  // RKE2 before 0.12 counts an outdated machine as updated once its deletion has begun.
+  if (object->deleting_since() != 0 && !machine.reports_up_to_date()) return "being replaced";
+  return "";
+}
+
+bool IsAboutRollout(const Fault& fault) {
+  return fault.type() == "RollingOut" || fault.type() == "MachinesSpecUpToDate";
+}
+
+// A change of template or bootstrap config may show on no Machine, only in the owner's status.
+void CheckRolloutStatus(Inspection& inspection, const View::Objects& machines) {
+  const Pool& pool = inspection.pool;
+  v1::Counts& counts = inspection.findings.counts;
+  const bool misspelt = absl::c_any_of(machines, [](const Object* machine) {
+    return IsOutdatedOnlyInSpelling(machine->As<Machine>());
+  });
+  if (misspelt) return;
+
+  const Counters& counters = CountersOf(pool);
+  const bool counted =
+      counters.has_up_to_date() || IsWellKnownControlPlane(KindOf(inspection.record()));
+  const bool all_report = !machines.empty() && absl::c_all_of(machines, [](const Object* machine) {
+    return machine->As<Machine>().reports_up_to_date();
+  });
+  const int behind = counted && !all_report ? pool.replicas() - counters.up_to_date() : 0;
+  const auto fault = absl::c_find_if(pool.faults(), IsAboutRollout);
+  const int named = machines.empty() ? 0 : counts.outdated();
+  if (behind <= named && (named > 0 || fault == pool.faults().end())) return;
+
+  Finding& finding = inspection.findings.Add(
+      codes::kMachinesOutdated,
+      absl::StrCat(inspection.name(), " reports ",
+                   behind > 0 ? Count(behind, "outdated machine") : "a rollout"));
+  finding.About(inspection.record());
+  if (fault != pool.faults().end()) finding.Quote(QuoteFault(*fault));
+  const int unnamed = std::max(0, std::min(behind, counts.total()) - counts.outdated());
+  counts.set_outdated(counts.outdated() + unnamed);
+  counts.set_up_to_date(std::max(0, counts.up_to_date() - unnamed));
+  counts.set_up_to_date_and_ready(std::max(0, counts.up_to_date_and_ready() - unnamed));
+}
+
+void CheckHealth(Inspection& inspection) {
+  const auto report = [&inspection](absl::string_view what) -> Finding& {
+    return inspection.findings
+        .Add(codes::kControlPlaneNotReady, absl::StrCat(inspection.name(), " is ", what))
+        .About(inspection.record())
+        .Hint(KubectlCommand("describe", inspection.record()));
+  };
+  const absl::string_view trouble =
+      inspection.pool.initialized() ? "not healthy" : "not initialized";
+  if (!inspection.pool.initialized()) report(trouble);
+  for (const Fault& fault : inspection.pool.faults()) {
+    if (IsAboutRollout(fault) || fault.type() == "ScalingUp" || fault.type() == "MachinesCreated") {
+      continue;
+    }
+    report(absl::EndsWith(fault.type(), "Updating") ? "being updated" : trouble)
+        .Since(TimeIfKnown(fault.since()))
+        .Quote(QuoteFault(fault));
+  }
+}
+
+// Without Machines, the status says which version runs. It may be ahead: clouds upgrade by force.
+void CheckReportedVersion(Inspection& inspection) {
+  const std::string& wanted = inspection.pool.template_().version();
+  Findings& findings = inspection.findings;
+  for (const Pool::VersionCount& reported : inspection.pool.versions()) {
+    findings.reported_versions.push_back(reported.version());
+    if (!OlderVersion(reported.version(), wanted)) continue;
+    findings
+        .Add(codes::kControlPlaneUpgrading,
+             absl::StrCat(inspection.name(), " runs ", reported.version(), " and wants ", wanted))
+        .About(inspection.record());
+  }
+  if (!wanted.empty() && inspection.pool.versions().empty()) {
+    findings
+        .Add(codes::kEvidenceLimited,
+             absl::StrCat(inspection.name(), " does not report which version it runs"))
+        .About(inspection.record());
+  }
+}
+
+}  // namespace
+
+void InspectControlPlane(Inspection& inspection) {
+  const Pool& pool = inspection.pool;
+  const View::Objects machines = inspection.view.OwnedBy(kMachine, inspection.object);
+  if (!pool.uses_machines() && machines.empty()) {
+    CountFromStatus(inspection);
+    CheckHealth(inspection);
+    CheckReportedVersion(inspection);
+    CheckRolloutStatus(inspection, machines);
+    if (pool.has_desired()) CheckCounters(inspection, machines);
+    return;
+  }
+  if (inspection.view.MissingFromFile(kMachine)) CheckHealth(inspection);
+  if (JudgeWithout(inspection, kMachine)) return;
+
+  std::vector<Member> members;
+  for (const Object* machine : machines)
+    members.push_back({machine, WhyOutdated(inspection, *machine)});
+  InspectMachines(inspection.view, members, inspection.record().name(), inspection.findings);
+  if (pool.has_desired()) {
+    CheckSize(inspection, &pool);
+  } else {
+    inspection.findings.counts.set_desired(inspection.findings.counts.up_to_date());
+  }
+  CheckRolloutStatus(inspection, machines);
+  CheckHealth(inspection);
+  if (pool.has_desired()) CheckCounters(inspection, machines);
+}
+
+}  // namespace rollcall::cluster_api

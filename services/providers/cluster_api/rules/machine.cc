@@ -1,0 +1,298 @@
+// The rule for one Machine.
+
+#include <algorithm>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "nodes/payload.pb.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/common/version.h"
+#include "services/providers/cluster_api/rules/rules.h"
+#include "services/providers/nodes/provider.h"
+
+namespace rollcall::cluster_api {
+namespace {
+
+// A fault that began within this long of the Node's arrival has been there from the start.
+constexpr int64_t kJoiningSeconds = 60;
+
+std::string DeletionCondition(Machine::DeletionStage stage) {
+  switch (stage) {
+    case Machine::DELETION_STAGE_PRE_DRAIN_HOOK:
+      return "being deleted, held by a pre-drain hook";
+    case Machine::DELETION_STAGE_DRAINING:
+      return "draining";
+    case Machine::DELETION_STAGE_VOLUME_DETACH:
+      return "being deleted, waiting for volumes to detach";
+    case Machine::DELETION_STAGE_PRE_TERMINATE_HOOK:
+      return "being deleted, held by a pre-terminate hook";
+    case Machine::DELETION_STAGE_INFRASTRUCTURE:
+      return "being deleted, waiting for the infrastructure to go";
+    case Machine::DELETION_STAGE_BOOTSTRAP:
+      return "being deleted, waiting for the bootstrap config to go";
+    case Machine::DELETION_STAGE_NODE:
+      return "being deleted, waiting for the Node to go";
+    case Machine::DELETION_STAGE_FINALIZERS:
+      return "being deleted, held by a finalizer";
+    default:
+      return "being deleted";
+  }
+}
+
+// The namespace of the first pod in a line like "* Pod shop/cart-0: cannot evict ...".
+std::string NamespaceOfPod(absl::string_view line) {
+  if (!absl::ConsumePrefix(&line, "* Pod ") && !absl::ConsumePrefix(&line, "* Pods ")) return "";
+  return std::string(line.substr(0, line.find('/')));
+}
+
+void ExplainDeletion(const Object& object, Finding& finding) {
+  const auto& machine = object.As<Machine>();
+  const Machine::Deletion& deletion = machine.deletion();
+  for (const std::string& holder : deletion.holders()) finding.Quote(holder);
+  if (!deletion.holders().empty()) {
+    finding.Hint(absl::StrCat("find out why the controller behind ", deletion.holders(0),
+                              " has not removed it"));
+    return;
+  }
+  for (const absl::string_view line : absl::StrSplit(deletion.message(), '\n')) {
+    if (absl::StartsWith(line, "Drain not completed yet") ||
+        line == "Draining the node before deletion") {
+      continue;
+    }
+    finding.Quote(line);
+    if (const std::string ns = NamespaceOfPod(line);
+        !ns.empty() && absl::StrContains(line, "disruption budget")) {
+      finding.Hint(
+          absl::StrCat("kubectl get pdb -n ", ShellQuote(ns), "  # in the workload cluster"));
+    }
+  }
+  if (deletion.stage() == Machine::DELETION_STAGE_DRAINING && !machine.node().empty()) {
+    finding.Hint(absl::StrCat("kubectl get pods -A --field-selector ",
+                              ShellQuote("spec.nodeName=" + machine.node()),
+                              "  # in the workload cluster"));
+  }
+}
+
+// Ready and Available only sum up the others, so they speak when nothing else does.
+void QuoteFaults(const Machine& machine, Finding& finding) {
+  const auto is_summary = [](const Fault& f) {
+    return f.type() == "Ready" || f.type() == "Available";
+  };
+  const bool only_summaries = absl::c_all_of(machine.faults(), is_summary);
+  for (const Fault& fault : machine.faults()) {
+    if (is_summary(fault) && !only_summaries) continue;
+    // Until there is a Node, the conditions about it only say that there is none.
+    if (machine.node().empty() && absl::EndsWith(fault.type(), "Healthy")) continue;
+    finding.Quote(QuoteFault(fault));
+    if (is_summary(fault)) return;
+  }
+}
+
+Standing StandingOfJoined(const Object& object) {
+  const auto& machine = object.As<Machine>();
+  if (machine.faults().empty()) {
+    if (machine.has_observed_generation() && machine.observed_generation() < object->generation()) {
+      return {v1::Machine::UPDATING, &codes::kGenerationNotObserved,
+              "changed, and not yet reconciled"};
+    }
+    return {.since = TimeIfKnown(machine.healthy_since())};
+  }
+  const Fault& first = machine.faults(0);
+  const std::optional<absl::Time> since = TimeIfKnown(first.since());
+  if (FindFault(machine.faults(), "HealthCheckSucceeded") != nullptr) {
+    return {v1::Machine::UNHEALTHY, &codes::kMachineUnhealthy, "failing a health check", since};
+  }
+  if (first.reason() == "WaitingForMinReadySeconds") {
+    return {v1::Machine::JOINING, &codes::kMachineJoining, "waiting out minReadySeconds", since};
+  }
+  if (first.since() <= machine.phase_since() + kJoiningSeconds) {
+    return {v1::Machine::JOINING, &codes::kMachineJoining, "joining, and not yet healthy",
+            TimeIfKnown(machine.phase_since())};
+  }
+  return {v1::Machine::UNHEALTHY, &codes::kMachineUnhealthy, "unhealthy", since};
+}
+
+// Nodes are matched by provider ID: a management cluster's own may share a name with another's.
+const Object* NodeOf(View& view, const Object& machine) {
+  return machine->alias().empty() ? nullptr : view.FindByAlias(nodes::kNode, machine->alias());
+}
+
+// The Node hears of trouble before its Machine does. Returns whether the Node is in service.
+bool CheckNode(const Object& machine, const Object* node, Findings& findings) {
+  if (node == nullptr || (*node)->deleting_since() != 0) {
+    findings.AddAboutMachine(codes::kNodeNotReady, machine.record(), "without a Node any more")
+        .Hint(KubectlCommand("describe", machine.record()));
+    return false;
+  }
+  const auto& state = node->As<nodes::Node>();
+  if (!state.ready()) {
+    findings.AddAboutMachine(codes::kNodeNotReady, machine.record(), "on a Node that is not ready")
+        .Since(TimeIfKnown(state.since()))
+        .Quote(state.message())
+        .Hint(KubectlCommand("describe", node->record()));
+  } else if (state.cordoned()) {
+    findings.AddAboutMachine(codes::kNodeCordoned, machine.record(), "on a cordoned Node")
+        .Hint(KubectlCommand("uncordon", node->record()));
+  }
+  return state.ready();
+}
+
+// Returns whether the kubelet is the release that the Machine asks for.
+bool CheckKubelet(const Object& object, const Object* node, Findings& findings) {
+  const auto& machine = object.As<Machine>();
+  const std::string& kubelet =
+      node != nullptr ? node->As<nodes::Node>().kubelet_version() : machine.kubelet_version();
+  if (kubelet.empty() || machine.version().empty() || SameVersion(kubelet, machine.version())) {
+    return true;
+  }
+  findings
+      .AddAboutMachine(codes::kKubeletVersionMismatch, object.record(),
+                       absl::StrCat("running kubelet ", kubelet, " instead of ", machine.version()))
+      .Hint("check that the machine image holds the version that the template names");
+  return false;
+}
+
+std::string WhyOutdated(const Member& member, Findings& findings) {
+  const auto& machine = member.machine->As<Machine>();
+  if (!member.outdated_because.empty() || !machine.has_outdated()) return member.outdated_because;
+  if (!IsOutdatedOnlyInSpelling(machine)) return "by the controller's account";
+  findings
+      .AddAboutMachine(codes::kVersionTextDiffers, member.machine->record(),
+                       "marked outdated only because the kubelet spells the version differently")
+      .Quote(machine.outdated().message());
+  return "";
+}
+
+void InspectMachine(const Member& member, const Object* node, bool nodes_visible,
+                    absl::string_view pool, Findings& findings) {
+  const Object& object = *member.machine;
+  const auto& machine = object.As<Machine>();
+  Standing standing = StandingOf(object);
+  const std::string outdated = WhyOutdated(member, findings);
+  if (!outdated.empty()) {
+    findings
+        .AddAboutMachine(codes::kMachinesOutdated, object.record(),
+                         absl::StrCat("outdated (", outdated, ")"))
+        .Quote(member.outdated_because.empty() ? machine.outdated().message() : "");
+  }
+
+  bool up_to_date = outdated.empty() && !machine.updating_in_place();
+  if (standing.code != nullptr) {
+    Finding& finding =
+        findings.AddAboutMachine(*standing.code, object.record(), standing.condition);
+    finding.Since(standing.since);
+    if (object->deleting_since() != 0) {
+      ExplainDeletion(object, finding);
+    } else {
+      QuoteFaults(machine, finding.Quote(machine.failure()));
+    }
+    finding.Hint(KubectlCommand("describe", object.record()));
+  } else if (nodes_visible && !CheckNode(object, node, findings)) {
+    standing = {.stage = v1::Machine::UNHEALTHY};
+    if (node != nullptr) standing.since = TimeIfKnown(node->As<nodes::Node>().since());
+  }
+  const bool staying = object->deleting_since() == 0 && up_to_date;
+  if (staying && !CheckKubelet(object, node, findings)) up_to_date = false;
+
+  if (machine.paused()) {
+    findings.AddAboutMachine(codes::kPaused, object.record(), "paused by an annotation")
+        .Hint(
+            absl::StrCat(KubectlCommand("annotate", object.record()), " ", kPausedAnnotation, "-"))
+        .set_blocks(standing.code != nullptr);
+  }
+  const bool kubelet_differs = staying && !up_to_date && !machine.kubelet_version().empty();
+  findings.CountMachine(
+      {.record = &object.record(),
+       .pool = pool,
+       .stage = standing.stage,
+       .since = standing.since,
+       .up_to_date = up_to_date,
+       .version = kubelet_differs ? machine.kubelet_version() : VersionOf(machine),
+       .node = machine.node(),
+       .zone = machine.zone()});
+}
+
+}  // namespace
+
+Standing StandingOf(const Object& object) {
+  const auto& machine = object.As<Machine>();
+  const std::optional<absl::Time> created = TimeIfKnown(object->created());
+  const auto phase_since =
+      machine.phase_since() != 0 ? TimeIfKnown(machine.phase_since()) : created;
+  if (object->deleting_since() != 0) {
+    const Machine::Deletion& deletion = machine.deletion();
+    const bool draining = deletion.stage() == Machine::DELETION_STAGE_DRAINING;
+    return {draining ? v1::Machine::DRAINING : v1::Machine::DELETING, &codes::kMachineDeleting,
+            DeletionCondition(deletion.stage()),
+            TimeIfKnown(std::max(deletion.since(), object->deleting_since()))};
+  }
+  if (machine.has_failure()) {
+    return {v1::Machine::FAILED, &codes::kMachineFailed, "marked as failed", phase_since};
+  }
+  if (machine.updating_in_place()) {
+    return {v1::Machine::UPDATING, &codes::kMachineUpdating, "being updated in place"};
+  }
+  if (!machine.node().empty()) return StandingOfJoined(object);
+  if (machine.provisioned()) {
+    return {v1::Machine::JOINING, &codes::kMachineJoining, "provisioned, with no Node yet",
+            phase_since};
+  }
+  return {v1::Machine::PROVISIONING, &codes::kMachineProvisioning,
+          machine.bootstrapped() ? "provisioning" : "waiting for bootstrap data", created};
+}
+
+void InspectMachines(View& view, const std::vector<Member>& members, absl::string_view pool,
+                     Findings& findings) {
+  std::vector<const Object*> found(members.size());
+  if (view.Offers(nodes::kNode, "")) {
+    absl::c_transform(members, found.begin(),
+                      [&view](const Member& member) { return NodeOf(view, *member.machine); });
+  }
+  // One Node in sight shows that these are the workload cluster's, so any other is truly missing.
+  const bool visible = absl::c_any_of(found, [](const Object* node) { return node != nullptr; });
+  for (size_t i = 0; i < members.size(); ++i) {
+    const bool expected = visible && !(*members[i].machine)->alias().empty();
+    InspectMachine(members[i], found[i], expected, pool, findings);
+  }
+}
+
+bool IsOutdatedOnlyInSpelling(const Machine& machine) {
+  const absl::string_view message = machine.outdated().message();
+  return !machine.updating_in_place() && !absl::StrContains(message, "\n") &&
+         absl::StrContains(message, "nodeInfo.kubeletVersion") &&
+         (machine.version().empty() || SameVersion(machine.kubelet_version(), machine.version()));
+}
+
+const std::string& VersionOf(const Machine& machine) {
+  const bool kubelet_says_more =
+      absl::StartsWith(machine.kubelet_version(), machine.version()) &&
+      (machine.version().empty() || SameVersion(machine.kubelet_version(), machine.version()));
+  return kubelet_says_more ? machine.kubelet_version() : machine.version();
+}
+
+Findings JudgeLoneMachine(View& view, const Object& machine) {
+  Findings findings;
+  findings.counts.set_desired(1);
+  findings.edits = machine->generation();
+  findings.role = FindLabel(machine.record(), kControlPlaneLabel) ? "control-plane" : "worker";
+  if (const std::string& version = machine.As<Machine>().version(); !version.empty()) {
+    findings.desired_versions.push_back(version);
+  }
+  if (!machine->problem().empty()) return findings;
+  InspectMachines(view, {{&machine}}, machine->owner().name(), findings);
+  if (view.Offers(kCluster, machine->namespace_())) {
+    if (const Object* cluster = view.Find(kCluster, machine->namespace_(), machine->cluster())) {
+      CheckClusterWide(*cluster, /*has_machines=*/true, findings);
+    }
+  }
+  findings.SettleHolds();
+  return findings;
+}
+
+}  // namespace rollcall::cluster_api

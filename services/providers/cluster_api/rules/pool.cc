@@ -1,0 +1,292 @@
+// The checks that every kind of pool shares.
+
+#include <algorithm>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/providers/cluster_api/rules/rules.h"
+
+namespace rollcall::cluster_api {
+namespace {
+
+std::string UnpauseCommand(const v1::Record& record) {
+  return KubectlCommand("patch", record) + R"( --type merge -p '{"spec":{"paused":false}}')";
+}
+
+const Object* ClusterOf(View& view, const v1::Record& pool, Findings& findings) {
+  const Object* cluster = view.Offers(kCluster, pool.namespace_()) && !pool.cluster().empty()
+                              ? view.Find(kCluster, pool.namespace_(), pool.cluster())
+                              : nullptr;
+  if (cluster == nullptr) {
+    findings
+        .Add(codes::kClusterNotSeen,
+             absl::StrCat(
+                 pool.cluster().empty() ? "the Cluster" : ShortName("cluster", pool.cluster()),
+                 " is not among the data, so a pause or a pending upgrade would not show"))
+        .About(pool);
+  }
+  return cluster;
+}
+
+// The version that the cluster's control plane runs, for those who compare a pool with it.
+std::string ControlPlaneVersion(View& view, const Object& cluster) {
+  const Cluster::Reference& reference = cluster.As<Cluster>().control_plane();
+  const Kind kind{reference.group(), reference.kind()};
+  const Object* control_plane = view.Peek(kind, cluster->namespace_(), reference.name());
+  if (control_plane == nullptr || control_plane->record().group() == kGroup) return "";
+  const auto& pool = control_plane->As<Pool>();
+  return pool.versions().empty() ? "" : pool.versions(0).version();
+}
+
+void CheckSpecIsSeen(Inspection& inspection) {
+  const Pool& pool = inspection.pool;
+  // The contract lets other control planes leave it out.
+  const Kind kind = KindOf(inspection.record());
+  const bool compulsory = kind.group == kGroup || IsWellKnownControlPlane(kind);
+  if ((compulsory || pool.has_observed_generation()) &&
+      pool.observed_generation() < inspection.record().generation()) {
+    ReportUnobserved(inspection.record(), pool.observed_generation(), inspection.findings);
+  }
+  if (compulsory && !pool.has_desired()) {
+    inspection.findings
+        .Add(codes::kObjectUnreadable,
+             absl::StrCat(inspection.name(), " has no spec.replicas, so its size is unknown"))
+        .About(inspection.record())
+        .Hint("use the object as the cluster returns it, not the manifest that was applied");
+  }
+}
+
+}  // namespace
+
+Findings JudgePool(View& view, const Object& object) {
+  Inspection inspection{.view = view, .object = object, .pool = object.As<Pool>()};
+  const Pool& pool = inspection.pool;
+  Findings& findings = inspection.findings;
+  findings.counts.set_desired(pool.desired());
+  findings.role = pool.role();
+  findings.edits = object->generation();
+  if (!pool.template_().version().empty()) {
+    findings.desired_versions.push_back(pool.template_().version());
+  }
+  if (!object->problem().empty()) return std::move(findings);
+  inspection.cluster = ClusterOf(view, object.record(), findings);
+
+  ReportDeletion(object.record(), findings);
+  CheckSpecIsSeen(inspection);
+  if (pool.has_failure()) ReportFailure(object.record(), pool.failure(), findings);
+  if (const Kind kind = KindOf(object.record()); kind == kMachineDeployment) {
+    InspectDeployment(inspection);
+  } else if (kind == kMachineSet) {
+    InspectSet(inspection);
+  } else if (kind == kMachinePool) {
+    InspectMachinePool(inspection);
+  } else {
+    InspectControlPlane(inspection);
+  }
+
+  if (pool.paused()) ReportPauseAnnotation(object.record(), findings);
+  if (pool.rollout_paused()) {
+    // This pause stops only the replacing of machines: scaling goes on.
+    findings.Add(codes::kPaused, absl::StrCat("the rollout of ", inspection.name(), " is paused"))
+        .About(object.record())
+        .Hint(UnpauseCommand(object.record()))
+        .set_blocks(findings.counts.outdated() > 0 || findings.awaiting_controller);
+  }
+  if (inspection.cluster != nullptr) {
+    findings.control_plane_version = ControlPlaneVersion(view, *inspection.cluster);
+    CheckTopologyOfPool(inspection);
+    CheckClusterWide(*inspection.cluster, findings.counts.total() > 0, findings);
+  }
+  findings.SettleHolds();
+  return std::move(findings);
+}
+
+void CheckSize(Inspection& inspection, const Pool* scaler) {
+  const v1::Counts& counts = inspection.findings.counts;
+  const int staying = counts.total() - counts.deleting();
+  const std::string summary = absl::StrCat(inspection.name(), " has ", Count(staying, "machine"),
+                                           " and wants ", counts.desired());
+  const Fault* obstacle = nullptr;
+  for (const absl::string_view type : {"MachinesCreated", "ScalingUp"}) {
+    const Fault* fault = scaler != nullptr ? FindFault(scaler->faults(), type) : nullptr;
+    const bool blocked = fault != nullptr && (type == "MachinesCreated" ||
+                                              absl::StrContains(fault->message(), "blocked"));
+    if (blocked && obstacle == nullptr) obstacle = fault;
+  }
+
+  Finding* missing = nullptr;
+  if (staying < counts.desired()) {
+    missing = &inspection.findings.Add(codes::kMachinesMissing, summary);
+  } else if (obstacle != nullptr && counts.up_to_date() < counts.desired()) {
+    missing = &inspection.findings.Add(
+        codes::kMachinesMissing, absl::StrCat(inspection.name(), " cannot make new machines"));
+  } else if (counts.up_to_date() > counts.desired()) {
+    inspection.findings.Add(codes::kMachinesSurplus, summary).About(inspection.record());
+  }
+  if (missing == nullptr) return;
+  missing->About(inspection.record()).Hint(KubectlCommand("describe", inspection.record()));
+  if (obstacle != nullptr)
+    missing->Quote(QuoteFault(*obstacle)).Since(TimeIfKnown(obstacle->since()));
+}
+
+const Counters& CountersOf(const Pool& pool) {
+  // Cluster API 1.9 writes new conditions on some kinds before it has worked out new counters.
+  return pool.new_counters().has_ready() || !pool.has_old_counters() ? pool.new_counters()
+                                                                     : pool.old_counters();
+}
+
+void CheckCounters(Inspection& inspection, const View::Objects& machines) {
+  if (inspection.findings.Blocked()) return;
+  const Pool& pool = inspection.pool;
+  const Counters& counters = CountersOf(pool);
+  const Kind kind = KindOf(inspection.record());
+  const bool optional = kind.group != kGroup && !IsWellKnownControlPlane(kind);
+  const auto misspelt = absl::c_count_if(machines, [](const Object* machine) {
+    return IsOutdatedOnlyInSpelling(machine->As<Machine>());
+  });
+
+  std::vector<std::string> wrong;
+  const auto check = [&](absl::string_view what, bool applies, int value, int64_t excused = 0) {
+    if (applies && (value > pool.desired() || value + excused < pool.desired())) {
+      wrong.push_back(absl::StrCat(value, " ", what));
+    }
+  };
+  check("in all", !optional || pool.has_replicas(), pool.replicas());
+  // A counter that is zero may be left out, so one that is missing beside `replicas` is zero.
+  check("ready", !optional || pool.has_replicas() || counters.has_ready(), counters.ready());
+  check("available", counters.has_available() || kind == kMachineDeployment || kind == kMachineSet,
+        counters.available());
+  // A MachineSet has no template to be behind.
+  check("up to date", kind != kMachineSet && (!optional || counters.has_up_to_date()),
+        counters.up_to_date(), misspelt);
+  if (wrong.empty()) return;
+  inspection.findings
+      .Add(codes::kStatusDisagrees,
+           absl::StrCat(inspection.name(), " wants ", Count(pool.desired(), "machine"),
+                        ", and its status counts ", absl::StrJoin(wrong, ", ")))
+      .About(inspection.record())
+      .Hint(KubectlCommand("describe", inspection.record()));
+}
+
+void CountFromStatus(Inspection& inspection) {
+  const Pool& pool = inspection.pool;
+  const Counters& counters = CountersOf(pool);
+  const int up_to_date = counters.has_up_to_date() ? counters.up_to_date() : pool.replicas();
+  v1::Counts& counts = inspection.findings.counts;
+  counts.set_total(pool.replicas());
+  counts.set_ready(counters.ready());
+  counts.set_up_to_date(up_to_date);
+  counts.set_outdated(std::max(0, pool.replicas() - up_to_date));
+  // At worst, every outdated machine is among the ready ones.
+  counts.set_up_to_date_and_ready(std::max(0, counters.ready() - counts.outdated()));
+}
+
+bool JudgeWithout(Inspection& inspection, Kind kind) {
+  const Pool& pool = inspection.pool;
+  if (!inspection.view.MissingFromFile(kind) || (pool.desired() == 0 && pool.replicas() == 0)) {
+    return false;
+  }
+  CountFromStatus(inspection);
+  CheckCounters(inspection, {});
+  Findings& findings = inspection.findings;
+  findings
+      .Add(findings.Blocked() ? codes::kEvidenceLimited : codes::kMissingFromFile,
+           absl::StrCat("the file has no ", kind.name, "s, and a pool's own status is no proof"))
+      .About(inspection.record())
+      .Hint(KubectlGetEverything(inspection.record(), KindOf(inspection.record())));
+  return true;
+}
+
+std::string KubectlGetEverything(const v1::Record& record, Kind also) {
+  std::vector<Kind> kinds = {kCluster, kMachineDeployment, kMachineSet, kMachine};
+  if (!absl::c_linear_search(kinds, also)) kinds.push_back(also);
+  const std::string list = absl::StrJoin(kinds, ",", [](std::string* out, Kind kind) {
+    absl::StrAppend(out, absl::AsciiStrToLower(kind.name), "s.", kind.group);
+  });
+  return absl::StrCat("kubectl get ", ShellQuote(list), " -n ", ShellQuote(record.namespace_()),
+                      " -o yaml");
+}
+
+bool PredatesForcedRollout(Inspection& inspection, int64_t created) {
+  const std::optional<absl::Time> after = TimeIfKnown(inspection.pool.rollout_after());
+  if (!after || absl::FromUnixSeconds(created) >= *after) return false;
+  if (*after <= inspection.view.now()) return true;
+  inspection.findings.RecheckAt(*after);
+  return false;
+}
+
+void ReportDeletion(const v1::Record& record, Findings& findings) {
+  if (record.deleting_since() == 0) return;
+  findings.Add(codes::kBeingDeleted, absl::StrCat(ShortName(record), " is being deleted"))
+      .About(record)
+      .Since(TimeIfKnown(record.deleting_since()));
+}
+
+void ReportFailure(const v1::Record& record, const std::string& failure, Findings& findings) {
+  findings.Add(codes::kProviderError, absl::StrCat(ShortName(record), " reports a failure"))
+      .About(record)
+      .Quote(failure)
+      .Hint(KubectlCommand("describe", record));
+}
+
+void ReportUnobserved(const v1::Record& record, int64_t observed, Findings& findings) {
+  findings.awaiting_controller = true;
+  findings
+      .Add(codes::kGenerationNotObserved,
+           absl::StrCat(ShortName(record), " is at generation ", record.generation(),
+                        observed == 0 ? ", and its controller has not reported on it"
+                                      : absl::StrCat(", and its controller at ", observed)))
+      .About(record)
+      .Hint("if this lasts, check that the controller is running, and read its log");
+}
+
+Finding& ReportPauseAnnotation(const v1::Record& record, Findings& findings) {
+  return findings
+      .Add(codes::kPaused,
+           absl::StrCat(ShortName(record), " is paused by an annotation, so its status is frozen"))
+      .About(record)
+      .Hint(absl::StrCat(KubectlCommand("annotate", record), " ", kPausedAnnotation, "-"));
+}
+
+void CheckClusterWide(const Object& cluster, bool has_machines, Findings& findings) {
+  const auto& state = cluster.As<Cluster>();
+  const std::string name = ShortName(cluster.record());
+  if (state.all_paused()) {
+    findings.Add(codes::kPaused, absl::StrCat(name, " is paused, so all its status is frozen"))
+        .About(cluster.record())
+        .Hint(UnpauseCommand(cluster.record()));
+  }
+  // The probe fails as a matter of course until there is a control plane to answer it.
+  const Fault* probe = FindFault(state.faults(), "RemoteConnectionProbe");
+  if (probe != nullptr && state.control_plane_initialized() && has_machines &&
+      cluster->deleting_since() == 0) {
+    findings
+        .Add(codes::kWorkloadClusterUnreachable,
+             absl::StrCat("Cluster API cannot reach ", name, ", so its Nodes' health is unknown"))
+        .About(cluster.record())
+        .Since(TimeIfKnown(probe->since()))
+        .Quote(probe->message())
+        .Hint("check the workload cluster's API server, and the route to it");
+  }
+}
+
+const Fault* FindFault(const Faults& faults, absl::string_view type) {
+  const auto found = absl::c_find_if(faults, [type](const Fault& f) { return f.type() == type; });
+  return found == faults.end() ? nullptr : &*found;
+}
+
+std::string QuoteFault(const Fault& fault) {
+  if (absl::StartsWith(fault.message(), "* ")) return fault.message();
+  const std::string& text = fault.message().empty() ? fault.reason() : fault.message();
+  if (!text.empty()) return absl::StrCat(fault.type(), ": ", text);
+  return absl::StrCat(fault.type(),
+                      fault.undecided() ? " is not known" : " is not as it should be");
+}
+
+}  // namespace rollcall::cluster_api

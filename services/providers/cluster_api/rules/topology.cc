@@ -1,0 +1,170 @@
+// ClusterClass. The user edits the Cluster, and its pools look finished until their turn comes.
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/common/version.h"
+#include "services/providers/cluster_api/rules/rules.h"
+
+namespace rollcall::cluster_api {
+namespace {
+
+using Entries = google::protobuf::RepeatedPtrField<Cluster::Entry>;
+
+const Entries& EntriesFor(const Cluster::Topology& topology, Kind kind) {
+  return kind == kMachinePool ? topology.machine_pools() : topology.deployments();
+}
+
+// The name of the pool's entry in the topology, which is not the pool's own name.
+const std::string* EntryNameOf(const v1::Record& pool) {
+  if (KindOf(pool) == kMachinePool) return FindLabel(pool, "topology.cluster.x-k8s.io/pool-name");
+  if (KindOf(pool) != kMachineDeployment) return nullptr;
+  return FindLabel(pool, "topology.cluster.x-k8s.io/deployment-name");
+}
+
+// Says which annotation holds back the entry's upgrade; empty if none does.
+std::string HoldOn(const Entries& entries, const Cluster::Entry& entry) {
+  if (entry.deferred()) return absl::StrCat("defer-upgrade on entry ", entry.name());
+  for (const Cluster::Entry& earlier : entries) {
+    if (earlier.holds_sequence())
+      return absl::StrCat("hold-upgrade-sequence on entry ", earlier.name());
+    if (&earlier == &entry) break;
+  }
+  return "";
+}
+
+Finding& ReportPending(const Object& cluster, std::string summary, Findings& findings) {
+  // The annotation stops the topology controller, and leaves the pools' own running.
+  if (cluster.As<Cluster>().paused()) ReportPauseAnnotation(cluster.record(), findings);
+  return findings.Add(codes::kTopologyPending, std::move(summary))
+      .About(cluster.record())
+      .Hint(KubectlCommand("describe", cluster.record()));
+}
+
+void CheckVersion(Inspection& inspection, const std::string& hold) {
+  const Object& cluster = *inspection.cluster;
+  const Cluster::Topology& topology = cluster.As<Cluster>().topology();
+  const std::string& version = inspection.pool.template_().version();
+  if (version.empty() || SameVersion(version, topology.version())) return;
+
+  Findings& findings = inspection.findings;
+  const std::string lag = absl::StrCat(ShortName(cluster.record()), " wants ", topology.version(),
+                                       ", and ", inspection.name(), " is on ", version);
+  // A hook holds only an upgrade that has not reached the control plane.
+  const bool hooked = !topology.upgrade_hooks().empty() &&
+                      (inspection.record().group() != kGroup ||
+                       !SameVersion(findings.control_plane_version, topology.version()));
+  const std::string annotation = hooked ? topology.upgrade_hooks(0) : hold;
+  findings.desired_versions = {topology.version()};
+  if (annotation.empty()) {
+    if (!findings.Blocked()) findings.waits_for = &cluster;
+    ReportPending(cluster, absl::StrCat(lag, ", waiting its turn"), findings)
+        .About(inspection.record());
+    return;
+  }
+  findings.Add(codes::kUpgradeDeferred, absl::StrCat(lag, ", held by the annotation ", annotation))
+      .About(inspection.record())
+      .About(cluster.record())
+      .Hint(absl::StrCat("remove the annotation: ", KubectlCommand("edit", cluster.record())));
+}
+
+}  // namespace
+
+void CheckTopologyIsApplied(const Object& cluster, bool upgrades_too, Findings& findings) {
+  const auto& state = cluster.As<Cluster>();
+  if (!state.has_topology()) return;
+  const std::string name = ShortName(cluster.record());
+  const int64_t observed = state.topology().has_observed_generation()
+                               ? state.topology().observed_generation()
+                               : state.observed_generation();
+  if (observed < ObservableGeneration(cluster)) {
+    findings.awaiting_controller = true;
+    ReportPending(cluster, absl::StrCat("the last edit of ", name, " has not reached its pools"),
+                  findings);
+    return;
+  }
+  const Fault* fault = FindFault(state.faults(), "TopologyReconciled");
+  if (fault == nullptr || absl::StrContains(fault->reason(), "Paused")) return;
+  const bool broken = absl::EndsWith(fault->reason(), "ReconcileFailed") ||
+                      fault->reason() == "ClusterClassNotReconciled";
+  if (!broken && !upgrades_too) return;
+  ReportPending(cluster,
+                absl::StrCat("the topology of ", name,
+                             broken ? " cannot be applied" : " is not fully applied"),
+                findings)
+      .Since(TimeIfKnown(fault->since()))
+      .Quote(QuoteFault(*fault));
+}
+
+void CheckTopologyOfPool(Inspection& inspection) {
+  const Object& cluster = *inspection.cluster;
+  const auto& state = cluster.As<Cluster>();
+  if (!state.has_topology()) return;
+  Findings& findings = inspection.findings;
+
+  std::optional<int> replicas;
+  std::string hold;
+  if (const std::string* name = EntryNameOf(inspection.record())) {
+    const Entries& entries = EntriesFor(state.topology(), KindOf(inspection.record()));
+    const auto entry =
+        absl::c_find_if(entries, [name](const auto& e) { return e.name() == *name; });
+    if (entry == entries.end()) {
+      ReportPending(
+          cluster,
+          absl::StrCat(inspection.name(), " is no longer in the topology, and will be deleted"),
+          findings)
+          .About(inspection.record());
+      return;
+    }
+    if (entry->has_replicas()) replicas = entry->replicas();
+    hold = HoldOn(entries, *entry);
+  } else if (inspection.record().group() != kGroup) {
+    if (state.topology().has_control_plane_replicas())
+      replicas = state.topology().control_plane_replicas();
+  } else {
+    return;  // Made by hand beside the topology.
+  }
+
+  CheckVersion(inspection, hold);
+  if (replicas && *replicas != inspection.pool.desired()) {
+    ReportPending(
+        cluster,
+        absl::StrCat(ShortName(cluster.record()), " wants ", Count(*replicas, "machine"), " in ",
+                     inspection.name(), ", which asks for ", inspection.pool.desired()),
+        findings)
+        .About(inspection.record());
+  }
+  CheckTopologyIsApplied(cluster, /*upgrades_too=*/false, findings);
+}
+
+void CheckTopologyOfCluster(View& view, const Object& cluster, const View::Objects& workers,
+                            Findings& findings) {
+  const auto& state = cluster.As<Cluster>();
+  if (!state.has_topology()) return;
+  for (const Kind kind : {kMachineDeployment, kMachinePool}) {
+    for (const Cluster::Entry& entry : EntriesFor(state.topology(), kind)) {
+      const bool exists = absl::c_any_of(workers, [&](const Object* pool) {
+        const std::string* name = EntryNameOf(pool->record());
+        return KindOf(pool->record()) == kind && name != nullptr && *name == entry.name();
+      });
+      if (exists) continue;
+      const bool left_out = view.MissingFromFile(kind);
+      findings
+          .Add(left_out ? codes::kMissingFromFile : codes::kPoolMissing,
+               absl::StrCat("the ", kind.name, " for topology entry ", entry.name(),
+                            left_out ? " is not in the file" : " does not exist yet"))
+          .About(cluster.record())
+          .Hint(left_out ? KubectlGetEverything(cluster.record(), kind)
+                         : KubectlCommand("describe", cluster.record()));
+    }
+  }
+}
+
+int64_t ObservableGeneration(const Object& cluster) {
+  return cluster->generation() - (cluster.As<Cluster>().all_paused() ? 1 : 0);
+}
+
+}  // namespace rollcall::cluster_api

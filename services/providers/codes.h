@@ -1,0 +1,89 @@
+#pragma once
+
+#include <absl/strings/string_view.h>
+#include <absl/types/span.h>
+
+#include "rollcall/v1/verdict.pb.h"
+
+namespace rollcall {
+
+// A reason code. Its name is a compatibility promise, and docs/readiness.md must list it.
+struct Code {
+  enum Trait : unsigned {
+    // A warning, unless the caller promotes it.
+    kWarning = 1U << 0U,
+    // Matters only while something else blocks, as a pause does; otherwise a warning.
+    kHold = 1U << 1U,
+    // Machines coming and going, which --for=rolled-out and --max-outdated allow.
+    kChurn = 1U << 2U,
+    // Describes the work left rather than what holds it up, so it is listed last.
+    kEffect = 1U << 3U,
+  };
+
+  absl::string_view name;
+  v1::State state = v1::PROGRESSING;  // What it gives as a blocker.
+  unsigned traits = 0;
+
+  bool Is(Trait trait) const { return (traits & trait) != 0; }
+};
+
+// The codes that mean the same for every provider. A provider adds its own in its folder.
+namespace codes {
+
+// The evidence.
+inline constexpr Code kNotFound{"NOT_FOUND", v1::UNKNOWN};
+inline constexpr Code kSourceNotFound{"SOURCE_NOT_FOUND", v1::UNKNOWN};
+inline constexpr Code kSourceSilent{"SOURCE_SILENT", v1::UNKNOWN};
+inline constexpr Code kSourceUnreachable{"SOURCE_UNREACHABLE", v1::UNKNOWN};
+inline constexpr Code kServerUnreachable{"SERVER_UNREACHABLE", v1::UNKNOWN};
+inline constexpr Code kForbidden{"FORBIDDEN", v1::UNKNOWN};
+inline constexpr Code kNotListed{"NOT_LISTED", v1::UNKNOWN};
+inline constexpr Code kNotWatched{"NOT_WATCHED", v1::UNKNOWN};
+inline constexpr Code kEvidenceStale{"EVIDENCE_STALE", v1::UNKNOWN};
+inline constexpr Code kMissingFromFile{"MISSING_FROM_FILE", v1::UNKNOWN};
+inline constexpr Code kUnsupportedVersion{"UNSUPPORTED_VERSION", v1::UNKNOWN};
+inline constexpr Code kObjectUnreadable{"OBJECT_UNREADABLE", v1::UNKNOWN};
+inline constexpr Code kNotConfirmed{"NOT_CONFIRMED", v1::UNKNOWN};
+inline constexpr Code kEvidenceLimited{"EVIDENCE_LIMITED", v1::HELD, Code::kWarning};
+inline constexpr Code kEvidenceRecorded{"EVIDENCE_RECORDED", v1::HELD, Code::kWarning};
+
+// The caller's requirements.
+inline constexpr Code kChangeNotSeen{"CHANGE_NOT_SEEN"};
+inline constexpr Code kVersionNotReached{"VERSION_NOT_REACHED", v1::PROGRESSING, Code::kEffect};
+inline constexpr Code kVersionUnknown{"VERSION_UNKNOWN", v1::UNKNOWN};
+inline constexpr Code kTooFewReady{"TOO_FEW_READY"};
+inline constexpr Code kTooFewSources{"TOO_FEW_SOURCES", v1::UNKNOWN};
+inline constexpr Code kNotStableYet{"NOT_STABLE_YET"};
+inline constexpr Code kNotDeleted{"NOT_DELETED", v1::PROGRESSING, Code::kEffect};
+inline constexpr Code kNeverSeen{"NEVER_SEEN", v1::HELD, Code::kWarning};
+
+// A pool.
+inline constexpr Code kNoProgress{"NO_PROGRESS", v1::STALLED, Code::kEffect};
+inline constexpr Code kMachinesNotJoining{"MACHINES_NOT_JOINING", v1::STALLED};
+inline constexpr Code kPaused{"PAUSED", v1::HELD, Code::kHold};
+inline constexpr Code kWaitingForManualDeletion{"WAITING_FOR_MANUAL_DELETION", v1::HELD,
+                                                Code::kHold};
+inline constexpr Code kBeingDeleted{"BEING_DELETED"};
+inline constexpr Code kGenerationNotObserved{"GENERATION_NOT_OBSERVED"};
+inline constexpr Code kProviderError{"PROVIDER_ERROR"};
+inline constexpr Code kStatusDisagrees{"STATUS_DISAGREES", v1::PROGRESSING, Code::kEffect};
+inline constexpr Code kMachinesOutdated{"MACHINES_OUTDATED", v1::PROGRESSING, Code::kEffect};
+inline constexpr Code kMachinesMissing{"MACHINES_MISSING", v1::PROGRESSING, Code::kChurn};
+inline constexpr Code kMachinesSurplus{"MACHINES_SURPLUS", v1::PROGRESSING,
+                                       Code::kChurn | Code::kEffect};
+
+// A machine or its Node.
+inline constexpr Code kMachineFailed{"MACHINE_FAILED"};
+inline constexpr Code kMachineUnhealthy{"MACHINE_UNHEALTHY"};
+inline constexpr Code kMachineUpdating{"MACHINE_UPDATING"};
+inline constexpr Code kMachineProvisioning{"MACHINE_PROVISIONING", v1::PROGRESSING, Code::kChurn};
+inline constexpr Code kMachineJoining{"MACHINE_JOINING", v1::PROGRESSING, Code::kChurn};
+inline constexpr Code kMachineDeleting{"MACHINE_DELETING", v1::PROGRESSING, Code::kChurn};
+inline constexpr Code kNodeNotReady{"NODE_NOT_READY"};
+inline constexpr Code kNodeCordoned{"NODE_CORDONED", v1::HELD, Code::kWarning};
+inline constexpr Code kKubeletVersionMismatch{"KUBELET_VERSION_MISMATCH"};
+
+absl::Span<const Code* const> Shared();
+
+}  // namespace codes
+}  // namespace rollcall

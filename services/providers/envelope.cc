@@ -1,0 +1,91 @@
+#include "services/providers/envelope.h"
+
+#include <algorithm>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+namespace rollcall {
+namespace {
+
+using Pairs = google::protobuf::RepeatedPtrField<v1::Record::Pair>;
+
+std::string UidOr(const Json& uid, Kind kind, absl::string_view ns, absl::string_view name) {
+  std::string given = uid.String();
+  return given.empty() ? absl::StrCat(kind.group, "/", kind.name, "/", ns, "/", name) : given;
+}
+
+template <typename Keep>
+void ReadPairs(const Json& map, const Keep& keep, Pairs& pairs) {
+  auto fields = map.Fields();
+  std::stable_sort(fields.begin(), fields.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  for (const auto& [key, json] : fields) {
+    std::string value = json.String();
+    if (!keep(key, value)) continue;
+    v1::Record::Pair& pair = *pairs.Add();
+    pair.set_key(std::string(key));
+    pair.set_value(std::move(value));
+  }
+}
+
+void ReadOwner(const Json& references, v1::Record& record) {
+  for (const Json& reference : references.Items()) {
+    if (!reference["controller"].Bool()) continue;
+    v1::Record::Owner& owner = *record.mutable_owner();
+    // The version in a reference can lag behind the owner's.
+    owner.set_group(std::string(SplitApiVersion(reference["apiVersion"].String()).first));
+    owner.set_kind(reference["kind"].String());
+    owner.set_name(reference["name"].String());
+    owner.set_uid(
+        UidOr(reference["uid"], {owner.group(), owner.kind()}, record.namespace_(), owner.name()));
+    return;
+  }
+}
+
+}  // namespace
+
+std::pair<absl::string_view, absl::string_view> SplitApiVersion(absl::string_view api_version) {
+  const size_t slash = api_version.find('/');
+  if (slash == absl::string_view::npos) return {"", api_version};
+  return {api_version.substr(0, slash), api_version.substr(slash + 1)};
+}
+
+v1::Record ReadEnvelope(const Json& object, const KindInfo& kind) {
+  const Json metadata = object["metadata"];
+  v1::Record record;
+  record.set_group(kind.group);
+  record.set_kind(kind.name);
+  record.set_category(kind.category);
+  record.set_format(kRecordFormat);
+  record.set_name(metadata["name"].String());
+  if (kind.namespaced) {
+    const std::string ns = metadata["namespace"].String();
+    record.set_namespace_(ns.empty() ? "default" : ns);
+  }
+  record.set_uid(UidOr(metadata["uid"], kind.kind(), record.namespace_(), record.name()));
+  record.set_created(metadata["creationTimestamp"].Seconds());
+  record.set_deleting_since(metadata["deletionTimestamp"].Seconds());
+  record.set_generation(metadata["generation"].Int());
+  ReadOwner(metadata["ownerReferences"], record);
+  const auto all = [](absl::string_view /*key*/, absl::string_view /*value*/) { return true; };
+  ReadPairs(metadata["labels"], all, *record.mutable_labels());
+  if (IsPool(record)) {
+    ReadPairs(metadata["annotations"], IsShortAnnotation, *record.mutable_annotations());
+  }
+  return record;
+}
+
+std::string UnsupportedVersion(const KindInfo& kind, absl::string_view versions) {
+  return absl::StrCat(kind.group, kind.group.empty() ? "" : "/", versions,
+                      " is not supported; Rollcall reads ", kind.name, " in ",
+                      absl::StrJoin(kind.versions, " and "));
+}
+
+bool IsShortAnnotation(absl::string_view key, absl::string_view value) {
+  return value.size() <= 256 && !absl::StartsWith(value, "{") &&
+         !absl::EndsWith(key, "last-applied-configuration");
+}
+
+}  // namespace rollcall

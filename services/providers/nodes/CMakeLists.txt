@@ -1,0 +1,2 @@
+rollcall_proto_library(nodes_payload ROOT ${CMAKE_CURRENT_SOURCE_DIR}/.. FILES nodes/payload.proto)
+rollcall_library(nodes SOURCES provider.cc PUBLIC rollcall::provider rollcall::nodes_payload)

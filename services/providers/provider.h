@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "services/common/json.h"
+#include "services/fleet/view.h"
+#include "services/providers/findings.h"
+
+namespace rollcall {
+
+// One kind that a provider reads.
+struct KindInfo {
+  std::string group;
+  std::string name;
+  std::string plural;  // For targets and messages. URLs use what discovery says.
+  std::vector<std::string> short_names;
+  // The Kubernetes API versions that can be read, best first. Empty means any.
+  std::vector<std::string> versions;
+  v1::Record::Category category = v1::Record::CATEGORY_SUPPORTING;
+  bool namespaced = true;
+  bool is_target = true;
+  // A confirmation round reads low heights first, so parents go above their children.
+  int height = 0;
+
+  Kind kind() const { return {group, name}; }
+};
+
+// All that Rollcall knows about one way of managing machines. Providers hold no state, do no I/O
+// and read no clock. To add one, write a folder beside this file and list it in builtin.cc.
+class Provider {
+ public:
+  virtual ~Provider() = default;
+
+  virtual std::vector<KindInfo> Kinds() const = 0;
+  // Its codes beyond the shared ones.
+  virtual std::vector<const Code*> Codes() const { return {}; }
+
+  // For open families of kinds, which follow a contract: describes `kind` if it belongs to one.
+  // The name may be in lower case or plural, and the group empty, when a person has typed it.
+  virtual std::optional<KindInfo> Adopt(Kind /*kind*/) const { return std::nullopt; }
+  // Whether Adopt() could take any kind of this API group.
+  virtual bool AdoptsFrom(absl::string_view /*group*/) const { return false; }
+
+  // Completes `record`, whose envelope is filled in, from its object.
+  virtual void Read(const Json& object, v1::Record& record) const = 0;
+
+  // Whether `rollcall record` may save this field. It must refuse whatever can hold a secret.
+  virtual bool MaySave(Kind /*kind*/, const Json::Path& /*path*/) const { return true; }
+
+  // The object's state in a few words, for history.
+  virtual std::string Describe(const Object& object) const = 0;
+
+  // The rule. A provider none of whose kinds is a target needs none.
+  virtual Findings Judge(View& /*view*/, const Object& object) const {
+    Findings findings;
+    findings.Add(codes::kObjectUnreadable, "there is no rule for " + ShortName(object.record()));
+    return findings;
+  }
+
+  // Reports the machines that have outlived a deleted object. Of a name that was never seen,
+  // `departed` has only what the caller typed.
+  virtual Findings FindLeftovers(View& /*view*/, const v1::Record& /*departed*/) const {
+    return {};
+  }
+};
+
+}  // namespace rollcall

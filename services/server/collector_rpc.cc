@@ -1,0 +1,69 @@
+// CollectorService, as an adapter between gRPC and Ingest.
+
+#include "rollcall/v1/collector_service.grpc.pb.h"
+#include "services/server/rpc.h"
+
+namespace rollcall {
+namespace {
+
+using SyncReactor = grpc::ServerBidiReactor<v1::SyncRequest, v1::SyncResponse>;
+
+class SyncStream final : public Stream<SyncReactor, v1::SyncResponse>,
+                         public CollectorPeer,
+                         public std::enable_shared_from_this<SyncStream> {
+ public:
+  explicit SyncStream(Service& service) : service_(service) {}
+
+  void Begin() {
+    Own(shared_from_this());
+    StartRead(&request_);
+  }
+
+  // The next read begins only when the engine has taken this message, so a collector that floods is
+  // held back by flow control, and each gets its turn in every commit.
+  void OnReadDone(bool ok) override {
+    if (!ok) return FinishWith(absl::OkStatus());
+    service_.Post([self = shared_from_this()](Engine& engine) {
+      if (self->ended_) return;
+      engine.collectors().Receive(self, std::move(self->request_));
+      self->IfOpen([&self] { self->StartRead(&self->request_); });
+    });
+  }
+
+  void Send(v1::SyncResponse response) override { Write(std::move(response)); }
+  void Close(absl::Status status) override { FinishWith(status); }
+
+ private:
+  void OnEnded() override {
+    service_.Post([self = shared_from_this()](Engine& engine) {
+      self->ended_ = true;
+      engine.collectors().Disconnect(self);
+    });
+  }
+
+  Service& service_;
+  v1::SyncRequest request_;
+  bool ended_ = false;  // For the engine's thread.
+};
+
+class CollectorRpc final : public v1::CollectorService::CallbackService {
+ public:
+  explicit CollectorRpc(rollcall::Service& service) : service_(service) {}
+
+  SyncReactor* Sync(grpc::CallbackServerContext* /*context*/) override {
+    const auto stream = std::make_shared<SyncStream>(service_);
+    stream->Begin();
+    return stream.get();
+  }
+
+ private:
+  rollcall::Service& service_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service) {
+  return std::make_unique<CollectorRpc>(service);
+}
+
+}  // namespace rollcall

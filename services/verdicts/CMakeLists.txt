@@ -1,0 +1,3 @@
+rollcall_library(verdicts
+  SOURCES assess.cc demands.cc evidence.cc judge.cc progress.cc query.cc
+  PUBLIC rollcall::provider)

@@ -1,0 +1,296 @@
+#include "services/verdicts/assess.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_join.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/verdicts/evidence.h"
+
+namespace rollcall {
+namespace {
+
+// What one source has to offer to one target.
+struct Holdings {
+  const Source* source = nullptr;
+  std::vector<Scope> scopes;  // Where the target's objects are, or would be.
+  bool may_hold = false;      // As far as is known, the source has the kind.
+  View::Objects objects;
+};
+
+void CheckTotals(const Query::Totals& totals, absl::Span<const v1::Verdict> verdicts,
+                 Findings& findings) {
+  // A pool can be picked twice, or together with its cluster; its machines count once.
+  std::set<std::pair<std::string, std::string>> seen;
+  std::set<std::string> sources;
+  const auto cluster_of = [](const v1::ObjectRef& ref) {
+    return std::pair(ref.source(), absl::StrCat(ref.namespace_(), "/", ref.cluster()));
+  };
+  const auto is_cluster = [](const v1::Verdict& verdict) {
+    return verdict.role().empty() && verdict.object().name() == verdict.object().cluster();
+  };
+  for (const v1::Verdict& verdict : verdicts) {
+    if (is_cluster(verdict)) seen.insert(cluster_of(verdict.object()));
+  }
+  int ready = 0;
+  for (const v1::Verdict& verdict : verdicts) {
+    const v1::ObjectRef& object = verdict.object();
+    if (object.uid().empty() || !seen.emplace(object.source(), object.uid()).second) continue;
+    sources.insert(object.source());
+    if (is_cluster(verdict) || !seen.contains(cluster_of(object)))
+      ready += verdict.counts().ready();
+  }
+  if (ready < totals.min_ready) {
+    findings.Add(codes::kTooFewReady, absl::StrCat("ready machines: ", ready, " of the ",
+                                                   totals.min_ready, " required"));
+  }
+  if (std::cmp_less(sources.size(), totals.min_sources)) {
+    findings
+        .Add(codes::kTooFewSources, absl::StrCat("sources with a match: ", sources.size(),
+                                                 " of the ", totals.min_sources, " required"))
+        .Hint("rollcall sources");
+  }
+}
+
+// Assesses one target, adding to the assessment of the whole query.
+class PartAssessor {
+ public:
+  PartAssessor(const Providers& providers, const Query::Part& part, Detail detail, absl::Time now,
+               Assessment& result)
+      : providers_(providers),
+        part_(part),
+        target_(part.matcher.target),
+        detail_(detail),
+        now_(now),
+        result_(result) {}
+
+  absl::Status Run(const Fleet& fleet) {
+    result_.keys.push_back(keys::Sight());  // Of any source, new ones included.
+    std::vector<Holdings> all;
+    std::vector<v1::ObjectRef> found;
+    for (const auto& [name, source] : fleet.sources()) {
+      if (!MatchesGlob(target_.source(), name)) continue;
+      all.push_back(Search(source));
+      for (const Object* object : all.back().objects)
+        found.push_back(RefTo(name, object->record()));
+    }
+    RETURN_IF_ERROR(CheckUnambiguous(target_, found));
+    if (all.empty()) {
+      ReportNoSource(fleet);
+      return absl::OkStatus();
+    }
+
+    // With no source named, a name that has been found settles where to look.
+    const bool any_source = target_.source().empty();
+    const bool settled = any_source && !target_.name().empty() && !found.empty();
+    const bool some_may_hold = absl::c_any_of(all, [](const Holdings& h) { return h.may_hold; });
+    const size_t before = result_.verdicts.size();
+    for (const Holdings& holdings : all) {
+      const bool irrelevant = settled || (any_source && some_may_hold && !holdings.may_hold);
+      if (holdings.objects.empty() && irrelevant) continue;
+      const size_t before_source = result_.verdicts.size();
+      JudgeHoldings(holdings);
+      if (!any_source && result_.verdicts.size() == before_source) ReportNothing({&holdings, 1});
+    }
+    if (result_.verdicts.size() == before) ReportNothing(all);
+    return absl::OkStatus();
+  }
+
+ private:
+  bool WantsDeletion() const { return part_.demands.goal == v1::Requirements::GOAL_DELETED; }
+
+  // A kind from an open family is typed in lower case, so its true name comes from the source.
+  Holdings Search(const Source& source) {
+    const v1::Coverage& coverage = source.state().coverage();
+    Holdings holdings{.source = &source, .may_hold = !coverage.discovered()};
+    std::set<Scope> scopes;
+    const std::string ns = part_.matcher.kinds[0].namespaced ? target_.namespace_() : "";
+    for (const v1::ScopeCoverage& entry : coverage.scopes()) {
+      const v1::Scope& scope = entry.scope();
+      if (!part_.matcher.MatchesKind({scope.group(), scope.kind()})) continue;
+      scopes.insert({scope.group(), scope.kind(), ns});
+      holdings.may_hold |= entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
+                           (ns.empty() || scope.namespace_().empty() || scope.namespace_() == ns);
+    }
+    if (scopes.empty()) {
+      for (const KindInfo& kind : part_.matcher.kinds) scopes.insert({kind.group, kind.name, ns});
+    }
+    holdings.scopes.assign(scopes.begin(), scopes.end());
+
+    for (const Scope& scope : holdings.scopes) {
+      const Kind kind{scope.group, scope.kind};
+      const Key key =
+          target_.name().empty() ? keys::OfKind(kind) : keys::Named(kind, ns, target_.name());
+      result_.keys.push_back(target_.source().empty() ? key : keys::Within(source.name(), key));
+      for (const Object* object : source.Lookup(key)) {
+        if (Picks(source, object->record())) holdings.objects.push_back(object);
+      }
+    }
+    absl::c_sort(holdings.objects, [](const Object* a, const Object* b) {
+      return std::tie((*a)->namespace_(), (*a)->cluster(), (*a)->name(), (*a)->uid()) <
+             std::tie((*b)->namespace_(), (*b)->cluster(), (*b)->name(), (*b)->uid());
+    });
+    return holdings;
+  }
+
+  bool Picks(const Source& source, const v1::Record& record) const {
+    const std::string& uid = part_.demands.uid;
+    return part_.matcher.Matches(source.name(), record) && !part_.Excludes(source.name(), record) &&
+           !(WantsDeletion() && !uid.empty() && uid != record.uid());
+  }
+
+  bool HasRole(absl::string_view role) const { return part_.role.empty() || part_.role == role; }
+
+  void JudgeHoldings(const Holdings& holdings) {
+    const Source& source = *holdings.source;
+    const View::Filter filter = [this, &source](const v1::Record& pool, absl::string_view role) {
+      return HasRole(role) && !part_.Excludes(source.name(), pool);
+    };
+    bool doubted = false;
+    for (const Object* object : holdings.objects) {
+      Judged judged =
+          Judge(providers_, View(source, now_, filter), *object, part_.demands, detail_);
+      const bool unknown = judged.verdict.state() == v1::UNKNOWN;
+      const bool is_cluster = (*object)->category() == v1::Record::CATEGORY_CLUSTER;
+      const bool keep = is_cluster || HasRole(judged.verdict.role()) ||
+                        (unknown && judged.verdict.role().empty());
+      doubted |= keep && unknown;
+      Take(source, std::move(judged), keep);
+    }
+    if (!target_.name().empty() && !holdings.objects.empty()) return;
+
+    // Whether there is anything else to find depends on the whole scope.
+    Findings doubts;
+    for (const Scope& scope : holdings.scopes) {
+      result_.needs[source.name()].insert(scope);
+      CheckScope(source, scope, providers_, now_, doubts);
+    }
+    if (doubts.Blocked() && !doubted) Report(source.name(), doubts);
+    if (WantsDeletion() && !doubts.Blocked()) JudgeDeletions(holdings);
+  }
+
+  void JudgeDeletions(const Holdings& holdings) {
+    const Source& source = *holdings.source;
+    const bool machines = part_.matcher.kinds[0].category == v1::Record::CATEGORY_MACHINE ||
+                          part_.matcher.kinds[0].category == v1::Record::CATEGORY_NODE;
+    std::set<std::string> seen;
+    for (const Object* object : holdings.objects)
+      seen.insert(FullName(RefTo("", object->record())));
+    const auto& departed = source.departed(machines);
+    for (auto record = departed.rbegin(); record != departed.rend(); ++record) {
+      if (!Picks(source, **record) || !seen.insert(FullName(RefTo("", **record))).second) continue;
+      Take(source, JudgeDeparted(providers_, View(source, now_), **record, part_.demands), true);
+    }
+    if (!seen.empty() || target_.name().empty()) return;
+
+    // Its machines may be known although it is not.
+    v1::Record unseen;
+    unseen.set_namespace_(holdings.scopes[0].ns);
+    unseen.set_name(target_.name());
+    for (const Scope& scope : holdings.scopes) {
+      unseen.set_group(scope.group);
+      unseen.set_kind(scope.kind);
+      Judged judged = JudgeDeparted(providers_, View(source, now_), unseen, part_.demands);
+      const bool has_leftovers =
+          judged.verdict.counts().total() > 0 || judged.verdict.state() == v1::UNKNOWN;
+      Take(source, std::move(judged), has_leftovers);
+    }
+  }
+
+  void Take(const Source& source, Judged judged, bool keep_verdict) {
+    result_.needs[source.name()].merge(judged.reads.scopes);
+    result_.keys.insert(result_.keys.end(), judged.reads.keys.begin(), judged.reads.keys.end());
+    result_.recheck_at = std::min(result_.recheck_at, judged.recheck_at);
+    if (keep_verdict) result_.verdicts.push_back(std::move(judged.verdict));
+  }
+
+  void Report(const std::string& source, Findings& findings) {
+    v1::ObjectRef object = part_.matcher.AsRef();
+    object.set_source(source);
+    part_.demands.Override(findings);
+    result_.verdicts.push_back(Conclude(std::move(object), findings));
+  }
+
+  void ReportNoSource(const Fleet& fleet) {
+    std::vector<std::string> names;
+    for (const auto& [name, source] : fleet.sources()) names.push_back(name);
+    const std::vector<std::string> near = NearNames(target_.source(), names);
+    Findings findings;
+    findings
+        .Add(codes::kSourceNotFound, names.empty() ? "no collector has connected yet"
+                                                   : "no source is named " + target_.source())
+        .Hint(near.empty() ? "rollcall sources"
+                           : "did you mean " + absl::StrJoin(near, " or ") + "?");
+    Report(target_.source(), findings);
+  }
+
+  void ReportNothing(absl::Span<const Holdings> searched) {
+    const std::string source = searched.size() == 1 ? searched[0].source->name() : target_.source();
+    const std::string where = absl::StrCat(searched[0].scopes[0].ns.empty() ? "" : " in namespace ",
+                                           searched[0].scopes[0].ns,
+                                           target_.source().empty() ? "" : " of source " + source);
+    const std::string kind = part_.matcher.kinds[0].name;
+    const std::string summary =
+        target_.name().empty()
+            ? absl::StrCat("no ", ShortName(kind, ""), " matches",
+                           target_.selector().empty() ? "" : " ", target_.selector(), where)
+            : absl::StrCat(ShortName(kind, target_.name()), " was not found", where);
+    Findings findings;
+    Finding& finding =
+        findings.Add(WantsDeletion() ? codes::kNeverSeen : codes::kNotFound, summary);
+    finding.Hint(Suggest(searched));
+    Report(source, findings);
+  }
+
+  std::string Suggest(absl::Span<const Holdings> searched) const {
+    std::vector<std::string> names;
+    for (const Holdings& holdings : searched) {
+      if (!holdings.objects.empty()) return "it has no pool of role " + part_.role;
+      for (const Scope& scope : holdings.scopes) {
+        for (const Object* object :
+             holdings.source->Lookup(keys::OfKind({scope.group, scope.kind}))) {
+          if ((*object)->name() == target_.name()) {
+            return "did you mean " + FullName(RefTo("", object->record())) + "?";
+          }
+          names.push_back((*object)->name());
+        }
+      }
+    }
+    if (absl::c_none_of(searched, [](const Holdings& h) { return h.may_hold; })) {
+      return searched[0].source->state().recorded() ? "the file has nothing of that kind"
+                                                    : "that kind is not installed there";
+    }
+    const std::vector<std::string> near = NearNames(target_.name(), std::move(names));
+    if (target_.name().empty() || near.empty()) return "rollcall status  # lists every pool";
+    return "did you mean " + absl::StrJoin(near, " or ") + "?";
+  }
+
+  const Providers& providers_;
+  const Query::Part& part_;
+  const v1::Target& target_;
+  Detail detail_;
+  absl::Time now_;
+  Assessment& result_;
+};
+
+}  // namespace
+
+absl::StatusOr<Assessment> Assess(const Providers& providers, const Fleet& fleet,
+                                  const Query& query, Detail detail, absl::Time now) {
+  Assessment result;
+  Findings overall;
+  for (const Query::Part& part : query.parts) {
+    const size_t first = result.verdicts.size();
+    RETURN_IF_ERROR(PartAssessor(providers, part, detail, now, result).Run(fleet));
+    CheckTotals(part.totals, absl::MakeConstSpan(result.verdicts).subspan(first), overall);
+  }
+  CheckTotals(query.totals, result.verdicts, overall);
+  query.demands.Override(overall);
+  result.reasons = overall.Reasons("");
+  result.state = overall.State();
+  for (const v1::Verdict& verdict : result.verdicts)
+    result.state = std::max(result.state, verdict.state());
+  return result;
+}
+
+}  // namespace rollcall

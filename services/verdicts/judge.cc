@@ -1,0 +1,158 @@
+#include "services/verdicts/judge.h"
+
+#include <algorithm>
+
+#include <absl/algorithm/container.h>
+#include <absl/hash/hash.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/times.h"
+#include "services/common/version.h"
+#include "services/verdicts/evidence.h"
+#include "services/verdicts/progress.h"
+
+namespace rollcall {
+namespace {
+
+v1::Versions VersionsOf(const Findings& findings) {
+  v1::Versions versions;
+  versions.set_control_plane(findings.control_plane_version);
+  const std::vector<std::string>& desired = findings.desired_versions;
+  if (!desired.empty() &&
+      absl::c_all_of(desired, [&](const std::string& v) { return SameVersion(v, desired[0]); })) {
+    versions.set_desired(desired[0]);
+  }
+  std::vector<std::string> current;
+  const auto add = [&current](absl::string_view version) {
+    if (version.empty() || absl::c_linear_search(current, version)) return;
+    // Inserted by hand: versions have no total order, which std::sort would need.
+    const auto newer = [version](const std::string& other) { return OlderVersion(version, other); };
+    current.emplace(absl::c_find_if(current, newer), version);
+  };
+  for (const MachineFinding& machine : findings.machines) add(machine.version);
+  for (const std::string& version : findings.reported_versions) add(version);
+  versions.mutable_current()->Add(current.begin(), current.end());
+  return versions;
+}
+
+void ListMachines(const Findings& findings, v1::Verdict& verdict) {
+  for (const MachineFinding& found : findings.machines) {
+    v1::Machine& machine = *verdict.add_machines();
+    machine.set_name(found.record->name());
+    machine.set_uid(found.record->uid());
+    machine.set_pool(std::string(found.pool));
+    machine.set_stage(found.stage);
+    if (found.since) *machine.mutable_since() = ToProto(*found.since);
+    machine.set_up_to_date(found.up_to_date);
+    machine.set_version(std::string(found.version));
+    machine.set_node(std::string(found.node));
+    machine.set_zone(std::string(found.zone));
+    if (const auto created = TimeIfKnown(found.record->created())) {
+      *machine.mutable_create_time() = ToProto(*created);
+    }
+  }
+  auto& machines = *verdict.mutable_machines();
+  std::sort(machines.pointer_begin(), machines.pointer_end(),
+            [](const v1::Machine* a, const v1::Machine* b) { return a->name() < b->name(); });
+}
+
+// While something is on its way out, only what holds it and what cannot be seen matter.
+void KeepOnlyDeletion(const v1::Record& record, std::string summary, Findings& findings) {
+  std::erase_if(findings.all, [](const Finding& finding) {
+    const Code& code = finding.code();
+    return &code != &codes::kMachineDeleting && &code != &codes::kPaused;
+  });
+  for (Finding& finding : findings.all) finding.set_blocks(true);
+  findings.Add(codes::kNotDeleted, std::move(summary)).Since(TimeIfKnown(record.deleting_since()));
+}
+
+Judged Finish(const View& view, const v1::Record& record, const Findings& findings,
+              absl::Time as_of) {
+  Judged judged{.verdict = Conclude(RefTo(view.source().name(), record), findings),
+                .reads = view.reads(),
+                .recheck_at = findings.recheck_at};
+  judged.verdict.set_generation(record.generation());
+  *judged.verdict.mutable_evidence()->mutable_as_of() = ToProto(as_of);
+  return judged;
+}
+
+}  // namespace
+
+Judged Judge(const Providers& providers, View view, const Object& object, const Demands& demands,
+             Detail detail) {
+  const v1::Record& record = view.Use(object).record();
+  Findings findings;
+  if (const Provider* provider = providers.ProviderOf(KindOf(record))) {
+    findings = provider->Judge(view, object);
+  } else {
+    findings.Add(codes::kUnsupportedVersion, "this service has no rule for " + ShortName(record))
+        .Hint("upgrade the service");
+  }
+  if (demands.goal == v1::Requirements::GOAL_DELETED) {
+    KeepOnlyDeletion(record, ShortName(record) + " still exists", findings);
+  }
+  const absl::Time as_of = CheckEvidence(view, providers, findings);
+
+  // The memory is of the pool itself, so it is taken before the caller's demands.
+  const v1::PoolMemory& before =
+      object.judgement() ? object.judgement()->memory() : v1::PoolMemory::default_instance();
+  v1::PoolMemory memory = Remember(before, findings, as_of, view.now());
+  demands.Relax(findings);
+  if (demands.goal != v1::Requirements::GOAL_DELETED || record.deleting_since() != 0) {
+    CheckProgress(view, record, memory, demands.stall_after, findings);
+  }
+  if (demands.goal != v1::Requirements::GOAL_DELETED && findings.State() != v1::UNKNOWN) {
+    demands.Tighten(record, findings);
+  }
+  if (view.source().state().replayed()) {
+    findings.Add(codes::kEvidenceRecorded,
+                 "the evidence is played from a file, not read from a cluster");
+  }
+  demands.Override(findings);
+
+  Judged judged = Finish(view, record, findings, as_of);
+  judged.memory = std::move(memory);
+  if (detail == Detail::kWithMachines) ListMachines(findings, judged.verdict);
+  return judged;
+}
+
+Judged JudgeDeparted(const Providers& providers, View view, const v1::Record& departed,
+                     const Demands& demands) {
+  view.Find(KindOf(departed), departed.namespace_(), departed.name());
+  const Provider* provider = providers.ProviderOf(KindOf(departed));
+  Findings findings = provider != nullptr ? provider->FindLeftovers(view, departed) : Findings();
+  if (const int left = findings.counts.total(); left > 0) {
+    KeepOnlyDeletion(departed,
+                     absl::StrCat(ShortName(departed), " is gone, and its machines are not"),
+                     findings);
+  } else if (departed.uid().empty()) {
+    findings.Add(codes::kNeverSeen, absl::StrCat(ShortName(departed), " has not been seen at all"))
+        .Hint("check the spelling, the namespace and the source");
+  }
+  const absl::Time as_of = CheckEvidence(view, providers, findings);
+  demands.Override(findings);
+  return Finish(view, departed, findings, as_of);
+}
+
+v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings) {
+  v1::Verdict verdict;
+  for (v1::Reason& reason : findings.Reasons(object.source()))
+    *verdict.add_reasons() = std::move(reason);
+  *verdict.mutable_object() = std::move(object);
+  verdict.set_state(findings.State());
+  *verdict.mutable_counts() = findings.counts;
+  *verdict.mutable_versions() = VersionsOf(findings);
+  verdict.set_role(findings.role);
+  return verdict;
+}
+
+size_t Fingerprint(const v1::Verdict& verdict) {
+  size_t hash = absl::HashOf(
+      verdict.object().SerializeAsString(), verdict.state(), verdict.generation(), verdict.role(),
+      verdict.counts().SerializeAsString(), verdict.versions().SerializeAsString());
+  for (const v1::Reason& reason : verdict.reasons())
+    hash = absl::HashOf(hash, reason.SerializeAsString());
+  return hash;
+}
+
+}  // namespace rollcall

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "services/verdicts/demands.h"
+
+namespace rollcall {
+
+struct Judged {
+  v1::Verdict verdict;
+  v1::PoolMemory memory;  // To be kept with the pool, and handed to its next judgement.
+  Reads reads;
+  absl::Time recheck_at;  // When the verdict may change although nothing that was read has.
+};
+
+enum class Detail { kSummary, kWithMachines };
+
+// The verdict on one object: a pure function of the source's records and memories, the demands and
+// the view's time. Serves the service, direct mode, files and replay alike.
+Judged Judge(const Providers& providers, View view, const Object& object, const Demands& demands,
+             Detail detail);
+
+// Whether an object that no longer exists has taken its machines with it. If it was never seen,
+// `departed` has no uid.
+Judged JudgeDeparted(const Providers& providers, View view, const v1::Record& departed,
+                     const Demands& demands);
+
+// A verdict made of findings alone.
+v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings);
+
+// Equal for verdicts that say the same, whatever the age of their evidence.
+size_t Fingerprint(const v1::Verdict& verdict);
+
+}  // namespace rollcall

@@ -1,0 +1,99 @@
+#include "storage/sqlite/connection.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <sqlite3.h>
+
+#include "services/common/status_macros.h"
+
+namespace rollcall::sqlite {
+namespace {
+
+// SQLite takes a null pointer for NULL, which an empty string_view may hold.
+const char* NonNull(absl::string_view text) { return text.empty() ? "" : text.data(); }
+
+void Bind(sqlite3_stmt* statement, int index, const Value& value) {
+  if (const auto* number = std::get_if<int64_t>(&value)) {
+    sqlite3_bind_int64(statement, index, *number);
+  } else if (const auto* text = std::get_if<absl::string_view>(&value)) {
+    sqlite3_bind_text64(statement, index, NonNull(*text), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+  } else if (const auto* blob = std::get_if<Blob>(&value)) {
+    sqlite3_bind_blob64(statement, index, NonNull(blob->bytes), blob->bytes.size(), SQLITE_STATIC);
+  } else {
+    sqlite3_bind_null(statement, index);
+  }
+}
+
+}  // namespace
+
+int64_t Row::Int(int column) const { return sqlite3_column_int64(statement_, column); }
+
+absl::string_view Row::Bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  return {data, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path,
+                                                             bool read_only) {
+  sqlite3* database = nullptr;
+  const int mode = read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  const int result = sqlite3_open_v2(path.c_str(), &database, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  std::unique_ptr<Connection> connection(new Connection(database));
+  if (result != SQLITE_OK) return connection->Error();
+  sqlite3_busy_timeout(database, 5000);
+  return connection;
+}
+
+Connection::~Connection() {
+  for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
+  sqlite3_close(database_);
+}
+
+absl::Status Connection::Error() const {
+  const int code = sqlite3_errcode(database_);
+  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+  return {damaged ? absl::StatusCode::kDataLoss : absl::StatusCode::kUnavailable,
+          sqlite3_errmsg(database_)};
+}
+
+absl::Status Connection::Run(const char* sql, std::initializer_list<Value> parameters,
+                             const std::function<void(const Row&)>& on_row) {
+  sqlite3_stmt*& cached = statements_[sql];
+  if (cached == nullptr && sqlite3_prepare_v3(database_, sql, -1, SQLITE_PREPARE_PERSISTENT,
+                                              &cached, nullptr) != SQLITE_OK) {
+    return Error();
+  }
+  sqlite3_stmt* statement = cached;  // `on_row` may run other statements, and move the cache.
+  const absl::Cleanup reset = [statement] { sqlite3_reset(statement); };
+  int index = 0;
+  for (const Value& value : parameters) Bind(statement, ++index, value);
+  int result = SQLITE_ROW;
+  while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
+    if (on_row) on_row(Row(statement));
+  }
+  return result == SQLITE_DONE ? absl::OkStatus() : Error();
+}
+
+absl::StatusOr<int64_t> Connection::Number(const char* sql,
+                                           std::initializer_list<Value> parameters) {
+  int64_t number = 0;
+  RETURN_IF_ERROR(Run(sql, parameters, [&number](const Row& row) { number = row.Int(0); }));
+  return number;
+}
+
+absl::Status Connection::RunScript(const std::string& sql) {
+  const int result = sqlite3_exec(database_, sql.c_str(), nullptr, nullptr, nullptr);
+  return result == SQLITE_OK ? absl::OkStatus() : Error();
+}
+
+absl::Status Connection::Transact(const std::function<absl::Status()>& body) {
+  RETURN_IF_ERROR(Run(sqlite3_db_readonly(database_, "main") == 1 ? "BEGIN" : "BEGIN IMMEDIATE"));
+  absl::Status status = body();
+  if (status.ok()) status = Run("COMMIT");
+  // Some errors have rolled back already.
+  if (sqlite3_get_autocommit(database_) == 0) Run("ROLLBACK").IgnoreError();
+  return status;
+}
+
+int64_t Connection::LastInsertId() const { return sqlite3_last_insert_rowid(database_); }
+
+}  // namespace rollcall::sqlite

@@ -1,0 +1,207 @@
+#include "storage/sqlite/log_reader.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "services/common/status_macros.h"
+#include "storage/sqlite/schema.h"
+
+namespace rollcall::sqlite {
+namespace {
+
+constexpr int64_t kBucketSize = 1 << 12;  // As in the index log_by_folder.
+
+// The start of every query whose rows go to Decode().
+#define SELECT_ENTRIES                                                                          \
+  "SELECT log.revision, log.type, log.stored - log.delay, log.number, log.body, objects.base, " \
+  "sources.name "
+#define WITH_OBJECT_AND_SOURCE                                                         \
+  " LEFT JOIN objects ON objects.id = log.object"                                      \
+  " CROSS JOIN folders ON folders.id = log.folder CROSS JOIN sources ON sources.id = " \
+  "folders.source "
+
+absl::Status Damaged(Revision revision) {
+  return absl::DataLossError(absl::StrCat("entry ", revision, " of the log is damaged"));
+}
+
+absl::StatusOr<LogEntry> Decode(const Row& row) {
+  LogEntry entry{.type = static_cast<LogEntry::Type>(row.Int(1)),
+                 .revision = row.Int(0),
+                 .source = std::string(row.Bytes(6)),
+                 .observed = absl::FromUnixMillis(row.Int(2))};
+  if (entry.type == LogEntry::Type::kGap) {
+    entry.gap_since = absl::FromUnixMillis(row.Int(3));
+    return entry;
+  }
+  const absl::string_view body = row.Bytes(4);
+  std::string bytes(row.Bytes(5));
+  if (entry.IsJudgement()) {
+    auto judgement = std::make_shared<v1::Judgement>();
+    if (!judgement->ParseFromString(std::string(body))) return Damaged(entry.revision);
+    entry.judgement = std::move(judgement);
+  } else {
+    bytes = absl::StrCat(absl::string_view(bytes).substr(0, row.Int(3)), body);
+  }
+  auto record = std::make_shared<v1::Record>();
+  if (!record->ParseFromString(bytes)) return Damaged(entry.revision);
+  entry.record = std::move(record);
+  return entry;
+}
+
+absl::Status ForEachEntry(Connection& database, const char* sql,
+                          std::initializer_list<Value> parameters,
+                          const std::function<void(LogEntry)>& on_entry) {
+  absl::Status status;
+  status.Update(database.Run(sql, parameters, [&](const Row& row) {
+    absl::StatusOr<LogEntry> entry = Decode(row);
+    status.Update(entry.status());
+    if (status.ok()) on_entry(*std::move(entry));
+  }));
+  return status;
+}
+
+absl::StatusOr<Revision> LastRevision(Connection& database) {
+  return database.Number("SELECT max(revision) FROM log");
+}
+
+// Where to look for the history of some objects: by folder, the objects wanted in it. An empty set
+// means all of them.
+using Shelves = std::map<int64_t, std::set<int64_t>>;
+
+absl::Status AddShelves(Connection& database, const KnownObject& root, Shelves& own,
+                        std::set<int64_t>& whole) {
+  ASSIGN_OR_RETURN(const int64_t source,
+                   database.Number("SELECT id FROM sources WHERE name = ?", {root.source}));
+  RETURN_IF_ERROR(database.Run(
+      "SELECT folder, object FROM filings"
+      " WHERE object = (SELECT id FROM objects WHERE source = ? AND uid = ?)",
+      {source, root.record.uid()}, [&own](const Row& row) { own[row.Int(0)].insert(row.Int(1)); }));
+  const bool is_cluster = root.record.category() == v1::Record::CATEGORY_CLUSTER;
+  return database.Run(
+      "WITH RECURSIVE below (id) AS ("
+      "  SELECT id FROM folders WHERE source = ?1 AND key IN ('', ?2, ?3)"
+      "  UNION SELECT folders.id FROM below CROSS JOIN filings ON filings.folder = below.id"
+      "    CROSS JOIN objects ON objects.id = filings.object"
+      "    CROSS JOIN folders ON folders.source = ?1 AND folders.key = objects.uid)"
+      " SELECT id FROM below",
+      {source, root.record.uid(), is_cluster ? ClusterFolder(root.record) : ""},
+      [&whole](const Row& row) { whole.insert(row.Int(0)); });
+}
+
+// The revisions wanted from one bucket, in order.
+absl::StatusOr<std::vector<Revision>> SearchBucket(Connection& database, int64_t bucket,
+                                                   const Shelves& shelves, Revision after,
+                                                   absl::Time since) {
+  std::vector<Revision> revisions;
+  for (const auto& [folder, objects] : shelves) {
+    RETURN_IF_ERROR(database.Run(
+        "SELECT revision, object FROM log INDEXED BY log_by_folder"
+        " WHERE revision >> 12 = ? AND folder = ? AND revision > ? AND type != 6 AND stored - "
+        "delay >= ?",
+        {bucket, folder, after, absl::ToUnixMillis(since)}, [&, &wanted = objects](const Row& row) {
+          if (wanted.empty() || wanted.contains(row.Int(1))) revisions.push_back(row.Int(0));
+        }));
+  }
+  std::sort(revisions.begin(), revisions.end());
+  return revisions;
+}
+
+}  // namespace
+
+absl::Status LoadPresent(Connection& database,
+                         const std::function<void(NamedSourceState)>& on_source,
+                         const std::function<void(LogEntry)>& on_entry) {
+  bool damaged = false;
+  RETURN_IF_ERROR(database.Run("SELECT name, state FROM sources", {}, [&](const Row& row) {
+    NamedSourceState source{.name = std::string(row.Bytes(0))};
+    damaged |= !source.state.ParseFromString(std::string(row.Bytes(1)));
+    on_source(std::move(source));
+  }));
+  if (damaged) return absl::DataLossError("the state of a source is damaged");
+  RETURN_IF_ERROR(ForEachEntry(
+      database,
+      SELECT_ENTRIES
+      "FROM (SELECT record FROM heads WHERE deleted ORDER BY record DESC LIMIT 20000)"
+      " CROSS JOIN log ON log.revision = record" WITH_OBJECT_AND_SOURCE "ORDER BY record",
+      {}, on_entry));
+  RETURN_IF_ERROR(
+      ForEachEntry(database,
+                   SELECT_ENTRIES
+                   "FROM heads CROSS JOIN log ON log.revision = heads.record" WITH_OBJECT_AND_SOURCE
+                   "WHERE NOT deleted",
+                   {}, on_entry));
+  return ForEachEntry(database,
+                      SELECT_ENTRIES
+                      "FROM heads CROSS JOIN log ON log.revision IN (heads.verdict, "
+                      "heads.judgement)" WITH_OBJECT_AND_SOURCE
+                      "WHERE NOT deleted AND judgement IS NOT NULL ORDER BY log.revision",
+                      {}, on_entry);
+}
+
+absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const std::string& kind,
+                                                     const std::string& name) {
+  // The latest record is in the part of the log that follows the checkpoint, or else at the head.
+  std::map<int64_t, Revision> latest;
+  RETURN_IF_ERROR(
+      database.Run("SELECT id, (SELECT record FROM heads WHERE object = id) FROM objects"
+                   " WHERE kind = ?1 AND name BETWEEN ?2 AND iif(?2 = '', x'', ?2)",
+                   {kind, name}, [&latest](const Row& row) { latest[row.Int(0)] = row.Int(1); }));
+  RETURN_IF_ERROR(
+      database.Run("SELECT object, revision FROM log WHERE revision > (SELECT checkpoint FROM "
+                   "meta) AND type <= 4",
+                   {}, [&latest](const Row& row) {
+                     if (const auto found = latest.find(row.Int(0)); found != latest.end())
+                       found->second = row.Int(1);
+                   }));
+  std::vector<KnownObject> objects;
+  for (const auto& [object, revision] : latest) {
+    RETURN_IF_ERROR(ForEachEntry(
+        database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE "WHERE revision = ?", {revision},
+        [&objects](LogEntry entry) {
+          objects.push_back({std::move(entry.source), *entry.record});
+        }));
+  }
+  return objects;
+}
+
+absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<KnownObject>& roots,
+                                        Revision after, absl::Time since, int limit) {
+  Shelves shelves;
+  std::set<int64_t> whole;
+  for (const KnownObject& root : roots) RETURN_IF_ERROR(AddShelves(database, root, shelves, whole));
+  for (const int64_t folder : whole) shelves[folder].clear();
+
+  Store::Page page;
+  ASSIGN_OR_RETURN(page.read_to, LastRevision(database));
+  for (int64_t bucket = after / kBucketSize; bucket <= page.read_to / kBucketSize; ++bucket) {
+    ASSIGN_OR_RETURN(const auto revisions, SearchBucket(database, bucket, shelves, after, since));
+    for (const Revision revision : revisions) {
+      if (std::ssize(page.entries) == limit) {
+        page.read_to = revision - 1;
+        page.more = true;
+        return page;
+      }
+      RETURN_IF_ERROR(ForEachEntry(
+          database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE "WHERE revision = ?",
+          {revision}, [&page](LogEntry entry) { page.entries.push_back(std::move(entry)); }));
+    }
+  }
+  return page;
+}
+
+absl::StatusOr<Store::Page> ReadVerdicts(Connection& database, Revision after, int limit) {
+  Store::Page page;
+  ASSIGN_OR_RETURN(page.read_to, LastRevision(database));
+  RETURN_IF_ERROR(ForEachEntry(
+      database,
+      SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE
+                     "WHERE revision > ? AND type IN (3, 4, 5) ORDER BY revision LIMIT ?",
+      {after, int64_t{limit}},
+      [&page](LogEntry entry) { page.entries.push_back(std::move(entry)); }));
+  page.more = std::ssize(page.entries) == limit;
+  if (page.more) page.read_to = page.entries.back().revision;
+  return page;
+}
+
+}  // namespace rollcall::sqlite

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "rollcall/store.h"
+#include "storage/sqlite/connection.h"
+
+namespace rollcall::sqlite {
+
+// The reading side of Store, whose methods of the same names give the contracts. Each must run
+// inside a transaction.
+
+// The checkpoint must be up to date.
+absl::Status LoadPresent(Connection& database,
+                         const std::function<void(NamedSourceState)>& on_source,
+                         const std::function<void(LogEntry)>& on_entry);
+
+absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const std::string& kind,
+                                                     const std::string& name);
+
+absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<KnownObject>& roots,
+                                        Revision after, absl::Time since, int limit);
+
+absl::StatusOr<Store::Page> ReadVerdicts(Connection& database, Revision after, int limit);
+
+}  // namespace rollcall::sqlite

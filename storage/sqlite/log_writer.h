@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "rollcall/store.h"
+#include "storage/sqlite/connection.h"
+
+namespace rollcall::sqlite {
+
+// Both must run inside a transaction.
+
+// See Store::Append.
+absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEntry>& entries,
+                         const std::vector<NamedSourceState>& sources);
+
+// Brings the checkpoint up to the end of the log, and returns that revision.
+absl::StatusOr<Revision> Checkpoint(Connection& database);
+
+}  // namespace rollcall::sqlite
