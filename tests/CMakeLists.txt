@@ -1,0 +1,49 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+include(GoogleTest)
+
+# Tests spend their time in the code under test, and compile twice as fast like this.
+add_compile_options(-O0 ${ROLLCALL_WARNINGS})
+
+rollcall_library(test_support
+  SOURCES support/api_server.cc support/cluster_api_objects.cc support/environment.cc
+          support/fake_server.cc support/judging.cc support/process.cc support/simulation.cc
+  PUBLIC rollcall::cli rollcall::sqlite_store GTest::gmock nlohmann_json::nlohmann_json
+  PRIVATE PkgConfig::httplib)
+set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
+  "ROLLCALL_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ROLLCALL_BINARY=\"${PROJECT_BINARY_DIR}/rollcall\"")
+add_dependencies(rollcall_test_support rollcall)
+
+add_executable(rollcall_tests
+  clients/command_line_test.cc
+  clients/output_test.cc
+  services/collector/collector_test.cc
+  services/common/common_test.cc
+  services/engine/history_test.cc
+  services/engine/waits_test.cc
+  services/files/files_test.cc
+  services/kube/kubeconfig_test.cc
+  services/kube/watch_test.cc
+  services/providers/cluster_api/explanations_test.cc
+  services/providers/cluster_api/recordings_test.cc
+  services/providers/cluster_api/traps_test.cc
+  services/server/server_test.cc
+  services/verdicts/verdicts_test.cc
+  storage/sqlite_store_test.cc)
+target_link_libraries(rollcall_tests PRIVATE
+  rollcall::test_support rollcall::server rollcall::sync_link rollcall::rpc GTest::gmock_main)
+gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+
+# One process for all, since they share an API server that takes seconds to start.
+add_executable(rollcall_e2e e2e/main.cc e2e/cluster_api_test.cc e2e/credentials_test.cc e2e/fixture.cc)
+target_link_libraries(rollcall_e2e PRIVATE rollcall::test_support)
+add_test(NAME EndToEnd COMMAND rollcall_e2e)
+set_tests_properties(EndToEnd PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 COST 100)
+
+add_test(NAME Demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:rollcall> 50)
+set_tests_properties(Demo PROPERTIES TIMEOUT 180)
+
+add_executable(rollcall_bench bench/direct_wait_bench.cc bench/store_bench.cc)
+target_link_libraries(rollcall_bench PRIVATE rollcall::test_support benchmark::benchmark_main)

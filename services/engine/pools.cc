@@ -55,6 +55,10 @@ std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
     dependencies_.Set(pool, std::move(judged.reads.keys));
     SetTimer(*pool, judged.recheck_at);
 
+    // The moment between a snapshot and its heartbeat is not a verdict worth keeping. Whoever asks
+    // is still told NOT_LISTED, since a question is always judged afresh.
+    if (IsStillListing(judged.verdict)) continue;
+
     const v1::Judgement* before = pool->object->judgement().get();
     const bool same_verdict =
         before != nullptr && Fingerprint(before->verdict()) == Fingerprint(judged.verdict);

@@ -39,12 +39,6 @@ void Block(const Finding& finding, const std::string& source, Response& response
   if (!placed) *response.add_reasons() = reason;
 }
 
-bool IsStillListing(const Assessment& assessment) {
-  return absl::c_any_of(assessment.verdicts, [](const v1::Verdict& verdict) {
-    return !verdict.reasons().empty() && verdict.reasons(0).code() == codes::kNotListed.name;
-  });
-}
-
 }  // namespace
 
 // Times of type Duration are readings of Clock::Elapsed().
@@ -229,7 +223,7 @@ bool Waits::Advance(Question& question, Wait& wait) {
     question.awaits_round = true;
   } else {
     wait.candidate.reset();
-    response.set_confirming(IsStillListing(question.assessment));
+    response.set_confirming(absl::c_any_of(question.assessment.verdicts, IsStillListing));
   }
 
   if (over) {

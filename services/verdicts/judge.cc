@@ -146,6 +146,10 @@ v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings) {
   return verdict;
 }
 
+bool IsStillListing(const v1::Verdict& verdict) {
+  return !verdict.reasons().empty() && verdict.reasons(0).code() == codes::kNotListed.name;
+}
+
 size_t Fingerprint(const v1::Verdict& verdict) {
   size_t hash = absl::HashOf(
       verdict.object().SerializeAsString(), verdict.state(), verdict.generation(), verdict.role(),

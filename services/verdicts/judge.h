@@ -26,6 +26,9 @@ Judged JudgeDeparted(const Providers& providers, View view, const v1::Record& de
 // A verdict made of findings alone.
 v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings);
 
+// Whether the verdict is UNKNOWN because a first list is under way.
+bool IsStillListing(const v1::Verdict& verdict);
+
 // Equal for verdicts that say the same, whatever the age of their evidence.
 size_t Fingerprint(const v1::Verdict& verdict);
 

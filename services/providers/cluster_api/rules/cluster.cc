@@ -16,11 +16,13 @@ namespace {
 struct Pools {
   absl::flat_hash_set<const v1::Record*> machines;  // Of all of them, included or not.
   bool all_included = true;
+  bool any_included = false;
 
   void Judge(View& view, const Object& pool, Findings& cluster) {
     Findings findings = JudgePool(view, pool);
     for (const MachineFinding& machine : findings.machines) machines.insert(machine.record);
     if (view.Includes(pool, findings.role)) {
+      any_included = true;
       cluster.Merge(std::move(findings));
     } else {
       all_included = false;
@@ -179,6 +181,12 @@ Findings JudgeCluster(View& view, const Object& object) {
   Pools pools;
   for (const Object* pool : workers) pools.Judge(view, *pool, findings);
   const bool control_plane_seen = InspectControlPlaneOf(view, object, pools, findings);
+  if (!pools.all_included && !pools.any_included) {
+    findings
+        .Add(codes::kNotFound,
+             "the role and exclusions leave no pool of " + ShortName(object.record()))
+        .About(object.record());
+  }
   InspectOtherMachines(view, object, pools, findings);
   CheckTopologyOfCluster(view, object, workers, findings);
   // The Cluster's condition adds nothing where a pool has said more exactly what is pending.

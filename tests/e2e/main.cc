@@ -1,0 +1,12 @@
+#include <csignal>
+
+#include <gtest/gtest.h>
+
+// Tells CTest of skipped tests, which it would otherwise count as passed.
+int main(int argc, char** argv) {
+  constexpr int kSkipped = 77;
+  std::signal(SIGPIPE, SIG_IGN);
+  testing::InitGoogleTest(&argc, argv);
+  if (RUN_ALL_TESTS() != 0) return 1;
+  return testing::UnitTest::GetInstance()->skipped_test_count() > 0 ? kSkipped : 0;
+}

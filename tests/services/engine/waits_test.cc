@@ -1,0 +1,249 @@
+// Confirmation and freshness: a cache that says READY is never enough.
+
+#include <random>
+
+#include "services/common/times.h"
+#include "tests/support/simulation.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using Objects = ClusterApiObjects;
+using Response = v1::WaitForReadyResponse;
+
+Objects Finished() {
+  Objects objects(Objects::kV1beta2);
+  objects.AddWholeCluster();
+  return objects;
+}
+
+class Waiting : public ::testing::Test {
+ protected:
+  static auto For(absl::Duration timeout, absl::Duration stable_for = {}) {
+    return [=](v1::WaitForReadyRequest& request) {
+      *request.mutable_timeout() = ToProto(timeout);
+      *request.mutable_stable_for() = ToProto(stable_for);
+    };
+  }
+
+  Objects o = Finished();
+  Simulation simulation;
+  Simulation::Agent& agent = simulation.Collect("eu", o);
+};
+
+TEST_F(Waiting, ReadyIsConfirmedOnEveryKindThatTheRuleRead) {
+  const auto wait = simulation.Wait("md/workers");
+  ASSERT_TRUE(wait->ready());
+  EXPECT_TRUE(wait->verdict().evidence().confirmed());
+  EXPECT_EQ(agent.feed->rounds, 1);
+  EXPECT_THAT(agent.feed->last_round,
+              ::testing::UnorderedElementsAre("Node", "Machine", "MachineSet", "MachineDeployment",
+                                              "Cluster"));
+  // The first message came at once, and did not say READY.
+  ASSERT_EQ(wait->updates.size(), 1);
+  EXPECT_TRUE(wait->updates[0].confirming());
+  EXPECT_THAT(wait->updates[0].verdicts(0), Is(v1::UNKNOWN, "NOT_CONFIRMED"));
+}
+
+TEST_F(Waiting, AChangeThatTheWatchHasNotDeliveredIsFoundByTheRound) {
+  o.EditVersion("workers", Objects::kNew);
+  agent.feed->Set(o);
+  const auto wait = simulation.Wait("md/workers");
+  EXPECT_FALSE(wait->ended());
+  EXPECT_THAT(wait->verdict(), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+}
+
+TEST_F(Waiting, ARoundThatBeganBeforeTheRequestDoesNotCount) {
+  agent.link.reset();
+  const auto collector = agent.collector.get();
+  // By hand, so that the first round's answer can be held back.
+  struct Peer : CollectorPeer {
+    void Send(v1::SyncResponse response) override { to->Handle(response); }
+    void Close(absl::Status /*status*/) override {}
+    Collector* to = nullptr;
+  };
+  const auto peer = std::make_shared<Peer>();
+  peer->to = collector;
+  const auto deliver = [&] {
+    while (auto request = collector->Next({}))
+      simulation.engine().collectors().Receive(peer, *request);
+    simulation.Settle();
+  };
+  simulation.engine().collectors().Receive(peer, collector->Connect(""));
+  const auto early = simulation.Wait("md/workers");
+  ASSERT_TRUE(collector->RunRound({}));
+
+  o.EditVersion("workers", Objects::kNew);
+  agent.feed->Set(o);
+  const auto late = simulation.Wait("md/workers");
+  deliver();
+  EXPECT_TRUE(early->ready());
+  EXPECT_FALSE(late->ended());
+  ASSERT_TRUE(collector->RunRound({}));
+  deliver();
+  EXPECT_THAT(late->verdict(), Is(v1::PROGRESSING));
+}
+
+TEST_F(Waiting, AFrozenCollectorGivesUnknownAndTheWaitGoesOn) {
+  agent.frozen = true;
+  const auto wait = simulation.Wait("md/workers");
+  EXPECT_THAT(Said(simulation.Verdict("md/workers"), "NOT_CONFIRMED"), HasSubstr("did not answer"));
+  EXPECT_THAT(wait->verdict(), Is(v1::UNKNOWN, "NOT_CONFIRMED"));
+  simulation.Advance(absl::Seconds(25));
+  EXPECT_THAT(wait->verdict(), Is(v1::UNKNOWN, "SOURCE_SILENT"));
+  agent.frozen = false;
+  simulation.Advance(absl::Seconds(1));
+  EXPECT_TRUE(wait->ready());
+}
+
+TEST_F(Waiting, AFailedRoundIsReportedAndRepeatedAboutOnceASecond) {
+  agent.feed->round_outcome = absl::UnavailableError("connection refused");
+  const auto wait = simulation.Wait("md/workers");
+  simulation.Advance(absl::Seconds(20), absl::Milliseconds(100));
+  EXPECT_THAT(Said(wait->verdict(), "NOT_CONFIRMED"), HasSubstr("connection refused"));
+  EXPECT_THAT(agent.feed->rounds, ::testing::AllOf(::testing::Ge(20), ::testing::Le(26)));
+  agent.feed->round_outcome = absl::OkStatus();
+  simulation.Advance(absl::Seconds(1));
+  EXPECT_TRUE(wait->ready());
+}
+
+TEST_F(Waiting, WaitersShareARoundAndAskNothingWhileNotReady) {
+  Objects rolling = o;
+  rolling.MakeProvisioning("workers-a-0");
+  rolling.MakeProvisioning("cp-0");
+  simulation.Apply(agent, rolling);
+  std::vector<std::shared_ptr<RecordingWaiter>> waits(100);
+  for (size_t i = 0; i < waits.size(); ++i)
+    waits[i] = simulation.Wait(i % 2 == 0 ? "md/workers" : "kcp/cp");
+  simulation.Advance(absl::Minutes(1));
+  EXPECT_EQ(agent.feed->rounds, 0);
+  simulation.Apply(agent, o);
+  EXPECT_EQ(agent.feed->rounds, 1);
+  for (const auto& wait : waits) EXPECT_TRUE(wait->ready());
+}
+
+TEST_F(Waiting, ItTimesOutWithTheLastVerdict) {
+  o.MakeDraining("workers-a-0");
+  simulation.Apply(agent, o);
+  const auto wait = simulation.Wait("md/workers", For(absl::Minutes(2)));
+  simulation.Advance(absl::Seconds(119));
+  EXPECT_FALSE(wait->ended());
+  EXPECT_EQ(wait->updates.size(), 1);
+  simulation.Advance(absl::Seconds(1));
+  EXPECT_EQ(wait->last().outcome(), Response::OUTCOME_TIMED_OUT);
+  EXPECT_THAT(wait->verdict(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
+}
+
+TEST_F(Waiting, StabilityStartsAgainAfterASetbackOrAGap) {
+  const auto wait = simulation.Wait("md/workers", For(absl::Hours(1), absl::Minutes(2)));
+  simulation.Advance(absl::Seconds(100));
+  EXPECT_THAT(wait->verdict(), Is(v1::PROGRESSING, "NOT_STABLE_YET"));
+  Objects setback = o;
+  setback.MakeProvisioning("workers-a-0");
+  simulation.Apply(agent, setback);
+  simulation.Apply(agent, o);
+  simulation.Advance(absl::Seconds(100));
+  agent.feed->Deliver(/*blind_since=*/simulation.clock.Now() - absl::Minutes(5));
+  simulation.Settle();
+  simulation.Advance(absl::Seconds(119));
+  EXPECT_FALSE(wait->ended());
+  simulation.Advance(absl::Seconds(1));
+  EXPECT_TRUE(wait->ready());
+}
+
+TEST_F(Waiting, FailingFastIsConfirmedToo) {
+  const auto fail_fast = [](v1::WaitForReadyRequest& request) { request.set_fail_fast(true); };
+  o.EditVersion("workers", Objects::kNew);
+  Objects paused = o;
+  paused.Edit("workers", {{"paused", true}});
+  simulation.Apply(agent, paused);
+  EXPECT_EQ(simulation.Wait("md/workers", fail_fast)->last().outcome(),
+            Response::OUTCOME_FAILED_FAST);
+  agent.feed->Set(o);  // Someone has just lifted the pause.
+  EXPECT_FALSE(simulation.Wait("md/workers", fail_fast)->ended());
+}
+
+TEST_F(Waiting, ATargetMayAppearLaterAndSoMayItsSource) {
+  const auto wait = simulation.Wait("md/gpu --source us");
+  EXPECT_THAT(wait->verdict(), Is(v1::UNKNOWN, "SOURCE_NOT_FOUND"));
+  Simulation::Agent& us = simulation.Collect("us", o);
+  EXPECT_THAT(wait->verdict(), Is(v1::UNKNOWN, "NOT_FOUND"));
+  o.AddDeployment("gpu", 1);
+  simulation.Apply(us, o);
+  EXPECT_TRUE(wait->ready());
+}
+
+TEST_F(Waiting, ASelectorIsResolvedAgainAfterTheRound) {
+  o.AddDeployment("gpu", 1);
+  o.MakeProvisioning("gpu-a-0");
+  agent.feed->Set(o);
+  const auto wait = simulation.Wait("md --all");
+  EXPECT_FALSE(wait->ended());
+  EXPECT_EQ(wait->last().verdicts_size(), 2);
+}
+
+TEST_F(Waiting, EverySourceOfAGlobMustBeFreshAndHoldAMatch) {
+  Objects empty(Objects::kV1beta2);
+  Simulation::Agent& west = simulation.Collect("eu-west", empty);
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
+  EXPECT_EQ(simulation.Look("md/workers --source eu*").state(), v1::UNKNOWN);
+  simulation.Apply(west, o);
+  EXPECT_EQ(simulation.Look("md/workers --source eu* --min-sources 2").state(), v1::READY);
+  EXPECT_THAT(simulation.Wait("md/workers")->result->status().ToString(),
+              HasSubstr("source eu-west"));
+  west.frozen = true;
+  EXPECT_EQ(simulation.Look("md/workers --source eu*").state(), v1::UNKNOWN);
+}
+
+TEST_F(Waiting, OnlyAKindThatIsNeededAndOldMakesItUnknown) {
+  agent.feed->Cover("MachinePool", v1::ScopeCoverage::WATCHING, absl::Minutes(4));
+  agent.feed->Cover("Node", v1::ScopeCoverage::FORBIDDEN);
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
+  EXPECT_THAT(simulation.Verdict("cluster/edge"), Is(v1::UNKNOWN, "EVIDENCE_STALE"));
+  agent.feed->Cover("Machine", v1::ScopeCoverage::FORBIDDEN);
+  EXPECT_THAT(Said(simulation.Verdict("md/workers"), "FORBIDDEN"),
+              HasSubstr("machines.cluster.x-k8s.io"));
+}
+
+TEST_F(Waiting, EachTargetMayHaveItsOwnRequirements) {
+  const auto wait =
+      simulation.Wait("md/workers kcp/cp --version 1.31", [](v1::WaitForReadyRequest& request) {
+        request.mutable_targets(1)->mutable_requirements()->set_version("1.32");
+      });
+  EXPECT_THAT(wait->last().verdicts(),
+              ::testing::ElementsAre(Is(v1::READY), Is(v1::PROGRESSING, "CHANGE_NOT_SEEN")));
+}
+
+// The cluster breaks and mends at random, and the service hears of it late or not at all.
+TEST_F(Waiting, NoWaitIsReadyUnlessTheClusterWasAtSomeTimeSinceItBegan) {
+  Objects broken = o;
+  broken.MakeProvisioning("workers-a-0");
+  std::mt19937 random(20260301);
+  bool finished = true;
+  std::map<std::shared_ptr<RecordingWaiter>, bool> was_finished;
+  int ended = 0;
+  for (int step = 0; step < 400; ++step) {
+    const auto action = random() % 10;
+    if (action < 2) agent.feed->Set((finished = !finished) ? o : broken);
+    if (action == 2) agent.feed->Deliver();
+    if (action == 3) agent.frozen = !agent.frozen;
+    if (action == 4) simulation.Reconnect(agent);
+    if (action == 5) simulation.Advance(absl::Seconds(random() % 40), absl::Seconds(5));
+    if (action > 6) was_finished[simulation.Wait("md/workers")] = false;
+    simulation.Settle();
+    for (auto& [wait, since_start] : was_finished) {
+      since_start |= finished;
+      ASSERT_TRUE(since_start || !wait->ready()) << "step " << step;
+    }
+    ended += std::erase_if(was_finished, [](const auto& entry) { return entry.first->ended(); });
+  }
+  agent.frozen = false;
+  simulation.Apply(agent, o);
+  simulation.Advance(absl::Seconds(15));
+  for (const auto& [wait, since_start] : was_finished) EXPECT_TRUE(wait->ready());
+  EXPECT_GT(ended, 50);
+}
+
+}  // namespace
+}  // namespace rollcall::testing

@@ -1,0 +1,213 @@
+// What the Cluster API rules say, beyond whether a pool is ready.
+
+#include <filesystem>
+
+#include "tests/support/judging.h"
+#include "tests/support/process.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using Objects = ClusterApiObjects;
+
+class ClusterApi : public ::testing::Test {
+ protected:
+  ClusterApi() { o.AddWholeCluster(); }
+  v1::Verdict Workers() { return Judge(o, "md/workers"); }
+
+  Objects o{Objects::kV1beta2};
+};
+
+TEST_F(ClusterApi, ADrainNamesThePodAndSuggestsItsBudget) {
+  o.MakeDraining("workers-a-0",
+                 "Drain not completed yet (started at T):\n* Pod shop/cart-0: cannot evict pod as "
+                 "it would violate the pod's disruption budget.");
+  o["workers-a-0"]["status"]["deletion"]["nodeDrainStartTime"] = kNow;
+  const v1::Reason reason = Workers().reasons(0);
+  EXPECT_EQ(reason.message(),
+            "machine workers-a-0 is draining\nPod shop/cart-0: cannot evict pod as it would "
+            "violate the pod's disruption budget.");
+  EXPECT_THAT(reason.hint(), ::testing::StartsWith("kubectl get pdb -n shop"));
+  EXPECT_EQ(reason.since().seconds(), absl::ToUnixSeconds(Now()));
+}
+
+TEST_F(ClusterApi, AHookIsNamedOnlyWhileItHoldsADeletion) {
+  const std::string hook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup";
+  for (const Objects::Api api : {Objects::kV1beta1, Objects::kV1beta2}) {
+    o = Objects(api);
+    o.AddWholeCluster();
+    o["workers-a-0"]["metadata"]["annotations"] = {{hook, ""}};
+    EXPECT_THAT(Workers(), Is(v1::READY));
+    o.MakeDraining("workers-a-0");
+    EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"), ::testing::Not(HasSubstr(hook)));
+    o.Set("workers-a-0", "Deleting", "True", "WaitingForPreTerminateHook");
+    o.SetOld("workers-a-0", "PreTerminateDeleteHookSucceeded", "False", "WaitingExternalHook");
+    EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"),
+                AllOf(HasSubstr("pre-terminate hook"), HasSubstr(hook)));
+  }
+}
+
+TEST_F(ClusterApi, EveryDeletionStageHasItsOwnWords) {
+  o.MakeDraining("workers-a-0");
+  for (const auto& [reason, words] : std::map<std::string, std::string>{
+           {"WaitingForPreDrainHook", "pre-drain hook"},
+           {"WaitingForVolumeDetach", "volumes to detach"},
+           {"WaitingForInfrastructureDeletion", "infrastructure to go"},
+           {"WaitingForBootstrapDeletion", "bootstrap config to go"},
+           {"DeletingNode", "Node to go"}}) {
+    o.Set("workers-a-0", "Deleting", "True", reason, "the provider's words");
+    EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"),
+                AllOf(HasSubstr(words), HasSubstr("the provider's words")));
+  }
+  o["workers-a-0"]["metadata"]["finalizers"] = {"example.com/inventory"};
+  EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"),
+              AllOf(HasSubstr("finalizer"), HasSubstr("example.com/inventory")));
+}
+
+TEST_F(ClusterApi, AHundredMachinesWithOneCauseAreOneReason) {
+  o.AddDeployment("big", 100);
+  for (int i = 0; i < 100; ++i) o.MakeProvisioning("big-a-" + std::to_string(i));
+  const v1::Verdict verdict = Judge(o, "md/big");
+  ASSERT_THAT(Blockers(verdict), ElementsAre("MACHINE_PROVISIONING"));
+  EXPECT_EQ(verdict.reasons(0).object_count(), 100);
+  EXPECT_EQ(verdict.reasons(0).message(),
+            "100 machines are provisioning: big-a-0, big-a-1, big-a-10 and 97 "
+            "more\nInfrastructureReady: WaitingForInfrastructure");
+}
+
+TEST_F(ClusterApi, ASetThatCannotMakeMachinesSaysWhy) {
+  o.EditVersion("workers", Objects::kNew);
+  o.AddSet("workers", "workers-b", 0);
+  o.Set(
+      "workers-b", "ScalingUp", "True", "ScalingUp",
+      "Scaling up from 0 to 1 replicas is blocked because:\n* MetalMachineTemplate does not exist");
+  EXPECT_THAT(Said(Workers(), "MACHINES_MISSING"),
+              HasSubstr("MetalMachineTemplate does not exist"));
+}
+
+TEST_F(ClusterApi, ANodeOutranksItsMachine) {
+  for (const char* machine : {"workers-a-0", "workers-a-1", "workers-a-2"}) o.AddNode(machine);
+  o["node-workers-a-0"]["spec"]["unschedulable"] = true;
+  EXPECT_THAT(Workers(), Is(v1::READY, "NODE_CORDONED"));
+  o["node-workers-a-0"]["status"]["nodeInfo"]["kubeletVersion"] = "v1.30.0";
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "KUBELET_VERSION_MISMATCH"));
+  o["node-workers-a-1"]["status"]["conditions"][0]["status"] = "Unknown";
+  o.Remove("node-workers-a-2");
+  EXPECT_THAT(Said(Workers(), "NODE_NOT_READY"),
+              AllOf(HasSubstr("workers-a-1"), HasSubstr("workers-a-2")));
+}
+
+TEST_F(ClusterApi, TheManagementClustersOwnNodesAreNotMistakenForTheWorkloads) {
+  json& namesake = o.AddNode("workers-a-0");
+  namesake["spec"]["providerID"] = "kind://management";
+  namesake["status"]["conditions"][0]["status"] = "False";
+  EXPECT_THAT(Workers(), Is(v1::READY));
+}
+
+TEST_F(ClusterApi, APoolWithoutItsClusterIsJudgedWithAWarning) {
+  o.Remove("edge");
+  EXPECT_THAT(Workers(), Is(v1::READY, "CLUSTER_NOT_SEEN"));
+}
+
+TEST_F(ClusterApi, AFileWithoutSomeKindCannotProveReadiness) {
+  for (const char* kind : {"Machine", "MachineSet", "MachineDeployment", "KubeadmControlPlane"}) {
+    Objects partial = o;
+    partial.RemoveKind(kind);
+    const v1::Verdict verdict = Judge(partial, "cluster/edge");
+    EXPECT_THAT(verdict, Is(v1::UNKNOWN, "MISSING_FROM_FILE")) << kind;
+    EXPECT_THAT(Said(verdict, "MISSING_FROM_FILE"),
+                HasSubstr("kubectl get clusters.cluster.x-k8s.io,"))
+        << kind;
+  }
+  o.RemoveKind("Machine");
+  o.SetCounters("workers", 3, 2, 3);
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "STATUS_DISAGREES"));
+}
+
+TEST_F(ClusterApi, AMalformedObjectMakesOnlyItsPoolUnknown) {
+  o["workers-a-1"]["status"]["conditions"] = "Ready";
+  EXPECT_THAT(Said(Workers(), "OBJECT_UNREADABLE"),
+              HasSubstr("workers-a-1 is malformed: conditions is not a list"));
+  EXPECT_THAT(Judge(o, "kcp/cp"), Is(v1::READY));
+}
+
+TEST_F(ClusterApi, AControlPlaneRollsForItsCertificatesAndForChangesThatNoMachineShows) {
+  o.Edit("cp", {{"rollout", {{"before", {{"certificatesExpiryDays", 7}}}}}});
+  o["cp-0"]["status"]["certificatesExpiryDate"] = MinutesAgo(-8 * 24 * 60);
+  EXPECT_THAT(Judge(o, "kcp/cp"), Is(v1::READY));
+  EXPECT_THAT(Judge(o, "kcp/cp", Now() + absl::Hours(25)),
+              Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+
+  o = Objects(Objects::kV1beta1);
+  o.AddWholeCluster();
+  o.SetCounters("cp", 3, 3, 1);
+  EXPECT_EQ(Judge(o, "kcp/cp").counts().outdated(), 2);
+}
+
+TEST_F(ClusterApi, ATopologyWaitsForItsEditsEntriesAndSizes) {
+  json& entries = o.AddTopology()["workers"]["machineDeployments"];
+  entries[0]["replicas"] = 5;
+  EXPECT_THAT(Said(Workers(), "TOPOLOGY_PENDING"), HasSubstr("wants 5 machines"));
+  entries[0].erase("replicas");
+  entries.push_back({{"name", "gpu"}});
+  EXPECT_THAT(Workers(), Is(v1::READY));
+  EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::PROGRESSING, "POOL_MISSING"));
+  o.Edit("edge", {{"topology", {{"variables", json::array()}}}}, /*observed=*/false);
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "TOPOLOGY_PENDING"));
+}
+
+TEST_F(ClusterApi, AnUpgradeHookHoldsTheWholeCluster) {
+  o.AddTopology();
+  o.EditVersion("edge", Objects::kNew);
+  o["edge"]["metadata"]["annotations"] = {
+      {"before-upgrade.hook.cluster.cluster.x-k8s.io/approval", "x"}};
+  EXPECT_THAT(Judge(o, "kcp/cp"), Is(v1::HELD, "UPGRADE_DEFERRED"));
+  EXPECT_THAT(Said(Workers(), "UPGRADE_DEFERRED"), HasSubstr("/approval"));
+}
+
+TEST_F(ClusterApi, AManagedPoolMayRunALaterPatch) {
+  json& pool = o.AddMachinePool("spot", 1);
+  pool["status"]["versions"] = json::array({{{"version", "v1.31.9-eks-a737599"}, {"replicas", 1}}});
+  EXPECT_THAT(Judge(o, "mp/spot"), Is(v1::PROGRESSING));
+  pool["spec"]["template"]["spec"]["infrastructureRef"]["kind"] = "AWSManagedMachinePool";
+  EXPECT_THAT(Judge(o, "mp/spot"), Is(v1::READY));
+}
+
+// Argo CD's samples are single objects, hand-trimmed, with the health that Argo gives in the file's
+// name.
+TEST(ClusterApiSamples, EachIsReadAndGetsASensibleAnswer) {
+  const std::string root = UpstreamPath("argocd-health");
+  if (root.empty()) GTEST_SKIP() << "the upstream samples are not here";
+  int judged = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(root)) {
+    const std::string path = file.path();
+    if (path.find("cluster.x-k8s.io") == std::string::npos ||
+        file.path().parent_path().filename() != "testdata")
+      continue;
+    const std::string kind = file.path().parent_path().parent_path().filename();
+    const std::string text = ReadFile(path);
+    const Outcome table = Rollcall("status -f", {path});
+    EXPECT_EQ(table.code, 0) << path << table;
+    if (kind == "MachineHealthCheck") {
+      EXPECT_THAT(table.err, HasSubstr("MachineHealthCheck (not read)")) << path;
+    } else if (text.find("apiVersion: cluster.x-k8s.io/v1alpha3") < text.find("kind:")) {
+      EXPECT_THAT(table.out + table.err, HasSubstr("cluster.x-k8s.io/v1alpha3")) << path;
+      EXPECT_THAT(JudgeText(text, kind + " --all").verdicts(0),
+                  Is(v1::UNKNOWN, "UNSUPPORTED_VERSION"))
+          << path;
+    } else {
+      const bool healthy = file.path().filename().string().starts_with("healthy");
+      EXPECT_THAT(JudgeText(text, kind + " --all").verdicts(0),
+                  Is(healthy ? v1::READY : v1::PROGRESSING))
+          << path;
+    }
+    ++judged;
+  }
+  EXPECT_GE(judged, 25);
+}
+
+}  // namespace
+}  // namespace rollcall::testing

@@ -1,0 +1,256 @@
+// Targets, requirements and the stall clock, which are the same for every provider.
+
+#include "services/common/times.h"
+#include "tests/support/simulation.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using Objects = ClusterApiObjects;
+
+class Verdicts : public ::testing::Test {
+ protected:
+  Verdicts() { o.AddWholeCluster(); }
+
+  v1::GetVerdictResponse Ask(const std::string& words) { return JudgeText(o.AsList(), words); }
+  // Two machines are on the new version, and one still on the old.
+  void LeaveOneStraggler() {
+    o.EditVersion("workers", Objects::kNew);
+    o.AddSet("workers", "workers-b", 2);
+    o.Remove("workers-a-1");
+    o.Remove("workers-a-2");
+  }
+  std::string ErrorOf(const std::string& words) {
+    try {
+      Ask(words);
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+    return "";
+  }
+
+  Objects o{Objects::kV1beta2};
+};
+
+TEST_F(Verdicts, TargetsAreWrittenAsForKubectl) {
+  for (const char* words :
+       {"MachineDeployment/workers", "machinedeployments workers", "MD/workers -n prod",
+        "md/prod/workers", "machinedeployments.cluster.x-k8s.io/workers",
+        "md.v1beta2.cluster.x-k8s.io/workers", "md --all", "md -A",
+        "md -l cluster.x-k8s.io/cluster-name=edge"}) {
+    EXPECT_EQ(Judge(o, words).object().uid(), "uid-prod-workers") << words;
+  }
+  EXPECT_EQ(Ask("md,kcp --all").verdicts_size(), 2);
+}
+
+TEST_F(Verdicts, WhatIsNotThereIsUnknownWithNearNames) {
+  EXPECT_THAT(Said(Judge(o, "md/wrokers"), "NOT_FOUND"), HasSubstr("did you mean workers?"));
+  EXPECT_THAT(Said(Judge(o, "md/workers -n dev"), "NOT_FOUND"), HasSubstr("in namespace prod?"));
+  EXPECT_THAT(Judge(o, "md -l role=gpu"), Is(v1::UNKNOWN, "NOT_FOUND"));
+}
+
+TEST_F(Verdicts, ANameThatFitsTwoObjectsIsAnErrorThatListsThem) {
+  Objects other(Objects::kV1beta2, "staging");
+  other.AddDeployment("workers", 1);
+  o.all().splice(o.all().end(), other.all());
+  EXPECT_THAT(ErrorOf("md/workers"),
+              AllOf(HasSubstr("namespace prod"), HasSubstr("namespace staging")));
+}
+
+TEST_F(Verdicts, SeveralTargetsHaveTheWorstState) {
+  o.MakeProvisioning("cp-0");
+  EXPECT_EQ(Ask("md/workers kcp/cp").state(), v1::PROGRESSING);
+  o.EditVersion("workers", Objects::kNew);
+  o.Edit("workers", {{"paused", true}});
+  EXPECT_EQ(Ask("md/workers kcp/cp").state(), v1::HELD);
+  EXPECT_EQ(Ask("md/workers kcp/cp md/absent").state(), v1::UNKNOWN);
+}
+
+TEST_F(Verdicts, RolledOutAllowsScalingAndNothingOutdatedOrBroken) {
+  o.MakeProvisioning("workers-a-0");
+  o.MakeDraining("workers-a-1");
+  EXPECT_THAT(Judge(o, "md/workers --for=rolled-out"), Is(v1::READY, "MACHINE_DELETING"));
+  Objects broken = o;
+  broken.MakeFailed("workers-a-2", "gone");
+  EXPECT_THAT(Judge(broken, "md/workers --for=rolled-out"), Is(v1::PROGRESSING, "MACHINE_FAILED"));
+  o.EditVersion("workers", Objects::kNew);
+  EXPECT_THAT(Judge(o, "md/workers --for=rolled-out"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+}
+
+TEST_F(Verdicts, StragglersAreToleratedAndNamedWhileThePoolIsWhole) {
+  LeaveOneStraggler();
+  EXPECT_THAT(Judge(o, "md/workers --max-outdated 0"), Is(v1::PROGRESSING));
+  EXPECT_THAT(Judge(o, "md/workers --max-outdated 33%"), Is(v1::PROGRESSING));
+  const v1::Verdict verdict = Judge(o, "md/workers --max-outdated 34% --version 1.32");
+  EXPECT_THAT(verdict, Is(v1::READY));
+  EXPECT_THAT(Said(verdict, "MACHINES_OUTDATED"), HasSubstr("workers-a-0"));
+  o.MakeProvisioning("workers-b-0");
+  EXPECT_THAT(Judge(o, "md/workers --max-outdated 1"), Is(v1::PROGRESSING));
+}
+
+TEST_F(Verdicts, AVersionIsRequiredOfEveryMachineWhateverIsIgnored) {
+  LeaveOneStraggler();
+  EXPECT_THAT(Judge(o, "md/workers --ignore MACHINES_OUTDATED --version 1.32"),
+              Is(v1::PROGRESSING, "VERSION_NOT_REACHED"));
+}
+
+TEST_F(Verdicts, MinimumsAreSummedAndCountEachMachineOnce) {
+  EXPECT_EQ(Ask("md/workers kcp/cp --min-ready 6").state(), v1::READY);
+  const v1::GetVerdictResponse response = Ask("md/workers md/workers cluster/edge --min-ready 7");
+  EXPECT_EQ(response.state(), v1::PROGRESSING);
+  EXPECT_THAT(response.reasons(0).message(), HasSubstr("6 of the 7"));
+  EXPECT_EQ(Ask("md/workers --min-sources 2").reasons(0).code(), "TOO_FEW_SOURCES");
+}
+
+TEST_F(Verdicts, ExcludeAndRoleNarrowSelectionsAndClusters) {
+  o.AddDeployment("gpu", 1);
+  o.MakeProvisioning("gpu-a-0");
+  EXPECT_EQ(Ask("md --all").state(), v1::PROGRESSING);
+  EXPECT_EQ(Ask("md --all --exclude md/gpu").state(), v1::READY);
+  EXPECT_EQ(Judge(o, "cluster/edge --exclude md/gpu").counts().desired(), 6);
+  EXPECT_THAT(Judge(o, "cluster/edge --role control-plane"), Is(v1::READY));
+  EXPECT_THAT(Judge(o, "md --all --role infra"), Is(v1::UNKNOWN, "NOT_FOUND"));
+  EXPECT_THAT(Judge(o, "cluster/edge --role wroker"), Is(v1::UNKNOWN, "NOT_FOUND"));
+}
+
+TEST_F(Verdicts, CodesCanBeDemotedAndPromotedButNotMisspeltOrUsedToHideIgnorance) {
+  o.Remove("edge");
+  EXPECT_THAT(Judge(o, "md/workers --block-on CLUSTER_NOT_SEEN"), Is(v1::HELD, "CLUSTER_NOT_SEEN"));
+  o.MakeFailed("workers-a-0", "gone");
+  EXPECT_THAT(Judge(o, "md/workers --ignore machine_failed"), Is(v1::READY, "MACHINE_FAILED"));
+  EXPECT_THAT(ErrorOf("md/workers --ignore MACHINE_FAILD"),
+              HasSubstr("did you mean MACHINE_FAILED?"));
+  EXPECT_THAT(ErrorOf("md/workers --ignore SOURCE_SILENT"), HasSubstr("cannot be ignored"));
+}
+
+TEST_F(Verdicts, DeletedIncludesTheMachines) {
+  Simulation simulation;
+  Simulation::Agent& agent = simulation.Collect("eu", o);
+  const auto named = simulation.Wait("md/workers --for=deleted");
+  const auto selected = simulation.Wait("md --all --for=deleted");
+  EXPECT_THAT(named->verdict(), Is(v1::PROGRESSING, "NOT_DELETED"));
+  o.Remove("workers");
+  o.Remove("workers-a");
+  o.MakeDraining("workers-a-0");
+  simulation.Apply(agent, o);
+  EXPECT_THAT(named->verdict(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
+  EXPECT_FALSE(selected->ended());
+  EXPECT_THAT(Judge(o, "md/workers --for=deleted"), Is(v1::PROGRESSING, "NOT_DELETED"));
+
+  for (const char* machine : {"workers-a-0", "workers-a-1", "workers-a-2"}) o.Remove(machine);
+  simulation.Apply(agent, o);
+  EXPECT_TRUE(named->ready() && selected->ready());
+  simulation.RestartService();
+  EXPECT_THAT(Warnings(simulation.Verdict("md/workers --for=deleted")), ::testing::IsEmpty());
+  EXPECT_THAT(simulation.Verdict("md/wrokers --for=deleted"), Is(v1::READY, "NEVER_SEEN"));
+}
+
+TEST_F(Verdicts, ASnapshotIsStalledOnlyIfItsTimestampsProveIt) {
+  o.MakeDraining("workers-a-0", "", /*minutes_ago=*/20);
+  for (json& condition : o["workers-a-0"]["status"]["conditions"])
+    condition["lastTransitionTime"] = MinutesAgo(20);
+  EXPECT_THAT(Blockers(Judge(o, "md/workers")),
+              ElementsAre("MACHINE_DELETING", "MACHINES_MISSING", "NO_PROGRESS"));
+  EXPECT_THAT(Judge(o, "md/workers --stall-after 30m"), Is(v1::PROGRESSING));
+  o.Edit("workers", {{"replicas", 4}}, /*observed=*/false);  // Just now, for all that anyone knows.
+  EXPECT_THAT(Judge(o, "md/workers"), Is(v1::PROGRESSING));
+}
+
+class Stall : public Verdicts {
+ protected:
+  Stall() {
+    o.MakeProvisioning("workers-a-0", 0);
+    o.MakeProvisioning("workers-a-1", 0);
+    agent = &simulation.Collect("eu", o);
+  }
+  void Pass(int minutes) { simulation.Advance(absl::Minutes(minutes), absl::Seconds(20)); }
+  v1::Verdict Workers() { return simulation.Verdict("md/workers"); }
+  void Replace(const std::string& machine, const std::string& successor) {
+    o.Remove(machine);
+    o.AddMachine("workers-a", successor);
+    o.MakeProvisioning(successor, 0);
+    simulation.Apply(*agent, o);
+  }
+
+  Simulation simulation;
+  Simulation::Agent* agent;
+};
+
+TEST_F(Stall, ComesAfterFifteenMinutesWithoutProgressAndHeals) {
+  Pass(14);
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
+  Pass(1);
+  EXPECT_THAT(Workers(), Is(v1::STALLED, "NO_PROGRESS"));
+  o.Remove("workers-a-0");
+  o.AddMachine("workers-a", "workers-a-0");
+  simulation.Apply(*agent, o);
+  Pass(14);
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
+}
+
+TEST_F(Stall, ReplacingAMachineThatNeverJoinedIsNoProgress) {
+  Pass(10);
+  Replace("workers-a-0", "second");
+  Pass(5);
+  EXPECT_THAT(Workers(), Is(v1::STALLED, "NO_PROGRESS"));
+}
+
+TEST_F(Stall, ComesEarlyWhenReplacementsFailToo) {
+  Replace("workers-a-0", "second-0");
+  Replace("workers-a-1", "second-1");
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
+  Replace("second-0", "third-0");
+  EXPECT_THAT(Said(Workers(), "MACHINES_NOT_JOINING"), HasSubstr("3 machines"));
+}
+
+TEST_F(Stall, ItsClockSurvivesARestartAndStopsDuringAGap) {
+  Pass(10);
+  simulation.RestartService(absl::Hours(1));
+  Pass(4);
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
+  Pass(1);
+  EXPECT_THAT(Workers(), Is(v1::STALLED));
+}
+
+TEST_F(Stall, ItsClockStartsAfreshAfterAHold) {
+  o["edge"]["spec"]["paused"] = true;
+  simulation.Apply(*agent, o);
+  Pass(20);
+  EXPECT_THAT(Workers(), Is(v1::HELD));
+  o["edge"]["spec"]["paused"] = false;
+  simulation.Apply(*agent, o);
+  Pass(14);
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
+}
+
+TEST_F(Verdicts, APoolWaitingItsTurnStallsOnlyWithItsCluster) {
+  o.AddTopology();
+  Simulation simulation;
+  Simulation::Agent& agent = simulation.Collect("eu", o);
+  o.EditVersion("edge", Objects::kNew);
+  o.EditVersion("cp", Objects::kNew);
+  simulation.Apply(agent, o);
+  simulation.Advance(absl::Minutes(10), absl::Seconds(20));
+  o.AddMachine("cp", "cp-3");
+  simulation.Apply(agent, o);
+  simulation.Advance(absl::Minutes(10), absl::Seconds(20));
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::PROGRESSING, "TOPOLOGY_PENDING"));
+  simulation.Advance(absl::Minutes(5), absl::Seconds(20));
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::STALLED));
+}
+
+TEST(ReasonCodes, AreAllInTheManual) {
+  const std::string manual = ReadFile(SourcePath("docs/readiness.md"));
+  for (const Code* code : BuiltinProviders().codes()) {
+    const std::string state = code->Is(Code::kWarning) ? "warning" : v1::State_Name(code->state);
+    EXPECT_NE(manual.find("| `" + std::string(code->name) + "` | " + state + " |"),
+              std::string::npos)
+        << code->name;
+  }
+}
+
+}  // namespace
+}  // namespace rollcall::testing

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+namespace rollcall::testing {
+
+std::string RollcallBinary();
+// A path in the checkout.
+std::string SourcePath(const std::string& relative);
+std::string RecordingPath(const std::string& name);
+// A path among other projects' sample files, which may lie beside the checkout; else empty.
+std::string UpstreamPath(const std::string& relative);
+bool IsOnPath(const std::string& program);
+
+std::string ReadFile(const std::string& path);
+
+// A new directory, removed with all that it holds.
+class Scratch {
+ public:
+  Scratch();
+  ~Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  std::string Path(const std::string& name) const { return root_ + "/" + name; }
+  // Returns the path.
+  std::string Write(const std::string& name, const std::string& contents,
+                    bool executable = false) const;
+
+ private:
+  std::string root_;
+};
+
+// Waits for something that another thread or process does. The limit only keeps a failure from
+// hanging.
+bool Eventually(const std::function<bool()>& happened);
+
+// For set-up that must succeed. A failure ends the test.
+template <typename Value>
+Value Must(absl::StatusOr<Value> result) {
+  if (!result.ok()) throw std::runtime_error(result.status().ToString());
+  return *std::move(result);
+}
+
+}  // namespace rollcall::testing

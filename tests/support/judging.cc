@@ -1,0 +1,84 @@
+#include "tests/support/judging.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "clients/cli/targets.h"
+#include "clients/local/local_clients.h"
+
+namespace rollcall::testing {
+namespace {
+
+std::vector<std::string> Codes(const v1::Verdict& verdict, v1::Reason::Severity severity) {
+  std::vector<std::string> codes;
+  for (const v1::Reason& reason : verdict.reasons()) {
+    if (reason.severity() == severity) codes.push_back(reason.code());
+  }
+  return codes;
+}
+
+MATCHER_P2(HasStateAndCode, state, code, "") {
+  return arg.state() == state &&
+         (code.empty() ||
+          absl::c_linear_search(state == v1::READY ? Warnings(arg) : Blockers(arg), code));
+}
+
+}  // namespace
+
+v1::GetVerdictRequest Question(const std::string& words) {
+  const cli::Flags flags = Must(cli::ParseFlags(absl::StrSplit("status " + words, ' ')));
+  return Must(cli::ParseQuestion(flags, "", BuiltinProviders()));
+}
+
+Recording ReadText(const std::string& text) {
+  return Must(ReadRecording(Must(SplitDocuments("test", text)), BuiltinProviders()));
+}
+
+v1::GetVerdictResponse JudgeText(const std::string& text, const std::string& words,
+                                 absl::Time now) {
+  auto playback = Must(Playback::Start(ReadText(text), BuiltinProviders(), now, now));
+  return Must(NewFileClient(std::move(playback), BuiltinProviders())->GetVerdict(Question(words)));
+}
+
+v1::Verdict Judge(const ClusterApiObjects& objects, const std::string& words, absl::Time now) {
+  const v1::GetVerdictResponse response = JudgeText(objects.AsList(), words, now);
+  if (response.verdicts_size() != 1)
+    throw std::runtime_error("not one verdict: " + response.DebugString());
+  return response.verdicts(0);
+}
+
+std::vector<std::string> Blockers(const v1::Verdict& verdict) {
+  return Codes(verdict, v1::Reason::BLOCKER);
+}
+std::vector<std::string> Warnings(const v1::Verdict& verdict) {
+  return Codes(verdict, v1::Reason::WARNING);
+}
+
+std::string Said(const v1::Verdict& verdict, const std::string& code) {
+  std::string text;
+  for (const v1::Reason& reason : verdict.reasons()) {
+    if (reason.code() == code) absl::StrAppend(&text, reason.message(), "\n", reason.hint(), "\n");
+  }
+  return text;
+}
+
+::testing::Matcher<const v1::Verdict&> Is(v1::State state, const std::string& code) {
+  return HasStateAndCode(state, code);
+}
+
+}  // namespace rollcall::testing
+
+namespace rollcall::v1 {
+
+void PrintTo(const Verdict& verdict, std::ostream* stream) {
+  *stream << State_Name(verdict.state());
+  for (const Reason& reason : verdict.reasons()) {
+    *stream << "\n  " << Reason::Severity_Name(reason.severity()) << " " << reason.code() << ": "
+            << reason.message();
+  }
+}
+
+void PrintTo(State state, std::ostream* stream) { *stream << State_Name(state); }
+
+}  // namespace rollcall::v1

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "rollcall/v1/fleet.pb.h"
+#include "services/files/recording.h"
+#include "tests/support/cluster_api_objects.h"
+#include "tests/support/environment.h"
+
+namespace rollcall::testing {
+
+// A request from the words of a command line: "md/workers --version 1.32".
+v1::GetVerdictRequest Question(const std::string& words);
+
+Recording ReadText(const std::string& text);
+
+// What `rollcall status WORDS -f FILE --now NOW` says of a file that holds `text`.
+v1::GetVerdictResponse JudgeText(const std::string& text, const std::string& words,
+                                 absl::Time now = Now());
+// The same, for a question with one verdict.
+v1::Verdict Judge(const ClusterApiObjects& objects, const std::string& words,
+                  absl::Time now = Now());
+
+// The codes of the blockers and of the warnings, in order.
+std::vector<std::string> Blockers(const v1::Verdict& verdict);
+std::vector<std::string> Warnings(const v1::Verdict& verdict);
+// The message and hint of every reason with this code.
+std::string Said(const v1::Verdict& verdict, const std::string& code);
+
+// Matches a verdict in this state whose blockers include `code`; for READY, whose warnings do.
+::testing::Matcher<const v1::Verdict&> Is(v1::State state, const std::string& code = "");
+
+}  // namespace rollcall::testing
+
+namespace rollcall::v1 {
+void PrintTo(const Verdict& verdict, std::ostream* stream);
+void PrintTo(State state, std::ostream* stream);
+}  // namespace rollcall::v1

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "tests/support/environment.h"
+
+namespace rollcall::testing {
+
+struct Outcome {
+  int code = -1;  // The exit code, or 128 and the signal.
+  std::string out;
+  std::string err;
+
+  friend std::ostream& operator<<(std::ostream& stream, const Outcome& outcome) {
+    return stream << "exit " << outcome.code << "\n" << outcome.out << outcome.err;
+  }
+};
+
+// A child process, killed when this object or the test's process ends. It inherits PATH alone, so
+// it finds no kubeconfig, proxy or credentials of the machine's.
+class Process {
+ public:
+  explicit Process(std::vector<std::string> arguments, std::vector<std::string> environment = {},
+                   const std::string& input = "");
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  std::string Out() const { return ReadFile(scratch_.Path("out")); }
+  std::string Err() const { return ReadFile(scratch_.Path("err")); }
+  // Waits until standard output or error holds `text`. False if the process ends without it.
+  bool Prints(const std::string& text);
+
+  bool Running();
+  void Signal(int signal) const;
+  // Waits for the end.
+  Outcome Finish();
+
+ private:
+  Scratch scratch_;
+  int pid_ = -1;
+  std::optional<int> code_;
+};
+
+// `words` are split at spaces, and come before `more`.
+std::vector<std::string> RollcallCommand(const std::string& words,
+                                         const std::vector<std::string>& more = {});
+Outcome Rollcall(const std::string& words, const std::vector<std::string>& more = {},
+                 const std::string& input = "");
+
+// The address of a `rollcall serve` that has been started.
+std::string AwaitAddress(Process& service);
+
+// A port that was free a moment ago, for programs that cannot bind port 0.
+int FreePort();
+
+}  // namespace rollcall::testing

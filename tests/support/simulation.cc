@@ -1,0 +1,191 @@
+#include "tests/support/simulation.h"
+
+#include "services/common/times.h"
+#include "services/engine/history.h"
+#include "storage/sqlite/sqlite_store.h"
+
+namespace rollcall::testing {
+namespace {
+
+class FillableStore final : public Store {
+ public:
+  FillableStore(std::unique_ptr<Store> real, const bool& full)
+      : real_(std::move(real)), full_(full) {}
+
+  absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
+                      const std::vector<NamedSourceState>& sources) override {
+    return full_ ? absl::UnavailableError("the disk is full")
+                 : real_->Append(now, entries, sources);
+  }
+
+  const std::string& epoch() const override { return real_->epoch(); }
+  absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
+                                const std::function<void(LogEntry)>& on_entry) override {
+    return real_->Load(on_source, on_entry);
+  }
+  absl::StatusOr<std::vector<KnownObject>> FindObjects(const std::string& kind,
+                                                       const std::string& name) const override {
+    return real_->FindObjects(kind, name);
+  }
+  absl::StatusOr<Page> ReadHistory(const std::vector<KnownObject>& roots, Revision after,
+                                   absl::Time since, int limit) const override {
+    return real_->ReadHistory(roots, after, since, limit);
+  }
+  absl::StatusOr<Page> ReadVerdicts(Revision after, int limit) const override {
+    return real_->ReadVerdicts(after, limit);
+  }
+
+ private:
+  std::unique_ptr<Store> real_;
+  const bool& full_;
+};
+
+}  // namespace
+
+void LaggingFeed::Set(const ClusterApiObjects& objects) {
+  records_.clear();
+  for (const FileEvent& event : ReadText(objects.AsList()).events) {
+    records_.insert(records_.end(), event.put.begin(), event.put.end());
+  }
+}
+
+void LaggingFeed::Deliver(std::optional<absl::Time> blind_since) {
+  observer_->Replace({}, records_, clock_.Now(), blind_since);
+}
+
+void LaggingFeed::Cover(const std::string& kind, v1::ScopeCoverage::Status status,
+                        absl::Duration age) {
+  for (v1::ScopeCoverage& entry : *coverage_.mutable_scopes()) {
+    if (entry.scope().kind() != kind) continue;
+    entry.set_status(status);
+    *entry.mutable_age() = ToProto(age);
+  }
+  observer_->CoverageChanged();
+}
+
+void LaggingFeed::Start(Observer& observer) {
+  observer_ = &observer;
+  coverage_.set_discovered(true);
+  for (const Providers::Entry& kind : BuiltinProviders().kinds()) {
+    v1::ScopeCoverage& entry = *coverage_.add_scopes();
+    entry.mutable_scope()->set_group(kind.info.group);
+    entry.mutable_scope()->set_kind(kind.info.name);
+    entry.set_status(v1::ScopeCoverage::WATCHING);
+  }
+  Deliver();
+}
+
+absl::Status LaggingFeed::Confirm(std::vector<v1::Scope> scopes) {
+  ++rounds;
+  last_round.clear();
+  for (const v1::Scope& scope : scopes) last_round.push_back(scope.kind());
+  if (round_outcome.ok()) Deliver();
+  return round_outcome;
+}
+
+Simulation::Simulation(absl::Time start) : clock(start) { Open("rollcall.db"); }
+Simulation::~Simulation() = default;
+
+void Simulation::Open(const std::string& database) {
+  store_ =
+      std::make_unique<FillableStore>(Must(OpenSqliteStore(scratch_.Path(database))), disk_full);
+  engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock));
+}
+
+Simulation::Agent& Simulation::Collect(const std::string& source, const ClusterApiObjects& objects,
+                                       CollectorOptions options, const std::string& identity) {
+  auto feed = std::make_unique<LaggingFeed>(clock);
+  LaggingFeed* lagging = feed.get();
+  lagging->Set(objects);
+  Agent& agent = Collect(source, std::move(feed), std::move(options), identity);
+  agent.feed = lagging;
+  return agent;
+}
+
+Simulation::Agent& Simulation::Collect(const std::string& source, std::unique_ptr<Feed> feed,
+                                       CollectorOptions options, const std::string& identity) {
+  options.hello.set_source(source);
+  Agent& agent = agents_.emplace_back();
+  agent.identity = identity;
+  agent.collector = std::make_unique<Collector>(std::move(options), std::move(feed), clock);
+  Reconnect(agent);
+  return agent;
+}
+
+void Simulation::Reconnect(Agent& agent) {
+  agent.link.reset();
+  agent.link = std::make_unique<SteppedLink>(*agent.collector, *engine_, agent.identity);
+  Settle();
+}
+
+void Simulation::Apply(Agent& agent, const ClusterApiObjects& objects) {
+  agent.feed->Set(objects);
+  agent.feed->Deliver();
+  Settle();
+}
+
+void Simulation::Settle() {
+  // What one collector sends can start a round at another.
+  for (size_t pass = 0; pass <= agents_.size(); ++pass) {
+    engine_->Step();
+    for (Agent& agent : agents_) {
+      if (agent.link != nullptr && !agent.frozen) agent.link->Settle();
+    }
+  }
+}
+
+void Simulation::Advance(absl::Duration duration, absl::Duration step) {
+  for (; duration > absl::ZeroDuration(); duration -= step) {
+    clock.Advance(std::min(duration, step));
+    // Collectors go first, so that a long step does not look like silence.
+    for (Agent& agent : agents_) {
+      if (agent.link != nullptr && !agent.frozen) agent.link->Settle();
+    }
+    Settle();
+  }
+}
+
+void Simulation::RestartService(absl::Duration downtime, const std::string& database) {
+  std::vector<Agent*> connected;
+  for (Agent& agent : agents_) {
+    if (std::exchange(agent.link, nullptr) != nullptr) connected.push_back(&agent);
+  }
+  engine_.reset();
+  store_.reset();
+  clock.Advance(downtime);
+  Open(database);
+  for (Agent* agent : connected) Reconnect(*agent);
+}
+
+std::shared_ptr<RecordingWaiter> Simulation::Wait(
+    const std::string& words, const std::function<void(v1::WaitForReadyRequest&)>& adjust) {
+  v1::WaitForReadyRequest request = AsSingleLook(Question(words));
+  request.clear_timeout();
+  if (adjust) adjust(request);
+  auto waiter = std::make_shared<RecordingWaiter>();
+  engine_->waits().Start(request, Detail::kSummary, waiter);
+  Settle();
+  return waiter;
+}
+
+v1::GetVerdictResponse Simulation::Look(const std::string& words) {
+  const auto waiter =
+      Wait(words, [](v1::WaitForReadyRequest& request) { request.mutable_timeout(); });
+  while (!waiter->ended()) Advance(absl::Seconds(1));
+  return Must(AsVerdict(*waiter->result));
+}
+
+std::vector<v1::HistoryEntry> Simulation::History(const std::string& words, int page_size) {
+  v1::ListHistoryRequest request;
+  *request.mutable_target() = Question(words).targets(0);
+  request.set_page_size(page_size);
+  std::vector<v1::HistoryEntry> entries;
+  do {
+    const v1::ListHistoryResponse page = Must(ListHistory(*store_, BuiltinProviders(), request));
+    entries.insert(entries.end(), page.entries().begin(), page.entries().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return entries;
+}
+
+}  // namespace rollcall::testing

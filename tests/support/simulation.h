@@ -1,0 +1,112 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "clients/local/stepped_link.h"
+#include "services/common/simulated_clock.h"
+#include "tests/support/judging.h"
+
+namespace rollcall::testing {
+
+// A cluster whose watch delivers only when told to, or when a confirmation round demands it.
+class LaggingFeed final : public Feed {
+ public:
+  explicit LaggingFeed(const Clock& clock) : clock_(clock) {}
+
+  // Changes the cluster, unseen.
+  void Set(const ClusterApiObjects& objects);
+  void Deliver(std::optional<absl::Time> blind_since = std::nullopt);
+  // Sets the coverage of one kind.
+  void Cover(const std::string& kind, v1::ScopeCoverage::Status status, absl::Duration age = {});
+
+  int rounds = 0;
+  std::vector<std::string> last_round;  // Its kinds.
+  absl::Status round_outcome;
+
+  absl::StatusOr<std::string> Identify() override { return ""; }
+  void Start(Observer& observer) override;
+  void Stop() override {}
+  v1::Coverage Coverage() const override { return coverage_; }
+  absl::Status Confirm(std::vector<v1::Scope> scopes) override;
+
+ private:
+  const Clock& clock_;
+  Observer* observer_ = nullptr;
+  std::vector<v1::Record> records_;
+  v1::Coverage coverage_;
+};
+
+// Everything that a caller of WaitForReady is told.
+class RecordingWaiter final : public Waiter {
+ public:
+  void Update(const v1::WaitForReadyResponse& response) override { updates.push_back(response); }
+  void End(absl::StatusOr<v1::WaitForReadyResponse> end) override { result = std::move(end); }
+
+  bool ended() const { return result.has_value(); }
+  bool ready() const {
+    return ended() && last().outcome() == v1::WaitForReadyResponse::OUTCOME_READY;
+  }
+  const v1::WaitForReadyResponse& last() const {
+    return ended() ? result->value() : updates.back();
+  }
+  const v1::Verdict& verdict() const { return last().verdicts(0); }
+
+  std::vector<v1::WaitForReadyResponse> updates;
+  std::optional<absl::StatusOr<v1::WaitForReadyResponse>> result;
+};
+
+// Real collectors, a real engine and a real SQLite file, on one thread and a simulated clock.
+class Simulation {
+ public:
+  struct Agent {
+    std::unique_ptr<Collector> collector;
+    std::unique_ptr<SteppedLink> link;  // Null while it is cut off.
+    LaggingFeed* feed = nullptr;        // Null if it was given another.
+    std::string identity;
+    bool frozen = false;
+  };
+
+  explicit Simulation(absl::Time start = Now());
+  ~Simulation();
+
+  // Starts a collector that has listed `objects`, and lets everything settle.
+  Agent& Collect(const std::string& source, const ClusterApiObjects& objects,
+                 CollectorOptions options = {}, const std::string& identity = "");
+  Agent& Collect(const std::string& source, std::unique_ptr<Feed> feed,
+                 CollectorOptions options = {}, const std::string& identity = "");
+  void Reconnect(Agent& agent);
+  // Changes the agent's cluster, and lets the watch deliver it.
+  void Apply(Agent& agent, const ClusterApiObjects& objects);
+
+  void Settle();
+  // In steps, so that heartbeats go on.
+  void Advance(absl::Duration duration, absl::Duration step = absl::Seconds(1));
+  // Stops the service for `downtime`, and reconnects those that were connected.
+  void RestartService(absl::Duration downtime = {}, const std::string& database = "rollcall.db");
+
+  std::shared_ptr<RecordingWaiter> Wait(
+      const std::string& words,
+      const std::function<void(v1::WaitForReadyRequest&)>& adjust = nullptr);
+  // GetVerdict, with time passing until it answers.
+  v1::GetVerdictResponse Look(const std::string& words);
+  v1::Verdict Verdict(const std::string& words) { return Look(words).verdicts(0); }
+  std::vector<v1::HistoryEntry> History(const std::string& words, int page_size = 1000);
+
+  SimulatedClock clock;
+  // While set, the store refuses every write.
+  bool disk_full = false;
+  Engine& engine() { return *engine_; }
+  Store& store() { return *store_; }
+
+ private:
+  void Open(const std::string& database);
+
+  Scratch scratch_;
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<Engine> engine_;
+  std::list<Agent> agents_;
+};
+
+}  // namespace rollcall::testing
