@@ -12,5 +12,8 @@ rollcall_proto_library(rpc GRPC
   ROOT ${CMAKE_CURRENT_SOURCE_DIR}
   FILES rollcall/v1/collector_service.proto rollcall/v1/fleet_service.proto
   PUBLIC rollcall::messages gRPC::grpc++)
+# One object for each service, or the linker would drop the descriptor that reflection needs: no code
+# refers to it.
+set_target_properties(rollcall_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 2)
 
 rollcall_proto_library(health ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES grpc/health/v1/health.proto)

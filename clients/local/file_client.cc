@@ -20,9 +20,12 @@ class FileClient final : public Client {
     const absl::Duration stable_for = FromProto(request.stable_for());
     absl::Time ready_since = absl::InfiniteFuture();
     std::optional<size_t> last_sent;
+    absl::Time recheck_at = absl::InfiniteFuture();
     while (true) {
-      if (!playback_->done()) playback_->PlayInstant();
+      // A stall comes between two events, not with one.
+      if (!playback_->done() && !playback_->IdleUntil(recheck_at)) playback_->PlayInstant();
       ASSIGN_OR_RETURN(const Assessment assessment, playback_->Assess(query, Detail::kSummary));
+      recheck_at = assessment.recheck_at;
       Response response = ToResponse(assessment, playback_->now());
       const absl::Time played_at = playback_->played_at();
       ready_since =

@@ -39,6 +39,14 @@ void Playback::Play(size_t count) {
   link_->Settle();
 }
 
+bool Playback::IdleUntil(absl::Time time) {
+  if (time <= clock_.Now() || time >= feed_->NextTime().value_or(absl::InfinitePast()))
+    return false;
+  clock_.Set(time);
+  link_->Settle();
+  return true;
+}
+
 void Playback::PlayAll() {
   while (!done_) PlayInstant();
 }

@@ -28,6 +28,8 @@ class Playback {
   // Plays all that happened at the next instant.
   void PlayInstant() { Play(feed_->NextGroupSize()); }
   void PlayAll();
+  // Lets time pass until `time`, unless an event comes first. Returns whether it did.
+  bool IdleUntil(absl::Time time);
 
   absl::Time now() const { return clock_.Now(); }
   // When the last events were played, which is before now() if the clock has gone on to `end`.

@@ -97,7 +97,10 @@ absl::Time CheckEvidence(const View& view, const Providers& providers, Findings&
               sight.status != Sight::kStale;
   }
   for (const Object* object : view.reads().unreadable) ReportUnreadable(object->record(), doubts);
-  if (absent) findings.all.clear();
+  if (absent) {
+    std::erase_if(findings.all,
+                  [](const Finding& f) { return &f.code() != &codes::kUnsupportedVersion; });
+  }
   findings.Merge(std::move(doubts));
   return as_of;
 }
