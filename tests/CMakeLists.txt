@@ -9,9 +9,10 @@ add_compile_options(-O0 ${ROLLCALL_WARNINGS})
 
 rollcall_library(test_support
   SOURCES support/api_server.cc support/cluster_api_objects.cc support/environment.cc
-          support/fake_server.cc support/judging.cc support/process.cc support/simulation.cc
+          support/fake_gke.cc support/fake_server.cc
+          support/judging.cc support/process.cc support/simulation.cc
   PUBLIC rollcall::cli rollcall::sqlite_store GTest::gmock nlohmann_json::nlohmann_json
-  PRIVATE PkgConfig::httplib)
+  PRIVATE PkgConfig::httplib OpenSSL::Crypto)
 set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
   "ROLLCALL_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ROLLCALL_BINARY=\"${PROJECT_BINARY_DIR}/rollcall\"")
 add_dependencies(rollcall_test_support rollcall)
@@ -24,17 +25,21 @@ add_executable(rollcall_tests
   services/engine/history_test.cc
   services/engine/waits_test.cc
   services/files/files_test.cc
+  services/gke/polling_test.cc
   services/kube/kubeconfig_test.cc
   services/kube/watch_test.cc
   services/providers/cluster_api/explanations_test.cc
   services/providers/cluster_api/recordings_test.cc
   services/providers/cluster_api/traps_test.cc
+  services/providers/gke/lag_test.cc
+  services/providers/gke/schedule_test.cc
+  services/providers/gke/traps_test.cc
   services/server/server_test.cc
   services/verdicts/verdicts_test.cc
   storage/sqlite_store_test.cc)
 target_link_libraries(rollcall_tests PRIVATE
-  rollcall::test_support rollcall::server rollcall::sync_link rollcall::rpc GTest::gmock_main)
-gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+  rollcall::test_support rollcall::gke rollcall::server rollcall::sync_link rollcall::rpc GTest::gmock_main)
+gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
 
 # One process for all, since they share an API server that takes seconds to start.
 add_executable(rollcall_e2e e2e/main.cc e2e/cluster_api_test.cc e2e/credentials_test.cc e2e/fixture.cc)

@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 
 #include "clients/local/local_clients.h"
+#include "services/collector/feeds/gke_feed.h"
 #include "services/collector/feeds/kube_feed.h"
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
@@ -50,6 +51,23 @@ const Clock& RealClock() {
   return clock;
 }
 
+absl::StatusOr<std::unique_ptr<Feed>> OpenGkeFeed(const Flags& flags, absl::Duration interval) {
+  GkeOptions options{.parents = flags.gke,
+                     .credentials = gke::CredentialSearch::FromEnvironment(),
+                     .interval = interval};
+  if (!flags.gke_endpoint.empty()) options.endpoint = flags.gke_endpoint;
+  options.credentials.token_command = flags.gke_token_command;
+  options.credentials.token_endpoint = flags.gke_token_endpoint;
+  options.credentials.metadata_server = flags.gke_metadata_server;
+  if (!flags.gke_interval.empty())
+    options.interval = ParseDuration(flags.gke_interval).value_or(absl::ZeroDuration());
+  if (options.interval < absl::Milliseconds(100) || options.interval > absl::Minutes(2)) {
+    return Invalid(
+        "--gke-interval must be from 100ms to 2m, since evidence is stale after 3 minutes");
+  }
+  return NewGkeFeed(options, RealClock());
+}
+
 absl::StatusOr<kube::Config> LoadKubeconfig(const Flags& flags) {
   return kube::LoadConfig(kube::ConfigSearch::FromEnvironment(flags.kubeconfig, flags.context));
 }
@@ -75,16 +93,18 @@ absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const Flags& flags,
 absl::StatusOr<Backend> Backend::Choose(const Flags& flags) {
   Backend backend(flags);
   const bool names_cluster = !flags.kubeconfig.empty() || !flags.context.empty();
-  if (absl::c_count(std::array{!flags.server.empty(), !flags.files.empty(), names_cluster}, true) >
-      1) {
+  if (absl::c_count(std::array{!flags.server.empty(), !flags.files.empty(), !flags.gke.empty(),
+                               names_cluster},
+                    true) > 1) {
     return Invalid(
-        "the data can come from --server, from -f, or from --kubeconfig and --context; choose one");
+        "the data can come from --server, -f, --gke, or --kubeconfig and --context; choose one");
   }
   // A flag outranks the environment.
   backend.server_ =
       flags.server.empty() && !names_cluster ? Environment("ROLLCALL_SERVER") : flags.server;
   if (!backend.server_.empty()) backend.type_ = Type::kService;
   if (!flags.files.empty()) backend.type_ = Type::kFiles;
+  if (!flags.gke.empty()) backend.type_ = Type::kGke;
   if (!flags.now.empty() && backend.type_ != Type::kFiles)
     return Invalid("--now is for files; add -f FILE");
   if (!flags.source.empty() && backend.type_ != Type::kService) {
@@ -102,6 +122,10 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> n
     ASSIGN_OR_RETURN(std::unique_ptr<Playback> playback, OpenFiles(*flags_, &other_contents_));
     return NewFileClient(std::move(playback), BuiltinProviders());
   }
+  if (type_ == Type::kGke) {
+    ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed, OpenGkeFeed(*flags_, absl::Seconds(10)));
+    return NewDirectClient("gke", std::move(feed), BuiltinProviders(), RealClock());
+  }
   ASSIGN_OR_RETURN(namespaces, Normalize(std::move(namespaces)));
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
                    NewKubeFeed(config_, std::move(namespaces), BuiltinProviders(), RealClock()));
@@ -110,7 +134,18 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> n
 
 absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictRequest& question) {
   std::vector<std::string> namespaces;
-  for (const v1::Target& target : question.targets()) namespaces.push_back(target.namespace_());
+  for (const v1::Target& target : question.targets()) {
+    ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds,
+                     BuiltinProviders().ResolveKind(target.kind(), target.group()));
+    // Waiting would not help: the wrong API is being asked.
+    if (is_direct() && kinds[0].in_kubernetes != (type_ == Type::kCluster)) {
+      return Invalid(target.kind(),
+                     type_ == Type::kGke
+                         ? " is not in the GKE API; drop --gke"
+                         : " is not in a Kubernetes API; add --gke projects/PROJECT");
+    }
+    namespaces.push_back(target.namespace_());
+  }
   return Open(std::move(namespaces));
 }
 

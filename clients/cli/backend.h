@@ -11,14 +11,15 @@
 
 namespace rollcall::cli {
 
-// Where a question's data comes from: a service, files, or else the cluster itself.
+// Where a question's data comes from: a service, files, GKE, or else the cluster itself.
 class Backend {
  public:
-  enum class Type { kService, kFiles, kCluster };
+  enum class Type { kService, kFiles, kGke, kCluster };
 
   // Checks the flags, and loads the kubeconfig if one is needed. Contacts nothing.
   static absl::StatusOr<Backend> Choose(const Flags& flags);
 
+  bool is_direct() const { return type_ == Type::kGke || type_ == Type::kCluster; }
   Type type() const { return type_; }
   // The kubeconfig's for a cluster, as with kubectl. Otherwise empty, which means any.
   std::string default_namespace() const { return type_ == Type::kCluster ? config_.ns : ""; }
@@ -43,6 +44,9 @@ class Backend {
 // The files of -f, ready to be played.
 absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const Flags& flags,
                                                     std::string* other_contents = nullptr);
+
+// The feed that --gke asks for. It polls every `interval` unless --gke-interval says otherwise.
+absl::StatusOr<std::unique_ptr<Feed>> OpenGkeFeed(const Flags& flags, absl::Duration interval);
 
 absl::StatusOr<kube::Config> LoadKubeconfig(const Flags& flags);
 

@@ -46,6 +46,20 @@ void AddCluster(Section& data, Flags& flags) {
   data.Add("--context", flags.context, "NAME", "The kubeconfig's context");
 }
 
+void AddGke(CLI::App& command, Flags& flags) {
+  Section gke(command, "GKE");
+  gke.Repeated("--gke", flags.gke, "projects/P[/locations/L]", "Poll the GKE API; may be repeated")
+      ->delimiter(',');
+  gke.Add("--gke-interval", flags.gke_interval, "DURATION",
+          "Time between polls (30s; 10s when asked directly)");
+  gke.Add("--gke-token-command", flags.gke_token_command, "COMMAND", "Prints an access token");
+  gke.Add("--gke-metadata-server", flags.gke_metadata_server, "HOST",
+          "Get tokens from this metadata server");
+  gke.Add("--gke-endpoint", flags.gke_endpoint, "URL", "The API's address");
+  gke.Add("--gke-token-endpoint", flags.gke_token_endpoint, "URL",
+          "Where credentials are exchanged for tokens");
+}
+
 void AddFiles(Section& data, Flags& flags) {
   data.Repeated("-f,--file", flags.files, "FILE",
                 "Read YAML, JSON or a recording; - is standard input");
@@ -58,13 +72,16 @@ void AddData(CLI::App& command, Flags& flags) {
   data.Add("--source", flags.source, "GLOB", "With a service, only these sources");
   AddFiles(data, flags);
   AddCluster(data, flags);
+  AddGke(command, flags);
 }
 
 void AddTargets(CLI::App& command, Flags& flags) {
   command.add_option("TARGET", flags.targets, "KIND/NAME, or KIND with names, -l or --all")
       ->type_name("");
   Section targets(command, "Targets");
-  targets.Repeated("-n,--namespace", flags.namespaces, "NAME", "The targets' namespace");
+  targets.Repeated("-n,--namespace", flags.namespaces, "NAME",
+                   "The targets' namespace, or GKE project");
+  targets.Add("--location", flags.location, "NAME", "The GKE cluster's zone or region");
   targets.Switch("-A,--all-namespaces", flags.all_namespaces, "Look in every namespace");
   targets.Add("-l,--selector", flags.selector, "SELECTOR", "Pick by label");
   targets.Switch("--all", flags.all, "Pick every object of the kind");
@@ -140,11 +157,21 @@ void AddQuestions(CLI::App& app, Flags& flags) {
       AddCommand(app, flags, "replay", RunReplay, "Print each change of verdict in a recording",
                  "  rollcall replay md/workers -f upgrade.jsonl.gz");
 
-  for (CLI::App* command : {&wait, &status, &history, &sources, &replay})
+  CLI::App& lag =
+      AddCommand(app, flags, "lag", RunLag, "List the pools that are behind their control plane",
+                 "  rollcall lag --gke projects/shop-prod\n  rollcall lag --server 127.0.0.1:7655 "
+                 "--max-lag 3d");
+  Section gate(lag, "Options");
+  gate.Add("--max-lag", flags.max_lag, "DURATION", "Exit 1 if a pool has lagged this long");
+  gate.Repeated("-n,--namespace", flags.namespaces, "NAME", "Only this namespace, or GKE project");
+  gate.Switch("-A,--all-namespaces", flags.all_namespaces, "Every namespace (the default)");
+  gate.Add("-l,--selector", flags.selector, "SELECTOR", "Only pools with these labels");
+
+  for (CLI::App* command : {&wait, &status, &history, &sources, &replay, &lag})
     AddOutput(*command, flags);
   for (CLI::App* command : {&wait, &status, &history, &replay}) AddTargets(*command, flags);
   for (CLI::App* command : {&wait, &status, &replay}) AddRequirements(*command, flags);
-  for (CLI::App* command : {&wait, &status, &history, &sources}) AddData(*command, flags);
+  for (CLI::App* command : {&wait, &status, &history, &sources, &lag}) AddData(*command, flags);
   Section files(replay, "Where the data comes from");
   AddFiles(files, flags);
 }
@@ -176,6 +203,9 @@ void AddDaemons(CLI::App& app, Flags& flags) {
   serving.Add("--listen", flags.listen, "HOST:PORT",
               "A loopback address (127.0.0.1:7655); port 0 picks one");
 
+  serving.Repeated("--link", flags.links, "SOURCE=CLUSTER",
+                   "SOURCE has the Nodes of GKE's projects/P/locations/L/clusters/C");
+
   CLI::App& collect = AddCommand(
       app, flags, "collect", RunCollect, "Send a cluster's changes to the service",
       "  rollcall collect --server 127.0.0.1:7655 --source prod-eu --context prod-eu\n"
@@ -189,6 +219,7 @@ void AddDaemons(CLI::App& app, Flags& flags) {
   collecting.Add("--speed", flags.speed, "FACTOR",
                  "Play a recording as if live, this many times faster");
   AddWatching(collect, flags);
+  AddGke(collect, flags);
 }
 
 absl::Status Unexpected(const CLI::App& app) {

@@ -24,6 +24,12 @@ struct Flags {
   std::string now;
   std::string kubeconfig;
   std::string context;
+  std::vector<std::string> gke;
+  std::string gke_endpoint;
+  std::string gke_interval;
+  std::string gke_token_command;
+  std::string gke_token_endpoint;
+  std::string gke_metadata_server;
 
   // What is asked about.
   std::vector<std::string> targets;
@@ -31,6 +37,7 @@ struct Flags {
   bool all_namespaces = false;
   std::string selector;
   bool all = false;
+  std::string location;
   std::string source;
 
   // What is required of it.
@@ -58,6 +65,8 @@ struct Flags {
   std::string duration;
   std::string database;
   std::string listen = "127.0.0.1:7655";
+  std::vector<std::string> links;
+  std::string max_lag;
   double speed = 0;
   bool rebuilt = false;
 

@@ -123,6 +123,7 @@ absl::StatusOr<v1::GetVerdictRequest> ParseQuestion(const Flags& flags,
                                                     const Providers& providers) {
   v1::Target base;
   base.set_source(flags.source);
+  base.set_location(flags.location);
   ASSIGN_OR_RETURN(*base.mutable_namespace_(), NamespaceOf(flags, default_namespace));
   v1::GetVerdictRequest request;
   RETURN_IF_ERROR(ParseTargets(flags, base, providers, *request.mutable_targets()));

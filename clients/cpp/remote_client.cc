@@ -77,6 +77,9 @@ class RemoteClient final : public Client {
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     return Call(&Stub::ListPools, request);
   }
+  absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
+    return Call(&Stub::ListLag, request);
+  }
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) override {
     return Call(&Stub::ListHistory, request);

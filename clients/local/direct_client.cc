@@ -68,8 +68,8 @@ class InProcessLink final : public Link {
   bool Read(v1::SyncResponse& response) override {
     absl::StatusOr<v1::SyncResponse> next = peer_->mailbox.Take();
     status_ = next.status();
-    if (next.ok()) response = *std::move(next);
-    return next.ok();
+    if (status_.ok()) response = *std::move(next);
+    return status_.ok();
   }
   absl::Status Finish() override { return status_; }
   void Cancel() override { peer_->Close(absl::CancelledError()); }
@@ -111,13 +111,16 @@ class DirectClient final : public Client {
 
   absl::StatusOr<Response> WaitForReady(const v1::WaitForReadyRequest& request,
                                         const Progress& progress) override {
-    return Wait(request, Detail::kSummary, progress);
+    return Wait(request, progress);
   }
   absl::StatusOr<v1::GetVerdictResponse> GetVerdict(const v1::GetVerdictRequest& request) override {
-    return AsVerdict(Wait(AsSingleLook(request), Detail::kWithMachines, nullptr));
+    return AsVerdict(Wait(AsSingleLook(request), nullptr));
   }
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     return AskOnceListed([&request](Engine& engine) { return engine.ListPools(request); });
+  }
+  absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
+    return AskOnceListed([&request](Engine& engine) { return engine.ListLag(request); });
   }
   absl::StatusOr<v1::ListSourcesResponse> ListSources(
       const v1::ListSourcesRequest& request) override {
@@ -130,12 +133,9 @@ class DirectClient final : public Client {
   }
 
  private:
-  absl::StatusOr<Response> Wait(const v1::WaitForReadyRequest& request, Detail detail,
-                                const Progress& progress) {
+  absl::StatusOr<Response> Wait(const v1::WaitForReadyRequest& request, const Progress& progress) {
     const auto waiter = std::make_shared<MailboxWaiter>();
-    service_->Post([request, detail, waiter](Engine& engine) {
-      engine.waits().Start(request, detail, waiter);
-    });
+    service_->Post([request, waiter](Engine& engine) { engine.waits().Start(request, waiter); });
     while (true) {
       absl::StatusOr<Response> response = waiter->mailbox.Take();
       if (!response.ok() || response->outcome() != Response::OUTCOME_UNSPECIFIED) return response;

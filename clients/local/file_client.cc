@@ -58,13 +58,18 @@ class FileClient final : public Client {
     ASSIGN_OR_RETURN(const Query query,
                      Query::Parse(request.targets(), request.requirements(), providers_));
     playback_->PlayAll();
-    ASSIGN_OR_RETURN(const Assessment assessment, playback_->Assess(query, Detail::kWithMachines));
+    ASSIGN_OR_RETURN(const Assessment assessment, playback_->Assess(query, Detail::kSingleLook));
     return AsVerdict(ToResponse(assessment, playback_->now()));
   }
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     playback_->PlayAll();
     return playback_->engine().ListPools(request);
+  }
+
+  absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
+    playback_->PlayAll();
+    return playback_->engine().ListLag(request);
   }
 
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(

@@ -25,6 +25,7 @@ class Client {
   virtual absl::StatusOr<v1::GetVerdictResponse> GetVerdict(
       const v1::GetVerdictRequest& request) = 0;
   virtual absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) = 0;
+  virtual absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) = 0;
   virtual absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) = 0;
   virtual absl::StatusOr<v1::ListSourcesResponse> ListSources(

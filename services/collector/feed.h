@@ -11,6 +11,15 @@
 
 namespace rollcall {
 
+inline v1::Scope NewScope(const std::string& group, const std::string& kind,
+                          const std::string& ns) {
+  v1::Scope scope;
+  scope.set_group(group);
+  scope.set_kind(kind);
+  scope.set_namespace_(ns);
+  return scope;
+}
+
 // Takes what a feed sees. A scope without a kind stands for the whole source. Any thread may call.
 class Observer {
  public:

@@ -6,7 +6,6 @@
 #include <system_error>
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/match.h>
 #include <fcntl.h>
 #include <iconv.h>
 #include <unistd.h>
@@ -62,10 +61,10 @@ absl::StatusOr<std::string> FromUtf16(std::string bytes) {
 
 absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   ASSIGN_OR_RETURN(std::string bytes, ReadBytes(path));
-  if (absl::StartsWith(bytes, "\xFF\xFE") || absl::StartsWith(bytes, "\xFE\xFF")) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     return FromUtf16(std::move(bytes));
   }
-  if (absl::StartsWith(bytes, "\xEF\xBB\xBF")) bytes.erase(0, 3);
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return bytes;
 }
 

@@ -67,6 +67,12 @@ bool SameVersion(absl::string_view a, absl::string_view b) {
   return first && second && std::is_eq(Compare(*first, *second));
 }
 
+bool SameSpecVersion(absl::string_view a, absl::string_view b) {
+  const std::string first = Version::Parse(a).value_or(Version()).suffix;
+  const std::string second = Version::Parse(b).value_or(Version()).suffix;
+  return SameVersion(a, b) && (first.empty() || second.empty() || first == second);
+}
+
 bool OlderVersion(absl::string_view a, absl::string_view b) {
   const auto first = Version::Parse(a);
   const auto second = Version::Parse(b);

@@ -25,6 +25,10 @@ std::weak_ordering Compare(const Version& a, const Version& b);
 // Whether Compare finds no difference. Text that is no version equals only itself.
 bool SameVersion(absl::string_view a, absl::string_view b);
 
+// The same for two specs, where any two suffixes that differ call for an upgrade. A kubelet's own
+// suffix need not be in its spec's style at all.
+bool SameSpecVersion(absl::string_view a, absl::string_view b);
+
 // Whether `a` is a version below `b`.
 bool OlderVersion(absl::string_view a, absl::string_view b);
 

@@ -15,6 +15,7 @@ constexpr absl::Duration kTick = absl::Milliseconds(200);
 Engine::Engine(Store& store, const Providers& providers, const Clock& clock, EngineOptions options)
     : store_(store),
       clock_(clock),
+      fleet_(std::move(options.links)),
       ingest_(fleet_, store, clock),
       pools_(providers),
       rounds_(clock, options.confirmation_patience),
@@ -22,7 +23,7 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Providers& providers,
                                                      const Clock& clock, EngineOptions options) {
-  std::unique_ptr<Engine> engine(new Engine(store, providers, clock, options));
+  std::unique_ptr<Engine> engine(new Engine(store, providers, clock, std::move(options)));
   const auto on_source = [&](NamedSourceState source) {
     engine->fleet_.SetState(std::move(source), clock.Now());
   };
@@ -83,6 +84,10 @@ void Engine::JudgePools() {
 
 absl::StatusOr<v1::ListPoolsResponse> Engine::ListPools(const v1::ListPoolsRequest& request) const {
   return rollcall::ListPools(pools_, request, clock_.Now());
+}
+
+absl::StatusOr<v1::ListLagResponse> Engine::ListLag(const v1::ListLagRequest& request) const {
+  return rollcall::ListLag(pools_, request, clock_.Now());
 }
 
 absl::StatusOr<v1::ListSourcesResponse> Engine::ListSources(

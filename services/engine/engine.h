@@ -11,6 +11,7 @@ namespace rollcall {
 struct EngineOptions {
   // How long a collector may take over a confirmation round before the answer is UNKNOWN.
   absl::Duration confirmation_patience = absl::Seconds(10);
+  NodeLinks links;
 };
 
 // The whole service but its transport: deltas go in, and history and verdicts come out. It has no
@@ -35,6 +36,7 @@ class Engine {
   absl::Duration Step();
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) const;
+  absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) const;
   absl::StatusOr<v1::ListSourcesResponse> ListSources(const v1::ListSourcesRequest& request) const;
 
  private:

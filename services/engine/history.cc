@@ -39,6 +39,20 @@ std::string Describe(const Providers& providers, const LogEntry& entry) {
   return provider != nullptr ? provider->Describe(Object(entry.record)) : "";
 }
 
+std::string Summarize(const v1::Verdict& verdict, absl::Time judged) {
+  std::string summary = v1::State_Name(verdict.state());
+  if (const v1::Counts& counts = verdict.counts(); counts.desired() + counts.total() > 0) {
+    absl::StrAppend(&summary, ", ", counts.up_to_date_and_ready(), "/", counts.desired(),
+                    " up to date and ready");
+  }
+  const v1::CatchUp& catch_up = verdict.last_catch_up();
+  if (verdict.has_last_catch_up() && catch_up.until().seconds() == absl::ToUnixSeconds(judged)) {
+    absl::StrAppend(&summary, ", caught up after ", catch_up.at_least() ? "at least " : "",
+                    Approximately(judged - FromProto(catch_up.since())));
+  }
+  return summary;
+}
+
 Entry ToHistory(const Providers& providers, const LogEntry& entry) {
   Entry result;
   result.set_revision(entry.revision);
@@ -55,9 +69,7 @@ Entry ToHistory(const Providers& providers, const LogEntry& entry) {
   if (entry.IsJudgement()) {
     const v1::Verdict& verdict = *result.mutable_verdict() = entry.judgement->verdict();
     result.set_type(Entry::VERDICT);
-    result.set_summary(absl::StrCat(v1::State_Name(verdict.state()), ", ",
-                                    verdict.counts().up_to_date_and_ready(), "/",
-                                    verdict.counts().desired(), " up to date and ready"));
+    result.set_summary(Summarize(verdict, entry.observed));
   } else if (entry.IsDeletion()) {
     result.set_type(Entry::DELETED);
     result.set_inferred(entry.type == LogEntry::Type::kFoundMissing);

@@ -1,7 +1,8 @@
 #include "services/engine/listing.h"
 
 #include <absl/strings/escaping.h>
-#include <absl/strings/strip.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
@@ -29,6 +30,19 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
   summary.set_collector_version(state.collector_version());
   summary.set_gaps(static_cast<int32_t>(state.gaps()));
   return summary;
+}
+
+// It is kept from when it last changed, and has been found to hold ever since.
+v1::Verdict CachedVerdict(const Source& source, const Object& pool) {
+  v1::Verdict verdict = pool.judgement()->verdict();
+  *verdict.mutable_evidence()->mutable_as_of() = ToProto(source.AsOf());
+  return verdict;
+}
+
+// Sorts the worst first.
+std::string RankOf(const v1::Lag& lag, const std::string& position) {
+  return absl::StrFormat("%05d %d %020d %s", 99999 - lag.minors(), 9 - lag.size(),
+                         lag.since().seconds(), position);
 }
 
 }  // namespace
@@ -86,13 +100,40 @@ absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
                          response.set_next_page_token(EncodeToken("pools", last));
                          return false;
                        }
-                       v1::Verdict& listed = *response.add_pools() = verdict;
-                       // The verdict is kept from when it last changed, and has been found to hold
-                       // ever since.
-                       *listed.mutable_evidence()->mutable_as_of() = ToProto(source.AsOf());
+                       *response.add_pools() = CachedVerdict(source, pool);
                        last = position;
                        return true;
                      });
+  return response;
+}
+
+absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLagRequest& request,
+                                            absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter()));
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(const std::string last, DecodeToken("lag", request.page_token()));
+  v1::ListLagResponse response;
+  *response.mutable_time() = ToProto(now);
+  std::map<std::string, std::pair<const Source*, const Object*>> lagging;
+  pools.ForEachAfter("",
+                     [&](const std::string& position, const Source& source, const Object& pool) {
+                       const v1::Verdict& verdict = pool.judgement()->verdict();
+                       if (pool->category() != v1::Record::CATEGORY_POOL ||
+                           !filter.Matches(source.name(), pool.record(), &verdict))
+                         return true;
+                       if (verdict.state() == v1::UNKNOWN)
+                         response.set_unknown_pools(response.unknown_pools() + 1);
+                       if (verdict.has_lag())
+                         lagging[RankOf(verdict.lag(), position)] = {&source, &pool};
+                       return true;
+                     });
+  for (auto next = lagging.upper_bound(last); next != lagging.end(); ++next) {
+    if (response.pools_size() == size) {
+      response.set_next_page_token(EncodeToken("lag", std::prev(next)->first));
+      break;
+    }
+    *response.add_pools() = CachedVerdict(*next->second.first, *next->second.second);
+  }
   return response;
 }
 

@@ -34,6 +34,9 @@ absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
                                                 const v1::ListPoolsRequest& request,
                                                 absl::Time now);
 
+absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLagRequest& request,
+                                            absl::Time now);
+
 absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
                                                     const v1::ListSourcesRequest& request,
                                                     absl::Time now);

@@ -52,7 +52,7 @@ std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
   for (Tracked* pool : std::exchange(dirty_, {})) {
     Judged judged =
         Judge(providers_, View(*pool->source, now), *pool->object, Demands(), Detail::kSummary);
-    dependencies_.Set(pool, std::move(judged.reads.keys));
+    dependencies_.Set(pool, std::move(judged.keys));
     SetTimer(*pool, judged.recheck_at);
 
     // The moment between a snapshot and its heartbeat is not a verdict worth keeping. Whoever asks

@@ -7,7 +7,8 @@ namespace rollcall {
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::unique_ptr<Store> store,
                                                         const Providers& providers,
                                                         const Clock& clock, EngineOptions options) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, Engine::Open(*store, providers, clock, options));
+  ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
+                   Engine::Open(*store, providers, clock, std::move(options)));
   return std::unique_ptr<Service>(new Service(std::move(store), std::move(engine), providers));
 }
 

@@ -82,8 +82,7 @@ Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, con
 
 Waits::~Waits() = default;
 
-void Waits::Start(const v1::WaitForReadyRequest& request, Detail detail,
-                  std::shared_ptr<Waiter> waiter) {
+void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter) {
   const absl::Duration timeout =
       request.has_timeout() ? FromProto(request.timeout()) : kDefaultTimeout;
   const absl::Duration stable_for = FromProto(request.stable_for());
@@ -93,12 +92,13 @@ void Waits::Start(const v1::WaitForReadyRequest& request, Detail detail,
   }
   if (!query.ok()) return waiter->End(query.status());
 
+  const bool once = timeout == absl::ZeroDuration();
+  const Detail detail = once ? Detail::kSingleLook : Detail::kSummary;
   std::unique_ptr<Question>& question = questions_[QuestionKey(request, detail)];
   if (question == nullptr) {
     question = std::make_unique<Question>(Question{.query = *std::move(query), .detail = detail});
   }
   const absl::Duration now = clock_.Elapsed();
-  const bool once = timeout == absl::ZeroDuration();
   const Waiter* id = waiter.get();
   question->waits[id] = {.waiter = std::move(waiter),
                          .once = once,
@@ -195,11 +195,14 @@ bool Waits::Advance(Question& question, Wait& wait) {
   };
   Response response = ToResponse(question.assessment, clock_.Now());
 
-  const absl::Duration stable_at = std::max(wait.started, question.steady_since) + wait.stable_for;
+  // A change requested just before the wait may take the provider's settle time to show anywhere.
+  const absl::Duration settle = wait.once ? absl::ZeroDuration() : question.assessment.settle;
+  const absl::Duration stable_at = std::max(
+      std::max(wait.started, question.steady_since) + wait.stable_for, wait.started + settle);
   const bool ready = state == v1::READY && now >= stable_at;
   const bool hopeless = wait.fail_fast && (state == v1::STALLED || state == v1::HELD);
   if (state == v1::READY && !ready) {
-    MarkUnstable(wait.stable_for, clock_.Now() + (stable_at - now), response);
+    MarkUnstable(std::max(wait.stable_for, settle), clock_.Now() + (stable_at - now), response);
     wake_at(stable_at);
   }
 
@@ -247,11 +250,11 @@ bool Waits::Confirm(const Question& question, Wait& wait, Response& response) {
   bool pending = false;
   bool failed = false;
   for (const auto& [source, scopes] : question.assessment.needs) {
-    // A silent source has already made the verdict UNKNOWN, and is not worth asking.
-    if (absl::c_includes(wait.confirmed[source], scopes) ||
-        fleet_.FindSource(source)->IsSilent(clock_.Now())) {
+    if (absl::c_includes(wait.confirmed[source], scopes)) continue;
+    // A silent source is not worth asking, once the assessment has caught up with its silence.
+    if (question.assessment.state == v1::UNKNOWN &&
+        fleet_.FindSource(source)->IsSilent(clock_.Now()))
       continue;
-    }
     const Rounds::Answer answer = rounds_.Require(source, scopes, wait.after_round);
     if (answer.status == Rounds::Answer::kConfirmed) {
       wait.confirmed[source] = scopes;

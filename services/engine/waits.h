@@ -30,7 +30,7 @@ class Waits {
   ~Waits();
 
   // A timeout of zero asks for one confirmed look, which is what GetVerdict is.
-  void Start(const v1::WaitForReadyRequest& request, Detail detail, std::shared_ptr<Waiter> waiter);
+  void Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter);
   void Cancel(const Waiter* waiter);
   void EndAll(const absl::Status& status);
 

@@ -20,6 +20,7 @@ struct RawEvent {
   bool from_watch = false;
   bool deleted = false;
   uint64_t version = 0;  // 0 if it has none.
+  std::vector<std::string> missing_locations;
 };
 
 class Reader {
@@ -57,7 +58,17 @@ class Reader {
       // kubectl prints a list's kind after its items.
       return Invalid("this list has no kind, so the file is probably cut short; save it again");
     }
+    if (kind.empty() && list_kind.empty()) return ReadCloudReply(value);
     return ReadObject(value, list_version, list_kind, events_.emplace_back());
+  }
+
+  absl::Status ReadCloudReply(const Json& value) {
+    absl::StatusOr<CloudReply> reply = providers_.ReadCloudReply(parser_, value);
+    if (!reply.ok()) return absl::IsNotFound(reply.status()) ? NotKubernetes() : reply.status();
+    for (v1::Record& record : reply->records) events_.push_back({.record = std::move(record)});
+    if (!reply->missing_locations.empty())
+      events_.push_back({.missing_locations = std::move(reply->missing_locations)});
+    return absl::OkStatus();
   }
 
   absl::Status ReadWatchEvent(const Json& value) {
@@ -99,8 +110,8 @@ class Reader {
 
   static absl::Status NotKubernetes() {
     return Invalid(
-        "this is not a Kubernetes object, list or watch event; give the output of 'kubectl get -o "
-        "yaml'");
+        "this is not a Kubernetes object, list or watch event, nor a reply of GKE; give the output "
+        "of 'kubectl get -o yaml' or 'gcloud container clusters describe'");
   }
 
   const Providers& providers_;
@@ -136,7 +147,8 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
   absl::flat_hash_map<std::string, Holder>
       holders;  // By name, which only one object has at a time.
   for (RawEvent& raw : reader.TakeEvents()) {
-    FileEvent& event = recording.events.emplace_back(FileEvent{.time = raw.time});
+    FileEvent& event = recording.events.emplace_back(
+        FileEvent{.time = raw.time, .missing_locations = std::move(raw.missing_locations)});
     if (!raw.record) continue;
     Holder& holder = holders[FullName(RefTo("", *raw.record))];
     if (!raw.from_watch && raw.version != 0 && raw.version < holder.version) continue;

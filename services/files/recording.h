@@ -16,6 +16,7 @@ struct FileEvent {
   std::optional<absl::Time> time;
   std::vector<std::string> removed;  // Uids. They go before the puts.
   std::vector<v1::Record> put;
+  std::vector<std::string> missing_locations;
 };
 
 // What some files say happened.
@@ -29,7 +30,8 @@ struct Recording {
   std::optional<absl::Time> End() const;
 };
 
-// Reads objects, lists of them, watch events and the lines of `rollcall record`, in any mixture. Of
+// Reads objects, lists of them, watch events, the lines of `rollcall record` and the replies of a
+// cloud's API, in any mixture. Of
 // two copies of an object outside a watch, the later version wins, wherever it stands.
 absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
                                         const Providers& providers);

@@ -8,7 +8,7 @@ const Source* Fleet::FindSource(const std::string& name) const {
 }
 
 Source& Fleet::SourceNamed(const std::string& name) {
-  return sources_.try_emplace(name, name).first->second;
+  return sources_.try_emplace(name, name, *this).first->second;
 }
 
 void Fleet::Apply(const LogEntry& entry) {

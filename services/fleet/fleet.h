@@ -13,6 +13,11 @@ namespace rollcall {
 // The present state of every source: what the log adds up to. For one thread.
 class Fleet {
  public:
+  explicit Fleet(NodeLinks links) : links_(std::move(links)) {}
+  Fleet(const Fleet&) = delete;
+  Fleet& operator=(const Fleet&) = delete;
+
+  const NodeLinks& links() const { return links_; }
   const std::map<std::string, Source>& sources() const { return sources_; }
   const Source* FindSource(const std::string& name) const;
 
@@ -32,6 +37,7 @@ class Fleet {
   void Touch(const Source& source, Key key);
   void Touch(const Source& source, const v1::Record& record);
 
+  NodeLinks links_;
   std::map<std::string, Source> sources_;
   absl::flat_hash_map<const Source*, size_t> sights_;
   absl::flat_hash_set<Key> changes_;

@@ -36,6 +36,10 @@ bool LabelsMatch(const v1::Record& record, const Selector& selector) {
   return selector.Matches([&record](absl::string_view key) { return FindLabel(record, key); });
 }
 
+bool IsZoneOf(const std::string& zone, const std::string& location) {
+  return zone == location || zone.starts_with(location + "-");
+}
+
 bool IsPool(const v1::Record& record) {
   return record.category() == v1::Record::CATEGORY_POOL ||
          record.category() == v1::Record::CATEGORY_CLUSTER;
@@ -62,12 +66,13 @@ std::string ShortName(absl::string_view kind, absl::string_view name) {
 
 std::string FullName(const v1::ObjectRef& object) {
   std::string name = ShortName(QualifiedKind(object.group(), object.kind()), object.name());
-  if (!object.namespace_().empty()) {
-    absl::StrAppend(&name, " in namespace ", object.namespace_());
-  } else if (!object.cluster().empty() && object.cluster() != object.name()) {
-    absl::StrAppend(&name, " of cluster ", object.cluster());
+  if (!object.location().empty()) {
+    absl::StrAppend(&name, " of cluster ", object.cluster(), " in ", object.location());
   }
-  if (!object.location().empty()) absl::StrAppend(&name, " in ", object.location());
+  if (!object.namespace_().empty()) {
+    absl::StrAppend(&name, object.location().empty() ? " in namespace " : " of project ",
+                    object.namespace_());
+  }
   if (!object.source().empty()) absl::StrAppend(&name, " of source ", object.source());
   return name;
 }

@@ -30,6 +30,9 @@ const std::string* FindAnnotation(const v1::Record& record, absl::string_view ke
 
 bool LabelsMatch(const v1::Record& record, const Selector& selector);
 
+// Whether a cloud's `zone` is `location`, or lies in it.
+bool IsZoneOf(const std::string& zone, const std::string& location);
+
 // Whether the object has a verdict and a memory of its own.
 bool IsPool(const v1::Record& record);
 

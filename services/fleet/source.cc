@@ -88,6 +88,8 @@ size_t Source::SightFingerprint(absl::Time now) const {
   const v1::Coverage& coverage = state_.coverage();
   size_t hash = absl::HashOf(IsSilent(now), state_.gaps(), state_.recorded(), coverage.discovered(),
                              coverage.problem());
+  for (const std::string& location : coverage.missing_locations())
+    hash = absl::HashOf(hash, location);
   for (const v1::ScopeCoverage& entry : coverage.scopes()) {
     const Sight sight = SightOfScope(entry, LastHeard(), now);
     hash = absl::HashOf(hash, entry.scope().kind(), entry.scope().namespace_(), sight.status,

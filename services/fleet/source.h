@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -44,11 +45,17 @@ struct Sight {
   absl::Time as_of;
 };
 
+// By a cluster's uid, the name of another source that watches its Nodes.
+using NodeLinks = std::map<std::string, std::string>;
+
+class Fleet;
+
 // The current objects of one watched API, and how well it is being watched.
 class Source {
  public:
-  explicit Source(std::string name) : name_(std::move(name)) {}
+  Source(std::string name, const Fleet& fleet) : name_(std::move(name)), fleet_(fleet) {}
 
+  const Fleet& fleet() const { return fleet_; }
   const std::string& name() const { return name_; }
   const v1::SourceState& state() const { return state_; }
   void set_state(v1::SourceState state) { state_ = std::move(state); }
@@ -87,6 +94,7 @@ class Source {
   void Tally(const v1::Record& record, int change);
 
   std::string name_;
+  const Fleet& fleet_;
   v1::SourceState state_;
   absl::flat_hash_map<std::string, std::unique_ptr<Object>> objects_;
   absl::flat_hash_map<Key, absl::InlinedVector<Object*, 2>> index_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "services/fleet/fleet.h"
+
 namespace rollcall {
 namespace {
 
@@ -31,7 +33,7 @@ View::Objects View::Lookup(Kind kind, absl::string_view ns, Key key) {
   Note(kind, ns, key);
   Objects objects;
   for (const Object* object : source_.Lookup(key)) {
-    if (!ns.empty() && object->record().namespace_() != ns) continue;
+    if (!ns.empty() && !(*object)->namespace_().empty() && (*object)->namespace_() != ns) continue;
     objects.push_back(object);
     if (IsUnreadable(object->record())) reads_.unreadable.insert(object);
   }
@@ -64,6 +66,10 @@ const Object* View::FindByAlias(Kind kind, absl::string_view alias) {
   return found.empty() ? nullptr : found.front();
 }
 
+View::Objects View::AllByAlias(Kind kind, absl::string_view ns, absl::string_view alias) {
+  return Lookup(kind, ns, keys::Aliased(kind, alias));
+}
+
 View::Objects View::OwnedBy(Kind kind, const Object& owner) {
   return Lookup(kind, owner->namespace_(), keys::OwnedBy(kind, owner->uid()));
 }
@@ -86,6 +92,18 @@ const Object* View::Peek(Kind kind, absl::string_view ns, absl::string_view name
 const v1::PoolMemory& View::MemoryOf(const Object& pool) {
   reads_.keys.push_back(keys::Within(source_.name(), keys::Memory(pool->uid())));
   return pool.judgement() ? pool.judgement()->memory() : v1::PoolMemory::default_instance();
+}
+
+View::Link View::LinkOf(const Object& cluster) {
+  const auto link = source_.fleet().links().find(cluster->uid());
+  if (link == source_.fleet().links().end()) return {};
+  reads_.keys.push_back(keys::Within(link->second, keys::Sight()));
+  const Source* other = source_.fleet().FindSource(link->second);
+  if (other == nullptr) return {link->second};
+  for (View& view : linked_) {
+    if (&view.source_ == other) return {link->second, &view};
+  }
+  return {link->second, &linked_.emplace_back(*other, now_)};
 }
 
 bool View::Offers(Kind kind, absl::string_view ns) const {

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <functional>
+#include <list>
 #include <set>
 #include <string>
 #include <vector>
@@ -49,6 +50,7 @@ class View {
   const Object* FindByUid(Kind kind, absl::string_view ns, absl::string_view uid);
   // For kinds without namespaces.
   const Object* FindByAlias(Kind kind, absl::string_view alias);
+  Objects AllByAlias(Kind kind, absl::string_view ns, absl::string_view alias);
   Objects OwnedBy(Kind kind, const Object& owner);
   Objects InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
   Objects All(Kind kind, absl::string_view ns);
@@ -57,6 +59,15 @@ class View {
   const Object* Peek(Kind kind, absl::string_view ns, absl::string_view name);
 
   const v1::PoolMemory& MemoryOf(const Object& pool);
+
+  // The source that the service has been told watches this cluster's Nodes. What is read through
+  // its view is checked and confirmed like the rest.
+  struct Link {
+    std::string source;    // Empty if there is none.
+    View* view = nullptr;  // Null until that source has connected.
+  };
+  Link LinkOf(const Object& cluster);
+  const std::list<View>& linked() const { return linked_; }
 
   // For evidence that a rule can do without. False if the kind is forbidden, not installed, not
   // watched or not in the file; a kind that is merely late is on offer, and is waited for.
@@ -76,6 +87,7 @@ class View {
   absl::Time now_;
   Filter filter_;
   Reads reads_;
+  std::list<View> linked_;
 };
 
 }  // namespace rollcall

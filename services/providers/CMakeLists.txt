@@ -1,11 +1,12 @@
 rollcall_library(provider
-  SOURCES codes.cc envelope.cc findings.cc providers.cc
+  SOURCES codes.cc envelope.cc findings.cc lag.cc providers.cc
   PUBLIC rollcall::fleet)
 
 add_subdirectory(cluster_api)
+add_subdirectory(gke)
 add_subdirectory(nodes)
 
 rollcall_library(builtin_providers
   SOURCES builtin.cc
   PUBLIC rollcall::provider
-  PRIVATE rollcall::cluster_api rollcall::nodes)
+  PRIVATE rollcall::cluster_api rollcall::gke rollcall::nodes)

@@ -1,4 +1,5 @@
 #include "services/providers/cluster_api/provider.h"
+#include "services/providers/gke/provider.h"
 #include "services/providers/nodes/provider.h"
 #include "services/providers/providers.h"
 
@@ -8,6 +9,7 @@ const Providers& BuiltinProviders() {
   static const Providers* const providers = [] {
     std::vector<std::unique_ptr<Provider>> all;
     all.push_back(cluster_api::NewProvider());
+    all.push_back(gke::NewProvider());
     all.push_back(nodes::NewProvider());
     return new Providers(std::move(all));
   }();

@@ -44,6 +44,8 @@ inline constexpr Code kMissingFromFile{"MISSING_FROM_FILE", v1::UNKNOWN};
 inline constexpr Code kUnsupportedVersion{"UNSUPPORTED_VERSION", v1::UNKNOWN};
 inline constexpr Code kObjectUnreadable{"OBJECT_UNREADABLE", v1::UNKNOWN};
 inline constexpr Code kNotConfirmed{"NOT_CONFIRMED", v1::UNKNOWN};
+inline constexpr Code kLocationUnreachable{"LOCATION_UNREACHABLE", v1::UNKNOWN};
+inline constexpr Code kChangeMayBeHidden{"CHANGE_MAY_BE_HIDDEN", v1::HELD, Code::kWarning};
 inline constexpr Code kEvidenceLimited{"EVIDENCE_LIMITED", v1::HELD, Code::kWarning};
 inline constexpr Code kEvidenceRecorded{"EVIDENCE_RECORDED", v1::HELD, Code::kWarning};
 
@@ -66,6 +68,8 @@ inline constexpr Code kWaitingForManualDeletion{"WAITING_FOR_MANUAL_DELETION", v
 inline constexpr Code kBeingDeleted{"BEING_DELETED"};
 inline constexpr Code kGenerationNotObserved{"GENERATION_NOT_OBSERVED"};
 inline constexpr Code kProviderError{"PROVIDER_ERROR"};
+inline constexpr Code kControlPlaneUpgrading{"CONTROL_PLANE_UPGRADING"};
+inline constexpr Code kVersionSkew{"VERSION_SKEW", v1::HELD, Code::kWarning};
 inline constexpr Code kStatusDisagrees{"STATUS_DISAGREES", v1::PROGRESSING, Code::kEffect};
 inline constexpr Code kMachinesOutdated{"MACHINES_OUTDATED", v1::PROGRESSING, Code::kEffect};
 inline constexpr Code kMachinesMissing{"MACHINES_MISSING", v1::PROGRESSING, Code::kChurn};

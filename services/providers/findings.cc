@@ -154,6 +154,8 @@ void Findings::Merge(Findings part) {
   if (control_plane_version.empty()) control_plane_version = part.control_plane_version;
   edits += part.edits;
   awaiting_controller |= part.awaiting_controller;
+  stall_after = std::max(stall_after, part.stall_after);
+  settle = std::max(settle, part.settle);
   RecheckAt(part.recheck_at);
 }
 

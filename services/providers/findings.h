@@ -103,12 +103,20 @@ class Findings {
   std::vector<std::string> reported_versions;
   std::string control_plane_version;
 
+  // Set by ObserveLag(), and not merged.
+  std::optional<v1::Lag> lag;
+  std::optional<v1::LagMemory> lag_memory;
+
   // Any number that changes when a spec does. An edit restarts the stall clock.
   int64_t edits = 0;
   // The controller has yet to act on an edit, whose time no object records.
   bool awaiting_controller = false;
   // The pool is waiting its turn, and is making progress for as long as this one is.
   const Object* waits_for = nullptr;
+  // How long the provider may take over one step, where that is more than the usual.
+  std::optional<absl::Duration> stall_after;
+  // How long a requested change can take to show in any object.
+  absl::Duration settle;
   // When the findings will change without any object changing.
   absl::Time recheck_at = absl::InfiniteFuture();
 

@@ -21,10 +21,17 @@ struct KindInfo {
   v1::Record::Category category = v1::Record::CATEGORY_SUPPORTING;
   bool namespaced = true;
   bool is_target = true;
+  bool in_kubernetes = true;  // Otherwise a feed of the provider's own reads it.
   // A confirmation round reads low heights first, so parents go above their children.
   int height = 0;
 
   Kind kind() const { return {group, name}; }
+};
+
+// What a reply of a cloud's API holds.
+struct CloudReply {
+  std::vector<v1::Record> records;
+  std::vector<std::string> missing_locations;
 };
 
 // All that Rollcall knows about one way of managing machines. Providers hold no state, do no I/O
@@ -43,8 +50,14 @@ class Provider {
   // Whether Adopt() could take any kind of this API group.
   virtual bool AdoptsFrom(absl::string_view /*group*/) const { return false; }
 
-  // Completes `record`, whose envelope is filled in, from its object.
-  virtual void Read(const Json& object, v1::Record& record) const = 0;
+  // Completes `record`, whose envelope is filled in, from its Kubernetes object.
+  virtual void Read(const Json& /*object*/, v1::Record& /*record*/) const {}
+
+  // Reads a value of a file that is no Kubernetes object. NOT_FOUND if it is not this provider's.
+  virtual absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& /*parser*/,
+                                                    const Json& /*value*/) const {
+    return absl::NotFoundError("");
+  }
 
   // Whether `rollcall record` may save this field. It must refuse whatever can hold a secret.
   virtual bool MaySave(Kind /*kind*/, const Json::Path& /*path*/) const { return true; }

@@ -41,7 +41,8 @@ Providers::Providers(std::vector<std::unique_ptr<Provider>> providers)
 
 bool Providers::ReadsGroup(absl::string_view group) const {
   return absl::c_any_of(kinds_, [group](const Entry& entry) {
-    return entry.info.group == group || entry.provider->AdoptsFrom(group);
+    return entry.info.in_kubernetes &&
+           (entry.info.group == group || entry.provider->AdoptsFrom(group));
   });
 }
 
@@ -97,12 +98,20 @@ absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view t
   return Invalid("'", text, "' is not a kind that Rollcall judges; did you mean ", near[0], "?");
 }
 
+absl::StatusOr<CloudReply> Providers::ReadCloudReply(JsonParser& parser, const Json& value) const {
+  for (const auto& provider : providers_) {
+    absl::StatusOr<CloudReply> reply = provider->ReadCloudReply(parser, value);
+    if (!absl::IsNotFound(reply.status())) return reply;
+  }
+  return absl::NotFoundError("no provider knows this value");
+}
+
 std::optional<v1::Record> Providers::Read(JsonParser& parser, const Json& object,
                                           absl::string_view api_version,
                                           absl::string_view kind) const {
   const auto [group, version] = SplitApiVersion(api_version);
   const std::optional<KindInfo> info = Describe({group, kind});
-  if (!info || info->name != kind) return std::nullopt;
+  if (!info || info->name != kind || !info->in_kubernetes) return std::nullopt;
 
   parser.TakeMismatch();
   v1::Record record = ReadEnvelope(object, *info);

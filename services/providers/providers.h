@@ -40,6 +40,9 @@ class Providers {
   std::optional<v1::Record> Read(JsonParser& parser, const Json& object,
                                  absl::string_view api_version, absl::string_view kind) const;
 
+  // Asks each provider. NOT_FOUND if none knows the value.
+  absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& parser, const Json& value) const;
+
  private:
   std::vector<std::unique_ptr<Provider>> providers_;
   std::vector<Entry> kinds_;

@@ -44,7 +44,7 @@ class WaitStream final : public Stream<WaitReactor, v1::WaitForReadyResponse>,
   void Begin(const v1::WaitForReadyRequest& request) {
     Own(shared_from_this());
     service_.Post([self = shared_from_this(), request](Engine& engine) {
-      engine.waits().Start(request, Detail::kSummary, self);
+      engine.waits().Start(request, self);
     });
   }
 
@@ -76,7 +76,7 @@ class VerdictCall final : public grpc::ServerUnaryReactor,
   void Begin(const v1::GetVerdictRequest& request) {
     self_ = shared_from_this();
     service_.Post([self = self_, wait = AsSingleLook(request)](Engine& engine) {
-      engine.waits().Start(wait, Detail::kWithMachines, self);
+      engine.waits().Start(wait, self);
     });
   }
 
@@ -206,6 +206,12 @@ class FleetRpc final : public v1::FleetService::CallbackService {
                                       v1::ListPoolsResponse* response) override {
     return AskEngine(context, response,
                      [request](Engine& engine) { return engine.ListPools(*request); });
+  }
+
+  grpc::ServerUnaryReactor* ListLag(Context* context, const v1::ListLagRequest* request,
+                                    v1::ListLagResponse* response) override {
+    return AskEngine(context, response,
+                     [request](Engine& engine) { return engine.ListLag(*request); });
   }
 
   grpc::ServerUnaryReactor* ListSources(Context* context, const v1::ListSourcesRequest* request,

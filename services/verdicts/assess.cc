@@ -18,35 +18,46 @@ struct Holdings {
   View::Objects objects;
 };
 
-void CheckTotals(const Query::Totals& totals, absl::Span<const v1::Verdict> verdicts,
-                 Findings& findings) {
-  // A pool can be picked twice, or together with its cluster; its machines count once.
-  std::set<std::pair<std::string, std::string>> seen;
-  std::set<std::string> sources;
-  const auto cluster_of = [](const v1::ObjectRef& ref) {
-    return std::pair(ref.source(), absl::StrCat(ref.namespace_(), "/", ref.cluster()));
-  };
-  const auto is_cluster = [](const v1::Verdict& verdict) {
-    return verdict.role().empty() && verdict.object().name() == verdict.object().cluster();
-  };
-  for (const v1::Verdict& verdict : verdicts) {
-    if (is_cluster(verdict)) seen.insert(cluster_of(verdict.object()));
+// What the minimums are checked against. Targets may overlap, and each machine counts once.
+class Sums {
+ public:
+  void Add(const Judged& judged, bool is_cluster) {
+    const v1::ObjectRef& object = judged.verdict.object();
+    if (object.uid().empty()) return;
+    sources_.insert(object.source());
+    machines_.insert(judged.ready_machines.begin(), judged.ready_machines.end());
+    const std::string cluster = absl::StrJoin(
+        {object.source(), object.location(), object.namespace_(), object.cluster()}, "/");
+    unlisted_[cluster][is_cluster ? "" : object.uid()] =
+        judged.verdict.counts().ready() - std::ssize(judged.ready_machines);
   }
-  int ready = 0;
-  for (const v1::Verdict& verdict : verdicts) {
-    const v1::ObjectRef& object = verdict.object();
-    if (object.uid().empty() || !seen.emplace(object.source(), object.uid()).second) continue;
-    sources.insert(object.source());
-    if (is_cluster(verdict) || !seen.contains(cluster_of(object)))
-      ready += verdict.counts().ready();
+
+  size_t sources() const { return sources_.size(); }
+  int64_t Ready() const {
+    int64_t ready = std::ssize(machines_);
+    for (const auto& [cluster, pools] : unlisted_) {
+      for (const auto& [uid, count] : pools)
+        ready += uid.empty() || !pools.contains("") ? count : 0;
+    }
+    return ready;
   }
+
+ private:
+  std::set<std::string> sources_;
+  absl::flat_hash_set<const v1::Record*> machines_;
+  // Machines that only a status counts: by cluster and pool, with "" for the whole cluster.
+  std::map<std::string, std::map<std::string, int64_t>> unlisted_;
+};
+
+void CheckTotals(const Query::Totals& totals, const Sums& sums, Findings& findings) {
+  const int64_t ready = sums.Ready();
   if (ready < totals.min_ready) {
     findings.Add(codes::kTooFewReady, absl::StrCat("ready machines: ", ready, " of the ",
                                                    totals.min_ready, " required"));
   }
-  if (std::cmp_less(sources.size(), totals.min_sources)) {
+  if (std::cmp_less(sums.sources(), totals.min_sources)) {
     findings
-        .Add(codes::kTooFewSources, absl::StrCat("sources with a match: ", sources.size(),
+        .Add(codes::kTooFewSources, absl::StrCat("sources with a match: ", sums.sources(),
                                                  " of the ", totals.min_sources, " required"))
         .Hint("rollcall sources");
   }
@@ -56,13 +67,16 @@ void CheckTotals(const Query::Totals& totals, absl::Span<const v1::Verdict> verd
 class PartAssessor {
  public:
   PartAssessor(const Providers& providers, const Query::Part& part, Detail detail, absl::Time now,
-               Assessment& result)
+               Assessment& result, Sums& overall)
       : providers_(providers),
         part_(part),
         target_(part.matcher.target),
         detail_(detail),
         now_(now),
-        result_(result) {}
+        result_(result),
+        overall_(overall) {}
+
+  const Sums& sums() const { return sums_; }
 
   absl::Status Run(const Fleet& fleet) {
     result_.keys.push_back(keys::Sight());  // Of any source, new ones included.
@@ -102,7 +116,8 @@ class PartAssessor {
   // A kind from an open family is typed in lower case, so its true name comes from the source.
   Holdings Search(const Source& source) {
     const v1::Coverage& coverage = source.state().coverage();
-    Holdings holdings{.source = &source, .may_hold = !coverage.discovered()};
+    Holdings holdings{.source = &source,
+                      .may_hold = !coverage.discovered() || !coverage.missing_locations().empty()};
     std::set<Scope> scopes;
     const std::string ns = part_.matcher.kinds[0].namespaced ? target_.namespace_() : "";
     for (const v1::ScopeCoverage& entry : coverage.scopes()) {
@@ -155,7 +170,10 @@ class PartAssessor {
       const bool keep = is_cluster || HasRole(judged.verdict.role()) ||
                         (unknown && judged.verdict.role().empty());
       doubted |= keep && unknown;
-      Take(source, std::move(judged), keep);
+      if (keep) {
+        for (Sums* sums : {&sums_, &overall_}) sums->Add(judged, is_cluster);
+      }
+      Take(std::move(judged), keep);
     }
     if (!target_.name().empty() && !holdings.objects.empty()) return;
 
@@ -165,6 +183,7 @@ class PartAssessor {
       result_.needs[source.name()].insert(scope);
       CheckScope(source, scope, providers_, now_, doubts);
     }
+    CheckLocation(source, target_.location(), doubts);
     if (doubts.Blocked() && !doubted) Report(source.name(), doubts);
     if (WantsDeletion() && !doubts.Blocked()) JudgeDeletions(holdings);
   }
@@ -179,11 +198,11 @@ class PartAssessor {
     const auto& departed = source.departed(machines);
     for (auto record = departed.rbegin(); record != departed.rend(); ++record) {
       if (!Picks(source, **record) || !seen.insert(FullName(RefTo("", **record))).second) continue;
-      Take(source, JudgeDeparted(providers_, View(source, now_), **record, part_.demands), true);
+      Take(JudgeDeparted(providers_, View(source, now_), **record, part_.demands), true);
     }
-    if (!seen.empty() || target_.name().empty()) return;
+    if (!seen.empty() && !target_.name().empty()) return;
 
-    // Its machines may be known although it is not.
+    // Machines may be known although what they belonged to is not.
     v1::Record unseen;
     unseen.set_namespace_(holdings.scopes[0].ns);
     unseen.set_name(target_.name());
@@ -193,13 +212,14 @@ class PartAssessor {
       Judged judged = JudgeDeparted(providers_, View(source, now_), unseen, part_.demands);
       const bool has_leftovers =
           judged.verdict.counts().total() > 0 || judged.verdict.state() == v1::UNKNOWN;
-      Take(source, std::move(judged), has_leftovers);
+      Take(std::move(judged), has_leftovers);
     }
   }
 
-  void Take(const Source& source, Judged judged, bool keep_verdict) {
-    result_.needs[source.name()].merge(judged.reads.scopes);
-    result_.keys.insert(result_.keys.end(), judged.reads.keys.begin(), judged.reads.keys.end());
+  void Take(Judged judged, bool keep_verdict) {
+    for (auto& [source, scopes] : judged.scopes) result_.needs[source].merge(scopes);
+    result_.settle = std::max(result_.settle, judged.settle);
+    result_.keys.insert(result_.keys.end(), judged.keys.begin(), judged.keys.end());
     result_.recheck_at = std::min(result_.recheck_at, judged.recheck_at);
     if (keep_verdict) result_.verdicts.push_back(std::move(judged.verdict));
   }
@@ -236,8 +256,11 @@ class PartAssessor {
                            target_.selector().empty() ? "" : " ", target_.selector(), where)
             : absl::StrCat(ShortName(kind, target_.name()), " was not found", where);
     Findings findings;
-    Finding& finding =
-        findings.Add(WantsDeletion() ? codes::kNeverSeen : codes::kNotFound, summary);
+    const bool only_role_differs =
+        !target_.name().empty() &&
+        absl::c_any_of(searched, [](const Holdings& h) { return !h.objects.empty(); });
+    Finding& finding = findings.Add(
+        WantsDeletion() && !only_role_differs ? codes::kNeverSeen : codes::kNotFound, summary);
     finding.Hint(Suggest(searched));
     Report(source, findings);
   }
@@ -271,6 +294,8 @@ class PartAssessor {
   Detail detail_;
   absl::Time now_;
   Assessment& result_;
+  Sums& overall_;
+  Sums sums_;
 };
 
 }  // namespace
@@ -279,12 +304,13 @@ absl::StatusOr<Assessment> Assess(const Providers& providers, const Fleet& fleet
                                   const Query& query, Detail detail, absl::Time now) {
   Assessment result;
   Findings overall;
+  Sums sums;
   for (const Query::Part& part : query.parts) {
-    const size_t first = result.verdicts.size();
-    RETURN_IF_ERROR(PartAssessor(providers, part, detail, now, result).Run(fleet));
-    CheckTotals(part.totals, absl::MakeConstSpan(result.verdicts).subspan(first), overall);
+    PartAssessor assessor(providers, part, detail, now, result, sums);
+    RETURN_IF_ERROR(assessor.Run(fleet));
+    CheckTotals(part.totals, assessor.sums(), overall);
   }
-  CheckTotals(query.totals, result.verdicts, overall);
+  CheckTotals(query.totals, sums, overall);
   query.demands.Override(overall);
   result.reasons = overall.Reasons("");
   result.state = overall.State();

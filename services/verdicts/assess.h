@@ -18,6 +18,9 @@ struct Assessment {
   std::vector<v1::Verdict> verdicts;
   std::vector<v1::Reason> reasons;  // About the query as a whole.
 
+  // How long a wait must last before a change requested just before it is sure to show.
+  absl::Duration settle;
+
   std::map<std::string, std::set<Scope>> needs;    // What was read, by source.
   std::vector<Key> keys;                           // Assess again when one of these changes,
   absl::Time recheck_at = absl::InfiniteFuture();  // or at this time.

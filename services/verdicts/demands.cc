@@ -86,7 +86,8 @@ absl::StatusOr<Demands> Demands::Parse(const v1::Requirements& requirements,
     ASSIGN_OR_RETURN(demands.max_outdated, ParseTolerance(requirements.max_outdated()));
   }
   if (requirements.has_stall_after()) demands.stall_after = FromProto(requirements.stall_after());
-  if (demands.stall_after <= absl::ZeroDuration()) return Invalid("stall-after must be above zero");
+  if (demands.stall_after && *demands.stall_after <= absl::ZeroDuration())
+    return Invalid("stall-after must be above zero");
   RETURN_IF_ERROR(ParseCodes(requirements, providers, demands));
   return demands;
 }
@@ -99,7 +100,10 @@ bool Demands::Tolerates(const v1::Counts& counts) const {
 
 void Demands::Relax(Findings& findings) const {
   const bool stragglers_pass = Tolerates(findings.counts);
-  const bool churn_passes = stragglers_pass || goal == v1::Requirements::GOAL_ROLLED_OUT;
+  // A pool with nothing outdated because it has nothing at all has not been rolled out.
+  const bool serves = findings.counts.ready() > 0 || findings.counts.desired() == 0;
+  const bool churn_passes =
+      stragglers_pass || (goal == v1::Requirements::GOAL_ROLLED_OUT && serves);
   for (Finding& finding : findings.all) {
     const Code& code = finding.code();
     if ((churn_passes && code.Is(Code::kChurn)) ||
@@ -171,6 +175,9 @@ void Demands::Override(Findings& findings) const {
     if (absl::c_linear_search(ignore, &finding.code())) finding.set_blocks(false);
     if (absl::c_linear_search(block_on, &finding.code())) finding.set_blocks(true);
   }
+  // Missing evidence steps back behind a known blocker, and must return when that is waived.
+  if (findings.Blocked()) return;
+  for (Finding& finding : findings.all) finding.set_blocks(finding.code().state == v1::UNKNOWN);
 }
 
 }  // namespace rollcall

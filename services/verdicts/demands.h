@@ -29,7 +29,7 @@ struct Demands {
   std::optional<Tolerance> max_outdated;
   std::vector<const Code*> ignore;
   std::vector<const Code*> block_on;
-  absl::Duration stall_after = kDefaultStallAfter;
+  std::optional<absl::Duration> stall_after;
 
   static absl::StatusOr<Demands> Parse(const v1::Requirements& requirements,
                                        const Providers& providers);

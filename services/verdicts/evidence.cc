@@ -65,6 +65,13 @@ Sight CheckScope(const Source& source, const Scope& scope, const Providers& prov
       findings.Add(codes::kNotListed, of_source + " has not been listed yet");
       break;
     case Sight::kForbidden:
+      if (const auto info = providers.Describe({scope.group, scope.kind});
+          info && !info->in_kubernetes) {
+        findings.Add(codes::kForbidden, "no permission to list " + info->plural)
+            .Quote(sight.problem)
+            .Hint("grant the permission that the message names");
+        break;
+      }
       findings
           .Add(codes::kForbidden, absl::StrCat("no permission to list ", resource(), in_namespace))
           .Quote(sight.problem)
@@ -85,6 +92,15 @@ Sight CheckScope(const Source& source, const Scope& scope, const Providers& prov
   return sight;
 }
 
+void CheckLocation(const Source& source, const std::string& location, Findings& findings) {
+  for (const std::string& zone : source.state().coverage().missing_locations()) {
+    if (!location.empty() && !IsZoneOf(zone, location)) continue;
+    findings.Add(
+        codes::kLocationUnreachable,
+        absl::StrCat(zone, " did not answer, so what is there may be missing or out of date"));
+  }
+}
+
 absl::Time CheckEvidence(const View& view, const Providers& providers, Findings& findings) {
   Findings doubts;
   absl::Time as_of = view.now();
@@ -97,6 +113,8 @@ absl::Time CheckEvidence(const View& view, const Providers& providers, Findings&
               sight.status != Sight::kStale;
   }
   for (const Object* object : view.reads().unreadable) ReportUnreadable(object->record(), doubts);
+  for (const View& linked : view.linked())
+    as_of = std::min(as_of, CheckEvidence(linked, providers, findings));
   if (absent) {
     std::erase_if(findings.all,
                   [](const Finding& f) { return &f.code() != &codes::kUnsupportedVersion; });

@@ -69,8 +69,18 @@ void KeepOnlyDeletion(const v1::Record& record, std::string summary, Findings& f
 Judged Finish(const View& view, const v1::Record& record, const Findings& findings,
               absl::Time as_of) {
   Judged judged{.verdict = Conclude(RefTo(view.source().name(), record), findings),
-                .reads = view.reads(),
+                .keys = view.reads().keys,
+                .scopes = {{view.source().name(), view.reads().scopes}},
+                .settle = findings.settle,
                 .recheck_at = findings.recheck_at};
+  for (const View& linked : view.linked()) {
+    judged.keys.insert(judged.keys.end(), linked.reads().keys.begin(), linked.reads().keys.end());
+    judged.scopes[linked.source().name()].insert(linked.reads().scopes.begin(),
+                                                 linked.reads().scopes.end());
+  }
+  for (const MachineFinding& machine : findings.machines) {
+    if (machine.stage == v1::Machine::READY) judged.ready_machines.push_back(machine.record);
+  }
   judged.verdict.set_generation(record.generation());
   *judged.verdict.mutable_evidence()->mutable_as_of() = ToProto(as_of);
   return judged;
@@ -92,6 +102,7 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
     KeepOnlyDeletion(record, ShortName(record) + " still exists", findings);
   }
   const absl::Time as_of = CheckEvidence(view, providers, findings);
+  if (!record.location().empty()) CheckLocation(view.source(), record.location(), findings);
 
   // The memory is of the pool itself, so it is taken before the caller's demands.
   const v1::PoolMemory& before =
@@ -99,10 +110,20 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
   v1::PoolMemory memory = Remember(before, findings, as_of, view.now());
   demands.Relax(findings);
   if (demands.goal != v1::Requirements::GOAL_DELETED || record.deleting_since() != 0) {
-    CheckProgress(view, record, memory, demands.stall_after, findings);
+    CheckProgress(view, record, memory,
+                  demands.stall_after.value_or(findings.stall_after.value_or(kDefaultStallAfter)),
+                  findings);
   }
   if (demands.goal != v1::Requirements::GOAL_DELETED && findings.State() != v1::UNKNOWN) {
     demands.Tighten(record, findings);
+  }
+  const bool looks_once = detail == Detail::kSingleLook && !view.source().state().recorded();
+  if (looks_once && !findings.Blocked() && findings.settle > absl::ZeroDuration()) {
+    findings
+        .Add(codes::kChangeMayBeHidden,
+             absl::StrCat("a change requested in the last ", Approximately(findings.settle),
+                          " may not show yet"))
+        .Hint("use 'rollcall wait', with --version if one was requested");
   }
   if (view.source().state().replayed()) {
     findings.Add(codes::kEvidenceRecorded,
@@ -110,9 +131,11 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
   }
   demands.Override(findings);
 
+  // Evidence that cannot be relied on ends no lag.
+  if (findings.State() == v1::UNKNOWN && findings.lag_memory) findings.lag_memory = memory.lag();
   Judged judged = Finish(view, record, findings, as_of);
   judged.memory = std::move(memory);
-  if (detail == Detail::kWithMachines) ListMachines(findings, judged.verdict);
+  if (detail == Detail::kSingleLook) ListMachines(findings, judged.verdict);
   return judged;
 }
 
@@ -143,6 +166,10 @@ v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings) {
   *verdict.mutable_counts() = findings.counts;
   *verdict.mutable_versions() = VersionsOf(findings);
   verdict.set_role(findings.role);
+  if (findings.lag) *verdict.mutable_lag() = *findings.lag;
+  if (findings.lag_memory && !findings.lag_memory->catch_ups().empty()) {
+    *verdict.mutable_last_catch_up() = *findings.lag_memory->catch_ups().rbegin();
+  }
   return verdict;
 }
 
@@ -151,9 +178,10 @@ bool IsStillListing(const v1::Verdict& verdict) {
 }
 
 size_t Fingerprint(const v1::Verdict& verdict) {
-  size_t hash = absl::HashOf(
-      verdict.object().SerializeAsString(), verdict.state(), verdict.generation(), verdict.role(),
-      verdict.counts().SerializeAsString(), verdict.versions().SerializeAsString());
+  size_t hash =
+      absl::HashOf(verdict.object().SerializeAsString(), verdict.state(), verdict.generation(),
+                   verdict.role(), verdict.counts().SerializeAsString(),
+                   verdict.versions().SerializeAsString(), verdict.lag().SerializeAsString());
   for (const v1::Reason& reason : verdict.reasons())
     hash = absl::HashOf(hash, reason.SerializeAsString());
   return hash;

@@ -7,11 +7,15 @@ namespace rollcall {
 struct Judged {
   v1::Verdict verdict;
   v1::PoolMemory memory;  // To be kept with the pool, and handed to its next judgement.
-  Reads reads;
+  std::vector<Key> keys;  // What was read.
+  std::map<std::string, std::set<Scope>> scopes;  // The same, by source.
+  absl::Duration settle;
+  std::vector<const v1::Record*> ready_machines;
   absl::Time recheck_at;  // When the verdict may change although nothing that was read has.
 };
 
-enum class Detail { kSummary, kWithMachines };
+// A single look lists the machines, and warns of what only waiting could show.
+enum class Detail { kSummary, kSingleLook };
 
 // The verdict on one object: a pure function of the source's records and memories, the demands and
 // the view's time. Serves the service, direct mode, files and replay alike.

@@ -96,6 +96,7 @@ v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
     if (memory.last_progress() != 0 && memory.blind_since() == 0) {
       memory.set_blind_since(std::max(memory.last_progress(), absl::ToUnixMillis(evidence_as_of)));
     }
+    if (memory.has_lag()) memory.mutable_lag()->clear_level();
     return memory;
   }
   if (memory.blind_since() != 0) {
@@ -107,6 +108,8 @@ v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
   const bool resting = state == v1::READY || state == v1::HELD;
   if (resting || edits != before.edits()) memory.Clear();
   memory.set_edits(edits);
+  if (findings.lag_memory || before.has_lag())
+    *memory.mutable_lag() = findings.lag_memory.value_or(before.lag());
   if (resting) return memory;
 
   const int steps = StepsLeft(findings);

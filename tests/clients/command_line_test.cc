@@ -37,7 +37,7 @@ class CommandLine : public ::testing::Test {
 
 TEST_F(CommandLine, EachCommandsHelpHasAnExample) {
   for (const std::string command :
-       {"wait", "status", "history", "sources", "record", "replay", "serve", "collect"}) {
+       {"wait", "status", "history", "lag", "sources", "record", "replay", "serve", "collect"}) {
     const Outcome help = Rollcall(command + " --help");
     EXPECT_EQ(help.code, 0) << help;
     EXPECT_THAT(help.out, HasSubstr("Examples:\n  rollcall " + command));

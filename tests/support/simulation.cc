@@ -67,6 +67,7 @@ void LaggingFeed::Start(Observer& observer) {
   observer_ = &observer;
   coverage_.set_discovered(true);
   for (const Providers::Entry& kind : BuiltinProviders().kinds()) {
+    if (!kind.info.in_kubernetes) continue;
     v1::ScopeCoverage& entry = *coverage_.add_scopes();
     entry.mutable_scope()->set_group(kind.info.group);
     entry.mutable_scope()->set_kind(kind.info.name);
@@ -83,13 +84,15 @@ absl::Status LaggingFeed::Confirm(std::vector<v1::Scope> scopes) {
   return round_outcome;
 }
 
-Simulation::Simulation(absl::Time start) : clock(start) { Open("rollcall.db"); }
+Simulation::Simulation(absl::Time start, NodeLinks links) : clock(start), links_(std::move(links)) {
+  Open("rollcall.db");
+}
 Simulation::~Simulation() = default;
 
 void Simulation::Open(const std::string& database) {
   store_ =
       std::make_unique<FillableStore>(Must(OpenSqliteStore(scratch_.Path(database))), disk_full);
-  engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock));
+  engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock, {.links = links_}));
 }
 
 Simulation::Agent& Simulation::Collect(const std::string& source, const ClusterApiObjects& objects,
@@ -163,7 +166,7 @@ std::shared_ptr<RecordingWaiter> Simulation::Wait(
   request.clear_timeout();
   if (adjust) adjust(request);
   auto waiter = std::make_shared<RecordingWaiter>();
-  engine_->waits().Start(request, Detail::kSummary, waiter);
+  engine_->waits().Start(request, waiter);
   Settle();
   return waiter;
 }

@@ -68,7 +68,7 @@ class Simulation {
     bool frozen = false;
   };
 
-  explicit Simulation(absl::Time start = Now());
+  explicit Simulation(absl::Time start = Now(), NodeLinks links = {});
   ~Simulation();
 
   // Starts a collector that has listed `objects`, and lets everything settle.
@@ -103,6 +103,7 @@ class Simulation {
  private:
   void Open(const std::string& database);
 
+  NodeLinks links_;
   Scratch scratch_;
   std::unique_ptr<Store> store_;
   std::unique_ptr<Engine> engine_;

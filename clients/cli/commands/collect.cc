@@ -1,3 +1,5 @@
+#include <absl/algorithm/container.h>
+
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/signals.h"
@@ -24,6 +26,7 @@ absl::StatusOr<std::unique_ptr<FileFeed>> OpenFileFeed(const Flags& flags) {
 }
 
 absl::StatusOr<std::unique_ptr<Feed>> OpenLiveFeed(const Flags& flags) {
+  if (!flags.gke.empty()) return OpenGkeFeed(flags, absl::Seconds(30));
   ASSIGN_OR_RETURN(std::vector<std::string> namespaces, WatchedNamespaces(flags));
   ASSIGN_OR_RETURN(kube::Config config, LoadKubeconfig(flags));
   return NewKubeFeed(std::move(config), std::move(namespaces), BuiltinProviders(), RealClock());
@@ -37,9 +40,12 @@ void PlayAsIfLive(FileFeed& feed, Shutdown& shutdown) {
 }
 
 absl::Status CheckFlags(const Flags& flags) {
-  if (!flags.files.empty() &&
-      (!flags.kubeconfig.empty() || !flags.context.empty() || !flags.namespaces.empty())) {
-    return Invalid("-f plays whole files, so it takes no --kubeconfig, --context or -n");
+  const bool names_cluster =
+      !flags.kubeconfig.empty() || !flags.context.empty() || !flags.namespaces.empty();
+  if (absl::c_count(std::array{!flags.files.empty(), !flags.gke.empty(), names_cluster}, true) >
+      1) {
+    return Invalid(
+        "a collector has one source: -f, --gke, or a cluster with --kubeconfig, --context and -n");
   }
   if (flags.speed != 0 && (flags.files.empty() || !(flags.speed > 0)))
     return Invalid("--speed takes a number above 0, and needs -f");

@@ -20,6 +20,7 @@ inline int ExitCodeOf(v1::State state) {
 absl::StatusOr<int> RunWait(const Flags& flags);
 absl::StatusOr<int> RunStatus(const Flags& flags);
 absl::StatusOr<int> RunHistory(const Flags& flags);
+absl::StatusOr<int> RunLag(const Flags& flags);
 absl::StatusOr<int> RunSources(const Flags& flags);
 absl::StatusOr<int> RunRecord(const Flags& flags);
 absl::StatusOr<int> RunReplay(const Flags& flags);

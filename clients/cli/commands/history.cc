@@ -4,7 +4,7 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/commands/paging.h"
+#include "clients/cli/commands/listing.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/targets.h"
 #include "services/common/text.h"
@@ -79,7 +79,7 @@ absl::StatusOr<int> RunHistory(const Flags& flags) {
     *request.mutable_since() = ToProto(*since);
   }
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
-  if (backend.type() == Backend::Type::kCluster && !flags.follow) {
+  if (backend.is_direct() && !flags.follow) {
     return Invalid(
         "a cluster keeps no history; use --server or -f, or --follow to watch from now on");
   }

@@ -3,7 +3,7 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/commands/paging.h"
+#include "clients/cli/commands/listing.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/targets.h"
 #include "services/common/text.h"
@@ -43,6 +43,10 @@ std::string Kinds(const v1::Coverage& coverage) {
   std::string text;
   if (!coverage.problem().empty())
     absl::StrAppend(&text, "  cannot be read: ", Printable(coverage.problem()), "\n");
+  if (!coverage.missing_locations().empty()) {
+    absl::StrAppend(&text, "  not answering: ",
+                    Printable(absl::StrJoin(coverage.missing_locations(), ", ")), "\n");
+  }
   for (const auto& [status, heading] : kHeadings) {
     std::vector<std::string> kinds;
     std::string problems;

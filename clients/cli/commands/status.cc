@@ -1,34 +1,11 @@
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/commands/paging.h"
+#include "clients/cli/commands/listing.h"
 #include "clients/cli/output/verdicts.h"
 #include "clients/cli/targets.h"
 
 namespace rollcall::cli {
 namespace {
-
-// A list looks complete whatever is missing from it, so say what is. Returns whether anything is.
-absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags) {
-  v1::ListSourcesRequest request;
-  request.set_source(flags.source);
-  ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
-                   AllPages(client, &Client::ListSources, request));
-  bool blind = false;
-  for (const v1::Source& source : response.sources()) {
-    for (const v1::ScopeCoverage& entry : source.coverage().scopes()) {
-      const std::optional<KindInfo> kind =
-          BuiltinProviders().Describe({entry.scope().group(), entry.scope().kind()});
-      const bool lists_pools = kind && (kind->category == v1::Record::CATEGORY_POOL ||
-                                        kind->category == v1::Record::CATEGORY_CLUSTER);
-      if (!lists_pools || entry.status() == v1::ScopeCoverage::WATCHING || entry.problem().empty())
-        continue;
-      Complain(absl::StrCat(kind->plural, " of source ", source.name(),
-                            " are not listed: ", entry.problem()));
-      blind = true;
-    }
-  }
-  return blind;
-}
 
 absl::StatusOr<int> ListEveryPool(const Flags& flags) {
   if (flags.goal != "ready" || !flags.version.empty() || flags.generation != 0 ||
@@ -40,15 +17,11 @@ absl::StatusOr<int> ListEveryPool(const Flags& flags) {
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
   v1::ListPoolsRequest request;
   v1::PoolFilter& filter = *request.mutable_filter();
-  filter.set_source(flags.source);
-  ASSIGN_OR_RETURN(*filter.mutable_namespace_(), NamespaceOf(flags, backend.default_namespace()));
-  filter.set_selector(flags.selector);
-  filter.set_role(flags.role);
-  RETURN_IF_ERROR(PoolFilter::Parse(filter).status());
+  ASSIGN_OR_RETURN(filter, FilterOf(flags, backend.default_namespace()));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open({filter.namespace_()}));
   ASSIGN_OR_RETURN(const v1::ListPoolsResponse pools,
                    AllPages(*client, &Client::ListPools, request));
-  ASSIGN_OR_RETURN(const bool blind, ComplainOfBlindSpots(*client, flags));
+  ASSIGN_OR_RETURN(const bool blind, ComplainOfBlindSpots(*client, flags, /*needs_source=*/false));
 
   if (flags.json()) {
     PrintJson(pools);

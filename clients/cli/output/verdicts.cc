@@ -60,7 +60,7 @@ std::string VersionChange(const v1::Versions& versions, bool only_if_changing) {
 
 std::string Title(const v1::ObjectRef& object, bool with_source) {
   const bool in_cluster =
-      object.namespace_().empty() && !object.cluster().empty() && object.cluster() != object.name();
+      !object.location().empty() && !object.cluster().empty() && object.cluster() != object.name();
   std::string title =
       ShortName(object.kind(), in_cluster ? object.cluster() + "/" + object.name() : object.name());
   if (!object.namespace_().empty()) absl::StrAppend(&title, " in ", object.namespace_());
@@ -242,7 +242,8 @@ std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style)
     const absl::Duration age = now - FromProto(pool.evidence().as_of());
     table.Add({with_source ? Printable(object.source()) : "", Printable(object.namespace_()),
                Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
-               style.State(pool.state()), Fraction(pool.counts()),
+               style.State(pool.state()),
+               pool.counts().desired() + pool.counts().total() > 0 ? Fraction(pool.counts()) : "",
                VersionChange(pool.versions(), false),
                age > absl::Seconds(10) ? Approximately(age) : "", FirstBlocker(pool.reasons())});
   }

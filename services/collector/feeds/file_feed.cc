@@ -34,11 +34,12 @@ size_t FileFeed::NextGroupSize() const {
 void FileFeed::Play(size_t count, absl::Time now) {
   const v1::Scope everything;
   v1::Coverage coverage = Coverage();
-  const int kinds_before = coverage.scopes_size();
+  const size_t size_before = coverage.ByteSizeLong();
   const size_t end = position_ + count;
   const auto play_event = [&](const auto& remove, const auto& put) {
     FileEvent& event = events_[position_++];
     for (const std::string& uid : event.removed) remove(uid, event.time.value_or(now));
+    for (const std::string& zone : event.missing_locations) coverage.add_missing_locations(zone);
     for (v1::Record& record : event.put) {
       Cover(record, coverage);
       put(std::move(record), event.time.value_or(now));
@@ -68,7 +69,7 @@ void FileFeed::Play(size_t count, absl::Time now) {
         });
   }
 
-  if (!first && coverage.scopes_size() == kinds_before) return;
+  if (!first && coverage.ByteSizeLong() == size_before) return;
   coverage.set_discovered(true);
   {
     absl::MutexLock lock(&mutex_);

@@ -8,19 +8,11 @@
 namespace rollcall {
 namespace {
 
-v1::Scope ScopeOf(const std::string& group, const std::string& kind, const std::string& ns) {
-  v1::Scope scope;
-  scope.set_group(group);
-  scope.set_kind(kind);
-  scope.set_namespace_(ns);
-  return scope;
-}
-
 class RecordHandler final : public kube::Handler {
  public:
   RecordHandler(const kube::Collection& collection, const Providers& providers, Observer& observer,
                 const Clock& clock)
-      : scope_(ScopeOf(collection.group, collection.kind, collection.ns)),
+      : scope_(NewScope(collection.group, collection.kind, collection.ns)),
         api_version_(collection.ApiVersion()),
         providers_(providers),
         observer_(observer),
@@ -99,7 +91,7 @@ class KubeFeed final : public Feed, private ProviderSubscription {
     return std::make_unique<RecordHandler>(collection, providers(), *observer_, clock_);
   }
   void NotInstalled(const std::string& group, const std::string& kind) override {
-    observer_->Replace(ScopeOf(group, kind, ""), {}, clock_.Now(), std::nullopt);
+    observer_->Replace(NewScope(group, kind, ""), {}, clock_.Now(), std::nullopt);
   }
   void CoverageChanged() override { observer_->CoverageChanged(); }
 

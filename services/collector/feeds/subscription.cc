@@ -13,8 +13,9 @@ bool ProviderSubscription::WantsGroup(const std::string& group) const {
 
 std::vector<std::pair<std::string, std::string>> ProviderSubscription::Expected() const {
   std::vector<std::pair<std::string, std::string>> kinds;
-  for (const Providers::Entry& entry : providers_.kinds())
-    kinds.emplace_back(entry.info.group, entry.info.name);
+  for (const Providers::Entry& entry : providers_.kinds()) {
+    if (entry.info.in_kubernetes) kinds.emplace_back(entry.info.group, entry.info.name);
+  }
   return kinds;
 }
 

@@ -7,7 +7,6 @@ namespace rollcall::codes {
 inline constexpr Code kWorkloadClusterUnreachable{"WORKLOAD_CLUSTER_UNREACHABLE", v1::UNKNOWN};
 inline constexpr Code kInfrastructureNotReady{"INFRASTRUCTURE_NOT_READY"};
 inline constexpr Code kControlPlaneNotReady{"CONTROL_PLANE_NOT_READY"};
-inline constexpr Code kControlPlaneUpgrading{"CONTROL_PLANE_UPGRADING"};
 inline constexpr Code kMachineSetPending{"MACHINE_SET_PENDING", v1::PROGRESSING, Code::kEffect};
 inline constexpr Code kPoolMissing{"POOL_MISSING"};
 inline constexpr Code kTopologyPending{"TOPOLOGY_PENDING"};

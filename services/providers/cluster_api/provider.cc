@@ -42,7 +42,7 @@ class ClusterApiProvider final : public Provider {
     return {&codes::kWorkloadClusterUnreachable,
             &codes::kInfrastructureNotReady,
             &codes::kControlPlaneNotReady,
-            &codes::kControlPlaneUpgrading,
+
             &codes::kMachineSetPending,
             &codes::kPoolMissing,
             &codes::kTopologyPending,

@@ -97,6 +97,15 @@ TEST_F(Waiting, AFrozenCollectorGivesUnknownAndTheWaitGoesOn) {
   EXPECT_TRUE(wait->ready());
 }
 
+TEST_F(Waiting, AWaitThatJoinsJustAsTheSourceFallsSilentConfirmsNobody) {
+  agent.frozen = true;
+  const auto first = simulation.Wait("md/workers");
+  simulation.Advance(kSilentAfter);
+  simulation.clock.Advance(absl::Milliseconds(1));  // Too little for freshness to be checked again.
+  EXPECT_FALSE(simulation.Wait("md/workers")->ended());
+  EXPECT_FALSE(first->ended());
+}
+
 TEST_F(Waiting, AFailedRoundIsReportedAndRepeatedAboutOnceASecond) {
   agent.feed->round_outcome = absl::UnavailableError("connection refused");
   const auto wait = simulation.Wait("md/workers");

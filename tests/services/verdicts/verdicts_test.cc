@@ -73,6 +73,9 @@ TEST_F(Verdicts, RolledOutAllowsScalingAndNothingOutdatedOrBroken) {
   o.MakeProvisioning("workers-a-0");
   o.MakeDraining("workers-a-1");
   EXPECT_THAT(Judge(o, "md/workers --for=rolled-out"), Is(v1::READY, "MACHINE_DELETING"));
+  Objects empty = o;
+  empty.MakeProvisioning("workers-a-2");
+  EXPECT_THAT(Judge(empty, "md/workers --for=rolled-out"), Is(v1::PROGRESSING));
   Objects broken = o;
   broken.MakeFailed("workers-a-2", "gone");
   EXPECT_THAT(Judge(broken, "md/workers --for=rolled-out"), Is(v1::PROGRESSING, "MACHINE_FAILED"));
@@ -99,7 +102,8 @@ TEST_F(Verdicts, AVersionIsRequiredOfEveryMachineWhateverIsIgnored) {
 
 TEST_F(Verdicts, MinimumsAreSummedAndCountEachMachineOnce) {
   EXPECT_EQ(Ask("md/workers kcp/cp --min-ready 6").state(), v1::READY);
-  const v1::GetVerdictResponse response = Ask("md/workers md/workers cluster/edge --min-ready 7");
+  const v1::GetVerdictResponse response =
+      Ask("md/workers ms/workers-a machine/cp-0 cluster/edge --min-ready 7");
   EXPECT_EQ(response.state(), v1::PROGRESSING);
   EXPECT_THAT(response.reasons(0).message(), HasSubstr("6 of the 7"));
   EXPECT_EQ(Ask("md/workers --min-sources 2").reasons(0).code(), "TOO_FEW_SOURCES");
@@ -139,6 +143,8 @@ TEST_F(Verdicts, DeletedIncludesTheMachines) {
   EXPECT_THAT(named->verdict(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
   EXPECT_FALSE(selected->ended());
   EXPECT_THAT(Judge(o, "md/workers --for=deleted"), Is(v1::PROGRESSING, "NOT_DELETED"));
+  EXPECT_THAT(Judge(o, "md --all --for=deleted"), Is(v1::PROGRESSING, "NOT_DELETED"));
+  EXPECT_THAT(Judge(o, "kcp/cp --for=deleted --role worker"), Is(v1::UNKNOWN, "NOT_FOUND"));
 
   for (const char* machine : {"workers-a-0", "workers-a-1", "workers-a-2"}) o.Remove(machine);
   simulation.Apply(agent, o);

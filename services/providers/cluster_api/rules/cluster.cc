@@ -137,29 +137,43 @@ void InspectOtherMachines(View& view, const Object& cluster, const Pools& pools,
 // A file may have been made without the workers.
 void CheckWorkersAreInFile(View& view, const Object& cluster, const View::Objects& workers,
                            bool control_plane_seen, Findings& findings) {
-  if (!workers.empty() || !view.MissingFromFile(kMachineDeployment)) return;
-  if (cluster.As<Cluster>().desired_workers() == 0 && control_plane_seen) return;
+  if (!view.source().state().recorded()) return;
+  int64_t desired = 0;
+  for (const Object* pool : workers) desired += pool->As<Pool>().desired();
+  // Its total also counts a stand-alone Machine as one worker wanted.
+  for (const Object* machine : view.InCluster(kMachine, cluster->namespace_(), cluster->name())) {
+    desired += (*machine)->has_owner() ? 0 : 1;
+  }
+  const bool has_none =
+      workers.empty() && !control_plane_seen && view.MissingFromFile(kMachineDeployment);
+  if (!has_none && cluster.As<Cluster>().desired_workers() <= desired) return;
+  const bool known_unready = findings.Blocked();
   findings
-      .Add(findings.Blocked() ? codes::kEvidenceLimited : codes::kMissingFromFile,
-           absl::StrCat("the file has none of the pools of ", ShortName(cluster.record())))
+      .Add(codes::kMissingFromFile,
+           absl::StrCat("the file lacks pools of ", ShortName(cluster.record())))
       .About(cluster.record())
-      .Hint(KubectlGetEverything(cluster.record(), kMachinePool));
+      .Hint(KubectlGetEverything(cluster.record(), kMachinePool))
+      .set_blocks(!known_unready);
 }
 
+// Without a name, `departed` stands for any object of its kind that is gone.
 bool WasLeftBy(View& view, const v1::Record& machine, const v1::Record& departed) {
   const Kind kind = KindOf(departed);
-  if (kind == kCluster) return machine.cluster() == departed.name();
-  if (kind != kMachineDeployment) {
-    return OwnerKind(machine) == kind && machine.owner().name() == departed.name();
-  }
+  const auto is_departed = [&](const std::string& name) {
+    return departed.name().empty() ? view.Find(kind, machine.namespace_(), name) == nullptr
+                                   : name == departed.name();
+  };
+  if (kind == kCluster) return is_departed(machine.cluster());
+  if (kind != kMachineDeployment)
+    return OwnerKind(machine) == kind && is_departed(machine.owner().name());
   if (OwnerKind(machine) != kMachineSet) return false;
   if (const Object* set =
           view.FindByUid(kMachineSet, machine.namespace_(), machine.owner().uid())) {
-    return OwnerKind(set->record()) == kind && (*set)->owner().name() == departed.name();
+    return OwnerKind(set->record()) == kind && is_departed((*set)->owner().name());
   }
   // The chain of owners is broken, and this label, which is never hashed, is all that is left.
   const std::string* label = FindLabel(machine, kDeploymentNameLabel);
-  return label != nullptr && *label == departed.name();
+  return label != nullptr && is_departed(*label);
 }
 
 }  // namespace

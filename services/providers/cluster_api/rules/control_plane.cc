@@ -19,7 +19,9 @@ std::string WhyOutdated(Inspection& inspection, const Object& object) {
   const auto& machine = object.As<Machine>();
   const std::string& version = VersionOf(machine);
   const std::string& wanted = pool.template_().version();
-  if (!version.empty() && !wanted.empty() && !SameVersion(version, wanted)) return version;
+  const bool differs = !SameVersion(version, wanted) ||
+                       (!machine.version().empty() && !SameSpecVersion(machine.version(), wanted));
+  if (!version.empty() && !wanted.empty() && differs) return version;
   if (PredatesForcedRollout(inspection, object->created())) return "made before the forced rollout";
   if (pool.certificates_expiry_days() > 0 && machine.certificates_expire() != 0) {
     const absl::Time due = absl::FromUnixSeconds(machine.certificates_expire()) -

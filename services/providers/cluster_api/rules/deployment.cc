@@ -52,7 +52,7 @@ Member MemberOf(const Object& machine, const Pool& set, std::string outdated_bec
   const std::string& version = machine.As<Machine>().version();
   const std::string& wanted = set.template_().version();
   if (outdated_because.empty() && !version.empty() && !wanted.empty() &&
-      !SameVersion(version, wanted)) {
+      !SameSpecVersion(version, wanted)) {
     outdated_because = version;
   }
   return {&machine, std::move(outdated_because)};
@@ -122,6 +122,15 @@ void InspectDeployment(Inspection& inspection) {
       machines.push_back(machine);
     }
   }
+  // A set that is deleted in the background goes before its machines do.
+  for (const auto& gone : view.source().departed(/*machines=*/false)) {
+    if (gone->owner().uid() != inspection.record().uid() ||
+        view.source().FindByUid(gone->uid()) != nullptr)
+      continue;
+    for (const Object* machine : view.OwnedBy(kMachine, Object(gone))) {
+      if ((*machine)->deleting_since() != 0) members.push_back({machine, "its MachineSet is gone"});
+    }
+  }
   InspectMachines(view, members, inspection.record().name(), inspection.findings);
   if (current != nullptr && current->As<Pool>().has_failure()) {
     ReportFailure(current->record(), current->As<Pool>().failure(), inspection.findings);
@@ -130,6 +139,11 @@ void InspectDeployment(Inspection& inspection) {
   CheckSets(inspection, sets, current);
   CheckCounters(inspection, machines);
   ReportOnDelete(inspection);
+  // A deployment copies its own annotation to its sets.
+  for (const Object* set : sets) {
+    if (set->As<Pool>().paused() && !inspection.pool.paused())
+      ReportPauseAnnotation(set->record(), inspection.findings);
+  }
 }
 
 void InspectSet(Inspection& inspection) {

@@ -10,7 +10,9 @@
 
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/common/version.h"
 #include "services/providers/cluster_api/rules/rules.h"
+#include "services/providers/lag.h"
 
 namespace rollcall::cluster_api {
 namespace {
@@ -42,6 +44,27 @@ std::string ControlPlaneVersion(View& view, const Object& cluster) {
   if (control_plane == nullptr || control_plane->record().group() == kGroup) return "";
   const auto& pool = control_plane->As<Pool>();
   return pool.versions().empty() ? "" : pool.versions(0).version();
+}
+
+// Nothing upgrades workers but an edit, so a pool can be READY and behind.
+void CheckLag(Inspection& inspection) {
+  Findings& findings = inspection.findings;
+  if (inspection.record().group() != kGroup || !IsPool(inspection.record())) return;
+  const std::string& wanted = inspection.pool.template_().version();
+  const int most_skew = OlderVersion(wanted, "1.25") ? 2 : 3;
+  ObserveLag(inspection.view, inspection.object, {.pool_version = wanted, .most_skew = most_skew},
+             findings);
+  if (!findings.lag) return;
+  if (!OlderVersion(wanted, findings.control_plane_version)) {
+    findings.lag->set_cause("its upgrade has been asked for");
+  } else if (findings.Has(codes::kUpgradeDeferred) || findings.Has(codes::kTopologyPending)) {
+    findings.lag->set_cause(findings.Has(codes::kUpgradeDeferred)
+                                ? "its upgrade is deferred"
+                                : "waiting its turn in the topology");
+  } else {
+    findings.lag->set_cause("its template asks for " + wanted);
+    findings.lag->set_hint(KubectlCommand("edit", inspection.record()));
+  }
 }
 
 void CheckSpecIsSeen(Inspection& inspection) {
@@ -96,11 +119,13 @@ Findings JudgePool(View& view, const Object& object) {
     findings.Add(codes::kPaused, absl::StrCat("the rollout of ", inspection.name(), " is paused"))
         .About(object.record())
         .Hint(UnpauseCommand(object.record()))
-        .set_blocks(findings.counts.outdated() > 0 || findings.awaiting_controller);
+        .set_blocks(findings.counts.outdated() > 0 ||
+                    (findings.awaiting_controller && findings.Has(codes::kMachineSetPending)));
   }
   if (inspection.cluster != nullptr) {
     findings.control_plane_version = ControlPlaneVersion(view, *inspection.cluster);
     CheckTopologyOfPool(inspection);
+    CheckLag(inspection);
     CheckClusterWide(*inspection.cluster, findings.counts.total() > 0, findings);
   }
   findings.SettleHolds();
@@ -195,11 +220,13 @@ bool JudgeWithout(Inspection& inspection, Kind kind) {
   CountFromStatus(inspection);
   CheckCounters(inspection, {});
   Findings& findings = inspection.findings;
+  const bool known_unready = findings.Blocked();
   findings
-      .Add(findings.Blocked() ? codes::kEvidenceLimited : codes::kMissingFromFile,
+      .Add(codes::kMissingFromFile,
            absl::StrCat("the file has no ", kind.name, "s, and a pool's own status is no proof"))
       .About(inspection.record())
-      .Hint(KubectlGetEverything(inspection.record(), KindOf(inspection.record())));
+      .Hint(KubectlGetEverything(inspection.record(), KindOf(inspection.record())))
+      .set_blocks(!known_unready);
   return true;
 }
 

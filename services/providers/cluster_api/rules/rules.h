@@ -35,7 +35,7 @@ struct Standing {
   std::string condition = "ready";
   std::optional<absl::Time> since;
 };
-Standing StandingOf(const Object& machine);
+Standing StandingOf(const Object& object);
 
 // A Machine of a pool.
 struct Member {

@@ -48,7 +48,7 @@ void CheckVersion(Inspection& inspection, const std::string& hold) {
   const Object& cluster = *inspection.cluster;
   const Cluster::Topology& topology = cluster.As<Cluster>().topology();
   const std::string& version = inspection.pool.template_().version();
-  if (version.empty() || SameVersion(version, topology.version())) return;
+  if (version.empty() || SameSpecVersion(version, topology.version())) return;
 
   Findings& findings = inspection.findings;
   const std::string lag = absl::StrCat(ShortName(cluster.record()), " wants ", topology.version(),

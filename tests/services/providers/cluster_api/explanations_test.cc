@@ -125,6 +125,49 @@ TEST_F(ClusterApi, AFileWithoutSomeKindCannotProveReadiness) {
   o.RemoveKind("Machine");
   o.SetCounters("workers", 3, 2, 3);
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "STATUS_DISAGREES"));
+  EXPECT_THAT(Judge(o, "md/workers --ignore STATUS_DISAGREES"),
+              Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
+}
+
+TEST_F(ClusterApi, AClustersOwnTotalShowsThatAFileLacksAPool) {
+  o["edge"]["status"]["workers"]["desiredReplicas"] = 9;
+  EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
+}
+
+TEST_F(ClusterApi, AMachineThatOutlivesItsSetStillBelongsToTheDeployment) {
+  const json set = o.AddSet("workers", "workers-b", 1);
+  o.MakeDraining("workers-b-0");
+  const std::string history = o.AsList() + json{{"type", "DELETED"}, {"object", set}}.dump();
+  EXPECT_THAT(JudgeText(history, "md/workers").verdicts(0),
+              Is(v1::PROGRESSING, "MACHINE_DELETING"));
+}
+
+TEST_F(ClusterApi, APauseHoldsOnlyTheWorkThatItStops) {
+  o.Edit("workers", {{"paused", true}}, /*observed=*/false);
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
+  o.Edit("workers", {{"paused", false}});
+  o["workers-a"]["metadata"]["annotations"] = {{"cluster.x-k8s.io/paused", ""}};
+  EXPECT_THAT(Workers(), Is(v1::READY, "PAUSED"));
+  o.Remove("workers-a-0");
+  EXPECT_THAT(Workers(), Is(v1::HELD, "PAUSED"));
+}
+
+TEST_F(ClusterApi, AnyTwoSuffixesThatDifferAreAnUpgrade) {
+  o.AddTopology();
+  for (const char* name : {"workers", "workers-a", "cp", "cp-0"})
+    o.EditVersion(name, "v1.31.4+vmware.1");
+  o.EditVersion("edge", "v1.31.4+vmware.2-fips.1");
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "TOPOLOGY_PENDING"));
+  o.EditVersion("cp", "v1.31.4+vmware.2-fips.1");
+  EXPECT_THAT(Judge(o, "kcp/cp"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+}
+
+TEST_F(ClusterApi, APoolCanBeReadyAndBehindItsControlPlane) {
+  EXPECT_FALSE(Workers().has_lag());
+  o["cp"]["status"]["version"] = "v1.34.0";
+  EXPECT_THAT(Workers(), Is(v1::READY, "VERSION_SKEW"));
+  EXPECT_EQ(Workers().lag().minors(), 3);
+  EXPECT_EQ(Workers().lag().cause(), "its template asks for v1.31.4");
 }
 
 TEST_F(ClusterApi, AMalformedObjectMakesOnlyItsPoolUnknown) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "clients/cli/flags.h"
 #include "rollcall/client.h"
 #include "services/common/status_macros.h"
 
@@ -20,5 +21,12 @@ absl::StatusOr<Response> AllPages(Client& client,
   all.clear_next_page_token();
   return all;
 }
+
+// A list of pools looks complete whatever is missing from it, so this says what is, on standard
+// error. Returns whether anything is. With `needs_source`, having no source at all counts.
+absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags, bool needs_source);
+
+// The filter that the flags give. Without -n it takes `default_namespace`.
+absl::StatusOr<v1::PoolFilter> FilterOf(const Flags& flags, const std::string& default_namespace);
 
 }  // namespace rollcall::cli

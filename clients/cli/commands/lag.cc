@@ -1,0 +1,93 @@
+#include "services/providers/lag.h"
+
+#include <absl/algorithm/container.h>
+
+#include "clients/cli/backend.h"
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/commands/listing.h"
+#include "clients/cli/output/console.h"
+#include "clients/cli/output/table.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall::cli {
+namespace {
+
+std::string Notes(const v1::Verdict& pool) {
+  const v1::Lag& lag = pool.lag();
+  std::string notes;
+  const auto add = [&notes](const std::string& note) {
+    if (!note.empty()) absl::StrAppend(&notes, "  ", Printable(note), "\n");
+  };
+  if (pool.state() == v1::UNKNOWN) add("as last seen: its state is UNKNOWN");
+  if (lag.blocks_control_plane())
+    add("warning: it stands in the way of the control plane's next minor upgrade");
+  add(EarlierCatchUps(lag));
+  if (!lag.hint().empty()) add("to upgrade now: " + lag.hint());
+  return notes.empty() ? ""
+                       : absl::StrCat("\n", Printable(pool.object().cluster()), "/",
+                                      Printable(pool.object().name()), ":\n", notes);
+}
+
+std::string Render(const v1::ListLagResponse& response) {
+  const bool with_source = absl::c_any_of(response.pools(), [&response](const v1::Verdict& pool) {
+    return pool.object().source() != response.pools(0).object().source();
+  });
+  Table table({"SOURCE", "NAMESPACE", "CLUSTER", "POOL", "VERSION", "CONTROL PLANE", "BEHIND",
+               "FOR", "NOT BEFORE", "WHY"});
+  std::string notes;
+  for (const v1::Verdict& pool : response.pools()) {
+    const v1::ObjectRef& object = pool.object();
+    const v1::Lag& lag = pool.lag();
+    table.Add({with_source ? Printable(object.source()) : "", Printable(object.namespace_()),
+               Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
+               Printable(lag.pool_version()), Printable(lag.control_plane_version()), SizeOf(lag),
+               (lag.at_least() ? "at least " : "") +
+                   Approximately(FromProto(response.time()) - FromProto(lag.since())),
+               lag.has_not_before() ? FormatUtc(FromProto(lag.not_before())) : "",
+               Printable(lag.cause())});
+    notes += Notes(pool);
+  }
+  return table.Render() + notes;
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunLag(const Flags& flags) {
+  const absl::StatusOr<absl::Duration> limit =
+      flags.max_lag.empty() ? absl::InfiniteDuration() : ParseDuration(flags.max_lag);
+  RETURN_IF_ERROR(Within("--max-lag", limit.status()));
+  v1::ListLagRequest request;
+  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags, ""));
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
+                   backend.Open({request.filter().namespace_()}));
+  ASSIGN_OR_RETURN(const v1::ListLagResponse response,
+                   AllPages(*client, &Client::ListLag, request));
+  ASSIGN_OR_RETURN(bool blind,
+                   ComplainOfBlindSpots(*client, flags, /*needs_source=*/!flags.max_lag.empty()));
+  if (response.unknown_pools() > 0) {
+    Complain(absl::StrCat("the state of ", Count(response.unknown_pools(), "pool"),
+                          " is UNKNOWN; 'rollcall status' says why"));
+    blind = true;
+  }
+
+  if (flags.json()) {
+    PrintJson(response);
+  } else if (!response.pools().empty()) {
+    Print(Render(response));
+  } else if (!blind) {
+    Print("no pool is behind its control plane\n");
+  }
+  const auto over = absl::c_count_if(response.pools(), [&](const v1::Verdict& pool) {
+    return FromProto(response.time()) - FromProto(pool.lag().since()) >= *limit;
+  });
+  if (over > 0) {
+    Complain(absl::StrCat(Count(over, "pool"), " behind for ", flags.max_lag, " or more"));
+    return kExitNotReady;
+  }
+  // A gate must not pass what it cannot see.
+  return blind && (!flags.max_lag.empty() || response.pools().empty()) ? kExitCannotTell : 0;
+}
+
+}  // namespace rollcall::cli

@@ -1,0 +1,59 @@
+#include "clients/cli/commands/listing.h"
+
+#include <absl/algorithm/container.h>
+
+#include "clients/cli/output/console.h"
+#include "clients/cli/targets.h"
+#include "services/common/selector.h"
+
+namespace rollcall::cli {
+
+absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags, bool needs_source) {
+  v1::ListSourcesRequest request;
+  request.set_source(flags.source);
+  ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
+                   AllPages(client, &Client::ListSources, request));
+  bool blind = needs_source && response.sources().empty();
+  if (blind)
+    Complain(flags.source.empty() ? "there are no sources" : "no source is named " + flags.source);
+  for (const v1::Source& source : response.sources()) {
+    const bool listing =
+        !source.coverage().discovered() ||
+        absl::c_any_of(source.coverage().scopes(), [](const v1::ScopeCoverage& entry) {
+          return entry.status() == v1::ScopeCoverage::LISTING;
+        });
+    if (!source.fresh() || listing) {
+      Complain(absl::StrCat("source ", source.name(),
+                            source.fresh() ? " has not been listed yet" : " is silent"));
+      blind = true;
+    }
+    for (const std::string& zone : source.coverage().missing_locations()) {
+      Complain(absl::StrCat(zone, " did not answer source ", source.name()));
+      blind = true;
+    }
+    for (const v1::ScopeCoverage& entry : source.coverage().scopes()) {
+      const std::optional<KindInfo> kind =
+          BuiltinProviders().Describe({entry.scope().group(), entry.scope().kind()});
+      const bool lists_pools = kind && (kind->category == v1::Record::CATEGORY_POOL ||
+                                        kind->category == v1::Record::CATEGORY_CLUSTER);
+      if (!lists_pools || entry.status() == v1::ScopeCoverage::WATCHING || entry.problem().empty())
+        continue;
+      Complain(absl::StrCat(kind->plural, " of source ", source.name(),
+                            " are not listed: ", entry.problem()));
+      blind = true;
+    }
+  }
+  return blind;
+}
+
+absl::StatusOr<v1::PoolFilter> FilterOf(const Flags& flags, const std::string& default_namespace) {
+  RETURN_IF_ERROR(Selector::Parse(flags.selector).status());
+  v1::PoolFilter filter;
+  filter.set_source(flags.source);
+  ASSIGN_OR_RETURN(*filter.mutable_namespace_(), NamespaceOf(flags, default_namespace));
+  filter.set_selector(flags.selector);
+  filter.set_role(flags.role);
+  return filter;
+}
+
+}  // namespace rollcall::cli

@@ -1,0 +1,4 @@
+rollcall_library(gke_client
+  SOURCES api.cc credentials.cc jwt.cc
+  PUBLIC rollcall::http
+  PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include <absl/status/statusor.h>
+
+namespace rollcall::gke {
+
+// A JSON Web Token with these claims, signed with RS256. INVALID_ARGUMENT if `private_key` is not
+// an unencrypted RSA key in PEM.
+absl::StatusOr<std::string> SignJwt(const std::string& claims, const std::string& key_id,
+                                    const std::string& private_key);
+
+}  // namespace rollcall::gke

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "services/providers/codes.h"
+
+namespace rollcall::codes {
+
+inline constexpr Code kUpgrading{"UPGRADING"};
+inline constexpr Code kBeingChanged{"BEING_CHANGED"};
+inline constexpr Code kUpgradeFailed{"UPGRADE_FAILED", v1::STALLED};
+inline constexpr Code kNeedsRepair{"NEEDS_REPAIR", v1::STALLED};
+inline constexpr Code kProviderWarning{"PROVIDER_WARNING", v1::HELD, Code::kWarning};
+
+// Why a pool lags. Each is a hold on MACHINES_OUTDATED, which says that it does.
+inline constexpr Code kAutoUpgradeOff{"AUTO_UPGRADE_OFF", v1::HELD, Code::kHold};
+inline constexpr Code kMaintenanceExclusion{"MAINTENANCE_EXCLUSION", v1::HELD, Code::kHold};
+inline constexpr Code kOutsideWindow{"OUTSIDE_MAINTENANCE_WINDOW", v1::HELD, Code::kHold};
+inline constexpr Code kPausedByGoogle{"PAUSED_BY_GOOGLE", v1::HELD, Code::kHold};
+inline constexpr Code kWaitingForGke{"WAITING_FOR_GKE", v1::HELD, Code::kHold};
+
+}  // namespace rollcall::codes

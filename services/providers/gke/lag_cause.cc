@@ -1,0 +1,116 @@
+// Why a node pool has not followed its control plane.
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/common/version.h"
+#include "services/providers/gke/rules.h"
+#include "services/providers/gke/schedule.h"
+#include "services/providers/lag.h"
+
+namespace rollcall::gke {
+namespace {
+
+struct Cause {
+  const Code* code = nullptr;
+  std::string text;
+  absl::Time not_before = absl::InfiniteFuture();  // Left so when no time can be given.
+  std::vector<std::string> notes;
+};
+
+Cause Excluded(const std::vector<const Exclusion*>& exclusions, absl::Time earliest) {
+  Cause cause{.code = &codes::kMaintenanceExclusion, .not_before = earliest};
+  for (const Exclusion* exclusion : exclusions) {
+    const bool standing = exclusion->until_end_of_support() || exclusion->end() == 0;
+    absl::StrAppend(
+        &cause.text, cause.text.empty() ? "held by " : " and ", "maintenance exclusion ",
+        exclusion->name(), " (", exclusion->scope(), ") until ",
+        standing ? "the end of support" : FormatUtc(absl::FromUnixSeconds(exclusion->end())));
+    if (standing) cause.not_before = absl::InfiniteFuture();
+  }
+  return cause;
+}
+
+Cause Eligible(const Cluster& cluster, const NodePool& pool, const Schedule& schedule) {
+  Cause cause{&codes::kWaitingForGke, "eligible, waiting for GKE to schedule it"};
+  if (schedule.window_is_unknown()) {
+    cause.text = "waiting for GKE, or for a maintenance window";
+    cause.notes.push_back("the next window is unknown: " + cluster.policy().window().recurrence());
+  }
+  if (const auto start = TimeIfKnown(pool.auto_upgrade_start()))
+    cause.notes.push_back("GKE expects to start at about " + FormatUtc(*start));
+  if (cluster.scheduled_upgrades())
+    cause.notes.emplace_back("the cluster has scheduled upgrades, which begin with days of notice");
+  if (OlderVersion(cluster.emulated_version(), cluster.master_version())) {
+    cause.notes.push_back("the control plane still emulates " + cluster.emulated_version());
+  }
+  if (const std::string& target = pool.info().target_version();
+      OlderVersion(target, cluster.master_version())) {
+    cause.notes.push_back("automatic upgrades aim only for " + target + " at present");
+  }
+  return cause;
+}
+
+// The cause that would outlast the others comes first.
+Cause FindCause(const Cluster& cluster, const NodePool& pool, const Schedule& schedule,
+                absl::Time now) {
+  if (cluster.alpha())
+    return {&codes::kAutoUpgradeOff, "in an alpha cluster, which GKE never upgrades"};
+  if (!pool.auto_upgrade() && !cluster.autopilot()) {
+    return {&codes::kAutoUpgradeOff,
+            "left alone because auto-upgrade is off, so waiting will not help"};
+  }
+  if (pool.excluded_until_end_of_support()) {
+    return {&codes::kMaintenanceExclusion,
+            "held by its own maintenance exclusion until the end of support"};
+  }
+  const absl::Time earliest = schedule.EarliestChance(now);
+  if (const auto exclusions = schedule.Blocking(now); !exclusions.empty())
+    return Excluded(exclusions, earliest);
+  if (absl::c_linear_search(pool.info().paused_reasons(), "SYSTEM_CONFIG")) {
+    return {&codes::kPausedByGoogle, "held because Google has paused its automatic upgrades"};
+  }
+  if (!schedule.IsWindowOpen(now))
+    return {&codes::kOutsideWindow, "waiting for the next maintenance window", earliest};
+  return Eligible(cluster, pool, schedule);
+}
+
+}  // namespace
+
+std::string NameOf(const Object& pool) {
+  return ShortName(pool->kind(), pool->cluster() + "/" + pool->name());
+}
+
+std::string UpgradeCommand(const Object& cluster, const Object& pool) {
+  if (cluster.As<Cluster>().autopilot()) return "";
+  return absl::StrCat(
+      "gcloud container clusters upgrade ", ShellQuote(cluster->name()), " --node-pool ",
+      ShellQuote(pool->name()), " --location ", ShellQuote(cluster->location()),
+      " --cluster-version ", ShellQuote(cluster.As<Cluster>().master_version()),
+      cluster->namespace_().empty() ? "" : " --project " + ShellQuote(cluster->namespace_()));
+}
+
+bool PolicyForbids(const Cluster& cluster, bool minor_upgrade, absl::Time now) {
+  return Schedule(cluster.policy(), minor_upgrade).EarliestChance(now) > now;
+}
+
+void ExplainLag(const Object& cluster, const Object& pool, absl::Time now, Findings& findings) {
+  v1::Lag& lag = *findings.lag;
+  const Schedule schedule(cluster.As<Cluster>().policy(), lag.size() == v1::Lag::MINOR);
+  const Cause cause = FindCause(cluster.As<Cluster>(), pool.As<NodePool>(), schedule, now);
+  findings.RecheckAt(schedule.NextChange(now));
+
+  lag.set_cause(cause.text);
+  Finding& finding = findings.Add(*cause.code, absl::StrCat(NameOf(pool), " is ", cause.text))
+                         .About(pool.record())
+                         .Hint(lag.hint());
+  for (const std::string& note : cause.notes) finding.Quote(note);
+  finding.Quote(EarlierCatchUps(lag));
+  if (cause.not_before == absl::InfiniteFuture()) return;
+  *lag.mutable_not_before() = ToProto(cause.not_before);
+  finding.NotBefore(cause.not_before);
+}
+
+}  // namespace rollcall::gke

@@ -1,0 +1,338 @@
+#include "services/providers/gke/read.h"
+
+#include <algorithm>
+#include <map>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <absl/time/civil_time.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+
+namespace rollcall::gke {
+namespace {
+
+// What a selfLink or targetLink points at.
+struct Place {
+  std::string project;
+  std::string location;
+  std::string cluster;
+  std::string pool;
+
+  static Place Of(const Json& link) {
+    const std::vector<std::string> segments = absl::StrSplit(link.String(), '/');
+    Place place;
+    auto next = std::find(segments.begin(), segments.end(), "projects");
+    for (; segments.end() - next >= 2; next += 2) {
+      if (*next == "projects") place.project = next[1];
+      if (*next == "zones" || *next == "locations") place.location = next[1];
+      if (*next == "clusters") place.cluster = next[1];
+      if (*next == "nodePools") place.pool = next[1];
+    }
+    return place;
+  }
+
+  std::string ClusterUid() const {
+    return absl::StrCat("projects/", project, "/locations/", location, "/clusters/", cluster);
+  }
+  std::string PoolUid() const { return absl::StrCat(ClusterUid(), "/nodePools/", pool); }
+
+  v1::Record NewRecord(Kind kind, v1::Record::Category category, const std::string& name,
+                       const std::string& uid) const {
+    v1::Record record;
+    record.set_group(std::string(kind.group));
+    record.set_kind(std::string(kind.name));
+    record.set_category(category);
+    record.set_version("v1");
+    record.set_namespace_(project);
+    record.set_location(location);
+    record.set_cluster(cluster);
+    record.set_name(name);
+    record.set_uid(uid);
+    return record;
+  }
+};
+
+void SetOwner(Kind kind, const std::string& name, const std::string& uid, v1::Record& record) {
+  v1::Record::Owner& owner = *record.mutable_owner();
+  owner.set_group(std::string(kind.group));
+  owner.set_kind(std::string(kind.name));
+  owner.set_name(name);
+  owner.set_uid(uid);
+}
+
+// Sorted, because the API gives a map in any order.
+std::vector<std::pair<absl::string_view, Json>> SortedFields(const Json& map) {
+  auto fields = map.Fields();
+  std::stable_sort(fields.begin(), fields.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  return fields;
+}
+
+void ReadLabels(const Json& map, v1::Record& record) {
+  for (const auto& [key, value] : SortedFields(map)) {
+    v1::Record::Pair& label = *record.add_labels();
+    label.set_key(std::string(key));
+    label.set_value(value.String());
+  }
+}
+
+template <typename Payload>
+void ReadStatus(const Json& object, Payload& payload) {
+  payload.set_status(object["status"].String());
+  const std::string summary = Excerpt(object["statusMessage"].String());
+  bool repeats = summary.empty();
+  for (const Json& condition : object["conditions"].Items()) {
+    const std::string code =
+        (condition["code"].exists() ? condition["code"] : condition["canonicalCode"]).String();
+    const std::string message = Excerpt(condition["message"].String());
+    payload.add_messages(absl::StrCat(code, code.empty() || message.empty() ? "" : ": ", message));
+    repeats |= message == summary;
+  }
+  if (!repeats) payload.add_messages(summary);
+}
+
+// "3600s", or the daily window's "PT4H0M0S". 0 if it is neither.
+int64_t Seconds(const Json& duration) {
+  const std::string text = absl::AsciiStrToLower(absl::StripPrefix(duration.String(), "PT"));
+  absl::Duration parsed;
+  return absl::ParseDuration(text, &parsed) ? absl::ToInt64Seconds(parsed) : 0;
+}
+
+void ReadWindow(const Json& json, Policy& policy) {
+  if (const Json daily = json["dailyMaintenanceWindow"]; daily.exists()) {
+    Window& window = *policy.mutable_window();
+    absl::Time start;
+    const bool readable = absl::ParseTime("%H:%M", daily["startTime"].String(), &start, nullptr);
+    window.set_first(absl::ToUnixSeconds(start));
+    window.set_seconds(daily["duration"].exists() ? Seconds(daily["duration"]) : 4 * 3600);
+    window.set_recurrence(readable ? "FREQ=DAILY" : "daily from " + daily["startTime"].String());
+  } else if (const Json recurring = json["recurringWindow"]; recurring.exists()) {
+    // The end gives each occurrence's length. It is not when the schedule stops.
+    Window& window = *policy.mutable_window();
+    window.set_first(recurring["window"]["startTime"].Seconds());
+    window.set_seconds(recurring["window"]["endTime"].Seconds() - window.first());
+    window.set_recurrence(recurring["recurrence"].String());
+  } else if (const Json newer = json["recurringMaintenanceWindow"]; newer.exists()) {
+    const Json date = newer["delayUntil"];
+    const Json time = newer["windowStartTime"];
+    const absl::CivilDay day =
+        date.exists() ? absl::CivilDay(std::clamp<int64_t>(date["year"].Int(), 1970, 9999),
+                                       date["month"].Int(), date["day"].Int())
+                      : absl::CivilDay();
+    Window& window = *policy.mutable_window();
+    window.set_first(absl::ToUnixSeconds(absl::FromCivil(day, absl::UTCTimeZone()) +
+                                         absl::Hours(time["hours"].Int()) +
+                                         absl::Minutes(time["minutes"].Int())));
+    window.set_seconds(Seconds(newer["windowDuration"]));
+    window.set_recurrence(newer["recurrence"].String());
+  }
+}
+
+Policy ReadPolicy(const Json& json) {
+  Policy policy;
+  ReadWindow(json, policy);
+  for (const auto& [name, item] : SortedFields(json["maintenanceExclusions"])) {
+    const Json options = item["maintenanceExclusionOptions"];
+    Exclusion& exclusion = *policy.add_exclusions();
+    exclusion.set_name(std::string(name));
+    exclusion.set_start(item["startTime"].Seconds());
+    exclusion.set_end(item["endTime"].Seconds());
+    // The zero value, which the API leaves out, is the widest scope.
+    exclusion.set_scope(options["scope"].exists() ? options["scope"].String() : "NO_UPGRADES");
+    exclusion.set_until_end_of_support(options["endTimeBehavior"].String() ==
+                                       "UNTIL_END_OF_SUPPORT");
+  }
+  return policy;
+}
+
+class Reader {
+ public:
+  Reader(JsonParser& parser, const std::string& project) : parser_(parser), project_(project) {}
+
+  absl::Status ReadCluster(const Json& json) {
+    Place place = PlaceFor(json["selfLink"]);
+    place.cluster = json["name"].String();
+    if (const Json location = json["location"].exists() ? json["location"] : json["zone"];
+        location.exists()) {
+      place.location = location.String();
+    }
+    if (place.cluster.empty() || place.location.empty())
+      return Incomplete("cluster", "name and location");
+    v1::Record record =
+        place.NewRecord(kCluster, v1::Record::CATEGORY_CLUSTER, place.cluster, place.ClusterUid());
+    record.set_created(json["createTime"].Seconds());
+    ReadLabels(json["resourceLabels"], record);
+
+    Cluster cluster;
+    ReadStatus(json, cluster);
+    cluster.set_id(json["id"].String());
+    cluster.set_master_version(json["currentMasterVersion"].String());
+    // `gcloud container clusters list` marks an old version with asterisks.
+    const std::string node_version = json["currentNodeVersion"].String();
+    cluster.set_node_version(node_version.substr(0, node_version.find(' ')));
+    cluster.set_emulated_version(json["currentEmulatedVersion"].String());
+    cluster.set_autopilot(json["autopilot"]["enabled"].Bool());
+    cluster.set_alpha(json["enableKubernetesAlpha"].Bool());
+    cluster.set_scheduled_upgrades(json["scheduleUpgradeConfig"]["enabled"].Bool());
+    *cluster.mutable_policy() = ReadPolicy(json["maintenancePolicy"]["window"]);
+    const std::vector<Json> pools = json["nodePools"].Items();
+    Keep(std::move(record), cluster);
+    for (const Json& pool : pools) RETURN_IF_ERROR(ReadPool(pool, place));
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadPool(const Json& json, Place place) {
+    place.pool = json["name"].String();
+    if (place.pool.empty() || place.cluster.empty())
+      return Incomplete("node pool", "name and selfLink");
+    v1::Record record =
+        place.NewRecord(kNodePool, v1::Record::CATEGORY_POOL, place.pool, place.PoolUid());
+    SetOwner(kCluster, place.cluster, place.ClusterUid(), record);
+    ReadLabels(json["config"]["labels"], record);
+
+    NodePool pool;
+    ReadStatus(json, pool);
+    pool.set_version(json["version"].String());
+    pool.set_auto_upgrade(json["management"]["autoUpgrade"].Bool());
+    pool.set_auto_upgrade_start(
+        json["management"]["upgradeOptions"]["autoUpgradeStartTime"].Seconds());
+    pool.set_strategy(json["upgradeSettings"]["strategy"].String());
+    const Json blue_green = json["updateInfo"]["blueGreenInfo"];
+    if (std::string phase = blue_green["phase"].String(); phase != "PHASE_UNSPECIFIED")
+      pool.set_blue_green_phase(std::move(phase));
+    pool.set_blue_pool_deletion(blue_green["bluePoolDeletionStartTime"].Seconds());
+    pool.set_excluded_until_end_of_support(
+        json["maintenancePolicy"]["exclusionUntilEndOfSupport"]["enabled"].Bool());
+    Keep(std::move(record), pool);
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadOperation(const Json& json) {
+    Place place = Place::Of(json["targetLink"]);
+    place.project = project_;
+    const std::string name = json["name"].String();
+    if (name.empty() || !json["targetLink"].exists())
+      return Incomplete("operation", "name and targetLink");
+    if (place.cluster.empty()) return absl::OkStatus();
+    v1::Record record = place.NewRecord(kOperation, v1::Record::CATEGORY_SUPPORTING, name,
+                                        absl::StrCat(place.ClusterUid(), "/operations/", name));
+    if (!place.pool.empty()) SetOwner(kNodePool, place.pool, place.PoolUid(), record);
+    record.set_alias(PlaceOf(record));
+    record.set_created(json["startTime"].Seconds());
+
+    Operation operation;
+    operation.set_type(json["operationType"].String());
+    operation.set_status(json["status"].String());
+    operation.set_pool(place.pool);
+    operation.set_end(json["endTime"].Seconds());
+    operation.set_detail(Excerpt(json["detail"].String()));
+    const Json message =
+        json["error"]["message"].exists() ? json["error"]["message"] : json["statusMessage"];
+    if (json["error"].exists() || !message.String().empty())
+      operation.set_error(Excerpt(message.String()));
+    ReadProgress(json["progress"], operation);
+    Keep(std::move(record), operation);
+    return absl::OkStatus();
+  }
+
+  Place PlaceFor(const Json& link) const {
+    Place place = Place::Of(link);
+    if (!project_.empty()) place.project = project_;
+    return place;
+  }
+
+  CloudReply reply;
+
+ private:
+  // The metrics' names are no contract, so they are only shown, and kept within the total.
+  static void ReadProgress(const Json& progress, Operation& operation) {
+    std::map<std::string, int32_t> metrics;
+    for (const Json& metric : progress["metrics"].Items()) {
+      metrics[metric["name"].String()] =
+          static_cast<int32_t>(std::clamp<int64_t>(metric["intValue"].Int(), 0, 1'000'000));
+    }
+    operation.set_nodes_total(metrics["NODES_TOTAL"]);
+    operation.set_nodes_complete(std::min(metrics["NODES_COMPLETE"], operation.nodes_total()));
+    operation.set_nodes_failed(std::min(metrics["NODES_FAILED"], operation.nodes_total()));
+    operation.set_delayed_by_budget(metrics["NODE_PDB_DELAY_SECONDS"] > 0);
+  }
+
+  static absl::Status Incomplete(absl::string_view what, absl::string_view fields) {
+    return Invalid("a GKE ", what, " needs its ", fields,
+                   "; is the file cut short, or made with a projection?");
+  }
+
+  void Keep(v1::Record record, const google::protobuf::MessageLite& payload) {
+    record.set_payload(payload.SerializeAsString());
+    record.set_problem(parser_.TakeMismatch());
+    reply.records.push_back(std::move(record));
+  }
+
+  JsonParser& parser_;
+  const std::string& project_;
+};
+
+absl::Status ReadAny(Reader& reader, const Json& value) {
+  const auto has = [&value](absl::string_view key) { return value[key].exists(); };
+  if (has("operationType")) return reader.ReadOperation(value);
+  if (has("currentMasterVersion") || has("initialClusterVersion") ||
+      (has("name") && has("nodePools")))
+    return reader.ReadCluster(value);
+  if (has("name") && has("version") && has("status"))
+    return reader.ReadPool(value, reader.PlaceFor(value["selfLink"]));
+  if (value["error"].IsObject())
+    return Invalid("this is an error from the API: ", Excerpt(value["error"]["message"].String()));
+  // These name no cluster, so there is nothing to attach them to.
+  if (has("validMasterVersions") || has("autoUpgradeStatus")) return absl::OkStatus();
+
+  // An empty list is "{}".
+  const bool is_list = value.Fields().empty() || has("clusters") || has("nodePools") ||
+                       has("operations") || has("missingZones");
+  if (!is_list || has("apiVersion") || has("contexts"))
+    return absl::NotFoundError("this is no reply of GKE");
+  for (const char* key : {"clusters", "nodePools", "operations", "missingZones"}) {
+    if (has(key) && !value[key].IsArray()) return Invalid(key, " is not a list");
+  }
+  for (const Json& item : value["clusters"].Items()) RETURN_IF_ERROR(reader.ReadCluster(item));
+  for (const Json& item : value["nodePools"].Items())
+    RETURN_IF_ERROR(reader.ReadPool(item, reader.PlaceFor(item["selfLink"])));
+  for (const Json& item : value["operations"].Items()) RETURN_IF_ERROR(reader.ReadOperation(item));
+  for (const Json& zone : value["missingZones"].Items())
+    reader.reply.missing_locations.push_back(zone.String());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<CloudReply> ReadReply(JsonParser& parser, const Json& value,
+                                     const std::string& project) {
+  parser.TakeMismatch();
+  Reader reader(parser, project);
+  RETURN_IF_ERROR(ReadAny(reader, value));
+  return std::move(reader.reply);
+}
+
+UpgradeInfo ReadUpgradeInfo(const Json& reply) {
+  UpgradeInfo info;
+  for (const Json& reason : reply["pausedReason"].Items()) info.add_paused_reasons(reason.String());
+  info.set_target_version(
+      reply[reply["minorTargetVersion"].exists() ? "minorTargetVersion" : "patchTargetVersion"]
+          .String());
+  for (const Json& item : reply["upgradeDetails"].Items()) {
+    UpgradeInfo::Upgrade& upgrade = *info.add_upgrades();
+    upgrade.set_state(item["state"].String());
+    upgrade.set_manual(item["startType"].String() == "MANUAL");
+    upgrade.set_start(item["startTime"].Seconds());
+    upgrade.set_end(item["endTime"].Seconds());
+    upgrade.set_from(item["initialVersion"].String());
+    upgrade.set_to(item["targetVersion"].String());
+  }
+  std::stable_sort(info.mutable_upgrades()->pointer_begin(), info.mutable_upgrades()->pointer_end(),
+                   [](const auto* a, const auto* b) { return a->start() < b->start(); });
+  return info;
+}
+
+}  // namespace rollcall::gke

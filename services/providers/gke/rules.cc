@@ -1,0 +1,407 @@
+#include "services/providers/gke/rules.h"
+
+#include <algorithm>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
+#include "nodes/payload.pb.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/common/version.h"
+#include "services/providers/gke/schedule.h"
+#include "services/providers/lag.h"
+#include "services/providers/nodes/provider.h"
+
+namespace rollcall::gke {
+namespace {
+
+// An operation can take a moment to be listed.
+constexpr absl::Duration kSettle = absl::Seconds(10);
+// GKE waits an hour for a node to drain before it forces it.
+constexpr absl::Duration kStallAfter = absl::Minutes(75);
+constexpr int kMostSkew = 2;
+
+bool InFlight(const Object* operation) { return operation->As<Operation>().status() != "DONE"; }
+
+// What the rules read of a cluster, once for all its pools.
+struct Scene {
+  View& view;
+  const Object& object;
+  const Cluster& cluster;
+  View::Objects pools;
+  View::Objects operations;  // Oldest first.
+  std::optional<View::Objects> nodes;
+
+  // The newest operation on `pool`, or on the cluster itself if that is empty, that `wanted` takes.
+  template <typename Predicate>
+  const Object* Latest(const std::string& pool, const Predicate& wanted) const {
+    const auto found =
+        std::find_if(operations.rbegin(), operations.rend(), [&](const Object* operation) {
+          return operation->As<Operation>().pool() == pool && wanted(operation);
+        });
+    return found == operations.rend() ? nullptr : *found;
+  }
+};
+
+std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findings& findings) {
+  const View::Link link = view.LinkOf(cluster);
+  if (link.view != nullptr) return link.view->All(nodes::kNode, "");
+  if (!link.source.empty()) {
+    findings
+        .Add(codes::kSourceNotFound,
+             absl::StrCat("source ", link.source,
+                          ", which has this cluster's Nodes, has not connected"))
+        .Hint("start its collector, or drop the service's --link");
+    return std::nullopt;
+  }
+  // Nodes do not say which cluster they are in, so those of a file count only if it has one.
+  if (view.Offers(nodes::kNode, "") && view.source().state().recorded() &&
+      view.All(kCluster, "").size() == 1) {
+    return view.All(nodes::kNode, "");
+  }
+  findings.Add(codes::kEvidenceLimited,
+               "Nodes were not checked, and a pool's version can be ahead of its nodes'");
+  return std::nullopt;
+}
+
+Scene SetScene(View& view, const Object& cluster, Findings& findings) {
+  Scene scene{view, cluster, cluster.As<Cluster>(), view.OwnedBy(kNodePool, cluster)};
+  if (view.Offers(kOperation, cluster->namespace_())) {
+    scene.operations =
+        view.AllByAlias(kOperation, cluster->namespace_(), PlaceOf(cluster.record()));
+    // One from before the cluster was made is about an earlier cluster of that name.
+    std::erase_if(scene.operations, [&cluster](const Object* operation) {
+      return !InFlight(operation) && operation->As<Operation>().end() < cluster->created();
+    });
+    // One that is still pending may have no start time.
+    absl::c_stable_sort(scene.operations, [](const Object* a, const Object* b) {
+      return std::pair(InFlight(a), (*a)->created()) < std::pair(InFlight(b), (*b)->created());
+    });
+  } else {
+    findings
+        .Add(codes::kEvidenceLimited,
+             "operations were not checked, so a failed or starting upgrade may not show")
+        .Hint(view.MissingFromFile(kOperation)
+                  ? "add the output of 'gcloud container operations list --format=json'"
+                  : "grant container.operations.list");
+  }
+  scene.nodes = FindNodes(view, cluster, findings);
+  findings.control_plane_version = scene.cluster.master_version();
+  findings.desired_versions = {scene.cluster.master_version()};
+  findings.settle = kSettle;
+  findings.stall_after = kStallAfter;
+  return scene;
+}
+
+// RECONCILING is left to the caller, which may know what is being done.
+template <typename Payload>
+void CheckStatus(const Object& object, const std::string& name, Findings& findings) {
+  const auto& payload = object.As<Payload>();
+  const std::string& status = payload.status();
+  const bool fine = status == "RUNNING" || status == "RECONCILING";
+  if (fine && payload.messages().empty()) return;
+  const Code* code = &codes::kProviderError;
+  if (fine) code = &codes::kProviderWarning;
+  if (status == "PROVISIONING") code = &codes::kBeingChanged;
+  if (status == "STOPPING") code = &codes::kBeingDeleted;
+  if (status == "ERROR" || status == "DEGRADED") code = &codes::kNeedsRepair;
+  Finding& finding = findings.Add(
+      *code, absl::StrCat(name, fine ? " has conditions"
+                                     : " is " + (status.empty() ? "without a status" : status)));
+  finding.About(object.record());
+  for (const std::string& message : payload.messages()) finding.Quote(message);
+}
+
+Finding& ReportWork(const Code& code, const std::string& summary, const Object& object,
+                    const Object* operation, Findings& findings) {
+  Finding& finding = findings.Add(code, summary).About(object.record());
+  if (operation == nullptr) return finding;
+  const auto& state = operation->As<Operation>();
+  findings.edits += (*operation)->created();
+  return finding.Since(TimeIfKnown((*operation)->created()))
+      .Quote(absl::StrCat(state.type(), " is ", state.status(), state.detail().empty() ? "" : ": ",
+                          state.detail()))
+      .Hint(absl::StrCat("gcloud container operations describe ", ShellQuote((*operation)->name()),
+                         " --location ", ShellQuote(object->location())));
+}
+
+void CheckControlPlane(const Scene& scene, Findings& findings) {
+  const std::string name = ShortName(scene.object.record());
+  CheckStatus<Cluster>(scene.object, name, findings);
+  const Object* operation = scene.Latest("", InFlight);
+  if (operation != nullptr && operation->As<Operation>().type() == "UPGRADE_MASTER") {
+    ReportWork(codes::kControlPlaneUpgrading, "the control plane of " + name + " is being upgraded",
+               scene.object, operation, findings);
+    return;
+  }
+  // A cluster may say RECONCILING for the work on one pool, which is no concern of the others.
+  const bool explained = absl::c_any_of(scene.operations, InFlight) ||
+                         absl::c_any_of(scene.pools, [](const Object* pool) {
+                           return pool->As<NodePool>().status() != "RUNNING";
+                         });
+  if (operation != nullptr || (scene.cluster.status() == "RECONCILING" && !explained)) {
+    ReportWork(codes::kBeingChanged, name + " is being changed", scene.object, operation, findings);
+  }
+}
+
+// The rule for one pool, apart from what concerns its whole cluster.
+class PoolRule {
+ public:
+  PoolRule(const Scene& scene, const Object& object)
+      : scene_(scene),
+        object_(object),
+        pool_(object.As<NodePool>()),
+        name_(NameOf(object)),
+        wanted_(scene.cluster.master_version()) {}
+
+  Findings Run() {
+    findings_.role = "worker";
+    findings_.control_plane_version = wanted_;
+    findings_.reported_versions = {pool_.version()};
+    CheckStatus<NodePool>(object_, name_, findings_);
+    if (!Version::Parse(pool_.version()) || !Version::Parse(wanted_)) {
+      // A cluster that is being made has no versions yet.
+      if (!findings_.Blocked() && scene_.cluster.status() != "PROVISIONING") {
+        findings_
+            .Add(codes::kVersionUnknown,
+                 absl::StrCat(name_, " is on '", pool_.version(),
+                              "', which cannot be compared with '", wanted_, "'"))
+            .About(object_.record());
+      }
+      return std::move(findings_);
+    }
+    scene_.nodes ? CheckNodes() : GuessAtNodes();
+
+    const Object* operation = scene_.Latest(object_->name(), InFlight);
+    const bool working = operation != nullptr || pool_.status() == "RECONCILING" ||
+                         !pool_.blue_green_phase().empty();
+    const std::optional<std::string> failure = operation == nullptr ? LastFailure() : std::nullopt;
+    ObserveLag(scene_.view, object_, EvidenceOfLag(working || (failure && !scene_.nodes)),
+               findings_);
+    ReportLag();
+    if (working) ReportUpgrade(operation);
+    if (failure) ReportFailure(*failure, working);
+    if (findings_.lag && findings_.lag->cause().empty()) {
+      if (scene_.Latest("", InFlight) != nullptr) {
+        findings_.lag->set_cause("waiting for the work on its cluster");
+      } else {
+        ExplainLag(scene_.object, object_, scene_.view.now(), findings_);
+      }
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  // Nodes outrank the pool, whose version jumps to the target as an upgrade starts and stays there
+  // if it fails.
+  void CheckNodes() {
+    for (const Object* node : *scene_.nodes) {
+      const std::string* label = FindLabel(node->record(), "cloud.google.com/gke-nodepool");
+      if (label == nullptr || *label != object_->name()) continue;
+      const auto& state = node->As<nodes::Node>();
+      const absl::string_view version = absl::StripPrefix(state.kubelet_version(), "v");
+      const bool current = Version::Parse(version) && !OlderVersion(version, wanted_);
+      const std::string* zone = FindLabel(node->record(), "topology.kubernetes.io/zone");
+      if (!current)
+        findings_.AddAboutMachine(codes::kMachinesOutdated, node->record(),
+                                  absl::StrCat("outdated (", version, ")"));
+      if (!state.ready()) {
+        findings_.AddAboutMachine(codes::kNodeNotReady, node->record(), "not ready")
+            .Since(TimeIfKnown(state.since()))
+            .Quote(state.message())
+            .Hint(KubectlCommand("describe", node->record()));
+      } else if (state.cordoned() && current) {
+        findings_.AddAboutMachine(codes::kNodeCordoned, node->record(), "cordoned");
+      }
+      const v1::Machine::Stage in_service =
+          state.cordoned() && !current ? v1::Machine::DRAINING : v1::Machine::READY;
+      findings_.CountMachine({.record = &node->record(),
+                              .pool = object_->name(),
+                              .stage = state.ready() ? in_service : v1::Machine::UNHEALTHY,
+                              .up_to_date = current,
+                              .version = version,
+                              .node = (*node)->name(),
+                              .zone = zone != nullptr ? absl::string_view(*zone) : ""});
+    }
+    // GKE does not tell a pool's size.
+    findings_.counts.set_desired(findings_.counts.total());
+  }
+
+  // The cluster's lowest node version, if it is below every pool's, shows that one of them is not
+  // what it says. It does not show which, unless some pool is at work.
+  void GuessAtNodes() {
+    const std::string& lowest = scene_.cluster.node_version();
+    const bool unexplained = absl::c_all_of(scene_.pools, [&](const Object* pool) {
+      const auto& state = pool->As<NodePool>();
+      const bool at_work =
+          state.status() != "RUNNING" || scene_.Latest((*pool)->name(), InFlight) != nullptr;
+      return OlderVersion(lowest, state.version()) && (pool == &object_ || !at_work);
+    });
+    if (unexplained) findings_.reported_versions.push_back(lowest);
+  }
+
+  // What went wrong with the last upgrade, unless a later one has succeeded.
+  std::optional<std::string> LastFailure() const {
+    const Object* last = scene_.Latest(object_->name(), [](const Object* operation) {
+      const std::string& type = operation->As<Operation>().type();
+      return type == "UPGRADE_NODES" || type == "CREATE_NODE_POOL";
+    });
+    if (last != nullptr) {
+      const auto& state = last->As<Operation>();
+      return state.has_error() && state.type() == "UPGRADE_NODES" ? std::optional(state.error())
+                                                                  : std::nullopt;
+    }
+    const auto& upgrades = pool_.info().upgrades();
+    const std::string state = upgrades.empty() ? "" : upgrades.rbegin()->state();
+    return state == "FAILED" || state == "CANCELED" ? std::optional(state) : std::nullopt;
+  }
+
+  LagEvidence EvidenceOfLag(bool catching_up) const {
+    LagEvidence evidence{
+        .pool_version = pool_.version(), .catching_up = catching_up, .most_skew = kMostSkew};
+    for (const UpgradeInfo::Upgrade& upgrade : scene_.cluster.info().upgrades()) {
+      if (upgrade.state() != "SUCCEEDED" || !OlderVersion(pool_.version(), upgrade.to())) continue;
+      evidence.since = TimeIfKnown(upgrade.end());
+      evidence.exact = !OlderVersion(pool_.version(), upgrade.from());
+      return evidence;
+    }
+    const Object* last = scene_.Latest("", [](const Object* operation) {
+      const auto& state = operation->As<Operation>();
+      return state.type() == "UPGRADE_MASTER" && !InFlight(operation) && !state.has_error();
+    });
+    if (last != nullptr) evidence.since = TimeIfKnown(last->As<Operation>().end());
+    return evidence;
+  }
+
+  void ReportLag() {
+    if (!findings_.lag) return;
+    v1::Lag& lag = *findings_.lag;
+    lag.set_hint(UpgradeCommand(scene_.object, object_));
+    findings_
+        .Add(codes::kMachinesOutdated,
+             absl::StrCat(name_, " is ", SizeOf(lag),
+                          " behind its control plane: ", lag.pool_version(), ", not ", wanted_))
+        .About(object_.record())
+        .Since(FromProto(lag.since()))
+        .Quote(lag.at_least() ? "the lag may have begun earlier" : "");
+  }
+
+  void ReportUpgrade(const Object* operation) {
+    const std::string& phase = pool_.blue_green_phase();
+    const bool replaces_nodes =
+        operation == nullptr || operation->As<Operation>().type() == "UPGRADE_NODES";
+    // That operation also stands for updates that change no version.
+    const bool upgrading = replaces_nodes && (findings_.lag || !phase.empty());
+    const std::string how = phase.empty() ? "" : absl::StrCat(" (blue-green, ", phase, ")");
+    Finding& finding =
+        ReportWork(upgrading ? codes::kUpgrading : codes::kBeingChanged,
+                   absl::StrCat(name_, upgrading ? " is upgrading" : " is being changed", how),
+                   object_, operation, findings_);
+    if (findings_.lag) findings_.lag->set_cause(upgrading ? "upgrading" : "being changed");
+    findings_.edits += absl::c_accumulate(phase, 0);  // Each phase is progress.
+
+    // These are meant to take days.
+    const bool soaking = phase == "NODE_POOL_SOAKING" || phase == "WAITING_TO_DRAIN_BLUE_POOL";
+    if (soaking || pool_.strategy() == "SHORT_LIVED") findings_.stall_after = absl::Hours(24) * 8;
+    if (const auto deletion = TimeIfKnown(pool_.blue_pool_deletion()); deletion && soaking)
+      finding.NotBefore(*deletion);
+    if (operation == nullptr) return;
+
+    const auto& state = operation->As<Operation>();
+    if (state.delayed_by_budget())
+      finding.Quote("a disruption budget has delayed a drain, which GKE forces after an hour");
+    if (state.nodes_total() == 0) return;
+    v1::Counts& counts = findings_.counts;
+    counts.set_desired(state.nodes_total());
+    counts.set_failed(state.nodes_failed());
+    if (scene_.nodes) return;
+    counts.set_total(state.nodes_total());
+    counts.set_up_to_date(state.nodes_complete());
+    counts.set_up_to_date_and_ready(state.nodes_complete());
+    counts.set_outdated(state.nodes_total() - state.nodes_complete());
+  }
+
+  void ReportFailure(const std::string& error, bool frozen_in_a_phase) {
+    const auto& upgrades = pool_.info().upgrades();
+    const bool manual = !upgrades.empty() && upgrades.rbegin()->manual();
+    // GKE stops an automatic upgrade when the window closes, and takes it up in a later one.
+    const bool paused =
+        findings_.lag && !frozen_in_a_phase && !manual && pool_.auto_upgrade() &&
+        PolicyForbids(scene_.cluster, findings_.lag->size() == v1::Lag::MINOR, scene_.view.now());
+    const bool made_good = scene_.nodes && !findings_.lag && !frozen_in_a_phase;
+    findings_
+        .Add(codes::kUpgradeFailed,
+             absl::StrCat("the last upgrade of ", name_,
+                          paused ? " stopped, and may resume" : " did not finish"))
+        .About(object_.record())
+        .Quote(error)
+        .Hint(UpgradeCommand(scene_.object, object_))
+        .set_blocks(!paused && !made_good);
+    if (!findings_.lag || paused) return;
+    findings_.lag->set_cause("its last upgrade did not finish");
+    findings_.RecheckAt(Schedule(scene_.cluster.policy(), true).NextChange(scene_.view.now()));
+  }
+
+  const Scene& scene_;
+  const Object& object_;
+  const NodePool& pool_;
+  const std::string name_;
+  const std::string& wanted_;
+  Findings findings_;
+};
+
+}  // namespace
+
+Findings JudgeCluster(View& view, const Object& cluster) {
+  Findings findings;
+  const Scene scene = SetScene(view, cluster, findings);
+  CheckControlPlane(scene, findings);
+  bool any_included = false;
+  for (const Object* pool : scene.pools) {
+    if (!view.Includes(*pool, "worker")) continue;
+    any_included = true;
+    findings.Merge(PoolRule(scene, *pool).Run());
+  }
+  for (const Object* operation : scene.operations) {
+    // A pool that is being made or deleted may be in no list.
+    const std::string& name = operation->As<Operation>().pool();
+    const bool listed = absl::c_any_of(
+        scene.pools, [&name](const Object* pool) { return (*pool)->name() == name; });
+    if (name.empty() || listed || !InFlight(operation)) continue;
+    ReportWork(codes::kBeingChanged, absl::StrCat("node pool ", name, " is being added or removed"),
+               cluster, operation, findings);
+  }
+  if (!any_included) {
+    findings
+        .Add(scene.pools.empty() ? codes::kEvidenceLimited : codes::kNotFound,
+             absl::StrCat(ShortName(cluster.record()),
+                          scene.pools.empty() ? " lists no node pools"
+                                              : " has no pool that the role and exclusions leave"))
+        .About(cluster.record());
+  }
+  return findings;
+}
+
+Findings JudgeNodePool(View& view, const Object& pool) {
+  Findings of_cluster;
+  const Object* cluster = view.FindByUid(kCluster, pool->namespace_(), pool->owner().uid());
+  if (cluster == nullptr) {
+    of_cluster
+        .Add(view.source().state().recorded() ? codes::kMissingFromFile : codes::kNotListed,
+             absl::StrCat("the cluster of ", NameOf(pool),
+                          " is not among the data, and only it has the control plane's version"))
+        .About(pool.record())
+        .Hint(absl::StrCat("gcloud container clusters describe ", ShellQuote(pool->cluster()),
+                           " --location ", ShellQuote(pool->location())));
+    return of_cluster;
+  }
+  const Scene scene = SetScene(view, *cluster, of_cluster);
+  CheckControlPlane(scene, of_cluster);
+  Findings findings = PoolRule(scene, pool).Run();
+  findings.Merge(std::move(of_cluster));
+  return findings;
+}
+
+}  // namespace rollcall::gke

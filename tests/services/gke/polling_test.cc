@@ -1,0 +1,175 @@
+// Credentials and polling, against a stand-in for Google on loopback.
+
+#include "tests/support/fake_gke.h"
+#include "tests/support/process.h"
+#include "tests/support/simulation.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class Polling : public ::testing::Test {
+ protected:
+  void Start() { agent = &simulation.Collect("gke", Must(NewGkeFeed(options, simulation.clock))); }
+  absl::Status Poll() {
+    if (agent == nullptr) Start();
+    absl::Status status = agent->collector->feed().Confirm({});
+    simulation.Settle();
+    return status;
+  }
+  v1::Verdict Edge() { return simulation.Verdict("gkecluster/edge"); }
+  std::string Refusal() { return NewGkeFeed(options, simulation.clock).status().ToString(); }
+  std::string Flags() const { return " --gke projects/shop --gke-endpoint " + gke.server.url(); }
+
+  FakeGke gke;
+  GkeOptions options = gke.Options();
+  Simulation simulation;
+  Simulation::Agent* agent = nullptr;
+};
+
+TEST_F(Polling, AServiceAccountSignsAJwtAndRenewsItsTokenEarly) {
+  options.credentials.explicit_file = gke.ServiceAccountFile();
+  ASSERT_TRUE(Poll().ok());
+  const int64_t now = absl::ToUnixSeconds(Now());
+  EXPECT_EQ(gke.last_claims, (json{{"iss", "rollcall@shop.test"},
+                                   {"scope", "https://www.googleapis.com/auth/cloud-platform"},
+                                   {"aud", "https://oauth2.googleapis.com/token"},
+                                   {"iat", now},
+                                   {"exp", now + 3600}}));
+  simulation.clock.Advance(absl::Minutes(55));
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.tokens_issued, 1);
+  simulation.clock.Advance(absl::Minutes(2));
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.tokens_issued, 2);
+
+  gke.ServiceAccountFile();  // The key is replaced, so the old one's signatures are no good.
+  simulation.clock.Advance(absl::Hours(1));
+  EXPECT_THAT(Poll().ToString(), HasSubstr("invalid_grant"));
+}
+
+TEST_F(Polling, AUserIsBilledToTheQuotaProjectAndA401RenewsTheToken) {
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.server.requests().back().headers.at("x-goog-user-project"), "billing");
+  ++gke.tokens_issued;  // Revokes it.
+  EXPECT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.RequestsFor("/token"), 2);
+}
+
+TEST_F(Polling, TheMetadataServerMustSayThatItIsGoogles) {
+  options.credentials = {.metadata_server = gke.server.url().substr(std::string("http://").size())};
+  gke.faults["/token"].assign(4, {200, R"({"access_token": "token-0"})"});
+  EXPECT_THAT(Poll().ToString(), HasSubstr("not Google's metadata server"));
+  EXPECT_TRUE(Poll().ok());
+}
+
+TEST_F(Polling, ACommandMayPrintATokenOrGcloudsJson) {
+  const std::string file = gke.scratch.Write("token", "token-0\n");
+  options.credentials = {.token_command = "cat " + file};
+  EXPECT_TRUE(Poll().ok());
+  ++gke.tokens_issued;
+  gke.scratch.Write(
+      "token",
+      R"({"credential": {"access_token": "token-1", "token_expiry": "2026-03-01T13:00:00Z"}})");
+  EXPECT_TRUE(Poll().ok());
+  ++gke.tokens_issued;
+  gke.scratch.Write("token", "hunter2\nX-Other: header");
+  EXPECT_THAT(Poll().ToString(),
+              AllOf(HasSubstr("must print an access token"), Not(HasSubstr("hunter2"))));
+}
+
+TEST_F(Polling, BadSettingsAreRefusedBeforeAnythingIsContacted) {
+  options.credentials.explicit_file =
+      gke.scratch.Write("bad.json", R"({"type": "external_account"})");
+  EXPECT_THAT(Refusal(), AllOf(HasSubstr("external_account"), HasSubstr("--gke-token-command")));
+  gke.scratch.Write(
+      "bad.json", R"({"type": "service_account", "client_email": "a", "private_key": "hunter2"})");
+  EXPECT_THAT(Refusal(), AllOf(HasSubstr("not an RSA key"), Not(HasSubstr("hunter2"))));
+  options.credentials = {};
+  EXPECT_THAT(Refusal(), HasSubstr("no Google credentials"));
+  options.endpoint = "http://gke.test";
+  EXPECT_THAT(Refusal(), HasSubstr("https"));
+  options.parents = {"shop"};
+  EXPECT_THAT(Refusal(), HasSubstr("projects/PROJECT"));
+}
+
+TEST_F(Polling, PassingErrorsAreRetriedAndOthersAreNot) {
+  gke.faults["/token"] = {{503, ""}};
+  gke.faults["/clusters"] = {FakeGke::Error(429, "slow down"), {502, "<html>Bad Gateway</html>"}};
+  gke.faults["/operations"] = {
+      FakeGke::Error(503, "later"), {200, "<html>Log in</html>"}, {403, "<html>Blocked</html>"}};
+  EXPECT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.RequestsFor("/operations"), 4);
+  gke.faults["/clusters"] = {FakeGke::Error(400, "bad location")};
+  EXPECT_THAT(Poll().ToString(), HasSubstr("400: bad location"));
+}
+
+TEST_F(Polling, WithoutOperationsItWarnsAndWithoutClustersItCannotTell) {
+  Start();
+  gke.faults["/operations"].assign(50, FakeGke::Error(403, "Required container.operations.list"));
+  EXPECT_THAT(Edge(), Is(v1::READY));
+  EXPECT_THAT(Said(Edge(), "EVIDENCE_LIMITED"), HasSubstr("container.operations.list"));
+  gke.faults["/clusters"].assign(50, FakeGke::Error(403, "Required container.clusters.list"));
+  EXPECT_THAT(Said(Edge(), "FORBIDDEN"), HasSubstr("container.clusters.list"));
+}
+
+TEST_F(Polling, OneProjectsRefusalDoesNotHideAnother) {
+  options.parents = {"projects/other", "projects/shop/locations/europe-west1"};
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.RequestsFor("/shop/locations/europe-west1/clusters"), 1);
+  EXPECT_THAT(Edge(), Is(v1::READY));
+  EXPECT_EQ(simulation.Look("gkeclusters --all").state(), v1::UNKNOWN);
+}
+
+TEST_F(Polling, OnlyChangesAreSentAndNoSecretAmongThem) {
+  ASSERT_TRUE(Poll().ok());
+  const Revision before = simulation.engine().revision();
+  gke.project.cluster()["etag"] = "new";
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(simulation.engine().revision(), before);
+  simulation.engine().fleet().FindSource("gke")->ForEachObject([](const Object& object) {
+    EXPECT_THAT(object->SerializeAsString(), Not(HasSubstr("hunter2")));
+  });
+  EXPECT_EQ(simulation.engine().fleet().FindSource("gke")->pool_count(), 3);
+}
+
+TEST_F(Polling, UpgradeInfoIsFetchedOnlyForALaggingPoolAndMayFail) {
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 0);
+  gke.project.LeaveWebBehind();
+  gke.faults["UpgradeInfo"].assign(2, FakeGke::Error(500, "oops"));
+  EXPECT_TRUE(Poll().ok() && Poll().ok());
+  EXPECT_EQ(gke.RequestsFor("/web:fetchNodePoolUpgradeInfo"), 1);
+  EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 2);
+}
+
+TEST_F(Polling, TheBinaryAsksDirectlyAndThroughAService) {
+  gke.project.LeaveWebBehind();
+  const auto run = [this](const std::string& words) {
+    return std::make_unique<Process>(
+        RollcallCommand(words),
+        std::vector{"GOOGLE_APPLICATION_CREDENTIALS=" + options.credentials.explicit_file});
+  };
+  EXPECT_THAT(run("lag" + Flags())->Finish().out, HasSubstr("eligible, waiting for GKE"));
+  EXPECT_EQ(run("status gkenodepool/edge/batch" + Flags())->Finish().code, 0);
+  EXPECT_EQ(run("wait gkecluster/edge --fail-fast" + Flags())->Finish().code, 4);
+  EXPECT_EQ(run("wait md/workers" + Flags())->Finish().code, 2);
+
+  const auto service = run("serve --listen 127.0.0.1:0 --db " + gke.scratch.Path("rollcall.db"));
+  const std::string server = " --server " + AwaitAddress(*service);
+  EXPECT_EQ(run("lag --max-lag 1d" + server)->Finish().code, 3);
+  const auto collector = run("collect --source gke --gke-interval 200ms" + Flags() + server);
+  const auto wait = run("wait gkenodepool/edge/web" + server);
+  ASSERT_TRUE(wait->Prints("HELD"));
+  EXPECT_EQ(run("lag --max-lag 0s" + server)->Finish().code, 1);
+  gke.server.Change([this] {
+    gke.project.web()["version"] = gke.project.cluster()["currentNodeVersion"] = GkeProject::kNew;
+  });
+  EXPECT_EQ(wait->Finish().code, 0) << wait->Finish();
+}
+
+}  // namespace
+}  // namespace rollcall::testing

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "services/collector/feeds/gke_feed.h"
+#include "tests/support/cluster_api_objects.h"
+#include "tests/support/environment.h"
+#include "tests/support/fake_server.h"
+
+namespace rollcall::testing {
+
+// Project "shop", with the level cluster "edge" in europe-west1 and its pools "web" and "batch".
+struct GkeProject {
+  static constexpr const char* kOld = "1.31.4-gke.100";
+  static constexpr const char* kNew = "1.32.1-gke.200";
+  static constexpr const char* kClusterName = "projects/shop/locations/europe-west1/clusters/edge";
+
+  GkeProject();
+
+  json& cluster() { return clusters["clusters"][0]; }
+  json& web() { return cluster()["nodePools"][0]; }
+  json& batch() { return cluster()["nodePools"][1]; }
+  json& policy() { return cluster()["maintenancePolicy"]["window"]; }
+
+  // Upgrades the control plane and "batch", leaving "web" behind.
+  void LeaveWebBehind(const std::string& version = kNew);
+  // With an empty pool, on the cluster itself. It is DONE unless it is given another status.
+  json& AddOperation(const std::string& type, const std::string& pool,
+                     const std::string& status = "DONE", int minutes_ago = 30);
+  void Exclude(const std::string& name, const std::string& start, const std::string& end,
+               const std::string& scope = "");
+  // From 22:00 on Saturdays and Sundays, for eight hours.
+  void OpenOnWeekendNights();
+
+  json clusters;
+  json operations;
+  json cluster_info = json::object();
+  json pool_info = json::object();
+};
+
+json GkeNode(const std::string& name, const std::string& pool, const std::string& version);
+
+// The GKE API, Google's token endpoint and a metadata server, on loopback. It checks bearer tokens
+// and the signature of a JWT. Where the API's schema is at hand, it fails the test if a reply
+// breaks it.
+class FakeGke {
+ public:
+  FakeGke();
+  ~FakeGke();
+
+  // Change these only between requests, or inside server.Change().
+  GkeProject project;
+  // By the end of a path, the replies to give before the true ones.
+  std::map<std::string, std::deque<FakeServer::Reply>> faults;
+  int tokens_issued = 0;  // Only the latest is accepted.
+  json last_claims;
+
+  static FakeServer::Reply Error(int status, const std::string& message);
+
+  // Files of credentials that lead here.
+  std::string ServiceAccountFile();
+  std::string UserFile() const;
+  // Polls this server, and only when asked to.
+  GkeOptions Options() const;
+  int RequestsFor(const std::string& path_end) const;
+
+  Scratch scratch;
+
+ private:
+  FakeServer::Reply Answer(FakeServer::Request request);
+  FakeServer::Reply Grant(FakeServer::Request& request);
+  FakeServer::Reply Conforming(const json& body, const std::string& schema) const;
+
+  struct Key;
+  std::unique_ptr<Key> key_;
+  json schemas_;
+
+ public:
+  FakeServer server;  // Last, so that it stops first.
+};
+
+}  // namespace rollcall::testing
