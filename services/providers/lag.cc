@@ -13,16 +13,6 @@ namespace {
 
 constexpr int kCatchUpsKept = 5;
 
-std::string OldestVersion(const LagEvidence& evidence, const Findings& findings) {
-  absl::string_view oldest = evidence.pool_version;
-  const auto consider = [&oldest](absl::string_view version) {
-    if (oldest.empty() || OlderVersion(version, oldest)) oldest = version;
-  };
-  for (const MachineFinding& machine : findings.machines) consider(machine.version);
-  for (const std::string& version : findings.reported_versions) consider(version);
-  return std::string(oldest);
-}
-
 void EndLag(absl::Time now, v1::LagMemory& memory) {
   if (memory.since() != 0) {
     v1::CatchUp& ended = *memory.add_catch_ups();
@@ -80,9 +70,19 @@ v1::Lag Measure(const v1::LagMemory& memory, const std::string& control_plane, i
 
 }  // namespace
 
+std::string OldestVersion(const std::string& pool_version, const Findings& findings) {
+  absl::string_view oldest = pool_version;
+  const auto consider = [&oldest](absl::string_view version) {
+    if (oldest.empty() || OlderVersion(version, oldest)) oldest = version;
+  };
+  for (const MachineFinding& machine : findings.machines) consider(machine.version);
+  for (const std::string& version : findings.reported_versions) consider(version);
+  return std::string(oldest);
+}
+
 void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Findings& findings) {
   const std::string& control_plane = findings.control_plane_version;
-  const std::string oldest = OldestVersion(evidence, findings);
+  const std::string oldest = OldestVersion(evidence.pool_version, findings);
   if (!Version::Parse(control_plane) || !Version::Parse(oldest)) return;
   v1::LagMemory& memory = findings.lag_memory.emplace(view.MemoryOf(pool).lag());
   if (OlderVersion(oldest, control_plane)) {

@@ -20,6 +20,9 @@ struct LagEvidence {
   int most_skew = 3;
 };
 
+// The lowest of the pool's own version and those in its findings.
+std::string OldestVersion(const std::string& pool_version, const Findings& findings);
+
 // Compares the pool's oldest version with `findings.control_plane_version`, moves its lag clock,
 // and sets `findings.lag` if it is behind, leaving the cause to the rule. The clock runs until the
 // pool is level, however often either side is upgraded meanwhile.

@@ -86,6 +86,13 @@ absl::StatusOr<int> RunLag(const Flags& flags) {
     Complain(absl::StrCat(Count(over, "pool"), " behind for ", flags.max_lag, " or more"));
     return kExitNotReady;
   }
+  const auto unsure = absl::c_count_if(
+      response.pools(), [](const v1::Verdict& pool) { return pool.lag().at_least(); });
+  if (unsure > 0 && !flags.max_lag.empty()) {
+    Complain(absl::StrCat("warning: ", Count(unsure, "pool"),
+                          " may have been behind for longer than is known; a service's history, or "
+                          "GKE's operations, would tell more"));
+  }
   // A gate must not pass what it cannot see.
   return blind && (!flags.max_lag.empty() || response.pools().empty()) ? kExitCannotTell : 0;
 }

@@ -119,7 +119,7 @@ class GkeFeed final : public Feed {
  private:
   struct Info {
     gke::UpgradeInfo info;
-    std::string versions;  // Of the control plane and the pool, when it was fetched.
+    std::string versions;  // And the pool's status, when it was fetched.
     absl::Duration fetched_at;
   };
 
@@ -200,28 +200,39 @@ class GkeFeed final : public Feed {
 
   // The records come as each cluster followed by its pools.
   void AddUpgradeInfo(std::vector<v1::Record>& records) {
-    v1::Record* cluster_record = nullptr;
-    gke::Cluster cluster;
-    for (v1::Record& record : records) {
-      if (KindOf(record) == gke::kCluster) {
-        cluster_record = &record;
-        cluster.ParseFromString(record.payload());
-        continue;
-      }
-      gke::NodePool pool;
-      pool.ParseFromString(record.payload());
-      if (cluster_record == nullptr || !OlderVersion(pool.version(), cluster.master_version()))
-        continue;
-      *cluster.mutable_info() =
-          FetchInfo(cluster_record->uid() + ":fetchClusterUpgradeInfo", cluster.master_version());
-      cluster_record->set_payload(cluster.SerializeAsString());
-      *pool.mutable_info() = FetchInfo(record.uid() + ":fetchNodePoolUpgradeInfo",
-                                       cluster.master_version() + pool.version());
-      record.set_payload(pool.SerializeAsString());
+    const auto is_cluster = [](const v1::Record& record) {
+      return KindOf(record) == gke::kCluster;
+    };
+    for (auto next = records.begin(); next != records.end();) {
+      const auto end = std::find_if(next + 1, records.end(), is_cluster);
+      if (is_cluster(*next))
+        AddUpgradeInfo(*next, {std::to_address(next + 1), static_cast<size_t>(end - next - 1)});
+      next = end;
     }
     std::erase_if(infos_, [this](const auto& entry) {
       return clock_.Elapsed() - entry.second.fetched_at > kUpgradeInfoLifetime * 2;
     });
+  }
+
+  void AddUpgradeInfo(v1::Record& cluster_record, absl::Span<v1::Record> pool_records) {
+    gke::Cluster cluster;
+    cluster.ParseFromString(cluster_record.payload());
+    std::vector<gke::NodePool> pools(pool_records.size());
+    for (size_t i = 0; i < pools.size(); ++i) pools[i].ParseFromString(pool_records[i].payload());
+    // Then some pool lags although its version does not say so, and it could be any.
+    const bool hidden_lag = absl::c_all_of(pools, [&cluster](const gke::NodePool& pool) {
+      return OlderVersion(cluster.node_version(), pool.version());
+    });
+    const std::string master = cluster.master_version();
+    for (size_t i = 0; i < pools.size(); ++i) {
+      if (!hidden_lag && !OlderVersion(pools[i].version(), master)) continue;
+      *cluster.mutable_info() =
+          FetchInfo(cluster_record.uid() + ":fetchClusterUpgradeInfo", master);
+      cluster_record.set_payload(cluster.SerializeAsString());
+      *pools[i].mutable_info() = FetchInfo(pool_records[i].uid() + ":fetchNodePoolUpgradeInfo",
+                                           master + pools[i].version() + pools[i].status());
+      pool_records[i].set_payload(pools[i].SerializeAsString());
+    }
   }
 
   // It only adds to an explanation, so a failure leaves what was known and fails no poll.

@@ -35,10 +35,7 @@ Cause Excluded(const std::vector<const Exclusion*>& exclusions, absl::Time earli
 
 Cause Eligible(const Cluster& cluster, const NodePool& pool, const Schedule& schedule) {
   Cause cause{&codes::kWaitingForGke, "eligible, waiting for GKE to schedule it"};
-  if (schedule.window_is_unknown()) {
-    cause.text = "waiting for GKE, or for a maintenance window";
-    cause.notes.push_back("the next window is unknown: " + cluster.policy().window().recurrence());
-  }
+  if (schedule.window_is_unknown()) cause.text = "waiting for GKE, or for a maintenance window";
   if (const auto start = TimeIfKnown(pool.auto_upgrade_start()))
     cause.notes.push_back("GKE expects to start at about " + FormatUtc(*start));
   if (cluster.scheduled_upgrades())
@@ -54,7 +51,7 @@ Cause Eligible(const Cluster& cluster, const NodePool& pool, const Schedule& sch
 }
 
 // The cause that would outlast the others comes first.
-Cause FindCause(const Cluster& cluster, const NodePool& pool, const Schedule& schedule,
+Cause FindCause(const Cluster& cluster, const NodePool& pool, const Schedule& schedule, bool minor,
                 absl::Time now) {
   if (cluster.alpha())
     return {&codes::kAutoUpgradeOff, "in an alpha cluster, which GKE never upgrades"};
@@ -69,7 +66,8 @@ Cause FindCause(const Cluster& cluster, const NodePool& pool, const Schedule& sc
   const absl::Time earliest = schedule.EarliestChance(now);
   if (const auto exclusions = schedule.Blocking(now); !exclusions.empty())
     return Excluded(exclusions, earliest);
-  if (absl::c_linear_search(pool.info().paused_reasons(), "SYSTEM_CONFIG")) {
+  if (absl::c_linear_search(pool.info().paused_reasons(), "SYSTEM_CONFIG") &&
+      (minor || !pool.info().only_minor_paused())) {
     return {&codes::kPausedByGoogle, "held because Google has paused its automatic upgrades"};
   }
   if (!schedule.IsWindowOpen(now))
@@ -98,8 +96,10 @@ bool PolicyForbids(const Cluster& cluster, bool minor_upgrade, absl::Time now) {
 
 void ExplainLag(const Object& cluster, const Object& pool, absl::Time now, Findings& findings) {
   v1::Lag& lag = *findings.lag;
-  const Schedule schedule(cluster.As<Cluster>().policy(), lag.size() == v1::Lag::MINOR);
-  const Cause cause = FindCause(cluster.As<Cluster>(), pool.As<NodePool>(), schedule, now);
+  const Policy& policy = cluster.As<Cluster>().policy();
+  const bool minor = lag.size() == v1::Lag::MINOR;
+  const Schedule schedule(policy, minor);
+  const Cause cause = FindCause(cluster.As<Cluster>(), pool.As<NodePool>(), schedule, minor, now);
   findings.RecheckAt(schedule.NextChange(now));
 
   lag.set_cause(cause.text);
@@ -107,6 +107,9 @@ void ExplainLag(const Object& cluster, const Object& pool, absl::Time now, Findi
                          .About(pool.record())
                          .Hint(lag.hint());
   for (const std::string& note : cause.notes) finding.Quote(note);
+  if (schedule.window_is_unknown() && cause.code != &codes::kAutoUpgradeOff) {
+    finding.Quote("the next window is unknown: " + policy.window().recurrence());
+  }
   finding.Quote(EarlierCatchUps(lag));
   if (cause.not_before == absl::InfiniteFuture()) return;
   *lag.mutable_not_before() = ToProto(cause.not_before);

@@ -318,6 +318,12 @@ absl::StatusOr<CloudReply> ReadReply(JsonParser& parser, const Json& value,
 UpgradeInfo ReadUpgradeInfo(const Json& reply) {
   UpgradeInfo info;
   for (const Json& reason : reply["pausedReason"].Items()) info.add_paused_reasons(reason.String());
+  for (const Json& status : reply["autoUpgradeStatus"].Items()) {
+    if (status.String() == "MINOR_UPGRADE_PAUSED") info.set_only_minor_paused(true);
+    if (status.String() != "UPGRADE_PAUSED") continue;
+    info.clear_only_minor_paused();
+    break;
+  }
   info.set_target_version(
       reply[reply["minorTargetVersion"].exists() ? "minorTargetVersion" : "patchTargetVersion"]
           .String());

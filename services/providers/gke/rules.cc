@@ -43,6 +43,37 @@ struct Scene {
         });
     return found == operations.rend() ? nullptr : *found;
   }
+
+  // What went wrong with the pool's last upgrade, unless a later one has succeeded.
+  std::optional<std::string> LastFailure(const Object& pool) const {
+    const Object* last = Latest(pool->name(), [](const Object* operation) {
+      const std::string& type = operation->As<Operation>().type();
+      return type == "UPGRADE_NODES" || type == "CREATE_NODE_POOL";
+    });
+    if (last != nullptr) {
+      const auto& state = last->As<Operation>();
+      return state.has_error() && state.type() == "UPGRADE_NODES" ? std::optional(state.error())
+                                                                  : std::nullopt;
+    }
+    const auto& upgrades = pool.As<NodePool>().info().upgrades();
+    const std::string state = upgrades.empty() ? "" : upgrades.rbegin()->state();
+    return state == "FAILED" || state == "CANCELED" ? std::optional(state) : std::nullopt;
+  }
+
+  bool IsAtWork(const Object& pool) const {
+    const std::string& status = pool.As<NodePool>().status();
+    return status == "RECONCILING" || status == "PROVISIONING" || status == "STOPPING" ||
+           Latest(pool->name(), InFlight) != nullptr;
+  }
+
+  // When the newest operation of this type succeeded.
+  std::optional<absl::Time> LastDone(const std::string& pool, absl::string_view type) const {
+    const Object* last = Latest(pool, [type](const Object* operation) {
+      const auto& state = operation->As<Operation>();
+      return state.type() == type && !InFlight(operation) && !state.has_error();
+    });
+    return last != nullptr ? TimeIfKnown(last->As<Operation>().end()) : std::nullopt;
+  }
 };
 
 std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findings& findings) {
@@ -71,6 +102,17 @@ Scene SetScene(View& view, const Object& cluster, Findings& findings) {
   if (view.Offers(kOperation, cluster->namespace_())) {
     scene.operations =
         view.AllByAlias(kOperation, cluster->namespace_(), PlaceOf(cluster.record()));
+    const auto namesakes = [&view, &cluster] {
+      return absl::c_count_if(view.All(kCluster, ""), [&cluster](const Object* other) {
+        return PlaceOf(other->record()) == PlaceOf(cluster.record());
+      });
+    };
+    if (!scene.operations.empty() && view.source().state().recorded() && namesakes() > 1) {
+      findings
+          .Add(codes::kMissingFromFile,
+               "the operations could belong to " + cluster->name() + " in any of several projects")
+          .Hint("give the files of one project at a time");
+    }
     // One from before the cluster was made is about an earlier cluster of that name.
     std::erase_if(scene.operations, [&cluster](const Object* operation) {
       return !InFlight(operation) && operation->As<Operation>().end() < cluster->created();
@@ -137,10 +179,9 @@ void CheckControlPlane(const Scene& scene, Findings& findings) {
     return;
   }
   // A cluster may say RECONCILING for the work on one pool, which is no concern of the others.
-  const bool explained = absl::c_any_of(scene.operations, InFlight) ||
-                         absl::c_any_of(scene.pools, [](const Object* pool) {
-                           return pool->As<NodePool>().status() != "RUNNING";
-                         });
+  const bool explained =
+      absl::c_any_of(scene.operations, InFlight) ||
+      absl::c_any_of(scene.pools, [&scene](const Object* pool) { return scene.IsAtWork(*pool); });
   if (operation != nullptr || (scene.cluster.status() == "RECONCILING" && !explained)) {
     ReportWork(codes::kBeingChanged, name + " is being changed", scene.object, operation, findings);
   }
@@ -172,20 +213,22 @@ class PoolRule {
       }
       return std::move(findings_);
     }
-    scene_.nodes ? CheckNodes() : GuessAtNodes();
+    if (scene_.nodes) CheckNodes();
+    if (!HasNodes()) GuessAtNodes();
 
     const Object* operation = scene_.Latest(object_->name(), InFlight);
     const bool working = operation != nullptr || pool_.status() == "RECONCILING" ||
                          !pool_.blue_green_phase().empty();
-    const std::optional<std::string> failure = operation == nullptr ? LastFailure() : std::nullopt;
-    ObserveLag(scene_.view, object_, EvidenceOfLag(working || (failure && !scene_.nodes)),
-               findings_);
+    const std::optional<std::string> failure =
+        operation == nullptr ? scene_.LastFailure(object_) : std::nullopt;
+    ObserveLag(scene_.view, object_, EvidenceOfLag(working || (failure && !HasNodes())), findings_);
     ReportLag();
     if (working) ReportUpgrade(operation);
     if (failure) ReportFailure(*failure, working);
     if (findings_.lag && findings_.lag->cause().empty()) {
-      if (scene_.Latest("", InFlight) != nullptr) {
-        findings_.lag->set_cause("waiting for the work on its cluster");
+      if (const Object* work = scene_.Latest("", InFlight);
+          work != nullptr && work->As<Operation>().type() == "UPGRADE_MASTER") {
+        findings_.lag->set_cause("its control plane is being upgraded");
       } else {
         ExplainLag(scene_.object, object_, scene_.view.now(), findings_);
       }
@@ -194,6 +237,8 @@ class PoolRule {
   }
 
  private:
+  bool HasNodes() const { return !findings_.machines.empty(); }
+
   // Nodes outrank the pool, whose version jumps to the target as an upgrade starts and stays there
   // if it fails.
   void CheckNodes() {
@@ -230,48 +275,35 @@ class PoolRule {
   }
 
   // The cluster's lowest node version, if it is below every pool's, shows that one of them is not
-  // what it says. It does not show which, unless some pool is at work.
+  // what it says. It does not show which, unless one is at work or has failed.
   void GuessAtNodes() {
     const std::string& lowest = scene_.cluster.node_version();
     const bool unexplained = absl::c_all_of(scene_.pools, [&](const Object* pool) {
       const auto& state = pool->As<NodePool>();
-      const bool at_work =
-          state.status() != "RUNNING" || scene_.Latest((*pool)->name(), InFlight) != nullptr;
-      return OlderVersion(lowest, state.version()) && (pool == &object_ || !at_work);
+      const bool suspect = scene_.IsAtWork(*pool) || scene_.LastFailure(*pool);
+      return OlderVersion(lowest, state.version()) && (pool == &object_ || !suspect);
     });
     if (unexplained) findings_.reported_versions.push_back(lowest);
   }
 
-  // What went wrong with the last upgrade, unless a later one has succeeded.
-  std::optional<std::string> LastFailure() const {
-    const Object* last = scene_.Latest(object_->name(), [](const Object* operation) {
-      const std::string& type = operation->As<Operation>().type();
-      return type == "UPGRADE_NODES" || type == "CREATE_NODE_POOL";
-    });
-    if (last != nullptr) {
-      const auto& state = last->As<Operation>();
-      return state.has_error() && state.type() == "UPGRADE_NODES" ? std::optional(state.error())
-                                                                  : std::nullopt;
-    }
-    const auto& upgrades = pool_.info().upgrades();
-    const std::string state = upgrades.empty() ? "" : upgrades.rbegin()->state();
-    return state == "FAILED" || state == "CANCELED" ? std::optional(state) : std::nullopt;
-  }
-
   LagEvidence EvidenceOfLag(bool catching_up) const {
-    LagEvidence evidence{
-        .pool_version = pool_.version(), .catching_up = catching_up, .most_skew = kMostSkew};
+    LagEvidence evidence{.pool_version = pool_.version(),
+                         .catching_up = catching_up,
+                         .since = scene_.LastDone("", "UPGRADE_MASTER"),
+                         .most_skew = kMostSkew};
+    const std::string oldest = OldestVersion(pool_.version(), findings_);
     for (const UpgradeInfo::Upgrade& upgrade : scene_.cluster.info().upgrades()) {
-      if (upgrade.state() != "SUCCEEDED" || !OlderVersion(pool_.version(), upgrade.to())) continue;
+      if (upgrade.state() != "SUCCEEDED" || !OlderVersion(oldest, upgrade.to())) continue;
       evidence.since = TimeIfKnown(upgrade.end());
-      evidence.exact = !OlderVersion(pool_.version(), upgrade.from());
-      return evidence;
+      evidence.exact = !OlderVersion(oldest, upgrade.from());
+      break;
     }
-    const Object* last = scene_.Latest("", [](const Object* operation) {
-      const auto& state = operation->As<Operation>();
-      return state.type() == "UPGRADE_MASTER" && !InFlight(operation) && !state.has_error();
-    });
-    if (last != nullptr) evidence.since = TimeIfKnown(last->As<Operation>().end());
+    // A pool can be made on an old version, and lags only from then.
+    const std::optional<absl::Time> created = scene_.LastDone(object_->name(), "CREATE_NODE_POOL");
+    if (evidence.since && created > evidence.since) {
+      evidence.since = created;
+      evidence.exact = true;
+    }
     return evidence;
   }
 
@@ -316,7 +348,7 @@ class PoolRule {
     v1::Counts& counts = findings_.counts;
     counts.set_desired(state.nodes_total());
     counts.set_failed(state.nodes_failed());
-    if (scene_.nodes) return;
+    if (HasNodes()) return;
     counts.set_total(state.nodes_total());
     counts.set_up_to_date(state.nodes_complete());
     counts.set_up_to_date_and_ready(state.nodes_complete());
@@ -330,7 +362,7 @@ class PoolRule {
     const bool paused =
         findings_.lag && !frozen_in_a_phase && !manual && pool_.auto_upgrade() &&
         PolicyForbids(scene_.cluster, findings_.lag->size() == v1::Lag::MINOR, scene_.view.now());
-    const bool made_good = scene_.nodes && !findings_.lag && !frozen_in_a_phase;
+    const bool made_good = HasNodes() && !findings_.lag && !frozen_in_a_phase;
     findings_
         .Add(codes::kUpgradeFailed,
              absl::StrCat("the last upgrade of ", name_,

@@ -115,6 +115,40 @@ TEST_F(Lag, ItsStartComesFromGkesRecordsWhenItWasNotSeen) {
   EXPECT_THAT(Web(), Is(v1::HELD, "PAUSED_BY_GOOGLE"));
 }
 
+TEST_F(Lag, BeginsNoEarlierThanThePool) {
+  g.LeaveWebBehind();
+  g.AddOperation("UPGRADE_MASTER", "", "DONE", 9000);
+  g.AddOperation("CREATE_NODE_POOL", "web", "DONE", 70);
+  EXPECT_EQ(FromProto(Web().lag().since()), Now() - absl::Hours(1));
+}
+
+TEST_F(Lag, APauseOfMinorUpgradesDoesNotExplainAPatch) {
+  g.pool_info = {{"pausedReason", {"SYSTEM_CONFIG"}},
+                 {"autoUpgradeStatus", {"MINOR_UPGRADE_PAUSED"}}};
+  g.LeaveWebBehind("1.31.5-gke.1");
+  EXPECT_THAT(Web(), Is(v1::HELD, "WAITING_FOR_GKE"));
+  g.LeaveWebBehind();
+  EXPECT_THAT(Web(), Is(v1::HELD, "PAUSED_BY_GOOGLE"));
+}
+
+TEST_F(Lag, AFailureIsFoundInUpgradeInfoAfterThePoolsVersionHasJumped) {
+  g.LeaveWebBehind();
+  g.web()["version"] = GkeProject::kNew;
+  g.OpenOnWeekendNights();
+  g.pool_info["upgradeDetails"] = json::array({{{"state", "FAILED"}, {"startType", "MANUAL"}}});
+  EXPECT_THAT(Web(), Is(v1::STALLED, "UPGRADE_FAILED"));
+}
+
+TEST(GkeFiles, OperationsThatFitTwoProjectsGiveUnknown) {
+  GkeProject project;
+  project.AddOperation("UPGRADE_NODES", "web");
+  json namesake = project.cluster();
+  namesake["selfLink"] = "https://gke.test/v1/projects/blog/locations/europe-west1/clusters/edge";
+  const std::string text = project.clusters.dump() + namesake.dump() + project.operations.dump();
+  EXPECT_THAT(JudgeText(text, "gkecluster/edge -n shop").verdicts(0),
+              Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
+}
+
 TEST_F(Lag, TheCauseChangesWithTheClockAlone) {
   g.LeaveWebBehind();
   g.policy()["dailyMaintenanceWindow"] = {{"startTime", "12:01"}};

@@ -88,7 +88,11 @@ TEST_F(GkeTrap, 04_ThePoolsVersionStaysAtTheTargetAfterAFailure) {
   g.AddOperation("UPGRADE_NODES", "web")["error"] = {{"code", 8}, {"message", "out of quota"}};
   nodes.erase(1);
   EXPECT_THAT(Web(), Is(v1::READY, "UPGRADE_FAILED"));
+  nodes = json::array({GkeNode("c", "batch", GkeProject::kNew)});
+  EXPECT_THAT(Web(), Is(v1::STALLED, "UPGRADE_FAILED"));
   nodes.clear();
+  g.cluster()["currentNodeVersion"] = GkeProject::kOld;
+  EXPECT_THAT(Ask("gkenodepool/edge/batch"), Is(v1::READY));
   EXPECT_THAT(Web(), Is(v1::STALLED, "UPGRADE_FAILED"));
   EXPECT_THAT(Said(Web(), "UPGRADE_FAILED"), HasSubstr("out of quota"));
 }
@@ -106,6 +110,7 @@ TEST_F(GkeTrap, 06_AutoUpgradeIsLeftOutWhenOff) {
   g.LeaveWebBehind();
   g.OpenOnWeekendNights();
   g.web()["management"] = json::object();
+  g.AddOperation("SET_LABELS", "", "RUNNING");
   EXPECT_THAT(Web(), Is(v1::HELD, "AUTO_UPGRADE_OFF"));
   EXPECT_EQ(NotBefore(), "none");
   EXPECT_EQ(Web().lag().hint(),
@@ -193,7 +198,9 @@ TEST_F(GkeTrap, 14_AnUpgradeThatRunsIsNotBlocked) {
 
 TEST_F(GkeTrap, 15_ReconcilingIsNotAlwaysAnUpgrade) {
   g.cluster()["status"] = "RECONCILING";
+  g.batch()["status"] = "RUNNING_WITH_ERROR";
   EXPECT_THAT(Blockers(Web()), ElementsAre("BEING_CHANGED"));
+  g.batch()["status"] = "RUNNING";
   g.web()["status"] = "RECONCILING";
   g.AddOperation("UPGRADE_NODES", "web", "RUNNING");
   EXPECT_THAT(Blockers(Cluster()), ElementsAre("BEING_CHANGED"));
