@@ -26,6 +26,7 @@ add_executable(rollcall_tests
   services/engine/waits_test.cc
   services/files/files_test.cc
   services/gke/polling_test.cc
+  services/kube/cluster_watch_test.cc
   services/kube/kubeconfig_test.cc
   services/kube/watch_test.cc
   services/providers/cluster_api/explanations_test.cc

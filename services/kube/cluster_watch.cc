@@ -73,6 +73,38 @@ Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& runni
   return plan;
 }
 
+// A server that is starting leaves CRDs out of discovery, with no error. To believe it would be to
+// report all their objects as deleted, so an absence counts only if the server was ready, and if a
+// collection that is being watched really answers 404.
+absl::StatusOr<Discovered> DiscoverWarily(Api& api, const std::vector<Collection>& running,
+                                          const Subscriber& subscriber) {
+  const absl::Status readiness = api.Get("/readyz").status();
+  ASSIGN_OR_RETURN(Discovered discovered, Discover(api, [&subscriber](const std::string& group) {
+                     return subscriber.WantsGroup(group);
+                   }));
+  for (const auto& [group, kind] : subscriber.Expected()) {
+    if (absl::IsUnavailable(readiness))
+      discovered.failed_groups.try_emplace(group, "the API server is not ready");
+  }
+  for (const Collection& collection : running) {
+    Collection everywhere = collection;
+    everywhere.ns.clear();
+    if (absl::c_linear_search(discovered.collections, everywhere)) continue;
+    const absl::Status probe = api.Get(collection.Path() + "?limit=1").status();
+    const bool gone = absl::IsNotFound(probe) || absl::IsPermissionDenied(probe);
+    if (!gone || absl::IsUnavailable(readiness))
+      discovered.failed_groups.try_emplace(collection.group, "discovery is incomplete");
+  }
+  return discovered;
+}
+
+std::vector<Collection> CollectionsOf(const std::vector<std::shared_ptr<Reflector>>& reflectors) {
+  std::vector<Collection> collections;
+  collections.reserve(reflectors.size());
+  for (const auto& reflector : reflectors) collections.push_back(reflector->collection());
+  return collections;
+}
+
 }  // namespace
 
 ClusterWatch::ClusterWatch(Credentials& credentials, std::vector<std::string> namespaces,
@@ -116,9 +148,10 @@ void ClusterWatch::Run() {
     mutex_.Lock();
     must_discover_ = false;
     ++discoveries_begun_;
+    const std::vector<Collection> running = CollectionsOf(reflectors_);
     mutex_.Unlock();
-    const absl::StatusOr<Discovered> discovered = Discover(
-        discovery_api_, [this](const std::string& group) { return subscriber_.WantsGroup(group); });
+    const absl::StatusOr<Discovered> discovered =
+        DiscoverWarily(discovery_api_, running, subscriber_);
     if (discovery_api_.http().closed()) return;
     bool changed = discovered.ok() && Adopt(*discovered);
     {
@@ -141,7 +174,8 @@ void ClusterWatch::Run() {
     const auto wanted = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
       return must_discover_ || stopping_;
     };
-    const absl::Duration longest = discovered.ok() ? timings_.discovery : timings_.first_retry * 4;
+    const bool whole = discovered.ok() && discovered->failed_groups.empty();
+    const absl::Duration longest = whole ? timings_.discovery : timings_.first_retry * 4;
     mutex_.AwaitWithTimeout(absl::Condition(&wanted), std::min(delay.Next(), longest));
     if (stopping_) return;
   }
@@ -152,8 +186,7 @@ bool ClusterWatch::Adopt(const Discovered& discovered) {
   Reflectors before = reflectors_;
   const std::string unwatched_before = unwatched_.SerializeAsString();
   mutex_.Unlock();
-  std::vector<Collection> running;
-  for (const auto& reflector : before) running.push_back(reflector->collection());
+  const std::vector<Collection> running = CollectionsOf(before);
   Plan plan = MakePlan(discovered, running, namespaces_, subscriber_);
   if (plan.watch == running && plan.unwatched.SerializeAsString() == unwatched_before) return false;
 
