@@ -31,8 +31,9 @@ absl::Status StatusOf(const v1::WaitForReadyResponse& last) {
 
 template <typename Response>
 void Reply(grpc::ServerUnaryReactor& reactor, Response& response, absl::StatusOr<Response> result) {
-  if (result.ok()) response = *std::move(result);
-  reactor.Finish(ToGrpc(result.status()));
+  const grpc::Status status = ToGrpc(result.status());
+  if (status.ok()) response = *std::move(result);
+  reactor.Finish(status);
 }
 
 class WaitStream final : public Stream<WaitReactor, v1::WaitForReadyResponse>,

@@ -196,9 +196,11 @@ class PartAssessor {
     for (const Object* object : holdings.objects)
       seen.insert(FullName(RefTo("", object->record())));
     const auto& departed = source.departed(machines);
-    for (auto record = departed.rbegin(); record != departed.rend(); ++record) {
-      if (!Picks(source, **record) || !seen.insert(FullName(RefTo("", **record))).second) continue;
-      Take(JudgeDeparted(providers_, View(source, now_), **record, part_.demands), true);
+    // The newest first, since a name may have had several holders.
+    for (size_t i = departed.size(); i > 0; --i) {
+      const v1::Record& record = *departed[i - 1];
+      if (!Picks(source, record) || !seen.insert(FullName(RefTo("", record))).second) continue;
+      Take(JudgeDeparted(providers_, View(source, now_), record, part_.demands), true);
     }
     if (!seen.empty() && !target_.name().empty()) return;
 
