@@ -78,12 +78,12 @@ Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& runni
 // collection that is being watched really answers 404.
 absl::StatusOr<Discovered> DiscoverWarily(Api& api, const std::vector<Collection>& running,
                                           const Subscriber& subscriber) {
-  const absl::Status readiness = api.Get("/readyz").status();
+  const bool unready = absl::IsUnavailable(api.Get("/readyz").status());
   ASSIGN_OR_RETURN(Discovered discovered, Discover(api, [&subscriber](const std::string& group) {
                      return subscriber.WantsGroup(group);
                    }));
-  for (const auto& [group, kind] : subscriber.Expected()) {
-    if (absl::IsUnavailable(readiness))
+  if (unready) {
+    for (const auto& [group, kind] : subscriber.Expected())
       discovered.failed_groups.try_emplace(group, "the API server is not ready");
   }
   for (const Collection& collection : running) {
@@ -92,7 +92,7 @@ absl::StatusOr<Discovered> DiscoverWarily(Api& api, const std::vector<Collection
     if (absl::c_linear_search(discovered.collections, everywhere)) continue;
     const absl::Status probe = api.Get(collection.Path() + "?limit=1").status();
     const bool gone = absl::IsNotFound(probe) || absl::IsPermissionDenied(probe);
-    if (!gone || absl::IsUnavailable(readiness))
+    if (!gone || unready)
       discovered.failed_groups.try_emplace(collection.group, "discovery is incomplete");
   }
   return discovered;

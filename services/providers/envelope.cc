@@ -18,10 +18,7 @@ std::string UidOr(const Json& uid, Kind kind, absl::string_view ns, absl::string
 
 template <typename Keep>
 void ReadPairs(const Json& map, const Keep& keep, Pairs& pairs) {
-  auto fields = map.Fields();
-  std::stable_sort(fields.begin(), fields.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
-  for (const auto& [key, json] : fields) {
+  for (const auto& [key, json] : SortedFields(map)) {
     std::string value = json.String();
     if (!keep(key, value)) continue;
     v1::Record::Pair& pair = *pairs.Add();
@@ -52,6 +49,18 @@ std::pair<absl::string_view, absl::string_view> SplitApiVersion(absl::string_vie
   return {api_version.substr(0, slash), api_version.substr(slash + 1)};
 }
 
+std::vector<std::pair<absl::string_view, Json>> SortedFields(const Json& map) {
+  auto fields = map.Fields();
+  std::stable_sort(fields.begin(), fields.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  return fields;
+}
+
+void ReadLabels(const Json& map, v1::Record& record) {
+  const auto all = [](absl::string_view /*key*/, absl::string_view /*value*/) { return true; };
+  ReadPairs(map, all, *record.mutable_labels());
+}
+
 v1::Record ReadEnvelope(const Json& object, const KindInfo& kind) {
   const Json metadata = object["metadata"];
   v1::Record record;
@@ -69,8 +78,7 @@ v1::Record ReadEnvelope(const Json& object, const KindInfo& kind) {
   record.set_deleting_since(metadata["deletionTimestamp"].Seconds());
   record.set_generation(metadata["generation"].Int());
   ReadOwner(metadata["ownerReferences"], record);
-  const auto all = [](absl::string_view /*key*/, absl::string_view /*value*/) { return true; };
-  ReadPairs(metadata["labels"], all, *record.mutable_labels());
+  ReadLabels(metadata["labels"], record);
   if (IsPool(record)) {
     ReadPairs(metadata["annotations"], IsShortAnnotation, *record.mutable_annotations());
   }

@@ -7,6 +7,7 @@
 #include "clients/cli/commands/listing.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/output/table.h"
+#include "clients/cli/output/verdicts.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
 
@@ -30,9 +31,7 @@ std::string Notes(const v1::Verdict& pool) {
 }
 
 std::string Render(const v1::ListLagResponse& response) {
-  const bool with_source = absl::c_any_of(response.pools(), [&response](const v1::Verdict& pool) {
-    return pool.object().source() != response.pools(0).object().source();
-  });
+  const bool with_source = SpansSources(response.pools());
   Table table({"SOURCE", "NAMESPACE", "CLUSTER", "POOL", "VERSION", "CONTROL PLANE", "BEHIND",
                "FOR", "NOT BEFORE", "WHY"});
   std::string notes;

@@ -68,12 +68,6 @@ std::string Title(const v1::ObjectRef& object, bool with_source) {
   return Printable(title);
 }
 
-bool SpansSources(const Verdicts& verdicts) {
-  return absl::c_any_of(verdicts, [&verdicts](const v1::Verdict& verdict) {
-    return verdict.object().source() != verdicts[0].object().source();
-  });
-}
-
 std::string JoinPresent(std::vector<std::string> parts, absl::string_view separator) {
   std::erase(parts, "");
   return absl::StrJoin(parts, separator);
@@ -156,6 +150,12 @@ std::string MachineTable(const v1::Verdict& verdict, absl::Time now) {
 }
 
 }  // namespace
+
+bool SpansSources(const Verdicts& verdicts) {
+  return absl::c_any_of(verdicts, [&verdicts](const v1::Verdict& verdict) {
+    return verdict.object().source() != verdicts[0].object().source();
+  });
+}
 
 std::string ProgressLine(const v1::WaitForReadyResponse& response, Steps steps,
                          const Style& style) {

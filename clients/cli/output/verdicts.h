@@ -9,6 +9,9 @@ namespace rollcall::cli {
 
 // Verdicts as text for people. Everything that came from a cluster is made printable.
 
+// Whether names need their source beside them to be told apart.
+bool SpansSources(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts);
+
 // "PROGRESSING  2/4 up to date and ready   v1.31.4 → v1.32.1   machine a is draining", with no
 // newline. The first blocker is part of it, unless it is an ordinary step of a rollout and those
 // are left out.

@@ -10,6 +10,7 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
+#include "services/providers/envelope.h"
 
 namespace rollcall::gke {
 namespace {
@@ -61,22 +62,6 @@ void SetOwner(Kind kind, const std::string& name, const std::string& uid, v1::Re
   owner.set_kind(std::string(kind.name));
   owner.set_name(name);
   owner.set_uid(uid);
-}
-
-// Sorted, because the API gives a map in any order.
-std::vector<std::pair<absl::string_view, Json>> SortedFields(const Json& map) {
-  auto fields = map.Fields();
-  std::stable_sort(fields.begin(), fields.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
-  return fields;
-}
-
-void ReadLabels(const Json& map, v1::Record& record) {
-  for (const auto& [key, value] : SortedFields(map)) {
-    v1::Record::Pair& label = *record.add_labels();
-    label.set_key(std::string(key));
-    label.set_value(value.String());
-  }
 }
 
 template <typename Payload>

@@ -169,11 +169,15 @@ Finding& ReportWork(const Code& code, const std::string& summary, const Object& 
                          " --location ", ShellQuote(object->location())));
 }
 
+bool UpgradesControlPlane(const Object* operation) {
+  return operation != nullptr && operation->As<Operation>().type() == "UPGRADE_MASTER";
+}
+
 void CheckControlPlane(const Scene& scene, Findings& findings) {
   const std::string name = ShortName(scene.object.record());
   CheckStatus<Cluster>(scene.object, name, findings);
   const Object* operation = scene.Latest("", InFlight);
-  if (operation != nullptr && operation->As<Operation>().type() == "UPGRADE_MASTER") {
+  if (UpgradesControlPlane(operation)) {
     ReportWork(codes::kControlPlaneUpgrading, "the control plane of " + name + " is being upgraded",
                scene.object, operation, findings);
     return;
@@ -226,8 +230,7 @@ class PoolRule {
     if (working) ReportUpgrade(operation);
     if (failure) ReportFailure(*failure, working);
     if (findings_.lag && findings_.lag->cause().empty()) {
-      if (const Object* work = scene_.Latest("", InFlight);
-          work != nullptr && work->As<Operation>().type() == "UPGRADE_MASTER") {
+      if (UpgradesControlPlane(scene_.Latest("", InFlight))) {
         findings_.lag->set_cause("its control plane is being upgraded");
       } else {
         ExplainLag(scene_.object, object_, scene_.view.now(), findings_);
@@ -279,9 +282,8 @@ class PoolRule {
   void GuessAtNodes() {
     const std::string& lowest = scene_.cluster.node_version();
     const bool unexplained = absl::c_all_of(scene_.pools, [&](const Object* pool) {
-      const auto& state = pool->As<NodePool>();
-      const bool suspect = scene_.IsAtWork(*pool) || scene_.LastFailure(*pool);
-      return OlderVersion(lowest, state.version()) && (pool == &object_ || !suspect);
+      if (!OlderVersion(lowest, pool->As<NodePool>().version())) return false;
+      return pool == &object_ || (!scene_.IsAtWork(*pool) && !scene_.LastFailure(*pool));
     });
     if (unexplained) findings_.reported_versions.push_back(lowest);
   }
