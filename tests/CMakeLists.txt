@@ -10,7 +10,8 @@ add_compile_options(-O0 ${ROLLCALL_WARNINGS})
 rollcall_library(test_support
   SOURCES support/api_server.cc support/cluster_api_objects.cc support/environment.cc
           support/fake_gke.cc support/fake_server.cc
-          support/judging.cc support/process.cc support/simulation.cc
+          support/judging.cc support/karpenter_objects.cc support/openshift_objects.cc
+          support/process.cc support/simulation.cc support/snapshot.cc
   PUBLIC rollcall::cli rollcall::sqlite_store GTest::gmock nlohmann_json::nlohmann_json
   PRIVATE PkgConfig::httplib OpenSSL::Crypto)
 set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
@@ -22,6 +23,7 @@ add_executable(rollcall_tests
   clients/output_test.cc
   services/collector/collector_test.cc
   services/common/common_test.cc
+  services/engine/capacity_test.cc
   services/engine/history_test.cc
   services/engine/waits_test.cc
   services/files/files_test.cc
@@ -30,23 +32,37 @@ add_executable(rollcall_tests
   services/kube/kubeconfig_test.cc
   services/kube/watch_test.cc
   services/providers/cluster_api/explanations_test.cc
-  services/providers/cluster_api/recordings_test.cc
   services/providers/cluster_api/traps_test.cc
   services/providers/gke/lag_test.cc
   services/providers/gke/schedule_test.cc
   services/providers/gke/traps_test.cc
+  services/providers/karpenter/budgets_test.cc
+  services/providers/karpenter/deployment_test.cc
+  services/providers/karpenter/traps_test.cc
+  services/providers/nodes/groups_test.cc
+  services/providers/openshift/explanations_test.cc
+  services/providers/openshift/traps_test.cc
+  services/providers/recordings_test.cc
   services/server/server_test.cc
   services/verdicts/verdicts_test.cc
   storage/sqlite_store_test.cc)
 target_link_libraries(rollcall_tests PRIVATE
-  rollcall::test_support rollcall::gke rollcall::server rollcall::sync_link rollcall::rpc GTest::gmock_main)
+  rollcall::test_support rollcall::gke rollcall::karpenter rollcall::server rollcall::sync_link rollcall::rpc GTest::gmock_main)
 gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
 
 # One process for all, since they share an API server that takes seconds to start.
-add_executable(rollcall_e2e e2e/main.cc e2e/cluster_api_test.cc e2e/credentials_test.cc e2e/fixture.cc)
+add_executable(rollcall_e2e
+  e2e/cluster_api_test.cc e2e/credentials_test.cc e2e/fixture.cc e2e/main.cc e2e/providers_test.cc)
 target_link_libraries(rollcall_e2e PRIVATE rollcall::test_support)
 add_test(NAME EndToEnd COMMAND rollcall_e2e)
 set_tests_properties(EndToEnd PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 COST 100)
+
+# Apart, because it needs other projects' CRDs, and is skipped where they are not at hand.
+add_executable(rollcall_schemas e2e/main.cc e2e/schemas_test.cc)
+target_link_libraries(rollcall_schemas PRIVATE rollcall::test_support)
+add_dependencies(rollcall_schemas rollcall_tests)
+add_test(NAME UpstreamSchemas COMMAND rollcall_schemas)
+set_tests_properties(UpstreamSchemas PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 COST 50)
 
 add_test(NAME Demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:rollcall> 50)
 set_tests_properties(Demo PROPERTIES TIMEOUT 180)

@@ -1,6 +1,7 @@
 rollcall_library(cli
   SOURCES backend.cc flags.cc signals.cc targets.cc
-          commands/collect.cc commands/history.cc commands/lag.cc commands/listing.cc
+          commands/capacity.cc commands/collect.cc commands/history.cc commands/lag.cc
+          commands/listing.cc
           commands/record.cc commands/replay.cc commands/serve.cc
           commands/sources.cc commands/status.cc commands/wait.cc
           output/console.cc output/progress.cc output/table.cc output/verdicts.cc

@@ -7,6 +7,7 @@
 
 #include "clients/local/local_clients.h"
 #include "services/collector/feeds/gke_feed.h"
+#include "services/collector/feeds/grouping_feed.h"
 #include "services/collector/feeds/kube_feed.h"
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
@@ -72,8 +73,11 @@ absl::StatusOr<kube::Config> LoadKubeconfig(const Flags& flags) {
   return kube::LoadConfig(kube::ConfigSearch::FromEnvironment(flags.kubeconfig, flags.context));
 }
 
-absl::StatusOr<std::vector<std::string>> WatchedNamespaces(const Flags& flags) {
-  return Normalize(flags.all_namespaces ? std::vector<std::string>() : flags.namespaces);
+absl::StatusOr<Interest> InterestOf(const Flags& flags) {
+  Interest interest;
+  if (flags.all_namespaces) return interest;
+  ASSIGN_OR_RETURN(interest.namespaces, Normalize(flags.namespaces));
+  return interest;
 }
 
 absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const Flags& flags,
@@ -87,7 +91,8 @@ absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const Flags& flags,
   ASSIGN_OR_RETURN(const std::vector<Document> documents, ReadDocuments(flags.files));
   ASSIGN_OR_RETURN(Recording recording, ReadRecording(documents, BuiltinProviders()));
   if (other_contents != nullptr) *other_contents = DescribeOtherContents(recording);
-  return Playback::Start(std::move(recording), BuiltinProviders(), RealClock().Now(), end);
+  return Playback::Start(std::move(recording), BuiltinProviders(), RealClock().Now(), end,
+                         flags.pool_label);
 }
 
 absl::StatusOr<Backend> Backend::Choose(const Flags& flags) {
@@ -110,13 +115,16 @@ absl::StatusOr<Backend> Backend::Choose(const Flags& flags) {
   if (!flags.source.empty() && backend.type_ != Type::kService) {
     return Invalid("--source picks among a service's sources; add --server HOST:PORT");
   }
+  if (!flags.pool_label.empty() && backend.type_ == Type::kService)
+    return Invalid("with a service, --pool-label belongs to 'rollcall collect'");
   if (backend.type_ == Type::kCluster) {
     ASSIGN_OR_RETURN(backend.config_, LoadKubeconfig(flags));
   }
   return backend;
 }
 
-absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> namespaces) {
+absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> namespaces,
+                                                      std::vector<KindInfo> targets) {
   if (type_ == Type::kService) return Connect({.server = server_});
   if (type_ == Type::kFiles) {
     ASSIGN_OR_RETURN(std::unique_ptr<Playback> playback, OpenFiles(*flags_, &other_contents_));
@@ -126,14 +134,19 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> n
     ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed, OpenGkeFeed(*flags_, absl::Seconds(10)));
     return NewDirectClient("gke", std::move(feed), BuiltinProviders(), RealClock());
   }
-  ASSIGN_OR_RETURN(namespaces, Normalize(std::move(namespaces)));
+  Interest interest{.targets = std::move(targets),
+                    .follows_evidence = true,
+                    .default_namespace = flags_->namespaces.empty() ? config_.ns : ""};
+  ASSIGN_OR_RETURN(interest.namespaces, Normalize(std::move(namespaces)));
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
-                   NewKubeFeed(config_, std::move(namespaces), BuiltinProviders(), RealClock()));
-  return NewDirectClient(config_.context, std::move(feed), BuiltinProviders(), RealClock());
+                   NewKubeFeed(config_, std::move(interest), BuiltinProviders(), RealClock()));
+  return NewDirectClient(config_.context, WithNodeGroups(std::move(feed), flags_->pool_label),
+                         BuiltinProviders(), RealClock());
 }
 
 absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictRequest& question) {
-  std::vector<std::string> namespaces;
+  std::set<std::string> namespaces;
+  std::vector<KindInfo> targets;
   for (const v1::Target& target : question.targets()) {
     ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds,
                      BuiltinProviders().ResolveKind(target.kind(), target.group()));
@@ -144,9 +157,11 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictReques
                          ? " is not in the GKE API; drop --gke"
                          : " is not in a Kubernetes API; add --gke projects/PROJECT");
     }
-    namespaces.push_back(target.namespace_());
+    const bool left_open = target.namespace_().empty() && !flags_->all_namespaces;
+    namespaces.insert(left_open ? config_.ns : target.namespace_());
+    targets.insert(targets.end(), kinds.begin(), kinds.end());
   }
-  return Open(std::move(namespaces));
+  return Open({namespaces.begin(), namespaces.end()}, std::move(targets));
 }
 
 }  // namespace rollcall::cli

@@ -7,6 +7,7 @@
 #include "clients/cli/flags.h"
 #include "clients/local/playback.h"
 #include "rollcall/client.h"
+#include "services/collector/feeds/subscription.h"
 #include "services/kube/kubeconfig.h"
 
 namespace rollcall::cli {
@@ -24,8 +25,10 @@ class Backend {
   // The kubeconfig's for a cluster, as with kubectl. Otherwise empty, which means any.
   std::string default_namespace() const { return type_ == Type::kCluster ? config_.ns : ""; }
 
-  // A cluster is watched only in `namespaces`; an empty name among them means all.
-  absl::StatusOr<std::unique_ptr<Client>> Open(std::vector<std::string> namespaces);
+  // A cluster is watched in `namespaces`, where an empty name means all, and elsewhere only as far
+  // as the rules need. With `targets`, only for their rules.
+  absl::StatusOr<std::unique_ptr<Client>> Open(std::vector<std::string> namespaces,
+                                               std::vector<KindInfo> targets = {});
   absl::StatusOr<std::unique_ptr<Client>> Open(const v1::GetVerdictRequest& question);
 
   // After Open(), says what the files hold that is not a pool. Empty if nothing.
@@ -50,8 +53,8 @@ absl::StatusOr<std::unique_ptr<Feed>> OpenGkeFeed(const Flags& flags, absl::Dura
 
 absl::StatusOr<kube::Config> LoadKubeconfig(const Flags& flags);
 
-// The namespaces that a collector or recorder is to watch; none means all.
-absl::StatusOr<std::vector<std::string>> WatchedNamespaces(const Flags& flags);
+// What a collector or recorder is to watch.
+absl::StatusOr<Interest> InterestOf(const Flags& flags);
 
 const Clock& RealClock();
 

@@ -46,6 +46,10 @@ void AddCluster(Section& data, Flags& flags) {
   data.Add("--context", flags.context, "NAME", "The kubeconfig's context");
 }
 
+void AddPoolLabel(Section& data, Flags& flags) {
+  data.Add("--pool-label", flags.pool_label, "KEY", "Make node groups by this label of Nodes");
+}
+
 void AddGke(CLI::App& command, Flags& flags) {
   Section gke(command, "GKE");
   gke.Repeated("--gke", flags.gke, "projects/P[/locations/L]", "Poll the GKE API; may be repeated")
@@ -72,6 +76,7 @@ void AddData(CLI::App& command, Flags& flags) {
   data.Add("--source", flags.source, "GLOB", "With a service, only these sources");
   AddFiles(data, flags);
   AddCluster(data, flags);
+  AddPoolLabel(data, flags);
   AddGke(command, flags);
 }
 
@@ -106,6 +111,14 @@ void AddRequirements(CLI::App& command, Flags& flags) {
       ->delimiter(',');
   require.Add("--stall-after", flags.stall_after, "DURATION",
               "STALLED after this long without progress (15m)");
+}
+
+void AddPoolFilter(CLI::App& command, Flags& flags) {
+  Section filter(command, "Options");
+  filter.Repeated("-n,--namespace", flags.namespaces, "NAME",
+                  "Only this namespace, or GKE project");
+  filter.Switch("-A,--all-namespaces", flags.all_namespaces, "Every namespace (the default)");
+  filter.Add("-l,--selector", flags.selector, "SELECTOR", "Only pools with these labels");
 }
 
 void AddOutput(CLI::App& command, Flags& flags) {
@@ -163,17 +176,28 @@ void AddQuestions(CLI::App& app, Flags& flags) {
                  "--max-lag 3d");
   Section gate(lag, "Options");
   gate.Add("--max-lag", flags.max_lag, "DURATION", "Exit 1 if a pool has lagged this long");
-  gate.Repeated("-n,--namespace", flags.namespaces, "NAME", "Only this namespace, or GKE project");
-  gate.Switch("-A,--all-namespaces", flags.all_namespaces, "Every namespace (the default)");
-  gate.Add("-l,--selector", flags.selector, "SELECTOR", "Only pools with these labels");
+  AddPoolFilter(lag, flags);
 
-  for (CLI::App* command : {&wait, &status, &history, &sources, &replay, &lag})
+  CLI::App& capacity = AddCommand(
+      app, flags, "capacity", RunCapacity, "Count desired and ready machines by role and zone",
+      "  rollcall capacity\n  rollcall capacity --expect worker=4 --expect infra=3");
+  Section counting(capacity, "Options");
+  counting
+      .Repeated("--expect", flags.expect, "ROLE=N", "Exit 1 unless each cluster has just these")
+      ->delimiter(',');
+  counting.Add("--role", flags.role, "ROLE", "Only pools of this role");
+  counting.Add("--cluster", flags.cluster, "NAME", "Only this workload cluster");
+  AddPoolFilter(capacity, flags);
+
+  for (CLI::App* command : {&wait, &status, &history, &sources, &replay, &lag, &capacity})
     AddOutput(*command, flags);
   for (CLI::App* command : {&wait, &status, &history, &replay}) AddTargets(*command, flags);
   for (CLI::App* command : {&wait, &status, &replay}) AddRequirements(*command, flags);
-  for (CLI::App* command : {&wait, &status, &history, &sources, &lag}) AddData(*command, flags);
+  for (CLI::App* command : {&wait, &status, &history, &sources, &lag, &capacity})
+    AddData(*command, flags);
   Section files(replay, "Where the data comes from");
   AddFiles(files, flags);
+  AddPoolLabel(files, flags);
 }
 
 void AddWatching(CLI::App& command, Flags& flags) {
@@ -218,6 +242,7 @@ void AddDaemons(CLI::App& app, Flags& flags) {
   collecting.Repeated("-f,--file", flags.files, "FILE", "Play files instead of watching a cluster");
   collecting.Add("--speed", flags.speed, "FACTOR",
                  "Play a recording as if live, this many times faster");
+  AddPoolLabel(collecting, flags);
   AddWatching(collect, flags);
   AddGke(collect, flags);
 }

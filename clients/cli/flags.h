@@ -24,6 +24,7 @@ struct Flags {
   std::string now;
   std::string kubeconfig;
   std::string context;
+  std::string pool_label;
   std::vector<std::string> gke;
   std::string gke_endpoint;
   std::string gke_interval;
@@ -38,6 +39,7 @@ struct Flags {
   std::string selector;
   bool all = false;
   std::string location;
+  std::string cluster;
   std::string source;
 
   // What is required of it.
@@ -67,6 +69,7 @@ struct Flags {
   std::string listen = "127.0.0.1:7655";
   std::vector<std::string> links;
   std::string max_lag;
+  std::vector<std::string> expect;
   double speed = 0;
   bool rebuilt = false;
 

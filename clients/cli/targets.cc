@@ -111,11 +111,10 @@ absl::StatusOr<v1::Requirements> ParseRequirements(const Flags& flags, const Pro
 
 }  // namespace
 
-absl::StatusOr<std::string> NamespaceOf(const Flags& flags, const std::string& fallback) {
+absl::StatusOr<std::string> NamespaceOf(const Flags& flags) {
   if (flags.namespaces.size() > 1)
     return Invalid("-n can be given once; write other targets as KIND/NAMESPACE/NAME");
-  if (flags.all_namespaces) return "";
-  return flags.namespaces.empty() ? fallback : flags.namespaces[0];
+  return flags.all_namespaces || flags.namespaces.empty() ? "" : flags.namespaces[0];
 }
 
 absl::StatusOr<v1::GetVerdictRequest> ParseQuestion(const Flags& flags,
@@ -124,9 +123,16 @@ absl::StatusOr<v1::GetVerdictRequest> ParseQuestion(const Flags& flags,
   v1::Target base;
   base.set_source(flags.source);
   base.set_location(flags.location);
-  ASSIGN_OR_RETURN(*base.mutable_namespace_(), NamespaceOf(flags, default_namespace));
+  ASSIGN_OR_RETURN(*base.mutable_namespace_(), NamespaceOf(flags));
   v1::GetVerdictRequest request;
   RETURN_IF_ERROR(ParseTargets(flags, base, providers, *request.mutable_targets()));
+  for (v1::Target& target : *request.mutable_targets()) {
+    ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, providers.ResolveKind(target.kind(), ""));
+    const bool has_home =
+        absl::c_any_of(kinds, [](const KindInfo& k) { return !k.home_namespace.empty(); });
+    if (target.namespace_().empty() && !flags.all_namespaces && !has_home)
+      target.set_namespace_(default_namespace);
+  }
   ASSIGN_OR_RETURN(*request.mutable_requirements(), ParseRequirements(flags, providers));
   RETURN_IF_ERROR(Query::Parse(request.targets(), request.requirements(), providers).status());
   return request;

@@ -80,6 +80,10 @@ class RemoteClient final : public Client {
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
     return Call(&Stub::ListLag, request);
   }
+  absl::StatusOr<v1::ListCapacityResponse> ListCapacity(
+      const v1::ListCapacityRequest& request) override {
+    return Call(&Stub::ListCapacity, request);
+  }
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) override {
     return Call(&Stub::ListHistory, request);

@@ -1,7 +1,5 @@
 #include <deque>
 
-#include <absl/algorithm/container.h>
-
 #include "clients/local/local_clients.h"
 #include "services/collector/uplink.h"
 #include "services/common/status_macros.h"
@@ -88,10 +86,7 @@ std::optional<absl::Status> ListingOutcome(const Source& source) {
     return absl::UnavailableError(
         absl::StrCat("cannot read ", source.name(), ": ", coverage.problem()));
   }
-  const auto listing = [](const v1::ScopeCoverage& scope) {
-    return scope.status() == v1::ScopeCoverage::LISTING;
-  };
-  if (absl::c_any_of(coverage.scopes(), listing)) return std::nullopt;
+  if (IsListing(coverage)) return std::nullopt;
   return absl::OkStatus();
 }
 
@@ -121,6 +116,10 @@ class DirectClient final : public Client {
   }
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
     return AskOnceListed([&request](Engine& engine) { return engine.ListLag(request); });
+  }
+  absl::StatusOr<v1::ListCapacityResponse> ListCapacity(
+      const v1::ListCapacityRequest& request) override {
+    return AskOnceListed([&request](Engine& engine) { return engine.ListCapacity(request); });
   }
   absl::StatusOr<v1::ListSourcesResponse> ListSources(
       const v1::ListSourcesRequest& request) override {

@@ -72,6 +72,12 @@ class FileClient final : public Client {
     return playback_->engine().ListLag(request);
   }
 
+  absl::StatusOr<v1::ListCapacityResponse> ListCapacity(
+      const v1::ListCapacityRequest& request) override {
+    playback_->PlayAll();
+    return playback_->engine().ListCapacity(request);
+  }
+
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) override {
     playback_->PlayAll();

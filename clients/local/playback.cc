@@ -1,5 +1,6 @@
 #include "clients/local/playback.h"
 
+#include "services/collector/feeds/grouping_feed.h"
 #include "services/common/status_macros.h"
 #include "storage/sqlite/sqlite_store.h"
 
@@ -8,7 +9,8 @@ namespace rollcall {
 absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
                                                           const Providers& providers,
                                                           absl::Time now,
-                                                          std::optional<absl::Time> end) {
+                                                          std::optional<absl::Time> end,
+                                                          const std::string& pool_label) {
   std::unique_ptr<Playback> playback(
       new Playback(providers, recording.Start().value_or(end.value_or(now)), end));
   ASSIGN_OR_RETURN(playback->store_, OpenMemoryStore());
@@ -20,8 +22,8 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
   options.hello.set_local(true);
   auto feed = std::make_unique<FileFeed>(std::move(recording.events));
   playback->feed_ = feed.get();
-  playback->collector_ =
-      std::make_unique<Collector>(std::move(options), std::move(feed), playback->clock_);
+  playback->collector_ = std::make_unique<Collector>(
+      std::move(options), WithNodeGroups(std::move(feed), pool_label), playback->clock_);
   playback->link_ = std::make_unique<SteppedLink>(*playback->collector_, *playback->engine_, "");
   playback->link_->Settle();
   return playback;

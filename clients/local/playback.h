@@ -17,7 +17,8 @@ class Playback {
   // at the last event.
   static absl::StatusOr<std::unique_ptr<Playback>> Start(Recording recording,
                                                          const Providers& providers, absl::Time now,
-                                                         std::optional<absl::Time> end);
+                                                         std::optional<absl::Time> end,
+                                                         const std::string& pool_label = "");
 
   bool done() const { return done_; }
   size_t size() const { return feed_->size(); }

@@ -26,6 +26,8 @@ class Client {
       const v1::GetVerdictRequest& request) = 0;
   virtual absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) = 0;
   virtual absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) = 0;
+  virtual absl::StatusOr<v1::ListCapacityResponse> ListCapacity(
+      const v1::ListCapacityRequest& request) = 0;
   virtual absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) = 0;
   virtual absl::StatusOr<v1::ListSourcesResponse> ListSources(

@@ -4,7 +4,7 @@ rollcall_library(collector
   PRIVATE spdlog::spdlog)
 
 rollcall_library(feeds
-  SOURCES feeds/file_feed.cc feeds/gke_feed.cc feeds/kube_feed.cc
+  SOURCES feeds/file_feed.cc feeds/gke_feed.cc feeds/grouping_feed.cc feeds/kube_feed.cc
           feeds/recorder.cc feeds/subscription.cc
   PUBLIC rollcall::collector rollcall::files rollcall::kube rollcall::gke_client
-  PRIVATE rollcall::gke spdlog::spdlog)
+  PRIVATE rollcall::gke rollcall::nodes spdlog::spdlog)

@@ -20,6 +20,11 @@ inline v1::Scope NewScope(const std::string& group, const std::string& kind,
   return scope;
 }
 
+template <typename Kind>
+v1::Scope ScopeOf(const Kind& kind) {
+  return NewScope(std::string(kind.group), std::string(kind.name), "");
+}
+
 // Takes what a feed sees. A scope without a kind stands for the whole source. Any thread may call.
 class Observer {
  public:

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "services/common/status_macros.h"
+#include "services/engine/capacity.h"
 
 namespace rollcall {
 namespace {
@@ -14,6 +15,7 @@ constexpr absl::Duration kTick = absl::Milliseconds(200);
 
 Engine::Engine(Store& store, const Providers& providers, const Clock& clock, EngineOptions options)
     : store_(store),
+      providers_(providers),
       clock_(clock),
       fleet_(std::move(options.links)),
       ingest_(fleet_, store, clock),
@@ -90,9 +92,14 @@ absl::StatusOr<v1::ListLagResponse> Engine::ListLag(const v1::ListLagRequest& re
   return rollcall::ListLag(pools_, request, clock_.Now());
 }
 
+absl::StatusOr<v1::ListCapacityResponse> Engine::ListCapacity(
+    const v1::ListCapacityRequest& request) const {
+  return rollcall::ListCapacity(pools_, request, clock_.Now());
+}
+
 absl::StatusOr<v1::ListSourcesResponse> Engine::ListSources(
     const v1::ListSourcesRequest& request) const {
-  return rollcall::ListSources(fleet_, ingest_, request, clock_.Now());
+  return rollcall::ListSources(fleet_, ingest_, providers_, request, clock_.Now());
 }
 
 v1::WaitForReadyRequest AsSingleLook(const v1::GetVerdictRequest& request) {

@@ -37,6 +37,8 @@ class Engine {
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) const;
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) const;
+  absl::StatusOr<v1::ListCapacityResponse> ListCapacity(
+      const v1::ListCapacityRequest& request) const;
   absl::StatusOr<v1::ListSourcesResponse> ListSources(const v1::ListSourcesRequest& request) const;
 
  private:
@@ -47,6 +49,7 @@ class Engine {
   void SpreadChanges();
 
   Store& store_;
+  const Providers& providers_;
   const Clock& clock_;
   Fleet fleet_;
   Ingest ingest_;

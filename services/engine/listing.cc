@@ -50,6 +50,7 @@ std::string RankOf(const v1::Lag& lag, const std::string& position) {
 absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter) {
   PoolFilter parsed;
   parsed.filter_ = filter;
+  parsed.filter_.set_role(RoleNamed(filter.role()));
   ASSIGN_OR_RETURN(parsed.selector_, Selector::Parse(filter.selector()));
   return parsed;
 }
@@ -59,7 +60,8 @@ bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
   const auto fits = [](const std::string& wanted, const std::string& actual) {
     return wanted.empty() || wanted == actual;
   };
-  return fits(filter_.namespace_(), record.namespace_()) &&
+  if (verdict != nullptr && verdict->listed_elsewhere()) return false;
+  return (record.namespace_().empty() || fits(filter_.namespace_(), record.namespace_())) &&
          fits(filter_.cluster(), record.cluster()) &&
          (verdict == nullptr || fits(filter_.role(), verdict->role())) &&
          MatchesGlob(filter_.source(), source) && LabelsMatch(record, selector_);
@@ -138,6 +140,7 @@ absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLa
 }
 
 absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
+                                                    const Providers& providers,
                                                     const v1::ListSourcesRequest& request,
                                                     absl::Time now) {
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
@@ -150,7 +153,8 @@ absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const In
       response.set_next_page_token(EncodeToken("sources", response.sources(size - 1).name()));
       break;
     }
-    *response.add_sources() = Summarize(next->second, ingest, now);
+    providers.Summarize(next->second,
+                        *response.add_sources() = Summarize(next->second, ingest, now));
   }
   return response;
 }

@@ -38,6 +38,7 @@ absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLa
                                             absl::Time now);
 
 absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
+                                                    const Providers& providers,
                                                     const v1::ListSourcesRequest& request,
                                                     absl::Time now);
 

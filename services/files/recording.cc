@@ -19,6 +19,7 @@ struct RawEvent {
   std::optional<v1::Record> record;
   bool from_watch = false;
   bool deleted = false;
+  bool wanted = true;
   uint64_t version = 0;  // 0 if it has none.
   std::vector<std::string> missing_locations;
 };
@@ -97,7 +98,10 @@ class Reader {
         object["apiVersion"].exists() ? object["apiVersion"].String() : list_version;
     const std::string kind = object["kind"].exists() ? object["kind"].String() : list_kind;
     if (api_version.empty() || kind.empty()) return NotKubernetes();
-    event.record = providers_.Read(parser_, object, api_version, kind);
+    if (auto reading = providers_.Read(parser_, object, api_version, kind)) {
+      event.record = std::move(reading->record);
+      event.wanted = reading->wanted;
+    }
     if (!event.record) {
       ++recording_.passed_over[absl::StrCat(api_version, " ", kind)];
     } else if (event.record->name().empty()) {
@@ -156,6 +160,10 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
       event.removed.push_back(holder.uid);
     if (raw.deleted) {
       event.removed.push_back(raw.record->uid());
+    } else if (!raw.wanted) {
+      if (holder.uid == raw.record->uid()) event.removed.push_back(holder.uid);
+      holder = {"", raw.version};
+      event.unwanted.push_back(*std::move(raw.record));
     } else {
       holder = {raw.record->uid(), raw.version};
       event.put.push_back(*std::move(raw.record));

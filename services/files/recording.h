@@ -16,6 +16,7 @@ struct FileEvent {
   std::optional<absl::Time> time;
   std::vector<std::string> removed;  // Uids. They go before the puts.
   std::vector<v1::Record> put;
+  std::vector<v1::Record> unwanted;  // Such as a running pod: it shows that the file has the kind.
   std::vector<std::string> missing_locations;
 };
 

@@ -5,7 +5,17 @@
 namespace rollcall::keys {
 namespace {
 
-enum class Question { kUid, kOwnedBy, kOfKind, kNamed, kInCluster, kAliased, kMemory, kSight };
+enum class Question {
+  kUid,
+  kOwnedBy,
+  kOwnerNamed,
+  kOfKind,
+  kNamed,
+  kInCluster,
+  kAliased,
+  kMemory,
+  kSight
+};
 
 Key Ask(Question question, Kind kind, absl::string_view first = "", absl::string_view second = "") {
   return absl::HashOf(question, kind.group, kind.name, first, second);
@@ -16,6 +26,9 @@ Key Ask(Question question, Kind kind, absl::string_view first = "", absl::string
 Key Uid(absl::string_view uid) { return Ask(Question::kUid, {}, uid); }
 Key OwnedBy(Kind kind, absl::string_view owner_uid) {
   return Ask(Question::kOwnedBy, kind, owner_uid);
+}
+Key OwnerNamed(Kind kind, absl::string_view owner_name) {
+  return Ask(Question::kOwnerNamed, kind, owner_name);
 }
 Key OfKind(Kind kind) { return Ask(Question::kOfKind, kind); }
 Key Named(Kind kind, absl::string_view ns, absl::string_view name) {
@@ -36,6 +49,8 @@ List Of(const v1::Record& record) {
   List list = {OfKind(kind), Named(kind, "", record.name())};
   if (!ns.empty()) list.push_back(Named(kind, ns, record.name()));
   if (record.has_owner()) list.push_back(OwnedBy(kind, record.owner().uid()));
+  if (record.category() == v1::Record::CATEGORY_MACHINE)
+    list.push_back(OwnerNamed(kind, record.owner().name()));
   if (!record.cluster().empty()) list.push_back(InCluster(kind, ns, record.cluster()));
   if (!record.alias().empty()) list.push_back(Aliased(kind, record.alias()));
   return list;

@@ -17,6 +17,8 @@ namespace keys {
 
 Key Uid(absl::string_view uid);
 Key OwnedBy(Kind kind, absl::string_view owner_uid);
+// For machines alone. An empty name means those without an owner.
+Key OwnerNamed(Kind kind, absl::string_view owner_name);
 Key OfKind(Kind kind);
 // An empty namespace means any.
 Key Named(Kind kind, absl::string_view ns, absl::string_view name);
@@ -31,7 +33,7 @@ Key Sight();
 Key Within(absl::string_view source, Key key);
 
 // The questions whose answers include `record`, apart from Uid().
-using List = absl::InlinedVector<Key, 6>;
+using List = absl::InlinedVector<Key, 7>;
 List Of(const v1::Record& record);
 
 }  // namespace keys

@@ -32,6 +32,20 @@ const std::string* FindAnnotation(const v1::Record& record, absl::string_view ke
   return FindPair(record.annotations(), key);
 }
 
+absl::string_view LabelOf(const v1::Record& record, absl::string_view key) {
+  const std::string* value = FindLabel(record, key);
+  return value != nullptr ? absl::string_view(*value) : "";
+}
+
+absl::string_view AnnotationOf(const v1::Record& record, absl::string_view key) {
+  const std::string* value = FindAnnotation(record, key);
+  return value != nullptr ? absl::string_view(*value) : "";
+}
+
+std::string RoleNamed(absl::string_view name) {
+  return std::string(name == "master" ? "control-plane" : name);
+}
+
 bool LabelsMatch(const v1::Record& record, const Selector& selector) {
   return selector.Matches([&record](absl::string_view key) { return FindLabel(record, key); });
 }

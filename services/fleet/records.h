@@ -28,7 +28,14 @@ inline Kind KindOf(const v1::Record& record) { return {record.group(), record.ki
 const std::string* FindLabel(const v1::Record& record, absl::string_view key);
 const std::string* FindAnnotation(const v1::Record& record, absl::string_view key);
 
+// Empty if it has none.
+absl::string_view LabelOf(const v1::Record& record, absl::string_view key);
+absl::string_view AnnotationOf(const v1::Record& record, absl::string_view key);
+
 bool LabelsMatch(const v1::Record& record, const Selector& selector);
+
+// The role that `name` stands for: "master" is "control-plane".
+std::string RoleNamed(absl::string_view name);
 
 // Whether a cloud's `zone` is `location`, or lies in it.
 bool IsZoneOf(const std::string& zone, const std::string& location);

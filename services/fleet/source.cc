@@ -57,6 +57,13 @@ absl::Status CheckSourceName(absl::string_view name) {
                  "' cannot name a source; use up to 253 letters, digits and ._-:@/");
 }
 
+bool IsListing(const v1::Coverage& coverage) {
+  return !coverage.discovered() ||
+         absl::c_any_of(coverage.scopes(), [](const v1::ScopeCoverage& entry) {
+           return entry.status() == v1::ScopeCoverage::LISTING;
+         });
+}
+
 Sight Source::SightOf(Kind kind, absl::string_view ns, absl::Time now) const {
   const v1::Coverage& coverage = state_.coverage();
   if (IsSilent(now)) return {Sight::kSilent, "", LastHeard()};

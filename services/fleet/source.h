@@ -25,6 +25,9 @@ inline constexpr size_t kLongestSourceName = 253;
 bool IsSourceNameCharacter(char c);
 absl::Status CheckSourceName(absl::string_view name);
 
+// Whether discovery or some first list has yet to finish.
+bool IsListing(const v1::Coverage& coverage);
+
 // Whether the objects of one kind in one namespace can be relied on.
 struct Sight {
   enum Status {

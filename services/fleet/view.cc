@@ -12,10 +12,18 @@ bool IsUnreadable(const v1::Record& record) {
   return !record.problem().empty() || record.format() > kRecordFormat;
 }
 
+View::Objects Sorted(View::Objects objects) {
+  std::sort(objects.begin(), objects.end(), [](const Object* a, const Object* b) {
+    return std::tie((*a)->namespace_(), (*a)->name(), (*a)->uid()) <
+           std::tie((*b)->namespace_(), (*b)->name(), (*b)->uid());
+  });
+  return objects;
+}
+
 }  // namespace
 
-View::View(const Source& source, absl::Time now, Filter filter)
-    : source_(source), now_(now), filter_(std::move(filter)) {
+View::View(const Source& source, absl::Time now, Caller caller)
+    : source_(source), now_(now), caller_(std::move(caller)) {
   reads_.keys.push_back(keys::Within(source_.name(), keys::Sight()));
 }
 
@@ -37,11 +45,7 @@ View::Objects View::Lookup(Kind kind, absl::string_view ns, Key key) {
     objects.push_back(object);
     if (IsUnreadable(object->record())) reads_.unreadable.insert(object);
   }
-  std::sort(objects.begin(), objects.end(), [](const Object* a, const Object* b) {
-    return std::tie((*a)->namespace_(), (*a)->name(), (*a)->uid()) <
-           std::tie((*b)->namespace_(), (*b)->name(), (*b)->uid());
-  });
-  return objects;
+  return Sorted(std::move(objects));
 }
 
 const Object& View::Use(const Object& object) {
@@ -74,6 +78,10 @@ View::Objects View::OwnedBy(Kind kind, const Object& owner) {
   return Lookup(kind, owner->namespace_(), keys::OwnedBy(kind, owner->uid()));
 }
 
+View::Objects View::WithOwnerNamed(Kind kind, absl::string_view ns, absl::string_view name) {
+  return Lookup(kind, ns, keys::OwnerNamed(kind, name));
+}
+
 View::Objects View::InCluster(Kind kind, absl::string_view ns, absl::string_view cluster) {
   return Lookup(kind, ns, keys::InCluster(kind, ns, cluster));
 }
@@ -83,10 +91,14 @@ View::Objects View::All(Kind kind, absl::string_view ns) {
 }
 
 const Object* View::Peek(Kind kind, absl::string_view ns, absl::string_view name) {
-  const Key key = keys::Named(kind, ns, name);
+  const Objects found = PeekAt(keys::Named(kind, ns, name));
+  return found.empty() ? nullptr : found.front();
+}
+
+View::Objects View::PeekAt(Key key) {
   reads_.keys.push_back(keys::Within(source_.name(), key));
   const auto found = source_.Lookup(key);
-  return found.empty() ? nullptr : found.front();
+  return Sorted({found.begin(), found.end()});
 }
 
 const v1::PoolMemory& View::MemoryOf(const Object& pool) {
@@ -120,6 +132,14 @@ bool View::Offers(Kind kind, absl::string_view ns) const {
 
 bool View::MissingFromFile(Kind kind) const {
   return source_.SightOf(kind, "", now_).status == Sight::kNotInFile;
+}
+
+bool View::SeesEveryNamespace(Kind kind) const {
+  const auto& scopes = source_.state().coverage().scopes();
+  return std::none_of(scopes.begin(), scopes.end(), [kind](const v1::ScopeCoverage& entry) {
+    const v1::Scope& scope = entry.scope();
+    return Kind{scope.group(), scope.kind()} == kind && !scope.namespace_().empty();
+  });
 }
 
 }  // namespace rollcall

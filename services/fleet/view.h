@@ -34,10 +34,15 @@ class View {
  public:
   using Objects = std::vector<const Object*>;
 
-  // Says whether the caller cares about a pool of this role.
-  using Filter = std::function<bool(const v1::Record& pool, absl::string_view role)>;
+  // The little that a rule may know of its caller.
+  struct Caller {
+    // Whether a pool of this role is of interest.
+    std::function<bool(const v1::Record& pool, absl::string_view role)> includes;
+    // For a pool that asks for no version of its own.
+    std::string version;
+  };
 
-  View(const Source& source, absl::Time now, Filter filter = nullptr);
+  View(const Source& source, absl::Time now, Caller caller = {});
 
   const Source& source() const { return source_; }
   absl::Time now() const { return now_; }
@@ -52,11 +57,14 @@ class View {
   const Object* FindByAlias(Kind kind, absl::string_view alias);
   Objects AllByAlias(Kind kind, absl::string_view ns, absl::string_view alias);
   Objects OwnedBy(Kind kind, const Object& owner);
+  // Machines by their owner's name, whether or not it exists; with an empty name, those with none.
+  Objects WithOwnerNamed(Kind kind, absl::string_view ns, absl::string_view name);
   Objects InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
   Objects All(Kind kind, absl::string_view ns);
 
   // For what is only shown to people: the kind need not be fresh, and is not confirmed.
   const Object* Peek(Kind kind, absl::string_view ns, absl::string_view name);
+  Objects PeekAt(Key key);
 
   const v1::PoolMemory& MemoryOf(const Object& pool);
 
@@ -73,11 +81,14 @@ class View {
   // watched or not in the file; a kind that is merely late is on offer, and is waited for.
   bool Offers(Kind kind, absl::string_view ns) const;
   bool MissingFromFile(Kind kind) const;
+  // False if the collector has been told to watch some namespaces only.
+  bool SeesEveryNamespace(Kind kind) const;
 
   // Whether a cluster's verdict should take in this pool.
   bool Includes(const Object& pool, absl::string_view role) const {
-    return !filter_ || filter_(pool.record(), role);
+    return !caller_.includes || caller_.includes(pool.record(), role);
   }
+  const std::string& version_asked_for() const { return caller_.version; }
 
  private:
   void Note(Kind kind, absl::string_view ns, Key key);
@@ -85,7 +96,7 @@ class View {
 
   const Source& source_;
   absl::Time now_;
-  Filter filter_;
+  Caller caller_;
   Reads reads_;
   std::list<View> linked_;
 };

@@ -14,6 +14,13 @@ constexpr size_t kLargestEvent = size_t{64} << 20U;
 constexpr absl::string_view kJson = "application/json";
 constexpr absl::string_view kMetadataOnly =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+constexpr absl::string_view kMetadataEvents =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+
+std::string SelectorOf(const Collection& collection) {
+  const std::string& selector = collection.field_selector;
+  return selector.empty() ? "" : "&fieldSelector=" + UrlEscape(selector);
+}
 
 absl::StatusCode CodeOf(int http_status) {
   switch (http_status) {
@@ -89,17 +96,20 @@ absl::StatusOr<Json> Api::Get(const std::string& path, absl::string_view accept)
 absl::StatusOr<std::string> Api::List(const Collection& collection, Fields fields,
                                       const std::function<void()>& on_start,
                                       const std::function<void(const Json&)>& on_item) {
-  std::string query = "?limit=500";
+  bool paged = true;
   std::string next;
   while (true) {
     if (next.empty()) on_start();
-    const absl::StatusOr<Json> page = Get(
-        absl::StrCat(collection.Path(), query, next.empty() ? "" : "&continue=", UrlEscape(next)),
-        fields == Fields::kMetadata ? kMetadataOnly : kJson);
-    if (absl::IsOutOfRange(page.status()) && !next.empty() && !query.empty()) {
+    std::string query = absl::StrCat(paged ? "&limit=500" : "", SelectorOf(collection),
+                                     next.empty() ? "" : "&continue=", UrlEscape(next));
+    if (!query.empty()) query[0] = '?';
+    const absl::StatusOr<Json> page =
+        Get(collection.Path() + query,
+            fields == Fields::kMetadata || collection.metadata_only ? kMetadataOnly : kJson);
+    if (absl::IsOutOfRange(page.status()) && !next.empty() && paged) {
       // The snapshot has expired. The reply's new token would mix two, and paging might expire
       // again.
-      query.clear();
+      paged = false;
       next.clear();
       continue;
     }
@@ -112,7 +122,7 @@ absl::StatusOr<std::string> Api::List(const Collection& collection, Fields field
     }
     for (const Json& item : items.Items()) on_item(item);
     if (next.empty()) return version;
-    query = "?limit=500";
+    paged = true;
   }
 }
 
@@ -153,8 +163,9 @@ absl::Status Api::Watch(const Collection& collection, const std::string& version
   RETURN_IF_ERROR(
       Send(absl::StrCat(collection.Path(),
                         "?watch=1&allowWatchBookmarks=true&resourceVersion=", UrlEscape(version),
-                        "&timeoutSeconds=", std::max<int64_t>(1, absl::ToInt64Seconds(duration))),
-           kJson, std::move(request))
+                        "&timeoutSeconds=", std::max<int64_t>(1, absl::ToInt64Seconds(duration)),
+                        SelectorOf(collection)),
+           collection.metadata_only ? kMetadataEvents : kJson, std::move(request))
           .status());
   return status;
 }

@@ -16,6 +16,8 @@ struct Collection {
   std::string plural;
   bool namespaced = true;
   std::string ns;
+  std::string field_selector;
+  bool metadata_only = false;
 
   std::string ApiVersion() const { return group.empty() ? version : group + "/" + version; }
   std::string Path() const;

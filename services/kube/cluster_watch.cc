@@ -28,7 +28,7 @@ struct Plan {
 
 // `running` are kept where their group did not answer.
 Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& running,
-              const std::vector<std::string>& namespaces, const Subscriber& subscriber) {
+              const Subscriber& subscriber) {
   std::map<GroupKind, std::vector<Collection>> served;
   for (const GroupKind& kind : subscriber.Expected()) served[kind];
   for (const Collection& collection : running) served[{collection.group, collection.kind}];
@@ -63,12 +63,10 @@ Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& runni
                 offers.empty() ? "" : version.status().message());
       continue;
     }
-    Collection chosen = offers[absl::c_find(versions, *version) - versions.begin()];
-    for (const std::string& ns :
-         chosen.namespaced && !namespaces.empty() ? namespaces : std::vector<std::string>{""}) {
-      chosen.ns = ns;
-      plan.watch.push_back(chosen);
-    }
+    const std::vector<Collection> parts =
+        subscriber.Narrow(offers[absl::c_find(versions, *version) - versions.begin()], discovered);
+    if (parts.empty()) plan.Skip(kind, v1::ScopeCoverage::NOT_INSTALLED, "");
+    plan.watch.insert(plan.watch.end(), parts.begin(), parts.end());
   }
   return plan;
 }
@@ -87,9 +85,10 @@ absl::StatusOr<Discovered> DiscoverWarily(Api& api, const std::vector<Collection
       discovered.failed_groups.try_emplace(group, "the API server is not ready");
   }
   for (const Collection& collection : running) {
-    Collection everywhere = collection;
-    everywhere.ns.clear();
-    if (absl::c_linear_search(discovered.collections, everywhere)) continue;
+    const auto is_same = [&collection](const Collection& served) {
+      return served.ApiVersion() == collection.ApiVersion() && served.plural == collection.plural;
+    };
+    if (absl::c_any_of(discovered.collections, is_same)) continue;
     const absl::Status probe = api.Get(collection.Path() + "?limit=1").status();
     const bool gone = absl::IsNotFound(probe) || absl::IsPermissionDenied(probe);
     if (!gone || unready)
@@ -107,10 +106,9 @@ std::vector<Collection> CollectionsOf(const std::vector<std::shared_ptr<Reflecto
 
 }  // namespace
 
-ClusterWatch::ClusterWatch(Credentials& credentials, std::vector<std::string> namespaces,
-                           Subscriber& subscriber, const Clock& clock, WatchTimings timings)
+ClusterWatch::ClusterWatch(Credentials& credentials, Subscriber& subscriber, const Clock& clock,
+                           WatchTimings timings)
     : credentials_(credentials),
-      namespaces_(std::move(namespaces)),
       subscriber_(subscriber),
       clock_(clock),
       timings_(timings),
@@ -152,6 +150,7 @@ void ClusterWatch::Run() {
     mutex_.Unlock();
     const absl::StatusOr<Discovered> discovered =
         DiscoverWarily(discovery_api_, running, subscriber_);
+    if (discovered.ok()) subscriber_.ServerVersion(ReadServerVersion(discovery_api_));
     if (discovery_api_.http().closed()) return;
     bool changed = discovered.ok() && Adopt(*discovered);
     {
@@ -187,7 +186,7 @@ bool ClusterWatch::Adopt(const Discovered& discovered) {
   const std::string unwatched_before = unwatched_.SerializeAsString();
   mutex_.Unlock();
   const std::vector<Collection> running = CollectionsOf(before);
-  Plan plan = MakePlan(discovered, running, namespaces_, subscriber_);
+  Plan plan = MakePlan(discovered, running, subscriber_);
   if (plan.watch == running && plan.unwatched.SerializeAsString() == unwatched_before) return false;
 
   // A reflector must have ended before another takes over its objects.

@@ -25,7 +25,12 @@ class Subscriber {
   virtual absl::StatusOr<std::string> ChooseVersion(
       const std::string& group, const std::string& kind,
       const std::vector<std::string>& served) const = 0;
+  // The parts of a collection to watch: by namespace, and narrowed by field. None if it is of no
+  // use in this cluster.
+  virtual std::vector<Collection> Narrow(Collection whole, const Discovered& cluster) const = 0;
 
+  // Follows each discovery, and comes before the CatchUp() that asked for it returns.
+  virtual void ServerVersion(const absl::StatusOr<std::string>& version) = 0;
   virtual std::unique_ptr<Handler> NewHandler(const Collection& collection) = 0;
   // The server does not serve this kind, so whatever was known of it is gone.
   virtual void NotInstalled(const std::string& group, const std::string& kind) = 0;
@@ -35,9 +40,8 @@ class Subscriber {
 // Follows every kind that a subscriber wants in one cluster, as CRDs come, change and go.
 class ClusterWatch {
  public:
-  // No namespaces means all.
-  ClusterWatch(Credentials& credentials, std::vector<std::string> namespaces,
-               Subscriber& subscriber, const Clock& clock, WatchTimings timings = {});
+  ClusterWatch(Credentials& credentials, Subscriber& subscriber, const Clock& clock,
+               WatchTimings timings = {});
   ~ClusterWatch();
 
   v1::Coverage Coverage() const;
@@ -59,7 +63,6 @@ class ClusterWatch {
   Reflectors ReflectorsFor(const v1::Scope& scope) const;
 
   Credentials& credentials_;
-  const std::vector<std::string> namespaces_;
   Subscriber& subscriber_;
   const Clock& clock_;
   const WatchTimings timings_;

@@ -37,6 +37,11 @@ absl::StatusOr<std::vector<GroupVersion>> ListGroups(
 
 }  // namespace
 
+bool Discovered::Serves(const std::string& group) const {
+  return failed_groups.contains(group) ||
+         absl::c_any_of(collections, [&group](const Collection& c) { return c.group == group; });
+}
+
 absl::StatusOr<Discovered> Discover(Api& api,
                                     const std::function<bool(const std::string&)>& wanted) {
   ASSIGN_OR_RETURN(const std::vector<GroupVersion> groups, ListGroups(api, wanted));
@@ -62,6 +67,11 @@ absl::StatusOr<Discovered> Discover(Api& api,
     }
   }
   return discovered;
+}
+
+absl::StatusOr<std::string> ReadServerVersion(Api& api) {
+  ASSIGN_OR_RETURN(const Json reply, api.Get("/version"));
+  return reply["gitVersion"].String();
 }
 
 absl::StatusOr<std::string> ReadIdentity(Api& api) {

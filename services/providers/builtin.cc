@@ -1,6 +1,8 @@
 #include "services/providers/cluster_api/provider.h"
 #include "services/providers/gke/provider.h"
+#include "services/providers/karpenter/provider.h"
 #include "services/providers/nodes/provider.h"
+#include "services/providers/openshift/provider.h"
 #include "services/providers/providers.h"
 
 namespace rollcall {
@@ -10,7 +12,9 @@ const Providers& BuiltinProviders() {
     std::vector<std::unique_ptr<Provider>> all;
     all.push_back(cluster_api::NewProvider());
     all.push_back(gke::NewProvider());
-    all.push_back(nodes::NewProvider());
+    all.push_back(karpenter::NewProvider());
+    all.push_back(openshift::NewProvider());
+    all.push_back(nodes::NewProvider(/*others=*/all));
     return new Providers(std::move(all));
   }();
   return *providers;

@@ -28,6 +28,7 @@ absl::Span<const Code* const> Shared() {
                                          &kNotStableYet,
                                          &kNotDeleted,
                                          &kNeverSeen,
+                                         &kNothingExcluded,
                                          &kNoProgress,
                                          &kMachinesNotJoining,
                                          &kPaused,

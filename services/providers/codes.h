@@ -7,7 +7,7 @@
 
 namespace rollcall {
 
-// A reason code. Its name is a compatibility promise, and docs/readiness.md must list it.
+// A reason code. Its name is a compatibility promise, and the manual must list it.
 struct Code {
   enum Trait : unsigned {
     // A warning, unless the caller promotes it.
@@ -18,10 +18,12 @@ struct Code {
     kChurn = 1U << 2U,
     // Describes the work left rather than what holds it up, so it is listed last.
     kEffect = 1U << 3U,
+    // A warning of outdated machines, which --for=rolled-out does not allow.
+    kOutdated = 1U << 4U,
   };
 
   absl::string_view name;
-  v1::State state = v1::PROGRESSING;  // What it gives as a blocker.
+  v1::State state = v1::PROGRESSING;  // What it usually gives as a blocker.
   unsigned traits = 0;
 
   bool Is(Trait trait) const { return (traits & trait) != 0; }
@@ -58,6 +60,7 @@ inline constexpr Code kTooFewSources{"TOO_FEW_SOURCES", v1::UNKNOWN};
 inline constexpr Code kNotStableYet{"NOT_STABLE_YET"};
 inline constexpr Code kNotDeleted{"NOT_DELETED", v1::PROGRESSING, Code::kEffect};
 inline constexpr Code kNeverSeen{"NEVER_SEEN", v1::HELD, Code::kWarning};
+inline constexpr Code kNothingExcluded{"NOTHING_EXCLUDED", v1::HELD, Code::kWarning};
 
 // A pool.
 inline constexpr Code kNoProgress{"NO_PROGRESS", v1::STALLED, Code::kEffect};

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+
+#include "services/common/selector.h"
 
 namespace rollcall {
 namespace {
@@ -27,21 +30,53 @@ void ReadPairs(const Json& map, const Keep& keep, Pairs& pairs) {
   }
 }
 
-void ReadOwner(const Json& references, v1::Record& record) {
-  for (const Json& reference : references.Items()) {
-    if (!reference["controller"].Bool()) continue;
-    v1::Record::Owner& owner = *record.mutable_owner();
-    // The version in a reference can lag behind the owner's.
-    owner.set_group(std::string(SplitApiVersion(reference["apiVersion"].String()).first));
-    owner.set_kind(reference["kind"].String());
-    owner.set_name(reference["name"].String());
-    owner.set_uid(
-        UidOr(reference["uid"], {owner.group(), owner.kind()}, record.namespace_(), owner.name()));
-    return;
-  }
+}  // namespace
+
+void SetOwner(const Json& reference, v1::Record& record) {
+  v1::Record::Owner& owner = *record.mutable_owner();
+  // The version in a reference can lag behind the owner's.
+  owner.set_group(std::string(SplitApiVersion(reference["apiVersion"].String()).first));
+  owner.set_kind(reference["kind"].String());
+  owner.set_name(reference["name"].String());
+  owner.set_uid(
+      UidOr(reference["uid"], {owner.group(), owner.kind()}, record.namespace_(), owner.name()));
 }
 
-}  // namespace
+std::string ReadSelector(const Json& selector) {
+  std::vector<std::string> terms;
+  for (const auto& [key, value] : SortedFields(selector["matchLabels"]))
+    terms.push_back(absl::StrCat(key, "=", value.String()));
+  for (const Json& term : selector["matchExpressions"].Items()) {
+    const std::string key = term["key"].String();
+    const std::string operation = absl::AsciiStrToLower(term["operator"].String());
+    std::vector<std::string> values;
+    for (const Json& value : term["values"].Items()) values.push_back(value.String());
+    if (operation == "exists" || operation == "doesnotexist") {
+      terms.push_back(operation == "exists" ? key : "!" + key);
+    } else {
+      terms.push_back(absl::StrCat(key, " ", operation, " (", absl::StrJoin(values, ","), ")"));
+    }
+  }
+  return absl::StrJoin(terms, ",");
+}
+
+bool Selects(const std::string& selector, const v1::Record& record) {
+  const absl::StatusOr<Selector> parsed = Selector::Parse(selector);
+  return !selector.empty() && parsed.ok() && LabelsMatch(record, *parsed);
+}
+
+Json FindCondition(const Json& status, absl::string_view type) {
+  for (const Json& condition : status["conditions"].Items()) {
+    if (condition["type"].String() == type) return condition;
+  }
+  return {};
+}
+
+std::string StatusOf(const Json& condition) {
+  std::string status = condition["status"].String();
+  if (!status.empty()) status[0] = absl::ascii_toupper(status[0]);
+  return status;
+}
 
 std::pair<absl::string_view, absl::string_view> SplitApiVersion(absl::string_view api_version) {
   const size_t slash = api_version.find('/');
@@ -77,9 +112,11 @@ v1::Record ReadEnvelope(const Json& object, const KindInfo& kind) {
   record.set_created(metadata["creationTimestamp"].Seconds());
   record.set_deleting_since(metadata["deletionTimestamp"].Seconds());
   record.set_generation(metadata["generation"].Int());
-  ReadOwner(metadata["ownerReferences"], record);
+  for (const Json& reference : metadata["ownerReferences"].Items()) {
+    if (reference["controller"].Bool() && !record.has_owner()) SetOwner(reference, record);
+  }
   ReadLabels(metadata["labels"], record);
-  if (IsPool(record)) {
+  if (IsPool(record) || (kind.is_target && kind.category == v1::Record::CATEGORY_SUPPORTING)) {
     ReadPairs(metadata["annotations"], IsShortAnnotation, *record.mutable_annotations());
   }
   return record;

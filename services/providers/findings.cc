@@ -40,7 +40,8 @@ Finding::Finding(const Code& code, std::string text, bool about_machines)
     : code_(&code),
       text_(std::move(text)),
       about_machines_(about_machines),
-      blocks_(!code.Is(Code::kWarning)) {}
+      blocks_(!code.Is(Code::kWarning)),
+      state_(code.state) {}
 
 Finding& Finding::About(const v1::Record& record) {
   // A rule meets each machine once, and there may be thousands.
@@ -76,6 +77,17 @@ Finding& Finding::Hint(std::string hint) {
   return *this;
 }
 
+Finding& Finding::Gives(v1::State state) {
+  state_ = state;
+  blocks_ = true;
+  return *this;
+}
+
+Finding& Finding::StallsFrom(std::optional<absl::Time> start, std::optional<absl::Duration> usual) {
+  if (start && (!clock_ || *start < clock_->start)) clock_ = {*start, usual};
+  return *this;
+}
+
 std::string Finding::Summary() const {
   if (!about_machines_) return text_;
   if (objects_.size() == 1) return absl::StrCat("machine ", objects_[0]->name(), " is ", text_);
@@ -89,7 +101,7 @@ v1::Reason Finding::ToReason(const std::string& source) const {
   v1::Reason reason;
   reason.set_code(std::string(code_->name));
   reason.set_severity(blocks_ ? v1::Reason::BLOCKER : v1::Reason::WARNING);
-  reason.set_state(blocks_ ? code_->state : v1::READY);
+  reason.set_state(blocks_ ? state_ : v1::READY);
   for (size_t i = 0; i < objects_.size() && i < kMostObjects; ++i) {
     *reason.add_objects() = RefTo(source, *objects_[i]);
   }
@@ -146,6 +158,8 @@ void Findings::Merge(Findings part) {
     for (const v1::Record* record : theirs.objects_) ours.About(*record);
     for (const std::string& line : theirs.quotes_) ours.Quote(line);
     ours.Since(theirs.since_).Hint(theirs.hint_).set_blocks(ours.blocks_ || theirs.blocks_);
+    ours.state_ = std::max(ours.state_, theirs.state_);
+    if (theirs.clock_) ours.StallsFrom(theirs.clock_->start, theirs.clock_->usual);
   }
   Append(machines, part.machines);
   Append(desired_versions, part.desired_versions);
@@ -170,7 +184,7 @@ void Findings::SettleHolds() {
 v1::State Findings::State() const {
   v1::State worst = v1::READY;
   for (const Finding& finding : all) {
-    if (finding.blocks()) worst = std::max(worst, finding.code().state);
+    if (finding.blocks()) worst = std::max(worst, finding.state());
   }
   return worst;
 }
@@ -184,7 +198,7 @@ std::vector<v1::Reason> Findings::Reasons(const std::string& source) const {
   for (const Finding& finding : all) order.push_back(&finding);
   const auto rank = [](const Finding* finding) {
     const Code& code = finding->code();
-    return std::tuple(!finding->blocks(), code.Is(Code::kEffect), -code.state,
+    return std::tuple(!finding->blocks(), code.Is(Code::kEffect), -finding->state(),
                       code.Is(Code::kChurn));
   };
   std::stable_sort(order.begin(), order.end(),

@@ -25,8 +25,22 @@ class Finding {
   Finding& Quote(absl::string_view message);
   // Keeps the first.
   Finding& Hint(std::string hint);
+  // Makes it a blocker that gives `state`, where a provider knows better than the code does.
+  Finding& Gives(v1::State state);
+  // Gives it a stall clock of its own, so that the pool's other progress does not hide it. `usual`
+  // applies unless the caller has said how long a stall takes. Keeps the earliest.
+  Finding& StallsFrom(std::optional<absl::Time> start,
+                      std::optional<absl::Duration> usual = std::nullopt);
+
+  struct Clock {
+    absl::Time start;
+    std::optional<absl::Duration> usual;
+  };
 
   const Code& code() const { return *code_; }
+  v1::State state() const { return state_; }
+  const std::optional<absl::Time>& since() const { return since_; }
+  const std::optional<Clock>& clock() const { return clock_; }
   bool blocks() const { return blocks_; }
   void set_blocks(bool blocks) { blocks_ = blocks; }
 
@@ -40,6 +54,8 @@ class Finding {
   std::string text_;
   bool about_machines_;
   bool blocks_;
+  v1::State state_;
+  std::optional<Clock> clock_;
   std::vector<const v1::Record*> objects_;
   std::optional<absl::Time> since_;
   std::optional<absl::Time> not_before_;
@@ -58,6 +74,7 @@ struct MachineFinding {
   absl::string_view version;
   absl::string_view node;
   absl::string_view zone;
+  absl::string_view size;
 
   bool IsLeaving() const {
     return stage == v1::Machine::DRAINING || stage == v1::Machine::DELETING;
@@ -103,9 +120,19 @@ class Findings {
   std::vector<std::string> reported_versions;
   std::string control_plane_version;
 
-  // Set by ObserveLag(), and not merged.
-  std::optional<v1::Lag> lag;
+  // These describe one pool, and are not merged.
+  std::optional<v1::Lag> lag;  // Set by ObserveLag(), with its memory.
   std::optional<v1::LagMemory> lag_memory;
+  std::optional<std::string> provider_memory;  // Replaces PoolMemory.provider.
+  std::vector<std::string> zones;              // Where it is meant to have machines.
+  std::string size;
+  std::optional<v1::Bounds> autoscaling;
+  // For a pool whose share of the capacity is not simply its machines.
+  std::optional<std::vector<v1::Share>> shares;
+  bool listed_elsewhere = false;
+  // For a pool with no set size to come closer to: when it last made real progress. Such a rule
+  // counts the machines that fail to join by itself.
+  std::optional<absl::Time> progressed_at;
 
   // Any number that changes when a spec does. An edit restarts the stall clock.
   int64_t edits = 0;

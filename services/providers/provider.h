@@ -10,6 +10,10 @@
 
 namespace rollcall {
 
+namespace v1 {
+class Source;
+}
+
 // One kind that a provider reads.
 struct KindInfo {
   std::string group;
@@ -22,8 +26,19 @@ struct KindInfo {
   bool namespaced = true;
   bool is_target = true;
   bool in_kubernetes = true;  // Otherwise a feed of the provider's own reads it.
+  std::string made_from;      // For a kind that no API serves, the resource that it is made from.
   // A confirmation round reads low heights first, so parents go above their children.
   int height = 0;
+  // Any provider's rules may read it, and its own rule may read any provider's kinds.
+  bool shared = false;
+
+  // How it is watched.
+  std::string field_selector;  // Leaves out at the server what no rule reads.
+  bool metadata_only = false;
+  std::string only_with;  // An API group, without which the kind is of no use.
+  // An API group whose rules need the kind from all namespaces, whichever a question is about.
+  std::string everywhere_with;
+  std::string home_namespace;  // Where the objects always are, so that nobody need say it.
 
   Kind kind() const { return {group, name}; }
 };
@@ -49,6 +64,11 @@ class Provider {
   virtual std::optional<KindInfo> Adopt(Kind /*kind*/) const { return std::nullopt; }
   // Whether Adopt() could take any kind of this API group.
   virtual bool AdoptsFrom(absl::string_view /*group*/) const { return false; }
+
+  // Whether a rule could want this object. One that stops being wanted counts as deleted.
+  virtual bool Wants(Kind /*kind*/, const Json& /*object*/) const { return true; }
+  // The annotations that its rules read on Nodes.
+  virtual std::vector<std::string> NodeAnnotations() const { return {}; }
 
   // Completes `record`, whose envelope is filled in, from its Kubernetes object.
   virtual void Read(const Json& /*object*/, v1::Record& /*record*/) const {}
@@ -77,6 +97,12 @@ class Provider {
   virtual Findings FindLeftovers(View& /*view*/, const v1::Record& /*departed*/) const {
     return {};
   }
+
+  // Whether one of its pools counts this Node, which then belongs to no node group.
+  virtual bool OwnsNode(View& /*view*/, const Object& /*node*/) const { return false; }
+
+  // Adds what it knows of a source as a whole.
+  virtual void Summarize(const Source& /*source*/, v1::Source& /*summary*/) const {}
 };
 
 }  // namespace rollcall

@@ -36,14 +36,12 @@ Providers::Providers(std::vector<std::unique_ptr<Provider>> providers)
   for (const auto& provider : providers_) {
     for (KindInfo& info : provider->Kinds()) kinds_.push_back({provider.get(), std::move(info)});
     for (const Code* code : provider->Codes()) codes_.push_back(code);
+    for (std::string& key : provider->NodeAnnotations()) node_annotations_.insert(std::move(key));
   }
 }
 
-bool Providers::ReadsGroup(absl::string_view group) const {
-  return absl::c_any_of(kinds_, [group](const Entry& entry) {
-    return entry.info.in_kubernetes &&
-           (entry.info.group == group || entry.provider->AdoptsFrom(group));
-  });
+void Providers::Summarize(const Source& source, v1::Source& summary) const {
+  for (const auto& provider : providers_) provider->Summarize(source, summary);
 }
 
 const Provider* Providers::ProviderOf(Kind kind) const {
@@ -76,7 +74,8 @@ absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view t
   std::vector<std::string> known;
   for (const auto& [provider, info] : kinds_) {
     if (!info.is_target) continue;
-    known.push_back(absl::AsciiStrToLower(info.name));
+    if (std::string lower = absl::AsciiStrToLower(info.name); !absl::c_linear_search(known, lower))
+      known.push_back(std::move(lower));
     if (absl::c_linear_search(NamesOf(info), name) && MeansGroup(typed.second, info) &&
         MeansGroup(group, info)) {
       found.push_back(info);
@@ -84,9 +83,8 @@ absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view t
   }
   for (const auto& provider : providers_) {
     if (!found.empty()) break;
-    if (auto info = provider->Adopt({group.empty() ? typed.second : group, name})) {
-      found.push_back(*std::move(info));
-    }
+    auto info = provider->Adopt({group.empty() ? typed.second : group, name});
+    if (info && info->is_target) found.push_back(*std::move(info));
   }
   if (!found.empty()) return found;
 
@@ -106,9 +104,9 @@ absl::StatusOr<CloudReply> Providers::ReadCloudReply(JsonParser& parser, const J
   return absl::NotFoundError("no provider knows this value");
 }
 
-std::optional<v1::Record> Providers::Read(JsonParser& parser, const Json& object,
-                                          absl::string_view api_version,
-                                          absl::string_view kind) const {
+std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json& object,
+                                                  absl::string_view api_version,
+                                                  absl::string_view kind) const {
   const auto [group, version] = SplitApiVersion(api_version);
   const std::optional<KindInfo> info = Describe({group, kind});
   if (!info || info->name != kind || !info->in_kubernetes) return std::nullopt;
@@ -118,13 +116,24 @@ std::optional<v1::Record> Providers::Read(JsonParser& parser, const Json& object
   record.set_version(std::string(version));
   if (!info->versions.empty() && !absl::c_linear_search(info->versions, version)) {
     record.set_problem(UnsupportedVersion(*info, version));
-    return record;
+    return Reading{std::move(record)};
   }
-  ProviderOf(info->kind())->Read(object, record);
+  const Provider& provider = *ProviderOf(info->kind());
+  if (!provider.Wants(info->kind(), object)) return Reading{std::move(record), /*wanted=*/false};
+  provider.Read(object, record);
+  if (info->category == v1::Record::CATEGORY_NODE) {
+    const Json annotations = object["metadata"]["annotations"];
+    for (const std::string& key : node_annotations_) {
+      if (!annotations[key].exists()) continue;
+      v1::Record::Pair& pair = *record.add_annotations();
+      pair.set_key(key);
+      pair.set_value(Excerpt(annotations[key].String()));
+    }
+  }
   if (std::string mismatch = parser.TakeMismatch(); !mismatch.empty()) {
     record.set_problem(std::move(mismatch));
   }
-  return record;
+  return Reading{std::move(record)};
 }
 
 }  // namespace rollcall

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -24,7 +25,6 @@ class Providers {
   const std::vector<Entry>& kinds() const { return kinds_; }
   const std::vector<const Code*>& codes() const { return codes_; }
 
-  bool ReadsGroup(absl::string_view group) const;
   const Provider* ProviderOf(Kind kind) const;
   std::optional<KindInfo> Describe(Kind kind) const;
 
@@ -34,19 +34,26 @@ class Providers {
   absl::StatusOr<std::vector<KindInfo>> ResolveKind(absl::string_view text,
                                                     absl::string_view group) const;
 
+  struct Reading {
+    v1::Record record;
+    bool wanted = true;  // Otherwise it has only its envelope, and is to be forgotten.
+  };
   // The record of a Kubernetes object, or nothing if no provider reads its kind. An object that is
   // malformed, or in a version that cannot be read, gives a record with a problem. `api_version`
   // and `kind` are given apart because the items of a list may lack them.
-  std::optional<v1::Record> Read(JsonParser& parser, const Json& object,
-                                 absl::string_view api_version, absl::string_view kind) const;
+  std::optional<Reading> Read(JsonParser& parser, const Json& object, absl::string_view api_version,
+                              absl::string_view kind) const;
 
   // Asks each provider. NOT_FOUND if none knows the value.
   absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& parser, const Json& value) const;
+
+  void Summarize(const Source& source, v1::Source& summary) const;
 
  private:
   std::vector<std::unique_ptr<Provider>> providers_;
   std::vector<Entry> kinds_;
   std::vector<const Code*> codes_;
+  std::set<std::string> node_annotations_;
 };
 
 // Every provider of this release.

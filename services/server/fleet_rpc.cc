@@ -215,6 +215,12 @@ class FleetRpc final : public v1::FleetService::CallbackService {
                      [request](Engine& engine) { return engine.ListLag(*request); });
   }
 
+  grpc::ServerUnaryReactor* ListCapacity(Context* context, const v1::ListCapacityRequest* request,
+                                         v1::ListCapacityResponse* response) override {
+    return AskEngine(context, response,
+                     [request](Engine& engine) { return engine.ListCapacity(*request); });
+  }
+
   grpc::ServerUnaryReactor* ListSources(Context* context, const v1::ListSourcesRequest* request,
                                         v1::ListSourcesResponse* response) override {
     return AskEngine(context, response,

@@ -21,11 +21,16 @@ struct Holdings {
 // What the minimums are checked against. Targets may overlap, and each machine counts once.
 class Sums {
  public:
-  void Add(const Judged& judged, bool is_cluster) {
+  void Add(const Judged& judged, const v1::Record& record) {
     const v1::ObjectRef& object = judged.verdict.object();
     if (object.uid().empty()) return;
     sources_.insert(object.source());
-    machines_.insert(judged.ready_machines.begin(), judged.ready_machines.end());
+    for (const v1::Record* machine : judged.ready_machines) {
+      const bool is_node = machine->category() == v1::Record::CATEGORY_NODE;
+      (is_node ? nodes_ : machines_).insert(machine);
+    }
+    if (!IsPool(record)) return;
+    const bool is_cluster = record.category() == v1::Record::CATEGORY_CLUSTER;
     const std::string cluster = absl::StrJoin(
         {object.source(), object.location(), object.namespace_(), object.cluster()}, "/");
     unlisted_[cluster][is_cluster ? "" : object.uid()] =
@@ -34,7 +39,12 @@ class Sums {
 
   size_t sources() const { return sources_.size(); }
   int64_t Ready() const {
-    int64_t ready = std::ssize(machines_);
+    // One pool may count a machine, and another its Node.
+    absl::flat_hash_set<absl::string_view> provider_ids;
+    for (const v1::Record* machine : machines_) provider_ids.insert(machine->alias());
+    int64_t ready = std::ssize(machines_) + absl::c_count_if(nodes_, [&](const v1::Record* node) {
+                      return node->alias().empty() || !provider_ids.contains(node->alias());
+                    });
     for (const auto& [cluster, pools] : unlisted_) {
       for (const auto& [uid, count] : pools)
         ready += uid.empty() || !pools.contains("") ? count : 0;
@@ -45,13 +55,13 @@ class Sums {
  private:
   std::set<std::string> sources_;
   absl::flat_hash_set<const v1::Record*> machines_;
+  absl::flat_hash_set<const v1::Record*> nodes_;
   // Machines that only a status counts: by cluster and pool, with "" for the whole cluster.
   std::map<std::string, std::map<std::string, int64_t>> unlisted_;
 };
 
 void CheckTotals(const Query::Totals& totals, const Sums& sums, Findings& findings) {
-  const int64_t ready = sums.Ready();
-  if (ready < totals.min_ready) {
+  if (const int64_t ready = totals.min_ready > 0 ? sums.Ready() : 0; ready < totals.min_ready) {
     findings.Add(codes::kTooFewReady, absl::StrCat("ready machines: ", ready, " of the ",
                                                    totals.min_ready, " required"));
   }
@@ -60,6 +70,26 @@ void CheckTotals(const Query::Totals& totals, const Sums& sums, Findings& findin
         .Add(codes::kTooFewSources, absl::StrCat("sources with a match: ", sums.sources(),
                                                  " of the ", totals.min_sources, " required"))
         .Hint("rollcall sources");
+  }
+}
+
+// A misspelt exclusion would let the very machines that it means count towards a minimum.
+void CheckExclusions(const Fleet& fleet, const Query::Part& part, Findings& findings) {
+  for (const Matcher& excluded : part.exclude) {
+    const std::string& name = excluded.target.name();
+    const auto has_match = [&](const auto& entry) {
+      return absl::c_any_of(entry.second.state().coverage().scopes(), [&](const auto& covered) {
+        const Kind kind{covered.scope().group(), covered.scope().kind()};
+        return absl::c_any_of(
+            entry.second.Lookup(keys::Named(kind, "", name)),
+            [&](const Object* o) { return excluded.Matches(entry.first, o->record()); });
+      });
+    };
+    if (name.empty() || absl::c_any_of(fleet.sources(), has_match)) continue;
+    findings
+        .Add(codes::kNothingExcluded,
+             absl::StrCat("there is no ", ShortName(excluded.kinds[0].name, name), " to exclude"))
+        .Hint("check its spelling");
   }
 }
 
@@ -158,20 +188,22 @@ class PartAssessor {
 
   void JudgeHoldings(const Holdings& holdings) {
     const Source& source = *holdings.source;
-    const View::Filter filter = [this, &source](const v1::Record& pool, absl::string_view role) {
+    const auto includes = [this, &source](const v1::Record& pool, absl::string_view role) {
       return HasRole(role) && !part_.Excludes(source.name(), pool);
     };
+    const View::Caller caller{includes, part_.demands.version};
     bool doubted = false;
     for (const Object* object : holdings.objects) {
       Judged judged =
-          Judge(providers_, View(source, now_, filter), *object, part_.demands, detail_);
+          Judge(providers_, View(source, now_, caller), *object, part_.demands, detail_);
       const bool unknown = judged.verdict.state() == v1::UNKNOWN;
       const bool is_cluster = (*object)->category() == v1::Record::CATEGORY_CLUSTER;
-      const bool keep = is_cluster || HasRole(judged.verdict.role()) ||
+      const bool fits = is_cluster || HasRole(judged.verdict.role()) ||
                         (unknown && judged.verdict.role().empty());
+      const bool keep = fits && (!judged.verdict.listed_elsewhere() || !target_.name().empty());
       doubted |= keep && unknown;
       if (keep) {
-        for (Sums* sums : {&sums_, &overall_}) sums->Add(judged, is_cluster);
+        for (Sums* sums : {&sums_, &overall_}) sums->Add(judged, object->record());
       }
       Take(std::move(judged), keep);
     }
@@ -270,7 +302,8 @@ class PartAssessor {
   std::string Suggest(absl::Span<const Holdings> searched) const {
     std::vector<std::string> names;
     for (const Holdings& holdings : searched) {
-      if (!holdings.objects.empty()) return "it has no pool of role " + part_.role;
+      if (!holdings.objects.empty() && !part_.role.empty())
+        return "it has no pool of role " + part_.role;
       for (const Scope& scope : holdings.scopes) {
         for (const Object* object :
              holdings.source->Lookup(keys::OfKind({scope.group, scope.kind}))) {
@@ -311,6 +344,7 @@ absl::StatusOr<Assessment> Assess(const Providers& providers, const Fleet& fleet
     PartAssessor assessor(providers, part, detail, now, result, sums);
     RETURN_IF_ERROR(assessor.Run(fleet));
     CheckTotals(part.totals, assessor.sums(), overall);
+    CheckExclusions(fleet, part, overall);
   }
   CheckTotals(query.totals, sums, overall);
   query.demands.Override(overall);

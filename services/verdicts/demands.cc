@@ -22,7 +22,8 @@ absl::StatusOr<const Code*> FindCode(const std::string& typed, const Providers& 
   }
   const std::vector<std::string> near = NearNames(name, std::move(known));
   return Invalid("'", typed, "' is not a reason code; ",
-                 near.empty() ? "docs/readiness.md lists them" : "did you mean " + near[0] + "?");
+                 near.empty() ? "docs/readiness.md and each provider's page list them"
+                              : "did you mean " + near[0] + "?");
 }
 
 absl::StatusOr<Demands::Tolerance> ParseTolerance(absl::string_view text) {
@@ -106,6 +107,8 @@ void Demands::Relax(Findings& findings) const {
       stragglers_pass || (goal == v1::Requirements::GOAL_ROLLED_OUT && serves);
   for (Finding& finding : findings.all) {
     const Code& code = finding.code();
+    if (code.Is(Code::kOutdated) && goal == v1::Requirements::GOAL_ROLLED_OUT && !stragglers_pass)
+      finding.set_blocks(true);
     if ((churn_passes && code.Is(Code::kChurn)) ||
         (stragglers_pass && &code == &codes::kMachinesOutdated) ||
         absl::c_linear_search(ignore, &code)) {

@@ -12,8 +12,6 @@
 
 namespace rollcall {
 
-inline constexpr absl::Duration kDefaultStallAfter = absl::Minutes(15);
-
 // The requirements that bear on one object, checked and parsed. The default demands nothing extra.
 struct Demands {
   struct Tolerance {

@@ -10,6 +10,7 @@
 #include "services/common/version.h"
 #include "services/verdicts/evidence.h"
 #include "services/verdicts/progress.h"
+#include "services/verdicts/shares.h"
 
 namespace rollcall {
 namespace {
@@ -47,6 +48,7 @@ void ListMachines(const Findings& findings, v1::Verdict& verdict) {
     machine.set_version(std::string(found.version));
     machine.set_node(std::string(found.node));
     machine.set_zone(std::string(found.zone));
+    machine.set_size(std::string(found.size));
     if (const auto created = TimeIfKnown(found.record->created())) {
       *machine.mutable_create_time() = ToProto(*created);
     }
@@ -81,6 +83,9 @@ Judged Finish(const View& view, const v1::Record& record, const Findings& findin
   for (const MachineFinding& machine : findings.machines) {
     if (machine.stage == v1::Machine::READY) judged.ready_machines.push_back(machine.record);
   }
+  if (record.category() == v1::Record::CATEGORY_POOL) {
+    for (v1::Share& share : SharesOf(findings)) *judged.verdict.add_shares() = std::move(share);
+  }
   judged.verdict.set_generation(record.generation());
   *judged.verdict.mutable_evidence()->mutable_as_of() = ToProto(as_of);
   return judged;
@@ -110,9 +115,7 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
   v1::PoolMemory memory = Remember(before, findings, as_of, view.now());
   demands.Relax(findings);
   if (demands.goal != v1::Requirements::GOAL_DELETED || record.deleting_since() != 0) {
-    CheckProgress(view, record, memory,
-                  demands.stall_after.value_or(findings.stall_after.value_or(kDefaultStallAfter)),
-                  findings);
+    CheckProgress(view, record, memory, demands.stall_after, findings);
   }
   if (demands.goal != v1::Requirements::GOAL_DELETED && findings.State() != v1::UNKNOWN) {
     demands.Tighten(record, findings);
@@ -166,6 +169,9 @@ v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings) {
   *verdict.mutable_counts() = findings.counts;
   *verdict.mutable_versions() = VersionsOf(findings);
   verdict.set_role(findings.role);
+  verdict.set_size(findings.size);
+  verdict.set_listed_elsewhere(findings.listed_elsewhere);
+  if (findings.autoscaling) *verdict.mutable_autoscaling() = *findings.autoscaling;
   if (findings.lag) *verdict.mutable_lag() = *findings.lag;
   if (findings.lag_memory && !findings.lag_memory->catch_ups().empty()) {
     *verdict.mutable_last_catch_up() = *findings.lag_memory->catch_ups().rbegin();
@@ -178,10 +184,13 @@ bool IsStillListing(const v1::Verdict& verdict) {
 }
 
 size_t Fingerprint(const v1::Verdict& verdict) {
-  size_t hash =
-      absl::HashOf(verdict.object().SerializeAsString(), verdict.state(), verdict.generation(),
-                   verdict.role(), verdict.counts().SerializeAsString(),
-                   verdict.versions().SerializeAsString(), verdict.lag().SerializeAsString());
+  size_t hash = absl::HashOf(
+      verdict.object().SerializeAsString(), verdict.state(), verdict.generation(), verdict.role(),
+      verdict.counts().SerializeAsString(), verdict.versions().SerializeAsString(),
+      verdict.lag().SerializeAsString(), verdict.size(), verdict.autoscaling().SerializeAsString(),
+      verdict.listed_elsewhere());
+  for (const v1::Share& share : verdict.shares())
+    hash = absl::HashOf(hash, share.SerializeAsString());
   for (const v1::Reason& reason : verdict.reasons())
     hash = absl::HashOf(hash, reason.SerializeAsString());
   return hash;

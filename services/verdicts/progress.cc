@@ -12,6 +12,8 @@
 namespace rollcall {
 namespace {
 
+constexpr absl::Duration kDefaultStallAfter = absl::Minutes(15);
+
 // "Again and again": this many machines, among them one that was itself a replacement.
 constexpr int kFailedJoinsForStall = 3;
 constexpr int kFailedAttemptsForStall = 2;
@@ -44,6 +46,17 @@ std::optional<absl::Time> LastActivity(const Findings& findings) {
   }
   if (!under_way || findings.awaiting_controller) return std::nullopt;
   return last;
+}
+
+// When the oldest blocker began, if any says.
+std::optional<absl::Time> BlockedSince(const Findings& findings) {
+  if (findings.awaiting_controller) return std::nullopt;
+  std::optional<absl::Time> oldest;
+  for (const Finding& finding : findings.all) {
+    if (finding.blocks() && finding.since() && (!oldest || finding.since() < oldest))
+      oldest = finding.since();
+  }
+  return oldest;
 }
 
 void TrackJoins(const Findings& findings, v1::PoolMemory& memory) {
@@ -85,6 +98,34 @@ void TrackJoins(const Findings& findings, v1::PoolMemory& memory) {
   }
 }
 
+void CheckPoolClock(View& view, const v1::Record& pool, const v1::PoolMemory& memory,
+                    absl::Duration stall_after, Findings& findings) {
+  if (findings.State() != v1::PROGRESSING || memory.last_progress() == 0) return;
+  if (memory.failed_joins() >= kFailedJoinsForStall &&
+      memory.failed_attempts() >= kFailedAttemptsForStall) {
+    findings
+        .Add(codes::kMachinesNotJoining, absl::StrCat(Count(memory.failed_joins(), "machine"),
+                                                      " in a row were replaced without joining"))
+        .About(pool)
+        .Hint("read the boot log of a new machine; suspect its image, bootstrap data or network");
+    return;
+  }
+
+  absl::Time last = absl::FromUnixMillis(memory.last_progress());
+  if (findings.waits_for != nullptr) {
+    const int64_t theirs = view.MemoryOf(*findings.waits_for).last_progress();
+    if (theirs == 0) return;  // Its clock is stopped, so this one is too.
+    last = std::max(last, absl::FromUnixMillis(theirs));
+  }
+  if (view.now() < last + stall_after) {
+    findings.RecheckAt(last + stall_after);
+    return;
+  }
+  findings.Add(codes::kNoProgress, absl::StrCat(ShortName(pool), " has made no progress"))
+      .About(pool)
+      .Since(last);
+}
+
 }  // namespace
 
 v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
@@ -110,7 +151,18 @@ v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
   memory.set_edits(edits);
   if (findings.lag_memory || before.has_lag())
     *memory.mutable_lag() = findings.lag_memory.value_or(before.lag());
+  memory.set_provider(findings.provider_memory.value_or(before.provider()));
   if (resting) return memory;
+
+  if (findings.progressed_at) {
+    absl::Time last = absl::FromUnixMillis(memory.last_progress());
+    if (memory.last_progress() == 0)
+      last = before.edits() == 0 ? BlockedSince(findings).value_or(now) : now;
+    // A time in the future is another clock's, and must not move this one at every look.
+    if (*findings.progressed_at <= now) last = std::max(last, *findings.progressed_at);
+    memory.set_last_progress(absl::ToUnixMillis(std::min(last, now)));
+    return memory;
+  }
 
   const int steps = StepsLeft(findings);
   const int done = findings.counts.up_to_date_and_ready();
@@ -127,31 +179,19 @@ v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
 }
 
 void CheckProgress(View& view, const v1::Record& pool, const v1::PoolMemory& memory,
-                   absl::Duration stall_after, Findings& findings) {
-  if (findings.State() != v1::PROGRESSING || memory.last_progress() == 0) return;
-  if (memory.failed_joins() >= kFailedJoinsForStall &&
-      memory.failed_attempts() >= kFailedAttemptsForStall) {
-    findings
-        .Add(codes::kMachinesNotJoining, absl::StrCat(Count(memory.failed_joins(), "machine"),
-                                                      " in a row were replaced without joining"))
-        .About(pool)
-        .Hint("read the boot log of a new machine; suspect its image, bootstrap data or network");
-    return;
+                   std::optional<absl::Duration> stall_after, Findings& findings) {
+  const absl::Duration usual = findings.stall_after.value_or(kDefaultStallAfter);
+  CheckPoolClock(view, pool, memory, stall_after.value_or(usual), findings);
+  for (Finding& finding : findings.all) {
+    if (!finding.blocks() || !finding.clock() || finding.state() != v1::PROGRESSING) continue;
+    const absl::Time due =
+        finding.clock()->start + stall_after.value_or(finding.clock()->usual.value_or(usual));
+    if (view.now() >= due) {
+      finding.Gives(v1::STALLED);
+    } else {
+      findings.RecheckAt(due);
+    }
   }
-
-  absl::Time last = absl::FromUnixMillis(memory.last_progress());
-  if (findings.waits_for != nullptr) {
-    const int64_t theirs = view.MemoryOf(*findings.waits_for).last_progress();
-    if (theirs == 0) return;  // Its clock is stopped, so this one is too.
-    last = std::max(last, absl::FromUnixMillis(theirs));
-  }
-  if (view.now() < last + stall_after) {
-    findings.RecheckAt(last + stall_after);
-    return;
-  }
-  findings.Add(codes::kNoProgress, absl::StrCat(ShortName(pool), " has made no progress"))
-      .About(pool)
-      .Since(last);
 }
 
 }  // namespace rollcall

@@ -16,7 +16,8 @@ v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
                         absl::Time evidence_as_of, absl::Time now);
 
 // Adds a cause of STALLED if there is one, and otherwise asks for a new look when there could be.
+// `stall_after` is the caller's, if given.
 void CheckProgress(View& view, const v1::Record& pool, const v1::PoolMemory& memory,
-                   absl::Duration stall_after, Findings& findings);
+                   std::optional<absl::Duration> stall_after, Findings& findings);
 
 }  // namespace rollcall

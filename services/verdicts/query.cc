@@ -24,7 +24,8 @@ absl::StatusOr<Query::Part> ParsePart(const v1::Target& target, const v1::Requir
   if (own.has_stall_after()) merged.clear_stall_after();
   merged.MergeFrom(own);
 
-  Query::Part part{.role = merged.role(), .totals = {own.min_ready(), own.min_sources()}};
+  Query::Part part{.role = RoleNamed(merged.role()),
+                   .totals = {own.min_ready(), own.min_sources()}};
   ASSIGN_OR_RETURN(part.matcher, Matcher::Parse(target, providers));
   ASSIGN_OR_RETURN(part.demands, Demands::Parse(merged, providers));
   for (const v1::Target& excluded : merged.exclude()) {

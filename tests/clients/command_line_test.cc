@@ -36,8 +36,8 @@ class CommandLine : public ::testing::Test {
 };
 
 TEST_F(CommandLine, EachCommandsHelpHasAnExample) {
-  for (const std::string command :
-       {"wait", "status", "history", "lag", "sources", "record", "replay", "serve", "collect"}) {
+  for (const std::string command : {"wait", "status", "history", "lag", "capacity", "sources",
+                                    "record", "replay", "serve", "collect"}) {
     const Outcome help = Rollcall(command + " --help");
     EXPECT_EQ(help.code, 0) << help;
     EXPECT_THAT(help.out, HasSubstr("Examples:\n  rollcall " + command));
@@ -109,9 +109,10 @@ TEST_F(CommandLine, ExitCodesFollowTheVerdict) {
   EXPECT_EQ(OnFile("wait md/workers --fail-fast").code, 4);
   const Outcome table = OnFile("status");
   EXPECT_EQ(table.code, 0);
-  EXPECT_THAT(table.out,
-              ::testing::ContainsRegex(
-                  "machinedeployment/workers +HELD +0/3 +v1.31.4 → v1.32.1 +the rollout of"));
+  EXPECT_THAT(
+      table.out,
+      ::testing::ContainsRegex(
+          "machinedeployment/workers +HELD +0/3 +v1.31.4 → v1.32.1 +worker +the rollout of"));
 }
 
 TEST_F(CommandLine, JsonHasItsZeros) {

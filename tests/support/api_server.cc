@@ -74,7 +74,8 @@ void ApiServer::Start(int port) {
       "--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
       // Debian's etcd is too old for streaming lists.
       "--feature-gates=WatchList=false",
-      "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,NamespaceLifecycle"});
+      "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,NamespaceLifecycle,"
+      "PodSecurity"});
   client_ = std::make_unique<httplib::Client>(absl::StrCat("https://127.0.0.1:", port));
   client_->set_ca_cert_path(certificate);
   client_->set_bearer_token_auth("admin");
@@ -148,7 +149,26 @@ json ApiServer::Put(json object) {
   return Call("PUT", path + "/status", stored);
 }
 
-void ApiServer::Apply(ClusterApiObjects& objects) {
+std::string ApiServer::Offer(json object) {
+  for (const char* field :
+       {"uid", "generation", "creationTimestamp", "deletionTimestamp", "finalizers"})
+    object["metadata"].erase(field);
+  const std::string path = PathOf(object);
+  std::string objection;
+  try {
+    json stored = Call("POST", CollectionOf(object) + "?fieldValidation=Strict", object);
+    if (object.contains("status")) {
+      stored["status"] = object["status"];
+      Call("PUT", path + "/status?fieldValidation=Strict", stored);
+    }
+  } catch (const std::runtime_error& error) {
+    objection = error.what();
+  }
+  if (!Call("GET", path).is_null()) Call("DELETE", path + "?gracePeriodSeconds=0");
+  return objection;
+}
+
+void ApiServer::Apply(Snapshot& objects) {
   std::map<std::string, json>& applied = applied_[objects.ns()];
   std::map<std::string, json> before = std::exchange(applied, {});
   for (const json& object : objects.all()) {
@@ -159,8 +179,10 @@ void ApiServer::Apply(ClusterApiObjects& objects) {
     json real = object;
     if (real["metadata"].contains("ownerReferences")) {
       for (json& owner : real["metadata"]["ownerReferences"])
-        owner["uid"] = real_uids_.at(owner["uid"]);
+        if (real_uids_.contains(owner["uid"])) owner["uid"] = real_uids_.at(owner["uid"]);
     }
+    if (real.contains("involvedObject") && real_uids_.contains(real["involvedObject"]["uid"]))
+      real["involvedObject"]["uid"] = real_uids_.at(real["involvedObject"]["uid"]);
     // The server counts generations its own way; what matters is whether the controller is behind.
     json status = real.value("status", json());
     real.erase("status");
@@ -176,7 +198,7 @@ void ApiServer::Apply(ClusterApiObjects& objects) {
     Call("PUT", path + "/status", stored);
   }
   for (const auto& [path, object] : before) {
-    json stored = Call("DELETE", path);
+    json stored = Call("DELETE", path + "?gracePeriodSeconds=0");
     if (!stored["metadata"].contains("finalizers")) continue;
     stored["metadata"].erase("finalizers");
     Call("PUT", path, stored);
@@ -195,6 +217,19 @@ void ApiServer::InstallKind(const std::string& group, const std::string& version
                       {"scope", namespaced ? "Namespaced" : "Cluster"},
                       {"names", {{"kind", kind}, {"plural", Plural(kind)}}}});
   crd["spec"]["versions"][0]["name"] = version;
+  Install(std::move(crd));
+}
+
+void ApiServer::Install(json crd) {
+  json& versions = crd["spec"]["versions"];
+  for (const json& served : json(versions)) {
+    if (served["storage"] == true) versions = json::array({served});
+  }
+  crd["spec"].erase("conversion");
+  crd.erase("status");
+  const std::string group = crd["spec"]["group"];
+  const std::string version = versions[0]["name"];
+  const std::string kind = crd["spec"]["names"]["kind"];
   if (!Call("GET", PathOf(crd)).is_null()) return;
   Put(crd);
   const std::string base = absl::StrCat("/apis/", group, "/", version);
@@ -214,8 +249,24 @@ void ApiServer::InstallClusterApi(const std::string& version) {
   InstallKind("controlplane.cluster.x-k8s.io", version, "KubeadmControlPlane");
 }
 
+void ApiServer::InstallKarpenter() {
+  for (const char* kind : {"NodePool", "NodeClaim"}) InstallKind("karpenter.sh", "v1", kind, false);
+  InstallKind("karpenter.k8s.aws", "v1", "EC2NodeClass", false);
+}
+
+void ApiServer::InstallOpenShift() {
+  for (const char* kind : {"MachineSet", "Machine"})
+    InstallKind("machine.openshift.io", "v1beta1", kind);
+  InstallKind("machine.openshift.io", "v1", "ControlPlaneMachineSet");
+  for (const char* kind :
+       {"MachineConfigPool", "MachineConfig", "KubeletConfig", "ContainerRuntimeConfig"})
+    InstallKind("machineconfiguration.openshift.io", "v1", kind, false);
+  for (const char* kind : {"ClusterVersion", "Infrastructure"})
+    InstallKind("config.openshift.io", "v1", kind, false);
+}
+
 void ApiServer::Allow(const std::string& user, const std::vector<std::string>& resources,
-                      const std::string& ns) {
+                      const std::string& ns, const std::vector<std::string>& groups) {
   const std::string name = "role-" + RandomId();
   const std::string role = ns.empty() ? "ClusterRole" : "Role";
   json object = {{"apiVersion", "rbac.authorization.k8s.io/v1"},
@@ -224,7 +275,7 @@ void ApiServer::Allow(const std::string& user, const std::vector<std::string>& r
   if (!ns.empty()) object["metadata"]["namespace"] = ns;
   json binding = object;
   object["rules"] = json::array(
-      {{{"apiGroups", {"*"}}, {"resources", resources}, {"verbs", {"get", "list", "watch"}}}});
+      {{{"apiGroups", groups}, {"resources", resources}, {"verbs", {"get", "list", "watch"}}}});
   binding.update(
       {{"kind", role + "Binding"},
        {"roleRef", {{"apiGroup", "rbac.authorization.k8s.io"}, {"kind", role}, {"name", name}}},
@@ -234,7 +285,10 @@ void ApiServer::Allow(const std::string& user, const std::vector<std::string>& r
   const json review = {{"spec",
                         {{"user", user},
                          {"resourceAttributes",
-                          {{"verb", "list"}, {"resource", resources[0]}, {"namespace", ns}}}}}};
+                          {{"verb", "list"},
+                           {"group", groups.back()},
+                           {"resource", resources[0]},
+                           {"namespace", ns}}}}}};
   Eventually([&] {
     return Call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews",
                 review)["status"]["allowed"] == true;

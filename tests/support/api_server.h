@@ -40,16 +40,23 @@ class ApiServer {
   // Installs a CRD that takes any fields, and waits until it is served.
   void InstallKind(const std::string& group, const std::string& version, const std::string& kind,
                    bool namespaced = true);
+  // The same for a CRD as its project publishes it, in its stored version alone.
+  void Install(json crd);
+  void InstallKarpenter();
+  void InstallOpenShift();
   void InstallClusterApi(const std::string& version = "v1beta2");
   // Lets `user` get, list and watch `resources`: in `ns`, or everywhere if that is empty.
   void Allow(const std::string& user, const std::vector<std::string>& resources,
-             const std::string& ns = "");
+             const std::string& ns = "", const std::vector<std::string>& groups = {"*"});
 
   // Makes the cluster hold `objects`, status and all, and no longer those that the last call for
   // their namespace had. Owner references are given the real uids.
-  void Apply(ClusterApiObjects& objects);
+  void Apply(Snapshot& objects);
   // Creates or replaces one object.
   json Put(json object);
+  // Creates the object and its status, refusing unknown fields, and deletes it again. Returns what
+  // the server objected to; empty if nothing.
+  std::string Offer(json object);
 
  private:
   void Start(int port);

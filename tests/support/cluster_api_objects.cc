@@ -1,24 +1,11 @@
 #include "tests/support/cluster_api_objects.h"
 
-#include "services/common/times.h"
-
 namespace rollcall::testing {
 namespace {
 
 constexpr const char* kGroup = "cluster.x-k8s.io";
 constexpr const char* kControlPlanes = "controlplane.cluster.x-k8s.io";
 constexpr const char* kInfrastructure = "infrastructure.cluster.x-k8s.io";
-constexpr int kADay = 24 * 60;
-
-void PutCondition(json& status, const json& condition) {
-  json& conditions = status["conditions"];
-  for (json& existing : conditions) {
-    if (existing["type"] != condition["type"]) continue;
-    existing = condition;
-    return;
-  }
-  conditions.push_back(condition);
-}
 
 json Condition(const std::string& type, const std::string& status, const std::string& reason,
                const std::string& message) {
@@ -30,29 +17,6 @@ json Condition(const std::string& type, const std::string& status, const std::st
 }
 
 }  // namespace
-
-absl::Time Now() { return *ParseRfc3339(kNow); }
-std::string MinutesAgo(int minutes) { return FormatUtc(Now() - absl::Minutes(minutes)); }
-
-json& ClusterApiObjects::operator[](const std::string& name) {
-  for (json& object : objects_) {
-    if (object["metadata"]["name"] == name) return object;
-  }
-  throw std::runtime_error("no object is named " + name);
-}
-
-void ClusterApiObjects::Remove(const std::string& name) {
-  const json* doomed = &(*this)[name];
-  objects_.remove_if([doomed](const json& object) { return &object == doomed; });
-}
-
-void ClusterApiObjects::RemoveKind(const std::string& kind) {
-  objects_.remove_if([&kind](const json& object) { return object["kind"] == kind; });
-}
-
-std::string ClusterApiObjects::AsList() const {
-  return json{{"apiVersion", "v1"}, {"kind", "List"}, {"items", objects_}}.dump(2);
-}
 
 json& ClusterApiObjects::Add(const std::string& group, const std::string& kind,
                              const std::string& name) {

@@ -1,37 +1,21 @@
 #pragma once
 
-#include <list>
 #include <string>
 
-#include <absl/time/time.h>
-#include <nlohmann/json.hpp>
+#include "tests/support/snapshot.h"
 
 namespace rollcall::testing {
 
-using nlohmann::json;
-
-// The time at which tests judge. Objects date from a day earlier.
-inline constexpr const char* kNow = "2026-03-01T12:00:00Z";
-absl::Time Now();
-std::string MinutesAgo(int minutes);
-
 // Cluster API objects as the controllers leave them when all is finished, for a test to disturb.
-// They belong to cluster "edge", and each is found again by its name.
-class ClusterApiObjects {
+// They belong to cluster "edge".
+class ClusterApiObjects : public Snapshot {
  public:
   enum Api { kV1beta1, kV1beta2 };  // Cluster API 1.8, with only old fields; and 1.13.
   static constexpr const char* kOld = "v1.31.4";
   static constexpr const char* kNew = "v1.32.1";
 
-  explicit ClusterApiObjects(Api api, std::string ns = "prod") : api_(api), ns_(std::move(ns)) {}
-
-  json& operator[](const std::string& name);
-  void Remove(const std::string& name);
-  void RemoveKind(const std::string& kind);
-  std::list<json>& all() { return objects_; }
-  const std::string& ns() const { return ns_; }
-  // As `kubectl get -o json` prints them.
-  std::string AsList() const;
+  explicit ClusterApiObjects(Api api, std::string ns = "prod")
+      : Snapshot(std::move(ns)), api_(api) {}
 
   // Cluster "edge", with control plane "cp" of 3 and workers of 3.
   void AddWholeCluster(const std::string& control_plane_kind = "KubeadmControlPlane");
@@ -70,8 +54,6 @@ class ClusterApiObjects {
   void SetFlag(json& object, const char* old_name, const char* new_name, bool value) const;
 
   Api api_;
-  std::string ns_;
-  std::list<json> objects_;
 };
 
 }  // namespace rollcall::testing

@@ -1,11 +1,14 @@
 #include "tests/support/judging.h"
 
+#include <fstream>
+
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 #include "clients/cli/targets.h"
 #include "clients/local/local_clients.h"
+#include "services/common/files.h"
 
 namespace rollcall::testing {
 namespace {
@@ -41,7 +44,10 @@ v1::GetVerdictResponse JudgeText(const std::string& text, const std::string& wor
   return Must(NewFileClient(std::move(playback), BuiltinProviders())->GetVerdict(Question(words)));
 }
 
-v1::Verdict Judge(const ClusterApiObjects& objects, const std::string& words, absl::Time now) {
+v1::Verdict Judge(const Snapshot& objects, const std::string& words, absl::Time now) {
+  // So that another test can offer them to a real API server.
+  if (const std::string log = Environment("ROLLCALL_OBJECT_LOG"); !log.empty())
+    std::ofstream(log, std::ios::app) << json(objects.all()).dump() << "\n";
   const v1::GetVerdictResponse response = JudgeText(objects.AsList(), words, now);
   if (response.verdicts_size() != 1)
     throw std::runtime_error("not one verdict: " + response.DebugString());

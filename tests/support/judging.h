@@ -21,8 +21,7 @@ Recording ReadText(const std::string& text);
 v1::GetVerdictResponse JudgeText(const std::string& text, const std::string& words,
                                  absl::Time now = Now());
 // The same, for a question with one verdict.
-v1::Verdict Judge(const ClusterApiObjects& objects, const std::string& words,
-                  absl::Time now = Now());
+v1::Verdict Judge(const Snapshot& objects, const std::string& words, absl::Time now = Now());
 
 // The codes of the blockers and of the warnings, in order.
 std::vector<std::string> Blockers(const v1::Verdict& verdict);

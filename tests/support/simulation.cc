@@ -1,5 +1,6 @@
 #include "tests/support/simulation.h"
 
+#include "services/collector/feeds/grouping_feed.h"
 #include "services/common/times.h"
 #include "services/engine/history.h"
 #include "storage/sqlite/sqlite_store.h"
@@ -42,11 +43,21 @@ class FillableStore final : public Store {
 
 }  // namespace
 
-void LaggingFeed::Set(const ClusterApiObjects& objects) {
+void LaggingFeed::Set(const Snapshot& objects) {
   records_.clear();
   for (const FileEvent& event : ReadText(objects.AsList()).events) {
     records_.insert(records_.end(), event.put.begin(), event.put.end());
   }
+  for (const v1::Record& record : records_) Watch(record.group(), record.kind());
+}
+
+void LaggingFeed::Watch(const std::string& group, const std::string& kind) {
+  for (const v1::ScopeCoverage& entry : coverage_.scopes()) {
+    if (entry.scope().group() == group && entry.scope().kind() == kind) return;
+  }
+  v1::ScopeCoverage& entry = *coverage_.add_scopes();
+  *entry.mutable_scope() = NewScope(group, kind, "");
+  entry.set_status(v1::ScopeCoverage::WATCHING);
 }
 
 void LaggingFeed::Deliver(std::optional<absl::Time> blind_since) {
@@ -67,11 +78,8 @@ void LaggingFeed::Start(Observer& observer) {
   observer_ = &observer;
   coverage_.set_discovered(true);
   for (const Providers::Entry& kind : BuiltinProviders().kinds()) {
-    if (!kind.info.in_kubernetes) continue;
-    v1::ScopeCoverage& entry = *coverage_.add_scopes();
-    entry.mutable_scope()->set_group(kind.info.group);
-    entry.mutable_scope()->set_kind(kind.info.name);
-    entry.set_status(v1::ScopeCoverage::WATCHING);
+    if (kind.info.in_kubernetes && kind.info.made_from.empty())
+      Watch(kind.info.group, kind.info.name);
   }
   Deliver();
 }
@@ -95,12 +103,12 @@ void Simulation::Open(const std::string& database) {
   engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock, {.links = links_}));
 }
 
-Simulation::Agent& Simulation::Collect(const std::string& source, const ClusterApiObjects& objects,
+Simulation::Agent& Simulation::Collect(const std::string& source, const Snapshot& objects,
                                        CollectorOptions options, const std::string& identity) {
   auto feed = std::make_unique<LaggingFeed>(clock);
   LaggingFeed* lagging = feed.get();
   lagging->Set(objects);
-  Agent& agent = Collect(source, std::move(feed), std::move(options), identity);
+  Agent& agent = Collect(source, WithNodeGroups(std::move(feed), ""), std::move(options), identity);
   agent.feed = lagging;
   return agent;
 }
@@ -121,7 +129,7 @@ void Simulation::Reconnect(Agent& agent) {
   Settle();
 }
 
-void Simulation::Apply(Agent& agent, const ClusterApiObjects& objects) {
+void Simulation::Apply(Agent& agent, const Snapshot& objects) {
   agent.feed->Set(objects);
   agent.feed->Deliver();
   Settle();

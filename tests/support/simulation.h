@@ -16,7 +16,7 @@ class LaggingFeed final : public Feed {
   explicit LaggingFeed(const Clock& clock) : clock_(clock) {}
 
   // Changes the cluster, unseen.
-  void Set(const ClusterApiObjects& objects);
+  void Set(const Snapshot& objects);
   void Deliver(std::optional<absl::Time> blind_since = std::nullopt);
   // Sets the coverage of one kind.
   void Cover(const std::string& kind, v1::ScopeCoverage::Status status, absl::Duration age = {});
@@ -32,6 +32,8 @@ class LaggingFeed final : public Feed {
   absl::Status Confirm(std::vector<v1::Scope> scopes) override;
 
  private:
+  void Watch(const std::string& group, const std::string& kind);
+
   const Clock& clock_;
   Observer* observer_ = nullptr;
   std::vector<v1::Record> records_;
@@ -72,13 +74,13 @@ class Simulation {
   ~Simulation();
 
   // Starts a collector that has listed `objects`, and lets everything settle.
-  Agent& Collect(const std::string& source, const ClusterApiObjects& objects,
-                 CollectorOptions options = {}, const std::string& identity = "");
+  Agent& Collect(const std::string& source, const Snapshot& objects, CollectorOptions options = {},
+                 const std::string& identity = "");
   Agent& Collect(const std::string& source, std::unique_ptr<Feed> feed,
                  CollectorOptions options = {}, const std::string& identity = "");
   void Reconnect(Agent& agent);
   // Changes the agent's cluster, and lets the watch deliver it.
-  void Apply(Agent& agent, const ClusterApiObjects& objects);
+  void Apply(Agent& agent, const Snapshot& objects);
 
   void Settle();
   // In steps, so that heartbeats go on.

@@ -4,6 +4,7 @@
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/signals.h"
 #include "clients/cpp/sync_link.h"
+#include "services/collector/feeds/grouping_feed.h"
 #include "services/collector/feeds/kube_feed.h"
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
@@ -27,9 +28,9 @@ absl::StatusOr<std::unique_ptr<FileFeed>> OpenFileFeed(const Flags& flags) {
 
 absl::StatusOr<std::unique_ptr<Feed>> OpenLiveFeed(const Flags& flags) {
   if (!flags.gke.empty()) return OpenGkeFeed(flags, absl::Seconds(30));
-  ASSIGN_OR_RETURN(std::vector<std::string> namespaces, WatchedNamespaces(flags));
+  ASSIGN_OR_RETURN(Interest interest, InterestOf(flags));
   ASSIGN_OR_RETURN(kube::Config config, LoadKubeconfig(flags));
-  return NewKubeFeed(std::move(config), std::move(namespaces), BuiltinProviders(), RealClock());
+  return NewKubeFeed(std::move(config), std::move(interest), BuiltinProviders(), RealClock());
 }
 
 void PlayAsIfLive(FileFeed& feed, Shutdown& shutdown) {
@@ -67,6 +68,7 @@ absl::StatusOr<int> RunCollect(const Flags& flags) {
     files = opened.get();
     feed = std::move(opened);
   }
+  if (flags.gke.empty()) feed = WithNodeGroups(std::move(feed), flags.pool_label);
 
   Shutdown shutdown;
   CollectorOptions options;

@@ -21,6 +21,7 @@ absl::StatusOr<int> RunWait(const Flags& flags);
 absl::StatusOr<int> RunStatus(const Flags& flags);
 absl::StatusOr<int> RunHistory(const Flags& flags);
 absl::StatusOr<int> RunLag(const Flags& flags);
+absl::StatusOr<int> RunCapacity(const Flags& flags);
 absl::StatusOr<int> RunSources(const Flags& flags);
 absl::StatusOr<int> RunRecord(const Flags& flags);
 absl::StatusOr<int> RunReplay(const Flags& flags);

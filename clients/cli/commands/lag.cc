@@ -26,7 +26,8 @@ std::string Notes(const v1::Verdict& pool) {
   add(EarlierCatchUps(lag));
   if (!lag.hint().empty()) add("to upgrade now: " + lag.hint());
   return notes.empty() ? ""
-                       : absl::StrCat("\n", Printable(pool.object().cluster()), "/",
+                       : absl::StrCat("\n", Printable(pool.object().cluster()),
+                                      pool.object().cluster().empty() ? "" : "/",
                                       Printable(pool.object().name()), ":\n", notes);
 }
 
@@ -57,7 +58,7 @@ absl::StatusOr<int> RunLag(const Flags& flags) {
       flags.max_lag.empty() ? absl::InfiniteDuration() : ParseDuration(flags.max_lag);
   RETURN_IF_ERROR(Within("--max-lag", limit.status()));
   v1::ListLagRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags, ""));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags));
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
                    backend.Open({request.filter().namespace_()}));

@@ -1,7 +1,5 @@
 #include "clients/cli/commands/listing.h"
 
-#include <absl/algorithm/container.h>
-
 #include "clients/cli/output/console.h"
 #include "clients/cli/targets.h"
 #include "services/common/selector.h"
@@ -17,12 +15,7 @@ absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags, bo
   if (blind)
     Complain(flags.source.empty() ? "there are no sources" : "no source is named " + flags.source);
   for (const v1::Source& source : response.sources()) {
-    const bool listing =
-        !source.coverage().discovered() ||
-        absl::c_any_of(source.coverage().scopes(), [](const v1::ScopeCoverage& entry) {
-          return entry.status() == v1::ScopeCoverage::LISTING;
-        });
-    if (!source.fresh() || listing) {
+    if (!source.fresh() || IsListing(source.coverage())) {
       Complain(absl::StrCat("source ", source.name(),
                             source.fresh() ? " has not been listed yet" : " is silent"));
       blind = true;
@@ -38,6 +31,9 @@ absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags, bo
                                         kind->category == v1::Record::CATEGORY_CLUSTER);
       if (!lists_pools || entry.status() == v1::ScopeCoverage::WATCHING || entry.problem().empty())
         continue;
+      // Whoever may list other pools and not Nodes is not asking about node groups.
+      if (kind->shared && entry.status() == v1::ScopeCoverage::FORBIDDEN && source.pools() > 0)
+        continue;
       Complain(absl::StrCat(kind->plural, " of source ", source.name(),
                             " are not listed: ", entry.problem()));
       blind = true;
@@ -46,12 +42,13 @@ absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags, bo
   return blind;
 }
 
-absl::StatusOr<v1::PoolFilter> FilterOf(const Flags& flags, const std::string& default_namespace) {
+absl::StatusOr<v1::PoolFilter> FilterOf(const Flags& flags) {
   RETURN_IF_ERROR(Selector::Parse(flags.selector).status());
   v1::PoolFilter filter;
   filter.set_source(flags.source);
-  ASSIGN_OR_RETURN(*filter.mutable_namespace_(), NamespaceOf(flags, default_namespace));
+  ASSIGN_OR_RETURN(*filter.mutable_namespace_(), NamespaceOf(flags));
   filter.set_selector(flags.selector);
+  filter.set_cluster(flags.cluster);
   filter.set_role(flags.role);
   return filter;
 }

@@ -26,7 +26,7 @@ absl::StatusOr<Response> AllPages(Client& client,
 // error. Returns whether anything is. With `needs_source`, having no source at all counts.
 absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags, bool needs_source);
 
-// The filter that the flags give. Without -n it takes `default_namespace`.
-absl::StatusOr<v1::PoolFilter> FilterOf(const Flags& flags, const std::string& default_namespace);
+// The filter that the flags give.
+absl::StatusOr<v1::PoolFilter> FilterOf(const Flags& flags);
 
 }  // namespace rollcall::cli

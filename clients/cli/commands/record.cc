@@ -44,7 +44,7 @@ absl::StatusOr<int> RunRecord(const Flags& flags) {
   const absl::StatusOr<absl::Duration> duration =
       flags.duration.empty() ? absl::InfiniteDuration() : ParseDuration(flags.duration);
   RETURN_IF_ERROR(Within("--duration", duration.status()));
-  ASSIGN_OR_RETURN(std::vector<std::string> namespaces, WatchedNamespaces(flags));
+  ASSIGN_OR_RETURN(Interest interest, InterestOf(flags));
   ASSIGN_OR_RETURN(kube::Config config, LoadKubeconfig(flags));
   kube::Credentials credentials(std::move(config), RealClock());
   RETURN_IF_ERROR(Within("cannot read the cluster", kube::Api(credentials).Get("/apis").status()));
@@ -54,14 +54,15 @@ absl::StatusOr<int> RunRecord(const Flags& flags) {
   int64_t lines = 0;
   bool failed = false;
   const bool compressed = absl::EndsWith(flags.record_to, ".gz");
-  Recorder recorder(BuiltinProviders(), RealClock(), [&](const std::string& line) {
-    ++lines;
-    failed |= gzfwrite(line.data(), line.size(), 1, output) != 1 ||
-              (!compressed && gzflush(output, Z_SYNC_FLUSH) != Z_OK);
-    if (failed) Shutdown::Request();
-  });
+  Recorder recorder(BuiltinProviders(), std::move(interest), RealClock(),
+                    [&](const std::string& line) {
+                      ++lines;
+                      failed |= gzfwrite(line.data(), line.size(), 1, output) != 1 ||
+                                (!compressed && gzflush(output, Z_SYNC_FLUSH) != Z_OK);
+                      if (failed) Shutdown::Request();
+                    });
   {
-    const kube::ClusterWatch watch(credentials, std::move(namespaces), recorder, RealClock());
+    const kube::ClusterWatch watch(credentials, recorder, RealClock());
     shutdown.Await(*duration);
     ComplainOfMissingKinds(watch.Coverage());
   }

@@ -1,3 +1,4 @@
+#include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
@@ -23,6 +24,13 @@ std::string Headline(const v1::Source& source, absl::Time now) {
       absl::StrCat(source.fresh() ? "heard " : "silent, last heard ", ago(source.last_heard())));
   parts.push_back(source.has_last_confirmed() ? "confirmed " + ago(source.last_confirmed())
                                               : "never confirmed");
+  if (!source.infrastructure_name().empty()) {
+    parts.push_back(
+        Printable(absl::StrCat("infrastructure ", source.infrastructure_name(),
+                               source.platform().empty() ? "" : " on ", source.platform())));
+  }
+  if (!source.kubernetes_version().empty())
+    parts.push_back("Kubernetes " + Printable(source.kubernetes_version()));
   parts.push_back(Count(source.pools(), "pool"));
   parts.push_back(Count(source.machines(), "machine"));
   if (source.gaps() > 0) parts.push_back(Count(source.gaps(), "gap"));
@@ -30,6 +38,22 @@ std::string Headline(const v1::Source& source, absl::Time now) {
     parts.push_back(Count(source.standby_collectors(), "standby collector"));
   if (source.recorded()) parts.emplace_back("from a file");
   return absl::StrCat(Printable(source.name()), ": ", absl::StrJoin(parts, ", "), "\n");
+}
+
+// Empty for a kind that says nothing of the cluster. A whole API group that is absent is one name.
+std::string NameOf(const Coverage& entry, const v1::Coverage& coverage) {
+  const v1::Scope& scope = entry.scope();
+  const KindInfo kind =
+      BuiltinProviders().Describe({scope.group(), scope.kind()}).value_or(KindInfo());
+  const bool absent = entry.status() == Coverage::NOT_INSTALLED;
+  if (!kind.made_from.empty() || (absent && !kind.only_with.empty())) return "";
+  const auto is_present_sibling = [&scope](const Coverage& other) {
+    return other.scope().group() == scope.group() && other.status() != Coverage::NOT_INSTALLED;
+  };
+  if (absent && !scope.group().empty() && absl::c_none_of(coverage.scopes(), is_present_sibling))
+    return scope.group();
+  return absl::StrCat(scope.kind(), entry.version().empty() ? "" : " ", entry.version(),
+                      scope.namespace_().empty() ? "" : " in ", scope.namespace_());
 }
 
 std::string Kinds(const v1::Coverage& coverage) {
@@ -51,11 +75,9 @@ std::string Kinds(const v1::Coverage& coverage) {
     std::vector<std::string> kinds;
     std::string problems;
     for (const Coverage& entry : coverage.scopes()) {
-      if (entry.status() != status) continue;
-      const v1::Scope& scope = entry.scope();
-      kinds.push_back(absl::StrCat(scope.kind(), entry.version().empty() ? "" : " ",
-                                   entry.version(), scope.namespace_().empty() ? "" : " in ",
-                                   scope.namespace_()));
+      const std::string name = entry.status() == status ? NameOf(entry, coverage) : "";
+      if (name.empty()) continue;
+      if (kinds.empty() || kinds.back() != name) kinds.push_back(name);
       const std::string problem = absl::StrCat("    ", Printable(entry.problem()), "\n");
       if (!entry.problem().empty() && !absl::StrContains(problems, problem)) problems += problem;
     }

@@ -16,9 +16,11 @@ absl::StatusOr<int> ListEveryPool(const Flags& flags) {
   }
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
   v1::ListPoolsRequest request;
-  v1::PoolFilter& filter = *request.mutable_filter();
-  ASSIGN_OR_RETURN(filter, FilterOf(flags, backend.default_namespace()));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open({filter.namespace_()}));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags));
+  const std::string ns = flags.namespaces.empty() && !flags.all_namespaces
+                             ? backend.default_namespace()
+                             : request.filter().namespace_();
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open({ns}));
   ASSIGN_OR_RETURN(const v1::ListPoolsResponse pools,
                    AllPages(*client, &Client::ListPools, request));
   ASSIGN_OR_RETURN(const bool blind, ComplainOfBlindSpots(*client, flags, /*needs_source=*/false));
@@ -31,8 +33,8 @@ absl::StatusOr<int> ListEveryPool(const Flags& flags) {
   if (!pools.pools().empty()) return 0;
   if (blind) return kExitCannotTell;
   const std::string& others = backend.other_contents();
-  Complain(absl::StrCat("there are no pools", filter.namespace_().empty() ? "" : " in namespace ",
-                        filter.namespace_(), filter.namespace_().empty() ? "" : "; -A looks in all",
+  Complain(absl::StrCat("there are no pools", ns.empty() ? "" : " in namespace ", ns,
+                        ns.empty() ? "" : "; -A looks in all",
                         others.empty() ? "" : "; the input has ", others));
   return 0;
 }

@@ -20,6 +20,15 @@ int TerminalRows() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
 }
 
+// One more failure of the same kind is no news.
+v1::WaitForReadyResponse WithoutNumbers(v1::WaitForReadyResponse response) {
+  for (v1::Verdict& verdict : *response.mutable_verdicts()) {
+    for (v1::Reason& reason : *verdict.mutable_reasons())
+      reason.mutable_message()->erase(0, reason.message().find_first_not_of("0123456789"));
+  }
+  return response;
+}
+
 }  // namespace
 
 ProgressView::ProgressView(Style style)
@@ -41,7 +50,8 @@ void ProgressView::Update(const v1::WaitForReadyResponse& response) {
   // A read that is under way will be over in a moment, or show in the heartbeat.
   if (response.confirming()) return;
   const std::string line = ProgressLine(response, Steps::kLeftOut, style_);
-  const bool is_news = std::exchange(last_line_, line) != line;
+  const std::string gist = ProgressLine(WithoutNumbers(response), Steps::kLeftOut, style_);
+  const bool is_news = std::exchange(last_gist_, gist) != gist;
   Draw(is_news ? absl::StrCat(style_.TimeOfDay(FromProto(response.time())), "  ", line, "\n") : "");
 }
 

@@ -33,7 +33,7 @@ class ProgressView {
   const absl::Time started_ = absl::Now();
   absl::Mutex mutex_;
   std::optional<v1::WaitForReadyResponse> latest_ ABSL_GUARDED_BY(mutex_);
-  std::string last_line_ ABSL_GUARDED_BY(mutex_);
+  std::string last_gist_ ABSL_GUARDED_BY(mutex_);
   absl::Time last_printed_ ABSL_GUARDED_BY(mutex_) = started_;
   int64_t live_rows_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Notification done_;

@@ -73,6 +73,34 @@ std::string JoinPresent(std::vector<std::string> parts, absl::string_view separa
   return absl::StrJoin(parts, separator);
 }
 
+std::string ZonesOf(const v1::Verdict& verdict) {
+  std::vector<std::string> zones;
+  for (const v1::Share& share : verdict.shares()) {
+    if (!share.zone().empty()) zones.push_back(share.zone());
+  }
+  return Printable(Enumerate(zones));
+}
+
+std::string BoundsOf(const v1::Verdict& verdict) {
+  const v1::Bounds& bounds = verdict.autoscaling();
+  return verdict.has_autoscaling() ? absl::StrCat(bounds.min(), " to ", bounds.max()) : "";
+}
+
+// "  role infra; zone us-east-1a; size m6i.xlarge; autoscaled from 1 to 4", if there is more than a
+// role.
+std::string Shape(const v1::Verdict& verdict) {
+  const auto named = [](const char* name, const std::string& value) {
+    return value.empty() ? "" : name + value;
+  };
+  const std::string rest =
+      JoinPresent({named("in ", ZonesOf(verdict)), named("size ", Printable(verdict.size())),
+                   named("autoscaled from ", BoundsOf(verdict))},
+                  "; ");
+  return rest.empty()
+             ? ""
+             : "  " + JoinPresent({named("role ", Printable(verdict.role())), rest}, "; ") + "\n";
+}
+
 std::string Headline(const v1::Verdict& verdict, bool with_source, const Style& style) {
   Verdicts one;
   *one.Add()->mutable_counts() = verdict.counts();
@@ -80,30 +108,6 @@ std::string Headline(const v1::Verdict& verdict, bool with_source, const Style& 
                       JoinPresent({style.State(verdict.state()), Tally(one),
                                    VersionChange(verdict.versions(), false)},
                                   ", "));
-}
-
-std::string RenderReasons(const Reasons& reasons, const std::string& indent, absl::Time now,
-                          const Style& style) {
-  std::string text;
-  for (const v1::Reason& reason : reasons) {
-    const std::vector<std::string> lines = absl::StrSplit(reason.message(), '\n');
-    absl::StrAppend(&text, indent, reason.severity() == v1::Reason::WARNING ? "warning: " : "",
-                    Printable(lines[0]));
-    if (reason.has_since())
-      absl::StrAppend(&text, " (for ", Approximately(now - FromProto(reason.since())), ")");
-    absl::StrAppend(&text, "  ", style.Dim("[" + Printable(reason.code()) + "]"), "\n");
-    for (size_t i = 1; i < lines.size(); ++i)
-      absl::StrAppend(&text, indent, "  ", Printable(lines[i]), "\n");
-    if (reason.has_not_before()) {
-      const absl::Time time = FromProto(reason.not_before());
-      absl::StrAppend(&text, indent, "  not before ", FormatUtc(time), " (in ",
-                      Approximately(time - now), ")\n");
-    }
-    if (reason.hint().empty()) continue;
-    const bool is_question = absl::EndsWith(reason.hint(), "?");
-    absl::StrAppend(&text, indent, is_question ? "  " : "  try: ", Printable(reason.hint()), "\n");
-  }
-  return text;
 }
 
 std::string FirstBlocker(const Reasons& reasons) {
@@ -135,13 +139,14 @@ std::string MachineTable(const v1::Verdict& verdict, absl::Time now) {
     });
     machines.resize(kMostMachinesListed);
   }
-  Table table({"MACHINE", "POOL", "STAGE", "FOR", "UP TO DATE", "VERSION", "ZONE", "NODE"});
+  Table table({"MACHINE", "POOL", "STAGE", "FOR", "UP TO DATE", "VERSION", "ZONE", "SIZE", "NODE"});
   for (const v1::Machine* machine : machines) {
     table.Add({Printable(machine->name()), pools.size() > 1 ? Printable(machine->pool()) : "",
                absl::AsciiStrToLower(v1::Machine::Stage_Name(machine->stage())),
                machine->has_since() ? Approximately(now - FromProto(machine->since())) : "",
                machine->up_to_date() ? "yes" : "no", Printable(machine->version()),
-               Printable(machine->zone()), Printable(machine->node())});
+               Printable(machine->zone()), Printable(machine->size()),
+               machine->node() == machine->name() ? "" : Printable(machine->node())});
   }
   const int hidden = verdict.machines_size() - static_cast<int>(machines.size());
   return absl::StrCat(
@@ -150,6 +155,30 @@ std::string MachineTable(const v1::Verdict& verdict, absl::Time now) {
 }
 
 }  // namespace
+
+std::string RenderReasons(const Reasons& reasons, const std::string& indent, absl::Time now,
+                          const Style& style) {
+  std::string text;
+  for (const v1::Reason& reason : reasons) {
+    const std::vector<std::string> lines = absl::StrSplit(reason.message(), '\n');
+    absl::StrAppend(&text, indent, reason.severity() == v1::Reason::WARNING ? "warning: " : "",
+                    Printable(lines[0]));
+    if (reason.has_since())
+      absl::StrAppend(&text, " (for ", Approximately(now - FromProto(reason.since())), ")");
+    absl::StrAppend(&text, "  ", style.Dim("[" + Printable(reason.code()) + "]"), "\n");
+    for (size_t i = 1; i < lines.size(); ++i)
+      absl::StrAppend(&text, indent, "  ", Printable(lines[i]), "\n");
+    if (reason.has_not_before()) {
+      const absl::Time time = FromProto(reason.not_before());
+      absl::StrAppend(&text, indent, "  not before ", FormatUtc(time), " (in ",
+                      Approximately(time - now), ")\n");
+    }
+    if (reason.hint().empty()) continue;
+    const bool is_question = absl::EndsWith(reason.hint(), "?");
+    absl::StrAppend(&text, indent, is_question ? "  " : "  try: ", Printable(reason.hint()), "\n");
+  }
+  return text;
+}
 
 bool SpansSources(const Verdicts& verdicts) {
   return absl::c_any_of(verdicts, [&verdicts](const v1::Verdict& verdict) {
@@ -221,7 +250,7 @@ std::string Report(const v1::GetVerdictResponse& response, const Style& style) {
   const bool with_source = SpansSources(response.verdicts());
   std::vector<std::string> blocks;
   for (const v1::Verdict& verdict : response.verdicts()) {
-    blocks.push_back(absl::StrCat(Headline(verdict, with_source, style), "\n",
+    blocks.push_back(absl::StrCat(Headline(verdict, with_source, style), "\n", Shape(verdict),
                                   RenderReasons(verdict.reasons(), "  ", now, style),
                                   verdict.machines().empty() ? "" : MachineTable(verdict, now)));
   }
@@ -235,8 +264,8 @@ std::string Report(const v1::GetVerdictResponse& response, const Style& style) {
 std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style) {
   const bool with_source = SpansSources(response.pools());
   const absl::Time now = FromProto(response.time());
-  Table table(
-      {"SOURCE", "NAMESPACE", "CLUSTER", "POOL", "STATE", "DONE", "VERSION", "AGE", "REASON"});
+  Table table({"SOURCE", "NAMESPACE", "CLUSTER", "POOL", "STATE", "DONE", "VERSION", "ROLE", "ZONE",
+               "SIZE", "AUTOSCALED", "AGE", "REASON"});
   for (const v1::Verdict& pool : response.pools()) {
     const v1::ObjectRef& object = pool.object();
     const absl::Duration age = now - FromProto(pool.evidence().as_of());
@@ -244,7 +273,8 @@ std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style)
                Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
                style.State(pool.state()),
                pool.counts().desired() + pool.counts().total() > 0 ? Fraction(pool.counts()) : "",
-               VersionChange(pool.versions(), false),
+               VersionChange(pool.versions(), false), Printable(pool.role()), ZonesOf(pool),
+               Printable(pool.size()), BoundsOf(pool),
                age > absl::Seconds(10) ? Approximately(age) : "", FirstBlocker(pool.reasons())});
   }
   return table.Render();

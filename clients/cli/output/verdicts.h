@@ -18,6 +18,10 @@ bool SpansSources(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdict
 enum class Steps { kShown, kLeftOut };
 std::string ProgressLine(const v1::WaitForReadyResponse& response, Steps steps, const Style& style);
 
+// Each reason with its quotes and its hint, on lines that begin with `indent`.
+std::string RenderReasons(const google::protobuf::RepeatedPtrField<v1::Reason>& reasons,
+                          const std::string& indent, absl::Time now, const Style& style);
+
 // The reasons, indented, under the names of their targets if there are several.
 std::string Explanation(const v1::WaitForReadyResponse& response, absl::Time now,
                         const Style& style);

@@ -40,6 +40,7 @@ void FileFeed::Play(size_t count, absl::Time now) {
     FileEvent& event = events_[position_++];
     for (const std::string& uid : event.removed) remove(uid, event.time.value_or(now));
     for (const std::string& zone : event.missing_locations) coverage.add_missing_locations(zone);
+    for (const v1::Record& record : event.unwanted) Cover(record, coverage);
     for (v1::Record& record : event.put) {
       Cover(record, coverage);
       put(std::move(record), event.time.value_or(now));

@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "services/providers/envelope.h"
+#include "services/providers/nodes/server_version.h"
 
 namespace rollcall {
 namespace {
@@ -17,7 +18,7 @@ class LineHandler final : public kube::Handler {
 
   void BeginList() override { listed_.clear(); }
   void ListItem(JsonParser& /*parser*/, const Json& object) override {
-    listed_[UidOf(object)] = Text(object);
+    if (IsWanted(object)) listed_[UidOf(object)] = Text(object);
   }
   void EndList(std::optional<absl::Time> /*blind_since*/) override {
     std::erase_if(known_, [this](const auto& known) {
@@ -28,15 +29,18 @@ class LineHandler final : public kube::Handler {
   }
 
   void Put(JsonParser& /*parser*/, const Json& object) override {
-    Save(UidOf(object), Text(object));
+    if (IsWanted(object) || known_.contains(UidOf(object))) Save(UidOf(object), Text(object));
   }
   void Delete(JsonParser& /*parser*/, const Json& object) override {
-    known_.erase(UidOf(object));
-    recorder_.Write("DELETED", Text(object));
+    if (known_.erase(UidOf(object)) > 0) recorder_.Write("DELETED", Text(object));
   }
 
  private:
   static std::string UidOf(const Json& object) { return object["metadata"]["uid"].String(); }
+
+  bool IsWanted(const Json& object) const {
+    return provider_.Wants({collection_.group, collection_.kind}, object);
+  }
 
   void Save(const std::string& uid, std::string text) {
     std::string& known = known_[uid];
@@ -71,6 +75,12 @@ class LineHandler final : public kube::Handler {
 std::unique_ptr<kube::Handler> Recorder::NewHandler(const kube::Collection& collection) {
   return std::make_unique<LineHandler>(
       collection, *providers().ProviderOf({collection.group, collection.kind}), *this);
+}
+
+void Recorder::ServerVersion(const absl::StatusOr<std::string>& version) {
+  if (!version.ok() || *version == server_version_) return;
+  Write(server_version_.empty() ? "ADDED" : "MODIFIED", nodes::ServerVersionObject(*version));
+  server_version_ = *version;
 }
 
 void Recorder::Write(absl::string_view type, const std::string& object) {

@@ -12,18 +12,22 @@ namespace rollcall {
 class Recorder final : public ProviderSubscription {
  public:
   // `write` is given whole lines, one at a time.
-  Recorder(const Providers& providers, const Clock& clock,
+  Recorder(const Providers& providers, Interest interest, const Clock& clock,
            std::function<void(const std::string&)> write)
-      : ProviderSubscription(providers), clock_(clock), write_(std::move(write)) {}
+      : ProviderSubscription(providers, std::move(interest)),
+        clock_(clock),
+        write_(std::move(write)) {}
 
   std::unique_ptr<kube::Handler> NewHandler(const kube::Collection& collection) override;
   void NotInstalled(const std::string& /*group*/, const std::string& /*kind*/) override {}
   void CoverageChanged() override {}
+  void ServerVersion(const absl::StatusOr<std::string>& version) override;
 
   void Write(absl::string_view type, const std::string& object);
 
  private:
   const Clock& clock_;
+  std::string server_version_;
   absl::Mutex mutex_;
   std::function<void(const std::string&)> write_ ABSL_GUARDED_BY(mutex_);
 };

@@ -42,7 +42,6 @@ class ClusterApiProvider final : public Provider {
     return {&codes::kWorkloadClusterUnreachable,
             &codes::kInfrastructureNotReady,
             &codes::kControlPlaneNotReady,
-
             &codes::kMachineSetPending,
             &codes::kPoolMissing,
             &codes::kTopologyPending,
@@ -91,6 +90,14 @@ class ClusterApiProvider final : public Provider {
 
   Findings FindLeftovers(View& view, const v1::Record& departed) const override {
     return FindMachinesLeftBy(view, departed);
+  }
+
+  bool OwnsNode(View& view, const Object& node) const override {
+    if (node->alias().empty()) return false;
+    return !view.PeekAt(keys::Aliased(kMachine, node->alias())).empty() ||
+           absl::c_any_of(view.PeekAt(keys::OfKind(kMachinePool)), [&node](const Object* pool) {
+             return absl::c_linear_search(pool->As<Pool>().provider_ids(), node->alias());
+           });
   }
 };
 

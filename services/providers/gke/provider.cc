@@ -66,6 +66,8 @@ class GkeProvider final : public Provider {
     return KindOf(object.record()) == kCluster ? JudgeCluster(view, object)
                                                : JudgeNodePool(view, object);
   }
+
+  bool OwnsNode(View& view, const Object& node) const override { return CountsNode(view, node); }
 };
 
 }  // namespace

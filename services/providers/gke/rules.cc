@@ -6,13 +6,13 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
-#include "nodes/payload.pb.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
+#include "services/fleet/fleet.h"
 #include "services/providers/gke/schedule.h"
 #include "services/providers/lag.h"
-#include "services/providers/nodes/provider.h"
+#include "services/providers/nodes/evidence.h"
 
 namespace rollcall::gke {
 namespace {
@@ -203,6 +203,7 @@ class PoolRule {
 
   Findings Run() {
     findings_.role = "worker";
+    findings_.shares.emplace().emplace_back().set_uncounted(true);  // Only Nodes can tell.
     findings_.control_plane_version = wanted_;
     findings_.reported_versions = {pool_.version()};
     CheckStatus<NodePool>(object_, name_, findings_);
@@ -219,6 +220,7 @@ class PoolRule {
     }
     if (scene_.nodes) CheckNodes();
     if (!HasNodes()) GuessAtNodes();
+    if (scene_.nodes) findings_.shares.reset();
 
     const Object* operation = scene_.Latest(object_->name(), InFlight);
     const bool working = operation != nullptr || pool_.status() == "RECONCILING" ||
@@ -246,12 +248,11 @@ class PoolRule {
   // if it fails.
   void CheckNodes() {
     for (const Object* node : *scene_.nodes) {
-      const std::string* label = FindLabel(node->record(), "cloud.google.com/gke-nodepool");
+      const std::string* label = FindLabel(node->record(), nodes::kGkePoolLabel);
       if (label == nullptr || *label != object_->name()) continue;
       const auto& state = node->As<nodes::Node>();
       const absl::string_view version = absl::StripPrefix(state.kubelet_version(), "v");
       const bool current = Version::Parse(version) && !OlderVersion(version, wanted_);
-      const std::string* zone = FindLabel(node->record(), "topology.kubernetes.io/zone");
       if (!current)
         findings_.AddAboutMachine(codes::kMachinesOutdated, node->record(),
                                   absl::StrCat("outdated (", version, ")"));
@@ -271,7 +272,8 @@ class PoolRule {
                               .up_to_date = current,
                               .version = version,
                               .node = (*node)->name(),
-                              .zone = zone != nullptr ? absl::string_view(*zone) : ""});
+                              .zone = nodes::ZoneOf(node->record()),
+                              .size = nodes::SizeOf(node->record())});
     }
     // GKE does not tell a pool's size.
     findings_.counts.set_desired(findings_.counts.total());
@@ -387,6 +389,16 @@ class PoolRule {
 };
 
 }  // namespace
+
+bool CountsNode(View& view, const Object& node) {
+  const absl::string_view pool = LabelOf(node.record(), nodes::kGkePoolLabel);
+  if (pool.empty()) return false;
+  const Source& source = view.source();
+  if (source.state().recorded() && view.PeekAt(keys::OfKind(kCluster)).size() == 1)
+    return view.Peek(kNodePool, "", pool) != nullptr;
+  return absl::c_any_of(source.fleet().links(),
+                        [&source](const auto& link) { return link.second == source.name(); });
+}
 
 Findings JudgeCluster(View& view, const Object& cluster) {
   Findings findings;

@@ -12,6 +12,9 @@
 
 namespace rollcall::gke {
 
+// Whether the rule for some pool reads this Node.
+bool CountsNode(View& view, const Object& node);
+
 Findings JudgeCluster(View& view, const Object& cluster);
 Findings JudgeNodePool(View& view, const Object& pool);
 

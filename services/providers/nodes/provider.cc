@@ -1,37 +1,78 @@
 #include "services/providers/nodes/provider.h"
 
-#include <absl/strings/match.h>
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
-#include "nodes/payload.pb.h"
+#include "rollcall/v1/fleet.pb.h"
 #include "services/common/text.h"
+#include "services/providers/envelope.h"
+#include "services/providers/nodes/groups.h"
+#include "services/providers/nodes/rules.h"
+#include "services/providers/nodes/server_version.h"
 
 namespace rollcall::nodes {
 namespace {
 
+void ReadNode(const Json& object, v1::Record& record) {
+  const Json status = object["status"];
+  Node node;
+  node.set_kubelet_version(status["nodeInfo"]["kubeletVersion"].String());
+  node.set_cordoned(object["spec"]["unschedulable"].Bool());
+  const Json ready = FindCondition(status, "Ready");
+  node.set_ready(StatusOf(ready) == "True");
+  node.set_since(ready["lastTransitionTime"].Seconds());
+  if (!node.ready()) node.set_message(Excerpt(ready["message"].String()));
+  for (const char* trouble : {"DiskPressure", "NetworkUnavailable"}) {
+    if (StatusOf(FindCondition(status, trouble)) == "True") node.add_troubles(trouble);
+  }
+  for (const Json& taint : object["spec"]["taints"].Items()) node.add_taints(taint["key"].String());
+  record.set_alias(object["spec"]["providerID"].String());
+  record.set_payload(node.SerializeAsString());
+  // Karpenter owns its Nodes without being their controller.
+  for (const Json& reference : object["metadata"]["ownerReferences"].Items()) {
+    if (!record.has_owner()) SetOwner(reference, record);
+  }
+}
+
+KindInfo Info(Kind kind, std::string plural, v1::Record::Category category) {
+  return {.group = std::string(kind.group),
+          .name = std::string(kind.name),
+          .plural = std::move(plural),
+          .versions = {"v1"},
+          .category = category,
+          .namespaced = false,
+          .shared = true};
+}
+
 class NodesProvider final : public Provider {
  public:
+  explicit NodesProvider(const std::vector<std::unique_ptr<Provider>>& others) {
+    for (const auto& other : others) others_.push_back(other.get());
+  }
+
   std::vector<KindInfo> Kinds() const override {
-    return {{.name = std::string(kNode.name),
-             .plural = "nodes",
-             .versions = {"v1"},
-             .category = v1::Record::CATEGORY_NODE,
-             .namespaced = false,
-             .is_target = false}};
+    KindInfo node = Info(kNode, "nodes", v1::Record::CATEGORY_NODE);
+    node.short_names = {"no"};
+    KindInfo group = Info(kNodeGroup, "nodegroups", v1::Record::CATEGORY_POOL);
+    group.made_from = "nodes";
+    KindInfo version = Info(kServerVersion, "serverversions", v1::Record::CATEGORY_SUPPORTING);
+    version.made_from = "/version";
+    version.is_target = false;
+    return {node, group, version};
   }
 
   void Read(const Json& object, v1::Record& record) const override {
-    Node node;
-    node.set_kubelet_version(object["status"]["nodeInfo"]["kubeletVersion"].String());
-    node.set_cordoned(object["spec"]["unschedulable"].Bool());
-    for (const Json& condition : object["status"]["conditions"].Items()) {
-      if (condition["type"].String() != "Ready") continue;
-      node.set_ready(absl::EqualsIgnoreCase(condition["status"].String(), "True"));
-      node.set_since(condition["lastTransitionTime"].Seconds());
-      if (!node.ready()) node.set_message(Excerpt(condition["message"].String()));
-    }
-    record.set_alias(object["spec"]["providerID"].String());
-    record.set_payload(node.SerializeAsString());
+    if (KindOf(record) == kNode) ReadNode(object, record);
+    if (KindOf(record) == kServerVersion)
+      record = ServerVersionRecord(object["gitVersion"].String());
+  }
+
+  // What `kubectl version -o json` prints, or the server's own reply.
+  absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& /*parser*/,
+                                            const Json& value) const override {
+    const Json server = value["clientVersion"].exists() ? value["serverVersion"] : value;
+    if (!server["gitVersion"].IsString()) return absl::NotFoundError("this is no version");
+    return CloudReply{{ServerVersionRecord(server["gitVersion"].String())}};
   }
 
   bool MaySave(Kind /*kind*/, const Json::Path& path) const override {
@@ -39,14 +80,33 @@ class NodesProvider final : public Provider {
   }
 
   std::string Describe(const Object& object) const override {
+    if (KindOf(object.record()) == kServerVersion) return object.As<ServerVersion>().version();
+    if (KindOf(object.record()) == kNodeGroup) return "has Nodes";
     const auto& node = object.As<Node>();
     return absl::StrCat(node.ready() ? "ready" : "not ready", node.cordoned() ? ", cordoned" : "",
                         ", ", node.kubelet_version());
   }
+
+  Findings Judge(View& view, const Object& object) const override {
+    if (KindOf(object.record()) == kNode) return JudgeNode(view, object);
+    return JudgeGroup(view, object, [&](const Object& node) {
+      return absl::c_any_of(others_, [&](const Provider* p) { return p->OwnsNode(view, node); });
+    });
+  }
+
+  void Summarize(const Source& source, v1::Source& summary) const override {
+    for (const Object* version : source.Lookup(keys::OfKind(kServerVersion)))
+      summary.set_kubernetes_version(version->As<ServerVersion>().version());
+  }
+
+ private:
+  std::vector<const Provider*> others_;
 };
 
 }  // namespace
 
-std::unique_ptr<Provider> NewProvider() { return std::make_unique<NodesProvider>(); }
+std::unique_ptr<Provider> NewProvider(const std::vector<std::unique_ptr<Provider>>& others) {
+  return std::make_unique<NodesProvider>(others);
+}
 
 }  // namespace rollcall::nodes

@@ -1,15 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "services/providers/provider.h"
 
 namespace rollcall::nodes {
 
-// Its record's alias is the provider ID, and its payload a nodes::Node.
-inline constexpr Kind kNode{"", "Node"};
-
-// Reads Kubernetes Nodes, as evidence for the other providers' rules.
-std::unique_ptr<Provider> NewProvider();
+// Reads Nodes, as evidence for every rule, and judges the groups of those that none of `others`
+// owns. They must outlive it.
+std::unique_ptr<Provider> NewProvider(const std::vector<std::unique_ptr<Provider>>& others);
 
 }  // namespace rollcall::nodes

@@ -35,7 +35,8 @@ class Discovery : public ::testing::Test {
     EXPECT_TRUE(watch.CatchUp({v1::Scope()}).ok());
     const v1::Coverage coverage = watch.Coverage();
     for (const v1::ScopeCoverage& entry : coverage.scopes()) {
-      if (entry.scope().kind() == "Machine") return entry.status();
+      if (entry.scope().kind() == "Machine" && entry.scope().group() == "cluster.x-k8s.io")
+        return entry.status();
     }
     return v1::ScopeCoverage::STATUS_UNSPECIFIED;
   }
@@ -46,8 +47,8 @@ class Discovery : public ::testing::Test {
   FakeServer server{[this](const FakeServer::Request& request) { return Answer(request); }};
   SystemClock clock;
   Credentials credentials{{.server = server.url()}, clock};
-  Recorder subscriber{BuiltinProviders(), clock, [](const std::string& /*line*/) {}};
-  ClusterWatch watch{credentials, {}, subscriber, clock};
+  Recorder subscriber{BuiltinProviders(), {}, clock, [](const std::string& /*line*/) {}};
+  ClusterWatch watch{credentials, subscriber, clock};
 };
 
 TEST_F(Discovery, AKindIsGoneOnlyIfTheServerIsReadyAndItAnswersNotFound) {

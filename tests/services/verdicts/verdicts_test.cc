@@ -1,5 +1,7 @@
 // Targets, requirements and the stall clock, which are the same for every provider.
 
+#include <filesystem>
+
 #include "services/common/times.h"
 #include "tests/support/simulation.h"
 
@@ -249,7 +251,10 @@ TEST_F(Verdicts, APoolWaitingItsTurnStallsOnlyWithItsCluster) {
 }
 
 TEST(ReasonCodes, AreAllInTheManual) {
-  const std::string manual = ReadFile(SourcePath("docs/readiness.md"));
+  std::string manual;
+  for (const auto& page : std::filesystem::directory_iterator(SourcePath("docs"))) {
+    if (page.path().extension() == ".md") manual += ReadFile(page.path());
+  }
   for (const Code* code : BuiltinProviders().codes()) {
     const std::string state = code->Is(Code::kWarning) ? "warning" : v1::State_Name(code->state);
     EXPECT_NE(manual.find("| `" + std::string(code->name) + "` | " + state + " |"),

@@ -9,12 +9,11 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
-#include "nodes/payload.pb.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
 #include "services/providers/cluster_api/rules/rules.h"
-#include "services/providers/nodes/provider.h"
+#include "services/providers/nodes/evidence.h"
 
 namespace rollcall::cluster_api {
 namespace {
@@ -123,26 +122,6 @@ const Object* NodeOf(View& view, const Object& machine) {
   return machine->alias().empty() ? nullptr : view.FindByAlias(nodes::kNode, machine->alias());
 }
 
-// The Node hears of trouble before its Machine does. Returns whether the Node is in service.
-bool CheckNode(const Object& machine, const Object* node, Findings& findings) {
-  if (node == nullptr || (*node)->deleting_since() != 0) {
-    findings.AddAboutMachine(codes::kNodeNotReady, machine.record(), "without a Node any more")
-        .Hint(KubectlCommand("describe", machine.record()));
-    return false;
-  }
-  const auto& state = node->As<nodes::Node>();
-  if (!state.ready()) {
-    findings.AddAboutMachine(codes::kNodeNotReady, machine.record(), "on a Node that is not ready")
-        .Since(TimeIfKnown(state.since()))
-        .Quote(state.message())
-        .Hint(KubectlCommand("describe", node->record()));
-  } else if (state.cordoned()) {
-    findings.AddAboutMachine(codes::kNodeCordoned, machine.record(), "on a cordoned Node")
-        .Hint(KubectlCommand("uncordon", node->record()));
-  }
-  return state.ready();
-}
-
 // Returns whether the kubelet is the release that the Machine asks for.
 bool CheckKubelet(const Object& object, const Object* node, Findings& findings) {
   const auto& machine = object.As<Machine>();
@@ -193,7 +172,7 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
       QuoteFaults(machine, finding.Quote(machine.failure()));
     }
     finding.Hint(KubectlCommand("describe", object.record()));
-  } else if (nodes_visible && !CheckNode(object, node, findings)) {
+  } else if (nodes_visible && !nodes::CheckNodeOf(object.record(), node, findings)) {
     standing = {.stage = v1::Machine::UNHEALTHY};
     if (node != nullptr) standing.since = TimeIfKnown(node->As<nodes::Node>().since());
   }

@@ -6,12 +6,11 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
-#include "nodes/payload.pb.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
 #include "services/providers/cluster_api/rules/rules.h"
-#include "services/providers/nodes/provider.h"
+#include "services/providers/nodes/evidence.h"
 
 namespace rollcall::cluster_api {
 namespace {

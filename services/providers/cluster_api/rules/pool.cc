@@ -94,6 +94,7 @@ Findings JudgePool(View& view, const Object& object) {
   findings.counts.set_desired(pool.desired());
   findings.role = pool.role();
   findings.edits = object->generation();
+  if (!pool.template_().zone().empty()) findings.zones = {pool.template_().zone()};
   if (!pool.template_().version().empty()) {
     findings.desired_versions.push_back(pool.template_().version());
   }
@@ -220,13 +221,9 @@ bool JudgeWithout(Inspection& inspection, Kind kind) {
   CountFromStatus(inspection);
   CheckCounters(inspection, {});
   Findings& findings = inspection.findings;
-  const bool known_unready = findings.Blocked();
-  findings
-      .Add(codes::kMissingFromFile,
-           absl::StrCat("the file has no ", kind.name, "s, and a pool's own status is no proof"))
-      .About(inspection.record())
-      .Hint(KubectlGetEverything(inspection.record(), KindOf(inspection.record())))
-      .set_blocks(!known_unready);
+  ReportMissingFromFile(inspection.record(), kind,
+                        KubectlGetEverything(inspection.record(), KindOf(inspection.record())),
+                        findings);
   return true;
 }
 
@@ -248,29 +245,11 @@ bool PredatesForcedRollout(Inspection& inspection, int64_t created) {
   return false;
 }
 
-void ReportDeletion(const v1::Record& record, Findings& findings) {
-  if (record.deleting_since() == 0) return;
-  findings.Add(codes::kBeingDeleted, absl::StrCat(ShortName(record), " is being deleted"))
-      .About(record)
-      .Since(TimeIfKnown(record.deleting_since()));
-}
-
 void ReportFailure(const v1::Record& record, const std::string& failure, Findings& findings) {
   findings.Add(codes::kProviderError, absl::StrCat(ShortName(record), " reports a failure"))
       .About(record)
       .Quote(failure)
       .Hint(KubectlCommand("describe", record));
-}
-
-void ReportUnobserved(const v1::Record& record, int64_t observed, Findings& findings) {
-  findings.awaiting_controller = true;
-  findings
-      .Add(codes::kGenerationNotObserved,
-           absl::StrCat(ShortName(record), " is at generation ", record.generation(),
-                        observed == 0 ? ", and its controller has not reported on it"
-                                      : absl::StrCat(", and its controller at ", observed)))
-      .About(record)
-      .Hint("if this lasts, check that the controller is running, and read its log");
 }
 
 Finding& ReportPauseAnnotation(const v1::Record& record, Findings& findings) {

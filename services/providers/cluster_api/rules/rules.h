@@ -1,6 +1,6 @@
 #pragma once
 
-// What the Cluster API rules share. docs/readiness.md says the same in words.
+// What the Cluster API rules share. docs/cluster-api.md says the same in words.
 
 #include <optional>
 #include <string>
@@ -10,7 +10,7 @@
 #include "services/fleet/view.h"
 #include "services/providers/cluster_api/codes.h"
 #include "services/providers/cluster_api/kinds.h"
-#include "services/providers/findings.h"
+#include "services/providers/reports.h"
 
 namespace rollcall::cluster_api {
 
@@ -86,9 +86,7 @@ std::string KubectlGetEverything(const v1::Record& record, Kind also);
 // Whether the time from which older machines must be replaced has come, and is after `created`.
 bool PredatesForcedRollout(Inspection& inspection, int64_t created);
 
-void ReportDeletion(const v1::Record& record, Findings& findings);
 void ReportFailure(const v1::Record& record, const std::string& failure, Findings& findings);
-void ReportUnobserved(const v1::Record& record, int64_t observed, Findings& findings);
 Finding& ReportPauseAnnotation(const v1::Record& record, Findings& findings);
 
 // Reports what the Cluster means for anything in it: a pause, or a lost connection.

@@ -1,0 +1,72 @@
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "clients/cli/backend.h"
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/commands/listing.h"
+#include "clients/cli/output/table.h"
+#include "clients/cli/output/verdicts.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall::cli {
+namespace {
+
+absl::Status ParseExpectations(const Flags& flags, v1::ListCapacityRequest& request) {
+  for (const std::string& word : flags.expect) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(word, absl::MaxSplits('=', 1));
+    int32_t count = 0;
+    if (parts.first.empty() || !absl::SimpleAtoi(parts.second, &count) || count < 0)
+      return Invalid("--expect takes ROLE=NUMBER, like worker=4, not '", word, "'");
+    (*request.mutable_expected())[parts.first] = count;
+  }
+  return absl::OkStatus();
+}
+
+std::string Render(const v1::Capacity& capacity, bool with_source, absl::Time now) {
+  std::string title = capacity.cluster().empty() ? "" : "cluster " + capacity.cluster();
+  if (!capacity.namespace_().empty()) absl::StrAppend(&title, " in ", capacity.namespace_());
+  if (with_source) absl::StrAppend(&title, title.empty() ? "source " : " of ", capacity.source());
+  Table table({"ROLE", "ZONE", "DESIRED", "READY", "SIZE", "POOLS"});
+  for (const v1::Capacity::Row& row : capacity.rows()) {
+    table.Add({Printable(row.role()), row.zone().empty() ? "-" : Printable(row.zone()),
+               absl::StrCat(row.desired()), absl::StrCat(row.ready()),
+               Printable(absl::StrJoin(row.sizes(), "; ")),
+               Printable(Enumerate({row.pools().begin(), row.pools().end()}))});
+  }
+  return absl::StrCat(Printable(title), title.empty() ? "" : ":\n",
+                      capacity.rows().empty() ? "" : table.Render(),
+                      RenderReasons(capacity.reasons(), "", now, Style::OfStandardOutput()));
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunCapacity(const Flags& flags) {
+  v1::ListCapacityRequest request;
+  RETURN_IF_ERROR(ParseExpectations(flags, request));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags));
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
+                   backend.Open({request.filter().namespace_()}));
+  ASSIGN_OR_RETURN(const v1::ListCapacityResponse response,
+                   AllPages(*client, &Client::ListCapacity, request));
+  const bool gates = !flags.expect.empty();
+  ASSIGN_OR_RETURN(const bool blind, ComplainOfBlindSpots(*client, flags, /*needs_source=*/gates));
+
+  v1::State worst = v1::READY;
+  std::vector<std::string> blocks;
+  for (const v1::Capacity& capacity : response.clusters()) {
+    const bool with_source =
+        response.clusters(0).source() != response.clusters().rbegin()->source();
+    blocks.push_back(Render(capacity, with_source, FromProto(response.time())));
+    for (const v1::Reason& reason : capacity.reasons()) worst = std::max(worst, reason.state());
+  }
+  Print(flags.json() ? ToJson(response) + "\n" : absl::StrJoin(blocks, "\n"));
+  if (blocks.empty()) Complain("there are no pools to count");
+  // A gate must not pass what it cannot see.
+  if (blocks.empty() ? gates || blind : gates && blind) return kExitCannotTell;
+  return ExitCodeOf(worst);
+}
+
+}  // namespace rollcall::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "services/collector/feed.h"
+
+namespace rollcall {
+
+// Passes on what `feed` sees, and adds the node groups. No API has those: one exists for as long as
+// a Node carries its name in `pool_label`, or else in a cloud's usual label.
+std::unique_ptr<Feed> WithNodeGroups(std::unique_ptr<Feed> feed, std::string pool_label);
+
+}  // namespace rollcall

@@ -1,0 +1,8 @@
+rollcall_proto_library(karpenter_payload
+  ROOT ${CMAKE_CURRENT_SOURCE_DIR}/.. FILES karpenter/payload.proto)
+rollcall_library(karpenter
+  SOURCES budgets.cc cron.cc provider.cc read.cc read_workloads.cc
+          rules/claim.cc rules/demand.cc rules/deployment.cc rules/drift.cc rules/failures.cc
+          rules/pool.cc
+  PUBLIC rollcall::provider rollcall::karpenter_payload
+  PRIVATE rollcall::nodes)

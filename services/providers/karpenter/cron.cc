@@ -1,0 +1,102 @@
+#include "services/providers/karpenter/cron.h"
+
+#include <string>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
+namespace rollcall::karpenter {
+namespace {
+
+struct Range {
+  int least;
+  int most;
+  absl::string_view names;  // Three letters each.
+};
+
+constexpr Range kRanges[] = {{0, 59},
+                             {0, 23},
+                             {1, 31},
+                             {1, 12, "janfebmaraprmayjunjulaugsepoctnovdec"},
+                             {0, 6, "sunmontuewedthufrisat"}};
+
+constexpr std::pair<absl::string_view, absl::string_view> kWords[] = {
+    {"@yearly", "0 0 1 1 *"}, {"@annually", "0 0 1 1 *"}, {"@monthly", "0 0 1 * *"},
+    {"@weekly", "0 0 * * 0"}, {"@daily", "0 0 * * *"},    {"@midnight", "0 0 * * *"},
+    {"@hourly", "0 * * * *"}};
+
+bool ParseValue(absl::string_view text, const Range& range, int& value) {
+  if (const size_t at = range.names.find(text); text.size() == 3 && at != std::string::npos) {
+    value = range.least + static_cast<int>(at / 3);
+    return at % 3 == 0;
+  }
+  return absl::SimpleAtoi(text, &value) && value >= range.least && value <= range.most;
+}
+
+// "*", "5", "mon-fri", "*/10", "0-30/5"; and "5/10", which runs to the end.
+bool ParseTerm(absl::string_view term, const Range& range, std::bitset<60>& allowed) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(term, '/');
+  const std::vector<absl::string_view> ends = absl::StrSplit(parts[0], '-');
+  int step = 1;
+  if (parts.size() > 2 || ends.size() > 2) return false;
+  if (parts.size() == 2 && (!absl::SimpleAtoi(parts[1], &step) || step < 1)) return false;
+  int first = range.least;
+  int last = range.most;
+  if (parts[0] != "*" && parts[0] != "?") {
+    if (!ParseValue(ends[0], range, first)) return false;
+    if ((ends.size() == 2 || parts.size() == 1) && !ParseValue(ends.back(), range, last))
+      return false;
+  }
+  for (int64_t value = first; value <= last; value += step) allowed.set(value);
+  return first <= last;
+}
+
+}  // namespace
+
+std::optional<Cron> Cron::Parse(absl::string_view text) {
+  for (const auto& [word, meaning] : kWords) {
+    if (text == word) text = meaning;
+  }
+  const std::vector<std::string> fields =
+      absl::StrSplit(absl::AsciiStrToLower(text), absl::ByAnyChar(" \t"), absl::SkipEmpty());
+  if (fields.size() != kFields) return std::nullopt;
+  Cron cron;
+  for (size_t i = 0; i < kFields; ++i) {
+    for (const absl::string_view term : absl::StrSplit(fields[i], ',')) {
+      if (!ParseTerm(term, kRanges[i], cron.allowed_[i])) return std::nullopt;
+    }
+  }
+  const auto restricts = [&fields](Field field) {
+    return fields[field] != "*" && fields[field] != "?";
+  };
+  cron.either_day_ = restricts(kDay) && restricts(kWeekday);
+  return cron;
+}
+
+bool Cron::FiresOn(absl::CivilDay day) const {
+  const bool by_date = allowed_[kDay][day.day()];
+  const bool by_weekday = allowed_[kWeekday][(static_cast<int>(absl::GetWeekday(day)) + 1) % 7];
+  return allowed_[kMonth][day.month()] &&
+         (either_day_ ? by_date || by_weekday : by_date && by_weekday);
+}
+
+absl::Time Cron::Next(absl::Time time) const {
+  absl::CivilMinute minute = absl::ToCivilMinute(time, absl::UTCTimeZone()) + 1;
+  const absl::CivilYear end = absl::CivilYear(minute) + 9;
+  while (minute < end) {
+    if (!FiresOn(absl::CivilDay(minute))) {
+      minute = absl::CivilDay(minute) + 1;
+    } else if (!allowed_[kHour][minute.hour()]) {
+      minute = absl::CivilHour(minute) + 1;
+    } else if (!allowed_[kMinute][minute.minute()]) {
+      ++minute;
+    } else {
+      return absl::FromCivil(minute, absl::UTCTimeZone());
+    }
+  }
+  return absl::InfiniteFuture();
+}
+
+}  // namespace rollcall::karpenter

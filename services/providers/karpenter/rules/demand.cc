@@ -1,0 +1,146 @@
+// Which pods wait for a pool, and what keeps it from serving them.
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/providers/karpenter/rules/rules.h"
+#include "services/providers/nodes/evidence.h"
+
+namespace rollcall::karpenter {
+namespace {
+
+// What follows `prefix` in a message like "Pod should schedule on: nodeclaim/a, node/b".
+absl::string_view NameAfter(absl::string_view message, absl::string_view prefix) {
+  const size_t start = message.find(prefix);
+  if (start == absl::string_view::npos) return "";
+  message.remove_prefix(start + prefix.size());
+  return message.substr(0, message.find_first_of(", "));
+}
+
+bool IsNominatedTo(View& view, const Event& nominated, const std::string& pool) {
+  if (const absl::string_view name = NameAfter(nominated.message(), " nodeclaim/"); !name.empty()) {
+    const Object* claim = view.Find(kNodeClaim, "", name);
+    return claim != nullptr ? (*claim)->owner().name() == pool
+                            : StemOfClaim(name) == StemOfPool(pool);
+  }
+  const Object* node = view.Peek(nodes::kNode, "", NameAfter(nominated.message(), " node/"));
+  return node != nullptr && LabelOf(node->record(), kPoolLabel) == pool;
+}
+
+}  // namespace
+
+const Event* NewestEvent(View& view, absl::string_view ns, const std::string& alias,
+                         absl::string_view reason) {
+  if (!view.Offers(kEvent, ns)) return nullptr;
+  const Event* newest = nullptr;
+  for (const Object* object : view.AllByAlias(kEvent, ns, alias)) {
+    const auto& event = object->As<Event>();
+    if (!reason.empty() && event.reason() != reason) continue;
+    if (newest == nullptr || event.time() >= newest->time()) newest = &event;
+  }
+  return newest;
+}
+
+std::optional<WaitingPod> WaitingPod::Of(View& view, const Object& pod) {
+  if (!pod.As<Pod>().has_unschedulable() || pod->deleting_since() != 0) return std::nullopt;
+  const auto newest = [&](absl::string_view reason) -> const Event* {
+    const Event* event = NewestEvent(view, pod->namespace_(),
+                                     Subject("Pod", pod->namespace_(), pod->name()), reason);
+    // A StatefulSet's pod has had namesakes.
+    const bool of_namesake = event != nullptr && !event->about().empty() &&
+                             event->about() != pod->uid() && event->time() <= pod->created();
+    return of_namesake ? nullptr : event;
+  };
+  WaitingPod waiting{&pod, newest("Nominated"), newest("FailedScheduling")};
+  if (waiting.nominated != nullptr && waiting.refused != nullptr &&
+      waiting.nominated->time() >= waiting.refused->time()) {
+    waiting.refused = nullptr;
+  }
+  return waiting;
+}
+
+bool WaitingPod::IsOverLimitOf(const Object& pool) const {
+  if (refused == nullptr) return false;
+  const std::string& name = pool->name();
+  for (const char* lead : {"exceed limits for nodepool", "exhausted for nodepool"}) {
+    for (const std::string& naming :
+         {" (NodePool=" + name + ")", " \"" + name + "\"", ": \"" + name + "\""}) {
+      if (absl::StrContains(refused->message(), lead + naming)) return true;
+    }
+  }
+  return false;
+}
+
+bool WaitingPod::IsTiedTo(View& view, const Object& pool) const {
+  if (IsOverLimitOf(pool)) return true;
+  if (nominated != nullptr) return IsNominatedTo(view, *nominated, pool->name());
+  const std::string misfit = absl::StrCat("incompatible with nodepool \"", pool->name(), "\"");
+  return absl::c_linear_search(pod->As<Pod>().pools(), pool->name()) &&
+         (refused == nullptr || !absl::StrContains(refused->message(), misfit));
+}
+
+std::optional<absl::Time> WaitingPod::Since() const {
+  return TimeIfKnown(std::max(pod->As<Pod>().unschedulable().since(), (*pod)->created()));
+}
+
+Finding& ReportPods(const Code& code, const View::Objects& pods, absl::string_view condition,
+                    Findings& findings) {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < pods.size() && i < 4; ++i)
+    names.push_back(absl::StrCat((*pods[i])->namespace_(), "/", (*pods[i])->name()));
+  Finding& finding =
+      findings.Add(code, pods.size() == 1 ? absl::StrCat("pod ", names[0], " is ", condition)
+                                          : absl::StrCat(pods.size(), " pods are ", condition, ": ",
+                                                         Enumerate(names, pods.size())));
+  for (const Object* pod : pods) finding.About(pod->record());
+  return finding;
+}
+
+void ExplainDemand(Inspection& inspection, const std::vector<WaitingPod>& pods,
+                   bool short_of_claims) {
+  if (pods.empty() && !short_of_claims) return;
+  View& view = inspection.view;
+  const bool arriving = absl::c_any_of(
+      inspection.claims, [](const Object* claim) { return StandingOf(*claim).cause != nullptr; });
+
+  View::Objects objects;
+  objects.reserve(pods.size());
+  for (const WaitingPod& waiting : pods) objects.push_back(waiting.pod);
+  bool limited = false;
+  if (!pods.empty()) {
+    Finding& finding = ReportPods(codes::kPodsPending, objects, "waiting for " + inspection.name(),
+                                  inspection.findings);
+    for (const WaitingPod& waiting : pods) {
+      finding.Since(waiting.Since());
+      if (!waiting.IsOverLimitOf(inspection.object)) {
+        finding.Quote(waiting.refused != nullptr ? waiting.refused->message() : "");
+      } else if (waiting.refused->time() >= inspection.LastEdit()) {
+        limited = true;  // An edit since then may have raised the limit.
+        ReportLimit(inspection, "for another machine")
+            .Quote(waiting.refused->message())
+            .set_blocks(!arriving);
+      }
+    }
+    if (!limited) {
+      const absl::Time moved =
+          std::max(inspection.LastProgress(), absl::FromUnixSeconds(inspection.LastEdit()));
+      if (finding.since()) finding.StallsFrom(std::max(*finding.since(), moved));
+    }
+  }
+
+  const std::string& pool = inspection.object->name();
+  for (const std::string& alias : {LaunchesOf(StemOfPool(pool)), Subject("NodePool", "", pool)}) {
+    const Event* event = NewestEvent(view, "", alias);
+    if (event == nullptr || event->time() < inspection.memory.registered() || limited) continue;
+    if (event->reason() == "DisruptionBlocked") continue;
+    inspection.findings
+        .Add(codes::kNoCapacity, absl::StrCat(inspection.name(), " found no instance to launch"))
+        .About(inspection.object.record())
+        .Quote(event->message())
+        .Hint("allow more instance types, zones or capacity types in its requirements");
+  }
+}
+
+}  // namespace rollcall::karpenter

@@ -1,0 +1,195 @@
+// Which claims are to be replaced, and what holds that up.
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/providers/karpenter/budgets.h"
+#include "services/providers/karpenter/rules/rules.h"
+#include "services/providers/nodes/evidence.h"
+
+namespace rollcall::karpenter {
+namespace {
+
+// Karpenter looks every 10 seconds, and a disruption budget recovers as the last pod starts.
+constexpr absl::Duration kUsualPause = absl::Minutes(1);
+// It repeats an Event about every 2 minutes for as long as it is true.
+constexpr absl::Duration kEventLife = absl::Minutes(10);
+
+bool Differ(const Hash& a, const Hash& b) {
+  return !a.value().empty() && !b.value().empty() && a.version() == b.version() &&
+         a.value() != b.value();
+}
+
+bool Satisfies(const std::string* label, const Requirement& requirement) {
+  const std::string& operation = requirement.operation();
+  if (label == nullptr) return operation == "NotIn" || operation == "DoesNotExist";
+  if (operation == "In" || operation == "NotIn")
+    return absl::c_linear_search(requirement.values(), *label) == (operation == "In");
+  if (operation == "DoesNotExist") return false;
+  const bool compares = absl::StartsWith(operation, "Gt") || absl::StartsWith(operation, "Lt");
+  int64_t bound = 0;
+  int64_t value = 0;
+  if (!compares || requirement.values().empty() || !absl::SimpleAtoi(requirement.values(0), &bound))
+    return true;
+  if (!absl::SimpleAtoi(*label, &value)) return false;
+  if (value == bound) return absl::EndsWith(operation, "e");
+  return (value > bound) == absl::StartsWith(operation, "Gt");
+}
+
+// Shows an edit before Karpenter has written the pool's new hash, or when history does.
+bool PredatesTemplate(const Inspection& inspection, const Object& claim) {
+  const Hash& hash = claim.As<NodeClaim>().hash();
+  const NodePool& pool = inspection.pool;
+  if (Differ(hash, pool.hash())) return true;
+  if (hash.value().empty() || hash.value() != pool.hash().value()) return false;
+  return inspection.memory.template_digest() != pool.template_digest() ||
+         absl::c_any_of(pool.labels(), [&claim](const Requirement& wanted) {
+           const std::string* label = FindLabel(claim.record(), wanted.key());
+           return label != nullptr && !absl::c_linear_search(wanted.values(), *label);
+         });
+}
+
+// Returns whether the budgets allow no disruption at all.
+bool CheckBudgets(Inspection& inspection) {
+  int initialized = 0;
+  int unready = 0;
+  for (const MachineFinding& machine : inspection.findings.machines) {
+    initialized +=
+        machine.stage != v1::Machine::PROVISIONING && machine.stage != v1::Machine::JOINING;
+    unready += machine.stage == v1::Machine::UNHEALTHY;
+  }
+  const Allowance allowance = AllowanceOf(inspection.pool, initialized, inspection.view.now());
+  inspection.findings.RecheckAt(allowance.next_change);
+  if (allowance.tightest == nullptr || initialized == 0 || allowance.nodes > unready) return false;
+
+  const Budget& budget = *allowance.tightest;
+  std::string summary = absl::StrCat("a disruption budget of ", inspection.name(), " allows ",
+                                     Count(allowance.nodes, "node"));
+  if (!budget.schedule().empty())
+    absl::StrAppend(&summary, " for ", budget.duration(), " from '", budget.schedule(), "' (UTC)");
+  if (allowance.nodes > 0) summary += ", and Nodes that are not ready use that up";
+  Finding& finding = inspection.findings.Add(codes::kBudgetExhausted, summary);
+  finding.About(inspection.object.record())
+      .Hint(KubectlCommand("edit", inspection.object.record()) + "  # spec.disruption.budgets");
+  if (allowance.nodes == 0 && allowance.until != absl::InfiniteFuture())
+    finding.NotBefore(allowance.until);
+  return true;
+}
+
+// Reports what protects this claim, if anything does.
+Finding* CheckProtection(Inspection& inspection, const Object& claim, bool resting) {
+  View& view = inspection.view;
+  Findings& findings = inspection.findings;
+  const Object* node = NodeOf(view, claim);
+  if (node != nullptr && AnnotationOf(node->record(), kDoNotDisrupt) == "true") {
+    return &findings
+                .AddAboutMachine(codes::kDisruptionBlocked, claim.record(),
+                                 "on a Node that is annotated do-not-disrupt")
+                .Hint(absl::StrCat(KubectlCommand("annotate", node->record()), " ", kDoNotDisrupt,
+                                   "-"));
+  }
+  const auto& state = claim.As<NodeClaim>();
+  const Event* event =
+      NewestEvent(view, "", Subject("NodeClaim", "", claim->name()), "DisruptionBlocked");
+  if (event == nullptr && !state.node().empty())
+    event = NewestEvent(view, "", Subject("Node", "", state.node()), "DisruptionBlocked");
+  if (event == nullptr || !resting) return nullptr;
+  const bool by_budget = absl::StrContains(event->message(), "prevents pod evictions");
+  const bool by_pod = absl::StrContains(absl::AsciiStrToLower(event->message()), "pod ") &&
+                      absl::StrContains(event->message(), "do-not-disrupt");
+  const bool no_room = absl::StrContains(event->message(), "would schedule");
+  // The Node's own annotation has been read already, and a grace period overrides the pods.
+  const absl::Time expires = absl::FromUnixSeconds(event->time()) + kEventLife;
+  if (view.now() >= expires || !(no_room || ((by_budget || by_pod) && !state.has_grace_period())))
+    return nullptr;
+  findings.RecheckAt(expires);
+  const char* condition = by_budget ? "protected by a disruption budget"
+                                    : (by_pod ? "protected by a do-not-disrupt pod"
+                                              : "running pods that would fit nowhere else");
+  return &findings.AddAboutMachine(codes::kDisruptionBlocked, claim.record(), condition)
+              .Quote(event->message())
+              .Hint(by_budget ? "kubectl get pdb -A" : KubectlCommand("describe", claim.record()));
+}
+
+// Whether one more machine of the pool's average size would exceed a limit.
+bool IsAtLimit(const Inspection& inspection) {
+  const auto machines = static_cast<double>(std::max<size_t>(1, inspection.claims.size()));
+  return absl::c_any_of(inspection.pool.limits(), [machines](const NodePool::Limit& limit) {
+    if (limit.resource() == "nodes") return machines + 1 > limit.most();
+    return limit.used() + limit.used() / machines > limit.most();
+  });
+}
+
+}  // namespace
+
+std::string WhyOutdated(const Inspection& inspection, const Object& claim) {
+  const auto& state = claim.As<NodeClaim>();
+  const std::string& reason = state.drifted().reason();
+  if (reason == "NodePoolDrifted" || PredatesTemplate(inspection, claim))
+    return "an earlier template";
+  // A claim gets its labels as it is launched.
+  for (const Requirement& requirement : inspection.pool.requirements()) {
+    if (state.launched().holds() &&
+        !Satisfies(FindLabel(claim.record(), requirement.key()), requirement))
+      return absl::StrCat("its ", requirement.key(), " no longer meets the requirements");
+  }
+  if (inspection.node_class != nullptr) {
+    const auto& node_class = inspection.node_class->As<NodeClass>();
+    if (Differ(state.class_hash(), node_class.hash())) return "an earlier NodeClass";
+    // Karpenter itself may take 5 minutes to notice a new image.
+    if (!state.image().empty() && !node_class.images().empty() &&
+        !absl::c_linear_search(node_class.images(), state.image())) {
+      return "an earlier image";
+    }
+  }
+  return state.has_drifted() ? absl::StrCat("drifted", reason.empty() ? "" : ": ", reason) : "";
+}
+
+Finding& ReportLimit(Inspection& inspection, absl::string_view what) {
+  const std::string limits =
+      absl::StrJoin(inspection.pool.limits(), ", ", [](std::string* out, const auto& limit) {
+        absl::StrAppend(out, limit.resource(), " ", limit.text());
+      });
+  return inspection.findings
+      .Add(codes::kLimitReached, absl::StrCat("the limits of ", inspection.name(), " (", limits,
+                                              ") leave no room ", what))
+      .About(inspection.object.record())
+      .Hint(KubectlCommand("edit", inspection.object.record()) + "  # raise spec.limits");
+}
+
+void ExplainDrift(Inspection& inspection) {
+  Findings& findings = inspection.findings;
+  const bool moving = absl::c_any_of(findings.machines, [](const MachineFinding& machine) {
+    return machine.IsLeaving() && !machine.up_to_date;
+  });
+  if (findings.counts.outdated() == 0 || moving || CheckBudgets(inspection)) return;
+
+  std::vector<const Object*> outdated;
+  absl::Time last =
+      std::max(inspection.LastProgress(), absl::FromUnixSeconds(inspection.LastEdit()));
+  for (size_t i = 0; i < inspection.claims.size(); ++i) {
+    if (findings.machines[i].up_to_date) continue;
+    outdated.push_back(inspection.claims[i]);
+    last =
+        std::max(last, absl::FromUnixSeconds(outdated.back()->As<NodeClaim>().drifted().since()));
+  }
+  const bool resting = inspection.view.now() >= last + kUsualPause;
+  if (!resting) findings.RecheckAt(last + kUsualPause);
+
+  std::vector<Finding*> protections;
+  for (const Object* claim : outdated) {
+    if (Finding* finding = CheckProtection(inspection, *claim, resting))
+      protections.push_back(finding);
+  }
+  // Karpenter goes on with whichever claim is not protected.
+  const bool all_protected = protections.size() == outdated.size();
+  for (Finding* finding : protections) finding->set_blocks(all_protected);
+  if (resting && IsAtLimit(inspection)) ReportLimit(inspection, "for a replacement");
+}
+
+}  // namespace rollcall::karpenter

@@ -1,0 +1,163 @@
+// Claims that die before they register. Each one looks young and the pool stays Ready, so it takes
+// the deleted ones, or the one condition that remembers them, to see it.
+
+#include <absl/algorithm/container.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/providers/karpenter/rules/rules.h"
+
+namespace rollcall::karpenter {
+namespace {
+
+// Karpenter tries again within its batching window of 10 seconds, if it is going to.
+constexpr absl::Duration kRetryWithin = absl::Minutes(1);
+// Falling back through the instance types that are sold out takes this long at most.
+constexpr absl::Duration kFallBackWithin = absl::Minutes(2);
+
+constexpr const char* kBootHint =
+    "read the boot log of a new instance; suspect the NodeClass's image, user data, role or "
+    "network";
+
+struct Failure {
+  int64_t created = 0;
+  int64_t ended = 0;
+  const v1::Record* record = nullptr;
+  NodeClaim claim;
+};
+
+// Oldest first. Those that were made before the last edit, or before a success, say nothing now.
+std::vector<Failure> FindFailures(const Inspection& inspection) {
+  std::vector<Failure> failures;
+  const auto consider = [&](const v1::Record& record) {
+    if (record.owner().name() != inspection.object->name() || KindOf(record) != kNodeClaim) return;
+    Failure failure{record.created(), std::max(record.created(), record.deleting_since()), &record};
+    if (!failure.claim.ParseFromString(record.payload()) || failure.claim.registered().holds())
+      return;
+    const Memory& memory = inspection.memory;
+    if (failure.created >= std::max(memory.edited(), inspection.object->created()) &&
+        failure.ended >= memory.registered()) {
+      failures.push_back(std::move(failure));
+    }
+  };
+  for (const auto& record : inspection.view.source().departed(/*machines=*/true)) consider(*record);
+  for (const Object* claim : inspection.claims) {
+    if ((*claim)->deleting_since() != 0) consider(claim->record());
+  }
+  absl::c_stable_sort(failures,
+                      [](const Failure& a, const Failure& b) { return a.ended < b.ended; });
+  return failures;
+}
+
+// How many failures no later claim has made up for. A time has one second's precision.
+int CountUnreplaced(const Inspection& inspection, const std::vector<Failure>& failures) {
+  std::vector<std::pair<int64_t, int>> steps;
+  for (const Failure& failure : failures) {
+    steps.emplace_back(2 * failure.created + 1, -1);
+    steps.emplace_back(std::max(2 * failure.ended, 2 * failure.created + 2), +1);
+  }
+  for (const Object* claim : inspection.claims) {
+    if ((*claim)->deleting_since() == 0) steps.emplace_back(2 * (*claim)->created() + 2, -1);
+  }
+  absl::c_sort(steps, [](const auto& a, const auto& b) {
+    return std::pair(a.first, -a.second) < std::pair(b.first, -b.second);
+  });
+  int open = 0;
+  for (const auto& [time, change] : steps) open = std::max(0, open + change);
+  return open;
+}
+
+bool KeepFailing(Inspection& inspection, const std::vector<Failure>& failures) {
+  if (failures.size() < 2) return false;
+  if (inspection.pool.registration().fails()) return true;
+  const Failure& first = failures.front();
+  const Failure& last = failures.back();
+  if (last.created < first.ended) return false;  // One wave, which may be bad luck.
+  const absl::Time due = absl::FromUnixSeconds(first.created) + kFallBackWithin;
+  if (last.claim.launched().holds() || inspection.view.now() >= due) return true;
+  inspection.findings.RecheckAt(due);
+  return false;
+}
+
+void ReportFailures(Inspection& inspection, const std::vector<Failure>& failures) {
+  const NodeClaim& last = failures.back().claim;
+  const bool launched = last.launched().holds();
+  Finding& finding = inspection.findings.Add(
+      KeepFailing(inspection, failures) ? codes::kMachinesNotJoining : codes::kClaimsRetrying,
+      absl::StrCat(Count(std::ssize(failures), "NodeClaim"), " of ", inspection.name(),
+                   launched ? " launched and never registered" : " could not be launched"));
+  finding.About(inspection.object.record())
+      .Since(TimeIfKnown(failures.front().created))
+      .Quote(QuoteCondition(launched ? last.registered() : last.launched()))
+      .Hint(launched ? kBootHint : "");
+  if (inspection.pool.registration().fails())
+    finding.Quote(QuoteCondition(inspection.pool.registration()));
+}
+
+// The condition outlasts a full recovery, so it counts only while nothing has registered since.
+void CheckRegistrationHealth(Inspection& inspection, const std::vector<WaitingPod>& pods,
+                             bool has_demand) {
+  const Condition& condition = inspection.pool.registration();
+  if (!condition.fails()) return;
+  const bool recovered = inspection.memory.registered() > condition.since();
+  const bool works = absl::c_any_of(inspection.claims, [](const Object* claim) {
+    return StandingOf(*claim).stage == v1::Machine::READY;
+  });
+  const bool unwanted = inspection.pool.has_replicas() && inspection.pool.replicas() == 0;
+  // What has been waiting since before the failure is what failed.
+  const std::optional<absl::Time> failed_at = TimeIfKnown(condition.since());
+  const bool same_demand =
+      (inspection.pool.has_replicas() && has_demand) ||
+      absl::c_any_of(pods, [&](const WaitingPod& waiting) { return waiting.Since() < failed_at; });
+
+  // Once an edit has been seen, so has every failure after it, and these were of earlier claims.
+  const bool stalled = !recovered && same_demand && inspection.memory.edited() == 0;
+  Finding& finding = inspection.findings.Add(
+      stalled ? codes::kMachinesNotJoining : codes::kRegistrationUnhealthy,
+      absl::StrCat("NodeClaims of ", inspection.name(),
+                   recovered ? " failed to register earlier, and others have since"
+                             : " have been failing to register"));
+  finding.About(inspection.object.record()).Quote(QuoteCondition(condition));
+  if (recovered) return;
+  finding.Since(failed_at).Hint(kBootHint);
+  if (!stalled && !works && !unwanted) finding.Gives(v1::PROGRESSING);
+}
+
+}  // namespace
+
+int CheckFailures(Inspection& inspection, const std::vector<WaitingPod>& pods) {
+  int staying = 0;
+  bool arriving = false;
+  for (const Object* claim : inspection.claims) {
+    if ((*claim)->deleting_since() != 0) continue;
+    ++staying;
+    arriving |= !claim->As<NodeClaim>().registered().holds();
+  }
+  const bool has_demand = !pods.empty() || arriving || staying < inspection.pool.replicas();
+
+  std::vector<Failure> failures = FindFailures(inspection);
+  if (!failures.empty()) {
+    const absl::Time retry_by = absl::FromUnixSeconds(failures.back().ended) + kRetryWithin;
+    // If nothing followed them, the demand had gone, and what is wanted now is a new matter.
+    const bool followed =
+        absl::c_any_of(pods,
+                       [&](const WaitingPod& waiting) { return waiting.Since() < retry_by; }) ||
+        absl::c_any_of(inspection.claims, [&](const Object* claim) {
+          return absl::FromUnixSeconds((*claim)->created()) < retry_by &&
+                 !claim->As<NodeClaim>().registered().holds();
+        });
+    if (inspection.view.now() < retry_by) {
+      inspection.findings.RecheckAt(retry_by);
+    } else if (!followed) {
+      failures.clear();
+    }
+  }
+  if (failures.empty()) {
+    CheckRegistrationHealth(inspection, pods, has_demand);
+    return 0;
+  }
+  ReportFailures(inspection, failures);
+  return CountUnreplaced(inspection, failures);
+}
+
+}  // namespace rollcall::karpenter

@@ -1,0 +1,142 @@
+#include "services/providers/nodes/rules.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/common/version.h"
+#include "services/providers/lag.h"
+#include "services/providers/nodes/evidence.h"
+#include "services/providers/nodes/server_version.h"
+
+namespace rollcall::nodes {
+namespace {
+
+// "1.32"; empty if `version` is none.
+std::string MinorOf(absl::string_view version) {
+  const auto parsed = Version::Parse(version);
+  if (!parsed || parsed->numbers.size() < 2) return "";
+  return absl::StrCat(parsed->numbers[0], ".", parsed->numbers[1]);
+}
+
+std::string ControlPlaneMinor(View& view, Findings& findings) {
+  if (view.Offers(kServerVersion, "")) {
+    for (const Object* server : view.All(kServerVersion, "")) {
+      if (std::string minor = MinorOf(server->As<ServerVersion>().version()); !minor.empty())
+        return minor;
+    }
+  }
+  // No kubelet may be newer than its API server.
+  std::string newest;
+  for (const Object* node : view.All(kNode, "")) {
+    const std::string minor = MinorOf(node->As<Node>().kubelet_version());
+    if (newest.empty() || OlderVersion(newest, minor)) newest = minor;
+  }
+  if (view.version_asked_for().empty()) {
+    findings
+        .Add(codes::kEvidenceLimited,
+             "the API server's version is not among the data, so the newest Node's stands in")
+        .Hint("add the output of 'kubectl version -o json', or give --version");
+  }
+  return newest;
+}
+
+v1::Machine::Stage CheckService(const Object& node, bool current, Findings& findings) {
+  const auto& state = node.As<Node>();
+  const auto report = [&](const Code& code, std::string condition) -> Finding& {
+    return findings.AddAboutMachine(code, node.record(), std::move(condition))
+        .Hint(KubectlCommand("describe", node.record()));
+  };
+  if (node->deleting_since() != 0) {
+    report(codes::kMachineDeleting, "being deleted").Since(TimeIfKnown(node->deleting_since()));
+    return v1::Machine::DELETING;
+  }
+  if (LabelOf(node.record(), "kubernetes.azure.com/upgrade-status") == "Quarantined") {
+    findings
+        .AddAboutMachine(codes::kMachineFailed, node.record(), "quarantined after a failed drain")
+        .Gives(v1::STALLED)
+        .Hint("free the pods that would not be evicted, and run the pool's upgrade again");
+    return v1::Machine::FAILED;
+  }
+  if (!state.ready()) {
+    report(codes::kNodeNotReady, "not ready")
+        .Since(TimeIfKnown(state.since()))
+        .Quote(state.message());
+    return v1::Machine::UNHEALTHY;
+  }
+  if (!state.cordoned()) return v1::Machine::READY;
+  // Nothing else shows that a cloud is draining it.
+  report(codes::kNodeCordoned, "cordoned").Gives(v1::PROGRESSING);
+  return current ? v1::Machine::UNHEALTHY : v1::Machine::DRAINING;
+}
+
+Findings JudgeNodes(View& view, const View::Objects& members) {
+  Findings findings;
+  findings.control_plane_version = ControlPlaneMinor(view, findings);
+  const std::string& asked = view.version_asked_for();
+  const std::string wanted = asked.empty() ? findings.control_plane_version : asked;
+  if (!wanted.empty()) findings.desired_versions = {wanted};
+
+  for (const Object* node : members) {
+    const auto& state = node->As<Node>();
+    const std::string& version = state.kubelet_version();
+    const bool current = SatisfiesVersion(version, wanted);
+    const v1::Machine::Stage stage = CheckService(*node, current, findings);
+    if (!current && !version.empty()) {
+      findings.AddAboutMachine(codes::kMachinesOutdated, node->record(),
+                               absl::StrCat("on ", version, ", not ", wanted));
+    } else if (!current) {
+      findings.AddAboutMachine(codes::kVersionUnknown, node->record(), "without a kubelet version")
+          .set_blocks(state.ready());
+    }
+    // A Node that has been ready for a month says nothing of when its drain began.
+    const bool dated = stage == v1::Machine::READY || !state.ready();
+    findings.CountMachine({.record = &node->record(),
+                           .pool = (*node)->owner().name(),
+                           .stage = stage,
+                           .since = dated ? TimeIfKnown(state.since()) : std::nullopt,
+                           .up_to_date = current,
+                           .version = version,
+                           .node = (*node)->name(),
+                           .zone = ZoneOf(node->record()),
+                           .size = SizeOf(node->record())});
+  }
+  // Nothing in the cluster says how many there should be. A drained Node is being replaced.
+  findings.counts.set_desired(std::max(1, findings.counts.total() - findings.counts.deleting()));
+  if (!members.empty()) findings.role = RoleOf(members[0]->record());
+  return findings;
+}
+
+}  // namespace
+
+Findings JudgeNode(View& view, const Object& node) { return JudgeNodes(view, {&node}); }
+
+Findings JudgeGroup(View& view, const Object& group,
+                    const std::function<bool(const Object&)>& owned) {
+  const View::Objects all = view.OwnedBy(kNode, group);
+  View::Objects members = all;
+  std::erase_if(members, [&owned](const Object* node) { return owned(*node); });
+  Findings findings = JudgeNodes(view, members.empty() ? all : members);
+  if (all.empty())
+    findings.Add(codes::kNotFound, absl::StrCat(ShortName(group.record()), " has no Nodes"));
+  findings.listed_elsewhere = members.empty();
+  if (!findings.machines.empty() && absl::c_all_of(findings.machines, [&](const MachineFinding& m) {
+        return m.size == findings.machines[0].size;
+      })) {
+    findings.size = std::string(findings.machines[0].size);
+  }
+  findings.edits = absl::c_accumulate(findings.control_plane_version, 0);
+
+  ObserveLag(view, group, {}, findings);
+  if (findings.lag) {
+    const bool begun = absl::c_any_of(findings.machines, [&](const MachineFinding& machine) {
+      return !OlderVersion(machine.version, findings.control_plane_version);
+    });
+    findings.lag->set_cause(begun ? "some of its Nodes have been upgraded, and some not"
+                                  : "none of its Nodes has been upgraded");
+  }
+  return findings;
+}
+
+}  // namespace rollcall::nodes

@@ -1,0 +1,33 @@
+#include "services/providers/openshift/describe.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "services/providers/openshift/rules/rules.h"
+
+namespace rollcall::openshift {
+
+std::string DescribeObject(const Object& object) {
+  const Kind kind = KindOf(object.record());
+  if (kind == kMachine) return StandingOf(object).condition;
+  const char* leaving = object->deleting_since() != 0 ? "; being deleted" : "";
+  if (kind == kMachineSet || kind == kControlPlane) {
+    const auto& set = object.As<Set>();
+    return absl::StrCat("wants ", set.desired(), set.shape().size().empty() ? "" : " of ",
+                        set.shape().size(), "; reports ", set.replicas(), ", ", set.ready(),
+                        " ready", leaving);
+  }
+  if (kind == kConfigPool) {
+    const auto& pool = object.As<ConfigPool>();
+    return absl::StrCat("wants ", pool.target(), "; reports ", pool.machines(), ", ",
+                        pool.updated(), " updated", pool.paused() ? "; paused" : "", leaving);
+  }
+  if (kind == kClusterVersion) {
+    const auto& cluster = object.As<ClusterVersion>();
+    return absl::StrCat(cluster.finished() ? "on " : "working towards ", cluster.version());
+  }
+  const bool is_config = kind == kKubeletConfig || kind == kRuntimeConfig;
+  return absl::StrCat("generation ", object->generation(),
+                      is_config && object.As<Config>().has_failure() ? "; failed" : "", leaving);
+}
+
+}  // namespace rollcall::openshift

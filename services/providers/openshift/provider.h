@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "services/providers/provider.h"
+
+namespace rollcall::openshift {
+
+// OpenShift's Machine API, Machine Config Operator and ClusterVersion.
+std::unique_ptr<Provider> NewProvider();
+
+}  // namespace rollcall::openshift

@@ -1,0 +1,78 @@
+// The rule for the ControlPlaneMachineSet.
+
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/providers/openshift/rules/rules.h"
+
+namespace rollcall::openshift {
+namespace {
+
+// Each machine waits for etcd and the static pods to come up on it, and then to leave another.
+constexpr absl::Duration kStallAfter = absl::Minutes(45);
+
+// Zones are merged into each machine's providerSpec, so only the operator can tell which are
+// behind.
+void CheckRollout(const Object& object, Findings& findings) {
+  const auto& set = object.As<Set>();
+  v1::Counts& counts = findings.counts;
+  const Fault* progress = FindFault(set.faults(), "Progressing");
+  const bool says_so = progress != nullptr && progress->reason() == "NeedsUpdateReplicas";
+  const int outdated = std::max({set.ready() - set.updated(), says_so ? 1 : 0, counts.outdated()});
+  if (outdated == 0) return;
+  counts.set_outdated(outdated);
+  counts.set_up_to_date(std::max(0, counts.total() - std::max(outdated, counts.deleting())));
+  counts.set_up_to_date_and_ready(std::min(set.updated(), counts.up_to_date_and_ready()));
+  const std::string name = ShortName(object.record());
+  findings
+      .Add(codes::kMachinesOutdated,
+           absl::StrCat(name, " has ", Count(outdated, "outdated machine")))
+      .About(object.record())
+      .Quote(progress != nullptr ? progress->message() : "");
+
+  const bool at_rest =
+      counts.deleting() == 0 && counts.total() == set.desired() && counts.ready() == counts.total();
+  if (set.rolls() || !at_rest) return;
+  findings
+      .Add(codes::kWaitingForManualDeletion,
+           absl::StrCat(name, set.inactive() ? " is Inactive" : " has the OnDelete strategy",
+                        ", so it will not roll by itself"))
+      .About(object.record())
+      .Hint(set.inactive() ? KubectlCommand("edit", object.record()) + "  # spec.state: Active"
+                           : "delete the outdated machines, one at a time");
+}
+
+}  // namespace
+
+Findings JudgeControlPlane(View& view, const Object& object) {
+  const auto& set = object.As<Set>();
+  Findings findings;
+  findings.stall_after = kStallAfter;
+  for (const char* type : {"Degraded", "Error"}) {
+    const Fault* fault = FindFault(set.faults(), type);
+    if (fault == nullptr) continue;
+    findings.Add(codes::kProviderError, ShortName(object.record()) + " reports a failure")
+        .About(object.record())
+        .Since(TimeIfKnown(fault->since()))
+        .Quote(QuoteFault(*fault))
+        .Hint(KubectlCommand("describe", object.record()));
+  }
+  const std::optional<View::Objects> machines = BeginSet(view, object, findings);
+  if (!machines) return findings;
+  for (const Object* machine : *machines) {
+    // Of all that can be outdated, the size alone is plain to see.
+    const std::string& size = machine->As<Machine>().shape().size();
+    const bool resized =
+        set.updated() < set.replicas() && !size.empty() && size != set.shape().size();
+    InspectMachine(view, *machine, !resized, findings);
+  }
+  CheckRollout(object, findings);
+  if (findings.counts.outdated() == 0 || findings.counts.total() < set.desired())
+    ReportSize(object.record(), findings);
+  CheckCounters(object, findings);
+  findings.SettleHolds();
+  return findings;
+}
+
+}  // namespace rollcall::openshift

@@ -1,0 +1,113 @@
+// The way from an instance to a Node. The machine approver refuses a certificate in silence, so the
+// requests themselves are the only evidence.
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/providers/openshift/read.h"
+#include "services/providers/openshift/rules/rules.h"
+
+namespace rollcall::openshift {
+namespace {
+
+// The approver takes no request that comes later than this after its Machine.
+constexpr absl::Duration kApprovalWindow = absl::Hours(2);
+
+// A kubelet asks again every 15 minutes, and only its last request counts.
+const Object* LatestCsr(View& view, const std::string& node, bool serving, int64_t not_before) {
+  const Object* latest = nullptr;
+  for (const Object* csr : view.PeekAt(keys::Aliased(kCsr, node))) {
+    if (csr->As<Csr>().serving() != serving || (*csr)->created() < not_before) continue;
+    if (latest == nullptr || (*csr)->created() >= (*latest)->created()) latest = csr;
+  }
+  return latest;
+}
+
+// A pending request, made since the machine was, for a name that no Machine has.
+const Object* StrayCsr(View& view, const Object& machine) {
+  for (const Object* csr : view.PeekAt(keys::OfKind(kCsr))) {
+    if (!csr->As<Csr>().pending() || csr->As<Csr>().serving() ||
+        (*csr)->created() < machine->created())
+      continue;
+    const auto has_name = [csr](const Object* other) {
+      return absl::c_linear_search(other->As<Machine>().host_names(), (*csr)->alias());
+    };
+    if (absl::c_none_of(view.PeekAt(keys::OfKind(kMachine)), has_name)) return csr;
+  }
+  return nullptr;
+}
+
+std::string ApproveCommand(const Object& csr) {
+  return absl::StrCat("kubectl certificate approve -- ", ShellQuote(csr->name()),
+                      "  # once you have checked it");
+}
+
+}  // namespace
+
+void ExplainJoining(View& view, const Object& object, const Standing& standing,
+                    Findings& findings) {
+  const auto& machine = object.As<Machine>();
+  const Object* csr = nullptr;
+  for (const std::string& name : machine.host_names()) {
+    if (csr == nullptr) csr = LatestCsr(view, name, /*serving=*/false, object->created() - 10);
+  }
+  const auto report = [&](const Code& code, absl::string_view more) -> Finding& {
+    return findings.AddAboutMachine(code, object.record(), absl::StrCat(standing.condition, more))
+        .Since(standing.since)
+        .StallsFrom(standing.since);
+  };
+
+  if (csr != nullptr && csr->As<Csr>().pending()) {
+    const bool too_late = absl::Seconds((*csr)->created() - object->created()) > kApprovalWindow;
+    Finding& finding =
+        report(codes::kCsrPending, too_late ? ", and too old to be approved automatically"
+                                            : ", and waiting for a CSR to be approved");
+    finding.Quote(absl::StrCat("CSR ", (*csr)->name(), " for ", (*csr)->alias(), " is pending"))
+        .Hint(ApproveCommand(*csr));
+    if (too_late) finding.Gives(v1::STALLED);
+  } else if (csr != nullptr) {
+    const bool approved = csr->As<Csr>().approved();
+    report(codes::kMachineJoining,
+           approved ? ", although its CSR was approved" : ", and its CSR was refused")
+        .Hint(approved ? "kubectl get nodes  # if it is there, compare its provider ID and "
+                         "addresses with the Machine's"
+                       : KubectlCommand("describe", csr->record()));
+  } else if (const Object* stray = StrayCsr(view, object)) {
+    report(codes::kMachineJoining, ", and possibly under another host name")
+        .Quote(absl::StrCat("CSR ", (*stray)->name(), " for ", (*stray)->alias(),
+                            " is pending, and no Machine has that InternalDNS name"))
+        .Hint(
+            "compare the instance's host name with the Machine's addresses; DHCP or DNS may change "
+            "it");
+  } else {
+    const bool sees_csrs = view.Offers(kCsr, "");
+    const std::string& secret = machine.shape().user_data();
+    report(codes::kMachineJoining, sees_csrs ? ", and has sent no CSR" : "")
+        .Hint(absl::StrCat(
+            sees_csrs ? "" : "look for a pending CSR with 'kubectl get csr'; with none, ",
+            "read its console log, and suspect its user data",
+            secret.empty() ? "" : " (Secret " + secret + ")", ", boot image, network or firewall"));
+  }
+}
+
+void WarnOfUnfinishedNode(View& view, const Object& machine, const Object& node,
+                          Findings& findings) {
+  const Object* csr = LatestCsr(view, HostName(node->name()), /*serving=*/true, 0);
+  if (csr != nullptr && csr->As<Csr>().pending()) {
+    findings
+        .AddAboutMachine(codes::kServingCsrPending, machine.record(),
+                         "waiting for a serving certificate, so logs, exec and metrics fail")
+        .Hint(ApproveCommand(*csr));
+  }
+  const Object* pool = Membership(view.PeekAt(keys::OfKind(kConfigPool))).PoolOf(node);
+  if (pool == nullptr || IsOnTarget(node, *pool)) return;
+  findings
+      .AddAboutMachine(
+          codes::kNodeConfigPending, machine.record(),
+          absl::StrCat("yet to take the config of ", ShortName(pool->record()), ", and may reboot"))
+      .Hint("wait for that pool as well");
+}
+
+}  // namespace rollcall::openshift

@@ -1,0 +1,138 @@
+// The rule for one Machine.
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/providers/nodes/evidence.h"
+#include "services/providers/openshift/rules/rules.h"
+
+namespace rollcall::openshift {
+namespace {
+
+Standing StandingOfLeaving(const Object& object) {
+  const auto& machine = object.As<Machine>();
+  Standing standing{v1::Machine::DELETING, &codes::kMachineDeleting, "being deleted",
+                    TimeIfKnown(object->deleting_since())};
+  if (!machine.drain_hooks().empty() && !machine.drained()) {
+    standing.condition = "being deleted, held by a pre-drain hook";
+  } else if (!machine.drained() && !machine.node().empty()) {
+    standing.stage = v1::Machine::DRAINING;
+    standing.condition = "draining";
+  } else if (!machine.terminate_hooks().empty()) {
+    standing.condition = "being deleted, held by a pre-terminate hook";
+  }
+  return standing;
+}
+
+void ReportStanding(const Object& object, const Standing& standing, Findings& findings) {
+  const auto& machine = object.As<Machine>();
+  Finding& finding = findings.AddAboutMachine(*standing.code, object.record(), standing.condition);
+  finding.Since(standing.since).Quote(machine.error()).Quote(machine.drain_error());
+  if (standing.stage == v1::Machine::FAILED) {
+    finding.Gives(v1::STALLED)
+        .Hint(KubectlCommand("delete", object.record()) +
+              "  # once the cause is mended; its set will not retry it");
+  } else if (standing.stage == v1::Machine::PROVISIONING) {
+    finding.StallsFrom(standing.since);
+  } else if (standing.stage == v1::Machine::DRAINING) {
+    finding.Hint("kubectl get pods -A --field-selector " +
+                 ShellQuote("spec.nodeName=" + machine.node()));
+  } else if (standing.stage == v1::Machine::DELETING) {
+    const bool before_drain = !machine.drain_hooks().empty() && !machine.drained();
+    for (const std::string& hook : before_drain ? machine.drain_hooks() : machine.terminate_hooks())
+      finding.Quote(hook);
+  }
+  finding.Hint(KubectlCommand("describe", object.record()));
+}
+
+absl::string_view LabelOr(const Object& object, absl::string_view key,
+                          const std::string& otherwise) {
+  const absl::string_view label = LabelOf(object.record(), key);
+  return label.empty() ? otherwise : label;
+}
+
+}  // namespace
+
+Standing StandingOf(const Object& object) {
+  const auto& machine = object.As<Machine>();
+  const std::optional<absl::Time> created = TimeIfKnown(object->created());
+  if (object->deleting_since() != 0 || machine.phase() == "Deleting")
+    return StandingOfLeaving(object);
+  if (machine.phase() == "Failed")
+    return {v1::Machine::FAILED, &codes::kMachineFailed, "marked as Failed"};
+  if (!machine.provisioned())
+    return {v1::Machine::PROVISIONING, &codes::kMachineProvisioning, "provisioning", created};
+  if (machine.phase() == "Running" && !machine.node().empty()) return {};
+  return {v1::Machine::JOINING, &codes::kMachineJoining, "Provisioned, with no Node yet",
+          TimeIfKnown(std::max(machine.provisioned_since(), object->created()))};
+}
+
+void InspectMachine(View& view, const Object& object, bool up_to_date, Findings& findings) {
+  const auto& machine = object.As<Machine>();
+  Standing standing = StandingOf(object);
+  // A Machine stays Running whatever becomes of its Node.
+  const Object* node =
+      machine.node().empty() ? nullptr : view.Find(nodes::kNode, "", machine.node());
+  if (standing.stage == v1::Machine::JOINING) {
+    ExplainJoining(view, object, standing, findings);
+  } else if (standing.code != nullptr) {
+    ReportStanding(object, standing, findings);
+  } else if (!view.MissingFromFile(nodes::kNode)) {
+    if (nodes::CheckNodeOf(object.record(), node, findings)) {
+      WarnOfUnfinishedNode(view, object, *node, findings);
+    } else {
+      standing.stage = v1::Machine::UNHEALTHY;
+    }
+    if (node != nullptr) standing.since = TimeIfKnown(node->As<nodes::Node>().since());
+  }
+  findings.CountMachine(
+      {.record = &object.record(),
+       .pool = object->owner().name(),
+       .stage = standing.stage,
+       .since = standing.since,
+       .up_to_date = up_to_date,
+       .version =
+           node != nullptr ? absl::string_view(node->As<nodes::Node>().kubelet_version()) : "",
+       .node = machine.node(),
+       // As its set spells it, where that can be had.
+       .zone = machine.shape().zone().empty()
+                   ? LabelOf(object.record(), "machine.openshift.io/zone")
+                   : machine.shape().zone(),
+       .size = LabelOr(object, "machine.openshift.io/instance-type", machine.shape().size())});
+}
+
+Findings JudgeLoneMachine(View& view, const Object& machine) {
+  Findings findings;
+  findings.counts.set_desired(1);
+  findings.role = machine.As<Machine>().role();
+  InspectMachine(view, machine, /*up_to_date=*/true, findings);
+  if (view.MissingFromFile(nodes::kNode)) {
+    ReportMissingFromFile(machine.record(), nodes::kNode,
+                          "kubectl get machines.machine.openshift.io,nodes -A -o yaml", findings);
+  }
+  return findings;
+}
+
+const Object* MachineOf(View& view, const Object& node) {
+  const std::pair<std::string, std::string> name =
+      absl::StrSplit(AnnotationOf(node.record(), kMachineOfNode), '/');
+  if (!name.second.empty()) return view.Peek(kMachine, name.first, name.second);
+  if (node->alias().empty()) return nullptr;
+  const View::Objects found = view.PeekAt(keys::Aliased(kMachine, node->alias()));
+  return found.empty() ? nullptr : found[0];
+}
+
+const Fault* FindFault(const Faults& faults, absl::string_view type) {
+  const auto found = absl::c_find_if(faults, [type](const Fault& f) { return f.type() == type; });
+  return found == faults.end() ? nullptr : &*found;
+}
+
+std::string QuoteFault(const Fault& fault) {
+  const std::string& text = fault.message().empty() ? fault.reason() : fault.message();
+  return text.empty() ? "" : absl::StrCat(fault.type(), ": ", text);
+}
+
+}  // namespace rollcall::openshift

@@ -1,0 +1,146 @@
+// The rule for a MachineSet, and what the control plane shares with it.
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+#include "services/providers/envelope.h"
+#include "services/providers/nodes/evidence.h"
+#include "services/providers/openshift/rules/rules.h"
+
+namespace rollcall::openshift {
+namespace {
+
+constexpr const char* kGetEverything =
+    "kubectl get machinesets.machine.openshift.io,controlplanemachinesets,"
+    "machines.machine.openshift.io,nodes,csr -A -o yaml";
+
+// Only fields that no webhook fills in and no operator rewrites, as one does the boot image.
+std::string Difference(const Shape& made, const Shape& wanted) {
+  const auto differ = [](const std::string& a, const std::string& b) {
+    return !a.empty() && !b.empty() && a != b;
+  };
+  if (differ(made.size(), wanted.size())) return absl::StrCat(made.size(), ", not ", wanted.size());
+  if (differ(made.zone(), wanted.zone()))
+    return absl::StrCat("in ", made.zone(), ", not ", wanted.zone());
+  if (made.size().empty() || wanted.size().empty() || made.spot() == wanted.spot()) return "";
+  return made.spot() ? "a spot instance" : "not a spot instance";
+}
+
+// The annotations are what the autoscaler reads. A MachineAutoscaler only writes them.
+std::optional<v1::Bounds> BoundsOf(View& view, const Object& set) {
+  const std::string prefix = "machine.openshift.io/cluster-api-autoscaler-node-group-";
+  int32_t min = 0;
+  int32_t max = 0;
+  if (!absl::SimpleAtoi(AnnotationOf(set.record(), prefix + "min-size"), &min) ||
+      !absl::SimpleAtoi(AnnotationOf(set.record(), prefix + "max-size"), &max)) {
+    const View::Objects found = view.PeekAt(keys::Aliased(kAutoscaler, set->name()));
+    if (found.empty()) return std::nullopt;
+    min = found[0]->As<Autoscaler>().min();
+    max = found[0]->As<Autoscaler>().max();
+  }
+  v1::Bounds bounds;
+  bounds.set_min(min);
+  bounds.set_max(max);
+  return bounds;
+}
+
+}  // namespace
+
+std::optional<View::Objects> BeginSet(View& view, const Object& object, Findings& findings) {
+  const auto& set = object.As<Set>();
+  const v1::Record& record = object.record();
+  findings.counts.set_desired(set.desired());
+  findings.role = set.role();
+  findings.size = set.shape().size();
+  findings.zones.assign(set.zones().begin(), set.zones().end());
+  findings.edits = record.generation();
+  ReportDeletion(record, findings);
+  if (set.observed_generation() < record.generation())
+    ReportUnobserved(record, set.observed_generation(), findings);
+  if (const Fault* paused = FindFault(set.faults(), "Paused")) {
+    findings
+        .Add(codes::kPaused,
+             absl::StrCat("the Machine API has stopped acting on ", ShortName(record)))
+        .About(record)
+        .Quote(QuoteFault(*paused));
+  }
+
+  if (view.MissingFromFile(kMachine) && set.desired() + set.replicas() > 0) {
+    findings.counts.set_total(set.replicas());
+    findings.counts.set_ready(set.ready());
+    findings.counts.set_up_to_date(KindOf(record) == kControlPlane ? set.updated()
+                                                                   : set.replicas());
+    findings.counts.set_up_to_date_and_ready(std::min(set.ready(), findings.counts.up_to_date()));
+    CheckCounters(object, findings);
+    findings.SettleHolds();
+    ReportMissingFromFile(record, kMachine, kGetEverything, findings);
+    return std::nullopt;
+  }
+  View::Objects machines = view.OwnedBy(kMachine, object);
+  // A set adopts these, and an inactive control plane never owns its machines.
+  for (const Object* stray : view.WithOwnerNamed(kMachine, record.namespace_(), "")) {
+    if (Selects(set.selector(), stray->record())) machines.push_back(stray);
+  }
+  if (view.MissingFromFile(nodes::kNode) && !machines.empty()) {
+    findings
+        .Add(codes::kEvidenceLimited,
+             "the file has no Nodes, so the set's counters stand in for them")
+        .Hint(kGetEverything);
+  }
+  return machines;
+}
+
+void CheckCounters(const Object& object, Findings& findings) {
+  const auto& set = object.As<Set>();
+  const bool control_plane = KindOf(object.record()) == kControlPlane;
+  const int finished = control_plane ? set.updated() : set.available();
+  if (findings.Blocked() && !findings.Has(codes::kPaused)) return;
+  if (set.replicas() == set.desired() && set.ready() == set.desired() && finished == set.desired())
+    return;
+  findings
+      .Add(codes::kStatusDisagrees,
+           absl::StrCat(ShortName(object.record()), " wants ", Count(set.desired(), "machine"),
+                        ", and its status counts ", set.replicas(), " in all, ", set.ready(),
+                        " ready, ", finished, control_plane ? " up to date" : " available"))
+      .About(object.record())
+      .Hint(KubectlCommand("describe", object.record()));
+}
+
+Findings JudgeMachineSet(View& view, const Object& object) {
+  Findings findings;
+  findings.autoscaling = BoundsOf(view, object);
+  const std::optional<View::Objects> machines = BeginSet(view, object, findings);
+  if (!machines) return findings;
+  for (const Object* machine : *machines) {
+    const std::string outdated =
+        Difference(machine->As<Machine>().shape(), object.As<Set>().shape());
+    InspectMachine(view, *machine, outdated.empty(), findings);
+    if (outdated.empty() || (*machine)->deleting_since() != 0) continue;
+    findings
+        .AddAboutMachine(codes::kTemplateNotApplied, machine->record(),
+                         absl::StrCat("outdated (", outdated, "), and a MachineSet never rolls"))
+        .Hint(KubectlCommand("delete", machine->record()) + "  # one at a time");
+  }
+  ReportSize(object.record(), findings);
+  CheckCounters(object, findings);
+  findings.SettleHolds();
+  return findings;
+}
+
+Findings FindMachinesLeftBy(View& view, const v1::Record& departed) {
+  Findings findings;
+  const Kind kind = KindOf(departed);
+  if ((kind != kMachineSet && kind != kControlPlane) || departed.name().empty()) return findings;
+  View::Objects machines = view.WithOwnerNamed(kMachine, departed.namespace_(), departed.name());
+  // Deleting a set with --cascade=orphan leaves its machines with only their label.
+  for (const Object* stray : view.WithOwnerNamed(kMachine, departed.namespace_(), "")) {
+    if (LabelOf(stray->record(), "machine.openshift.io/cluster-api-machineset") == departed.name())
+      machines.push_back(stray);
+  }
+  for (const Object* machine : machines)
+    InspectMachine(view, *machine, /*up_to_date=*/true, findings);
+  return findings;
+}
+
+}  // namespace rollcall::openshift

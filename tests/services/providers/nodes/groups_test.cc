@@ -1,0 +1,122 @@
+#include "tests/support/fake_gke.h"
+#include "tests/support/karpenter_objects.h"
+#include "tests/support/process.h"
+#include "tests/support/simulation.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr const char* kEks = "eks.amazonaws.com/nodegroup";
+
+class NodeGroup : public ::testing::Test {
+ protected:
+  NodeGroup() {
+    for (const char* name : {"web-1", "web-2"})
+      o.AddReadyNode(name, {{kEks, "web"}}, "v1.32.1-eks-a737599");
+  }
+  v1::Verdict Web(const std::string& flags = "") {
+    return JudgeText(o.AsList() + server, "nodegroup/web" + flags).verdicts(0);
+  }
+  Outcome OnFile(const std::string& words) {
+    return Rollcall(words + " -f -", {}, o.AsList() + server);
+  }
+  void UpgradeServer() { server.replace(server.find("v1.32.3"), 7, "v1.33.0"); }
+
+  Snapshot o;
+  std::string server =
+      R"({"clientVersion": {"gitVersion": "v1.34.0"}, "serverVersion": {"gitVersion": "v1.32.3-eks-4096722"}})";
+};
+
+TEST_F(NodeGroup, IsReadyWhenEveryNodeIsReadyUncordonedAndOnTheServersMinor) {
+  EXPECT_THAT(Web().reasons(), ::testing::IsEmpty());
+  o["web-1"]["spec"]["unschedulable"] = true;
+  EXPECT_THAT(Web(), Is(v1::PROGRESSING, "NODE_CORDONED"));
+  EXPECT_THAT(Web(" --ignore NODE_CORDONED"), Is(v1::READY));
+  o.SetCondition("web-1", "Ready", "False");
+  EXPECT_THAT(Web(), Is(v1::PROGRESSING, "NODE_NOT_READY"));
+  EXPECT_EQ(OnFile("status node/web-1").code, 1);
+  EXPECT_EQ(OnFile("status node/web-2").code, 0);
+}
+
+TEST_F(NodeGroup, LagsBehindAnUpgradedServerUnlessAnotherVersionIsWanted) {
+  UpgradeServer();
+  EXPECT_THAT(Web(), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(Web(" --version 1.32"), Is(v1::READY));
+  EXPECT_THAT(Web(" --version 1.32.5"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(OnFile("lag").out,
+              ContainsRegex("nodegroup/web +v1.32.1-eks-a737599 +1.33 +1 minor version"));
+}
+
+TEST_F(NodeGroup, WithoutTheServersVersionTheNewestNodeStandsIn) {
+  server.clear();
+  EXPECT_THAT(Web(), Is(v1::READY, "EVIDENCE_LIMITED"));
+  o.AddReadyNode("other", json::object(), "v1.33.0");
+  EXPECT_THAT(Web(), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+}
+
+TEST_F(NodeGroup, IsMadeByEachCloudsLabelOrByOneThatIsGiven) {
+  o.AddReadyNode("a", {{"kubernetes.azure.com/agentpool", "aks"}});
+  o.AddReadyNode("b", {{"cloud.google.com/gke-nodepool", "gke"}});
+  o.AddReadyNode("c", {{"example.com/pool", "own"}});
+  const auto clouds =
+      AllOf(HasSubstr("nodegroup/aks"), HasSubstr("nodegroup/gke"), HasSubstr("nodegroup/web"));
+  EXPECT_THAT(OnFile("status").out, AllOf(clouds, Not(HasSubstr("nodegroup/own"))));
+  EXPECT_THAT(OnFile("status --pool-label example.com/pool").out,
+              AllOf(clouds, HasSubstr("nodegroup/own")));
+  EXPECT_THAT(Rollcall("status --pool-label x --server 127.0.0.1:1").err,
+              HasSubstr("belongs to 'rollcall collect'"));
+}
+
+TEST_F(NodeGroup, AQuarantinedNodeWillNotHealByItself) {
+  o["web-1"]["metadata"]["labels"]["kubernetes.azure.com/upgrade-status"] = "Quarantined";
+  EXPECT_THAT(Web(), Is(v1::STALLED, "MACHINE_FAILED"));
+}
+
+TEST_F(NodeGroup, DoesNotListTheNodesOfAnotherProvider) {
+  KarpenterObjects karpenter;
+  karpenter["node-general-aaaaa"]["metadata"]["labels"][kEks] = "web";
+  karpenter["node-general-bbbbb"]["metadata"]["labels"][kEks] = "web";
+  karpenter["node-general-bbbbb"]["metadata"].erase("ownerReferences");
+  ClusterApiObjects cluster_api(ClusterApiObjects::kV1beta2);
+  cluster_api.AddWholeCluster();
+  cluster_api.AddNode("workers-a-0")["metadata"]["labels"][kEks] = "machines";
+  server += karpenter.AsList() + cluster_api.AsList() + GkeProject().clusters.dump() +
+            GkeNode("gke-1", "batch", GkeProject::kOld).dump();
+  EXPECT_EQ(Web().counts().total(), 2);
+  for (const char* words : {"status", "status nodegroups --all"}) {
+    EXPECT_THAT(OnFile(words).out,
+                AllOf(HasSubstr("nodegroup/web"), Not(HasSubstr("nodegroup/machines")),
+                      Not(HasSubstr("nodegroup/batch"))));
+  }
+}
+
+TEST_F(NodeGroup, LastsAsLongAsItHasANode) {
+  std::string recording;
+  const auto line = [&](const char* type, const std::string& name) {
+    recording += json{{"time", kNow}, {"type", type}, {"object", o[name]}}.dump() + "\n";
+    return JudgeText(recording, "nodegroup/web").verdicts(0);
+  };
+  line("ADDED", "web-1");
+  EXPECT_EQ(line("ADDED", "web-2").counts().total(), 2);
+  EXPECT_EQ(line("DELETED", "web-1").counts().total(), 1);
+  o["web-2"]["metadata"]["labels"][kEks] = "other";
+  EXPECT_THAT(line("MODIFIED", "web-2"), Is(v1::UNKNOWN, "NOT_FOUND"));
+  EXPECT_THAT(line("ADDED", "web-1"), Is(v1::READY));
+}
+
+TEST_F(NodeGroup, IsConfirmedByReadingTheNodes) {
+  Simulation simulation;
+  auto& agent = simulation.Collect("eks", o);
+  o["web-1"]["spec"]["unschedulable"] = true;
+  agent.feed->Set(o);
+  EXPECT_THAT(simulation.Wait("nodegroup/web")->verdict(), Is(v1::PROGRESSING, "NODE_CORDONED"));
+  EXPECT_THAT(agent.feed->last_round, ::testing::ElementsAre("Node"));
+}
+
+}  // namespace
+}  // namespace rollcall::testing

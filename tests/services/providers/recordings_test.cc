@@ -1,0 +1,115 @@
+#include <filesystem>
+
+#include <absl/strings/str_replace.h>
+
+#include "clients/local/playback.h"
+#include "services/common/files.h"
+#include "tests/support/judging.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Combine;
+using ::testing::HasSubstr;
+using ::testing::Values;
+using ::testing::ValuesIn;
+
+std::vector<std::string> Recordings(const std::vector<std::string>& folders) {
+  std::vector<std::string> names;
+  for (const std::string& folder : folders) {
+    for (const auto& file :
+         std::filesystem::directory_iterator(SourcePath("tests/data/recordings/" + folder))) {
+      if (file.path().extension() == ".gz")
+        names.push_back(folder + "/" + file.path().stem().stem().string());
+    }
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+json TruthOf(const std::string& name) {
+  return json::parse(ReadFile(SourcePath("tests/data/recordings/" + name + ".truth.json")));
+}
+
+// The verdict after each line, with the objects of one kind left out.
+std::vector<v1::Verdict> Replay(const std::string& name, const std::string& words,
+                                const std::string& without = "") {
+  Recording recording = ReadText(Must(ReadTextFile(RecordingPath(name))));
+  for (FileEvent& event : recording.events)
+    std::erase_if(event.put,
+                  [&without](const v1::Record& record) { return record.kind() == without; });
+  const v1::GetVerdictRequest question = Question(words);
+  const Query query =
+      Must(Query::Parse(question.targets(), question.requirements(), BuiltinProviders()));
+  const auto playback =
+      Must(Playback::Start(std::move(recording), BuiltinProviders(), Now(), std::nullopt));
+  std::vector<v1::Verdict> verdicts;
+  while (!playback->done()) {
+    playback->PlayOne();
+    verdicts.push_back(Must(playback->Assess(query, Detail::kSummary)).verdicts.at(0));
+  }
+  return verdicts;
+}
+
+// A recording, and the kind that is left out of it.
+class Recorded : public ::testing::TestWithParam<std::tuple<std::string, std::string>> {};
+
+std::string NameOf(const ::testing::TestParamInfo<Recorded::ParamType>& test) {
+  const auto& [name, without] = test.param;
+  return absl::StrReplaceAll(name, {{"/", "_"}, {"-", "_"}}) +
+         (without.empty() ? "" : "_without_" + without + "s");
+}
+
+INSTANTIATE_TEST_SUITE_P(ClusterApi, Recorded,
+                         Combine(ValuesIn(Recordings({"cluster-api", "field"})),
+                                 Values("", "Node")),
+                         NameOf);
+INSTANTIATE_TEST_SUITE_P(Karpenter, Recorded,
+                         Combine(ValuesIn(Recordings({"karpenter"})), Values("", "KWOKNodeClass")),
+                         NameOf);
+
+TEST_P(Recorded, IsNeverReadyEarlyAndIsReadyAtTheEnd) {
+  const auto& [name, without] = GetParam();
+  const json truth = TruthOf(name);
+  const std::vector<v1::Verdict> verdicts = Replay(name, truth["target"], without);
+  // Only these two are ever held up by more than the work itself.
+  const bool troubled = name == "karpenter/limits" || name == "karpenter/never-registers";
+  for (int line = truth["starts_at"]; line < truth["done_at"]; ++line) {
+    const v1::State state = verdicts.at(line).state();
+    ASSERT_TRUE(state == v1::PROGRESSING ||
+                (troubled && (state == v1::HELD || state == v1::STALLED)))
+        << "line " << line << ": " << ::testing::PrintToString(verdicts[line]);
+  }
+  EXPECT_THAT(verdicts.back(), Is(v1::READY));
+}
+
+TEST(ClaimsThatNeverRegister, StayStalledAcrossTheGapsWithOrWithoutTheirPods) {
+  const std::string name = "karpenter/never-registers";
+  constexpr int kSecondFailure = 43;
+  for (const char* without : {"", "Pod"}) {
+    const auto verdicts = Replay(name, "nodepool/general --stall-after 60s", without);
+    const int fixed_at = TruthOf(name)["fixed_at"];
+    for (int line = kSecondFailure; line < fixed_at; ++line)
+      ASSERT_THAT(verdicts[line], Is(v1::STALLED, "MACHINES_NOT_JOINING")) << "line " << line;
+    EXPECT_THAT(Said(verdicts[fixed_at - 1], "MACHINES_NOT_JOINING"),
+                AllOf(HasSubstr("4 NodeClaims"), HasSubstr("launched and never registered"),
+                      HasSubstr("Node not registered with cluster")));
+    EXPECT_THAT(verdicts.back(), Is(v1::READY, "REGISTRATION_UNHEALTHY"));
+  }
+}
+
+TEST(ALimit, HoldsThePoolAndItsDeploymentUntilItIsRaised) {
+  const json truth = TruthOf("karpenter/limits");
+  for (const char* target : {"nodepool/general", "deployment/web"}) {
+    const auto verdicts = Replay("karpenter/limits", target);
+    for (int line = truth["starts_at"]; line < truth["done_at"]; ++line) {
+      ASSERT_THAT(verdicts[line],
+                  line < truth["fixed_at"] ? Is(v1::HELD, "LIMIT_REACHED") : Is(v1::PROGRESSING))
+          << target << ", line " << line;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rollcall::testing
