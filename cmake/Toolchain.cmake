@@ -15,5 +15,11 @@ if(MOLD)
 endif()
 add_link_options(-Wl,--as-needed)
 
+set(ROLLCALL_SANITIZE "" CACHE STRING "What -fsanitize is given, such as address,undefined")
+if(ROLLCALL_SANITIZE)
+  add_compile_options(-fsanitize=${ROLLCALL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${ROLLCALL_SANITIZE})
+endif()
+
 # Designated initialisers leave fields out on purpose.
 set(ROLLCALL_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)

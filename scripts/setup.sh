@@ -8,7 +8,7 @@ BUILD_PACKAGES=(
   libsimdjson-dev libyaml-cpp-dev libcli11-dev
   libgtest-dev libgmock-dev libbenchmark-dev libcpp-httplib-dev nlohmann-json3-dev
 )
-TEST_PACKAGES=(etcd-server openssl)
+TEST_PACKAGES=(etcd-server openssl util-linux)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck jq)
 
 # The programs that Debian lacks, and their conda-forge packages.

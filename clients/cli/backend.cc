@@ -47,6 +47,23 @@ absl::StatusOr<std::vector<std::string>> Normalize(std::vector<std::string> name
 
 }  // namespace
 
+ClientOptions ClientOptionsOf(const Flags& flags, std::string server) {
+  using Transport = ClientOptions::Transport;
+  const auto or_else = [&flags](const std::string& flag, const char* variable) {
+    return flag.empty() && !flags.plaintext ? Environment(variable) : flag;
+  };
+  return {.server = std::move(server),
+          .transport = flags.plaintext ? Transport::kPlaintext
+                                       : (flags.tls ? Transport::kTls : Transport::kAutomatic),
+          .ca_file = or_else(flags.tls_ca, "ROLLCALL_TLS_CA"),
+          .server_name = flags.tls_server_name,
+          .certificate_file = or_else(flags.tls_certificate, "ROLLCALL_TLS_CERT"),
+          .key_file = or_else(flags.tls_key, "ROLLCALL_TLS_KEY"),
+          .token = Environment("ROLLCALL_TOKEN"),
+          .token_file =
+              flags.token_file.empty() ? Environment("ROLLCALL_TOKEN_FILE") : flags.token_file};
+}
+
 const Clock& RealClock() {
   static const SystemClock clock;
   return clock;
@@ -125,7 +142,7 @@ absl::StatusOr<Backend> Backend::Choose(const Flags& flags) {
 
 absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> namespaces,
                                                       std::vector<KindInfo> targets) {
-  if (type_ == Type::kService) return Connect({.server = server_});
+  if (type_ == Type::kService) return Connect(ClientOptionsOf(*flags_, server_));
   if (type_ == Type::kFiles) {
     ASSIGN_OR_RETURN(std::unique_ptr<Playback> playback, OpenFiles(*flags_, &other_contents_));
     return NewFileClient(std::move(playback), BuiltinProviders());

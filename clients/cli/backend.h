@@ -44,6 +44,9 @@ class Backend {
   std::string other_contents_;
 };
 
+// How to reach `server`, by the flags and else the environment.
+ClientOptions ClientOptionsOf(const Flags& flags, std::string server);
+
 // The files of -f, ready to be played.
 absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const Flags& flags,
                                                     std::string* other_contents = nullptr);

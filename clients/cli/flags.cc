@@ -70,6 +70,17 @@ void AddFiles(Section& data, Flags& flags) {
   data.Add("--now", flags.now, "TIME", "With -f, the time at which to judge");
 }
 
+void AddConnection(CLI::App& command, Flags& flags) {
+  Section link(command, "Reaching a service (with TLS, unless it is on loopback)");
+  link.Add("--token-file", flags.token_file, "FILE", "Holds the token (or set ROLLCALL_TOKEN)");
+  link.Add("--tls-ca", flags.tls_ca, "FILE", "The authority of the service's certificate");
+  link.Add("--tls-server-name", flags.tls_server_name, "NAME", "The name in it, if not the host's");
+  link.Add("--tls-cert", flags.tls_certificate, "FILE", "A client certificate");
+  link.Add("--tls-key", flags.tls_key, "FILE", "Its key");
+  CLI::Option* tls = link.Switch("--tls", flags.tls, "Use TLS on loopback too");
+  link.Switch("--plaintext", flags.plaintext, "Use no TLS")->excludes(tls);
+}
+
 void AddData(CLI::App& command, Flags& flags) {
   Section data(command, "Where the data comes from (by default the cluster, as for kubectl)");
   data.Add("--server", flags.server, "HOST:PORT", "Ask a service (or set ROLLCALL_SERVER)");
@@ -77,6 +88,7 @@ void AddData(CLI::App& command, Flags& flags) {
   AddFiles(data, flags);
   AddCluster(data, flags);
   AddPoolLabel(data, flags);
+  AddConnection(command, flags);
   AddGke(command, flags);
 }
 
@@ -130,7 +142,10 @@ CLI::App& AddCommand(CLI::App& app, Flags& flags, const char* name, Flags::Comma
                      const char* summary, const std::string& examples) {
   CLI::App& command = *app.add_subcommand(name, summary);
   command.footer("Examples:\n" + examples);
-  command.callback([&flags, run] { flags.command = run; });
+  // A subcommand's callback comes first.
+  command.callback([&flags, run] {
+    if (flags.command == nullptr) flags.command = run;
+  });
   Section(command, "Options").Switch("-v,--verbose", flags.verbose, "Log more to standard error");
   return command;
 }
@@ -165,6 +180,14 @@ void AddQuestions(CLI::App& app, Flags& flags) {
                  "  rollcall sources --server 127.0.0.1:7655");
   Section(sources, "Options")
       .Repeated("-n,--namespace", flags.namespaces, "NAME", "Without a service, look only here");
+
+  CLI::App& forget = AddCommand(sources, flags, "forget", RunForget,
+                                "Retire a source whose collector has been stopped",
+                                "  rollcall sources forget old-eu --server 127.0.0.1:7655");
+  forget.add_option("NAME", flags.operand, "The source")->required()->type_name("");
+  Section(forget, "Options")
+      .Add("--server", flags.server, "HOST:PORT", "The service (or set ROLLCALL_SERVER)");
+  AddConnection(forget, flags);
 
   CLI::App& replay =
       AddCommand(app, flags, "replay", RunReplay, "Print each change of verdict in a recording",
@@ -225,8 +248,21 @@ void AddDaemons(CLI::App& app, Flags& flags) {
   Section serving(serve, "Options");
   serving.Add("--db", flags.database, "FILE", "The SQLite database; made if need be")->required();
   serving.Add("--listen", flags.listen, "HOST:PORT",
-              "A loopback address (127.0.0.1:7655); port 0 picks one");
-
+              "The address (127.0.0.1:7655); port 0 picks one");
+  serving.Add("--retention", flags.retention, "DURATION", "How long history stays whole (90d)");
+  serving.Add("--max-sources", flags.most_sources, "N", "Refuse sources beyond this many (50000)")
+      ->check(CLI::PositiveNumber.description(""));
+  serving.Add("--max-waits", flags.most_waits, "N", "Refuse open waits beyond this many (100000)")
+      ->check(CLI::PositiveNumber.description(""));
+  Section guarding(serve, "Access (tokens are required once 'rollcall token create' has made one)");
+  guarding.Add("--tls-cert", flags.tls_certificate, "FILE",
+               "The service's certificate, with its chain");
+  guarding.Add("--tls-key", flags.tls_key, "FILE", "Its key");
+  guarding.Add("--client-ca", flags.client_ca, "FILE",
+               "Accept client certificates from this authority");
+  guarding.Switch("--require-client-cert", flags.require_client_certificate,
+                  "Refuse connections without one");
+  guarding.Switch("--insecure", flags.insecure, "Serve the network without TLS or authentication");
   serving.Repeated("--link", flags.links, "SOURCE=CLUSTER",
                    "SOURCE has the Nodes of GKE's projects/P/locations/L/clusters/C");
 
@@ -243,14 +279,63 @@ void AddDaemons(CLI::App& app, Flags& flags) {
   collecting.Add("--speed", flags.speed, "FACTOR",
                  "Play a recording as if live, this many times faster");
   AddPoolLabel(collecting, flags);
+  AddConnection(collect, flags);
   AddWatching(collect, flags);
   AddGke(collect, flags);
+}
+
+// Commands that work on the service's database itself.
+void AddAdministration(CLI::App& app, Flags& flags) {
+  const auto add = [&flags](CLI::App& group, const char* name, Flags::Command run,
+                            const char* summary, const char* examples,
+                            const char* operand = nullptr) -> CLI::App& {
+    CLI::App& command = AddCommand(group, flags, name, run, summary, examples);
+    Section(command, "Options")
+        .Add("--db", flags.database, "FILE", "The service's database")
+        ->required();
+    if (operand != nullptr) command.add_option(operand, flags.operand)->required()->type_name("");
+    return command;
+  };
+  CLI::App& token = *app.add_subcommand("token", "Create, list and revoke access to a service")
+                         ->require_subcommand(1);
+  Section grant(
+      add(token, "create", RunTokenCreate, "Print a new token, or admit a client certificate",
+          "  rollcall token create eu --db rollcall.db --role collector --source prod-eu\n"
+          "  rollcall token create ci --db rollcall.db --role reader --scope 'prod-*/shop'",
+          "NAME"),
+      "Options");
+  grant.Add("--role", flags.role, "ROLE", "reader or collector")->required();
+  grant
+      .Repeated("--scope,--source", flags.scopes, "SCOPE",
+                "A reader's SOURCE_GLOB[/NAMESPACE_GLOB], or a collector's source")
+      ->delimiter(',');
+  grant.Add("--certificate", flags.certificate_name, "NAME",
+            "Admit certificates with this name, and make no token");
+  AddOutput(add(token, "list", RunTokenList, "List who has access",
+                "  rollcall token list --db rollcall.db"),
+            flags);
+  add(token, "revoke", RunTokenRevoke, "Take access away, and end its open calls",
+      "  rollcall token revoke ci --db rollcall.db", "NAME");
+
+  CLI::App& db = *app.add_subcommand("db", "Back up, check and restore a service's database")
+                      ->require_subcommand(1);
+  add(db, "backup", RunBackup, "Copy it to a new file, also while serving",
+      "  rollcall db backup monday.db --db rollcall.db", "FILE");
+  add(db, "check", RunCheck, "Read all of it for damage, also while serving",
+      "  rollcall db check --db rollcall.db");
+  add(db, "restore", RunRestore, "Replace it with a backup, while the service is stopped",
+      "  rollcall db restore monday.db --db rollcall.db", "FILE");
 }
 
 absl::Status Unexpected(const CLI::App& app) {
   const std::string word = app.remaining(/*recurse=*/true).at(0);
   std::vector<std::string> known;
-  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  std::vector<CLI::App*> chosen = app.get_subcommands();
+  std::string command = chosen.empty() ? "rollcall" : "rollcall " + chosen[0]->get_name();
+  if (!chosen.empty() && !chosen[0]->get_subcommands().empty()) {
+    chosen = chosen[0]->get_subcommands();
+    command += " " + chosen[0]->get_name();
+  }
   if (chosen.empty()) {
     for (const CLI::App* command : app.get_subcommands(nullptr))
       known.push_back(command->get_name());
@@ -260,7 +345,10 @@ absl::Status Unexpected(const CLI::App& app) {
     }
   }
   const std::vector<std::string> near = NearNames(word.substr(0, word.find('=')), known);
-  const std::string command = chosen.empty() ? "rollcall" : "rollcall " + chosen[0]->get_name();
+  if (absl::StartsWith(word, "--token=") || word == "--token" ||
+      absl::StartsWith(word, "rollcall_"))
+    return Invalid(
+        "a token is never given on the command line; set ROLLCALL_TOKEN, or give --token-file");
   return Invalid(absl::StartsWith(word, "-")
                      ? "unknown flag '"
                      : (chosen.empty() ? "unknown command '" : "unexpected argument '"),
@@ -284,6 +372,7 @@ absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments) {
       "says more.");
   AddQuestions(app, flags);
   AddDaemons(app, flags);
+  AddAdministration(app, flags);
 
   std::reverse(arguments.begin(), arguments.end());
   try {

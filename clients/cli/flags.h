@@ -32,6 +32,18 @@ struct Flags {
   std::string gke_token_endpoint;
   std::string gke_metadata_server;
 
+  // How a client reaches a service, or a service is reached.
+  bool tls = false;
+  bool plaintext = false;
+  std::string tls_ca;
+  std::string tls_server_name;
+  std::string tls_certificate;
+  std::string tls_key;
+  std::string token_file;
+  std::string client_ca;
+  bool require_client_certificate = false;
+  bool insecure = false;
+
   // What is asked about.
   std::vector<std::string> targets;
   std::vector<std::string> namespaces;
@@ -72,6 +84,12 @@ struct Flags {
   std::vector<std::string> expect;
   double speed = 0;
   bool rebuilt = false;
+  std::string retention = "90d";
+  size_t most_sources = 0;  // 0 means the service's usual limit.
+  size_t most_waits = 0;
+  std::string operand;  // The token, source or backup that a subcommand acts on.
+  std::vector<std::string> scopes;
+  std::string certificate_name;
 
   bool json() const { return output == "json"; }
 };

@@ -1,4 +1,6 @@
 #include <csignal>
+#include <cstdio>
+#include <new>
 
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -35,6 +37,10 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
 int main(int argc, char** argv) {
   namespace cli = rollcall::cli;
   std::signal(SIGPIPE, SIG_IGN);  // A connection that closes is an error like any other.
+  std::set_new_handler([] {
+    std::fputs("rollcall: out of memory; give it more, or less input\n", stderr);
+    std::_Exit(cli::kExitBadInput);
+  });
   const absl::StatusOr<int> code = cli::Run({argv + 1, argv + argc});
   if (code.ok()) return *code;
   cli::Complain(code.status().message());

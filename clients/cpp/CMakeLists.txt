@@ -1,7 +1,7 @@
 rollcall_library(client
   SOURCES channel.cc remote_client.cc
   PUBLIC rollcall::interfaces
-  PRIVATE rollcall::common rollcall::rpc)
+  PRIVATE rollcall::access rollcall::rpc)
 
 rollcall_library(sync_link
   SOURCES sync_link.cc

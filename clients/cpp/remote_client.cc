@@ -37,7 +37,7 @@ Response Unreachable(const absl::Status& status) {
 
 class RemoteClient final : public Client {
  public:
-  explicit RemoteClient(Address server) : server_(std::move(server)) {}
+  explicit RemoteClient(Endpoint server) : server_(std::move(server)) {}
 
   absl::StatusOr<Response> WaitForReady(const v1::WaitForReadyRequest& request,
                                         const Progress& progress) override {
@@ -92,17 +92,22 @@ class RemoteClient final : public Client {
       const v1::ListSourcesRequest& request) override {
     return Call(&Stub::ListSources, request);
   }
+  absl::Status ForgetSource(const std::string& name) override {
+    v1::ForgetSourceRequest request;
+    request.set_source(name);
+    return Call(&Stub::ForgetSource, request).status();
+  }
 
  private:
   Stub& Connected() {
-    if (stub_ == nullptr) stub_ = v1::FleetService::NewStub(OpenChannel(server_));
+    if (stub_ == nullptr) stub_ = v1::FleetService::NewStub(server_.OpenChannel());
     return *stub_;
   }
 
   // After a failure the next call gets a new channel, and does not sit out gRPC's own back-off.
   absl::Status Conclude(const grpc::Status& status) {
     if (!status.ok()) stub_.reset();
-    return FromGrpc(status, server_);
+    return server_.FromGrpc(status);
   }
 
   template <typename Request, typename Reply>
@@ -110,6 +115,7 @@ class RemoteClient final : public Client {
                                                           Reply*),
                              const Request& request) {
     grpc::ClientContext context;
+    server_.Sign(context);
     SetDeadline(context, kCallDeadline);
     Reply reply;
     RETURN_IF_ERROR(Conclude((Connected().*method)(&context, request, &reply)));
@@ -119,6 +125,7 @@ class RemoteClient final : public Client {
   absl::StatusOr<Response> WaitOnce(const v1::WaitForReadyRequest& request,
                                     const Progress& progress) {
     grpc::ClientContext context;
+    server_.Sign(context);
     const absl::Duration timeout =
         request.has_timeout() ? FromProto(request.timeout()) : absl::Hours(1);
     SetDeadline(context, timeout <= absl::ZeroDuration() ? kCallDeadline : timeout + kWaitGrace);
@@ -137,14 +144,14 @@ class RemoteClient final : public Client {
                        : Conclude(status);
   }
 
-  Address server_;
+  Endpoint server_;
   std::unique_ptr<Stub> stub_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Client>> Connect(const ClientOptions& options) {
-  ASSIGN_OR_RETURN(Address server, Address::Parse(options.server));
+  ASSIGN_OR_RETURN(Endpoint server, Endpoint::From(options));
   return std::make_unique<RemoteClient>(std::move(server));
 }
 

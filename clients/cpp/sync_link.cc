@@ -1,6 +1,5 @@
 #include "clients/cpp/sync_link.h"
 
-#include "clients/cpp/channel.h"
 #include "rollcall/v1/collector_service.grpc.pb.h"
 
 namespace rollcall {
@@ -8,8 +7,9 @@ namespace {
 
 class GrpcLink final : public Link {
  public:
-  explicit GrpcLink(Address server)
-      : server_(std::move(server)), stub_(v1::CollectorService::NewStub(OpenChannel(server_))) {
+  explicit GrpcLink(Endpoint& server)
+      : server_(server), stub_(v1::CollectorService::NewStub(server.OpenChannel())) {
+    server.Sign(context_);
     // Otherwise opening the stream would block until connected, with no way to cancel it.
     context_.set_initial_metadata_corked(true);
     stream_ = stub_->Sync(&context_);
@@ -17,11 +17,11 @@ class GrpcLink final : public Link {
 
   bool Write(v1::SyncRequest request) override { return stream_->Write(request); }
   bool Read(v1::SyncResponse& response) override { return stream_->Read(&response); }
-  absl::Status Finish() override { return FromGrpc(stream_->Finish(), server_); }
+  absl::Status Finish() override { return server_.FromGrpc(stream_->Finish()); }
   void Cancel() override { context_.TryCancel(); }
 
  private:
-  Address server_;
+  const Endpoint& server_;
   std::unique_ptr<v1::CollectorService::Stub> stub_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::SyncRequest, v1::SyncResponse>> stream_;
@@ -29,6 +29,6 @@ class GrpcLink final : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> DialSync(const Address& server) { return std::make_unique<GrpcLink>(server); }
+std::unique_ptr<Link> DialSync(Endpoint& server) { return std::make_unique<GrpcLink>(server); }
 
 }  // namespace rollcall

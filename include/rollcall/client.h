@@ -32,10 +32,27 @@ class Client {
       const v1::ListHistoryRequest& request) = 0;
   virtual absl::StatusOr<v1::ListSourcesResponse> ListSources(
       const v1::ListSourcesRequest& request) = 0;
+  virtual absl::Status ForgetSource(const std::string& /*name*/) {
+    return absl::InvalidArgumentError("only a service keeps sources; add --server HOST:PORT");
+  }
 };
 
+// Files are read again for each connection, so what they hold can be replaced at any time.
 struct ClientOptions {
+  enum class Transport {
+    kAutomatic,  // TLS, unless the address is loopback and no TLS option is set.
+    kTls,
+    kPlaintext,
+  };
+
   std::string server;  // HOST:PORT.
+  Transport transport = Transport::kAutomatic;
+  std::string ca_file;      // Empty means the system's authorities.
+  std::string server_name;  // What the service's certificate must say, if not the host.
+  std::string certificate_file;
+  std::string key_file;
+  std::string token;
+  std::string token_file;  // Outranks `token`.
 };
 
 // A client of a running service; it connects on first use. While the service is away, WaitForReady

@@ -63,9 +63,15 @@ class Store {
   virtual const std::string& epoch() const = 0;
 
   // Stores everything or nothing, and success means that it is on disk. Sets the entries'
-  // revisions. A judgement's object must already have been added.
+  // revisions. A judgement's object must already have been added. With nothing to store, it tests
+  // whether the store takes writes.
   virtual absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
                               const std::vector<NamedSourceState>& sources) = 0;
+
+  // Thins out up to `limit` more entries that were stored before `horizon`, and returns whether
+  // others are left. Of those entries there remain each existing object's last record and
+  // judgement, and the verdicts with which a pool's latest rollouts began and ended.
+  virtual absl::StatusOr<bool> Prune(absl::Time horizon, int limit) = 0;
 
   // Gives the shortest run of entries that rebuilds the present: every source, the latest
   // deletions, each existing object's record, and then the judgements. Returns the last revision.
@@ -81,6 +87,9 @@ class Store {
     std::vector<LogEntry> entries;
     Revision read_to = 0;  // Nothing up to here is left out.
     bool more = false;
+    // Entries up to this revision, stored up to this time, have been thinned out.
+    Revision pruned_to = 0;
+    absl::Time pruned_until = absl::InfinitePast();
   };
 
   // Entries after `after`, and not observed before `since`, that concern `roots`, anything that

@@ -43,7 +43,9 @@ void Uplink::KeepConnected() {
     if (identity) {
       bool was_welcomed = false;
       status = RunStream(*identity, was_welcomed);
-      if (absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status))
+      // A token that is revoked in mid-stream may have a successor in its file.
+      if (absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status) ||
+          absl::IsPermissionDenied(status) || (absl::IsUnauthenticated(status) && !was_welcomed))
         return options_.on_refusal(status);
       if (was_welcomed) {
         backoff.Reset();

@@ -4,10 +4,12 @@
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <iconv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -18,28 +20,52 @@ namespace {
 
 absl::Status LastError() { return Invalid(std::generic_category().message(errno)); }
 
-// zlib passes through what is not gzip, so this reads both.
+absl::Status TooLarge() {
+  return Invalid("it holds more than 1 GiB; keep only the kinds and namespaces in question");
+}
+
 absl::StatusOr<std::string> ReadBytes(const std::string& path) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return LastError();
-  gzFile file = gzdopen(descriptor, "rb");
-  if (file == nullptr) return LastError();
-  const absl::Cleanup close = [file] { gzclose(file); };
-
+  const absl::Cleanup closer = [descriptor] { close(descriptor); };
   std::string bytes;
+  if (struct stat file{}; fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode)) {
+    if (std::cmp_greater(file.st_size, kLargestFile)) return TooLarge();
+    bytes.reserve(file.st_size);
+  }
   std::array<char, 65536> buffer{};
-  for (int size = 0; (size = gzread(file, buffer.data(), buffer.size())) > 0;) {
-    if (bytes.size() + size > kLargestFile) {
-      return Invalid("it holds more than 1 GiB; keep only the kinds and namespaces in question");
-    }
+  for (ssize_t size = 0; (size = read(descriptor, buffer.data(), buffer.size())) != 0;) {
+    if (size < 0 && errno == EINTR) continue;
+    if (size < 0) return LastError();
+    if (bytes.size() + size > kLargestFile) return TooLarge();
     bytes.append(buffer.data(), size);
   }
-  int error = Z_OK;
-  gzerror(file, &error);
-  if (error == Z_ERRNO) return LastError();
-  if (error == Z_BUF_ERROR) return Invalid("the gzip data is cut short; copy the file again");
-  if (error != Z_OK) return Invalid("the gzip data is damaged; copy the file again");
   return bytes;
+}
+
+// Returns the size of the contents, and appends them to `text` unless that is null.
+absl::StatusOr<size_t> Gunzip(std::string& compressed, std::string* text) {
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(compressed.data()),
+                  .avail_in = static_cast<uInt>(compressed.size())};
+  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
+    return Invalid("there is no memory to decompress it");
+  const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
+  std::array<char, 65536> buffer{};
+  for (size_t total = 0;;) {
+    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
+    stream.avail_out = buffer.size();
+    const int result = inflate(&stream, Z_NO_FLUSH);
+    if (result == Z_BUF_ERROR) return Invalid("the gzip data is cut short; copy the file again");
+    if (result != Z_OK && result != Z_STREAM_END)
+      return Invalid("the gzip data is damaged; copy the file again");
+    const size_t size = buffer.size() - stream.avail_out;
+    total += size;
+    if (total > kLargestFile) return TooLarge();
+    if (text != nullptr) text->append(buffer.data(), size);
+    if (result != Z_STREAM_END) continue;
+    if (stream.avail_in == 0) return total;
+    inflateReset(&stream);  // Files that were joined end to end.
+  }
 }
 
 absl::StatusOr<std::string> FromUtf16(std::string bytes) {
@@ -61,6 +87,18 @@ absl::StatusOr<std::string> FromUtf16(std::string bytes) {
 
 absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   ASSIGN_OR_RETURN(std::string bytes, ReadBytes(path));
+  return DecodeText(std::move(bytes));
+}
+
+absl::StatusOr<std::string> DecodeText(std::string bytes) {
+  if (bytes.starts_with("\x1F\x8B")) {
+    // Measured first, so that refusing a bomb takes no memory.
+    ASSIGN_OR_RETURN(const size_t size, Gunzip(bytes, nullptr));
+    std::string text;
+    text.reserve(size);
+    RETURN_IF_ERROR(Gunzip(bytes, &text).status());
+    bytes = std::move(text);
+  }
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     return FromUtf16(std::move(bytes));
   }

@@ -13,6 +13,9 @@ inline constexpr size_t kLargestFile = size_t{1} << 30U;
 // byte-order mark. Errors are INVALID_ARGUMENT, and do not repeat the path.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
+// The same for contents that are at hand.
+absl::StatusOr<std::string> DecodeText(std::string bytes);
+
 // The value of an environment variable; empty if it is not set.
 std::string Environment(const char* name);
 

@@ -102,7 +102,8 @@ class Census {
     std::vector<int> ready_spread;
     std::vector<std::string> names;
     for (const auto& [zone, row] : zones) {
-      if (zone.empty()) continue;
+      // The installer leaves empty sets in the zones that a cluster does not use.
+      if (!zones_in_use_.contains(zone)) continue;
       names.push_back(zone);
       wanted_spread.push_back(row.desired());
       ready_spread.push_back(row.ready());
@@ -147,8 +148,8 @@ class Census {
 
 absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const Pools& pools,
                                                       const v1::ListCapacityRequest& request,
-                                                      absl::Time now) {
-  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter()));
+                                                      const Clearance& clearance, absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), clearance));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string last, DecodeToken("capacity", request.page_token()));
   Expected expected;

@@ -1,7 +1,5 @@
 #include "services/engine/engine.h"
 
-#include <spdlog/spdlog.h>
-
 #include "services/common/status_macros.h"
 #include "services/engine/capacity.h"
 
@@ -18,28 +16,33 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
       providers_(providers),
       clock_(clock),
       fleet_(std::move(options.links)),
-      ingest_(fleet_, store, clock),
+      ingest_(fleet_, store, clock, options.most_sources),
       pools_(providers),
       rounds_(clock, options.confirmation_patience),
-      waits_(providers, fleet_, rounds_, clock) {}
+      waits_(providers, fleet_, rounds_, clock, options.most_waits),
+      upkeep_(store, clock, options.retention) {}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Providers& providers,
                                                      const Clock& clock, EngineOptions options) {
   std::unique_ptr<Engine> engine(new Engine(store, providers, clock, std::move(options)));
-  const auto on_source = [&](NamedSourceState source) {
-    engine->fleet_.SetState(std::move(source), clock.Now());
+  std::vector<NamedSourceState> sources;
+  const auto on_source = [&sources](NamedSourceState source) {
+    sources.push_back(std::move(source));
   };
   const auto on_entry = [&engine](const LogEntry& entry) {
     engine->Apply(entry);
     engine->fleet_.TakeChanges();  // Nobody depends on anything yet.
   };
   ASSIGN_OR_RETURN(engine->revision_, store.Load(on_source, on_entry));
+  // After the entries, since the last deletions of a forgotten source bring it back.
+  for (NamedSourceState& source : sources) engine->fleet_.SetState(std::move(source), clock.Now());
   engine->Step();
   return engine;
 }
 
 absl::Duration Engine::Step() {
   Ingest::Committed committed = ingest_.Commit();
+  upkeep_.Note(committed.outcome, committed.entries.size());
   const absl::Time now = clock_.Now();
   for (const LogEntry& entry : committed.entries) Apply(entry);
   for (NamedSourceState& source : committed.sources) fleet_.SetState(std::move(source), now);
@@ -57,7 +60,16 @@ absl::Duration Engine::Step() {
   rounds_.Advance(ingest_);
   const absl::Duration idle = waits_.Advance();
   rounds_.Advance(ingest_);
-  return pools_.HasWork() ? absl::ZeroDuration() : std::min(idle, kTick);
+  const absl::Duration until_upkeep = upkeep_.Step();
+  return pools_.HasWork() ? absl::ZeroDuration() : std::min({idle, until_upkeep, kTick});
+}
+
+absl::Status Engine::Forget(const std::string& source) {
+  Step();
+  RETURN_IF_ERROR(ingest_.Forget(source));
+  Step();
+  if (fleet_.FindSource(source) == nullptr) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat("the store failed: ", health().message()));
 }
 
 void Engine::Apply(const LogEntry& entry) {
@@ -76,30 +88,33 @@ void Engine::JudgePools() {
   const absl::Time now = clock_.Now();
   std::vector<LogEntry> entries = pools_.JudgeDue(now);
   if (entries.empty()) return;
-  if (const absl::Status status = store_.Append(now, entries, {}); !status.ok()) {
-    spdlog::error("cannot store verdicts: {}", status.ToString());
+  const absl::Status status = store_.Append(now, entries, {});
+  upkeep_.Note(status, entries.size());
+  if (!status.ok()) {
     for (const LogEntry& entry : entries) pools_.Retry(entry, now + absl::Seconds(1));
     return;
   }
   for (const LogEntry& entry : entries) Apply(entry);
 }
 
-absl::StatusOr<v1::ListPoolsResponse> Engine::ListPools(const v1::ListPoolsRequest& request) const {
-  return rollcall::ListPools(pools_, request, clock_.Now());
+absl::StatusOr<v1::ListPoolsResponse> Engine::ListPools(const v1::ListPoolsRequest& request,
+                                                        const Clearance& clearance) const {
+  return rollcall::ListPools(pools_, request, clearance, clock_.Now());
 }
 
-absl::StatusOr<v1::ListLagResponse> Engine::ListLag(const v1::ListLagRequest& request) const {
-  return rollcall::ListLag(pools_, request, clock_.Now());
+absl::StatusOr<v1::ListLagResponse> Engine::ListLag(const v1::ListLagRequest& request,
+                                                    const Clearance& clearance) const {
+  return rollcall::ListLag(pools_, request, clearance, clock_.Now());
 }
 
 absl::StatusOr<v1::ListCapacityResponse> Engine::ListCapacity(
-    const v1::ListCapacityRequest& request) const {
-  return rollcall::ListCapacity(pools_, request, clock_.Now());
+    const v1::ListCapacityRequest& request, const Clearance& clearance) const {
+  return rollcall::ListCapacity(pools_, request, clearance, clock_.Now());
 }
 
-absl::StatusOr<v1::ListSourcesResponse> Engine::ListSources(
-    const v1::ListSourcesRequest& request) const {
-  return rollcall::ListSources(fleet_, ingest_, providers_, request, clock_.Now());
+absl::StatusOr<v1::ListSourcesResponse> Engine::ListSources(const v1::ListSourcesRequest& request,
+                                                            const Clearance& clearance) const {
+  return rollcall::ListSources(fleet_, ingest_, providers_, request, clearance, clock_.Now());
 }
 
 v1::WaitForReadyRequest AsSingleLook(const v1::GetVerdictRequest& request) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "services/engine/listing.h"
+#include "services/engine/upkeep.h"
 #include "services/engine/waits.h"
 
 namespace rollcall {
@@ -12,6 +13,9 @@ struct EngineOptions {
   // How long a collector may take over a confirmation round before the answer is UNKNOWN.
   absl::Duration confirmation_patience = absl::Seconds(10);
   NodeLinks links;
+  absl::Duration retention = absl::InfiniteDuration();
+  size_t most_sources = 50'000;
+  size_t most_waits = 100'000;
 };
 
 // The whole service but its transport: deltas go in, and history and verdicts come out. It has no
@@ -35,11 +39,20 @@ class Engine {
   // may be left alone.
   absl::Duration Step();
 
-  absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) const;
-  absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) const;
-  absl::StatusOr<v1::ListCapacityResponse> ListCapacity(
-      const v1::ListCapacityRequest& request) const;
-  absl::StatusOr<v1::ListSourcesResponse> ListSources(const v1::ListSourcesRequest& request) const;
+  // Not OK while the store refuses writes.
+  const absl::Status& health() const { return upkeep_.health(); }
+
+  // Retires a source for good, unless a collector comes back under its name.
+  absl::Status Forget(const std::string& source);
+
+  absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request,
+                                                  const Clearance& clearance = {}) const;
+  absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request,
+                                              const Clearance& clearance = {}) const;
+  absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const v1::ListCapacityRequest& request,
+                                                        const Clearance& clearance = {}) const;
+  absl::StatusOr<v1::ListSourcesResponse> ListSources(const v1::ListSourcesRequest& request,
+                                                      const Clearance& clearance = {}) const;
 
  private:
   Engine(Store& store, const Providers& providers, const Clock& clock, EngineOptions options);
@@ -56,6 +69,7 @@ class Engine {
   Pools pools_;
   Rounds rounds_;
   Waits waits_;
+  Upkeep upkeep_;
   Revision revision_ = 0;
   absl::Time freshness_checked_ = absl::InfinitePast();
 };

@@ -13,7 +13,9 @@ namespace {
 using Entry = v1::HistoryEntry;
 
 absl::StatusOr<std::vector<KnownObject>> FindRoots(const Store& store, const Providers& providers,
-                                                   const v1::Target& target) {
+                                                   const v1::Target& target,
+                                                   const Clearance& clearance) {
+  RETURN_IF_ERROR(clearance.Check(target.source(), target.namespace_()));
   ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, providers));
   std::set<std::string> kinds;
   for (const KindInfo& kind : matcher.kinds) kinds.insert(kind.name);
@@ -22,7 +24,9 @@ absl::StatusOr<std::vector<KnownObject>> FindRoots(const Store& store, const Pro
   for (const std::string& kind : kinds) {
     ASSIGN_OR_RETURN(std::vector<KnownObject> known, store.FindObjects(kind, target.name()));
     for (KnownObject& object : known) {
-      if (!matcher.Matches(object.source, object.record)) continue;
+      if (!clearance.Sees(object.source, object.record) ||
+          !matcher.Matches(object.source, object.record))
+        continue;
       found.push_back(RefTo(object.source, object.record));
       roots.push_back(std::move(object));
     }
@@ -99,16 +103,21 @@ absl::StatusOr<Revision> ParseRevisionToken(const Store& store, const std::strin
 }
 
 absl::StatusOr<v1::ListHistoryResponse> ListHistory(const Store& store, const Providers& providers,
-                                                    const v1::ListHistoryRequest& request) {
+                                                    const v1::ListHistoryRequest& request,
+                                                    const Clearance& clearance) {
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const Revision after, ParseRevisionToken(store, request.page_token()));
   ASSIGN_OR_RETURN(const std::vector<KnownObject> roots,
-                   FindRoots(store, providers, request.target()));
+                   FindRoots(store, providers, request.target(), clearance));
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
   ASSIGN_OR_RETURN(const Store::Page page, store.ReadHistory(roots, after, since, size));
 
   v1::ListHistoryResponse response;
-  for (const LogEntry& entry : page.entries) *response.add_entries() = ToHistory(providers, entry);
+  for (const LogEntry& entry : page.entries) {
+    if (entry.record == nullptr || clearance.Sees(entry.source, *entry.record))
+      *response.add_entries() = ToHistory(providers, entry);
+  }
+  if (page.pruned_to > 0) *response.mutable_complete_since() = ToProto(page.pruned_until);
   response.set_resume_token(RevisionToken(store, page.read_to));
   if (page.more) response.set_next_page_token(response.resume_token());
   return response;
@@ -120,6 +129,9 @@ absl::StatusOr<v1::WatchPoolsResponse> ReadPoolChanges(const Store& store, const
   if (page.read_to < cursor) {
     return absl::OutOfRangeError("the token is ahead of the database; start again without it");
   }
+  if (cursor < page.pruned_to)
+    return absl::OutOfRangeError(
+        "the history after the token has been pruned; start again without it");
   v1::WatchPoolsResponse response;
   cursor = page.read_to;
   for (const LogEntry& entry : page.entries) {

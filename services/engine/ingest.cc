@@ -1,11 +1,29 @@
 #include "services/engine/ingest.h"
 
+#include <absl/algorithm/container.h>
 #include <spdlog/spdlog.h>
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 
 namespace rollcall {
+namespace {
+
+constexpr int kMostStandbys = 16;
+
+}  // namespace
+
+absl::Status Ingest::Forget(const std::string& source) {
+  if (fleet_.FindSource(source) == nullptr)
+    return absl::NotFoundError(absl::StrCat("no source is named ", Excerpt(source, 253),
+                                            "; 'rollcall sources' lists them"));
+  if (ActivePeer(source) != nullptr || StandbyCount(source) > 0)
+    return absl::FailedPreconditionError(
+        absl::StrCat("source ", source, " has a collector; stop that first"));
+  seats_.erase(source);
+  StagingOf(source).Forget();
+  return absl::OkStatus();
+}
 
 void Ingest::Receive(const Peer& peer, v1::SyncRequest request) {
   const auto [session, is_new] = sessions_.try_emplace(peer);
@@ -39,6 +57,20 @@ absl::Status Ingest::Greet(const Peer& peer, v1::Hello hello) {
   RETURN_IF_ERROR(CheckSourceName(hello.source()));
   if (hello.run().empty()) return Invalid("the hello has no run id");
   RETURN_IF_ERROR(CheckIdentity(hello));
+  const auto is_new = [this](const std::string& name) {
+    return fleet_.FindSource(name) == nullptr;
+  };
+  if (is_new(hello.source()) && !staged_.contains(hello.source()) &&
+      fleet_.sources().size() +
+              absl::c_count_if(staged_, [&](const auto& entry) { return is_new(entry.first); }) >=
+          most_sources_) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the service has its limit of ", Count(static_cast<int64_t>(most_sources_), "source"),
+        "; use 'rollcall sources forget', or raise its --max-sources"));
+  }
+  if (StandbyCount(hello.source()) >= kMostStandbys)
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "source ", hello.source(), " has ", kMostStandbys, " collectors standing by already"));
   const v1::Hello& stored = sessions_[peer].hello = std::move(hello);
   Seat& seat = seats_[stored.source()];
   // The same run on a new stream has lost the old one, even if the service has not noticed.
@@ -121,15 +153,14 @@ Ingest::Committed Ingest::Commit() {
   Committed committed = std::exchange(pending_, {});
   std::vector<Reply> replies = std::exchange(replies_, {});
 
-  health_ = store_.Append(clock_.Now(), committed.entries, committed.sources);
-  if (!health_.ok()) {
-    spdlog::error("cannot store what collectors sent: {}", health_.ToString());
+  const absl::Status outcome = store_.Append(clock_.Now(), committed.entries, committed.sources);
+  if (!outcome.ok()) {
     for (const NamedSourceState& source : committed.sources) {
       if (const Peer peer = ActivePeer(source.name)) {
-        Close(peer, absl::UnavailableError(absl::StrCat("the store failed: ", health_.message())));
+        Close(peer, absl::UnavailableError(absl::StrCat("the store failed: ", outcome.message())));
       }
     }
-    return {};
+    return {.outcome = outcome};
   }
   for (Reply& reply : replies) {
     const auto session = sessions_.find(reply.peer);

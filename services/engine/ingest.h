@@ -31,19 +31,21 @@ class Ingest {
     std::vector<LogEntry> entries;
     std::vector<NamedSourceState> sources;
     std::vector<std::pair<std::string, v1::Confirmation>> confirmations;
+    absl::Status outcome;
   };
 
-  Ingest(const Fleet& fleet, Store& store, const Clock& clock)
-      : fleet_(fleet), store_(store), clock_(clock) {}
+  Ingest(const Fleet& fleet, Store& store, const Clock& clock, size_t most_sources)
+      : fleet_(fleet), store_(store), clock_(clock), most_sources_(most_sources) {}
 
   void Receive(const Peer& peer, v1::SyncRequest request);
   void Disconnect(const Peer& peer);
   void CloseAll(const absl::Status& status);
+  // Stages the end of a source that has no collector.
+  absl::Status Forget(const std::string& source);
 
-  // If the store fails, returns nothing and closes the streams concerned, whose collectors resend.
+  // If the store fails, returns only that, and closes the streams concerned, whose collectors
+  // resend.
   Committed Commit();
-  // The outcome of the last commit.
-  const absl::Status& health() const { return health_; }
 
   // Null if no collector speaks for the source.
   Peer ActivePeer(const std::string& source) const;
@@ -77,7 +79,7 @@ class Ingest {
   const Fleet& fleet_;
   Store& store_;
   const Clock& clock_;
-  absl::Status health_;
+  size_t most_sources_;
   absl::flat_hash_map<Peer, Session> sessions_;
   std::map<std::string, Seat> seats_;
 

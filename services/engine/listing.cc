@@ -32,6 +32,26 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
   return summary;
 }
 
+// For a reader of some of a source's namespaces.
+void Confine(const Source& source, const Clearance& clearance, v1::Source& summary) {
+  summary.clear_identity();
+  summary.mutable_coverage()->clear_scopes();
+  for (const v1::ScopeCoverage& entry : source.state().coverage().scopes()) {
+    const std::string& ns = entry.scope().namespace_();
+    if (ns.empty() || clearance.Sees(source.name(), ns))
+      *summary.mutable_coverage()->add_scopes() = entry;
+  }
+  int pools = 0;
+  int machines = 0;
+  source.ForEachObject([&](const Object& object) {
+    if (!clearance.Sees(source.name(), object.record())) return;
+    pools += IsPool(object.record()) ? 1 : 0;
+    machines += object->category() == v1::Record::CATEGORY_MACHINE ? 1 : 0;
+  });
+  summary.set_pools(pools);
+  summary.set_machines(machines);
+}
+
 // It is kept from when it last changed, and has been found to hold ever since.
 v1::Verdict CachedVerdict(const Source& source, const Object& pool) {
   v1::Verdict verdict = pool.judgement()->verdict();
@@ -47,8 +67,11 @@ std::string RankOf(const v1::Lag& lag, const std::string& position) {
 
 }  // namespace
 
-absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter) {
+absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter,
+                                             const Clearance& clearance) {
+  RETURN_IF_ERROR(clearance.Check(filter.source(), filter.namespace_()));
   PoolFilter parsed;
+  parsed.clearance_ = clearance;
   parsed.filter_ = filter;
   parsed.filter_.set_role(RoleNamed(filter.role()));
   ASSIGN_OR_RETURN(parsed.selector_, Selector::Parse(filter.selector()));
@@ -60,7 +83,8 @@ bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
   const auto fits = [](const std::string& wanted, const std::string& actual) {
     return wanted.empty() || wanted == actual;
   };
-  if (verdict != nullptr && verdict->listed_elsewhere()) return false;
+  if (!clearance_.Sees(source, record) || (verdict != nullptr && verdict->listed_elsewhere()))
+    return false;
   return (record.namespace_().empty() || fits(filter_.namespace_(), record.namespace_())) &&
          fits(filter_.cluster(), record.cluster()) &&
          (verdict == nullptr || fits(filter_.role(), verdict->role())) &&
@@ -88,8 +112,8 @@ absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_
 
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
                                                 const v1::ListPoolsRequest& request,
-                                                absl::Time now) {
-  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter()));
+                                                const Clearance& clearance, absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), clearance));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(std::string last, DecodeToken("pools", request.page_token()));
   v1::ListPoolsResponse response;
@@ -110,8 +134,8 @@ absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
 }
 
 absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLagRequest& request,
-                                            absl::Time now) {
-  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter()));
+                                            const Clearance& clearance, absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), clearance));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string last, DecodeToken("lag", request.page_token()));
   v1::ListLagResponse response;
@@ -142,19 +166,24 @@ absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLa
 absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
                                                     const Providers& providers,
                                                     const v1::ListSourcesRequest& request,
-                                                    absl::Time now) {
+                                                    const Clearance& clearance, absl::Time now) {
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string last, DecodeToken("sources", request.page_token()));
+  RETURN_IF_ERROR(clearance.Check(request.source(), ""));
   v1::ListSourcesResponse response;
   *response.mutable_time() = ToProto(now);
   for (auto next = fleet.sources().upper_bound(last); next != fleet.sources().end(); ++next) {
-    if (!MatchesGlob(request.source(), next->first)) continue;
+    if (!MatchesGlob(request.source(), next->first) || !clearance.SeesSource(next->first)) continue;
     if (response.sources_size() == size) {
       response.set_next_page_token(EncodeToken("sources", response.sources(size - 1).name()));
       break;
     }
-    providers.Summarize(next->second,
-                        *response.add_sources() = Summarize(next->second, ingest, now));
+    v1::Source& summary = *response.add_sources() = Summarize(next->second, ingest, now);
+    if (clearance.SeesAllOf(next->first)) {
+      providers.Summarize(next->second, summary);
+    } else {
+      Confine(next->second, clearance, summary);
+    }
   }
   return response;
 }

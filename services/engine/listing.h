@@ -12,7 +12,7 @@ namespace rollcall {
 // A PoolFilter, checked and parsed.
 class PoolFilter {
  public:
-  static absl::StatusOr<PoolFilter> Parse(const v1::PoolFilter& filter);
+  static absl::StatusOr<PoolFilter> Parse(const v1::PoolFilter& filter, const Clearance& clearance);
 
   // `verdict` is null for a pool that has been deleted, whose role is not tested.
   bool Matches(const std::string& source, const v1::Record& record,
@@ -21,6 +21,7 @@ class PoolFilter {
  private:
   v1::PoolFilter filter_;
   Selector selector_;
+  Clearance clearance_;
 };
 
 // How many items a page may have.
@@ -32,14 +33,14 @@ absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_
 
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
                                                 const v1::ListPoolsRequest& request,
-                                                absl::Time now);
+                                                const Clearance& clearance, absl::Time now);
 
 absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLagRequest& request,
-                                            absl::Time now);
+                                            const Clearance& clearance, absl::Time now);
 
 absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
                                                     const Providers& providers,
                                                     const v1::ListSourcesRequest& request,
-                                                    absl::Time now);
+                                                    const Clearance& clearance, absl::Time now);
 
 }  // namespace rollcall

@@ -8,6 +8,10 @@
 namespace rollcall {
 namespace {
 
+// Each collector has one batch in a commit, so this bounds how long one can keep the others
+// waiting.
+constexpr int kMostDeltas = 10'000;
+
 bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
   const v1::Scope& scope = inventory.scope();
   return !inventory.has_scope() ||
@@ -44,10 +48,14 @@ absl::Status Staging::Add(v1::Batch batch) {
     return absl::AbortedError(
         absl::StrCat("batch ", batch.number(), " came after batch ", state_.last_batch()));
   }
+  if (batch.deltas_size() > kMostDeltas)
+    return Invalid("batch ", batch.number(), " has more than ", kMostDeltas, " deltas");
   for (const v1::Delta& delta : batch.deltas()) {
     if (delta.has_put() && (delta.put().uid().empty() || delta.put().kind().empty())) {
       return Invalid("batch ", batch.number(), " has a record without a uid or a kind");
     }
+    if (delta.put().ByteSizeLong() > kLargestRecord)
+      return Invalid("batch ", batch.number(), " has a record of over 2 MiB");
     if (delta.change_case() == v1::Delta::CHANGE_NOT_SET) {
       return Invalid("batch ", batch.number(),
                      " has a delta of an unknown sort; upgrade the service");
@@ -84,6 +92,12 @@ void Staging::Heartbeat(v1::Coverage coverage) {
   }
   *state_.mutable_coverage() = std::move(coverage);
   state_.set_last_heard(absl::ToUnixMillis(now_));
+}
+
+void Staging::Forget() {
+  RemoveMissing({}, now_);
+  state_.Clear();
+  state_.set_forgotten(true);
 }
 
 Staging::RecordPtr Staging::Current(const std::string& uid) const {

@@ -26,6 +26,8 @@ class Staging {
   // INVALID_ARGUMENT if it is malformed; nothing of it is staged then.
   absl::Status Add(v1::Batch batch);
   void Heartbeat(v1::Coverage coverage);
+  // Removes every object, and then the source.
+  void Forget();
   void MarkConfirmed() { state_.set_last_confirmed(absl::ToUnixMillis(now_)); }
 
  private:

@@ -16,11 +16,13 @@ constexpr absl::Duration kQuietConfirmation = absl::Seconds(1);
 // For a single look at targets that keep changing under it.
 constexpr absl::Duration kLongestLook = absl::Minutes(5);
 
-std::string QuestionKey(v1::WaitForReadyRequest request, Detail detail) {
+std::string QuestionKey(v1::WaitForReadyRequest request, Detail detail,
+                        const Clearance& clearance) {
   request.clear_timeout();
   request.clear_stable_for();
   request.clear_fail_fast();
-  return absl::StrCat(static_cast<int>(detail), request.SerializeAsString());
+  return absl::StrCat(static_cast<int>(detail), clearance.text(), "\n",
+                      request.SerializeAsString());
 }
 
 // Puts a blocker first in the verdicts from `source`, or in all if it is empty.
@@ -77,24 +79,36 @@ struct Waits::Question {
   bool awaits_round = false;
 };
 
-Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, const Clock& clock)
-    : providers_(providers), fleet_(fleet), rounds_(rounds), clock_(clock) {}
+Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, const Clock& clock,
+             size_t most_waits)
+    : providers_(providers),
+      fleet_(fleet),
+      rounds_(rounds),
+      clock_(clock),
+      most_waits_(most_waits) {}
 
 Waits::~Waits() = default;
 
-void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter) {
+void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter,
+                  const Clearance& clearance) {
   const absl::Duration timeout =
       request.has_timeout() ? FromProto(request.timeout()) : kDefaultTimeout;
   const absl::Duration stable_for = FromProto(request.stable_for());
-  absl::StatusOr<Query> query = Query::Parse(request.targets(), request.requirements(), providers_);
+  absl::StatusOr<Query> query =
+      Query::Parse(request.targets(), request.requirements(), providers_, clearance);
   if (timeout < absl::ZeroDuration() || stable_for < absl::ZeroDuration()) {
     query = Invalid("timeout and stable_for cannot be negative");
+  }
+  if (asked_.size() >= most_waits_) {
+    query = absl::ResourceExhaustedError(
+        absl::StrCat("the service has its limit of ", most_waits_,
+                     " open waits; try again later, or raise its --max-waits"));
   }
   if (!query.ok()) return waiter->End(query.status());
 
   const bool once = timeout == absl::ZeroDuration();
   const Detail detail = once ? Detail::kSingleLook : Detail::kSummary;
-  std::unique_ptr<Question>& question = questions_[QuestionKey(request, detail)];
+  std::unique_ptr<Question>& question = questions_[QuestionKey(request, detail, clearance)];
   if (question == nullptr) {
     question = std::make_unique<Question>(Question{.query = *std::move(query), .detail = detail});
   }
@@ -269,8 +283,10 @@ bool Waits::Confirm(const Question& question, Wait& wait, Response& response) {
                     absl::StrCat("source ", source,
                                  waiting ? " is being read afresh" : " could not be read afresh"),
                     /*about_machines=*/false);
+    // The round also read for others, and its error may name what they asked about.
     if (!waiting)
-      finding.Quote(answer.problem).Hint("check the collector, and its connection to the API");
+      finding.Quote(question.query.clearance.SeesAllOf(source) ? answer.problem : "")
+          .Hint("check the collector, and its connection to the API");
     Block(finding, source, response);
   }
   response.set_confirming(pending && !failed);

@@ -26,11 +26,13 @@ class Waiter {
 // fails fast, except on a confirmation round that began after the cache last came to say so.
 class Waits {
  public:
-  Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, const Clock& clock);
+  Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, const Clock& clock,
+        size_t most_waits);
   ~Waits();
 
   // A timeout of zero asks for one confirmed look, which is what GetVerdict is.
-  void Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter);
+  void Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter,
+             const Clearance& clearance = {});
   void Cancel(const Waiter* waiter);
   void EndAll(const absl::Status& status);
 
@@ -52,6 +54,7 @@ class Waits {
   const Fleet& fleet_;
   Rounds& rounds_;
   const Clock& clock_;
+  size_t most_waits_;
   std::map<std::string, std::unique_ptr<Question>> questions_;
   absl::flat_hash_map<const Waiter*, Question*> asked_;
   Dependencies<Question*> dependencies_;

@@ -1,1 +1,1 @@
-rollcall_library(files SOURCES documents.cc recording.cc PUBLIC rollcall::provider)
+rollcall_library(files SOURCES recording.cc PUBLIC rollcall::provider)

@@ -13,6 +13,9 @@
 namespace rollcall {
 namespace {
 
+// Ten times what etcd takes.
+constexpr size_t kLargestObject = size_t{16} << 20U;
+
 // An event as it stands in the file, before it is compared with those before it.
 struct RawEvent {
   std::optional<absl::Time> time;
@@ -31,6 +34,7 @@ class Reader {
 
   absl::Status Read(const Document& document) {
     const absl::StatusOr<Json> json = parser_.Parse(document.json);
+    may_hold_large_object_ = document.json.size() > kLargestObject;
     return Within(document.origin, json.ok() ? ReadValue(*json, "", "") : json.status());
   }
 
@@ -98,6 +102,9 @@ class Reader {
         object["apiVersion"].exists() ? object["apiVersion"].String() : list_version;
     const std::string kind = object["kind"].exists() ? object["kind"].String() : list_kind;
     if (api_version.empty() || kind.empty()) return NotKubernetes();
+    if (may_hold_large_object_ && object.Serialize().size() > kLargestObject)
+      return Invalid("a ", Excerpt(kind, 60),
+                     " is over 16 MiB, which no cluster can have held; take it out");
     if (auto reading = providers_.Read(parser_, object, api_version, kind)) {
       event.record = std::move(reading->record);
       event.wanted = reading->wanted;
@@ -121,6 +128,7 @@ class Reader {
   const Providers& providers_;
   Recording& recording_;
   JsonParser parser_;
+  bool may_hold_large_object_ = false;
   std::vector<RawEvent> events_;
 };
 

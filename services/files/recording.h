@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "services/files/documents.h"
+#include "services/common/documents.h"
 #include "services/providers/providers.h"
 
 namespace rollcall {

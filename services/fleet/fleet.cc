@@ -37,6 +37,12 @@ void Fleet::Apply(const LogEntry& entry) {
 
 void Fleet::SetState(NamedSourceState source, absl::Time now) {
   Source& updated = SourceNamed(source.name);
+  if (source.state.forgotten()) {
+    Touch(updated, keys::Sight());
+    sights_.erase(&updated);
+    sources_.erase(source.name);
+    return;
+  }
   updated.set_state(std::move(source.state));
   CheckFreshness(updated, now);
 }

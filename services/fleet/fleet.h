@@ -22,6 +22,7 @@ class Fleet {
   const Source* FindSource(const std::string& name) const;
 
   void Apply(const LogEntry& entry);
+  // A source that is forgotten is dropped, and whoever points to its objects must have let go.
   void SetState(NamedSourceState source, absl::Time now);
 
   // Notices sources and kinds that have gone stale with the passing of time.

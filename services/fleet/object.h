@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <typeinfo>
 
 #include "rollcall/v1/stored.pb.h"
 #include "services/fleet/records.h"
@@ -16,15 +17,17 @@ class Object {
   const v1::Record* operator->() const { return record_.get(); }
   const std::shared_ptr<const v1::Record>& shared_record() const { return record_; }
 
-  // The payload, parsed on first use. Every use must name the type that the kind's provider wrote.
-  // A payload that does not parse reads as empty, which no rule takes for ready.
+  // The payload, parsed on first use. One that does not parse reads as empty, which no rule takes
+  // for ready; so does one that has been read as another type, as only a false record brings about.
   template <typename Payload>
   const Payload& As() const {
     if (payload_ == nullptr) {
       payload_ = std::make_unique<Payload>();
       if (!payload_->ParseFromString(record_->payload())) payload_->Clear();
     }
-    return static_cast<const Payload&>(*payload_);
+    const auto& parsed = *payload_;
+    return typeid(parsed) == typeid(Payload) ? static_cast<const Payload&>(parsed)
+                                             : Payload::default_instance();
   }
 
   // A pool's latest verdict and memory. Null for other objects, and until first judged.

@@ -22,6 +22,9 @@ struct Kind {
 // The highest Record.format that this release's rules understand.
 inline constexpr int kRecordFormat = 0;
 
+// A record is a small part of its object, so this is far more than any needs.
+inline constexpr size_t kLargestRecord = size_t{2} << 20U;
+
 inline Kind KindOf(const v1::Record& record) { return {record.group(), record.kind()}; }
 
 // Null if the record has no such label or annotation.

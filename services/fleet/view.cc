@@ -27,6 +27,12 @@ View::View(const Source& source, absl::Time now, Caller caller)
   reads_.keys.push_back(keys::Within(source_.name(), keys::Sight()));
 }
 
+// A rule needs a machine's Node, whoever asks.
+bool View::IsHidden(const Object& object) const {
+  return caller_.clearance != nullptr && !object->namespace_().empty() &&
+         !caller_.clearance->Sees(source_.name(), object.record());
+}
+
 void View::Note(Kind kind, absl::string_view ns, Key key) {
   reads_.keys.push_back(keys::Within(source_.name(), key));
   // Scopes are few and questions many, so look before making strings.
@@ -42,6 +48,7 @@ View::Objects View::Lookup(Kind kind, absl::string_view ns, Key key) {
   Objects objects;
   for (const Object* object : source_.Lookup(key)) {
     if (!ns.empty() && !(*object)->namespace_().empty() && (*object)->namespace_() != ns) continue;
+    if (IsHidden(*object)) continue;
     objects.push_back(object);
     if (IsUnreadable(object->record())) reads_.unreadable.insert(object);
   }
@@ -62,7 +69,8 @@ const Object* View::Find(Kind kind, absl::string_view ns, absl::string_view name
 const Object* View::FindByUid(Kind kind, absl::string_view ns, absl::string_view uid) {
   Note(kind, ns, keys::Uid(uid));
   const Object* object = source_.FindByUid(uid);
-  return object != nullptr && KindOf(object->record()) == kind ? &Use(*object) : nullptr;
+  return object != nullptr && KindOf(object->record()) == kind && !IsHidden(*object) ? &Use(*object)
+                                                                                     : nullptr;
 }
 
 const Object* View::FindByAlias(Kind kind, absl::string_view alias) {
@@ -90,6 +98,19 @@ View::Objects View::All(Kind kind, absl::string_view ns) {
   return Lookup(kind, ns, keys::OfKind(kind));
 }
 
+View::Objects View::Where(Kind kind, absl::string_view ns,
+                          const std::function<bool(const Object&)>& keep) {
+  Note(kind, ns, keys::OfKind(kind));
+  Objects objects;
+  for (const Object* object : source_.Lookup(keys::OfKind(kind))) {
+    if ((!ns.empty() && (*object)->namespace_() != ns) || IsHidden(*object) || !keep(*object))
+      continue;
+    objects.push_back(object);
+    if (IsUnreadable(object->record())) reads_.unreadable.insert(object);
+  }
+  return Sorted(std::move(objects));
+}
+
 const Object* View::Peek(Kind kind, absl::string_view ns, absl::string_view name) {
   const Objects found = PeekAt(keys::Named(kind, ns, name));
   return found.empty() ? nullptr : found.front();
@@ -98,7 +119,9 @@ const Object* View::Peek(Kind kind, absl::string_view ns, absl::string_view name
 View::Objects View::PeekAt(Key key) {
   reads_.keys.push_back(keys::Within(source_.name(), key));
   const auto found = source_.Lookup(key);
-  return Sorted({found.begin(), found.end()});
+  Objects objects(found.begin(), found.end());
+  std::erase_if(objects, [this](const Object* object) { return IsHidden(*object); });
+  return Sorted(std::move(objects));
 }
 
 const v1::PoolMemory& View::MemoryOf(const Object& pool) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "services/fleet/clearance.h"
 #include "services/fleet/source.h"
 
 namespace rollcall {
@@ -40,9 +41,12 @@ class View {
     std::function<bool(const v1::Record& pool, absl::string_view role)> includes;
     // For a pool that asks for no version of its own.
     std::string version;
+    // Namespaces outside it hold nothing. Null means everything.
+    const Clearance* clearance = nullptr;
   };
 
-  View(const Source& source, absl::Time now, Caller caller = {});
+  View(const Source& source, absl::Time now, Caller caller);
+  View(const Source& source, absl::Time now) : View(source, now, Caller()) {}
 
   const Source& source() const { return source_; }
   absl::Time now() const { return now_; }
@@ -61,6 +65,8 @@ class View {
   Objects WithOwnerNamed(Kind kind, absl::string_view ns, absl::string_view name);
   Objects InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
   Objects All(Kind kind, absl::string_view ns);
+  // Those that `keep` takes. One that is malformed matters only if it is among them.
+  Objects Where(Kind kind, absl::string_view ns, const std::function<bool(const Object&)>& keep);
 
   // For what is only shown to people: the kind need not be fresh, and is not confirmed.
   const Object* Peek(Kind kind, absl::string_view ns, absl::string_view name);
@@ -88,9 +94,14 @@ class View {
   bool Includes(const Object& pool, absl::string_view role) const {
     return !caller_.includes || caller_.includes(pool.record(), role);
   }
+  // Whether an explanation may name objects that are in no namespace.
+  bool MayExplainCluster() const {
+    return caller_.clearance == nullptr || caller_.clearance->SeesAllOf(source_.name());
+  }
   const std::string& version_asked_for() const { return caller_.version; }
 
  private:
+  bool IsHidden(const Object& object) const;
   void Note(Kind kind, absl::string_view ns, Key key);
   Objects Lookup(Kind kind, absl::string_view ns, Key key);
 

@@ -1,16 +1,15 @@
 #include "services/kube/api.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
+#include "services/kube/watch_stream.h"
 
 namespace rollcall::kube {
 namespace {
 
 constexpr int kMostThrottledAttempts = 5;
-constexpr size_t kLargestEvent = size_t{64} << 20U;
 constexpr absl::string_view kJson = "application/json";
 constexpr absl::string_view kMetadataOnly =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -130,34 +129,18 @@ absl::Status Api::Watch(const Collection& collection, const std::string& version
                         absl::Duration duration, absl::Duration grace,
                         const std::function<void(absl::string_view, const Json&)>& on_event) {
   absl::Status status;
-  const auto on_line = [&](absl::string_view line) {
-    if (absl::StripAsciiWhitespace(line).empty()) return;
-    const Json event = parser_.Parse(line).value_or(Json());
-    const std::string type = event["type"].String();
-    const Json object = event["object"];
-    if (type == "ERROR") {
-      const int64_t code = object["code"].Int();
-      status = Failure(static_cast<int>(code), object);
-      if (code != 410 && code != 429) status = absl::DataLossError(status.message());
-    } else if (type.empty() || !object["metadata"]["resourceVersion"].exists()) {
-      status = absl::DataLossError("an event of the watch does not parse");
-    } else {
+  WatchStream stream(parser_, [&](absl::string_view type, const Json& object) {
+    if (type != "ERROR") {
       on_event(type, object);
+      return absl::OkStatus();
     }
-  };
-
-  std::string pending;  // Chunks do not follow lines. A tail that never ends is dropped.
+    const int64_t code = object["code"].Int();
+    const absl::Status failure = Failure(static_cast<int>(code), object);
+    return code == 410 || code == 429 ? failure : absl::DataLossError(failure.message());
+  });
   HttpRequest request{.timeout = duration + grace};
   request.on_data = [&](absl::string_view data) {
-    for (size_t end = 0; status.ok() && (end = data.find('\n')) != absl::string_view::npos;) {
-      pending.append(data.data(), end);
-      on_line(pending);
-      pending.clear();
-      data.remove_prefix(end + 1);
-    }
-    pending.append(data.data(), data.size());
-    if (pending.size() > kLargestEvent)
-      status = absl::DataLossError("an event of the watch is over 64 MiB");
+    status = stream.Add(data);
     return status.ok();
   };
   RETURN_IF_ERROR(

@@ -9,11 +9,11 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "services/common/documents.h"
 #include "services/common/files.h"
 #include "services/common/json.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
-#include "services/common/yaml.h"
 
 namespace rollcall::kube {
 namespace {
@@ -22,6 +22,7 @@ namespace fs = std::filesystem;
 
 // A named cluster, user or context, with the file that its relative paths start from.
 struct Entry {
+  const ConfigSearch* search = nullptr;
   std::string file;
   std::string json;
 
@@ -41,25 +42,40 @@ bool Exists(const std::string& path) {
   return fs::exists(path, ignored);
 }
 
-// The first file to define a name wins its whole entry.
-absl::Status MergeFile(const std::string& path, Merged& merged) {
-  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
-  ASSIGN_OR_RETURN(const std::vector<YamlDocument> documents, YamlToJson(text));
-  if (documents.empty()) return absl::OkStatus();
-  JsonParser parser;
-  ASSIGN_OR_RETURN(const Json root, parser.Parse(documents[0].json));
-  if (!root.IsObject() || (root["kind"].exists() && root["kind"].String() != "Config")) {
-    return Invalid("it is not a kubeconfig");
+// The first to define a name wins its whole entry.
+absl::Status Merge(const Json& config, const Entry& origin, Merged& merged) {
+  if (config.IsArray()) {
+    for (const Json& item : config.Items()) RETURN_IF_ERROR(Merge(item, origin, merged));
+    return absl::OkStatus();
   }
-  if (merged.current_context.empty()) merged.current_context = root["current-context"].String();
+  if (!config.IsObject() || (config["kind"].exists() && config["kind"].String() != "Config"))
+    return Invalid("it is not a kubeconfig");
+  if (merged.current_context.empty()) merged.current_context = config["current-context"].String();
   for (const std::string section : {"cluster", "user", "context"}) {
-    for (const Json& item : root[section + "s"].Items()) {
-      merged.entries[section].try_emplace(item["name"].String(),
-                                          Entry{path, item[section].Serialize()});
+    for (const Json& item : config[section + "s"].Items()) {
+      merged.entries[section].try_emplace(
+          item["name"].String(), Entry{origin.search, origin.file, item[section].Serialize()});
     }
   }
-  const std::string mismatch = parser.TakeMismatch();
-  return mismatch.empty() ? absl::OkStatus() : Invalid(mismatch);
+  return absl::OkStatus();
+}
+
+// Several kubeconfigs in one file are merged like several files.
+absl::Status MergeFile(const ConfigSearch& search, const std::string& path, bool may_be_empty,
+                       Merged& merged) {
+  const absl::StatusOr<std::string> text = search.read_file(path);
+  RETURN_IF_ERROR(Within(path, text.status()));
+  if (may_be_empty && absl::StripAsciiWhitespace(*text).empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Document> documents, SplitDocuments(path, *text));
+  JsonParser parser;
+  for (const Document& document : documents) {
+    const absl::StatusOr<Json> config = parser.Parse(document.json);
+    RETURN_IF_ERROR(
+        Within(path, config.ok() ? Merge(*config, {&search, path}, merged) : config.status()));
+    if (const std::string mismatch = parser.TakeMismatch(); !mismatch.empty())
+      return Invalid(path, ": ", mismatch);
+  }
+  return absl::OkStatus();
 }
 
 // PEM text that is given either inline, in base64, or as a file.
@@ -70,7 +86,7 @@ absl::StatusOr<std::string> ReadPem(const Entry& entry, const Json& json,
   if (data.empty() && path.empty()) return "";
   std::string pem;
   if (data.empty()) {
-    const absl::StatusOr<std::string> text = ReadTextFile(path);
+    const absl::StatusOr<std::string> text = entry.search->read_file(path);
     RETURN_IF_ERROR(Within(absl::StrCat(field, " ", path), text.status()));
     pem = *text;
   } else if (!absl::Base64Unescape(data, &pem)) {
@@ -149,8 +165,8 @@ absl::Status ReadUser(const Entry& entry, const Json& user, Config& config) {
   config.token = std::string(absl::StripAsciiWhitespace(user["token"].String()));
   config.token_file = entry.Resolve(user["tokenFile"].String());
   if (!config.token_file.empty() && config.token.empty()) {
-    RETURN_IF_ERROR(
-        Within("tokenFile " + config.token_file, ReadTextFile(config.token_file).status()));
+    RETURN_IF_ERROR(Within("tokenFile " + config.token_file,
+                           entry.search->read_file(config.token_file).status()));
   }
   Route& route = config.route;
   ASSIGN_OR_RETURN(route.client_certificate, ReadPem(entry, user, "client-certificate"));
@@ -261,8 +277,10 @@ absl::StatusOr<Config> LoadConfig(const ConfigSearch& search) {
   }
 
   Merged merged;
-  for (const std::string& path : paths)
-    RETURN_IF_ERROR(Within("kubeconfig " + path, MergeFile(path, merged)));
+  for (const std::string& path : paths) {
+    const absl::Status status = MergeFile(search, path, /*may_be_empty=*/paths.size() > 1, merged);
+    if (!status.ok()) return Invalid("kubeconfig ", status.message());
+  }
   absl::StatusOr<Config> config = SelectContext(merged, search.context);
   RETURN_IF_ERROR(Within("kubeconfig " + Enumerate(paths), config.status()));
   return config;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "services/common/files.h"
 #include "services/http/http_client.h"
 
 namespace rollcall::kube {
@@ -44,6 +46,7 @@ struct ConfigSearch {
   std::string service_host;  // Set inside a pod.
   std::string service_port;
   std::string service_account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
+  std::function<absl::StatusOr<std::string>(const std::string& path)> read_file = ReadTextFile;
 
   static ConfigSearch FromEnvironment(std::string explicit_path, std::string context);
 };

@@ -131,7 +131,13 @@ std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json
     }
   }
   if (std::string mismatch = parser.TakeMismatch(); !mismatch.empty()) {
-    record.set_problem(std::move(mismatch));
+    record.set_problem(Excerpt(mismatch));
+  }
+  if (record.ByteSizeLong() > kLargestRecord) {
+    record.clear_labels();
+    record.clear_annotations();
+    record.clear_payload();
+    record.set_problem("what Rollcall reads of it is over 2 MiB");
   }
   return Reading{std::move(record)};
 }

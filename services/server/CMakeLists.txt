@@ -1,4 +1,4 @@
 rollcall_library(server
-  SOURCES collector_rpc.cc fleet_rpc.cc server.cc
-  PUBLIC rollcall::engine
-  PRIVATE rollcall::rpc rollcall::health gRPC::grpc++_reflection)
+  SOURCES collector_rpc.cc fleet_rpc.cc server.cc transport.cc
+  PUBLIC rollcall::access rollcall::engine
+  PRIVATE rollcall::rpc rollcall::health gRPC::grpc++_reflection spdlog::spdlog)

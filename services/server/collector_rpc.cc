@@ -14,15 +14,20 @@ class SyncStream final : public Stream<SyncReactor, v1::SyncResponse>,
  public:
   explicit SyncStream(Service& service) : service_(service) {}
 
-  void Begin() {
-    Own(shared_from_this());
-    StartRead(&request_);
+  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller) {
+    if (!Open(shared_from_this(), gatekeeper, caller)) return;
+    caller_ = *caller;
+    IfOpen([this] { StartRead(&request_); });
   }
 
   // The next read begins only when the engine has taken this message, so a collector that floods is
   // held back by flow control, and each gets its turn in every commit.
   void OnReadDone(bool ok) override {
     if (!ok) return FinishWith(absl::OkStatus());
+    if (request_.has_hello()) {
+      if (const absl::Status status = caller_.MayWrite(request_.hello().source()); !status.ok())
+        return FinishWith(status);
+    }
     service_.Post([self = shared_from_this()](Engine& engine) {
       if (self->ended_) return;
       engine.collectors().Receive(self, std::move(self->request_));
@@ -42,28 +47,31 @@ class SyncStream final : public Stream<SyncReactor, v1::SyncResponse>,
   }
 
   Service& service_;
+  Caller caller_;
   v1::SyncRequest request_;
   bool ended_ = false;  // For the engine's thread.
 };
 
 class CollectorRpc final : public v1::CollectorService::CallbackService {
  public:
-  explicit CollectorRpc(rollcall::Service& service) : service_(service) {}
+  CollectorRpc(rollcall::Service& service, Gatekeeper& gatekeeper)
+      : service_(service), gatekeeper_(gatekeeper) {}
 
-  SyncReactor* Sync(grpc::CallbackServerContext* /*context*/) override {
+  SyncReactor* Sync(grpc::CallbackServerContext* context) override {
     const auto stream = std::make_shared<SyncStream>(service_);
-    stream->Begin();
+    stream->Begin(gatekeeper_, gatekeeper_.Admit(ProofOf(*context), Grant::Role::kCollector));
     return stream.get();
   }
 
  private:
   rollcall::Service& service_;
+  Gatekeeper& gatekeeper_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service) {
-  return std::make_unique<CollectorRpc>(service);
+std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service, Gatekeeper& gatekeeper) {
+  return std::make_unique<CollectorRpc>(service, gatekeeper);
 }
 
 }  // namespace rollcall

@@ -42,11 +42,11 @@ class WaitStream final : public Stream<WaitReactor, v1::WaitForReadyResponse>,
  public:
   explicit WaitStream(Service& service) : service_(service) {}
 
-  void Begin(const v1::WaitForReadyRequest& request) {
-    Own(shared_from_this());
-    service_.Post([self = shared_from_this(), request](Engine& engine) {
-      engine.waits().Start(request, self);
-    });
+  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
+             const v1::WaitForReadyRequest& request) {
+    if (!Open(shared_from_this(), gatekeeper, caller)) return;
+    service_.Post([self = shared_from_this(), request, clearance = caller->clearance](
+                      Engine& engine) { engine.waits().Start(request, self, clearance); });
   }
 
   void Update(const v1::WaitForReadyResponse& response) override {
@@ -74,11 +74,13 @@ class VerdictCall final : public grpc::ServerUnaryReactor,
   VerdictCall(Service& service, v1::GetVerdictResponse& response)
       : service_(service), response_(response) {}
 
-  void Begin(const v1::GetVerdictRequest& request) {
+  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
+             const v1::GetVerdictRequest& request) {
     self_ = shared_from_this();
-    service_.Post([self = self_, wait = AsSingleLook(request)](Engine& engine) {
-      engine.waits().Start(wait, self);
-    });
+    if (!caller.ok()) return End(caller.status());
+    gatekeeper.Escort(*caller, self_, [this](const absl::Status& status) { End(status); });
+    service_.Post([self = self_, wait = AsSingleLook(request), clearance = caller->clearance](
+                      Engine& engine) { engine.waits().Start(wait, self, clearance); });
   }
 
   void Update(const v1::WaitForReadyResponse& /*response*/) override {}
@@ -102,11 +104,14 @@ class VerdictCall final : public grpc::ServerUnaryReactor,
 class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
                           public std::enable_shared_from_this<WatchStream> {
  public:
-  explicit WatchStream(Service& service) : service_(service) {}
+  // `ticket` is held for as long as the call is open, so that open calls can be counted.
+  WatchStream(Service& service, std::shared_ptr<void> ticket)
+      : service_(service), ticket_(std::move(ticket)) {}
 
-  void Begin(const v1::WatchPoolsRequest& request, const std::shared_ptr<const bool>& stopping) {
-    Own(shared_from_this());
-    absl::StatusOr<PoolFilter> filter = PoolFilter::Parse(request.filter());
+  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
+             const v1::WatchPoolsRequest& request, const std::shared_ptr<const bool>& stopping) {
+    if (!Open(shared_from_this(), gatekeeper, caller)) return;
+    absl::StatusOr<PoolFilter> filter = PoolFilter::Parse(request.filter(), caller->clearance);
     const absl::StatusOr<Revision> cursor =
         ParseRevisionToken(service_.store(), request.resume_token());
     if (!filter.ok() || !cursor.ok())
@@ -170,7 +175,10 @@ class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
     service_.Post([self = shared_from_this()](Engine& /*engine*/) { self->busy_ = false; });
   }
 
+  void OnEnded() override { ticket_.reset(); }
+
   Service& service_;
+  std::shared_ptr<void> ticket_;
   bool busy_ = false;
   PoolFilter filter_;
   Revision cursor_ = 0;
@@ -181,80 +189,120 @@ class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
 
 class FleetRpc final : public v1::FleetService::CallbackService {
  public:
-  FleetRpc(rollcall::Service& service, std::shared_ptr<const bool> stopping)
-      : service_(service), stopping_(std::move(stopping)) {}
+  FleetRpc(rollcall::Service& service, Gatekeeper& gatekeeper, size_t most_watches,
+           std::shared_ptr<const bool> stopping)
+      : service_(service),
+        gatekeeper_(gatekeeper),
+        most_watches_(most_watches),
+        stopping_(std::move(stopping)) {}
 
-  WaitReactor* WaitForReady(Context* /*context*/, const v1::WaitForReadyRequest* request) override {
+  WaitReactor* WaitForReady(Context* context, const v1::WaitForReadyRequest* request) override {
     const auto stream = std::make_shared<WaitStream>(service_);
-    stream->Begin(*request);
+    stream->Begin(gatekeeper_, Reader(context), *request);
     return stream.get();
   }
 
-  grpc::ServerUnaryReactor* GetVerdict(Context* /*context*/, const v1::GetVerdictRequest* request,
+  grpc::ServerUnaryReactor* GetVerdict(Context* context, const v1::GetVerdictRequest* request,
                                        v1::GetVerdictResponse* response) override {
     const auto call = std::make_shared<VerdictCall>(service_, *response);
-    call->Begin(*request);
+    call->Begin(gatekeeper_, Reader(context), *request);
     return call.get();
   }
 
-  WatchReactor* WatchPools(Context* /*context*/, const v1::WatchPoolsRequest* request) override {
-    const auto stream = std::make_shared<WatchStream>(service_);
-    stream->Begin(*request, stopping_);
+  WatchReactor* WatchPools(Context* context, const v1::WatchPoolsRequest* request) override {
+    const auto stream = std::make_shared<WatchStream>(service_, watches_);
+    absl::StatusOr<Caller> caller = Reader(context);
+    if (caller.ok() && std::cmp_greater(watches_.use_count() - 1, most_watches_))
+      caller = absl::ResourceExhaustedError(
+          absl::StrCat("the service has its limit of ", most_watches_, " open watches"));
+    stream->Begin(gatekeeper_, caller, *request, stopping_);
     return stream.get();
   }
 
   grpc::ServerUnaryReactor* ListPools(Context* context, const v1::ListPoolsRequest* request,
                                       v1::ListPoolsResponse* response) override {
-    return AskEngine(context, response,
-                     [request](Engine& engine) { return engine.ListPools(*request); });
+    return AskEngine(context, &Engine::ListPools, request, response);
   }
 
   grpc::ServerUnaryReactor* ListLag(Context* context, const v1::ListLagRequest* request,
                                     v1::ListLagResponse* response) override {
-    return AskEngine(context, response,
-                     [request](Engine& engine) { return engine.ListLag(*request); });
+    return AskEngine(context, &Engine::ListLag, request, response);
   }
 
   grpc::ServerUnaryReactor* ListCapacity(Context* context, const v1::ListCapacityRequest* request,
                                          v1::ListCapacityResponse* response) override {
-    return AskEngine(context, response,
-                     [request](Engine& engine) { return engine.ListCapacity(*request); });
+    return AskEngine(context, &Engine::ListCapacity, request, response);
   }
 
   grpc::ServerUnaryReactor* ListSources(Context* context, const v1::ListSourcesRequest* request,
                                         v1::ListSourcesResponse* response) override {
-    return AskEngine(context, response,
-                     [request](Engine& engine) { return engine.ListSources(*request); });
+    return AskEngine(context, &Engine::ListSources, request, response);
   }
 
   grpc::ServerUnaryReactor* ListHistory(Context* context, const v1::ListHistoryRequest* request,
                                         v1::ListHistoryResponse* response) override {
+    const absl::StatusOr<Caller> caller = Reader(context);
+    if (!caller.ok()) return Refuse(context, caller.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    service_.PostRead([&service = service_, reactor, request, response] {
-      Reply(*reactor, *response,
-            rollcall::ListHistory(service.store(), service.providers(), *request));
+    service_.PostRead(
+        [&service = service_, reactor, request, response, clearance = caller->clearance] {
+          Reply(*reactor, *response,
+                rollcall::ListHistory(service.store(), service.providers(), *request, clearance));
+        });
+    return reactor;
+  }
+
+  grpc::ServerUnaryReactor* ForgetSource(Context* context, const v1::ForgetSourceRequest* request,
+                                         v1::ForgetSourceResponse* /*response*/) override {
+    const absl::StatusOr<Caller> caller =
+        gatekeeper_.Admit(ProofOf(*context), Grant::Role::kCollector);
+    const absl::Status allowed =
+        caller.ok() ? caller->MayWrite(request->source()) : caller.status();
+    if (!allowed.ok()) return Refuse(context, allowed);
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    service_.Post([reactor, request](Engine& engine) {
+      reactor->Finish(ToGrpc(engine.Forget(request->source())));
     });
     return reactor;
   }
 
  private:
-  template <typename Response, typename Question>
-  grpc::ServerUnaryReactor* AskEngine(Context* context, Response* response, Question question) {
+  absl::StatusOr<Caller> Reader(Context* context) {
+    return gatekeeper_.Admit(ProofOf(*context), Grant::Role::kReader);
+  }
+
+  static grpc::ServerUnaryReactor* Refuse(Context* context, const absl::Status& status) {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    service_.Post([reactor, response, question](Engine& engine) {
-      Reply(*reactor, *response, question(engine));
-    });
+    reactor->Finish(ToGrpc(status));
+    return reactor;
+  }
+
+  template <typename Method, typename Request, typename Response>
+  grpc::ServerUnaryReactor* AskEngine(Context* context, Method method, const Request* request,
+                                      Response* response) {
+    const absl::StatusOr<Caller> caller = Reader(context);
+    if (!caller.ok()) return Refuse(context, caller.status());
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    service_.Post(
+        [reactor, method, request, response, clearance = caller->clearance](Engine& engine) {
+          Reply(*reactor, *response, (engine.*method)(*request, clearance));
+        });
     return reactor;
   }
 
   rollcall::Service& service_;
+  Gatekeeper& gatekeeper_;
+  size_t most_watches_;
+  std::shared_ptr<void> watches_ = std::make_shared<bool>();
   std::shared_ptr<const bool> stopping_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, std::shared_ptr<const bool> stopping) {
-  return std::make_unique<FleetRpc>(service, std::move(stopping));
+std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, Gatekeeper& gatekeeper,
+                                           size_t most_watches,
+                                           std::shared_ptr<const bool> stopping) {
+  return std::make_unique<FleetRpc>(service, gatekeeper, most_watches, std::move(stopping));
 }
 
 }  // namespace rollcall

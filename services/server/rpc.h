@@ -12,12 +12,15 @@
 
 #include "services/common/text.h"
 #include "services/engine/service.h"
+#include "services/server/transport.h"
 
 namespace rollcall {
 
 // `stopping` is set, on the engine's thread, when the server begins to shut down.
-std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, std::shared_ptr<const bool> stopping);
-std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service);
+std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, Gatekeeper& gatekeeper,
+                                           size_t most_watches,
+                                           std::shared_ptr<const bool> stopping);
+std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service, Gatekeeper& gatekeeper);
 
 inline absl::Status Stopping() { return absl::UnavailableError("the service is stopping"); }
 
@@ -51,7 +54,17 @@ class Stream : public Reactor {
   }
 
  protected:
-  void Own(std::shared_ptr<Stream> self) { self_ = std::move(self); }
+  // Returns whether the caller has been let in. If not, or once it no longer is, the stream ends.
+  bool Open(const std::shared_ptr<Stream>& self, Gatekeeper& gatekeeper,
+            const absl::StatusOr<Caller>& caller) {
+    self_ = self;
+    if (caller.ok()) {
+      gatekeeper.Escort(*caller, self, [this](const absl::Status& status) { FinishWith(status); });
+    } else {
+      FinishWith(caller.status());
+    }
+    return caller.ok();
+  }
 
   // With `supersedes`, drops what is queued and not yet being written, so that a slow reader gets
   // the latest state and costs no memory.
@@ -59,6 +72,11 @@ class Stream : public Reactor {
     absl::MutexLock lock(&mutex_);
     if (status_) return;
     if (supersedes && queue_.size() > 1) queue_.resize(1);
+    if (queue_.size() >= kLongestQueue) {
+      queue_.resize(1);
+      status_ = ToGrpc(absl::ResourceExhaustedError("the caller does not read what it is sent"));
+      return;
+    }
     queue_.push_back(std::move(message));
     if (queue_.size() == 1) this->StartWrite(&queue_.front());
   }
@@ -84,6 +102,8 @@ class Stream : public Reactor {
   virtual void OnEnded() {}
 
  private:
+  static constexpr size_t kLongestQueue = 1000;
+
   absl::Mutex mutex_;
   std::deque<Message> queue_ ABSL_GUARDED_BY(mutex_);  // The first is being written.
   std::optional<grpc::Status> status_ ABSL_GUARDED_BY(mutex_);

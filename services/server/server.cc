@@ -3,6 +3,7 @@
 #include <absl/synchronization/notification.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
+#include <spdlog/spdlog.h>
 
 #include "grpc/health/v1/health.pb.h"
 #include "services/common/status_macros.h"
@@ -12,6 +13,8 @@ namespace rollcall {
 namespace {
 
 constexpr int kLargestMessage = 64 << 20;
+// How soon a stream ends once its token is revoked.
+constexpr absl::Duration kReviewInterval = absl::Milliseconds(250);
 
 // Tells gRPC's health service whether the store takes writes.
 struct HealthReporter {
@@ -20,7 +23,7 @@ struct HealthReporter {
 
   bool Report(Engine& engine) {
     if (health == nullptr) return false;
-    const bool healthy = engine.collectors().health().ok();
+    const bool healthy = engine.health().ok();
     if (std::exchange(serving, healthy) != healthy) health->SetServingStatus(healthy);
     return true;
   }
@@ -28,20 +31,36 @@ struct HealthReporter {
 
 class GrpcServer final : public Server {
  public:
-  GrpcServer(Service& service, Address address)
+  GrpcServer(Service& service, const ServerOptions& options, std::unique_ptr<GrantStore> grants)
       : service_(service),
-        address_(std::move(address)),
-        fleet_rpc_(NewFleetRpc(service, stopping_)),
-        collector_rpc_(NewCollectorRpc(service)) {}
+        options_(options),
+        address_(options.address),
+        gatekeeper_(std::move(grants), /*strict=*/!options.tls.authorities.empty()),
+        fleet_rpc_(NewFleetRpc(service, gatekeeper_, options.most_watches, stopping_)),
+        collector_rpc_(NewCollectorRpc(service, gatekeeper_)),
+        reviewer_([this] {
+          gatekeeper_.Review();
+          return kReviewInterval;
+        }) {}
 
   absl::Status Listen() {
+    const bool guarded = gatekeeper_.ControlsAccess();
+    if (!IsLoopback(address_.host) && !guarded && !options_.insecure) {
+      return Invalid("cannot listen on ", address_.ToString(),
+                     " without authentication; run 'rollcall token create' first, give "
+                     "--client-ca, or pass --insecure");
+    }
+    if (!IsLoopback(address_.host) && (!guarded || options_.tls.certificate.empty()))
+      spdlog::warn("serving the network without {}", guarded ? "TLS" : "authentication");
+    ASSIGN_OR_RETURN(credentials_,
+                     NewServerCredentials(options_.tls, options_.require_client_certificate));
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
 
     grpc::ServerBuilder builder;
     const std::string wanted = address_.ToString();
-    builder.AddListeningPort(wanted, grpc::InsecureServerCredentials(), &address_.port);
+    builder.AddListeningPort(wanted, credentials_, &address_.port);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
@@ -81,25 +100,36 @@ class GrpcServer final : public Server {
 
  private:
   Service& service_;
+  ServerOptions options_;
   Address address_;
+  Gatekeeper gatekeeper_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::shared_ptr<HealthReporter> health_ = std::make_shared<HealthReporter>();
   std::shared_ptr<bool> stopping_ = std::make_shared<bool>(false);
   std::unique_ptr<grpc::Service> fleet_rpc_;
   std::unique_ptr<grpc::Service> collector_rpc_;
   std::unique_ptr<grpc::Server> server_;
+  EventLoop reviewer_;
 };
 
 }  // namespace
 
-absl::Status CheckListenAddress(const Address& address) {
-  if (IsLoopback(address.host)) return absl::OkStatus();
-  return Invalid("cannot listen on ", address.ToString(),
-                 ": the service has no access control, so it serves loopback alone; use 127.0.0.1");
+absl::Status CheckServerOptions(const ServerOptions& options) {
+  RETURN_IF_ERROR(NewServerCredentials(options.tls, options.require_client_certificate).status());
+  if (IsLoopback(options.address.host) || options.insecure || !options.tls.certificate.empty())
+    return absl::OkStatus();
+  return Invalid("cannot listen on ", options.address.ToString(),
+                 " without TLS and authentication; give --tls-cert and --tls-key, use a loopback "
+                 "address, or pass --insecure");
 }
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(Service& service, const Address& address) {
-  RETURN_IF_ERROR(CheckListenAddress(address));
-  auto server = std::make_unique<GrpcServer>(service, address);
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(Service& service,
+                                                      const ServerOptions& options,
+                                                      std::unique_ptr<GrantStore> grants) {
+  RETURN_IF_ERROR(CheckServerOptions(options));
+  if (grants == nullptr && !options.tls.authorities.empty())
+    return Invalid("client certificates need grants");
+  auto server = std::make_unique<GrpcServer>(service, options, std::move(grants));
   RETURN_IF_ERROR(server->Listen());
   return server;
 }

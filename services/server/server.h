@@ -2,17 +2,28 @@
 
 #include <memory>
 
+#include "services/access/certificates.h"
+#include "services/access/gatekeeper.h"
 #include "services/common/address.h"
 #include "services/engine/service.h"
 
 namespace rollcall {
 
+struct ServerOptions {
+  Address address;  // Port 0 picks a free one.
+  TlsFiles tls;     // Its authorities are those of client certificates.
+  bool require_client_certificate = false;
+  // Allows an address that is not loopback without both TLS and access control.
+  bool insecure = false;
+  size_t most_watches = 10'000;
+};
+
 // Serves FleetService, CollectorService, health and reflection. No call holds a thread.
 class Server {
  public:
-  // Port 0 picks a free one. An address that is not loopback is refused, since calls are neither
-  // encrypted nor authenticated. `service` must outlive the server.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(Service& service, const Address& address);
+  // `service` must outlive the server. With no `grants`, there is no access control.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(
+      Service& service, const ServerOptions& options, std::unique_ptr<GrantStore> grants = nullptr);
 
   // Ends every call with UNAVAILABLE, so that clients try again.
   virtual ~Server() = default;
@@ -20,7 +31,7 @@ class Server {
   virtual const Address& address() const = 0;
 };
 
-// What Server::Start would say of `address`, before anything has been opened.
-absl::Status CheckListenAddress(const Address& address);
+// What Server::Start would refuse in `options` alone, before anything has been opened.
+absl::Status CheckServerOptions(const ServerOptions& options);
 
 }  // namespace rollcall

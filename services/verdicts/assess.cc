@@ -74,15 +74,18 @@ void CheckTotals(const Query::Totals& totals, const Sums& sums, Findings& findin
 }
 
 // A misspelt exclusion would let the very machines that it means count towards a minimum.
-void CheckExclusions(const Fleet& fleet, const Query::Part& part, Findings& findings) {
+void CheckExclusions(const Fleet& fleet, const Clearance& clearance, const Query::Part& part,
+                     Findings& findings) {
   for (const Matcher& excluded : part.exclude) {
     const std::string& name = excluded.target.name();
     const auto has_match = [&](const auto& entry) {
       return absl::c_any_of(entry.second.state().coverage().scopes(), [&](const auto& covered) {
         const Kind kind{covered.scope().group(), covered.scope().kind()};
-        return absl::c_any_of(
-            entry.second.Lookup(keys::Named(kind, "", name)),
-            [&](const Object* o) { return excluded.Matches(entry.first, o->record()); });
+        return absl::c_any_of(entry.second.Lookup(keys::Named(kind, "", name)),
+                              [&](const Object* o) {
+                                return clearance.Sees(entry.first, o->record()) &&
+                                       excluded.Matches(entry.first, o->record());
+                              });
       });
     };
     if (name.empty() || absl::c_any_of(fleet.sources(), has_match)) continue;
@@ -96,9 +99,10 @@ void CheckExclusions(const Fleet& fleet, const Query::Part& part, Findings& find
 // Assesses one target, adding to the assessment of the whole query.
 class PartAssessor {
  public:
-  PartAssessor(const Providers& providers, const Query::Part& part, Detail detail, absl::Time now,
-               Assessment& result, Sums& overall)
+  PartAssessor(const Providers& providers, const Clearance& clearance, const Query::Part& part,
+               Detail detail, absl::Time now, Assessment& result, Sums& overall)
       : providers_(providers),
+        clearance_(clearance),
         part_(part),
         target_(part.matcher.target),
         detail_(detail),
@@ -113,7 +117,7 @@ class PartAssessor {
     std::vector<Holdings> all;
     std::vector<v1::ObjectRef> found;
     for (const auto& [name, source] : fleet.sources()) {
-      if (!MatchesGlob(target_.source(), name)) continue;
+      if (!MatchesGlob(target_.source(), name) || !MayLookIn(source)) continue;
       all.push_back(Search(source));
       for (const Object* object : all.back().objects)
         found.push_back(RefTo(name, object->record()));
@@ -143,6 +147,25 @@ class PartAssessor {
  private:
   bool WantsDeletion() const { return part_.demands.goal == v1::Requirements::GOAL_DELETED; }
 
+  bool IsCleared(const Source& source, const v1::Scope& watched) const {
+    return watched.namespace_().empty() || clearance_.Sees(source.name(), watched.namespace_());
+  }
+
+  // How well a source sees the namespaces of others is none of this caller's business either.
+  bool MayLookIn(const Source& source) const {
+    if (clearance_.SeesAllOf(source.name())) return true;
+    if (!target_.namespace_().empty()) return clearance_.Sees(source.name(), target_.namespace_());
+    bool watches_others = false;
+    for (const v1::ScopeCoverage& entry : source.state().coverage().scopes()) {
+      if (!part_.matcher.MatchesKind({entry.scope().group(), entry.scope().kind()}) ||
+          entry.scope().namespace_().empty())
+        continue;
+      if (IsCleared(source, entry.scope())) return true;
+      watches_others = true;
+    }
+    return !watches_others && clearance_.SeesSource(source.name());
+  }
+
   // A kind from an open family is typed in lower case, so its true name comes from the source.
   Holdings Search(const Source& source) {
     const v1::Coverage& coverage = source.state().coverage();
@@ -153,7 +176,9 @@ class PartAssessor {
     for (const v1::ScopeCoverage& entry : coverage.scopes()) {
       const v1::Scope& scope = entry.scope();
       if (!part_.matcher.MatchesKind({scope.group(), scope.kind()})) continue;
-      scopes.insert({scope.group(), scope.kind(), ns});
+      if (!IsCleared(source, scope)) continue;
+      const bool confined = ns.empty() && !clearance_.SeesAllOf(source.name());
+      scopes.insert({scope.group(), scope.kind(), confined ? scope.namespace_() : ns});
       holdings.may_hold |= entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
                            (ns.empty() || scope.namespace_().empty() || scope.namespace_() == ns);
     }
@@ -168,7 +193,9 @@ class PartAssessor {
           target_.name().empty() ? keys::OfKind(kind) : keys::Named(kind, ns, target_.name());
       result_.keys.push_back(target_.source().empty() ? key : keys::Within(source.name(), key));
       for (const Object* object : source.Lookup(key)) {
-        if (Picks(source, object->record())) holdings.objects.push_back(object);
+        const bool in_scope = scope.ns.empty() || (*object)->namespace_().empty() ||
+                              (*object)->namespace_() == scope.ns;
+        if (in_scope && Picks(source, object->record())) holdings.objects.push_back(object);
       }
     }
     absl::c_sort(holdings.objects, [](const Object* a, const Object* b) {
@@ -180,7 +207,8 @@ class PartAssessor {
 
   bool Picks(const Source& source, const v1::Record& record) const {
     const std::string& uid = part_.demands.uid;
-    return part_.matcher.Matches(source.name(), record) && !part_.Excludes(source.name(), record) &&
+    return clearance_.Sees(source.name(), record) && part_.matcher.Matches(source.name(), record) &&
+           !part_.Excludes(source.name(), record) &&
            !(WantsDeletion() && !uid.empty() && uid != record.uid());
   }
 
@@ -191,7 +219,7 @@ class PartAssessor {
     const auto includes = [this, &source](const v1::Record& pool, absl::string_view role) {
       return HasRole(role) && !part_.Excludes(source.name(), pool);
     };
-    const View::Caller caller{includes, part_.demands.version};
+    const View::Caller caller{includes, part_.demands.version, &clearance_};
     bool doubted = false;
     for (const Object* object : holdings.objects) {
       Judged judged =
@@ -232,18 +260,24 @@ class PartAssessor {
     for (size_t i = departed.size(); i > 0; --i) {
       const v1::Record& record = *departed[i - 1];
       if (!Picks(source, record) || !seen.insert(FullName(RefTo("", record))).second) continue;
-      Take(JudgeDeparted(providers_, View(source, now_), record, part_.demands), true);
+      Take(JudgeDeparted(providers_, View(source, now_, {.clearance = &clearance_}), record,
+                         part_.demands),
+           true);
     }
     if (!seen.empty() && !target_.name().empty()) return;
 
     // Machines may be known although what they belonged to is not.
     v1::Record unseen;
-    unseen.set_namespace_(holdings.scopes[0].ns);
     unseen.set_name(target_.name());
     for (const Scope& scope : holdings.scopes) {
+      const auto kind = providers_.Describe({scope.group, scope.kind});
+      if (kind && !kind->namespaced && kind->in_kubernetes && !clearance_.SeesAllOf(source.name()))
+        continue;
+      unseen.set_namespace_(scope.ns);
       unseen.set_group(scope.group);
       unseen.set_kind(scope.kind);
-      Judged judged = JudgeDeparted(providers_, View(source, now_), unseen, part_.demands);
+      Judged judged = JudgeDeparted(providers_, View(source, now_, {.clearance = &clearance_}),
+                                    unseen, part_.demands);
       const bool has_leftovers =
           judged.verdict.counts().total() > 0 || judged.verdict.state() == v1::UNKNOWN;
       Take(std::move(judged), has_leftovers);
@@ -267,12 +301,16 @@ class PartAssessor {
 
   void ReportNoSource(const Fleet& fleet) {
     std::vector<std::string> names;
-    for (const auto& [name, source] : fleet.sources()) names.push_back(name);
+    for (const auto& [name, source] : fleet.sources()) {
+      if (MayLookIn(source)) names.push_back(name);
+    }
     const std::vector<std::string> near = NearNames(target_.source(), names);
     Findings findings;
     findings
-        .Add(codes::kSourceNotFound, names.empty() ? "no collector has connected yet"
-                                                   : "no source is named " + target_.source())
+        .Add(codes::kSourceNotFound,
+             names.empty() ? (clearance_.text() == "*" ? "no collector has connected yet"
+                                                       : "no source is in this reader's scopes")
+                           : "no source is named " + target_.source())
         .Hint(near.empty() ? "rollcall sources"
                            : "did you mean " + absl::StrJoin(near, " or ") + "?");
     Report(target_.source(), findings);
@@ -293,8 +331,19 @@ class PartAssessor {
     const bool only_role_differs =
         !target_.name().empty() &&
         absl::c_any_of(searched, [](const Holdings& h) { return !h.objects.empty(); });
+    // What a caller may not see must not count as deleted.
+    const KindInfo& info = part_.matcher.kinds[0];
+    const bool anywhere =
+        (!info.namespaced && info.in_kubernetes) || searched[0].scopes[0].ns.empty();
+    const bool is_hidden = anywhere && absl::c_any_of(searched, [this](const Holdings& h) {
+                             return !clearance_.SeesAllOf(h.source->name());
+                           });
     Finding& finding = findings.Add(
-        WantsDeletion() && !only_role_differs ? codes::kNeverSeen : codes::kNotFound, summary);
+        WantsDeletion() && !only_role_differs && !is_hidden ? codes::kNeverSeen : codes::kNotFound,
+        summary);
+    if (is_hidden && WantsDeletion())
+      finding.Hint(
+          "it may be outside this reader's scopes; name its namespace, or use a wider token");
     finding.Hint(Suggest(searched));
     Report(source, findings);
   }
@@ -307,6 +356,7 @@ class PartAssessor {
       for (const Scope& scope : holdings.scopes) {
         for (const Object* object :
              holdings.source->Lookup(keys::OfKind({scope.group, scope.kind}))) {
+          if (!clearance_.Sees(holdings.source->name(), object->record())) continue;
           if ((*object)->name() == target_.name()) {
             return "did you mean " + FullName(RefTo("", object->record())) + "?";
           }
@@ -324,6 +374,7 @@ class PartAssessor {
   }
 
   const Providers& providers_;
+  const Clearance& clearance_;
   const Query::Part& part_;
   const v1::Target& target_;
   Detail detail_;
@@ -341,10 +392,10 @@ absl::StatusOr<Assessment> Assess(const Providers& providers, const Fleet& fleet
   Findings overall;
   Sums sums;
   for (const Query::Part& part : query.parts) {
-    PartAssessor assessor(providers, part, detail, now, result, sums);
+    PartAssessor assessor(providers, query.clearance, part, detail, now, result, sums);
     RETURN_IF_ERROR(assessor.Run(fleet));
     CheckTotals(part.totals, assessor.sums(), overall);
-    CheckExclusions(fleet, part, overall);
+    CheckExclusions(fleet, query.clearance, part, overall);
   }
   CheckTotals(query.totals, sums, overall);
   query.demands.Override(overall);

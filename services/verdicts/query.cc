@@ -12,6 +12,7 @@ namespace rollcall {
 namespace {
 
 constexpr int kMostTargets = 1000;
+constexpr size_t kLargestQuery = size_t{4} << 20U;
 
 bool EmptyOrEqual(const std::string& wanted, const std::string& actual) {
   return wanted.empty() || wanted == actual;
@@ -96,14 +97,22 @@ bool Query::Part::Excludes(const std::string& source, const v1::Record& record) 
 }
 
 absl::StatusOr<Query> Query::Parse(const google::protobuf::RepeatedPtrField<v1::Target>& targets,
-                                   const v1::Requirements& requirements,
-                                   const Providers& providers) {
+                                   const v1::Requirements& requirements, const Providers& providers,
+                                   const Clearance& clearance) {
   if (targets.empty())
     return Invalid("there is no target; name one, such as machinedeployment/workers");
   if (targets.size() > kMostTargets) {
     return Invalid("there are more than ", kMostTargets, " targets; use a selector");
   }
-  Query query{.totals = {requirements.min_ready(), requirements.min_sources()}};
+  Query query{.totals = {requirements.min_ready(), requirements.min_sources()},
+              .clearance = clearance};
+  size_t bytes = 0;
+  for (const v1::Target& target : targets) {
+    bytes += target.ByteSizeLong() + requirements.ByteSizeLong();
+    RETURN_IF_ERROR(clearance.Check(target.source(), target.namespace_()));
+  }
+  if (bytes > kLargestQuery)
+    return Invalid("the targets, each with its requirements, are over 4 MiB; use a selector");
   ASSIGN_OR_RETURN(query.demands, Demands::Parse(requirements, providers));
   for (const v1::Target& target : targets) {
     ASSIGN_OR_RETURN(query.parts.emplace_back(), ParsePart(target, requirements, providers));

@@ -47,11 +47,12 @@ struct Query {
   std::vector<Part> parts;
   Demands demands;
   Totals totals;
+  Clearance clearance;
 
-  // Any failure is INVALID_ARGUMENT.
+  // INVALID_ARGUMENT, or PERMISSION_DENIED for a target that is plainly outside the clearance.
   static absl::StatusOr<Query> Parse(const google::protobuf::RepeatedPtrField<v1::Target>& targets,
                                      const v1::Requirements& requirements,
-                                     const Providers& providers);
+                                     const Providers& providers, const Clearance& clearance = {});
 };
 
 }  // namespace rollcall

@@ -33,10 +33,10 @@ absl::string_view Row::Bytes(int column) const {
 }
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path,
-                                                             bool read_only) {
+                                                             bool read_only, const char* vfs) {
   sqlite3* database = nullptr;
   const int mode = read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
-  const int result = sqlite3_open_v2(path.c_str(), &database, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int result = sqlite3_open_v2(path.c_str(), &database, mode | SQLITE_OPEN_NOMUTEX, vfs);
   std::unique_ptr<Connection> connection(new Connection(database));
   if (result != SQLITE_OK) return connection->Error();
   sqlite3_busy_timeout(database, 5000);
@@ -95,5 +95,9 @@ absl::Status Connection::Transact(const std::function<absl::Status()>& body) {
 }
 
 int64_t Connection::LastInsertId() const { return sqlite3_last_insert_rowid(database_); }
+
+void Connection::SetFoldsLogOnClose(bool folds) {
+  sqlite3_db_config(database_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, folds ? 0 : 1, nullptr);
+}
 
 }  // namespace rollcall::sqlite

@@ -36,7 +36,9 @@ class Row {
 // A connection that keeps its statements prepared. For one thread at a time.
 class Connection {
  public:
-  static absl::StatusOr<std::unique_ptr<Connection>> Open(const std::string& path, bool read_only);
+  // `vfs` names a registered file system of SQLite's; null means the usual one.
+  static absl::StatusOr<std::unique_ptr<Connection>> Open(const std::string& path, bool read_only,
+                                                          const char* vfs = nullptr);
   ~Connection();
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -52,6 +54,9 @@ class Connection {
   absl::Status Transact(const std::function<absl::Status()>& body);
 
   int64_t LastInsertId() const;
+  // Whether closing the last connection folds the write-ahead log into the file, as it usually
+  // does.
+  void SetFoldsLogOnClose(bool folds);
 
  private:
   explicit Connection(sqlite3* database) : database_(database) {}

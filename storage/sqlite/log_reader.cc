@@ -30,6 +30,8 @@ absl::StatusOr<LogEntry> Decode(const Row& row) {
                  .revision = row.Int(0),
                  .source = std::string(row.Bytes(6)),
                  .observed = absl::FromUnixMillis(row.Int(2))};
+  if (entry.type < LogEntry::Type::kAdded || entry.type > LogEntry::Type::kGap)
+    return Damaged(entry.revision);
   if (entry.type == LogEntry::Type::kGap) {
     entry.gap_since = absl::FromUnixMillis(row.Int(3));
     return entry;
@@ -61,8 +63,17 @@ absl::Status ForEachEntry(Connection& database, const char* sql,
   return status;
 }
 
-absl::StatusOr<Revision> LastRevision(Connection& database) {
-  return database.Number("SELECT max(revision) FROM log");
+// A page that has read to the end of the log, whose last entries may have been pruned.
+absl::StatusOr<Store::Page> EmptyPage(Connection& database) {
+  Store::Page page;
+  RETURN_IF_ERROR(database.Run(
+      "SELECT (SELECT seq FROM sqlite_sequence WHERE name = 'log'), pruned, pruned_until FROM meta",
+      {}, [&page](const Row& row) {
+        page.read_to = row.Int(0);
+        page.pruned_to = row.Int(1);
+        if (page.pruned_to > 0) page.pruned_until = absl::FromUnixMillis(row.Int(2));
+      }));
+  return page;
 }
 
 // Where to look for the history of some objects: by folder, the objects wanted in it. An empty set
@@ -109,16 +120,38 @@ absl::StatusOr<std::vector<Revision>> SearchBucket(Connection& database, int64_t
 
 }  // namespace
 
-absl::Status LoadPresent(Connection& database,
-                         const std::function<void(NamedSourceState)>& on_source,
-                         const std::function<void(LogEntry)>& on_entry) {
+absl::Status ReadSources(Connection& database,
+                         const std::function<void(NamedSourceState)>& on_source) {
   bool damaged = false;
   RETURN_IF_ERROR(database.Run("SELECT name, state FROM sources", {}, [&](const Row& row) {
     NamedSourceState source{.name = std::string(row.Bytes(0))};
     damaged |= !source.state.ParseFromString(std::string(row.Bytes(1)));
     on_source(std::move(source));
   }));
-  if (damaged) return absl::DataLossError("the state of a source is damaged");
+  return damaged ? absl::DataLossError("the state of a source is damaged") : absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> CheckLog(Connection& database) {
+  RETURN_IF_ERROR(ReadSources(database, [](const NamedSourceState& /*source*/) {}));
+  int64_t entries = 0;
+  RETURN_IF_ERROR(ForEachEntry(database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE, {},
+                               [&entries](const LogEntry& /*entry*/) { ++entries; }));
+  ASSIGN_OR_RETURN(const int64_t loose, database.Number(R"sql(
+    SELECT (SELECT count(*) FROM log) - ?
+         + (SELECT count(*) FROM log WHERE object NOT IN (SELECT id FROM objects))
+         + (SELECT count(*) FROM heads WHERE NOT deleted AND record NOT IN (SELECT revision FROM log))
+  )sql",
+                                                        {entries}));
+  if (loose != 0)
+    return absl::DataLossError(
+        "some entries of the log have lost their object, or an object its record");
+  return entries;
+}
+
+absl::Status LoadPresent(Connection& database,
+                         const std::function<void(NamedSourceState)>& on_source,
+                         const std::function<void(LogEntry)>& on_entry) {
+  RETURN_IF_ERROR(ReadSources(database, on_source));
   RETURN_IF_ERROR(ForEachEntry(
       database,
       SELECT_ENTRIES
@@ -172,8 +205,7 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
   for (const KnownObject& root : roots) RETURN_IF_ERROR(AddShelves(database, root, shelves, whole));
   for (const int64_t folder : whole) shelves[folder].clear();
 
-  Store::Page page;
-  ASSIGN_OR_RETURN(page.read_to, LastRevision(database));
+  ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
   for (int64_t bucket = after / kBucketSize; bucket <= page.read_to / kBucketSize; ++bucket) {
     ASSIGN_OR_RETURN(const auto revisions, SearchBucket(database, bucket, shelves, after, since));
     for (const Revision revision : revisions) {
@@ -191,8 +223,7 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
 }
 
 absl::StatusOr<Store::Page> ReadVerdicts(Connection& database, Revision after, int limit) {
-  Store::Page page;
-  ASSIGN_OR_RETURN(page.read_to, LastRevision(database));
+  ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
   RETURN_IF_ERROR(ForEachEntry(
       database,
       SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE

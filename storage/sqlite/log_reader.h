@@ -11,6 +11,12 @@ namespace rollcall::sqlite {
 // The reading side of Store, whose methods of the same names give the contracts. Each must run
 // inside a transaction.
 
+absl::Status ReadSources(Connection& database,
+                         const std::function<void(NamedSourceState)>& on_source);
+
+// Decodes every entry, and returns how many there are.
+absl::StatusOr<int64_t> CheckLog(Connection& database);
+
 // The checkpoint must be up to date.
 absl::Status LoadPresent(Connection& database,
                          const std::function<void(NamedSourceState)>& on_source,

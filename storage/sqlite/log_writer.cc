@@ -95,6 +95,8 @@ class Appender {
 
 absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEntry>& entries,
                          const std::vector<NamedSourceState>& sources) {
+  if (entries.empty() && sources.empty())
+    return database.Run("UPDATE meta SET probes = probes + 1");
   Appender appender(database, now);
   for (const NamedSourceState& source : sources) RETURN_IF_ERROR(appender.Save(source));
   for (LogEntry& entry : entries) RETURN_IF_ERROR(appender.Append(entry));

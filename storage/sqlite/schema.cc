@@ -1,11 +1,16 @@
 #include "storage/sqlite/schema.h"
 
+#include <filesystem>
+#include <utility>
+
 #include "services/common/status_macros.h"
 
 namespace rollcall::sqlite {
 namespace {
 
 constexpr int64_t kApplicationId = 0x526f6c6c;  // "Roll"
+// Reading every page of a larger file would hold up a restart.
+constexpr uintmax_t kLargestCheckedAtStart = uintmax_t{1} << 30U;
 
 }  // namespace
 
@@ -16,18 +21,31 @@ absl::Span<const char* const> Migrations() {
   return kMigrations;
 }
 
-absl::Status Migrate(Connection& database, absl::Span<const char* const> migrations) {
+absl::StatusOr<int64_t> VersionOf(Connection& database, size_t newest) {
   ASSIGN_OR_RETURN(const int64_t application, database.Number("PRAGMA application_id"));
   ASSIGN_OR_RETURN(const int64_t version, database.Number("PRAGMA user_version"));
   ASSIGN_OR_RETURN(const int64_t tables, database.Number("SELECT count(*) FROM sqlite_schema"));
   if (application != kApplicationId && (application != 0 || version != 0 || tables != 0)) {
     return Invalid("it is another program's SQLite database; choose another file");
   }
-  if (version < 0 || version > std::ssize(migrations)) {
-    return Invalid("it has schema version ", version, ", and this release knows up to ",
-                   migrations.size(), "; use a newer Rollcall");
+  if (version < 0 || std::cmp_greater(version, newest)) {
+    return Invalid("it has schema version ", version, ", and this release knows up to ", newest,
+                   "; use a newer Rollcall");
   }
+  return version;
+}
 
+absl::Status CheckPages(Connection& database, bool thorough) {
+  std::string report;
+  RETURN_IF_ERROR(database.Run(thorough ? "PRAGMA integrity_check(1)" : "PRAGMA quick_check(1)", {},
+                               [&report](const Row& row) { report = std::string(row.Bytes(0)); }));
+  if (report == "ok") return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrCat("it is damaged (", report.substr(report.rfind('\n') + 1), ")"));
+}
+
+absl::Status Migrate(Connection& database, absl::Span<const char* const> migrations) {
+  ASSIGN_OR_RETURN(const int64_t version, VersionOf(database, migrations.size()));
   // FULL syncs the log at every commit, which is what makes an acknowledgement true.
   RETURN_IF_ERROR(database.RunScript(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;"
@@ -40,6 +58,35 @@ absl::Status Migrate(Connection& database, absl::Span<const char* const> migrati
     return database.RunScript(absl::StrCat("PRAGMA application_id = ", kApplicationId,
                                            "; PRAGMA user_version = ", migrations.size()));
   });
+}
+
+absl::StatusOr<std::unique_ptr<Connection>> OpenCurrent(const std::string& path, const char* vfs) {
+  const auto size_of = [](const std::string& file) {
+    std::error_code absent;
+    const uintmax_t size = std::filesystem::file_size(file, absent);
+    return absent ? 0 : size;
+  };
+  ASSIGN_OR_RETURN(std::unique_ptr<Connection> database,
+                   Connection::Open(path, /*read_only=*/false, vfs));
+  database->SetFoldsLogOnClose(size_of(path + "-wal") == 0);
+  RETURN_IF_ERROR(VersionOf(*database).status());
+  if (size_of(path) <= kLargestCheckedAtStart)
+    RETURN_IF_ERROR(CheckPages(*database, /*thorough=*/false));
+  RETURN_IF_ERROR(Migrate(*database, Migrations()));
+  database->SetFoldsLogOnClose(true);
+  return database;
+}
+
+std::string AsFileName(const std::string& path) {
+  return path.starts_with('/') ? path : "./" + path;
+}
+
+absl::Status Refusal(const std::string& path, const absl::Status& status) {
+  if (status.ok()) return status;
+  if (path.empty()) return Invalid("the database's path is empty; name a file");
+  return Invalid(
+      "cannot use the database ", path, ": ", status.message(),
+      absl::IsDataLoss(status) ? "; restore it from a backup, or choose another file" : "");
 }
 
 std::string FolderOf(const v1::Record& record) {

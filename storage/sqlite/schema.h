@@ -12,9 +12,24 @@ namespace rollcall::sqlite {
 // The files in migrations/, in order. A database's user_version counts those it has had.
 absl::Span<const char* const> Migrations();
 
-// Checks, without writing, that the database is empty or Rollcall's and no newer than `migrations`.
-// Then turns on WAL and applies those that it lacks, all in one transaction.
+// The schema's version; 0 for an empty file. Fails if it is not Rollcall's, or is above `newest`.
+absl::StatusOr<int64_t> VersionOf(Connection& database, size_t newest = Migrations().size());
+
+// DATA_LOSS if SQLite finds pages damaged. If `thorough`, it compares the indexes too.
+absl::Status CheckPages(Connection& database, bool thorough);
+
+// Checks VersionOf(), and then turns on WAL and applies what the database lacks, all in one
+// transaction.
 absl::Status Migrate(Connection& database, absl::Span<const char* const> migrations);
+
+// Opens a database for writing, creating or migrating it. One that is refused is left as it was.
+absl::StatusOr<std::unique_ptr<Connection>> OpenCurrent(const std::string& path,
+                                                        const char* vfs = nullptr);
+
+// Keeps SQLite from reading ":memory:" or "file:" as anything but a file's name.
+std::string AsFileName(const std::string& path);
+// A failure to use the database at `path`, as bad input.
+absl::Status Refusal(const std::string& path, const absl::Status& status);
 
 // The key of the folder in which the record's history is filed.
 std::string FolderOf(const v1::Record& record);

@@ -1,15 +1,12 @@
 #include "storage/sqlite/sqlite_store.h"
 
-#include <system_error>
-
 #include <absl/synchronization/mutex.h>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "services/common/status_macros.h"
+#include "storage/sqlite/file_lock.h"
 #include "storage/sqlite/log_reader.h"
 #include "storage/sqlite/log_writer.h"
+#include "storage/sqlite/pruning.h"
 #include "storage/sqlite/schema.h"
 
 namespace rollcall {
@@ -20,31 +17,19 @@ using sqlite::Connection;
 // Bounds the part of the log that start-up and FindObjects must scan.
 constexpr int64_t kEntriesPerCheckpoint = 20'000;
 
-// Keeps a second service off the file. SQLite's own locks are of another sort, and do not mind it.
-class FileLock {
- public:
-  FileLock() = default;
-  ~FileLock() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-  FileLock(const FileLock&) = delete;
-  FileLock& operator=(const FileLock&) = delete;
-
-  absl::Status Acquire(const std::string& path) {
-    descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0640);
-    if (descriptor_ < 0) {
-      return Invalid(std::generic_category().message(errno),
-                     "; name a file in a directory that exists and that you may write to");
-    }
-    if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0) {
-      return Invalid("another service is using it; stop that one, or choose another file");
-    }
-    return absl::OkStatus();
-  }
-
- private:
-  int descriptor_ = -1;
-};
+// A backup has no epoch, so that each restore begins a history of its own. What its collectors had
+// sent, and could see, says nothing of the present.
+absl::Status BeginNewEpoch(Connection& database) {
+  std::vector<NamedSourceState> sources;
+  RETURN_IF_ERROR(sqlite::ReadSources(database, [&sources](NamedSourceState source) {
+    source.state.set_run("before a restore");
+    source.state.clear_coverage();
+    sources.push_back(std::move(source));
+  }));
+  std::vector<LogEntry> nothing;
+  RETURN_IF_ERROR(sqlite::AppendToLog(database, absl::UnixEpoch(), nothing, sources));
+  return database.Run("UPDATE meta SET epoch = lower(hex(randomblob(8)))");
+}
 
 // A connection, and the turn to use it.
 struct Guarded {
@@ -68,15 +53,19 @@ struct Guarded {
 class SqliteStore final : public Store {
  public:
   // An empty path means memory, which has no second connection.
-  absl::Status Open(const std::string& path) {
+  absl::Status Open(const std::string& path, const char* vfs) {
     if (!path.empty()) RETURN_IF_ERROR(lock_.Acquire(path));
-    ASSIGN_OR_RETURN(writer_.connection, Connection::Open(path.empty() ? ":memory:" : path, false));
-    RETURN_IF_ERROR(sqlite::Migrate(*writer_.connection, sqlite::Migrations()));
-    RETURN_IF_ERROR(writer_.connection->Run(
-        "SELECT epoch FROM meta", {},
-        [this](const sqlite::Row& row) { epoch_ = std::string(row.Bytes(0)); }));
+    ASSIGN_OR_RETURN(writer_.connection,
+                     sqlite::OpenCurrent(path.empty() ? ":memory:" : path, vfs));
+    Connection& database = *writer_.connection;
+    ASSIGN_OR_RETURN(const int64_t restored, database.Number("SELECT epoch = '' FROM meta"));
+    if (restored != 0)
+      RETURN_IF_ERROR(database.Transact([&database] { return BeginNewEpoch(database); }));
+    RETURN_IF_ERROR(database.Run("SELECT epoch FROM meta", {}, [this](const sqlite::Row& row) {
+      epoch_ = std::string(row.Bytes(0));
+    }));
     if (!path.empty()) {
-      ASSIGN_OR_RETURN(reader_.connection, Connection::Open(path, true));
+      ASSIGN_OR_RETURN(reader_.connection, Connection::Open(path, /*read_only=*/true, vfs));
     }
     return absl::OkStatus();
   }
@@ -94,6 +83,11 @@ class SqliteStore final : public Store {
           return sqlite::Checkpoint(database);
         })
         .status();
+  }
+
+  absl::StatusOr<bool> Prune(absl::Time horizon, int limit) override {
+    return writer_.Transact(
+        [&](Connection& database) { return sqlite::Prune(database, horizon, limit); });
   }
 
   absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
@@ -126,8 +120,7 @@ class SqliteStore final : public Store {
  private:
   Guarded& Reader() const { return reader_.connection != nullptr ? reader_ : writer_; }
 
-  // First, so that it is closed last: closing any descriptor of a file drops SQLite's locks on it.
-  FileLock lock_;
+  sqlite::FileLock lock_;  // First, so that it is closed last.
   mutable Guarded writer_;
   mutable Guarded reader_;
   std::string epoch_;
@@ -136,20 +129,15 @@ class SqliteStore final : public Store {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path) {
-  if (path.empty()) return Invalid("the database's path is empty; name a file");
+absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path, const char* vfs) {
   auto store = std::make_unique<SqliteStore>();
-  // The prefix keeps SQLite from reading ":memory:" or "file:" as anything but a file's name.
-  const absl::Status status = store->Open(path[0] == '/' ? path : "./" + path);
-  if (status.ok()) return store;
-  return Invalid(
-      "cannot use the database ", path, ": ", status.message(),
-      absl::IsDataLoss(status) ? "; restore it from a backup, or choose another file" : "");
+  RETURN_IF_ERROR(sqlite::Refusal(path, store->Open(sqlite::AsFileName(path), vfs)));
+  return store;
 }
 
 absl::StatusOr<std::unique_ptr<Store>> OpenMemoryStore() {
   auto store = std::make_unique<SqliteStore>();
-  RETURN_IF_ERROR(store->Open(""));
+  RETURN_IF_ERROR(store->Open("", nullptr));
   return store;
 }
 

@@ -35,6 +35,7 @@ class Process {
   bool Prints(const std::string& text);
 
   bool Running();
+  int pid() const { return pid_; }
   void Signal(int signal) const;
   // Waits for the end.
   Outcome Finish();

@@ -19,6 +19,9 @@ class FillableStore final : public Store {
                  : real_->Append(now, entries, sources);
   }
 
+  absl::StatusOr<bool> Prune(absl::Time horizon, int limit) override {
+    return real_->Prune(horizon, limit);
+  }
   const std::string& epoch() const override { return real_->epoch(); }
   absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
                                 const std::function<void(LogEntry)>& on_entry) override {
@@ -92,15 +95,16 @@ absl::Status LaggingFeed::Confirm(std::vector<v1::Scope> scopes) {
   return round_outcome;
 }
 
-Simulation::Simulation(absl::Time start, NodeLinks links) : clock(start), links_(std::move(links)) {
+Simulation::Simulation(absl::Time start, EngineOptions options, const char* vfs)
+    : clock(start), options_(std::move(options)), vfs_(vfs) {
   Open("rollcall.db");
 }
 Simulation::~Simulation() = default;
 
 void Simulation::Open(const std::string& database) {
-  store_ =
-      std::make_unique<FillableStore>(Must(OpenSqliteStore(scratch_.Path(database))), disk_full);
-  engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock, {.links = links_}));
+  store_ = std::make_unique<FillableStore>(Must(OpenSqliteStore(scratch_.Path(database), vfs_)),
+                                           disk_full);
+  engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock, options_));
 }
 
 Simulation::Agent& Simulation::Collect(const std::string& source, const Snapshot& objects,
@@ -164,6 +168,7 @@ void Simulation::RestartService(absl::Duration downtime, const std::string& data
   engine_.reset();
   store_.reset();
   clock.Advance(downtime);
+  while_stopped();
   Open(database);
   for (Agent* agent : connected) Reconnect(*agent);
 }

@@ -70,7 +70,9 @@ class Simulation {
     bool frozen = false;
   };
 
-  explicit Simulation(absl::Time start = Now(), NodeLinks links = {});
+  // `vfs` names a file system of SQLite's.
+  explicit Simulation(absl::Time start = Now(), EngineOptions options = {},
+                      const char* vfs = nullptr);
   ~Simulation();
 
   // Starts a collector that has listed `objects`, and lets everything settle.
@@ -99,13 +101,17 @@ class Simulation {
   SimulatedClock clock;
   // While set, the store refuses every write.
   bool disk_full = false;
+  // Run by RestartService() while the database is closed.
+  std::function<void()> while_stopped = [] {};
+  std::string database() const { return scratch_.Path("rollcall.db"); }
   Engine& engine() { return *engine_; }
   Store& store() { return *store_; }
 
  private:
   void Open(const std::string& database);
 
-  NodeLinks links_;
+  EngineOptions options_;
+  const char* vfs_;
   Scratch scratch_;
   std::unique_ptr<Store> store_;
   std::unique_ptr<Engine> engine_;

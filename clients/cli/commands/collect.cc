@@ -58,7 +58,8 @@ absl::Status CheckFlags(const Flags& flags) {
 absl::StatusOr<int> RunCollect(const Flags& flags) {
   RETURN_IF_ERROR(CheckFlags(flags));
   const std::string named = flags.server.empty() ? Environment("ROLLCALL_SERVER") : flags.server;
-  ASSIGN_OR_RETURN(const Address server, Address::Parse(named.empty() ? Flags().listen : named));
+  ASSIGN_OR_RETURN(Endpoint server,
+                   Endpoint::From(ClientOptionsOf(flags, named.empty() ? Flags().listen : named)));
   std::unique_ptr<Feed> feed;
   FileFeed* files = nullptr;
   if (flags.files.empty()) {

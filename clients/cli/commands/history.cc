@@ -97,6 +97,10 @@ absl::StatusOr<int> RunHistory(const Flags& flags) {
       return response.status();
     if (response.ok()) {
       request.set_page_token(response->resume_token());
+      const absl::Time whole_since = FromProto(response->complete_since());
+      if (first && response->has_complete_since() && FromProto(request.since()) <= whole_since)
+        Complain(absl::StrCat("history up to ", FormatUtc(whole_since),
+                              " has been pruned to its last records"));
       if (!flags.json()) printer.Show(*response);
       if (flags.json() && (first || !response->entries().empty())) PrintJson(*response);
     }

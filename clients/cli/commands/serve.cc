@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include <absl/strings/str_split.h>
 #include <spdlog/spdlog.h>
 
@@ -7,6 +9,7 @@
 #include "clients/cli/signals.h"
 #include "services/collector/feeds/gke_feed.h"
 #include "services/common/status_macros.h"
+#include "services/common/times.h"
 #include "services/server/server.h"
 #include "storage/sqlite/sqlite_store.h"
 
@@ -27,19 +30,40 @@ absl::StatusOr<NodeLinks> ParseLinks(const std::vector<std::string>& words) {
   return links;
 }
 
+absl::StatusOr<EngineOptions> EngineOptionsOf(const Flags& flags) {
+  EngineOptions options;
+  ASSIGN_OR_RETURN(options.links, ParseLinks(flags.links));
+  const absl::StatusOr<absl::Duration> retention = ParseDuration(flags.retention);
+  RETURN_IF_ERROR(Within("--retention", retention.status()));
+  if (*retention < absl::Seconds(1))
+    return Invalid("--retention must be at least 1s; to keep everything, give 36500d");
+  options.retention = *retention;
+  if (flags.most_sources > 0) options.most_sources = flags.most_sources;
+  if (flags.most_waits > 0) options.most_waits = flags.most_waits;
+  return options;
+}
+
 }  // namespace
 
 absl::StatusOr<int> RunServe(const Flags& flags) {
   Shutdown shutdown;
-  ASSIGN_OR_RETURN(const Address address, Address::Parse(flags.listen));
-  RETURN_IF_ERROR(CheckListenAddress(address));
-  ASSIGN_OR_RETURN(NodeLinks links, ParseLinks(flags.links));
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the file's size is a full disk like any other.
+  ServerOptions serving{.tls = {flags.tls_certificate, flags.tls_key, flags.client_ca},
+                        .require_client_certificate = flags.require_client_certificate,
+                        .insecure = flags.insecure};
+  ASSIGN_OR_RETURN(serving.address, Address::Parse(flags.listen));
+  RETURN_IF_ERROR(CheckServerOptions(serving));
+  ASSIGN_OR_RETURN(EngineOptions options, EngineOptionsOf(flags));
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(flags.database));
-  const absl::StatusOr<std::unique_ptr<Service>> service = Service::Start(
-      std::move(store), BuiltinProviders(), RealClock(), {.links = std::move(links)});
+  const absl::StatusOr<std::unique_ptr<Service>> service =
+      Service::Start(std::move(store), BuiltinProviders(), RealClock(), std::move(options));
   if (!service.ok())
-    return Invalid("cannot load the database ", flags.database, ": ", service.status().message());
-  ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(**service, address));
+    return Invalid("cannot load the database ", flags.database, ": ", service.status().message(),
+                   "; run 'rollcall db check', and restore it from a backup if it is damaged");
+  ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants,
+                   OpenSqliteGrants(flags.database, /*create=*/false));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
+                   Server::Start(**service, serving, std::move(grants)));
 
   // On standard output, since a script that asked for port 0 needs it.
   Print(absl::StrCat("listening on ", server->address().ToString(), "\n"));

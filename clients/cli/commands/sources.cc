@@ -7,6 +7,7 @@
 #include "clients/cli/commands/listing.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/targets.h"
+#include "services/common/files.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
 
@@ -105,6 +106,18 @@ absl::StatusOr<int> RunSources(const Flags& flags) {
     Print(Headline(source, FromProto(response.time())) + Kinds(source.coverage()));
   }
   if (response.sources().empty()) Complain("there are no sources; 'rollcall collect' adds one");
+  return 0;
+}
+
+absl::StatusOr<int> RunForget(const Flags& flags) {
+  const std::string server = flags.server.empty() ? Environment("ROLLCALL_SERVER") : flags.server;
+  if (server.empty()) return Invalid("only a service keeps sources; add --server HOST:PORT");
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, Connect(ClientOptionsOf(flags, server)));
+  const absl::Status status = client->ForgetSource(flags.operand);
+  if (absl::IsNotFound(status)) return Invalid(status.message());
+  RETURN_IF_ERROR(status);
+  Print(absl::StrCat("source ", Printable(flags.operand),
+                     " is retired; its history stays until it is pruned\n"));
   return 0;
 }
 

@@ -65,7 +65,7 @@ TEST_F(Sync, NothingIsAcknowledgedOrBelievedThatWasNotStored) {
   simulation.disk_full = true;
   Churn(agent, 3);
   EXPECT_TRUE(absl::IsUnavailable(agent.link->status()));
-  EXPECT_FALSE(simulation.engine().collectors().health().ok());
+  EXPECT_FALSE(simulation.engine().health().ok());
   const v1::Verdict verdict = simulation.Verdict("md/workers");
   EXPECT_THAT(verdict, Is(v1::UNKNOWN));
   EXPECT_EQ(verdict.generation(), 1);

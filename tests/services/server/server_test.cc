@@ -31,9 +31,7 @@ class Rpc : public ::testing::Test {
     options.hello.set_recorded(true);
     collector.emplace(options, std::move(files), clock);
     feed->Play(o.all().size(), clock.Now());
-    uplink.emplace(*collector, Uplink::Options{.dial = [address = server->address()] {
-      return DialSync(address);
-    }});
+    uplink.emplace(*collector, Uplink::Options{.dial = [this] { return DialSync(endpoint); }});
   }
 
   // The stream's messages, and then its status.
@@ -69,9 +67,9 @@ class Rpc : public ::testing::Test {
   SystemClock clock;
   std::unique_ptr<Service> service =
       Must(Service::Start(Must(OpenMemoryStore()), BuiltinProviders(), clock));
-  std::unique_ptr<Server> server = Must(Server::Start(*service, {"127.0.0.1", 0}));
-  std::unique_ptr<v1::FleetService::Stub> stub =
-      v1::FleetService::NewStub(OpenChannel(server->address()));
+  std::unique_ptr<Server> server = Must(Server::Start(*service, {.address = {"127.0.0.1", 0}}));
+  Endpoint endpoint = Must(Endpoint::From({.server = server->address().ToString()}));
+  std::unique_ptr<v1::FleetService::Stub> stub = v1::FleetService::NewStub(endpoint.OpenChannel());
   FileFeed* feed = nullptr;
   std::optional<Collector> collector;
   std::optional<Uplink> uplink;

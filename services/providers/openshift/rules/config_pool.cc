@@ -159,7 +159,7 @@ void CheckStatus(const Object& object, Findings& findings) {
 
 void CheckLag(View& view, const Object& object, Findings& findings) {
   if (findings.role == "control-plane") return;
-  for (const Object* node : view.All(nodes::kNode, "")) {
+  for (const Object* node : view.PeekAt(keys::OfKind(nodes::kNode))) {
     std::string& oldest = findings.control_plane_version;
     if (nodes::RoleOf(node->record()) == "control-plane" &&
         (oldest.empty() || OlderVersion(KubeletOf(*node), oldest)))
@@ -208,9 +208,10 @@ Findings JudgeConfigPool(View& view, const Object& object) {
   if (pool.observed_generation() < record.generation() || pool.target().empty())
     ReportUnobserved(record, pool.observed_generation(), findings);
 
-  const Membership membership(view.All(kConfigPool, ""));
-  View::Objects members = view.All(nodes::kNode, "");
-  std::erase_if(members, [&](const Object* node) { return membership.PoolOf(*node) != &object; });
+  const Membership membership(
+      view.Where(kConfigPool, "", [](const Object& other) { return other->problem().empty(); }));
+  const View::Objects members = view.Where(
+      nodes::kNode, "", [&](const Object& node) { return membership.PoolOf(node) == &object; });
   for (const Object* node : members) InspectNode(*node, object, findings);
   findings.shares = SharesOfNodesWithoutASet(view, members, findings);
   const bool lacks_nodes = view.MissingFromFile(nodes::kNode) && pool.machines() > 0;

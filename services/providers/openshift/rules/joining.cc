@@ -27,6 +27,7 @@ const Object* LatestCsr(View& view, const std::string& node, bool serving, int64
 
 // A pending request, made since the machine was, for a name that no Machine has.
 const Object* StrayCsr(View& view, const Object& machine) {
+  if (!view.MayExplainCluster()) return nullptr;  // It may be another tenant's.
   for (const Object* csr : view.PeekAt(keys::OfKind(kCsr))) {
     if (!csr->As<Csr>().pending() || csr->As<Csr>().serving() ||
         (*csr)->created() < machine->created())
@@ -106,7 +107,9 @@ void WarnOfUnfinishedNode(View& view, const Object& machine, const Object& node,
   findings
       .AddAboutMachine(
           codes::kNodeConfigPending, machine.record(),
-          absl::StrCat("yet to take the config of ", ShortName(pool->record()), ", and may reboot"))
+          absl::StrCat("yet to take the config of ",
+                       view.MayExplainCluster() ? ShortName(pool->record()) : "its pool",
+                       ", and may reboot"))
       .Hint("wait for that pool as well");
 }
 

@@ -14,7 +14,7 @@ using ::testing::Not;
 
 class Lag : public ::testing::Test {
  protected:
-  explicit Lag(NodeLinks links = {}) : simulation(Now(), std::move(links)) {}
+  explicit Lag(NodeLinks links = {}) : simulation(Now(), {.links = std::move(links)}) {}
 
   void Pass(int hours) {
     for (int hour = 0; hour < hours; hour += 3) {

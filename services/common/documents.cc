@@ -1,13 +1,15 @@
-#include "services/files/documents.h"
+#include "services/common/documents.h"
 
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/strip.h>
 
 #include "services/common/files.h"
 #include "services/common/json.h"
 #include "services/common/status_macros.h"
+#include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/yaml.h"
 
@@ -26,6 +28,7 @@ std::string WithoutDiagnostics(absl::string_view text) {
   std::string kept;
   kept.reserve(text.size());
   while (!text.empty()) {
+    absl::ConsumePrefix(&text, "\xEF\xBB\xBF");  // Of a file that was joined to another.
     const size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
     absl::StrAppend(&kept, IsDiagnostic(text.substr(0, length)) ? "\n" : text.substr(0, length));
     text.remove_prefix(length);
@@ -88,7 +91,8 @@ absl::StatusOr<std::vector<Document>> SplitYaml(const std::string& name, const s
 
 bool IsTable(absl::string_view text) {
   const absl::string_view header = text.substr(0, text.find('\n'));
-  return (absl::StartsWith(header, "NAME") || absl::StartsWith(header, "EVENT")) &&
+  return (absl::StartsWith(header, "NAME") || absl::StartsWith(header, "EVENT") ||
+          absl::StartsWith(header, "CURRENT ")) &&
          !absl::StrContains(header, ':');
 }
 
@@ -98,6 +102,9 @@ absl::StatusOr<std::vector<Document>> SplitDocuments(const std::string& name,
                                                      absl::string_view text) {
   const std::string data = WithoutDiagnostics(text);
   const absl::string_view start = absl::StripLeadingAsciiWhitespace(data);
+  if (absl::StartsWith(start, "Error from server") || absl::StartsWith(start, "error: "))
+    return Invalid(
+        name, ": this is an error from kubectl: ", Excerpt(start.substr(0, start.find('\n')), 300));
   if (IsTable(start))
     return Invalid(name, ": this is a table; run the command again with -o yaml or -o json");
   if (absl::StrContains(data, '\0'))

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "services/access/certificates.h"
+#include "services/access/gatekeeper.h"
+
+namespace grpc {
+class CallbackServerContext;
+class ServerCredentials;
+}  // namespace grpc
+
+namespace rollcall {
+
+// TLS from `files`, which are read again for each new connection; while they do not make a whole,
+// the last that did stay in use. Plaintext if there is no certificate.
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> NewServerCredentials(
+    const TlsFiles& files, bool require_client_certificate);
+
+Proof ProofOf(const grpc::CallbackServerContext& context);
+
+}  // namespace rollcall
