@@ -103,10 +103,10 @@ void Demands::Relax(Findings& findings) const {
   const bool stragglers_pass = Tolerates(findings.counts);
   // A pool with nothing outdated because it has nothing at all has not been rolled out.
   const bool serves = findings.counts.ready() > 0 || findings.counts.desired() == 0;
-  const bool churn_passes =
-      stragglers_pass || (goal == v1::Requirements::GOAL_ROLLED_OUT && serves);
   for (Finding& finding : findings.all) {
     const Code& code = finding.code();
+    const bool churn_passes = stragglers_pass || (goal == v1::Requirements::GOAL_ROLLED_OUT &&
+                                                  serves && finding.state() != v1::STALLED);
     if (code.Is(Code::kOutdated) && goal == v1::Requirements::GOAL_ROLLED_OUT && !stragglers_pass)
       finding.set_blocks(true);
     if ((churn_passes && code.Is(Code::kChurn)) ||

@@ -113,6 +113,9 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
   const v1::PoolMemory& before =
       object.judgement() ? object.judgement()->memory() : v1::PoolMemory::default_instance();
   v1::PoolMemory memory = Remember(before, findings, as_of, view.now());
+  // A machine that is stuck is not one that is coming or going.
+  if (demands.goal == v1::Requirements::GOAL_ROLLED_OUT)
+    CheckOwnClocks(view.now(), demands.stall_after, findings);
   demands.Relax(findings);
   if (demands.goal != v1::Requirements::GOAL_DELETED || record.deleting_since() != 0) {
     CheckProgress(view, record, memory, demands.stall_after, findings);

@@ -182,11 +182,16 @@ void CheckProgress(View& view, const v1::Record& pool, const v1::PoolMemory& mem
                    std::optional<absl::Duration> stall_after, Findings& findings) {
   const absl::Duration usual = findings.stall_after.value_or(kDefaultStallAfter);
   CheckPoolClock(view, pool, memory, stall_after.value_or(usual), findings);
+  CheckOwnClocks(view.now(), stall_after, findings);
+}
+
+void CheckOwnClocks(absl::Time now, std::optional<absl::Duration> stall_after, Findings& findings) {
+  const absl::Duration usual = findings.stall_after.value_or(kDefaultStallAfter);
   for (Finding& finding : findings.all) {
     if (!finding.blocks() || !finding.clock() || finding.state() != v1::PROGRESSING) continue;
     const absl::Time due =
         finding.clock()->start + stall_after.value_or(finding.clock()->usual.value_or(usual));
-    if (view.now() >= due) {
+    if (now >= due) {
       finding.Gives(v1::STALLED);
     } else {
       findings.RecheckAt(due);

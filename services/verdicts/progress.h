@@ -20,4 +20,7 @@ v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
 void CheckProgress(View& view, const v1::Record& pool, const v1::PoolMemory& memory,
                    std::optional<absl::Duration> stall_after, Findings& findings);
 
+// The part of that which concerns findings with a clock of their own.
+void CheckOwnClocks(absl::Time now, std::optional<absl::Duration> stall_after, Findings& findings);
+
 }  // namespace rollcall

@@ -139,7 +139,7 @@ TEST_F(Fleet, RunningPodsChatterAndSecretsAreNeitherSentNorSaved) {
   for (const std::string& saved : {ReadFile(path), ReadFile(scratch.Path("rollcall.db-wal"))}) {
     for (const char* kept : {"00-worker", "general-zzzzz"})
       EXPECT_TRUE(absl::StrContains(saved, kept)) << kept;
-    for (const char* dropped : {"hunter2", "cost chatter", "running"})
+    for (const char* dropped : {"hunter2", "cost chatter", "started-long-ago"})
       EXPECT_FALSE(absl::StrContains(saved, dropped)) << dropped;
   }
   EXPECT_EQ(Rollcall("status clusterversion/version -f " + path).code, 0);

@@ -16,7 +16,7 @@ KarpenterObjects::KarpenterObjects() : Snapshot("shop") {
   AddClaim("general-aaaaa");
   AddClaim("general-bbbbb");
   // Shows that pods were asked for.
-  AddPendingPod("running")["status"] = {{"phase", "Running"}};
+  AddPendingPod("started-long-ago")["status"] = {{"phase", "Running"}};
 }
 
 json& KarpenterObjects::AddPool(const std::string& name) {

@@ -30,16 +30,18 @@ double ParseQuantity(absl::string_view text) {
   return absl::SimpleAtod(text, &number) && std::isfinite(number) ? number * factor : 0;
 }
 
-// Equal for templates that Karpenter hashes alike: lists are sets, and zeros are left out.
-std::string Canonical(const Json& value) {
+// Equal for templates that Karpenter hashes alike: lists are sets, and zeros are left out
+// except from maps.
+std::string Canonical(const Json& value, bool is_map = false) {
   std::vector<std::string> parts;
   if (value.IsArray()) {
     for (const Json& item : value.Items()) parts.push_back(Canonical(item));
     absl::c_sort(parts);
   } else if (value.IsObject()) {
     for (const auto& [key, field] : SortedFields(value)) {
-      const std::string text = key == "requirements" ? "" : Canonical(field);
-      if (!text.empty()) parts.push_back(absl::StrCat(key, ":", text));
+      const std::string text =
+          key == "requirements" ? "" : Canonical(field, key == "labels" || key == "annotations");
+      if (!text.empty() || is_map) parts.push_back(absl::StrCat(key, ":", text));
     }
   } else {
     absl::Duration duration;

@@ -29,7 +29,7 @@ std::string ControlPlaneMinor(View& view, Findings& findings) {
   }
   // No kubelet may be newer than its API server.
   std::string newest;
-  for (const Object* node : view.All(kNode, "")) {
+  for (const Object* node : view.PeekAt(keys::OfKind(kNode))) {
     const std::string minor = MinorOf(node->As<Node>().kubelet_version());
     if (newest.empty() || OlderVersion(newest, minor)) newest = minor;
   }
@@ -64,6 +64,10 @@ v1::Machine::Stage CheckService(const Object& node, bool current, Findings& find
         .Since(TimeIfKnown(state.since()))
         .Quote(state.message());
     return v1::Machine::UNHEALTHY;
+  }
+  if (HasTaint(node, "node.cloudprovider.kubernetes.io/uninitialized")) {
+    report(codes::kMachineJoining, "not yet initialized by its cloud");
+    return v1::Machine::JOINING;
   }
   if (!state.cordoned()) return v1::Machine::READY;
   // Nothing else shows that a cloud is draining it.
@@ -127,6 +131,12 @@ Findings JudgeGroup(View& view, const Object& group,
     findings.size = std::string(findings.machines[0].size);
   }
   findings.edits = absl::c_accumulate(findings.control_plane_version, 0);
+  // A surge Node leaves as much to do as there was, and is progress all the same.
+  int64_t newest = 0;
+  for (const MachineFinding& machine : findings.machines) {
+    if (machine.up_to_date) newest = std::max(newest, machine.record->created());
+  }
+  if (findings.counts.outdated() > 0) findings.edits += newest;
 
   ObserveLag(view, group, {}, findings);
   if (findings.lag) {

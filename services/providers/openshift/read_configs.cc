@@ -63,6 +63,9 @@ void ReadConfig(const Json& object, v1::Record& record) {
     if (absl::StrContains(finalizer.String(), "-generated-"))
       config.add_generated(finalizer.String());
   }
+  const Json suffix =
+      object["metadata"]["annotations"]["machineconfiguration.openshift.io/mc-name-suffix"];
+  if (suffix.exists()) config.set_suffix(suffix.String());
   record.set_payload(config.SerializeAsString());
 }
 

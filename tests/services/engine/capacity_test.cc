@@ -110,5 +110,11 @@ TEST_F(Capacity, IsListedForEveryProviderAClusterAtATime) {
   EXPECT_EQ(second.next_page_token(), "");
 }
 
+TEST_F(Capacity, LeavesOutZonesThatNothingUses) {
+  o.AddSet("worker-f", 0);
+  EXPECT_THAT(Run().out, Not(HasSubstr("[")));
+  EXPECT_THAT(Run(" --expect worker=3").out, HasSubstr("spread them 1/1/1\n"));
+}
+
 }  // namespace
 }  // namespace rollcall::testing

@@ -152,7 +152,11 @@ Findings JudgeLoneClaim(View& view, const Object& claim) {
                            : nullptr;
   if (pool != nullptr) {
     Findings of_pool;
-    outdated = WhyOutdated(Inspection(view, *pool, of_pool), claim);
+    const Inspection inspection(view, *pool, of_pool);
+    outdated = WhyOutdated(inspection, claim);
+    const NodePool& spec = inspection.pool;
+    if (spec.has_observed_generation() && spec.observed_generation() < (*pool)->generation())
+      ReportUnobserved(pool->record(), spec.observed_generation(), findings);
   }
   InspectClaim(view, claim, outdated, findings);
   if (view.MissingFromFile(nodes::kNode)) {

@@ -75,10 +75,16 @@ bool WaitingPod::IsOverLimitOf(const Object& pool) const {
 
 bool WaitingPod::IsTiedTo(View& view, const Object& pool) const {
   if (IsOverLimitOf(pool)) return true;
-  if (nominated != nullptr) return IsNominatedTo(view, *nominated, pool->name());
   const std::string misfit = absl::StrCat("incompatible with nodepool \"", pool->name(), "\"");
-  return absl::c_linear_search(pod->As<Pod>().pools(), pool->name()) &&
-         (refused == nullptr || !absl::StrContains(refused->message(), misfit));
+  if (refused != nullptr && absl::StrContains(refused->message(), misfit)) return false;
+  if (nominated != nullptr) return IsNominatedTo(view, *nominated, pool->name());
+  return absl::c_linear_search(pod->As<Pod>().pools(), pool->name());
+}
+
+const Object* WaitingPod::Claim(View& view) const {
+  if (nominated == nullptr) return nullptr;
+  const absl::string_view name = NameAfter(nominated->message(), " nodeclaim/");
+  return name.empty() ? nullptr : view.Find(kNodeClaim, "", name);
 }
 
 std::optional<absl::Time> WaitingPod::Since() const {
@@ -134,7 +140,8 @@ void ExplainDemand(Inspection& inspection, const std::vector<WaitingPod>& pods,
   for (const std::string& alias : {LaunchesOf(StemOfPool(pool)), Subject("NodePool", "", pool)}) {
     const Event* event = NewestEvent(view, "", alias);
     if (event == nullptr || event->time() < inspection.memory.registered() || limited) continue;
-    if (event->reason() == "DisruptionBlocked") continue;
+    if (event->reason() == "DisruptionBlocked" || event->time() <= inspection.LastLaunch())
+      continue;
     inspection.findings
         .Add(codes::kNoCapacity, absl::StrCat(inspection.name(), " found no instance to launch"))
         .About(inspection.object.record())

@@ -1,5 +1,7 @@
 // The rule for a Deployment, and the way from its pending pods to the machines that they lack.
 
+#include <absl/algorithm/container.h>
+
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/providers/karpenter/rules/rules.h"
@@ -14,7 +16,12 @@ void FollowToPool(View& view, const Object& pool, const std::vector<WaitingPod>&
   CheckPoolIsUsable(inspection);
   CheckFailures(inspection, pods);
   for (const Object* claim : inspection.claims) {
-    if (StandingOf(*claim).cause != nullptr) ReportStanding(view, *claim, findings);
+    // A pod that has no claim of its own may get any.
+    const bool awaited = absl::c_any_of(pods, [&](const WaitingPod& waiting) {
+      const Object* own = waiting.Claim(view);
+      return own == nullptr || own == claim;
+    });
+    if (awaited && StandingOf(*claim).cause != nullptr) ReportStanding(view, *claim, findings);
   }
   ExplainDemand(inspection, pods, /*short_of_claims=*/false);
 }
@@ -37,7 +44,7 @@ void ExplainPendingPods(View& view, const Object& deployment, Findings& findings
   if (unscheduled.empty()) return;
 
   std::vector<WaitingPod> untied = unscheduled;
-  const bool has_pools = view.Offers(kNodePool, "") &&
+  const bool has_pools = view.MayExplainCluster() && view.Offers(kNodePool, "") &&
                          (view.Offers(kNodeClaim, "") || view.MissingFromFile(kNodeClaim));
   for (const Object* pool : has_pools ? view.All(kNodePool, "") : View::Objects()) {
     const auto is_tied = [&](const WaitingPod& waiting) { return waiting.IsTiedTo(view, *pool); };

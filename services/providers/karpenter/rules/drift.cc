@@ -50,7 +50,7 @@ bool PredatesTemplate(const Inspection& inspection, const Object& claim) {
   return inspection.memory.template_digest() != pool.template_digest() ||
          absl::c_any_of(pool.labels(), [&claim](const Requirement& wanted) {
            const std::string* label = FindLabel(claim.record(), wanted.key());
-           return label != nullptr && !absl::c_linear_search(wanted.values(), *label);
+           return label == nullptr || !absl::c_linear_search(wanted.values(), *label);
          });
 }
 

@@ -15,6 +15,10 @@ constexpr absl::Duration kRetryWithin = absl::Minutes(1);
 // Falling back through the instance types that are sold out takes this long at most.
 constexpr absl::Duration kFallBackWithin = absl::Minutes(2);
 
+// NodeRegistrationHealthy can turn False over claims from before a fix, while its first claims
+// boot.
+constexpr absl::Duration kBootWithin = absl::Minutes(2);
+
 constexpr const char* kBootHint =
     "read the boot log of a new instance; suspect the NodeClass's image, user data, role or "
     "network";
@@ -34,6 +38,7 @@ std::vector<Failure> FindFailures(const Inspection& inspection) {
     Failure failure{record.created(), std::max(record.created(), record.deleting_since()), &record};
     if (!failure.claim.ParseFromString(record.payload()) || failure.claim.registered().holds())
       return;
+    if (!failure.claim.launched().holds() && failure.ended <= inspection.LastLaunch()) return;
     const Memory& memory = inspection.memory;
     if (failure.created >= std::max(memory.edited(), inspection.object->created()) &&
         failure.ended >= memory.registered()) {
@@ -111,7 +116,10 @@ void CheckRegistrationHealth(Inspection& inspection, const std::vector<WaitingPo
       absl::c_any_of(pods, [&](const WaitingPod& waiting) { return waiting.Since() < failed_at; });
 
   // Once an edit has been seen, so has every failure after it, and these were of earlier claims.
-  const bool stalled = !recovered && same_demand && inspection.memory.edited() == 0;
+  const absl::Time due = absl::FromUnixSeconds(condition.since()) + kBootWithin;
+  const bool overdue = inspection.view.now() >= due;
+  if (!overdue) inspection.findings.RecheckAt(due);
+  const bool stalled = !recovered && same_demand && overdue && inspection.memory.edited() == 0;
   Finding& finding = inspection.findings.Add(
       stalled ? codes::kMachinesNotJoining : codes::kRegistrationUnhealthy,
       absl::StrCat("NodeClaims of ", inspection.name(),

@@ -30,6 +30,10 @@ void Remember(Inspection& inspection) {
       memory.set_edited(now);
       memory.set_class_edited(now);
     }
+    const auto& images = inspection.node_class->As<NodeClass>().images();
+    if (!memory.images().empty() && !absl::c_is_permutation(memory.images(), images))
+      memory.set_edited(now);
+    *memory.mutable_images() = images;
     memory.set_class_generation(generation);
   }
   if (memory.hash() != inspection.pool.hash().value()) {
@@ -76,9 +80,13 @@ std::vector<WaitingPod> FindDemand(Inspection& inspection) {
              "not all pods are among the data, so unmet demand may not show")
         .Hint(view.MissingFromFile(kPod) ? kGetEverything : "run the collector without -n");
   }
-  for (const Object* pod : view.All(kPod, "")) {
+  // A malformed pod concerns the pool that it is tied to, and no other.
+  const auto may_wait = [&](const Object& pod) {
+    const std::optional<WaitingPod> waiting = WaitingPod::Of(view, pod);
+    return waiting && (pod->problem().empty() || waiting->IsTiedTo(view, inspection.object));
+  };
+  for (const Object* pod : view.Where(kPod, "", may_wait)) {
     const std::optional<WaitingPod> waiting = WaitingPod::Of(view, *pod);
-    if (!waiting) continue;
     // Without Events a pod's pool cannot be told, so they are needed, not merely welcome.
     view.AllByAlias(kEvent, "", Subject("Pod", (*pod)->namespace_(), (*pod)->name()));
     if (waiting->IsTiedTo(view, inspection.object)) {
@@ -144,6 +152,14 @@ int64_t Inspection::LastEdit() const {
   const Condition& registration = pool.registration();
   return std::max({memory.edited(), pool.ready().holds() ? pool.ready().since() : 0,
                    registration.holds() || registration.fails() ? 0 : registration.since()});
+}
+
+int64_t Inspection::LastLaunch() const {
+  int64_t last = 0;
+  for (const Object* claim : claims) {
+    if (claim->As<NodeClaim>().launched().holds()) last = std::max(last, (*claim)->created());
+  }
+  return last;
 }
 
 absl::Time Inspection::LastProgress() const {

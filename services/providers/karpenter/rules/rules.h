@@ -30,6 +30,8 @@ struct Inspection {
   std::string name() const { return ShortName(object.record()); }
   // When the pool or its class was last edited, as far as history or a condition shows.
   int64_t LastEdit() const;
+  // When the newest claim that got an instance was made.
+  int64_t LastLaunch() const;
   // When a machine last arrived or was retired.
   absl::Time LastProgress() const;
 };
@@ -82,6 +84,8 @@ struct WaitingPod {
   const Event* refused = nullptr;  // Null if it has been nominated since.
 
   static std::optional<WaitingPod> Of(View& view, const Object& pod);
+  // The claim that it has been nominated to; null if there is none, or no longer.
+  const Object* Claim(View& view) const;
   bool IsTiedTo(View& view, const Object& pool) const;
   bool IsOverLimitOf(const Object& pool) const;
   std::optional<absl::Time> Since() const;

@@ -79,8 +79,17 @@ Findings JudgeClusterVersion(View& view, const Object& object) {
   CheckRelease(object, findings);
   const View::Objects pools = view.All(kConfigPool, "");
   for (const Object* pool : pools) {
-    if (view.Includes(*pool, RoleNamed((*pool)->name())))
-      findings.Merge(JudgeConfigPool(view, *pool));
+    if (!view.Includes(*pool, RoleNamed((*pool)->name()))) continue;
+    Findings of_pool = JudgeConfigPool(view, *pool);
+    if (of_pool.lag && !of_pool.Blocked()) {
+      of_pool
+          .Add(codes::kMachinesOutdated,
+               absl::StrCat("the Nodes of ", ShortName(pool->record()),
+                            " run an older Kubernetes than the control plane"))
+          .About(pool->record())
+          .Hint("rollcall lag");
+    }
+    findings.Merge(std::move(of_pool));
   }
 
   // Its versions are OpenShift's, and its Nodes' are Kubernetes'.

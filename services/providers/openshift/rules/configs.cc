@@ -45,26 +45,47 @@ bool CheckIsAccepted(const Object& object, Findings& findings) {
   return false;
 }
 
-bool IsRendered(const Object& object, const Object& pool) {
+// The roles under which `pool` takes in MachineConfigs that `config` generates. A config generates
+// one for each pool that it selects, and a custom pool inherits the workers'.
+std::vector<std::string> RolesReaching(const Object& config, const Object& pool,
+                                       const View::Objects& pools) {
+  std::vector<std::string> roles;
+  for (const Object* selected : pools) {
+    if (!Selects(config.As<Config>().pool_selector(), selected->record())) continue;
+    v1::Record generated;
+    auto& label = *generated.add_labels();
+    label.set_key("machineconfiguration.openshift.io/role");
+    label.set_value((*selected)->name());
+    if (selected == &pool || Selects(pool.As<ConfigPool>().config_selector(), generated))
+      roles.push_back((*selected)->name());
+  }
+  return roles;
+}
+
+bool IsRendered(const Object& object, const std::string& role, const Object& pool) {
   const auto& sources = pool.As<ConfigPool>().sources();
   const std::string prefix =
-      absl::StrCat("99-", pool->name(), "-generated-",
+      absl::StrCat("99-", role, "-generated-",
                    KindOf(object.record()) == kKubeletConfig ? "kubelet" : "containerruntime");
   const auto is_for_pool = [&prefix](const std::string& name) {
     return absl::StartsWith(name, prefix);
   };
-  const auto& generated = object.As<Config>().generated();
+  const auto& config = object.As<Config>();
+  const auto& generated = config.generated();
   const auto own = absl::c_find_if(generated, is_for_pool);
   if (own != generated.end()) return absl::c_linear_search(sources, *own);
-  return sources.empty() || absl::c_any_of(sources, is_for_pool);
+  if (sources.empty()) return true;
+  if (!config.has_suffix()) return absl::c_any_of(sources, is_for_pool);
+  return absl::c_linear_search(
+      sources, absl::StrCat(prefix, config.suffix().empty() ? "" : "-", config.suffix()));
 }
 
 // Returns the MachineConfigs that the pool selects.
-View::Objects CheckMachineConfigs(View& view, const Object& object, Findings& findings) {
+View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& memory,
+                                  Findings& findings) {
   const auto& pool = object.As<ConfigPool>();
-  View::Objects selected = view.All(kMachineConfig, "");
-  std::erase_if(selected, [&pool](const Object* config) {
-    return !Selects(pool.config_selector(), config->record());
+  View::Objects selected = view.Where(kMachineConfig, "", [&pool](const Object& config) {
+    return Selects(pool.config_selector(), config.record());
   });
   for (const Object* config : selected) {
     if (absl::c_linear_search(pool.sources(), (*config)->name())) continue;
@@ -78,24 +99,26 @@ View::Objects CheckMachineConfigs(View& view, const Object& object, Findings& fi
     if (absl::c_none_of(selected, [&name](const Object* c) { return (*c)->name() == name; }))
       gone.push_back(name);
   }
-  // A file that lacks most of them was saved without them.
-  if (view.source().state().recorded() && 2 * std::ssize(gone) > pool.sources_size()) {
+  if (gone.empty() && !selected.empty()) memory.set_saw_sources(true);
+  // A file that has always lacked most of them was saved without them.
+  if (view.source().state().recorded() && !memory.saw_sources() &&
+      2 * std::ssize(gone) > pool.sources_size()) {
     findings
         .Add(codes::kEvidenceLimited,
              "the file lacks MachineConfigs, so a change to them may not show")
         .Hint("kubectl get mcp,mc,kubeletconfigs,containerruntimeconfigs,nodes -o yaml");
   } else if (!gone.empty()) {
-    ReportUnrendered(
-        object, absl::StrCat(ShortName(kMachineConfig.name, Enumerate(gone)), " has been removed"),
-        findings);
+    ReportUnrendered(object,
+                     absl::StrCat(ShortName(kMachineConfig.name, Enumerate(gone)),
+                                  gone.size() == 1 ? " has" : " have", " been removed"),
+                     findings);
   }
   return selected;
 }
 
 // A pool lists its MachineConfigs by name alone, so only history shows that one was edited.
-void CheckEdits(View& view, const Object& pool, const View::Objects& configs, Findings& findings) {
-  Memory before;
-  if (!before.ParseFromString(view.MemoryOf(pool).provider())) before.Clear();
+void CheckEdits(View& view, const Object& pool, const View::Objects& configs, const Memory& before,
+                Findings& findings) {
   const int64_t now = absl::ToUnixSeconds(view.now());
   Memory memory = before;
   if (memory.first_seen() == 0) memory.set_first_seen(now);
@@ -135,26 +158,42 @@ void CheckEdits(View& view, const Object& pool, const View::Objects& configs, Fi
 }  // namespace
 
 void CheckConfigs(View& view, const Object& pool, Findings& findings) {
+  Memory memory;
+  if (!memory.ParseFromString(view.MemoryOf(pool).provider())) memory.Clear();
+  const View::Objects pools = view.Where(kConfigPool, "", [&pool](const Object& other) {
+    return &other == &pool || other->problem().empty();
+  });
   View::Objects configs;
   for (const Kind kind : {kKubeletConfig, kRuntimeConfig}) {
-    for (const Object* config : view.All(kind, "")) {
-      if (!Selects(config->As<Config>().pool_selector(), pool.record())) continue;
+    // One whose selector cannot be read may be for any pool.
+    const auto concerns_pool = [&](const Object& config) {
+      const std::string& selector = config.As<Config>().pool_selector();
+      return !RolesReaching(config, pool, pools).empty() || !Selector::Parse(selector).ok() ||
+             (selector.empty() && !config->problem().empty());
+    };
+    for (const Object* config : view.Where(kind, "", concerns_pool)) {
       configs.push_back(config);
-      if (CheckIsAccepted(*config, findings) && !IsRendered(*config, pool))
+      const auto rendered = [&](const std::string& role) {
+        return IsRendered(*config, role, pool);
+      };
+      if (CheckIsAccepted(*config, findings) &&
+          !absl::c_all_of(RolesReaching(*config, pool, pools), rendered))
         ReportUnrendered(pool, ShortName(config->record()) + " is new", findings)
             .About(config->record());
     }
   }
-  for (const Object* config : CheckMachineConfigs(view, pool, findings)) configs.push_back(config);
-  CheckEdits(view, pool, configs, findings);
+  for (const Object* config : CheckMachineConfigs(view, pool, memory, findings))
+    configs.push_back(config);
+  CheckEdits(view, pool, configs, memory, findings);
 }
 
 Findings JudgeConfig(View& view, const Object& config) {
   Findings findings;
   CheckIsAccepted(config, findings);
   bool selects_any = false;
-  for (const Object* pool : view.All(kConfigPool, "")) {
-    if (!Selects(config.As<Config>().pool_selector(), pool->record())) continue;
+  const View::Objects pools = view.All(kConfigPool, "");
+  for (const Object* pool : pools) {
+    if (RolesReaching(config, *pool, pools).empty()) continue;
     selects_any = true;
     findings.Merge(JudgeConfigPool(view, *pool));
   }

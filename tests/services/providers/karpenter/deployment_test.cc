@@ -76,5 +76,14 @@ TEST_F(KarpenterDeployment, WhoseClaimsNeverRegisterEndsEarlyInAFewLines) {
   }
 }
 
+TEST_F(KarpenterDeployment, IsNotStalledByAClaimThatIsForOtherPods) {
+  o.AddDeployment(2, 1);
+  o.AddClaim("general-stuck", KarpenterObjects::kRegistered, 600);
+  o.AddClaim("general-ccccc", KarpenterObjects::kLaunched, 1);
+  o.AddPendingPod("web-1", 1);
+  o.Nominate("web-1", "general-ccccc");
+  EXPECT_THAT(Web(), Is(v1::PROGRESSING, "MACHINE_JOINING"));
+}
+
 }  // namespace
 }  // namespace rollcall::testing

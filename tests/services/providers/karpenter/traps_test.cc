@@ -405,5 +405,68 @@ TEST_F(KarpenterTrap, DemandThatCannotBeSeenIsNeverPassedOverInSilence) {
   EXPECT_THAT(Pool(), Is(v1::READY, "EVIDENCE_LIMITED"));
 }
 
+TEST_F(KarpenterTrap, AStuckClaimIsNotChurn) {
+  o.AddClaim("general-ccccc", Objects::kRegistered, 3);
+  EXPECT_THAT(Pool(" --for=rolled-out"), Is(v1::READY));
+  EXPECT_THAT(Judge(o, "nodepool/general --for=rolled-out", Now() + absl::Hours(1)),
+              Is(v1::STALLED, "MACHINE_JOINING"));
+}
+
+TEST_F(KarpenterTrap, ANewLabelIsAnEditEvenWithoutAValue) {
+  o.EditPool(R"({"template": {"metadata": {"labels": {"example.com/infra": ""}}}})");
+  EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+}
+
+TEST_F(KarpenterTrap, AClaimIsNotReadyBeforeItsPoolsEditIsSeen) {
+  o.EditPool(R"({"weight": 10})", /*observed=*/false);
+  EXPECT_THAT(Judge(o, "nodeclaim/general-aaaaa"), Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
+}
+
+TEST_F(KarpenterTrap, ALaunchEndsTheFailuresToLaunchBeforeIt) {
+  o.RemoveClaims();
+  for (const auto& [name, minutes_ago] : {std::pair("general-00000", 3), {"general-00001", 2}}) {
+    o.AddClaim(name, Objects::kCreated, minutes_ago);
+    o.BeginDeletion(name, minutes_ago);
+  }
+  o.AddPendingPod("web-1", 3);
+  o.Nominate("web-1", "general-00001");
+  EXPECT_THAT(Pool(), Is(v1::STALLED, "MACHINES_NOT_JOINING"));
+  o.AddClaim("general-ccccc", Objects::kLaunched, 2);
+  EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "MACHINE_JOINING"));
+}
+
+TEST_F(KarpenterTrap, RegistrationThatHasJustTurnedUnhealthyGetsTimeToRecover) {
+  o.RemoveClaims();
+  o.AddClaim("general-ccccc", Objects::kLaunched, 0);
+  o.AddPendingPod("web-1", 6);
+  o.Nominate("web-1", "general-ccccc");
+  o.SetCondition("general", "NodeRegistrationHealthy", "False", "RegistrationFailed", "", 0);
+  EXPECT_THAT(Pool(), Is(v1::PROGRESSING));
+  EXPECT_THAT(Judge(o, "nodepool/general", Now() + absl::Minutes(2)),
+              Is(v1::STALLED, "MACHINES_NOT_JOINING"));
+}
+
+TEST_F(KarpenterTrap, AMisfitOutranksAnEarlierNomination) {
+  o.AddPendingPod("web-1", 60);
+  o.Nominate("web-1", "general-ccccc", 50);
+  o.AddEvent("Pod/web-1", "FailedScheduling",
+             R"(Failed to schedule pod, incompatible with nodepool "general")");
+  EXPECT_THAT(Pool(), Is(v1::READY));
+}
+
+TEST_F(KarpenterTrap, ANewImageGetsAMinuteBeforeAnythingHoldsIt) {
+  for (const char* claim : {"general-aaaaa", "general-bbbbb"}) {
+    o.AddEvent(std::string("NodeClaim/") + claim, "DisruptionBlocked",
+               "Pdb prevents pod evictions (PodDisruptionBudget=[shop/cart])");
+  }
+  Simulation simulation;
+  auto& agent = simulation.Collect("eu", o);
+  o["default"]["status"]["amis"][0]["id"] = "ami-newer";
+  simulation.Apply(agent, o);
+  EXPECT_THAT(simulation.Verdict("nodepool/general"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  simulation.Advance(absl::Minutes(1), absl::Seconds(20));
+  EXPECT_THAT(simulation.Verdict("nodepool/general"), Is(v1::HELD, "DISRUPTION_BLOCKED"));
+}
+
 }  // namespace
 }  // namespace rollcall::testing

@@ -118,5 +118,21 @@ TEST_F(NodeGroup, IsConfirmedByReadingTheNodes) {
   EXPECT_THAT(agent.feed->last_round, ::testing::ElementsAre("Node"));
 }
 
+TEST_F(NodeGroup, WaitsForTheCloudToInitializeANode) {
+  o["web-1"]["spec"]["taints"] = {{{"key", "node.cloudprovider.kubernetes.io/uninitialized"}}};
+  EXPECT_THAT(Web(), Is(v1::PROGRESSING, "MACHINE_JOINING"));
+}
+
+TEST_F(NodeGroup, MakesProgressWhenASurgeNodeJoins) {
+  o.AddReadyNode("other-1", {{kEks, "other"}}, "v1.33.0");
+  Simulation simulation;
+  auto& agent = simulation.Collect("eu", o);
+  simulation.Advance(absl::Minutes(20), absl::Seconds(20));
+  EXPECT_THAT(simulation.Verdict("nodegroup/web"), Is(v1::STALLED, "NO_PROGRESS"));
+  o.AddReadyNode("web-3", {{kEks, "web"}}, "v1.33.0");
+  simulation.Apply(agent, o);
+  EXPECT_THAT(simulation.Verdict("nodegroup/web"), Is(v1::PROGRESSING));
+}
+
 }  // namespace
 }  // namespace rollcall::testing

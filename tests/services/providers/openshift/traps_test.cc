@@ -349,5 +349,43 @@ TEST_F(OpenShiftTrap, T25SlowProgressIsNoFailure) {
   EXPECT_THAT(simulation.Verdict("mcp/worker"), Is(v1::STALLED, "NO_PROGRESS"));
 }
 
+TEST_F(OpenShiftTrap, ACustomPoolInheritsTheWorkersConfigs) {
+  o.AddConfigPool("infra", 0)["spec"]["machineConfigSelector"]["matchExpressions"][0]["values"] = {
+      "infra", "worker"};
+  json& sources = o["infra"]["spec"]["configuration"]["source"];
+  sources.push_back({{"name", "00-worker"}});
+  o.AddKubeletConfig("max-pods");
+  EXPECT_THAT(Pool(), Is(v1::READY));
+  EXPECT_THAT(Judge(o, "kubeletconfig/max-pods"), Is(v1::PROGRESSING, "CONFIG_NOT_RENDERED"));
+  sources.push_back({{"name", "99-worker-generated-kubelet"}});
+  EXPECT_THAT(Judge(o, "kubeletconfig/max-pods"), Is(v1::READY));
+  o["max-pods"]["metadata"]["generation"] = 2;
+  EXPECT_THAT(Judge(o, "mcp/infra"), Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
+}
+
+TEST_F(OpenShiftTrap, ASecondConfigIsNotRenderedByTheFirstOnesMachineConfig) {
+  json& metadata = o.AddKubeletConfig("max-pods")["metadata"];
+  metadata.erase("finalizers");
+  metadata["annotations"]["machineconfiguration.openshift.io/mc-name-suffix"] = "";
+  EXPECT_THAT(Pool(), Is(v1::READY));
+  metadata["annotations"]["machineconfiguration.openshift.io/mc-name-suffix"] = "1";
+  EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "CONFIG_NOT_RENDERED"));
+}
+
+TEST_F(OpenShiftTrap, MachineConfigsThatARecordingDeletesAreNotMerelyLeftOutOfIt) {
+  Simulation simulation;
+  CollectorOptions options;
+  options.hello.set_recorded(true);
+  auto& agent = simulation.Collect("eu", o, options);
+  o.Remove("00-worker");
+  simulation.Apply(agent, o);
+  EXPECT_THAT(simulation.Verdict("mcp/worker"), Is(v1::PROGRESSING, "CONFIG_NOT_RENDERED"));
+}
+
+TEST_F(OpenShiftTrap, AnUpgradeIsNotOverWhileWorkersRunTheOldKubelet) {
+  for (const char* node : kWorkers) o[node]["status"]["nodeInfo"]["kubeletVersion"] = "v1.28.9";
+  EXPECT_THAT(Cluster(), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+}
+
 }  // namespace
 }  // namespace rollcall::testing
