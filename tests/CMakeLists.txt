@@ -7,24 +7,40 @@ include(GoogleTest)
 # Tests spend their time in the code under test, and compile twice as fast like this.
 add_compile_options(-O0 ${ROLLCALL_WARNINGS})
 
+rollcall_library(test_objects
+  SOURCES support/cluster_api_objects.cc support/karpenter_objects.cc support/openshift_objects.cc
+          support/snapshot.cc
+  PUBLIC rollcall::common nlohmann_json::nlohmann_json
+  PRIVATE OpenSSL::Crypto)
+add_subdirectory(fuzz)
+
 rollcall_library(test_support
-  SOURCES support/api_server.cc support/cluster_api_objects.cc support/environment.cc
-          support/fake_gke.cc support/fake_server.cc
-          support/judging.cc support/karpenter_objects.cc support/openshift_objects.cc
-          support/process.cc support/simulation.cc support/snapshot.cc
-  PUBLIC rollcall::cli rollcall::sqlite_store GTest::gmock nlohmann_json::nlohmann_json
-  PRIVATE PkgConfig::httplib OpenSSL::Crypto)
+  SOURCES support/api_server.cc support/environment.cc support/fake_gke.cc support/fake_server.cc
+          support/judging.cc support/process.cc support/raw_call.cc support/served.cc
+          support/simulation.cc
+  PUBLIC rollcall::cli rollcall::sqlite_store rollcall::test_objects GTest::gmock
+  PRIVATE rollcall::client rollcall::health rollcall::rpc PkgConfig::httplib OpenSSL::Crypto)
 set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
   "ROLLCALL_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ROLLCALL_BINARY=\"${PROJECT_BINARY_DIR}/rollcall\"")
 add_dependencies(rollcall_test_support rollcall)
 
 add_executable(rollcall_tests
+  chaos/chaos_test.cc
+  chaos/lagging_api.cc
+  chaos/meddling_proxy.cc
   clients/command_line_test.cc
   clients/output_test.cc
+  fuzz/targets_test.cc
+  operations/access_test.cc
+  operations/database_test.cc
+  operations/input_limits_test.cc
+  operations/load_test.cc
+  operations/tls_test.cc
   services/collector/collector_test.cc
   services/common/common_test.cc
   services/engine/capacity_test.cc
   services/engine/history_test.cc
+  services/engine/threads_test.cc
   services/engine/waits_test.cc
   services/files/files_test.cc
   services/gke/polling_test.cc
@@ -45,9 +61,13 @@ add_executable(rollcall_tests
   services/providers/recordings_test.cc
   services/server/server_test.cc
   services/verdicts/verdicts_test.cc
+  storage/faults_test.cc
+  storage/faulty_disk.cc
+  storage/retention_test.cc
   storage/sqlite_store_test.cc)
 target_link_libraries(rollcall_tests PRIVATE
-  rollcall::test_support rollcall::gke rollcall::karpenter rollcall::server rollcall::sync_link rollcall::rpc GTest::gmock_main)
+  rollcall::test_support rollcall::fuzz_targets rollcall::gke rollcall::karpenter rollcall::server
+  rollcall::sync_link rollcall::rpc PkgConfig::httplib SQLite::SQLite3 GTest::gmock_main)
 gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
 
 # One process for all, since they share an API server that takes seconds to start.
@@ -69,3 +89,16 @@ set_tests_properties(Demo PROPERTIES TIMEOUT 180)
 
 add_executable(rollcall_bench bench/direct_wait_bench.cc bench/store_bench.cc)
 target_link_libraries(rollcall_bench PRIVATE rollcall::test_support benchmark::benchmark_main)
+
+# The tests of the code that has threads, for the "thread" preset.
+add_library(rollcall_thread_sanitizer OBJECT EXCLUDE_FROM_ALL support/thread_sanitizer.cc)
+target_link_libraries(rollcall_thread_sanitizer PUBLIC absl::synchronization ${CMAKE_DL_LIBS})
+target_link_options(rollcall_thread_sanitizer INTERFACE -rdynamic)
+if(ROLLCALL_SANITIZE STREQUAL thread)
+  add_executable(rollcall_thread_tests
+    services/engine/threads_test.cc services/gke/polling_test.cc services/kube/cluster_watch_test.cc
+    services/kube/watch_test.cc)
+  target_link_libraries(rollcall_thread_tests PRIVATE
+    rollcall_thread_sanitizer rollcall::test_support rollcall::access rollcall::gke GTest::gmock_main)
+  add_test(NAME Threads COMMAND rollcall_thread_tests)
+endif()

@@ -1,6 +1,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
 #include "services/common/simulated_clock.h"
@@ -63,6 +64,25 @@ TEST_F(Kubeconfig, FilesAreMergedAndTheFirstDefinitionWinsWhole) {
   search.context = "z";
   EXPECT_THAT(LoadConfig(search).status().ToString(),
               HasSubstr("no context named 'z'; there is x, y"));
+}
+
+TEST_F(Kubeconfig, EveryWayOfSavingGivesTheSameConfig) {
+  ASSERT_TRUE(Load("token: secret").ok());
+  const std::string clean = testing::ReadFile(scratch.Path("config"));
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : clean) utf16 += {c, '\0'};
+  const auto load = [this](const std::string& bytes) {
+    return LoadConfig({.explicit_path = scratch.Write("config", bytes)});
+  };
+  for (const std::string& bytes :
+       {absl::StrReplaceAll(clean, {{"\n", "\r\n"}}), "\xEF\xBB\xBF" + clean, utf16,
+        "Warning: this is deprecated\n" + clean, absl::StrCat("---\n", clean, "---\n", clean)}) {
+    EXPECT_EQ(Must(load(bytes)).server, "https://a.test") << bytes;
+  }
+  for (const std::string& bytes : {std::string(), clean.substr(0, clean.size() - 5),
+                                   std::string("CURRENT   NAME\n*         x\n")}) {
+    EXPECT_TRUE(absl::IsInvalidArgument(load(bytes).status())) << bytes;
+  }
 }
 
 TEST_F(Kubeconfig, MistakesAreNamedAndSecretsAreNot) {

@@ -1,0 +1,190 @@
+#include "tests/fuzz/targets.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include <absl/strings/str_split.h>
+
+#include "clients/local/playback.h"
+#include "services/common/files.h"
+#include "services/common/version.h"
+#include "services/engine/history.h"
+#include "services/kube/kubeconfig.h"
+#include "services/kube/watch_stream.h"
+#include "services/providers/gke/schedule.h"
+#include "services/providers/karpenter/cron.h"
+#include "storage/sqlite/sqlite_store.h"
+#include "tests/support/snapshot.h"
+
+namespace rollcall::fuzz {
+namespace {
+
+void Require(bool holds, const char* promise) {
+  if (holds) return;
+  std::fprintf(stderr, "broken promise: %s\n", promise);
+  std::abort();
+}
+
+// Every object is judged, and every answer must survive the wire.
+void AskEverything(const Engine& engine, const Store& store, absl::Time now) {
+  const Providers& providers = BuiltinProviders();
+  for (const auto& [name, source] : engine.fleet().sources()) {
+    source.ForEachObject([&, &judged = source](const Object& object) {
+      const auto kind = providers.Describe(KindOf(object.record()));
+      if (!kind || !kind->is_target) return;
+      const v1::Verdict verdict =
+          Judge(providers, View(judged, now), object, {}, Detail::kSingleLook).verdict;
+      Require(verdict.state() != v1::READY || object->problem().empty(),
+              "what is malformed is not ready");
+      Require(v1::Verdict().ParseFromString(verdict.SerializeAsString()), "a verdict can be sent");
+      if (!IsPool(object.record())) return;
+      v1::ListHistoryRequest request;
+      request.mutable_target()->set_kind(object->kind());
+      request.mutable_target()->set_name(object->name());
+      ListHistory(store, providers, request).IgnoreError();
+    });
+  }
+  Require(engine.ListLag({}).ok() && engine.ListCapacity({}).ok() && engine.ListSources({}).ok(),
+          "lists work");
+}
+
+bool Files(absl::string_view input) {
+  const auto text = DecodeText(std::string(input));
+  if (!text.ok()) return false;
+  const auto documents = SplitDocuments("input", *text);
+  if (!documents.ok()) return false;
+  auto recording = ReadRecording(*documents, BuiltinProviders());
+  if (!recording.ok()) return false;
+  const auto playback =
+      *Playback::Start(*std::move(recording), BuiltinProviders(), testing::Now(), std::nullopt);
+  playback->PlayAll();
+  AskEverything(playback->engine(), playback->store(), playback->now());
+  return true;
+}
+
+// The first byte is the size of the chunks.
+bool WatchFraming(absl::string_view input) {
+  if (input.empty()) return false;
+  const auto read = [body = input.substr(1)](size_t chunk_size) {
+    JsonParser parser;
+    std::string events;
+    kube::WatchStream stream(parser, [&](absl::string_view type, const Json& object) {
+      absl::StrAppend(&events, type, object.Serialize());
+      return absl::OkStatus();
+    });
+    absl::Status status;
+    for (size_t at = 0; at < body.size() && status.ok(); at += chunk_size)
+      status = stream.Add(body.substr(at, chunk_size));
+    return std::pair(status.ok(), events);
+  };
+  const auto whole = read(input.size());
+  Require(whole == read(1 + static_cast<uint8_t>(input[0])), "chunks make no difference");
+  return whole.first;
+}
+
+bool Kubeconfig(absl::string_view input) {
+  kube::ConfigSearch search{.explicit_path = "config"};
+  search.read_file = [input](const std::string& path) {
+    return DecodeText(std::string(path == "config" ? input : "-----BEGIN CERTIFICATE-----"));
+  };
+  const absl::StatusOr<kube::Config> config = kube::LoadConfig(search);
+  Require(config.ok() || absl::IsInvalidArgument(config.status()), "any failure is bad input");
+  return config.ok();
+}
+
+bool Versions(absl::string_view input) {
+  const std::pair<std::string, std::string> versions =
+      absl::StrSplit(input, absl::MaxSplits(' ', 1));
+  const auto& [a, b] = versions;
+  Require(!(OlderVersion(a, b) && OlderVersion(b, a)), "the order has one direction");
+  Require(SameVersion(a, b) == SameVersion(b, a) && !(SameVersion(a, b) && OlderVersion(a, b)),
+          "equal is not older");
+  Require(!SatisfiesVersion(a, b) || SameVersion(a, b), "what satisfies a version is that version");
+  Require(!Version::Parse(a) || SatisfiesVersion(a, a), "a version satisfies itself");
+  return Version::Parse(a) && Version::Parse(b);
+}
+
+bool Selectors(absl::string_view input) {
+  const absl::StatusOr<Selector> selector = Selector::Parse(input);
+  if (!selector.ok() || absl::StripAsciiWhitespace(input).empty()) return false;
+  const std::string value = "a";
+  const auto labels = [&value](absl::string_view key) {
+    return key.size() % 2 == 0 ? &value : nullptr;
+  };
+  const auto doubled = Selector::Parse(absl::StrCat(input, ",", input));
+  Require(doubled.ok() && doubled->Matches(labels) == selector->Matches(labels),
+          "a term may be repeated");
+  return true;
+}
+
+// An RRULE of GKE's, or a cron schedule of Karpenter's.
+bool Schedules(absl::string_view input) {
+  const absl::Time now = testing::Now();
+  if (const auto cron = karpenter::Cron::Parse(input)) {
+    Require(cron->Next(now) > now, "the next time is later");
+    return true;
+  }
+  gke::Policy policy;
+  policy.mutable_window()->set_recurrence(std::string(input));
+  policy.mutable_window()->set_first(absl::ToUnixSeconds(now - absl::Hours(1000)));
+  policy.mutable_window()->set_seconds(4 * 3600);
+  const gke::Schedule schedule(policy, /*minor_upgrade=*/true);
+  const absl::Time chance = schedule.EarliestChance(now);
+  Require(chance >= now && schedule.NextChange(now) > now, "time goes forward");
+  Require(chance == absl::InfiniteFuture() || schedule.IsWindowOpen(chance),
+          "a chance is inside a window");
+  return !schedule.window_is_unknown();
+}
+
+class Peer final : public CollectorPeer {
+ public:
+  void Send(v1::SyncResponse response) override { acknowledged |= response.has_acknowledgement(); }
+  void Close(absl::Status /*status*/) override {}
+  bool acknowledged = false;
+};
+
+// A batch, sent twice by a collector that sees every kind.
+bool Sync(absl::string_view input) {
+  v1::SyncRequest batch;
+  if (!batch.mutable_batch()->ParseFromString(std::string(input))) return false;
+  batch.mutable_batch()->set_number(1);
+  v1::SyncRequest hello;
+  hello.mutable_hello()->set_source("eu");
+  hello.mutable_hello()->set_run("run");
+  v1::SyncRequest heartbeat;
+  heartbeat.mutable_heartbeat()->set_discovered(true);
+  for (const Providers::Entry& kind : BuiltinProviders().kinds()) {
+    v1::ScopeCoverage& entry = *heartbeat.mutable_heartbeat()->add_scopes();
+    *entry.mutable_scope() = ScopeOf(kind.info.kind());
+    entry.set_status(v1::ScopeCoverage::WATCHING);
+  }
+
+  const SimulatedClock clock(testing::Now());
+  const auto store = *OpenMemoryStore();
+  auto engine = *Engine::Open(*store, BuiltinProviders(), clock);
+  const auto peer = std::make_shared<Peer>();
+  const auto send = [&](const v1::SyncRequest& request) {
+    engine->collectors().Receive(peer, request);
+    for (int steps = 0; engine->Step() <= absl::ZeroDuration(); ++steps)
+      Require(steps < 20, "judging comes to rest");
+  };
+  for (const v1::SyncRequest& request : {hello, heartbeat, batch}) send(request);
+  const Revision stored = engine->revision();
+  send(batch);
+  Require(engine->revision() == stored, "a batch is stored once");
+  AskEverything(*engine, *store, clock.Now());
+  Require(Engine::Open(*store, BuiltinProviders(), clock).ok(), "what was stored can be loaded");
+  return peer->acknowledged;
+}
+
+}  // namespace
+
+const std::map<std::string, Target>& Targets() {
+  static const auto* const targets = new std::map<std::string, Target>{
+      {"files", Files},       {"watch", WatchFraming},  {"kubeconfig", Kubeconfig},
+      {"versions", Versions}, {"selectors", Selectors}, {"schedules", Schedules},
+      {"sync", Sync}};
+  return *targets;
+}
+
+}  // namespace rollcall::fuzz

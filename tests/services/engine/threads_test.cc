@@ -1,0 +1,151 @@
+// Every thread of a collector and of the service at once, with no gRPC between them, so that
+// ThreadSanitizer sees all that orders them.
+
+#include <deque>
+#include <thread>
+
+#include "services/access/gatekeeper.h"
+#include "services/access/tokens.h"
+#include "services/collector/feeds/file_feed.h"
+#include "services/collector/uplink.h"
+#include "services/engine/history.h"
+#include "services/engine/service.h"
+#include "storage/sqlite/sqlite_store.h"
+#include "tests/support/judging.h"
+#include "tests/support/served.h"
+
+namespace rollcall::testing {
+namespace {
+
+struct Mailbox final : CollectorPeer {
+  void Send(v1::SyncResponse response) override {
+    absl::MutexLock lock(&mutex);
+    responses.push_back(std::move(response));
+  }
+  void Close(absl::Status /*status*/) override {
+    absl::MutexLock lock(&mutex);
+    closed = true;
+  }
+  bool HasNews() const { return closed || !responses.empty(); }
+
+  absl::Mutex mutex;
+  std::deque<v1::SyncResponse> responses;
+  bool closed = false;
+};
+
+class PostedLink final : public Link {
+ public:
+  explicit PostedLink(Service& service) : service_(service) {}
+
+  bool Write(v1::SyncRequest request) override {
+    service_.Post(
+        [peer = box_, request](Engine& engine) { engine.collectors().Receive(peer, request); });
+    return true;
+  }
+  bool Read(v1::SyncResponse& response) override {
+    absl::MutexLock lock(&box_->mutex, absl::Condition(box_.get(), &Mailbox::HasNews));
+    if (box_->closed) return false;
+    response = box_->responses.front();
+    box_->responses.pop_front();
+    return true;
+  }
+  absl::Status Finish() override {
+    service_.Post([peer = box_](Engine& engine) { engine.collectors().Disconnect(peer); });
+    return absl::UnavailableError("it was closed");
+  }
+  void Cancel() override { box_->Close({}); }
+
+ private:
+  Service& service_;
+  std::shared_ptr<Mailbox> box_ = std::make_shared<Mailbox>();
+};
+
+struct Answer final : Waiter {
+  void Update(const v1::WaitForReadyResponse& /*response*/) override {}
+  void End(absl::StatusOr<v1::WaitForReadyResponse> response) override {
+    result = std::move(response);
+    given.Notify();
+  }
+  absl::StatusOr<v1::WaitForReadyResponse> result;
+  absl::Notification given;
+};
+
+TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
+  constexpr int kEdits = 6;
+  Snapshot o = FinishedPool();
+  std::string text = o.AsList();
+  for (int i = 0; i < kEdits; ++i) {
+    o["workers"]["metadata"]["generation"] = i + 2;
+    text += o["workers"].dump();
+  }
+  const Scratch scratch;
+  const SystemClock clock;
+  const auto service =
+      Must(Service::Start(Must(OpenSqliteStore(scratch.Path("db"))), BuiltinProviders(), clock,
+                          {.retention = absl::Milliseconds(50)}));
+  auto files = std::make_unique<FileFeed>(ReadText(text).events);
+  FileFeed& feed = *files;
+  CollectorOptions options;
+  options.hello.set_source("eu");
+  Collector collector(options, std::move(files), clock);
+  feed.Play(o.all().size(), clock.Now());
+  const Uplink uplink(collector, {.dial = [&] { return std::make_unique<PostedLink>(*service); }});
+
+  const auto generation_seen = [&] {
+    const auto answer = std::make_shared<Answer>();
+    service->Post([answer](Engine& engine) {
+      engine.waits().Start(AsSingleLook(Question("md/workers")), answer);
+    });
+    answer->given.WaitForNotification();
+    return Must(answer->result).verdicts(0).generation();
+  };
+  ASSERT_TRUE(Eventually([&] { return generation_seen() == 1; }));
+  const std::jthread onlooker([&](const std::stop_token& stop) {
+    v1::ListHistoryRequest request;
+    *request.mutable_target() = Question("md/workers").targets(0);
+    while (!stop.stop_requested()) {
+      service->PostRead([&store = service->store(), request] {
+        EXPECT_TRUE(ListHistory(store, BuiltinProviders(), request).ok());
+      });
+      generation_seen();
+    }
+  });
+  for (int i = 0; i < kEdits; ++i) {
+    feed.Play(1, clock.Now());
+    if (i % 2 == 1)
+      service->Post(
+          [](Engine& engine) { engine.collectors().CloseAll(absl::UnavailableError("cut")); });
+    ASSERT_TRUE(Eventually([&] { return generation_seen() == i + 2; }));
+  }
+}
+
+TEST(Threads, ShareTheGatekeeperAndARevocationEndsEveryCall) {
+  const Scratch scratch;
+  const auto grants = Must(OpenSqliteGrants(scratch.Path("db"), /*create=*/true));
+  ASSERT_TRUE(
+      grants->Add({.name = "ci", .credential = CredentialOfToken("secret"), .scopes = {"*"}}).ok());
+  Gatekeeper gatekeeper(Must(OpenSqliteGrants(scratch.Path("db"), /*create=*/false)),
+                        /*strict=*/false);
+  std::atomic<int> open = 0;
+  const auto call = std::make_shared<bool>();
+  const auto knock = [&] {
+    while (true) {
+      const absl::StatusOr<Caller> caller =
+          gatekeeper.Admit({.token = "secret"}, Grant::Role::kReader);
+      if (!caller.ok()) return;
+      ++open;
+      gatekeeper.Escort(*caller, call, [&open](const absl::Status& /*status*/) { --open; });
+      gatekeeper.Review();
+    }
+  };
+  {
+    const std::jthread first(knock);
+    const std::jthread second(knock);
+    EXPECT_TRUE(Eventually([&] { return open > 100; }));
+    EXPECT_TRUE(grants->Revoke("ci", Now()).ok());
+  }
+  EXPECT_EQ(open, 0);
+}
+
+}  // namespace
+}  // namespace rollcall::testing

@@ -1,0 +1,85 @@
+// A collector, the engine and SQLite, over a disk that fails at each point of a commit in turn.
+
+#include "storage/sqlite/maintenance.h"
+#include "tests/storage/faulty_disk.h"
+#include "tests/support/served.h"
+#include "tests/support/simulation.h"
+
+namespace rollcall::testing {
+namespace {
+
+class DiskFault : public ::testing::TestWithParam<FaultyDisk::Fault> {
+ protected:
+  // Returns whether the service took the edit, which is when it acknowledges it.
+  bool Edit() {
+    o["workers"]["metadata"]["generation"] = ++generation;
+    simulation.Apply(agent, o);
+    return Believed() == generation;
+  }
+  int64_t Believed() {
+    const Source* source = simulation.engine().fleet().FindSource("eu");
+    return (*source->FindByUid(o["workers"]["metadata"]["uid"].get<std::string>()))->generation();
+  }
+  void ExpectEveryEditOnceAndInOrder() {
+    int64_t expected = 0;
+    const auto roots = Must(simulation.store().FindObjects("MachineDeployment", "workers"));
+    const Store::Page page =
+        Must(simulation.store().ReadHistory(roots, 0, absl::InfinitePast(), 100'000));
+    for (const LogEntry& entry : page.entries) {
+      if (entry.record == nullptr || entry.IsJudgement() || entry.record->name() != "workers")
+        continue;
+      EXPECT_EQ(entry.record->generation(), ++expected);
+    }
+    EXPECT_EQ(expected, generation);
+    EXPECT_TRUE(CheckDatabase(simulation.database()).ok());
+  }
+
+  FaultyDisk disk;
+  Snapshot o = FinishedPool();
+  int64_t generation = 1;
+  Simulation simulation{Now(), {}, FaultyDisk::kName};
+  Simulation::Agent& agent = simulation.Collect("eu", o);
+};
+
+// The collector drops what is acknowledged, so an edit that was acknowledged and lost stays lost.
+TEST_P(DiskFault, LosesNothingShowsInHealthAndPasses) {
+  for (int operations = 0; operations < 30; ++operations) {
+    SCOPED_TRACE(operations);
+    disk.FailAfter(operations, GetParam());
+    int64_t taken = generation;
+    while (!disk.HasFailed()) {
+      if (Edit()) taken = generation;
+    }
+    EXPECT_FALSE(simulation.engine().health().ok());
+    EXPECT_FALSE(Edit());
+
+    if (GetParam() == FaultyDisk::kPowerLoss) {
+      agent.link.reset();
+      simulation.while_stopped = [this] { disk.Repair(); };
+      simulation.RestartService();
+      EXPECT_GE(Believed(), taken);
+    } else {
+      disk.Repair();
+    }
+    simulation.Reconnect(agent);
+    simulation.Advance(absl::Seconds(6), absl::Seconds(3));
+    EXPECT_TRUE(simulation.engine().health().ok());
+    ASSERT_EQ(Believed(), generation);
+  }
+  ExpectEveryEditOnceAndInOrder();
+}
+
+TEST_F(DiskFault, AReadThatFailsIsAnErrorAndNotAnEmptyHistory) {
+  ASSERT_TRUE(Edit());
+  disk.FailAfter(0, FaultyDisk::kReadError);
+  EXPECT_FALSE(simulation.store().FindObjects("MachineDeployment", "workers").ok());
+  disk.Repair();
+  ExpectEveryEditOnceAndInOrder();
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, DiskFault,
+                         ::testing::Values(FaultyDisk::kFull, FaultyDisk::kWriteError,
+                                           FaultyDisk::kSyncError, FaultyDisk::kPowerLoss));
+
+}  // namespace
+}  // namespace rollcall::testing

@@ -1,0 +1,85 @@
+#include "storage/sqlite/connection.h"
+#include "storage/sqlite/maintenance.h"
+#include "tests/support/cluster_api_objects.h"
+#include "tests/support/simulation.h"
+
+namespace rollcall::testing {
+namespace {
+
+class Retention : public ::testing::Test {
+ protected:
+  Retention() {
+    o.AddWholeCluster();
+    agent = &simulation.Collect("eu", o);
+  }
+  void Pass(absl::Duration time) {
+    simulation.Apply(*agent, o);
+    simulation.Advance(time, absl::Seconds(20));
+  }
+  void ReplaceMachine() {
+    o.MakeDraining(machine);
+    Pass(absl::Seconds(20));
+    o.Remove(machine);
+    o.AddMachine("workers-a", machine = "successor-" + std::to_string(++replaced));
+    Pass(absl::Seconds(20));
+  }
+  int64_t Pages() {
+    return Must(
+        Must(sqlite::Connection::Open(simulation.database(), true))->Number("PRAGMA page_count"));
+  }
+
+  ClusterApiObjects o{ClusterApiObjects::kV1beta2};
+  Simulation simulation{Now(), {.retention = absl::Minutes(5)}};
+  Simulation::Agent* agent = nullptr;
+  std::string machine = "workers-a-0";
+  int replaced = 0;
+};
+
+TEST_F(Retention, KeepsThePresentAndHowRolloutsBeganAndEnded) {
+  ReplaceMachine();
+  ReplaceMachine();
+  const size_t whole = simulation.History("md/workers").size();
+  Pass(absl::Minutes(6));
+  simulation.RestartService();
+
+  std::vector<std::string> objects;
+  std::vector<v1::State> states;
+  const std::vector<v1::HistoryEntry> history = simulation.History("md/workers");
+  for (const v1::HistoryEntry& entry : history) {
+    if (!entry.has_verdict()) objects.push_back(entry.object().name());
+    if (entry.has_verdict() && entry.object().name() == "workers")
+      states.push_back(entry.verdict().state());
+  }
+  EXPECT_LT(history.size(), whole);
+  EXPECT_THAT(objects, ::testing::UnorderedElementsAre("workers", "workers-a", "workers-a-1",
+                                                       "workers-a-2", "successor-2"));
+  EXPECT_THAT(states,
+              ::testing::ElementsAre(v1::PROGRESSING, v1::READY, v1::PROGRESSING, v1::READY));
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
+  EXPECT_TRUE(CheckDatabase(simulation.database()).ok());
+}
+
+TEST_F(Retention, KeepsWhenALagBegan) {
+  o.EditVersion("cp", ClusterApiObjects::kNew);
+  o["cp"]["status"]["version"] = ClusterApiObjects::kNew;
+  for (const char* name : {"cp-0", "cp-1", "cp-2"}) {
+    o.Remove(name);
+    o.AddMachine("cp", name);
+  }
+  Pass(absl::Minutes(1));
+  const v1::Lag lag = simulation.Verdict("md/workers").lag();
+  ASSERT_TRUE(lag.has_since());
+  for (int i = 0; i < 12; ++i) ReplaceMachine();
+  simulation.RestartService();
+  EXPECT_EQ(simulation.Verdict("md/workers").lag().since().seconds(), lag.since().seconds());
+}
+
+TEST_F(Retention, StopsTheFileFromGrowingUnderASteadyLoad) {
+  for (int i = 0; i < 60; ++i) ReplaceMachine();
+  const int64_t steady = Pages();
+  for (int i = 0; i < 240; ++i) ReplaceMachine();
+  EXPECT_LE(Pages(), steady + 3);
+}
+
+}  // namespace
+}  // namespace rollcall::testing
