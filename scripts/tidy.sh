@@ -23,7 +23,9 @@ key=$(
 )
 [ ! -e "$cache/$key" ] || exit 0
 
-if ! report=$(clang-tidy --quiet -p build "$file" 2>&1); then
+# Most of the time goes on libraries' templates that nothing uses, and on page faults.
+export GLIBC_TUNABLES=glibc.malloc.hugetlb=1
+if ! report=$(clang-tidy --quiet -p build --extra-arg=-fdelayed-template-parsing "$file" 2>&1); then
   echo "$report" >&2
   exit 1
 fi

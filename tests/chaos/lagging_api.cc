@@ -80,8 +80,9 @@ struct LaggingApi::State {
     if (!request.has_param("watch"))
       return response.set_content(List(request.matches[1], plural), "application/json");
     size_t position = std::stoul(request.get_param_value("resourceVersion"));
+    // httplib would compress JSON, and hold the last events back in its compressor.
     response.set_chunked_content_provider(
-        "application/json",
+        "application/octet-stream",
         [this, plural, position](size_t /*sent*/, httplib::DataSink& sink) mutable {
           absl::SleepFor(absl::Milliseconds(20));
           const std::string lines = TakeDue(plural, position);
