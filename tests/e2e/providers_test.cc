@@ -18,6 +18,7 @@ class Fleet : public EndToEnd {
   void SetUp() override {
     EndToEnd::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
+    karpenter["default"]["spec"]["userData"] = "hunter2";
     other().Apply(karpenter);
     other().Apply(openshift);
   }
@@ -123,7 +124,6 @@ TEST_F(Fleet, RunningPodsChatterAndSecretsAreNeitherSentNorSaved) {
   openshift["00-worker"]["spec"]["config"]["passwd"] = "hunter2";
   openshift["worker-a-0"]["spec"]["providerSpec"]["value"]["password"] = "hunter2";
   other().Apply(openshift);
-  karpenter["default"]["spec"]["userData"] = "hunter2";
   const json environment = json::array({{{"name", "PASSWORD"}, {"value", "hunter2"}}});
   karpenter.AddDeployment(1, 0)["spec"]["template"]["spec"]["containers"][0]["env"] = environment;
   karpenter.AddPendingPod("waiting")["spec"]["containers"][0]["env"] = environment;

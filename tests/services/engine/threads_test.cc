@@ -144,6 +144,7 @@ TEST(Threads, ShareTheGatekeeperAndARevocationEndsEveryCall) {
     EXPECT_TRUE(Eventually([&] { return open > 100; }));
     EXPECT_TRUE(grants->Revoke("ci", Now()).ok());
   }
+  gatekeeper.Review();
   EXPECT_EQ(open, 0);
 }
 
