@@ -38,10 +38,7 @@ struct LaggingApi::State {
     std::string line;
     absl::Time due;
   };
-  struct Stored {
-    json given;
-    json served;
-  };
+  using Stored = std::pair<json, json>;  // As it was given, and as it is served.
 
   json Announce(const char* type, json object) {
     const std::string version = std::to_string(events.size() + 1);
@@ -58,7 +55,7 @@ struct LaggingApi::State {
     for (const auto& [name, objects] : namespaces) {
       if (!ns.empty() && name != ns) continue;
       for (const auto& [uid, object] : objects) {
-        if (PluralOf(object.served["kind"]) == plural) items.push_back(object.served);
+        if (PluralOf(object.second["kind"]) == plural) items.push_back(object.second);
       }
     }
     return json{{"metadata", {{"resourceVersion", std::to_string(events.size())}}},
@@ -142,13 +139,13 @@ void LaggingApi::Publish(const Snapshot& objects) {
   for (const json& object : objects.all()) {
     const std::string uid = object["metadata"]["uid"];
     auto old = before.extract(uid);
-    if (old && old.mapped().given == object) {
+    if (old && old.mapped().first == object) {
       present.insert(std::move(old));
     } else {
       present[uid] = {object, state_->Announce(old ? "MODIFIED" : "ADDED", object)};
     }
   }
-  for (const auto& [uid, gone] : before) state_->Announce("DELETED", gone.given);
+  for (const auto& [uid, gone] : before) state_->Announce("DELETED", gone.first);
 }
 
 }  // namespace rollcall::testing

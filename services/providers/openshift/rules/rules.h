@@ -26,7 +26,7 @@ struct Standing {
 Standing StandingOf(const Object& object);
 
 // Counts the Machine, and reports what is wrong with it and its Node.
-void InspectMachine(View& view, const Object& machine, bool up_to_date, Findings& findings);
+void InspectMachine(View& view, const Object& object, bool up_to_date, Findings& findings);
 Findings JudgeLoneMachine(View& view, const Object& machine);
 
 // The Machine that a Node names; null if there is none. It need not be fresh.
@@ -40,8 +40,7 @@ std::string QuoteFault(const Fault& fault);
 // ---- joining.cc
 
 // Reports why a provisioned Machine has no Node, as far as the certificate requests tell.
-void ExplainJoining(View& view, const Object& machine, const Standing& standing,
-                    Findings& findings);
+void ExplainJoining(View& view, const Object& object, const Standing& standing, Findings& findings);
 // Warns of what a Node that is in service has yet to go through.
 void WarnOfUnfinishedNode(View& view, const Object& machine, const Object& node,
                           Findings& findings);
