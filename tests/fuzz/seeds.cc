@@ -44,9 +44,10 @@ std::vector<std::string> Files() {
               "maintenancePolicy": {"window": {"dailyMaintenanceWindow": {"startTime": "03:00"}}},
               "nodePools": [{"name": "web", "version": "1.31.4-gke.1", "status": "RUNNING",
                              "management": {"autoUpgrade": true}}]})",
-      "Warning: old\n---\napiVersion: v1\nkind: Node\nmetadata: &m\n  name: a\n  labels: "
-      "{agentpool: web}\n"
-      "status:\n  <<: *m\n  conditions:\n  - {type: Ready, status: 'True'}\n"};
+      std::string(
+          "Warning: old\n---\napiVersion: v1\nkind: Node\nmetadata: &m\n  name: a\n  labels: "
+          "{agentpool: web}\n"
+          "status:\n  <<: *m\n  conditions:\n  - {type: Ready, status: 'True'}\n")};
 }
 
 std::vector<std::string> Batches() {
