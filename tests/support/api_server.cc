@@ -74,8 +74,9 @@ void ApiServer::Start(int port) {
       "--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
       // Debian's etcd is too old for streaming lists.
       "--feature-gates=WatchList=false",
-      "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,NamespaceLifecycle,"
-      "PodSecurity"});
+      std::string(
+          "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,NamespaceLifecycle,"
+          "PodSecurity")});
   client_ = std::make_unique<httplib::Client>(absl::StrCat("https://127.0.0.1:", port));
   client_->set_ca_cert_path(certificate);
   client_->set_bearer_token_auth("admin");
