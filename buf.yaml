@@ -9,6 +9,7 @@ modules:
         ENUM_VALUE_PREFIX:
           - proto/rollcall/v1/coverage.proto
           - proto/rollcall/v1/fleet.proto
+          - proto/rollcall/v1/rollout.proto
           - proto/rollcall/v1/verdict.proto
   - path: services/providers
     lint:

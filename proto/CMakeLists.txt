@@ -2,7 +2,9 @@ rollcall_proto_library(messages
   ROOT ${CMAKE_CURRENT_SOURCE_DIR}
   FILES rollcall/v1/coverage.proto
         rollcall/v1/fleet.proto
+        rollcall/v1/past.proto
         rollcall/v1/record.proto
+        rollcall/v1/rollout.proto
         rollcall/v1/stored.proto
         rollcall/v1/sync.proto
         rollcall/v1/target.proto

@@ -9,8 +9,8 @@ endforeach()
 file(CONFIGURE OUTPUT ${ROLLCALL_GENERATED}/sqlite_migrations.inc CONTENT "@literals@" @ONLY)
 
 rollcall_library(sqlite_store
-  SOURCES sqlite/connection.cc sqlite/file_lock.cc sqlite/grant_store.cc sqlite/log_reader.cc
-          sqlite/log_writer.cc sqlite/maintenance.cc sqlite/pruning.cc sqlite/schema.cc
-          sqlite/sqlite_store.cc
+  SOURCES sqlite/connection.cc sqlite/entries.cc sqlite/file_lock.cc sqlite/grant_store.cc
+          sqlite/log_reader.cc sqlite/log_writer.cc sqlite/maintenance.cc sqlite/past_reader.cc
+          sqlite/pruning.cc sqlite/schema.cc sqlite/sqlite_store.cc
   PUBLIC rollcall::interfaces
   PRIVATE rollcall::common SQLite::SQLite3)

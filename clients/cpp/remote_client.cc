@@ -92,6 +92,17 @@ class RemoteClient final : public Client {
       const v1::ListSourcesRequest& request) override {
     return Call(&Stub::ListSources, request);
   }
+  absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
+      const v1::ListRolloutsRequest& request) override {
+    return Call(&Stub::ListRollouts, request);
+  }
+  absl::StatusOr<v1::GetTimelineResponse> GetTimeline(
+      const v1::GetTimelineRequest& request) override {
+    return Call(&Stub::GetTimeline, request);
+  }
+  absl::StatusOr<v1::ListWaitsResponse> ListWaits(const v1::ListWaitsRequest& request) override {
+    return Call(&Stub::ListWaits, request);
+  }
   absl::Status ForgetSource(const std::string& name) override {
     v1::ForgetSourceRequest request;
     request.set_source(name);

@@ -1,4 +1,4 @@
 rollcall_library(local
   SOURCES direct_client.cc file_client.cc playback.cc stepped_link.cc
-  PUBLIC rollcall::engine rollcall::feeds
+  PUBLIC rollcall::history rollcall::feeds
   PRIVATE rollcall::sqlite_store)

@@ -3,8 +3,8 @@
 #include "clients/local/local_clients.h"
 #include "services/collector/uplink.h"
 #include "services/common/status_macros.h"
-#include "services/engine/history.h"
 #include "services/engine/service.h"
+#include "services/history/history.h"
 #include "storage/sqlite/sqlite_store.h"
 
 namespace rollcall {
@@ -109,9 +109,11 @@ class DirectClient final : public Client {
     return Wait(request, progress);
   }
   absl::StatusOr<v1::GetVerdictResponse> GetVerdict(const v1::GetVerdictRequest& request) override {
+    if (request.has_at()) return AskArchive(&GetVerdictAt, request);
     return AsVerdict(Wait(AsSingleLook(request), nullptr));
   }
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
+    if (request.has_at()) return AskArchive(&ListPoolsAt, request);
     return AskOnceListed([&request](Engine& engine) { return engine.ListPools(request); });
   }
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
@@ -127,8 +129,15 @@ class DirectClient final : public Client {
   }
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) override {
-    RETURN_IF_ERROR(AwaitSource(ListingOutcome));
-    return rollcall::ListHistory(service_->store(), service_->providers(), request);
+    return AskArchive(&rollcall::ListHistory, request);
+  }
+  absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
+      const v1::ListRolloutsRequest& request) override {
+    return AskArchive(&rollcall::ListRollouts, request);
+  }
+  absl::StatusOr<v1::GetTimelineResponse> GetTimeline(
+      const v1::GetTimelineRequest& request) override {
+    return AskArchive(&rollcall::GetTimeline, request);
   }
 
  private:
@@ -156,9 +165,14 @@ class DirectClient final : public Client {
   template <typename Question, typename Answer = std::invoke_result_t<Question, Engine&>>
   Answer AskOnceListed(const Question& question) {
     RETURN_IF_ERROR(AwaitSource(ListingOutcome));
-    const auto answer = std::make_shared<Mailbox<Answer>>();
-    service_->Post([&question, answer](Engine& engine) { answer->Put(question(engine)); });
-    return answer->Take();
+    return service_->Ask(question);
+  }
+
+  template <typename Answer, typename Request>
+  Answer AskArchive(Answer (*question)(const Archive&, const Request&, const Clearance&),
+                    const Request& request) {
+    RETURN_IF_ERROR(AwaitSource(ListingOutcome));
+    return question({service_->store(), service_->providers(), service_->clock()}, request, {});
   }
 
   std::string source_;

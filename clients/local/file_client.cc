@@ -1,7 +1,7 @@
 #include "clients/local/local_clients.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "services/engine/history.h"
+#include "services/history/history.h"
 
 namespace rollcall {
 namespace {
@@ -58,12 +58,14 @@ class FileClient final : public Client {
     ASSIGN_OR_RETURN(const Query query,
                      Query::Parse(request.targets(), request.requirements(), providers_));
     playback_->PlayAll();
+    if (request.has_at()) return GetVerdictAt(playback_->archive(), request);
     ASSIGN_OR_RETURN(const Assessment assessment, playback_->Assess(query, Detail::kSingleLook));
     return AsVerdict(ToResponse(assessment, playback_->now()));
   }
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     playback_->PlayAll();
+    if (request.has_at()) return ListPoolsAt(playback_->archive(), request);
     return playback_->engine().ListPools(request);
   }
 
@@ -81,7 +83,19 @@ class FileClient final : public Client {
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) override {
     playback_->PlayAll();
-    return rollcall::ListHistory(playback_->store(), providers_, request);
+    return rollcall::ListHistory(playback_->archive(), request);
+  }
+
+  absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
+      const v1::ListRolloutsRequest& request) override {
+    playback_->PlayAll();
+    return rollcall::ListRollouts(playback_->archive(), request);
+  }
+
+  absl::StatusOr<v1::GetTimelineResponse> GetTimeline(
+      const v1::GetTimelineRequest& request) override {
+    playback_->PlayAll();
+    return rollcall::GetTimeline(playback_->archive(), request);
   }
 
   absl::StatusOr<v1::ListSourcesResponse> ListSources(

@@ -50,7 +50,10 @@ bool Playback::IdleUntil(absl::Time time) {
 }
 
 void Playback::PlayAll() {
-  while (!done_) PlayInstant();
+  while (!done_) {
+    // A stall, or a new estimate, comes between two events.
+    if (!IdleUntil(engine_->pools().NextTimer())) PlayInstant();
+  }
 }
 
 absl::StatusOr<Assessment> Playback::Assess(const Query& query, Detail detail) const {

@@ -6,6 +6,7 @@
 #include "clients/local/stepped_link.h"
 #include "services/collector/feeds/file_feed.h"
 #include "services/common/simulated_clock.h"
+#include "services/history/history.h"
 
 namespace rollcall {
 
@@ -37,7 +38,7 @@ class Playback {
   absl::Time played_at() const { return played_at_; }
   absl::StatusOr<Assessment> Assess(const Query& query, Detail detail) const;
   const Engine& engine() const { return *engine_; }
-  const Store& store() const { return *store_; }
+  Archive archive() const { return {*store_, providers_, clock_}; }
 
  private:
   Playback(const Providers& providers, absl::Time start, std::optional<absl::Time> end)

@@ -7,6 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "rollcall/v1/fleet.pb.h"
+#include "rollcall/v1/past.pb.h"
 
 namespace rollcall {
 
@@ -32,6 +33,13 @@ class Client {
       const v1::ListHistoryRequest& request) = 0;
   virtual absl::StatusOr<v1::ListSourcesResponse> ListSources(
       const v1::ListSourcesRequest& request) = 0;
+  virtual absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
+      const v1::ListRolloutsRequest& request) = 0;
+  virtual absl::StatusOr<v1::GetTimelineResponse> GetTimeline(
+      const v1::GetTimelineRequest& request) = 0;
+  virtual absl::StatusOr<v1::ListWaitsResponse> ListWaits(const v1::ListWaitsRequest& /*request*/) {
+    return absl::InvalidArgumentError("only a service keeps waits; add --server HOST:PORT");
+  }
   virtual absl::Status ForgetSource(const std::string& /*name*/) {
     return absl::InvalidArgumentError("only a service keeps sources; add --server HOST:PORT");
   }

@@ -1,6 +1,8 @@
 #include "services/access/gatekeeper.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <spdlog/spdlog.h>
 
 #include "services/access/tokens.h"
@@ -17,8 +19,13 @@ absl::Status CannotTell(const absl::Status& status) {
 
 }  // namespace
 
-absl::Status Caller::MayWrite(const std::string& name) const {
-  if (source.empty() || source == name) return absl::OkStatus();
+std::string BearerToken(absl::string_view header) {
+  if (!absl::StartsWithIgnoreCase(header, "Bearer ")) return "?";
+  return std::string(absl::StripAsciiWhitespace(header.substr(7)));
+}
+
+absl::Status Caller::MayWrite(const std::string& other) const {
+  if (source.empty() || source == other) return absl::OkStatus();
   return absl::PermissionDeniedError(absl::StrCat("this collector may write only source ", source));
 }
 
@@ -38,10 +45,12 @@ absl::StatusOr<bool> Gatekeeper::IsControlled() {
 
 absl::StatusOr<Grant> Gatekeeper::Identify(const Proof& proof) {
   std::vector<std::string> credentials;
-  credentials.reserve(proof.certificate_names.size());
-  for (const std::string& name : proof.certificate_names)
-    credentials.push_back(CredentialOfCertificate(name));
-  if (!proof.token.empty()) credentials = {CredentialOfToken(proof.token)};
+  if (!proof.token.empty()) {
+    credentials.push_back(CredentialOfToken(proof.token));
+  } else {
+    for (const std::string& name : proof.certificate_names)
+      credentials.push_back(CredentialOfCertificate(name));
+  }
   for (const std::string& credential : credentials) {
     absl::StatusOr<std::optional<Grant>> grant = grants_->Find(credential);
     if (!grant.ok()) return CannotTell(grant.status());
@@ -65,7 +74,7 @@ absl::StatusOr<Caller> Gatekeeper::Admit(const Proof& proof, Grant::Role role) {
         absl::StrCat("this needs the ", to_read ? "reader" : "collector", " role, which ",
                      Printable(grant.name), " does not have"));
   }
-  Caller caller{.grant = grant.id, .source = to_read ? "" : grant.scopes[0]};
+  Caller caller{.grant = grant.id, .name = grant.name, .source = to_read ? "" : grant.scopes[0]};
   ASSIGN_OR_RETURN(caller.clearance,
                    Clearance::Parse(to_read ? grant.scopes : std::vector<std::string>()));
   return caller;

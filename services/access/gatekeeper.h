@@ -18,13 +18,17 @@ struct Proof {
   std::vector<std::string> certificate_names;  // Of a certificate that has been verified.
 };
 
+// The token in an Authorization header. One in any other scheme is a token that nobody has.
+std::string BearerToken(absl::string_view header);
+
 // A caller that has been let in.
 struct Caller {
   int64_t grant = 0;  // 0 where there is no access control.
+  std::string name;
   Clearance clearance;
   std::string source;  // The one that a collector may write; empty means any.
 
-  absl::Status MayWrite(const std::string& name) const;
+  absl::Status MayWrite(const std::string& other) const;
 };
 
 // Decides who may call. There is access control from the first grant on, or always if `strict`.

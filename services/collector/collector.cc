@@ -11,6 +11,7 @@ namespace {
 constexpr absl::Duration kHeartbeatInterval = absl::Seconds(10);
 // A blind spell after which nothing has changed is a gap only if a watch would have spoken in it.
 constexpr absl::Duration kHarmlessBlindness = absl::Minutes(3);
+constexpr absl::Duration kRecordedStep = absl::Milliseconds(250);
 
 template <typename Records>
 v1::Delta InventoryOf(const v1::Scope& scope, const Records& records) {
@@ -48,7 +49,11 @@ Collector::Mirror& Collector::MirrorOf(const v1::Scope& scope) {
 void Collector::Queue(v1::Delta delta, absl::Time now) {
   if (owes_snapshot_) return;
   delta.set_observed(absl::ToUnixMillis(now));
-  outbox_.Add(std::move(delta));
+  // A batch is judged as one, so a recording's must not span its steps.
+  const bool apart = options_.hello.recorded() && now >= batch_begun_ + kRecordedStep;
+  if (apart) batch_begun_ = now;
+  if (delta.has_inventory()) batch_begun_ = absl::InfinitePast();
+  outbox_.Add(std::move(delta), apart);
   if (outbox_.bytes() <= options_.most_unsent_bytes) return;
   spdlog::warn("too many changes are waiting for the service; it will get a snapshot instead");
   lost_since_ = outbox_.Oldest();
@@ -127,6 +132,17 @@ void Collector::QueueSnapshot() {
   lost_since_.reset();
 }
 
+void Collector::MarkAsBacklog() {
+  v1::Coverage coverage = feed_->Coverage();
+  absl::MutexLock lock(&mutex_);
+  *options_.hello.mutable_backlog() = std::move(coverage);
+}
+
+bool Collector::IsConnected() const {
+  absl::MutexLock lock(&mutex_);
+  return phase_ == Phase::kStandingBy || phase_ == Phase::kWelcomed;
+}
+
 v1::SyncRequest Collector::Connect(const std::string& identity) {
   absl::MutexLock lock(&mutex_);
   phase_ = Phase::kGreeting;
@@ -161,6 +177,8 @@ void Collector::Handle(const v1::SyncResponse& response) {
   } else if (response.has_standby()) {
     // The other collector is reporting these same changes, and they will be old news.
     spdlog::info("another collector speaks for source {}; standing by", options_.hello.source());
+    phase_ = Phase::kStandingBy;
+    options_.hello.clear_backlog();
     outbox_.Restart(0);
     owes_snapshot_ = true;
   }
@@ -176,6 +194,7 @@ void Collector::HandleWelcome(const v1::Welcome& welcome) {
     if (welcome.last_batch() > 0 && !lost_since_) lost_since_ = clock_.Now();
   }
   options_.hello.clear_replace_identity();
+  options_.hello.clear_backlog();
   phase_ = Phase::kWelcomed;
   coverage_changed_ = true;
 }

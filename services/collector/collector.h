@@ -29,6 +29,12 @@ class Collector final : private Observer {
 
   Feed& feed() { return *feed_; }
 
+  // Says that what the feed has given so far is the past of a recording, which the service is to
+  // judge step by step. Call it before the first Connect().
+  void MarkAsBacklog();
+  // Whether the service has answered on the present stream, if only to say that it must stand by.
+  bool IsConnected() const;
+
   // A new stream has been opened. Returns its first message.
   v1::SyncRequest Connect(const std::string& identity);
   // Makes Next() return at once, until the next Connect().
@@ -72,9 +78,10 @@ class Collector final : private Observer {
   Outbox outbox_ ABSL_GUARDED_BY(mutex_);
   bool owes_snapshot_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<absl::Time> lost_since_ ABSL_GUARDED_BY(mutex_);
+  absl::Time batch_begun_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   std::string epoch_ ABSL_GUARDED_BY(mutex_);
 
-  enum class Phase { kDisconnected, kGreeting, kWelcomed };
+  enum class Phase { kDisconnected, kGreeting, kStandingBy, kWelcomed };
   Phase phase_ ABSL_GUARDED_BY(mutex_) = Phase::kDisconnected;
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
   int64_t stream_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -19,8 +19,8 @@ void Age(v1::Coverage& coverage, absl::Duration by) {
 
 }  // namespace
 
-size_t Outbox::Append(std::deque<Item>& items, v1::Delta delta, bool counted) {
-  const bool has_room = !items.empty() && items.back().request.has_batch() &&
+size_t Outbox::Append(std::deque<Item>& items, v1::Delta delta, bool counted, bool apart) {
+  const bool has_room = !apart && !items.empty() && items.back().request.has_batch() &&
                         items.back().counted == counted &&
                         items.back().request.batch().deltas_size() < kMostDeltasInBatch &&
                         items.back().size < kMostBytesInBatch;
@@ -31,7 +31,9 @@ size_t Outbox::Append(std::deque<Item>& items, v1::Delta delta, bool counted) {
   return size;
 }
 
-void Outbox::Add(v1::Delta delta) { bytes_ += Append(unsent_, std::move(delta), true); }
+void Outbox::Add(v1::Delta delta, bool apart) {
+  bytes_ += Append(unsent_, std::move(delta), true, apart);
+}
 
 void Outbox::AddFirst(std::vector<v1::Delta> deltas) {
   std::deque<Item> items;

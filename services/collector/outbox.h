@@ -14,7 +14,8 @@ namespace rollcall {
 // and a busy one is efficient. Not thread-safe.
 class Outbox {
  public:
-  void Add(v1::Delta delta);
+  // With `apart`, it begins a new batch.
+  void Add(v1::Delta delta, bool apart = false);
   // Puts deltas ahead of all that is unsent. They do not count in bytes().
   void AddFirst(std::vector<v1::Delta> deltas);
   // Queues a heartbeat or a confirmation behind the deltas so far. `now` is a monotonic reading.
@@ -45,7 +46,7 @@ class Outbox {
     bool counted = true;
     absl::Duration queued_at;
   };
-  static size_t Append(std::deque<Item>& items, v1::Delta delta, bool counted);
+  static size_t Append(std::deque<Item>& items, v1::Delta delta, bool counted, bool apart = false);
 
   std::deque<Item> unsent_;
   std::deque<v1::SyncRequest> unacknowledged_;

@@ -1,6 +1,6 @@
 rollcall_library(common
-  SOURCES address.cc documents.cc files.cc json.cc selector.cc subprocess.cc text.cc times.cc
-          version.cc yaml.cc
+  SOURCES address.cc documents.cc files.cc json.cc proto_json.cc selector.cc subprocess.cc text.cc
+          times.cc version.cc yaml.cc
   PUBLIC rollcall::interfaces absl::flat_hash_map absl::flat_hash_set absl::synchronization
          absl::cleanup absl::random_random Threads::Threads
   PRIVATE simdjson::simdjson yaml-cpp ZLIB::ZLIB)

@@ -132,6 +132,12 @@ std::vector<std::string> NearNames(absl::string_view wanted, std::vector<std::st
   return names;
 }
 
+uint64_t StableHash(absl::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325U;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3U;
+  return hash;
+}
+
 std::string RandomId() {
   absl::BitGen random;
   return absl::StrFormat("%016x%016x", absl::Uniform<uint64_t>(random),

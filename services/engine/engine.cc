@@ -1,6 +1,7 @@
 #include "services/engine/engine.h"
 
 #include "services/common/status_macros.h"
+#include "services/common/times.h"
 #include "services/engine/capacity.h"
 
 namespace rollcall {
@@ -19,7 +20,7 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
       ingest_(fleet_, store, clock, options.most_sources),
       pools_(providers),
       rounds_(clock, options.confirmation_patience),
-      waits_(providers, fleet_, rounds_, clock, options.most_waits),
+      waits_(providers, fleet_, rounds_, ledger_, clock, options.most_waits),
       upkeep_(store, clock, options.retention) {}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Providers& providers,
@@ -41,8 +42,10 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
 }
 
 absl::Duration Engine::Step() {
+  const absl::Duration began = clock_.Elapsed();
   Ingest::Committed committed = ingest_.Commit();
-  upkeep_.Note(committed.outcome, committed.entries.size());
+  if (!committed.sources.empty() || !committed.outcome.ok())
+    Tally(committed.outcome, committed.entries, began);
   const absl::Time now = clock_.Now();
   for (const LogEntry& entry : committed.entries) Apply(entry);
   for (NamedSourceState& source : committed.sources) fleet_.SetState(std::move(source), now);
@@ -60,6 +63,7 @@ absl::Duration Engine::Step() {
   rounds_.Advance(ingest_);
   const absl::Duration idle = waits_.Advance();
   rounds_.Advance(ingest_);
+  upkeep_.Note(ledger_.Settle(store_, revision_, statistics_), 0);
   const absl::Duration until_upkeep = upkeep_.Step();
   return pools_.HasWork() ? absl::ZeroDuration() : std::min({idle, until_upkeep, kTick});
 }
@@ -78,6 +82,23 @@ void Engine::Apply(const LogEntry& entry) {
   revision_ = std::max(revision_, entry.revision);
 }
 
+void Engine::Tally(const absl::Status& outcome, const std::vector<LogEntry>& entries,
+                   absl::Duration began) {
+  upkeep_.Note(outcome, entries.size());
+  ++(outcome.ok() ? statistics_.commits : statistics_.failed_commits);
+  statistics_.committing += clock_.Elapsed() - began;
+  if (!outcome.ok()) return;
+  for (const LogEntry& entry : entries) {
+    statistics_.deltas += entry.IsDelta() ? 1 : 0;
+    if (entry.type != LogEntry::Type::kRolloutEnded) continue;
+    if (const v1::Rollout& rollout = entry.judgement->rollout();
+        !rollout.start_unobserved() && entry.record->category() == v1::Record::CATEGORY_POOL) {
+      statistics_.rollouts[{rollout.kind(), rollout.outcome()}].Add(
+          FromProto(rollout.end_time()) - FromProto(rollout.start_time()));
+    }
+  }
+}
+
 void Engine::SpreadChanges() {
   const absl::flat_hash_set<Key> changes = fleet_.TakeChanges();
   pools_.Wake(changes);
@@ -88,8 +109,9 @@ void Engine::JudgePools() {
   const absl::Time now = clock_.Now();
   std::vector<LogEntry> entries = pools_.JudgeDue(now);
   if (entries.empty()) return;
+  const absl::Duration began = clock_.Elapsed();
   const absl::Status status = store_.Append(now, entries, {});
-  upkeep_.Note(status, entries.size());
+  Tally(status, entries, began);
   if (!status.ok()) {
     for (const LogEntry& entry : entries) pools_.Retry(entry, now + absl::Seconds(1));
     return;

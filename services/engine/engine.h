@@ -32,6 +32,7 @@ class Engine {
   Waits& waits() { return waits_; }
   const Fleet& fleet() const { return fleet_; }
   const Pools& pools() const { return pools_; }
+  const Statistics& statistics() const { return statistics_; }
   // The end of the log.
   Revision revision() const { return revision_; }
 
@@ -58,6 +59,9 @@ class Engine {
   Engine(Store& store, const Providers& providers, const Clock& clock, EngineOptions options);
 
   void Apply(const LogEntry& entry);
+  // Takes the outcome of a write that began at `began`, by Clock::Elapsed().
+  void Tally(const absl::Status& outcome, const std::vector<LogEntry>& entries,
+             absl::Duration began);
   void JudgePools();
   void SpreadChanges();
 
@@ -68,8 +72,10 @@ class Engine {
   Ingest ingest_;
   Pools pools_;
   Rounds rounds_;
+  WaitLedger ledger_;
   Waits waits_;
   Upkeep upkeep_;
+  Statistics statistics_;
   Revision revision_ = 0;
   absl::Time freshness_checked_ = absl::InfinitePast();
 };

@@ -204,6 +204,8 @@ Ingest::Peer Ingest::ActivePeer(const std::string& source) const {
   return seat == seats_.end() ? nullptr : seat->second.active;
 }
 
+bool Ingest::IsConnected(const std::string& source) const { return ActivePeer(source) != nullptr; }
+
 int Ingest::StandbyCount(const std::string& source) const {
   const auto seat = seats_.find(source);
   return seat == seats_.end() ? 0 : static_cast<int>(seat->second.standby.size());

@@ -49,6 +49,7 @@ class Ingest {
 
   // Null if no collector speaks for the source.
   Peer ActivePeer(const std::string& source) const;
+  bool IsConnected(const std::string& source) const;
   int StandbyCount(const std::string& source) const;
 
  private:

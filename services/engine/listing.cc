@@ -15,7 +15,7 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
   const v1::SourceState& state = source.state();
   v1::Source summary;
   summary.set_name(source.name());
-  summary.set_connected(ingest.ActivePeer(source.name()) != nullptr);
+  summary.set_connected(ingest.IsConnected(source.name()));
   summary.set_fresh(!source.IsSilent(now));
   *summary.mutable_last_heard() = ToProto(source.LastHeard());
   if (state.last_confirmed() != 0) {
@@ -50,13 +50,6 @@ void Confine(const Source& source, const Clearance& clearance, v1::Source& summa
   });
   summary.set_pools(pools);
   summary.set_machines(machines);
-}
-
-// It is kept from when it last changed, and has been found to hold ever since.
-v1::Verdict CachedVerdict(const Source& source, const Object& pool) {
-  v1::Verdict verdict = pool.judgement()->verdict();
-  *verdict.mutable_evidence()->mutable_as_of() = ToProto(source.AsOf());
-  return verdict;
 }
 
 // Sorts the worst first.
@@ -108,6 +101,12 @@ absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_
     return Invalid("the token did not come from this method; start again without it");
   }
   return decoded.substr(purpose.size() + 1);
+}
+
+v1::Verdict CachedVerdict(const Source& source, const Object& pool) {
+  v1::Verdict verdict = pool.judgement()->verdict();
+  *verdict.mutable_evidence()->mutable_as_of() = ToProto(source.AsOf());
+  return verdict;
 }
 
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,

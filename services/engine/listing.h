@@ -31,6 +31,9 @@ absl::StatusOr<int> PageSize(int requested);
 std::string EncodeToken(absl::string_view purpose, absl::string_view text);
 absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_view token);
 
+// The stored verdict, which has been found to hold up to the source's last evidence.
+v1::Verdict CachedVerdict(const Source& source, const Object& pool);
+
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
                                                 const v1::ListPoolsRequest& request,
                                                 const Clearance& clearance, absl::Time now);

@@ -6,18 +6,14 @@
 #include "services/verdicts/judge.h"
 
 namespace rollcall {
-namespace {
 
-// Made of what never changes, and sorts as lists are promised to.
 std::string PositionOf(const std::string& source, const v1::Record& record) {
   return absl::StrJoin({source, record.namespace_(), record.kind(), record.name(), record.uid()},
                        " ");
 }
 
-}  // namespace
-
 void Pools::Notice(const Fleet& fleet, const LogEntry& entry) {
-  if (entry.record == nullptr || entry.IsJudgement()) return;
+  if (!entry.IsDelta()) return;
   const Source* source = fleet.FindSource(entry.source);
   const Object* object = source->FindByUid(entry.record->uid());
   const auto known = by_object_.find(std::pair(source, entry.record->uid()));
@@ -49,36 +45,51 @@ std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
     dirty_.insert(timer->second);
   }
   std::vector<LogEntry> entries;
-  for (Tracked* pool : std::exchange(dirty_, {})) {
-    Judged judged =
-        Judge(providers_, View(*pool->source, now), *pool->object, Demands(), Detail::kSummary);
-    dependencies_.Set(pool, std::move(judged.keys));
-    SetTimer(*pool, judged.recheck_at);
-
-    // The moment between a snapshot and its heartbeat is not a verdict worth keeping. Whoever asks
-    // is still told NOT_LISTED, since a question is always judged afresh.
-    if (IsStillListing(judged.verdict)) continue;
-
-    const v1::Judgement* before = pool->object->judgement().get();
-    const bool same_verdict =
-        before != nullptr && Fingerprint(before->verdict()) == Fingerprint(judged.verdict);
-    if (same_verdict && before->memory().SerializeAsString() == judged.memory.SerializeAsString())
-      continue;
-    auto judgement = std::make_shared<v1::Judgement>();
-    if (!same_verdict) *judgement->mutable_verdict() = std::move(judged.verdict);
-    *judgement->mutable_memory() = std::move(judged.memory);
-    entries.push_back({.type = same_verdict ? LogEntry::Type::kMemory : LogEntry::Type::kVerdict,
-                       .source = pool->source->name(),
-                       .observed = now,
-                       .record = pool->object->shared_record(),
-                       .judgement = std::move(judgement)});
-  }
+  for (Tracked* pool : std::exchange(dirty_, {}))
+    JudgeOne(*pool, pool->source->ClockAt(now), entries);
   // So that the same input gives the same history, with a cluster after its pools.
-  absl::c_sort(entries, [](const LogEntry& a, const LogEntry& b) {
-    return std::tuple(b.record->category(), a.source, a.record->uid()) <
-           std::tuple(a.record->category(), b.source, b.record->uid());
+  absl::c_stable_sort(entries, [](const LogEntry& a, const LogEntry& b) {
+    return std::forward_as_tuple(b.record->category(), a.source, a.record->uid()) <
+           std::forward_as_tuple(a.record->category(), b.source, b.record->uid());
   });
   return entries;
+}
+
+void Pools::JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries) {
+  Judged judged =
+      Judge(providers_, View(*pool.source, now), *pool.object, Demands(), Detail::kStored);
+  dependencies_.Set(&pool, std::move(judged.keys));
+  SetTimer(pool, judged.recheck_at);
+
+  // The moment between a snapshot and its heartbeat is not a verdict worth keeping. Whoever asks is
+  // still told NOT_LISTED, since a question is always judged afresh.
+  if (IsStillListing(judged.verdict)) return;
+
+  const auto add = [&](LogEntry::Type type) -> v1::Judgement& {
+    auto judgement = std::make_shared<v1::Judgement>();
+    entries.push_back({.type = type,
+                       .source = pool.source->name(),
+                       .observed = now,
+                       .record = pool.object->shared_record(),
+                       .judgement = judgement});
+    return *judgement;
+  };
+  if (std::optional<v1::Roster> roster = pool.roster.Update(judged.machines, judged.memory))
+    *add(LogEntry::Type::kRoster).mutable_roster() = *std::move(roster);
+  for (v1::Rollout& rollout : judged.rollouts) {
+    const auto type =
+        rollout.has_end_time() ? LogEntry::Type::kRolloutEnded : LogEntry::Type::kRollout;
+    *add(type).mutable_rollout() = std::move(rollout);
+  }
+
+  const v1::Judgement* before = pool.object->judgement().get();
+  const bool same_verdict =
+      before != nullptr && Fingerprint(before->verdict()) == Fingerprint(judged.verdict);
+  if (same_verdict && before->memory().SerializeAsString() == judged.memory.SerializeAsString())
+    return;
+  v1::Judgement& judgement = add(same_verdict ? LogEntry::Type::kMemory : LogEntry::Type::kVerdict);
+  if (!same_verdict) *judgement.mutable_verdict() = std::move(judged.verdict);
+  *judgement.mutable_memory() = std::move(judged.memory);
 }
 
 void Pools::Retry(const LogEntry& entry, absl::Time when) {

@@ -8,8 +8,12 @@
 #include "services/fleet/dependencies.h"
 #include "services/fleet/fleet.h"
 #include "services/providers/providers.h"
+#include "services/rollouts/roster.h"
 
 namespace rollcall {
+
+// A pool's place in lists. It is made of what never changes.
+std::string PositionOf(const std::string& source, const v1::Record& record);
 
 // Keeps the verdict and memory of every pool current, judging a pool again only when something
 // that it read has changed or its timer is due.
@@ -21,9 +25,13 @@ class Pools {
   void Notice(const Fleet& fleet, const LogEntry& entry);
   void Wake(const absl::flat_hash_set<Key>& changes);
   bool HasWork() const { return !dirty_.empty(); }
+  // When a pool must next be judged although nothing has changed.
+  absl::Time NextTimer() const {
+    return timers_.empty() ? absl::InfiniteFuture() : timers_.begin()->first;
+  }
 
-  // Judges the pools that need it. Returns an entry for each whose verdict or memory differs from
-  // the fleet's.
+  // Judges the pools that need it. Returns entries for what that changes: machines, verdicts,
+  // memories and rollouts.
   std::vector<LogEntry> JudgeDue(absl::Time now);
   // Tries the pool of `entry` again later, because the entry could not be stored.
   void Retry(const LogEntry& entry, absl::Time when);
@@ -37,8 +45,10 @@ class Pools {
     const Source* source = nullptr;
     const Object* object = nullptr;
     absl::Time recheck_at = absl::InfiniteFuture();
+    RosterWriter roster;
   };
 
+  void JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries);
   void SetTimer(Tracked& pool, absl::Time when);
 
   const Providers& providers_;

@@ -9,14 +9,16 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::unique_ptr<Store> s
                                                         const Clock& clock, EngineOptions options) {
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
                    Engine::Open(*store, providers, clock, std::move(options)));
-  return std::unique_ptr<Service>(new Service(std::move(store), std::move(engine), providers));
+  return std::unique_ptr<Service>(
+      new Service(std::move(store), std::move(engine), providers, clock));
 }
 
 Service::Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
-                 const Providers& providers)
+                 const Providers& providers, const Clock& clock)
     : store_(std::move(store)),
       engine_(std::move(engine)),
       providers_(providers),
+      clock_(clock),
       loop_([this] { return Step(); }) {}
 
 Service::~Service() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 
 #include "services/engine/engine.h"
@@ -20,9 +21,20 @@ class Service {
 
   const Store& store() const { return *store_; }
   const Providers& providers() const { return providers_; }
+  const Clock& clock() const { return clock_; }
 
   // Runs `task` on the engine's thread, followed by a step.
   void Post(absl::AnyInvocable<void(Engine&)> task);
+  // The same, and waits for what it returns. Not from the service's own threads.
+  template <typename Task>
+  auto Ask(const Task& task) {
+    std::promise<std::invoke_result_t<Task, Engine&>> answer;
+    auto future = answer.get_future();
+    Post([&task, answer = std::move(answer)](Engine& engine) mutable {
+      answer.set_value(task(engine));
+    });
+    return future.get();
+  }
   // Runs `task` on the reading thread.
   void PostRead(absl::AnyInvocable<void()> task) { reader_.Post(std::move(task)); }
 
@@ -30,12 +42,14 @@ class Service {
   void Observe(std::function<bool(Engine&)> observer);
 
  private:
-  Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine, const Providers& providers);
+  Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine, const Providers& providers,
+          const Clock& clock);
   absl::Duration Step();
 
   std::unique_ptr<Store> store_;
   std::unique_ptr<Engine> engine_;
   const Providers& providers_;
+  const Clock& clock_;
   std::vector<std::function<bool(Engine&)>> observers_;
   EventLoop reader_;
   EventLoop loop_;

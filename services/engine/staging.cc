@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "services/common/status_macros.h"
+#include "services/rollouts/tracking.h"
 
 namespace rollcall {
 namespace {
@@ -39,6 +40,11 @@ void Staging::Begin(const v1::Hello& hello) {
   state_.clear_last_batch();
   // What the last run could see says nothing about this one.
   state_.clear_coverage();
+  state_.clear_played_to();
+  if (hello.recorded() && hello.has_backlog()) {
+    *state_.mutable_coverage() = hello.backlog();
+    state_.set_played_to(absl::ToUnixMillis(now_));
+  }
   state_.set_last_heard(absl::ToUnixMillis(now_));
 }
 
@@ -66,6 +72,7 @@ absl::Status Staging::Add(v1::Batch batch) {
   for (v1::Delta& delta : *batch.mutable_deltas()) {
     const absl::Time observed =
         delta.observed() > 0 ? absl::FromUnixMillis(delta.observed()) : now_;
+    if (state_.played_to() != 0) state_.set_played_to(absl::ToUnixMillis(observed));
     if (delta.has_put()) {
       Put(std::move(*delta.mutable_put()), observed);
     } else if (delta.has_removed()) {
@@ -91,6 +98,7 @@ void Staging::Heartbeat(v1::Coverage coverage) {
     state_.clear_unlogged_gap_since();
   }
   *state_.mutable_coverage() = std::move(coverage);
+  state_.clear_played_to();
   state_.set_last_heard(absl::ToUnixMillis(now_));
 }
 
@@ -120,8 +128,25 @@ void Staging::Put(v1::Record record, absl::Time observed) {
 
 void Staging::Remove(RecordPtr last, LogEntry::Type type, absl::Time observed) {
   if (last == nullptr) return;
+  if (IsPool(*last)) EndRollout(last);
   changed_[last->uid()] = nullptr;
   Log(type, std::move(last), observed);
+}
+
+// Once the pool has gone, nothing will judge it again.
+void Staging::EndRollout(const RecordPtr& pool) {
+  const Object* object = source_ != nullptr ? source_->FindByUid(pool->uid()) : nullptr;
+  if (object == nullptr || object->judgement() == nullptr) return;
+  const v1::RolloutMemory& memory = object->judgement()->memory().rollout();
+  if (!IsRolling(memory)) return;
+  const absl::Time now = state_.played_to() != 0 ? absl::FromUnixMillis(state_.played_to()) : now_;
+  auto judgement = std::make_shared<v1::Judgement>();
+  *judgement->mutable_rollout() = Ended(memory, v1::Rollout::POOL_DELETED, now);
+  entries_.push_back({.type = LogEntry::Type::kRolloutEnded,
+                      .source = name_,
+                      .observed = now,
+                      .record = pool,
+                      .judgement = std::move(judgement)});
 }
 
 void Staging::RemoveMissing(const v1::Inventory& inventory, absl::Time observed) {

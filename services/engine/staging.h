@@ -37,6 +37,7 @@ class Staging {
   void Put(v1::Record record, absl::Time observed);
   void Remove(RecordPtr last, LogEntry::Type type, absl::Time observed);
   void RemoveMissing(const v1::Inventory& inventory, absl::Time observed);
+  void EndRollout(const RecordPtr& pool);
   void NoteGap(absl::Time since);
   void LogGap();
   void Log(LogEntry::Type type, RecordPtr record, absl::Time observed);

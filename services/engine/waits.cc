@@ -15,12 +15,14 @@ using Response = v1::WaitForReadyResponse;
 constexpr absl::Duration kQuietConfirmation = absl::Seconds(1);
 // For a single look at targets that keep changing under it.
 constexpr absl::Duration kLongestLook = absl::Minutes(5);
+constexpr size_t kLongestLabel = 1000;
 
 std::string QuestionKey(v1::WaitForReadyRequest request, Detail detail,
                         const Clearance& clearance) {
   request.clear_timeout();
   request.clear_stable_for();
   request.clear_fail_fast();
+  request.clear_label();
   return absl::StrCat(static_cast<int>(detail), clearance.text(), "\n",
                       request.SerializeAsString());
 }
@@ -46,6 +48,7 @@ void Block(const Finding& finding, const std::string& source, Response& response
 // Times of type Duration are readings of Clock::Elapsed().
 struct Waits::Wait {
   std::shared_ptr<Waiter> waiter;
+  std::unique_ptr<v1::FinishedWait> record;  // Null if it is not to be kept.
   bool once = false;
   bool fail_fast = false;
   absl::Duration started;
@@ -79,18 +82,19 @@ struct Waits::Question {
   bool awaits_round = false;
 };
 
-Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, const Clock& clock,
-             size_t most_waits)
+Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, WaitLedger& ledger,
+             const Clock& clock, size_t most_waits)
     : providers_(providers),
       fleet_(fleet),
       rounds_(rounds),
+      ledger_(ledger),
       clock_(clock),
       most_waits_(most_waits) {}
 
 Waits::~Waits() = default;
 
 void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter,
-                  const Clearance& clearance) {
+                  const Clearance& clearance, const std::optional<Asker>& asker) {
   const absl::Duration timeout =
       request.has_timeout() ? FromProto(request.timeout()) : kDefaultTimeout;
   const absl::Duration stable_for = FromProto(request.stable_for());
@@ -99,6 +103,8 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
   if (timeout < absl::ZeroDuration() || stable_for < absl::ZeroDuration()) {
     query = Invalid("timeout and stable_for cannot be negative");
   }
+  if (request.label().size() > kLongestLabel)
+    query = Invalid("the label is over ", kLongestLabel, " bytes; shorten it");
   if (asked_.size() >= most_waits_) {
     query = absl::ResourceExhaustedError(
         absl::StrCat("the service has its limit of ", most_waits_,
@@ -114,7 +120,17 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
   }
   const absl::Duration now = clock_.Elapsed();
   const Waiter* id = waiter.get();
+  std::unique_ptr<v1::FinishedWait> record;
+  if (asker) {
+    record = std::make_unique<v1::FinishedWait>();
+    *record->mutable_start_time() = ToProto(clock_.Now());
+    record->set_caller(asker->name);
+    record->set_peer(asker->peer);
+    record->set_scopes(clearance.text());
+    *record->mutable_request() = request;
+  }
   question->waits[id] = {.waiter = std::move(waiter),
+                         .record = std::move(record),
                          .once = once,
                          .fail_fast = request.fail_fast(),
                          .started = now,
@@ -127,15 +143,28 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
 void Waits::Cancel(const Waiter* waiter) {
   const auto found = asked_.find(waiter);
   if (found == asked_.end()) return;
-  found->second->waits.erase(waiter);
+  Question& question = *found->second;
+  Interrupt(question, question.waits.at(waiter), "the call ended first");
+  question.waits.erase(waiter);
   asked_.erase(found);
 }
 
 void Waits::EndAll(const absl::Status& status) {
   for (const auto& [key, question] : questions_) {
-    for (auto& [id, wait] : std::exchange(question->waits, {})) wait.waiter->End(status);
+    for (auto& [id, wait] : std::exchange(question->waits, {})) {
+      Interrupt(*question, wait, status.message());
+      wait.waiter->End(status);
+    }
   }
   asked_.clear();
+}
+
+void Waits::Interrupt(const Question& question, Wait& wait, absl::string_view why) {
+  if (wait.record == nullptr) return;
+  Response response = ToResponse(question.assessment, clock_.Now());
+  if (response.state() == v1::READY) response.set_state(v1::UNKNOWN);  // It was never confirmed.
+  wait.record->set_interruption(std::string(why));
+  ledger_.Add(std::move(*wait.record), std::move(response), nullptr);
 }
 
 void Waits::Wake(const absl::flat_hash_set<Key>& changes) {
@@ -246,7 +275,11 @@ bool Waits::Advance(Question& question, Wait& wait) {
   if (over) {
     response.set_outcome(outcome);
     response.set_confirming(false);
-    wait.waiter->End(std::move(response));
+    if (wait.record != nullptr) {
+      ledger_.Add(std::move(*wait.record), std::move(response), wait.waiter);
+    } else {
+      wait.waiter->End(std::move(response));
+    }
     return true;
   }
   wake_at(wait.deadline);

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "rollcall/v1/fleet.pb.h"
 #include "services/engine/rounds.h"
+#include "services/engine/wait_ledger.h"
 #include "services/fleet/dependencies.h"
 #include "services/verdicts/assess.h"
 
@@ -13,28 +13,28 @@ namespace rollcall {
 
 inline constexpr absl::Duration kDefaultTimeout = absl::Hours(1);
 
-// Whoever is waiting. Neither method may block or call back.
-class Waiter {
- public:
-  virtual ~Waiter() = default;
-  virtual void Update(const v1::WaitForReadyResponse& response) = 0;
-  // The last call: the message with the outcome, or why there is none.
-  virtual void End(absl::StatusOr<v1::WaitForReadyResponse> result) = 0;
+// Who has called WaitForReady.
+struct Asker {
+  std::string name;
+  std::string peer;
 };
 
 // The open waits. Those that ask the same question share its assessment, and none ends as READY, or
 // fails fast, except on a confirmation round that began after the cache last came to say so.
 class Waits {
  public:
-  Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, const Clock& clock,
-        size_t most_waits);
+  Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, WaitLedger& ledger,
+        const Clock& clock, size_t most_waits);
   ~Waits();
 
-  // A timeout of zero asks for one confirmed look, which is what GetVerdict is.
+  // A timeout of zero asks for one confirmed look, which is what GetVerdict is. With an
+  // `asker`, the wait ends through the ledger.
   void Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter,
-             const Clearance& clearance = {});
+             const Clearance& clearance = {}, const std::optional<Asker>& asker = std::nullopt);
   void Cancel(const Waiter* waiter);
   void EndAll(const absl::Status& status);
+
+  size_t open() const { return asked_.size(); }
 
   void Wake(const absl::flat_hash_set<Key>& changes);
   // Returns how long it can be left alone if nothing changes.
@@ -44,6 +44,8 @@ class Waits {
   struct Wait;
   struct Question;
 
+  // Puts on record a wait that ends with no outcome.
+  void Interrupt(const Question& question, Wait& wait, absl::string_view why);
   absl::Status Reassess(Question& question);
   // Returns whether the wait has ended.
   bool Advance(Question& question, Wait& wait);
@@ -53,6 +55,7 @@ class Waits {
   const Providers& providers_;
   const Fleet& fleet_;
   Rounds& rounds_;
+  WaitLedger& ledger_;
   const Clock& clock_;
   size_t most_waits_;
   std::map<std::string, std::unique_ptr<Question>> questions_;

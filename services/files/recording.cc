@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 
@@ -25,6 +26,7 @@ struct RawEvent {
   bool wanted = true;
   uint64_t version = 0;  // 0 if it has none.
   std::vector<std::string> missing_locations;
+  std::vector<v1::Record> watched;
 };
 
 class Reader {
@@ -50,6 +52,9 @@ class Reader {
       return absl::OkStatus();
     }
     if (!value.IsObject()) return NotKubernetes();
+    if (value["rollcallExport"].exists()) return ReadExportHeader(value);
+    if (value["revision"].exists() && value["object"]["source"].exists())
+      return ReadExportedEntry(value);
     if (value["object"].IsObject() && value["type"].IsString()) return ReadWatchEvent(value);
     const std::string kind = value["kind"].String();
     if (kind == "Status")
@@ -76,15 +81,47 @@ class Reader {
     return absl::OkStatus();
   }
 
+  // It names the kinds that were watched, so that having none of one is evidence.
+  absl::Status ReadExportHeader(const Json& value) {
+    if (value["rollcallExport"].Int() != kExportFormat)
+      return Invalid("this export is from a newer release; use a newer Rollcall");
+    RawEvent& event = events_.emplace_back();
+    for (const Json& kind : value["kinds"].Items()) {
+      v1::Record& record = event.watched.emplace_back();
+      record.set_group(kind["group"].String());
+      record.set_kind(kind["kind"].String());
+    }
+    return ReadTime(value, event);
+  }
+
+  // Verdicts and gaps are there for people.
+  absl::Status ReadExportedEntry(const Json& value) {
+    RawEvent& event = events_.emplace_back(RawEvent{.from_watch = true});
+    const std::string type = value["type"].String();
+    event.deleted = type == "DELETED";
+    if (type == "VERDICT" || type == "GAP") return ReadTime(value, event);
+    std::string bytes;
+    if (!absl::Base64Unescape(value["record"].String(), &bytes) || bytes.size() > kLargestRecord ||
+        !event.record.emplace().ParseFromString(bytes) || event.record->uid().empty() ||
+        event.record->kind().empty())
+      return Invalid(
+          "this entry has no record, or a damaged one; save it again with 'rollcall export'");
+    return ReadTime(value, event);
+  }
+
+  static absl::Status ReadTime(const Json& value, RawEvent& event) {
+    if (!value["time"].exists()) return absl::OkStatus();
+    event.time = ParseRfc3339(value["time"].String());
+    return event.time ? absl::OkStatus()
+                      : Invalid("its time is not in RFC 3339, like 2026-03-01T16:00:00Z");
+  }
+
   absl::Status ReadWatchEvent(const Json& value) {
     RawEvent& event = events_.emplace_back();
     const std::string type = value["type"].String();
     event.from_watch = true;
     event.deleted = type == "DELETED";
-    if (value["time"].exists()) {
-      event.time = ParseRfc3339(value["time"].String());
-      if (!event.time) return Invalid("its time is not in RFC 3339, like 2026-03-01T16:00:00Z");
-    }
+    RETURN_IF_ERROR(ReadTime(value, event));
     if (type == "BOOKMARK") return absl::OkStatus();
     if (type == "ERROR") {
       return Invalid("the watch failed here, so changes are missing: ",
@@ -93,7 +130,12 @@ class Reader {
     if (type != "ADDED" && type != "MODIFIED" && !event.deleted) {
       return Invalid("'", Excerpt(type, 40), "' is not ADDED, MODIFIED or DELETED");
     }
-    return ReadObject(value["object"], "", "", event);
+    if (value["object"]["kind"].exists() || event.deleted)
+      return ReadObject(value["object"], "", "", event);
+    const size_t first = events_.size() - 1;
+    RETURN_IF_ERROR(ReadCloudReply(value["object"]));
+    for (size_t i = first + 1; i < events_.size(); ++i) events_[i].time = events_[first].time;
+    return absl::OkStatus();
   }
 
   absl::Status ReadObject(const Json& object, const std::string& list_version,
@@ -160,7 +202,9 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
       holders;  // By name, which only one object has at a time.
   for (RawEvent& raw : reader.TakeEvents()) {
     FileEvent& event = recording.events.emplace_back(
-        FileEvent{.time = raw.time, .missing_locations = std::move(raw.missing_locations)});
+        FileEvent{.time = raw.time,
+                  .unwanted = std::move(raw.watched),
+                  .missing_locations = std::move(raw.missing_locations)});
     if (!raw.record) continue;
     Holder& holder = holders[FullName(RefTo("", *raw.record))];
     if (!raw.from_watch && raw.version != 0 && raw.version < holder.version) continue;

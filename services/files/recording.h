@@ -10,6 +10,9 @@
 
 namespace rollcall {
 
+// The version of what `rollcall export` writes.
+inline constexpr int kExportFormat = 1;
+
 // One line of a recording or watch stream, or one object of a snapshot. An event that concerns no
 // provider changes nothing, and is kept so that the others keep their numbers.
 struct FileEvent {
@@ -31,9 +34,9 @@ struct Recording {
   std::optional<absl::Time> End() const;
 };
 
-// Reads objects, lists of them, watch events, the lines of `rollcall record` and the replies of a
-// cloud's API, in any mixture. Of
-// two copies of an object outside a watch, the later version wins, wherever it stands.
+// Reads objects, lists of them, watch events, the lines of `rollcall record` and `rollcall export`,
+// and the replies of a cloud's API, in any mixture. Of two copies of an object outside a watch, the
+// later version wins, wherever it stands.
 absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
                                         const Providers& providers);
 

@@ -41,6 +41,10 @@ bool Clearance::Sees(const std::string& source, const std::string& ns) const {
   });
 }
 
+bool Clearance::SeesEverything() const {
+  return absl::c_any_of(scopes_, [](const Scope& s) { return s.source == "*" && s.ns == "*"; });
+}
+
 absl::Status Clearance::Check(const std::string& source, const std::string& ns) const {
   const bool any_source = source.empty() || IsGlob(source);
   const auto allows = [&](const Scope& scope) {

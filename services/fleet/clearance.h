@@ -24,6 +24,8 @@ class Clearance {
   }
   bool SeesAllOf(const std::string& source) const { return Sees(source, ""); }
 
+  bool SeesEverything() const;
+
   // PERMISSION_DENIED if a request names a source or namespace that no scope allows. That depends
   // on the scopes alone, so it tells nothing of what exists. Either may be empty, and `source` a
   // glob.

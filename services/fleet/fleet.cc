@@ -12,7 +12,7 @@ Source& Fleet::SourceNamed(const std::string& name) {
 }
 
 void Fleet::Apply(const LogEntry& entry) {
-  if (entry.record == nullptr) return;
+  if (!entry.IsDelta() && !entry.IsJudgement()) return;
   Source& source = SourceNamed(entry.source);
   Object* object = source.FindByUid(entry.record->uid());
   if (entry.IsJudgement()) {

@@ -63,6 +63,10 @@ class Source {
   const v1::SourceState& state() const { return state_; }
   void set_state(v1::SourceState state) { state_ = std::move(state); }
 
+  // The time at which to judge: `now`, unless the past of a recording is arriving.
+  absl::Time ClockAt(absl::Time now) const {
+    return state_.played_to() == 0 ? now : std::min(now, absl::FromUnixMillis(state_.played_to()));
+  }
   absl::Time LastHeard() const { return absl::FromUnixMillis(state_.last_heard()); }
   bool IsSilent(absl::Time now) const { return now - LastHeard() > kSilentAfter; }
   // With an empty namespace, the worst sight among the namespaces that are watched.

@@ -20,6 +20,7 @@ absl::Span<const Code* const> Shared() {
                                          &kChangeMayBeHidden,
                                          &kEvidenceLimited,
                                          &kEvidenceRecorded,
+                                         &kNotObserved,
                                          &kChangeNotSeen,
                                          &kVersionNotReached,
                                          &kVersionUnknown,
@@ -48,6 +49,7 @@ absl::Span<const Code* const> Shared() {
                                          &kMachineProvisioning,
                                          &kMachineJoining,
                                          &kMachineDeleting,
+                                         &kMachineSlow,
                                          &kNodeNotReady,
                                          &kNodeCordoned,
                                          &kKubeletVersionMismatch};

@@ -50,6 +50,7 @@ inline constexpr Code kLocationUnreachable{"LOCATION_UNREACHABLE", v1::UNKNOWN};
 inline constexpr Code kChangeMayBeHidden{"CHANGE_MAY_BE_HIDDEN", v1::HELD, Code::kWarning};
 inline constexpr Code kEvidenceLimited{"EVIDENCE_LIMITED", v1::HELD, Code::kWarning};
 inline constexpr Code kEvidenceRecorded{"EVIDENCE_RECORDED", v1::HELD, Code::kWarning};
+inline constexpr Code kNotObserved{"NOT_OBSERVED", v1::HELD, Code::kWarning};
 
 // The caller's requirements.
 inline constexpr Code kChangeNotSeen{"CHANGE_NOT_SEEN"};
@@ -86,6 +87,7 @@ inline constexpr Code kMachineUpdating{"MACHINE_UPDATING"};
 inline constexpr Code kMachineProvisioning{"MACHINE_PROVISIONING", v1::PROGRESSING, Code::kChurn};
 inline constexpr Code kMachineJoining{"MACHINE_JOINING", v1::PROGRESSING, Code::kChurn};
 inline constexpr Code kMachineDeleting{"MACHINE_DELETING", v1::PROGRESSING, Code::kChurn};
+inline constexpr Code kMachineSlow{"MACHINE_SLOW", v1::HELD, Code::kWarning};
 inline constexpr Code kNodeNotReady{"NODE_NOT_READY"};
 inline constexpr Code kNodeCordoned{"NODE_CORDONED", v1::HELD, Code::kWarning};
 inline constexpr Code kKubeletVersionMismatch{"KUBELET_VERSION_MISMATCH"};

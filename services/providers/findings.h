@@ -133,6 +133,8 @@ class Findings {
   // For a pool with no set size to come closer to: when it last made real progress. Such a rule
   // counts the machines that fail to join by itself.
   std::optional<absl::Time> progressed_at;
+  // For a provider that says what it is doing. KIND_UNSPECIFIED means nothing, whatever is left.
+  std::optional<v1::Rollout::Kind> operation;
 
   // Any number that changes when a spec does. An edit restarts the stall clock.
   int64_t edits = 0;

@@ -101,6 +101,12 @@ class Provider {
   // Whether one of its pools counts this Node, which then belongs to no node group.
   virtual bool OwnsNode(View& /*view*/, const Object& /*node*/) const { return false; }
 
+  // When it may upgrade the pools of this cluster by itself, between two times.
+  virtual v1::Maintenance MaintenanceOf(const Object& /*cluster*/, absl::Time /*from*/,
+                                        absl::Time /*to*/) const {
+    return {};
+  }
+
   // Adds what it knows of a source as a whole.
   virtual void Summarize(const Source& /*source*/, v1::Source& /*summary*/) const {}
 };

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "rollcall/v1/fleet_service.grpc.pb.h"
-#include "services/engine/history.h"
+#include "services/history/history.h"
 #include "services/server/rpc.h"
 
 namespace rollcall {
@@ -43,10 +43,12 @@ class WaitStream final : public Stream<WaitReactor, v1::WaitForReadyResponse>,
   explicit WaitStream(Service& service) : service_(service) {}
 
   void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
-             const v1::WaitForReadyRequest& request) {
+             const v1::WaitForReadyRequest& request, std::string peer) {
     if (!Open(shared_from_this(), gatekeeper, caller)) return;
-    service_.Post([self = shared_from_this(), request, clearance = caller->clearance](
-                      Engine& engine) { engine.waits().Start(request, self, clearance); });
+    service_.Post([self = shared_from_this(), request, clearance = caller->clearance,
+                   asker = Asker{caller->name, std::move(peer)}](Engine& engine) {
+      engine.waits().Start(request, self, clearance, asker);
+    });
   }
 
   void Update(const v1::WaitForReadyResponse& response) override {
@@ -198,12 +200,13 @@ class FleetRpc final : public v1::FleetService::CallbackService {
 
   WaitReactor* WaitForReady(Context* context, const v1::WaitForReadyRequest* request) override {
     const auto stream = std::make_shared<WaitStream>(service_);
-    stream->Begin(gatekeeper_, Reader(context), *request);
+    stream->Begin(gatekeeper_, Reader(context), *request, PeerOf(*context));
     return stream.get();
   }
 
   grpc::ServerUnaryReactor* GetVerdict(Context* context, const v1::GetVerdictRequest* request,
                                        v1::GetVerdictResponse* response) override {
+    if (request->has_at()) return AskArchive(context, &GetVerdictAt, request, response);
     const auto call = std::make_shared<VerdictCall>(service_, *response);
     call->Begin(gatekeeper_, Reader(context), *request);
     return call.get();
@@ -221,6 +224,7 @@ class FleetRpc final : public v1::FleetService::CallbackService {
 
   grpc::ServerUnaryReactor* ListPools(Context* context, const v1::ListPoolsRequest* request,
                                       v1::ListPoolsResponse* response) override {
+    if (request->has_at()) return AskArchive(context, &ListPoolsAt, request, response);
     return AskEngine(context, &Engine::ListPools, request, response);
   }
 
@@ -241,15 +245,22 @@ class FleetRpc final : public v1::FleetService::CallbackService {
 
   grpc::ServerUnaryReactor* ListHistory(Context* context, const v1::ListHistoryRequest* request,
                                         v1::ListHistoryResponse* response) override {
-    const absl::StatusOr<Caller> caller = Reader(context);
-    if (!caller.ok()) return Refuse(context, caller.status());
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    service_.PostRead(
-        [&service = service_, reactor, request, response, clearance = caller->clearance] {
-          Reply(*reactor, *response,
-                rollcall::ListHistory(service.store(), service.providers(), *request, clearance));
-        });
-    return reactor;
+    return AskArchive(context, &rollcall::ListHistory, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ListRollouts(Context* context, const v1::ListRolloutsRequest* request,
+                                         v1::ListRolloutsResponse* response) override {
+    return AskArchive(context, &rollcall::ListRollouts, request, response);
+  }
+
+  grpc::ServerUnaryReactor* GetTimeline(Context* context, const v1::GetTimelineRequest* request,
+                                        v1::GetTimelineResponse* response) override {
+    return AskArchive(context, &rollcall::GetTimeline, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ListWaits(Context* context, const v1::ListWaitsRequest* request,
+                                      v1::ListWaitsResponse* response) override {
+    return AskArchive(context, &rollcall::ListWaits, request, response);
   }
 
   grpc::ServerUnaryReactor* ForgetSource(Context* context, const v1::ForgetSourceRequest* request,
@@ -286,6 +297,20 @@ class FleetRpc final : public v1::FleetService::CallbackService {
     service_.Post(
         [reactor, method, request, response, clearance = caller->clearance](Engine& engine) {
           Reply(*reactor, *response, (engine.*method)(*request, clearance));
+        });
+    return reactor;
+  }
+
+  template <typename Question, typename Request, typename Response>
+  grpc::ServerUnaryReactor* AskArchive(Context* context, Question question, const Request* request,
+                                       Response* response) {
+    const absl::StatusOr<Caller> caller = Reader(context);
+    if (!caller.ok()) return Refuse(context, caller.status());
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    const Archive archive{service_.store(), service_.providers(), service_.clock()};
+    service_.PostRead(
+        [archive, reactor, question, request, response, clearance = caller->clearance] {
+          Reply(*reactor, *response, question(archive, *request, clearance));
         });
     return reactor;
   }

@@ -44,14 +44,7 @@ class GrpcServer final : public Server {
         }) {}
 
   absl::Status Listen() {
-    const bool guarded = gatekeeper_.ControlsAccess();
-    if (!IsLoopback(address_.host) && !guarded && !options_.insecure) {
-      return Invalid("cannot listen on ", address_.ToString(),
-                     " without authentication; run 'rollcall token create' first, give "
-                     "--client-ca, or pass --insecure");
-    }
-    if (!IsLoopback(address_.host) && (!guarded || options_.tls.certificate.empty()))
-      spdlog::warn("serving the network without {}", guarded ? "TLS" : "authentication");
+    RETURN_IF_ERROR(CheckExposure(address_, options_, gatekeeper_.ControlsAccess()));
     ASSIGN_OR_RETURN(credentials_,
                      NewServerCredentials(options_.tls, options_.require_client_certificate));
     grpc::EnableDefaultHealthCheckService(true);
@@ -97,6 +90,7 @@ class GrpcServer final : public Server {
   }
 
   const Address& address() const override { return address_; }
+  Gatekeeper& gatekeeper() override { return gatekeeper_; }
 
  private:
   Service& service_;
@@ -113,6 +107,17 @@ class GrpcServer final : public Server {
 };
 
 }  // namespace
+
+absl::Status CheckExposure(const Address& address, const ServerOptions& options, bool guarded) {
+  if (!IsLoopback(address.host) && !guarded && !options.insecure) {
+    return Invalid("cannot listen on ", address.ToString(),
+                   " without authentication; run 'rollcall token create' first, give "
+                   "--client-ca, or pass --insecure");
+  }
+  if (!IsLoopback(address.host) && (!guarded || options.tls.certificate.empty()))
+    spdlog::warn("serving the network without {}", guarded ? "TLS" : "authentication");
+  return absl::OkStatus();
+}
 
 absl::Status CheckServerOptions(const ServerOptions& options) {
   RETURN_IF_ERROR(NewServerCredentials(options.tls, options.require_client_certificate).status());

@@ -29,7 +29,12 @@ class Server {
   virtual ~Server() = default;
 
   virtual const Address& address() const = 0;
+  virtual Gatekeeper& gatekeeper() = 0;
 };
+
+// Whether a service may listen on `address`, which is not so for the network without access
+// control.
+absl::Status CheckExposure(const Address& address, const ServerOptions& options, bool guarded);
 
 // What Server::Start would refuse in `options` alone, before anything has been opened.
 absl::Status CheckServerOptions(const ServerOptions& options);

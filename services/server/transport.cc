@@ -1,14 +1,11 @@
 #include "services/server/transport.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <grpc/grpc_security.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_context.h>
-#include <spdlog/spdlog.h>
 
 #include "services/common/status_macros.h"
-#include "services/common/text.h"
 
 namespace rollcall {
 namespace {
@@ -18,7 +15,7 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
  public:
   ReloadingCredentials(TlsFiles files, TlsMaterial material,
                        grpc_ssl_client_certificate_request_type request)
-      : files_(std::move(files)), request_(request), material_(std::move(material)) {}
+      : tls_(std::move(files), std::move(material)), request_(request) {}
 
   void SetAuthMetadataProcessor(
       const std::shared_ptr<grpc::AuthMetadataProcessor>& /*unused*/) override {}
@@ -38,16 +35,10 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
   }
 
   grpc_ssl_certificate_config_reload_status Reload(grpc_ssl_server_certificate_config*& config) {
-    absl::StatusOr<TlsMaterial> material = LoadTls(files_);
+    const TlsMaterial material = tls_.Current();
     absl::MutexLock lock(&mutex_);
-    if (std::exchange(problem_, material.status()) != material.status() && !material.ok())
-      spdlog::warn("keeping the certificates in use: {}", Printable(material.status().message()));
-    if (material.ok() && *material != material_) {
-      spdlog::info("the certificates have changed");
-      material_ = *std::move(material);
-      given_ = false;
-    }
-    if (std::exchange(given_, true)) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
+    if (std::exchange(material_, material) == material)
+      return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair pair{material_.key.c_str(), material_.certificate.c_str()};
     // gRPC insists on authorities even where it asks for no client certificate.
     const std::string& roots =
@@ -56,12 +47,10 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 
-  const TlsFiles files_;
+  RenewedTls tls_;
   const grpc_ssl_client_certificate_request_type request_;
   absl::Mutex mutex_;
-  bool given_ ABSL_GUARDED_BY(mutex_) = false;  // gRPC has `material_`.
-  TlsMaterial material_ ABSL_GUARDED_BY(mutex_);
-  absl::Status problem_ ABSL_GUARDED_BY(mutex_);
+  TlsMaterial material_ ABSL_GUARDED_BY(mutex_);  // What gRPC has.
 };
 
 }  // namespace
@@ -85,13 +74,8 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> NewServerCredentials(
 Proof ProofOf(const grpc::CallbackServerContext& context) {
   Proof proof;
   const auto header = context.client_metadata().find("authorization");
-  if (header != context.client_metadata().end()) {
-    const absl::string_view value(header->second.data(), header->second.size());
-    // A header in any other scheme is a token that nobody has.
-    proof.token = std::string(absl::StartsWithIgnoreCase(value, "Bearer ")
-                                  ? absl::StripAsciiWhitespace(value.substr(7))
-                                  : "?");
-  }
+  if (header != context.client_metadata().end())
+    proof.token = BearerToken({header->second.data(), header->second.size()});
   const auto peer = context.auth_context();
   if (peer == nullptr) return proof;
   for (const char* property : {GRPC_X509_SAN_PROPERTY_NAME, GRPC_X509_CN_PROPERTY_NAME}) {
@@ -99,6 +83,11 @@ Proof ProofOf(const grpc::CallbackServerContext& context) {
       proof.certificate_names.emplace_back(name.data(), name.size());
   }
   return proof;
+}
+
+std::string PeerOf(const grpc::CallbackServerContext& context) {
+  const std::string uri = context.peer();
+  return absl::StrReplaceAll(uri.substr(uri.find(':') + 1), {{"%5B", "["}, {"%5D", "]"}});
 }
 
 }  // namespace rollcall

@@ -1,3 +1,3 @@
 rollcall_library(verdicts
   SOURCES assess.cc demands.cc evidence.cc judge.cc progress.cc query.cc shares.cc
-  PUBLIC rollcall::provider)
+  PUBLIC rollcall::rollouts)

@@ -25,16 +25,18 @@ class Sums {
     const v1::ObjectRef& object = judged.verdict.object();
     if (object.uid().empty()) return;
     sources_.insert(object.source());
-    for (const v1::Record* machine : judged.ready_machines) {
-      const bool is_node = machine->category() == v1::Record::CATEGORY_NODE;
-      (is_node ? nodes_ : machines_).insert(machine);
+    int listed = 0;
+    for (const MachineFinding& machine : judged.machines) {
+      if (machine.stage != v1::Machine::READY) continue;
+      const bool is_node = machine.record->category() == v1::Record::CATEGORY_NODE;
+      (is_node ? nodes_ : machines_).insert(machine.record);
+      ++listed;
     }
     if (!IsPool(record)) return;
     const bool is_cluster = record.category() == v1::Record::CATEGORY_CLUSTER;
     const std::string cluster = absl::StrJoin(
         {object.source(), object.location(), object.namespace_(), object.cluster()}, "/");
-    unlisted_[cluster][is_cluster ? "" : object.uid()] =
-        judged.verdict.counts().ready() - std::ssize(judged.ready_machines);
+    unlisted_[cluster][is_cluster ? "" : object.uid()] = judged.verdict.counts().ready() - listed;
   }
 
   size_t sources() const { return sources_.size(); }

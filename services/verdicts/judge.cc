@@ -8,6 +8,9 @@
 
 #include "services/common/times.h"
 #include "services/common/version.h"
+#include "services/rollouts/pace.h"
+#include "services/rollouts/roster.h"
+#include "services/rollouts/tracking.h"
 #include "services/verdicts/evidence.h"
 #include "services/verdicts/progress.h"
 #include "services/verdicts/shares.h"
@@ -36,28 +39,6 @@ v1::Versions VersionsOf(const Findings& findings) {
   return versions;
 }
 
-void ListMachines(const Findings& findings, v1::Verdict& verdict) {
-  for (const MachineFinding& found : findings.machines) {
-    v1::Machine& machine = *verdict.add_machines();
-    machine.set_name(found.record->name());
-    machine.set_uid(found.record->uid());
-    machine.set_pool(std::string(found.pool));
-    machine.set_stage(found.stage);
-    if (found.since) *machine.mutable_since() = ToProto(*found.since);
-    machine.set_up_to_date(found.up_to_date);
-    machine.set_version(std::string(found.version));
-    machine.set_node(std::string(found.node));
-    machine.set_zone(std::string(found.zone));
-    machine.set_size(std::string(found.size));
-    if (const auto created = TimeIfKnown(found.record->created())) {
-      *machine.mutable_create_time() = ToProto(*created);
-    }
-  }
-  auto& machines = *verdict.mutable_machines();
-  std::sort(machines.pointer_begin(), machines.pointer_end(),
-            [](const v1::Machine* a, const v1::Machine* b) { return a->name() < b->name(); });
-}
-
 // While something is on its way out, only what holds it and what cannot be seen matter.
 void KeepOnlyDeletion(const v1::Record& record, std::string summary, Findings& findings) {
   std::erase_if(findings.all, [](const Finding& finding) {
@@ -68,8 +49,7 @@ void KeepOnlyDeletion(const v1::Record& record, std::string summary, Findings& f
   findings.Add(codes::kNotDeleted, std::move(summary)).Since(TimeIfKnown(record.deleting_since()));
 }
 
-Judged Finish(const View& view, const v1::Record& record, const Findings& findings,
-              absl::Time as_of) {
+Judged Finish(const View& view, const v1::Record& record, Findings& findings, absl::Time as_of) {
   Judged judged{.verdict = Conclude(RefTo(view.source().name(), record), findings),
                 .keys = view.reads().keys,
                 .scopes = {{view.source().name(), view.reads().scopes}},
@@ -80,15 +60,20 @@ Judged Finish(const View& view, const v1::Record& record, const Findings& findin
     judged.scopes[linked.source().name()].insert(linked.reads().scopes.begin(),
                                                  linked.reads().scopes.end());
   }
-  for (const MachineFinding& machine : findings.machines) {
-    if (machine.stage == v1::Machine::READY) judged.ready_machines.push_back(machine.record);
-  }
   if (record.category() == v1::Record::CATEGORY_POOL) {
     for (v1::Share& share : SharesOf(findings)) *judged.verdict.add_shares() = std::move(share);
   }
   judged.verdict.set_generation(record.generation());
   *judged.verdict.mutable_evidence()->mutable_as_of() = ToProto(as_of);
+  judged.machines = std::move(findings.machines);
   return judged;
+}
+
+// The estimate is for the whole pool, so it does not hold for a caller who sees a part.
+void AddEstimate(const v1::RolloutMemory& memory, const v1::Counts& whole, v1::Verdict& verdict) {
+  if (memory.progress().has_estimate() && verdict.state() == v1::PROGRESSING &&
+      verdict.counts().SerializeAsString() == whole.SerializeAsString())
+    *verdict.mutable_estimated_finish() = memory.progress().estimate();
 }
 
 }  // namespace
@@ -110,9 +95,9 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
   if (!record.location().empty()) CheckLocation(view.source(), record.location(), findings);
 
   // The memory is of the pool itself, so it is taken before the caller's demands.
-  const v1::PoolMemory& before =
-      object.judgement() ? object.judgement()->memory() : v1::PoolMemory::default_instance();
-  v1::PoolMemory memory = Remember(before, findings, as_of, view.now());
+  const v1::Judgement& stored =
+      object.judgement() ? *object.judgement() : v1::Judgement::default_instance();
+  v1::PoolMemory memory = Remember(stored.memory(), findings, as_of, view.now());
   // A machine that is stuck is not one that is coming or going.
   if (demands.goal == v1::Requirements::GOAL_ROLLED_OUT)
     CheckOwnClocks(view.now(), demands.stall_after, findings);
@@ -123,6 +108,14 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
   if (demands.goal != v1::Requirements::GOAL_DELETED && findings.State() != v1::UNKNOWN) {
     demands.Tighten(record, findings);
   }
+  std::vector<v1::Rollout> rollouts;
+  if (detail == Detail::kStored) {
+    rollouts = TrackRollout(RefTo(view.source().name(), record), record, findings, as_of,
+                            view.now(), *memory.mutable_rollout());
+  } else if (IsPool(record)) {
+    view.MemoryOf(object);  // A new estimate is news to whoever waits.
+  }
+  ReportSlowMachines(memory.rollout(), view.now(), findings);
   const bool looks_once = detail == Detail::kSingleLook && !view.source().state().recorded();
   if (looks_once && !findings.Blocked() && findings.settle > absl::ZeroDuration()) {
     findings
@@ -140,8 +133,16 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
   // Evidence that cannot be relied on ends no lag.
   if (findings.State() == v1::UNKNOWN && findings.lag_memory) findings.lag_memory = memory.lag();
   Judged judged = Finish(view, record, findings, as_of);
+  AddEstimate(memory.rollout(),
+              detail == Detail::kStored ? findings.counts : stored.verdict().counts(),
+              judged.verdict);
   judged.memory = std::move(memory);
-  if (detail == Detail::kSingleLook) ListMachines(findings, judged.verdict);
+  judged.rollouts = std::move(rollouts);
+  if (detail == Detail::kSingleLook) {
+    for (const MachineFinding& machine : judged.machines)
+      *judged.verdict.add_machines() = ToMachine(machine);
+    SortMachines(judged.verdict);
+  }
   return judged;
 }
 
@@ -161,6 +162,14 @@ Judged JudgeDeparted(const Providers& providers, View view, const v1::Record& de
   const absl::Time as_of = CheckEvidence(view, providers, findings);
   demands.Override(findings);
   return Finish(view, departed, findings, as_of);
+}
+
+void SortMachines(v1::Verdict& verdict) {
+  auto& machines = *verdict.mutable_machines();
+  std::sort(machines.pointer_begin(), machines.pointer_end(),
+            [](const v1::Machine* a, const v1::Machine* b) {
+              return std::tie(a->name(), a->uid()) < std::tie(b->name(), b->uid());
+            });
 }
 
 v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings) {
@@ -191,7 +200,7 @@ size_t Fingerprint(const v1::Verdict& verdict) {
       verdict.object().SerializeAsString(), verdict.state(), verdict.generation(), verdict.role(),
       verdict.counts().SerializeAsString(), verdict.versions().SerializeAsString(),
       verdict.lag().SerializeAsString(), verdict.size(), verdict.autoscaling().SerializeAsString(),
-      verdict.listed_elsewhere());
+      verdict.listed_elsewhere(), verdict.estimated_finish().SerializeAsString());
   for (const v1::Share& share : verdict.shares())
     hash = absl::HashOf(hash, share.SerializeAsString());
   for (const v1::Reason& reason : verdict.reasons())

@@ -10,12 +10,14 @@ struct Judged {
   std::vector<Key> keys;  // What was read.
   std::map<std::string, std::set<Scope>> scopes;  // The same, by source.
   absl::Duration settle;
-  std::vector<const v1::Record*> ready_machines;
+  std::vector<MachineFinding> machines;  // They point into the fleet.
+  std::vector<v1::Rollout> rollouts;     // What the log must hear of, with `memory`.
   absl::Time recheck_at;  // When the verdict may change although nothing that was read has.
 };
 
-// A single look lists the machines, and warns of what only waiting could show.
-enum class Detail { kSummary, kSingleLook };
+// A single look lists the machines, and warns of what only waiting could show. The look that is
+// stored follows the pool's rollout, and the others take that from its memory.
+enum class Detail { kSummary, kSingleLook, kStored };
 
 // The verdict on one object: a pure function of the source's records and memories, the demands and
 // the view's time. Serves the service, direct mode, files and replay alike.
@@ -26,6 +28,9 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
 // `departed` has no uid.
 Judged JudgeDeparted(const Providers& providers, View view, const v1::Record& departed,
                      const Demands& demands);
+
+// Puts a verdict's machines in their order.
+void SortMachines(v1::Verdict& verdict);
 
 // A verdict made of findings alone.
 v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings);

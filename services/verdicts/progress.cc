@@ -59,6 +59,16 @@ std::optional<absl::Time> BlockedSince(const Findings& findings) {
   return oldest;
 }
 
+void ResetStallClock(v1::PoolMemory& memory) {
+  memory.clear_last_progress();
+  memory.clear_fewest_steps();
+  memory.clear_done();
+  memory.clear_joining();
+  memory.clear_failed_joins();
+  memory.clear_failed_attempts();
+  memory.clear_retrying();
+}
+
 void TrackJoins(const Findings& findings, v1::PoolMemory& memory) {
   absl::flat_hash_map<absl::string_view, const MachineFinding*> by_uid;
   if (!memory.joining().empty()) {
@@ -147,11 +157,10 @@ v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
 
   const int64_t edits = findings.edits + 1;  // Never 0, which means "not seen before".
   const bool resting = state == v1::READY || state == v1::HELD;
-  if (resting || edits != before.edits()) memory.Clear();
+  if (resting || edits != before.edits()) ResetStallClock(memory);
   memory.set_edits(edits);
-  if (findings.lag_memory || before.has_lag())
-    *memory.mutable_lag() = findings.lag_memory.value_or(before.lag());
-  memory.set_provider(findings.provider_memory.value_or(before.provider()));
+  if (findings.lag_memory) *memory.mutable_lag() = *findings.lag_memory;
+  if (findings.provider_memory) memory.set_provider(*findings.provider_memory);
   if (resting) return memory;
 
   if (findings.progressed_at) {

@@ -5,76 +5,11 @@
 #include <set>
 
 #include "services/common/status_macros.h"
+#include "storage/sqlite/entries.h"
 #include "storage/sqlite/schema.h"
 
 namespace rollcall::sqlite {
 namespace {
-
-constexpr int64_t kBucketSize = 1 << 12;  // As in the index log_by_folder.
-
-// The start of every query whose rows go to Decode().
-#define SELECT_ENTRIES                                                                          \
-  "SELECT log.revision, log.type, log.stored - log.delay, log.number, log.body, objects.base, " \
-  "sources.name "
-#define WITH_OBJECT_AND_SOURCE                                                         \
-  " LEFT JOIN objects ON objects.id = log.object"                                      \
-  " CROSS JOIN folders ON folders.id = log.folder CROSS JOIN sources ON sources.id = " \
-  "folders.source "
-
-absl::Status Damaged(Revision revision) {
-  return absl::DataLossError(absl::StrCat("entry ", revision, " of the log is damaged"));
-}
-
-absl::StatusOr<LogEntry> Decode(const Row& row) {
-  LogEntry entry{.type = static_cast<LogEntry::Type>(row.Int(1)),
-                 .revision = row.Int(0),
-                 .source = std::string(row.Bytes(6)),
-                 .observed = absl::FromUnixMillis(row.Int(2))};
-  if (entry.type < LogEntry::Type::kAdded || entry.type > LogEntry::Type::kGap)
-    return Damaged(entry.revision);
-  if (entry.type == LogEntry::Type::kGap) {
-    entry.gap_since = absl::FromUnixMillis(row.Int(3));
-    return entry;
-  }
-  const absl::string_view body = row.Bytes(4);
-  std::string bytes(row.Bytes(5));
-  if (entry.IsJudgement()) {
-    auto judgement = std::make_shared<v1::Judgement>();
-    if (!judgement->ParseFromString(std::string(body))) return Damaged(entry.revision);
-    entry.judgement = std::move(judgement);
-  } else {
-    bytes = absl::StrCat(absl::string_view(bytes).substr(0, row.Int(3)), body);
-  }
-  auto record = std::make_shared<v1::Record>();
-  if (!record->ParseFromString(bytes)) return Damaged(entry.revision);
-  entry.record = std::move(record);
-  return entry;
-}
-
-absl::Status ForEachEntry(Connection& database, const char* sql,
-                          std::initializer_list<Value> parameters,
-                          const std::function<void(LogEntry)>& on_entry) {
-  absl::Status status;
-  status.Update(database.Run(sql, parameters, [&](const Row& row) {
-    absl::StatusOr<LogEntry> entry = Decode(row);
-    status.Update(entry.status());
-    if (status.ok()) on_entry(*std::move(entry));
-  }));
-  return status;
-}
-
-// A page that has read to the end of the log, whose last entries may have been pruned.
-absl::StatusOr<Store::Page> EmptyPage(Connection& database) {
-  Store::Page page;
-  RETURN_IF_ERROR(database.Run(
-      "SELECT (SELECT seq FROM sqlite_sequence WHERE name = 'log'), pruned, pruned_until FROM meta",
-      {}, [&page](const Row& row) {
-        page.read_to = row.Int(0);
-        page.pruned_to = row.Int(1);
-        if (page.pruned_to > 0) page.pruned_until = absl::FromUnixMillis(row.Int(2));
-      }));
-  return page;
-}
 
 // Where to look for the history of some objects: by folder, the objects wanted in it. An empty set
 // means all of them.
@@ -108,8 +43,8 @@ absl::StatusOr<std::vector<Revision>> SearchBucket(Connection& database, int64_t
   for (const auto& [folder, objects] : shelves) {
     RETURN_IF_ERROR(database.Run(
         "SELECT revision, object FROM log INDEXED BY log_by_folder"
-        " WHERE revision >> 12 = ? AND folder = ? AND revision > ? AND type != 6 AND stored - "
-        "delay >= ?",
+        " WHERE revision >> 12 = ? AND folder = ? AND revision > ? AND type IN (1, 2, 3, 4, 5, 7)"
+        " AND stored - delay >= ?",
         {bucket, folder, after, absl::ToUnixMillis(since)}, [&, &wanted = objects](const Row& row) {
           if (wanted.empty() || wanted.contains(row.Int(1))) revisions.push_back(row.Int(0));
         }));
@@ -133,6 +68,7 @@ absl::Status ReadSources(Connection& database,
 
 absl::StatusOr<int64_t> CheckLog(Connection& database) {
   RETURN_IF_ERROR(ReadSources(database, [](const NamedSourceState& /*source*/) {}));
+
   int64_t entries = 0;
   RETURN_IF_ERROR(ForEachEntry(database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE, {},
                                [&entries](const LogEntry& /*entry*/) { ++entries; }));
@@ -176,10 +112,19 @@ absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const
                                                      const std::string& name) {
   // The latest record is in the part of the log that follows the checkpoint, or else at the head.
   std::map<int64_t, Revision> latest;
-  RETURN_IF_ERROR(
-      database.Run("SELECT id, (SELECT record FROM heads WHERE object = id) FROM objects"
-                   " WHERE kind = ?1 AND name BETWEEN ?2 AND iif(?2 = '', x'', ?2)",
-                   {kind, name}, [&latest](const Row& row) { latest[row.Int(0)] = row.Int(1); }));
+  const auto note = [&latest](const Row& row) { latest[row.Int(0)] = row.Int(1); };
+  if (kind.empty()) {
+    RETURN_IF_ERROR(
+        database.Run("SELECT object, record FROM heads WHERE verdict IS NOT NULL UNION"
+                     " SELECT object, (SELECT record FROM heads WHERE object = log.object) FROM log"
+                     " WHERE revision > (SELECT checkpoint FROM meta) AND type = 5",
+                     {}, note));
+  } else {
+    RETURN_IF_ERROR(
+        database.Run("SELECT id, (SELECT record FROM heads WHERE object = id) FROM objects"
+                     " WHERE kind = ?1 AND name BETWEEN ?2 AND iif(?2 = '', x'', ?2)",
+                     {kind, name}, note));
+  }
   RETURN_IF_ERROR(
       database.Run("SELECT object, revision FROM log WHERE revision > (SELECT checkpoint FROM "
                    "meta) AND type <= 4",
@@ -189,11 +134,9 @@ absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const
                    }));
   std::vector<KnownObject> objects;
   for (const auto& [object, revision] : latest) {
-    RETURN_IF_ERROR(ForEachEntry(
-        database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE "WHERE revision = ?", {revision},
-        [&objects](LogEntry entry) {
-          objects.push_back({std::move(entry.source), *entry.record});
-        }));
+    RETURN_IF_ERROR(ReadEntry(database, revision, [&objects](LogEntry entry) {
+      objects.push_back({std::move(entry.source), *entry.record});
+    }));
   }
   return objects;
 }
@@ -214,11 +157,31 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
         page.more = true;
         return page;
       }
-      RETURN_IF_ERROR(ForEachEntry(
-          database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE "WHERE revision = ?",
-          {revision}, [&page](LogEntry entry) { page.entries.push_back(std::move(entry)); }));
+      RETURN_IF_ERROR(ReadEntry(database, revision, [&page](LogEntry entry) {
+        page.entries.push_back(std::move(entry));
+      }));
     }
   }
+  return page;
+}
+
+absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& source,
+                                       Revision after, int limit) {
+  // No index finds a source's entries, and other readers are waiting.
+  constexpr Revision kMostScanned = 200'000;
+  ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
+  const Revision last = std::exchange(page.read_to, std::min(page.read_to, after + kMostScanned));
+  RETURN_IF_ERROR(ForEachEntry(
+      database,
+      SELECT_ENTRIES
+      "FROM log" WITH_OBJECT_AND_SOURCE
+      "WHERE revision > ? AND revision <= ? AND type IN (1, 2, 3, 4, 5, 7) AND log.folder + 0 IN"
+      " (SELECT id FROM folders WHERE source = (SELECT id FROM sources WHERE name = ?))"
+      " ORDER BY revision LIMIT ?",
+      {after, page.read_to, source, int64_t{limit}},
+      [&page](LogEntry entry) { page.entries.push_back(std::move(entry)); }));
+  if (std::ssize(page.entries) == limit) page.read_to = page.entries.back().revision;
+  page.more = page.read_to < last;
   return page;
 }
 

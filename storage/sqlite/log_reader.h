@@ -28,6 +28,9 @@ absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const
 absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<KnownObject>& roots,
                                         Revision after, absl::Time since, int limit);
 
+absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& source,
+                                       Revision after, int limit);
+
 absl::StatusOr<Store::Page> ReadVerdicts(Connection& database, Revision after, int limit);
 
 }  // namespace rollcall::sqlite

@@ -2,11 +2,20 @@
 
 #include <algorithm>
 
+#include "rollcall/v1/past.pb.h"
 #include "services/common/status_macros.h"
+#include "services/common/times.h"
 #include "storage/sqlite/schema.h"
 
 namespace rollcall::sqlite {
 namespace {
+
+// What a reader needs to know without decoding the body.
+int64_t NumberOf(const v1::Judgement& judgement) {
+  if (judgement.has_rollout())
+    return absl::ToUnixMillis(FromProto(judgement.rollout().start_time()));
+  return judgement.roster().whole() ? 1 : 0;
+}
 
 class Appender {
  public:
@@ -27,8 +36,8 @@ class Appender {
       return Insert(entry, folder, nullptr, absl::ToUnixMillis(entry.gap_since), nullptr);
     }
 
-    const std::string bytes = entry.IsJudgement() ? entry.judgement->SerializeAsString()
-                                                  : entry.record->SerializeAsString();
+    const std::string bytes =
+        entry.IsDelta() ? entry.record->SerializeAsString() : entry.judgement->SerializeAsString();
     int64_t object = 0;
     int64_t shared = 0;
     RETURN_IF_ERROR(database_.Run(
@@ -39,9 +48,9 @@ class Appender {
           shared = std::mismatch(base.begin(), base.end(), bytes.begin(), bytes.end()).first -
                    base.begin();
         }));
-    if (entry.IsJudgement()) {
+    if (!entry.IsDelta()) {
       if (object == 0) return absl::InternalError("a judgement came before its object");
-      return Insert(entry, folder, object, 0, Blob{bytes});
+      return Insert(entry, folder, object, NumberOf(*entry.judgement), Blob{bytes});
     }
     if (object == 0) {
       RETURN_IF_ERROR(database_.Run(
@@ -100,6 +109,15 @@ absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEn
   Appender appender(database, now);
   for (const NamedSourceState& source : sources) RETURN_IF_ERROR(appender.Save(source));
   for (LogEntry& entry : entries) RETURN_IF_ERROR(appender.Append(entry));
+  return absl::OkStatus();
+}
+
+absl::Status KeepWaits(Connection& database, const std::vector<v1::FinishedWait>& waits) {
+  for (const v1::FinishedWait& wait : waits) {
+    RETURN_IF_ERROR(database.Run(
+        "INSERT INTO waits (ended, body) VALUES (?, ?)",
+        {absl::ToUnixMillis(FromProto(wait.end_time())), Blob{wait.SerializeAsString()}}));
+  }
   return absl::OkStatus();
 }
 

@@ -7,11 +7,14 @@
 
 namespace rollcall::sqlite {
 
-// Both must run inside a transaction.
+// Each must run inside a transaction.
 
 // See Store::Append.
 absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEntry>& entries,
                          const std::vector<NamedSourceState>& sources);
+
+// See Store::KeepWaits.
+absl::Status KeepWaits(Connection& database, const std::vector<v1::FinishedWait>& waits);
 
 // Brings the checkpoint up to the end of the log, and returns that revision.
 absl::StatusOr<Revision> Checkpoint(Connection& database);

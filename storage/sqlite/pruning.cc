@@ -12,7 +12,14 @@ namespace {
 using Type = LogEntry::Type;
 
 // Why an entry is kept. These numbers are on disk.
-enum Sort : int64_t { kRecord = 1, kVerdict = 2, kMemory = 3, kRolloutStart = 4, kRolloutEnd = 5 };
+enum Sort : int64_t {
+  kRecord = 1,
+  kVerdict = 2,
+  kMemory = 3,
+  kRoster = 6,
+  kRunningRollout = 7,
+  kEndedRollout = 8
+};
 
 // Some limit is needed, or the file would grow for ever.
 constexpr int64_t kRolloutsKept = 20;
@@ -20,7 +27,7 @@ constexpr int64_t kRolloutsKept = 20;
 struct OldEntry {
   LogEntry entry;  // Only its type and revision.
   int64_t object = 0;
-  v1::State state = v1::STATE_UNSPECIFIED;  // Of a verdict.
+  bool whole = false;  // Of a roster.
 };
 
 class Pruner {
@@ -31,18 +38,19 @@ class Pruner {
     const LogEntry& entry = old.entry;
     if (entry.type == Type::kGap) return Erase(entry.revision);
     if (entry.IsDeletion()) return Bury(old.object, entry.revision);
-    if (!entry.IsJudgement()) return Keep(old, kRecord, 1);
+    if (entry.IsDelta()) return Keep(old, kRecord, 1);
+    if (entry.type == Type::kRoster) {
+      // One that is not whole needs all before it, back to one that is.
+      return old.whole ? Keep(old, kRoster, 1) : Spare(old, kRoster);
+    }
+    if (entry.type == Type::kRollout) return Keep(old, kRunningRollout, 1);
+    if (entry.type == Type::kRolloutEnded) {
+      RETURN_IF_ERROR(Trim(old.object, kRunningRollout, 0));
+      return Keep(old, kEndedRollout, kRolloutsKept);
+    }
     if (entry.type == Type::kMemory) return Keep(old, kMemory, 1);
     RETURN_IF_ERROR(Trim(old.object, kMemory, 0));
-    RETURN_IF_ERROR(Keep(old, kVerdict, 1));
-    if (old.state == v1::UNKNOWN) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const int64_t last,
-                     database_.Number("SELECT sort FROM survivors WHERE object = ? AND sort >= ? "
-                                      "ORDER BY revision DESC LIMIT 1",
-                                      {old.object, int64_t{kRolloutStart}}));
-    const bool rolling = last == kRolloutStart;
-    if (rolling == (old.state != v1::READY)) return absl::OkStatus();
-    return Keep(old, rolling ? kRolloutEnd : kRolloutStart, kRolloutsKept);
+    return Keep(old, kVerdict, 1);
   }
 
  private:
@@ -50,9 +58,13 @@ class Pruner {
     return database_.Run("DELETE FROM log WHERE revision = ?", {revision});
   }
 
+  absl::Status Spare(const OldEntry& old, int64_t sort) {
+    return database_.Run("INSERT INTO survivors VALUES (?, ?, ?)",
+                         {old.object, sort, old.entry.revision});
+  }
+
   absl::Status Keep(const OldEntry& old, int64_t sort, int64_t how_many) {
-    RETURN_IF_ERROR(database_.Run("INSERT INTO survivors VALUES (?, ?, ?)",
-                                  {old.object, sort, old.entry.revision}));
+    RETURN_IF_ERROR(Spare(old, sort));
     return Trim(old.object, sort, how_many);
   }
 
@@ -67,11 +79,7 @@ class Pruner {
       RETURN_IF_ERROR(
           database_.Run("DELETE FROM survivors WHERE object = ? AND sort = ? AND revision = ?",
                         {object, sort, revision}));
-      ASSIGN_OR_RETURN(
-          const int64_t other_reasons,
-          database_.Number("SELECT count(*) FROM survivors WHERE object = ? AND revision = ?",
-                           {object, revision}));
-      if (other_reasons == 0) RETURN_IF_ERROR(Erase(revision));
+      RETURN_IF_ERROR(Erase(revision));
     }
     return absl::OkStatus();
   }
@@ -111,27 +119,29 @@ absl::StatusOr<bool> Prune(Connection& database, absl::Time horizon, int limit) 
   int64_t until = 0;
   bool reached = false;
   RETURN_IF_ERROR(database.Run(
-      "SELECT revision, type, object, stored, iif(type = 5, body, NULL) FROM log"
+      "SELECT revision, type, object, stored, number FROM log"
       " WHERE revision > (SELECT pruned FROM meta) ORDER BY revision LIMIT ?",
       {int64_t{limit}}, [&](const Row& row) {
         const int64_t stored = row.Int(3);
         reached |= stored >= before && stored <= implausible;
         if (reached) return;
         if (stored < before) until = std::max(until, stored);
-        v1::Judgement judgement;
-        judgement.ParseFromString(std::string(row.Bytes(4)));
         entries.push_back({{.type = static_cast<Type>(row.Int(1)), .revision = row.Int(0)},
                            row.Int(2),
-                           judgement.verdict().state()});
+                           row.Int(4) != 0});
       }));
-  if (entries.empty()) return false;
+  int waits = 0;
+  RETURN_IF_ERROR(database.Run(
+      "DELETE FROM waits WHERE id IN (SELECT id FROM waits WHERE ended < ? LIMIT ?) RETURNING id",
+      {before, int64_t{limit}}, [&waits](const Row& /*row*/) { ++waits; }));
+  if (entries.empty()) return waits == limit;
 
   RETURN_IF_ERROR(Checkpoint(database).status());
   Pruner pruner(database);
   for (const OldEntry& old : entries) RETURN_IF_ERROR(pruner.Take(old));
   RETURN_IF_ERROR(database.Run("UPDATE meta SET pruned = ?, pruned_until = max(pruned_until, ?)",
                                {entries.back().entry.revision, until}));
-  return std::ssize(entries) == limit;
+  return std::ssize(entries) == limit || waits == limit;
 }
 
 }  // namespace rollcall::sqlite

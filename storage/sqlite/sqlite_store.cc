@@ -6,6 +6,7 @@
 #include "storage/sqlite/file_lock.h"
 #include "storage/sqlite/log_reader.h"
 #include "storage/sqlite/log_writer.h"
+#include "storage/sqlite/past_reader.h"
 #include "storage/sqlite/pruning.h"
 #include "storage/sqlite/schema.h"
 
@@ -36,13 +37,17 @@ struct Guarded {
   absl::Mutex mutex;
   std::unique_ptr<Connection> connection;
 
+  absl::Status Do(const std::function<absl::Status(Connection&)>& body) {
+    absl::MutexLock lock(&mutex);
+    return connection->Transact([&] { return body(*connection); });
+  }
+
   // Runs `body` in a transaction, and returns what it returns.
   template <typename Body>
   auto Transact(const Body& body) {
-    absl::MutexLock lock(&mutex);
     decltype(body(*connection)) result;
-    const absl::Status status = connection->Transact([&] {
-      result = body(*connection);
+    const absl::Status status = Do([&](Connection& database) {
+      result = body(database);
       return result.status();
     });
     if (!status.ok()) result = status;
@@ -85,6 +90,10 @@ class SqliteStore final : public Store {
         .status();
   }
 
+  absl::Status KeepWaits(const std::vector<v1::FinishedWait>& waits) override {
+    return writer_.Do([&](Connection& database) { return sqlite::KeepWaits(database, waits); });
+  }
+
   absl::StatusOr<bool> Prune(absl::Time horizon, int limit) override {
     return writer_.Transact(
         [&](Connection& database) { return sqlite::Prune(database, horizon, limit); });
@@ -110,6 +119,32 @@ class SqliteStore final : public Store {
     return Reader().Transact([&](Connection& database) {
       return sqlite::ReadHistory(database, roots, after, since, limit);
     });
+  }
+
+  absl::StatusOr<Page> ReadSource(const std::string& source, Revision after,
+                                  int limit) const override {
+    return Reader().Transact(
+        [&](Connection& database) { return sqlite::ReadSource(database, source, after, limit); });
+  }
+
+  absl::Status ReadPool(const KnownObject& pool, absl::Time from, absl::Time to,
+                        const std::function<void(LogEntry)>& on_entry) const override {
+    return Reader().Do(
+        [&](Connection& database) { return sqlite::ReadPool(database, pool, from, to, on_entry); });
+  }
+
+  absl::Status ReadRollouts(
+      const std::vector<KnownObject>& pools, RolloutPlace before, absl::Time since,
+      const std::function<bool(RolloutPlace, const LogEntry&)>& take) const override {
+    return Reader().Do([&](Connection& database) {
+      return sqlite::ReadRollouts(database, pools, before, since, take);
+    });
+  }
+
+  absl::Status ReadWaits(int64_t before, absl::Time since,
+                         const std::function<bool(v1::FinishedWait&)>& take) const override {
+    return Reader().Do(
+        [&](Connection& database) { return sqlite::ReadWaits(database, before, since, take); });
   }
 
   absl::StatusOr<Page> ReadVerdicts(Revision after, int limit) const override {

@@ -7,6 +7,8 @@
 namespace rollcall {
 namespace {
 
+constexpr absl::Duration kLongestListing = absl::Seconds(10);
+
 void Cover(const v1::Record& record, v1::Coverage& coverage) {
   const bool known = absl::c_any_of(coverage.scopes(), [&record](const v1::ScopeCoverage& entry) {
     return Kind{entry.scope().group(), entry.scope().kind()} == KindOf(record);
@@ -26,8 +28,33 @@ std::optional<absl::Time> FileFeed::NextTime() const {
 }
 
 size_t FileFeed::NextGroupSize() const {
+  if (position_ == 0 && NextTime()) return std::max<size_t>(1, ListingSize());
   size_t end = position_;
   while (end < events_.size() && events_[end].time == events_[position_].time) ++end;
+  return end - position_;
+}
+
+// A recording begins by listing one kind after another, which takes a moment and is no change.
+size_t FileFeed::ListingSize() const {
+  std::set<std::string> uids;
+  const auto is_listed = [&](const FileEvent& event) {
+    const auto existed = [&](const v1::Record& record) {
+      return uids.insert(record.uid()).second &&
+             (event.time == events_[0].time ||
+              (record.created() != 0 &&
+               absl::FromUnixSeconds(record.created()) <= events_[0].time));
+    };
+    const bool is_early =
+        event.time == events_[0].time ||
+        (event.time && events_[0].time && *event.time < *events_[0].time + kLongestListing);
+    return is_early && event.removed.empty() && absl::c_all_of(event.put, existed);
+  };
+  return absl::c_find_if_not(events_, is_listed) - events_.begin();
+}
+
+size_t FileFeed::CountUpTo(absl::Time time) const {
+  size_t end = position_;
+  while (end < events_.size() && events_[end].time.value_or(time) <= time) ++end;
   return end - position_;
 }
 
@@ -51,12 +78,9 @@ void FileFeed::Play(size_t count, absl::Time now) {
   if (first) {
     // What existed at the start, up to the first change to any of it.
     const absl::Time start = NextTime().value_or(now);
-    const size_t listed_end = std::min(end, NextGroupSize());
-    std::set<std::string> uids;
+    const size_t listed_end = std::min(end, ListingSize());
     std::vector<v1::Record> listed;
-    while (position_ < listed_end && events_[position_].removed.empty() &&
-           absl::c_all_of(events_[position_].put,
-                          [&uids](const v1::Record& r) { return uids.insert(r.uid()).second; })) {
+    while (position_ < listed_end) {
       play_event([](const std::string&, absl::Time) {},
                  [&listed](v1::Record record, absl::Time) { listed.push_back(std::move(record)); });
     }

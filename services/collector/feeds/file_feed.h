@@ -19,8 +19,10 @@ class FileFeed final : public Feed {
   size_t position() const { return position_; }
   // The time of the next event, if there is one and it has one.
   std::optional<absl::Time> NextTime() const;
-  // How many events from the next on happened at the same time.
+  // How many events from the next on happened at the same time, or make up the first listing.
   size_t NextGroupSize() const;
+  // How many events from the next on come before the first that is later than `time`.
+  size_t CountUpTo(absl::Time time) const;
 
   // Plays the next `count` events; those without a time happen at `now`. The first call says that
   // the source holds nothing else.
@@ -33,6 +35,8 @@ class FileFeed final : public Feed {
   absl::Status Confirm(std::vector<v1::Scope> /*scopes*/) override { return absl::OkStatus(); }
 
  private:
+  size_t ListingSize() const;
+
   std::vector<FileEvent> events_;
   size_t position_ = 0;
   bool begun_ = false;

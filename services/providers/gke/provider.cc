@@ -5,6 +5,7 @@
 
 #include "services/providers/gke/read.h"
 #include "services/providers/gke/rules.h"
+#include "services/providers/gke/schedule.h"
 
 namespace rollcall::gke {
 namespace {
@@ -65,6 +66,12 @@ class GkeProvider final : public Provider {
   Findings Judge(View& view, const Object& object) const override {
     return KindOf(object.record()) == kCluster ? JudgeCluster(view, object)
                                                : JudgeNodePool(view, object);
+  }
+
+  v1::Maintenance MaintenanceOf(const Object& cluster, absl::Time from,
+                                absl::Time to) const override {
+    if (KindOf(cluster.record()) != kCluster) return {};
+    return Schedule(cluster.As<Cluster>().policy(), /*minor_upgrade=*/true).Between(from, to);
   }
 
   bool OwnsNode(View& view, const Object& node) const override { return CountsNode(view, node); }

@@ -173,6 +173,15 @@ bool UpgradesControlPlane(const Object* operation) {
   return operation != nullptr && operation->As<Operation>().type() == "UPGRADE_MASTER";
 }
 
+v1::Rollout::Kind KindOfWork(const Object* operation, bool upgrading) {
+  const std::string type = operation != nullptr ? operation->As<Operation>().type() : "";
+  if (type == "CREATE_NODE_POOL") return v1::Rollout::CREATE;
+  if (type == "SET_NODE_POOL_SIZE") return v1::Rollout::SCALE;
+  if (type == "AUTO_REPAIR_NODES") return v1::Rollout::REPAIR;
+  if (upgrading) return v1::Rollout::UPGRADE;
+  return type == "UPGRADE_NODES" ? v1::Rollout::TEMPLATE_CHANGE : v1::Rollout::KIND_UNSPECIFIED;
+}
+
 void CheckControlPlane(const Scene& scene, Findings& findings) {
   const std::string name = ShortName(scene.object.record());
   CheckStatus<Cluster>(scene.object, name, findings);
@@ -203,6 +212,8 @@ class PoolRule {
 
   Findings Run() {
     findings_.role = "worker";
+    findings_.operation =
+        pool_.status() == "PROVISIONING" ? v1::Rollout::CREATE : v1::Rollout::KIND_UNSPECIFIED;
     findings_.shares.emplace().emplace_back().set_uncounted(true);  // Only Nodes can tell.
     findings_.control_plane_version = wanted_;
     findings_.reported_versions = {pool_.version()};
@@ -330,6 +341,7 @@ class PoolRule {
         operation == nullptr || operation->As<Operation>().type() == "UPGRADE_NODES";
     // That operation also stands for updates that change no version.
     const bool upgrading = replaces_nodes && (findings_.lag || !phase.empty());
+    findings_.operation = std::max(*findings_.operation, KindOfWork(operation, upgrading));
     const std::string how = phase.empty() ? "" : absl::StrCat(" (blue-green, ", phase, ")");
     Finding& finding =
         ReportWork(upgrading ? codes::kUpgrading : codes::kBeingChanged,
@@ -404,6 +416,10 @@ Findings JudgeCluster(View& view, const Object& cluster) {
   Findings findings;
   const Scene scene = SetScene(view, cluster, findings);
   CheckControlPlane(scene, findings);
+  findings.operation = UpgradesControlPlane(scene.Latest("", InFlight))
+                           ? v1::Rollout::UPGRADE
+                           : v1::Rollout::KIND_UNSPECIFIED;
+  if (scene.cluster.status() == "PROVISIONING") findings.operation = v1::Rollout::CREATE;
   bool any_included = false;
   for (const Object* pool : scene.pools) {
     if (!view.Includes(*pool, "worker")) continue;

@@ -8,6 +8,8 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "services/common/times.h"
+
 namespace rollcall::gke {
 namespace {
 
@@ -185,6 +187,30 @@ absl::Time Schedule::NextChange(absl::Time time) const {
     consider(EndOf(exclusion));
   }
   return next;
+}
+
+v1::Maintenance Schedule::Between(absl::Time from, absl::Time to) const {
+  constexpr int kMostWindows = 400;
+  v1::Maintenance maintenance;
+  const auto cut = [&](absl::Time start, absl::Time end, v1::Period& period) {
+    *period.mutable_start_time() = ToProto(std::max(start, from));
+    *period.mutable_end_time() = ToProto(std::min(end, to));
+  };
+  for (absl::Time time = from; recurrence_ && maintenance.windows_size() < kMostWindows;) {
+    const absl::Time start = NextOccurrence(time);
+    if (start >= to) break;
+    const absl::Time end = start + absl::Seconds(policy_.window().seconds());
+    cut(std::max(start, time), end, *maintenance.add_windows());
+    time = end;
+  }
+  for (const Exclusion& exclusion : policy_.exclusions()) {
+    const absl::Time start = absl::FromUnixSeconds(exclusion.start());
+    if (start >= to || EndOf(exclusion) <= from) continue;
+    v1::Period& period = *maintenance.add_exclusions();
+    cut(start, EndOf(exclusion), period);
+    period.set_label(exclusion.name() + " (" + exclusion.scope() + ")");
+  }
+  return maintenance;
 }
 
 }  // namespace rollcall::gke

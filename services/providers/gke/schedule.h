@@ -7,6 +7,7 @@
 #include <absl/time/time.h>
 
 #include "gke/payload.pb.h"
+#include "rollcall/v1/rollout.pb.h"
 
 namespace rollcall::gke {
 
@@ -56,6 +57,8 @@ class Schedule {
   absl::Time EarliestChance(absl::Time time) const;
   // Neither IsWindowOpen() nor Blocking() changes after `time` and before this.
   absl::Time NextChange(absl::Time time) const;
+  // The windows and exclusions between two times, cut to fit.
+  v1::Maintenance Between(absl::Time from, absl::Time to) const;
 
  private:
   // The start of the first occurrence that ends after `time`.

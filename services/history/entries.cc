@@ -1,40 +1,48 @@
-#include "services/engine/history.h"
+// The log itself, for ListHistory and WatchPools.
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "services/verdicts/query.h"
+#include "services/history/lookup.h"
 
 namespace rollcall {
 namespace {
 
 using Entry = v1::HistoryEntry;
 
-absl::StatusOr<std::vector<KnownObject>> FindRoots(const Store& store, const Providers& providers,
-                                                   const v1::Target& target,
-                                                   const Clearance& clearance) {
-  RETURN_IF_ERROR(clearance.Check(target.source(), target.namespace_()));
-  ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, providers));
-  std::set<std::string> kinds;
-  for (const KindInfo& kind : matcher.kinds) kinds.insert(kind.name);
-  std::vector<KnownObject> roots;
-  std::vector<v1::ObjectRef> found;
-  for (const std::string& kind : kinds) {
-    ASSIGN_OR_RETURN(std::vector<KnownObject> known, store.FindObjects(kind, target.name()));
-    for (KnownObject& object : known) {
-      if (!clearance.Sees(object.source, object.record) ||
-          !matcher.Matches(object.source, object.record))
-        continue;
-      found.push_back(RefTo(object.source, object.record));
-      roots.push_back(std::move(object));
-    }
-  }
-  RETURN_IF_ERROR(CheckUnambiguous(target, found));
-  if (!roots.empty()) return roots;
-  return absl::NotFoundError(absl::StrCat("there is no history of ", FullName(matcher.AsRef()),
-                                          "; 'rollcall status' lists the pools"));
+// What the rule for `root` may read: more than it does, since only judging could tell that.
+bool MayBeEvidence(const Providers& providers, const v1::Record& root, const v1::Record& record) {
+  const auto compatible = [](const std::string& a, const std::string& b) {
+    return a.empty() || b.empty() || a == b;
+  };
+  const auto is_shared = [&providers](const v1::Record& r) {
+    const std::optional<KindInfo> kind = providers.Describe(KindOf(r));
+    return kind && kind->shared;
+  };
+  return compatible(root.cluster(), record.cluster()) &&
+         compatible(root.location(), record.location()) &&
+         (compatible(root.namespace_(), record.namespace_()) || root.cluster().empty()) &&
+         (providers.ProviderOf(KindOf(root)) == providers.ProviderOf(KindOf(record)) ||
+          is_shared(root) || is_shared(record));
+}
+
+absl::StatusOr<Store::Page> ReadEvidence(const Archive& archive,
+                                         const std::vector<KnownObject>& roots, Revision after,
+                                         int limit) {
+  const std::string& source = roots[0].source;
+  if (absl::c_any_of(roots, [&source](const KnownObject& root) { return root.source != source; }))
+    return Invalid("an export is of one source; name it with --source");
+  ASSIGN_OR_RETURN(Store::Page page, archive.store.ReadSource(source, after, limit));
+  std::erase_if(page.entries, [&](const LogEntry& entry) {
+    return entry.record != nullptr && absl::c_none_of(roots, [&](const KnownObject& root) {
+             return entry.IsDelta() ? MayBeEvidence(archive.providers, root.record, *entry.record)
+                                    : entry.record->uid() == root.record.uid();
+           });
+  });
+  return page;
 }
 
 std::string Describe(const Providers& providers, const LogEntry& entry) {
@@ -102,20 +110,27 @@ absl::StatusOr<Revision> ParseRevisionToken(const Store& store, const std::strin
   return revision;
 }
 
-absl::StatusOr<v1::ListHistoryResponse> ListHistory(const Store& store, const Providers& providers,
+absl::StatusOr<v1::ListHistoryResponse> ListHistory(const Archive& archive,
                                                     const v1::ListHistoryRequest& request,
                                                     const Clearance& clearance) {
+  const Store& store = archive.store;
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const Revision after, ParseRevisionToken(store, request.page_token()));
   ASSIGN_OR_RETURN(const std::vector<KnownObject> roots,
-                   FindRoots(store, providers, request.target(), clearance));
+                   FindRoots(archive, request.target(), clearance));
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
-  ASSIGN_OR_RETURN(const Store::Page page, store.ReadHistory(roots, after, since, size));
+  if (request.with_evidence() && request.has_since())
+    return Invalid("with_evidence takes no since: what came earlier says how things stood then");
+  ASSIGN_OR_RETURN(const Store::Page page, request.with_evidence()
+                                               ? ReadEvidence(archive, roots, after, size)
+                                               : store.ReadHistory(roots, after, since, size));
 
   v1::ListHistoryResponse response;
   for (const LogEntry& entry : page.entries) {
-    if (entry.record == nullptr || clearance.Sees(entry.source, *entry.record))
-      *response.add_entries() = ToHistory(providers, entry);
+    if (entry.record != nullptr && !clearance.Sees(entry.source, *entry.record)) continue;
+    Entry& added = *response.add_entries() = ToHistory(archive.providers, entry);
+    if (request.with_evidence() && entry.IsDelta())
+      added.set_record(entry.record->SerializeAsString());
   }
   if (page.pruned_to > 0) *response.mutable_complete_since() = ToProto(page.pruned_until);
   response.set_resume_token(RevisionToken(store, page.read_to));

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include <absl/time/time.h>
+
+#include "rollcall/v1/fleet.pb.h"
+#include "rollcall/v1/rollout.pb.h"
+
+namespace rollcall {
+
+// What this process has done since it started.
+struct Statistics {
+  struct Lengths {
+    static constexpr std::array<double, 10> kBounds = {30,   60,   120,  300,      600,
+                                                       1200, 1800, 3600, 3 * 3600, 24 * 3600};
+
+    std::array<int64_t, kBounds.size()>
+        at_most{};  // How many took no more than each bound, in seconds.
+    int64_t count = 0;
+    double seconds = 0;
+
+    void Add(absl::Duration length) {
+      ++count;
+      seconds += absl::ToDoubleSeconds(length);
+      for (size_t i = 0; i < kBounds.size(); ++i)
+        at_most[i] += length <= absl::Seconds(kBounds[i]) ? 1 : 0;
+    }
+  };
+
+  int64_t deltas = 0;
+  int64_t commits = 0;
+  int64_t failed_commits = 0;
+  absl::Duration committing;
+  // Those whose start was observed.
+  std::map<std::pair<v1::Rollout::Kind, v1::Rollout::Outcome>, Lengths> rollouts;
+  std::map<v1::WaitForReadyResponse::Outcome, Lengths> waits;
+};
+
+}  // namespace rollcall

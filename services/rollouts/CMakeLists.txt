@@ -1,0 +1,1 @@
+rollcall_library(rollouts SOURCES pace.cc roster.cc tracking.cc PUBLIC rollcall::provider)

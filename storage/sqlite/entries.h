@@ -1,0 +1,36 @@
+#pragma once
+
+// From rows of the log to entries, for those who read it.
+
+#include <functional>
+
+#include "rollcall/store.h"
+#include "storage/sqlite/connection.h"
+
+// The start of every query whose rows go to Decode().
+#define SELECT_ENTRIES                                                                          \
+  "SELECT log.revision, log.type, log.stored - log.delay, log.number, log.body, objects.base, " \
+  "sources.name "
+#define WITH_OBJECT_AND_SOURCE                                                         \
+  " LEFT JOIN objects ON objects.id = log.object"                                      \
+  " CROSS JOIN folders ON folders.id = log.folder CROSS JOIN sources ON sources.id = " \
+  "folders.source "
+
+namespace rollcall::sqlite {
+
+inline constexpr int64_t kBucketSize = 1 << 12;  // As in the index log_by_folder.
+
+absl::Status ForEachEntry(Connection& database, const char* sql,
+                          std::initializer_list<Value> parameters,
+                          const std::function<void(LogEntry)>& on_entry);
+
+absl::Status ReadEntry(Connection& database, Revision revision,
+                       const std::function<void(LogEntry)>& on_entry);
+
+// A page that has read to the end of the log, whose last entries may have been pruned.
+absl::StatusOr<Store::Page> EmptyPage(Connection& database);
+
+// The store's number for an object; 0 if it has none.
+absl::StatusOr<int64_t> IdOf(Connection& database, const KnownObject& object);
+
+}  // namespace rollcall::sqlite

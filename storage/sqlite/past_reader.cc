@@ -1,0 +1,193 @@
+#include "storage/sqlite/past_reader.h"
+
+#include <algorithm>
+
+#include "rollcall/v1/past.pb.h"
+#include "services/common/status_macros.h"
+#include "services/common/times.h"
+#include "storage/sqlite/entries.h"
+
+namespace rollcall::sqlite {
+namespace {
+
+using Type = LogEntry::Type;
+
+constexpr int64_t kRowsPerRead = 256;
+
+// The last revision that had been stored by `time`. Pruning leaves holes, which the search skips.
+absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision last) {
+  Revision low = 0;
+  while (low < last) {
+    const Revision middle = low + (last - low + 1) / 2;
+    ASSIGN_OR_RETURN(
+        const int64_t stored,
+        database.Number("SELECT stored FROM log WHERE revision <= ? ORDER BY revision DESC LIMIT 1",
+                        {middle}));
+    if (stored <= time) {
+      low = middle;
+    } else {
+      last = middle - 1;
+    }
+  }
+  return low;
+}
+
+// Walks back through one pool's entries, and keeps those that say how it stood.
+class Retracing {
+ public:
+  Retracing(int64_t from, int64_t to) : from_(from), to_(to) {}
+
+  bool done() const { return has_record_ && has_verdict_ && has_roster_; }
+  std::vector<Revision> TakeInOrder() { return {kept_.rbegin(), kept_.rend()}; }
+
+  void Take(Revision revision, Type type, int64_t number, int64_t time) {
+    if (time > to_ || done()) return;
+    const bool is_record = type <= Type::kFoundMissing;
+    const bool is_deletion = type == Type::kDeleted || type == Type::kFoundMissing;
+    if (time > from_) {
+      if (is_deletion || type == Type::kVerdict || type == Type::kRoster) kept_.push_back(revision);
+      return;
+    }
+    if ((is_record && !std::exchange(has_record_, true)) ||
+        (type == Type::kVerdict && !std::exchange(has_verdict_, true)) ||
+        (type == Type::kRoster && !has_roster_)) {
+      kept_.push_back(revision);
+      has_roster_ |= type == Type::kRoster && number != 0;
+    }
+    // Nothing earlier concerns it.
+    if (type == Type::kAdded || is_deletion) has_verdict_ = has_roster_ = true;
+  }
+
+ private:
+  int64_t from_;
+  int64_t to_;
+  bool has_record_ = false;
+  bool has_verdict_ = false;
+  bool has_roster_ = false;
+  std::vector<Revision> kept_;
+};
+
+absl::Status CheckWhole(Connection& database, int64_t object, const Store::Page& log,
+                        absl::Time from) {
+  if (from >= log.pruned_until) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const int64_t thinned,
+                   database.Number("SELECT 1 FROM survivors WHERE object = ? LIMIT 1", {object}));
+  if (thinned == 0) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      absl::StrCat("history before ", FormatUtc(log.pruned_until),
+                   " has been pruned; the service's --retention says how much is kept"));
+}
+
+}  // namespace
+
+absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time from, absl::Time to,
+                      const std::function<void(LogEntry)>& on_entry) {
+  ASSIGN_OR_RETURN(const int64_t object, IdOf(database, pool));
+  ASSIGN_OR_RETURN(const Store::Page log, EmptyPage(database));
+  RETURN_IF_ERROR(CheckWhole(database, object, log, from));
+  v1::SourceState source;
+  int64_t gaps = 0;
+  RETURN_IF_ERROR(
+      database.Run("SELECT state, (SELECT id FROM folders WHERE source = sources.id AND key = '') "
+                   "FROM sources WHERE name = ?",
+                   {pool.source}, [&](const Row& row) {
+                     source.ParseFromString(std::string(row.Bytes(0)));
+                     gaps = row.Int(1);
+                   }));
+
+  const int64_t first = absl::ToUnixMillis(from);
+  const int64_t last = absl::ToUnixMillis(to);
+  // A recording can be stored long after the times that it tells of.
+  Revision end = log.read_to;
+  if (!source.recorded()) {
+    ASSIGN_OR_RETURN(end, RevisionAt(database, last, end));
+  }
+  Retracing walk(first, last);
+  for (int64_t bucket = end / kBucketSize; bucket >= 0 && !walk.done(); --bucket) {
+    RETURN_IF_ERROR(database.Run(
+        "SELECT revision, type, number, stored, delay FROM filings CROSS JOIN log INDEXED BY "
+        "log_by_folder"
+        " WHERE filings.object = ?1 AND revision >> 12 = ?2 AND log.folder = filings.folder"
+        " AND log.object = ?1 AND revision <= ?3 ORDER BY revision DESC",
+        {object, bucket, end}, [&](const Row& row) {
+          walk.Take(row.Int(0), static_cast<Type>(row.Int(1)), row.Int(2),
+                    row.Int(3) - (source.recorded() ? row.Int(4) : 0));
+        }));
+  }
+  for (const Revision revision : walk.TakeInOrder())
+    RETURN_IF_ERROR(ReadEntry(database, revision, on_entry));
+  return ForEachEntry(
+      database,
+      SELECT_ENTRIES
+      "FROM log" WITH_OBJECT_AND_SOURCE
+      "WHERE type = 7 AND log.folder = ? AND number <= ? AND stored > ? ORDER BY revision",
+      {gaps, last, first}, on_entry);
+}
+
+// A later entry of the same rollout replaces an earlier one.
+#define STANDING_ROLLOUTS                                                                 \
+  " type >= 9 AND (number, object) < (?1, ?2) AND (type = 9 OR stored - delay >= ?3)"     \
+  " AND NOT EXISTS (SELECT 1 FROM log AS later WHERE later.type >= 9 AND later.object = " \
+  "log.object"                                                                            \
+  " AND later.number = log.number AND later.revision > log.revision)"                     \
+  " ORDER BY number DESC, object DESC LIMIT ?4"
+
+absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& pools,
+                          Store::RolloutPlace before, absl::Time since,
+                          const std::function<bool(Store::RolloutPlace, const LogEntry&)>& take) {
+  std::vector<int64_t> objects;
+  for (const KnownObject& pool : pools) {
+    ASSIGN_OR_RETURN(objects.emplace_back(), IdOf(database, pool));
+  }
+  const int64_t ended = absl::ToUnixMillis(since);
+  for (bool more = true; more;) {
+    std::vector<std::tuple<int64_t, int64_t, Revision>> found;
+    const auto note = [&found](const Row& row) {
+      found.emplace_back(row.Int(0), row.Int(1), row.Int(2));
+    };
+    if (pools.empty()) {
+      RETURN_IF_ERROR(
+          database.Run("SELECT number, object, revision FROM log WHERE" STANDING_ROLLOUTS,
+                       {before.start, before.tie, ended, kRowsPerRead}, note));
+    }
+    for (const int64_t object : objects) {
+      RETURN_IF_ERROR(database.Run(
+          "SELECT number, object, revision FROM log WHERE object = ?5 AND" STANDING_ROLLOUTS,
+          {before.start, before.tie, ended, kRowsPerRead, object}, note));
+    }
+    std::sort(found.rbegin(), found.rend());
+    more = std::ssize(found) >= kRowsPerRead;
+    if (more) found.resize(kRowsPerRead);
+    for (const auto& [start, object, revision] : found) {
+      before = {start, object};
+      bool wanted = true;
+      RETURN_IF_ERROR(ReadEntry(database, revision,
+                                [&](const LogEntry& entry) { wanted = take(before, entry); }));
+      if (!wanted) return absl::OkStatus();
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadWaits(Connection& database, int64_t before, absl::Time since,
+                       const std::function<bool(v1::FinishedWait&)>& take) {
+  bool wanted = true;
+  bool damaged = false;
+  for (int64_t rows = kRowsPerRead; wanted && rows == kRowsPerRead;) {
+    rows = 0;
+    RETURN_IF_ERROR(database.Run(
+        "SELECT id, body FROM waits WHERE id < ? AND ended >= ? ORDER BY id DESC LIMIT ?",
+        {before, absl::ToUnixMillis(since), kRowsPerRead}, [&](const Row& row) {
+          ++rows;
+          if (!wanted) return;
+          v1::FinishedWait wait;
+          damaged |= !wait.ParseFromString(std::string(row.Bytes(1)));
+          wait.set_id(before = row.Int(0));
+          wanted = !damaged && take(wait);
+        }));
+  }
+  return damaged ? absl::DataLossError(absl::StrCat("wait ", before, " is damaged"))
+                 : absl::OkStatus();
+}
+
+}  // namespace rollcall::sqlite

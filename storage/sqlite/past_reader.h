@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "rollcall/store.h"
+#include "storage/sqlite/connection.h"
+
+namespace rollcall::sqlite {
+
+// See the methods of Store that have these names. Each must run inside a transaction.
+
+absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time from, absl::Time to,
+                      const std::function<void(LogEntry)>& on_entry);
+
+absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& pools,
+                          Store::RolloutPlace before, absl::Time since,
+                          const std::function<bool(Store::RolloutPlace, const LogEntry&)>& take);
+
+absl::Status ReadWaits(Connection& database, int64_t before, absl::Time since,
+                       const std::function<bool(v1::FinishedWait&)>& take);
+
+}  // namespace rollcall::sqlite
