@@ -1,0 +1,91 @@
+// Rows of bars against one axis of time.
+
+/** @import {Stretch} from "./api.js" */
+/** @import {Child} from "./dom.js" */
+
+import { h } from "./dom.js";
+import { clock, day, lengthOf, moment, roughly } from "./words.js";
+
+const DAY = 86400e3;
+const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200]
+  .map((seconds) => seconds * 1000)
+  .concat([1, 2, 7, 14, 28, 91, 364].map((days) => days * DAY));
+const MOST_TICKS = 8;
+
+export class Chart {
+  /** @param {Stretch} stretch */
+  constructor(stretch) {
+    this.start = Date.parse(stretch.startTime);
+    this.length = Math.max(1, lengthOf(stretch));
+  }
+
+  /** @param {number} time */
+  #share(time) {
+    return Math.min(100, Math.max(0, (100 * (time - this.start)) / this.length));
+  }
+
+  /** @param {HTMLElement} element @param {number} time */
+  at(element, time) {
+    element.style.left = `${this.#share(time).toFixed(2)}%`;
+    return element;
+  }
+
+  /**
+   * A bar shows its label if it has room, and always tells all to a pointer or a screen reader.
+   * @param {string} kind @param {Stretch} span @param {string} label @param {string} detail
+   */
+  bar(kind, span, label, detail = label) {
+    const [start, end] = [Date.parse(span.startTime), Date.parse(span.endTime)];
+    const title = `${detail}: ${roughly(end - start)}, from ${moment(start, true)}`;
+    const bar = h(
+      "span.bar",
+      { "data-kind": kind, title, role: "img", "aria-label": title },
+      h("span", {}, label),
+    );
+    bar.style.width = `${(this.#share(end) - this.#share(start)).toFixed(2)}%`;
+    return this.at(bar, start);
+  }
+
+  /** @param {Child} name @param {Child} bars @param {Child} note */
+  row(name, bars, note = "") {
+    return h(
+      "div.row",
+      {},
+      h("div.name", {}, name),
+      h("div.track", {}, bars),
+      h("div.note", {}, note),
+    );
+  }
+
+  /** Ticks fall on round local times. */
+  axis() {
+    const step = STEPS.find((size) => this.length / size <= MOST_TICKS) ?? this.length;
+    const shift = -new Date(this.start).getTimezoneOffset() * 60e3;
+    const ticks = [];
+    for (
+      let time = Math.ceil((this.start + shift) / step) * step - shift;
+      time <= this.start + this.length;
+      time += step
+    ) {
+      ticks.push(
+        this.at(h("span.tick", {}, step >= DAY ? day(time) : clock(time, step < 60e3)), time),
+      );
+    }
+    return h(
+      "div.row.axis",
+      { "aria-hidden": "true" },
+      h("div.name", {}),
+      h("div.track", {}, ticks),
+      h("div.note", {}),
+    );
+  }
+}
+
+/** @param {[kind: string, label: string][]} entries */
+export function legend(entries) {
+  return h(
+    "ul.legend",
+    {},
+    entries.map(([kind, label]) => h("li", {}, h("span.bar", { "data-kind": kind }), label)),
+  );
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "services/engine/engine.h"
+
+namespace rollcall {
+
+// What one reader may see of the fleet. It is quick to take on the engine's thread, and can then be
+// searched and printed on another.
+struct Survey {
+  struct Pool {
+    std::shared_ptr<const v1::Judgement> judgement;
+    bool is_cluster = false;
+
+    const v1::Verdict& verdict() const { return judgement->verdict(); }
+  };
+  struct Source {
+    std::string name;
+    bool connected = false;
+    bool fresh = false;
+    absl::Time last_heard;
+    int64_t gaps = 0;
+  };
+  // These concern all sources, so only a reader of everything gets them.
+  struct Service {
+    Statistics statistics;
+    size_t open_waits = 0;
+    bool healthy = false;
+    Revision revision = 0;
+  };
+
+  absl::Time time;
+  std::vector<Pool> pools;  // In the order of ListPools.
+  std::vector<Source> sources;
+  std::optional<Service> service;
+};
+
+Survey TakeSurvey(Engine& engine, const Clearance& clearance, absl::Time now);
+
+}  // namespace rollcall
