@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Plays a recorded rollout through a real collector and service, and waits for it.
+# Plays a small fleet through real collectors and a real service, and waits for one of its rollouts.
 #   scripts/demo.sh ROLLCALL [SPEED]
 set -euo pipefail
 rollcall=$1
-speed=${2:-8}
-recording=$(dirname "$0")/../tests/data/recordings/cluster-api/v1beta2-drain-blocked.jsonl.gz
+interactive=$([ -t 0 ] && [ -t 1 ] && echo yes || true)
+speed=${2:-$([ -n "$interactive" ] && echo 1 || echo 6)}
+recordings=$(dirname "$0")/../tests/data/recordings
 
 scratch=$(mktemp -d)
 daemons=()
@@ -15,35 +16,85 @@ clean_up() {
 }
 trap clean_up EXIT
 
+# Runs a command that should end with this exit code.
 show() {
-  printf '\n$ rollcall %s\n' "$*"
-  "$rollcall" "$@"
+  local code=0
+  printf '\n$ rollcall %s\n' "${*:2}"
+  "$rollcall" "${@:2}" || code=$?
+  [ "$code" -eq "$1" ] || { cat "$scratch/log" >&2 && exit 1; }
 }
 
-mkfifo "$scratch/address"
-"$rollcall" serve --db "$scratch/demo.db" --listen 127.0.0.1:0 >"$scratch/address" 2>"$scratch/log" &
+play() {
+  "$rollcall" collect --source "$1" -f "${@:2}" 2>>"$scratch/log" &
+  daemons+=($!)
+}
+
+at() { date -u -d "$1" +%Y-%m-%dT%H:%M:%SZ; }
+
+# The cluster as gcloud printed it at a time, with the versions of its control plane and system pool.
+gke_event() {
+  local link=https://container.googleapis.com/v1/projects/shop/locations/europe-west1/clusters/checkout
+  cat <<JSON
+{"time": "$(at "$1")", "type": "MODIFIED", "object": {
+ "name": "checkout", "location": "europe-west1", "selfLink": "$link", "status": "RUNNING",
+ "currentMasterVersion": "$2",
+ "maintenancePolicy": {"window": {
+   "recurringWindow": {"recurrence": "FREQ=WEEKLY;BYDAY=SA,SU",
+     "window": {"startTime": "2025-01-04T22:00:00Z", "endTime": "2025-01-05T06:00:00Z"}},
+   "maintenanceExclusions": {"peak-season":
+     {"startTime": "$(at 'today 0:00 8 days ago')", "endTime": "$(at 'today 0:00 6 days')"}}}},
+ "nodePools": [
+   {"name": "web", "selfLink": "$link/nodePools/web", "status": "RUNNING",
+    "version": "1.32.9-gke.1108000", "management": {"autoUpgrade": true}},
+   {"name": "system", "selfLink": "$link/nodePools/system", "status": "RUNNING",
+    "version": "$2", "management": {"autoUpgrade": true}}]}}
+JSON
+}
+
+mkfifo "$scratch/addresses"
+"$rollcall" serve --db "$scratch/demo.db" --listen 127.0.0.1:0 --http 127.0.0.1:0 \
+  >"$scratch/addresses" 2>"$scratch/log" &
 daemons+=($!)
-if ! read -r _ _ ROLLCALL_SERVER <"$scratch/address"; then
+if ! { read -r _ _ ROLLCALL_SERVER && read -r _ _ dashboard; } <"$scratch/addresses"; then
   cat "$scratch/log" >&2
   exit 1
 fi
 export ROLLCALL_SERVER
-"$rollcall" collect --source demo -f "$recording" --speed "$speed" 2>>"$scratch/log" &
-daemons+=($!)
+
+# Two recordings are cut off before their trouble is mended, and slowed to the pace of real machines.
+gzip -dc "$recordings/cluster-api/v1beta2-drain-blocked.jsonl.gz" |
+  awk '!cut; /disruption budget/ { cut = 1 }' >"$scratch/drain.jsonl"
+gzip -dc "$recordings/karpenter/never-registers.jsonl.gz" | awk 'NR <= 84' >"$scratch/claims.jsonl"
+{ gke_event '40 days ago' 1.32.9-gke.1108000 && gke_event '9 days ago' 1.33.5-gke.1201000; } \
+  >"$scratch/gke.json"
+play prod-us "$scratch/drain.jsonl" --speed 0.1 --begin 30m
+play batch "$scratch/claims.jsonl" --speed 0.1 --begin 15m
+play gke-shop "$scratch/gke.json"
+play edge "$recordings/field/surge-with-failed-machine.jsonl.gz" --begin 3h
+play prod-eu "$recordings/cluster-api/v1beta2-rolling-upgrade.jsonl.gz" --speed "$speed"
 
 cat <<TEXT
-The service is at $ROLLCALL_SERVER, and a collector is playing it a Cluster API upgrade,
-$speed times faster than it was recorded. A disruption budget will hold up the last drain, while the
-MachineDeployment already counts 3 of 3 machines as ready and up to date.
+The dashboard is at $dashboard
+
+Five collectors are playing files to the service at $ROLLCALL_SERVER:
+  prod-eu   a healthy Cluster API upgrade, which begins now
+  prod-us   an upgrade whose last drain is stuck, while its counters say 3 of 3
+  batch     Karpenter claims that never register
+  gke-shop  a GKE pool that a maintenance exclusion keeps behind its control plane
+  edge      a rollout of three hours ago, which lost ten minutes to one machine
 TEXT
-show wait machinedeployment/workers --version 1.34 --timeout 2m
-show status machinedeployment/workers
-show history machinedeployment/workers
+show 0 wait machinedeployment/workers --source prod-eu --version 1.34 --timeout 3m --label demo
+show 1 status machinedeployment/workers --source prod-us
+show 1 status nodepool/general
+show 0 lag
+show 0 rollouts
+show 0 rollouts machinedeployment/edge-md0
 
 cat <<TEXT
 
-On your own management cluster, with no service to set up:
+On your own cluster, with no service to set up:
 
   $rollcall status -A
   $rollcall wait machinedeployment/NAME -n NAMESPACE
 TEXT
+[ -z "$interactive" ] || read -r -p $'\n'"The dashboard stays at $dashboard until you press Enter. "

@@ -5,10 +5,10 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold pkg-config
   libabsl-dev libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc
   libsqlite3-dev libspdlog-dev libcurl4-openssl-dev libssl-dev zlib1g-dev
-  libsimdjson-dev libyaml-cpp-dev libcli11-dev
-  libgtest-dev libgmock-dev libbenchmark-dev libcpp-httplib-dev nlohmann-json3-dev
+  libsimdjson-dev libyaml-cpp-dev libcli11-dev libcpp-httplib-dev prometheus-cpp-dev
+  libgtest-dev libgmock-dev libbenchmark-dev nlohmann-json3-dev
 )
-TEST_PACKAGES=(etcd-server openssl util-linux)
+TEST_PACKAGES=(etcd-server openssl util-linux curl chromium prometheus)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck jq)
 
 # The programs that Debian lacks, and their conda-forge packages.
@@ -43,6 +43,12 @@ install_packages() {
   "${sudo[@]}" apt-get update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# What formats, lints and tests the dashboard.
+install_node_modules() {
+  command -v npm >/dev/null || install_packages nodejs npm
+  [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --ignore-scripts --no-audit --no-fund
 }
 
 # Puts each program on PATH, installing it from conda-forge if it is not there. Where that cannot be

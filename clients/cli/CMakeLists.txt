@@ -1,13 +1,14 @@
 rollcall_library(cli
   SOURCES backend.cc flags.cc signals.cc targets.cc
-          commands/capacity.cc commands/collect.cc commands/db.cc commands/history.cc
-          commands/lag.cc commands/listing.cc
-          commands/record.cc commands/replay.cc commands/serve.cc
-          commands/sources.cc commands/status.cc commands/token.cc commands/wait.cc
-          output/console.cc output/progress.cc output/table.cc output/verdicts.cc
+          commands/capacity.cc commands/collect.cc commands/db.cc commands/export.cc
+          commands/history.cc commands/lag.cc commands/listing.cc commands/past.cc
+          commands/record.cc commands/replay.cc commands/rollouts.cc commands/serve.cc
+          commands/sources.cc commands/status.cc commands/token.cc commands/wait.cc commands/waits.cc
+          output/console.cc output/file.cc output/progress.cc output/rollouts.cc output/table.cc
+          output/verdicts.cc
   PUBLIC rollcall::local rollcall::builtin_providers rollcall::client
-  PRIVATE rollcall::server rollcall::sqlite_store rollcall::sync_link CLI11::CLI11 spdlog::spdlog
-          ZLIB::ZLIB)
+  PRIVATE rollcall::dashboard rollcall::server rollcall::sqlite_store rollcall::sync_link CLI11::CLI11
+          spdlog::spdlog ZLIB::ZLIB)
 
 add_executable(rollcall main.cc)
 target_compile_options(rollcall PRIVATE ${ROLLCALL_WARNINGS})

@@ -81,10 +81,14 @@ void AddConnection(CLI::App& command, Flags& flags) {
   link.Switch("--plaintext", flags.plaintext, "Use no TLS")->excludes(tls);
 }
 
-void AddData(CLI::App& command, Flags& flags) {
-  Section data(command, "Where the data comes from (by default the cluster, as for kubectl)");
+void AddService(Section& data, Flags& flags) {
   data.Add("--server", flags.server, "HOST:PORT", "Ask a service (or set ROLLCALL_SERVER)");
   data.Add("--source", flags.source, "GLOB", "With a service, only these sources");
+}
+
+void AddData(CLI::App& command, Flags& flags) {
+  Section data(command, "Where the data comes from (by default the cluster, as for kubectl)");
+  AddService(data, flags);
   AddFiles(data, flags);
   AddCluster(data, flags);
   AddPoolLabel(data, flags);
@@ -161,12 +165,17 @@ void AddQuestions(CLI::App& app, Flags& flags) {
   waiting.Add("--timeout", flags.timeout, "DURATION", "Give up after this long (1h); 0 looks once");
   waiting.Add("--stable-for", flags.stable_for, "DURATION", "It must stay ready for this long");
   waiting.Switch("--fail-fast", flags.fail_fast, "Give up as soon as it is STALLED or HELD");
+  waiting.Add("--label", flags.label, "TEXT",
+              "Who asks, for 'rollcall waits' (or set ROLLCALL_LABEL)");
 
   CLI::App& status = AddCommand(
       app, flags, "status", RunStatus, "Give the verdict now, or list every pool",
       absl::StrCat("  rollcall status md/workers -n prod\n"
                    "  kubectl get cluster,md,ms,machines -o yaml | rollcall status -f -\n\n",
                    kExitCodes));
+
+  Section(status, "Options")
+      .Add("--at", flags.at, "TIME", "As it stood at this time, or this long ago");
 
   CLI::App& history =
       AddCommand(app, flags, "history", RunHistory, "Show what happened, in order",
@@ -223,6 +232,40 @@ void AddQuestions(CLI::App& app, Flags& flags) {
   AddPoolLabel(files, flags);
 }
 
+void AddQuestionsOfThePast(CLI::App& app, Flags& flags) {
+  CLI::App& rollouts = AddCommand(app, flags, "rollouts", RunRollouts,
+                                  "Show past and running rollouts, machine by machine",
+                                  "  rollcall rollouts --since 12h --server 127.0.0.1:7655\n  "
+                                  "rollcall rollouts md/workers -f upgrade.jsonl.gz");
+  CLI::App& waits =
+      AddCommand(app, flags, "waits", RunWaits, "Show who waited for what, and what they were told",
+                 "  rollcall waits md/workers --since 1d --server 127.0.0.1:7655");
+  CLI::App& slice = AddCommand(
+      app, flags, "export", RunExport, "Save a target's history for 'rollcall replay'",
+      "  rollcall export md/workers --since 2h --to bug.jsonl.gz --server 127.0.0.1:7655");
+  for (CLI::App* command : {&rollouts, &waits, &slice})
+    Section(*command, "Options")
+        .Add("--since", flags.since, "TIME", "From this time, or this long ago");
+  for (CLI::App* command : {&rollouts, &waits}) {
+    Section(*command, "Options")
+        .Add("--limit", flags.limit, "N", "Only the latest so many")
+        ->check(CLI::PositiveNumber.description(""));
+    AddOutput(*command, flags);
+  }
+  Section exporting(slice, "Options");
+  exporting.Add("--until", flags.until, "TIME", "Up to this time, or this long ago");
+  exporting.Add("--to", flags.record_to, "FILE",
+                "A new file, compressed if it ends in .gz (standard output)");
+  for (CLI::App* command : {&rollouts, &waits, &slice}) {
+    AddTargets(*command, flags);
+    Section data(*command, "Where the data comes from");
+    AddService(data, flags);
+    if (command != &waits) AddFiles(data, flags);
+    if (command != &waits) AddPoolLabel(data, flags);
+    AddConnection(*command, flags);
+  }
+}
+
 void AddWatching(CLI::App& command, Flags& flags) {
   Section data(command, "What to watch (by default the cluster, as for kubectl)");
   AddCluster(data, flags);
@@ -249,6 +292,8 @@ void AddDaemons(CLI::App& app, Flags& flags) {
   serving.Add("--db", flags.database, "FILE", "The SQLite database; made if need be")->required();
   serving.Add("--listen", flags.listen, "HOST:PORT",
               "The address (127.0.0.1:7655); port 0 picks one");
+  serving.Add("--http", flags.http, "HOST:PORT",
+              "Also serve the dashboard, /metrics and probes here");
   serving.Add("--retention", flags.retention, "DURATION", "How long history stays whole (90d)");
   serving.Add("--max-sources", flags.most_sources, "N", "Refuse sources beyond this many (50000)")
       ->check(CLI::PositiveNumber.description(""));
@@ -278,6 +323,9 @@ void AddDaemons(CLI::App& app, Flags& flags) {
   collecting.Repeated("-f,--file", flags.files, "FILE", "Play files instead of watching a cluster");
   collecting.Add("--speed", flags.speed, "FACTOR",
                  "Play a recording as if live, this many times faster");
+  collecting.Add("--begin", flags.begin, "TIME",
+                 "Play it as if it had begun then, or that long ago");
+  collecting.Add("--http", flags.http, "HOST:PORT", "Serve /healthz and /readyz here");
   AddPoolLabel(collecting, flags);
   AddConnection(collect, flags);
   AddWatching(collect, flags);
@@ -371,6 +419,7 @@ absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments) {
       "Example:\n  rollcall wait machinedeployment/workers -n prod\n\n'rollcall COMMAND --help' "
       "says more.");
   AddQuestions(app, flags);
+  AddQuestionsOfThePast(app, flags);
   AddDaemons(app, flags);
   AddAdministration(app, flags);
 
@@ -389,6 +438,9 @@ absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments) {
     return Invalid("a command is needed, such as wait or status; see 'rollcall --help'");
   if (flags.output != "text" && !flags.json())
     return Invalid("-o takes text or json, not '", flags.output, "'");
+  // A target has a kind, so this is the rest of a time that was not quoted.
+  if (!flags.at.empty() || !flags.since.empty() || !flags.until.empty())
+    std::erase(flags.targets, "ago");
   flags.is_daemon = flags.command == RunServe || flags.command == RunCollect;
   return flags;
 }

@@ -73,16 +73,22 @@ struct Flags {
   std::string timeout = "1h";
   std::string stable_for = "0s";
   bool fail_fast = false;
+  std::string label;
+  std::string at;
   std::string since;
+  std::string until;
+  int limit = 0;  // 0 means the command's own.
   bool follow = false;
   std::string record_to = "-";
   std::string duration;
   std::string database;
   std::string listen = "127.0.0.1:7655";
+  std::string http;
   std::vector<std::string> links;
   std::string max_lag;
   std::vector<std::string> expect;
   double speed = 0;
+  std::string begin;
   bool rebuilt = false;
   std::string retention = "90d";
   size_t most_sources = 0;  // 0 means the service's usual limit.

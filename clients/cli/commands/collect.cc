@@ -2,24 +2,31 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/commands/past.h"
+#include "clients/cli/output/console.h"
 #include "clients/cli/signals.h"
 #include "clients/cpp/sync_link.h"
 #include "services/collector/feeds/grouping_feed.h"
 #include "services/collector/feeds/kube_feed.h"
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
+#include "services/web/web_server.h"
 
 namespace rollcall::cli {
 namespace {
 
-// With a speed, the recording's times are moved so that it begins now.
+bool IsPaced(const Flags& flags) { return flags.speed > 0 || !flags.begin.empty(); }
+
+// With a speed or a beginning, the recording's times are moved so that it begins then, or now.
 absl::StatusOr<std::unique_ptr<FileFeed>> OpenFileFeed(const Flags& flags) {
   ASSIGN_OR_RETURN(std::vector<Document> documents, ReadDocuments(flags.files));
   ASSIGN_OR_RETURN(Recording recording, ReadRecording(documents, BuiltinProviders()));
-  if (const std::optional<absl::Time> start = recording.Start(); start && flags.speed > 0) {
-    const absl::Time now = RealClock().Now();
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> begin, TimeOf(flags, "--begin", flags.begin));
+  if (const std::optional<absl::Time> start = recording.Start(); start && IsPaced(flags)) {
+    const absl::Time first = begin.value_or(RealClock().Now());
+    const double speed = flags.speed > 0 ? flags.speed : 1;
     for (Document& document : documents) {
-      ShiftTimes(document, [&](absl::Time time) { return now + (time - *start) / flags.speed; });
+      ShiftTimes(document, [&](absl::Time time) { return first + (time - *start) / speed; });
     }
     ASSIGN_OR_RETURN(recording, ReadRecording(documents, BuiltinProviders()));
   }
@@ -40,6 +47,26 @@ void PlayAsIfLive(FileFeed& feed, Shutdown& shutdown) {
   }
 }
 
+// Anyone may probe, so a reply gives no names. Null if there is no address.
+absl::StatusOr<std::unique_ptr<WebServer>> ServeProbes(const std::string& http,
+                                                       Collector& collector) {
+  if (http.empty()) return nullptr;
+  const auto readiness = [&collector] {
+    if (IsListing(collector.feed().Coverage()))
+      return absl::UnavailableError("its source has not been listed");
+    return collector.IsConnected() ? absl::OkStatus()
+                                   : absl::UnavailableError("it is not connected to the service");
+  };
+  ASSIGN_OR_RETURN(const Address address, Address::Parse(http));
+  ASSIGN_OR_RETURN(
+      std::unique_ptr<WebServer> server,
+      WebServer::Start(address, {}, [readiness](const WebRequest& request) {
+        return AnswerProbe(request, readiness).value_or(WebReply{404, "there is no such page\n"});
+      }));
+  Print("probes at " + server->url() + "\n");
+  return server;
+}
+
 absl::Status CheckFlags(const Flags& flags) {
   const bool names_cluster =
       !flags.kubeconfig.empty() || !flags.context.empty() || !flags.namespaces.empty();
@@ -50,6 +77,7 @@ absl::Status CheckFlags(const Flags& flags) {
   }
   if (flags.speed != 0 && (flags.files.empty() || !(flags.speed > 0)))
     return Invalid("--speed takes a number above 0, and needs -f");
+  if (!flags.begin.empty() && flags.files.empty()) return Invalid("--begin needs -f");
   return CheckSourceName(flags.source);
 }
 
@@ -79,8 +107,15 @@ absl::StatusOr<int> RunCollect(const Flags& flags) {
   if (files != nullptr) options.most_unsent_bytes = SIZE_MAX;  // They are in memory already.
   Collector collector(std::move(options), std::move(feed), RealClock());
   // Before connecting, so that no confirmation can vouch for a part of what already happened.
-  if (files != nullptr)
-    files->Play(flags.speed > 0 ? files->NextGroupSize() : files->size(), RealClock().Now());
+  if (files != nullptr) {
+    const bool has_times = files->NextTime().has_value();
+    const absl::Time now = RealClock().Now();
+    files->Play(
+        IsPaced(flags) ? std::max(files->NextGroupSize(), files->CountUpTo(now)) : files->size(),
+        now);
+    if (has_times) collector.MarkAsBacklog();
+  }
+  ASSIGN_OR_RETURN(const std::unique_ptr<WebServer> probes, ServeProbes(flags.http, collector));
 
   absl::Status refusal;
   {

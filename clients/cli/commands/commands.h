@@ -20,6 +20,9 @@ inline int ExitCodeOf(v1::State state) {
 absl::StatusOr<int> RunWait(const Flags& flags);
 absl::StatusOr<int> RunStatus(const Flags& flags);
 absl::StatusOr<int> RunHistory(const Flags& flags);
+absl::StatusOr<int> RunRollouts(const Flags& flags);
+absl::StatusOr<int> RunWaits(const Flags& flags);
+absl::StatusOr<int> RunExport(const Flags& flags);
 absl::StatusOr<int> RunLag(const Flags& flags);
 absl::StatusOr<int> RunCapacity(const Flags& flags);
 absl::StatusOr<int> RunSources(const Flags& flags);

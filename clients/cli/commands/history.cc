@@ -5,6 +5,7 @@
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/listing.h"
+#include "clients/cli/commands/past.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/targets.h"
 #include "services/common/text.h"
@@ -70,14 +71,8 @@ absl::StatusOr<int> RunHistory(const Flags& flags) {
   if (question.targets_size() > 1)
     return Invalid("history takes one target; a cluster's includes all its pools");
   v1::ListHistoryRequest request;
-  if (!flags.since.empty()) {
-    const absl::StatusOr<absl::Time> now =
-        flags.now.empty() ? RealClock().Now() : ParseMoment(flags.now, RealClock().Now());
-    const absl::StatusOr<absl::Time> since =
-        ParseMoment(flags.since, now.value_or(RealClock().Now()));
-    RETURN_IF_ERROR(Within("--since", since.status()));
-    *request.mutable_since() = ToProto(*since);
-  }
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
+  if (since) *request.mutable_since() = ToProto(*since);
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
   if (backend.is_direct() && !flags.follow) {
     return Invalid(

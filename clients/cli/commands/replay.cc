@@ -42,7 +42,9 @@ absl::StatusOr<int> RunReplay(const Flags& flags) {
     response = ToResponse(assessment, playback->now());
     const std::string line = flags.json() ? absl::StrCat(Fingerprint(response))
                                           : ProgressLine(response, Steps::kShown, style);
-    if (std::exchange(last, line) == line) continue;
+    const std::string gist =
+        flags.json() ? line : ProgressLine(WithoutEstimates(response), Steps::kShown, style);
+    if (std::exchange(last, gist) == gist) continue;
     const size_t index = playback->position() - 1;
     Print(flags.json()
               ? absl::StrFormat("{\"index\":%d,\"time\":%s,\"verdict\":%s}\n", index,

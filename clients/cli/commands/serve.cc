@@ -10,6 +10,7 @@
 #include "services/collector/feeds/gke_feed.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
+#include "services/dashboard/site.h"
 #include "services/server/server.h"
 #include "storage/sqlite/sqlite_store.h"
 
@@ -53,6 +54,11 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
                         .insecure = flags.insecure};
   ASSIGN_OR_RETURN(serving.address, Address::Parse(flags.listen));
   RETURN_IF_ERROR(CheckServerOptions(serving));
+  ServerOptions web = serving;
+  if (!flags.http.empty()) {
+    ASSIGN_OR_RETURN(web.address, Address::Parse(flags.http));
+    RETURN_IF_ERROR(CheckServerOptions(web));
+  }
   ASSIGN_OR_RETURN(EngineOptions options, EngineOptionsOf(flags));
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(flags.database));
   const absl::StatusOr<std::unique_ptr<Service>> service =
@@ -65,8 +71,20 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
                    Server::Start(**service, serving, std::move(grants)));
 
-  // On standard output, since a script that asked for port 0 needs it.
-  Print(absl::StrCat("listening on ", server->address().ToString(), "\n"));
+  const Site site(**service, server->gatekeeper(),
+                  {IsLoopback(web.address.host), web.require_client_certificate});
+  std::unique_ptr<WebServer> dashboard;
+  if (!flags.http.empty()) {
+    RETURN_IF_ERROR(CheckExposure(web.address, web, server->gatekeeper().ControlsAccess()));
+    ASSIGN_OR_RETURN(dashboard,
+                     WebServer::Start(web.address, web.tls, [&site](const WebRequest& request) {
+                       return site.Answer(request);
+                     }));
+  }
+
+  // On standard output, since a script that asked for port 0 needs them.
+  Print(absl::StrCat("listening on ", server->address().ToString(), "\n",
+                     dashboard != nullptr ? "dashboard at " + dashboard->url() + "\n" : ""));
   shutdown.Await();
   spdlog::info("stopping");
   return 0;

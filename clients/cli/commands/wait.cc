@@ -3,7 +3,9 @@
 #include "clients/cli/output/progress.h"
 #include "clients/cli/output/verdicts.h"
 #include "clients/cli/targets.h"
+#include "services/common/files.h"
 #include "services/common/status_macros.h"
+#include "services/common/text.h"
 #include "services/common/times.h"
 
 namespace rollcall::cli {
@@ -21,6 +23,7 @@ absl::StatusOr<v1::WaitForReadyRequest> RequestFor(const Flags& flags,
   *request.mutable_timeout() = ToProto(*timeout);
   *request.mutable_stable_for() = ToProto(*stable_for);
   request.set_fail_fast(flags.fail_fast);
+  request.set_label(Excerpt(flags.label.empty() ? Environment("ROLLCALL_LABEL") : flags.label));
   return request;
 }
 

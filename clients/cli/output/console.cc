@@ -7,7 +7,6 @@
 #include <system_error>
 
 #include <absl/strings/str_cat.h>
-#include <google/protobuf/util/json_util.h>
 #include <unistd.h>
 
 #include "clients/cli/commands/commands.h"
@@ -46,15 +45,6 @@ void Complain(absl::string_view message) {
   std::fprintf(stderr, "rollcall: %s\n", Printable(message).c_str());
 }
 
-std::string ToJson(const google::protobuf::Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.always_print_primitive_fields = true;
-  std::string json;
-  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
-  if (!status.ok()) Complain("cannot write JSON: " + status.ToString());
-  return json;
-}
-
 Style Style::OfStandardOutput() {
   const bool terminal = isatty(STDOUT_FILENO) == 1 && Environment("TERM") != "dumb";
   return {.terminal = terminal,
@@ -71,6 +61,10 @@ std::string Style::State(v1::State state, size_t width) const {
 
 std::string Style::Dim(absl::string_view text) const {
   return colour ? absl::StrCat("\x1b[2m", text, "\x1b[0m") : std::string(text);
+}
+
+std::string Style::Alarming(absl::string_view text) const {
+  return colour ? absl::StrCat("\x1b[31m", text, "\x1b[0m") : std::string(text);
 }
 
 std::string Style::TimeOfDay(absl::Time time) const {

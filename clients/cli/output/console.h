@@ -6,6 +6,7 @@
 #include <absl/time/time.h>
 
 #include "rollcall/v1/verdict.pb.h"
+#include "services/common/proto_json.h"
 
 namespace rollcall::cli {
 
@@ -14,8 +15,6 @@ void Print(absl::string_view text);
 // Writes one line, made printable, to standard error.
 void Complain(absl::string_view message);
 
-// The message as one line of proto JSON, with its zeros and without the newline.
-std::string ToJson(const google::protobuf::Message& message);
 inline void PrintJson(const google::protobuf::Message& message) { Print(ToJson(message) + "\n"); }
 
 // How standard output wants its text.
@@ -29,6 +28,7 @@ struct Style {
   // The state's name, padded to `width`.
   std::string State(v1::State state, size_t width = 0) const;
   std::string Dim(absl::string_view text) const;
+  std::string Alarming(absl::string_view text) const;
   std::string TimeOfDay(absl::Time time) const;
   std::string DateAndTime(absl::Time time) const;
 };

@@ -50,7 +50,8 @@ void ProgressView::Update(const v1::WaitForReadyResponse& response) {
   // A read that is under way will be over in a moment, or show in the heartbeat.
   if (response.confirming()) return;
   const std::string line = ProgressLine(response, Steps::kLeftOut, style_);
-  const std::string gist = ProgressLine(WithoutNumbers(response), Steps::kLeftOut, style_);
+  const std::string gist =
+      ProgressLine(WithoutNumbers(WithoutEstimates(response)), Steps::kLeftOut, style_);
   const bool is_news = std::exchange(last_gist_, gist) != gist;
   Draw(is_news ? absl::StrCat(style_.TimeOfDay(FromProto(response.time())), "  ", line, "\n") : "");
 }
@@ -59,6 +60,7 @@ void ProgressView::Tick() {
   absl::MutexLock lock(&mutex_);
   const absl::Time now = absl::Now();
   const bool beat = !style_.terminal && latest_ && now - last_printed_ >= kHeartbeat;
+  if (beat) *latest_->mutable_time() = ToProto(std::max(now, FromProto(latest_->time())));
   Draw(beat ? absl::StrCat(style_.TimeOfDay(now), "  ",
                            ProgressLine(*latest_, Steps::kShown, style_), "   (waiting for ",
                            Approximately(now - started_), ")\n")
@@ -83,8 +85,14 @@ std::string ProgressView::LiveView() const {
       absl::StrSplit(Explanation(*latest_, now, style_), '\n', absl::SkipEmpty());
   // What has scrolled off the top cannot be drawn again.
   lines.resize(std::min<size_t>(lines.size(), std::max(0, TerminalRows() - 4)));
-  std::string view = absl::StrCat("\n  ", bar, bar.empty() ? "" : "  ",
-                                  style_.Dim("waiting for " + Approximately(now - started_)), "\n");
+  std::string view = absl::StrCat(
+      "\n  ", bar, bar.empty() ? "" : "  ",
+      style_.Dim(JoinPresent(
+          {"waiting for " + Approximately(now - started_),
+           latest_->verdicts_size() == 1 ? TimeLeft(latest_->verdicts(0).estimated_finish(), now)
+                                         : ""},
+          ", ")),
+      "\n");
   for (const std::string& line : lines) absl::StrAppend(&view, line, "\n");
   return view;
 }

@@ -58,21 +58,6 @@ std::string VersionChange(const v1::Versions& versions, bool only_if_changing) {
   return Printable(absl::StrCat(Enumerate(others), " → ", versions.desired()));
 }
 
-std::string Title(const v1::ObjectRef& object, bool with_source) {
-  const bool in_cluster =
-      !object.location().empty() && !object.cluster().empty() && object.cluster() != object.name();
-  std::string title =
-      ShortName(object.kind(), in_cluster ? object.cluster() + "/" + object.name() : object.name());
-  if (!object.namespace_().empty()) absl::StrAppend(&title, " in ", object.namespace_());
-  if (with_source && !object.source().empty()) absl::StrAppend(&title, " of ", object.source());
-  return Printable(title);
-}
-
-std::string JoinPresent(std::vector<std::string> parts, absl::string_view separator) {
-  std::erase(parts, "");
-  return absl::StrJoin(parts, separator);
-}
-
 std::string ZonesOf(const v1::Verdict& verdict) {
   std::vector<std::string> zones;
   for (const v1::Share& share : verdict.shares()) {
@@ -101,12 +86,29 @@ std::string Shape(const v1::Verdict& verdict) {
              : "  " + JoinPresent({named("role ", Printable(verdict.role())), rest}, "; ") + "\n";
 }
 
-std::string Headline(const v1::Verdict& verdict, bool with_source, const Style& style) {
+// That of the last to finish, if every target that is not ready has one.
+v1::Estimate EstimateOf(const Verdicts& verdicts) {
+  v1::Estimate last;
+  const auto keep_later = [](const auto& time, auto& kept) {
+    if (FromProto(time) > FromProto(kept)) kept = time;
+  };
+  for (const v1::Verdict& verdict : verdicts) {
+    if (verdict.state() == v1::READY) continue;
+    if (!verdict.has_estimated_finish()) return {};
+    keep_later(verdict.estimated_finish().earliest(), *last.mutable_earliest());
+    keep_later(verdict.estimated_finish().latest(), *last.mutable_latest());
+  }
+  return last;
+}
+
+std::string Headline(const v1::Verdict& verdict, bool with_source, absl::Time now,
+                     const Style& style) {
   Verdicts one;
   *one.Add()->mutable_counts() = verdict.counts();
   return absl::StrCat(Title(verdict.object(), with_source), ": ",
                       JoinPresent({style.State(verdict.state()), Tally(one),
-                                   VersionChange(verdict.versions(), false)},
+                                   VersionChange(verdict.versions(), false),
+                                   TimeLeft(verdict.estimated_finish(), now)},
                                   ", "));
 }
 
@@ -156,6 +158,40 @@ std::string MachineTable(const v1::Verdict& verdict, absl::Time now) {
 
 }  // namespace
 
+std::string Title(const v1::ObjectRef& object, bool with_source) {
+  const bool in_cluster =
+      !object.location().empty() && !object.cluster().empty() && object.cluster() != object.name();
+  std::string title =
+      ShortName(object.kind(), in_cluster ? object.cluster() + "/" + object.name() : object.name());
+  if (!object.namespace_().empty()) absl::StrAppend(&title, " in ", object.namespace_());
+  if (with_source && !object.source().empty()) absl::StrAppend(&title, " of ", object.source());
+  return Printable(title);
+}
+
+std::string JoinPresent(std::vector<std::string> parts, absl::string_view separator) {
+  std::erase(parts, "");
+  return absl::StrJoin(parts, separator);
+}
+
+std::string TimeLeft(const v1::Estimate& estimate, absl::Time now) {
+  const absl::Duration most = FromProto(estimate.latest()) - now;
+  if (!estimate.has_latest() || most <= absl::ZeroDuration()) return "";
+  // Rounded outwards, in one unit.
+  auto [unit, name] = std::pair(absl::Seconds(5), "s");
+  if (most > absl::Seconds(90)) std::tie(unit, name) = std::pair(absl::Minutes(1), "min");
+  if (most > absl::Hours(3)) std::tie(unit, name) = std::pair(absl::Hours(1), "h");
+  const absl::Duration one = unit == absl::Seconds(5) ? absl::Seconds(1) : unit;
+  const int64_t low = absl::Floor(FromProto(estimate.earliest()) - now, unit) / one;
+  const int64_t high = absl::Ceil(most, unit) / one;
+  return low <= 0 ? absl::StrCat("up to ", high, " ", name, " left")
+                  : absl::StrCat("about ", low, " to ", high, " ", name, " left");
+}
+
+v1::WaitForReadyResponse WithoutEstimates(v1::WaitForReadyResponse response) {
+  for (v1::Verdict& verdict : *response.mutable_verdicts()) verdict.clear_estimated_finish();
+  return response;
+}
+
 std::string RenderReasons(const Reasons& reasons, const std::string& indent, absl::Time now,
                           const Style& style) {
   std::string text;
@@ -194,7 +230,14 @@ std::string ProgressLine(const v1::WaitForReadyResponse& response, Steps steps,
   const Reasons& reasons = worst == verdicts.end() ? response.reasons() : worst->reasons();
   const bool routine =
       response.state() == v1::PROGRESSING && !reasons.empty() && IsOrdinaryStep(reasons[0]);
-  const std::string cause = routine && steps == Steps::kLeftOut ? "" : FirstBlocker(reasons);
+  std::string cause = routine && steps == Steps::kLeftOut ? "" : FirstBlocker(reasons);
+  for (const v1::Reason& reason : reasons) {
+    if (cause.empty() && routine && reason.code() == codes::kMachineSlow.name)
+      cause = FirstLine(reason.message());
+  }
+  const std::string left = response.state() == v1::PROGRESSING
+                               ? TimeLeft(EstimateOf(verdicts), FromProto(response.time()))
+                               : "";
   std::string detail;
   if (verdicts.size() == 1) {
     detail = VersionChange(verdicts[0].versions(), true);
@@ -205,7 +248,7 @@ std::string ProgressLine(const v1::WaitForReadyResponse& response, Steps steps,
   }
   return std::string(absl::StripTrailingAsciiWhitespace(
       absl::StrCat(style.State(response.state(), kStateWidth), "  ",
-                   JoinPresent({Tally(verdicts), detail, cause}, "   "))));
+                   JoinPresent({Tally(verdicts), detail, left, cause}, "   "))));
 }
 
 std::string Explanation(const v1::WaitForReadyResponse& response, absl::Time now,
@@ -223,7 +266,7 @@ std::string Explanation(const v1::WaitForReadyResponse& response, absl::Time now
       notable, [](const v1::Verdict* a, const v1::Verdict* b) { return a->state() > b->state(); });
   const bool with_source = SpansSources(response.verdicts());
   for (size_t i = 0; i < notable.size() && i < kMostTargetsExplained; ++i) {
-    absl::StrAppend(&text, "  ", Headline(*notable[i], with_source, style), "\n",
+    absl::StrAppend(&text, "  ", Headline(*notable[i], with_source, now, style), "\n",
                     RenderReasons(notable[i]->reasons(), "    ", now, style));
   }
   if (notable.size() > kMostTargetsExplained) {
@@ -250,7 +293,7 @@ std::string Report(const v1::GetVerdictResponse& response, const Style& style) {
   const bool with_source = SpansSources(response.verdicts());
   std::vector<std::string> blocks;
   for (const v1::Verdict& verdict : response.verdicts()) {
-    blocks.push_back(absl::StrCat(Headline(verdict, with_source, style), "\n", Shape(verdict),
+    blocks.push_back(absl::StrCat(Headline(verdict, with_source, now, style), "\n", Shape(verdict),
                                   RenderReasons(verdict.reasons(), "  ", now, style),
                                   verdict.machines().empty() ? "" : MachineTable(verdict, now)));
   }
@@ -265,7 +308,7 @@ std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style)
   const bool with_source = SpansSources(response.pools());
   const absl::Time now = FromProto(response.time());
   Table table({"SOURCE", "NAMESPACE", "CLUSTER", "POOL", "STATE", "DONE", "VERSION", "ROLE", "ZONE",
-               "SIZE", "AUTOSCALED", "AGE", "REASON"});
+               "SIZE", "AUTOSCALED", "AGE", "TIME", "REASON"});
   for (const v1::Verdict& pool : response.pools()) {
     const v1::ObjectRef& object = pool.object();
     const absl::Duration age = now - FromProto(pool.evidence().as_of());
@@ -275,7 +318,8 @@ std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style)
                pool.counts().desired() + pool.counts().total() > 0 ? Fraction(pool.counts()) : "",
                VersionChange(pool.versions(), false), Printable(pool.role()), ZonesOf(pool),
                Printable(pool.size()), BoundsOf(pool),
-               age > absl::Seconds(10) ? Approximately(age) : "", FirstBlocker(pool.reasons())});
+               age > absl::Seconds(10) ? Approximately(age) : "",
+               TimeLeft(pool.estimated_finish(), now), FirstBlocker(pool.reasons())});
   }
   return table.Render();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "clients/cli/output/console.h"
 #include "rollcall/v1/fleet.pb.h"
@@ -8,6 +9,18 @@
 namespace rollcall::cli {
 
 // Verdicts as text for people. Everything that came from a cluster is made printable.
+
+// "machinedeployment/workers in prod".
+std::string Title(const v1::ObjectRef& object, bool with_source);
+
+// Those of `parts` that are not empty.
+std::string JoinPresent(std::vector<std::string> parts, absl::string_view separator);
+
+// "about 4 to 7 min left"; empty for an estimate that is unset or has run out.
+std::string TimeLeft(const v1::Estimate& estimate, absl::Time now);
+
+// For telling whether there is news: a new estimate alone is none.
+v1::WaitForReadyResponse WithoutEstimates(v1::WaitForReadyResponse response);
 
 // Whether names need their source beside them to be told apart.
 bool SpansSources(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts);

@@ -1,0 +1,111 @@
+#include <map>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/commands/past.h"
+#include "clients/cli/output/console.h"
+#include "clients/cli/output/file.h"
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall::cli {
+namespace {
+
+using Entry = v1::HistoryEntry;
+
+// What happened between two times, behind what existed at the first.
+class Slice {
+ public:
+  Slice(std::optional<absl::Time> since, std::optional<absl::Time> until)
+      : since_(since), until_(until) {}
+
+  void Take(Entry entry) {
+    if (source_.empty()) source_ = entry.object().source();
+    const absl::Time time = FromProto(entry.time());
+    if (until_ && time > *until_) return;
+    if (!since_ || time >= *since_ || !later_.empty()) return later_.push_back(std::move(entry));
+    if (entry.type() == Entry::DELETED) existing_.erase(entry.object().uid());
+    if (entry.type() != Entry::ADDED && entry.type() != Entry::CHANGED) return;
+    entry.set_type(Entry::ADDED);
+    *entry.mutable_time() = ToProto(*since_);
+    existing_[entry.object().uid()] = entry;
+  }
+
+  const std::string& source() const { return source_; }
+
+  std::vector<Entry> Finish() {
+    std::vector<Entry> entries;
+    entries.reserve(existing_.size() + later_.size());
+    for (auto& [uid, entry] : existing_) entries.push_back(std::move(entry));
+    absl::c_move(later_, std::back_inserter(entries));
+    return entries;
+  }
+
+ private:
+  std::optional<absl::Time> since_;
+  std::optional<absl::Time> until_;
+  std::string source_;
+  std::map<std::string, Entry> existing_;  // By uid.
+  std::vector<Entry> later_;
+};
+
+absl::StatusOr<std::string> HeaderOf(Client& client, const std::string& source,
+                                     const Entry& first) {
+  v1::ListSourcesRequest request;
+  request.set_source(source);
+  ASSIGN_OR_RETURN(const v1::ListSourcesResponse sources, client.ListSources(request));
+  std::vector<std::string> kinds;
+  for (const v1::Source& known : sources.sources()) {
+    for (const v1::ScopeCoverage& entry : known.coverage().scopes()) {
+      if (entry.status() == v1::ScopeCoverage::WATCHING) kinds.push_back(ToJson(entry.scope()));
+    }
+  }
+  return absl::StrFormat(
+      "{\"rollcallExport\":%d,\"time\":%s,\"version\":%s,\"source\":%s,\"kinds\":[%s]}\n",
+      kExportFormat, ToJson(first.time()), JsonQuote(ROLLCALL_VERSION), JsonQuote(source),
+      absl::StrJoin(kinds, ","));
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunExport(const Flags& flags) {
+  if (flags.targets.empty())
+    return Invalid("export needs a target, such as machinedeployment/workers");
+  v1::ListHistoryRequest request;
+  request.set_with_evidence(true);
+  request.set_page_size(1000);
+  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(flags));
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> until, TimeOf(flags, "--until", flags.until));
+  if (since && until && *until < *since) return Invalid("--until is before --since");
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenThePast(flags));
+
+  Slice slice(since, until);
+  std::optional<absl::Time> whole_since;
+  do {
+    ASSIGN_OR_RETURN(v1::ListHistoryResponse page, client->ListHistory(request));
+    for (Entry& entry : *page.mutable_entries()) slice.Take(std::move(entry));
+    if (page.has_complete_since()) whole_since = FromProto(page.complete_since());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  const std::vector<Entry> entries = slice.Finish();
+  if (entries.empty()) return Invalid("nothing of it had been seen by then; give a later --until");
+  if (whole_since && since <= whole_since)
+    Complain(absl::StrCat("history up to ", FormatUtc(*whole_since),
+                          " has been pruned to its last records"));
+
+  ASSIGN_OR_RETURN(const std::string header, HeaderOf(*client, slice.source(), entries[0]));
+  ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(flags.record_to));
+  output.Write(header);
+  for (const Entry& entry : entries) output.Write(ToJson(entry) + "\n");
+  RETURN_IF_ERROR(output.Close());
+  Complain(absl::StrCat("exported ", Count(std::ssize(entries), "event"),
+                        ", with names, labels and messages from the cluster"));
+  return 0;
+}
+
+}  // namespace rollcall::cli

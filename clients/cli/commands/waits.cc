@@ -1,0 +1,120 @@
+#include <absl/strings/str_join.h>
+
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/commands/past.h"
+#include "clients/cli/output/verdicts.h"
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall::cli {
+namespace {
+
+// Words of a command line, each left out if it has no value.
+class Words {
+ public:
+  void Add(const char* flag, const std::string& value) {
+    if (!value.empty()) words_.push_back(JoinPresent({flag, ShellQuote(value)}, " "));
+  }
+  void Add(const char* flag, int64_t number) { Add(flag, number == 0 ? "" : absl::StrCat(number)); }
+  void Add(const char* flag, const google::protobuf::Duration& length) {
+    Add(flag, length.ByteSizeLong() == 0
+                  ? ""
+                  : absl::FormatDuration(absl::Ceil(FromProto(length), absl::Seconds(1))));
+  }
+
+  void Add(const v1::Requirements& required) {
+    Add("--for", required.goal() == v1::Requirements::GOAL_DELETED
+                     ? "deleted"
+                     : (required.goal() == v1::Requirements::GOAL_ROLLED_OUT ? "rolled-out" : ""));
+    Add("--version", required.version());
+    Add("--generation", required.generation());
+    Add("--uid", required.uid());
+    for (const auto& [key, value] : std::map<std::string, std::string>(
+             required.annotations().begin(), required.annotations().end()))
+      Add("--annotation", key + "=" + value);
+    Add("--max-outdated", required.max_outdated());
+    Add("--min-ready", required.min_ready());
+    Add("--min-sources", required.min_sources());
+    for (const v1::Target& excluded : required.exclude())
+      Add("--exclude", ShortName(excluded.kind(), excluded.name()));
+    Add("--role", required.role());
+    Add("--ignore", absl::StrJoin(required.ignore(), ","));
+    Add("--block-on", absl::StrJoin(required.block_on(), ","));
+    Add("--stall-after", required.stall_after());
+  }
+
+  void Add(const v1::Target& target) {
+    Add("", JoinPresent({target.kind(), target.cluster(), target.name()}, "/"));
+    Add("", target.all() ? "--all" : "");
+    Add("-l", target.selector());
+    Add("-n", target.namespace_());
+    Add("--location", target.location());
+    Add("--source", target.source());
+    Add(target.requirements());
+  }
+
+  std::string Text() const { return Printable(absl::StrJoin(words_, " ")); }
+
+ private:
+  std::vector<std::string> words_;
+};
+
+std::string QuestionOf(const v1::WaitForReadyRequest& request) {
+  Words words;
+  for (const v1::Target& target : request.targets()) words.Add(target);
+  words.Add(request.requirements());
+  words.Add("--timeout", request.timeout());
+  words.Add("--stable-for", request.stable_for());
+  words.Add("", request.fail_fast() ? "--fail-fast" : "");
+  return words.Text();
+}
+
+std::string Account(const v1::FinishedWait& wait, const Style& style) {
+  const v1::WaitForReadyResponse& response = wait.response();
+  std::string ending =
+      response.outcome() == v1::WaitForReadyResponse::OUTCOME_FAILED_FAST ? "gave up" : "timed out";
+  if (response.outcome() == v1::WaitForReadyResponse::OUTCOME_READY) ending = "passed";
+  if (!wait.interruption().empty()) ending = "cut short (" + Printable(wait.interruption()) + ")";
+  const absl::Time end = FromProto(wait.end_time());
+  return absl::StrCat(
+      style.DateAndTime(end), "  ", ending, " after ",
+      Approximately(end - FromProto(wait.start_time())), ": wait ", QuestionOf(wait.request()),
+      "\n  asked by ",
+      Printable(JoinPresent({wait.caller(), wait.request().label(), wait.peer()}, ", ")),
+      "\n  told ", ProgressLine(response, Steps::kLeftOut, style), "\n",
+      Explanation(response, end, style), "  ",
+      style.Dim(absl::StrCat("at revision ", wait.revision(), ", by Rollcall ",
+                             Printable(wait.rollcall_version()), "; see status --at ",
+                             absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", end, absl::UTCTimeZone()))),
+      "\n");
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunWaits(const Flags& flags) {
+  v1::ListWaitsRequest request;
+  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(flags));
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
+  if (since) *request.mutable_since() = ToProto(*since);
+  const int limit = flags.limit > 0 ? flags.limit : (since ? 100 : 20);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenThePast(flags));
+  ASSIGN_OR_RETURN(const v1::ListWaitsResponse response,
+                   FirstPages(*client, &Client::ListWaits, request, limit,
+                              [](const auto& all) { return all.waits_size(); }));
+  if (flags.json()) {
+    PrintJson(response);
+  } else if (response.waits().empty()) {
+    Complain("no such wait has ended");
+  } else {
+    const Style style = Style::OfStandardOutput();
+    Print(absl::StrJoin(response.waits(), "\n", [&style](std::string* out, const auto& wait) {
+      *out += Account(wait, style);
+    }));
+  }
+  if (!response.next_page_token().empty())
+    Complain(absl::StrCat("these are the latest ", limit, "; --limit gives more"));
+  return 0;
+}
+
+}  // namespace rollcall::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+struct gzFile_s;
+
+namespace rollcall::cli {
+
+// A file that holds nothing yet, compressed if its name ends in .gz; "-" is standard output.
+class OutputFile {
+ public:
+  static absl::StatusOr<OutputFile> Create(const std::string& path);
+
+  // Returns false once anything has failed to be written.
+  bool Write(absl::string_view text);
+  absl::Status Close();
+
+ private:
+  OutputFile(std::string path, gzFile_s* file);
+
+  std::string path_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  bool failed_ = false;
+};
+
+}  // namespace rollcall::cli
