@@ -1,7 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(benchmark REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 include(GoogleTest)
 
 # Tests spend their time in the code under test, and compile twice as fast like this.
@@ -17,7 +16,7 @@ add_subdirectory(fuzz)
 rollcall_library(test_support
   SOURCES support/api_server.cc support/environment.cc support/fake_gke.cc support/fake_server.cc
           support/judging.cc support/process.cc support/raw_call.cc support/served.cc
-          support/simulation.cc
+          support/simulation.cc support/web_client.cc
   PUBLIC rollcall::cli rollcall::sqlite_store rollcall::test_objects GTest::gmock
   PRIVATE rollcall::client rollcall::health rollcall::rpc PkgConfig::httplib OpenSSL::Crypto)
 set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
@@ -30,6 +29,7 @@ add_executable(rollcall_tests
   chaos/meddling_proxy.cc
   clients/command_line_test.cc
   clients/output_test.cc
+  dashboard/site_test.cc
   fuzz/targets_test.cc
   operations/access_test.cc
   operations/database_test.cc
@@ -44,6 +44,9 @@ add_executable(rollcall_tests
   services/engine/waits_test.cc
   services/files/files_test.cc
   services/gke/polling_test.cc
+  services/history/estimates_test.cc
+  services/history/past_test.cc
+  services/history/rollouts_test.cc
   services/kube/cluster_watch_test.cc
   services/kube/kubeconfig_test.cc
   services/kube/watch_test.cc
@@ -86,6 +89,10 @@ set_tests_properties(UpstreamSchemas PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 
 
 add_test(NAME Demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:rollcall> 50)
 set_tests_properties(Demo PROPERTIES TIMEOUT 180)
+
+add_test(NAME Browser COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/browser.test.js)
+set_tests_properties(Browser PROPERTIES ENVIRONMENT ROLLCALL=$<TARGET_FILE:rollcall> TIMEOUT 400 COST 60)
+add_test(NAME Alerts COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/alerts_test.yaml)
 
 add_executable(rollcall_bench bench/direct_wait_bench.cc bench/store_bench.cc)
 target_link_libraries(rollcall_bench PRIVATE rollcall::test_support benchmark::benchmark_main)

@@ -8,7 +8,7 @@
 #include "clients/local/playback.h"
 #include "services/common/files.h"
 #include "services/common/version.h"
-#include "services/engine/history.h"
+#include "services/history/history.h"
 #include "services/kube/kubeconfig.h"
 #include "services/kube/watch_stream.h"
 #include "services/providers/gke/schedule.h"
@@ -26,7 +26,8 @@ void Require(bool holds, const char* promise) {
 }
 
 // Every object is judged, and every answer must survive the wire.
-void AskEverything(const Engine& engine, const Store& store, absl::Time now) {
+void AskEverything(const Engine& engine, const Archive& archive) {
+  const absl::Time now = archive.clock.Now();
   const Providers& providers = BuiltinProviders();
   for (const auto& [name, source] : engine.fleet().sources()) {
     source.ForEachObject([&, &judged = source](const Object& object) {
@@ -41,10 +42,14 @@ void AskEverything(const Engine& engine, const Store& store, absl::Time now) {
       v1::ListHistoryRequest request;
       request.mutable_target()->set_kind(object->kind());
       request.mutable_target()->set_name(object->name());
-      ListHistory(store, providers, request).IgnoreError();
+      ListHistory(archive, request).IgnoreError();
+      v1::GetTimelineRequest timeline;
+      *timeline.mutable_target() = request.target();
+      GetTimeline(archive, timeline).IgnoreError();
     });
   }
-  Require(engine.ListLag({}).ok() && engine.ListCapacity({}).ok() && engine.ListSources({}).ok(),
+  Require(engine.ListLag({}).ok() && engine.ListCapacity({}).ok() && engine.ListSources({}).ok() &&
+              ListRollouts(archive, {}).ok(),
           "lists work");
 }
 
@@ -58,7 +63,7 @@ bool Files(absl::string_view input) {
   const auto playback =
       *Playback::Start(*std::move(recording), BuiltinProviders(), testing::Now(), std::nullopt);
   playback->PlayAll();
-  AskEverything(playback->engine(), playback->store(), playback->now());
+  AskEverything(playback->engine(), playback->archive());
   return true;
 }
 
@@ -172,7 +177,7 @@ bool Sync(absl::string_view input) {
   const Revision stored = engine->revision();
   send(batch);
   Require(engine->revision() == stored, "a batch is stored once");
-  AskEverything(*engine, *store, clock.Now());
+  AskEverything(*engine, {*store, BuiltinProviders(), clock});
   Require(Engine::Open(*store, BuiltinProviders(), clock).ok(), "what was stored can be loaded");
   return peer->acknowledged;
 }

@@ -77,6 +77,11 @@ TEST_F(Access, EveryMethodAnswersEveryRoleAsTheTableSays) {
   const v1::WaitForReadyRequest wait = AsSingleLook(question);
   v1::ListHistoryRequest history;
   *history.mutable_target() = question.targets(0);
+  v1::ListRolloutsRequest rollouts;
+  v1::GetTimelineRequest timeline;
+  v1::ListWaitsRequest waits;
+  *rollouts.mutable_target() = *timeline.mutable_target() = *waits.mutable_target() =
+      history.target();
   v1::ListPoolsRequest pools;
   pools.mutable_filter()->set_namespace_("bank");
   v1::WatchPoolsRequest watch;
@@ -102,6 +107,9 @@ TEST_F(Access, EveryMethodAnswersEveryRoleAsTheTableSays) {
       {"FleetService/ListPools", {&pools, kOk, kNo, kNo}},
       {"FleetService/WatchPools", {&watch, kOk, kNo, kNo}},
       {"FleetService/ListHistory", {&history, kOk, kNo, kNo}},
+      {"FleetService/ListRollouts", {&rollouts, kOk, kNo, kNo}},
+      {"FleetService/GetTimeline", {&timeline, kOk, kNo, kNo}},
+      {"FleetService/ListWaits", {&waits, kOk, kNo, kNo}},
       {"FleetService/ListLag", {&lag, kOk, kNo, kNo}},
       {"FleetService/ListCapacity", {&capacity, kOk, kNo, kNo}},
       {"FleetService/ListSources", {&sources, kOk, kOk, kNo}},
@@ -137,10 +145,12 @@ TEST_F(Access, AReaderLearnsNothingOutsideItsScopes) {
   const auto discreet = Not(::testing::ContainsRegex("vault|bank|hidden|general"));
   for (const char* words :
        {"status", "status md --all", "status md/vaulz", "status md/hiddem",
-        "status nodepool/generai", "capacity", "history md/vaulz", "history md --all"}) {
+        "status nodepool/generai", "capacity", "history md/vaulz", "history md --all", "rollouts",
+        "rollouts cluster --all", "waits", "status --at 0s", "status md --all --at 0s"}) {
     const Outcome outcome = As(tenant, std::string(words) + " -o json");
     EXPECT_THAT(outcome.out + outcome.err, discreet) << words;
   }
+  EXPECT_THAT(As(tenant, "export md/web").out, AllOf(HasSubstr("web"), discreet));
   EXPECT_THAT(As(admin, "status md/vaulz").out, HasSubstr("vault")) << "there is a hint to hide";
   EXPECT_THAT(As(tenant, "status md/wet").out, HasSubstr("web"));
   EXPECT_EQ(As(tenant, "wait md/web").code, 0);

@@ -9,6 +9,7 @@
 #include "storage/sqlite/schema.h"
 #include "tests/support/raw_call.h"
 #include "tests/support/served.h"
+#include "tests/support/web_client.h"
 
 namespace rollcall::testing {
 namespace {
@@ -89,8 +90,8 @@ TEST_F(Database, ThatIsInUseDamagedNewerOrForeignIsRefusedAndLeftAsItIs) {
   }
 }
 
-// Each is the file that scripts/demo.sh leaves, from a build of its time. A new migration needs
-// one.
+// Each is from a build of its time, which has collected a recording and served a wait. A new
+// migration needs one.
 TEST_F(Database, OfEverySchemaVersionOpensWithItsHistory) {
   for (size_t version = 1; version <= sqlite::Migrations().size(); ++version) {
     const std::string saved = SourcePath(absl::StrCat("tests/data/databases/", version, ".db.gz"));
@@ -99,6 +100,7 @@ TEST_F(Database, OfEverySchemaVersionOpensWithItsHistory) {
     served.files().Write("rollcall.db", unpacked.out);
     ASSERT_EQ(Must(sqlite::VersionOf(*Must(sqlite::Connection::Open(served.database(), false)))),
               version);
+    EXPECT_EQ(served.Tend("db check").code, 0) << "before it is migrated, as a backup would be";
     served.Start("--retention 36500d");
     EXPECT_THAT(served.Ask("history machinedeployments --all").out,
                 AllOf(HasSubstr("PROGRESSING"), HasSubstr("gone"), HasSubstr("READY")));
@@ -109,7 +111,7 @@ TEST_F(Database, OfEverySchemaVersionOpensWithItsHistory) {
 }
 
 TEST_F(Database, ThatCannotGrowMakesTheServiceUnhealthyUntilItCan) {
-  served.Start("", {"prlimit", "--fsize=400000:unlimited"});
+  served.Start("--http 127.0.0.1:0", {"prlimit", "--fsize=400000:unlimited"});
   const ClientOptions options{.server = served.address()};
   EXPECT_TRUE(IsServing(options));
   Snapshot large = FinishedPool();
@@ -117,6 +119,7 @@ TEST_F(Database, ThatCannotGrowMakesTheServiceUnhealthyUntilItCan) {
   collector = served.Collect("eu", large);
   ASSERT_TRUE(Eventually([&] { return !IsServing(options); }));
   EXPECT_NE(served.Ask("status md/workers").code, 0);
+  EXPECT_EQ(Fetch(AwaitUrl(served.process()) + "readyz").status, 503);
 
   ASSERT_EQ(
       Process({"prlimit", "--fsize=unlimited", "--pid", std::to_string(served.process().pid())})

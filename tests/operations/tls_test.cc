@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/served.h"
+#include "tests/support/web_client.h"
 
 namespace rollcall::testing {
 namespace {
@@ -50,6 +51,31 @@ class Tls : public ::testing::Test {
 
   Served served;
 };
+
+TEST_F(Tls, TheDashboardHasTheSameCertificatesAndRenewal) {
+  Issue("reader", "ca", "DNS:reader.test");
+  Issue("stranger", "other-ca", "DNS:reader.test");
+  ASSERT_EQ(served.Tend("token create ops --role reader --scope * --certificate reader.test").code,
+            0);
+  served.Start("--http 127.0.0.1:0 --require-client-cert --client-ca " + Path("ca.crt") +
+               Presenting("service"));
+  const std::string url = AwaitUrl(served.process());
+  const auto status = [&](const std::string& path, const std::string& client,
+                          const std::string& authority = "ca") {
+    std::vector<std::string> flags = {"--cacert", Path(authority + ".crt")};
+    if (!client.empty())
+      flags.insert(flags.end(), {"--cert", Path(client + ".crt"), "--key", Path(client + ".key")});
+    return Fetch(url + path, flags).status;
+  };
+  EXPECT_EQ(status("metrics", "reader"), 200);
+  EXPECT_EQ(status("metrics", "service"), 401);
+  EXPECT_EQ(status("metrics", "stranger"), 0);
+  EXPECT_EQ(status("", ""), 403);
+  EXPECT_EQ(status("readyz", ""), 200);
+  Issue("service", "other-ca", "IP:127.0.0.1");
+  EXPECT_EQ(status("metrics", "reader"), 0);
+  EXPECT_EQ(status("metrics", "reader", "other-ca"), 200);
+}
 
 TEST_F(Tls, AClientChecksTheServicesAuthorityAndName) {
   served.Start(Presenting("service"));

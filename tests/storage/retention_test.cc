@@ -35,7 +35,7 @@ class Retention : public ::testing::Test {
   int replaced = 0;
 };
 
-TEST_F(Retention, KeepsThePresentAndHowRolloutsBeganAndEnded) {
+TEST_F(Retention, KeepsThePresentAndTheSummariesOfRollouts) {
   ReplaceMachine();
   ReplaceMachine();
   const size_t whole = simulation.History("md/workers").size();
@@ -53,8 +53,11 @@ TEST_F(Retention, KeepsThePresentAndHowRolloutsBeganAndEnded) {
   EXPECT_LT(history.size(), whole);
   EXPECT_THAT(objects, ::testing::UnorderedElementsAre("workers", "workers-a", "workers-a-1",
                                                        "workers-a-2", "successor-2"));
-  EXPECT_THAT(states,
-              ::testing::ElementsAre(v1::PROGRESSING, v1::READY, v1::PROGRESSING, v1::READY));
+  EXPECT_THAT(states, ::testing::ElementsAre(v1::READY));
+  const auto rollouts = Must(ListRollouts(simulation.archive(), {})).rollouts();
+  ASSERT_EQ(rollouts.size(), 2);
+  EXPECT_EQ(rollouts[1].end_time().seconds() - rollouts[1].start_time().seconds(), 20);
+  EXPECT_TRUE(rollouts[1].timeline().pruned());
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
   EXPECT_TRUE(CheckDatabase(simulation.database()).ok());
 }

@@ -92,7 +92,7 @@ Outcome Rollcall(const std::string& words, const std::vector<std::string>& more,
 std::string AwaitAddress(Process& service) {
   if (!service.Prints("listening on "))
     throw std::runtime_error("the service did not start: " + service.Err());
-  const std::string line = service.Out();
+  const std::string line = service.Out().substr(0, service.Out().find('\n'));
   return std::string(absl::StripAsciiWhitespace(line.substr(line.rfind(' '))));
 }
 

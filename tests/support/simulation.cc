@@ -2,7 +2,6 @@
 
 #include "services/collector/feeds/grouping_feed.h"
 #include "services/common/times.h"
-#include "services/engine/history.h"
 #include "storage/sqlite/sqlite_store.h"
 
 namespace rollcall::testing {
@@ -10,13 +9,18 @@ namespace {
 
 class FillableStore final : public Store {
  public:
-  FillableStore(std::unique_ptr<Store> real, const bool& full)
-      : real_(std::move(real)), full_(full) {}
+  FillableStore(std::unique_ptr<Store> real, const bool& full, const bool& waits_unwritable)
+      : real_(std::move(real)), full_(full), waits_unwritable_(waits_unwritable) {}
 
   absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
                       const std::vector<NamedSourceState>& sources) override {
     return full_ ? absl::UnavailableError("the disk is full")
                  : real_->Append(now, entries, sources);
+  }
+
+  absl::Status KeepWaits(const std::vector<v1::FinishedWait>& waits) override {
+    return full_ || waits_unwritable_ ? absl::UnavailableError("the disk is full")
+                                      : real_->KeepWaits(waits);
   }
 
   absl::StatusOr<bool> Prune(absl::Time horizon, int limit) override {
@@ -35,6 +39,23 @@ class FillableStore final : public Store {
                                    absl::Time since, int limit) const override {
     return real_->ReadHistory(roots, after, since, limit);
   }
+  absl::StatusOr<Page> ReadSource(const std::string& source, Revision after,
+                                  int limit) const override {
+    return real_->ReadSource(source, after, limit);
+  }
+  absl::Status ReadPool(const KnownObject& pool, absl::Time from, absl::Time to,
+                        const std::function<void(LogEntry)>& on_entry) const override {
+    return real_->ReadPool(pool, from, to, on_entry);
+  }
+  absl::Status ReadRollouts(
+      const std::vector<KnownObject>& pools, RolloutPlace before, absl::Time since,
+      const std::function<bool(RolloutPlace, const LogEntry&)>& take) const override {
+    return real_->ReadRollouts(pools, before, since, take);
+  }
+  absl::Status ReadWaits(int64_t before, absl::Time since,
+                         const std::function<bool(v1::FinishedWait&)>& take) const override {
+    return real_->ReadWaits(before, since, take);
+  }
   absl::StatusOr<Page> ReadVerdicts(Revision after, int limit) const override {
     return real_->ReadVerdicts(after, limit);
   }
@@ -42,6 +63,7 @@ class FillableStore final : public Store {
  private:
   std::unique_ptr<Store> real_;
   const bool& full_;
+  const bool& waits_unwritable_;
 };
 
 }  // namespace
@@ -103,7 +125,7 @@ Simulation::~Simulation() = default;
 
 void Simulation::Open(const std::string& database) {
   store_ = std::make_unique<FillableStore>(Must(OpenSqliteStore(scratch_.Path(database), vfs_)),
-                                           disk_full);
+                                           disk_full, waits_unwritable);
   engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock, options_));
 }
 
@@ -179,7 +201,7 @@ std::shared_ptr<RecordingWaiter> Simulation::Wait(
   request.clear_timeout();
   if (adjust) adjust(request);
   auto waiter = std::make_shared<RecordingWaiter>();
-  engine_->waits().Start(request, waiter);
+  engine_->waits().Start(request, waiter, {}, Asker{"tester", "here"});
   Settle();
   return waiter;
 }
@@ -197,7 +219,7 @@ std::vector<v1::HistoryEntry> Simulation::History(const std::string& words, int 
   request.set_page_size(page_size);
   std::vector<v1::HistoryEntry> entries;
   do {
-    const v1::ListHistoryResponse page = Must(ListHistory(*store_, BuiltinProviders(), request));
+    const v1::ListHistoryResponse page = Must(ListHistory(archive(), request));
     entries.insert(entries.end(), page.entries().begin(), page.entries().end());
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());

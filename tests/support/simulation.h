@@ -6,6 +6,7 @@
 
 #include "clients/local/stepped_link.h"
 #include "services/common/simulated_clock.h"
+#include "services/history/history.h"
 #include "tests/support/judging.h"
 
 namespace rollcall::testing {
@@ -101,11 +102,13 @@ class Simulation {
   SimulatedClock clock;
   // While set, the store refuses every write.
   bool disk_full = false;
+  bool waits_unwritable = false;
   // Run by RestartService() while the database is closed.
   std::function<void()> while_stopped = [] {};
   std::string database() const { return scratch_.Path("rollcall.db"); }
   Engine& engine() { return *engine_; }
   Store& store() { return *store_; }
+  Archive archive() const { return {*store_, BuiltinProviders(), clock}; }
 
  private:
   void Open(const std::string& database);

@@ -1,4 +1,4 @@
-#include "services/engine/history.h"
+#include "services/history/history.h"
 
 #include <absl/strings/str_cat.h>
 
@@ -66,21 +66,18 @@ TEST_F(History, CanBeginAtATimeAndBeFollowed) {
   v1::ListHistoryRequest request;
   *request.mutable_target() = Question("md/workers").targets(0);
   *request.mutable_since() = ToProto(Now() + absl::Seconds(30));
-  const v1::ListHistoryResponse first =
-      Must(ListHistory(simulation.store(), BuiltinProviders(), request));
+  const v1::ListHistoryResponse first = Must(ListHistory(simulation.archive(), request));
   EXPECT_EQ(first.entries_size(), 5);
 
   o.Edit("workers", {{"replicas", 4}});
   simulation.Apply(*agent, o);
   request.set_page_token(first.resume_token());
-  EXPECT_EQ(Must(ListHistory(simulation.store(), BuiltinProviders(), request)).entries_size(), 2);
+  EXPECT_EQ(Must(ListHistory(simulation.archive(), request)).entries_size(), 2);
 
   simulation.RestartService({}, "another.db");
-  EXPECT_TRUE(
-      absl::IsOutOfRange(ListHistory(simulation.store(), BuiltinProviders(), request).status()));
+  EXPECT_TRUE(absl::IsOutOfRange(ListHistory(simulation.archive(), request).status()));
   request.set_page_token("nonsense");
-  EXPECT_TRUE(absl::IsInvalidArgument(
-      ListHistory(simulation.store(), BuiltinProviders(), request).status()));
+  EXPECT_TRUE(absl::IsInvalidArgument(ListHistory(simulation.archive(), request).status()));
 }
 
 TEST_F(History, PoolsAreListedInPagesAndFiltered) {

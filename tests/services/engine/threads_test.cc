@@ -8,8 +8,8 @@
 #include "services/access/tokens.h"
 #include "services/collector/feeds/file_feed.h"
 #include "services/collector/uplink.h"
-#include "services/engine/history.h"
 #include "services/engine/service.h"
+#include "services/history/history.h"
 #include "storage/sqlite/sqlite_store.h"
 #include "tests/support/judging.h"
 #include "tests/support/served.h"
@@ -104,8 +104,8 @@ TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
     v1::ListHistoryRequest request;
     *request.mutable_target() = Question("md/workers").targets(0);
     while (!stop.stop_requested()) {
-      service->PostRead([&store = service->store(), request] {
-        EXPECT_TRUE(ListHistory(store, BuiltinProviders(), request).ok());
+      service->PostRead([archive = Archive{service->store(), BuiltinProviders(), clock}, request] {
+        EXPECT_TRUE(ListHistory(archive, request).ok());
       });
       generation_seen();
     }

@@ -1,0 +1,332 @@
+#include <absl/strings/str_replace.h>
+
+#include "clients/local/local_clients.h"
+#include "services/common/files.h"
+#include "services/common/times.h"
+#include "tests/support/fake_gke.h"
+#include "tests/support/openshift_objects.h"
+#include "tests/support/process.h"
+#include "tests/support/simulation.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using Rollout = v1::Rollout;
+
+// "UPGRADE v1>v2 3>3 FINISHED".
+std::string Gist(const Rollout& rollout) {
+  return absl::StrCat(
+      Rollout::Kind_Name(rollout.kind()), " ", rollout.from_version(), ">", rollout.to_version(),
+      " ", rollout.from_size(), ">", rollout.to_size(), " ",
+      rollout.has_end_time() ? Rollout::Outcome_Name(rollout.outcome()) : "running");
+}
+
+std::vector<std::string> Gists(const std::vector<Rollout>& rollouts) {
+  std::vector<std::string> gists;
+  absl::c_transform(rollouts, std::back_inserter(gists), Gist);
+  return gists;
+}
+
+const v1::Lane& LaneOf(const Rollout& rollout, const std::string& name) {
+  for (const v1::Lane& lane : rollout.timeline().machines()) {
+    if (lane.machine().name() == name) return lane;
+  }
+  throw std::runtime_error("no lane for " + name + " in " + rollout.DebugString());
+}
+
+std::vector<Rollout> RolloutsIn(const std::string& name) {
+  const json truth =
+      json::parse(ReadFile(SourcePath("tests/data/recordings/" + name + ".truth.json")));
+  v1::ListRolloutsRequest request;
+  *request.mutable_target() = Question(truth["target"]).targets(0);
+  auto playback = Must(Playback::Start(ReadText(Must(ReadTextFile(RecordingPath(name)))),
+                                       BuiltinProviders(), Now(), std::nullopt));
+  const auto response =
+      Must(NewFileClient(std::move(playback), BuiltinProviders())->ListRollouts(request));
+  return {response.rollouts().begin(), response.rollouts().end()};
+}
+
+TEST(RecordedRollouts, AreEachOneRolloutOfTheRightKind) {
+  std::map<std::string, std::string> expected = {
+      {"field/surge-with-failed-machine",
+       "TEMPLATE_CHANGE v1.28.9+rke2r1>v1.28.9+rke2r1 4>4 FINISHED"},
+      {"karpenter/drift", "TEMPLATE_CHANGE v1.34.0>v1.34.0 3>3 FINISHED"},
+      {"karpenter/limits", "SCALE v1.34.0>v1.34.0 2>4 FINISHED"},
+      {"karpenter/never-registers", "SCALE v1.34.0>v1.34.0 0>2 FINISHED"},
+      {"karpenter/scale-from-zero", "SCALE v1.34.0>v1.34.0 0>2 FINISHED"}};
+  for (const auto& [api, from, to] :
+       {std::tuple("v1beta1", "v1.30.5", "v1.31.1"), {"v1beta2", "v1.33.5", "v1.34.1"}}) {
+    const auto add = [&, api = api, from = from, to = to](const char* name, const char* gist) {
+      expected[absl::StrCat("cluster-api/", api, "-", name)] =
+          absl::StrReplaceAll(gist, {{"old", from}, {"new", to}});
+    };
+    for (const char* name : {"drain-blocked", "long-name", "node-never-joins", "rolling-upgrade"})
+      add(name, "UPGRADE old>new 3>3 FINISHED");
+    add("create", "CREATE >old 0>3 FINISHED");
+    add("scale-down", "SCALE old>old 4>2 FINISHED");
+    add("template-change", "TEMPLATE_CHANGE old>old 3>3 FINISHED");
+  }
+  for (const auto& [name, gist] : expected)
+    EXPECT_THAT(Gists(RolloutsIn(name)), ElementsAre(gist)) << name;
+}
+
+TEST(RecordedRollouts, MakeTheTenMinutesLostToOneMachinePlain) {
+  const Rollout rollout = RolloutsIn("field/surge-with-failed-machine").at(0);
+  const v1::Lane& failed = LaneOf(rollout, "edge-md0-new22-fffff");
+  EXPECT_TRUE(failed.added() && failed.removed());
+  EXPECT_EQ(failed.provisioning().seconds(), 143);
+  EXPECT_EQ(failed.failed().seconds(), 600);
+  EXPECT_EQ(failed.deleting().seconds(), 5);
+  EXPECT_EQ(absl::c_count_if(rollout.timeline().machines(),
+                             [](const auto& lane) { return lane.has_lost(); }),
+            1);
+  EXPECT_EQ(rollout.timeline().machines_size(), 9);
+
+  for (const char* words : {"rollouts", "rollouts md/edge-md0"}) {
+    EXPECT_THAT(Rollcall(words, {"-f", RecordingPath("field/surge-with-failed-machine")}).out,
+                HasSubstr("10 min lost to edge-md0-new22-fffff (failed)"));
+  }
+}
+
+class Rollouts : public ::testing::Test {
+ protected:
+  Rollouts() {
+    o.AddWholeCluster();
+    agent = &simulation.Collect("eu", o);
+  }
+
+  void Pass(absl::Duration time, const Snapshot* objects = nullptr) {
+    simulation.Apply(*agent, objects != nullptr ? *objects : o);
+    simulation.Advance(time, absl::Seconds(10));
+  }
+  void Upgrade(const std::string& version, const std::string& new_set) {
+    o.EditVersion("workers", version);
+    o.AddSet("workers", set = new_set, 0);
+    Pass(absl::Seconds(10));
+  }
+  // Takes 100 seconds.
+  void Add(const std::string& machine) {
+    o.AddMachine(set, machine);
+    const json finished = o[machine];
+    o.MakeProvisioning(machine, 0);
+    Pass(absl::Seconds(100));
+    o[machine] = finished;
+  }
+  void Drain(const std::string& machine, absl::Duration time = absl::Seconds(20)) {
+    o.MakeDraining(machine, "", 0);
+    Pass(time);
+    o.Remove(machine);
+  }
+  void Replace(const std::string& old_set, int first, int last) {
+    for (int i = first; i <= last; ++i) {
+      Add(absl::StrCat(set, "-", i));
+      Drain(absl::StrCat(old_set, "-", i));
+    }
+    if (last == 2) {
+      o.Remove(old_set);
+      o[set]["spec"]["replicas"] = 3;
+      o.SetCounters(set, 3, 3, 3);
+    }
+    Pass({});
+  }
+  std::vector<Rollout> List(const std::string& words = "md/workers", int page_size = 1) {
+    v1::ListRolloutsRequest request;
+    if (!words.empty()) *request.mutable_target() = Question(words).targets(0);
+    request.set_page_size(page_size);
+    std::vector<Rollout> all;
+    do {
+      const auto page = Must(ListRollouts(simulation.archive(), request));
+      all.insert(all.end(), page.rollouts().begin(), page.rollouts().end());
+      request.set_page_token(page.next_page_token());
+    } while (!request.page_token().empty());
+    return all;
+  }
+  v1::Verdict Verdict() { return simulation.Verdict("md/workers --stall-after 24h"); }
+
+  ClusterApiObjects o{ClusterApiObjects::kV1beta2};
+  Simulation simulation;
+  Simulation::Agent* agent = nullptr;
+  std::string set = "workers-a";
+};
+
+TEST_F(Rollouts, AreNotMadeByAnEditThatMovesNoMachine) {
+  o.Edit("workers", {{"minReadySeconds", 5}}, /*observed=*/false);
+  Pass(absl::Seconds(10));
+  ASSERT_THAT(Verdict(), Is(v1::PROGRESSING));
+  o.Edit("workers", json::object());
+  Pass(absl::Seconds(10));
+  ASSERT_THAT(Verdict(), Is(v1::READY));
+  EXPECT_THAT(List(""), IsEmpty());
+}
+
+TEST_F(Rollouts, TellARepairAndKeepBothItsMachines) {
+  o.MakeFailed("workers-a-1", "the instance is gone");
+  Pass(absl::Minutes(2));
+  o.Remove("workers-a-1");
+  Add("successor");
+  Pass({});
+  ASSERT_THAT(Gists(List("")), ElementsAre("REPAIR v1.31.4>v1.31.4 3>3 FINISHED"));
+  EXPECT_EQ(LaneOf(List()[0], "workers-a-1").lost().seconds(), 120);
+  EXPECT_EQ(LaneOf(List()[0], "successor").provisioning().seconds(), 100);
+}
+
+TEST_F(Rollouts, EndAsSupersededOrWithTheirPoolAndSurviveRestarts) {
+  Upgrade("v1.32.1", "workers-b");
+  Replace("workers-a", 0, 0);
+  simulation.RestartService();
+  EXPECT_THAT(Gists(List()), ElementsAre("UPGRADE v1.31.4>v1.32.1 3>3 running"));
+  Upgrade("v1.32.2", "workers-c");
+  o.Remove("workers");
+  Pass(absl::Seconds(10));
+  EXPECT_THAT(Gists(List()), ElementsAre("UPGRADE v1.31.4>v1.32.2 3>3 POOL_DELETED",
+                                         "UPGRADE v1.31.4>v1.32.1 3>3 SUPERSEDED"));
+  EXPECT_EQ(LaneOf(List()[1], "workers-a-0").draining().seconds(), 20);
+  EXPECT_GT(List("cluster/edge").size(), 2) << "its own upgrades, and its pools'";
+}
+
+TEST_F(Rollouts, ShowAGapAsOneAndBlameNoMachineForIt) {
+  Upgrade("v1.32.1", "workers-b");
+  Replace("workers-a", 0, 1);
+  Add("workers-b-2");
+  o.MakeDraining("workers-a-2");
+  Pass(absl::Seconds(10));
+  agent->link.reset();
+  simulation.Advance(absl::Minutes(10), absl::Seconds(10));
+  o.Remove("workers-a-2");
+  simulation.Reconnect(*agent);
+  Replace("workers-a", 3, 2);
+
+  const Rollout rollout = List().at(0);
+  EXPECT_EQ(rollout.outcome(), Rollout::FINISHED);
+  ASSERT_EQ(rollout.timeline().gaps_size(), 1);
+  const v1::Period& gap = rollout.timeline().gaps(0);
+  EXPECT_NEAR(gap.end_time().seconds() - gap.start_time().seconds(), 600, 10);
+  EXPECT_FALSE(LaneOf(rollout, "workers-a-2").has_lost());
+}
+
+TEST_F(Rollouts, ThatRanWhollyUnseenAreStillOnRecord) {
+  agent->link.reset();
+  agent->frozen = true;
+  simulation.Advance(absl::Minutes(1));
+  Upgrade("v1.32.1", "workers-b");
+  Replace("workers-a", 0, 2);
+  simulation.Collect("eu", o);
+  ASSERT_THAT(Gists(List()), ElementsAre("UPGRADE v1.31.4>v1.32.1 3>3 FINISHED"));
+  EXPECT_TRUE(List()[0].start_unobserved());
+  EXPECT_EQ(List()[0].timeline().gaps_size(), 1);
+}
+
+TEST_F(Rollouts, HaveAnEstimateOnlyOnceThereIsABasisAndTheNextOneFromItsStart) {
+  const auto expect_finish_in = [this](absl::Duration left) {
+    const v1::Estimate estimate = Verdict().estimated_finish();
+    const absl::Time finish = simulation.clock.Now() + left;
+    EXPECT_LT(FromProto(estimate.earliest()), finish);
+    EXPECT_GT(FromProto(estimate.latest()), finish);
+    EXPECT_LT(absl::AbsDuration(FromProto(estimate.likely()) - finish), left / 10);
+  };
+  Upgrade("v1.32.1", "workers-b");
+  EXPECT_FALSE(Verdict().has_estimated_finish());
+  Replace("workers-a", 0, 0);
+  expect_finish_in(absl::Seconds(240));
+  Replace("workers-a", 1, 2);
+  EXPECT_FALSE(Verdict().has_estimated_finish());
+
+  simulation.RestartService();
+  Upgrade("v1.32.2", "workers-c");
+  expect_finish_in(absl::Seconds(360));
+  o.Edit("workers", {{"paused", true}});
+  Pass(absl::Seconds(10));
+  ASSERT_THAT(Verdict(), Is(v1::HELD));
+  EXPECT_FALSE(Verdict().has_estimated_finish());
+}
+
+TEST_F(Rollouts, PointOutAMachineThatIsFarSlowerThanUsual) {
+  Upgrade("v1.32.1", "workers-b");
+  Replace("workers-a", 0, 1);
+  Add("workers-b-2");
+  o.MakeDraining("workers-a-2");
+  Pass(absl::Seconds(50));
+  EXPECT_EQ(Said(Verdict(), "MACHINE_SLOW"), "");
+  const auto waiter = simulation.Wait("md/workers");
+  simulation.Advance(absl::Minutes(2));
+  EXPECT_THAT(Said(waiter->verdict(), "MACHINE_SLOW"),
+              AllOf(HasSubstr("workers-a-2"), HasSubstr("usual 20 s")));
+  EXPECT_GT(FromProto(waiter->verdict().estimated_finish().likely()), simulation.clock.Now());
+  EXPECT_EQ(LaneOf(List()[0], "workers-a-2").lost_in(), v1::Machine::DRAINING);
+}
+
+TEST_F(Rollouts, FollowNodesThatAreUpdatedInPlace) {
+  OpenShiftObjects shift;
+  agent = &simulation.Collect("shift", shift);
+  shift.Retarget("worker");
+  Pass(absl::Seconds(10), &shift);
+  int done = 0;
+  for (const char* node : {"node-worker-a-0", "node-worker-a-1", "node-worker-b-0"}) {
+    shift.SetNodeConfig(node, "rendered-worker-1", "rendered-worker-2", "Working");
+    Pass(absl::Minutes(4), &shift);
+    shift.SetNodeConfig(node, "rendered-worker-2", "rendered-worker-2");
+    ++done;
+    shift.SetPoolCounters("worker", 3, done, done);
+    Pass({}, &shift);
+    if (done == 1) {
+      const absl::Time likely =
+          FromProto(simulation.Verdict("mcp/worker").estimated_finish().likely());
+      EXPECT_NEAR(absl::ToDoubleMinutes(likely - simulation.clock.Now()), 8, 0.5);
+    }
+  }
+  const Rollout rollout = List("mcp/worker").at(0);
+  EXPECT_EQ(rollout.kind(), Rollout::TEMPLATE_CHANGE);
+  EXPECT_EQ(LaneOf(rollout, "node-worker-a-1").updating().seconds(), 240);
+}
+
+TEST_F(Rollouts, FollowANodeGroupWhoseMachinesShowOnlyAsNodes) {
+  Snapshot nodes;
+  const json labels = {{"eks.amazonaws.com/nodegroup", "web"}};
+  nodes.AddReadyNode("a", labels);
+  agent = &simulation.Collect("eks", nodes);
+  nodes.AddReadyNode("b", labels);
+  Pass(absl::Minutes(1), &nodes);
+  EXPECT_THAT(Gists(List("nodegroup/web")), ElementsAre("SCALE v1.32.1>v1.32.1 1>2 FINISHED"));
+}
+
+TEST_F(Rollouts, OfGkeBeginWithAnOperationAndNotWithTheLag) {
+  FakeGke gke;
+  gke.project.LeaveWebBehind();
+  simulation.Collect("gke", Must(NewGkeFeed(gke.Options(), simulation.clock)));
+  const auto poll = [this] {
+    simulation.Advance(absl::Minutes(2), absl::Seconds(10));
+    return simulation.Verdict("gkenodepool/edge/web");
+  };
+  ASSERT_THAT(poll(), Is(v1::HELD));
+  EXPECT_THAT(List("gkenodepool/edge/web"), IsEmpty());
+
+  gke.project.AddOperation("SET_NODE_POOL_SIZE", "web", "RUNNING", 0);
+  poll();
+  gke.project.operations["operations"][0]["status"] = "DONE";
+  poll();
+  json& upgrade = gke.project.AddOperation("UPGRADE_NODES", "web", "RUNNING", 0);
+  gke.project.web()["version"] = GkeProject::kNew;
+  v1::Verdict verdict;
+  for (const int complete : {0, 1}) {
+    upgrade["progress"]["metrics"] = {
+        {{"name", "NODES_TOTAL"}, {"intValue", "4"}},
+        {{"name", "NODES_COMPLETE"}, {"intValue", std::to_string(complete)}}};
+    verdict = poll();
+  }
+  EXPECT_NEAR(absl::ToDoubleMinutes(FromProto(verdict.estimated_finish().likely()) -
+                                    simulation.clock.Now()),
+              6, 0.5);
+  upgrade["status"] = "DONE";
+  gke.project.cluster()["currentNodeVersion"] = GkeProject::kNew;
+  ASSERT_THAT(poll(), Is(v1::READY));
+  EXPECT_THAT(Gists(List("gkenodepool/edge/web")),
+              ElementsAre("UPGRADE 1.31.4-gke.100>1.32.1-gke.200 4>4 FINISHED",
+                          "SCALE 1.31.4-gke.100>1.31.4-gke.100 0>0 FINISHED"));
+}
+
+}  // namespace
+}  // namespace rollcall::testing
