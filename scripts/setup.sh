@@ -4,11 +4,11 @@
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold pkg-config
   libabsl-dev libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc
-  libsqlite3-dev libspdlog-dev libcurl4-openssl-dev libssl-dev zlib1g-dev
+  libsqlite3-dev libpq-dev libspdlog-dev libcurl4-openssl-dev libssl-dev zlib1g-dev
   libsimdjson-dev libyaml-cpp-dev libcli11-dev libcpp-httplib-dev prometheus-cpp-dev
   libgtest-dev libgmock-dev libbenchmark-dev nlohmann-json3-dev
 )
-TEST_PACKAGES=(etcd-server openssl util-linux curl chromium prometheus)
+TEST_PACKAGES=(etcd-server openssl util-linux curl chromium prometheus postgresql-15 libnss-wrapper)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck jq)
 
 # The programs that Debian lacks, and their conda-forge packages.

@@ -53,7 +53,9 @@ struct ClientOptions {
     kPlaintext,
   };
 
-  std::string server;  // HOST:PORT.
+  // HOST:PORT, or several with commas between. Those, and the addresses of a name that has several,
+  // are replicas of one service, and a call that one fails goes to the next.
+  std::string server;
   Transport transport = Transport::kAutomatic;
   std::string ca_file;      // Empty means the system's authorities.
   std::string server_name;  // What the service's certificate must say, if not the host.

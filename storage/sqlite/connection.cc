@@ -11,26 +11,38 @@ namespace {
 // SQLite takes a null pointer for NULL, which an empty string_view may hold.
 const char* NonNull(absl::string_view text) { return text.empty() ? "" : text.data(); }
 
-void Bind(sqlite3_stmt* statement, int index, const Value& value) {
-  if (const auto* number = std::get_if<int64_t>(&value)) {
+void Bind(sqlite3_stmt* statement, int index, const sql::Value& value) {
+  if (const auto* key = std::get_if<sql::Key>(&value)) {
+    Bind(statement, index, key->text);
+  } else if (const auto* number = std::get_if<int64_t>(&value)) {
     sqlite3_bind_int64(statement, index, *number);
   } else if (const auto* text = std::get_if<absl::string_view>(&value)) {
     sqlite3_bind_text64(statement, index, NonNull(*text), text->size(), SQLITE_STATIC, SQLITE_UTF8);
-  } else if (const auto* blob = std::get_if<Blob>(&value)) {
+  } else if (const auto* blob = std::get_if<sql::Blob>(&value)) {
     sqlite3_bind_blob64(statement, index, NonNull(blob->bytes), blob->bytes.size(), SQLITE_STATIC);
   } else {
     sqlite3_bind_null(statement, index);
   }
 }
 
+class StatementRow final : public sql::Row {
+ public:
+  explicit StatementRow(sqlite3_stmt* statement) : statement_(statement) {}
+
+  bool IsNull(int column) const override {
+    return sqlite3_column_type(statement_, column) == SQLITE_NULL;
+  }
+  int64_t Int(int column) const override { return sqlite3_column_int64(statement_, column); }
+  absl::string_view Bytes(int column) const override {
+    const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+    return {data, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+  }
+
+ private:
+  sqlite3_stmt* statement_;
+};
+
 }  // namespace
-
-int64_t Row::Int(int column) const { return sqlite3_column_int64(statement_, column); }
-
-absl::string_view Row::Bytes(int column) const {
-  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-  return {data, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
-}
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path,
                                                              bool read_only, const char* vfs) {
@@ -55,33 +67,25 @@ absl::Status Connection::Error() const {
           sqlite3_errmsg(database_)};
 }
 
-absl::Status Connection::Run(const char* sql, std::initializer_list<Value> parameters,
-                             const std::function<void(const Row&)>& on_row) {
-  sqlite3_stmt*& cached = statements_[sql];
-  if (cached == nullptr && sqlite3_prepare_v3(database_, sql, -1, SQLITE_PREPARE_PERSISTENT,
-                                              &cached, nullptr) != SQLITE_OK) {
+absl::Status Connection::Execute(const char* sql, absl::Span<const sql::Value> parameters,
+                                 const OnRow& on_row) {
+  sqlite3_stmt*& statement = statements_[sql];
+  if (statement == nullptr && sqlite3_prepare_v3(database_, sql, -1, SQLITE_PREPARE_PERSISTENT,
+                                                 &statement, nullptr) != SQLITE_OK) {
     return Error();
   }
-  sqlite3_stmt* statement = cached;  // `on_row` may run other statements, and move the cache.
   const absl::Cleanup reset = [statement] { sqlite3_reset(statement); };
   int index = 0;
-  for (const Value& value : parameters) Bind(statement, ++index, value);
+  for (const sql::Value& value : parameters) Bind(statement, ++index, value);
   int result = SQLITE_ROW;
   while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
-    if (on_row) on_row(Row(statement));
+    if (on_row) on_row(StatementRow(statement));
   }
   return result == SQLITE_DONE ? absl::OkStatus() : Error();
 }
 
-absl::StatusOr<int64_t> Connection::Number(const char* sql,
-                                           std::initializer_list<Value> parameters) {
-  int64_t number = 0;
-  RETURN_IF_ERROR(Run(sql, parameters, [&number](const Row& row) { number = row.Int(0); }));
-  return number;
-}
-
-absl::Status Connection::RunScript(const std::string& sql) {
-  const int result = sqlite3_exec(database_, sql.c_str(), nullptr, nullptr, nullptr);
+absl::Status Connection::RunScript(const std::string& script) {
+  const int result = sqlite3_exec(database_, script.c_str(), nullptr, nullptr, nullptr);
   return result == SQLITE_OK ? absl::OkStatus() : Error();
 }
 

@@ -1,21 +1,14 @@
 #include "storage/sqlite/log_writer.h"
 
-#include <algorithm>
-
 #include "rollcall/v1/past.pb.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "storage/sqlite/schema.h"
+#include "storage/sql/rows.h"
 
 namespace rollcall::sqlite {
 namespace {
 
-// What a reader needs to know without decoding the body.
-int64_t NumberOf(const v1::Judgement& judgement) {
-  if (judgement.has_rollout())
-    return absl::ToUnixMillis(FromProto(judgement.rollout().start_time()));
-  return judgement.roster().whole() ? 1 : 0;
-}
+using sql::Blob;
 
 class Appender {
  public:
@@ -30,41 +23,35 @@ class Appender {
 
   absl::Status Append(LogEntry& entry) {
     ASSIGN_OR_RETURN(const int64_t source, SourceId(entry.source));
-    ASSIGN_OR_RETURN(const int64_t folder,
-                     FolderId(source, entry.record ? FolderOf(*entry.record) : ""));
-    if (entry.type == LogEntry::Type::kGap) {
-      return Insert(entry, folder, nullptr, absl::ToUnixMillis(entry.gap_since), nullptr);
-    }
+    ASSIGN_OR_RETURN(const int64_t folder, FolderId(source, sql::FolderOf(entry)));
+    if (entry.record == nullptr)
+      return Insert(entry, folder, nullptr, sql::ContentOf(entry, "").number, nullptr);
 
-    const std::string bytes =
-        entry.IsDelta() ? entry.record->SerializeAsString() : entry.judgement->SerializeAsString();
     int64_t object = 0;
-    int64_t shared = 0;
-    RETURN_IF_ERROR(database_.Run(
-        "SELECT id, base FROM objects WHERE source = ? AND uid = ?", {source, entry.record->uid()},
-        [&](const Row& row) {
-          object = row.Int(0);
-          const absl::string_view base = row.Bytes(1);
-          shared = std::mismatch(base.begin(), base.end(), bytes.begin(), bytes.end()).first -
-                   base.begin();
-        }));
-    if (!entry.IsDelta()) {
-      if (object == 0) return absl::InternalError("a judgement came before its object");
-      return Insert(entry, folder, object, NumberOf(*entry.judgement), Blob{bytes});
-    }
+    sql::Content content;
+    RETURN_IF_ERROR(database_.Run("SELECT id, base FROM objects WHERE source = ? AND uid = ?",
+                                  {source, entry.record->uid()}, [&](const sql::Row& row) {
+                                    object = row.Int(0);
+                                    content = sql::ContentOf(entry, row.Bytes(1));
+                                  }));
     if (object == 0) {
+      if (!entry.IsDelta()) return absl::InternalError("a judgement came before its object");
+      const std::string base = entry.record->SerializeAsString();
       RETURN_IF_ERROR(database_.Run(
           "INSERT INTO objects (source, uid, kind, name, base) VALUES (?, ?, ?, ?, ?)",
-          {source, entry.record->uid(), entry.record->kind(), entry.record->name(), Blob{bytes}}));
+          {source, entry.record->uid(), entry.record->kind(), entry.record->name(), Blob{base}}));
       object = database_.LastInsertId();
-      shared = std::ssize(bytes);
+      content.number = std::ssize(base);
     }
-    RETURN_IF_ERROR(database_.Run("INSERT OR IGNORE INTO filings VALUES (?, ?)", {folder, object}));
-    return Insert(entry, folder, object, shared, Blob{absl::string_view(bytes).substr(shared)});
+    if (entry.IsDelta())
+      RETURN_IF_ERROR(
+          database_.Run("INSERT OR IGNORE INTO filings VALUES (?, ?)", {folder, object}));
+    return Insert(entry, folder, object, content.number, Blob{content.body});
   }
 
  private:
-  absl::Status Insert(LogEntry& entry, int64_t folder, Value object, int64_t number, Value body) {
+  absl::Status Insert(LogEntry& entry, int64_t folder, sql::Value object, int64_t number,
+                      sql::Value body) {
     const int64_t stored = absl::ToUnixMillis(now_);
     RETURN_IF_ERROR(
         database_.Run("INSERT INTO log (type, stored, delay, folder, object, number, body) VALUES "
@@ -119,23 +106,6 @@ absl::Status KeepWaits(Connection& database, const std::vector<v1::FinishedWait>
         {absl::ToUnixMillis(FromProto(wait.end_time())), Blob{wait.SerializeAsString()}}));
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<Revision> Checkpoint(Connection& database) {
-  // Types 1 to 4 are records, of which 3 and 4 are deletions; 5 is a verdict and 6 a memory.
-  RETURN_IF_ERROR(database.RunScript(R"sql(
-    INSERT INTO heads (object, record, deleted)
-      SELECT object, max(revision), type >= 3 FROM log
-      WHERE revision > (SELECT checkpoint FROM meta) AND type <= 4 GROUP BY object
-      ON CONFLICT (object) DO UPDATE SET record = excluded.record, deleted = excluded.deleted;
-    UPDATE heads SET verdict = coalesce(latest.verdict, heads.verdict), judgement = latest.judgement
-      FROM (SELECT object, max(revision) AS judgement, max(iif(type = 5, revision, NULL)) AS verdict
-            FROM log WHERE revision > (SELECT checkpoint FROM meta) AND type IN (5, 6)
-            GROUP BY object) AS latest
-      WHERE heads.object = latest.object;
-    UPDATE meta SET checkpoint = max(checkpoint, (SELECT coalesce(max(revision), 0) FROM log));
-  )sql"));
-  return database.Number("SELECT checkpoint FROM meta");
 }
 
 }  // namespace rollcall::sqlite

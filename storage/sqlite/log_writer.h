@@ -16,7 +16,4 @@ absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEn
 // See Store::KeepWaits.
 absl::Status KeepWaits(Connection& database, const std::vector<v1::FinishedWait>& waits);
 
-// Brings the checkpoint up to the end of the log, and returns that revision.
-absl::StatusOr<Revision> Checkpoint(Connection& database);
-
 }  // namespace rollcall::sqlite

@@ -8,8 +8,8 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
+#include "storage/sql/log_reader.h"
 #include "storage/sqlite/file_lock.h"
-#include "storage/sqlite/log_reader.h"
 #include "storage/sqlite/schema.h"
 
 namespace rollcall {
@@ -38,7 +38,7 @@ absl::StatusOr<int64_t> Check(const std::string& path) {
   int64_t entries = 0;
   RETURN_IF_ERROR(database->Transact([&]() -> absl::Status {
     RETURN_IF_ERROR(sqlite::CheckPages(*database, /*thorough=*/true));
-    ASSIGN_OR_RETURN(entries, sqlite::CheckLog(*database));
+    ASSIGN_OR_RETURN(entries, sql::CheckLog(*database));
     return absl::OkStatus();
   }));
   return entries;

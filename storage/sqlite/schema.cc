@@ -37,8 +37,9 @@ absl::StatusOr<int64_t> VersionOf(Connection& database, size_t newest) {
 
 absl::Status CheckPages(Connection& database, bool thorough) {
   std::string report;
-  RETURN_IF_ERROR(database.Run(thorough ? "PRAGMA integrity_check(1)" : "PRAGMA quick_check(1)", {},
-                               [&report](const Row& row) { report = std::string(row.Bytes(0)); }));
+  RETURN_IF_ERROR(
+      database.Run(thorough ? "PRAGMA integrity_check(1)" : "PRAGMA quick_check(1)", {},
+                   [&report](const sql::Row& row) { report = std::string(row.Bytes(0)); }));
   if (report == "ok") return absl::OkStatus();
   return absl::DataLossError(
       absl::StrCat("it is damaged (", report.substr(report.rfind('\n') + 1), ")"));
@@ -87,16 +88,6 @@ absl::Status Refusal(const std::string& path, const absl::Status& status) {
   return Invalid(
       "cannot use the database ", path, ": ", status.message(),
       absl::IsDataLoss(status) ? "; restore it from a backup, or choose another file" : "");
-}
-
-std::string FolderOf(const v1::Record& record) {
-  if (record.has_owner()) return record.owner().uid();
-  return record.cluster().empty() ? record.uid() : ClusterFolder(record);
-}
-
-std::string ClusterFolder(const v1::Record& record) {
-  return absl::StrCat("cluster:", record.location(), "/", record.namespace_(), "/",
-                      record.cluster());
 }
 
 }  // namespace rollcall::sqlite

@@ -4,7 +4,6 @@
 
 #include <absl/types/span.h>
 
-#include "rollcall/v1/record.pb.h"
 #include "storage/sqlite/connection.h"
 
 namespace rollcall::sqlite {
@@ -30,10 +29,5 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenCurrent(const std::string& path,
 std::string AsFileName(const std::string& path);
 // A failure to use the database at `path`, as bad input.
 absl::Status Refusal(const std::string& path, const absl::Status& status);
-
-// The key of the folder in which the record's history is filed.
-std::string FolderOf(const v1::Record& record);
-// The key of the folder of those objects of a cluster that have no owner.
-std::string ClusterFolder(const v1::Record& record);
 
 }  // namespace rollcall::sqlite

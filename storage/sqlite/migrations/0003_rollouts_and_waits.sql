@@ -8,6 +8,9 @@ CREATE INDEX gaps_by_source ON log (folder, revision) WHERE type = 7;
 -- that there are stay until their pool goes, and each entry has one sort.
 DELETE FROM survivors WHERE sort = 2 AND revision IN (SELECT revision FROM survivors WHERE sort IN (4, 5));
 
+-- The last revision, even if its entry has been pruned.
+CREATE VIEW log_end AS SELECT coalesce(max(seq), 0) AS revision FROM sqlite_sequence WHERE name = 'log';
+
 CREATE TABLE waits (
   id    INTEGER PRIMARY KEY AUTOINCREMENT,
   ended INTEGER NOT NULL,

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "rollcall/store.h"
-#include "storage/sqlite/connection.h"
+#include "storage/sql/connection.h"
 
-namespace rollcall::sqlite {
+namespace rollcall::sql {
 
 // See the methods of Store that have these names. Each must run inside a transaction.
 
@@ -20,4 +20,4 @@ absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& 
 absl::Status ReadWaits(Connection& database, int64_t before, absl::Time since,
                        const std::function<bool(v1::FinishedWait&)>& take);
 
-}  // namespace rollcall::sqlite
+}  // namespace rollcall::sql

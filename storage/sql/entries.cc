@@ -1,8 +1,8 @@
-#include "storage/sqlite/entries.h"
+#include "storage/sql/entries.h"
 
 #include "services/common/status_macros.h"
 
-namespace rollcall::sqlite {
+namespace rollcall::sql {
 namespace {
 
 absl::Status Damaged(Revision revision) {
@@ -51,13 +51,13 @@ absl::Status ForEachEntry(Connection& database, const char* sql,
 
 absl::StatusOr<Store::Page> EmptyPage(Connection& database) {
   Store::Page page;
-  RETURN_IF_ERROR(database.Run(
-      "SELECT (SELECT seq FROM sqlite_sequence WHERE name = 'log'), pruned, pruned_until FROM meta",
-      {}, [&page](const Row& row) {
-        page.read_to = row.Int(0);
-        page.pruned_to = row.Int(1);
-        if (page.pruned_to > 0) page.pruned_until = absl::FromUnixMillis(row.Int(2));
-      }));
+  RETURN_IF_ERROR(
+      database.Run("SELECT (SELECT revision FROM log_end), pruned, pruned_until FROM meta", {},
+                   [&page](const Row& row) {
+                     page.read_to = row.Int(0);
+                     page.pruned_to = row.Int(1);
+                     if (page.pruned_to > 0) page.pruned_until = absl::FromUnixMillis(row.Int(2));
+                   }));
   return page;
 }
 
@@ -71,7 +71,7 @@ absl::Status ReadEntry(Connection& database, Revision revision,
 absl::StatusOr<int64_t> IdOf(Connection& database, const KnownObject& object) {
   return database.Number(
       "SELECT id FROM objects WHERE source = (SELECT id FROM sources WHERE name = ?) AND uid = ?",
-      {object.source, object.record.uid()});
+      {object.source, Key{object.record.uid()}});
 }
 
-}  // namespace rollcall::sqlite
+}  // namespace rollcall::sql

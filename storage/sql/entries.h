@@ -2,10 +2,11 @@
 
 // From rows of the log to entries, for those who read it.
 
+#include <algorithm>
 #include <functional>
 
 #include "rollcall/store.h"
-#include "storage/sqlite/connection.h"
+#include "storage/sql/connection.h"
 
 // The start of every query whose rows go to Decode().
 #define SELECT_ENTRIES                                                                          \
@@ -16,9 +17,18 @@
   " CROSS JOIN folders ON folders.id = log.folder CROSS JOIN sources ON sources.id = " \
   "folders.source "
 
-namespace rollcall::sqlite {
+// Gives `buckets` the numbers from ?1 to ?2.
+#define WITH_BUCKETS                                                                              \
+  "WITH RECURSIVE buckets (bucket) AS (SELECT ?1 UNION ALL SELECT bucket + 1 FROM buckets WHERE " \
+  "bucket < ?2) "
+
+namespace rollcall::sql {
 
 inline constexpr int64_t kBucketSize = 1 << 12;  // As in the index log_by_folder.
+
+// How many buckets to search next. What is wanted is often near, and a query for each would be slow
+// where it is not.
+inline int64_t Wider(int64_t buckets) { return std::min<int64_t>(2 * buckets, 256); }
 
 absl::Status ForEachEntry(Connection& database, const char* sql,
                           std::initializer_list<Value> parameters,
@@ -33,4 +43,4 @@ absl::StatusOr<Store::Page> EmptyPage(Connection& database);
 // The store's number for an object; 0 if it has none.
 absl::StatusOr<int64_t> IdOf(Connection& database, const KnownObject& object);
 
-}  // namespace rollcall::sqlite
+}  // namespace rollcall::sql

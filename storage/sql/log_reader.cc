@@ -1,14 +1,19 @@
-#include "storage/sqlite/log_reader.h"
+#include "storage/sql/log_reader.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "services/common/status_macros.h"
-#include "storage/sqlite/entries.h"
-#include "storage/sqlite/schema.h"
+#include <absl/strings/ascii.h>
 
-namespace rollcall::sqlite {
+#include "services/common/status_macros.h"
+#include "storage/sql/entries.h"
+#include "storage/sql/rows.h"
+
+// What history has.
+#define DELTAS_VERDICTS_AND_GAPS " type IN (1, 2, 3, 4, 5, 7) "
+
+namespace rollcall::sql {
 namespace {
 
 // Where to look for the history of some objects: by folder, the objects wanted in it. An empty set
@@ -19,10 +24,9 @@ absl::Status AddShelves(Connection& database, const KnownObject& root, Shelves& 
                         std::set<int64_t>& whole) {
   ASSIGN_OR_RETURN(const int64_t source,
                    database.Number("SELECT id FROM sources WHERE name = ?", {root.source}));
-  RETURN_IF_ERROR(database.Run(
-      "SELECT folder, object FROM filings"
-      " WHERE object = (SELECT id FROM objects WHERE source = ? AND uid = ?)",
-      {source, root.record.uid()}, [&own](const Row& row) { own[row.Int(0)].insert(row.Int(1)); }));
+  ASSIGN_OR_RETURN(const int64_t object, IdOf(database, root));
+  RETURN_IF_ERROR(database.Run("SELECT folder FROM filings WHERE object = ?", {object},
+                               [&](const Row& row) { own[row.Int(0)].insert(object); }));
   const bool is_cluster = root.record.category() == v1::Record::CATEGORY_CLUSTER;
   return database.Run(
       "WITH RECURSIVE below (id) AS ("
@@ -31,23 +35,26 @@ absl::Status AddShelves(Connection& database, const KnownObject& root, Shelves& 
       "    CROSS JOIN objects ON objects.id = filings.object"
       "    CROSS JOIN folders ON folders.source = ?1 AND folders.key = objects.uid)"
       " SELECT id FROM below",
-      {source, root.record.uid(), is_cluster ? ClusterFolder(root.record) : ""},
+      {source, Key{root.record.uid()}, Key{is_cluster ? ClusterFolder(root.record) : ""}},
       [&whole](const Row& row) { whole.insert(row.Int(0)); });
 }
 
-// The revisions wanted from one bucket, in order.
-absl::StatusOr<std::vector<Revision>> SearchBucket(Connection& database, int64_t bucket,
-                                                   const Shelves& shelves, Revision after,
-                                                   absl::Time since) {
+// The revisions wanted from some buckets, in order.
+absl::StatusOr<std::vector<Revision>> SearchBuckets(Connection& database, int64_t first,
+                                                    int64_t last, const Shelves& shelves,
+                                                    Revision after, absl::Time since) {
   std::vector<Revision> revisions;
   for (const auto& [folder, objects] : shelves) {
-    RETURN_IF_ERROR(database.Run(
-        "SELECT revision, object FROM log INDEXED BY log_by_folder"
-        " WHERE revision >> 12 = ? AND folder = ? AND revision > ? AND type IN (1, 2, 3, 4, 5, 7)"
-        " AND stored - delay >= ?",
-        {bucket, folder, after, absl::ToUnixMillis(since)}, [&, &wanted = objects](const Row& row) {
-          if (wanted.empty() || wanted.contains(row.Int(1))) revisions.push_back(row.Int(0));
-        }));
+    RETURN_IF_ERROR(
+        database.Run(WITH_BUCKETS
+                     "SELECT revision, object FROM buckets CROSS JOIN log INDEXED BY log_by_folder"
+                     " ON revision >> 12 = bucket AND folder = ?3 WHERE revision > ?4 AND stored - "
+                     "delay >= ?5 AND" DELTAS_VERDICTS_AND_GAPS,
+                     {first, last, folder, after, absl::ToUnixMillis(since)},
+                     [&, &wanted = objects](const Row& row) {
+                       if (wanted.empty() || wanted.contains(row.Int(1)))
+                         revisions.push_back(row.Int(0));
+                     }));
   }
   std::sort(revisions.begin(), revisions.end());
   return revisions;
@@ -68,14 +75,13 @@ absl::Status ReadSources(Connection& database,
 
 absl::StatusOr<int64_t> CheckLog(Connection& database) {
   RETURN_IF_ERROR(ReadSources(database, [](const NamedSourceState& /*source*/) {}));
-
   int64_t entries = 0;
   RETURN_IF_ERROR(ForEachEntry(database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE, {},
                                [&entries](const LogEntry& /*entry*/) { ++entries; }));
   ASSIGN_OR_RETURN(const int64_t loose, database.Number(R"sql(
     SELECT (SELECT count(*) FROM log) - ?
-         + (SELECT count(*) FROM log WHERE object NOT IN (SELECT id FROM objects))
-         + (SELECT count(*) FROM heads WHERE NOT deleted AND record NOT IN (SELECT revision FROM log))
+         + (SELECT count(*) FROM log WHERE object IS NOT NULL AND NOT EXISTS (SELECT 1 FROM objects WHERE id = object))
+         + (SELECT count(*) FROM heads WHERE deleted = 0 AND NOT EXISTS (SELECT 1 FROM log WHERE revision = record))
   )sql",
                                                         {entries}));
   if (loose != 0)
@@ -84,54 +90,58 @@ absl::StatusOr<int64_t> CheckLog(Connection& database) {
   return entries;
 }
 
-absl::Status LoadPresent(Connection& database,
-                         const std::function<void(NamedSourceState)>& on_source,
-                         const std::function<void(LogEntry)>& on_entry) {
-  RETURN_IF_ERROR(ReadSources(database, on_source));
+absl::Status LoadCheckpoint(Connection& database, const std::function<void(LogEntry)>& on_entry) {
   RETURN_IF_ERROR(ForEachEntry(
       database,
       SELECT_ENTRIES
-      "FROM (SELECT record FROM heads WHERE deleted ORDER BY record DESC LIMIT 20000)"
+      "FROM (SELECT record FROM heads WHERE deleted = 1 ORDER BY record DESC LIMIT 20000) AS latest"
       " CROSS JOIN log ON log.revision = record" WITH_OBJECT_AND_SOURCE "ORDER BY record",
       {}, on_entry));
   RETURN_IF_ERROR(
       ForEachEntry(database,
                    SELECT_ENTRIES
                    "FROM heads CROSS JOIN log ON log.revision = heads.record" WITH_OBJECT_AND_SOURCE
-                   "WHERE NOT deleted",
+                   "WHERE deleted = 0",
                    {}, on_entry));
   return ForEachEntry(database,
                       SELECT_ENTRIES
-                      "FROM heads CROSS JOIN log ON log.revision IN (heads.verdict, "
-                      "heads.judgement)" WITH_OBJECT_AND_SOURCE
-                      "WHERE NOT deleted AND judgement IS NOT NULL ORDER BY log.revision",
+                      "FROM heads CROSS JOIN log ON log.revision = heads.verdict OR log.revision = "
+                      "heads.judgement" WITH_OBJECT_AND_SOURCE
+                      "WHERE deleted = 0 AND judgement IS NOT NULL ORDER BY log.revision",
                       {}, on_entry);
 }
 
 absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const std::string& kind,
                                                      const std::string& name) {
   // The latest record is in the part of the log that follows the checkpoint, or else at the head.
+  ASSIGN_OR_RETURN(const Revision checkpoint, database.Number("SELECT checkpoint FROM meta"));
   std::map<int64_t, Revision> latest;
   const auto note = [&latest](const Row& row) { latest[row.Int(0)] = row.Int(1); };
+  const std::string lower = absl::AsciiStrToLower(kind);
   if (kind.empty()) {
     RETURN_IF_ERROR(
         database.Run("SELECT object, record FROM heads WHERE verdict IS NOT NULL UNION"
                      " SELECT object, (SELECT record FROM heads WHERE object = log.object) FROM log"
-                     " WHERE revision > (SELECT checkpoint FROM meta) AND type = 5",
-                     {}, note));
+                     " WHERE revision > ? AND type = 5",
+                     {checkpoint}, note));
+  } else if (name.empty()) {
+    RETURN_IF_ERROR(database.Run(
+        "SELECT id, (SELECT record FROM heads WHERE object = id) FROM objects WHERE kind = ?",
+        {Key{lower}}, note));
   } else {
     RETURN_IF_ERROR(
-        database.Run("SELECT id, (SELECT record FROM heads WHERE object = id) FROM objects"
-                     " WHERE kind = ?1 AND name BETWEEN ?2 AND iif(?2 = '', x'', ?2)",
-                     {kind, name}, note));
+        database.Run("SELECT id, (SELECT record FROM heads WHERE object = id) FROM objects WHERE "
+                     "kind = ? AND name = ?",
+                     {Key{lower}, Key{name}}, note));
   }
-  RETURN_IF_ERROR(
-      database.Run("SELECT object, revision FROM log WHERE revision > (SELECT checkpoint FROM "
-                   "meta) AND type <= 4",
-                   {}, [&latest](const Row& row) {
-                     if (const auto found = latest.find(row.Int(0)); found != latest.end())
-                       found->second = row.Int(1);
-                   }));
+  if (latest.empty()) return std::vector<KnownObject>();
+  RETURN_IF_ERROR(database.Run(
+      "SELECT object, revision FROM log WHERE revision > ? AND type <= 4 AND object BETWEEN ? AND "
+      "?",
+      {checkpoint, latest.begin()->first, latest.rbegin()->first}, [&latest](const Row& row) {
+        if (const auto found = latest.find(row.Int(0)); found != latest.end())
+          found->second = std::max(found->second, row.Int(1));
+      }));
   std::vector<KnownObject> objects;
   for (const auto& [object, revision] : latest) {
     RETURN_IF_ERROR(ReadEntry(database, revision, [&objects](LogEntry entry) {
@@ -149,8 +159,12 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
   for (const int64_t folder : whole) shelves[folder].clear();
 
   ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
-  for (int64_t bucket = after / kBucketSize; bucket <= page.read_to / kBucketSize; ++bucket) {
-    ASSIGN_OR_RETURN(const auto revisions, SearchBucket(database, bucket, shelves, after, since));
+  const int64_t end = page.read_to / kBucketSize;
+  for (int64_t first = after / kBucketSize, count = 1; first <= end;
+       first += std::exchange(count, Wider(count))) {
+    ASSIGN_OR_RETURN(
+        const auto revisions,
+        SearchBuckets(database, first, std::min(first + count - 1, end), shelves, after, since));
     for (const Revision revision : revisions) {
       if (std::ssize(page.entries) == limit) {
         page.read_to = revision - 1;
@@ -170,14 +184,14 @@ absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& 
   // No index finds a source's entries, and other readers are waiting.
   constexpr Revision kMostScanned = 200'000;
   ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
-  const Revision last = std::exchange(page.read_to, std::min(page.read_to, after + kMostScanned));
+  const Revision last = page.read_to;
+  if (last - after > kMostScanned) page.read_to = after + kMostScanned;
   RETURN_IF_ERROR(ForEachEntry(
       database,
       SELECT_ENTRIES
       "FROM log" WITH_OBJECT_AND_SOURCE
-      "WHERE revision > ? AND revision <= ? AND type IN (1, 2, 3, 4, 5, 7) AND log.folder + 0 IN"
-      " (SELECT id FROM folders WHERE source = (SELECT id FROM sources WHERE name = ?))"
-      " ORDER BY revision LIMIT ?",
+      "WHERE revision > ? AND revision <= ? AND sources.name = ? AND" DELTAS_VERDICTS_AND_GAPS
+      "ORDER BY revision LIMIT ?",
       {after, page.read_to, source, int64_t{limit}},
       [&page](LogEntry entry) { page.entries.push_back(std::move(entry)); }));
   if (std::ssize(page.entries) == limit) page.read_to = page.entries.back().revision;
@@ -198,4 +212,4 @@ absl::StatusOr<Store::Page> ReadVerdicts(Connection& database, Revision after, i
   return page;
 }
 
-}  // namespace rollcall::sqlite
+}  // namespace rollcall::sql

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "rollcall/store.h"
-#include "storage/sqlite/connection.h"
+#include "storage/sql/connection.h"
 
-namespace rollcall::sqlite {
+namespace rollcall::sql {
 
 // The reading side of Store, whose methods of the same names give the contracts. Each must run
 // inside a transaction.
@@ -17,10 +17,8 @@ absl::Status ReadSources(Connection& database,
 // Decodes every entry, and returns how many there are.
 absl::StatusOr<int64_t> CheckLog(Connection& database);
 
-// The checkpoint must be up to date.
-absl::Status LoadPresent(Connection& database,
-                         const std::function<void(NamedSourceState)>& on_source,
-                         const std::function<void(LogEntry)>& on_entry);
+// The entries of Store::Load, as of the checkpoint.
+absl::Status LoadCheckpoint(Connection& database, const std::function<void(LogEntry)>& on_entry);
 
 absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const std::string& kind,
                                                      const std::string& name);
@@ -33,4 +31,4 @@ absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& 
 
 absl::StatusOr<Store::Page> ReadVerdicts(Connection& database, Revision after, int limit);
 
-}  // namespace rollcall::sqlite
+}  // namespace rollcall::sql

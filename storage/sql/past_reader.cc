@@ -1,18 +1,20 @@
-#include "storage/sqlite/past_reader.h"
+#include "storage/sql/past_reader.h"
 
 #include <algorithm>
 
 #include "rollcall/v1/past.pb.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "storage/sqlite/entries.h"
+#include "storage/sql/entries.h"
 
-namespace rollcall::sqlite {
+namespace rollcall::sql {
 namespace {
 
 using Type = LogEntry::Type;
 
 constexpr int64_t kRowsPerRead = 256;
+constexpr absl::Duration kOpenGapAfter =
+    absl::Seconds(30);  // As long as a source takes to be silent.
 
 // The last revision that had been stored by `time`. Pruning leaves holes, which the search skips.
 absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision last) {
@@ -103,19 +105,29 @@ absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time 
     ASSIGN_OR_RETURN(end, RevisionAt(database, last, end));
   }
   Retracing walk(first, last);
-  for (int64_t bucket = end / kBucketSize; bucket >= 0 && !walk.done(); --bucket) {
+  for (int64_t newest = end / kBucketSize, count = 1; newest >= 0 && !walk.done();
+       newest -= std::exchange(count, Wider(count))) {
     RETURN_IF_ERROR(database.Run(
-        "SELECT revision, type, number, stored, delay FROM filings CROSS JOIN log INDEXED BY "
-        "log_by_folder"
-        " WHERE filings.object = ?1 AND revision >> 12 = ?2 AND log.folder = filings.folder"
-        " AND log.object = ?1 AND revision <= ?3 ORDER BY revision DESC",
-        {object, bucket, end}, [&](const Row& row) {
+        WITH_BUCKETS
+        "SELECT revision, type, number, stored, delay FROM filings CROSS JOIN buckets ON true"
+        " CROSS JOIN log INDEXED BY log_by_folder ON revision >> 12 = bucket AND log.folder = "
+        "filings.folder"
+        " WHERE filings.object = ?3 AND log.object = ?3 AND revision <= ?4 ORDER BY revision + 0 "
+        "DESC",
+        {std::max<int64_t>(0, newest - count + 1), newest, object, end}, [&](const Row& row) {
           walk.Take(row.Int(0), static_cast<Type>(row.Int(1)), row.Int(2),
                     row.Int(3) - (source.recorded() ? row.Int(4) : 0));
         }));
   }
   for (const Revision revision : walk.TakeInOrder())
     RETURN_IF_ERROR(ReadEntry(database, revision, on_entry));
+  // A gap is logged only once it has ended.
+  if (const absl::Time heard = absl::FromUnixMillis(source.last_heard());
+      source.last_heard() != 0 && to - heard > kOpenGapAfter)
+    on_entry({.type = Type::kGap,
+              .source = pool.source,
+              .observed = absl::InfiniteFuture(),
+              .gap_since = heard});
   return ForEachEntry(
       database,
       SELECT_ENTRIES
@@ -190,4 +202,4 @@ absl::Status ReadWaits(Connection& database, int64_t before, absl::Time since,
                  : absl::OkStatus();
 }
 
-}  // namespace rollcall::sqlite
+}  // namespace rollcall::sql

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <thread>
+
+#include <absl/synchronization/mutex.h>
+#include <absl/synchronization/notification.h>
+
+namespace rollcall::postgres {
+
+// A thread and a connection that hear of other replicas' commits, and of letters to this one.
+class Listener {
+ public:
+  Listener(std::string url, std::string replica);
+  ~Listener();
+
+  // See Replication::OnNews.
+  void OnNews(std::function<void()> wake);
+
+ private:
+  void Listen();
+
+  const std::string url_;
+  const std::string replica_;
+  absl::Mutex mutex_;
+  std::function<void()> wake_ ABSL_GUARDED_BY(mutex_);
+  absl::Notification stop_;
+  std::thread thread_;
+};
+
+}  // namespace rollcall::postgres

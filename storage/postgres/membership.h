@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "rollcall/replication.h"
+#include "storage/postgres/connection.h"
+#include "storage/postgres/listener.h"
+
+namespace rollcall::postgres {
+
+// One replica's place among the others: how far it has read, and who holds what.
+class Membership final : public Replication {
+ public:
+  // `database` must give snapshots, and outlive this. A replica that has shown no life for `lease`
+  // loses its sources to whoever wants them.
+  Membership(const std::string& url, Connection& database, absl::Duration lease);
+  // Lets the others take over at once.
+  ~Membership() override;
+
+  // See Store. Load() sets the place from which Follow() goes on.
+  absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
+                                const std::function<void(LogEntry)>& on_entry);
+  absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
+                      const std::vector<NamedSourceState>& sources);
+
+  absl::StatusOr<News> Follow() override;
+  bool AppendedInSequence() const override { return in_sequence_; }
+  Hold HoldOn(const std::string& source) const override;
+  void ForEachHold(
+      const std::function<void(const std::string&, const Hold&)>& visit) const override;
+  absl::StatusOr<bool> Claim(const std::string& source, bool connected) override;
+  absl::Status Send(const Letter& letter) override;
+  void OnNews(std::function<void()> wake) override { listener_.OnNews(std::move(wake)); }
+
+ private:
+  struct Known {
+    Hold hold;
+    int64_t version = 0;
+    bool retired = false;
+  };
+  struct Place {
+    Revision revision = 0;
+    int64_t stored = 0;  // When that entry was; 0 if it had been pruned.
+    int64_t commits = 0;
+    int64_t session = 0;
+  };
+
+  absl::Status ShowLife();
+  absl::Status CollectLetters();
+  // These run inside one transaction, and give the new place.
+  absl::StatusOr<Place> ReadNews(News& news);
+  absl::StatusOr<Place> ReadEnd();
+  absl::Status CheckSameLog();
+  absl::Status ReadSources(int64_t after, const std::function<void(NamedSourceState)>& on_source);
+
+  // Passes `status` on. A write that has failed may still take effect, so no hold is sure after
+  // one.
+  absl::Status LetGoUnless(absl::Status status);
+  Hold Complete(const Known& known) const;
+
+  Connection& database_;
+  const std::string id_;
+  const absl::Duration lease_;
+  Place place_;
+  bool in_sequence_ = false;
+  bool failed_ = false;  // Since the last Follow(), so what is known of the sources may not be so.
+  std::map<std::string, Known> sources_;
+  std::set<std::string> living_;
+  absl::Time next_sign_of_life_ = absl::InfinitePast();
+  std::vector<Letter> letters_;
+  Listener listener_;
+};
+
+}  // namespace rollcall::postgres

@@ -1,0 +1,131 @@
+// Walks the log from its old end. Each entry survives until one that makes it needless comes past
+// the horizon too.
+
+#include "storage/sql/pruning.h"
+
+#include <set>
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/substitute.h>
+
+#include "services/common/status_macros.h"
+#include "storage/sql/checkpoint.h"
+
+// Why an entry is kept. These numbers are on disk: 1 a record, 2 a verdict, 3 a memory, 6 a roster,
+// 7 a running rollout and 8 one that has ended. A deletion, 0, is not kept for long.
+#define SORT_OF_ENTRY                                                                            \
+  "CASE WHEN type <= 2 THEN 1 WHEN type <= 4 THEN 0 WHEN type <= 6 THEN type - 3 ELSE type - 2 " \
+  "END"
+#define IN_STEP " log.revision > ?1 AND log.revision <= ?2 "
+
+namespace rollcall::sql {
+namespace {
+
+// Some limit is needed, or the database would grow for ever.
+constexpr int64_t kRolloutsKept = 20;
+
+struct Step {
+  Revision from = 0;
+  Revision to = 0;
+  int64_t entries = 0;
+  int64_t until = 0;  // When the last was stored.
+};
+
+absl::StatusOr<Step> NextStep(Connection& database, int64_t before, int64_t limit) {
+  // An entry that a wrong clock put after the newest one must not stop the walk for ever.
+  ASSIGN_OR_RETURN(const int64_t newest,
+                   database.Number("SELECT stored FROM log ORDER BY revision DESC LIMIT 1"));
+  const int64_t implausible = newest + absl::ToInt64Milliseconds(absl::Hours(24));
+  Step step;
+  ASSIGN_OR_RETURN(step.from, database.Number("SELECT pruned FROM meta"));
+  bool reached = false;
+  RETURN_IF_ERROR(
+      database.Run("SELECT revision, stored FROM log WHERE revision > ? ORDER BY revision LIMIT ?",
+                   {step.from, limit}, [&](const Row& row) {
+                     const int64_t stored = row.Int(1);
+                     reached |= stored >= before && stored <= implausible;
+                     if (reached) return;
+                     if (stored < before) step.until = std::max(step.until, stored);
+                     step.to = row.Int(0);
+                     ++step.entries;
+                   }));
+  return step;
+}
+
+// A deletion takes with it all that its object had. A roster that is not whole needs those before
+// it.
+absl::Status Thin(Connection& database, const Step& step) {
+  RETURN_IF_ERROR(
+      database.Run("INSERT INTO survivors (object, sort, revision) SELECT object, " SORT_OF_ENTRY
+                   ", revision FROM log WHERE" IN_STEP "AND type != 7",
+                   {step.from, step.to}));
+  std::vector<int64_t> objects;
+  RETURN_IF_ERROR(
+      database.Run(R"sql(
+    DELETE FROM log WHERE revision IN (
+      SELECT old.revision
+      FROM (SELECT object, )sql" SORT_OF_ENTRY R"sql( AS sort, max(revision) AS revision FROM log
+            WHERE)sql" IN_STEP
+                   R"sql(AND type != 7 AND (type != 8 OR number = 1) GROUP BY 1, 2) AS fresh
+      CROSS JOIN survivors AS old ON old.object = fresh.object AND old.revision <= fresh.revision
+      WHERE fresh.sort = 0
+         OR (old.sort = fresh.sort AND old.sort != 8 AND old.revision < fresh.revision)
+         OR (old.sort = 3 AND fresh.sort = 2) OR (old.sort = 7 AND fresh.sort = 8)
+         OR (old.sort = 8 AND fresh.sort = 8 AND ?3 <= (SELECT count(*) FROM survivors AS later
+               WHERE later.object = old.object AND later.sort = 8 AND later.revision > old.revision))
+      UNION ALL SELECT revision FROM log WHERE)sql" IN_STEP "AND type = 7) RETURNING object",
+                   {step.from, step.to, kRolloutsKept},
+                   [&objects](const Row& row) { objects.push_back(row.Int(0)); }));
+  if (objects.empty()) return absl::OkStatus();
+  return database.RunScript(
+      absl::StrCat("DELETE FROM survivors WHERE object IN (",
+                   absl::StrJoin(std::set(objects.begin(), objects.end()), ","),
+                   ") AND NOT EXISTS (SELECT 1 FROM log WHERE log.revision = survivors.revision)"));
+}
+
+// Objects that were gone by the horizon leave nothing, unless their uids have come back since.
+absl::StatusOr<std::string> BurialOf(Connection& database, const Step& step, Revision checkpoint) {
+  std::set<int64_t> objects;
+  std::set<int64_t> folders;
+  RETURN_IF_ERROR(database.Run(
+      "SELECT heads.object, filings.folder FROM log CROSS JOIN heads ON heads.object = log.object "
+      "AND heads.record = log.revision"
+      " CROSS JOIN filings ON filings.object = heads.object WHERE" IN_STEP "AND type IN (3, 4)",
+      {step.from, step.to}, [&](const Row& row) {
+        objects.insert(row.Int(0));
+        folders.insert(row.Int(1));
+      }));
+  if (objects.empty()) return "";
+  return absl::Substitute(R"sql(
+    DELETE FROM heads WHERE object IN ($0)
+      AND object NOT IN (SELECT object FROM log WHERE revision > $2 AND object IS NOT NULL);
+    DELETE FROM filings WHERE object IN ($0) AND NOT EXISTS (SELECT 1 FROM heads WHERE object = filings.object);
+    DELETE FROM objects WHERE id IN ($0) AND NOT EXISTS (SELECT 1 FROM heads WHERE object = objects.id);
+    DELETE FROM folders WHERE id IN ($1) AND key != '' AND NOT EXISTS (SELECT 1 FROM filings WHERE folder = folders.id);
+  )sql",
+                          absl::StrJoin(objects, ","), absl::StrJoin(folders, ","), checkpoint);
+}
+
+}  // namespace
+
+absl::StatusOr<bool> Prune(Connection& database, absl::Time horizon, int limit) {
+  const int64_t before = absl::ToUnixMillis(horizon);
+  int waits = 0;
+  RETURN_IF_ERROR(database.Run(
+      "DELETE FROM waits WHERE id IN (SELECT id FROM waits WHERE ended < ? LIMIT ?) RETURNING id",
+      {before, int64_t{limit}}, [&waits](const Row& /*row*/) { ++waits; }));
+  ASSIGN_OR_RETURN(const Step step, NextStep(database, before, limit));
+  if (step.entries == 0) return waits == limit;
+
+  ASSIGN_OR_RETURN(const Revision checkpoint, Checkpoint(database));
+  ASSIGN_OR_RETURN(const std::string burial, BurialOf(database, step, checkpoint));
+  RETURN_IF_ERROR(Thin(database, step));
+  RETURN_IF_ERROR(
+      database.Run("UPDATE meta SET pruned = ?1, pruned_until = CASE WHEN pruned_until > ?2 THEN "
+                   "pruned_until ELSE ?2 END",
+                   {step.to, step.until}));
+  if (!burial.empty()) RETURN_IF_ERROR(database.RunLast(burial));
+  return step.entries == limit || waits == limit;
+}
+
+}  // namespace rollcall::sql

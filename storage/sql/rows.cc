@@ -1,0 +1,40 @@
+#include "storage/sql/rows.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+
+#include "services/common/times.h"
+
+namespace rollcall::sql {
+
+std::string FolderOf(const LogEntry& entry) {
+  if (entry.record == nullptr) return "";
+  const v1::Record& record = *entry.record;
+  if (record.has_owner()) return record.owner().uid();
+  return record.cluster().empty() ? record.uid() : ClusterFolder(record);
+}
+
+std::string ClusterFolder(const v1::Record& record) {
+  return absl::StrCat("cluster:", record.location(), "/", record.namespace_(), "/",
+                      record.cluster());
+}
+
+Content ContentOf(const LogEntry& entry, absl::string_view base) {
+  if (entry.type == LogEntry::Type::kGap) return {absl::ToUnixMillis(entry.gap_since)};
+  if (entry.IsDelta()) {
+    std::string bytes = entry.record->SerializeAsString();
+    const int64_t shared =
+        std::mismatch(base.begin(), base.end(), bytes.begin(), bytes.end()).first - base.begin();
+    bytes.erase(0, shared);
+    return {shared, std::move(bytes)};
+  }
+  // The number is what a reader needs to know without decoding the body.
+  const v1::Judgement& judgement = *entry.judgement;
+  Content content{judgement.roster().whole() ? 1 : 0, judgement.SerializeAsString()};
+  if (judgement.has_rollout())
+    content.number = absl::ToUnixMillis(FromProto(judgement.rollout().start_time()));
+  return content;
+}
+
+}  // namespace rollcall::sql
