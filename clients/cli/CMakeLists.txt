@@ -1,5 +1,5 @@
 rollcall_library(cli
-  SOURCES backend.cc flags.cc signals.cc targets.cc
+  SOURCES backend.cc database.cc flags.cc signals.cc targets.cc
           commands/capacity.cc commands/collect.cc commands/db.cc commands/export.cc
           commands/history.cc commands/lag.cc commands/listing.cc commands/past.cc
           commands/record.cc commands/replay.cc commands/rollouts.cc commands/serve.cc
@@ -7,8 +7,8 @@ rollcall_library(cli
           output/console.cc output/file.cc output/progress.cc output/rollouts.cc output/table.cc
           output/verdicts.cc
   PUBLIC rollcall::local rollcall::builtin_providers rollcall::client
-  PRIVATE rollcall::dashboard rollcall::server rollcall::sqlite_store rollcall::sync_link CLI11::CLI11
-          spdlog::spdlog ZLIB::ZLIB)
+  PRIVATE rollcall::dashboard rollcall::postgres_store rollcall::server rollcall::sqlite_store
+          rollcall::store_copy rollcall::sync_link CLI11::CLI11 spdlog::spdlog ZLIB::ZLIB)
 
 add_executable(rollcall main.cc)
 target_compile_options(rollcall PRIVATE ${ROLLCALL_WARNINGS})

@@ -82,7 +82,8 @@ void AddConnection(CLI::App& command, Flags& flags) {
 }
 
 void AddService(Section& data, Flags& flags) {
-  data.Add("--server", flags.server, "HOST:PORT", "Ask a service (or set ROLLCALL_SERVER)");
+  data.Add("--server", flags.server, "HOST:PORT",
+           "Ask a service, or any of a,b,c (or set ROLLCALL_SERVER)");
   data.Add("--source", flags.source, "GLOB", "With a service, only these sources");
 }
 
@@ -249,7 +250,7 @@ void AddQuestionsOfThePast(CLI::App& app, Flags& flags) {
   for (CLI::App* command : {&rollouts, &waits}) {
     Section(*command, "Options")
         .Add("--limit", flags.limit, "N", "Only the latest so many")
-        ->check(CLI::PositiveNumber.description(""));
+        ->check(CLI::Range(1, 1'000'000'000).description(""));
     AddOutput(*command, flags);
   }
   Section exporting(slice, "Options");
@@ -289,16 +290,19 @@ void AddDaemons(CLI::App& app, Flags& flags) {
   CLI::App& serve = AddCommand(app, flags, "serve", RunServe, "Run the service",
                                "  rollcall serve --db rollcall.db --listen 127.0.0.1:7655");
   Section serving(serve, "Options");
-  serving.Add("--db", flags.database, "FILE", "The SQLite database; made if need be")->required();
+  serving
+      .Add("--db", flags.database, "FILE|URL",
+           "A SQLite file, made if need be; or for replicas, postgresql://...")
+      ->required();
   serving.Add("--listen", flags.listen, "HOST:PORT",
               "The address (127.0.0.1:7655); port 0 picks one");
   serving.Add("--http", flags.http, "HOST:PORT",
               "Also serve the dashboard, /metrics and probes here");
   serving.Add("--retention", flags.retention, "DURATION", "How long history stays whole (90d)");
   serving.Add("--max-sources", flags.most_sources, "N", "Refuse sources beyond this many (50000)")
-      ->check(CLI::PositiveNumber.description(""));
+      ->check(CLI::Range(1, 1'000'000'000).description(""));
   serving.Add("--max-waits", flags.most_waits, "N", "Refuse open waits beyond this many (100000)")
-      ->check(CLI::PositiveNumber.description(""));
+      ->check(CLI::Range(1, 1'000'000'000).description(""));
   Section guarding(serve, "Access (tokens are required once 'rollcall token create' has made one)");
   guarding.Add("--tls-cert", flags.tls_certificate, "FILE",
                "The service's certificate, with its chain");
@@ -339,7 +343,7 @@ void AddAdministration(CLI::App& app, Flags& flags) {
                             const char* operand = nullptr) -> CLI::App& {
     CLI::App& command = AddCommand(group, flags, name, run, summary, examples);
     Section(command, "Options")
-        .Add("--db", flags.database, "FILE", "The service's database")
+        .Add("--db", flags.database, "FILE|URL", "The service's database")
         ->required();
     if (operand != nullptr) command.add_option(operand, flags.operand)->required()->type_name("");
     return command;
@@ -365,7 +369,7 @@ void AddAdministration(CLI::App& app, Flags& flags) {
   add(token, "revoke", RunTokenRevoke, "Take access away, and end its open calls",
       "  rollcall token revoke ci --db rollcall.db", "NAME");
 
-  CLI::App& db = *app.add_subcommand("db", "Back up, check and restore a service's database")
+  CLI::App& db = *app.add_subcommand("db", "Back up, check, restore and move a service's database")
                       ->require_subcommand(1);
   add(db, "backup", RunBackup, "Copy it to a new file, also while serving",
       "  rollcall db backup monday.db --db rollcall.db", "FILE");
@@ -373,6 +377,11 @@ void AddAdministration(CLI::App& app, Flags& flags) {
       "  rollcall db check --db rollcall.db");
   add(db, "restore", RunRestore, "Replace it with a backup, while the service is stopped",
       "  rollcall db restore monday.db --db rollcall.db", "FILE");
+  CLI::App& copy = AddCommand(
+      db, flags, "copy", RunCopy, "Move it from SQLite to PostgreSQL, while the service is stopped",
+      "  rollcall db copy rollcall.db postgresql://rollcall@db.example.com/rollcall");
+  copy.add_option("FROM", flags.operand, "The SQLite file")->required()->type_name("");
+  copy.add_option("TO", flags.database, "An empty PostgreSQL database")->required()->type_name("");
 }
 
 absl::Status Unexpected(const CLI::App& app) {
@@ -393,6 +402,8 @@ absl::Status Unexpected(const CLI::App& app) {
     }
   }
   const std::vector<std::string> near = NearNames(word.substr(0, word.find('=')), known);
+  if (absl::StrContains(word, "://"))
+    return Invalid("there is a URL where none belongs; see '", command, " --help'");
   if (absl::StartsWith(word, "--token=") || word == "--token" ||
       absl::StartsWith(word, "rollcall_"))
     return Invalid(
@@ -431,7 +442,9 @@ absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments) {
   } catch (const CLI::CallForHelp&) {
     return Flags{.help = app.help()};
   } catch (const CLI::ParseError& error) {
-    return Invalid(error.what(), "; see --help");
+    // It may quote a URL that has a password in it.
+    return Invalid(absl::StrContains(error.what(), "://") ? "a URL is misplaced" : error.what(),
+                   "; see --help");
   }
   if (app.remaining_size(/*recurse=*/true) > 0) return Unexpected(app);
   if (flags.command == nullptr)

@@ -1,31 +1,75 @@
 #include "clients/cpp/channel.h"
 
+#include <map>
+#include <set>
+
 #include <absl/algorithm/container.h>
+#include <absl/random/random.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 #include <grpc/support/log.h>
 #include <grpcpp/client_context.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
+#include <netdb.h>
 
 #include "services/access/certificates.h"
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
 
 namespace rollcall {
+namespace {
+
+std::string ByName(const Address& address) { return "dns:///" + address.ToString(); }
+
+// gRPC would always take a name's first address, and wait long for one that has frozen. A proxy
+// must be given the name, though.
+std::vector<std::string> TargetsOf(const Address& address) {
+  const bool has_proxy =
+      absl::c_any_of(std::array{"grpc_proxy", "https_proxy", "http_proxy"},
+                     [](const char* variable) { return !Environment(variable).empty(); });
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (has_proxy || IsLoopback(address.host) ||
+      getaddrinfo(address.host.c_str(), nullptr, &hints, &found) != 0)
+    return {ByName(address)};
+  // One address of each family is still one service, and gRPC knows which family works.
+  std::map<int, std::set<std::string>> families;
+  for (const addrinfo* next = found; next != nullptr; next = next->ai_next) {
+    std::array<char, NI_MAXHOST> host{};
+    if (getnameinfo(next->ai_addr, next->ai_addrlen, host.data(), host.size(), nullptr, 0,
+                    NI_NUMERICHOST) != 0)
+      continue;
+    const bool v6 = next->ai_family == AF_INET6;
+    families[next->ai_family].insert(
+        absl::StrCat(v6 ? "ipv6:[" : "ipv4:", host.data(), v6 ? "]:" : ":", address.port));
+  }
+  // The resolver puts first the family that this machine is best able to reach.
+  const std::set<std::string>& targets = families[found->ai_family];
+  freeaddrinfo(found);
+  if (targets.size() < 2) return {ByName(address)};
+  return {targets.begin(), targets.end()};
+}
+
+}  // namespace
 
 absl::StatusOr<Endpoint> Endpoint::From(const ClientOptions& options) {
   using Transport = ClientOptions::Transport;
   Endpoint endpoint;
   endpoint.options_ = options;
-  ASSIGN_OR_RETURN(endpoint.address_, Address::Parse(options.server));
+  for (const absl::string_view address : absl::StrSplit(options.server, ',')) {
+    ASSIGN_OR_RETURN(endpoint.addresses_.emplace_back(),
+                     Address::Parse(absl::StripAsciiWhitespace(address)));
+  }
+  const bool on_loopback =
+      absl::c_all_of(endpoint.addresses_, [](const Address& a) { return IsLoopback(a.host); });
   const bool has_tls_option = !options.ca_file.empty() || !options.server_name.empty() ||
                               !options.certificate_file.empty() || !options.key_file.empty();
   if (options.transport == Transport::kPlaintext && has_tls_option)
     return Invalid("--plaintext takes no TLS options; drop one or the other");
-  endpoint.tls_ =
-      options.transport == Transport::kTls || has_tls_option ||
-      (options.transport == Transport::kAutomatic && !IsLoopback(endpoint.address_.host));
+  endpoint.tls_ = options.transport == Transport::kTls || has_tls_option ||
+                  (options.transport == Transport::kAutomatic && !on_loopback);
   RETURN_IF_ERROR(endpoint.ReadCertificates());
   RETURN_IF_ERROR(endpoint.ReadToken());
   return endpoint;
@@ -53,18 +97,41 @@ absl::Status Endpoint::ReadToken() {
   return absl::OkStatus();
 }
 
-std::shared_ptr<grpc::ChannelInterface> Endpoint::OpenChannel() {
+void Endpoint::Resolve() {
+  routes_.clear();
+  for (const Address& address : addresses_) {
+    for (std::string& target : TargetsOf(address)) routes_.push_back({address, std::move(target)});
+  }
+  absl::c_shuffle(routes_, absl::InsecureBitGen());
+  next_route_ = 0;
+}
+
+std::shared_ptr<grpc::ChannelInterface> Endpoint::OpenChannel(bool uploads) {
   ReadCertificates().IgnoreError();
+  if (next_route_ == routes_.size()) {
+    const std::string last = routes_.empty() ? "" : routes_.back().target;
+    Resolve();
+    if (routes_.front().target == last) std::swap(routes_.front(), routes_.back());
+  }
+  const Route& route = routes_[next_route_++];
+  address_ = route.address;
+  const bool hasty = routes_.size() > 1;
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, IsLoopback(address_.host) ? 0 : 1);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 15'000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 15'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, hasty ? 2'000 : 15'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, hasty && !uploads ? 2'500 : 13'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 10'000);  // The time allowed to connect.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+                   hasty ? 3'000 : 10'000);  // The time allowed to connect.
   arguments.SetMaxReceiveMessageSize(256 << 20);
-  if (!options_.server_name.empty()) arguments.SetSslTargetNameOverride(options_.server_name);
-  return grpc::CreateCustomChannel("dns:///" + address_.ToString(),
+  if (!options_.server_name.empty()) {
+    arguments.SetSslTargetNameOverride(options_.server_name);
+  } else if (route.target != ByName(address_)) {
+    arguments.SetSslTargetNameOverride(address_.host);
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, address_.ToString());
+  }
+  return grpc::CreateCustomChannel(route.target,
                                    tls_ ? grpc::SslCredentials({authorities_, key_, certificate_})
                                         : grpc::InsecureChannelCredentials(),
                                    arguments);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "rollcall/client.h"
 #include "services/common/address.h"
@@ -20,9 +21,14 @@ class Endpoint {
   // INVALID_ARGUMENT if the options contradict each other, or a file is not what it should be.
   static absl::StatusOr<Endpoint> From(const ClientOptions& options);
 
-  // A channel of its own, so that a new one tries to connect at once, whatever became of the last.
-  // It pings, so that a dead service is noticed within half a minute.
-  std::shared_ptr<grpc::ChannelInterface> OpenChannel();
+  // A channel to the next of its addresses, in a random order. It is a channel of its own, and so
+  // tries to connect at once, whatever became of the last. It pings, so that a service that has
+  // gone quiet is noticed: within half a minute, or where there is another to try, within 5
+  // seconds. A ping queues behind what is being sent, so one that `uploads` allows 15.
+  std::shared_ptr<grpc::ChannelInterface> OpenChannel(bool uploads = false);
+
+  // How many addresses it has, with its names as they last resolved.
+  size_t size() const { return std::max(routes_.size(), addresses_.size()); }
 
   // Adds the token, if there is one.
   void Sign(grpc::ClientContext& context);
@@ -34,8 +40,18 @@ class Endpoint {
   absl::Status ReadToken();
   absl::Status ReadCertificates();
 
+  struct Route {
+    Address address;  // As given.
+    std::string target;
+  };
+
+  void Resolve();
+
   ClientOptions options_;
-  Address address_;
+  std::vector<Address> addresses_;
+  std::vector<Route> routes_;
+  size_t next_route_ = 0;
+  Address address_;  // That of the last channel.
   bool tls_ = false;
   std::string authorities_;
   std::string certificate_;

@@ -45,22 +45,31 @@ class RemoteClient final : public Client {
     v1::WaitForReadyRequest attempt = request;
     const absl::Duration deadline =
         clock.Elapsed() + (request.has_timeout() ? FromProto(request.timeout()) : absl::Hours(1));
+    const bool looks_once =
+        request.has_timeout() && FromProto(request.timeout()) == absl::ZeroDuration();
     absl::InsecureBitGen random;
     bool reported = false;
+    size_t failures = 0;  // Since the service last spoke.
     while (true) {
       absl::StatusOr<Response> result = WaitOnce(attempt, [&](const Response& response) {
         reported = false;
+        failures = 0;
         if (progress) progress(response);
       });
       // A service that is shutting down may also cancel a call, or drop it in mid-message.
       if (!absl::IsUnavailable(result.status()) && !absl::IsCancelled(result.status()))
         return result;
 
+      // Another replica may be there at once, also behind the same address.
+      const bool has_untried = ++failures <= server_.size();
+      const absl::Duration pause = absl::Seconds(has_untried ? absl::Uniform(random, 0.02, 0.1)
+                                                             : absl::Uniform(random, 1.5, 2.0));
+      if (!has_untried) failures = 1;
       Response unreachable = Unreachable(result.status());
-      const absl::Duration pause = absl::Seconds(absl::Uniform(random, 1.5, 2.0));
-      if (deadline > clock.Elapsed() && progress && !std::exchange(reported, true))
+      if (!has_untried && deadline > clock.Elapsed() && progress && !std::exchange(reported, true))
         progress(unreachable);
       absl::SleepFor(std::min(pause, deadline - clock.Elapsed()));
+      if (looks_once && failures < server_.size() && has_untried) continue;
       const absl::Duration left = deadline - clock.Elapsed();
       if (left < absl::Milliseconds(10)) {
         *unreachable.mutable_time() = ToProto(clock.Now());
@@ -125,12 +134,15 @@ class RemoteClient final : public Client {
   absl::StatusOr<Reply> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                           Reply*),
                              const Request& request) {
-    grpc::ClientContext context;
-    server_.Sign(context);
-    SetDeadline(context, kCallDeadline);
-    Reply reply;
-    RETURN_IF_ERROR(Conclude((Connected().*method)(&context, request, &reply)));
-    return reply;
+    for (size_t attempts = 1;; ++attempts) {
+      grpc::ClientContext context;
+      server_.Sign(context);
+      SetDeadline(context, kCallDeadline);
+      Reply reply;
+      const absl::Status status = Conclude((Connected().*method)(&context, request, &reply));
+      if (status.ok()) return reply;
+      if (!absl::IsUnavailable(status) || attempts >= server_.size()) return status;
+    }
   }
 
   absl::StatusOr<Response> WaitOnce(const v1::WaitForReadyRequest& request,

@@ -8,7 +8,8 @@ namespace {
 class GrpcLink final : public Link {
  public:
   explicit GrpcLink(Endpoint& server)
-      : server_(server), stub_(v1::CollectorService::NewStub(server.OpenChannel())) {
+      : server_(server),
+        stub_(v1::CollectorService::NewStub(server.OpenChannel(/*uploads=*/true))) {
     server.Sign(context_);
     // Otherwise opening the stream would block until connected, with no way to cancel it.
     context_.set_initial_metadata_corked(true);

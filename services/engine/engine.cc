@@ -16,12 +16,16 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
     : store_(store),
       providers_(providers),
       clock_(clock),
+      replication_(options.replication),
       fleet_(std::move(options.links)),
-      ingest_(fleet_, store, clock, options.most_sources),
-      pools_(providers),
+      holds_(replication_),
+      ingest_(fleet_, store, holds_, clock, options.most_sources),
+      pools_(providers, holds_),
       rounds_(clock, options.confirmation_patience),
       waits_(providers, fleet_, rounds_, ledger_, clock, options.most_waits),
-      upkeep_(store, clock, options.retention) {}
+      upkeep_(store, clock, options.retention) {
+  if (replication_ != nullptr) relay_.emplace(*replication_, rounds_);
+}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Providers& providers,
                                                      const Clock& clock, EngineOptions options) {
@@ -42,30 +46,80 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
 }
 
 absl::Duration Engine::Step() {
+  const absl::StatusOr<absl::Duration> idle = divergence_.ok() ? Work() : divergence_;
+  if (idle.ok()) return *idle;
+
+  // What this replica knows may be old, so everyone is sent to try another.
+  if (absl::IsDataLoss(idle.status())) divergence_ = idle.status();
+  upkeep_.Note(idle.status(), 0);
+  const absl::Status away = absl::UnavailableError("its database is away");
+  ingest_.CloseAll(away);
+  waits_.EndAll(away);
+  ledger_.Abandon(away);
+  relay_->Reset();
+  ExpectNews();
+  return kTick;
+}
+
+absl::StatusOr<absl::Duration> Engine::Work() {
+  if (replication_ != nullptr && clock_.Elapsed() >= next_reading_) RETURN_IF_ERROR(CatchUp());
   const absl::Duration began = clock_.Elapsed();
   Ingest::Committed committed = ingest_.Commit();
   if (!committed.sources.empty() || !committed.outcome.ok())
     Tally(committed.outcome, committed.entries, began);
-  const absl::Time now = clock_.Now();
-  for (const LogEntry& entry : committed.entries) Apply(entry);
-  for (NamedSourceState& source : committed.sources) fleet_.SetState(std::move(source), now);
+  if (replication_ != nullptr) RETURN_IF_ERROR(committed.outcome);
+  if (!committed.sources.empty())
+    RETURN_IF_ERROR(Absorb(committed.entries, std::move(committed.sources)));
   for (const auto& [source, confirmation] : committed.confirmations)
     rounds_.Finish(source, confirmation);
-  if (absl::AbsDuration(now - freshness_checked_) >= kTick) {
+  if (const absl::Time now = clock_.Now(); absl::AbsDuration(now - freshness_checked_) >= kTick) {
     fleet_.CheckFreshness(now);
+    holds_.Review(
+        [this](const std::string& source) { return ingest_.ActivePeer(source) != nullptr; });
     freshness_checked_ = now;
   }
 
+  for (const std::string& source : holds_.TakeGains()) pools_.WakeAllOf(source);
   SpreadChanges();
-  JudgePools();
+  RETURN_IF_ERROR(JudgePools());
   SpreadChanges();
   // Before the waits, for rounds that are overdue; after them, for the rounds that they ask for.
-  rounds_.Advance(ingest_);
+  AdvanceRounds();
   const absl::Duration idle = waits_.Advance();
-  rounds_.Advance(ingest_);
+  if (relay_) RETURN_IF_ERROR(relay_->Advance());
+  AdvanceRounds();
+  if (relay_) RETURN_IF_ERROR(relay_->Advance());
   upkeep_.Note(ledger_.Settle(store_, revision_, statistics_), 0);
   const absl::Duration until_upkeep = upkeep_.Step();
   return pools_.HasWork() ? absl::ZeroDuration() : std::min({idle, until_upkeep, kTick});
+}
+
+absl::Status Engine::CatchUp() {
+  next_reading_ = clock_.Elapsed() + kTick;
+  for (bool more = true; more;) {
+    ASSIGN_OR_RETURN(Replication::News news, replication_->Follow());
+    for (const LogEntry& entry : news.entries) Apply(entry);
+    for (NamedSourceState& source : news.sources) fleet_.SetState(std::move(source), clock_.Now());
+    for (Replication::Letter& letter : news.letters) relay_->Receive(std::move(letter));
+    more = news.more;
+  }
+  return absl::OkStatus();
+}
+
+// Takes in what this engine has just stored, behind whatever other replicas stored before it.
+absl::Status Engine::Absorb(const std::vector<LogEntry>& entries,
+                            std::vector<NamedSourceState> sources) {
+  if (replication_ != nullptr && !replication_->AppendedInSequence()) return CatchUp();
+  for (const LogEntry& entry : entries) Apply(entry);
+  for (NamedSourceState& source : sources) fleet_.SetState(std::move(source), clock_.Now());
+  return absl::OkStatus();
+}
+
+void Engine::AdvanceRounds() {
+  rounds_.Advance([this](const std::string& source) {
+    const Ingest::Peer here = ingest_.ActivePeer(source);
+    return here != nullptr || !relay_ ? here : relay_->PeerFor(source);
+  });
 }
 
 absl::Status Engine::Forget(const std::string& source) {
@@ -105,18 +159,20 @@ void Engine::SpreadChanges() {
   waits_.Wake(changes);
 }
 
-void Engine::JudgePools() {
+absl::Status Engine::JudgePools() {
   const absl::Time now = clock_.Now();
   std::vector<LogEntry> entries = pools_.JudgeDue(now);
-  if (entries.empty()) return;
+  if (entries.empty()) return absl::OkStatus();
   const absl::Duration began = clock_.Elapsed();
   const absl::Status status = store_.Append(now, entries, {});
   Tally(status, entries, began);
   if (!status.ok()) {
-    for (const LogEntry& entry : entries) pools_.Retry(entry, now + absl::Seconds(1));
-    return;
+    for (const LogEntry& entry : entries)
+      pools_.Retry(entry, absl::IsAborted(status) ? now : now + absl::Seconds(1));
+    // Only the fence is no failure of a shared store.
+    return replication_ == nullptr || absl::IsAborted(status) ? absl::OkStatus() : status;
   }
-  for (const LogEntry& entry : entries) Apply(entry);
+  return Absorb(entries, {});
 }
 
 absl::StatusOr<v1::ListPoolsResponse> Engine::ListPools(const v1::ListPoolsRequest& request,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "services/engine/listing.h"
+#include "services/engine/relay.h"
 #include "services/engine/upkeep.h"
 #include "services/engine/waits.h"
 
@@ -16,6 +17,7 @@ struct EngineOptions {
   absl::Duration retention = absl::InfiniteDuration();
   size_t most_sources = 50'000;
   size_t most_waits = 100'000;
+  Replication* replication = nullptr;  // The store's, if other replicas share it.
 };
 
 // The whole service but its transport: deltas go in, and history and verdicts come out. It has no
@@ -43,6 +45,11 @@ class Engine {
   // Not OK while the store refuses writes.
   const absl::Status& health() const { return upkeep_.health(); }
 
+  // Among replicas: makes the next step read the log, without waiting for its turn.
+  void ExpectNews() { next_reading_ = -absl::InfiniteDuration(); }
+  // Not OK once the fleet can no longer be kept true to the store. Only a new engine can mend that.
+  const absl::Status& divergence() const { return divergence_; }
+
   // Retires a source for good, unless a collector comes back under its name.
   absl::Status Forget(const std::string& source);
 
@@ -62,21 +69,31 @@ class Engine {
   // Takes the outcome of a write that began at `began`, by Clock::Elapsed().
   void Tally(const absl::Status& outcome, const std::vector<LogEntry>& entries,
              absl::Duration began);
-  void JudgePools();
+  // These fail if the store that replicas share cannot be read.
+  absl::StatusOr<absl::Duration> Work();
+  absl::Status CatchUp();
+  absl::Status Absorb(const std::vector<LogEntry>& entries, std::vector<NamedSourceState> sources);
+  absl::Status JudgePools();
+  void AdvanceRounds();
   void SpreadChanges();
 
   Store& store_;
   const Providers& providers_;
   const Clock& clock_;
+  Replication* replication_;
   Fleet fleet_;
+  Holds holds_;
   Ingest ingest_;
   Pools pools_;
   Rounds rounds_;
+  std::optional<Relay> relay_;
   WaitLedger ledger_;
   Waits waits_;
   Upkeep upkeep_;
   Statistics statistics_;
   Revision revision_ = 0;
+  absl::Duration next_reading_ = -absl::InfiniteDuration();
+  absl::Status divergence_;
   absl::Time freshness_checked_ = absl::InfinitePast();
 };
 

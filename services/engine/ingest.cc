@@ -17,9 +17,12 @@ absl::Status Ingest::Forget(const std::string& source) {
   if (fleet_.FindSource(source) == nullptr)
     return absl::NotFoundError(absl::StrCat("no source is named ", Excerpt(source, 253),
                                             "; 'rollcall sources' lists them"));
-  if (ActivePeer(source) != nullptr || StandbyCount(source) > 0)
+  if (IsConnected(source) || StandbyCount(source) > 0)
     return absl::FailedPreconditionError(
         absl::StrCat("source ", source, " has a collector; stop that first"));
+  if (!holds_.Take(source, /*connected=*/false))
+    return absl::UnavailableError(
+        absl::StrCat("another replica is writing source ", source, "; try again"));
   seats_.erase(source);
   StagingOf(source).Forget();
   return absl::OkStatus();
@@ -73,25 +76,43 @@ absl::Status Ingest::Greet(const Peer& peer, v1::Hello hello) {
         "source ", hello.source(), " has ", kMostStandbys, " collectors standing by already"));
   const v1::Hello& stored = sessions_[peer].hello = std::move(hello);
   Seat& seat = seats_[stored.source()];
-  // The same run on a new stream has lost the old one, even if the service has not noticed.
-  if (IsVacant(stored.source(), seat) || sessions_.at(seat.active).hello.run() == stored.run()) {
-    GiveSeat(peer);
-    return absl::OkStatus();
-  }
-  spdlog::info("source {}: a second collector stands by", stored.source());
-  seat.standby.push_back(peer);
-  v1::SyncResponse response;
-  response.mutable_standby();
-  peer->Send(std::move(response));
+  if (!Consider(peer, seat)) seat.standby.push_back(peer);
   return absl::OkStatus();
 }
 
-bool Ingest::IsVacant(const std::string& source, const Seat& seat) const {
-  if (seat.active == nullptr) return true;
+bool Ingest::MayTakeSeat(const v1::Hello& hello, const Seat& seat) const {
+  const std::string& source = hello.source();
   const Source* known = fleet_.FindSource(source);
+  if (seat.active == nullptr && (known == nullptr || !holds_.IsConnectedElsewhere(source)))
+    return true;
+  // The same run on a new stream has lost the old one, even if the service has not noticed.
+  if (hello.run() ==
+      (seat.active != nullptr ? sessions_.at(seat.active).hello.run() : known->state().run()))
+    return true;
   const absl::Time now = clock_.Now();
   return known != nullptr && !staged_.contains(source) && known->IsSilent(now) &&
          now - seat.seated_at > kSilentAfter;
+}
+
+bool Ingest::Consider(const Peer& peer, Seat& seat) {
+  Session& session = sessions_.at(peer);
+  if (!MayTakeSeat(session.hello, seat)) {
+    if (std::exchange(session.told_to_stand_by, true)) return false;
+    spdlog::info("source {}: a second collector stands by", session.hello.source());
+    v1::SyncResponse response;
+    response.mutable_standby();
+    peer->Send(std::move(response));
+    return false;
+  }
+  if (const absl::Status status = CheckIdentity(session.hello); !status.ok()) {
+    Close(peer, status);
+    return true;
+  }
+  // What was staged under a hold that has since been lost must not be stored under a new one.
+  if (!holds_.Has(session.hello.source())) DropWhatIsNotHeld();
+  if (!holds_.Take(session.hello.source(), /*connected=*/true)) return false;
+  GiveSeat(peer);
+  return true;
 }
 
 void Ingest::GiveSeat(const Peer& peer) {
@@ -112,16 +133,23 @@ void Ingest::GiveSeat(const Peer& peer) {
 
 void Ingest::FillVacancies() {
   for (auto& [source, seat] : seats_) {
-    while (!seat.standby.empty() && IsVacant(source, seat)) {
-      const Peer next = seat.standby.front();
-      seat.standby.pop_front();
-      if (const absl::Status status = CheckIdentity(sessions_.at(next).hello); status.ok()) {
-        GiveSeat(next);
-      } else {
-        Close(next, status);
-      }
+    for (const Peer& next : std::exchange(seat.standby, {})) {
+      if (!Consider(next, seat)) seat.standby.push_back(next);
     }
   }
+}
+
+void Ingest::DropWhatIsNotHeld() {
+  const auto is_lost = [this](const std::string& source) { return !holds_.Has(source); };
+  for (auto& [source, seat] : seats_) {
+    if (seat.active != nullptr && is_lost(source))
+      Close(Peer(seat.active), absl::AbortedError("another replica has taken over this source"));
+  }
+  if (std::erase_if(staged_, [&](const auto& staged) { return is_lost(staged.first); }) == 0)
+    return;
+  std::erase_if(pending_.entries, [&](const LogEntry& entry) { return is_lost(entry.source); });
+  std::erase_if(pending_.confirmations,
+                [&](const auto& confirmation) { return is_lost(confirmation.first); });
 }
 
 absl::Status Ingest::Handle(const Peer& peer, v1::SyncRequest request) {
@@ -146,14 +174,23 @@ absl::Status Ingest::Handle(const Peer& peer, v1::SyncRequest request) {
 }
 
 Ingest::Committed Ingest::Commit() {
+  if (holds_.are_shared()) DropWhatIsNotHeld();
   FillVacancies();
-  if (staged_.empty()) return {};
-  for (const auto& [name, staging] : staged_) pending_.sources.push_back({name, staging.state()});
+  absl::Status outcome;
+  while (true) {
+    pending_.sources.clear();
+    if (staged_.empty()) {
+      replies_.clear();
+      return {};
+    }
+    for (const auto& [name, staging] : staged_) pending_.sources.push_back({name, staging.state()});
+    outcome = store_.Append(clock_.Now(), pending_.entries, pending_.sources);
+    if (!absl::IsAborted(outcome)) break;
+    DropWhatIsNotHeld();  // A source that has been fenced is no reason to fail the others.
+  }
   staged_.clear();
   Committed committed = std::exchange(pending_, {});
   std::vector<Reply> replies = std::exchange(replies_, {});
-
-  const absl::Status outcome = store_.Append(clock_.Now(), committed.entries, committed.sources);
   if (!outcome.ok()) {
     for (const NamedSourceState& source : committed.sources) {
       if (const Peer peer = ActivePeer(source.name)) {
@@ -179,6 +216,9 @@ void Ingest::Close(const Peer& peer, const absl::Status& status) {
 
 void Ingest::CloseAll(const absl::Status& status) {
   seats_.clear();
+  staged_.clear();
+  pending_ = {};
+  replies_.clear();
   for (auto& [peer, session] : sessions_) {
     if (!std::exchange(session.closed, true)) peer->Close(status);
   }
@@ -204,7 +244,9 @@ Ingest::Peer Ingest::ActivePeer(const std::string& source) const {
   return seat == seats_.end() ? nullptr : seat->second.active;
 }
 
-bool Ingest::IsConnected(const std::string& source) const { return ActivePeer(source) != nullptr; }
+bool Ingest::IsConnected(const std::string& source) const {
+  return ActivePeer(source) != nullptr || holds_.IsConnectedElsewhere(source);
+}
 
 int Ingest::StandbyCount(const std::string& source) const {
   const auto seat = seats_.find(source);

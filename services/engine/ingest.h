@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "rollcall/clock.h"
+#include "services/engine/holds.h"
 #include "services/engine/staging.h"
 #include "services/fleet/fleet.h"
 
@@ -34,11 +35,12 @@ class Ingest {
     absl::Status outcome;
   };
 
-  Ingest(const Fleet& fleet, Store& store, const Clock& clock, size_t most_sources)
-      : fleet_(fleet), store_(store), clock_(clock), most_sources_(most_sources) {}
+  Ingest(const Fleet& fleet, Store& store, Holds& holds, const Clock& clock, size_t most_sources)
+      : fleet_(fleet), store_(store), holds_(holds), clock_(clock), most_sources_(most_sources) {}
 
   void Receive(const Peer& peer, v1::SyncRequest request);
   void Disconnect(const Peer& peer);
+  // Drops all that has not been committed, too.
   void CloseAll(const absl::Status& status);
   // Stages the end of a source that has no collector.
   absl::Status Forget(const std::string& source);
@@ -47,8 +49,9 @@ class Ingest {
   // resend.
   Committed Commit();
 
-  // Null if no collector speaks for the source.
+  // Null if no collector speaks for the source here.
   Peer ActivePeer(const std::string& source) const;
+  // To any replica.
   bool IsConnected(const std::string& source) const;
   int StandbyCount(const std::string& source) const;
 
@@ -56,6 +59,7 @@ class Ingest {
   struct Session {
     v1::Hello hello;
     bool closed = false;
+    bool told_to_stand_by = false;
   };
   struct Seat {
     Peer active;
@@ -70,15 +74,19 @@ class Ingest {
   absl::Status Greet(const Peer& peer, v1::Hello hello);
   absl::Status CheckIdentity(const v1::Hello& hello) const;
   absl::Status Handle(const Peer& peer, v1::SyncRequest request);
-  bool IsVacant(const std::string& source, const Seat& seat) const;
+  bool MayTakeSeat(const v1::Hello& hello, const Seat& seat) const;
+  // Returns whether the peer has left the queue.
+  bool Consider(const Peer& peer, Seat& seat);
   void GiveSeat(const Peer& peer);
   void FillVacancies();
+  void DropWhatIsNotHeld();
   void Close(const Peer& peer, const absl::Status& status);
   void Unseat(const Peer& peer);
   Staging& StagingOf(const std::string& source);
 
   const Fleet& fleet_;
   Store& store_;
+  Holds& holds_;
   const Clock& clock_;
   size_t most_sources_;
   absl::flat_hash_map<Peer, Session> sessions_;

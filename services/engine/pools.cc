@@ -40,6 +40,12 @@ void Pools::Wake(const absl::flat_hash_set<Key>& changes) {
   }
 }
 
+void Pools::WakeAllOf(const std::string& source) {
+  for (auto next = by_position_.lower_bound(source + " ");
+       next != by_position_.end() && next->second.source->name() == source; ++next)
+    dirty_.insert(&next->second);
+}
+
 std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
   for (auto timer = timers_.begin(); timer != timers_.end() && timer->first <= now; ++timer) {
     dirty_.insert(timer->second);
@@ -56,6 +62,11 @@ std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
 }
 
 void Pools::JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries) {
+  if (!holds_.Has(pool.source->name())) {
+    dependencies_.Remove(&pool);
+    pool.roster = {};
+    return SetTimer(pool, absl::InfiniteFuture());
+  }
   Judged judged =
       Judge(providers_, View(*pool.source, now), *pool.object, Demands(), Detail::kStored);
   dependencies_.Set(&pool, std::move(judged.keys));

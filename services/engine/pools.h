@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "services/engine/holds.h"
 #include "services/fleet/dependencies.h"
 #include "services/fleet/fleet.h"
 #include "services/providers/providers.h"
@@ -16,14 +17,16 @@ namespace rollcall {
 std::string PositionOf(const std::string& source, const v1::Record& record);
 
 // Keeps the verdict and memory of every pool current, judging a pool again only when something
-// that it read has changed or its timer is due.
+// that it read has changed or its timer is due. Only the replica that holds a source judges its
+// pools.
 class Pools {
  public:
-  explicit Pools(const Providers& providers) : providers_(providers) {}
+  Pools(const Providers& providers, const Holds& holds) : providers_(providers), holds_(holds) {}
 
   // Must see each entry just after `fleet` has.
   void Notice(const Fleet& fleet, const LogEntry& entry);
   void Wake(const absl::flat_hash_set<Key>& changes);
+  void WakeAllOf(const std::string& source);
   bool HasWork() const { return !dirty_.empty(); }
   // When a pool must next be judged although nothing has changed.
   absl::Time NextTimer() const {
@@ -52,6 +55,7 @@ class Pools {
   void SetTimer(Tracked& pool, absl::Time when);
 
   const Providers& providers_;
+  const Holds& holds_;
   std::map<std::string, Tracked> by_position_;
   // By source and uid.
   absl::flat_hash_map<std::pair<const Source*, std::string>,

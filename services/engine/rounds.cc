@@ -37,10 +37,11 @@ void Rounds::Finish(const std::string& source, const v1::Confirmation& confirmat
   news_ = true;
 }
 
-void Rounds::Advance(const Ingest& ingest) {
+void Rounds::Advance(const std::function<Ingest::Peer(const std::string&)>& peer_of) {
   const absl::Duration now = clock_.Elapsed();
   for (auto& [source, lane] : lanes_) {
-    const Ingest::Peer peer = ingest.ActivePeer(source);
+    if (!lane.running && lane.wanted.empty()) continue;
+    const Ingest::Peer peer = peer_of(source);
     if (lane.running && lane.running->problem.empty() && now - lane.running->begun >= patience_) {
       lane.running->problem =
           peer != nullptr ? "its collector did not answer" : "its collector is not connected";

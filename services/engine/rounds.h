@@ -34,8 +34,8 @@ class Rounds {
   void Finish(const std::string& source, const v1::Confirmation& confirmation);
 
   // Begins the rounds that are due, and sends each to whichever collector now speaks for its
-  // source.
-  void Advance(const Ingest& ingest);
+  // source. `peer_of` gives null if none does.
+  void Advance(const std::function<Ingest::Peer(const std::string&)>& peer_of);
 
   // Whether Require() may have a new answer for someone since the last call.
   bool TakeNews();

@@ -7,21 +7,27 @@ namespace rollcall {
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::unique_ptr<Store> store,
                                                         const Providers& providers,
                                                         const Clock& clock, EngineOptions options) {
+  Replication* replication = options.replication;
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
                    Engine::Open(*store, providers, clock, std::move(options)));
   return std::unique_ptr<Service>(
-      new Service(std::move(store), std::move(engine), providers, clock));
+      new Service(std::move(store), std::move(engine), providers, clock, replication));
 }
 
 Service::Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
-                 const Providers& providers, const Clock& clock)
+                 const Providers& providers, const Clock& clock, Replication* replication)
     : store_(std::move(store)),
       engine_(std::move(engine)),
       providers_(providers),
       clock_(clock),
-      loop_([this] { return Step(); }) {}
+      replication_(replication),
+      loop_([this] { return Step(); }) {
+  if (replication_ != nullptr)
+    replication_->OnNews([this] { Post([](Engine& woken) { woken.ExpectNews(); }); });
+}
 
 Service::~Service() {
+  if (replication_ != nullptr) replication_->OnNews(nullptr);
   loop_.Stop();
   reader_.Stop();
 }

@@ -22,6 +22,7 @@ void Upkeep::Note(const absl::Status& outcome, size_t entries) {
     appended_ += entries;
     return;
   }
+  if (absl::IsAborted(outcome)) return;  // Being fenced says nothing against the store.
   if (health_ != outcome)
     spdlog::error("the store does not take writes: {}", std::string(outcome.message()));
   health_ = outcome;

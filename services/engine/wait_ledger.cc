@@ -52,4 +52,9 @@ absl::Status WaitLedger::Settle(Store& store, Revision revision, Statistics& sta
   return outcome;
 }
 
+void WaitLedger::Abandon(const absl::Status& status) {
+  waits_.clear();
+  for (auto& [waiter, response] : std::exchange(answers_, {})) waiter->End(status);
+}
+
 }  // namespace rollcall

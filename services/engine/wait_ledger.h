@@ -31,6 +31,8 @@ class WaitLedger {
   // Stores all that has been added, in one commit. If that fails, a wait that was to end READY ends
   // with UNAVAILABLE, and its caller tries again.
   absl::Status Settle(Store& store, Revision revision, Statistics& statistics);
+  // Ends them all with `status`, and stores nothing.
+  void Abandon(const absl::Status& status);
 
  private:
   std::vector<v1::FinishedWait> waits_;

@@ -45,6 +45,9 @@ bool HasServed(const v1::Lane& lane) {
 
 // Sets the lane's times, and returns those of them that were observed.
 Tally Measure(const v1::Timeline& timeline, v1::Lane& lane) {
+  // Where only Nodes are seen, a new one is not ready while it joins.
+  if (lane.added() && !lane.spans().empty() && lane.spans(0).stage() == Machine::UNHEALTHY)
+    lane.mutable_spans(0)->set_stage(Machine::JOINING);
   Tally all;
   Tally observed;
   for (const v1::Lane::Span& span : lane.spans()) {
@@ -56,10 +59,7 @@ Tally Measure(const v1::Timeline& timeline, v1::Lane& lane) {
       length -= std::max(absl::ZeroDuration(), std::min(end, FromProto(gap.end_time())) -
                                                    std::max(start, FromProto(gap.start_time())));
     }
-    // Where only Nodes are seen, a new one is not ready while it joins.
-    const bool joins =
-        span.stage() == Machine::UNHEALTHY && lane.added() && &span == &lane.spans(0);
-    observed.Add(joins ? Machine::JOINING : span.stage(), length);
+    observed.Add(span.stage(), length);
   }
   const auto set = [&](Machine::Stage stage, google::protobuf::Duration* (v1::Lane::*field)()) {
     if (all.Of({stage}) > absl::ZeroDuration()) *(lane.*field)() = ToProto(all.Of({stage}));

@@ -60,9 +60,11 @@ v1::Verdict NotFound(const Matcher& matcher, absl::Time time) {
 }
 
 void ReportGap(const LogEntry& gap, Findings& findings) {
-  findings.Add(codes::kNotObserved,
-               absl::StrCat("source ", gap.source, " was not observed from ",
-                            FormatUtc(gap.gap_since), " to ", FormatUtc(gap.observed)));
+  findings.Add(
+      codes::kNotObserved,
+      absl::StrCat(
+          "source ", gap.source, " was not observed from ", FormatUtc(gap.gap_since),
+          gap.observed == absl::InfiniteFuture() ? " on" : " to " + FormatUtc(gap.observed)));
 }
 
 absl::Status AddVerdicts(const Archive& archive, const v1::Target& target,

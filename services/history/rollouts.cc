@@ -73,6 +73,9 @@ absl::Status AddTimeline(const Archive& archive, const KnownObject& pool, int mo
   TimelineQuery query{.start = FromProto(rollout.start_time()), .most_machines = most_machines};
   query.end = std::max(
       query.start, rollout.has_end_time() ? FromProto(rollout.end_time()) : archive.clock.Now());
+  // What was judged at its last instant belongs to its successor.
+  if (rollout.outcome() == v1::Rollout::SUPERSEDED)
+    query.end = std::max(query.start, query.end - absl::Milliseconds(1));
   if (rollout.has_usual_arrival()) query.usual_arrival = FromProto(rollout.usual_arrival());
   if (rollout.has_usual_departure()) query.usual_departure = FromProto(rollout.usual_departure());
   v1::Verdict last;

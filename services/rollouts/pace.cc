@@ -119,10 +119,13 @@ double TimeLeft(const Memory& memory, const Costs& costs, const Work& work, doub
   double longest = 0;  // What the slowest of them still needs.
   Work queued{work.arrivals, work.departures};
   for (const Flight& flight : progress.flights()) {
-    if (work.failed.contains(flight.machine())) continue;
     const bool leaves = flight.leaving() && !memory.in_place();
     const double usual = leaves ? costs.departure : costs.arrival;
     const double spent = absl::ToDoubleSeconds(now - absl::FromUnixMillis(flight.began()));
+    if (work.failed.contains(flight.machine())) {
+      longest = std::max(longest, usual + patience * std::max(0.0, spent - usual));
+      continue;
+    }
     --(leaves ? queued.departures : queued.arrivals);
     credit += std::min(spent, usual);
     longest = std::max(longest, spent < usual ? usual - spent : patience * (spent - usual));

@@ -107,23 +107,31 @@ class Tracker {
     if (findings_.operation) return *findings_.operation != Rollout::KIND_UNSPECIFIED;
     return findings_.State() != v1::HELD || MachinesAreMoving();
   }
+  bool HasMachines() const {
+    return findings_.operation || findings_.counts.desired() + findings_.counts.total() > 0;
+  }
   absl::Duration Age() const { return now_ - absl::FromUnixSeconds(pool_.created()); }
 
   void Rest() {
     const Memory::Rest rest = RestOf(findings_);
     const Memory::Rest& before = memory_.rest();
     // The work was done between two looks.
-    const bool changed = memory_.has_rest() && (Differ(before.version(), rest.version()) ||
-                                                before.members() != rest.members());
-    if (changed && !memory_.has_progress()) Begin();
+    const bool changed =
+        memory_.has_rest() && ((HasMachines() && Differ(before.version(), rest.version())) ||
+                               before.members() != rest.members());
+    if (IsSuperseded()) {
+      End(Rollout::SUPERSEDED);  // By a return to where it began.
+    } else if (changed && !memory_.has_progress()) {
+      Begin();
+    }
     if (memory_.has_progress()) {
       FollowMachines(findings_, now_, memory_);
       Rollout::Kind kind = Rollout::KIND_UNSPECIFIED;
       if (changed && !IsRolling(memory_)) {
         kind = before.edits() == rest.edits() ? Rollout::REPAIR : Rollout::TEMPLATE_CHANGE;
-        if (before.size() != rest.size()) kind = Rollout::SCALE;
         if (Differ(before.version(), rest.version())) kind = Rollout::UPGRADE;
       }
+      if (changed && before.size() != rest.size()) kind = std::max(kind, Rollout::SCALE);
       Describe(kind);
       LearnPace(now_, memory_);
       End(Rollout::FINISHED);
@@ -145,8 +153,7 @@ class Tracker {
       rollout().set_from_size(before.rollout().to_size());
     }
     if (!memory_.has_progress()) Begin();
-    if (findings_.counts.outdated() > progress().outdated()) progress().set_edits(findings_.edits);
-    progress().set_outdated(findings_.counts.outdated());
+    ChooseWitness();
     FollowMachines(findings_, now_, memory_);
     if (Describe(KindInSight()) && IsRolling(memory_)) news_.push_back(WithUsuals(memory_));
     if (!IsAtWork()) Pause(now_, memory_);
@@ -164,7 +171,6 @@ class Tracker {
     progress().set_paused(absl::ToInt64Milliseconds(now_ - std::min(start, now_)));
     progress().set_last_step(absl::ToUnixMillis(now_));
     progress().set_done(findings_.counts.up_to_date_and_ready());
-    progress().set_edits(findings_.edits);
   }
 
   void End(Rollout::Outcome outcome) {
@@ -187,8 +193,23 @@ class Tracker {
     const bool has_moved =
         !progress().flights().empty() || progress().arrived() + progress().departed() > 0;
     return pool_.category() == v1::Record::CATEGORY_POOL && has_moved &&
-           findings_.counts.outdated() > progress().outdated() &&
-           findings_.edits != progress().edits();
+           findings_.edits != progress().edits() && Witness() != nullptr && !Witness()->up_to_date;
+  }
+
+  const MachineFinding* Witness() {
+    const auto found = absl::c_find_if(findings_.machines, [this](const MachineFinding& machine) {
+      return StableHash(machine.record->uid()) == progress().witness();
+    });
+    return found == findings_.machines.end() ? nullptr : &*found;
+  }
+
+  void ChooseWitness() {
+    if (const MachineFinding* witness = Witness(); witness != nullptr && witness->up_to_date)
+      return;
+    const auto next = absl::c_find_if(
+        findings_.machines, [](const MachineFinding& m) { return m.up_to_date && !m.IsLeaving(); });
+    progress().set_witness(next == findings_.machines.end() ? 0 : StableHash(next->record->uid()));
+    progress().set_edits(findings_.edits);
   }
 
   Rollout::Kind KindInSight() const {
@@ -221,7 +242,7 @@ class Tracker {
     if (from.empty()) from = memory_.rest().version();
     if (findings_.operation && kind != Rollout::UPGRADE) {
       to = from.empty() ? to : from;  // It may lag, and this operation will not change that.
-    } else if (Differ(from, to)) {
+    } else if (HasMachines() && Differ(from, to)) {
       kind = std::max(kind, Rollout::UPGRADE);
     }
     if (from.empty() && kind != Rollout::UPGRADE) from = to;

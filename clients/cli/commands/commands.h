@@ -37,5 +37,6 @@ absl::StatusOr<int> RunTokenRevoke(const Flags& flags);
 absl::StatusOr<int> RunBackup(const Flags& flags);
 absl::StatusOr<int> RunCheck(const Flags& flags);
 absl::StatusOr<int> RunRestore(const Flags& flags);
+absl::StatusOr<int> RunCopy(const Flags& flags);
 
 }  // namespace rollcall::cli

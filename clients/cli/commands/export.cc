@@ -53,20 +53,30 @@ class Slice {
   std::vector<Entry> later_;
 };
 
+// A reader of some namespaces is given no objects that are in none, and their absence must not be
+// taken for evidence.
+bool IsAccountedFor(const v1::Scope& scope, const std::vector<Entry>& entries) {
+  const std::optional<KindInfo> kind = BuiltinProviders().Describe({scope.group(), scope.kind()});
+  return (kind && kind->namespaced) || absl::c_any_of(entries, [](const Entry& entry) {
+           return entry.type() != Entry::GAP && entry.object().namespace_().empty();
+         });
+}
+
 absl::StatusOr<std::string> HeaderOf(Client& client, const std::string& source,
-                                     const Entry& first) {
+                                     const std::vector<Entry>& entries) {
   v1::ListSourcesRequest request;
   request.set_source(source);
   ASSIGN_OR_RETURN(const v1::ListSourcesResponse sources, client.ListSources(request));
   std::vector<std::string> kinds;
   for (const v1::Source& known : sources.sources()) {
     for (const v1::ScopeCoverage& entry : known.coverage().scopes()) {
-      if (entry.status() == v1::ScopeCoverage::WATCHING) kinds.push_back(ToJson(entry.scope()));
+      if (entry.status() == v1::ScopeCoverage::WATCHING && IsAccountedFor(entry.scope(), entries))
+        kinds.push_back(ToJson(entry.scope()));
     }
   }
   return absl::StrFormat(
       "{\"rollcallExport\":%d,\"time\":%s,\"version\":%s,\"source\":%s,\"kinds\":[%s]}\n",
-      kExportFormat, ToJson(first.time()), JsonQuote(ROLLCALL_VERSION), JsonQuote(source),
+      kExportFormat, ToJson(entries[0].time()), JsonQuote(ROLLCALL_VERSION), JsonQuote(source),
       absl::StrJoin(kinds, ","));
 }
 
@@ -98,7 +108,7 @@ absl::StatusOr<int> RunExport(const Flags& flags) {
     Complain(absl::StrCat("history up to ", FormatUtc(*whole_since),
                           " has been pruned to its last records"));
 
-  ASSIGN_OR_RETURN(const std::string header, HeaderOf(*client, slice.source(), entries[0]));
+  ASSIGN_OR_RETURN(const std::string header, HeaderOf(*client, slice.source(), entries));
   ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(flags.record_to));
   output.Write(header);
   for (const Entry& entry : entries) output.Write(ToJson(entry) + "\n");

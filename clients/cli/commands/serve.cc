@@ -5,6 +5,7 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/database.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/signals.h"
 #include "services/collector/feeds/gke_feed.h"
@@ -12,7 +13,6 @@
 #include "services/common/times.h"
 #include "services/dashboard/site.h"
 #include "services/server/server.h"
-#include "storage/sqlite/sqlite_store.h"
 
 namespace rollcall::cli {
 namespace {
@@ -60,14 +60,18 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
     RETURN_IF_ERROR(CheckServerOptions(web));
   }
   ASSIGN_OR_RETURN(EngineOptions options, EngineOptionsOf(flags));
-  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(flags.database));
+  ASSIGN_OR_RETURN(SharedStore opened, OpenStore(flags.database));
+  options.replication = opened.replication;
   const absl::StatusOr<std::unique_ptr<Service>> service =
-      Service::Start(std::move(store), BuiltinProviders(), RealClock(), std::move(options));
+      Service::Start(std::move(opened.store), BuiltinProviders(), RealClock(), std::move(options));
+  if (absl::IsUnavailable(service.status()) && IsPostgresUrl(flags.database))
+    return Within("cannot load the database " + NameOfDatabase(flags.database), service.status());
   if (!service.ok())
-    return Invalid("cannot load the database ", flags.database, ": ", service.status().message(),
+    return Invalid("cannot load the database ", NameOfDatabase(flags.database), ": ",
+                   service.status().message(),
                    "; run 'rollcall db check', and restore it from a backup if it is damaged");
   ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants,
-                   OpenSqliteGrants(flags.database, /*create=*/false));
+                   OpenGrants(flags.database, /*create=*/false));
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
                    Server::Start(**service, serving, std::move(grants)));
 
@@ -85,8 +89,14 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
   // On standard output, since a script that asked for port 0 needs them.
   Print(absl::StrCat("listening on ", server->address().ToString(), "\n",
                      dashboard != nullptr ? "dashboard at " + dashboard->url() + "\n" : ""));
+  (*service)->Observe([](Engine& engine) {
+    if (!engine.divergence().ok()) Shutdown::Request();
+    return engine.divergence().ok();
+  });
   shutdown.Await();
   spdlog::info("stopping");
+  RETURN_IF_ERROR(Within("this replica must be started again",
+                         (*service)->Ask([](Engine& engine) { return engine.divergence(); })));
   return 0;
 }
 

@@ -3,13 +3,13 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/database.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/output/table.h"
 #include "services/access/tokens.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
-#include "storage/sqlite/sqlite_store.h"
 
 namespace rollcall::cli {
 namespace {
@@ -42,10 +42,11 @@ absl::StatusOr<int> RunTokenCreate(const Flags& flags) {
                     .scopes = flags.scopes,
                     .created = RealClock().Now()};
   RETURN_IF_ERROR(CheckGrant(grant));
-  if (access(flags.database.c_str(), F_OK) != 0)
-    Complain(flags.database + " is a new database; the token counts only where that is served");
+  const bool is_new = !IsPostgresUrl(flags.database) && access(flags.database.c_str(), F_OK) != 0;
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> grants,
-                   OpenSqliteGrants(flags.database, /*create=*/true));
+                   OpenGrants(flags.database, /*create=*/true));
+  if (is_new)
+    Complain(flags.database + " is a new database; the token counts only where that is served");
   const absl::Status status = grants->Add(grant);
   if (absl::IsAlreadyExists(status))
     return Invalid(status.message(), "; revoke it first, or choose another");
@@ -58,7 +59,7 @@ absl::StatusOr<int> RunTokenCreate(const Flags& flags) {
 
 absl::StatusOr<int> RunTokenList(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> store,
-                   OpenSqliteGrants(flags.database, /*create=*/false));
+                   OpenGrants(flags.database, /*create=*/false));
   ASSIGN_OR_RETURN(const std::vector<Grant> grants, store->List());
   if (flags.json()) {
     Print(absl::StrCat(R"({"tokens":[)", absl::StrJoin(grants, ",", AppendJson), "]}\n"));
@@ -79,7 +80,7 @@ absl::StatusOr<int> RunTokenList(const Flags& flags) {
 
 absl::StatusOr<int> RunTokenRevoke(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> grants,
-                   OpenSqliteGrants(flags.database, /*create=*/false));
+                   OpenGrants(flags.database, /*create=*/false));
   const absl::Status status = grants->Revoke(flags.operand, RealClock().Now());
   if (absl::IsNotFound(status))
     return Invalid(status.message(), "; 'rollcall token list' shows them");

@@ -52,8 +52,9 @@ std::string SizesOf(const v1::Rollout& rollout) {
 }
 
 std::string TimeTaken(const v1::Rollout& rollout) {
-  return absl::StrCat(rollout.start_unobserved() ? "~" : "",
-                      Approximately(LengthOf(rollout.timeline())));
+  return absl::StrCat(
+      rollout.start_unobserved() ? "~" : "",
+      Approximately(rollout.has_end_time() ? LengthOf(rollout) : LengthOf(rollout.timeline())));
 }
 
 std::string OutcomeOf(const v1::Rollout& rollout, const Style& style) {

@@ -42,7 +42,7 @@ std::string ControlPlaneMinor(View& view, Findings& findings) {
   return newest;
 }
 
-v1::Machine::Stage CheckService(const Object& node, bool current, Findings& findings) {
+v1::Machine::Stage CheckService(const Object& node, Findings& findings) {
   const auto& state = node.As<Node>();
   const auto report = [&](const Code& code, std::string condition) -> Finding& {
     return findings.AddAboutMachine(code, node.record(), std::move(condition))
@@ -72,7 +72,7 @@ v1::Machine::Stage CheckService(const Object& node, bool current, Findings& find
   if (!state.cordoned()) return v1::Machine::READY;
   // Nothing else shows that a cloud is draining it.
   report(codes::kNodeCordoned, "cordoned").Gives(v1::PROGRESSING);
-  return current ? v1::Machine::UNHEALTHY : v1::Machine::DRAINING;
+  return v1::Machine::DRAINING;
 }
 
 Findings JudgeNodes(View& view, const View::Objects& members) {
@@ -86,7 +86,7 @@ Findings JudgeNodes(View& view, const View::Objects& members) {
     const auto& state = node->As<Node>();
     const std::string& version = state.kubelet_version();
     const bool current = SatisfiesVersion(version, wanted);
-    const v1::Machine::Stage stage = CheckService(*node, current, findings);
+    const v1::Machine::Stage stage = CheckService(*node, findings);
     if (!current && !version.empty()) {
       findings.AddAboutMachine(codes::kMachinesOutdated, node->record(),
                                absl::StrCat("on ", version, ", not ", wanted));

@@ -1,0 +1,17 @@
+#pragma once
+
+// What --db names: a SQLite file, or with a URL, a PostgreSQL database.
+
+#include <string>
+
+#include "storage/postgres/postgres_store.h"
+
+namespace rollcall::cli {
+
+// For messages: it has no password.
+std::string NameOfDatabase(const std::string& database);
+
+absl::StatusOr<SharedStore> OpenStore(const std::string& database);
+absl::StatusOr<std::unique_ptr<GrantStore>> OpenGrants(const std::string& database, bool create);
+
+}  // namespace rollcall::cli

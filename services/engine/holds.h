@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "rollcall/replication.h"
+
+namespace rollcall {
+
+// Which sources this service may write. Alone, that is all of them. Among replicas it is those
+// whose collectors came here, and those that a dead replica left behind, whose pools must still be
+// judged.
+class Holds {
+ public:
+  // `replication` is null for a service that is alone.
+  explicit Holds(Replication* replication) : replication_(replication) {}
+
+  bool are_shared() const { return replication_ != nullptr; }
+  bool Has(const std::string& source) const {
+    return replication_ == nullptr || replication_->HoldOn(source).mine;
+  }
+  // Whether its collector speaks to another replica.
+  bool IsConnectedElsewhere(const std::string& source) const;
+
+  // False if that must wait, because this replica has yet to read the source's latest commit.
+  bool Take(const std::string& source, bool connected);
+
+  // Takes some of the sources that nobody holds, and tells the others which have lost their
+  // collector.
+  void Review(const std::function<bool(const std::string&)>& is_connected);
+
+  // The sources taken since the last call, whose pools may be overdue.
+  std::vector<std::string> TakeGains() { return std::exchange(gains_, {}); }
+
+ private:
+  Replication* replication_;
+  std::vector<std::string> gains_;
+};
+
+}  // namespace rollcall
