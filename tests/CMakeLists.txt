@@ -15,9 +15,9 @@ add_subdirectory(fuzz)
 
 rollcall_library(test_support
   SOURCES support/api_server.cc support/environment.cc support/fake_gke.cc support/fake_server.cc
-          support/judging.cc support/process.cc support/raw_call.cc support/served.cc
-          support/simulation.cc support/web_client.cc
-  PUBLIC rollcall::cli rollcall::sqlite_store rollcall::test_objects GTest::gmock
+          support/judging.cc support/postgres_server.cc support/process.cc support/raw_call.cc
+          support/served.cc support/simulation.cc support/web_client.cc
+  PUBLIC rollcall::cli rollcall::postgres_store rollcall::sqlite_store rollcall::test_objects GTest::gmock
   PRIVATE rollcall::client rollcall::health rollcall::rpc PkgConfig::httplib OpenSSL::Crypto)
 set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
   "ROLLCALL_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ROLLCALL_BINARY=\"${PROJECT_BINARY_DIR}/rollcall\"")
@@ -35,6 +35,7 @@ add_executable(rollcall_tests
   operations/database_test.cc
   operations/input_limits_test.cc
   operations/load_test.cc
+  operations/replicas_test.cc
   operations/tls_test.cc
   services/collector/collector_test.cc
   services/common/common_test.cc
@@ -64,8 +65,10 @@ add_executable(rollcall_tests
   services/providers/recordings_test.cc
   services/server/server_test.cc
   services/verdicts/verdicts_test.cc
+  storage/conformance_test.cc
   storage/faults_test.cc
   storage/faulty_disk.cc
+  storage/replication_test.cc
   storage/retention_test.cc
   storage/sqlite_store_test.cc)
 target_link_libraries(rollcall_tests PRIVATE
@@ -94,8 +97,7 @@ add_test(NAME Browser COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/
 set_tests_properties(Browser PROPERTIES ENVIRONMENT ROLLCALL=$<TARGET_FILE:rollcall> TIMEOUT 400 COST 60)
 add_test(NAME Alerts COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/alerts_test.yaml)
 
-add_executable(rollcall_bench bench/direct_wait_bench.cc bench/store_bench.cc)
-target_link_libraries(rollcall_bench PRIVATE rollcall::test_support benchmark::benchmark_main)
+add_subdirectory(bench)
 
 # The tests of the code that has threads, for the "thread" preset.
 add_library(rollcall_thread_sanitizer OBJECT EXCLUDE_FROM_ALL support/thread_sanitizer.cc)

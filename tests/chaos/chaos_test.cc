@@ -14,9 +14,9 @@
 #include "rollcall/client.h"
 #include "services/common/files.h"
 #include "services/engine/engine.h"
-#include "storage/sqlite/sqlite_store.h"
 #include "tests/chaos/lagging_api.h"
 #include "tests/chaos/meddling_proxy.h"
+#include "tests/support/any_database.h"
 #include "tests/support/cluster_api_objects.h"
 #include "tests/support/judging.h"
 #include "tests/support/served.h"
@@ -131,8 +131,8 @@ class Pipeline {
 
 // A cluster, its collector, and the link to the service.
 struct Site {
-  Site(std::string name, const Served& served, unsigned seed, bool confirms)
-      : name(std::move(name)), api(seed), proxy(served.address(), confirms) {}
+  Site(std::string name, const std::string& service, unsigned seed, bool confirms)
+      : name(std::move(name)), api(seed), proxy(service, confirms) {}
 
   void StartCollector() {
     const std::string kubeconfig = scratch.Write(
@@ -151,15 +151,21 @@ struct Site {
   std::unique_ptr<Process> collector;
 };
 
-class Chaos : public ::testing::Test {
+// On SQLite there is one service, and on PostgreSQL there are three replicas.
+class Chaos : public ::testing::TestWithParam<AnyDatabase::Kind> {
  protected:
   void Begin(bool confirms) {
     std::signal(SIGPIPE, SIG_IGN);
-    served.Start();
+    std::vector<std::string> addresses;
+    while (replicas.size() < (database.postgres() != nullptr ? 3 : 1)) {
+      replicas.emplace_back(database.name()).Start();
+      addresses.push_back(replicas.back().address());
+    }
+    const std::string service = absl::StrJoin(addresses, ",");
     for (const char* name : {"eu", "us"}) {
-      Site& site = sites.emplace_back(name, served, random(), confirms);
+      Site& site = sites.emplace_back(name, service, random(), confirms);
       for (int i = 0; i < 4; ++i)
-        pipelines.emplace_back(site.api, absl::StrCat(name, i), served.address(), random(), tally);
+        pipelines.emplace_back(site.api, absl::StrCat(name, i), service, random(), tally);
       site.StartCollector();
     }
   }
@@ -170,16 +176,28 @@ class Chaos : public ::testing::Test {
 
   void InjectFault() {
     Site& site = random() % 2 == 0 ? sites.front() : sites.back();
+    Served& served = replicas[random() % replicas.size()];
     const absl::Duration pause = absl::Milliseconds(random() % 500);
-    const auto freeze = [pause](const Process& process) {
+    const auto freeze = [](const Process& process, absl::Duration length) {
       process.Signal(SIGSTOP);
-      absl::SleepFor(pause);
+      absl::SleepFor(length);
       process.Signal(SIGCONT);
     };
     EXPECT_TRUE(served.process().Running()) << served.process().Err();
     EXPECT_TRUE(site.collector->Running()) << site.collector->Err();
     const uint64_t dice = random() % 100;
-    if (dice < 5) {
+    if (database.postgres() != nullptr && random() % 8 == 0) {
+      if (dice < 40) {
+        ++faults["PostgreSQL crashed"];
+        database.postgres()->Start();
+      } else {
+        // Its collectors go elsewhere meanwhile, so it wakes up holding what is no longer its own.
+        ++faults["service frozen and deposed"];
+        served.process().Signal(SIGSTOP);
+        for (Site& each : sites) each.proxy.Cut();
+        freeze(served.process(), absl::Seconds(1) + 4 * pause);
+      }
+    } else if (dice < 5) {
       ++faults["service killed"];
       served.Start();
     } else if (dice < 17) {
@@ -187,10 +205,10 @@ class Chaos : public ::testing::Test {
       site.StartCollector();
     } else if (dice < 27) {
       ++faults["service frozen"];
-      freeze(served.process());
+      freeze(served.process(), pause);
     } else if (dice < 40) {
       ++faults["collector frozen"];
-      freeze(*site.collector);
+      freeze(*site.collector, pause);
     } else if (dice < 55) {
       ++faults["link cut"];
       site.proxy.Cut();
@@ -220,13 +238,19 @@ class Chaos : public ::testing::Test {
     const auto version_of = [](const v1::Record& record) {
       return std::stoll(std::string(LabelOf(record, LaggingApi::kVersionLabel)));
     };
-    served.Kill();
-    const auto store = Must(OpenSqliteStore(served.database()));
+    replicas.clear();
+    const auto store = database.Open().store;
     const Store::Page page = Must(store->ReadHistory(Must(store->FindObjects("Cluster", "")), 0,
                                                      absl::InfinitePast(), INT32_MAX - 1));
     std::map<std::string, std::set<int64_t>> stored;
+    std::map<std::string, size_t> verdicts;
     for (const LogEntry& entry : page.entries) {
-      if (entry.record == nullptr || entry.IsJudgement()) continue;
+      if (entry.type == LogEntry::Type::kVerdict) {
+        const size_t print = Fingerprint(entry.judgement->verdict());
+        EXPECT_NE(std::exchange(verdicts[entry.record->uid()], print), print)
+            << "revision " << entry.revision << " repeats a verdict";
+      }
+      if (!entry.IsDelta()) continue;
       std::set<int64_t>& versions = stored[entry.record->uid()];
       const int64_t version = entry.IsDeletion() ? kGone : version_of(*entry.record);
       EXPECT_GT(version, versions.empty() ? 0 : *versions.rbegin())
@@ -251,12 +275,15 @@ class Chaos : public ::testing::Test {
   std::mt19937 random{static_cast<unsigned>(seed)};
   Tally tally;
   std::map<std::string, int> faults;
-  Served served;
+  AnyDatabase database{GetParam()};
+  std::deque<Served> replicas;
   std::list<Site> sites;
   std::list<Pipeline> pipelines;
 };
 
-TEST_F(Chaos, NoWaitIsEarlyOrEndlessAndNoDeltaIsLost) {
+INSTANTIATE_TEST_SUITE_P(On, Chaos, ::testing::ValuesIn(AnyDatabase::kAll), AnyDatabase::NameOf());
+
+TEST_P(Chaos, NoWaitIsEarlyOrEndlessAndNoDeltaIsLost) {
   Begin(/*confirms=*/true);
   ASSERT_TRUE(Eventually([this] { return tally.ready >= std::ssize(pipelines); }));
   while (FaultsSoFar() < Setting("ROLLCALL_CHAOS_FAULTS", 40) && !HasFailure()) InjectFault();
@@ -270,7 +297,7 @@ TEST_F(Chaos, NoWaitIsEarlyOrEndlessAndNoDeltaIsLost) {
             << " never ended\nacknowledged deltas checked: " << deltas << "\n";
 }
 
-TEST_F(Chaos, WithoutConfirmationTheCheckFindsWaitsThatAreEarly) {
+TEST_P(Chaos, WithoutConfirmationTheCheckFindsWaitsThatAreEarly) {
   Begin(/*confirms=*/false);
   EXPECT_TRUE(Eventually([this] { return tally.too_early > 0; }));
   End();

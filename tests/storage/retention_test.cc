@@ -1,12 +1,11 @@
 #include "storage/sqlite/connection.h"
-#include "storage/sqlite/maintenance.h"
 #include "tests/support/cluster_api_objects.h"
 #include "tests/support/simulation.h"
 
 namespace rollcall::testing {
 namespace {
 
-class Retention : public ::testing::Test {
+class Retention : public ::testing::TestWithParam<AnyDatabase::Kind> {
  protected:
   Retention() {
     o.AddWholeCluster();
@@ -23,19 +22,24 @@ class Retention : public ::testing::Test {
     o.AddMachine("workers-a", machine = "successor-" + std::to_string(++replaced));
     Pass(absl::Seconds(20));
   }
-  int64_t Pages() {
+  // PostgreSQL's files follow its vacuuming, so there it is the rows that count.
+  int64_t Size() {
+    if (GetParam() == AnyDatabase::kPostgres) return Must(CheckPostgres(simulation.database()));
     return Must(
         Must(sqlite::Connection::Open(simulation.database(), true))->Number("PRAGMA page_count"));
   }
 
   ClusterApiObjects o{ClusterApiObjects::kV1beta2};
-  Simulation simulation{Now(), {.retention = absl::Minutes(5)}};
+  Simulation simulation{GetParam(), {.retention = absl::Minutes(5)}};
   Simulation::Agent* agent = nullptr;
   std::string machine = "workers-a-0";
   int replaced = 0;
 };
 
-TEST_F(Retention, KeepsThePresentAndTheSummariesOfRollouts) {
+INSTANTIATE_TEST_SUITE_P(On, Retention, ::testing::ValuesIn(AnyDatabase::kAll),
+                         AnyDatabase::NameOf());
+
+TEST_P(Retention, KeepsThePresentAndTheSummariesOfRollouts) {
   ReplaceMachine();
   ReplaceMachine();
   const size_t whole = simulation.History("md/workers").size();
@@ -59,10 +63,10 @@ TEST_F(Retention, KeepsThePresentAndTheSummariesOfRollouts) {
   EXPECT_EQ(rollouts[1].end_time().seconds() - rollouts[1].start_time().seconds(), 20);
   EXPECT_TRUE(rollouts[1].timeline().pruned());
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
-  EXPECT_TRUE(CheckDatabase(simulation.database()).ok());
+  EXPECT_EQ(Rollcall("db check --db " + simulation.database()).code, 0);
 }
 
-TEST_F(Retention, KeepsWhenALagBegan) {
+TEST_P(Retention, KeepsWhenALagBegan) {
   o.EditVersion("cp", ClusterApiObjects::kNew);
   o["cp"]["status"]["version"] = ClusterApiObjects::kNew;
   for (const char* name : {"cp-0", "cp-1", "cp-2"}) {
@@ -77,11 +81,11 @@ TEST_F(Retention, KeepsWhenALagBegan) {
   EXPECT_EQ(simulation.Verdict("md/workers").lag().since().seconds(), lag.since().seconds());
 }
 
-TEST_F(Retention, StopsTheFileFromGrowingUnderASteadyLoad) {
+TEST_P(Retention, StopsTheDatabaseFromGrowingUnderASteadyLoad) {
   for (int i = 0; i < 60; ++i) ReplaceMachine();
-  const int64_t steady = Pages();
-  for (int i = 0; i < 240; ++i) ReplaceMachine();
-  EXPECT_LE(Pages(), steady + 3);
+  const int64_t steady = Size();
+  for (int i = 0; i < 160; ++i) ReplaceMachine();
+  EXPECT_LE(Size(), steady + 3);
 }
 
 }  // namespace

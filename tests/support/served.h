@@ -12,6 +12,10 @@ namespace rollcall::testing {
 // spaces.
 class Served {
  public:
+  Served() = default;
+  // One replica on this database.
+  explicit Served(std::string url) : database_(std::move(url)) {}
+
   // After the first time, on the same port. `launcher` is a command that runs its arguments.
   void Start(const std::string& flags = "", const std::vector<std::string>& launcher = {});
   void Kill() { process_.reset(); }
@@ -26,12 +30,13 @@ class Served {
   Outcome Tend(const std::string& words) const { return Rollcall(words + " --db " + database()); }
 
   const std::string& address() const { return address_; }
-  std::string database() const { return scratch_.Path("rollcall.db"); }
+  std::string database() const { return database_; }
   const Scratch& files() const { return scratch_; }
   Process& process() { return *process_; }
 
  private:
   Scratch scratch_;
+  std::string database_ = scratch_.Path("rollcall.db");
   std::string address_ = "127.0.0.1:0";
   std::unique_ptr<Process> process_;
   int collectors_ = 0;

@@ -121,11 +121,23 @@ Simulation::Simulation(absl::Time start, EngineOptions options, const char* vfs)
     : clock(start), options_(std::move(options)), vfs_(vfs) {
   Open("rollcall.db");
 }
+
+Simulation::Simulation(AnyDatabase::Kind kind, EngineOptions options)
+    : clock(Now()),
+      options_(std::move(options)),
+      vfs_(nullptr),
+      postgres_(kind == AnyDatabase::kPostgres ? std::make_unique<PostgresServer>() : nullptr) {
+  Open("rollcall.db");
+}
+
 Simulation::~Simulation() = default;
 
 void Simulation::Open(const std::string& database) {
-  store_ = std::make_unique<FillableStore>(Must(OpenSqliteStore(scratch_.Path(database), vfs_)),
-                                           disk_full, waits_unwritable);
+  SharedStore opened = postgres_ != nullptr
+                           ? Must(OpenPostgresStore(postgres_->url()))
+                           : SharedStore{Must(OpenSqliteStore(scratch_.Path(database), vfs_))};
+  options_.replication = opened.replication;
+  store_ = std::make_unique<FillableStore>(std::move(opened.store), disk_full, waits_unwritable);
   engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock, options_));
 }
 

@@ -7,6 +7,7 @@
 #include "clients/local/stepped_link.h"
 #include "services/common/simulated_clock.h"
 #include "services/history/history.h"
+#include "tests/support/any_database.h"
 #include "tests/support/judging.h"
 
 namespace rollcall::testing {
@@ -60,7 +61,7 @@ class RecordingWaiter final : public Waiter {
   std::optional<absl::StatusOr<v1::WaitForReadyResponse>> result;
 };
 
-// Real collectors, a real engine and a real SQLite file, on one thread and a simulated clock.
+// Real collectors, a real engine and a real database, on one thread and a simulated clock.
 class Simulation {
  public:
   struct Agent {
@@ -74,6 +75,7 @@ class Simulation {
   // `vfs` names a file system of SQLite's.
   explicit Simulation(absl::Time start = Now(), EngineOptions options = {},
                       const char* vfs = nullptr);
+  Simulation(AnyDatabase::Kind kind, EngineOptions options);
   ~Simulation();
 
   // Starts a collector that has listed `objects`, and lets everything settle.
@@ -105,7 +107,9 @@ class Simulation {
   bool waits_unwritable = false;
   // Run by RestartService() while the database is closed.
   std::function<void()> while_stopped = [] {};
-  std::string database() const { return scratch_.Path("rollcall.db"); }
+  std::string database() const {
+    return postgres_ != nullptr ? postgres_->url() : scratch_.Path("rollcall.db");
+  }
   Engine& engine() { return *engine_; }
   Store& store() { return *store_; }
   Archive archive() const { return {*store_, BuiltinProviders(), clock}; }
@@ -116,6 +120,7 @@ class Simulation {
   EngineOptions options_;
   const char* vfs_;
   Scratch scratch_;
+  std::unique_ptr<PostgresServer> postgres_;  // Null for SQLite.
   std::unique_ptr<Store> store_;
   std::unique_ptr<Engine> engine_;
   std::list<Agent> agents_;

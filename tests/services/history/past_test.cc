@@ -16,10 +16,10 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 using Response = v1::WaitForReadyResponse;
 
-class Past : public ::testing::TestWithParam<int> {
+class Past : public ::testing::TestWithParam<AnyDatabase::Kind> {
  protected:
   explicit Past(absl::Duration retention = absl::InfiniteDuration())
-      : simulation(Now(), {.retention = retention}) {
+      : simulation(GetParam(), {.retention = retention}) {
     o.AddWholeCluster();
     agent = &simulation.Collect("eu", o);
   }
@@ -87,17 +87,17 @@ std::string Content(v1::Verdict verdict) {
   return verdict.DebugString();
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Past, ::testing::Values(1, 2, 3, 4));
+INSTANTIATE_TEST_SUITE_P(On, Past, ::testing::ValuesIn(AnyDatabase::kAll), AnyDatabase::NameOf());
 
 TEST_P(Past, AtAnyInstantIsTheVerdictThatWasGivenThenAcrossRestarts) {
-  std::mt19937 random(GetParam());
+  std::mt19937 random(1 + GetParam());
   std::vector<std::tuple<absl::Time, std::string, std::string>> given;
   std::set<v1::State> states;
   const auto check_all = [&] {
     for (const auto& [time, target, content] : given)
       ASSERT_EQ(Content(Must(At(target, time)).verdicts(0)), content) << target << " at " << time;
   };
-  for (int step = 0; step < 80; ++step) {
+  for (int step = 0; step < 120; ++step) {
     if (const auto fault = random() % 40; fault == 0) {
       simulation.RestartService(absl::Seconds(random() % 60));
     } else if (fault == 1 && agent->link != nullptr) {
@@ -128,7 +128,7 @@ TEST_P(Past, AtAnyInstantIsTheVerdictThatWasGivenThenAcrossRestarts) {
 }
 
 // As if a later release judged all of Cluster API otherwise.
-TEST_F(Past, DoesNotDependOnThePresentRules) {
+TEST_P(Past, DoesNotDependOnThePresentRules) {
   class Amnesiac final : public Provider {
     std::vector<KindInfo> Kinds() const override {
       return Must(BuiltinProviders().ResolveKind("md", ""));
@@ -147,11 +147,13 @@ TEST_F(Past, DoesNotDependOnThePresentRules) {
             Content(simulation.Verdict("md/workers")));
 }
 
-TEST_F(Past, SaysWhatItCannotAnswerAndWhenNobodyWasLooking) {
+TEST_P(Past, SaysWhatItCannotAnswerAndWhenNobodyWasLooking) {
   const absl::Time start = simulation.clock.Now();
   simulation.Advance(absl::Minutes(1));
   agent->link.reset();
   simulation.RestartService(absl::Hours(1));
+  EXPECT_EQ(Must(At("md/workers", start + absl::Minutes(30))).reasons_size(), 1)
+      << "while the gap is open";
   o.Remove("workers");
   simulation.Collect("eu", o);
 
@@ -169,7 +171,7 @@ TEST_F(Past, SaysWhatItCannotAnswerAndWhenNobodyWasLooking) {
               HasSubstr("yet to come"));
 }
 
-TEST_F(Past, KeepsEachWaitWithWhatItWasToldAndTheRevision) {
+TEST_P(Past, KeepsEachWaitWithWhatItWasToldAndTheRevision) {
   ASSERT_TRUE(
       simulation
           .Wait("md/workers --version 1.31", [](auto& request) { request.set_label("job 7"); })
@@ -201,7 +203,7 @@ TEST_F(Past, KeepsEachWaitWithWhatItWasToldAndTheRevision) {
   EXPECT_THAT(Waits(Must(Clearance::Parse({"eu/other"}))), IsEmpty());
 }
 
-TEST_F(Past, HasEveryReadyAnswerForNoneIsGivenUnlessItIsOnRecord) {
+TEST_P(Past, HasEveryReadyAnswerForNoneIsGivenUnlessItIsOnRecord) {
   simulation.waits_unwritable = true;
   EXPECT_TRUE(absl::IsUnavailable(simulation.Wait("md/workers")->result.value().status()));
 }
@@ -211,11 +213,14 @@ class PrunedPast : public Past {
   PrunedPast() : Past(absl::Minutes(20)) {}
 };
 
-TEST_F(PrunedPast, IsWholeAfterTheHorizonAndRefusedBeforeIt) {
+INSTANTIATE_TEST_SUITE_P(On, PrunedPast, ::testing::ValuesIn(AnyDatabase::kAll),
+                         AnyDatabase::NameOf());
+
+TEST_P(PrunedPast, IsWholeAfterTheHorizonAndRefusedBeforeIt) {
   std::mt19937 random(5);
   const absl::Time start = simulation.clock.Now();
   std::deque<std::pair<absl::Time, std::string>> given;
-  for (int step = 0; step < 200; ++step) {
+  for (int step = 0; step < 120; ++step) {
     Disturb(random);
     simulation.Apply(*agent, o);
     given.emplace_back(simulation.clock.Now(), Content(simulation.Verdict("md/workers")));

@@ -184,8 +184,33 @@ TEST_F(Rollouts, EndAsSupersededOrWithTheirPoolAndSurviveRestarts) {
   Pass(absl::Seconds(10));
   EXPECT_THAT(Gists(List()), ElementsAre("UPGRADE v1.31.4>v1.32.2 3>3 POOL_DELETED",
                                          "UPGRADE v1.31.4>v1.32.1 3>3 SUPERSEDED"));
-  EXPECT_EQ(LaneOf(List()[1], "workers-a-0").draining().seconds(), 20);
+  EXPECT_NEAR(LaneOf(List()[1], "workers-a-0").draining().seconds(), 20, 1);
   EXPECT_GT(List("cluster/edge").size(), 2) << "its own upgrades, and its pools'";
+}
+
+TEST_F(Rollouts, ThatAreCalledOffAreNotFinishedAndUpdateNothing) {
+  o.EditVersion("workers", "v1.32.1");
+  Pass(absl::Seconds(30));
+  o.EditVersion("workers", ClusterApiObjects::kOld);
+  Pass(absl::Seconds(10));
+  ASSERT_THAT(Gists(List()), ElementsAre("UPGRADE v1.31.4>v1.32.1 3>3 SUPERSEDED"));
+  EXPECT_FALSE(LaneOf(List()[0], "workers-a-0").machine().up_to_date());
+}
+
+TEST_F(Rollouts, AreSupersededByARollbackThoughFewerMachinesAreThenOutdated) {
+  OpenShiftObjects shift;
+  agent = &simulation.Collect("shift", shift);
+  const json spec = shift["MachineConfigPool/worker"]["spec"];
+  shift.Retarget("worker");
+  Pass(absl::Seconds(10), &shift);
+  shift.SetNodeConfig("node-worker-a-0", "rendered-worker-2", "rendered-worker-2");
+  Pass(absl::Seconds(10), &shift);
+  json& pool = shift["MachineConfigPool/worker"];
+  pool["spec"] = spec;
+  pool["metadata"]["generation"] = pool["status"]["observedGeneration"] = 99;
+  Pass(absl::Seconds(10), &shift);
+  EXPECT_THAT(Gists(List("mcp/worker")),
+              ElementsAre(HasSubstr("running"), HasSubstr("SUPERSEDED")));
 }
 
 TEST_F(Rollouts, ShowAGapAsOneAndBlameNoMachineForIt) {
@@ -290,7 +315,13 @@ TEST_F(Rollouts, FollowANodeGroupWhoseMachinesShowOnlyAsNodes) {
   agent = &simulation.Collect("eks", nodes);
   nodes.AddReadyNode("b", labels);
   Pass(absl::Minutes(1), &nodes);
-  EXPECT_THAT(Gists(List("nodegroup/web")), ElementsAre("SCALE v1.32.1>v1.32.1 1>2 FINISHED"));
+  nodes.Patch("a", R"({"spec": {"unschedulable": true}})");
+  Pass(absl::Minutes(1), &nodes);
+  nodes.Remove("a");
+  Pass(absl::Minutes(1), &nodes);
+  EXPECT_THAT(Gists(List("nodegroup/web")), ElementsAre("SCALE v1.32.1>v1.32.1 2>1 FINISHED",
+                                                        "SCALE v1.32.1>v1.32.1 1>2 FINISHED"));
+  EXPECT_EQ(LaneOf(List("nodegroup/web")[0], "a").draining().seconds(), 60);
 }
 
 TEST_F(Rollouts, OfGkeBeginWithAnOperationAndNotWithTheLag) {

@@ -1,0 +1,72 @@
+// A large fleet at rest: memory, heartbeats, a restart, and every collector coming back at once.
+
+#include "tests/bench/measure.h"
+#include "tests/bench/mould.h"
+#include "tests/bench/streams.h"
+#include "tests/support/any_database.h"
+#include "tests/support/served.h"
+
+namespace rollcall::bench {
+namespace {
+
+using testing::AnyDatabase;
+
+constexpr int kPoolSize = 20;
+
+void PrepareSnapshots(const Mould& mould, int sources, int pools, Feeders& feeders) {
+  for (int source = 0; source < sources; ++source) {
+    std::vector<v1::Record> records = {mould.Cluster()};
+    for (int pool = source * pools; pool < (source + 1) * pools; ++pool) {
+      absl::c_move(mould.Pool(pool), std::back_inserter(records));
+      for (int machine = 0; machine < kPoolSize; ++machine)
+        records.push_back(mould.ReadyMachine(pool, machine));
+    }
+    feeders.Prepare(source, records);
+  }
+}
+
+// The arguments are the kind of database, the number of sources, and of pools in each.
+void Fleet(benchmark::State& state) {
+  const int sources = static_cast<int>(state.range(1));
+  const int pools = static_cast<int>(state.range(2));
+  const Mould mould(kPoolSize);
+  const AnyDatabase database(static_cast<AnyDatabase::Kind>(state.range(0)));
+  testing::Served served(database.name());
+  const auto take_snapshots = [&](Feeders& feeders) {
+    PrepareSnapshots(mould, sources, pools, feeders);
+    return SecondsFor([&] {
+      feeders.Send();
+      feeders.Await();
+      if (served.Ask("wait md/" + Mould::PoolName(0) + " --source s0").code != 0)
+        state.SkipWithError("the pool is not ready");
+    });
+  };
+  for ([[maybe_unused]] auto once : state) {
+    served.Start();
+    const double empty = ResidentMib(served.process());
+    {
+      Feeders feeders({served.address()}, sources);
+      state.counters["kb_per_source"] =
+          (ResidentMib(served.process()) - empty) * 1048.576 / sources;
+      state.counters["first_snapshots_s"] = take_snapshots(feeders);
+      state.counters["peak_mib"] = PeakMib(served.process());
+      const double cpu = CpuSeconds(served.process());
+      absl::SleepFor(absl::Seconds(5));
+      state.counters["idle_cores"] = (CpuSeconds(served.process()) - cpu) / 5;
+    }
+    state.counters["restart_s"] = SecondsFor([&] { served.Start(); });
+    state.counters["kb_per_machine"] =
+        (ResidentMib(served.process()) - empty) * 1048.576 / (sources * pools * kPoolSize);
+    Feeders feeders({served.address()}, sources, "second");
+    state.counters["all_reconnect_s"] = take_snapshots(feeders);
+  }
+}
+
+ROLLCALL_BENCHMARK(Fleet)
+    ->ArgNames({"postgres", "sources", "pools"})
+    ->Args({AnyDatabase::kSqlite, 100, 50})
+    ->Args({AnyDatabase::kSqlite, 1000, 50})
+    ->Args({AnyDatabase::kPostgres, 1000, 5});
+
+}  // namespace
+}  // namespace rollcall::bench

@@ -1,0 +1,135 @@
+// Durable ingest with judging, beside a bare database; and bytes on disk.
+
+#include <deque>
+#include <filesystem>
+
+#include <absl/strings/str_cat.h>
+
+#include "services/common/status_macros.h"
+#include "storage/postgres/connection.h"
+#include "storage/sqlite/connection.h"
+#include "tests/bench/measure.h"
+#include "tests/bench/mould.h"
+#include "tests/bench/streams.h"
+#include "tests/support/any_database.h"
+#include "tests/support/served.h"
+
+namespace rollcall::bench {
+namespace {
+
+using testing::AnyDatabase;
+using testing::Must;
+
+constexpr int kSources = 100;
+constexpr int kPoolsInSource = 50;
+constexpr int kPoolSize = 20;
+
+// One batch: all the machines of a source, at one stage of their lives.
+std::vector<v1::Record> Wave(const Mould& mould, int source, int stage) {
+  std::vector<v1::Record> records;
+  for (int pool = source * kPoolsInSource; pool < (source + 1) * kPoolsInSource; ++pool) {
+    for (int machine = 0; machine < kPoolSize; ++machine)
+      records.push_back(mould.Machine(pool, machine, stage));
+  }
+  return records;
+}
+
+// Rows a second, of one record each and 1,000 to a synced commit.
+double BareRate(const AnyDatabase& database, const Mould& mould) {
+  std::vector<std::vector<std::string>> commits(3 * kSources);
+  for (int i = 0; i < std::ssize(commits); ++i) {
+    for (const v1::Record& record : Wave(mould, i % kSources, i % mould.stages()))
+      commits[i].push_back(record.SerializeAsString());
+  }
+  const testing::Scratch scratch;
+  const auto sqlite = Must(sqlite::Connection::Open(scratch.Path("bare.db"), false));
+  postgres::Connection postgres(database.name(), {});
+  absl::Status status =
+      database.postgres() != nullptr
+          ? postgres.RunScript("CREATE TABLE public.bare (body bytea)")
+          : sqlite->RunScript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE bare (body)");
+  const auto commit = [&](const std::vector<std::string>& rows) {
+    if (database.postgres() != nullptr) {
+      postgres::Array bodies(postgres::Array::Of::kBytea);
+      for (const std::string& row : rows) bodies.Add(sql::Blob{row});
+      return postgres.Run("INSERT INTO public.bare SELECT unnest(?::bytea[])", {bodies.Bytes()});
+    }
+    return sqlite->Transact([&] {
+      for (const std::string& row : rows)
+        RETURN_IF_ERROR(sqlite->Run("INSERT INTO bare VALUES (?)", {sql::Blob{row}}));
+      return absl::OkStatus();
+    });
+  };
+  const double seconds = SecondsFor([&] {
+    for (const auto& rows : commits) status.Update(commit(rows));
+  });
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+  return 1000 * commits.size() / seconds;
+}
+
+double BytesOnDisk(const AnyDatabase& database) {
+  if (database.postgres() == nullptr) return std::filesystem::file_size(database.name());
+  return std::stod(
+      database.postgres()->Sql("SELECT sum(pg_total_relation_size('rollcall.' || tablename)) FROM "
+                               "pg_tables WHERE schemaname = 'rollcall'"));
+}
+
+// The arguments are the kind of database, and how many replicas there are.
+void Ingest(benchmark::State& state) {
+  const Mould mould(kPoolSize);
+  const AnyDatabase database(static_cast<AnyDatabase::Kind>(state.range(0)));
+  std::deque<testing::Served> replicas;
+  std::vector<std::string> addresses;
+  while (std::ssize(replicas) < state.range(1)) {
+    replicas.emplace_back(database.name()).Start();
+    addresses.push_back(replicas.back().address());
+  }
+  // The last replica of several has no collectors, and so shows what it costs to follow the log.
+  if (addresses.size() > 1) addresses.pop_back();
+  const double deltas = 1.0 * kSources * kPoolsInSource * kPoolSize * mould.stages();
+  {
+    Feeders feeders(addresses, kSources);
+    for (int source = 0; source < kSources; ++source) {
+      std::vector<v1::Record> records = {mould.Cluster()};
+      for (int pool = source * kPoolsInSource; pool < (source + 1) * kPoolsInSource; ++pool)
+        absl::c_move(mould.Pool(pool), std::back_inserter(records));
+      feeders.Prepare(source, records);
+    }
+    feeders.Send();
+    feeders.Await();
+    for (int source = 0; source < kSources; ++source) {
+      for (int stage = 0; stage < mould.stages(); ++stage)
+        feeders.Prepare(source, Wave(mould, source, stage));
+    }
+    const double cpu = CpuSeconds(replicas.back().process());
+    for ([[maybe_unused]] auto once : state) {
+      state.counters["deltas_per_s"] =
+          deltas / SecondsFor([&] {
+            feeders.Send();
+            feeders.Await();
+            if (replicas.back().Ask("wait md/" + Mould::PoolName(0) + " --source s0").code != 0)
+              state.SkipWithError("the pool is not ready");
+          });
+    }
+    state.counters["cpu_us_per_delta"] =
+        1e6 * (CpuSeconds(replicas.back().process()) - cpu) / deltas;
+  }
+  for (testing::Served& replica : replicas) {
+    replica.process().Signal(SIGTERM);
+    replica.process().Finish();
+  }
+  state.counters["bytes_per_delta"] = BytesOnDisk(database) / deltas;
+  state.counters["json_bytes_per_delta"] = mould.json_bytes_per_stage();
+  state.counters["bare_rows_per_s"] = BareRate(database, mould);
+  state.counters["deltas"] = deltas;
+}
+
+ROLLCALL_BENCHMARK(Ingest)
+    ->ArgNames({"postgres", "replicas"})
+    ->Args({AnyDatabase::kSqlite, 1})
+    ->Args({AnyDatabase::kPostgres, 1})
+    ->Args({AnyDatabase::kPostgres, 3});
+
+}  // namespace
+}  // namespace rollcall::bench

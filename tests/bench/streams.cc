@@ -1,0 +1,221 @@
+#include "tests/bench/streams.h"
+
+#include <deque>
+
+#include <absl/synchronization/mutex.h>
+#include <absl/synchronization/notification.h>
+#include <grpcpp/generic/generic_stub.h>
+
+#include "clients/cpp/channel.h"
+#include "services/collector/feed.h"
+#include "tests/bench/measure.h"
+
+namespace rollcall::bench {
+namespace {
+
+using Stub = grpc::TemplatedGenericStub<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+grpc::ByteBuffer Encode(const google::protobuf::Message& message) {
+  const grpc::Slice bytes(message.SerializeAsString());
+  return {&bytes, 1};
+}
+
+template <typename Message>
+Message Decode(const grpc::ByteBuffer& buffer) {
+  grpc::Slice bytes;
+  Message message;
+  if (buffer.DumpToSingleSlice(&bytes).ok())
+    message.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size()));
+  return message;
+}
+
+std::shared_ptr<grpc::ChannelInterface> Dial(const std::string& address) {
+  return testing::Must(Endpoint::From({.server = address})).OpenChannel();
+}
+
+v1::Coverage FullCoverage() {
+  v1::Coverage coverage;
+  coverage.set_discovered(true);
+  for (const char* kind :
+       {"Cluster", "MachineDeployment", "MachineSet", "Machine", "MachinePool"}) {
+    v1::ScopeCoverage& entry = *coverage.add_scopes();
+    *entry.mutable_scope() = NewScope("cluster.x-k8s.io", kind, "");
+    entry.set_status(v1::ScopeCoverage::WATCHING);
+  }
+  return coverage;
+}
+
+// A call that any thread may write to, until it is destroyed.
+class Stream : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {
+ public:
+  void Open(const std::shared_ptr<grpc::ChannelInterface>& channel, const std::string& method,
+            const google::protobuf::Message& first, bool is_last) {
+    Stub(channel).PrepareBidiStreamingCall(&context_, method, {}, this);
+    AddHold();
+    Write(Encode(first));
+    if (is_last) closes_ = true;
+    StartRead(&incoming_);
+    StartCall();
+  }
+  void Close() {
+    context_.TryCancel();
+    RemoveHold();
+    done_.WaitForNotification();
+  }
+  void Write(const grpc::ByteBuffer& message) {
+    absl::MutexLock lock(&mutex_);
+    if (broken_) return;
+    queue_.push_back(message);
+    if (queue_.size() == 1) StartWrite(&queue_.front());
+  }
+
+ private:
+  virtual void OnMessage(const grpc::ByteBuffer& message) = 0;
+
+  void OnWriteDone(bool ok) override {
+    absl::MutexLock lock(&mutex_);
+    queue_.pop_front();
+    broken_ = !ok;
+    if (ok && !queue_.empty()) StartWrite(&queue_.front());
+    if (ok && closes_) StartWritesDone();
+  }
+  void OnReadDone(bool ok) override {
+    if (!ok) return;
+    OnMessage(incoming_);
+    StartRead(&incoming_);
+  }
+  void OnDone(const grpc::Status& /*status*/) override { done_.Notify(); }
+
+  grpc::ClientContext context_;
+  grpc::ByteBuffer incoming_;
+  absl::Mutex mutex_;
+  std::deque<grpc::ByteBuffer> queue_;
+  bool broken_ = false;
+  bool closes_ = false;
+  absl::Notification done_;
+};
+
+}  // namespace
+
+class Feeders::Feeder final : public Stream {
+ public:
+  void Heartbeat() {
+    v1::SyncRequest request;
+    *request.mutable_heartbeat() = FullCoverage();
+    Write(Encode(request));
+  }
+
+  std::vector<grpc::ByteBuffer> prepared;
+  int64_t numbered = 0;
+  std::atomic<int64_t> acknowledged = -1;  // Until it is welcome.
+  std::atomic<int64_t> rounds = 0;
+
+ private:
+  void OnMessage(const grpc::ByteBuffer& message) override {
+    const auto response = Decode<v1::SyncResponse>(message);
+    if (response.has_welcome()) acknowledged = response.welcome().last_batch();
+    if (response.has_acknowledgement()) acknowledged = response.acknowledgement().batch();
+    if (!response.has_confirm()) return;
+    ++rounds;
+    v1::SyncRequest answer;
+    answer.mutable_confirmation()->set_round(response.confirm().round());
+    *answer.mutable_confirmation()->mutable_coverage() = FullCoverage();
+    Write(Encode(answer));
+  }
+};
+
+Feeders::Feeders(const std::vector<std::string>& addresses, int sources, const std::string& run) {
+  for (int source = 0; source < sources; ++source) {
+    v1::SyncRequest hello;
+    hello.mutable_hello()->set_source("s" + std::to_string(source));
+    hello.mutable_hello()->set_run(run);
+    feeders_.emplace_back(std::make_unique<Feeder>())
+        ->Open(Dial(addresses[source % addresses.size()]), "/rollcall.v1.CollectorService/Sync",
+               hello, false);
+  }
+  for (const auto& feeder : feeders_) {
+    Until([&feeder] { return feeder->acknowledged >= 0; });
+    feeder->numbered = feeder->acknowledged;
+    feeder->Heartbeat();
+  }
+  // Spread over the ten seconds, as those of a real fleet are.
+  heart_ = std::jthread([this](const std::stop_token& stop) {
+    const absl::Time start = absl::Now();
+    for (size_t beat = 0; !stop.stop_requested(); absl::SleepFor(absl::Milliseconds(2))) {
+      for (; start + absl::Seconds(10) * beat / feeders_.size() < absl::Now(); ++beat)
+        feeders_[beat % feeders_.size()]->Heartbeat();
+    }
+  });
+}
+
+Feeders::~Feeders() {
+  heart_ = {};
+  for (const auto& feeder : feeders_) feeder->Close();
+}
+
+void Feeders::Prepare(int source, const std::vector<v1::Record>& records) {
+  constexpr size_t kBatch = 1000;
+  Feeder& feeder = *feeders_[source];
+  for (size_t first = 0; first < records.size(); first += kBatch) {
+    v1::SyncRequest request;
+    request.mutable_batch()->set_number(++feeder.numbered);
+    for (size_t i = first; i < records.size() && i < first + kBatch; ++i)
+      *request.mutable_batch()->add_deltas()->mutable_put() = records[i];
+    feeder.prepared.push_back(Encode(request));
+  }
+}
+
+void Feeders::Send() {
+  for (const auto& feeder : feeders_) {
+    for (const grpc::ByteBuffer& batch : std::exchange(feeder->prepared, {})) feeder->Write(batch);
+  }
+}
+
+void Feeders::Await() const {
+  for (const auto& feeder : feeders_)
+    Until([&feeder] { return feeder->acknowledged == feeder->numbered; });
+}
+
+int64_t Feeders::acknowledged_batches() const {
+  int64_t sum = 0;
+  for (const auto& feeder : feeders_) sum += feeder->acknowledged;
+  return sum;
+}
+
+int64_t Feeders::rounds() const {
+  int64_t sum = 0;
+  for (const auto& feeder : feeders_) sum += feeder->rounds;
+  return sum;
+}
+
+class Waiters::Call final : public Stream {
+ public:
+  explicit Call(Waiters& all) : all_(all) {}
+
+ private:
+  void OnMessage(const grpc::ByteBuffer& message) override {
+    if (!std::exchange(begun_, true)) ++all_.begun_;
+    if (Decode<v1::WaitForReadyResponse>(message).outcome() ==
+        v1::WaitForReadyResponse::OUTCOME_READY)
+      ++all_.ready_;
+  }
+
+  Waiters& all_;
+  bool begun_ = false;
+};
+
+Waiters::Waiters(const std::string& address, const std::vector<v1::WaitForReadyRequest>& requests) {
+  std::shared_ptr<grpc::ChannelInterface> channel;
+  for (const v1::WaitForReadyRequest& request : requests) {
+    if (calls_.size() % 100 == 0) channel = Dial(address);
+    calls_.emplace_back(std::make_unique<Call>(*this))
+        ->Open(channel, "/rollcall.v1.FleetService/WaitForReady", request, true);
+  }
+  Until([this] { return begun_ == std::ssize(calls_); });
+}
+
+Waiters::~Waiters() {
+  for (const auto& call : calls_) call->Close();
+}
+
+}  // namespace rollcall::bench

@@ -1,0 +1,112 @@
+// Many waits on few pools, and many deltas into one.
+
+#include "services/engine/engine.h"
+#include "tests/bench/measure.h"
+#include "tests/bench/mould.h"
+#include "tests/bench/streams.h"
+#include "tests/support/judging.h"
+#include "tests/support/served.h"
+
+namespace rollcall::bench {
+namespace {
+
+// Pools that are finished but for their first machine.
+void Fill(const Mould& mould, int pools, Feeders& feeders) {
+  std::vector<v1::Record> records = {mould.Cluster()};
+  for (int pool = 0; pool < pools; ++pool) {
+    absl::c_move(mould.Pool(pool), std::back_inserter(records));
+    for (int machine = 0; machine < mould.pool_size(); ++machine)
+      records.push_back(mould.Machine(pool, machine, machine == 0 ? 0 : mould.stages() - 1));
+  }
+  feeders.Prepare(0, records);
+  feeders.Send();
+  feeders.Await();
+}
+
+// The argument is how many there are, over 100 pools.
+void OpenWaits(benchmark::State& state) {
+  constexpr int kPools = 100;
+  constexpr int kFinished = 5;
+  const int count = static_cast<int>(state.range(0));
+  const Mould mould(20);
+  testing::Served served;
+  served.Start();
+  Feeders feeders({served.address()}, 1);
+  Fill(mould, kPools, feeders);
+  std::vector<v1::WaitForReadyRequest> requests(count, AsSingleLook(testing::Question("md/any")));
+  for (int i = 0; i < count; ++i) {
+    requests[i].clear_timeout();
+    requests[i].mutable_targets(0)->set_name(Mould::PoolName(i % kPools));
+  }
+  for ([[maybe_unused]] auto once : state) {
+    const double before = ResidentMib(served.process());
+    const Waiters waiters(served.address(), requests);
+    absl::SleepFor(absl::Seconds(2));
+    state.counters["more_mib"] = ResidentMib(served.process()) - before;
+    state.counters["rounds_while_open"] = feeders.rounds();
+    std::vector<double> told;
+    for (int pool = 0; pool < kFinished; ++pool) {
+      feeders.Prepare(0, {mould.ReadyMachine(pool, 0)});
+      told.push_back(SecondsFor([&] {
+        feeders.Send();
+        Until([&] { return waiters.ready() == (pool + 1) * count / kPools; });
+      }));
+    }
+    state.counters["worst_all_told_ms"] = 1000 * Percentile(told, 100);
+    state.counters["rounds_per_pool"] = 1.0 * feeders.rounds() / kFinished;
+  }
+}
+
+ROLLCALL_BENCHMARK(OpenWaits)->Arg(100)->Arg(10'000);
+
+// 10,000 deltas a second, in a batch each 10 ms. The argument is the size of the pool.
+void BusyPool(benchmark::State& state) {
+  constexpr int kBatches = 500;
+  constexpr int kBatchSize = 100;
+  const Mould mould(static_cast<int>(state.range(0)));
+  testing::Served served;
+  served.Start();
+  Feeders feeders({served.address()}, 1);
+  Fill(mould, 1, feeders);
+  // Fifty machines at a time go through their lives, while the pool's generation numbers the batch.
+  std::vector<std::vector<v1::Record>> batches(kBatches);
+  for (int i = 0; i < kBatches * kBatchSize; ++i) {
+    const int wave = i / 50 / mould.stages();
+    batches[i / kBatchSize].push_back(
+        mould.Machine(0, (wave * 50 + i % 50) % mould.pool_size(), i / 50 % mould.stages()));
+  }
+  constexpr int64_t kFirstGeneration = 100;
+  for (int i = 0; i < kBatches; ++i)
+    batches[i].emplace_back(mould.Pool(0)[0]).set_generation(kFirstGeneration + i);
+
+  const auto client = testing::Must(Connect({.server = served.address()}));
+  const double cpu = CpuSeconds(served.process());
+  const absl::Time start = absl::Now();
+  const auto due = [start](int64_t batch) { return start + absl::Milliseconds(10) * batch; };
+  std::vector<double> lags;
+  for ([[maybe_unused]] auto once : state) {
+    const std::jthread sender([&] {
+      for (int i = 0; i < kBatches; ++i) {
+        feeders.Prepare(0, batches[i]);
+        absl::SleepFor(due(i) - absl::Now());
+        feeders.Send();
+      }
+    });
+    // A verdict is as far behind as the oldest batch that it does not reflect.
+    for (int64_t next = 0; next < kBatches; absl::SleepFor(absl::Milliseconds(23))) {
+      next =
+          std::max<int64_t>(0, testing::Must(client->ListPools({})).pools().rbegin()->generation() -
+                                   kFirstGeneration + 1);
+      lags.push_back(std::max(0.0, absl::ToDoubleMilliseconds(absl::Now() - due(next))));
+    }
+  }
+  state.counters["cpu_us_per_delta"] =
+      1e6 * (CpuSeconds(served.process()) - cpu) / (kBatches * kBatchSize);
+  state.counters["worst_behind_ms"] = Percentile(lags, 100);
+  state.counters["median_behind_ms"] = Percentile(lags, 50);
+}
+
+ROLLCALL_BENCHMARK(BusyPool)->Arg(50)->Arg(5000);
+
+}  // namespace
+}  // namespace rollcall::bench

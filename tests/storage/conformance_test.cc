@@ -1,0 +1,204 @@
+// What every Store and GrantStore must do. The tests of retention and of the past also run on both.
+
+#include <random>
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+
+#include "rollcall/v1/past.pb.h"
+#include "services/common/times.h"
+#include "tests/support/any_database.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using Type = LogEntry::Type;
+
+class AnyStore : public ::testing::TestWithParam<AnyDatabase::Kind> {
+ protected:
+  AnyStore() { Reopen(); }
+
+  // Returns the present: each object's generation, by uid.
+  std::map<std::string, int64_t> Reopen() {
+    opened = {};
+    opened = database.Open();
+    std::map<std::string, int64_t> present;
+    sources.clear();
+    last = Must(store().Load(
+        [this](const NamedSourceState& source) { sources[source.name] = source.state.run(); },
+        [&present](const LogEntry& entry) {
+          if (entry.IsDelta()) present[entry.record->uid()] = entry.record->generation();
+          if (entry.IsDeletion()) present.erase(entry.record->uid());
+        }));
+    if (opened.replication != nullptr) Must(opened.replication->Claim("eu", true));
+    return present;
+  }
+  Store& store() const { return *opened.store; }
+
+  static LogEntry Entry(Type type, int machine, int64_t generation) {
+    auto record = std::make_shared<v1::Record>();
+    record->set_kind("Machine");
+    record->set_name(absl::StrCat("m", machine));
+    record->set_uid(record->name());
+    record->mutable_owner()->set_uid(absl::StrCat("pool", machine % 3));
+    record->set_generation(generation);
+    LogEntry entry{.type = type,
+                   .source = "eu",
+                   .observed = absl::FromUnixSeconds(generation),
+                   .record = record};
+    if (!entry.IsDelta()) entry.judgement = std::make_shared<v1::Judgement>();
+    return entry;
+  }
+  void Append(int64_t second, std::vector<LogEntry> entries) {
+    ASSERT_EQ(store().Append(absl::FromUnixSeconds(second), entries, {}), absl::OkStatus());
+  }
+
+  AnyDatabase database{GetParam()};
+  SharedStore opened;
+  std::map<std::string, std::string> sources;
+  Revision last = 0;
+};
+
+INSTANTIATE_TEST_SUITE_P(On, AnyStore, ::testing::ValuesIn(AnyDatabase::kAll),
+                         AnyDatabase::NameOf());
+
+// Long enough to pass a checkpoint and several buckets of the index.
+TEST_P(AnyStore, AgreesWithAModelThroughRandomChangesAndReopenings) {
+  std::mt19937 random(7);
+  std::map<std::string, int64_t> present;
+  std::vector<int64_t> of_pool_one;
+  int64_t generation = 0;
+  const std::string epoch = store().epoch();
+  for (const int commits : {3, 50, 2}) {
+    for (int commit = 0; commit < commits; ++commit) {
+      std::vector<LogEntry> entries;
+      for (int i = 0; i < 500; ++i) {
+        const int machine = static_cast<int>(random() % 90);
+        const LogEntry& entry = entries.emplace_back(
+            Entry(random() % 5 == 0 ? Type::kDeleted : Type::kChanged, machine, ++generation));
+        present[entry.record->uid()] = generation;
+        if (entry.IsDeletion()) present.erase(entry.record->uid());
+        if (machine % 3 == 1) of_pool_one.push_back(generation);
+      }
+      ASSERT_EQ(store().Append(absl::UnixEpoch(), entries, {}), absl::OkStatus());
+      ASSERT_EQ(entries.back().revision, generation);
+    }
+    ASSERT_EQ(Reopen(), present);
+    ASSERT_EQ(last, generation);
+  }
+  EXPECT_EQ(store().epoch(), epoch);
+
+  KnownObject pool{.source = "eu"};
+  pool.record.set_uid("pool1");
+  std::vector<int64_t> read;
+  for (Store::Page page{.more = true}; page.more;) {
+    page = Must(store().ReadHistory({pool}, page.read_to, absl::InfinitePast(), 777));
+    for (const LogEntry& entry : page.entries) read.push_back(entry.record->generation());
+  }
+  EXPECT_EQ(read, of_pool_one);
+  EXPECT_EQ(Must(store().FindObjects("machine", "")).size(), 90);
+  EXPECT_EQ(Must(store().ReadSource("eu", generation - 5, 100)).entries.size(), 5);
+  EXPECT_EQ(Must(store().ReadSource("us", 0, 100)).entries.size(), 0);
+
+  while (Must(store().Prune(absl::InfiniteFuture(), 3000))) {
+  }
+  EXPECT_EQ(Reopen(), present);
+  EXPECT_EQ(last, generation);
+  EXPECT_EQ(Must(store().FindObjects("Machine", "")).size(), present.size());
+  EXPECT_EQ(Must(store().ReadSource("eu", 0, 1000)).entries.size(), present.size());
+}
+
+TEST_P(AnyStore, StoresAllOfACommitOrNone) {
+  std::vector<LogEntry> entries = {Entry(Type::kAdded, 1, 1), Entry(Type::kVerdict, 2, 1)};
+  NamedSourceState source{.name = "eu"};
+  source.state.set_run("first");
+  EXPECT_FALSE(store().Append(absl::UnixEpoch(), entries, {source}).ok());
+  EXPECT_TRUE(Reopen().empty());
+  EXPECT_TRUE(sources.empty());
+  entries.pop_back();
+  EXPECT_EQ(store().Append(absl::UnixEpoch(), entries, {source}), absl::OkStatus());
+  EXPECT_EQ(Reopen().size(), 1);
+  EXPECT_EQ(sources["eu"], "first");
+}
+
+TEST_P(AnyStore, TakesAnyTextThatARecordCanHold) {
+  std::mt19937 random(1);
+  std::string long_name(100'000, ' ');
+  for (char& c : long_name) c = static_cast<char>('a' + random() % 26);
+  for (const std::string& name :
+       {long_name, std::string("a\0b", 3), std::string("'); DROP TABLE log; -- ü?")}) {
+    LogEntry entry = Entry(Type::kAdded, 1, 1);
+    v1::Record record = *entry.record;
+    record.set_name(name);
+    record.set_uid(name);
+    record.mutable_owner()->set_uid(name + "'s owner");
+    entry.record = std::make_shared<v1::Record>(record);
+    Append(1, {entry, entry});
+    const std::vector<KnownObject> found = Must(store().FindObjects("MACHINE", name));
+    ASSERT_EQ(found.size(), 1);
+    EXPECT_TRUE(found[0].record.uid() == name);
+    EXPECT_EQ(Must(store().ReadHistory(found, 0, absl::InfinitePast(), 10)).entries.size(), 2);
+  }
+}
+
+TEST_P(AnyStore, KeepsAnObjectWhoseUidCameBackAndTheLatestTwentyRollouts) {
+  Append(1, {Entry(Type::kAdded, 1, 1), Entry(Type::kDeleted, 1, 2)});
+  Append(100, {Entry(Type::kAdded, 1, 3)});
+  for (int start = 1; start <= 25; ++start) {
+    for (const Type type : {Type::kRollout, Type::kRolloutEnded}) {
+      LogEntry entry = Entry(type, 1, 100);
+      auto judgement = std::make_shared<v1::Judgement>();
+      judgement->mutable_rollout()->mutable_start_time()->set_seconds(start);
+      entry.judgement = judgement;
+      Append(100, {entry});
+    }
+  }
+  const auto rollouts = [this] {
+    std::vector<int64_t> starts;
+    EXPECT_EQ(store().ReadRollouts({}, {}, absl::InfinitePast(),
+                                   [&starts](Store::RolloutPlace place, const LogEntry& entry) {
+                                     starts.push_back(place.start / 1000);
+                                     return entry.type == Type::kRolloutEnded;
+                                   }),
+              absl::OkStatus());
+    return absl::StrCat(starts.size(), " from ", starts.at(0));
+  };
+  Must(store().Prune(absl::FromUnixSeconds(50), 100));
+  EXPECT_EQ(rollouts(), "25 from 25");
+  Must(store().Prune(absl::FromUnixSeconds(200), 100));
+  EXPECT_EQ(rollouts(), "20 from 25");
+  EXPECT_EQ(Reopen()["m1"], 3);
+}
+
+TEST_P(AnyStore, GivesWaitsNewestFirstUntilTheyArePruned) {
+  std::vector<v1::FinishedWait> waits(600);
+  for (int i = 0; i < 600; ++i) waits[i].mutable_end_time()->set_seconds(i);
+  ASSERT_EQ(store().KeepWaits(waits), absl::OkStatus());
+  while (Must(store().Prune(absl::FromUnixSeconds(50), 20))) {
+  }
+  int64_t expected = 600;
+  ASSERT_EQ(store().ReadWaits(
+                INT64_MAX, absl::InfinitePast(),
+                [&](v1::FinishedWait& wait) { return wait.end_time().seconds() == --expected; }),
+            absl::OkStatus());
+  EXPECT_EQ(expected, 50);
+}
+
+TEST_P(AnyStore, KeepsGrantsWhoseNamesAreFreeAgainOnceRevoked) {
+  const std::unique_ptr<GrantStore> grants = database.OpenGrants();
+  const Grant grant{.name = "ci", .credential = "sha256:a", .scopes = {"eu", "us/shop"}};
+  ASSERT_EQ(grants->Add(grant), absl::OkStatus());
+  EXPECT_TRUE(absl::IsAlreadyExists(grants->Add(grant)));
+  EXPECT_THAT(Must(database.OpenGrants()->Find("sha256:a")).value().scopes,
+              ElementsAre("eu", "us/shop"));
+  ASSERT_EQ(grants->Revoke("ci", absl::UnixEpoch()), absl::OkStatus());
+  EXPECT_TRUE(absl::IsNotFound(grants->Revoke("ci", absl::UnixEpoch())));
+  EXPECT_FALSE(Must(grants->Find("sha256:a")).has_value());
+  ASSERT_EQ(grants->Add(grant), absl::OkStatus());
+  const std::vector<Grant> all = Must(grants->List());
+  EXPECT_TRUE(all.size() == 2 && all[0].revoked && !all[1].revoked && all[0].id < all[1].id);
+}
+
+}  // namespace
+}  // namespace rollcall::testing

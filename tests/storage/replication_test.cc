@@ -1,0 +1,146 @@
+// Several stores on one real PostgreSQL.
+
+#include <future>
+#include <thread>
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+
+#include "storage/postgres/postgres_store.h"
+#include "tests/support/postgres_server.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+class SharedLog : public ::testing::Test {
+ protected:
+  SharedStore Join(absl::Duration lease = absl::Hours(1)) {
+    SharedStore replica = Must(OpenPostgresStore(postgres.url(), lease));
+    Must(replica.store->Load([](const NamedSourceState&) {}, [](const LogEntry&) {}));
+    return replica;
+  }
+  static absl::Status Write(const SharedStore& replica, const std::string& source, int count = 1) {
+    auto record = std::make_shared<v1::Record>();
+    record->set_kind("Machine");
+    record->set_uid("m");
+    std::vector<LogEntry> entries(count, {.source = source, .record = record});
+    NamedSourceState state{source};
+    state.state.set_run("run");
+    return replica.store->Append(absl::Now(), entries, {state});
+  }
+  static bool Claim(const SharedStore& replica, const std::string& source) {
+    return Must(replica.replication->Claim(source, true));
+  }
+
+  PostgresServer postgres;
+};
+
+TEST_F(SharedLog, IsMigratedOnceByReplicasThatStartTogether) {
+  std::vector<std::future<std::string>> epochs(6);
+  for (auto& epoch : epochs)
+    epoch = std::async(std::launch::async, [this] { return Join().store->epoch(); });
+  epochs[0].wait();
+  for (auto& epoch : epochs) EXPECT_EQ(epoch.get(), postgres.Sql("SELECT epoch FROM meta"));
+
+  postgres.Sql("UPDATE schema_version SET version = 99");
+  EXPECT_THAT(OpenPostgresStore(postgres.url()).status().ToString(),
+              HasSubstr("use a newer Rollcall"));
+  postgres.Sql("DROP TABLE schema_version");
+  EXPECT_THAT(OpenPostgresStore(postgres.url()).status().ToString(),
+              HasSubstr("another program's"));
+}
+
+TEST_F(SharedLog, FencesAWriterThatKnowsNothingOfItsSuccessor) {
+  const SharedStore frozen = Join();
+  const SharedStore other = Join();
+  EXPECT_TRUE(absl::IsAborted(Write(frozen, "eu")));
+  ASSERT_TRUE(Claim(frozen, "eu") && Claim(frozen, "us"));
+  ASSERT_EQ(Write(frozen, "eu"), absl::OkStatus());
+
+  EXPECT_FALSE(Claim(other, "eu")) << "it has not read that write";
+  EXPECT_EQ(Must(other.replication->Follow()).entries.size(), 1);
+  EXPECT_TRUE(other.replication->HoldOn("eu").connected);
+  ASSERT_TRUE(Claim(other, "eu"));
+
+  ASSERT_TRUE(frozen.replication->HoldOn("eu").mine);
+  EXPECT_TRUE(absl::IsAborted(Write(frozen, "eu", /*count=*/0))) << "a confirmation is a write too";
+  EXPECT_FALSE(frozen.replication->HoldOn("eu").mine);
+  EXPECT_EQ(Write(frozen, "us"), absl::OkStatus());
+  EXPECT_EQ(postgres.Sql("SELECT count(*) FROM log"), "2");
+}
+
+TEST_F(SharedLog, LetsAHoldLapseWhenItsReplicaShowsNoLife) {
+  const SharedStore frozen = Join();
+  ASSERT_TRUE(Claim(frozen, "eu"));
+  const SharedStore other = Join(absl::Milliseconds(300));
+  EXPECT_TRUE(Eventually(
+      [&] { return other.replication->Follow().ok() && other.replication->HoldOn("eu").lapsed; }));
+  EXPECT_FALSE(other.replication->HoldOn("eu").connected);
+}
+
+TEST_F(SharedLog, IsReadWholeAndInOrderThoughSomeCommitsAreSlow) {
+  const SharedStore reader = Join();
+  // Without a guard, the commits that begin later would overtake these, and be read first.
+  postgres.Sql(
+      "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.02); "
+      "RETURN NULL; END';"
+      "CREATE CONSTRAINT TRIGGER slow AFTER UPDATE ON sources INITIALLY DEFERRED FOR EACH ROW"
+      " WHEN (new.name = 'slow') EXECUTE FUNCTION dawdle()");
+  constexpr int kCommits = 30;
+  std::vector<std::jthread> writers;
+  for (const char* source : {"slow", "eu", "us"}) {
+    writers.emplace_back([this, source] {
+      const SharedStore writer = Join();
+      ASSERT_TRUE(Claim(writer, source));
+      for (int i = 0; i < kCommits; ++i) ASSERT_EQ(Write(writer, source, 2), absl::OkStatus());
+    });
+  }
+  Revision last = 0;
+  ASSERT_TRUE(Eventually([&] {
+    for (const LogEntry& entry : Must(reader.replication->Follow()).entries)
+      EXPECT_EQ(entry.revision, ++last);
+    return last == 3 * 2 * kCommits;
+  }));
+}
+
+TEST_F(SharedLog, GivesALetterOnlyBehindWhatItsSenderHadStored) {
+  const SharedStore holder = Join();
+  const SharedStore asker = Join();
+  std::atomic<bool> woken = false;
+  asker.replication->OnNews([&woken] { woken = true; });
+  ASSERT_TRUE(Claim(asker, "us") && Claim(holder, "eu"));
+  Must(holder.replication->Follow());
+  ASSERT_EQ(Write(holder, "eu", 60'000), absl::OkStatus());
+  const Replication::Letter letter{holder.replication->HoldOn("us").holder, "eu", true};
+  ASSERT_EQ(holder.replication->Send(letter), absl::OkStatus());
+  EXPECT_TRUE(Eventually([&] { return woken.load(); }));
+  asker.replication->OnNews(nullptr);
+
+  const Replication::News first = Must(asker.replication->Follow());
+  EXPECT_TRUE(first.more && first.letters.empty() && first.sources.empty());
+  const Replication::News second = Must(asker.replication->Follow());
+  EXPECT_EQ(first.entries.size() + second.entries.size(), 60'000);
+  EXPECT_EQ(second.letters.size(), 1);
+}
+
+TEST_F(SharedLog, HoldsNothingAfterAnOutageAndNoticesCommitsThatWereTakenBack) {
+  const SharedStore replica = Join();
+  ASSERT_TRUE(Claim(replica, "eu"));
+  ASSERT_EQ(Write(replica, "eu", 3), absl::OkStatus());
+  postgres.Crash();
+  EXPECT_TRUE(absl::IsUnavailable(Write(replica, "eu")));
+  postgres.Start();
+  EXPECT_FALSE(Claim(replica, "eu")) << "until it has read the log again";
+  ASSERT_TRUE(Eventually([&] { return replica.replication->Follow().ok(); }));
+  EXPECT_FALSE(replica.replication->HoldOn("eu").mine);
+
+  // As after a failover to a standby that was behind, where another replica has written since.
+  postgres.Sql("UPDATE log SET stored = stored + 1");
+  postgres.Start();
+  EXPECT_TRUE(Eventually([&] { return absl::IsDataLoss(replica.replication->Follow().status()); }));
+}
+
+}  // namespace
+}  // namespace rollcall::testing
