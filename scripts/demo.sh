@@ -3,8 +3,12 @@
 #   scripts/demo.sh ROLLCALL [SPEED]
 set -euo pipefail
 rollcall=$1
-interactive=$([ -t 0 ] && [ -t 1 ] && echo yes || true)
-speed=${2:-$([ -n "$interactive" ] && echo 1 || echo 6)}
+interactive=
+speed=${2:-6}
+if [ -t 0 ] && [ -t 1 ]; then
+  interactive=yes
+  speed=${2:-1}
+fi
 recordings=$(dirname "$0")/../tests/data/recordings
 
 scratch=$(mktemp -d)

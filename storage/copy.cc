@@ -5,6 +5,7 @@
 
 #include <absl/hash/hash.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include "services/common/status_macros.h"
 #include "storage/postgres/schema.h"
@@ -173,9 +174,12 @@ class Copier {
                                 hashes += Rows::HashOf(table, row);
                                 ++rows;
                               }));
+    // Its keys are already as it keeps them.
+    const std::string types = absl::StrReplaceAll(table.types, {{"k", "t"}});
+    const Table stored{table.name, table.columns, types};
     RETURN_IF_ERROR(
         to_.Run(Sql("SELECT ", table.columns, " FROM ", table.name), {}, [&](const sql::Row& row) {
-          hashes -= Rows::HashOf(table, row);
+          hashes -= Rows::HashOf(stored, row);
           --rows;
           Advance();
         }));

@@ -6,17 +6,13 @@
 #include "storage/sqlite/sqlite_store.h"
 
 namespace rollcall::cli {
-namespace {
 
-// It would be made a file, with the password for its name.
 absl::Status CheckIsPath(const std::string& database) {
   if (!absl::StrContains(database, "://") && !absl::StrContains(database, "password=") &&
       !absl::StrContains(database, "dbname="))
     return absl::OkStatus();
-  return Invalid("--db takes a file, or a URL that begins with postgresql://");
+  return Invalid("a database is a file, or a URL that begins with postgresql://");
 }
-
-}  // namespace
 
 std::string NameOfDatabase(const std::string& database) {
   return IsPostgresUrl(database) ? DescribePostgres(database).value_or("postgresql://") : database;

@@ -8,6 +8,10 @@
 
 namespace rollcall::cli {
 
+// Refuses what is meant for some database server, and would be taken for a file with a password in
+// its name.
+absl::Status CheckIsPath(const std::string& database);
+
 // For messages: it has no password.
 std::string NameOfDatabase(const std::string& database);
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include <absl/algorithm/container.h>
-#include <absl/random/random.h>
+#include <absl/hash/hash.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
@@ -17,6 +17,7 @@
 #include "services/access/certificates.h"
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
+#include "services/common/text.h"
 
 namespace rollcall {
 namespace {
@@ -58,6 +59,7 @@ absl::StatusOr<Endpoint> Endpoint::From(const ClientOptions& options) {
   using Transport = ClientOptions::Transport;
   Endpoint endpoint;
   endpoint.options_ = options;
+  endpoint.seed_ = RandomId();
   for (const absl::string_view address : absl::StrSplit(options.server, ',')) {
     ASSIGN_OR_RETURN(endpoint.addresses_.emplace_back(),
                      Address::Parse(absl::StripAsciiWhitespace(address)));
@@ -97,22 +99,22 @@ absl::Status Endpoint::ReadToken() {
   return absl::OkStatus();
 }
 
+// The order is this endpoint's own, and the same each time, so that any run of tries covers them
+// all.
 void Endpoint::Resolve() {
   routes_.clear();
   for (const Address& address : addresses_) {
     for (std::string& target : TargetsOf(address)) routes_.push_back({address, std::move(target)});
   }
-  absl::c_shuffle(routes_, absl::InsecureBitGen());
+  absl::c_sort(routes_, [this](const Route& a, const Route& b) {
+    return absl::HashOf(seed_, a.target) < absl::HashOf(seed_, b.target);
+  });
   next_route_ = 0;
 }
 
 std::shared_ptr<grpc::ChannelInterface> Endpoint::OpenChannel(bool uploads) {
   ReadCertificates().IgnoreError();
-  if (next_route_ == routes_.size()) {
-    const std::string last = routes_.empty() ? "" : routes_.back().target;
-    Resolve();
-    if (routes_.front().target == last) std::swap(routes_.front(), routes_.back());
-  }
+  if (next_route_ == routes_.size()) Resolve();
   const Route& route = routes_[next_route_++];
   address_ = route.address;
   const bool hasty = routes_.size() > 1;

@@ -50,6 +50,7 @@ class Endpoint {
   ClientOptions options_;
   std::vector<Address> addresses_;
   std::vector<Route> routes_;
+  std::string seed_;
   size_t next_route_ = 0;
   Address address_;  // That of the last channel.
   bool tls_ = false;

@@ -55,6 +55,8 @@ class Replication {
   // otherwise Follow() gives it, in its place.
   virtual bool AppendedInSequence() const = 0;
 
+  // Rises whenever this replica has lost some hold.
+  virtual int64_t losses() const = 0;
   virtual Hold HoldOn(const std::string& source) const = 0;
   virtual void ForEachHold(
       const std::function<void(const std::string&, const Hold&)>& visit) const = 0;

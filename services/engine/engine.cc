@@ -9,6 +9,10 @@ namespace {
 
 // How finely silence, staleness, stalls and overdue rounds are timed.
 constexpr absl::Duration kTick = absl::Milliseconds(200);
+// Replicas commit one at a time, so a larger commit would keep the others waiting.
+constexpr size_t kFullCommit = 5'000;
+// A replica that has not read the log for this long has missed what passed in between.
+constexpr absl::Duration kBelated = absl::Seconds(1);
 
 }  // namespace
 
@@ -20,7 +24,7 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
       fleet_(std::move(options.links)),
       holds_(replication_),
       ingest_(fleet_, store, holds_, clock, options.most_sources),
-      pools_(providers, holds_),
+      pools_(providers, holds_, clock),
       rounds_(clock, options.confirmation_patience),
       waits_(providers, fleet_, rounds_, ledger_, clock, options.most_waits),
       upkeep_(store, clock, options.retention) {
@@ -47,15 +51,15 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
 
 absl::Duration Engine::Step() {
   const absl::StatusOr<absl::Duration> idle = divergence_.ok() ? Work() : divergence_;
+  away_ = idle.ok() ? absl::OkStatus() : absl::UnavailableError("its database is away");
   if (idle.ok()) return *idle;
 
   // What this replica knows may be old, so everyone is sent to try another.
   if (absl::IsDataLoss(idle.status())) divergence_ = idle.status();
   upkeep_.Note(idle.status(), 0);
-  const absl::Status away = absl::UnavailableError("its database is away");
-  ingest_.CloseAll(away);
-  waits_.EndAll(away);
-  ledger_.Abandon(away);
+  ingest_.CloseAll(away_);
+  waits_.EndAll(away_);
+  ledger_.Abandon(away_);
   relay_->Reset();
   ExpectNews();
   return kTick;
@@ -91,7 +95,11 @@ absl::StatusOr<absl::Duration> Engine::Work() {
   if (relay_) RETURN_IF_ERROR(relay_->Advance());
   upkeep_.Note(ledger_.Settle(store_, revision_, statistics_), 0);
   const absl::Duration until_upkeep = upkeep_.Step();
-  return pools_.HasWork() ? absl::ZeroDuration() : std::min({idle, until_upkeep, kTick});
+  // A timer can be overdue for long while the past of a recording arrives.
+  const absl::Duration until_timer =
+      std::max(pools_.NextTimer() - clock_.Now(), absl::Milliseconds(2));
+  return pools_.HasWork() ? absl::ZeroDuration()
+                          : std::min({idle, until_upkeep, until_timer, kTick});
 }
 
 absl::Status Engine::CatchUp() {
@@ -103,6 +111,8 @@ absl::Status Engine::CatchUp() {
     for (Replication::Letter& letter : news.letters) relay_->Receive(std::move(letter));
     more = news.more;
   }
+  belated_ |= clock_.Elapsed() - last_reading_ > kBelated;
+  last_reading_ = clock_.Elapsed();
   return absl::OkStatus();
 }
 
@@ -120,6 +130,10 @@ void Engine::AdvanceRounds() {
     const Ingest::Peer here = ingest_.ActivePeer(source);
     return here != nullptr || !relay_ ? here : relay_->PeerFor(source);
   });
+}
+
+bool Engine::HasFullCommit() const {
+  return replication_ != nullptr && ingest_.pending_entries() >= kFullCommit;
 }
 
 absl::Status Engine::Forget(const std::string& source) {
@@ -156,13 +170,22 @@ void Engine::Tally(const absl::Status& outcome, const std::vector<LogEntry>& ent
 void Engine::SpreadChanges() {
   const absl::flat_hash_set<Key> changes = fleet_.TakeChanges();
   pools_.Wake(changes);
-  waits_.Wake(changes);
+  waits_.Wake(changes, std::exchange(belated_, false));
 }
 
 absl::Status Engine::JudgePools() {
   const absl::Time now = clock_.Now();
-  std::vector<LogEntry> entries = pools_.JudgeDue(now);
-  if (entries.empty()) return absl::OkStatus();
+  const std::vector<LogEntry> entries = pools_.JudgeDue(now);
+  for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
+    // One pool's entries stay in one commit.
+    last += std::min<ptrdiff_t>(kFullCommit, entries.end() - first);
+    while (last != entries.end() && last->record == std::prev(last)->record) ++last;
+    RETURN_IF_ERROR(StoreJudgements({first, last}, now));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Engine::StoreJudgements(std::vector<LogEntry> entries, absl::Time now) {
   const absl::Duration began = clock_.Elapsed();
   const absl::Status status = store_.Append(now, entries, {});
   Tally(status, entries, began);
@@ -177,21 +200,25 @@ absl::Status Engine::JudgePools() {
 
 absl::StatusOr<v1::ListPoolsResponse> Engine::ListPools(const v1::ListPoolsRequest& request,
                                                         const Clearance& clearance) const {
+  RETURN_IF_ERROR(away_);
   return rollcall::ListPools(pools_, request, clearance, clock_.Now());
 }
 
 absl::StatusOr<v1::ListLagResponse> Engine::ListLag(const v1::ListLagRequest& request,
                                                     const Clearance& clearance) const {
+  RETURN_IF_ERROR(away_);
   return rollcall::ListLag(pools_, request, clearance, clock_.Now());
 }
 
 absl::StatusOr<v1::ListCapacityResponse> Engine::ListCapacity(
     const v1::ListCapacityRequest& request, const Clearance& clearance) const {
+  RETURN_IF_ERROR(away_);
   return rollcall::ListCapacity(pools_, request, clearance, clock_.Now());
 }
 
 absl::StatusOr<v1::ListSourcesResponse> Engine::ListSources(const v1::ListSourcesRequest& request,
                                                             const Clearance& clearance) const {
+  RETURN_IF_ERROR(away_);
   return rollcall::ListSources(fleet_, ingest_, providers_, request, clearance, clock_.Now());
 }
 

@@ -42,6 +42,9 @@ class Engine {
   // may be left alone.
   absl::Duration Step();
 
+  // Whether as much has arrived as one commit should take, so that Step() is due before more does.
+  bool HasFullCommit() const;
+
   // Not OK while the store refuses writes.
   const absl::Status& health() const { return upkeep_.health(); }
 
@@ -74,6 +77,7 @@ class Engine {
   absl::Status CatchUp();
   absl::Status Absorb(const std::vector<LogEntry>& entries, std::vector<NamedSourceState> sources);
   absl::Status JudgePools();
+  absl::Status StoreJudgements(std::vector<LogEntry> entries, absl::Time now);
   void AdvanceRounds();
   void SpreadChanges();
 
@@ -93,6 +97,9 @@ class Engine {
   Statistics statistics_;
   Revision revision_ = 0;
   absl::Duration next_reading_ = -absl::InfiniteDuration();
+  absl::Duration last_reading_;
+  bool belated_ = false;
+  absl::Status away_;  // Not OK while the store that replicas share cannot be read.
   absl::Status divergence_;
   absl::Time freshness_checked_ = absl::InfinitePast();
 };

@@ -32,9 +32,7 @@ void Holds::Review(const std::function<bool(const std::string&)>& is_connected) 
         !is_connected(source))
       due.push_back(source);
   });
-  for (const std::string& source : due) {
-    if (!Take(source, /*connected=*/false)) return;
-  }
+  for (const std::string& source : due) Take(source, /*connected=*/false);
 }
 
 }  // namespace rollcall

@@ -16,7 +16,6 @@ class Holds {
   // `replication` is null for a service that is alone.
   explicit Holds(Replication* replication) : replication_(replication) {}
 
-  bool are_shared() const { return replication_ != nullptr; }
   bool Has(const std::string& source) const {
     return replication_ == nullptr || replication_->HoldOn(source).mine;
   }
@@ -30,12 +29,18 @@ class Holds {
   // collector.
   void Review(const std::function<bool(const std::string&)>& is_connected);
 
+  // Whether any has been lost since the last call.
+  bool TakeLosses() {
+    return replication_ != nullptr &&
+           std::exchange(losses_, replication_->losses()) != replication_->losses();
+  }
   // The sources taken since the last call, whose pools may be overdue.
   std::vector<std::string> TakeGains() { return std::exchange(gains_, {}); }
 
  private:
   Replication* replication_;
   std::vector<std::string> gains_;
+  int64_t losses_ = 0;
 };
 
 }  // namespace rollcall

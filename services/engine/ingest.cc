@@ -20,6 +20,7 @@ absl::Status Ingest::Forget(const std::string& source) {
   if (IsConnected(source) || StandbyCount(source) > 0)
     return absl::FailedPreconditionError(
         absl::StrCat("source ", source, " has a collector; stop that first"));
+  if (holds_.TakeLosses()) DropWhatIsNotHeld();
   if (!holds_.Take(source, /*connected=*/false))
     return absl::UnavailableError(
         absl::StrCat("another replica is writing source ", source, "; try again"));
@@ -109,7 +110,7 @@ bool Ingest::Consider(const Peer& peer, Seat& seat) {
     return true;
   }
   // What was staged under a hold that has since been lost must not be stored under a new one.
-  if (!holds_.Has(session.hello.source())) DropWhatIsNotHeld();
+  if (holds_.TakeLosses()) DropWhatIsNotHeld();
   if (!holds_.Take(session.hello.source(), /*connected=*/true)) return false;
   GiveSeat(peer);
   return true;
@@ -133,6 +134,7 @@ void Ingest::GiveSeat(const Peer& peer) {
 
 void Ingest::FillVacancies() {
   for (auto& [source, seat] : seats_) {
+    if (seat.standby.empty()) continue;
     for (const Peer& next : std::exchange(seat.standby, {})) {
       if (!Consider(next, seat)) seat.standby.push_back(next);
     }
@@ -174,7 +176,7 @@ absl::Status Ingest::Handle(const Peer& peer, v1::SyncRequest request) {
 }
 
 Ingest::Committed Ingest::Commit() {
-  if (holds_.are_shared()) DropWhatIsNotHeld();
+  if (holds_.TakeLosses()) DropWhatIsNotHeld();
   FillVacancies();
   absl::Status outcome;
   while (true) {

@@ -6,6 +6,14 @@
 #include "services/verdicts/judge.h"
 
 namespace rollcall {
+namespace {
+
+// A pool this large rests after each judging, so that its next deltas share one and ingest keeps
+// up. Waits do not depend on it: each judges for itself.
+constexpr size_t kLargePool = 500;
+constexpr int kRestFactor = 3;
+
+}  // namespace
 
 std::string PositionOf(const std::string& source, const v1::Record& record) {
   return absl::StrJoin({source, record.namespace_(), record.kind(), record.name(), record.uid()},
@@ -67,6 +75,8 @@ void Pools::JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entri
     pool.roster = {};
     return SetTimer(pool, absl::InfiniteFuture());
   }
+  const absl::Duration began = clock_.Elapsed();
+  if (began < pool.rests_until) return SetTimer(pool, now + (pool.rests_until - began));
   Judged judged =
       Judge(providers_, View(*pool.source, now), *pool.object, Demands(), Detail::kStored);
   dependencies_.Set(&pool, std::move(judged.keys));
@@ -75,6 +85,9 @@ void Pools::JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entri
   // The moment between a snapshot and its heartbeat is not a verdict worth keeping. Whoever asks is
   // still told NOT_LISTED, since a question is always judged afresh.
   if (IsStillListing(judged.verdict)) return;
+
+  if (judged.machines.size() >= kLargePool && pool.source->state().played_to() == 0)
+    pool.rests_until = began + (1 + kRestFactor) * (clock_.Elapsed() - began);
 
   const auto add = [&](LogEntry::Type type) -> v1::Judgement& {
     auto judgement = std::make_shared<v1::Judgement>();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "rollcall/clock.h"
 #include "services/engine/holds.h"
 #include "services/fleet/dependencies.h"
 #include "services/fleet/fleet.h"
@@ -21,7 +22,8 @@ std::string PositionOf(const std::string& source, const v1::Record& record);
 // pools.
 class Pools {
  public:
-  Pools(const Providers& providers, const Holds& holds) : providers_(providers), holds_(holds) {}
+  Pools(const Providers& providers, const Holds& holds, const Clock& clock)
+      : providers_(providers), holds_(holds), clock_(clock) {}
 
   // Must see each entry just after `fleet` has.
   void Notice(const Fleet& fleet, const LogEntry& entry);
@@ -49,6 +51,7 @@ class Pools {
     const Object* object = nullptr;
     absl::Time recheck_at = absl::InfiniteFuture();
     RosterWriter roster;
+    absl::Duration rests_until = -absl::InfiniteDuration();  // By Clock::Elapsed().
   };
 
   void JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries);
@@ -56,6 +59,7 @@ class Pools {
 
   const Providers& providers_;
   const Holds& holds_;
+  const Clock& clock_;
   std::map<std::string, Tracked> by_position_;
   // By source and uid.
   absl::flat_hash_map<std::pair<const Source*, std::string>,

@@ -33,7 +33,10 @@ Service::~Service() {
 }
 
 void Service::Post(absl::AnyInvocable<void(Engine&)> task) {
-  loop_.Post([this, task = std::move(task)]() mutable { task(*engine_); });
+  loop_.Post([this, task = std::move(task)]() mutable {
+    task(*engine_);
+    if (engine_->HasFullCommit()) Step();
+  });
 }
 
 void Service::Observe(std::function<bool(Engine&)> observer) {

@@ -167,10 +167,13 @@ void Waits::Interrupt(const Question& question, Wait& wait, absl::string_view wh
   ledger_.Add(std::move(*wait.record), std::move(response), nullptr);
 }
 
-void Waits::Wake(const absl::flat_hash_set<Key>& changes) {
+void Waits::Wake(const absl::flat_hash_set<Key>& changes, bool belated) {
   if (questions_.empty()) return;
   for (const Key key : changes) {
-    dependencies_.ForEachReader(key, [](Question* question) { question->changed = true; });
+    dependencies_.ForEachReader(key, [belated](Question* question) {
+      question->changed = true;
+      if (belated) question->steady_key = 0;
+    });
   }
 }
 

@@ -36,7 +36,9 @@ class Waits {
 
   size_t open() const { return asked_.size(); }
 
-  void Wake(const absl::flat_hash_set<Key>& changes);
+  // With `belated`, the changes are those of a long while, in which any state may have come and
+  // gone.
+  void Wake(const absl::flat_hash_set<Key>& changes, bool belated);
   // Returns how long it can be left alone if nothing changes.
   absl::Duration Advance();
 

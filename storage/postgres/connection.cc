@@ -5,6 +5,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
@@ -31,7 +32,7 @@ constexpr absl::Duration kBetweenAttempts = absl::Milliseconds(200);
 constexpr const char* kSession = R"sql(
   SET search_path = rollcall; SET client_min_messages = error; SET jit = off;
   SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-  SET enable_bitmapscan = off; SET join_collapse_limit = 1; SET plan_cache_mode = force_generic_plan;
+  SET enable_bitmapscan = off; SET enable_material = off; SET join_collapse_limit = 1; SET plan_cache_mode = force_generic_plan;
   SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '60s';
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 )sql";
@@ -51,7 +52,8 @@ std::optional<absl::string_view> Encode(const sql::Value& value, std::string& sc
   }
   const auto* key = std::get_if<sql::Key>(&value);
   if (key == nullptr) return std::nullopt;
-  if (key->text.size() <= kLongestKey && key->text.find('\0') == absl::string_view::npos)
+  if (key->text.size() <= kLongestKey && key->text.find('\0') == absl::string_view::npos &&
+      !absl::StartsWith(key->text, "sha256:"))
     return key->text;
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(key->text.data()), key->text.size(), digest.data());
@@ -292,7 +294,8 @@ absl::StatusOr<std::string> Describe(const std::string& url) {
   for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
     if (option->val != nullptr) given[option->keyword] = option->val;
   }
-  if ((given["host"] + given["dbname"]).find('@') != std::string::npos ||
+  if ((given["host"] + given["dbname"]).find_first_of("@=") != std::string::npos ||
+      absl::StrContains(given["user"], '?') || absl::StrContains(given["password"], "password=") ||
       given["port"].find_first_not_of("0123456789,") != std::string::npos)
     return bad;
   return Printable(absl::StrCat("postgresql://", given["host"], given["port"].empty() ? "" : ":",

@@ -31,9 +31,9 @@ absl::StatusOr<Bases> LookUpBases(Connection& database, const std::vector<LogEnt
   }
   if (asked.empty()) return bases;
   RETURN_IF_ERROR(database.Run(
-      "SELECT n, base FROM unnest(?::text[], ?::text[]) WITH ORDINALITY AS asked (source, uid, n)"
-      " JOIN sources ON sources.name = asked.source JOIN objects ON objects.source = sources.id "
-      "AND objects.uid = asked.uid",
+      "SELECT n, (SELECT base FROM objects WHERE source = (SELECT id FROM sources WHERE name = "
+      "asked.source) AND uid = asked.uid)"
+      " FROM unnest(?::text[], ?::text[]) WITH ORDINALITY AS asked (source, uid, n)",
       {sources.Bytes(), uids.Bytes()},
       [&](const sql::Row& row) { bases[asked[row.Int(0) - 1]] = std::string(row.Bytes(1)); }));
   return bases;

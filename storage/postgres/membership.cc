@@ -1,5 +1,6 @@
 #include "storage/postgres/membership.h"
 
+#include <absl/algorithm/container.h>
 #include <absl/time/clock.h>
 
 #include "services/common/status_macros.h"
@@ -68,7 +69,7 @@ absl::Status Membership::Append(absl::Time now, std::vector<LogEntry>& entries,
   const absl::StatusOr<Appended> appended =
       AppendToLog(database_, id_, versions, now, entries, sources);
   RETURN_IF_ERROR(LetGoUnless(appended.status()));
-  for (const std::string& name : appended->fenced) sources_[name].hold.mine = false;
+  for (const std::string& name : appended->fenced) LetGo(sources_[name]);
   if (!appended->fenced.empty())
     return absl::AbortedError(
         absl::StrCat("another replica has taken source ", appended->fenced[0]));
@@ -148,7 +149,15 @@ absl::Status Membership::CheckSameLog() {
   if (database_.sessions() == place_.session) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Place end, ReadEnd());
   ASSIGN_OR_RETURN(const int64_t stored, WhenStored(database_, place_.revision));
-  if (end.revision >= place_.revision && end.commits >= place_.commits &&
+  // Heartbeats and claims leave nothing in the log.
+  absl::flat_hash_map<std::string, int64_t> versions;
+  RETURN_IF_ERROR(
+      database_.Run("SELECT name, version FROM sources", {},
+                    [&versions](const Row& row) { versions[row.Bytes(0)] = row.Int(1); }));
+  const bool has_every_version = absl::c_all_of(sources_, [&versions](const auto& known) {
+    return versions[known.first] >= known.second.version;
+  });
+  if (has_every_version && end.revision >= place_.revision && end.commits >= place_.commits &&
       (stored == place_.stored || pruned == place_.revision))
     return absl::OkStatus();
   return absl::DataLossError("the database has lost commits that this replica has read");
@@ -184,9 +193,10 @@ absl::Status Membership::ReadSources(int64_t after,
         NamedSourceState source{.name = std::string(row.Bytes(0))};
         damaged |= !source.state.ParseFromString(std::string(row.Bytes(1)));
         Known& known = sources_[source.name];
+        if (row.Bytes(2) != id_) LetGo(known);
         // A source that was let go stays so, though the database still has this replica's name on
         // it.
-        known = {.hold = {.mine = known.hold.mine && row.Bytes(2) == id_,
+        known = {.hold = {.mine = known.hold.mine,
                           .connected = row.Int(5) != 0,
                           .holder = std::string(row.Bytes(2)),
                           .claim = row.Int(4)},
@@ -201,11 +211,15 @@ absl::Status Membership::ReadSources(int64_t after,
 
 absl::Status Membership::LetGoUnless(absl::Status status) {
   if (status.ok()) return status;
-  for (auto& [name, known] : sources_) known.hold.mine = false;
+  for (auto& [name, known] : sources_) LetGo(known);
   failed_ = true;
   letters_.clear();
   next_sign_of_life_ = absl::InfinitePast();
   return status;
+}
+
+void Membership::LetGo(Known& known) {
+  if (std::exchange(known.hold.mine, false)) ++losses_;
 }
 
 Replication::Hold Membership::Complete(const Known& known) const {
@@ -235,7 +249,7 @@ absl::StatusOr<bool> Membership::Claim(const std::string& source, bool connected
       {id_, source, before == sources_.end() ? 0 : before->second.version, int64_t{connected}});
   RETURN_IF_ERROR(LetGoUnless(commit.status()));
   if (*commit == 0) {
-    if (before != sources_.end()) before->second.hold.mine = false;
+    if (before != sources_.end()) LetGo(before->second);
     return false;
   }
   Known& known = sources_.try_emplace(source, Known{.retired = true}).first->second;

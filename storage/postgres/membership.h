@@ -28,6 +28,7 @@ class Membership final : public Replication {
 
   absl::StatusOr<News> Follow() override;
   bool AppendedInSequence() const override { return in_sequence_; }
+  int64_t losses() const override { return losses_; }
   Hold HoldOn(const std::string& source) const override;
   void ForEachHold(
       const std::function<void(const std::string&, const Hold&)>& visit) const override;
@@ -59,6 +60,7 @@ class Membership final : public Replication {
   // Passes `status` on. A write that has failed may still take effect, so no hold is sure after
   // one.
   absl::Status LetGoUnless(absl::Status status);
+  void LetGo(Known& known);
   Hold Complete(const Known& known) const;
 
   Connection& database_;
@@ -66,6 +68,7 @@ class Membership final : public Replication {
   const absl::Duration lease_;
   Place place_;
   bool in_sequence_ = false;
+  int64_t losses_ = 0;
   bool failed_ = false;  // Since the last Follow(), so what is known of the sources may not be so.
   std::map<std::string, Known> sources_;
   std::set<std::string> living_;

@@ -14,7 +14,8 @@ absl::StatusOr<LogEntry> Decode(const Row& row) {
                  .revision = row.Int(0),
                  .source = std::string(row.Bytes(6)),
                  .observed = absl::FromUnixMillis(row.Int(2))};
-  if (entry.type < LogEntry::Type::kAdded || entry.type > LogEntry::Type::kRolloutEnded)
+  if (row.IsNull(6) || entry.type < LogEntry::Type::kAdded ||
+      entry.type > LogEntry::Type::kRolloutEnded)
     return Damaged(entry.revision);
   if (entry.type == LogEntry::Type::kGap) {
     entry.gap_since = absl::FromUnixMillis(row.Int(3));

@@ -12,10 +12,10 @@
 #define SELECT_ENTRIES                                                                          \
   "SELECT log.revision, log.type, log.stored - log.delay, log.number, log.body, objects.base, " \
   "sources.name "
-#define WITH_OBJECT_AND_SOURCE                                                         \
-  " LEFT JOIN objects ON objects.id = log.object"                                      \
-  " CROSS JOIN folders ON folders.id = log.folder CROSS JOIN sources ON sources.id = " \
-  "folders.source "
+// Left joins, which neither database will turn round.
+#define WITH_OBJECT_AND_SOURCE                                                                 \
+  " LEFT JOIN objects ON objects.id = log.object LEFT JOIN folders ON folders.id = log.folder" \
+  " LEFT JOIN sources ON sources.id = folders.source "
 
 // Gives `buckets` the numbers from ?1 to ?2.
 #define WITH_BUCKETS                                                                              \

@@ -32,7 +32,7 @@ class SqlGrants final : public GrantStore {
         const int64_t id,
         database_->Number("INSERT INTO grants (name, credential, role, scopes, created)"
                           " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
-                          {grant.name, Key{grant.credential}, static_cast<int64_t>(grant.role),
+                          {grant.name, grant.credential, static_cast<int64_t>(grant.role),
                            absl::StrJoin(grant.scopes, "\n"), absl::ToUnixMillis(grant.created)}));
     return id != 0 ? absl::OkStatus()
                    : absl::AlreadyExistsError("that name or certificate is in use");
@@ -59,8 +59,10 @@ class SqlGrants final : public GrantStore {
   absl::StatusOr<std::optional<Grant>> Find(const std::string& credential) const override {
     absl::MutexLock lock(&mutex_);
     std::optional<Grant> grant;
+    // A certificate's name may hold one, which PostgreSQL's text cannot.
+    if (credential.find('\0') != std::string::npos) return grant;
     RETURN_IF_ERROR(database_->Run(SELECT_GRANTS "WHERE credential = ? AND revoked IS NULL",
-                                   {Key{credential}},
+                                   {credential},
                                    [&grant](const Row& row) { grant = Decode(row); }));
     return grant;
   }

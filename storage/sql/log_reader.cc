@@ -12,6 +12,9 @@
 
 // What history has.
 #define DELTAS_VERDICTS_AND_GAPS " type IN (1, 2, 3, 4, 5, 7) "
+#define ENTRIES_AT(revisions)       \
+  SELECT_ENTRIES "FROM (" revisions \
+                 ") AS wanted LEFT JOIN log ON log.revision = record" WITH_OBJECT_AND_SOURCE
 
 namespace rollcall::sql {
 namespace {
@@ -79,11 +82,9 @@ absl::StatusOr<int64_t> CheckLog(Connection& database) {
   RETURN_IF_ERROR(ForEachEntry(database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE, {},
                                [&entries](const LogEntry& /*entry*/) { ++entries; }));
   ASSIGN_OR_RETURN(const int64_t loose, database.Number(R"sql(
-    SELECT (SELECT count(*) FROM log) - ?
-         + (SELECT count(*) FROM log WHERE object IS NOT NULL AND NOT EXISTS (SELECT 1 FROM objects WHERE id = object))
+    SELECT (SELECT count(*) FROM log WHERE object IS NOT NULL AND NOT EXISTS (SELECT 1 FROM objects WHERE id = object))
          + (SELECT count(*) FROM heads WHERE deleted = 0 AND NOT EXISTS (SELECT 1 FROM log WHERE revision = record))
-  )sql",
-                                                        {entries}));
+  )sql"));
   if (loose != 0)
     return absl::DataLossError(
         "some entries of the log have lost their object, or an object its record");
@@ -91,24 +92,16 @@ absl::StatusOr<int64_t> CheckLog(Connection& database) {
 }
 
 absl::Status LoadCheckpoint(Connection& database, const std::function<void(LogEntry)>& on_entry) {
-  RETURN_IF_ERROR(ForEachEntry(
-      database,
-      SELECT_ENTRIES
-      "FROM (SELECT record FROM heads WHERE deleted = 1 ORDER BY record DESC LIMIT 20000) AS latest"
-      " CROSS JOIN log ON log.revision = record" WITH_OBJECT_AND_SOURCE "ORDER BY record",
-      {}, on_entry));
-  RETURN_IF_ERROR(
-      ForEachEntry(database,
-                   SELECT_ENTRIES
-                   "FROM heads CROSS JOIN log ON log.revision = heads.record" WITH_OBJECT_AND_SOURCE
-                   "WHERE deleted = 0",
-                   {}, on_entry));
-  return ForEachEntry(database,
-                      SELECT_ENTRIES
-                      "FROM heads CROSS JOIN log ON log.revision = heads.verdict OR log.revision = "
-                      "heads.judgement" WITH_OBJECT_AND_SOURCE
-                      "WHERE deleted = 0 AND judgement IS NOT NULL ORDER BY log.revision",
-                      {}, on_entry);
+  for (const char* sql :
+       {ENTRIES_AT("SELECT record FROM heads WHERE deleted = 1 ORDER BY record DESC LIMIT "
+                   "20000") "ORDER BY record",
+        ENTRIES_AT("SELECT record FROM heads WHERE deleted = 0"),
+        ENTRIES_AT("SELECT verdict AS record FROM heads WHERE deleted = 0 AND verdict IS NOT NULL"),
+        ENTRIES_AT("SELECT judgement AS record FROM heads WHERE deleted = 0 AND judgement > "
+                   "coalesce(verdict, 0)")}) {
+    RETURN_IF_ERROR(ForEachEntry(database, sql, {}, on_entry));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const std::string& kind,
@@ -188,10 +181,9 @@ absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& 
   if (last - after > kMostScanned) page.read_to = after + kMostScanned;
   RETURN_IF_ERROR(ForEachEntry(
       database,
-      SELECT_ENTRIES
-      "FROM log" WITH_OBJECT_AND_SOURCE
-      "WHERE revision > ? AND revision <= ? AND sources.name = ? AND" DELTAS_VERDICTS_AND_GAPS
-      "ORDER BY revision LIMIT ?",
+      SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE
+                     "WHERE revision > ? AND revision <= ? AND coalesce(sources.name, '') = ? "
+                     "AND" DELTAS_VERDICTS_AND_GAPS "ORDER BY revision LIMIT ?",
       {after, page.read_to, source, int64_t{limit}},
       [&page](LogEntry entry) { page.entries.push_back(std::move(entry)); }));
   if (std::ssize(page.entries) == limit) page.read_to = page.entries.back().revision;

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "services/common/times.h"
 #include "tests/support/judging.h"
 #include "tests/support/postgres_server.h"
 #include "tests/support/served.h"
@@ -99,6 +100,41 @@ TEST_F(Replicas, TakeOverTheCollectorAndTheWaitOfOneThatDiesOrFreezes) {
   }
 }
 
+TEST_F(Replicas, DoNotCountAsStableATimeThatOneSleptThrough) {
+  Start(a);
+  Start(b);
+  // Nothing is amiss for two seconds, and then a machine is, for one.
+  ClusterApiObjects o(ClusterApiObjects::kV1beta2);
+  o.AddCluster();
+  o.AddDeployment("workers", 1);
+  const auto line = [](const json& object, int second) {
+    return json({{"time", absl::StrCat("2026-03-01T12:00:0", second, "Z")},
+                 {"type", "MODIFIED"},
+                 {"object", object}})
+               .dump() +
+           "\n";
+  };
+  std::string recording;
+  for (const json& object : o.all()) recording += line(object, 0);
+  const std::string mended = line(o["workers-a-0"], 3);
+  o.MakeProvisioning("workers-a-0");
+  const Process collector(RollcallCommand(
+      "collect --source eu --speed 1 --server " + a.address(),
+      {"-f", a.files().Write("flap.jsonl", recording + line(o["workers-a-0"], 2) + mended)}));
+  Process waiter(RollcallCommand("wait md/workers --stable-for 3s --server " + b.address()));
+  ASSERT_TRUE(waiter.Prints("must stay so"));
+  b.process().Signal(SIGSTOP);
+  ASSERT_TRUE(
+      Eventually([&] { return a.Ask("rollouts").out.find("finished") != std::string::npos; }));
+  b.process().Signal(SIGCONT);
+  ASSERT_EQ(waiter.Finish().code, 0);
+  const auto end_of = [this](const std::string& list) {
+    return *ParseRfc3339(
+        json::parse(a.Ask(list + " -o json").out)[list][0]["endTime"].get<std::string>());
+  };
+  EXPECT_GE(end_of("waits") - end_of("rollouts"), absl::Seconds(3));
+}
+
 TEST_F(Replicas, KeepASecondCollectorStandingByOnAnotherReplica) {
   Start(a);
   Start(b);
@@ -167,10 +203,11 @@ TEST_F(Replicas, NeverShowAPassword) {
        {wrong, absl::StrReplaceAll(wrong, {{"sesame", "sesame%zz"}}),
         absl::StrReplaceAll(wrong, {{"sesame", "open/sesame"}}),
         absl::StrReplaceAll(wrong, {{"sesame", "open@sesame"}}), wrong + "?passwort=sesame",
+        postgres.url() + "&password=sesame",
+        "postgresql://127.0.0.1" + wrong.substr(wrong.rfind(':'), 6) + "?password=open@sesame",
         absl::StrReplaceAll(wrong, {{"postgresql", "pg"}}), std::string("password=sesame")}) {
     for (const char* words : {"serve --listen 127.0.0.1:0 --db", "token list --db", "db check --db",
                               "db backup x --db", "db copy none.db"}) {
-      if (url.find("postgresql") != 0 && std::string(words).find("db ") == 0) continue;
       const Outcome outcome = Rollcall(words, {url});
       EXPECT_GE(outcome.code, 2) << outcome;
       EXPECT_THAT(outcome.out + outcome.err, Not(HasSubstr("sesame"))) << words;

@@ -127,7 +127,10 @@ TEST_P(AnyStore, TakesAnyTextThatARecordCanHold) {
   std::string long_name(100'000, ' ');
   for (char& c : long_name) c = static_cast<char>('a' + random() % 26);
   for (const std::string& name :
-       {long_name, std::string("a\0b", 3), std::string("'); DROP TABLE log; -- ü?")}) {
+       {long_name, std::string("a\0b", 3),
+        // Which is what PostgreSQL keeps of the last.
+        std::string("sha256:59b271ae1bbcb1d31d41929817f4b16fb439eb4f31520b5ad1d5ce98920a7138"),
+        std::string("'); DROP TABLE log; -- ü?")}) {
     LogEntry entry = Entry(Type::kAdded, 1, 1);
     v1::Record record = *entry.record;
     record.set_name(name);

@@ -137,9 +137,15 @@ TEST_F(SharedLog, HoldsNothingAfterAnOutageAndNoticesCommitsThatWereTakenBack) {
   EXPECT_FALSE(replica.replication->HoldOn("eu").mine);
 
   // As after a failover to a standby that was behind, where another replica has written since.
-  postgres.Sql("UPDATE log SET stored = stored + 1");
-  postgres.Start();
-  EXPECT_TRUE(Eventually([&] { return absl::IsDataLoss(replica.replication->Follow().status()); }));
+  for (const char* loss :
+       {"UPDATE log SET stored = stored + 1", "UPDATE sources SET version = version - 1"}) {
+    const SharedStore witness = Join();
+    postgres.Sql(loss);
+    postgres.Start();
+    EXPECT_TRUE(Eventually([&] {
+      return absl::IsDataLoss(witness.replication->Follow().status());
+    })) << loss;
+  }
 }
 
 }  // namespace

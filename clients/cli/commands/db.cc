@@ -15,7 +15,10 @@ namespace rollcall::cli {
 namespace {
 
 absl::Status CheckAreFiles(const Flags& flags) {
-  if (!IsPostgresUrl(flags.database) && !IsPostgresUrl(flags.operand)) return absl::OkStatus();
+  if (!IsPostgresUrl(flags.database) && !IsPostgresUrl(flags.operand)) {
+    RETURN_IF_ERROR(CheckIsPath(flags.operand));
+    return CheckIsPath(flags.database);
+  }
   return Invalid(
       "this is for SQLite files; for PostgreSQL use pg_dump and pg_restore, or 'rollcall db copy' "
       "to move there");
@@ -53,6 +56,7 @@ absl::StatusOr<int> RunBackup(const Flags& flags) {
 }
 
 absl::StatusOr<int> RunCheck(const Flags& flags) {
+  if (!IsPostgresUrl(flags.database)) RETURN_IF_ERROR(CheckIsPath(flags.database));
   ASSIGN_OR_RETURN(const int64_t entries, IsPostgresUrl(flags.database)
                                               ? CheckPostgres(flags.database)
                                               : CheckDatabase(flags.database));
@@ -62,7 +66,7 @@ absl::StatusOr<int> RunCheck(const Flags& flags) {
 }
 
 absl::StatusOr<int> RunCopy(const Flags& flags) {
-  if (IsPostgresUrl(flags.operand) || !IsPostgresUrl(flags.database))
+  if (!CheckIsPath(flags.operand).ok() || !IsPostgresUrl(flags.database))
     return Invalid(
         "this copies a SQLite file to PostgreSQL: rollcall db copy FILE "
         "postgresql://HOST/DATABASE");

@@ -169,26 +169,30 @@ BEGIN
     SELECT (SELECT id FROM sources WHERE name = o.source), o.uid, o.kind, o.name, o.base
     FROM unnest(o_source, o_uid, o_kind, o_name, o_base) AS o (source, uid, kind, name, base);
   INSERT INTO folders (source, key)
-    SELECT sources.id, f.key FROM (SELECT DISTINCT * FROM unnest(f_source, f_key)) AS f (source, key)
-    JOIN sources ON sources.name = f.source
-    WHERE NOT EXISTS (SELECT FROM folders WHERE source = sources.id AND key = f.key);
-  SELECT array_agg(folders.id ORDER BY f.n), array_agg(objects.id ORDER BY f.n) INTO folder_ids, object_ids
-    FROM unnest(f_source, f_key, f_uid) WITH ORDINALITY AS f (source, key, uid, n)
-    JOIN sources ON sources.name = f.source
-    JOIN folders ON folders.source = sources.id AND folders.key = f.key
-    LEFT JOIN objects ON objects.source = sources.id AND objects.uid = f.uid;
-  -- Pruning has taken an object since the caller looked up its base.
-  IF EXISTS (SELECT FROM unnest(f_uid, object_ids) AS f (uid, id) WHERE uid IS NOT NULL AND id IS NULL) THEN
-    RAISE EXCEPTION 'an object was pruned in mid-commit';
+    SELECT (SELECT id FROM sources WHERE name = f.source), f.key
+    FROM (SELECT DISTINCT * FROM unnest(f_source, f_key)) AS f (source, key)
+    WHERE (SELECT id FROM folders
+           WHERE source = (SELECT id FROM sources WHERE name = f.source) AND key = f.key) IS NULL;
+  -- Subqueries, since a join's plan might scan a table that was small when it was made. An array
+  -- with no nulls is indexed in one step, so a gap's object is 0 for now.
+  SELECT array_agg((SELECT id FROM folders WHERE source = f.source AND key = f.key) ORDER BY f.n),
+         array_agg(CASE WHEN f.uid IS NULL THEN 0 ELSE
+                   (SELECT id FROM objects WHERE source = f.source AND uid = f.uid) END ORDER BY f.n)
+    INTO folder_ids, object_ids
+    FROM (SELECT (SELECT id FROM sources WHERE name = given.source) AS source, key, uid, n
+          FROM unnest(f_source, f_key, f_uid) WITH ORDINALITY AS given (source, key, uid, n)
+          OFFSET 0) AS f;
+  IF array_position(object_ids, NULL) IS NOT NULL THEN
+    RAISE EXCEPTION 'an object is not in the store, or has just been pruned';
   END IF;
   INSERT INTO filings SELECT * FROM unnest(folder_ids, object_ids) AS f (folder, object)
-    WHERE object IS NOT NULL ON CONFLICT DO NOTHING;
+    WHERE object != 0 ON CONFLICT DO NOTHING;
 
   INSERT INTO log (revision, stored, delay, folder, object, number, type, body)
-    SELECT last_revision + e.n, now_ms, e.delay, f.folder, f.object, e.number, e.type, e.body
+    SELECT last_revision + e.n, now_ms, e.delay, folder_ids[e.filing], nullif(object_ids[e.filing], 0),
+           e.number, e.type, e.body
     FROM unnest(e_filing, e_type, e_delay, e_number, e_body) WITH ORDINALITY
-           AS e (filing, type, delay, number, body, n),
-         LATERAL (SELECT folder_ids[e.filing] AS folder, object_ids[e.filing] AS object) AS f;
+           AS e (filing, type, delay, number, body, n);
   last_revision := last_revision + cardinality(e_type);
   UPDATE log_end SET revision = last_revision, commits = this;
   PERFORM pg_notify('rollcall', 'from ' || replica);
