@@ -1,5 +1,7 @@
 // A large fleet at rest: memory, heartbeats, a restart, and every collector coming back at once.
 
+#include <absl/algorithm/container.h>
+
 #include "tests/bench/measure.h"
 #include "tests/bench/mould.h"
 #include "tests/bench/streams.h"

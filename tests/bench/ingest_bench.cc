@@ -1,5 +1,6 @@
 // Durable ingest with judging, beside a bare database; and bytes on disk.
 
+#include <csignal>
 #include <deque>
 #include <filesystem>
 

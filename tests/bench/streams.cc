@@ -60,14 +60,16 @@ class Stream : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer
   void Close() {
     context_.TryCancel();
     RemoveHold();
-    done_.WaitForNotification();
   }
+  void AwaitEnd() { done_.WaitForNotification(); }
   void Write(const grpc::ByteBuffer& message) {
     absl::MutexLock lock(&mutex_);
     if (broken_) return;
     queue_.push_back(message);
     if (queue_.size() == 1) StartWrite(&queue_.front());
   }
+
+  std::atomic<bool> ended = false;
 
  private:
   virtual void OnMessage(const grpc::ByteBuffer& message) = 0;
@@ -80,6 +82,7 @@ class Stream : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer
     if (ok && closes_) StartWritesDone();
   }
   void OnReadDone(bool ok) override {
+    ended = !ok;
     if (!ok) return;
     OnMessage(incoming_);
     StartRead(&incoming_);
@@ -151,6 +154,7 @@ Feeders::Feeders(const std::vector<std::string>& addresses, int sources, const s
 Feeders::~Feeders() {
   heart_ = {};
   for (const auto& feeder : feeders_) feeder->Close();
+  for (const auto& feeder : feeders_) feeder->AwaitEnd();
 }
 
 void Feeders::Prepare(int source, const std::vector<v1::Record>& records) {
@@ -173,7 +177,10 @@ void Feeders::Send() {
 
 void Feeders::Await() const {
   for (const auto& feeder : feeders_)
-    Until([&feeder] { return feeder->acknowledged == feeder->numbered; });
+    Until([&feeder] {
+      if (feeder->ended) throw std::runtime_error("the service has closed a stream");
+      return feeder->acknowledged == feeder->numbered;
+    });
 }
 
 int64_t Feeders::acknowledged_batches() const {
@@ -216,6 +223,7 @@ Waiters::Waiters(const std::string& address, const std::vector<v1::WaitForReadyR
 
 Waiters::~Waiters() {
   for (const auto& call : calls_) call->Close();
+  for (const auto& call : calls_) call->AwaitEnd();
 }
 
 }  // namespace rollcall::bench

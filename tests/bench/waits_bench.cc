@@ -1,5 +1,6 @@
 // Many waits on few pools, and many deltas into one.
 
+#include "rollcall/client.h"
 #include "services/engine/engine.h"
 #include "tests/bench/measure.h"
 #include "tests/bench/mould.h"
