@@ -13,4 +13,8 @@ rollcall_library(cli
 add_executable(rollcall main.cc)
 target_compile_options(rollcall PRIVATE ${ROLLCALL_WARNINGS})
 target_link_libraries(rollcall PRIVATE rollcall::cli spdlog::spdlog)
+if(NOT ROLLCALL_SANITIZE)
+  # With the C library's allocator, a third of ingest's time goes on malloc and page faults.
+  target_link_libraries(rollcall PRIVATE PkgConfig::jemalloc)
+endif()
 set_target_properties(rollcall PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

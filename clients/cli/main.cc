@@ -9,6 +9,10 @@
 #include "clients/cli/output/console.h"
 #include "clients/cpp/channel.h"
 
+// jemalloc's settings: memory that has been freed goes back to the system even while nothing
+// happens. NOLINTNEXTLINE(readability-identifier-naming)
+const char* malloc_conf = "narenas:2,background_thread:true,max_background_threads:1";
+
 namespace rollcall::cli {
 namespace {
 

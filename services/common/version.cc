@@ -68,12 +68,14 @@ bool SameVersion(absl::string_view a, absl::string_view b) {
 }
 
 bool SameSpecVersion(absl::string_view a, absl::string_view b) {
+  if (a == b) return true;
   const std::string first = Version::Parse(a).value_or(Version()).suffix;
   const std::string second = Version::Parse(b).value_or(Version()).suffix;
   return SameVersion(a, b) && (first.empty() || second.empty() || first == second);
 }
 
 bool OlderVersion(absl::string_view a, absl::string_view b) {
+  if (a == b) return false;
   const auto first = Version::Parse(a);
   const auto second = Version::Parse(b);
   return first && second && std::is_lt(Compare(*first, *second));

@@ -40,7 +40,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
   };
   const auto on_entry = [&engine](const LogEntry& entry) {
     engine->Apply(entry);
-    engine->fleet_.TakeChanges();  // Nobody depends on anything yet.
+    engine->fleet_.Tidy(/*at_leisure=*/false);
   };
   ASSIGN_OR_RETURN(engine->revision_, store.Load(on_source, on_entry));
   // After the entries, since the last deletions of a forgotten source bring it back.
@@ -78,6 +78,7 @@ absl::StatusOr<absl::Duration> Engine::Work() {
     rounds_.Finish(source, confirmation);
   if (const absl::Time now = clock_.Now(); absl::AbsDuration(now - freshness_checked_) >= kTick) {
     fleet_.CheckFreshness(now);
+    fleet_.Tidy(/*at_leisure=*/true);
     holds_.Review(
         [this](const std::string& source) { return ingest_.ActivePeer(source) != nullptr; });
     freshness_checked_ = now;
@@ -94,6 +95,7 @@ absl::StatusOr<absl::Duration> Engine::Work() {
   AdvanceRounds();
   if (relay_) RETURN_IF_ERROR(relay_->Advance());
   upkeep_.Note(ledger_.Settle(store_, revision_, statistics_), 0);
+  fleet_.Tidy(/*at_leisure=*/false);
   const absl::Duration until_upkeep = upkeep_.Step();
   // A timer can be overdue for long while the past of a recording arrives.
   const absl::Duration until_timer =
@@ -109,6 +111,7 @@ absl::Status Engine::CatchUp() {
     for (const LogEntry& entry : news.entries) Apply(entry);
     for (NamedSourceState& source : news.sources) fleet_.SetState(std::move(source), clock_.Now());
     for (Replication::Letter& letter : news.letters) relay_->Receive(std::move(letter));
+    fleet_.Tidy(/*at_leisure=*/false);
     more = news.more;
   }
   belated_ |= clock_.Elapsed() - last_reading_ > kBelated;
@@ -130,10 +133,6 @@ void Engine::AdvanceRounds() {
     const Ingest::Peer here = ingest_.ActivePeer(source);
     return here != nullptr || !relay_ ? here : relay_->PeerFor(source);
   });
-}
-
-bool Engine::HasFullCommit() const {
-  return replication_ != nullptr && ingest_.pending_entries() >= kFullCommit;
 }
 
 absl::Status Engine::Forget(const std::string& source) {

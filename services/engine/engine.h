@@ -42,9 +42,6 @@ class Engine {
   // may be left alone.
   absl::Duration Step();
 
-  // Whether as much has arrived as one commit should take, so that Step() is due before more does.
-  bool HasFullCommit() const;
-
   // Not OK while the store refuses writes.
   const absl::Status& health() const { return upkeep_.health(); }
 

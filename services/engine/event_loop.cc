@@ -10,6 +10,11 @@ void EventLoop::Post(absl::AnyInvocable<void()> task) {
   if (!stopping_) tasks_.push_back(std::move(task));
 }
 
+void EventLoop::PostBulk(double share, absl::AnyInvocable<void()> task) {
+  absl::MutexLock lock(&mutex_);
+  if (!stopping_) bulk_.emplace_back(share, std::move(task));
+}
+
 void EventLoop::Stop() {
   {
     absl::MutexLock lock(&mutex_);
@@ -26,7 +31,11 @@ void EventLoop::Run() {
       absl::MutexLock lock(&mutex_);
       mutex_.AwaitWithTimeout(absl::Condition(this, &EventLoop::HasWork), idle);
       tasks.swap(tasks_);
-      last = stopping_;
+      for (double taken = 0; taken < 1 && !bulk_.empty(); bulk_.pop_front()) {
+        taken += bulk_.front().first;
+        tasks.push_back(std::move(bulk_.front().second));
+      }
+      last = stopping_ && bulk_.empty();
     }
     for (auto& task : tasks) task();
     idle = step_();

@@ -45,7 +45,6 @@ class Ingest {
   // Stages the end of a source that has no collector.
   absl::Status Forget(const std::string& source);
 
-  size_t pending_entries() const { return pending_.entries.size(); }
   // If the store fails, returns only that, and closes the streams concerned, whose collectors
   // resend.
   Committed Commit();

@@ -11,7 +11,11 @@ namespace {
 // A pool this large rests after each judging, so that its next deltas share one and ingest keeps
 // up. Waits do not depend on it: each judges for itself.
 constexpr size_t kLargePool = 500;
-constexpr int kRestFactor = 3;
+constexpr int kRestFactor = 2;
+// After a restart, or when every source falls silent, the whole fleet is due. Callers get a turn
+// once both of these are passed.
+constexpr size_t kMachinesInTurn = 5'000;
+constexpr absl::Duration kTurn = absl::Milliseconds(20);
 
 }  // namespace
 
@@ -23,19 +27,20 @@ std::string PositionOf(const std::string& source, const v1::Record& record) {
 void Pools::Notice(const Fleet& fleet, const LogEntry& entry) {
   if (!entry.IsDelta()) return;
   const Source* source = fleet.FindSource(entry.source);
-  const Object* object = source->FindByUid(entry.record->uid());
-  const auto known = by_object_.find(std::pair(source, entry.record->uid()));
-  const bool is_pool = object != nullptr && IsPool(object->record());
+  const std::pair id(source, keys::Uid(entry.record->uid()));
+  const auto known = by_object_.find(id);
+  const bool is_pool = !entry.IsDeletion() && IsPool(*entry.record);
   if (known == by_object_.end() && is_pool) {
+    const Object* object = source->FindByUid(entry.record->uid());
     const auto added =
         by_position_.emplace(PositionOf(entry.source, *entry.record), Tracked{source, object})
             .first;
-    by_object_.emplace(std::pair(source, entry.record->uid()), added);
-    dirty_.insert(&added->second);
+    by_object_.emplace(id, added);
+    MarkDirty(added->second);
   } else if (known != by_object_.end() && !is_pool) {
     Tracked& pool = known->second->second;
     dependencies_.Remove(&pool);
-    dirty_.erase(&pool);
+    if (pool.dirty) std::erase(dirty_, &pool);
     SetTimer(pool, absl::InfiniteFuture());
     by_position_.erase(known->second);
     by_object_.erase(known);
@@ -44,23 +49,31 @@ void Pools::Notice(const Fleet& fleet, const LogEntry& entry) {
 
 void Pools::Wake(const absl::flat_hash_set<Key>& changes) {
   for (const Key key : changes) {
-    dependencies_.ForEachReader(key, [this](Tracked* pool) { dirty_.insert(pool); });
+    dependencies_.ForEachReader(key, [this](Tracked* pool) { MarkDirty(*pool); });
   }
 }
 
 void Pools::WakeAllOf(const std::string& source) {
   for (auto next = by_position_.lower_bound(source + " ");
        next != by_position_.end() && next->second.source->name() == source; ++next)
-    dirty_.insert(&next->second);
+    MarkDirty(next->second);
 }
 
 std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
-  for (auto timer = timers_.begin(); timer != timers_.end() && timer->first <= now; ++timer) {
-    dirty_.insert(timer->second);
+  while (NextTimer() <= now) {
+    Tracked& pool = *timers_.begin()->second;
+    SetTimer(pool, absl::InfiniteFuture());
+    MarkDirty(pool);
   }
   std::vector<LogEntry> entries;
-  for (Tracked* pool : std::exchange(dirty_, {}))
-    JudgeOne(*pool, pool->source->ClockAt(now), entries);
+  const absl::Duration end_of_turn = clock_.Elapsed() + kTurn;
+  for (size_t machines = 0;
+       !dirty_.empty() && (machines < kMachinesInTurn || clock_.Elapsed() < end_of_turn);
+       dirty_.pop_front()) {
+    Tracked& pool = *dirty_.front();
+    pool.dirty = false;
+    machines += 1 + JudgeOne(pool, pool.source->ClockAt(now), entries);
+  }
   // So that the same input gives the same history, with a cluster after its pools.
   absl::c_stable_sort(entries, [](const LogEntry& a, const LogEntry& b) {
     return std::forward_as_tuple(b.record->category(), a.source, a.record->uid()) <
@@ -69,14 +82,22 @@ std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
   return entries;
 }
 
-void Pools::JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries) {
+void Pools::MarkDirty(Tracked& pool) {
+  if (!std::exchange(pool.dirty, true)) dirty_.push_back(&pool);
+}
+
+size_t Pools::JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries) {
   if (!holds_.Has(pool.source->name())) {
     dependencies_.Remove(&pool);
     pool.roster = {};
-    return SetTimer(pool, absl::InfiniteFuture());
+    SetTimer(pool, absl::InfiniteFuture());
+    return 0;
   }
   const absl::Duration began = clock_.Elapsed();
-  if (began < pool.rests_until) return SetTimer(pool, now + (pool.rests_until - began));
+  if (began < pool.rests_until) {
+    SetTimer(pool, now + (pool.rests_until - began));
+    return 0;
+  }
   Judged judged =
       Judge(providers_, View(*pool.source, now), *pool.object, Demands(), Detail::kStored);
   dependencies_.Set(&pool, std::move(judged.keys));
@@ -84,11 +105,15 @@ void Pools::JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entri
 
   // The moment between a snapshot and its heartbeat is not a verdict worth keeping. Whoever asks is
   // still told NOT_LISTED, since a question is always judged afresh.
-  if (IsStillListing(judged.verdict)) return;
+  if (IsStillListing(judged.verdict)) return judged.machines.size();
 
+  Log(pool, judged, now, entries);
   if (judged.machines.size() >= kLargePool && pool.source->state().played_to() == 0)
     pool.rests_until = began + (1 + kRestFactor) * (clock_.Elapsed() - began);
+  return judged.machines.size();
+}
 
+void Pools::Log(Tracked& pool, Judged& judged, absl::Time now, std::vector<LogEntry>& entries) {
   const auto add = [&](LogEntry::Type type) -> v1::Judgement& {
     auto judgement = std::make_shared<v1::Judgement>();
     entries.push_back({.type = type,

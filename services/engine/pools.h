@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 #include <string>
@@ -13,6 +14,8 @@
 #include "services/rollouts/roster.h"
 
 namespace rollcall {
+
+struct Judged;
 
 // A pool's place in lists. It is made of what never changes.
 std::string PositionOf(const std::string& source, const v1::Record& record);
@@ -35,8 +38,8 @@ class Pools {
     return timers_.empty() ? absl::InfiniteFuture() : timers_.begin()->first;
   }
 
-  // Judges the pools that need it. Returns entries for what that changes: machines, verdicts,
-  // memories and rollouts.
+  // Judges the pools that need it, or if they are many those that have waited longest. Returns
+  // entries for what that changes: machines, verdicts, memories and rollouts.
   std::vector<LogEntry> JudgeDue(absl::Time now);
   // Tries the pool of `entry` again later, because the entry could not be stored.
   void Retry(const LogEntry& entry, absl::Time when);
@@ -51,10 +54,14 @@ class Pools {
     const Object* object = nullptr;
     absl::Time recheck_at = absl::InfiniteFuture();
     RosterWriter roster;
+    bool dirty = false;
     absl::Duration rests_until = -absl::InfiniteDuration();  // By Clock::Elapsed().
   };
 
-  void JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries);
+  void MarkDirty(Tracked& pool);
+  // Returns how many machines it has looked at.
+  size_t JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries);
+  static void Log(Tracked& pool, Judged& judged, absl::Time now, std::vector<LogEntry>& entries);
   void SetTimer(Tracked& pool, absl::Time when);
 
   const Providers& providers_;
@@ -62,11 +69,10 @@ class Pools {
   const Clock& clock_;
   std::map<std::string, Tracked> by_position_;
   // By source and uid.
-  absl::flat_hash_map<std::pair<const Source*, std::string>,
-                      std::map<std::string, Tracked>::iterator>
+  absl::flat_hash_map<std::pair<const Source*, Key>, std::map<std::string, Tracked>::iterator>
       by_object_;
   Dependencies<Tracked*> dependencies_;
-  absl::flat_hash_set<Tracked*> dirty_;
+  std::deque<Tracked*> dirty_;
   std::set<std::pair<absl::Time, Tracked*>> timers_;
 };
 

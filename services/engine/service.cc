@@ -3,6 +3,12 @@
 #include "services/common/status_macros.h"
 
 namespace rollcall {
+namespace {
+
+// So few stay in the processor's cache from commit to verdict, and keep no caller waiting for long.
+constexpr double kDeltasInStep = 2'000;
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::unique_ptr<Store> store,
                                                         const Providers& providers,
@@ -33,10 +39,12 @@ Service::~Service() {
 }
 
 void Service::Post(absl::AnyInvocable<void(Engine&)> task) {
-  loop_.Post([this, task = std::move(task)]() mutable {
-    task(*engine_);
-    if (engine_->HasFullCommit()) Step();
-  });
+  loop_.Post([this, task = std::move(task)]() mutable { task(*engine_); });
+}
+
+void Service::PostDeltas(int count, absl::AnyInvocable<void(Engine&)> task) {
+  loop_.PostBulk(count / kDeltasInStep,
+                 [this, task = std::move(task)]() mutable { task(*engine_); });
 }
 
 void Service::Observe(std::function<bool(Engine&)> observer) {

@@ -9,8 +9,7 @@
 namespace rollcall {
 namespace {
 
-// Each collector has one batch in a commit, so this bounds how long one can keep the others
-// waiting.
+// A batch is stored whole, so this bounds how long one collector can keep the others waiting.
 constexpr int kMostDeltas = 10'000;
 
 bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
@@ -108,22 +107,28 @@ void Staging::Forget() {
   state_.set_forgotten(true);
 }
 
+const Object* Staging::Stored(const std::string& uid) const {
+  return source_ != nullptr ? source_->FindByUid(uid) : nullptr;
+}
+
 Staging::RecordPtr Staging::Current(const std::string& uid) const {
   if (const auto found = changed_.find(uid); found != changed_.end()) return found->second;
-  const Object* object = source_ != nullptr ? source_->FindByUid(uid) : nullptr;
+  const Object* object = Stored(uid);
   return object != nullptr ? object->shared_record() : nullptr;
 }
 
 void Staging::Put(v1::Record record, absl::Time observed) {
-  RecordPtr before = Current(record.uid());
-  if (before != nullptr && before->payload() == record.payload() &&
-      before->SerializeAsString() == record.SerializeAsString()) {
-    return;
+  bool exists = false;
+  if (const auto staged = changed_.find(record.uid()); staged != changed_.end()) {
+    exists = staged->second != nullptr;
+    if (exists && Object(staged->second).Equals(record)) return;
+  } else if (const Object* object = Stored(record.uid())) {
+    exists = true;
+    if (object->Equals(record)) return;
   }
   auto after = std::make_shared<const v1::Record>(std::move(record));
   changed_[after->uid()] = after;
-  Log(before == nullptr ? LogEntry::Type::kAdded : LogEntry::Type::kChanged, std::move(after),
-      observed);
+  Log(exists ? LogEntry::Type::kChanged : LogEntry::Type::kAdded, std::move(after), observed);
 }
 
 void Staging::Remove(RecordPtr last, LogEntry::Type type, absl::Time observed) {
@@ -135,7 +140,7 @@ void Staging::Remove(RecordPtr last, LogEntry::Type type, absl::Time observed) {
 
 // Once the pool has gone, nothing will judge it again.
 void Staging::EndRollout(const RecordPtr& pool) {
-  const Object* object = source_ != nullptr ? source_->FindByUid(pool->uid()) : nullptr;
+  const Object* object = Stored(pool->uid());
   if (object == nullptr || object->judgement() == nullptr) return;
   const v1::RolloutMemory& memory = object->judgement()->memory().rollout();
   if (!IsRolling(memory)) return;
@@ -150,17 +155,22 @@ void Staging::EndRollout(const RecordPtr& pool) {
 }
 
 void Staging::RemoveMissing(const v1::Inventory& inventory, absl::Time observed) {
-  const absl::flat_hash_set<absl::string_view> present(inventory.uids().begin(),
-                                                       inventory.uids().end());
+  absl::flat_hash_set<Key> present(inventory.uids_size());
+  for (const std::string& uid : inventory.uids()) present.insert(keys::Uid(uid));
   std::vector<std::string> missing;
-  const auto check = [&](const v1::Record& record) {
-    if (InScope(inventory, record) && !present.contains(record.uid()))
-      missing.push_back(record.uid());
+  // In this order, so that a record that is present stays packed.
+  const auto check = [&](const Object& object) {
+    if (!present.contains(object.uid_key()) && InScope(inventory, object.record()))
+      missing.push_back(object->uid());
   };
-  if (source_ != nullptr)
-    source_->ForEachObject([&](const Object& object) { check(object.record()); });
+  if (source_ != nullptr && inventory.has_scope()) {
+    const Kind kind{inventory.scope().group(), inventory.scope().kind()};
+    for (const Object* object : source_->Lookup(keys::OfKind(kind))) check(*object);
+  } else if (source_ != nullptr) {
+    source_->ForEachObject(check);
+  }
   for (const auto& [uid, record] : changed_) {
-    if (record != nullptr) check(*record);
+    if (record != nullptr) check(Object(record));
   }
   absl::c_sort(missing);
   for (const std::string& uid : missing)

@@ -33,6 +33,7 @@ class Staging {
  private:
   using RecordPtr = std::shared_ptr<const v1::Record>;
 
+  const Object* Stored(const std::string& uid) const;
   RecordPtr Current(const std::string& uid) const;
   void Put(v1::Record record, absl::Time observed);
   void Remove(RecordPtr last, LogEntry::Type type, absl::Time observed);

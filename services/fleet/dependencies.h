@@ -25,7 +25,7 @@ class Dependencies {
       if (readers.empty()) readers_.erase(key);
     }
     for (const Key key : Difference(keys, before)) readers_[key].push_back(reader);
-    before = std::move(keys);
+    if (before != keys) before = std::vector<Key>(keys.begin(), keys.end());  // With no spare room.
     if (before.empty()) keys_.erase(reader);
   }
 

@@ -1,6 +1,13 @@
 #include "services/fleet/fleet.h"
 
 namespace rollcall {
+namespace {
+
+// About 150 MB.
+constexpr size_t kMostParsed = 50'000;
+constexpr size_t kPercentKeptAtLeisure = 98;
+
+}  // namespace
 
 const Source* Fleet::FindSource(const std::string& name) const {
   const auto found = sources_.find(name);
@@ -8,14 +15,14 @@ const Source* Fleet::FindSource(const std::string& name) const {
 }
 
 Source& Fleet::SourceNamed(const std::string& name) {
-  return sources_.try_emplace(name, name, *this).first->second;
+  return sources_.try_emplace(name, name, *this, desk_).first->second;
 }
 
 void Fleet::Apply(const LogEntry& entry) {
   if (!entry.IsDelta() && !entry.IsJudgement()) return;
   Source& source = SourceNamed(entry.source);
-  Object* object = source.FindByUid(entry.record->uid());
   if (entry.IsJudgement()) {
+    Object* object = source.FindByUid(entry.record->uid());
     if (object == nullptr) return;
     if (entry.type == LogEntry::Type::kMemory && object->judgement() != nullptr) {
       auto judgement = std::make_shared<v1::Judgement>(*object->judgement());
@@ -27,12 +34,13 @@ void Fleet::Apply(const LogEntry& entry) {
     Touch(source, keys::Memory(entry.record->uid()));
     return;
   }
-  if (object != nullptr) Touch(source, object->record());
-  if (entry.IsDeletion()) {
-    source.Remove(entry.record);
-  } else {
-    Touch(source, source.Put(entry.record).record());
-  }
+  for (const Key key : entry.IsDeletion() ? source.Remove(entry.record) : source.Put(entry.record))
+    Touch(source, key);
+}
+
+void Fleet::Tidy(bool at_leisure) {
+  desk_.Clear(
+      std::min(kMostParsed, desk_.size() * (at_leisure ? kPercentKeptAtLeisure : 100) / 100));
 }
 
 void Fleet::SetState(NamedSourceState source, absl::Time now) {
@@ -57,13 +65,9 @@ void Fleet::CheckFreshness(const Source& source, absl::Time now) {
 }
 
 void Fleet::Touch(const Source& source, Key key) {
+  if (!tracks_changes_) return;
   changes_.insert(key);
   changes_.insert(keys::Within(source.name(), key));
-}
-
-void Fleet::Touch(const Source& source, const v1::Record& record) {
-  Touch(source, keys::Uid(record.uid()));
-  for (const Key key : keys::Of(record)) Touch(source, key);
 }
 
 }  // namespace rollcall

@@ -28,20 +28,28 @@ class Fleet {
   // Notices sources and kinds that have gone stale with the passing of time.
   void CheckFreshness(absl::Time now);
 
+  // Packs records while too many are parsed, and with `at_leisure` a few more, so that a fleet at
+  // rest ends up packed. Nobody may be pointing into a record.
+  void Tidy(bool at_leisure);
+
   // The keys whose answers have changed since the last call, each both bare and Within() its
-  // source.
-  absl::flat_hash_set<Key> TakeChanges() { return std::exchange(changes_, {}); }
+  // source. None are noted before the first call, since nobody can depend on them yet.
+  absl::flat_hash_set<Key> TakeChanges() {
+    tracks_changes_ = true;
+    return std::exchange(changes_, {});
+  }
 
  private:
   Source& SourceNamed(const std::string& name);
   void CheckFreshness(const Source& source, absl::Time now);
   void Touch(const Source& source, Key key);
-  void Touch(const Source& source, const v1::Record& record);
 
   NodeLinks links_;
+  Desk desk_;
   std::map<std::string, Source> sources_;
   absl::flat_hash_map<const Source*, size_t> sights_;
   absl::flat_hash_set<Key> changes_;
+  bool tracks_changes_ = false;
 };
 
 }  // namespace rollcall

@@ -17,42 +17,55 @@ enum class Question {
   kSight
 };
 
-Key Ask(Question question, Kind kind, absl::string_view first = "", absl::string_view second = "") {
-  return absl::HashOf(question, kind.group, kind.name, first, second);
-}
+// Each record is the answer to several questions about its kind, which is hashed once for all.
+class About {
+ public:
+  explicit About(Kind kind) : kind_(absl::HashOf(kind.group, kind.name)) {}
+
+  template <typename... Texts>
+  Key Ask(Question question, const Texts&... texts) const {
+    return absl::HashOf(kind_, question, absl::string_view(texts)...);
+  }
+
+ private:
+  size_t kind_;
+};
 
 }  // namespace
 
-Key Uid(absl::string_view uid) { return Ask(Question::kUid, {}, uid); }
+Key Uid(absl::string_view uid) { return absl::HashOf(Question::kUid, uid); }
 Key OwnedBy(Kind kind, absl::string_view owner_uid) {
-  return Ask(Question::kOwnedBy, kind, owner_uid);
+  return About(kind).Ask(Question::kOwnedBy, owner_uid);
 }
 Key OwnerNamed(Kind kind, absl::string_view owner_name) {
-  return Ask(Question::kOwnerNamed, kind, owner_name);
+  return About(kind).Ask(Question::kOwnerNamed, owner_name);
 }
-Key OfKind(Kind kind) { return Ask(Question::kOfKind, kind); }
+Key OfKind(Kind kind) { return About(kind).Ask(Question::kOfKind); }
 Key Named(Kind kind, absl::string_view ns, absl::string_view name) {
-  return Ask(Question::kNamed, kind, ns, name);
+  return About(kind).Ask(Question::kNamed, ns, name);
 }
 Key InCluster(Kind kind, absl::string_view ns, absl::string_view cluster) {
-  return Ask(Question::kInCluster, kind, ns, cluster);
+  return About(kind).Ask(Question::kInCluster, ns, cluster);
 }
-Key Aliased(Kind kind, absl::string_view alias) { return Ask(Question::kAliased, kind, alias); }
-Key Memory(absl::string_view uid) { return Ask(Question::kMemory, {}, uid); }
-Key Sight() { return Ask(Question::kSight, {}); }
+Key Aliased(Kind kind, absl::string_view alias) {
+  return About(kind).Ask(Question::kAliased, alias);
+}
+Key Memory(absl::string_view uid) { return absl::HashOf(Question::kMemory, uid); }
+Key Sight() { return absl::HashOf(Question::kSight); }
 
 Key Within(absl::string_view source, Key key) { return absl::HashOf(source, key); }
 
 List Of(const v1::Record& record) {
-  const Kind kind = KindOf(record);
+  const About kind(KindOf(record));
   const std::string& ns = record.namespace_();
-  List list = {OfKind(kind), Named(kind, "", record.name())};
-  if (!ns.empty()) list.push_back(Named(kind, ns, record.name()));
-  if (record.has_owner()) list.push_back(OwnedBy(kind, record.owner().uid()));
+  List list = {kind.Ask(Question::kOfKind), kind.Ask(Question::kNamed, "", record.name())};
+  if (!ns.empty()) list.push_back(kind.Ask(Question::kNamed, ns, record.name()));
+  if (record.has_owner()) list.push_back(kind.Ask(Question::kOwnedBy, record.owner().uid()));
   if (record.category() == v1::Record::CATEGORY_MACHINE)
-    list.push_back(OwnerNamed(kind, record.owner().name()));
-  if (!record.cluster().empty()) list.push_back(InCluster(kind, ns, record.cluster()));
-  if (!record.alias().empty()) list.push_back(Aliased(kind, record.alias()));
+    list.push_back(kind.Ask(Question::kOwnerNamed, record.owner().name()));
+  if (!record.cluster().empty())
+    list.push_back(kind.Ask(Question::kInCluster, ns, record.cluster()));
+  if (!record.alias().empty()) list.push_back(kind.Ask(Question::kAliased, record.alias()));
   return list;
 }
 

@@ -33,7 +33,7 @@ Key Sight();
 Key Within(absl::string_view source, Key key);
 
 // The questions whose answers include `record`, apart from Uid().
-using List = absl::InlinedVector<Key, 7>;
+using List = absl::InlinedVector<Key, 8>;
 List Of(const v1::Record& record);
 
 }  // namespace keys

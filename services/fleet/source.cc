@@ -106,8 +106,8 @@ size_t Source::SightFingerprint(absl::Time now) const {
 }
 
 Object* Source::FindByUid(absl::string_view uid) const {
-  const auto found = objects_.find(uid);
-  return found == objects_.end() ? nullptr : found->second.get();
+  const auto found = objects_.find(keys::Uid(uid));
+  return found == objects_.end() ? nullptr : found->second.object.get();
 }
 
 absl::Span<Object* const> Source::Lookup(Key key) const {
@@ -116,32 +116,45 @@ absl::Span<Object* const> Source::Lookup(Key key) const {
   return found->second;
 }
 
-Object& Source::Put(std::shared_ptr<const v1::Record> record) {
-  Tally(*record, +1);
-  std::unique_ptr<Object>& object = objects_[record->uid()];
-  keys::List before;
-  if (object == nullptr) {
-    object = std::make_unique<Object>(std::move(record));
+keys::List Source::Put(std::shared_ptr<const v1::Record> record) {
+  keys::List after = keys::Of(*record);
+  const size_t filed_as = absl::HashOf(after, record->category());
+  Entry& entry = objects_[keys::Uid(record->uid())];
+  if (std::exchange(entry.filed_as, filed_as) == filed_as && entry.object != nullptr) {
+    entry.object->Update(std::move(record));
+  } else if (Tally(*record, +1); entry.object == nullptr) {
+    // Lists and filters read every pool, so to pack one would save nothing for long.
+    Drawer* drawer = nullptr;
+    if (!IsPool(*record))
+      drawer = &drawers_.try_emplace(keys::OfKind(KindOf(*record)), Drawer{&desk_}).first->second;
+    entry.object = std::make_unique<Object>(std::move(record), drawer);
+    Reindex(*entry.object, {}, after);
   } else {
-    Tally(object->record(), -1);
-    before = keys::Of(object->record());
-    object->Update(std::move(record));
+    Tally(entry.object->record(), -1);
+    const keys::List before = keys::Of(entry.object->record());
+    entry.object->Update(std::move(record));
+    Reindex(*entry.object, before, after);
+    after.insert(after.end(), before.begin(), before.end());
   }
-  Reindex(*object, before, keys::Of(object->record()));
-  return *object;
+  after.push_back(entry.object->uid_key());
+  return after;
 }
 
-void Source::Remove(const std::shared_ptr<const v1::Record>& record) {
+keys::List Source::Remove(const std::shared_ptr<const v1::Record>& record) {
+  keys::List before;
   if (Object* object = FindByUid(record->uid())) {
     Tally(object->record(), -1);
-    Reindex(*object, keys::Of(object->record()), {});
-    objects_.erase(record->uid());
+    before = keys::Of(object->record());
+    Reindex(*object, before, {});
+    before.push_back(object->uid_key());
+    objects_.erase(before.back());
   }
   const bool is_machine = record->category() == v1::Record::CATEGORY_MACHINE ||
                           record->category() == v1::Record::CATEGORY_NODE;
   auto& departed = is_machine ? departed_machines_ : departed_pools_;
   departed.push_back(record);
   if (departed.size() > kMostDeparted) departed.pop_front();
+  return before;
 }
 
 void Source::Reindex(Object& object, const keys::List& before, const keys::List& after) {

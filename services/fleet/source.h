@@ -56,7 +56,8 @@ class Fleet;
 // The current objects of one watched API, and how well it is being watched.
 class Source {
  public:
-  Source(std::string name, const Fleet& fleet) : name_(std::move(name)), fleet_(fleet) {}
+  Source(std::string name, const Fleet& fleet, Desk& desk)
+      : name_(std::move(name)), fleet_(fleet), desk_(desk) {}
 
   const Fleet& fleet() const { return fleet_; }
   const std::string& name() const { return name_; }
@@ -87,23 +88,31 @@ class Source {
 
   template <typename Visit>
   void ForEachObject(const Visit& visit) const {
-    for (const auto& [uid, object] : objects_) visit(*object);
+    for (const auto& [uid, entry] : objects_) visit(*entry.object);
   }
   int pool_count() const { return pool_count_; }
   int machine_count() const { return machine_count_; }
 
-  Object& Put(std::shared_ptr<const v1::Record> record);
+  // Both return the questions whose answers have changed.
+  keys::List Put(std::shared_ptr<const v1::Record> record);
   // `record` is the object's last.
-  void Remove(const std::shared_ptr<const v1::Record>& record);
+  keys::List Remove(const std::shared_ptr<const v1::Record>& record);
 
  private:
+  struct Entry {
+    std::unique_ptr<Object> object;
+    size_t filed_as = 0;  // Stands for its keys and category, which seldom change.
+  };
+
   void Reindex(Object& object, const keys::List& before, const keys::List& after);
   void Tally(const v1::Record& record, int change);
 
   std::string name_;
   const Fleet& fleet_;
+  Desk& desk_;
   v1::SourceState state_;
-  absl::flat_hash_map<std::string, std::unique_ptr<Object>> objects_;
+  std::map<Key, Drawer> drawers_;            // By kind.
+  absl::flat_hash_map<Key, Entry> objects_;  // By uid.
   absl::flat_hash_map<Key, absl::InlinedVector<Object*, 2>> index_;
   // Apart, so that a big rollout does not push out the memory of a pool.
   std::deque<std::shared_ptr<const v1::Record>> departed_pools_;

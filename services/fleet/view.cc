@@ -1,7 +1,6 @@
 #include "services/fleet/view.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "services/fleet/fleet.h"
 
@@ -14,8 +13,11 @@ bool IsUnreadable(const v1::Record& record) {
 
 View::Objects Sorted(View::Objects objects) {
   std::sort(objects.begin(), objects.end(), [](const Object* a, const Object* b) {
-    return std::tie((*a)->namespace_(), (*a)->name(), (*a)->uid()) <
-           std::tie((*b)->namespace_(), (*b)->name(), (*b)->uid());
+    const v1::Record& first = a->record();
+    const v1::Record& second = b->record();
+    if (first.namespace_() != second.namespace_()) return first.namespace_() < second.namespace_();
+    const int order = first.name().compare(second.name());
+    return order != 0 ? order < 0 : first.uid() < second.uid();
   });
   return objects;
 }
@@ -56,7 +58,7 @@ View::Objects View::Lookup(Kind kind, absl::string_view ns, Key key) {
 }
 
 const Object& View::Use(const Object& object) {
-  Note(KindOf(object.record()), object->namespace_(), keys::Uid(object->uid()));
+  Note(KindOf(object.record()), object->namespace_(), object.uid_key());
   if (IsUnreadable(object.record())) reads_.unreadable.insert(&object);
   return object;
 }
@@ -122,6 +124,11 @@ View::Objects View::PeekAt(Key key) {
   Objects objects(found.begin(), found.end());
   std::erase_if(objects, [this](const Object* object) { return IsHidden(*object); });
   return Sorted(std::move(objects));
+}
+
+size_t View::CountAll(Kind kind) {
+  reads_.keys.push_back(keys::Within(source_.name(), keys::OfKind(kind)));
+  return source_.Lookup(keys::OfKind(kind)).size();
 }
 
 const v1::PoolMemory& View::MemoryOf(const Object& pool) {

@@ -71,6 +71,8 @@ class View {
   // For what is only shown to people: the kind need not be fresh, and is not confirmed.
   const Object* Peek(Kind kind, absl::string_view ns, absl::string_view name);
   Objects PeekAt(Key key);
+  // With those that the caller may not see.
+  size_t CountAll(Kind kind);
 
   const v1::PoolMemory& MemoryOf(const Object& pool);
 

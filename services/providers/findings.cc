@@ -60,6 +60,7 @@ Finding& Finding::NotBefore(absl::Time time) {
 }
 
 Finding& Finding::Quote(absl::string_view message) {
+  if (message.empty() || more_quotes_) return *this;
   for (absl::string_view line : absl::StrSplit(message, '\n', absl::SkipWhitespace())) {
     line = absl::StripPrefix(absl::StripAsciiWhitespace(line), "* ");
     if (absl::c_linear_search(quotes_, line)) continue;
@@ -136,15 +137,14 @@ Finding& Findings::AddAboutMachine(const Code& code, const v1::Record& machine,
 void Findings::CountMachine(const MachineFinding& machine) {
   machines.push_back(machine);
   const bool ready = machine.stage == v1::Machine::READY;
-  v1::Counts one;
-  one.set_total(1);
-  one.set_ready(ready ? 1 : 0);
-  one.set_up_to_date(machine.up_to_date && !machine.IsLeaving() ? 1 : 0);
-  one.set_outdated(machine.up_to_date ? 0 : 1);
-  one.set_deleting(machine.IsLeaving() ? 1 : 0);
-  one.set_failed(machine.stage == v1::Machine::FAILED ? 1 : 0);
-  one.set_up_to_date_and_ready(machine.up_to_date && ready ? 1 : 0);
-  AddCounts(counts, one);
+  counts.set_total(counts.total() + 1);
+  if (ready) counts.set_ready(counts.ready() + 1);
+  if (machine.up_to_date && !machine.IsLeaving()) counts.set_up_to_date(counts.up_to_date() + 1);
+  if (!machine.up_to_date) counts.set_outdated(counts.outdated() + 1);
+  if (machine.IsLeaving()) counts.set_deleting(counts.deleting() + 1);
+  if (machine.stage == v1::Machine::FAILED) counts.set_failed(counts.failed() + 1);
+  if (machine.up_to_date && ready)
+    counts.set_up_to_date_and_ready(counts.up_to_date_and_ready() + 1);
 }
 
 void Findings::Merge(Findings part) {

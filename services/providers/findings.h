@@ -41,6 +41,7 @@ class Finding {
   v1::State state() const { return state_; }
   const std::optional<absl::Time>& since() const { return since_; }
   const std::optional<Clock>& clock() const { return clock_; }
+  bool has_hint() const { return !hint_.empty(); }
   bool blocks() const { return blocks_; }
   void set_blocks(bool blocks) { blocks_ = blocks; }
 

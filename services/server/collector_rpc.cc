@@ -21,18 +21,20 @@ class SyncStream final : public Stream<SyncReactor, v1::SyncResponse>,
   }
 
   // The next read begins only when the engine has taken this message, so a collector that floods is
-  // held back by flow control, and each gets its turn in every commit.
+  // held back by flow control, each gets its turn, and its messages cannot overtake each other.
   void OnReadDone(bool ok) override {
     if (!ok) return FinishWith(absl::OkStatus());
     if (request_.has_hello()) {
       if (const absl::Status status = caller_.MayWrite(request_.hello().source()); !status.ok())
         return FinishWith(status);
     }
-    service_.Post([self = shared_from_this()](Engine& engine) {
+    const auto hand_in = [self = shared_from_this()](Engine& engine) {
       if (self->ended_) return;
       engine.collectors().Receive(self, std::move(self->request_));
       self->IfOpen([&self] { self->StartRead(&self->request_); });
-    });
+    };
+    if (request_.has_batch()) return service_.PostDeltas(request_.batch().deltas_size(), hand_in);
+    service_.Post(hand_in);
   }
 
   void Send(v1::SyncResponse response) override { Write(std::move(response)); }

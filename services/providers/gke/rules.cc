@@ -89,7 +89,7 @@ std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findin
   }
   // Nodes do not say which cluster they are in, so those of a file count only if it has one.
   if (view.Offers(nodes::kNode, "") && view.source().state().recorded() &&
-      view.All(kCluster, "").size() == 1) {
+      view.CountAll(kCluster) == 1 && view.All(kCluster, "").size() == 1) {
     return view.All(nodes::kNode, "");
   }
   findings.Add(codes::kEvidenceLimited,
@@ -406,7 +406,7 @@ bool CountsNode(View& view, const Object& node) {
   const absl::string_view pool = LabelOf(node.record(), nodes::kGkePoolLabel);
   if (pool.empty()) return false;
   const Source& source = view.source();
-  if (source.state().recorded() && view.PeekAt(keys::OfKind(kCluster)).size() == 1)
+  if (source.state().recorded() && view.CountAll(kCluster) == 1)
     return view.Peek(kNodePool, "", pool) != nullptr;
   return absl::c_any_of(source.fleet().links(),
                         [&source](const auto& link) { return link.second == source.name(); });

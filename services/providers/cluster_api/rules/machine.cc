@@ -171,7 +171,7 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
     } else {
       QuoteFaults(machine, finding.Quote(machine.failure()));
     }
-    finding.Hint(KubectlCommand("describe", object.record()));
+    if (!finding.has_hint()) finding.Hint(KubectlCommand("describe", object.record()));
   } else if (nodes_visible && !nodes::CheckNodeOf(object.record(), node, findings)) {
     standing = {.stage = v1::Machine::UNHEALTHY};
     if (node != nullptr) standing.since = TimeIfKnown(node->As<nodes::Node>().since());

@@ -1,0 +1,64 @@
+#include "services/fleet/object.h"
+
+#include <gmock/gmock.h>
+
+namespace rollcall::testing {
+namespace {
+
+// Any message serves as a payload.
+std::shared_ptr<v1::Record> Machine(const std::string& uid, const std::string& payload) {
+  auto record = std::make_shared<v1::Record>();
+  record->set_uid(uid);
+  record->set_kind("Machine");
+  v1::ObjectRef message;
+  message.set_name(payload);
+  record->set_payload(message.SerializeAsString());
+  return record;
+}
+
+class PackedObjects : public ::testing::Test {
+ protected:
+  Desk desk;
+  Drawer drawer{&desk};
+  Object first{Machine("a", "draining"), &drawer};
+  Object second{Machine("b", "ready"), &drawer};
+};
+
+TEST_F(PackedObjects, ReadAsTheyDidBefore) {
+  desk.Clear(0);
+  ASSERT_EQ(desk.size(), 0);
+  EXPECT_EQ(second->uid(), "b");
+  EXPECT_EQ(second.As<v1::ObjectRef>().name(), "ready");
+  EXPECT_EQ(first.As<v1::ObjectRef>().name(), "draining");
+  EXPECT_EQ(desk.size(), 2);
+}
+
+TEST_F(PackedObjects, AreComparedWithoutBeingParsed) {
+  desk.Clear(0);
+  EXPECT_TRUE(second.Equals(*Machine("b", "ready")));
+  EXPECT_FALSE(second.Equals(*Machine("b", "reedy")));
+  EXPECT_EQ(desk.size(), 0);
+}
+
+TEST_F(PackedObjects, NeverComeBackInAnOlderState) {
+  desk.Clear(0);
+  second.Update(Machine("b", "failed"));
+  desk.Clear(0);
+  EXPECT_EQ(second.As<v1::ObjectRef>().name(), "failed");
+  second.Update(Machine("b", "deleting"));
+  desk.Clear(0);
+  EXPECT_EQ(second.As<v1::ObjectRef>().name(), "deleting");
+}
+
+TEST_F(PackedObjects, AreThoseThatHaveBeenLeftAloneLongest) {
+  first.Update(Machine("a", "gone"));
+  { const Object deleted(Machine("c", "brief"), &drawer); }
+  const std::weak_ptr<const v1::Record> newer = first.shared_record();
+  const std::weak_ptr<const v1::Record> older = second.shared_record();
+  desk.Clear(1);
+  EXPECT_TRUE(older.expired());
+  EXPECT_FALSE(newer.expired());
+}
+
+}  // namespace
+}  // namespace rollcall::testing
