@@ -1,6 +1,7 @@
 #include "storage/sql/entries.h"
 
 #include "services/common/status_macros.h"
+#include "storage/sql/lexicon.h"
 
 namespace rollcall::sql {
 namespace {
@@ -9,32 +10,59 @@ absl::Status Damaged(Revision revision) {
   return absl::DataLossError(absl::StrCat("entry ", revision, " of the log is damaged"));
 }
 
-absl::StatusOr<LogEntry> Decode(const Row& row) {
-  LogEntry entry{.type = static_cast<LogEntry::Type>(row.Int(1)),
-                 .revision = row.Int(0),
-                 .source = std::string(row.Bytes(6)),
-                 .observed = absl::FromUnixMillis(row.Int(2))};
-  if (row.IsNull(6) || entry.type < LogEntry::Type::kAdded ||
-      entry.type > LogEntry::Type::kRolloutEnded)
-    return Damaged(entry.revision);
-  if (entry.type == LogEntry::Type::kGap) {
-    entry.gap_since = absl::FromUnixMillis(row.Int(3));
+class Decoder {
+ public:
+  absl::StatusOr<LogEntry> Decode(const Row& row) {
+    LogEntry entry{.type = static_cast<LogEntry::Type>(row.Int(1)),
+                   .revision = row.Int(0),
+                   .source = std::string(row.Bytes(6)),
+                   .observed = absl::FromUnixMillis(row.Int(2))};
+    if (row.IsNull(6) || entry.type < LogEntry::Type::kAdded ||
+        entry.type > LogEntry::Type::kRolloutEnded)
+      return Damaged(entry.revision);
+    if (entry.type == LogEntry::Type::kGap) {
+      entry.gap_since = absl::FromUnixMillis(row.Int(3));
+      return entry;
+    }
+    const bool packed = !row.IsNull(7);
+    std::optional<std::string> body = packed ? UnpackBody(row) : std::string(row.Bytes(4));
+    const absl::string_view base = row.Bytes(5);
+    const auto offset = static_cast<size_t>(row.Int(3));
+    auto record = std::make_shared<v1::Record>();
+    if (!body || ((packed || !entry.IsDelta()) && !Parse(base, *record)))
+      return Damaged(entry.revision);
+    if (entry.IsDelta()) {
+      if (offset > (packed ? body->size() : base.size())) return Damaged(entry.revision);
+      packed ? body->insert(offset, record->uid()) : body->insert(0, base.data(), offset);
+      if (!Parse(*body, *record)) return Damaged(entry.revision);
+    } else {
+      auto judgement = std::make_shared<v1::Judgement>();
+      if (!Parse(*body, *judgement)) return Damaged(entry.revision);
+      entry.judgement = std::move(judgement);
+    }
+    entry.record = std::move(record);
     return entry;
   }
-  const absl::string_view body = row.Bytes(4);
-  std::string bytes(row.Bytes(5));
-  if (!entry.IsDelta()) {
-    auto judgement = std::make_shared<v1::Judgement>();
-    if (!judgement->ParseFromString(std::string(body))) return Damaged(entry.revision);
-    entry.judgement = std::move(judgement);
-  } else {
-    bytes = absl::StrCat(absl::string_view(bytes).substr(0, row.Int(3)), body);
+
+ private:
+  static bool Parse(absl::string_view bytes, google::protobuf::MessageLite& message) {
+    return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
   }
-  auto record = std::make_shared<v1::Record>();
-  if (!record->ParseFromString(bytes)) return Damaged(entry.revision);
-  entry.record = std::move(record);
-  return entry;
-}
+
+  std::optional<std::string> UnpackBody(const Row& row) {
+    if (const absl::string_view stored = row.Bytes(8); stored != stored_lexicon_) {
+      stored_lexicon_ = std::string(stored);
+      lexicon_ = Lexicon::Read(stored).value_or("");
+    }
+    const auto length = static_cast<size_t>(row.Int(7));
+    if (length > lexicon_.size()) return std::nullopt;
+    return Unpack(row.Bytes(4), absl::string_view(lexicon_).substr(0, length));
+  }
+
+  // The last one used, which the next row often shares.
+  std::string stored_lexicon_;
+  std::string lexicon_;
+};
 
 }  // namespace
 
@@ -42,8 +70,9 @@ absl::Status ForEachEntry(Connection& database, const char* sql,
                           std::initializer_list<Value> parameters,
                           const std::function<void(LogEntry)>& on_entry) {
   absl::Status status;
+  Decoder decoder;
   status.Update(database.Run(sql, parameters, [&](const Row& row) {
-    absl::StatusOr<LogEntry> entry = Decode(row);
+    absl::StatusOr<LogEntry> entry = decoder.Decode(row);
     status.Update(entry.status());
     if (status.ok()) on_entry(*std::move(entry));
   }));

@@ -8,10 +8,11 @@
 #include "rollcall/store.h"
 #include "storage/sql/connection.h"
 
-// The start of every query whose rows go to Decode().
+// The start of every query whose rows go to ForEachEntry().
 #define SELECT_ENTRIES                                                                          \
   "SELECT log.revision, log.type, log.stored - log.delay, log.number, log.body, objects.base, " \
-  "sources.name "
+  "sources.name, log.packed, CASE WHEN log.packed IS NULL THEN NULL WHEN log.type <= 4 THEN "   \
+  "folders.lexicon ELSE objects.lexicon END "
 // Left joins, which neither database will turn round.
 #define WITH_OBJECT_AND_SOURCE                                                                 \
   " LEFT JOIN objects ON objects.id = log.object LEFT JOIN folders ON folders.id = log.folder" \

@@ -37,4 +37,22 @@ Content ContentOf(const LogEntry& entry, absl::string_view base) {
   return content;
 }
 
+Content ContentToPack(const LogEntry& entry) {
+  if (!entry.IsDelta()) return ContentOf(entry, "");
+  std::string bytes = entry.record->SerializeAsString();
+  const size_t offset = bytes.find(entry.record->uid());
+  bytes.erase(offset, entry.record->uid().size());
+  return {static_cast<int64_t>(offset), std::move(bytes)};
+}
+
+std::string LeanBaseOf(const v1::Record& record) {
+  // A judgement is read with its pool's base, and these never have one.
+  if (record.category() != v1::Record::CATEGORY_MACHINE &&
+      record.category() != v1::Record::CATEGORY_NODE)
+    return record.SerializeAsString();
+  v1::Record lean;
+  lean.set_uid(record.uid());
+  return lean.SerializeAsString();
+}
+
 }  // namespace rollcall::sql

@@ -21,4 +21,9 @@ struct Content {
 // `base` is the first record of the entry's object.
 Content ContentOf(const LogEntry& entry, absl::string_view base);
 
+// The same for an entry whose body is to be packed.
+Content ContentToPack(const LogEntry& entry);
+// What packed entries need of their object's first record.
+std::string LeanBaseOf(const v1::Record& record);
+
 }  // namespace rollcall::sql

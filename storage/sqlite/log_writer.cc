@@ -1,8 +1,14 @@
 #include "storage/sqlite/log_writer.h"
 
+#include <array>
+#include <map>
+
+#include <absl/strings/str_join.h>
+
 #include "rollcall/v1/past.pb.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
+#include "storage/sql/lexicon.h"
 #include "storage/sql/rows.h"
 
 namespace rollcall::sqlite {
@@ -10,9 +16,23 @@ namespace {
 
 using sql::Blob;
 
+constexpr size_t kColumns = 8;
+// Much of an insert's cost is the statement's, not the row's.
+constexpr size_t kRowsInStatement = 32;
+
+// OR ROLLBACK spares SQLite a journal for undoing half a statement.
+std::string InsertInLog(size_t rows) {
+  return absl::StrCat(
+      "INSERT OR ROLLBACK INTO log (type, stored, delay, folder, object, number, packed, body) "
+      "VALUES ",
+      absl::StrJoin(std::vector<absl::string_view>(rows, "(?, ?, ?, ?, ?, ?, ?, ?)"), ", "));
+}
+
+// The writes of one commit. What it has looked up is good for that alone.
 class Appender {
  public:
-  Appender(Connection& database, absl::Time now) : database_(database), now_(now) {}
+  Appender(Connection& database, absl::Time now)
+      : database_(database), now_(absl::ToUnixMillis(now)) {}
 
   absl::Status Save(const NamedSourceState& source) {
     return database_.Run(
@@ -21,44 +41,91 @@ class Appender {
         {source.name, Blob{source.state.SerializeAsString()}});
   }
 
-  absl::Status Append(LogEntry& entry) {
-    ASSIGN_OR_RETURN(const int64_t source, SourceId(entry.source));
-    ASSIGN_OR_RETURN(const int64_t folder, FolderId(source, sql::FolderOf(entry)));
-    if (entry.record == nullptr)
-      return Insert(entry, folder, nullptr, sql::ContentOf(entry, "").number, nullptr);
-
-    int64_t object = 0;
-    sql::Content content;
-    RETURN_IF_ERROR(database_.Run("SELECT id, base FROM objects WHERE source = ? AND uid = ?",
-                                  {source, entry.record->uid()}, [&](const sql::Row& row) {
-                                    object = row.Int(0);
-                                    content = sql::ContentOf(entry, row.Bytes(1));
-                                  }));
-    if (object == 0) {
-      if (!entry.IsDelta()) return absl::InternalError("a judgement came before its object");
-      const std::string base = entry.record->SerializeAsString();
-      RETURN_IF_ERROR(database_.Run(
-          "INSERT INTO objects (source, uid, kind, name, base) VALUES (?, ?, ?, ?, ?)",
-          {source, entry.record->uid(), entry.record->kind(), entry.record->name(), Blob{base}}));
-      object = database_.LastInsertId();
-      content.number = std::ssize(base);
-    }
-    if (entry.IsDelta())
+  absl::Status Append(absl::Span<LogEntry> entries) {
+    static const std::string insert_one = InsertInLog(1);
+    static const std::string insert_many = InsertInLog(kRowsInStatement);
+    std::vector<sql::Value> values;
+    std::array<std::string, kRowsInStatement> bodies;
+    while (!entries.empty()) {
+      const size_t count = entries.size() >= kRowsInStatement ? kRowsInStatement : 1;
+      values.clear();
+      for (size_t i = 0; i < count; ++i) RETURN_IF_ERROR(AddRow(entries[i], bodies[i], values));
       RETURN_IF_ERROR(
-          database_.Run("INSERT OR IGNORE INTO filings VALUES (?, ?)", {folder, object}));
-    return Insert(entry, folder, object, content.number, Blob{content.body});
+          database_.Execute((count == 1 ? insert_one : insert_many).c_str(), values, nullptr));
+      Revision revision = database_.LastInsertId();
+      for (size_t i = count; i > 0; --i) entries[i - 1].revision = revision--;
+      entries.remove_prefix(count);
+    }
+    RETURN_IF_ERROR(Save("UPDATE folders SET lexicon = ? WHERE id = ?", of_folders_));
+    return Save("UPDATE objects SET lexicon = ? WHERE id = ?", of_objects_);
   }
 
  private:
-  absl::Status Insert(LogEntry& entry, int64_t folder, sql::Value object, int64_t number,
-                      sql::Value body) {
-    const int64_t stored = absl::ToUnixMillis(now_);
-    RETURN_IF_ERROR(
-        database_.Run("INSERT INTO log (type, stored, delay, folder, object, number, body) VALUES "
-                      "(?, ?, ?, ?, ?, ?, ?)",
-                      {static_cast<int64_t>(entry.type), stored,
-                       stored - absl::ToUnixMillis(entry.observed), folder, object, number, body}));
-    entry.revision = database_.LastInsertId();
+  using Lexicons = std::map<int64_t, sql::Lexicon>;
+
+  // `values` comes to point into `body`.
+  absl::Status AddRow(const LogEntry& entry, std::string& body, std::vector<sql::Value>& values) {
+    ASSIGN_OR_RETURN(const int64_t source, SourceId(entry.source));
+    ASSIGN_OR_RETURN(const int64_t folder, FolderId(source, sql::FolderOf(entry)));
+    const sql::Content content = sql::ContentToPack(entry);
+    std::array<sql::Value, kColumns> row = {static_cast<int64_t>(entry.type),
+                                            now_,
+                                            now_ - absl::ToUnixMillis(entry.observed),
+                                            folder,
+                                            nullptr,
+                                            content.number};
+    if (entry.record != nullptr) {
+      ASSIGN_OR_RETURN(const int64_t object, File(source, folder, entry));
+      ASSIGN_OR_RETURN(sql::Lexicon * lexicon,
+                       entry.IsDelta()
+                           ? Load("SELECT lexicon FROM folders WHERE id = ?", folder, of_folders_)
+                           : Load("SELECT lexicon FROM objects WHERE id = ?", object, of_objects_));
+      body = lexicon->Pack(content.body);
+      row[4] = object;
+      row[6] = lexicon->size();
+      row[7] = Blob{body};
+    }
+    values.insert(values.end(), row.begin(), row.end());
+    return absl::OkStatus();
+  }
+
+  // Returns the id of the entry's object.
+  absl::StatusOr<int64_t> File(int64_t source, int64_t folder, const LogEntry& entry) {
+    const v1::Record& record = *entry.record;
+    int64_t object = 0;
+    bool filed = false;
+    RETURN_IF_ERROR(database_.Run(
+        "SELECT id, folder FROM objects LEFT JOIN filings ON folder = ? AND object = id"
+        " WHERE source = ? AND uid = ?",
+        {folder, source, record.uid()}, [&](const sql::Row& row) {
+          object = row.Int(0);
+          filed = !row.IsNull(1);
+        }));
+    if (object == 0) {
+      if (!entry.IsDelta()) return absl::InternalError("a judgement came before its object");
+      RETURN_IF_ERROR(database_.Run(
+          "INSERT INTO objects (source, uid, kind, name, base) VALUES (?, ?, ?, ?, ?)",
+          {source, record.uid(), record.kind(), record.name(), Blob{sql::LeanBaseOf(record)}}));
+      object = database_.LastInsertId();
+    }
+    if (entry.IsDelta() && !filed)
+      RETURN_IF_ERROR(database_.Run("INSERT INTO filings VALUES (?, ?)", {folder, object}));
+    return object;
+  }
+
+  absl::StatusOr<sql::Lexicon*> Load(const char* select, int64_t id, Lexicons& lexicons) {
+    if (const auto known = lexicons.find(id); known != lexicons.end()) return &known->second;
+    std::optional<std::string> text;
+    RETURN_IF_ERROR(database_.Run(
+        select, {id}, [&text](const sql::Row& row) { text = sql::Lexicon::Read(row.Bytes(0)); }));
+    if (!text) return absl::DataLossError("a lexicon of the log is damaged");
+    return &lexicons.try_emplace(id, *std::move(text)).first->second;
+  }
+
+  absl::Status Save(const char* update, const Lexicons& lexicons) {
+    for (const auto& [id, lexicon] : lexicons) {
+      if (lexicon.has_grown()) RETURN_IF_ERROR(database_.Run(update, {Blob{lexicon.Stored()}, id}));
+    }
     return absl::OkStatus();
   }
 
@@ -73,18 +140,22 @@ class Appender {
   }
 
   absl::StatusOr<int64_t> FolderId(int64_t source, const std::string& key) {
+    int64_t& id = folders_[{source, key}];
+    if (id != 0) return id;
     ASSIGN_OR_RETURN(
-        const int64_t id,
-        database_.Number("SELECT id FROM folders WHERE source = ? AND key = ?", {source, key}));
+        id, database_.Number("SELECT id FROM folders WHERE source = ? AND key = ?", {source, key}));
     if (id != 0) return id;
     RETURN_IF_ERROR(
         database_.Run("INSERT INTO folders (source, key) VALUES (?, ?)", {source, key}));
-    return database_.LastInsertId();
+    return id = database_.LastInsertId();
   }
 
   Connection& database_;
-  absl::Time now_;
+  int64_t now_;
   absl::flat_hash_map<std::string, int64_t> sources_;
+  absl::flat_hash_map<std::pair<int64_t, std::string>, int64_t> folders_;
+  Lexicons of_folders_;
+  Lexicons of_objects_;
 };
 
 }  // namespace
@@ -95,8 +166,7 @@ absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEn
     return database.Run("UPDATE meta SET probes = probes + 1");
   Appender appender(database, now);
   for (const NamedSourceState& source : sources) RETURN_IF_ERROR(appender.Save(source));
-  for (LogEntry& entry : entries) RETURN_IF_ERROR(appender.Append(entry));
-  return absl::OkStatus();
+  return appender.Append(absl::MakeSpan(entries));
 }
 
 absl::Status KeepWaits(Connection& database, const std::vector<v1::FinishedWait>& waits) {

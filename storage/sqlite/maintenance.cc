@@ -35,6 +35,7 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenToRead(const std::string& path) 
 
 absl::StatusOr<int64_t> Check(const std::string& path) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Connection> database, OpenToRead(path));
+  RETURN_IF_ERROR(sqlite::ViewAsCurrent(*database));
   int64_t entries = 0;
   RETURN_IF_ERROR(database->Transact([&]() -> absl::Status {
     RETURN_IF_ERROR(sqlite::CheckPages(*database, /*thorough=*/true));

@@ -45,6 +45,18 @@ absl::Status CheckPages(Connection& database, bool thorough) {
       absl::StrCat("it is damaged (", report.substr(report.rfind('\n') + 1), ")"));
 }
 
+absl::Status ViewAsCurrent(Connection& database) {
+  constexpr int kFirstWithLexicons = 4;
+  ASSIGN_OR_RETURN(const int64_t version, VersionOf(database));
+  if (version >= kFirstWithLexicons) return absl::OkStatus();
+  return database.RunScript(R"sql(
+    PRAGMA temp_store = MEMORY;
+    CREATE TEMP VIEW log AS SELECT *, NULL AS packed FROM main.log;
+    CREATE TEMP VIEW folders AS SELECT *, NULL AS lexicon FROM main.folders;
+    CREATE TEMP VIEW objects AS SELECT *, NULL AS lexicon FROM main.objects;
+  )sql");
+}
+
 absl::Status Migrate(Connection& database, absl::Span<const char* const> migrations) {
   ASSIGN_OR_RETURN(const int64_t version, VersionOf(database, migrations.size()));
   // FULL syncs the log at every commit, which is what makes an acknowledgement true.

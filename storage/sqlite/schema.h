@@ -17,6 +17,9 @@ absl::StatusOr<int64_t> VersionOf(Connection& database, size_t newest = Migratio
 // DATA_LOSS if SQLite finds pages damaged. If `thorough`, it compares the indexes too.
 absl::Status CheckPages(Connection& database, bool thorough);
 
+// Lets a connection that may not migrate its database read the log with today's queries.
+absl::Status ViewAsCurrent(Connection& database);
+
 // Checks VersionOf(), and then turns on WAL and applies what the database lacks, all in one
 // transaction.
 absl::Status Migrate(Connection& database, absl::Span<const char* const> migrations);
