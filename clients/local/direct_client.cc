@@ -155,7 +155,8 @@ class DirectClient final : public Client {
     const auto outcome = std::make_shared<Mailbox<absl::Status>>();
     service_->Observe([this, check, outcome](Engine& engine) {
       const Source* source = engine.fleet().FindSource(source_);
-      const std::optional<absl::Status> status = source != nullptr ? check(*source) : std::nullopt;
+      const std::optional<absl::Status> status =
+          source != nullptr && !engine.pools().HasWork() ? check(*source) : std::nullopt;
       if (status) outcome->Put(*status);
       return !status;
     });

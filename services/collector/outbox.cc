@@ -20,15 +20,19 @@ void Age(v1::Coverage& coverage, absl::Duration by) {
 }  // namespace
 
 size_t Outbox::Append(std::deque<Item>& items, v1::Delta delta, bool counted, bool apart) {
-  const bool has_room = !apart && !items.empty() && items.back().request.has_batch() &&
-                        items.back().counted == counted &&
-                        items.back().request.batch().deltas_size() < kMostDeltasInBatch &&
-                        items.back().size < kMostBytesInBatch;
-  Item& item = has_room ? items.back() : items.emplace_back(Item{.counted = counted});
-  const size_t size = delta.ByteSizeLong();
-  item.size += size;
-  *item.request.mutable_batch()->add_deltas() = std::move(delta);
-  return size;
+  const bool has_room =
+      !apart && !items.empty() && !items.back().report && items.back().counted == counted &&
+      items.back().deltas < kMostDeltasInBatch && items.back().batch.size() < kMostBytesInBatch;
+  if (!has_room)
+    items.push_back({.first_observed = absl::FromUnixMillis(delta.observed()), .counted = counted});
+  Item& item = items.back();
+  // Encoded batches, end to end, are one batch with all their deltas.
+  v1::Batch one;
+  *one.add_deltas() = std::move(delta);
+  const size_t before = item.batch.size();
+  one.AppendToString(&item.batch);
+  ++item.deltas;
+  return item.batch.size() - before;
 }
 
 void Outbox::Add(v1::Delta delta, bool apart) {
@@ -43,36 +47,42 @@ void Outbox::AddFirst(std::vector<v1::Delta> deltas) {
 }
 
 void Outbox::AddReport(v1::SyncRequest report, absl::Duration now) {
-  unsent_.push_back({.request = std::move(report), .queued_at = now});
+  unsent_.push_back({.report = std::move(report), .queued_at = now});
 }
 
 bool Outbox::HasNext() const {
   if (on_the_wire_ < unacknowledged_.size()) return true;
-  return !unsent_.empty() &&
-         (!unsent_.front().request.has_batch() || on_the_wire_ < kMostBatchesInFlight);
+  return !unsent_.empty() && (unsent_.front().report || on_the_wire_ < kMostBatchesInFlight);
 }
 
 std::optional<v1::SyncRequest> Outbox::Next(absl::Duration now) {
   if (!HasNext()) return std::nullopt;
-  if (on_the_wire_ < unacknowledged_.size()) return unacknowledged_[on_the_wire_++];
+  if (on_the_wire_ < unacknowledged_.size()) return NextUnacknowledged();
   Item item = std::move(unsent_.front());
   unsent_.pop_front();
-  v1::SyncRequest& request = item.request;
-  if (request.has_batch()) {
-    if (item.counted) bytes_ -= item.size;
-    request.mutable_batch()->set_number(++last_number_);
-    unacknowledged_.push_back(request);
-    ++on_the_wire_;
-  } else {
-    Age(request.has_heartbeat() ? *request.mutable_heartbeat()
-                                : *request.mutable_confirmation()->mutable_coverage(),
+  if (item.report) {
+    Age(item.report->has_heartbeat() ? *item.report->mutable_heartbeat()
+                                     : *item.report->mutable_confirmation()->mutable_coverage(),
         now - item.queued_at);
+    return std::move(item.report);
   }
-  return std::move(request);
+  if (item.counted) bytes_ -= item.batch.size();
+  ++last_number_;
+  unacknowledged_.push_back(std::move(item.batch));
+  return NextUnacknowledged();
+}
+
+v1::SyncRequest Outbox::NextUnacknowledged() {
+  v1::SyncRequest request;
+  // Only text that is not UTF-8 can fail, and to send a part of a batch would hide changes.
+  if (!request.mutable_batch()->ParseFromString(unacknowledged_[on_the_wire_]))
+    request.mutable_batch()->add_deltas();  // The service refuses an empty delta.
+  request.mutable_batch()->set_number(last_acknowledged() + static_cast<int64_t>(++on_the_wire_));
+  return request;
 }
 
 void Outbox::Acknowledge(int64_t number) {
-  while (!unacknowledged_.empty() && unacknowledged_.front().batch().number() <= number) {
+  while (!unacknowledged_.empty() && last_acknowledged() < number) {
     unacknowledged_.pop_front();
     if (on_the_wire_ > 0) --on_the_wire_;
   }
@@ -82,14 +92,14 @@ bool Outbox::Resume(int64_t number) {
   Acknowledge(number);
   on_the_wire_ = 0;
   // A report vouches for the moment at which it was made, to the stream that it was made for.
-  std::erase_if(unsent_, [](const Item& item) { return !item.request.has_batch(); });
-  if (last_number_ - std::ssize(unacknowledged_) == number) return true;
+  std::erase_if(unsent_, [](const Item& item) { return item.report.has_value(); });
+  if (last_acknowledged() == number) return true;
   Restart(number);
   return false;
 }
 
 void Outbox::DropUnsentDeltas() {
-  std::erase_if(unsent_, [](const Item& item) { return item.request.has_batch(); });
+  std::erase_if(unsent_, [](const Item& item) { return !item.report; });
   bytes_ = 0;
 }
 
@@ -99,13 +109,12 @@ void Outbox::Restart(int64_t number) {
 }
 
 bool Outbox::HasReport() const {
-  return absl::c_any_of(unsent_, [](const Item& item) { return !item.request.has_batch(); });
+  return absl::c_any_of(unsent_, [](const Item& item) { return item.report.has_value(); });
 }
 
 std::optional<absl::Time> Outbox::Oldest() const {
   for (const Item& item : unsent_) {
-    if (item.request.has_batch())
-      return absl::FromUnixMillis(item.request.batch().deltas(0).observed());
+    if (!item.report) return item.first_observed;
   }
   return std::nullopt;
 }

@@ -40,16 +40,21 @@ class Outbox {
   std::optional<absl::Time> Oldest() const;
 
  private:
+  // A report, or else a batch. That is kept encoded, in a quarter of the memory.
   struct Item {
-    v1::SyncRequest request;
-    size_t size = 0;
-    bool counted = true;
+    std::optional<v1::SyncRequest> report;
     absl::Duration queued_at;
+    std::string batch;
+    int deltas = 0;
+    absl::Time first_observed;
+    bool counted = true;
   };
   static size_t Append(std::deque<Item>& items, v1::Delta delta, bool counted, bool apart = false);
+  v1::SyncRequest NextUnacknowledged();
+  int64_t last_acknowledged() const { return last_number_ - std::ssize(unacknowledged_); }
 
   std::deque<Item> unsent_;
-  std::deque<v1::SyncRequest> unacknowledged_;
+  std::deque<std::string> unacknowledged_;
   size_t on_the_wire_ = 0;  // How many of those have been sent on this stream.
   int64_t last_number_ = 0;
   size_t bytes_ = 0;

@@ -10,6 +10,10 @@ namespace rollcall::kube {
 namespace {
 
 constexpr int kMostThrottledAttempts = 5;
+// A page takes about four times its size to parse, and several kinds are listed at once. Lists of
+// metadata are smaller, and a confirmation waits for each page.
+constexpr absl::string_view kPageOfObjects = "&limit=100";
+constexpr absl::string_view kPageOfMetadata = "&limit=500";
 constexpr absl::string_view kJson = "application/json";
 constexpr absl::string_view kMetadataOnly =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -95,16 +99,17 @@ absl::StatusOr<Json> Api::Get(const std::string& path, absl::string_view accept)
 absl::StatusOr<std::string> Api::List(const Collection& collection, Fields fields,
                                       const std::function<void()>& on_start,
                                       const std::function<void(const Json&)>& on_item) {
+  const bool of_metadata = fields == Fields::kMetadata || collection.metadata_only;
+  const absl::string_view limit = of_metadata ? kPageOfMetadata : kPageOfObjects;
   bool paged = true;
   std::string next;
   while (true) {
     if (next.empty()) on_start();
-    std::string query = absl::StrCat(paged ? "&limit=500" : "", SelectorOf(collection),
+    std::string query = absl::StrCat(paged ? limit : "", SelectorOf(collection),
                                      next.empty() ? "" : "&continue=", UrlEscape(next));
     if (!query.empty()) query[0] = '?';
     const absl::StatusOr<Json> page =
-        Get(collection.Path() + query,
-            fields == Fields::kMetadata || collection.metadata_only ? kMetadataOnly : kJson);
+        Get(collection.Path() + query, of_metadata ? kMetadataOnly : kJson);
     if (absl::IsOutOfRange(page.status()) && !next.empty() && paged) {
       // The snapshot has expired. The reply's new token would mix two, and paging might expire
       // again.
