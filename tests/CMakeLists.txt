@@ -16,7 +16,7 @@ add_subdirectory(fuzz)
 rollcall_library(test_support
   SOURCES support/api_server.cc support/environment.cc support/fake_gke.cc support/fake_server.cc
           support/judging.cc support/postgres_server.cc support/process.cc support/raw_call.cc
-          support/served.cc support/simulation.cc support/web_client.cc
+          support/recordings.cc support/served.cc support/simulation.cc support/web_client.cc
   PUBLIC rollcall::cli rollcall::postgres_store rollcall::sqlite_store rollcall::test_objects GTest::gmock
   PRIVATE rollcall::client rollcall::health rollcall::rpc PkgConfig::httplib OpenSSL::Crypto)
 set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
@@ -39,11 +39,14 @@ add_executable(rollcall_tests
   operations/tls_test.cc
   services/collector/collector_test.cc
   services/common/common_test.cc
+  services/common/packing_test.cc
   services/engine/capacity_test.cc
+  services/engine/event_loop_test.cc
   services/engine/history_test.cc
   services/engine/threads_test.cc
   services/engine/waits_test.cc
   services/files/files_test.cc
+  services/fleet/object_test.cc
   services/gke/polling_test.cc
   services/history/estimates_test.cc
   services/history/past_test.cc
@@ -68,6 +71,7 @@ add_executable(rollcall_tests
   storage/conformance_test.cc
   storage/faults_test.cc
   storage/faulty_disk.cc
+  storage/lexicon_test.cc
   storage/replication_test.cc
   storage/retention_test.cc
   storage/sqlite_store_test.cc)

@@ -1,42 +1,65 @@
-// How soon a settled pool of 300 machines is found ready, on a real API server.
+// What it takes to find a settled pool ready on a real API server, beside kubectl.
 
-#include <benchmark/benchmark.h>
+#include <sstream>
 
+#include "tests/bench/measure.h"
+#include "tests/bench/mould.h"
 #include "tests/support/api_server.h"
 
-namespace rollcall::testing {
+namespace rollcall::bench {
 namespace {
 
-const std::string& Kubeconfig() {
-  static ApiServer server;
-  static const std::string kubeconfig = [] {
-    server.InstallClusterApi();
-    ClusterApiObjects objects(ClusterApiObjects::kV1beta2);
-    objects.AddCluster();
-    objects.AddDeployment("workers", 300);
-    server.Apply(objects);
-    return server.Kubeconfig();
-  }();
-  return kubeconfig;
-}
-
-void Time(benchmark::State& state, std::vector<std::string> command) {
-  command.insert(command.end(), {"-n", "prod", "--timeout", "10m", "--kubeconfig", Kubeconfig()});
-  for ([[maybe_unused]] auto iteration : state) {
-    const Outcome outcome = Process(command).Finish();
-    if (outcome.code != 0) state.SkipWithError(outcome.err.c_str());
+// Sets the counters of a command to its means. GNU time measures it, since a process that is forked
+// from this one would inherit its peak of memory.
+void Measure(benchmark::State& state, const std::string& name, std::vector<std::string> command,
+             const std::string& kubeconfig, int runs) {
+  const testing::Scratch scratch;
+  command.insert(command.begin(), {"time", "-o", scratch.Path("usage"), "-f", "%U %S %M"});
+  command.insert(command.end(), {"-n", "prod", "--kubeconfig", kubeconfig});
+  // The first run fills kubectl's cache of discovery.
+  if (command[5] == "kubectl") command.push_back("--cache-dir=" + scratch.Path("cache"));
+  for (int run = runs > 1 ? -1 : 0; run < runs; ++run) {
+    std::optional<testing::Process> process;
+    const double seconds = SecondsFor([&] {
+      process.emplace(command);
+      Until([&process] { return !process->Running(); });
+    });
+    if (process->Finish().code != 0) throw std::runtime_error(name + ": " + process->Err());
+    if (run < 0) continue;
+    double user = 0;
+    double system = 0;
+    double kib = 0;
+    std::istringstream(testing::ReadFile(scratch.Path("usage"))) >> user >> system >> kib;
+    state.counters[name + "_s"].value += seconds / runs;
+    state.counters[name + "_cpu_s"].value += (user + system) / runs;
+    state.counters[name + "_mib"].value += kib / 1024 / runs;
   }
 }
 
-void RollcallWait(benchmark::State& state) {
-  Time(state, RollcallCommand("wait md/workers --min-ready 300"));
-}
-void KubectlWait(benchmark::State& state) {
-  Time(state, {"kubectl", "wait", "machines", "--all", "--for=condition=Ready"});
+// The argument is the size of the pool.
+void DirectWait(benchmark::State& state) {
+  const int size = static_cast<int>(state.range(0));
+  testing::ApiServer server;
+  server.InstallClusterApi();
+  server.Plant(Mould(size).Objects("prod", 0).all());
+  const std::string kubeconfig = server.Kubeconfig();
+  for ([[maybe_unused]] auto once : state) {
+    Measure(state, "rollcall",
+            testing::RollcallCommand("wait md/" + Mould::PoolName(0),
+                                     {"--min-ready", std::to_string(size)}),
+            kubeconfig, 10);
+    Measure(state, "kubectl_get",
+            {"kubectl", "get", "clusters,machinedeployments,machinesets,machines", "-o", "json"},
+            kubeconfig, 3);
+    // It takes a fifth of a second for each machine.
+    if (size > 300) continue;
+    Measure(state, "kubectl_wait",
+            {"kubectl", "wait", "machines", "--all", "--for=condition=Ready", "--timeout=10m"},
+            kubeconfig, 1);
+  }
 }
 
-BENCHMARK(RollcallWait)->Iterations(10)->UseRealTime()->Unit(benchmark::kMillisecond);
-BENCHMARK(KubectlWait)->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
+ROLLCALL_BENCHMARK(DirectWait)->Arg(50)->Arg(300)->Arg(5000);
 
 }  // namespace
-}  // namespace rollcall::testing
+}  // namespace rollcall::bench

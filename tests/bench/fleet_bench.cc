@@ -5,6 +5,7 @@
 #include "tests/bench/measure.h"
 #include "tests/bench/mould.h"
 #include "tests/bench/streams.h"
+#include "tests/bench/workload.h"
 #include "tests/support/any_database.h"
 #include "tests/support/served.h"
 
@@ -13,9 +14,11 @@ namespace {
 
 using testing::AnyDatabase;
 
-constexpr int kPoolSize = 20;
+// Long enough for the service to pack what is at rest, and to give the memory back.
+constexpr absl::Duration kSettling = absl::Seconds(45);
 
-void PrepareSnapshots(const Mould& mould, int sources, int pools, Feeders& feeders) {
+std::vector<Feeders::Batches> Snapshots(const Mould& mould, int sources, int pools) {
+  std::vector<Feeders::Batches> snapshots;
   for (int source = 0; source < sources; ++source) {
     std::vector<v1::Record> records = {mould.Cluster()};
     for (int pool = source * pools; pool < (source + 1) * pools; ++pool) {
@@ -23,44 +26,50 @@ void PrepareSnapshots(const Mould& mould, int sources, int pools, Feeders& feede
       for (int machine = 0; machine < kPoolSize; ++machine)
         records.push_back(mould.ReadyMachine(pool, machine));
     }
-    feeders.Prepare(source, records);
+    snapshots.push_back(Feeders::Encode(records, /*is_snapshot=*/true));
   }
+  return snapshots;
 }
 
 // The arguments are the kind of database, the number of sources, and of pools in each.
 void Fleet(benchmark::State& state) {
   const int sources = static_cast<int>(state.range(1));
   const int pools = static_cast<int>(state.range(2));
-  const Mould mould(kPoolSize);
+  const std::vector<Feeders::Batches> snapshots = Snapshots(Mould(kPoolSize), sources, pools);
   const AnyDatabase database(static_cast<AnyDatabase::Kind>(state.range(0)));
   testing::Served served(database.name());
   const auto take_snapshots = [&](Feeders& feeders) {
-    PrepareSnapshots(mould, sources, pools, feeders);
+    for (int source = 0; source < sources; ++source) feeders.Prepare(source, snapshots[source]);
     return SecondsFor([&] {
       feeders.Send();
       feeders.Await();
-      if (served.Ask("wait md/" + Mould::PoolName(0) + " --source s0").code != 0)
-        state.SkipWithError("the pool is not ready");
+      AwaitFirstPool(served);
     });
   };
   for ([[maybe_unused]] auto once : state) {
     served.Start();
     const double empty = ResidentMib(served.process());
+    const auto kb_each = [&](int count) {
+      return (ResidentMib(served.process()) - empty) * 1048.576 / count;
+    };
     {
       Feeders feeders({served.address()}, sources);
-      state.counters["kb_per_source"] =
-          (ResidentMib(served.process()) - empty) * 1048.576 / sources;
+      state.counters["kb_per_source"] = kb_each(sources);
       state.counters["first_snapshots_s"] = take_snapshots(feeders);
+      absl::SleepFor(kSettling);
+      state.counters["kb_per_machine"] = kb_each(sources * pools * kPoolSize);
       state.counters["peak_mib"] = PeakMib(served.process());
       const double cpu = CpuSeconds(served.process());
       absl::SleepFor(absl::Seconds(5));
       state.counters["idle_cores"] = (CpuSeconds(served.process()) - cpu) / 5;
     }
-    state.counters["restart_s"] = SecondsFor([&] { served.Start(); });
-    state.counters["kb_per_machine"] =
-        (ResidentMib(served.process()) - empty) * 1048.576 / (sources * pools * kPoolSize);
+    state.counters["restart_s"] = SecondsFor([&] {
+      served.Start();
+      if (served.Ask("sources").code != 0) throw std::runtime_error("the service does not answer");
+    });
     Feeders feeders({served.address()}, sources, "second");
     state.counters["all_reconnect_s"] = take_snapshots(feeders);
+    state.counters["reconnect_peak_mib"] = PeakMib(served.process());
   }
 }
 

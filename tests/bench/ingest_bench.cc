@@ -12,6 +12,7 @@
 #include "tests/bench/measure.h"
 #include "tests/bench/mould.h"
 #include "tests/bench/streams.h"
+#include "tests/bench/workload.h"
 #include "tests/support/any_database.h"
 #include "tests/support/served.h"
 
@@ -20,20 +21,6 @@ namespace {
 
 using testing::AnyDatabase;
 using testing::Must;
-
-constexpr int kSources = 100;
-constexpr int kPoolsInSource = 50;
-constexpr int kPoolSize = 20;
-
-// One batch: all the machines of a source, at one stage of their lives.
-std::vector<v1::Record> Wave(const Mould& mould, int source, int stage) {
-  std::vector<v1::Record> records;
-  for (int pool = source * kPoolsInSource; pool < (source + 1) * kPoolsInSource; ++pool) {
-    for (int machine = 0; machine < kPoolSize; ++machine)
-      records.push_back(mould.Machine(pool, machine, stage));
-  }
-  return records;
-}
 
 // Rows a second, of one record each and 1,000 to a synced commit.
 double BareRate(const AnyDatabase& database, const Mould& mould) {
@@ -91,27 +78,18 @@ void Ingest(benchmark::State& state) {
   const double deltas = 1.0 * kSources * kPoolsInSource * kPoolSize * mould.stages();
   {
     Feeders feeders(addresses, kSources);
-    for (int source = 0; source < kSources; ++source) {
-      std::vector<v1::Record> records = {mould.Cluster()};
-      for (int pool = source * kPoolsInSource; pool < (source + 1) * kPoolsInSource; ++pool)
-        absl::c_move(mould.Pool(pool), std::back_inserter(records));
-      feeders.Prepare(source, records);
-    }
-    feeders.Send();
-    feeders.Await();
+    SendPools(mould, feeders);
     for (int source = 0; source < kSources; ++source) {
       for (int stage = 0; stage < mould.stages(); ++stage)
         feeders.Prepare(source, Wave(mould, source, stage));
     }
     const double cpu = CpuSeconds(replicas.back().process());
     for ([[maybe_unused]] auto once : state) {
-      state.counters["deltas_per_s"] =
-          deltas / SecondsFor([&] {
-            feeders.Send();
-            feeders.Await();
-            if (replicas.back().Ask("wait md/" + Mould::PoolName(0) + " --source s0").code != 0)
-              state.SkipWithError("the pool is not ready");
-          });
+      state.counters["deltas_per_s"] = deltas / SecondsFor([&] {
+                                         feeders.Send();
+                                         feeders.Await();
+                                         AwaitFirstPool(replicas.back());
+                                       });
     }
     state.counters["cpu_us_per_delta"] =
         1e6 * (CpuSeconds(replicas.back().process()) - cpu) / deltas;

@@ -33,6 +33,12 @@ double Percentile(std::vector<double> values, int percent) {
   return values.at((values.size() * percent + 99) / 100 - 1);
 }
 
+void Report(benchmark::State& state, const std::string& name,
+            const std::vector<double>& milliseconds) {
+  state.counters[name + "_p50_ms"] = Percentile(milliseconds, 50);
+  state.counters[name + "_p99_ms"] = Percentile(milliseconds, 99);
+}
+
 double CpuSeconds(const testing::Process& process) {
   clockid_t clock{};
   timespec time{};

@@ -19,6 +19,10 @@ void Until(const std::function<bool()>& happened);
 double SecondsFor(const std::function<void()>& work);
 double Percentile(std::vector<double> values, int percent);
 
+// Sets counters for the median and the 99th percentile.
+void Report(benchmark::State& state, const std::string& name,
+            const std::vector<double>& milliseconds);
+
 // Of a process that is running.
 double CpuSeconds(const testing::Process& process);
 double ResidentMib(const testing::Process& process);

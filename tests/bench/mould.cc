@@ -5,6 +5,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
+#include "cluster_api/payload.pb.h"
 #include "services/common/files.h"
 #include "services/common/text.h"
 #include "tests/support/judging.h"
@@ -83,7 +84,20 @@ std::vector<v1::Record> Mould::Pool(int pool) const {
 }
 
 v1::Record Mould::Machine(int pool, int machine, int stage) const {
-  return Parse(Copy(life_.at(stage), pool, machine));
+  v1::Record record = Parse(Copy(life_.at(stage), pool, machine));
+  // Equal times would pack better than real ones do.
+  const auto earlier = [&](int64_t time) {
+    return time == 0 ? 0 : time - static_cast<int64_t>(absl::HashOf(pool, machine) % 600);
+  };
+  cluster_api::Machine payload;
+  payload.ParseFromString(record.payload());
+  record.set_created(earlier(record.created()));
+  payload.set_phase_since(earlier(payload.phase_since()));
+  payload.set_healthy_since(earlier(payload.healthy_since()));
+  for (cluster_api::Fault& fault : *payload.mutable_faults())
+    fault.set_since(earlier(fault.since()));
+  record.set_payload(payload.SerializeAsString());
+  return record;
 }
 
 testing::Snapshot Mould::Objects(const std::string& ns, int pool) const {
@@ -101,7 +115,6 @@ testing::Snapshot Mould::Objects(const std::string& ns, int pool) const {
 json Mould::Node(int pool, int machine) const {
   json node = json::parse(Copy(json_.at("Node"), pool, machine));
   node["metadata"].erase("resourceVersion");
-  node["spec"]["providerID"] = "elsewhere://" + node["metadata"]["name"].get<std::string>();
   return node;
 }
 

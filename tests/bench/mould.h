@@ -8,8 +8,8 @@
 
 namespace rollcall::bench {
 
-// Makes any number of Cluster API pools from the objects of one recorded upgrade. Names and uids
-// differ from copy to copy, and all else is as the real controllers wrote it.
+// Makes any number of Cluster API pools from the objects of one recorded upgrade. Names, uids
+// and a machine's times differ from copy to copy, and all else is as the real controllers wrote it.
 class Mould {
  public:
   explicit Mould(int pool_size);
@@ -30,7 +30,6 @@ class Mould {
 
   // The same as Kubernetes objects: a cluster with one finished pool.
   testing::Snapshot Objects(const std::string& ns, int pool) const;
-  // Without its Machine's provider ID, so that it is no business of that pool's.
   testing::json Node(int pool, int machine) const;
 
   static std::string PoolName(int pool);

@@ -1,6 +1,8 @@
 #include "tests/bench/streams.h"
 
+#include <array>
 #include <deque>
+#include <map>
 
 #include <absl/synchronization/mutex.h>
 #include <absl/synchronization/notification.h>
@@ -15,7 +17,7 @@ namespace {
 
 using Stub = grpc::TemplatedGenericStub<grpc::ByteBuffer, grpc::ByteBuffer>;
 
-grpc::ByteBuffer Encode(const google::protobuf::Message& message) {
+grpc::ByteBuffer ToBuffer(const google::protobuf::Message& message) {
   const grpc::Slice bytes(message.SerializeAsString());
   return {&bytes, 1};
 }
@@ -52,7 +54,7 @@ class Stream : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer
             const google::protobuf::Message& first, bool is_last) {
     Stub(channel).PrepareBidiStreamingCall(&context_, method, {}, this);
     AddHold();
-    Write(Encode(first));
+    Write(ToBuffer(first));
     if (is_last) closes_ = true;
     StartRead(&incoming_);
     StartCall();
@@ -105,7 +107,7 @@ class Feeders::Feeder final : public Stream {
   void Heartbeat() {
     v1::SyncRequest request;
     *request.mutable_heartbeat() = FullCoverage();
-    Write(Encode(request));
+    Write(ToBuffer(request));
   }
 
   std::vector<grpc::ByteBuffer> prepared;
@@ -123,7 +125,7 @@ class Feeders::Feeder final : public Stream {
     v1::SyncRequest answer;
     answer.mutable_confirmation()->set_round(response.confirm().round());
     *answer.mutable_confirmation()->mutable_coverage() = FullCoverage();
-    Write(Encode(answer));
+    Write(ToBuffer(answer));
   }
 };
 
@@ -157,15 +159,31 @@ Feeders::~Feeders() {
   for (const auto& feeder : feeders_) feeder->AwaitEnd();
 }
 
-void Feeders::Prepare(int source, const std::vector<v1::Record>& records) {
+Feeders::Batches Feeders::Encode(const std::vector<v1::Record>& records, bool is_snapshot) {
   constexpr size_t kBatch = 1000;
+  std::vector<v1::SyncRequest> requests((records.size() + kBatch - 1) / kBatch);
+  std::map<std::string, v1::Inventory> inventories;
+  for (size_t i = 0; i < records.size(); ++i) {
+    *requests[i / kBatch].mutable_batch()->add_deltas()->mutable_put() = records[i];
+    if (is_snapshot) inventories[records[i].kind()].add_uids(records[i].uid());
+  }
+  for (auto& [kind, inventory] : inventories) {
+    *inventory.mutable_scope() = NewScope("cluster.x-k8s.io", kind, "");
+    *requests.back().mutable_batch()->add_deltas()->mutable_inventory() = inventory;
+  }
+  Batches batches;
+  for (const v1::SyncRequest& request : requests) batches.push_back(request.SerializeAsString());
+  return batches;
+}
+
+void Feeders::Prepare(int source, const Batches& batches) {
   Feeder& feeder = *feeders_[source];
-  for (size_t first = 0; first < records.size(); first += kBatch) {
-    v1::SyncRequest request;
-    request.mutable_batch()->set_number(++feeder.numbered);
-    for (size_t i = first; i < records.size() && i < first + kBatch; ++i)
-      *request.mutable_batch()->add_deltas()->mutable_put() = records[i];
-    feeder.prepared.push_back(Encode(request));
+  for (const std::string& batch : batches) {
+    v1::SyncRequest number;
+    number.mutable_batch()->set_number(++feeder.numbered);
+    // Two messages, end to end, read as one.
+    const std::array<grpc::Slice, 2> parts = {number.SerializeAsString(), batch};
+    feeder.prepared.emplace_back(parts.data(), parts.size());
   }
 }
 
@@ -181,12 +199,6 @@ void Feeders::Await() const {
       if (feeder->ended) throw std::runtime_error("the service has closed a stream");
       return feeder->acknowledged == feeder->numbered;
     });
-}
-
-int64_t Feeders::acknowledged_batches() const {
-  int64_t sum = 0;
-  for (const auto& feeder : feeders_) sum += feeder->acknowledged;
-  return sum;
 }
 
 int64_t Feeders::rounds() const {

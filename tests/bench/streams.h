@@ -20,13 +20,20 @@ class Feeders {
   Feeders(const std::vector<std::string>& addresses, int sources, const std::string& run = "first");
   ~Feeders();
 
-  // These become batches of up to 1,000, which are encoded now and sent by Send().
-  void Prepare(int source, const std::vector<v1::Record>& records);
+  // Batches of up to 1,000 deltas, without their numbers.
+  using Batches = std::vector<std::string>;
+  // A snapshot ends with an inventory of each kind.
+  static Batches Encode(const std::vector<v1::Record>& records, bool is_snapshot = false);
+
+  // Send() will send these.
+  void Prepare(int source, const Batches& batches);
+  void Prepare(int source, const std::vector<v1::Record>& records) {
+    Prepare(source, Encode(records));
+  }
   void Send();
   // Returns once all that was sent has been acknowledged.
   void Await() const;
 
-  int64_t acknowledged_batches() const;
   int64_t rounds() const;
 
  private:

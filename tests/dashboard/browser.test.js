@@ -213,7 +213,10 @@ test("with 10,000 pools it holds one page of them, the most pressing first", asy
   await page.goto(`${fleet.url}?source=big`);
   await sees("10,000 results");
   assert.equal(await rows().count(), 50);
-  assert.match(await rows().first().innerText(), /Held[^]*pool-3[^]*shard-777/);
+  await rows()
+    .first()
+    .filter({ hasText: /Held[^]*pool-3[^]*shard-777/ })
+    .waitFor();
   await page.getByRole("link", { name: "Next" }).click();
   await sees("page 2 of 200");
   await page.getByRole("searchbox").fill("shard-123 pool-9");

@@ -1,6 +1,7 @@
 #include "tests/support/api_server.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <httplib.h>
@@ -29,6 +30,14 @@ std::string CollectionOf(const json& object) {
 
 std::string PathOf(const json& object) {
   return CollectionOf(object) + "/" + object["metadata"]["name"].get<std::string>();
+}
+
+std::string EtcdKeyOf(const json& object) {
+  const std::string version = object["apiVersion"];
+  const std::string ns = object["metadata"].value("namespace", "");
+  return absl::StrCat("/registry/", version.substr(0, version.find('/') + 1),
+                      object["kind"] == "Node" ? "minions" : Plural(object["kind"]), "/", ns,
+                      ns.empty() ? "" : "/", object["metadata"]["name"].get<std::string>());
 }
 
 }  // namespace
@@ -147,7 +156,28 @@ json ApiServer::Put(json object) {
   if (deleting) stored = Call("DELETE", path);
   if (!object.contains("status")) return stored;
   stored["status"] = object["status"];
-  return Call("PUT", path + "/status", stored);
+  return PutStatus(stored);
+}
+
+json ApiServer::PutStatus(const json& object) {
+  return Call("PUT", PathOf(object) + "/status", object);
+}
+
+void ApiServer::Plant(const std::list<json>& objects) {
+  constexpr size_t kInTransaction = 100;
+  httplib::Client etcd("127.0.0.1", etcd_port_);
+  etcd.set_read_timeout(60);
+  json puts = json::array();
+  for (const json& object : objects) {
+    puts.push_back({{"request_put",
+                     {{"key", absl::Base64Escape(EtcdKeyOf(object))},
+                      {"value", absl::Base64Escape(object.dump())}}}});
+    if (puts.size() < kInTransaction && &object != &objects.back()) continue;
+    const json transaction = {{"success", std::exchange(puts, json::array())}};
+    const httplib::Result result = etcd.Post("/v3/kv/txn", transaction.dump(), "application/json");
+    if (!result || result->status != 200) throw std::runtime_error("etcd refused some objects");
+  }
+  Call("GET", CollectionOf(objects.back()) + "?limit=1");  // Returns once the server has caught up.
 }
 
 std::string ApiServer::Offer(json object) {

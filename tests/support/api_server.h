@@ -54,6 +54,10 @@ class ApiServer {
   void Apply(Snapshot& objects);
   // Creates or replaces one object.
   json Put(json object);
+  // One write, to an object as Put() returned it.
+  json PutStatus(const json& object);
+  // Writes objects straight into etcd, uids and all, which is a hundred times quicker.
+  void Plant(const std::list<json>& objects);
   // Creates the object and its status, refusing unknown fields, and deletes it again. Returns what
   // the server objected to; empty if nothing.
   std::string Offer(json object);

@@ -1,9 +1,7 @@
-#include <filesystem>
+#include "tests/support/recordings.h"
 
 #include <absl/strings/str_replace.h>
 
-#include "clients/local/playback.h"
-#include "services/common/files.h"
 #include "tests/support/judging.h"
 
 namespace rollcall::testing {
@@ -14,43 +12,6 @@ using ::testing::Combine;
 using ::testing::HasSubstr;
 using ::testing::Values;
 using ::testing::ValuesIn;
-
-std::vector<std::string> Recordings(const std::vector<std::string>& folders) {
-  std::vector<std::string> names;
-  for (const std::string& folder : folders) {
-    for (const auto& file :
-         std::filesystem::directory_iterator(SourcePath("tests/data/recordings/" + folder))) {
-      if (file.path().extension() == ".gz")
-        names.push_back(folder + "/" + file.path().stem().stem().string());
-    }
-  }
-  std::sort(names.begin(), names.end());
-  return names;
-}
-
-json TruthOf(const std::string& name) {
-  return json::parse(ReadFile(SourcePath("tests/data/recordings/" + name + ".truth.json")));
-}
-
-// The verdict after each line, with the objects of one kind left out.
-std::vector<v1::Verdict> Replay(const std::string& name, const std::string& words,
-                                const std::string& without = "") {
-  Recording recording = ReadText(Must(ReadTextFile(RecordingPath(name))));
-  for (FileEvent& event : recording.events)
-    std::erase_if(event.put,
-                  [&without](const v1::Record& record) { return record.kind() == without; });
-  const v1::GetVerdictRequest question = Question(words);
-  const Query query =
-      Must(Query::Parse(question.targets(), question.requirements(), BuiltinProviders()));
-  const auto playback =
-      Must(Playback::Start(std::move(recording), BuiltinProviders(), Now(), std::nullopt));
-  std::vector<v1::Verdict> verdicts;
-  while (!playback->done()) {
-    playback->PlayOne();
-    verdicts.push_back(Must(playback->Assess(query, Detail::kSummary)).verdicts.at(0));
-  }
-  return verdicts;
-}
 
 // A recording, and the kind that is left out of it.
 class Recorded : public ::testing::TestWithParam<std::tuple<std::string, std::string>> {};

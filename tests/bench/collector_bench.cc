@@ -1,0 +1,89 @@
+// A collector on a large cluster: 5,000 machines, their Nodes, and 50,000 running pods.
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "rollcall/v1/stored.pb.h"
+#include "services/common/files.h"
+#include "storage/sqlite/connection.h"
+#include "tests/bench/measure.h"
+#include "tests/bench/workload.h"
+#include "tests/support/api_server.h"
+
+namespace rollcall::bench {
+namespace {
+
+using testing::json;
+using testing::Must;
+
+constexpr int kMachines = 5'000;
+constexpr int kPodsOnNode = 10;
+constexpr int kHeartbeats = 1'000;
+
+json RunningPod() {
+  const std::string text = Must(ReadTextFile(testing::RecordingPath("karpenter/drift")));
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    json object = json::parse(line)["object"];
+    if (object["kind"] != "Pod" || object["status"]["phase"] != "Running") continue;
+    object["metadata"].erase("resourceVersion");
+    return object;
+  }
+  throw std::runtime_error("the recording has no running pod");
+}
+
+void Populate(const Mould& mould, testing::ApiServer& server) {
+  server.InstallClusterApi();
+  server.InstallKarpenter();  // Without which no pod would be watched.
+  server.Plant(mould.Objects("prod", 0).all());
+  json pod = RunningPod();
+  std::list<json> objects;
+  for (int machine = 0; machine < kMachines; ++machine) {
+    pod["spec"]["nodeName"] = objects.emplace_back(mould.Node(0, machine))["metadata"]["name"];
+    objects.back()["metadata"]["uid"] = absl::StrCat("node-", machine);
+    for (int i = 0; i < kPodsOnNode; ++i) {
+      pod["metadata"]["uid"] = pod["metadata"]["name"] = absl::StrCat("web-", machine, "-", i);
+      objects.push_back(pod);
+    }
+    if (machine % 100 == 99) server.Plant(std::exchange(objects, {}));
+  }
+}
+
+// A wait's confirmation shows that the collector has seen all that went before.
+int64_t BatchesSent(const testing::Served& served) {
+  AwaitFirstPool(served);
+  v1::SourceState state;
+  const absl::Status status =
+      Must(sqlite::Connection::Open(served.database(), /*read_only=*/true))
+          ->Run("SELECT state FROM sources", {}, [&state](const sql::Row& row) {
+            state.ParseFromString(std::string(row.Bytes(0)));
+          });
+  if (!status.ok() || state.last_batch() == 0) throw std::runtime_error("no batch is stored");
+  return state.last_batch();
+}
+
+void LargeCluster(benchmark::State& state) {
+  const Mould mould(kMachines);
+  testing::ApiServer server;
+  Populate(mould, server);
+  testing::Served served;
+  served.Start();
+  for ([[maybe_unused]] auto once : state) {
+    const testing::Process collector(testing::RollcallCommand(
+        "collect --source s0 --server " + served.address(), {"--kubeconfig", server.Kubeconfig()}));
+    const int64_t before = BatchesSent(served);
+    for (int machine = 0; machine < kHeartbeats; ++machine) {
+      json node = mould.Node(0, machine);
+      for (json& condition : node["status"]["conditions"])
+        condition["lastHeartbeatTime"] = testing::kNow;
+      server.Put(node);
+    }
+    state.counters["batches_for_heartbeats"] = BatchesSent(served) - before;
+    state.counters["peak_mib"] = PeakMib(collector);
+    state.counters["resident_mib"] = ResidentMib(collector);
+  }
+}
+
+ROLLCALL_BENCHMARK(LargeCluster);
+
+}  // namespace
+}  // namespace rollcall::bench

@@ -1,0 +1,24 @@
+#pragma once
+
+// The fleet that ingest and reads are measured on: 100 sources, each with 50 pools of 20.
+
+#include "tests/bench/mould.h"
+#include "tests/bench/streams.h"
+#include "tests/support/served.h"
+
+namespace rollcall::bench {
+
+inline constexpr int kSources = 100;
+inline constexpr int kPoolsInSource = 50;
+inline constexpr int kPoolSize = 20;
+
+// Stores every cluster and pool, without machines.
+void SendPools(const Mould& mould, Feeders& feeders);
+
+// One batch: all the machines of a source, at one stage of their lives.
+std::vector<v1::Record> Wave(const Mould& mould, int source, int stage);
+
+// Throws unless a real `rollcall wait` finds it ready.
+void AwaitFirstPool(const testing::Served& served);
+
+}  // namespace rollcall::bench
