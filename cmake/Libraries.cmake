@@ -4,21 +4,32 @@ file(MAKE_DIRECTORY ${ROLLCALL_GENERATED})
 # Everything that protoc writes, for tools that need the headers and no build.
 add_custom_target(rollcall_generated)
 
-# rollcall_library(NAME SOURCES ... [PUBLIC libraries] [PRIVATE libraries]) defines rollcall::NAME.
-# The link list is the part's licence: it may include only what it links.
-function(rollcall_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
-  add_library(rollcall_${name} STATIC ${ARG_SOURCES})
-  add_library(rollcall::${name} ALIAS rollcall_${name})
-  target_include_directories(rollcall_${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_compile_options(rollcall_${name} PRIVATE ${ROLLCALL_WARNINGS})
-  target_link_libraries(rollcall_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+# Makes rollcall::NAME a part of find_package(Rollcall), whose users may put it in a shared library.
+function(rollcall_install_library name)
+  set_target_properties(rollcall_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  install(TARGETS rollcall_${name} EXPORT Rollcall
+          ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT development
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endfunction()
 
-# rollcall_proto_library(NAME ROOT dir FILES ... [GRPC] [PUBLIC libraries]) compiles .proto files,
-# named relative to ROOT, into rollcall::NAME.
+# rollcall_library(NAME [INSTALLED] SOURCES ... [PUBLIC libraries] [PRIVATE libraries]) defines rollcall::NAME.
+# The link list is the part's licence: it may include only what it links.
+function(rollcall_library name)
+  cmake_parse_arguments(ARG "INSTALLED" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(rollcall_${name} STATIC ${ARG_SOURCES})
+  add_library(rollcall::${name} ALIAS rollcall_${name})
+  target_include_directories(rollcall_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_compile_options(rollcall_${name} PRIVATE ${ROLLCALL_WARNINGS})
+  target_link_libraries(rollcall_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  if(ARG_INSTALLED)
+    rollcall_install_library(${name})
+  endif()
+endfunction()
+
+# rollcall_proto_library(NAME [GRPC] [INSTALLED] ROOT dir FILES ... [PUBLIC libraries]) compiles .proto
+# files, named relative to ROOT, into rollcall::NAME.
 function(rollcall_proto_library name)
-  cmake_parse_arguments(ARG "GRPC" "ROOT" "FILES;PUBLIC" ${ARGN})
+  cmake_parse_arguments(ARG "GRPC;INSTALLED" "ROOT" "FILES;PUBLIC" ${ARGN})
   set(flags --cpp_out=${ROLLCALL_GENERATED})
   set(suffixes pb.cc pb.h)
   if(ARG_GRPC)
@@ -43,6 +54,9 @@ function(rollcall_proto_library name)
   add_dependencies(rollcall_generated rollcall_${name}_sources)
   add_library(rollcall_${name} STATIC ${sources})
   add_library(rollcall::${name} ALIAS rollcall_${name})
-  target_include_directories(rollcall_${name} SYSTEM PUBLIC ${ROLLCALL_GENERATED})
+  target_include_directories(rollcall_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${ROLLCALL_GENERATED}>)
   target_link_libraries(rollcall_${name} PUBLIC protobuf::libprotobuf ${ARG_PUBLIC})
+  if(ARG_INSTALLED)
+    rollcall_install_library(${name})
+  endif()
 endfunction()

@@ -1,4 +1,4 @@
-rollcall_proto_library(messages
+rollcall_proto_library(messages INSTALLED
   ROOT ${CMAKE_CURRENT_SOURCE_DIR}
   FILES rollcall/v1/coverage.proto
         rollcall/v1/fleet.proto
@@ -10,7 +10,7 @@ rollcall_proto_library(messages
         rollcall/v1/target.proto
         rollcall/v1/verdict.proto)
 
-rollcall_proto_library(rpc GRPC
+rollcall_proto_library(rpc GRPC INSTALLED
   ROOT ${CMAKE_CURRENT_SOURCE_DIR}
   FILES rollcall/v1/collector_service.proto rollcall/v1/fleet_service.proto
   PUBLIC rollcall::messages gRPC::grpc++)

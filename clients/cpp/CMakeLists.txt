@@ -1,9 +1,13 @@
-rollcall_library(client
+rollcall_library(client INSTALLED
   SOURCES channel.cc remote_client.cc
   PUBLIC rollcall::interfaces
-  PRIVATE rollcall::access rollcall::rpc)
+  PRIVATE rollcall::certificates rollcall::rpc absl::hash absl::random_random)
 
 rollcall_library(sync_link
   SOURCES sync_link.cc
   PUBLIC rollcall::collector
   PRIVATE rollcall::client rollcall::rpc)
+
+# Never built here: this only tells the linter how. The tests build it against an installation.
+add_executable(rollcall_example EXCLUDE_FROM_ALL example/gate.cc)
+target_link_libraries(rollcall_example PRIVATE rollcall::client)

@@ -5,11 +5,9 @@
 #include <absl/cleanup/cleanup.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
-#include <spdlog/spdlog.h>
 
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
-#include "services/common/text.h"
 
 namespace rollcall {
 namespace {
@@ -56,18 +54,6 @@ absl::StatusOr<TlsMaterial> LoadTls(const TlsFiles& files) {
   if (X509_check_private_key(certificate.get(), key.get()) != 1)
     return Invalid(files.key, " is not the key of ", files.certificate);
   return material;
-}
-
-TlsMaterial RenewedTls::Current() {
-  absl::StatusOr<TlsMaterial> material = LoadTls(files_);
-  absl::MutexLock lock(&mutex_);
-  if (std::exchange(problem_, material.status()) != material.status() && !material.ok())
-    spdlog::warn("keeping the certificates in use: {}", Printable(material.status().message()));
-  if (material.ok() && *material != material_) {
-    spdlog::info("the certificates have changed");
-    material_ = *std::move(material);
-  }
-  return material_;
 }
 
 }  // namespace rollcall

@@ -3,7 +3,6 @@
 #include <string>
 
 #include <absl/status/statusor.h>
-#include <absl/synchronization/mutex.h>
 
 namespace rollcall {
 
@@ -26,21 +25,5 @@ struct TlsMaterial {
 // INVALID_ARGUMENT if a file cannot be read or parsed, or the key is not the certificate's, as in
 // the middle of a renewal.
 absl::StatusOr<TlsMaterial> LoadTls(const TlsFiles& files);
-
-// A server's files, read again at each use. While they do not make a whole, the last that did stay
-// in use. Any thread may call it.
-class RenewedTls {
- public:
-  RenewedTls(TlsFiles files, TlsMaterial first)
-      : files_(std::move(files)), material_(std::move(first)) {}
-
-  TlsMaterial Current();
-
- private:
-  const TlsFiles files_;
-  absl::Mutex mutex_;
-  TlsMaterial material_ ABSL_GUARDED_BY(mutex_);
-  absl::Status problem_ ABSL_GUARDED_BY(mutex_);
-};
 
 }  // namespace rollcall

@@ -12,6 +12,7 @@
 #include <curl/curl.h>
 
 #include "services/common/address.h"
+#include "services/common/files.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 
@@ -93,6 +94,9 @@ void SetRoute(Transfer& transfer, const Url& url, const Route& route) {
   if (!route.ca.empty() || route.skip_verification) {
     curl_easy_setopt(handle, CURLOPT_CAINFO, nullptr);
     curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
+  } else if (const std::string bundle = Environment("SSL_CERT_FILE"); !bundle.empty()) {
+    // The tarball's libcurl looks where Debian keeps the system's authorities.
+    curl_easy_setopt(handle, CURLOPT_CAINFO, bundle.c_str());
   }
   SetPem(handle, CURLOPT_CAINFO_BLOB, route.ca);
   SetPem(handle, CURLOPT_SSLCERT_BLOB, route.client_certificate);

@@ -112,7 +112,7 @@ absl::Status CheckExposure(const Address& address, const ServerOptions& options,
   if (!IsLoopback(address.host) && !guarded && !options.insecure) {
     return Invalid("cannot listen on ", address.ToString(),
                    " without authentication; run 'rollcall token create' first, give "
-                   "--client-ca, or pass --insecure");
+                   "--grants or --client-ca, or pass --insecure");
   }
   if (!IsLoopback(address.host) && (!guarded || options.tls.certificate.empty()))
     spdlog::warn("serving the network without {}", guarded ? "TLS" : "authentication");

@@ -5,6 +5,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_context.h>
 
+#include "services/access/renewed_tls.h"
 #include "services/common/status_macros.h"
 
 namespace rollcall {

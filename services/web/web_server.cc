@@ -9,6 +9,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include "services/access/renewed_tls.h"
 #include "services/common/status_macros.h"
 
 namespace rollcall {
