@@ -7,7 +7,7 @@
 
 namespace rollcall::cli {
 
-// A command line, as typed. Each command takes the flags that mean something to it.
+// A command line, with its settings. Each command takes the flags that mean something to it.
 struct Flags {
   // Returns the exit code. An error becomes one line, and exit code 2 or 3.
   using Command = absl::StatusOr<int> (*)(const Flags&);
@@ -17,6 +17,7 @@ struct Flags {
   bool is_daemon = false;
   bool verbose = false;
   std::string output = "text";
+  std::string config;
 
   // Where the data comes from.
   std::string server;
@@ -43,6 +44,7 @@ struct Flags {
   std::string client_ca;
   bool require_client_certificate = false;
   bool insecure = false;
+  std::string grants;
 
   // What is asked about.
   std::vector<std::string> targets;
@@ -74,6 +76,8 @@ struct Flags {
   std::string stable_for = "0s";
   bool fail_fast = false;
   std::string label;
+  std::string junit;
+  std::string summary;
   std::string at;
   std::string since;
   std::string until;
@@ -100,7 +104,9 @@ struct Flags {
   bool json() const { return output == "json"; }
 };
 
-// `arguments` come without the program's name. Any failure is INVALID_ARGUMENT.
-absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments);
+// `arguments` come without the program's name, which help gives as `program`. Any failure is
+// INVALID_ARGUMENT.
+absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments,
+                                 const std::string& program = "rollcall");
 
 }  // namespace rollcall::cli

@@ -24,8 +24,9 @@ void SetUpLogging(const Flags& flags) {
   spdlog::set_level(flags.is_daemon || flags.verbose ? spdlog::level::info : spdlog::level::err);
 }
 
-absl::StatusOr<int> Run(std::vector<std::string> arguments) {
-  const absl::StatusOr<Flags> flags = ParseFlags(std::move(arguments));
+absl::StatusOr<int> Run(std::string_view path, std::vector<std::string> arguments) {
+  const absl::StatusOr<Flags> flags = ParseFlags(
+      std::move(arguments), path.ends_with("kubectl-rollcall") ? "kubectl rollcall" : "rollcall");
   if (!flags.ok()) return flags.status();
   if (flags->command == nullptr) {
     Print(flags->help);
@@ -45,7 +46,7 @@ int main(int argc, char** argv) {
     std::fputs("rollcall: out of memory; give it more, or less input\n", stderr);
     std::_Exit(cli::kExitBadInput);
   });
-  const absl::StatusOr<int> code = cli::Run({argv + 1, argv + argc});
+  const absl::StatusOr<int> code = cli::Run(argv[0], {argv + 1, argv + argc});
   if (code.ok()) return *code;
   cli::Complain(code.status().message());
   return absl::IsInvalidArgument(code.status()) ? cli::kExitBadInput : cli::kExitCannotTell;

@@ -38,5 +38,6 @@ absl::StatusOr<int> RunBackup(const Flags& flags);
 absl::StatusOr<int> RunCheck(const Flags& flags);
 absl::StatusOr<int> RunRestore(const Flags& flags);
 absl::StatusOr<int> RunCopy(const Flags& flags);
+absl::StatusOr<int> RunVersion(const Flags& flags);
 
 }  // namespace rollcall::cli

@@ -8,6 +8,7 @@
 #include "clients/cli/database.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/signals.h"
+#include "services/access/declared_grants.h"
 #include "services/collector/feeds/gke_feed.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
@@ -72,6 +73,9 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
                    "; run 'rollcall db check', and restore it from a backup if it is damaged");
   ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants,
                    OpenGrants(flags.database, /*create=*/false));
+  if (!flags.grants.empty()) {
+    ASSIGN_OR_RETURN(grants, WithDeclaredGrants(std::move(grants), flags.grants, RealClock()));
+  }
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
                    Server::Start(**service, serving, std::move(grants)));
 

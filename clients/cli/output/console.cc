@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <unistd.h>
 
 #include "clients/cli/commands/commands.h"
@@ -34,6 +35,11 @@ absl::string_view ColourOf(v1::State state) {
 }  // namespace
 
 void Print(absl::string_view text) {
+  // GitHub Actions and Azure Pipelines obey these wherever they stand in a log. The escape is
+  // JSON's, so that JSON keeps its meaning.
+  const std::string inert =
+      absl::StrReplaceAll(text, {{"##[", "#\\u0023["}, {"##vso[", "#\\u0023vso["}});
+  text = inert;
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
     return;
   if (errno == EPIPE) std::_Exit(128 + SIGPIPE);

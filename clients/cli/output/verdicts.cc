@@ -29,8 +29,13 @@ std::string FirstLine(const std::string& text) {
   return Printable(text.substr(0, text.find('\n')));
 }
 
-std::string Fraction(const v1::Counts& counts) {
-  return absl::StrCat(counts.up_to_date_and_ready(), "/", counts.desired());
+// GitHub Actions obeys a line of a log that begins with "::", after any kind of space.
+std::string Quoted(const std::string& line) {
+  std::string text = Printable(line);
+  const auto first = absl::c_find_if(text, absl::ascii_isgraph);
+  if (std::string_view(first, text.end()).starts_with("::"))
+    text.replace(first, first + 1, "\\x3a");
+  return text;
 }
 
 // Empty where there are no machines to speak of.
@@ -43,19 +48,6 @@ std::string Tally(const Verdicts& verdicts) {
                                  verdict.counts().up_to_date_and_ready());
   }
   return sum.desired() + sum.total() == 0 ? "" : Fraction(sum) + " up to date and ready";
-}
-
-// "v1.31.4 → v1.32.1" while there is a difference, and otherwise the one version.
-std::string VersionChange(const v1::Versions& versions, bool only_if_changing) {
-  std::vector<std::string> others;
-  for (const std::string& version : versions.current()) {
-    if (!SameVersion(version, versions.desired())) others.push_back(version);
-  }
-  if (others.empty() || versions.desired().empty()) {
-    return only_if_changing ? ""
-                            : Printable(others.empty() ? versions.desired() : Enumerate(others));
-  }
-  return Printable(absl::StrCat(Enumerate(others), " → ", versions.desired()));
 }
 
 std::string ZonesOf(const v1::Verdict& verdict) {
@@ -99,17 +91,6 @@ v1::Estimate EstimateOf(const Verdicts& verdicts) {
     keep_later(verdict.estimated_finish().latest(), *last.mutable_latest());
   }
   return last;
-}
-
-std::string Headline(const v1::Verdict& verdict, bool with_source, absl::Time now,
-                     const Style& style) {
-  Verdicts one;
-  *one.Add()->mutable_counts() = verdict.counts();
-  return absl::StrCat(Title(verdict.object(), with_source), ": ",
-                      JoinPresent({style.State(verdict.state()), Tally(one),
-                                   VersionChange(verdict.versions(), false),
-                                   TimeLeft(verdict.estimated_finish(), now)},
-                                  ", "));
 }
 
 std::string FirstBlocker(const Reasons& reasons) {
@@ -173,6 +154,34 @@ std::string JoinPresent(std::vector<std::string> parts, absl::string_view separa
   return absl::StrJoin(parts, separator);
 }
 
+std::string Fraction(const v1::Counts& counts) {
+  if (counts.desired() + counts.total() == 0) return "";
+  return absl::StrCat(counts.up_to_date_and_ready(), "/", counts.desired());
+}
+
+std::string VersionChange(const v1::Versions& versions, bool only_if_changing) {
+  std::vector<std::string> others;
+  for (const std::string& version : versions.current()) {
+    if (!SameVersion(version, versions.desired())) others.push_back(version);
+  }
+  if (others.empty() || versions.desired().empty()) {
+    return only_if_changing ? ""
+                            : Printable(others.empty() ? versions.desired() : Enumerate(others));
+  }
+  return Printable(absl::StrCat(Enumerate(others), " → ", versions.desired()));
+}
+
+std::string Headline(const v1::Verdict& verdict, bool with_source, absl::Time now,
+                     const Style& style) {
+  Verdicts one;
+  *one.Add()->mutable_counts() = verdict.counts();
+  return absl::StrCat(Title(verdict.object(), with_source), ": ",
+                      JoinPresent({style.State(verdict.state()), Tally(one),
+                                   VersionChange(verdict.versions(), false),
+                                   TimeLeft(verdict.estimated_finish(), now)},
+                                  ", "));
+}
+
 std::string TimeLeft(const v1::Estimate& estimate, absl::Time now) {
   const absl::Duration most = FromProto(estimate.latest()) - now;
   if (!estimate.has_latest() || most <= absl::ZeroDuration()) return "";
@@ -203,7 +212,7 @@ std::string RenderReasons(const Reasons& reasons, const std::string& indent, abs
       absl::StrAppend(&text, " (for ", Approximately(now - FromProto(reason.since())), ")");
     absl::StrAppend(&text, "  ", style.Dim("[" + Printable(reason.code()) + "]"), "\n");
     for (size_t i = 1; i < lines.size(); ++i)
-      absl::StrAppend(&text, indent, "  ", Printable(lines[i]), "\n");
+      absl::StrAppend(&text, indent, "  ", Quoted(lines[i]), "\n");
     if (reason.has_not_before()) {
       const absl::Time time = FromProto(reason.not_before());
       absl::StrAppend(&text, indent, "  not before ", FormatUtc(time), " (in ",
@@ -314,8 +323,7 @@ std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style)
     const absl::Duration age = now - FromProto(pool.evidence().as_of());
     table.Add({with_source ? Printable(object.source()) : "", Printable(object.namespace_()),
                Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
-               style.State(pool.state()),
-               pool.counts().desired() + pool.counts().total() > 0 ? Fraction(pool.counts()) : "",
+               style.State(pool.state()), Fraction(pool.counts()),
                VersionChange(pool.versions(), false), Printable(pool.role()), ZonesOf(pool),
                Printable(pool.size()), BoundsOf(pool),
                age > absl::Seconds(10) ? Approximately(age) : "",

@@ -16,6 +16,16 @@ std::string Title(const v1::ObjectRef& object, bool with_source);
 // Those of `parts` that are not empty.
 std::string JoinPresent(std::vector<std::string> parts, absl::string_view separator);
 
+// "2/4", of those that are up to date and ready; empty where there are no machines to speak of.
+std::string Fraction(const v1::Counts& counts);
+
+// "v1.31.4 → v1.32.1" while there is a difference, and otherwise the one version.
+std::string VersionChange(const v1::Versions& versions, bool only_if_changing);
+
+// "machinedeployment/workers in prod: PROGRESSING, 2/4 up to date and ready, v1.31.4 → v1.32.1".
+std::string Headline(const v1::Verdict& verdict, bool with_source, absl::Time now,
+                     const Style& style);
+
 // "about 4 to 7 min left"; empty for an estimate that is unset or has run out.
 std::string TimeLeft(const v1::Estimate& estimate, absl::Time now);
 

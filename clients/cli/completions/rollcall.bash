@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# bash completion for rollcall, which knows its own commands and flags.
+_rollcall() {
+  local line typed=${COMP_WORDS[COMP_CWORD]}
+  [ "$typed" != = ] || typed=
+  COMPREPLY=()
+  while IFS= read -r line; do
+    case $line in
+      :0) compopt -o default 2>/dev/null ;;
+      :6) compopt -o nospace 2>/dev/null ;;
+      :*) ;;
+      *) COMPREPLY+=("${line%%$'\t'*}") ;;
+    esac
+  done < <("${1/#\~/$HOME}" __complete "${COMP_WORDS[@]:1:COMP_CWORD-1}" "$typed")
+}
+complete -F _rollcall rollcall

@@ -1,0 +1,11 @@
+# fish completion for rollcall, which knows its own commands and flags.
+function __rollcall_complete
+    set -l words (commandline -opc)
+    set -l typed (commandline -ct)
+    set -l lines ($words[1] __complete $words[2..] "$typed")
+    string match -v -- ':*' $lines
+    if test "$lines[-1]" = :0
+        __fish_complete_path "$typed"
+    end
+end
+complete -c rollcall -f -a '(__rollcall_complete)'

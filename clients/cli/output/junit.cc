@@ -1,0 +1,85 @@
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
+
+#include "clients/cli/output/reports.h"
+#include "clients/cli/output/verdicts.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall::cli {
+namespace {
+
+struct TestCase {
+  std::string name;
+  v1::State state = v1::UNKNOWN;
+  std::string headline;
+  std::string reasons;
+};
+
+// `text` is printable already, which leaves two characters that XML cannot hold.
+std::string Xml(absl::string_view text) {
+  return absl::StrReplaceAll(text, {{"&", "&amp;"},
+                                    {"<", "&lt;"},
+                                    {">", "&gt;"},
+                                    {"\"", "&quot;"},
+                                    {"\xef\xbf\xbe", "\\ufffe"},
+                                    {"\xef\xbf\xbf", "\\uffff"}});
+}
+
+bool IsFailure(const TestCase& test) {
+  return test.state == v1::PROGRESSING || test.state == v1::HELD || test.state == v1::STALLED;
+}
+bool IsError(const TestCase& test) { return test.state != v1::READY && !IsFailure(test); }
+
+std::vector<TestCase> TestCasesOf(const WaitReport& report) {
+  const std::string whole = "the wait as a whole";
+  if (!report.last.ok()) return {{whole, v1::UNKNOWN, Printable(report.last.status().message())}};
+  const v1::WaitForReadyResponse& last = *report.last;
+  const Style plain;
+  const absl::Time now = FromProto(last.time());
+  std::vector<TestCase> tests;
+  const bool with_source = SpansSources(last.verdicts());
+  bool accounted_for = false;
+  for (const v1::Verdict& verdict : last.verdicts()) {
+    tests.push_back({Title(verdict.object(), with_source), verdict.state(),
+                     Headline(verdict, with_source, now, plain),
+                     RenderReasons(verdict.reasons(), "", now, plain)});
+    accounted_for |= verdict.state() == last.state();
+  }
+  if (!accounted_for || !last.reasons().empty()) {
+    tests.push_back({whole, last.state(), ProgressLine(last, Steps::kShown, plain),
+                     RenderReasons(last.reasons(), "", now, plain)});
+  }
+  return tests;
+}
+
+}  // namespace
+
+std::string AsJunit(const WaitReport& report) {
+  const std::vector<TestCase> tests = TestCasesOf(report);
+  const std::string question = Xml(Printable(report.question));
+  const double seconds = absl::ToDoubleSeconds(report.took);
+  std::string xml = absl::StrFormat(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+      "  <testsuite name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%.3f\">\n",
+      question, tests.size(), absl::c_count_if(tests, IsFailure), absl::c_count_if(tests, IsError),
+      seconds);
+  for (const TestCase& test : tests) {
+    // They were waited for together, and readers add the times up.
+    absl::StrAppendFormat(&xml, "    <testcase classname=\"%s\" name=\"%s\" time=\"%.3f\">\n",
+                          question, Xml(test.name), seconds / static_cast<double>(tests.size()));
+    const std::string body = Xml(test.headline + "\n" + test.reasons);
+    if (test.state == v1::READY) {
+      absl::StrAppend(&xml, "      <system-out>", body, "</system-out>\n");
+    } else {
+      const char* element = IsFailure(test) ? "failure" : "error";
+      absl::StrAppendFormat(&xml, "      <%s type=\"%s\" message=\"%s\">%s</%s>\n", element,
+                            Style().State(test.state), Xml(test.headline), body, element);
+    }
+    xml += "    </testcase>\n";
+  }
+  return xml + "  </testsuite>\n</testsuites>\n";
+}
+
+}  // namespace rollcall::cli
