@@ -1,0 +1,157 @@
+"""WaitForReady, carried across restarts of the service."""
+
+import contextlib
+import itertools
+import random
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+import grpc
+
+from rollcall._errors import FailedFast, Refused, TimedOut
+from rollcall._server import Dialer, Server
+from rollcall.v1.fleet_pb2 import WaitForReadyRequest, WaitForReadyResponse
+from rollcall.v1.target_pb2 import Requirements, Target
+from rollcall.v1.verdict_pb2 import READY, UNKNOWN, Reason
+
+Progress = Callable[[WaitForReadyResponse], object]
+
+# A service that is stopping may cancel a call, and one that has frozen lets its deadline pass.
+_WORTH_RETRYING = {"UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED"}
+_GRACE_SECONDS = 3
+_SINGLE_LOOK_SECONDS = 60
+
+
+def wait_for_ready(
+    *targets: str | Target,
+    server: str | Server | None = None,
+    namespace: str = "",
+    source: str = "",
+    requirements: Requirements | None = None,
+    timeout: float | timedelta = timedelta(hours=1),
+    stable_for: float | timedelta = 0,
+    fail_fast: bool = False,
+    label: str = "",
+    on_progress: Progress | None = None,
+) -> WaitForReadyResponse:
+    """Returns only if all the targets are ready together, and otherwise raises.
+
+    A target is "KIND/NAME", to which `namespace` and `source` apply, or a Target. Unless `server`
+    is a Server, the rest of its settings come from the environment. Times are in seconds, and a
+    timeout of 0 looks once. `on_progress` is given each change, on the calling thread; what it
+    raises ends the wait. While the service is away, that is reported as UNKNOWN, and it is tried
+    again about every 2 seconds.
+
+    Raises TimedOut or FailedFast, which carry the reasons; Refused, for a bad request or token;
+    and ValueError or OSError, for arguments or files that cannot be used.
+    """
+    if not isinstance(server, Server):
+        server = Server.from_environment(server)
+    request = WaitForReadyRequest(
+        targets=[_as_target(target, namespace, source) for target in targets],
+        requirements=requirements,
+        fail_fast=fail_fast,
+        label=label,
+    )
+    request.timeout.FromTimedelta(_as_timedelta(timeout))
+    request.stable_for.FromTimedelta(_as_timedelta(stable_for))
+
+    last = _wait(server, request, on_progress or (lambda _: None))
+    if last.outcome == WaitForReadyResponse.OUTCOME_READY and last.state == READY:
+        return last
+    if last.outcome == WaitForReadyResponse.OUTCOME_FAILED_FAST:
+        raise FailedFast(last)
+    raise TimedOut(last)
+
+
+def _as_target(target: str | Target, namespace: str, source: str) -> Target:
+    if isinstance(target, Target):
+        return target
+    kind, _, name = target.partition("/")
+    if not kind or not name or "/" in name:
+        raise ValueError(f"{target!r} is not a target; write KIND/NAME, or give a rollcall.Target")
+    return Target(kind=kind, name=name, namespace=namespace, source=source)
+
+
+def _as_timedelta(duration: float | timedelta) -> timedelta:
+    return duration if isinstance(duration, timedelta) else timedelta(seconds=duration)
+
+
+class _Away(Exception):
+    """A call was lost. `spoke` says whether the service had answered on it."""
+
+    def __init__(self, cause: str, spoke: bool) -> None:
+        super().__init__(cause)
+        self.spoke = spoke
+
+
+def _wait(server: Server, request: WaitForReadyRequest, progress: Progress) -> WaitForReadyResponse:
+    timeout = request.timeout.ToTimedelta().total_seconds()
+    deadline = time.monotonic() + timeout
+    dialer = Dialer(server)
+    replicas = len(dialer.addresses)
+    addresses = itertools.cycle(random.sample(dialer.addresses, replicas))
+    failures = 0  # Since the service last spoke.
+    while True:
+        address = next(addresses)
+        try:
+            return _call(dialer, address, request, progress)
+        except _Away as away:
+            failures = 1 if away.spoke else failures + 1
+            news = _unreachable(f"cannot reach the service at {address}: {away}")
+        if timeout == 0 and failures < replicas:
+            continue
+        if failures == replicas + 1:
+            progress(news)
+        # Another replica may be there at once, also behind the same address.
+        has_untried = failures <= replicas or failures % replicas != 0
+        pause = random.uniform(0.02, 0.1) if has_untried else random.uniform(1.5, 2)
+        time.sleep(max(0, min(pause, deadline - time.monotonic())))
+        left = deadline - time.monotonic()
+        if left < 0.01:
+            news.outcome = WaitForReadyResponse.OUTCOME_TIMED_OUT
+            return news
+        request.timeout.FromTimedelta(timedelta(seconds=left))
+        with contextlib.suppress(OSError, ValueError):  # As in the middle of a renewal.
+            dialer = Dialer(server)
+
+
+def _call(
+    dialer: Dialer, address: str, request: WaitForReadyRequest, progress: Progress
+) -> WaitForReadyResponse:
+    timeout = request.timeout.ToTimedelta().total_seconds()
+    deadline = timeout + _GRACE_SECONDS if timeout > 0 else _SINGLE_LOOK_SECONDS
+    with dialer.open_channel(address) as channel:
+        stream = channel.unary_stream(
+            "/rollcall.v1.FleetService/WaitForReady",
+            WaitForReadyRequest.SerializeToString,
+            WaitForReadyResponse.FromString,
+        )(request, timeout=deadline, metadata=dialer.metadata)
+        spoke = False
+        while True:
+            try:
+                response: WaitForReadyResponse = next(stream)
+            except StopIteration:
+                raise _Away("it ended the wait without an outcome", spoke) from None
+            except grpc.RpcError as error:
+                if error.code().name in _WORTH_RETRYING:
+                    raise _Away(error.details(), spoke) from None
+                raise Refused(error.code().name, error.details()) from None
+            if response.outcome != WaitForReadyResponse.OUTCOME_UNSPECIFIED:
+                return response
+            spoke = True
+            progress(response)
+
+
+def _unreachable(message: str) -> WaitForReadyResponse:
+    reason = Reason(
+        code="SERVER_UNREACHABLE",
+        severity=Reason.BLOCKER,
+        state=UNKNOWN,
+        message=message,
+        hint="check the address and TLS, and that 'rollcall serve' is running",
+    )
+    response = WaitForReadyResponse(state=UNKNOWN, reasons=[reason])
+    response.time.GetCurrentTime()
+    return response
