@@ -1,5 +1,5 @@
 # For `promtool test rules`. In each test the series named "fine" must not fire.
-rule_files: [../../deploy/prometheus/alerts.yaml]
+rule_files: [../../deploy/helm/rollcall/files/alerts.yaml]
 tests:
   - name: a stall fires once for all replicas, and a brief one does not
     interval: 1m

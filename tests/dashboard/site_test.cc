@@ -75,9 +75,9 @@ TEST_F(Web, HasMetricsThatPromtoolAcceptsAndThatTheAlertsAndTheManualName) {
     return std::set<std::string>(std::sregex_token_iterator(text.begin(), text.end(), name, 1), {});
   };
   const std::set<std::string> served_names = names_in(metrics, "# TYPE (\\w+)");
-  EXPECT_THAT(served_names,
-              ::testing::IsSupersetOf(names_in(
-                  ReadFile(SourcePath("deploy/prometheus/alerts.yaml")), "(rollcall_\\w+)")));
+  EXPECT_THAT(served_names, ::testing::IsSupersetOf(names_in(
+                                ReadFile(SourcePath("deploy/helm/rollcall/files/alerts.yaml")),
+                                "(rollcall_\\w+)")));
   EXPECT_THAT(names_in(ReadFile(SourcePath("docs/dashboard.md")), "`(rollcall_\\w+)"),
               ::testing::IsSupersetOf(served_names));
 }

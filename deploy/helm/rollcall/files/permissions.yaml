@@ -1,0 +1,39 @@
+# What Rollcall reads, by provider. The verbs are get, list and watch, unless a rule says otherwise.
+# Rules under `namespaced` can be confined to some namespaces.
+always:
+  cluster:
+    - {apiGroups: [""], resources: [nodes]}
+    # Lets the service refuse another cluster under the same source name.
+    - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+
+cluster-api:
+  namespaced:
+    - apiGroups: [cluster.x-k8s.io]
+      resources: [clusters, machinedeployments, machinesets, machines, machinepools]
+    # Each control plane provider has a kind of its own.
+    - {apiGroups: [controlplane.cluster.x-k8s.io], resources: ["*"]}
+
+karpenter:
+  cluster:
+    - {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims]}
+    # Another cloud's NodeClasses go in collector.extraRules.
+    - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses]}
+    - {apiGroups: [karpenter.azure.com], resources: [aksnodeclasses]}
+    - {apiGroups: [eks.amazonaws.com], resources: [nodeclasses]}
+  namespaced:
+    - {apiGroups: [""], resources: [pods, events]}
+    # Only for deployment/NAME.
+    - {apiGroups: [apps], resources: [deployments]}
+
+openshift:
+  cluster:
+    - apiGroups: [machineconfiguration.openshift.io]
+      resources: [machineconfigpools, machineconfigs, kubeletconfigs, containerruntimeconfigs]
+    - {apiGroups: [config.openshift.io], resources: [clusterversions, infrastructures]}
+    # Only to say why a machine does not join.
+    - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests]}
+  namespaced:
+    - apiGroups: [machine.openshift.io]
+      resources: [machinesets, machines, controlplanemachinesets]
+    # Only for an autoscaler's bounds before it has acted.
+    - {apiGroups: [autoscaling.openshift.io], resources: [machineautoscalers]}

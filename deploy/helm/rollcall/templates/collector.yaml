@@ -1,0 +1,71 @@
+{{- if .Values.collector.enabled }}
+{{- $values := .Values.collector }}
+{{- $name := print (include "rollcall.name" .) "-collector" }}
+{{- $component := list . "collector" }}
+{{- if not (or $values.server .Values.service.enabled) }}
+{{- fail "a collector without the service needs collector.server" }}
+{{- end }}
+{{- $authority := ternary .Values.service.tlsSecret $values.caSecret (empty $values.server) }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  labels: {{- include "rollcall.labels" $component | nindent 4 }}
+  annotations: {{ toJson $values.serviceAccountAnnotations }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  labels: {{- include "rollcall.labels" $component | nindent 4 }}
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {{- include "rollcall.selector" $component | nindent 6 }}
+  template:
+    {{- include "rollcall.pod" $component | nindent 4 }}
+          args:
+            - collect
+            - {{ print "--source=" $values.source | quote }}
+            - {{ print "--server=" ($values.server | default (print (include "rollcall.host" .) ":7655")) | quote }}
+            - --http={{ .Values.bindAddress }}:7656
+            - --token-file=/etc/rollcall/token/token
+            {{- if $authority }}
+            - --tls-ca=/etc/rollcall/authority/ca.crt
+            {{- else if not $values.server }}
+            - --plaintext
+            {{- end }}
+            {{- range $values.namespaces }}
+            - {{ print "--namespace=" . | quote }}
+            {{- end }}
+            {{- with $values.gke }}
+            - {{ print "--gke=" (join "," .) | quote }}
+            - --gke-metadata-server=metadata.google.internal
+            {{- end }}
+            {{- range $values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env: {{ toJson $values.extraEnv }}
+          ports:
+            - {name: http, containerPort: 7656}
+          {{- include "rollcall.probes" "HTTP" | nindent 10 }}
+          volumeMounts:
+            - {name: token, mountPath: /etc/rollcall/token, readOnly: true}
+            {{- if $authority }}
+            - {name: authority, mountPath: /etc/rollcall/authority, readOnly: true}
+            {{- end }}
+      serviceAccountName: {{ $name }}
+      automountServiceAccountToken: {{ empty $values.gke }}
+      # One key of each Secret: it sees neither others' tokens nor the service's key.
+      volumes:
+        - name: token
+          secret:
+            secretName: {{ quote .Values.tokensSecret }}
+            items: [{key: {{ quote $values.tokenKey }}, path: token}]
+        {{- if $authority }}
+        - name: authority
+          secret:
+            secretName: {{ quote $authority }}
+            items: [{key: ca.crt, path: ca.crt}]
+        {{- end }}
+{{- end }}

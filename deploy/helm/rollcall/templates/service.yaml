@@ -1,0 +1,114 @@
+{{- if .Values.service.enabled }}
+{{- $values := .Values.service }}
+{{- $name := include "rollcall.name" . }}
+{{- $component := list . "service" }}
+{{- if and (gt (int $values.replicas) 1) (not $values.postgresSecret) }}
+{{- fail "SQLite takes one replica; set service.postgresSecret for more" }}
+{{- end }}
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}
+  labels: {{- include "rollcall.labels" $component | nindent 4 }}
+  annotations: {{ toJson $values.annotations }}
+spec:
+  type: {{ $values.type }}
+  selector: {{- include "rollcall.selector" $component | nindent 4 }}
+  ports:
+    - {name: api, port: 7655, targetPort: api}
+    - {name: dashboard, port: 7656, targetPort: http}
+---
+apiVersion: apps/v1
+kind: {{ if $values.postgresSecret }}Deployment{{ else }}StatefulSet{{ end }}
+metadata:
+  name: {{ $name }}
+  labels: {{- include "rollcall.labels" $component | nindent 4 }}
+spec:
+  replicas: {{ $values.replicas }}
+  selector:
+    matchLabels: {{- include "rollcall.selector" $component | nindent 6 }}
+  {{- if not $values.postgresSecret }}
+  serviceName: {{ $name }}
+  # So that a pod that never became ready is replaced when its values are mended.
+  podManagementPolicy: Parallel
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: {{ $values.storage.size | quote }}}
+        {{- with $values.storage.className }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+  {{- end }}
+  template:
+    {{- include "rollcall.pod" $component | nindent 4 }}
+          args:
+            - serve
+            - --listen={{ .Values.bindAddress }}:7655
+            - --http={{ .Values.bindAddress }}:7656
+            - {{ print "--retention=" $values.retention | quote }}
+            - --grants=/etc/rollcall/grants/grants.yaml
+            {{- if $values.tlsSecret }}
+            - --tls-cert=/etc/rollcall/tls/tls.crt
+            - --tls-key=/etc/rollcall/tls/tls.key
+            {{- else }}
+            - --insecure
+            {{- end }}
+            {{- range $values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            # Also for `kubectl exec ... rollcall db backup`.
+            - name: ROLLCALL_DB
+              {{- if $values.postgresSecret }}
+              valueFrom:
+                secretKeyRef: {name: {{ quote $values.postgresSecret }}, key: url}
+              {{- else }}
+              value: /var/lib/rollcall/rollcall.db
+              {{- end }}
+            {{- range $values.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
+          ports:
+            - {name: api, containerPort: 7655}
+            - {name: http, containerPort: 7656}
+          {{- include "rollcall.probes" (ternary "HTTP" "HTTPS" (empty $values.tlsSecret)) | nindent 10 }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            - {name: grants, mountPath: /etc/rollcall/grants, readOnly: true}
+            - {name: tokens, mountPath: /etc/rollcall/tokens, readOnly: true}
+            {{- if $values.tlsSecret }}
+            - {name: tls, mountPath: /etc/rollcall/tls, readOnly: true}
+            {{- end }}
+            {{- if not $values.postgresSecret }}
+            - {name: data, mountPath: /var/lib/rollcall}
+            {{- end }}
+      automountServiceAccountToken: false
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "rollcall.selector" $component | nindent 14 }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        - {name: grants, configMap: {name: {{ $name }}-grants}}
+        - {name: tokens, secret: {secretName: {{ quote .Values.tokensSecret }}}}
+        {{- if $values.tlsSecret }}
+        - {name: tls, secret: {secretName: {{ quote $values.tlsSecret }}}}
+        {{- end }}
+{{- /* With one replica, a budget would block the very drains that are waited for. */}}
+{{- if gt (int $values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}
+  labels: {{- include "rollcall.labels" $component | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "rollcall.selector" $component | nindent 6 }}
+{{- end }}
+{{- end }}
