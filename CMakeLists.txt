@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(Rollcall VERSION 0.1.0 LANGUAGES C CXX)
+project(Rollcall VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Wait until a Kubernetes node rollout is really finished")
 
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Libraries.cmake)
@@ -10,6 +12,9 @@ add_subdirectory(include)
 add_subdirectory(services)
 add_subdirectory(storage)
 add_subdirectory(clients)
+
+include(cmake/Install.cmake)
+include(cmake/Packages.cmake)
 
 option(ROLLCALL_BUILD_TESTS "Build the tests and benchmarks" ON)
 if(ROLLCALL_BUILD_TESTS)

@@ -9,8 +9,14 @@ BUILD_PACKAGES=(
   libsimdjson-dev libyaml-cpp-dev libcli11-dev libcpp-httplib-dev prometheus-cpp-dev
   libgtest-dev libgmock-dev libbenchmark-dev nlohmann-json3-dev
 )
-TEST_PACKAGES=(etcd-server openssl util-linux curl chromium prometheus postgresql-15 libnss-wrapper)
-LINT_PACKAGES=(clang-format clang-tidy shellcheck jq)
+PACKAGING_PACKAGES=(ca-certificates dpkg-dev file patchelf python3-pip python3-setuptools python3-wheel)
+SERVER_PACKAGES=(etcd-server openssl util-linux curl postgresql-15 libnss-wrapper)
+TEST_PACKAGES=(
+  "${PACKAGING_PACKAGES[@]}" "${SERVER_PACKAGES[@]}" chromium prometheus
+  python3-pytest python3-grpcio python3-protobuf python3-yaml
+  zsh fish mandoc cmark-gfm systemd protoc-gen-go protoc-gen-go-grpc
+)
+LINT_PACKAGES=("${PACKAGING_PACKAGES[@]}" clang-format clang-tidy shellcheck jq mypy python3-typeshed)
 
 # The programs that Debian lacks, and their conda-forge packages.
 declare -A CONDA_PACKAGES=(
@@ -18,6 +24,10 @@ declare -A CONDA_PACKAGES=(
   [kubectl]='kubernetes-client=1.34'
   [grpcurl]=grpcurl
   [buf]=buf
+  [helm]=kubernetes-helm
+  [terraform]=terraform
+  [actionlint]=actionlint
+  [ruff]=ruff
 )
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/rollcall
 
