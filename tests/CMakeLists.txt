@@ -33,6 +33,7 @@ add_executable(rollcall_tests
   fuzz/targets_test.cc
   operations/access_test.cc
   operations/database_test.cc
+  operations/declared_grants_test.cc
   operations/input_limits_test.cc
   operations/load_test.cc
   operations/replicas_test.cc
@@ -100,6 +101,17 @@ set_tests_properties(Demo PROPERTIES TIMEOUT 180)
 add_test(NAME Browser COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/browser.test.js)
 set_tests_properties(Browser PROPERTIES ENVIRONMENT ROLLCALL=$<TARGET_FILE:rollcall> TIMEOUT 400 COST 60)
 add_test(NAME Alerts COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/alerts_test.yaml)
+
+# What is installed, deployed and documented. A sanitizer's build is none of that.
+if(CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
+  add_executable(rollcall_test_cluster shipping/cluster.cc)
+  target_link_libraries(rollcall_test_cluster PRIVATE rollcall::test_support)
+  # Debian's Python, since that is the one that has Debian's grpcio.
+  add_test(NAME Shipping COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider
+                                 ${CMAKE_CURRENT_SOURCE_DIR}/shipping)
+  set_tests_properties(Shipping PROPERTIES
+    ENVIRONMENT ROLLCALL_TEST_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1200 COST 200)
+endif()
 
 add_subdirectory(bench)
 

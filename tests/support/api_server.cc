@@ -248,6 +248,10 @@ void ApiServer::InstallKind(const std::string& group, const std::string& version
                       {"scope", namespaced ? "Namespaced" : "Cluster"},
                       {"names", {{"kind", kind}, {"plural", Plural(kind)}}}});
   crd["spec"]["versions"][0]["name"] = version;
+  const std::map<std::string, std::string> short_names = {
+      {"MachineDeployment", "md"}, {"MachineSet", "ms"}, {"KubeadmControlPlane", "kcp"}};
+  if (group.ends_with("cluster.x-k8s.io") && short_names.contains(kind))
+    crd["spec"]["names"]["shortNames"] = {short_names.at(kind)};
   Install(std::move(crd));
 }
 

@@ -1,0 +1,77 @@
+import os
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from support import BUILD, ROLLCALL, ROOT, Process, make_certificate, run
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): programs that Debian lacks")
+
+
+def require(*programs):
+    for program in programs:
+        if shutil.which(program) is None:
+            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+            give_up(f"{program} is not on PATH; ./dev test says how to get it")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        require(*marker.args)
+
+
+@pytest.fixture(autouse=True)
+def _outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """See cluster.cc. `env` is for an administrator."""
+    require("kube-apiserver", "kubectl")
+    program = BUILD / "tests/rollcall_test_cluster"
+    with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        kubeconfig, postgres = (child.stdout.readline().decode().strip() for _ in range(2))
+        assert postgres, "the cluster did not start"
+        yield SimpleNamespace(env={"KUBECONFIG": kubeconfig}, postgres=postgres)
+
+
+@pytest.fixture(scope="session")
+def service(cluster, tmp_path_factory):
+    """With TLS, tokens and a collector of the cluster. `env` is for a reader."""
+    folder = tmp_path_factory.mktemp("service")
+    make_certificate(folder)
+    env = {"ROLLCALL_DB": folder / "rollcall.db"}
+    create = (ROLLCALL, "token", "create")
+    reader, collector = (
+        run(*create, role, "--role", role, "--scope", scope, env=env).split("rollcall_")[1][:64]
+        for role, scope in (("reader", "*"), ("collector", "test"))
+    )
+    tls = ("--tls-cert", folder / "tls.crt", "--tls-key", folder / "tls.key")
+    with Process(ROLLCALL, "serve", "--listen", "127.0.0.1:0", *tls, env=env) as server:
+        env = {"ROLLCALL_SERVER": server.address(), "ROLLCALL_TLS_CA": folder / "tls.crt"}
+        collecting = env | cluster.env | {"ROLLCALL_TOKEN": f"rollcall_{collector}"}
+        with Process(ROLLCALL, "collect", "--source", "test", env=collecting):
+            env["ROLLCALL_TOKEN"] = f"rollcall_{reader}"
+            run(ROLLCALL, "wait", "md/workers", "-n", "prod", env=env)
+            yield SimpleNamespace(env=env)
+
+
+@pytest.fixture(scope="session")
+def packages():
+    """Finds one by its pattern. They are made as the manual says."""
+    home = {"HOME": os.environ.get("HOME", "")}
+    run("./dev", "package", cwd=ROOT, env=home)
+    return lambda pattern: next((ROOT / "build/packages").glob(pattern))
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The prefix of a `cmake --install`, which has since been moved."""
+    folder = tmp_path_factory.mktemp("installed")
+    run("cmake", "--install", BUILD, "--prefix", folder / "before", "--strip")
+    return (folder / "before").rename(folder / "prefix")

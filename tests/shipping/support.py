@@ -1,0 +1,106 @@
+"""Processes and documents, for the tests of what is shipped."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ROLLCALL_TEST_BUILD", ROOT / "build"))
+ROLLCALL = BUILD / "rollcall"
+VERSION = re.search(r"Rollcall VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+PATIENCE = 120  # Only keeps a failure from hanging.
+
+
+def environment(more=None):
+    """Nothing of the machine's but PATH, so no kubeconfig, proxy or credentials."""
+    base = {"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": str(Path.cwd())}
+    return base | {name: str(value) for name, value in (more or {}).items()}
+
+
+def run(*command, code=0, env=None, **options):
+    """Returns all that it printed."""
+    done = subprocess.run(
+        command,
+        env=environment(env),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=5 * PATIENCE,
+        **options,
+    )
+    assert done.returncode == code, done.stdout
+    return done.stdout
+
+
+def shell(script, **options):
+    return run("bash", "-euo", "pipefail", "-c", script, **options)
+
+
+def eventually(happened):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := happened()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+class Process:
+    """One that runs beside the test, until the end of a `with`."""
+
+    def __init__(self, *command, env=None, **options):
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        self.child = subprocess.Popen(
+            command,
+            env=environment(env),
+            stdout=self._log,
+            stderr=self._log,
+            start_new_session=True,
+            **options,
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
+        if self.child.poll() is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.child.pid, signal.SIGKILL)
+        self.child.wait()
+
+    def output(self):
+        return Path(self._log.name).read_text()
+
+    def prints(self, pattern):
+        """Waits for it, and returns its last group."""
+        eventually(lambda: self.child.poll() is not None or re.search(pattern, self.output()))
+        found = re.search(pattern, self.output())
+        assert found, self.output()
+        return found[found.re.groups]
+
+    def address(self):
+        return self.prints(r"listening on (\S+)\n")
+
+    def finish(self):
+        return self.child.wait(PATIENCE)
+
+
+def blocks(page, language):
+    """The code blocks of a page of the manual."""
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
+
+
+def make_certificate(folder, name="IP:127.0.0.1"):
+    """tls.crt, which is its own authority, and tls.key."""
+    shell(
+        "openssl req -x509 -newkey rsa:2048 -nodes -keyout tls.key -out tls.crt -subj /CN=test "
+        f"-addext subjectAltName=DNS:localhost,{name}",
+        cwd=folder,
+    )

@@ -1,0 +1,226 @@
+"""The Helm chart, installed on a real API server as the manual says."""
+
+import json
+import secrets
+import shutil
+
+import pytest
+import yaml
+
+from kubelet import Kubelet, fetch, passes_probes
+from support import ROLLCALL, ROOT, VERSION, blocks, eventually, make_certificate, run, shell
+
+pytestmark = pytest.mark.needs("helm")
+CHART = ROOT / "deploy/helm/rollcall"
+INSTALL, SOURCES, INSTALL_ELSEWHERE = blocks("docs/deploy.md", "sh")
+
+
+def settings(*values):
+    return [word for value in values for word in ("--set", value)]
+
+
+def render(*values, flags=()):
+    text = run("helm", "template", "rollcall", CHART, *settings(*values), *flags)
+    return {(o["kind"], o["metadata"]["name"]): o for o in yaml.safe_load_all(text) if o}
+
+
+@pytest.fixture(scope="module")
+def desk(cluster, tmp_path_factory):
+    """The folder in which the manual's commands were run."""
+    folder = tmp_path_factory.mktemp("desk")
+    (folder / "deploy").symlink_to(ROOT / "deploy")
+    shell(INSTALL, cwd=folder, env=cluster.env | {"IMAGE": "rollcall"})
+    return folder
+
+
+@pytest.fixture
+def kubelet(cluster, desk):
+    return Kubelet(cluster)
+
+
+def install(kubelet, release, *values):
+    words = ("install", release, CHART, "-n", "rollcall")
+    run("helm", *words, *settings(*values), env=kubelet.cluster.env)
+
+
+def add_token(kubelet, key):
+    token = secrets.token_hex(32)
+    kubelet.kubectl(
+        "patch", "secret/rollcall-tokens", "-p", json.dumps({"stringData": {key: token}})
+    )
+    return token
+
+
+def ask(desk, service, words, **options):
+    flags = ("--server", service.address(), "--tls-ca=tls.crt", "--tls-server-name=localhost")
+    return run(ROLLCALL, *words.split(), *flags, "--token-file=pipelines", cwd=desk, **options)
+
+
+def coverage(desk, service):
+    """Each status, with the kinds that have it."""
+    (source,) = json.loads(ask(desk, service, "sources -o json"))["sources"]
+    found = {}
+    for scope in source["coverage"]["scopes"]:
+        found.setdefault(scope["status"], set()).add(scope["scope"]["kind"])
+    return found
+
+
+def test_it_passes_lint_and_has_the_version_of_the_program():
+    run("helm", "lint", "--strict", CHART)
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == VERSION
+
+
+def test_its_collector_watches_every_provider_with_its_own_token(kubelet, desk):
+    with (
+        kubelet.start("statefulset/rollcall") as service,
+        kubelet.start("deployment/rollcall-collector", service.address()) as collector,
+    ):
+        eventually(lambda: passes_probes(service) and passes_probes(collector))
+        ask(desk, service, "wait cluster/prod/edge nodepool/general machineset/worker-a")
+        assert "MACHINE_DELETING" in ask(desk, service, "status md/stuck/workers", code=1)
+        assert coverage(desk, service).keys() == {"WATCHING", "NOT_INSTALLED"}
+        assert coverage(desk, service)["NOT_INSTALLED"] == {"RKE2ControlPlane"}
+        port = service.address().split(":")[1]
+        assert "prod-eu" in shell(SOURCES.replace("7655", port), cwd=desk)
+        assert sorted(f.name for f in collector.root.rglob("*") if f.is_file()) == [
+            "ca.crt",
+            "token",
+        ]
+
+        recipe = ROOT / "deploy/recipes/gitops-job.yaml"
+        kubelet.kubectl("apply", "-f", recipe)
+        with kubelet.start("job/wait-for-edge", service.address()) as job:
+            assert job.finish() == 0, job.output()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "get secrets -A",
+        "get secret/rollcall-tokens -n rollcall",
+        "get configmaps -A",
+        "get namespaces",
+        "label md/workers -n prod a=b",
+        "delete machine.cluster.x-k8s.io/workers-a-0 -n prod",
+        "delete nodepool/general",
+        "create deployment x --image=x -n prod",
+        "create token rollcall-collector -n rollcall",
+    ],
+)
+def test_its_collector_is_refused_secrets_and_writes(kubelet, words):
+    env = {"KUBECONFIG": kubelet.kubeconfig("rollcall-collector")}
+    assert "forbidden" in run("kubectl", *words.split(), env=env, code=1)
+
+
+def test_a_role_for_one_provider_and_namespace_reads_that_and_no_more(kubelet, desk):
+    install(kubelet, "narrow", "service.enabled=false", "collector.namespaces={prod}",
+            "collector.source=prod-eu", "collector.server=rollcall.rollcall.svc:7655",
+            "collector.caSecret=rollcall-tls")  # fmt: skip
+    with (
+        kubelet.start("statefulset/rollcall") as service,
+        kubelet.start("deployment/narrow-rollcall-collector", service.address()),
+    ):
+        ask(desk, service, "wait cluster/prod/edge")
+        eventually(lambda: "NodePool" in coverage(desk, service).get("FORBIDDEN", ()))
+    env = {"KUBECONFIG": kubelet.kubeconfig("narrow-rollcall-collector")}
+    for words in ("get md -n stuck", "get pods -n prod"):
+        assert "forbidden" in run("kubectl", *words.split(), env=env, code=1)
+
+
+def test_a_cluster_is_added_without_a_restart(kubelet, desk):
+    script = INSTALL_ELSEWHERE.replace("rollcall.example.com", "localhost").rstrip()
+    env = kubelet.cluster.env | {"IMAGE": "rollcall"}
+    shell(f"{script} --set collector.tokenKey=prod-us", cwd=desk, env=env)
+    with kubelet.start("statefulset/rollcall") as service:
+        address = service.address()
+        token = add_token(kubelet, "prod-us")
+        grants = [
+            {"name": "pipelines", "role": "reader", "scope": "*"},
+            {"name": "prod-us", "role": "collector", "source": "prod-us"},
+        ]
+        words = ("upgrade", "rollcall", CHART, "-n", "rollcall", "--reuse-values")
+        run("helm", *words, "--set-json", f"service.grants={json.dumps(grants)}", env=env)
+        assert kubelet.get("statefulset/rollcall")["metadata"]["generation"] == 1
+        kubelet.mount(service.pod, service.root)
+        eventually(lambda: fetch(service, "https", "/metrics", token) == 403)  # Known, by now.
+        with kubelet.start("deployment/prod-us-rollcall-collector", address):
+            ask(desk, service, "wait cluster/prod/edge --source prod-us")
+
+
+def test_replicas_share_postgresql_and_prometheus_is_let_in(kubelet, desk):
+    url = f"--from-literal=url={kubelet.cluster.postgres}\n"
+    kubelet.kubectl("create", "secret", "generic", "database", url)
+    token = add_token(kubelet, "prometheus")
+    make_certificate(".", "DNS:shared-rollcall.rollcall.svc")
+    files = ("--from-file=tls.crt", "--from-file=tls.key", "--from-file=ca.crt=tls.crt")
+    kubelet.kubectl("create", "secret", "generic", "shared-tls", *files)
+    install(kubelet, "shared", "service.postgresSecret=database", "service.replicas=2",
+            "service.tlsSecret=shared-tls", "monitoring.serviceMonitor=true",
+            "monitoring.alerts=true")  # fmt: skip
+    with (
+        kubelet.start("deployment/shared-rollcall") as first,
+        kubelet.start("deployment/shared-rollcall") as second,
+    ):
+        (endpoint,) = kubelet.get("servicemonitor/shared-rollcall")["spec"]["endpoints"]
+        assert (
+            kubelet.secret("rollcall-tokens")[endpoint["authorization"]["credentials"]["key"]]
+            == token
+        )
+        assert fetch(first, endpoint["scheme"], "/metrics", token) == 200
+        assert fetch(first, endpoint["scheme"], "/metrics") == 401
+        with kubelet.start("deployment/shared-rollcall-collector", first.address()):
+            shutil.copy(desk / "pipelines", ".")
+            ask(".", second, "wait cluster/prod/edge")
+    rules = yaml.safe_load((CHART / "files/alerts.yaml").read_text())
+    assert kubelet.get("prometheusrule/shared-rollcall")["spec"] == rules
+    assert kubelet.get("pdb/shared-rollcall")["spec"]["maxUnavailable"] == 1
+
+
+def test_without_tls_it_still_wants_tokens(kubelet, desk):
+    install(kubelet, "meshed", "service.tlsSecret=")
+    with (
+        kubelet.start("statefulset/meshed-rollcall") as service,
+        kubelet.start("deployment/meshed-rollcall-collector", service.address()) as collector,
+    ):
+        eventually(lambda: passes_probes(service) and passes_probes(collector))
+        question = (ROLLCALL, "wait", "cluster/prod/edge", "--server", service.address())
+        run(*question, "--token-file", desk / "pipelines")
+        assert "wants a token" in run(*question, code=3)
+
+
+def test_its_pods_are_restricted():
+    pods = [
+        o["spec"]["template"]["spec"] for o in render().values() if "template" in o.get("spec", {})
+    ]
+    assert len(pods) == 2
+    for pod in pods:
+        assert pod["securityContext"]["runAsNonRoot"]
+        assert pod["containers"][0]["securityContext"] == {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        }
+    assert "runAsUser" not in str(render(flags=("--api-versions", "security.openshift.io/v1")))
+
+
+def test_each_half_brings_only_what_it_needs():
+    def kinds(*values):
+        return {kind for kind, _ in render(*values)}
+
+    assert kinds("collector.enabled=false") == {"ConfigMap", "Service", "StatefulSet"}
+    alone = ("service.enabled=false", "collector.server=a:1")
+    assert kinds(*alone) == {"ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Deployment"}
+    assert kinds(*alone, "collector.gke={projects/shop}") == {"ServiceAccount", "Deployment"}
+
+
+@pytest.mark.parametrize(
+    ("value", "complaint"),
+    [
+        ("service.replicas=2", "postgresSecret"),
+        ("service.enabled=false", "collector.server"),
+        ("collector.providers={capi}", "cluster-api"),
+        ("collector.sorce=eu", "sorce"),
+    ],
+)
+def test_values_that_cannot_work_are_refused(value, complaint):
+    assert complaint in run("helm", "template", CHART, "--set", value, code=1)

@@ -1,0 +1,95 @@
+"""Each way of installing, used from outside the checkout."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, VERSION, blocks, run, shell
+
+
+def does_the_main_job(prefix, cluster):
+    env = cluster.env | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    printed = shell(blocks("docs/install.md", "sh")[1], env=env)
+    assert f"rollcall {VERSION}" in printed
+    assert "READY" in printed
+    stuck = run("rollcall", "wait", "md/workers", "-n", "stuck", "--timeout=0", env=env, code=1)
+    assert "kubectl get pdb -n shop" in stuck
+    assert "Usage: kubectl rollcall wait" in run("kubectl", "rollcall", "wait", "--help", env=env)
+    assert "--timeout" in run("kubectl", "__complete", "rollcall", "wait", "--ti", env=env)
+
+
+def libraries_of(program):
+    return re.findall(r"=> (\S+)", run("ldd", program))
+
+
+def package_of(library):
+    tail = "/".join(Path(library).resolve().parts[-2:])  # It may be listed with or without /usr.
+    return run("dpkg-query", "--search", f"*/{tail}").split(":")[0]
+
+
+def test_cmake_install(installed, cluster):
+    does_the_main_job(installed, cluster)
+
+
+def test_the_deb(packages, cluster, tmp_path):
+    deb = packages("rollcall_*.deb")
+    run("dpkg-deb", "--extract", deb, "root")
+    does_the_main_job(tmp_path / "root/usr", cluster)
+
+    depends = run("dpkg-deb", "--field", deb, "Depends")
+    needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", "root/usr/bin/rollcall"))
+    libraries = [lib for lib in libraries_of("root/usr/bin/rollcall") if Path(lib).name in needed]
+    assert len(libraries) > 10
+    assert set(map(package_of, libraries)) <= set(re.findall(r"(?:^|, )([^ ,\n]+)", depends))
+    for package in (deb, packages("librollcall-dev_*.deb")):
+        run("apt-get", "install", "--simulate", package)
+
+
+def test_the_tarball_needs_only_glibc(packages, cluster, tmp_path):
+    prefix = tmp_path / "any where"
+    prefix.mkdir()
+    run("tar", "-xzf", packages("rollcall-*.tar.gz"), "-C", prefix, "--strip-components=1")
+    (tmp_path / "moved").symlink_to(prefix)
+    does_the_main_job(prefix, cluster)
+    outside = [
+        lib for lib in libraries_of("moved/bin/rollcall") if not lib.startswith(str(tmp_path))
+    ]
+    assert set(map(package_of, outside)) == {"libc6"}
+    assert not list(prefix.rglob("libc.so*"))
+    assert (prefix / "share/doc/rollcall/licences/libssl3").exists()
+
+
+def test_the_steps_of_the_dockerfile_make_what_it_copies(cluster):
+    dockerfile = (ROOT / "deploy/Dockerfile").read_text()
+    for step in re.findall(r"^RUN (.*)", dockerfile, re.M):
+        shell(step, cwd=ROOT)
+    (folder,) = re.findall(r"^COPY --from=build /src/(\S+)", dockerfile, re.M)
+    does_the_main_job(ROOT / folder, cluster)
+
+
+def test_another_cmake_project_waits_with_the_installed_client(packages, service, tmp_path):
+    run("dpkg-deb", "--extract", packages("librollcall-dev_*.deb"), "root")
+    run("cp", "-r", ROOT / "clients/cpp/example", ".")
+    run(
+        "cmake",
+        "-S",
+        "example",
+        "-B",
+        "built",
+        "-GNinja",
+        f"-DCMAKE_PREFIX_PATH={tmp_path}/root/usr",
+    )
+    assert str(ROOT) not in Path("built/build.ninja").read_text()
+    run("cmake", "--build", "built")
+    gate = ("built/gate", service.env["ROLLCALL_SERVER"], "machinedeployment")
+    assert "READY" in run(*gate, "prod", "workers", "60", env=service.env)
+    assert "MACHINE_DELETING" in run(*gate, "stuck", "workers", "0", env=service.env, code=1)
+
+
+@pytest.mark.needs("buf")
+def test_buf_makes_stubs_for_go(tmp_path):
+    run("buf", "generate", "--template", "clients/buf.gen.yaml", "--output", tmp_path, cwd=ROOT)
+    assert "WaitForReady(" in Path("gen/rollcall/v1/fleet_service_grpc.pb.go").read_text()
+    assert not Path("gen/grpc").exists()
