@@ -5,8 +5,8 @@ rollcall_library(client INSTALLED
 
 rollcall_library(sync_link
   SOURCES sync_link.cc
-  PUBLIC rollcall::collector
-  PRIVATE rollcall::client rollcall::rpc)
+  PUBLIC rollcall::client rollcall::collector
+  PRIVATE rollcall::rpc)
 
 # Never built here: this only tells the linter how. The tests build it against an installation.
 add_executable(rollcall_example EXCLUDE_FROM_ALL example/gate.cc)

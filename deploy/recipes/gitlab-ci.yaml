@@ -1,7 +1,8 @@
-# Needs the variables ROLLCALL_TARBALL (the URL of your build), ROLLCALL_SERVER, VERSION and, masked,
-# ROLLCALL_TOKEN.
+# Needs the variables ROLLCALL_TARBALL (the URL of your build), ROLLCALL_SERVER, VERSION,
+# ROLLCALL_TOKEN (masked) and ROLLCALL_TLS_CA (of type File, with the service's ca.crt).
 wait-for-nodes:
-  stage: .post
+  # Give it `needs: [the job that applies your change]`, and name it in the `needs` of what must wait.
+  stage: deploy
   image: buildpack-deps:bookworm-curl
   timeout: 1h
   script:

@@ -85,10 +85,13 @@ class DeclaredGrants final : public GrantStore {
 
   absl::Status Start() {
     absl::MutexLock lock(&mutex_);
-    RETURN_IF_ERROR(Read());
+    const absl::Status fault = Read();
     // No grant at all would mean no access control.
-    return grants_.empty() ? Invalid("it lists nobody; add an entry, or drop --grants")
-                           : absl::OkStatus();
+    if (grants_.empty())
+      return fault.ok() ? Invalid("it lists nobody; add an entry, or drop --grants") : fault;
+    // A token that was taken away while serving must not keep everyone out after a restart.
+    Warn(fault);
+    return absl::OkStatus();
   }
 
   absl::Status Add(const Grant& grant) override { return stored_->Add(grant); }
@@ -116,8 +119,10 @@ class DeclaredGrants final : public GrantStore {
 
  private:
   void Refresh() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    if (clock_.Elapsed() < read_at_ + kReadEvery) return;
-    const absl::Status status = Read();
+    if (clock_.Elapsed() >= read_at_ + kReadEvery) Warn(Read());
+  }
+
+  void Warn(const absl::Status& status) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (std::exchange(problem_, status) != status && !status.ok())
       spdlog::warn("{}: {}", Printable(path_), Printable(status.message()));
   }

@@ -1,7 +1,7 @@
 rollcall_library(collector
   SOURCES collector.cc outbox.cc uplink.cc
-  PUBLIC rollcall::common
-  PRIVATE spdlog::spdlog)
+  PUBLIC rollcall::base absl::flat_hash_map absl::synchronization
+  PRIVATE absl::random_random spdlog::spdlog)
 
 rollcall_library(feeds
   SOURCES feeds/file_feed.cc feeds/gke_feed.cc feeds/grouping_feed.cc feeds/kube_feed.cc

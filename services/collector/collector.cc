@@ -61,10 +61,10 @@ void Collector::Queue(v1::Delta delta, absl::Time now) {
   owes_snapshot_ = true;
 }
 
-void Collector::Replace(const v1::Scope& scope, std::vector<v1::Record> records, absl::Time now,
+void Collector::Replace(const v1::Scope& scope, RecordList records, absl::Time now,
                         std::optional<absl::Time> blind_since) {
   absl::flat_hash_map<std::string, std::string> listed;
-  for (const v1::Record& record : records) listed[record.uid()] = record.SerializeAsString();
+  for (EncodedRecord& record : records) listed[record.uid] = std::move(record.bytes);
 
   absl::MutexLock lock(&mutex_);
   if (scope.namespace_().empty()) {
@@ -82,11 +82,12 @@ void Collector::Replace(const v1::Scope& scope, std::vector<v1::Record> records,
   if (blind_since && (changed || now - *blind_since > kHarmlessBlindness))
     Queue(GapSince(*blind_since), now);
   if (!changed) return;
-  for (v1::Record& record : records) {
-    const auto known = mirror.records.find(record.uid());
-    if (known != mirror.records.end() && known->second == listed[record.uid()]) continue;
+  for (const EncodedRecord& record : records) {
+    const std::string& bytes = listed[record.uid];
+    const auto known = mirror.records.find(record.uid);
+    if (known != mirror.records.end() && known->second == bytes) continue;
     v1::Delta delta;
-    *delta.mutable_put() = std::move(record);
+    *delta.mutable_put() = DecodeRecord(bytes);
     Queue(std::move(delta), now);
   }
   Queue(InventoryOf(scope, listed), now);
@@ -123,7 +124,7 @@ void Collector::QueueSnapshot() {
   if (lost_since_) deltas.push_back(GapSince(*lost_since_));
   for (const auto& [key, mirror] : mirrors_) {
     for (const auto& [uid, bytes] : mirror.records)
-      deltas.emplace_back().mutable_put()->ParseFromString(bytes);
+      *deltas.emplace_back().mutable_put() = DecodeRecord(bytes);
     if (mirror.complete) deltas.push_back(InventoryOf(mirror.scope, mirror.records));
   }
   for (v1::Delta& delta : deltas) delta.set_observed(absl::ToUnixMillis(clock_.Now()));

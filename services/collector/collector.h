@@ -58,7 +58,7 @@ class Collector final : private Observer {
     absl::flat_hash_map<std::string, std::string> records;  // Serialized, by uid.
   };
 
-  void Replace(const v1::Scope& scope, std::vector<v1::Record> records, absl::Time now,
+  void Replace(const v1::Scope& scope, RecordList records, absl::Time now,
                std::optional<absl::Time> blind_since) override;
   void Put(const v1::Scope& scope, v1::Record record, absl::Time now) override;
   void Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) override;

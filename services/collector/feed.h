@@ -8,6 +8,7 @@
 #include <absl/time/time.h>
 
 #include "rollcall/v1/sync.pb.h"
+#include "services/collector/record_list.h"
 
 namespace rollcall {
 
@@ -32,7 +33,7 @@ class Observer {
 
   // `records` are all that `scope` holds. `blind_since` is the start of a time in which changes to
   // it were not seen one by one.
-  virtual void Replace(const v1::Scope& scope, std::vector<v1::Record> records, absl::Time now,
+  virtual void Replace(const v1::Scope& scope, RecordList records, absl::Time now,
                        std::optional<absl::Time> blind_since) = 0;
   virtual void Put(const v1::Scope& scope, v1::Record record, absl::Time now) = 0;
   virtual void Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) = 0;

@@ -1,4 +1,4 @@
 rollcall_library(gke_client
   SOURCES api.cc credentials.cc jwt.cc
-  PUBLIC rollcall::http
+  PUBLIC rollcall::common rollcall::http
   PRIVATE OpenSSL::Crypto)

@@ -1,1 +1,4 @@
-rollcall_library(http SOURCES http_client.cc PUBLIC rollcall::common PRIVATE CURL::libcurl)
+rollcall_library(http
+  SOURCES http_client.cc
+  PUBLIC rollcall::base absl::synchronization
+  PRIVATE absl::cleanup CURL::libcurl)

@@ -1,5 +1,5 @@
 rollcall_library(kube
   SOURCES api.cc cluster_watch.cc credentials.cc discovery.cc kubeconfig.cc reflector.cc
           watch_stream.cc
-  PUBLIC rollcall::http
+  PUBLIC rollcall::common rollcall::http
   PRIVATE spdlog::spdlog)

@@ -1,6 +1,7 @@
 // FleetService, as an adapter between gRPC and the engine.
 
 #include <atomic>
+#include <deque>
 
 #include "rollcall/v1/fleet_service.grpc.pb.h"
 #include "services/history/history.h"

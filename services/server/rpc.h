@@ -2,7 +2,7 @@
 
 // What the gRPC adapters share. Only they include this.
 
-#include <deque>
+#include <list>
 #include <memory>
 #include <optional>
 
@@ -105,7 +105,8 @@ class Stream : public Reactor {
   static constexpr size_t kLongestQueue = 1000;
 
   absl::Mutex mutex_;
-  std::deque<Message> queue_ ABSL_GUARDED_BY(mutex_);  // The first is being written.
+  // The first is being written. A list takes no memory while it is empty, as it mostly is.
+  std::list<Message> queue_ ABSL_GUARDED_BY(mutex_);
   std::optional<grpc::Status> status_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<Stream> self_;
 };

@@ -35,6 +35,20 @@ class CommandLine : public ::testing::Test {
   std::string recording = RecordingPath("field/surge-with-failed-machine");
 };
 
+TEST_F(CommandLine, AnEmptyValueIsRefusedAndNotTakenForNone) {
+  const std::string wait = "wait md/workers --now " + std::string(kNow);
+  ASSERT_EQ(Rollcall(wait, {"-f", File()}).code, 0);
+  for (const char* flag : {"--version", "--uid", "--server", "--namespace", "--annotation"}) {
+    const Outcome outcome = Rollcall(wait, {flag, "", "-f", File()});
+    EXPECT_EQ(outcome.code, 2) << flag;
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr(flag), HasSubstr("it is empty")));
+  }
+}
+
+TEST_F(CommandLine, AnErrorGivesAPipelineNoOrders) {
+  EXPECT_THAT(Rollcall("wait md/workers -f ##[error]x").err, HasSubstr("#\\u0023[error]x"));
+}
+
 TEST_F(CommandLine, EachCommandsHelpHasAnExample) {
   for (const std::string command : {"wait", "status", "history", "lag", "capacity", "sources",
                                     "record", "replay", "serve", "collect"}) {

@@ -87,3 +87,19 @@ tests:
             exp_annotations:
               summary: "Rollcall's store does not take writes"
               description: "No wait can pass. The service's log has the cause."
+
+  - name: the service is down only once no replica answers
+    interval: 1m
+    input_series:
+      - { series: 'rollcall_store_healthy{instance="a"}', values: 1 stale }
+      - { series: 'rollcall_store_healthy{instance="b"}', values: 1x10 stale }
+    alert_rule_test:
+      - alertname: RollcallDown
+        eval_time: 10m
+      - alertname: RollcallDown
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: No Rollcall service answers Prometheus
+              description: "No other alert can fire. Check the service, its database and Prometheus's token."

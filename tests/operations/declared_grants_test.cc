@@ -103,6 +103,16 @@ TEST_F(DeclaredGrants, AListThatIsEmptiedAdmitsNobody) {
   EXPECT_FALSE(Admits(""));
 }
 
+TEST_F(DeclaredGrants, AMissingOrSharedTokenAtTheStartCostsOnlyItsOwnGrant) {
+  ASSERT_EQ(Start(std::string(kReader) +
+                  "- {name: gone, role: reader, scope: '*', token-file: gone.token}\n"
+                  "- {name: twin, role: collector, source: eu, token-file: ci.token}"),
+            absl::OkStatus());
+  EXPECT_TRUE(Admits(kFirst));
+  EXPECT_FALSE(Admits(""));
+  EXPECT_FALSE(gatekeeper->Admit({kFirst}, Grant::Role::kCollector).ok());
+}
+
 TEST_F(DeclaredGrants, FaultsAtTheStartAreNamedWithoutTheToken) {
   scratch.Write("short.token", "hunter2");
   const std::string ci = "- {name: ci, role: reader, ";
@@ -116,8 +126,7 @@ TEST_F(DeclaredGrants, FaultsAtTheStartAreNamedWithoutTheToken) {
            {ci + "scope: '*'}", "either token-file or certificate"},
            {ci + "source: eu, token-file: ci.token}", "a reader needs a scope"},
            {ci + "scope: [eu, {a: b}], token-file: ci.token}", "entry 1"},
-           {"- {name: ci, role: admin}", "reader or collector"},
-           {std::string(kReader) + kReader, "the same token"}}) {
+           {"- {name: ci, role: admin}", "reader or collector"}}) {
     EXPECT_THAT(std::string(Start(yaml).message()),
                 AllOf(HasSubstr(complaint), Not(HasSubstr("hunter2"))));
   }

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import subprocess
@@ -22,6 +23,12 @@ def require(*programs):
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         require(*marker.args)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fixtures_outside_the_checkout(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("home")):
+        yield
 
 
 @pytest.fixture(autouse=True)

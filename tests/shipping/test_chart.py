@@ -203,6 +203,13 @@ def test_its_pods_are_restricted():
     assert "runAsUser" not in str(render(flags=("--api-versions", "security.openshift.io/v1")))
 
 
+def test_further_rules_can_be_confined_to_its_namespaces():
+    rule = json.dumps([{"apiGroups": ["k0smotron.io"], "resources": ["*"]}])
+    flags = ("--set-json", f"collector.extraNamespacedRules={rule}")
+    objects = render("collector.namespaces={prod}", flags=flags)
+    assert [kind for (kind, _), o in objects.items() if "k0smotron" in str(o)] == ["Role"]
+
+
 def test_each_half_brings_only_what_it_needs():
     def kinds(*values):
         return {kind for kind, _ in render(*values)}
@@ -220,6 +227,7 @@ def test_each_half_brings_only_what_it_needs():
         ("service.enabled=false", "collector.server"),
         ("collector.providers={capi}", "cluster-api"),
         ("collector.sorce=eu", "sorce"),
+        ("collector.gke={projects/a},collector.namespaces={b}", "no namespaces"),
     ],
 )
 def test_values_that_cannot_work_are_refused(value, complaint):

@@ -38,6 +38,7 @@ def test_github_actions(packages, service, tmp_path):
     context = {
         "vars.ROLLCALL_TARBALL": packages("rollcall-*.tar.gz").as_uri(),
         "vars.ROLLCALL_SERVER": service.env["ROLLCALL_SERVER"],
+        "vars.ROLLCALL_CA": service.env["ROLLCALL_TLS_CA"].read_text(),
         "secrets.ROLLCALL_TOKEN": service.env["ROLLCALL_TOKEN"],
         "inputs.version": "1.31",
     }
@@ -47,7 +48,6 @@ def test_github_actions(packages, service, tmp_path):
         "GITHUB_STEP_SUMMARY": tmp_path / "summary",
         "GITHUB_REPOSITORY": "shop/clusters",
         "GITHUB_RUN_ID": 7,
-        "ROLLCALL_TLS_CA": service.env["ROLLCALL_TLS_CA"],
     }
     Path("path").touch()
     workflow = yaml.safe_load((RECIPES / "github-actions.yaml").read_text())

@@ -86,7 +86,7 @@ void LaggingFeed::Watch(const std::string& group, const std::string& kind) {
 }
 
 void LaggingFeed::Deliver(std::optional<absl::Time> blind_since) {
-  observer_->Replace({}, records_, clock_.Now(), blind_since);
+  observer_->Replace({}, Encode(records_), clock_.Now(), blind_since);
 }
 
 void LaggingFeed::Cover(const std::string& kind, v1::ScopeCoverage::Status status,

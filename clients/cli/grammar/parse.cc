@@ -29,6 +29,12 @@ void Declare(const Option& option, CLI::App& app) {
   // One value each time, so that a target may follow.
   if (option.IsList() && !option.IsOperand()) declared->allow_extra_args(false);
   if (option.splits_at_commas) declared->delimiter(',');
+  // As from a variable that is not set. Taken for absent, --version would pass the old state.
+  if (!option.is_setting) {
+    declared->check([](const std::string& value) -> std::string {
+      return value.empty() ? "it is empty; give it a value, or leave it out" : "";
+    });
+  }
   if (option.positive) declared->check(CLI::Range(1, 1'000'000'000).description(""));
 }
 
@@ -118,6 +124,7 @@ absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments, const std::
   }
   if (flags.plaintext)
     given.insert({"--tls", "--tls-ca", "--tls-cert", "--tls-key", "--tls-server-name"});
+  if (given.contains("--namespace")) given.insert("--all-namespaces");
   RETURN_IF_ERROR(ApplySettings(*command, given, flags));
   if (flags.tls && flags.plaintext) return Invalid("--plaintext excludes --tls; drop one");
   if (flags.output != "text" && !flags.json())

@@ -32,13 +32,16 @@ absl::string_view ColourOf(v1::State state) {
   }
 }
 
+// GitHub Actions and Azure Pipelines obey these wherever they stand in a log. The escape is JSON's,
+// so that JSON keeps its meaning.
+std::string Inert(absl::string_view text) {
+  return absl::StrReplaceAll(text, {{"##[", "#\\u0023["}, {"##vso[", "#\\u0023vso["}});
+}
+
 }  // namespace
 
 void Print(absl::string_view text) {
-  // GitHub Actions and Azure Pipelines obey these wherever they stand in a log. The escape is
-  // JSON's, so that JSON keeps its meaning.
-  const std::string inert =
-      absl::StrReplaceAll(text, {{"##[", "#\\u0023["}, {"##vso[", "#\\u0023vso["}});
+  const std::string inert = Inert(text);
   text = inert;
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
     return;
@@ -48,7 +51,7 @@ void Print(absl::string_view text) {
 }
 
 void Complain(absl::string_view message) {
-  std::fprintf(stderr, "rollcall: %s\n", Printable(message).c_str());
+  std::fprintf(stderr, "rollcall: %s\n", Inert(Printable(message)).c_str());
 }
 
 Style Style::OfStandardOutput() {

@@ -1,13 +1,16 @@
 // gate SERVER KIND NAMESPACE NAME SECONDS waits for one pool, and says why if it is not ready.
 #include <cstdlib>
 #include <iostream>
+#include <sstream>
 
 #include <rollcall/client.h>
 
 namespace v1 = rollcall::v1;
 
 int main(int argc, char** argv) {
-  if (argc != 6) {
+  std::istringstream timeout(argc == 6 ? argv[5] : "");
+  int seconds = 0;
+  if (!(timeout >> seconds) || !timeout.eof()) {
     std::cerr << "usage: gate SERVER KIND NAMESPACE NAME SECONDS\n";
     return 2;
   }
@@ -26,7 +29,7 @@ int main(int argc, char** argv) {
   target.set_kind(argv[2]);
   target.set_namespace_(argv[3]);
   target.set_name(argv[4]);
-  request.mutable_timeout()->set_seconds(std::atoi(argv[5]));
+  request.mutable_timeout()->set_seconds(seconds);
   const auto last = (*client)->WaitForReady(request, [](const v1::WaitForReadyResponse& news) {
     std::cout << v1::State_Name(news.state()) << std::endl;
   });

@@ -11,8 +11,9 @@ bindAddress: 0.0.0.0
 
 service:
   enabled: true
-  # A Secret with tls.crt, tls.key and ca.crt, as cert-manager writes it. Empty turns TLS off,
-  # which is for where a mesh encrypts.
+  # A Secret with tls.crt, tls.key and ca.crt, whose certificate names the Service as NAME.NAMESPACE.svc.
+  # A public issuer gives neither that name nor ca.crt: then set collector.server to the public name.
+  # Empty turns TLS off, and tokens travel in the clear, so it is only for where a mesh encrypts.
   tlsSecret: rollcall-tls
   # Who may call. Each one's token is the key of its name in tokensSecret. This release's own
   # collector and ServiceMonitor are added.
@@ -25,7 +26,7 @@ service:
     size: 10Gi
     className: ""
   # A Secret whose key "url" is a postgresql:// URL. With it there is no volume, and there may be
-  # several replicas.
+  # several replicas. For sslrootcert, each key of tokensSecret is a file in /etc/rollcall/tokens.
   postgresSecret: ""
   replicas: 1
   type: ClusterIP
@@ -47,9 +48,12 @@ collector:
   # What it may read besides Nodes: any of cluster-api, karpenter and openshift. See
   # files/permissions.yaml.
   providers: [cluster-api]
-  # Further rules for its ClusterRole, as for a control plane in a group of its own.
+  # Further rules for the whole cluster, as for another cloud's NodeClasses.
   extraRules: []
-  # Empty means all. Otherwise it has a Role in each of these.
+  # Further rules that `namespaces` confines, as for a control plane in a group of its own.
+  extraNamespacedRules: []
+  # Empty means all. Otherwise it has a Role in each of these. OpenShift's Machines are in
+  # openshift-machine-api.
   namespaces: []
   # Polls these, as projects/P[/locations/L], instead of watching the cluster. It needs Workload
   # Identity, through serviceAccountAnnotations.

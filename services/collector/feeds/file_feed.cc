@@ -84,7 +84,7 @@ void FileFeed::Play(size_t count, absl::Time now) {
       play_event([](const std::string&, absl::Time) {},
                  [&listed](v1::Record record, absl::Time) { listed.push_back(std::move(record)); });
     }
-    observer_->Replace(everything, std::move(listed), start, std::nullopt);
+    observer_->Replace(everything, Encode(listed), start, std::nullopt);
   }
   while (position_ < end) {
     play_event(

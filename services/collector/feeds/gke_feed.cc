@@ -177,7 +177,7 @@ class GkeFeed final : public Feed {
       std::vector<v1::Record> records;
       absl::c_copy_if(listing.records, std::back_inserter(records),
                       [kind](const v1::Record& r) { return KindOf(r) == kind; });
-      observer_->Replace(ScopeOf(kind, project), std::move(records), clock_.Now(),
+      observer_->Replace(ScopeOf(kind, project), Encode(records), clock_.Now(),
                          std::exchange(blind_since, std::nullopt));
     }
     return absl::OkStatus();

@@ -52,17 +52,19 @@ class GroupingFeed final : public Feed, private Observer {
     return of_nodes.kind().empty() ? of_nodes : ScopeOf(nodes::kNodeGroup);
   }
 
-  void Replace(const v1::Scope& scope, std::vector<v1::Record> records, absl::Time now,
+  void Replace(const v1::Scope& scope, RecordList records, absl::Time now,
                std::optional<absl::Time> blind_since) override {
     if (!HoldsNodes(scope)) return observer_->Replace(scope, std::move(records), now, blind_since);
     group_of_.clear();
     sizes_.clear();
-    std::vector<v1::Record> groups;
-    for (v1::Record& record : records) {
+    RecordList groups;
+    for (EncodedRecord& encoded : records) {
+      v1::Record record = DecodeRecord(encoded.bytes);
       std::optional<v1::Record> group = nodes::AssignGroup(record, pool_label_);
+      encoded = EncodedRecord(record);
       if (!group) continue;
       group_of_[record.uid()] = group->uid();
-      if (++sizes_[group->uid()] == 1) groups.push_back(*std::move(group));
+      if (++sizes_[group->uid()] == 1) groups.emplace_back(*group);
     }
     if (scope.kind().empty()) records.insert(records.end(), groups.begin(), groups.end());
     observer_->Replace(scope, std::move(records), now, blind_since);

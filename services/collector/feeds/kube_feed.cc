@@ -21,7 +21,7 @@ class RecordHandler final : public kube::Handler {
 
   void BeginList() override { listed_.clear(); }
   void ListItem(JsonParser& parser, const Json& object) override {
-    if (auto record = Read(parser, object)) listed_.push_back(*std::move(record));
+    if (auto record = Read(parser, object)) listed_.emplace_back(*record);
   }
   void EndList(std::optional<absl::Time> blind_since) override {
     observer_.Replace(scope_, std::exchange(listed_, {}), clock_.Now(), blind_since);
@@ -48,7 +48,7 @@ class RecordHandler final : public kube::Handler {
   const Providers& providers_;
   Observer& observer_;
   const Clock& clock_;
-  std::vector<v1::Record> listed_;
+  RecordList listed_;
 };
 
 class KubeFeed final : public Feed, private ProviderSubscription {
@@ -108,7 +108,8 @@ class KubeFeed final : public Feed, private ProviderSubscription {
   void ServerVersion(const absl::StatusOr<std::string>& version) override {
     const v1::Scope scope = ScopeOf(nodes::kServerVersion);
     if (version.ok())
-      observer_->Replace(scope, {nodes::ServerVersionRecord(*version)}, clock_.Now(), std::nullopt);
+      observer_->Replace(scope, Encode({nodes::ServerVersionRecord(*version)}), clock_.Now(),
+                         std::nullopt);
     v1::ScopeCoverage now;
     *now.mutable_scope() = scope;
     now.set_status(version.ok() ? v1::ScopeCoverage::WATCHING : v1::ScopeCoverage::FAILING);

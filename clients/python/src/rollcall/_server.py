@@ -23,7 +23,7 @@ class Server:
     token: str | None = field(default=None, repr=False)
     token_file: File | None = None  # Outranks `token`.
     tls: bool | None = None
-    ca_file: File | None = None  # None means the system's authorities.
+    ca_file: File | None = None  # None means the authorities that grpcio knows.
     server_name: str | None = None  # What the certificate must say, if not the host.
     certificate_file: File | None = None
     key_file: File | None = None

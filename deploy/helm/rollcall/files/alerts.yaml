@@ -46,3 +46,13 @@ groups:
         annotations:
           summary: "Rollcall's store does not take writes"
           description: "No wait can pass. The service's log has the cause."
+
+      # Also when PostgreSQL is away, since /metrics then fails.
+      - alert: RollcallDown
+        expr: absent(rollcall_store_healthy)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No Rollcall service answers Prometheus
+          description: "No other alert can fire. Check the service, its database and Prometheus's token."

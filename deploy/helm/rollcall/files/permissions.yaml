@@ -12,6 +12,8 @@ cluster-api:
       resources: [clusters, machinedeployments, machinesets, machines, machinepools]
     # Each control plane provider has a kind of its own.
     - {apiGroups: [controlplane.cluster.x-k8s.io], resources: ["*"]}
+    - apiGroups: [infrastructure.cluster.x-k8s.io]
+      resources: [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes]
 
 karpenter:
   cluster:

@@ -5,6 +5,9 @@
 {{- if not (or $values.server .Values.service.enabled) }}
 {{- fail "a collector without the service needs collector.server" }}
 {{- end }}
+{{- if and $values.gke $values.namespaces }}
+{{- fail "GKE's API has no namespaces; drop collector.namespaces, or collector.gke" }}
+{{- end }}
 {{- $authority := ternary .Values.service.tlsSecret $values.caSecret (empty $values.server) }}
 apiVersion: v1
 kind: ServiceAccount

@@ -2,7 +2,7 @@
 {{- $values := .Values.collector }}
 {{- $permissions := .Files.Get "files/permissions.yaml" | fromYaml }}
 {{- $cluster := $values.extraRules }}
-{{- $namespaced := list }}
+{{- $namespaced := $values.extraNamespacedRules }}
 {{- range prepend $values.providers "always" }}
 {{- $cluster = concat $cluster (dig . "cluster" list $permissions) }}
 {{- $namespaced = concat $namespaced (dig . "namespaced" list $permissions) }}
