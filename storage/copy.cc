@@ -30,8 +30,9 @@ struct Table {
 constexpr Table kTables[] = {
     {"meta", "epoch, checkpoint, pruned, pruned_until", "tiii"},
     {"sources", "id, name, state", "itb"},
-    {"objects", "id, source, uid, kind, name, lexicon, base", "iikkkbb",
-     "id, source, uid, lower(kind), name, lexicon, base"},
+    {"objects", "id, source, uid, kind, name, base", "iikkkb",
+     "id, source, uid, lower(kind), name, base"},
+    {"lexicons", "object, lexicon", "ib"},
     {"folders", "id, source, key, lexicon", "iikb"},
     {"filings", "folder, object", "ii"},
     {"log", "revision, type, stored, delay, folder, object, number, packed, body", "iiiiiiiib"},

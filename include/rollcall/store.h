@@ -103,8 +103,8 @@ class Store {
     absl::Time pruned_until = absl::InfinitePast();
   };
 
-  // Entries after `after`, and not observed before `since`, that concern `roots`, anything that
-  // ever belonged to them, or gaps in their sources: deltas, verdicts and gaps alone.
+  // Deltas, verdicts and gaps after `after` that concern `roots`, anything that ever belonged to
+  // them, or their sources. None was observed before `since`, or seen live and stored well before.
   virtual absl::StatusOr<Page> ReadHistory(const std::vector<KnownObject>& roots, Revision after,
                                            absl::Time since, int limit) const = 0;
 

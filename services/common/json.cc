@@ -166,6 +166,8 @@ std::string Json::Serialize(const std::function<bool(const Path&)>& keep) const 
 JsonParser::JsonParser() : state_(std::make_unique<State>()) {}
 JsonParser::~JsonParser() = default;
 
+void JsonParser::Release() { state_ = std::make_unique<State>(); }
+
 absl::StatusOr<Json> JsonParser::Parse(absl::string_view text) {
   mismatch_.clear();
   if (text.empty()) return Invalid("not valid JSON: it is empty");

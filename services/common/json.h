@@ -64,6 +64,8 @@ class JsonParser {
   ~JsonParser();
 
   absl::StatusOr<Json> Parse(absl::string_view text);
+  // Frees the buffers, which are as large as the largest document needed. Its values go with them.
+  void Release();
 
   // Describes the first value of the wrong type that was read since the last call; else empty.
   std::string TakeMismatch() { return std::exchange(mismatch_, ""); }

@@ -27,6 +27,12 @@ std::string QuestionKey(v1::WaitForReadyRequest request, Detail detail,
                       request.SerializeAsString());
 }
 
+v1::FinishedWait Decode(const std::string& bytes) {
+  v1::FinishedWait record;
+  record.ParseFromString(bytes);
+  return record;
+}
+
 // Puts a blocker first in the verdicts from `source`, or in all if it is empty.
 void Block(const Finding& finding, const std::string& source, Response& response) {
   const v1::Reason reason = finding.ToReason(source);
@@ -48,7 +54,8 @@ void Block(const Finding& finding, const std::string& source, Response& response
 // Times of type Duration are readings of Clock::Elapsed().
 struct Waits::Wait {
   std::shared_ptr<Waiter> waiter;
-  std::unique_ptr<v1::FinishedWait> record;  // Null if it is not to be kept.
+  // A FinishedWait, which parsed would be several times the size. Empty if it is not to be kept.
+  std::string record;
   bool once = false;
   bool fail_fast = false;
   absl::Duration started;
@@ -120,17 +127,16 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
   }
   const absl::Duration now = clock_.Elapsed();
   const Waiter* id = waiter.get();
-  std::unique_ptr<v1::FinishedWait> record;
+  v1::FinishedWait record;
   if (asker) {
-    record = std::make_unique<v1::FinishedWait>();
-    *record->mutable_start_time() = ToProto(clock_.Now());
-    record->set_caller(asker->name);
-    record->set_peer(asker->peer);
-    record->set_scopes(clearance.text());
-    *record->mutable_request() = request;
+    *record.mutable_start_time() = ToProto(clock_.Now());
+    record.set_caller(asker->name);
+    record.set_peer(asker->peer);
+    record.set_scopes(clearance.text());
+    *record.mutable_request() = request;
   }
   question->waits[id] = {.waiter = std::move(waiter),
-                         .record = std::move(record),
+                         .record = record.SerializeAsString(),
                          .once = once,
                          .fail_fast = request.fail_fast(),
                          .started = now,
@@ -160,11 +166,12 @@ void Waits::EndAll(const absl::Status& status) {
 }
 
 void Waits::Interrupt(const Question& question, Wait& wait, absl::string_view why) {
-  if (wait.record == nullptr) return;
+  if (wait.record.empty()) return;
   Response response = ToResponse(question.assessment, clock_.Now());
   if (response.state() == v1::READY) response.set_state(v1::UNKNOWN);  // It was never confirmed.
-  wait.record->set_interruption(std::string(why));
-  ledger_.Add(std::move(*wait.record), std::move(response), nullptr);
+  v1::FinishedWait record = Decode(wait.record);
+  record.set_interruption(std::string(why));
+  ledger_.Add(std::move(record), std::move(response), nullptr);
 }
 
 void Waits::Wake(const absl::flat_hash_set<Key>& changes, bool belated) {
@@ -278,8 +285,8 @@ bool Waits::Advance(Question& question, Wait& wait) {
   if (over) {
     response.set_outcome(outcome);
     response.set_confirming(false);
-    if (wait.record != nullptr) {
-      ledger_.Add(std::move(*wait.record), std::move(response), wait.waiter);
+    if (!wait.record.empty()) {
+      ledger_.Add(Decode(wait.record), std::move(response), wait.waiter);
     } else {
       wait.waiter->End(std::move(response));
     }

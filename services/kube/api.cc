@@ -1,5 +1,6 @@
 #include "services/kube/api.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 
 #include "services/common/status_macros.h"
@@ -101,6 +102,8 @@ absl::StatusOr<std::string> Api::List(const Collection& collection, Fields field
                                       const std::function<void(const Json&)>& on_item) {
   const bool of_metadata = fields == Fields::kMetadata || collection.metadata_only;
   const absl::string_view limit = of_metadata ? kPageOfMetadata : kPageOfObjects;
+  // The events of a watch are far smaller than a page.
+  const absl::Cleanup release = [this] { parser_.Release(); };
   bool paged = true;
   std::string next;
   while (true) {

@@ -70,17 +70,16 @@ void ResetStallClock(v1::PoolMemory& memory) {
 }
 
 void TrackJoins(const Findings& findings, v1::PoolMemory& memory) {
-  absl::flat_hash_map<absl::string_view, const MachineFinding*> by_uid;
+  absl::flat_hash_map<uint64_t, const MachineFinding*> by_uid;
   if (!memory.joining().empty()) {
     for (const MachineFinding& machine : findings.machines)
-      by_uid[machine.record->uid()] = &machine;
+      by_uid[StableHash(machine.record->uid())] = &machine;
   }
-  const absl::flat_hash_set<std::string> was_joining(memory.joining().begin(),
-                                                     memory.joining().end());
-  absl::flat_hash_set<std::string> retrying(memory.retrying().begin(), memory.retrying().end());
+  const absl::flat_hash_set<uint64_t> was_joining(memory.joining().begin(), memory.joining().end());
+  absl::flat_hash_set<uint64_t> retrying(memory.retrying().begin(), memory.retrying().end());
   bool joined = false;
   bool attempt_failed = false;
-  for (const std::string& uid : was_joining) {
+  for (const uint64_t uid : was_joining) {
     const auto found = by_uid.find(uid);
     if (found != by_uid.end() && !found->second->node.empty()) {
       joined = true;
@@ -100,7 +99,7 @@ void TrackJoins(const Findings& findings, v1::PoolMemory& memory) {
   memory.clear_retrying();
   for (const MachineFinding& machine : findings.machines) {
     if (!machine.node.empty() || machine.IsLeaving() || !machine.up_to_date) continue;
-    const std::string& uid = machine.record->uid();
+    const uint64_t uid = StableHash(machine.record->uid());
     memory.add_joining(uid);
     if (memory.failed_attempts() > 0 && (retrying.contains(uid) || !was_joining.contains(uid))) {
       memory.add_retrying(uid);

@@ -98,6 +98,24 @@ absl::Status ReadEntry(Connection& database, Revision revision,
                       {revision}, on_entry);
 }
 
+// Pruning leaves holes, which the search skips.
+absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision last) {
+  Revision low = 0;
+  while (low < last) {
+    const Revision middle = low + (last - low + 1) / 2;
+    ASSIGN_OR_RETURN(
+        const int64_t stored,
+        database.Number("SELECT stored FROM log WHERE revision <= ? ORDER BY revision DESC LIMIT 1",
+                        {middle}));
+    if (stored <= time) {
+      low = middle;
+    } else {
+      last = middle - 1;
+    }
+  }
+  return low;
+}
+
 absl::StatusOr<int64_t> IdOf(Connection& database, const KnownObject& object) {
   return database.Number(
       "SELECT id FROM objects WHERE source = (SELECT id FROM sources WHERE name = ?) AND uid = ?",

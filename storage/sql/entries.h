@@ -12,7 +12,7 @@
 #define SELECT_ENTRIES                                                                          \
   "SELECT log.revision, log.type, log.stored - log.delay, log.number, log.body, objects.base, " \
   "sources.name, log.packed, CASE WHEN log.packed IS NULL THEN NULL WHEN log.type <= 4 THEN "   \
-  "folders.lexicon ELSE objects.lexicon END "
+  "folders.lexicon ELSE (SELECT lexicon FROM lexicons WHERE object = log.object) END "
 // Left joins, which neither database will turn round.
 #define WITH_OBJECT_AND_SOURCE                                                                 \
   " LEFT JOIN objects ON objects.id = log.object LEFT JOIN folders ON folders.id = log.folder" \
@@ -40,6 +40,9 @@ absl::Status ReadEntry(Connection& database, Revision revision,
 
 // A page that has read to the end of the log, whose last entries may have been pruned.
 absl::StatusOr<Store::Page> EmptyPage(Connection& database);
+
+// The last revision up to `last` that had been stored by `time`, in milliseconds.
+absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision last);
 
 // The store's number for an object; 0 if it has none.
 absl::StatusOr<int64_t> IdOf(Connection& database, const KnownObject& object);

@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kLargestLexicon = size_t{16} << 10U;
 // Names and times are always new, and not worth keeping.
 constexpr size_t kAlwaysNew = 80;
-constexpr size_t kUsualRatio = 8;
+constexpr size_t kUsualRatio = 10;
 
 }  // namespace
 

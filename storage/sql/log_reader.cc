@@ -42,6 +42,22 @@ absl::Status AddShelves(Connection& database, const KnownObject& root, Shelves& 
       [&whole](const Row& row) { whole.insert(row.Int(0)); });
 }
 
+// Where history since some time begins. What had been stored by then had happened by then, whatever
+// a collector's clock says; only a recording has times of its own.
+absl::StatusOr<Revision> StartOf(Connection& database, const std::vector<KnownObject>& roots,
+                                 absl::Time since, Revision last) {
+  constexpr absl::Duration kSkewOfReplicas = absl::Seconds(10);
+  if (since == absl::InfinitePast()) return 0;
+  v1::SourceState state;
+  for (const KnownObject& root : roots) {
+    RETURN_IF_ERROR(database.Run(
+        "SELECT state FROM sources WHERE name = ?", {root.source},
+        [&state](const Row& row) { state.ParseFromString(std::string(row.Bytes(0))); }));
+    if (state.recorded()) return 0;
+  }
+  return RevisionAt(database, absl::ToUnixMillis(since - kSkewOfReplicas), last);
+}
+
 // The revisions wanted from some buckets, in order.
 absl::StatusOr<std::vector<Revision>> SearchBuckets(Connection& database, int64_t first,
                                                     int64_t last, const Shelves& shelves,
@@ -152,6 +168,8 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
   for (const int64_t folder : whole) shelves[folder].clear();
 
   ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
+  ASSIGN_OR_RETURN(const Revision start, StartOf(database, roots, since, page.read_to));
+  after = std::max(after, start);
   const int64_t end = page.read_to / kBucketSize;
   for (int64_t first = after / kBucketSize, count = 1; first <= end;
        first += std::exchange(count, Wider(count))) {

@@ -16,30 +16,13 @@ constexpr int64_t kRowsPerRead = 256;
 constexpr absl::Duration kOpenGapAfter =
     absl::Seconds(30);  // As long as a source takes to be silent.
 
-// The last revision that had been stored by `time`. Pruning leaves holes, which the search skips.
-absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision last) {
-  Revision low = 0;
-  while (low < last) {
-    const Revision middle = low + (last - low + 1) / 2;
-    ASSIGN_OR_RETURN(
-        const int64_t stored,
-        database.Number("SELECT stored FROM log WHERE revision <= ? ORDER BY revision DESC LIMIT 1",
-                        {middle}));
-    if (stored <= time) {
-      low = middle;
-    } else {
-      last = middle - 1;
-    }
-  }
-  return low;
-}
-
 // Walks back through one pool's entries, and keeps those that say how it stood.
 class Retracing {
  public:
   Retracing(int64_t from, int64_t to) : from_(from), to_(to) {}
 
-  bool done() const { return has_record_ && has_verdict_ && has_roster_; }
+  bool has_judgements() const { return has_verdict_ && has_roster_; }
+  bool done() const { return has_record_ && has_judgements(); }
   std::vector<Revision> TakeInOrder() { return {kept_.rbegin(), kept_.rend()}; }
 
   void Take(Revision revision, Type type, int64_t number, int64_t time) {
@@ -104,9 +87,22 @@ absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time 
   if (!source.recorded()) {
     ASSIGN_OR_RETURN(end, RevisionAt(database, last, end));
   }
+  // The log has no record of the pool between these two.
+  Revision head = 0;
+  Revision checkpoint = 0;
+  RETURN_IF_ERROR(
+      database.Run("SELECT record, (SELECT checkpoint FROM meta) FROM heads WHERE object = ?",
+                   {object}, [&](const Row& row) {
+                     head = row.Int(0);
+                     checkpoint = row.Int(1);
+                   }));
   Retracing walk(first, last);
   for (int64_t newest = end / kBucketSize, count = 1; newest >= 0 && !walk.done();
        newest -= std::exchange(count, Wider(count))) {
+    if (walk.has_judgements() && head / kBucketSize < newest && newest < checkpoint / kBucketSize) {
+      newest = head / kBucketSize;
+      count = 1;
+    }
     RETURN_IF_ERROR(database.Run(
         WITH_BUCKETS
         "SELECT revision, type, number, stored, delay FROM filings CROSS JOIN buckets ON true"

@@ -100,6 +100,7 @@ absl::StatusOr<std::string> BurialOf(Connection& database, const Step& step, Rev
     DELETE FROM heads WHERE object IN ($0)
       AND object NOT IN (SELECT object FROM log WHERE revision > $2 AND object IS NOT NULL);
     DELETE FROM filings WHERE object IN ($0) AND NOT EXISTS (SELECT 1 FROM heads WHERE object = filings.object);
+    DELETE FROM lexicons WHERE object IN ($0) AND NOT EXISTS (SELECT 1 FROM heads WHERE object = lexicons.object);
     DELETE FROM objects WHERE id IN ($0) AND NOT EXISTS (SELECT 1 FROM heads WHERE object = objects.id);
     DELETE FROM folders WHERE id IN ($1) AND key != '' AND NOT EXISTS (SELECT 1 FROM filings WHERE folder = folders.id);
   )sql",

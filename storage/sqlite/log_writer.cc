@@ -57,7 +57,7 @@ class Appender {
       entries.remove_prefix(count);
     }
     RETURN_IF_ERROR(Save("UPDATE folders SET lexicon = ? WHERE id = ?", of_folders_));
-    return Save("UPDATE objects SET lexicon = ? WHERE id = ?", of_objects_);
+    return Save("INSERT OR REPLACE INTO lexicons (lexicon, object) VALUES (?, ?)", of_objects_);
   }
 
  private:
@@ -76,10 +76,11 @@ class Appender {
                                             content.number};
     if (entry.record != nullptr) {
       ASSIGN_OR_RETURN(const int64_t object, File(source, folder, entry));
-      ASSIGN_OR_RETURN(sql::Lexicon * lexicon,
-                       entry.IsDelta()
-                           ? Load("SELECT lexicon FROM folders WHERE id = ?", folder, of_folders_)
-                           : Load("SELECT lexicon FROM objects WHERE id = ?", object, of_objects_));
+      ASSIGN_OR_RETURN(
+          sql::Lexicon * lexicon,
+          entry.IsDelta()
+              ? Load("SELECT lexicon FROM folders WHERE id = ?", folder, of_folders_)
+              : Load("SELECT lexicon FROM lexicons WHERE object = ?", object, of_objects_));
       body = lexicon->Pack(content.body);
       row[4] = object;
       row[6] = lexicon->size();
@@ -115,7 +116,7 @@ class Appender {
 
   absl::StatusOr<sql::Lexicon*> Load(const char* select, int64_t id, Lexicons& lexicons) {
     if (const auto known = lexicons.find(id); known != lexicons.end()) return &known->second;
-    std::optional<std::string> text;
+    std::optional<std::string> text = "";
     RETURN_IF_ERROR(database_.Run(
         select, {id}, [&text](const sql::Row& row) { text = sql::Lexicon::Read(row.Bytes(0)); }));
     if (!text) return absl::DataLossError("a lexicon of the log is damaged");

@@ -53,7 +53,7 @@ absl::Status ViewAsCurrent(Connection& database) {
     PRAGMA temp_store = MEMORY;
     CREATE TEMP VIEW log AS SELECT *, NULL AS packed FROM main.log;
     CREATE TEMP VIEW folders AS SELECT *, NULL AS lexicon FROM main.folders;
-    CREATE TEMP VIEW objects AS SELECT *, NULL AS lexicon FROM main.objects;
+    CREATE TEMP VIEW lexicons AS SELECT NULL AS object, NULL AS lexicon;
   )sql");
 }
 

@@ -109,6 +109,47 @@ TEST_P(AnyStore, AgreesWithAModelThroughRandomChangesAndReopenings) {
   EXPECT_EQ(Must(store().ReadSource("eu", 0, 1000)).entries.size(), present.size());
 }
 
+TEST_P(AnyStore, FindsThePastAcrossLongStretchesOfOtherEntries) {
+  const auto others = [this](int64_t second) {
+    Append(second, std::vector<LogEntry>(9'000, Entry(Type::kChanged, 2, second)));
+  };
+  const auto judge = [this](int64_t second) {
+    LogEntry roster = Entry(Type::kRoster, 1, second);
+    auto whole = std::make_shared<v1::Judgement>();
+    whole->mutable_roster()->set_whole(true);
+    roster.judgement = whole;
+    Append(second, {roster, Entry(Type::kVerdict, 1, second)});
+  };
+  const KnownObject pool{"eu", *Entry(Type::kAdded, 1, 0).record};
+  const auto generation_at = [&](int64_t second) {
+    int64_t generation = 0;
+    const absl::Time time = absl::FromUnixSeconds(second);
+    EXPECT_TRUE(store()
+                    .ReadPool(pool, time, time,
+                              [&generation](const LogEntry& entry) {
+                                if (entry.IsDelta()) generation = entry.record->generation();
+                              })
+                    .ok());
+    return generation;
+  };
+  for (const int64_t edit : {100, 500, 900}) {
+    Append(edit, {Entry(Type::kChanged, 1, edit)});
+    others(edit + 100);
+    judge(edit + 200);
+    EXPECT_EQ(generation_at(edit + 200), edit) << "before a checkpoint";
+    Reopen();
+    EXPECT_EQ(generation_at(edit + 200), edit);
+  }
+  EXPECT_EQ(generation_at(400), 100);
+  EXPECT_EQ(generation_at(800), 500);
+
+  std::vector<int64_t> times;
+  for (const LogEntry& entry :
+       Must(store().ReadHistory({pool}, 0, absl::FromUnixSeconds(500), 100)).entries)
+    times.push_back(absl::ToUnixSeconds(entry.observed));
+  EXPECT_THAT(times, ElementsAre(500, 700, 900, 1100));
+}
+
 TEST_P(AnyStore, StoresAllOfACommitOrNone) {
   std::vector<LogEntry> entries = {Entry(Type::kAdded, 1, 1), Entry(Type::kVerdict, 2, 1)};
   NamedSourceState source{.name = "eu"};
