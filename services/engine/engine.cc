@@ -40,7 +40,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
   };
   const auto on_entry = [&engine](const LogEntry& entry) {
     engine->Apply(entry);
-    engine->fleet_.Tidy(/*at_leisure=*/false);
+    engine->fleet_.PackAll();
   };
   ASSIGN_OR_RETURN(engine->revision_, store.Load(on_source, on_entry));
   // After the entries, since the last deletions of a forgotten source bring it back.

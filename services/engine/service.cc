@@ -5,8 +5,11 @@
 namespace rollcall {
 namespace {
 
-// So few stay in the processor's cache from commit to verdict, and keep no caller waiting for long.
-constexpr double kDeltasInStep = 2'000;
+// About 2,000 deltas. So few stay in the processor's cache from commit to verdict, and keep no
+// caller waiting for long.
+constexpr double kBytesInStep = 1 << 20;
+// Room for a heartbeat or a confirmation.
+constexpr size_t kSmallMessage = 4 << 10;
 
 }  // namespace
 
@@ -42,8 +45,9 @@ void Service::Post(absl::AnyInvocable<void(Engine&)> task) {
   loop_.Post([this, task = std::move(task)]() mutable { task(*engine_); });
 }
 
-void Service::PostDeltas(int count, absl::AnyInvocable<void(Engine&)> task) {
-  loop_.PostBulk(count / kDeltasInStep,
+void Service::PostMessage(size_t bytes, absl::AnyInvocable<void(Engine&)> task) {
+  if (bytes <= kSmallMessage) return Post(std::move(task));
+  loop_.PostBulk(static_cast<double>(bytes) / kBytesInStep,
                  [this, task = std::move(task)]() mutable { task(*engine_); });
 }
 

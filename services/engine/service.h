@@ -35,8 +35,8 @@ class Service {
     });
     return future.get();
   }
-  // The same as Post(), for a task that hands in `count` deltas. Other tasks may overtake it.
-  void PostDeltas(int count, absl::AnyInvocable<void(Engine&)> task);
+  // The same as Post(), for a task that hands in a message. Others may overtake a large one.
+  void PostMessage(size_t bytes, absl::AnyInvocable<void(Engine&)> task);
   // Runs `task` on the reading thread.
   void PostRead(absl::AnyInvocable<void()> task) { reader_.Post(std::move(task)); }
 

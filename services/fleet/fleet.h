@@ -31,6 +31,8 @@ class Fleet {
   // Packs records while too many are parsed, and with `at_leisure` a few more, so that a fleet at
   // rest ends up packed. Nobody may be pointing into a record.
   void Tidy(bool at_leisure);
+  // For loading: a record costs least to pack while it is still in the processor's cache.
+  void PackAll() { desk_.Clear(0); }
 
   // The keys whose answers have changed since the last call, each both bare and Within() its
   // source. None are noted before the first call, since nobody can depend on them yet.

@@ -110,12 +110,6 @@ Object* Source::FindByUid(absl::string_view uid) const {
   return found == objects_.end() ? nullptr : found->second.object.get();
 }
 
-absl::Span<Object* const> Source::Lookup(Key key) const {
-  const auto found = index_.find(key);
-  if (found == index_.end()) return {};
-  return found->second;
-}
-
 keys::List Source::Put(std::shared_ptr<const v1::Record> record) {
   keys::List after = keys::Of(*record);
   const size_t filed_as = absl::HashOf(after, record->category());
@@ -159,14 +153,10 @@ keys::List Source::Remove(const std::shared_ptr<const v1::Record>& record) {
 
 void Source::Reindex(Object& object, const keys::List& before, const keys::List& after) {
   for (const Key key : before) {
-    if (absl::c_linear_search(after, key)) continue;
-    auto& objects = index_[key];
-    *absl::c_find(objects, &object) = objects.back();
-    objects.pop_back();
-    if (objects.empty()) index_.erase(key);
+    if (!absl::c_linear_search(after, key)) index_.Remove(key, &object);
   }
   for (const Key key : after) {
-    if (!absl::c_linear_search(before, key)) index_[key].push_back(&object);
+    if (!absl::c_linear_search(before, key)) index_.Add(key, &object);
   }
 }
 

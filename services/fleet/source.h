@@ -11,6 +11,7 @@
 #include <absl/time/time.h>
 #include <absl/types/span.h>
 
+#include "services/fleet/index.h"
 #include "services/fleet/keys.h"
 #include "services/fleet/object.h"
 
@@ -79,7 +80,7 @@ class Source {
 
   Object* FindByUid(absl::string_view uid) const;
   // In no particular order.
-  absl::Span<Object* const> Lookup(Key key) const;
+  absl::Span<Object* const> Lookup(Key key) const { return index_.Lookup(key); }
 
   // Pools and machines that were deleted lately, oldest first.
   const std::deque<std::shared_ptr<const v1::Record>>& departed(bool machines) const {
@@ -113,7 +114,7 @@ class Source {
   v1::SourceState state_;
   std::map<Key, Drawer> drawers_;            // By kind.
   absl::flat_hash_map<Key, Entry> objects_;  // By uid.
-  absl::flat_hash_map<Key, absl::InlinedVector<Object*, 2>> index_;
+  Index index_;
   // Apart, so that a big rollout does not push out the memory of a pool.
   std::deque<std::shared_ptr<const v1::Record>> departed_pools_;
   std::deque<std::shared_ptr<const v1::Record>> departed_machines_;

@@ -6,9 +6,12 @@
 namespace rollcall {
 namespace {
 
-using SyncReactor = grpc::ServerBidiReactor<v1::SyncRequest, v1::SyncResponse>;
+// A message stays encoded until its turn. Parsed, a waiting batch from each of a thousand
+// collectors would take gigabytes.
+using SyncReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+using RawService = v1::CollectorService::WithRawCallbackMethod_Sync<v1::CollectorService::Service>;
 
-class SyncStream final : public Stream<SyncReactor, v1::SyncResponse>,
+class SyncStream final : public Stream<SyncReactor, grpc::ByteBuffer>,
                          public CollectorPeer,
                          public std::enable_shared_from_this<SyncStream> {
  public:
@@ -24,23 +27,30 @@ class SyncStream final : public Stream<SyncReactor, v1::SyncResponse>,
   // held back by flow control, each gets its turn, and its messages cannot overtake each other.
   void OnReadDone(bool ok) override {
     if (!ok) return FinishWith(absl::OkStatus());
-    if (request_.has_hello()) {
-      if (const absl::Status status = caller_.MayWrite(request_.hello().source()); !status.ok())
-        return FinishWith(status);
-    }
-    const auto hand_in = [self = shared_from_this()](Engine& engine) {
-      if (self->ended_) return;
-      engine.collectors().Receive(self, std::move(self->request_));
-      self->IfOpen([&self] { self->StartRead(&self->request_); });
-    };
-    if (request_.has_batch()) return service_.PostDeltas(request_.batch().deltas_size(), hand_in);
-    service_.Post(hand_in);
+    service_.PostMessage(request_.Length(),
+                         [self = shared_from_this()](Engine& engine) { self->HandIn(engine); });
   }
 
-  void Send(v1::SyncResponse response) override { Write(std::move(response)); }
+  void Send(v1::SyncResponse response) override {
+    const grpc::Slice bytes(response.SerializeAsString());
+    Write(grpc::ByteBuffer(&bytes, 1));
+  }
   void Close(absl::Status status) override { FinishWith(status); }
 
  private:
+  void HandIn(Engine& engine) {
+    if (ended_) return;
+    v1::SyncRequest request;
+    if (!grpc::SerializationTraits<v1::SyncRequest>::Deserialize(&request_, &request).ok())
+      return FinishWith(absl::InvalidArgumentError("the message is not a SyncRequest"));
+    if (request.has_hello()) {
+      if (const absl::Status status = caller_.MayWrite(request.hello().source()); !status.ok())
+        return FinishWith(status);
+    }
+    engine.collectors().Receive(shared_from_this(), std::move(request));
+    IfOpen([this] { StartRead(&request_); });
+  }
+
   void OnEnded() override {
     service_.Post([self = shared_from_this()](Engine& engine) {
       self->ended_ = true;
@@ -50,11 +60,11 @@ class SyncStream final : public Stream<SyncReactor, v1::SyncResponse>,
 
   Service& service_;
   Caller caller_;
-  v1::SyncRequest request_;
+  grpc::ByteBuffer request_;
   bool ended_ = false;  // For the engine's thread.
 };
 
-class CollectorRpc final : public v1::CollectorService::CallbackService {
+class CollectorRpc final : public RawService {
  public:
   CollectorRpc(rollcall::Service& service, Gatekeeper& gatekeeper)
       : service_(service), gatekeeper_(gatekeeper) {}
