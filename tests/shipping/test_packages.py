@@ -29,6 +29,10 @@ def package_of(library):
     return run("dpkg-query", "--search", f"*/{tail}").split(":")[0]
 
 
+def names_in(relations):
+    return set(re.findall(r"(?:^|, )([^ ,\n]+)", relations))
+
+
 def test_cmake_install(installed, cluster):
     does_the_main_job(installed, cluster)
 
@@ -42,7 +46,9 @@ def test_the_deb(packages, cluster, tmp_path):
     needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", "root/usr/bin/rollcall"))
     libraries = [lib for lib in libraries_of("root/usr/bin/rollcall") if Path(lib).name in needed]
     assert len(libraries) > 10
-    assert set(map(package_of, libraries)) <= set(re.findall(r"(?:^|, )([^ ,\n]+)", depends))
+    for package in map(package_of, libraries):
+        names = run("dpkg-query", "--show", "--showformat=${Package}, ${Provides}", package)
+        assert names_in(names) & names_in(depends), package
     for package in (deb, packages("librollcall-dev_*.deb")):
         run("apt-get", "install", "--simulate", package)
 
