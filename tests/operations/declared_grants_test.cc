@@ -29,8 +29,9 @@ class DeclaredGrants : public ::testing::Test {
   absl::Status Start(const std::string& yaml) {
     auto grants = WithDeclaredGrants(Must(OpenSqliteGrants(scratch.Path("rollcall.db"), true)),
                                      scratch.Write("grants.yaml", yaml), clock);
-    if (grants.ok()) gatekeeper = std::make_unique<Gatekeeper>(*std::move(grants));
-    return grants.status();
+    if (!grants.ok()) return grants.status();
+    gatekeeper = std::make_unique<Gatekeeper>(*std::move(grants));
+    return absl::OkStatus();
   }
   bool Admits(const std::string& token) {
     clock.Advance(absl::Seconds(1));
