@@ -61,6 +61,21 @@ class Load : public ::testing::Test {
   Served served;
 };
 
+TEST_F(Load, BytesThatAreNoMessageEndOnlyTheirOwnStream) {
+  served.Start();
+  Editor editor(Options(), "eu");
+  RawCall stranger(Options(), "rollcall.v1.CollectorService/Sync");
+  v1::Record other_type;  // It has text where a request has messages.
+  other_type.set_uid("\x7f");
+  other_type.set_group("\x7f");
+  other_type.set_kind("\x7f");
+  stranger.Write(other_type, false);
+  v1::SyncResponse response;
+  EXPECT_FALSE(stranger.Read(response));
+  EXPECT_THAT(std::string(stranger.Finish().message()), HasSubstr("not a SyncRequest"));
+  EXPECT_TRUE(editor.Send(1) && editor.Acknowledged());
+}
+
 TEST_F(Load, AReaderThatStopsReadingHoldsUpNothingAndMissesNothing) {
   served.Start();
   Editor editor(Options(), "eu");

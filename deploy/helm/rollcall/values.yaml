@@ -67,7 +67,7 @@ collector:
   tokenKey: collector
   # For 5,000 machines and their Nodes: see docs/performance.md.
   resources:
-    requests: {cpu: 20m, memory: 80Mi}
+    requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 256Mi}
   extraArgs: []
   extraEnv: []
