@@ -48,10 +48,12 @@ absl::StatusOr<Revision> StartOf(Connection& database, const std::vector<KnownOb
                                  absl::Time since, Revision last) {
   constexpr absl::Duration kSkewOfReplicas = absl::Seconds(10);
   if (since == absl::InfinitePast()) return 0;
-  v1::SourceState state;
-  for (const KnownObject& root : roots) {
+  std::set<std::string> sources;
+  for (const KnownObject& root : roots) sources.insert(root.source);
+  for (const std::string& source : sources) {
+    v1::SourceState state;
     RETURN_IF_ERROR(database.Run(
-        "SELECT state FROM sources WHERE name = ?", {root.source},
+        "SELECT state FROM sources WHERE name = ?", {source},
         [&state](const Row& row) { state.ParseFromString(std::string(row.Bytes(0))); }));
     if (state.recorded()) return 0;
   }

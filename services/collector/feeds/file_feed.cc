@@ -79,12 +79,12 @@ void FileFeed::Play(size_t count, absl::Time now) {
     // What existed at the start, up to the first change to any of it.
     const absl::Time start = NextTime().value_or(now);
     const size_t listed_end = std::min(end, ListingSize());
-    std::vector<v1::Record> listed;
+    RecordList listed;
     while (position_ < listed_end) {
       play_event([](const std::string&, absl::Time) {},
-                 [&listed](v1::Record record, absl::Time) { listed.push_back(std::move(record)); });
+                 [&listed](const v1::Record& record, absl::Time) { listed.emplace_back(record); });
     }
-    observer_->Replace(everything, Encode(listed), start, std::nullopt);
+    observer_->Replace(everything, std::move(listed), start, std::nullopt);
   }
   while (position_ < end) {
     play_event(

@@ -174,10 +174,11 @@ class GkeFeed final : public Feed {
     listing.status = Status::WATCHING;
     listing.polled_at = began;
     for (const Kind kind : kinds) {
-      std::vector<v1::Record> records;
-      absl::c_copy_if(listing.records, std::back_inserter(records),
-                      [kind](const v1::Record& r) { return KindOf(r) == kind; });
-      observer_->Replace(ScopeOf(kind, project), Encode(records), clock_.Now(),
+      RecordList records;
+      for (const v1::Record& record : listing.records) {
+        if (KindOf(record) == kind) records.emplace_back(record);
+      }
+      observer_->Replace(ScopeOf(kind, project), std::move(records), clock_.Now(),
                          std::exchange(blind_since, std::nullopt));
     }
     return absl::OkStatus();

@@ -61,8 +61,8 @@ class GroupingFeed final : public Feed, private Observer {
     for (EncodedRecord& encoded : records) {
       v1::Record record = DecodeRecord(encoded.bytes);
       std::optional<v1::Record> group = nodes::AssignGroup(record, pool_label_);
-      encoded = EncodedRecord(record);
       if (!group) continue;
+      encoded = EncodedRecord(record);
       group_of_[record.uid()] = group->uid();
       if (++sizes_[group->uid()] == 1) groups.emplace_back(*group);
     }
