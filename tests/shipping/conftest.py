@@ -1,23 +1,15 @@
 import contextlib
 import os
-import shutil
 import subprocess
 from types import SimpleNamespace
 
 import pytest
 
-from support import BUILD, ROLLCALL, ROOT, Process, make_certificate, run
+from support import BUILD, ROLLCALL, ROOT, Process, make_certificate, require, run
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*programs): programs that Debian lacks")
-
-
-def require(*programs):
-    for program in programs:
-        if shutil.which(program) is None:
-            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-            give_up(f"{program} is not on PATH; ./dev test says how to get it")
 
 
 def pytest_runtest_setup(item):

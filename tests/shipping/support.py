@@ -3,17 +3,27 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ROLLCALL_TEST_BUILD", ROOT / "build"))
 ROLLCALL = BUILD / "rollcall"
 VERSION = re.search(r"Rollcall VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
 PATIENCE = 120  # Only keeps a failure from hanging.
+
+
+def require(*programs):
+    for program in programs:
+        if shutil.which(program) is None:
+            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+            give_up(f"{program} is not on PATH; ./dev test says how to get it")
 
 
 def environment(more=None):
