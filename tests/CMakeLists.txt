@@ -111,6 +111,10 @@ if(CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
                                  ${CMAKE_CURRENT_SOURCE_DIR}/shipping)
   set_tests_properties(Shipping PROPERTIES
     ENVIRONMENT ROLLCALL_TEST_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 1200 COST 200)
+  add_test(NAME Compatibility COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider
+                                      ${CMAKE_CURRENT_SOURCE_DIR}/compatibility)
+  set_tests_properties(Compatibility PROPERTIES
+    ENVIRONMENT ROLLCALL_TEST_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600 COST 60)
 endif()
 
 add_subdirectory(bench)

@@ -1,0 +1,4 @@
+- {name: prod-eu, role: collector, source: prod-eu, token-file: collector.token}
+- {name: reader, role: reader, scope: "*", token-file: reader.token}
+- {name: scoped, role: reader, scope: ["staging-*/shop"], token-file: scoped.token}
+- {name: noc, role: reader, scope: "*", certificate: noc.example.com}

@@ -1,0 +1,1 @@
+../shipping/support.py

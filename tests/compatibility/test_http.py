@@ -1,0 +1,27 @@
+"""A release's HTTP routes, their JSON fields, and its metrics are still there."""
+
+import pytest
+
+import web
+from support import ROLLCALL, run
+
+
+@pytest.fixture(scope="module")
+def released(release, service):
+    described = release.json("http.json")
+    run(ROLLCALL, *described["after"], env=service.env)  # Some series exist only after a wait.
+    return described
+
+
+def test_routes_answer_with_the_same_fields(released, service):
+    for path, expected in released["routes"].items():
+        actual = web.describe_route(service.url + path)
+        assert (actual["status"], actual["type"]) == (expected["status"], expected["type"]), path
+        assert set(expected["fields"]) - set(actual["fields"]) == set(), path
+
+
+def test_metrics_keep_their_names_types_and_labels(released, service):
+    actual = web.describe_metrics(service.url)
+    for name, facts in released["metrics"].items():
+        assert name in actual
+        assert set(facts) - set(actual[name]) == set(), name
