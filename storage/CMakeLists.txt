@@ -11,7 +11,7 @@ foreach(store IN ITEMS sqlite postgres)
 endforeach()
 
 rollcall_library(sql_store
-  SOURCES sql/checkpoint.cc sql/entries.cc sql/grant_store.cc sql/lexicon.cc sql/log_reader.cc
+  SOURCES sql/checkpoint.cc sql/dictionary.cc sql/entries.cc sql/grant_store.cc sql/log_reader.cc
           sql/past_reader.cc sql/pruning.cc sql/rows.cc sql/sql_store.cc
   PUBLIC rollcall::common)
 
@@ -30,3 +30,8 @@ rollcall_library(postgres_store
 rollcall_library(store_copy
   SOURCES copy.cc
   PRIVATE rollcall::postgres_store rollcall::sql_store rollcall::sqlite_store)
+
+rollcall_library(database
+  SOURCES database.cc
+  PUBLIC rollcall::postgres_store
+  PRIVATE rollcall::base rollcall::sqlite_store)

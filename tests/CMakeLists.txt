@@ -16,7 +16,7 @@ add_subdirectory(fuzz)
 rollcall_library(test_support
   SOURCES support/api_server.cc support/environment.cc support/fake_gke.cc support/fake_server.cc
           support/judging.cc support/postgres_server.cc support/process.cc support/raw_call.cc
-          support/recordings.cc support/served.cc support/simulation.cc support/web_client.cc
+          support/recordings.cc support/simulation.cc support/test_service.cc support/web_client.cc
   PUBLIC rollcall::cli rollcall::postgres_store rollcall::sqlite_store rollcall::test_objects GTest::gmock
   PRIVATE rollcall::client rollcall::health rollcall::rpc PkgConfig::httplib OpenSSL::Crypto)
 set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
@@ -25,38 +25,32 @@ add_dependencies(rollcall_test_support rollcall)
 
 add_executable(rollcall_tests
   chaos/chaos_test.cc
+  chaos/faulty_proxy.cc
   chaos/lagging_api.cc
-  chaos/meddling_proxy.cc
-  clients/command_line_test.cc
-  clients/output_test.cc
-  dashboard/site_test.cc
+  clients/cli/command_line_test.cc
+  clients/cli/database_test.cc
+  clients/cli/input_limits_test.cc
+  clients/cli/output_test.cc
   fuzz/targets_test.cc
-  operations/access_test.cc
-  operations/database_test.cc
-  operations/declared_grants_test.cc
-  operations/input_limits_test.cc
-  operations/load_test.cc
-  operations/replicas_test.cc
-  operations/tls_test.cc
   services/collector/collector_test.cc
+  services/collector/files/files_test.cc
+  services/collector/kubernetes/cluster_watch_test.cc
+  services/collector/kubernetes/kubeconfig_test.cc
+  services/collector/kubernetes/watch_test.cc
   services/common/common_test.cc
-  services/common/packing_test.cc
-  services/engine/capacity_test.cc
+  services/common/compression_test.cc
   services/engine/event_loop_test.cc
-  services/engine/history_test.cc
+  services/engine/lists/capacity_test.cc
+  services/engine/replication/replicas_test.cc
+  services/engine/rollouts/estimates_test.cc
+  services/engine/rollouts/rollouts_test.cc
   services/engine/threads_test.cc
-  services/engine/waits_test.cc
-  services/files/files_test.cc
+  services/engine/verdicts/verdicts_test.cc
+  services/engine/waits/waits_test.cc
   services/fleet/object_test.cc
-  services/gke/polling_test.cc
-  services/history/estimates_test.cc
-  services/history/past_test.cc
-  services/history/rollouts_test.cc
-  services/kube/cluster_watch_test.cc
-  services/kube/kubeconfig_test.cc
-  services/kube/watch_test.cc
   services/providers/cluster_api/explanations_test.cc
   services/providers/cluster_api/traps_test.cc
+  services/providers/gke/client_test.cc
   services/providers/gke/lag_test.cc
   services/providers/gke/schedule_test.cc
   services/providers/gke/traps_test.cc
@@ -67,18 +61,24 @@ add_executable(rollcall_tests
   services/providers/openshift/explanations_test.cc
   services/providers/openshift/traps_test.cc
   services/providers/recordings_test.cc
-  services/server/server_test.cc
-  services/verdicts/verdicts_test.cc
+  services/server/auth/access_test.cc
+  services/server/auth/grants_file_test.cc
+  services/server/dashboard/handler_test.cc
+  services/server/grpc/load_test.cc
+  services/server/grpc/server_test.cc
+  services/server/grpc/tls_test.cc
+  services/server/history/entries_test.cc
+  services/server/history/past_test.cc
   storage/conformance_test.cc
+  storage/dictionary_test.cc
   storage/faults_test.cc
   storage/faulty_disk.cc
-  storage/lexicon_test.cc
   storage/replication_test.cc
   storage/retention_test.cc
   storage/sqlite_store_test.cc)
 target_link_libraries(rollcall_tests PRIVATE
-  rollcall::test_support rollcall::fuzz_targets rollcall::gke rollcall::karpenter rollcall::server
-  rollcall::sync_link rollcall::rpc PkgConfig::httplib SQLite::SQLite3 GTest::gmock_main)
+  rollcall::test_support rollcall::fuzz_targets rollcall::gke rollcall::karpenter rollcall::grpc_server
+  rollcall::sync_stream rollcall::rpc PkgConfig::httplib SQLite::SQLite3 GTest::gmock_main)
 gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
 
 # One process for all, since they share an API server that takes seconds to start.
@@ -98,9 +98,9 @@ set_tests_properties(UpstreamSchemas PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 
 add_test(NAME Demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:rollcall> 50)
 set_tests_properties(Demo PROPERTIES TIMEOUT 180)
 
-add_test(NAME Browser COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/browser.test.js)
+add_test(NAME Browser COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/services/server/dashboard/browser.test.js)
 set_tests_properties(Browser PROPERTIES ENVIRONMENT ROLLCALL=$<TARGET_FILE:rollcall> TIMEOUT 400 COST 60)
-add_test(NAME Alerts COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/alerts_test.yaml)
+add_test(NAME Alerts COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/services/server/dashboard/alerts_test.yaml)
 
 # What is installed, deployed and documented. A sanitizer's build is none of that.
 if(CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
@@ -125,10 +125,10 @@ target_link_libraries(rollcall_thread_sanitizer PUBLIC absl::synchronization ${C
 target_link_options(rollcall_thread_sanitizer INTERFACE -rdynamic)
 if(ROLLCALL_SANITIZE STREQUAL thread)
   add_executable(rollcall_thread_tests
-    services/engine/threads_test.cc services/gke/polling_test.cc services/kube/cluster_watch_test.cc
-    services/kube/watch_test.cc)
+    services/engine/threads_test.cc services/providers/gke/client_test.cc
+    services/collector/kubernetes/cluster_watch_test.cc services/collector/kubernetes/watch_test.cc)
   target_link_libraries(rollcall_thread_tests PRIVATE
-    rollcall_thread_sanitizer rollcall::test_support rollcall::access rollcall::gke GTest::gmock_main)
+    rollcall_thread_sanitizer rollcall::test_support rollcall::auth rollcall::gke GTest::gmock_main)
   # Those that run the binary go through gRPC, whose ordering the sanitizer cannot see.
   add_test(NAME Threads COMMAND rollcall_thread_tests --gtest_filter=-*Binary*)
 endif()

@@ -6,9 +6,9 @@
 #include <absl/strings/ascii.h>
 
 #include "clients/local/local_clients.h"
-#include "services/collector/feeds/gke_feed.h"
-#include "services/collector/feeds/grouping_feed.h"
-#include "services/collector/feeds/kube_feed.h"
+#include "services/collector/grouping_feed.h"
+#include "services/collector/kubernetes/kube_feed.h"
+#include "services/collector/polling/polling_feed.h"
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"

@@ -7,8 +7,8 @@
 #include "clients/cli/flags.h"
 #include "clients/local/playback.h"
 #include "rollcall/client.h"
-#include "services/collector/feeds/subscription.h"
-#include "services/kube/kubeconfig.h"
+#include "services/collector/kubernetes/client/kubeconfig.h"
+#include "services/collector/kubernetes/subscription.h"
 
 namespace rollcall::cli {
 

@@ -8,7 +8,7 @@
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
-#include "services/verdicts/query.h"
+#include "services/engine/verdicts/query.h"
 
 namespace rollcall::cli {
 namespace {

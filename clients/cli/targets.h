@@ -2,7 +2,7 @@
 
 #include "clients/cli/flags.h"
 #include "rollcall/v1/fleet.pb.h"
-#include "services/providers/providers.h"
+#include "services/providers/common/providers.h"
 
 namespace rollcall::cli {
 

@@ -3,8 +3,8 @@ rollcall_library(client INSTALLED
   PUBLIC rollcall::interfaces
   PRIVATE rollcall::certificates rollcall::rpc absl::hash absl::random_random)
 
-rollcall_library(sync_link
-  SOURCES sync_link.cc
+rollcall_library(sync_stream
+  SOURCES sync_stream.cc
   PUBLIC rollcall::client rollcall::collector
   PRIVATE rollcall::rpc)
 

@@ -14,10 +14,10 @@
 #include <grpcpp/security/credentials.h>
 #include <netdb.h>
 
-#include "services/access/certificates.h"
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
+#include "services/common/tls_files.h"
 
 namespace rollcall {
 namespace {

@@ -1,4 +1,4 @@
 rollcall_library(local
-  SOURCES direct_client.cc file_client.cc playback.cc stepped_link.cc
-  PUBLIC rollcall::history rollcall::feeds
+  SOURCES direct_client.cc file_client.cc playback.cc stepped_stream.cc
+  PUBLIC rollcall::engine rollcall::file_feed rollcall::history
   PRIVATE rollcall::sqlite_store)

@@ -1,10 +1,10 @@
 #include <deque>
 
 #include "clients/local/local_clients.h"
-#include "services/collector/uplink.h"
+#include "services/collector/sync_client.h"
 #include "services/common/status_macros.h"
 #include "services/engine/service.h"
-#include "services/history/history.h"
+#include "services/server/history/history.h"
 #include "storage/sqlite/sqlite_store.h"
 
 namespace rollcall {

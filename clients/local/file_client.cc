@@ -1,7 +1,7 @@
 #include "clients/local/local_clients.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "services/history/history.h"
+#include "services/server/history/history.h"
 
 namespace rollcall {
 namespace {

@@ -1,6 +1,6 @@
 #include "clients/local/playback.h"
 
-#include "services/collector/feeds/grouping_feed.h"
+#include "services/collector/grouping_feed.h"
 #include "services/common/status_macros.h"
 #include "storage/sqlite/sqlite_store.h"
 

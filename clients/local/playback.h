@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 
-#include "clients/local/stepped_link.h"
-#include "services/collector/feeds/file_feed.h"
+#include "clients/local/stepped_stream.h"
+#include "services/collector/files/file_feed.h"
 #include "services/common/simulated_clock.h"
-#include "services/history/history.h"
+#include "services/server/history/history.h"
 
 namespace rollcall {
 

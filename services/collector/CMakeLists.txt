@@ -1,10 +1,25 @@
 rollcall_library(collector
-  SOURCES collector.cc outbox.cc uplink.cc
-  PUBLIC rollcall::base absl::flat_hash_map absl::synchronization
-  PRIVATE absl::random_random spdlog::spdlog)
+  SOURCES collector.cc grouping_feed.cc send_queue.cc sync_client.cc
+  PUBLIC rollcall::provider
+  PRIVATE spdlog::spdlog)
 
-rollcall_library(feeds
-  SOURCES feeds/file_feed.cc feeds/gke_feed.cc feeds/grouping_feed.cc feeds/kube_feed.cc
-          feeds/recorder.cc feeds/subscription.cc
-  PUBLIC rollcall::collector rollcall::files rollcall::kube rollcall::gke_client
-  PRIVATE rollcall::gke rollcall::nodes spdlog::spdlog)
+rollcall_library(kube_client
+  SOURCES kubernetes/client/api.cc kubernetes/client/cluster_watch.cc
+          kubernetes/client/credentials.cc kubernetes/client/discovery.cc
+          kubernetes/client/kubeconfig.cc kubernetes/client/reflector.cc
+          kubernetes/client/watch_stream.cc
+  PUBLIC rollcall::common rollcall::http_client
+  PRIVATE spdlog::spdlog)
+
+rollcall_library(kube_feed
+  SOURCES kubernetes/kube_feed.cc kubernetes/recorder.cc kubernetes/subscription.cc
+  PUBLIC rollcall::collector rollcall::kube_client)
+
+rollcall_library(polling_feed
+  SOURCES polling/polling_feed.cc
+  PUBLIC rollcall::collector rollcall::gke_client
+  PRIVATE rollcall::gke spdlog::spdlog)
+
+rollcall_library(file_feed
+  SOURCES files/file_feed.cc files/recording.cc
+  PUBLIC rollcall::collector)

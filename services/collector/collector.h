@@ -9,7 +9,7 @@
 
 #include "rollcall/clock.h"
 #include "services/collector/feed.h"
-#include "services/collector/outbox.h"
+#include "services/collector/send_queue.h"
 
 namespace rollcall {
 

@@ -6,8 +6,23 @@ rollcall_library(base INSTALLED
 target_compile_definitions(rollcall_base PUBLIC $<BUILD_INTERFACE:ROLLCALL_VERSION="${PROJECT_VERSION}">)
 
 rollcall_library(common
-  SOURCES documents.cc json.cc packing.cc proto_json.cc selector.cc settings_file.cc subprocess.cc
-          version.cc yaml.cc
+  SOURCES compression.cc documents.cc json.cc proto_json.cc selector.cc settings_file.cc
+          shutdown.cc subprocess.cc version.cc yaml.cc
   PUBLIC rollcall::base absl::flat_hash_map absl::flat_hash_set absl::synchronization
          absl::cleanup absl::random_random Threads::Threads
   PRIVATE simdjson::simdjson yaml-cpp PkgConfig::lz4)
+
+rollcall_library(certificates INSTALLED
+  SOURCES tls_files.cc
+  PUBLIC rollcall::base
+  PRIVATE absl::cleanup OpenSSL::Crypto)
+
+rollcall_library(http_client
+  SOURCES http/client.cc
+  PUBLIC rollcall::base absl::synchronization
+  PRIVATE absl::cleanup CURL::libcurl)
+
+rollcall_library(http_server
+  SOURCES http/reloading_tls.cc http/server.cc
+  PUBLIC rollcall::certificates absl::synchronization
+  PRIVATE PkgConfig::httplib OpenSSL::SSL spdlog::spdlog)

@@ -1,5 +1,18 @@
+rollcall_library(rollouts
+  SOURCES rollouts/estimates.cc rollouts/machine_list.cc rollouts/tracking.cc
+  PUBLIC rollcall::provider)
+
+rollcall_library(verdicts
+  SOURCES verdicts/evaluate.cc verdicts/evaluate_query.cc verdicts/evidence.cc verdicts/query.cc
+          verdicts/requirements.cc verdicts/shares.cc verdicts/stalls.cc
+  PUBLIC rollcall::rollouts)
+
 rollcall_library(engine
-  SOURCES capacity.cc engine.cc event_loop.cc holds.cc ingest.cc listing.cc pools.cc relay.cc
-          rounds.cc service.cc staging.cc upkeep.cc wait_ledger.cc waits.cc
+  SOURCES engine.cc event_loop.cc service.cc store_maintenance.cc
+          ingest/ingest.cc ingest/pending_commit.cc
+          lists/capacity.cc lists/listing.cc
+          replication/confirmation_forwarder.cc replication/source_leases.cc
+          verdicts/pools.cc
+          waits/rounds.cc waits/wait_log.cc waits/waits.cc
   PUBLIC rollcall::verdicts absl::any_invocable
   PRIVATE spdlog::spdlog)

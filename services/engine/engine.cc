@@ -2,7 +2,7 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "services/engine/capacity.h"
+#include "services/engine/lists/capacity.h"
 
 namespace rollcall {
 namespace {

@@ -3,10 +3,10 @@
 #include <memory>
 #include <vector>
 
-#include "services/engine/listing.h"
-#include "services/engine/relay.h"
-#include "services/engine/upkeep.h"
-#include "services/engine/waits.h"
+#include "services/engine/lists/listing.h"
+#include "services/engine/replication/confirmation_forwarder.h"
+#include "services/engine/store_maintenance.h"
+#include "services/engine/waits/waits.h"
 
 namespace rollcall {
 

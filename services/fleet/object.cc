@@ -1,6 +1,6 @@
 #include "services/fleet/object.h"
 
-#include "services/common/packing.h"
+#include "services/common/compression.h"
 
 namespace rollcall {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "services/fleet/clearance.h"
+#include "services/fleet/access_scope.h"
 #include "services/fleet/source.h"
 
 namespace rollcall {

@@ -1,6 +1,4 @@
-rollcall_library(provider
-  SOURCES codes.cc envelope.cc findings.cc lag.cc providers.cc reports.cc
-  PUBLIC rollcall::fleet)
+add_subdirectory(common)
 
 add_subdirectory(cluster_api)
 add_subdirectory(gke)

@@ -1,9 +1,9 @@
 #include "services/providers/cluster_api/provider.h"
+#include "services/providers/common/providers.h"
 #include "services/providers/gke/provider.h"
 #include "services/providers/karpenter/provider.h"
 #include "services/providers/nodes/provider.h"
 #include "services/providers/openshift/provider.h"
-#include "services/providers/providers.h"
 
 namespace rollcall {
 

@@ -1,4 +1,17 @@
-rollcall_library(server
-  SOURCES collector_rpc.cc fleet_rpc.cc server.cc transport.cc
-  PUBLIC rollcall::access rollcall::engine
-  PRIVATE rollcall::history rollcall::rpc rollcall::health gRPC::grpc++_reflection spdlog::spdlog)
+rollcall_library(auth
+  SOURCES auth/authorizer.cc auth/grants_file.cc auth/tokens.cc
+  PUBLIC rollcall::fleet
+  PRIVATE OpenSSL::Crypto spdlog::spdlog)
+
+rollcall_library(history
+  SOURCES history/entries.cc history/finished_waits.cc history/lanes.cc history/lookup.cc
+          history/past.cc history/rollouts.cc history/timeline.cc
+  PUBLIC rollcall::engine)
+
+rollcall_library(grpc_server
+  SOURCES grpc/collector_rpc.cc grpc/fleet_rpc.cc grpc/server.cc grpc/transport.cc
+  PUBLIC rollcall::auth rollcall::certificates rollcall::engine
+  PRIVATE rollcall::health rollcall::history rollcall::http_server rollcall::rpc
+          gRPC::grpc++_reflection spdlog::spdlog)
+
+add_subdirectory(dashboard)

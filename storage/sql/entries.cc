@@ -1,7 +1,7 @@
 #include "storage/sql/entries.h"
 
 #include "services/common/status_macros.h"
-#include "storage/sql/lexicon.h"
+#include "storage/sql/dictionary.h"
 
 namespace rollcall::sql {
 namespace {

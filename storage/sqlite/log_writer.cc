@@ -8,7 +8,7 @@
 #include "rollcall/v1/past.pb.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "storage/sql/lexicon.h"
+#include "storage/sql/dictionary.h"
 #include "storage/sql/rows.h"
 
 namespace rollcall::sqlite {

@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "tests/bench/measure.h"
-#include "tests/bench/mould.h"
+#include "tests/bench/object_template.h"
 #include "tests/support/api_server.h"
 
 namespace rollcall::bench {

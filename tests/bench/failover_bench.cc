@@ -7,7 +7,7 @@
 
 #include "tests/bench/measure.h"
 #include "tests/support/postgres_server.h"
-#include "tests/support/served.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::bench {
 namespace {

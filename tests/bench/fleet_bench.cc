@@ -3,11 +3,11 @@
 #include <absl/algorithm/container.h>
 
 #include "tests/bench/measure.h"
-#include "tests/bench/mould.h"
+#include "tests/bench/object_template.h"
 #include "tests/bench/streams.h"
 #include "tests/bench/workload.h"
 #include "tests/support/any_database.h"
-#include "tests/support/served.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::bench {
 namespace {

@@ -10,11 +10,11 @@
 #include "storage/postgres/connection.h"
 #include "storage/sqlite/connection.h"
 #include "tests/bench/measure.h"
-#include "tests/bench/mould.h"
+#include "tests/bench/object_template.h"
 #include "tests/bench/streams.h"
 #include "tests/bench/workload.h"
 #include "tests/support/any_database.h"
-#include "tests/support/served.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::bench {
 namespace {

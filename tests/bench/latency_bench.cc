@@ -3,13 +3,13 @@
 #include <thread>
 
 #include "rollcall/client.h"
+#include "services/collector/kubernetes/client/api.h"
 #include "services/engine/engine.h"
-#include "services/kube/api.h"
 #include "tests/bench/measure.h"
-#include "tests/bench/mould.h"
+#include "tests/bench/object_template.h"
 #include "tests/support/api_server.h"
 #include "tests/support/judging.h"
-#include "tests/support/served.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::bench {
 namespace {

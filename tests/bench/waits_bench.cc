@@ -3,10 +3,10 @@
 #include "rollcall/client.h"
 #include "services/engine/engine.h"
 #include "tests/bench/measure.h"
-#include "tests/bench/mould.h"
+#include "tests/bench/object_template.h"
 #include "tests/bench/streams.h"
 #include "tests/support/judging.h"
-#include "tests/support/served.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::bench {
 namespace {

@@ -2,9 +2,9 @@
 
 // The fleet that ingest and reads are measured on: 100 sources, each with 50 pools of 20.
 
-#include "tests/bench/mould.h"
+#include "tests/bench/object_template.h"
 #include "tests/bench/streams.h"
-#include "tests/support/served.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::bench {
 

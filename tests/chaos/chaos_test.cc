@@ -14,12 +14,12 @@
 #include "rollcall/client.h"
 #include "services/common/files.h"
 #include "services/engine/engine.h"
+#include "tests/chaos/faulty_proxy.h"
 #include "tests/chaos/lagging_api.h"
-#include "tests/chaos/meddling_proxy.h"
 #include "tests/support/any_database.h"
 #include "tests/support/cluster_api_objects.h"
 #include "tests/support/judging.h"
-#include "tests/support/served.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::testing {
 namespace {

@@ -6,13 +6,13 @@
 #include <absl/strings/str_split.h>
 
 #include "clients/local/playback.h"
+#include "services/collector/kubernetes/client/kubeconfig.h"
+#include "services/collector/kubernetes/client/watch_stream.h"
 #include "services/common/files.h"
 #include "services/common/version.h"
-#include "services/history/history.h"
-#include "services/kube/kubeconfig.h"
-#include "services/kube/watch_stream.h"
 #include "services/providers/gke/schedule.h"
 #include "services/providers/karpenter/cron.h"
+#include "services/server/history/history.h"
 #include "storage/sqlite/sqlite_store.h"
 #include "tests/support/snapshot.h"
 

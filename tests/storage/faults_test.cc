@@ -2,8 +2,8 @@
 
 #include "storage/sqlite/maintenance.h"
 #include "tests/storage/faulty_disk.h"
-#include "tests/support/served.h"
 #include "tests/support/simulation.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::testing {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "clients/cli/database.h"
+#include "storage/database.h"
 #include "tests/support/postgres_server.h"
 
 namespace rollcall::testing {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "services/collector/feeds/gke_feed.h"
+#include "services/collector/polling/polling_feed.h"
 #include "tests/support/cluster_api_objects.h"
 #include "tests/support/environment.h"
 #include "tests/support/fake_server.h"

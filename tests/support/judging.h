@@ -6,7 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "rollcall/v1/fleet.pb.h"
-#include "services/files/recording.h"
+#include "services/collector/files/recording.h"
 #include "tests/support/cluster_api_objects.h"
 #include "tests/support/environment.h"
 

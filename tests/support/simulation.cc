@@ -1,6 +1,6 @@
 #include "tests/support/simulation.h"
 
-#include "services/collector/feeds/grouping_feed.h"
+#include "services/collector/grouping_feed.h"
 #include "services/common/times.h"
 #include "storage/sqlite/sqlite_store.h"
 

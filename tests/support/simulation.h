@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "clients/local/stepped_link.h"
+#include "clients/local/stepped_stream.h"
 #include "services/common/simulated_clock.h"
-#include "services/history/history.h"
+#include "services/server/history/history.h"
 #include "tests/support/any_database.h"
 #include "tests/support/judging.h"
 

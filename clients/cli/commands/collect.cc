@@ -4,13 +4,13 @@
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/past.h"
 #include "clients/cli/output/console.h"
-#include "clients/cli/signals.h"
-#include "clients/cpp/sync_link.h"
-#include "services/collector/feeds/grouping_feed.h"
-#include "services/collector/feeds/kube_feed.h"
+#include "clients/cpp/sync_stream.h"
+#include "services/collector/grouping_feed.h"
+#include "services/collector/kubernetes/kube_feed.h"
 #include "services/common/files.h"
+#include "services/common/http/server.h"
+#include "services/common/shutdown.h"
 #include "services/common/status_macros.h"
-#include "services/web/web_server.h"
 
 namespace rollcall::cli {
 namespace {

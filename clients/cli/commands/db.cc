@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/database.h"
 #include "clients/cli/output/console.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "storage/copy.h"
+#include "storage/database.h"
 #include "storage/sqlite/maintenance.h"
 
 namespace rollcall::cli {

@@ -1,4 +1,4 @@
-#include "services/providers/lag.h"
+#include "services/providers/common/lag.h"
 
 #include <absl/algorithm/container.h>
 

@@ -5,15 +5,15 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/database.h"
 #include "clients/cli/output/console.h"
-#include "clients/cli/signals.h"
-#include "services/access/declared_grants.h"
-#include "services/collector/feeds/gke_feed.h"
+#include "services/collector/polling/polling_feed.h"
+#include "services/common/shutdown.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "services/dashboard/site.h"
-#include "services/server/server.h"
+#include "services/server/auth/grants_file.h"
+#include "services/server/dashboard/handler.h"
+#include "services/server/grpc/server.h"
+#include "storage/database.h"
 
 namespace rollcall::cli {
 namespace {

@@ -3,13 +3,13 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/database.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/output/table.h"
-#include "services/access/tokens.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/server/auth/tokens.h"
+#include "storage/database.h"
 
 namespace rollcall::cli {
 namespace {

@@ -13,7 +13,7 @@
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
-#include "services/providers/providers.h"
+#include "services/providers/common/providers.h"
 
 namespace rollcall::cli {
 namespace {

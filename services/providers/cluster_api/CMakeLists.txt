@@ -5,4 +5,4 @@ rollcall_library(cluster_api
           rules/cluster.cc rules/control_plane.cc rules/deployment.cc rules/machine.cc
           rules/machine_pool.cc rules/pool.cc rules/topology.cc
   PUBLIC rollcall::provider
-  PRIVATE rollcall::cluster_api_payload rollcall::nodes)
+  PRIVATE rollcall::cluster_api_payload)

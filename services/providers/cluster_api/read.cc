@@ -12,7 +12,7 @@
 #include "cluster_api/payload.pb.h"
 #include "services/common/text.h"
 #include "services/providers/cluster_api/kinds.h"
-#include "services/providers/envelope.h"
+#include "services/providers/common/metadata.h"
 
 namespace rollcall::cluster_api {
 namespace {

@@ -6,9 +6,9 @@
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
+#include "services/providers/common/lag.h"
 #include "services/providers/gke/rules.h"
 #include "services/providers/gke/schedule.h"
-#include "services/providers/lag.h"
 
 namespace rollcall::gke {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
-#include "services/providers/envelope.h"
+#include "services/providers/common/metadata.h"
 
 namespace rollcall::gke {
 namespace {

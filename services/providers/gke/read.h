@@ -3,8 +3,8 @@
 #include <string>
 
 #include "gke/payload.pb.h"
+#include "services/providers/common/provider.h"
 #include "services/providers/gke/kinds.h"
-#include "services/providers/provider.h"
 
 namespace rollcall::gke {
 

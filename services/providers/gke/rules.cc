@@ -10,9 +10,9 @@
 #include "services/common/times.h"
 #include "services/common/version.h"
 #include "services/fleet/fleet.h"
+#include "services/providers/common/lag.h"
+#include "services/providers/common/node.h"
 #include "services/providers/gke/schedule.h"
-#include "services/providers/lag.h"
-#include "services/providers/nodes/evidence.h"
 
 namespace rollcall::gke {
 namespace {

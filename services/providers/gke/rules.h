@@ -6,7 +6,7 @@
 
 #include "gke/payload.pb.h"
 #include "services/fleet/view.h"
-#include "services/providers/findings.h"
+#include "services/providers/common/findings.h"
 #include "services/providers/gke/codes.h"
 #include "services/providers/gke/kinds.h"
 

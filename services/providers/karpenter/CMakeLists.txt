@@ -4,5 +4,4 @@ rollcall_library(karpenter
   SOURCES budgets.cc cron.cc provider.cc read.cc read_workloads.cc
           rules/claim.cc rules/demand.cc rules/deployment.cc rules/drift.cc rules/failures.cc
           rules/pool.cc
-  PUBLIC rollcall::provider rollcall::karpenter_payload
-  PRIVATE rollcall::nodes)
+  PUBLIC rollcall::provider rollcall::karpenter_payload)

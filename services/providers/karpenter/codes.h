@@ -1,6 +1,6 @@
 #pragma once
 
-#include "services/providers/codes.h"
+#include "services/providers/common/codes.h"
 
 namespace rollcall::codes {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "services/providers/provider.h"
+#include "services/providers/common/provider.h"
 
 namespace rollcall::karpenter {
 

@@ -9,9 +9,9 @@
 #include <absl/strings/strip.h>
 
 #include "services/common/text.h"
-#include "services/providers/envelope.h"
+#include "services/providers/common/metadata.h"
+#include "services/providers/common/node.h"
 #include "services/providers/karpenter/kinds.h"
-#include "services/providers/nodes/evidence.h"
 
 namespace rollcall::karpenter {
 namespace {

@@ -5,7 +5,7 @@
 #include <absl/strings/strip.h>
 
 #include "services/common/text.h"
-#include "services/providers/envelope.h"
+#include "services/providers/common/metadata.h"
 #include "services/providers/karpenter/kinds.h"
 #include "services/providers/karpenter/read.h"
 

@@ -5,10 +5,10 @@
 
 #include "rollcall/v1/fleet.pb.h"
 #include "services/common/text.h"
-#include "services/providers/envelope.h"
-#include "services/providers/nodes/groups.h"
+#include "services/providers/common/metadata.h"
+#include "services/providers/common/node_groups.h"
+#include "services/providers/common/server_version.h"
 #include "services/providers/nodes/rules.h"
-#include "services/providers/nodes/server_version.h"
 
 namespace rollcall::nodes {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "services/providers/provider.h"
+#include "services/providers/common/provider.h"
 
 namespace rollcall::nodes {
 

@@ -6,9 +6,9 @@
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
-#include "services/providers/lag.h"
-#include "services/providers/nodes/evidence.h"
-#include "services/providers/nodes/server_version.h"
+#include "services/providers/common/lag.h"
+#include "services/providers/common/node.h"
+#include "services/providers/common/server_version.h"
 
 namespace rollcall::nodes {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "services/fleet/view.h"
-#include "services/providers/findings.h"
+#include "services/providers/common/findings.h"
 
 namespace rollcall::nodes {
 

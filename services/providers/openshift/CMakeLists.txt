@@ -5,4 +5,4 @@ rollcall_library(openshift
           rules/cluster_version.cc rules/config_pool.cc rules/configs.cc rules/control_plane.cc
           rules/joining.cc rules/machine.cc rules/machine_set.cc rules/membership.cc
   PUBLIC rollcall::provider
-  PRIVATE rollcall::openshift_payload rollcall::nodes OpenSSL::Crypto)
+  PRIVATE rollcall::openshift_payload OpenSSL::Crypto)

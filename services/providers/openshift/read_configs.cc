@@ -3,7 +3,7 @@
 #include <absl/strings/match.h>
 
 #include "services/common/selector.h"
-#include "services/providers/envelope.h"
+#include "services/providers/common/metadata.h"
 #include "services/providers/openshift/read.h"
 
 namespace rollcall::openshift {

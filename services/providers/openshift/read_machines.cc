@@ -5,8 +5,8 @@
 #include <absl/strings/strip.h>
 
 #include "services/common/text.h"
-#include "services/providers/envelope.h"
-#include "services/providers/nodes/evidence.h"
+#include "services/providers/common/metadata.h"
+#include "services/providers/common/node.h"
 #include "services/providers/openshift/kinds.h"
 #include "services/providers/openshift/read.h"
 

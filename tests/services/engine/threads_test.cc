@@ -4,15 +4,15 @@
 #include <deque>
 #include <thread>
 
-#include "services/access/gatekeeper.h"
-#include "services/access/tokens.h"
-#include "services/collector/feeds/file_feed.h"
-#include "services/collector/uplink.h"
+#include "services/collector/files/file_feed.h"
+#include "services/collector/sync_client.h"
 #include "services/engine/service.h"
-#include "services/history/history.h"
+#include "services/server/auth/authorizer.h"
+#include "services/server/auth/tokens.h"
+#include "services/server/history/history.h"
 #include "storage/sqlite/sqlite_store.h"
 #include "tests/support/judging.h"
-#include "tests/support/served.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::testing {
 namespace {

@@ -10,7 +10,7 @@
 #include "services/common/times.h"
 #include "services/common/version.h"
 #include "services/providers/cluster_api/rules/rules.h"
-#include "services/providers/nodes/evidence.h"
+#include "services/providers/common/node.h"
 
 namespace rollcall::cluster_api {
 namespace {

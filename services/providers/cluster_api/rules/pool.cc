@@ -12,7 +12,7 @@
 #include "services/common/times.h"
 #include "services/common/version.h"
 #include "services/providers/cluster_api/rules/rules.h"
-#include "services/providers/lag.h"
+#include "services/providers/common/lag.h"
 
 namespace rollcall::cluster_api {
 namespace {

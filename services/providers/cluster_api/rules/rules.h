@@ -10,7 +10,7 @@
 #include "services/fleet/view.h"
 #include "services/providers/cluster_api/codes.h"
 #include "services/providers/cluster_api/kinds.h"
-#include "services/providers/reports.h"
+#include "services/providers/common/reports.h"
 
 namespace rollcall::cluster_api {
 

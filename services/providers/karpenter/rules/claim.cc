@@ -2,8 +2,8 @@
 
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/common/node.h"
 #include "services/providers/karpenter/rules/rules.h"
-#include "services/providers/nodes/evidence.h"
 
 namespace rollcall::karpenter {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/common/node.h"
 #include "services/providers/karpenter/budgets.h"
 #include "services/providers/karpenter/rules/rules.h"
-#include "services/providers/nodes/evidence.h"
 
 namespace rollcall::karpenter {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "karpenter/payload.pb.h"
 #include "services/fleet/view.h"
+#include "services/providers/common/reports.h"
 #include "services/providers/karpenter/codes.h"
 #include "services/providers/karpenter/kinds.h"
-#include "services/providers/reports.h"
 
 namespace rollcall::karpenter {
 

@@ -9,8 +9,8 @@
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
-#include "services/providers/lag.h"
-#include "services/providers/nodes/evidence.h"
+#include "services/providers/common/lag.h"
+#include "services/providers/common/node.h"
 #include "services/providers/openshift/rules/rules.h"
 
 namespace rollcall::openshift {

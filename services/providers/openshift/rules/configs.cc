@@ -6,7 +6,7 @@
 
 #include "services/common/text.h"
 #include "services/common/times.h"
-#include "services/providers/envelope.h"
+#include "services/providers/common/metadata.h"
 #include "services/providers/openshift/rules/rules.h"
 
 namespace rollcall::openshift {

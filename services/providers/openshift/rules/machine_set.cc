@@ -4,8 +4,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "services/common/text.h"
-#include "services/providers/envelope.h"
-#include "services/providers/nodes/evidence.h"
+#include "services/providers/common/metadata.h"
+#include "services/providers/common/node.h"
 #include "services/providers/openshift/rules/rules.h"
 
 namespace rollcall::openshift {

@@ -8,9 +8,9 @@
 #include "openshift/payload.pb.h"
 #include "services/common/selector.h"
 #include "services/fleet/view.h"
+#include "services/providers/common/reports.h"
 #include "services/providers/openshift/codes.h"
 #include "services/providers/openshift/kinds.h"
-#include "services/providers/reports.h"
 
 namespace rollcall::openshift {
 

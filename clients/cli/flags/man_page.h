@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "clients/cli/flags/grammar.h"
+
+namespace rollcall::cli {
+
+// rollcall(1), in roff.
+std::string ManPage(const Command& program);
+
+}  // namespace rollcall::cli

@@ -1,0 +1,227 @@
+#include "services/collector/files/recording.h"
+
+#include <algorithm>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall {
+namespace {
+
+// Ten times what etcd takes.
+constexpr size_t kLargestObject = size_t{16} << 20U;
+
+// An event as it stands in the file, before it is compared with those before it.
+struct RawEvent {
+  std::optional<absl::Time> time;
+  std::optional<v1::Record> record;
+  bool from_watch = false;
+  bool deleted = false;
+  bool wanted = true;
+  uint64_t version = 0;  // 0 if it has none.
+  std::vector<std::string> missing_locations;
+  std::vector<v1::Record> watched;
+};
+
+class Reader {
+ public:
+  Reader(const Providers& providers, Recording& recording)
+      : providers_(providers), recording_(recording) {}
+
+  absl::Status Read(const Document& document) {
+    const absl::StatusOr<Json> json = parser_.Parse(document.json);
+    may_hold_large_object_ = document.json.size() > kLargestObject;
+    return Within(document.origin, json.ok() ? ReadValue(*json, "", "") : json.status());
+  }
+
+  std::vector<RawEvent> TakeEvents() { return std::move(events_); }
+
+ private:
+  // The items of a list of a built-in kind have no type of their own.
+  absl::Status ReadValue(const Json& value, const std::string& list_version,
+                         const std::string& list_kind) {
+    if (value.IsArray()) {
+      for (const Json& item : value.Items())
+        RETURN_IF_ERROR(ReadValue(item, list_version, list_kind));
+      return absl::OkStatus();
+    }
+    if (!value.IsObject()) return NotKubernetes();
+    if (value["rollcallExport"].exists()) return ReadExportHeader(value);
+    if (value["revision"].exists() && value["object"]["source"].exists())
+      return ReadExportedEntry(value);
+    if (value["object"].IsObject() && value["type"].IsString()) return ReadWatchEvent(value);
+    const std::string kind = value["kind"].String();
+    if (kind == "Status")
+      return Invalid("this is an error from the API server: ", Excerpt(value["message"].String()));
+    if (absl::EndsWith(kind, "List") && !value["metadata"]["name"].exists()) {
+      if (!value["items"].exists()) return absl::OkStatus();
+      return ReadValue(value["items"], value["apiVersion"].String(),
+                       std::string(absl::StripSuffix(kind, "List")));
+    }
+    if (kind.empty() && value["items"].exists()) {
+      // kubectl prints a list's kind after its items.
+      return Invalid("this list has no kind, so the file is probably cut short; save it again");
+    }
+    if (kind.empty() && list_kind.empty()) return ReadCloudReply(value);
+    return ReadObject(value, list_version, list_kind, events_.emplace_back());
+  }
+
+  absl::Status ReadCloudReply(const Json& value) {
+    absl::StatusOr<CloudReply> reply = providers_.ReadCloudReply(parser_, value);
+    if (!reply.ok()) return absl::IsNotFound(reply.status()) ? NotKubernetes() : reply.status();
+    for (v1::Record& record : reply->records) events_.push_back({.record = std::move(record)});
+    if (!reply->missing_locations.empty())
+      events_.push_back({.missing_locations = std::move(reply->missing_locations)});
+    return absl::OkStatus();
+  }
+
+  // It names the kinds that were watched, so that having none of one is evidence.
+  absl::Status ReadExportHeader(const Json& value) {
+    if (value["rollcallExport"].Int() != kExportFormat)
+      return Invalid("this export is from a newer release; use a newer Rollcall");
+    RawEvent& event = events_.emplace_back();
+    for (const Json& kind : value["kinds"].Items()) {
+      v1::Record& record = event.watched.emplace_back();
+      record.set_group(kind["group"].String());
+      record.set_kind(kind["kind"].String());
+    }
+    return ReadTime(value, event);
+  }
+
+  // Verdicts and gaps are there for people.
+  absl::Status ReadExportedEntry(const Json& value) {
+    RawEvent& event = events_.emplace_back(RawEvent{.from_watch = true});
+    const std::string type = value["type"].String();
+    event.deleted = type == "DELETED";
+    if (type == "VERDICT" || type == "GAP") return ReadTime(value, event);
+    std::string bytes;
+    if (!absl::Base64Unescape(value["record"].String(), &bytes) || bytes.size() > kLargestRecord ||
+        !event.record.emplace().ParseFromString(bytes) || event.record->uid().empty() ||
+        event.record->kind().empty())
+      return Invalid(
+          "this entry has no record, or a damaged one; save it again with 'rollcall export'");
+    return ReadTime(value, event);
+  }
+
+  static absl::Status ReadTime(const Json& value, RawEvent& event) {
+    if (!value["time"].exists()) return absl::OkStatus();
+    event.time = ParseRfc3339(value["time"].String());
+    return event.time ? absl::OkStatus()
+                      : Invalid("its time is not in RFC 3339, like 2026-03-01T16:00:00Z");
+  }
+
+  absl::Status ReadWatchEvent(const Json& value) {
+    RawEvent& event = events_.emplace_back();
+    const std::string type = value["type"].String();
+    event.from_watch = true;
+    event.deleted = type == "DELETED";
+    RETURN_IF_ERROR(ReadTime(value, event));
+    if (type == "BOOKMARK") return absl::OkStatus();
+    if (type == "ERROR") {
+      return Invalid("the watch failed here, so changes are missing: ",
+                     Excerpt(value["object"]["message"].String()));
+    }
+    if (type != "ADDED" && type != "MODIFIED" && !event.deleted) {
+      return Invalid("'", Excerpt(type, 40), "' is not ADDED, MODIFIED or DELETED");
+    }
+    if (value["object"]["kind"].exists() || event.deleted)
+      return ReadObject(value["object"], "", "", event);
+    const size_t first = events_.size() - 1;
+    RETURN_IF_ERROR(ReadCloudReply(value["object"]));
+    for (size_t i = first + 1; i < events_.size(); ++i) events_[i].time = events_[first].time;
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadObject(const Json& object, const std::string& list_version,
+                          const std::string& list_kind, RawEvent& event) {
+    const std::string api_version =
+        object["apiVersion"].exists() ? object["apiVersion"].String() : list_version;
+    const std::string kind = object["kind"].exists() ? object["kind"].String() : list_kind;
+    if (api_version.empty() || kind.empty()) return NotKubernetes();
+    if (may_hold_large_object_ && object.Serialize().size() > kLargestObject)
+      return Invalid("a ", Excerpt(kind, 60),
+                     " is over 16 MiB, which no cluster can have held; take it out");
+    if (auto reading = providers_.Read(parser_, object, api_version, kind)) {
+      event.record = std::move(reading->record);
+      event.wanted = reading->wanted;
+    }
+    if (!event.record) {
+      ++recording_.passed_over[absl::StrCat(api_version, " ", kind)];
+    } else if (event.record->name().empty()) {
+      return Invalid("a ", kind, " has no metadata.name; is the file cut short?");
+    }
+    if (!absl::SimpleAtoi(object["metadata"]["resourceVersion"].String(), &event.version))
+      event.version = 0;
+    return absl::OkStatus();
+  }
+
+  static absl::Status NotKubernetes() {
+    return Invalid(
+        "this is not a Kubernetes object, list or watch event, nor a reply of GKE; give the output "
+        "of 'kubectl get -o yaml' or 'gcloud container clusters describe'");
+  }
+
+  const Providers& providers_;
+  Recording& recording_;
+  JsonParser parser_;
+  bool may_hold_large_object_ = false;
+  std::vector<RawEvent> events_;
+};
+
+}  // namespace
+
+std::optional<absl::Time> Recording::Start() const {
+  const auto first =
+      std::find_if(events.begin(), events.end(), [](const FileEvent& e) { return e.time; });
+  return first == events.end() ? std::nullopt : first->time;
+}
+
+std::optional<absl::Time> Recording::End() const {
+  const auto last =
+      std::find_if(events.rbegin(), events.rend(), [](const FileEvent& e) { return e.time; });
+  return last == events.rend() ? std::nullopt : last->time;
+}
+
+absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
+                                        const Providers& providers) {
+  Recording recording;
+  Reader reader(providers, recording);
+  for (const Document& document : documents) RETURN_IF_ERROR(reader.Read(document));
+
+  struct Holder {
+    std::string uid;
+    uint64_t version = 0;
+  };
+  absl::flat_hash_map<std::string, Holder>
+      holders;  // By name, which only one object has at a time.
+  for (RawEvent& raw : reader.TakeEvents()) {
+    FileEvent& event = recording.events.emplace_back(
+        FileEvent{.time = raw.time,
+                  .unwanted = std::move(raw.watched),
+                  .missing_locations = std::move(raw.missing_locations)});
+    if (!raw.record) continue;
+    Holder& holder = holders[FullName(RefTo("", *raw.record))];
+    if (!raw.from_watch && raw.version != 0 && raw.version < holder.version) continue;
+    if (!raw.deleted && !holder.uid.empty() && holder.uid != raw.record->uid())
+      event.removed.push_back(holder.uid);
+    if (raw.deleted) {
+      event.removed.push_back(raw.record->uid());
+    } else if (!raw.wanted) {
+      if (holder.uid == raw.record->uid()) event.removed.push_back(holder.uid);
+      holder = {"", raw.version};
+      event.unwanted.push_back(*std::move(raw.record));
+    } else {
+      holder = {raw.record->uid(), raw.version};
+      event.put.push_back(*std::move(raw.record));
+    }
+  }
+  return recording;
+}
+
+}  // namespace rollcall

@@ -1,0 +1,113 @@
+#include "services/collector/grouping_feed.h"
+
+#include <map>
+
+#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_map.h>
+
+#include "services/providers/common/node_groups.h"
+
+namespace rollcall {
+namespace {
+
+bool Is(const v1::Scope& scope, Kind kind) { return Kind{scope.group(), scope.kind()} == kind; }
+
+// Nodes arrive on one thread at a time, so what is kept of them needs no lock.
+class GroupingFeed final : public Feed, private Observer {
+ public:
+  GroupingFeed(std::unique_ptr<Feed> feed, std::string pool_label)
+      : pool_label_(std::move(pool_label)), feed_(std::move(feed)) {}
+
+  absl::StatusOr<std::string> Identify() override { return feed_->Identify(); }
+  void Start(Observer& observer) override {
+    observer_ = &observer;
+    feed_->Start(*this);
+  }
+  void Stop() override { feed_->Stop(); }
+
+  v1::Coverage Coverage() const override {
+    v1::Coverage coverage = feed_->Coverage();
+    const auto of_nodes = absl::c_find_if(
+        coverage.scopes(), [](const auto& entry) { return Is(entry.scope(), nodes::kNode); });
+    if (of_nodes == coverage.scopes().end()) return coverage;
+    v1::ScopeCoverage of_groups = *of_nodes;
+    *of_groups.mutable_scope() = ScopeOf(nodes::kNodeGroup);
+    *coverage.add_scopes() = std::move(of_groups);
+    return coverage;
+  }
+
+  absl::Status Confirm(std::vector<v1::Scope> scopes) override {
+    const size_t groups =
+        std::erase_if(scopes, [](const auto& s) { return Is(s, nodes::kNodeGroup); });
+    if (groups > 0 && absl::c_none_of(scopes, [](const auto& s) { return Is(s, nodes::kNode); }))
+      scopes.push_back(ScopeOf(nodes::kNode));
+    return feed_->Confirm(std::move(scopes));
+  }
+
+ private:
+  static bool HoldsNodes(const v1::Scope& scope) {
+    return scope.kind().empty() || Is(scope, nodes::kNode);
+  }
+  static v1::Scope ScopeOfGroups(const v1::Scope& of_nodes) {
+    return of_nodes.kind().empty() ? of_nodes : ScopeOf(nodes::kNodeGroup);
+  }
+
+  void Replace(const v1::Scope& scope, RecordList records, absl::Time now,
+               std::optional<absl::Time> blind_since) override {
+    if (!HoldsNodes(scope)) return observer_->Replace(scope, std::move(records), now, blind_since);
+    group_of_.clear();
+    sizes_.clear();
+    RecordList groups;
+    for (EncodedRecord& encoded : records) {
+      v1::Record record = DecodeRecord(encoded.bytes);
+      std::optional<v1::Record> group = nodes::AssignGroup(record, pool_label_);
+      if (!group) continue;
+      encoded = EncodedRecord(record);
+      group_of_[record.uid()] = group->uid();
+      if (++sizes_[group->uid()] == 1) groups.emplace_back(*group);
+    }
+    if (scope.kind().empty()) records.insert(records.end(), groups.begin(), groups.end());
+    observer_->Replace(scope, std::move(records), now, blind_since);
+    if (!scope.kind().empty())
+      observer_->Replace(ScopeOfGroups(scope), std::move(groups), now, std::nullopt);
+  }
+
+  // A group comes after its first Node and goes before its last, so it is never seen empty.
+  void Put(const v1::Scope& scope, v1::Record record, absl::Time now) override {
+    if (KindOf(record) != nodes::kNode) return observer_->Put(scope, std::move(record), now);
+    std::optional<v1::Record> group = nodes::AssignGroup(record, pool_label_);
+    if (group) ++sizes_[group->uid()];
+    Leave(scope, record.uid(), now);
+    if (group) group_of_[record.uid()] = group->uid();
+    observer_->Put(scope, std::move(record), now);
+    if (group) observer_->Put(ScopeOfGroups(scope), *std::move(group), now);
+  }
+
+  void Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) override {
+    if (HoldsNodes(scope)) Leave(scope, uid, now);
+    observer_->Remove(scope, uid, now);
+  }
+
+  void CoverageChanged() override { observer_->CoverageChanged(); }
+
+  void Leave(const v1::Scope& scope, const std::string& node, absl::Time now) {
+    const auto membership = group_of_.extract(node);
+    if (membership.empty() || --sizes_[membership.mapped()] > 0) return;
+    sizes_.erase(membership.mapped());
+    observer_->Remove(ScopeOfGroups(scope), membership.mapped(), now);
+  }
+
+  std::string pool_label_;
+  Observer* observer_ = nullptr;
+  absl::flat_hash_map<std::string, std::string> group_of_;  // Uids, by the Node's.
+  std::map<std::string, int> sizes_;
+  std::unique_ptr<Feed> feed_;  // Last, so that its threads end first.
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> WithNodeGroups(std::unique_ptr<Feed> feed, std::string pool_label) {
+  return std::make_unique<GroupingFeed>(std::move(feed), std::move(pool_label));
+}
+
+}  // namespace rollcall

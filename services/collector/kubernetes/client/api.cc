@@ -1,0 +1,164 @@
+#include "services/collector/kubernetes/client/api.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/match.h>
+
+#include "services/collector/kubernetes/client/watch_stream.h"
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+
+namespace rollcall::kube {
+namespace {
+
+constexpr int kMostThrottledAttempts = 5;
+// A page takes about four times its size to parse, and several kinds are listed at once. Lists of
+// metadata are smaller, and a confirmation waits for each page.
+constexpr absl::string_view kPageOfObjects = "&limit=100";
+constexpr absl::string_view kPageOfMetadata = "&limit=500";
+constexpr absl::string_view kJson = "application/json";
+constexpr absl::string_view kMetadataOnly =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+constexpr absl::string_view kMetadataEvents =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+
+std::string SelectorOf(const Collection& collection) {
+  const std::string& selector = collection.field_selector;
+  return selector.empty() ? "" : "&fieldSelector=" + UrlEscape(selector);
+}
+
+absl::StatusCode CodeOf(int http_status) {
+  switch (http_status) {
+    case 401:
+      return absl::StatusCode::kUnauthenticated;
+    case 403:
+      return absl::StatusCode::kPermissionDenied;
+    case 404:
+      return absl::StatusCode::kNotFound;
+    case 410:
+      return absl::StatusCode::kOutOfRange;
+    case 429:
+      return absl::StatusCode::kResourceExhausted;
+    default:
+      return absl::StatusCode::kUnavailable;
+  }
+}
+
+}  // namespace
+
+std::string Collection::Path() const {
+  return absl::StrCat(group.empty() ? "/api/" : "/apis/" + UrlEscape(group) + "/",
+                      UrlEscape(version), ns.empty() ? "" : "/namespaces/" + UrlEscape(ns), "/",
+                      UrlEscape(plural));
+}
+
+// `status` is missing when a proxy answers with a page of its own.
+absl::Status Api::Failure(int code, const Json& status) {
+  const int64_t seconds = std::clamp<int64_t>(status["details"]["retryAfterSeconds"].Int(), 0, 300);
+  retry_after_ = std::max(retry_after_, absl::Seconds(seconds));
+  const std::string message = Excerpt(status["message"].String());
+  if (code == 403 && !message.empty()) return absl::PermissionDeniedError(message);
+  return {CodeOf(code),
+          absl::StrCat("the API server answered ", code, message.empty() ? "" : ": ", message)};
+}
+
+absl::StatusOr<HttpResponse> Api::Send(const std::string& path, absl::string_view accept,
+                                       HttpRequest request) {
+  retry_after_ = absl::ZeroDuration();
+  request.url = credentials_.config().server + path;
+  for (int attempt = 1;; ++attempt) {
+    absl::StatusOr<Credentials::Ticket> ticket = credentials_.Get();
+    if (!ticket.ok()) return absl::UnauthenticatedError(ticket.status().message());
+    request.headers = ticket->headers;
+    request.headers.push_back(absl::StrCat("Accept: ", accept));
+    ASSIGN_OR_RETURN(HttpResponse response, http_.Send(request, ticket->route));
+    if (response.status == 200) return response;
+    if (response.status == 401 && attempt == 1) {
+      credentials_.Reject(*ticket);
+      continue;
+    }
+    retry_after_ = response.RetryAfter().value_or(absl::ZeroDuration());
+    return Failure(response.status, parser_.Parse(response.body).value_or(Json()));
+  }
+}
+
+absl::StatusOr<Json> Api::Get(const std::string& path, absl::string_view accept) {
+  absl::StatusOr<HttpResponse> response = Send(path, accept, {});
+  for (int attempt = 1;
+       absl::IsResourceExhausted(response.status()) && attempt < kMostThrottledAttempts;
+       ++attempt) {
+    http_.Sleep(std::max(retry_after_, absl::Milliseconds(100)));
+    response = Send(path, accept, {});
+  }
+  RETURN_IF_ERROR(response.status());
+  absl::StatusOr<Json> json = parser_.Parse(response->body);
+  if (!json.ok() || !json->IsObject()) {
+    return absl::DataLossError("the reply is not JSON; is this the address of an API server?");
+  }
+  return json;
+}
+
+absl::StatusOr<std::string> Api::List(const Collection& collection, Fields fields,
+                                      const std::function<void()>& on_start,
+                                      const std::function<void(const Json&)>& on_item) {
+  const bool of_metadata = fields == Fields::kMetadata || collection.metadata_only;
+  const absl::string_view limit = of_metadata ? kPageOfMetadata : kPageOfObjects;
+  // The events of a watch are far smaller than a page.
+  const absl::Cleanup release = [this] { parser_.Release(); };
+  bool paged = true;
+  std::string next;
+  while (true) {
+    if (next.empty()) on_start();
+    std::string query = absl::StrCat(paged ? limit : "", SelectorOf(collection),
+                                     next.empty() ? "" : "&continue=", UrlEscape(next));
+    if (!query.empty()) query[0] = '?';
+    const absl::StatusOr<Json> page =
+        Get(collection.Path() + query, of_metadata ? kMetadataOnly : kJson);
+    if (absl::IsOutOfRange(page.status()) && !next.empty() && paged) {
+      // The snapshot has expired. The reply's new token would mix two, and paging might expire
+      // again.
+      paged = false;
+      next.clear();
+      continue;
+    }
+    RETURN_IF_ERROR(page.status());
+    std::string version = (*page)["metadata"]["resourceVersion"].String();
+    next = (*page)["metadata"]["continue"].String();
+    const Json items = (*page)["items"];
+    if (version.empty() || (items.exists() && !items.IsArray())) {
+      return absl::DataLossError("the reply is not a list");
+    }
+    for (const Json& item : items.Items()) on_item(item);
+    if (next.empty()) return version;
+    paged = true;
+  }
+}
+
+absl::Status Api::Watch(const Collection& collection, const std::string& version,
+                        absl::Duration duration, absl::Duration grace,
+                        const std::function<void(absl::string_view, const Json&)>& on_event) {
+  absl::Status status;
+  WatchStream stream(parser_, [&](absl::string_view type, const Json& object) {
+    if (type != "ERROR") {
+      on_event(type, object);
+      return absl::OkStatus();
+    }
+    const int64_t code = object["code"].Int();
+    const absl::Status failure = Failure(static_cast<int>(code), object);
+    return code == 410 || code == 429 ? failure : absl::DataLossError(failure.message());
+  });
+  HttpRequest request{.timeout = duration + grace};
+  request.on_data = [&](absl::string_view data) {
+    status = stream.Add(data);
+    return status.ok();
+  };
+  RETURN_IF_ERROR(
+      Send(absl::StrCat(collection.Path(),
+                        "?watch=1&allowWatchBookmarks=true&resourceVersion=", UrlEscape(version),
+                        "&timeoutSeconds=", std::max<int64_t>(1, absl::ToInt64Seconds(duration)),
+                        SelectorOf(collection)),
+           collection.metadata_only ? kMetadataEvents : kJson, std::move(request))
+          .status());
+  return status;
+}
+
+}  // namespace rollcall::kube

@@ -1,0 +1,262 @@
+#include "services/collector/kubernetes/client/cluster_watch.h"
+
+#include <absl/algorithm/container.h>
+#include <spdlog/spdlog.h>
+
+#include "services/common/backoff.h"
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+
+namespace rollcall::kube {
+namespace {
+
+using GroupKind = std::pair<std::string, std::string>;
+
+// What discovery calls for.
+struct Plan {
+  std::vector<Collection> watch;
+  v1::Coverage unwatched;
+
+  void Skip(const GroupKind& kind, v1::ScopeCoverage::Status status, absl::string_view problem) {
+    v1::ScopeCoverage& entry = *unwatched.add_scopes();
+    entry.mutable_scope()->set_group(kind.first);
+    entry.mutable_scope()->set_kind(kind.second);
+    entry.set_status(status);
+    entry.set_problem(std::string(problem));
+  }
+};
+
+// `running` are kept where their group did not answer.
+Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& running,
+              const Subscriber& subscriber) {
+  std::map<GroupKind, std::vector<Collection>> served;
+  for (const GroupKind& kind : subscriber.Expected()) served[kind];
+  for (const Collection& collection : running) served[{collection.group, collection.kind}];
+  for (const Collection& collection : discovered.collections) {
+    served[{collection.group, collection.kind}].push_back(collection);
+  }
+
+  Plan plan;
+  plan.unwatched.set_discovered(true);
+  for (const auto& [kind, offers] : served) {
+    std::vector<std::string> versions;
+    for (const Collection& offer : offers) versions.push_back(offer.version);
+    const absl::StatusOr<std::string> version =
+        subscriber.ChooseVersion(kind.first, kind.second, versions);
+    if (absl::IsNotFound(version.status())) continue;
+    if (const auto failed = discovered.failed_groups.find(kind.first);
+        failed != discovered.failed_groups.end()) {
+      const size_t before = plan.watch.size();
+      absl::c_copy_if(running, std::back_inserter(plan.watch),
+                      [&, &wanted = kind](const Collection& c) {
+                        return GroupKind(c.group, c.kind) == wanted;
+                      });
+      if (plan.watch.size() > before) continue;
+      if (!version.ok()) {
+        plan.Skip(kind, v1::ScopeCoverage::FAILING, failed->second);
+        continue;
+      }
+    }
+    if (!version.ok()) {
+      plan.Skip(kind,
+                offers.empty() ? v1::ScopeCoverage::NOT_INSTALLED : v1::ScopeCoverage::UNSUPPORTED,
+                offers.empty() ? "" : version.status().message());
+      continue;
+    }
+    const std::vector<Collection> parts =
+        subscriber.Narrow(offers[absl::c_find(versions, *version) - versions.begin()], discovered);
+    if (parts.empty()) plan.Skip(kind, v1::ScopeCoverage::NOT_INSTALLED, "");
+    plan.watch.insert(plan.watch.end(), parts.begin(), parts.end());
+  }
+  return plan;
+}
+
+// A server that is starting leaves CRDs out of discovery, with no error. To believe it would be to
+// report all their objects as deleted, so an absence counts only if the server was ready, and if a
+// collection that is being watched really answers 404.
+absl::StatusOr<Discovered> DiscoverWarily(Api& api, const std::vector<Collection>& running,
+                                          const Subscriber& subscriber) {
+  const bool unready = absl::IsUnavailable(api.Get("/readyz").status());
+  ASSIGN_OR_RETURN(Discovered discovered, Discover(api, [&subscriber](const std::string& group) {
+                     return subscriber.WantsGroup(group);
+                   }));
+  if (unready) {
+    for (const auto& [group, kind] : subscriber.Expected())
+      discovered.failed_groups.try_emplace(group, "the API server is not ready");
+  }
+  for (const Collection& collection : running) {
+    const auto is_same = [&collection](const Collection& served) {
+      return served.ApiVersion() == collection.ApiVersion() && served.plural == collection.plural;
+    };
+    if (absl::c_any_of(discovered.collections, is_same)) continue;
+    const absl::Status probe = api.Get(collection.Path() + "?limit=1").status();
+    const bool gone = absl::IsNotFound(probe) || absl::IsPermissionDenied(probe);
+    if (!gone || unready)
+      discovered.failed_groups.try_emplace(collection.group, "discovery is incomplete");
+  }
+  return discovered;
+}
+
+std::vector<Collection> CollectionsOf(const std::vector<std::shared_ptr<Reflector>>& reflectors) {
+  std::vector<Collection> collections;
+  collections.reserve(reflectors.size());
+  for (const auto& reflector : reflectors) collections.push_back(reflector->collection());
+  return collections;
+}
+
+}  // namespace
+
+ClusterWatch::ClusterWatch(Credentials& credentials, Subscriber& subscriber, const Clock& clock,
+                           WatchTimings timings)
+    : credentials_(credentials),
+      subscriber_(subscriber),
+      clock_(clock),
+      timings_(timings),
+      discovery_api_(credentials),
+      barrier_api_(credentials),
+      thread_([this] { Run(); }) {}
+
+ClusterWatch::~ClusterWatch() {
+  Stop();
+  thread_.join();
+  Reflectors reflectors;  // Destroyed outside the lock, which their last calls may take.
+  absl::MutexLock lock(&mutex_);
+  reflectors.swap(reflectors_);
+}
+
+void ClusterWatch::Stop() {
+  discovery_api_.http().Close();
+  barrier_api_.http().Close();
+  absl::MutexLock lock(&mutex_);
+  stopping_ = true;
+  for (const auto& reflector : reflectors_) reflector->Stop();
+}
+
+v1::Coverage ClusterWatch::Coverage() const {
+  absl::MutexLock lock(&mutex_);
+  v1::Coverage coverage = unwatched_;
+  for (const auto& reflector : reflectors_) *coverage.add_scopes() = reflector->Coverage();
+  return coverage;
+}
+
+void ClusterWatch::Run() {
+  // After a change or a failure, look again soon: CRDs tend to be installed one after another.
+  Backoff delay(timings_.first_retry * 2, timings_.discovery);
+  while (true) {
+    mutex_.Lock();
+    must_discover_ = false;
+    ++discoveries_begun_;
+    const std::vector<Collection> running = CollectionsOf(reflectors_);
+    mutex_.Unlock();
+    const absl::StatusOr<Discovered> discovered =
+        DiscoverWarily(discovery_api_, running, subscriber_);
+    if (discovered.ok()) subscriber_.ServerVersion(ReadServerVersion(discovery_api_));
+    if (discovery_api_.http().closed()) return;
+    bool changed = discovered.ok() && Adopt(*discovered);
+    {
+      absl::MutexLock lock(&mutex_);
+      const std::string problem(discovered.status().message());
+      if (unwatched_.problem() != problem) {
+        changed = true;
+        spdlog::warn("cannot read the cluster: {}", Printable(problem));
+      }
+      unwatched_.set_problem(problem);
+      last_discovery_ = discovered.status();
+      discoveries_ended_ = discoveries_begun_;
+    }
+    if (changed) {
+      subscriber_.CoverageChanged();
+      delay.Reset();
+    }
+
+    absl::MutexLock lock(&mutex_);
+    const auto wanted = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+      return must_discover_ || stopping_;
+    };
+    const bool whole = discovered.ok() && discovered->failed_groups.empty();
+    const absl::Duration longest = whole ? timings_.discovery : timings_.first_retry * 4;
+    mutex_.AwaitWithTimeout(absl::Condition(&wanted), std::min(delay.Next(), longest));
+    if (stopping_) return;
+  }
+}
+
+bool ClusterWatch::Adopt(const Discovered& discovered) {
+  mutex_.Lock();
+  Reflectors before = reflectors_;
+  const std::string unwatched_before = unwatched_.SerializeAsString();
+  mutex_.Unlock();
+  const std::vector<Collection> running = CollectionsOf(before);
+  Plan plan = MakePlan(discovered, running, subscriber_);
+  if (plan.watch == running && plan.unwatched.SerializeAsString() == unwatched_before) return false;
+
+  // A reflector must have ended before another takes over its objects.
+  Reflectors after;
+  for (const auto& reflector : before) {
+    if (!absl::c_linear_search(plan.watch, reflector->collection())) reflector->Join();
+  }
+  for (const v1::ScopeCoverage& entry : plan.unwatched.scopes()) {
+    if (entry.status() != v1::ScopeCoverage::NOT_INSTALLED) continue;
+    subscriber_.NotInstalled(entry.scope().group(), entry.scope().kind());
+  }
+  const auto on_change = [this](bool vanished) {
+    subscriber_.CoverageChanged();
+    absl::MutexLock lock(&mutex_);
+    must_discover_ |= vanished;
+  };
+  absl::MutexLock lock(&mutex_);
+  if (stopping_) return false;
+  for (const Collection& collection : plan.watch) {
+    if (const auto kept = absl::c_find(running, collection); kept != running.end()) {
+      after.push_back(before[kept - running.begin()]);
+      continue;
+    }
+    spdlog::info("watching {} in {}{}{}", Printable(collection.plural),
+                 Printable(collection.ApiVersion()), collection.ns.empty() ? "" : ", namespace ",
+                 collection.ns);
+    after.push_back(std::make_shared<Reflector>(collection, credentials_, clock_, timings_,
+                                                subscriber_.NewHandler(collection), on_change));
+  }
+  reflectors_ = std::move(after);
+  unwatched_ = std::move(plan.unwatched);
+  return true;
+}
+
+absl::Status ClusterWatch::Rediscover() {
+  absl::MutexLock lock(&mutex_);
+  const int64_t before = discoveries_begun_;
+  must_discover_ = true;
+  const auto ended = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return discoveries_ended_ > before || stopping_;
+  };
+  mutex_.Await(absl::Condition(&ended));
+  return stopping_ ? absl::CancelledError("the watch was stopped") : last_discovery_;
+}
+
+ClusterWatch::Reflectors ClusterWatch::ReflectorsFor(const v1::Scope& scope) const {
+  absl::MutexLock lock(&mutex_);
+  Reflectors found;
+  for (const auto& reflector : reflectors_) {
+    const Collection& collection = reflector->collection();
+    const bool overlaps =
+        scope.namespace_().empty() || collection.ns.empty() || collection.ns == scope.namespace_();
+    if (collection.group == scope.group() && collection.kind == scope.kind() && overlaps)
+      found.push_back(reflector);
+  }
+  return found;
+}
+
+absl::Status ClusterWatch::CatchUp(const std::vector<v1::Scope>& scopes) {
+  // That a kind is not installed is evidence too, and must be as fresh as the rest.
+  if (absl::c_any_of(scopes,
+                     [this](const v1::Scope& scope) { return ReflectorsFor(scope).empty(); })) {
+    RETURN_IF_ERROR(Rediscover());
+  }
+  for (const v1::Scope& scope : scopes) {
+    for (const auto& reflector : ReflectorsFor(scope)) {
+      RETURN_IF_ERROR(reflector->CatchUp(barrier_api_, scope.namespace_()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace rollcall::kube

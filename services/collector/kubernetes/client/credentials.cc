@@ -1,0 +1,125 @@
+#include "services/collector/kubernetes/client/credentials.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+#include <unistd.h>
+
+#include "services/common/files.h"
+#include "services/common/json.h"
+#include "services/common/status_macros.h"
+#include "services/common/subprocess.h"
+#include "services/common/times.h"
+
+namespace rollcall::kube {
+namespace {
+
+constexpr absl::Duration kRereadFilesAfter = absl::Minutes(1);
+// A plugin that fails is not run again by every watch in turn.
+constexpr absl::Duration kRetryPluginAfter = absl::Seconds(5);
+
+std::string ExecInfo(const Config& config, const ExecPlugin& plugin, bool interactive) {
+  std::string spec = absl::StrCat(R"("interactive":)", interactive ? "true" : "false");
+  if (plugin.provide_cluster_info) {
+    const Route& route = config.route;
+    absl::StrAppend(&spec, R"(,"cluster":{"server":)", JsonQuote(config.server));
+    const auto add = [&spec](absl::string_view key, bool present, const std::string& json) {
+      if (present) absl::StrAppend(&spec, ",", JsonQuote(key), ":", json);
+    };
+    add("certificate-authority-data", !route.ca.empty(), JsonQuote(absl::Base64Escape(route.ca)));
+    add("tls-server-name", !route.server_name.empty(), JsonQuote(route.server_name));
+    add("insecure-skip-tls-verify", route.skip_verification, "true");
+    add("proxy-url", route.proxy.has_value(),
+        JsonQuote(absl::StrReplaceAll(route.proxy.value_or(""), {{"socks5h://", "socks5://"}})));
+    add("config", !plugin.cluster_config.empty(), plugin.cluster_config);
+    spec += "}";
+  }
+  return absl::StrCat(R"(KUBERNETES_EXEC_INFO={"apiVersion":)", JsonQuote(plugin.api_version),
+                      R"(,"kind":"ExecCredential","spec":{)", spec, "}}");
+}
+
+// Keeps the last good contents if the file is caught in mid-rotation.
+void Reread(const std::string& path, std::string& contents) {
+  if (path.empty()) return;
+  const std::string text = ReadTextFile(path).value_or("");
+  if (const absl::string_view stripped = absl::StripAsciiWhitespace(text); !stripped.empty()) {
+    contents = std::string(stripped);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Credentials::Ticket> Credentials::Get() {
+  absl::MutexLock lock(&mutex_);
+  // As with kubectl, nothing secret goes to a server without TLS.
+  if (absl::StartsWith(config_.server, "http://"))
+    return Ticket{config_.impersonation, config_.route};
+  if (clock_.Now() >= expires_) {
+    ++serial_;
+    status_ = Refresh();
+    if (!status_.ok()) expires_ = clock_.Now() + kRetryPluginAfter;
+  }
+  RETURN_IF_ERROR(status_);
+  Ticket ticket{config_.impersonation, route_, serial_};
+  if (!token_.empty()) {
+    ticket.headers.push_back("Authorization: Bearer " + token_);
+  } else if (!config_.basic_auth.empty()) {
+    ticket.headers.push_back("Authorization: Basic " + absl::Base64Escape(config_.basic_auth));
+  }
+  return ticket;
+}
+
+void Credentials::Reject(const Ticket& ticket) {
+  absl::MutexLock lock(&mutex_);
+  if (ticket.serial == serial_) expires_ = absl::InfinitePast();
+}
+
+absl::Status Credentials::Refresh() {
+  if (config_.exec) return RunPlugin(*config_.exec);
+  Reread(config_.token_file, token_);
+  Reread(config_.client_certificate_file, route_.client_certificate);
+  Reread(config_.client_key_file, route_.client_key);
+  expires_ = clock_.Now() + kRereadFilesAfter;
+  return absl::OkStatus();
+}
+
+absl::Status Credentials::RunPlugin(const ExecPlugin& plugin) {
+  const std::string& name = plugin.arguments[0];
+  const bool interactive = plugin.interactive_mode != "Never" && isatty(STDIN_FILENO) == 1;
+  if (plugin.interactive_mode == "Always" && !interactive) {
+    return absl::UnauthenticatedError(name + " needs a terminal to log in, and there is none");
+  }
+  Command command{.arguments = plugin.arguments,
+                  .environment = plugin.environment,
+                  .timeout = interactive ? absl::Minutes(5) : absl::Seconds(30),
+                  .interactive = interactive};
+  command.environment.push_back(ExecInfo(config_, plugin, interactive));
+  const absl::StatusOr<std::string> output = RunCommand(command);
+  if (absl::IsNotFound(output.status()) && !plugin.install_hint.empty()) {
+    return absl::NotFoundError(absl::StrCat(
+        output.status().message(), "; ", absl::StrReplaceAll(plugin.install_hint, {{"\n", " "}})));
+  }
+  RETURN_IF_ERROR(output.status());
+
+  JsonParser parser;
+  const Json reply = parser.Parse(*output).value_or(Json());
+  const Json status = reply["status"];
+  std::string token = status["token"].String();
+  std::string certificate = status["clientCertificateData"].String();
+  std::string key = status["clientKeyData"].String();
+  const int64_t expiry = status["expirationTimestamp"].Seconds();
+  if (reply["apiVersion"].String() != plugin.api_version || !parser.TakeMismatch().empty() ||
+      certificate.empty() != key.empty() || (token.empty() && key.empty())) {
+    return absl::UnauthenticatedError(absl::StrCat(name, " did not print an ExecCredential of ",
+                                                   plugin.api_version,
+                                                   " with a token, or a certificate and key"));
+  }
+  token_ = std::move(token);
+  route_.client_certificate = std::move(certificate);
+  route_.client_key = std::move(key);
+  expires_ = TimeIfKnown(expiry).value_or(absl::InfiniteFuture());
+  return absl::OkStatus();
+}
+
+}  // namespace rollcall::kube

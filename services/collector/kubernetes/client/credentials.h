@@ -1,0 +1,45 @@
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include "rollcall/clock.h"
+#include "services/collector/kubernetes/client/kubeconfig.h"
+
+namespace rollcall::kube {
+
+// Keeps a context's credentials current: files are read again each minute, and an exec plugin is
+// run again when its answer expires, once for all threads.
+class Credentials {
+ public:
+  // What to send with a request.
+  struct Ticket {
+    std::vector<std::string> headers;
+    Route route;
+    int64_t serial = 0;
+  };
+
+  Credentials(Config config, const Clock& clock) : config_(std::move(config)), clock_(clock) {}
+
+  const Config& config() const { return config_; }
+
+  // NOT_FOUND if the plugin is not installed, and UNAUTHENTICATED if it fails.
+  absl::StatusOr<Ticket> Get();
+
+  // Call when the server refuses `ticket`. The next Get() looks again, unless another already has.
+  void Reject(const Ticket& ticket);
+
+ private:
+  absl::Status Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status RunPlugin(const ExecPlugin& plugin) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const Config config_;
+  const Clock& clock_;
+  absl::Mutex mutex_;
+  std::string token_ ABSL_GUARDED_BY(mutex_) = config_.token;
+  Route route_ ABSL_GUARDED_BY(mutex_) = config_.route;
+  absl::Status status_ ABSL_GUARDED_BY(mutex_);
+  absl::Time expires_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  int64_t serial_ ABSL_GUARDED_BY(mutex_) = 0;
+};
+
+}  // namespace rollcall::kube

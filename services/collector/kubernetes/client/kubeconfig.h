@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "services/common/files.h"
+#include "services/common/http/client.h"
+
+namespace rollcall::kube {
+
+struct ExecPlugin {
+  std::string api_version;
+  std::vector<std::string> arguments;    // The command first.
+  std::vector<std::string> environment;  // "NAME=value".
+  std::string install_hint;
+  std::string interactive_mode;
+  bool provide_cluster_info = false;
+  std::string cluster_config;  // JSON that the cluster's entry holds for the plugin.
+};
+
+// One context of a kubeconfig, with its paths resolved. It holds secrets, and is never logged.
+struct Config {
+  std::string context;
+  std::string ns = "default";
+  std::string server;  // May have a path, and has no slash at its end.
+  Route route;
+
+  std::string token;
+  // Read again from time to time, since their contents rotate.
+  std::string token_file;
+  std::string client_certificate_file;
+  std::string client_key_file;
+  std::string basic_auth;  // "user:password".
+  std::optional<ExecPlugin> exec;
+  std::vector<std::string> impersonation;  // As headers.
+};
+
+// Where to look. FromEnvironment() gives what kubectl would use.
+struct ConfigSearch {
+  std::string explicit_path;  // Must exist, and is used alone.
+  std::string context;        // Overrides current-context.
+  std::string path_list;      // $KUBECONFIG.
+  std::string home;
+  std::string service_host;  // Set inside a pod.
+  std::string service_port;
+  std::string service_account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
+  std::function<absl::StatusOr<std::string>(const std::string& path)> read_file = ReadTextFile;
+
+  static ConfigSearch FromEnvironment(std::string explicit_path, std::string context);
+};
+
+// Falls back on the pod's service account if there is no kubeconfig. Any failure is
+// INVALID_ARGUMENT, and names the file.
+absl::StatusOr<Config> LoadConfig(const ConfigSearch& search);
+
+}  // namespace rollcall::kube

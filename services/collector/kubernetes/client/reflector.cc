@@ -1,0 +1,240 @@
+#include "services/collector/kubernetes/client/reflector.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <spdlog/spdlog.h>
+
+#include "services/common/backoff.h"
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall::kube {
+namespace {
+
+using Status = v1::ScopeCoverage;
+
+// Versions of one kind are ordered as decimal numbers of any length. Others can only be equal.
+bool AtLeast(const std::string& version, const std::string& other) {
+  const auto numeric = [](const std::string& text) {
+    return !text.empty() && absl::c_all_of(text, absl::ascii_isdigit);
+  };
+  if (!numeric(version) || !numeric(other)) return version == other;
+  return version.size() != other.size() ? version.size() > other.size() : version >= other;
+}
+
+}  // namespace
+
+Reflector::Reflector(Collection collection, Credentials& credentials, const Clock& clock,
+                     WatchTimings timings, std::unique_ptr<Handler> handler,
+                     std::function<void(bool)> on_change)
+    : collection_(std::move(collection)),
+      clock_(clock),
+      timings_(timings),
+      handler_(std::move(handler)),
+      on_change_(std::move(on_change)),
+      api_(credentials),
+      thread_([this] { Run(); }) {}
+
+Reflector::~Reflector() { Join(); }
+
+void Reflector::Join() {
+  Stop();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Reflector::Stop() {
+  api_.http().Close();
+  absl::MutexLock lock(&mutex_);
+  stopping_ = true;
+}
+
+v1::ScopeCoverage Reflector::Coverage() const {
+  v1::ScopeCoverage coverage;
+  coverage.mutable_scope()->set_group(collection_.group);
+  coverage.mutable_scope()->set_kind(collection_.kind);
+  coverage.mutable_scope()->set_namespace_(collection_.ns);
+  coverage.set_version(collection_.version);
+  absl::MutexLock lock(&mutex_);
+  coverage.set_status(status_);
+  coverage.set_problem(problem_);
+  if (status_ == Status::WATCHING)
+    *coverage.mutable_age() = ToProto(clock_.Elapsed() - current_at_);
+  return coverage;
+}
+
+void Reflector::Run() {
+  Backoff backoff(timings_.first_retry, timings_.longest_retry);
+  absl::Duration listed_at;
+  while (!api_.http().closed()) {
+    const absl::Duration began = clock_.Elapsed();
+    bool listing = began - listed_at >= timings_.relist;
+    {
+      absl::MutexLock lock(&mutex_);
+      listing |= must_list_;
+    }
+    if (listing) listed_at = began;
+    const absl::Status status = listing ? List() : Watch();
+    if (absl::IsCancelled(status)) continue;
+    Note(status, listing);
+    if (listing && status.ok()) continue;
+
+    // A watch that lasted was sound, however it ended. One that ends at once must not spin.
+    if (!listing && clock_.Elapsed() - began >= timings_.first_retry * 2) {
+      backoff.Reset();
+      if (status.ok() || absl::IsOutOfRange(status)) continue;
+    }
+    api_.http().Sleep(absl::IsPermissionDenied(status)
+                          ? timings_.longest_retry
+                          : std::max(api_.retry_after(), backoff.Next()));
+  }
+}
+
+absl::Status Reflector::List() {
+  const absl::Duration began = clock_.Elapsed();
+  std::optional<absl::Time> blind_since;
+  {
+    absl::MutexLock lock(&mutex_);
+    must_list_ = false;
+    ++lists_begun_;
+    if (!position_.empty()) blind_since = clock_.Now() - (began - current_at_);
+  }
+  Objects objects;
+  const auto on_start = [&] {
+    objects.clear();
+    handler_->BeginList();
+  };
+  const auto on_item = [&](const Json& item) {
+    const Json metadata = item["metadata"];
+    objects[metadata["uid"].String()] = {metadata["resourceVersion"].String(),
+                                         metadata["namespace"].String()};
+    handler_->ListItem(api_.parser(), item);
+  };
+  absl::StatusOr<std::string> version =
+      api_.List(collection_, Api::Fields::kAll, on_start, on_item);
+  if (version.ok()) handler_->EndList(blind_since);
+
+  absl::MutexLock lock(&mutex_);
+  must_list_ |= !version.ok();
+  if (!version.ok()) return version.status();
+  position_ = *std::move(version);
+  objects_ = std::move(objects);
+  current_at_ = began;
+  return absl::OkStatus();
+}
+
+absl::Status Reflector::Watch() {
+  const auto on_event = [this](absl::string_view type, const Json& object) {
+    const Json metadata = object["metadata"];
+    const std::string uid = metadata["uid"].String();
+    Seen seen{metadata["resourceVersion"].String(), metadata["namespace"].String()};
+    const bool put = type == "ADDED" || type == "MODIFIED";
+    if (put) handler_->Put(api_.parser(), object);
+    if (type == "DELETED") handler_->Delete(api_.parser(), object);
+
+    absl::MutexLock lock(&mutex_);
+    position_ = seen.version;
+    current_at_ = clock_.Elapsed();
+    if (put) objects_[uid] = std::move(seen);
+    if (type == "DELETED") objects_.erase(uid);
+  };
+  mutex_.Lock();
+  const std::string from = position_;
+  mutex_.Unlock();
+  absl::InsecureBitGen random;
+  const absl::Duration duration = timings_.watch * absl::Uniform(random, 1.0, 2.0);
+  RETURN_IF_ERROR(
+      api_.Watch(collection_, from, duration, timings_.dead_connection_grace, on_event));
+  absl::MutexLock lock(&mutex_);
+  current_at_ = clock_.Elapsed();
+  return absl::OkStatus();
+}
+
+void Reflector::Note(const absl::Status& status, bool listing) {
+  const bool forbidden = absl::IsPermissionDenied(status);
+  // An expired position is routine, and only calls for a list.
+  const std::string problem(absl::IsOutOfRange(status) && !listing ? "" : status.message());
+  bool changed = false;
+  {
+    absl::MutexLock lock(&mutex_);
+    const Status::Status before = status_;
+    if (listing) {
+      lists_ended_ = lists_begun_;
+      last_list_ = status;
+      // Any other failure leaves what is known to grow old.
+      if (status.ok() || forbidden) status_ = forbidden ? Status::FORBIDDEN : Status::WATCHING;
+      if (status_ == Status::LISTING) status_ = Status::FAILING;
+    }
+    // With permission to list and none to watch, this polls.
+    must_list_ |= forbidden || absl::IsOutOfRange(status) || absl::IsDataLoss(status);
+    changed = std::exchange(problem_, problem) != problem || status_ != before;
+  }
+  if (changed && !problem.empty()) spdlog::warn("{}: {}", collection_.plural, Printable(problem));
+  if (changed || absl::IsNotFound(status)) on_change_(absl::IsNotFound(status));
+}
+
+bool Reflector::HasReached(const Objects& listed, const std::string& version,
+                           const std::string& ns) const {
+  if (AtLeast(position_, version)) return true;
+  // A quiet watch does not move, so see whether it has passed each object, and dropped the rest.
+  for (const auto& [uid, seen] : listed) {
+    const auto known = objects_.find(uid);
+    const bool same = known != objects_.end() && known->second.version == seen.version;
+    if (!same && !AtLeast(position_, seen.version)) return false;
+  }
+  return absl::c_all_of(objects_, [&](const auto& known) {
+    return listed.contains(known.first) || (!ns.empty() && known.second.ns != ns);
+  });
+}
+
+absl::Status Reflector::CatchUp(Api& api, const std::string& ns) {
+  std::string position_before;
+  {
+    absl::MutexLock lock(&mutex_);
+    const auto tried = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+      return lists_ended_ > 0 || stopping_;
+    };
+    mutex_.Await(absl::Condition(&tried));
+    position_before = position_;
+  }
+  Collection narrowed = collection_;
+  if (narrowed.namespaced && !ns.empty()) narrowed.ns = ns;
+  Objects listed;
+  const absl::StatusOr<std::string> version = api.List(
+      narrowed, Api::Fields::kMetadata, [&listed] { listed.clear(); },
+      [&listed](const Json& item) {
+        listed[item["metadata"]["uid"].String()] = {item["metadata"]["resourceVersion"].String()};
+      });
+
+  absl::MutexLock lock(&mutex_);
+  if (absl::IsPermissionDenied(version.status())) {
+    // Coverage will say so, and the rules know what they can do without.
+    if (status_ != Status::FORBIDDEN) AwaitNewList().IgnoreError();
+    return status_ == Status::FORBIDDEN ? absl::OkStatus() : version.status();
+  }
+  RETURN_IF_ERROR(version.status());
+  // A server that has gone back in time was restored, and its versions mean something else now.
+  if (status_ == Status::WATCHING && AtLeast(*version, position_before)) {
+    const auto reached = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+      return HasReached(listed, *version, narrowed.ns);
+    };
+    if (mutex_.AwaitWithTimeout(absl::Condition(&reached), timings_.catch_up))
+      return absl::OkStatus();
+  }
+  const absl::Status status = AwaitNewList();
+  return absl::IsPermissionDenied(status) ? absl::OkStatus() : status;
+}
+
+absl::Status Reflector::AwaitNewList() {
+  const int64_t before = lists_begun_;
+  must_list_ = true;
+  // A list that is under way is left to finish, or a slow one might never.
+  if (lists_begun_ == lists_ended_) api_.http().Interrupt();
+  const auto ended = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return lists_ended_ > before || stopping_;
+  };
+  mutex_.Await(absl::Condition(&ended));
+  return stopping_ ? absl::CancelledError("the watch was stopped") : last_list_;
+}
+
+}  // namespace rollcall::kube

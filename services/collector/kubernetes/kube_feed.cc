@@ -1,0 +1,151 @@
+#include "services/collector/kubernetes/kube_feed.h"
+
+#include <absl/algorithm/container.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/times.h"
+#include "services/providers/common/server_version.h"
+
+namespace rollcall {
+namespace {
+
+class RecordHandler final : public kube::Handler {
+ public:
+  RecordHandler(const kube::Collection& collection, const Providers& providers, Observer& observer,
+                const Clock& clock)
+      : scope_(NewScope(collection.group, collection.kind, collection.ns)),
+        api_version_(collection.ApiVersion()),
+        providers_(providers),
+        observer_(observer),
+        clock_(clock) {}
+
+  void BeginList() override { listed_.clear(); }
+  void ListItem(JsonParser& parser, const Json& object) override {
+    if (auto record = Read(parser, object)) listed_.emplace_back(*record);
+  }
+  void EndList(std::optional<absl::Time> blind_since) override {
+    observer_.Replace(scope_, std::exchange(listed_, {}), clock_.Now(), blind_since);
+  }
+
+  void Put(JsonParser& parser, const Json& object) override {
+    std::optional<v1::Record> record = Read(parser, object);
+    if (!record) return Delete(parser, object);
+    observer_.Put(scope_, *std::move(record), clock_.Now());
+  }
+  void Delete(JsonParser& /*parser*/, const Json& object) override {
+    observer_.Remove(scope_, object["metadata"]["uid"].String(), clock_.Now());
+  }
+
+ private:
+  std::optional<v1::Record> Read(JsonParser& parser, const Json& object) const {
+    auto reading = providers_.Read(parser, object, api_version_, scope_.kind());
+    if (!reading || !reading->wanted) return std::nullopt;
+    return std::move(reading->record);
+  }
+
+  v1::Scope scope_;
+  std::string api_version_;
+  const Providers& providers_;
+  Observer& observer_;
+  const Clock& clock_;
+  RecordList listed_;
+};
+
+class KubeFeed final : public Feed, private ProviderSubscription {
+ public:
+  KubeFeed(kube::Config config, Interest interest, const Providers& providers, const Clock& clock,
+           kube::WatchTimings timings)
+      : ProviderSubscription(providers, std::move(interest)),
+        credentials_(std::move(config), clock),
+        clock_(clock),
+        timings_(timings),
+        identity_api_(credentials_) {}
+  ~KubeFeed() override { watch_.reset(); }
+
+  kube::Credentials& credentials() { return credentials_; }
+
+  absl::StatusOr<std::string> Identify() override { return kube::ReadIdentity(identity_api_); }
+
+  void Start(Observer& observer) override {
+    observer_ = &observer;
+    Subscriber& subscriber = *this;
+    watch_ = std::make_unique<kube::ClusterWatch>(credentials_, subscriber, clock_, timings_);
+  }
+  void Stop() override {
+    identity_api_.http().Close();
+    watch_->Stop();
+  }
+
+  v1::Coverage Coverage() const override {
+    v1::Coverage coverage = watch_->Coverage();
+    if (!coverage.discovered()) return coverage;
+    absl::MutexLock lock(&mutex_);
+    v1::ScopeCoverage& version = *coverage.add_scopes() = version_coverage_;
+    *version.mutable_age() = ToProto(clock_.Elapsed() - version_read_at_);
+    return coverage;
+  }
+
+  // Parents are read last, so that an edit made during the round is not missed behind its children.
+  absl::Status Confirm(std::vector<v1::Scope> scopes) override {
+    const auto height = [this](const v1::Scope& scope) {
+      const std::optional<KindInfo> info = providers().Describe({scope.group(), scope.kind()});
+      return info ? info->height : 0;
+    };
+    absl::c_stable_sort(
+        scopes, [&](const v1::Scope& a, const v1::Scope& b) { return height(a) < height(b); });
+    return watch_->CatchUp(scopes);
+  }
+
+ private:
+  std::unique_ptr<kube::Handler> NewHandler(const kube::Collection& collection) override {
+    return std::make_unique<RecordHandler>(collection, providers(), *observer_, clock_);
+  }
+  void NotInstalled(const std::string& group, const std::string& kind) override {
+    observer_->Replace(NewScope(group, kind, ""), {}, clock_.Now(), std::nullopt);
+  }
+  void CoverageChanged() override { observer_->CoverageChanged(); }
+
+  void ServerVersion(const absl::StatusOr<std::string>& version) override {
+    const v1::Scope scope = ScopeOf(nodes::kServerVersion);
+    if (version.ok())
+      observer_->Replace(scope, Encode({nodes::ServerVersionRecord(*version)}), clock_.Now(),
+                         std::nullopt);
+    v1::ScopeCoverage now;
+    *now.mutable_scope() = scope;
+    now.set_status(version.ok() ? v1::ScopeCoverage::WATCHING : v1::ScopeCoverage::FAILING);
+    if (absl::IsPermissionDenied(version.status())) now.set_status(v1::ScopeCoverage::FORBIDDEN);
+    now.set_problem(std::string(version.status().message()));
+    {
+      absl::MutexLock lock(&mutex_);
+      version_read_at_ = clock_.Elapsed();
+      if (std::exchange(version_coverage_, now).status() == now.status()) return;
+    }
+    observer_->CoverageChanged();
+  }
+
+  kube::Credentials credentials_;
+  const Clock& clock_;
+  kube::WatchTimings timings_;
+  kube::Api identity_api_;
+  Observer* observer_ = nullptr;
+  mutable absl::Mutex mutex_;
+  v1::ScopeCoverage version_coverage_ ABSL_GUARDED_BY(mutex_);
+  absl::Duration version_read_at_ ABSL_GUARDED_BY(mutex_);
+  std::unique_ptr<kube::ClusterWatch> watch_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config, Interest interest,
+                                                  const Providers& providers, const Clock& clock,
+                                                  kube::WatchTimings timings) {
+  auto feed =
+      std::make_unique<KubeFeed>(std::move(config), std::move(interest), providers, clock, timings);
+  // Any other failure of a plugin may pass, and is reported like an unreachable server.
+  if (const absl::Status status = feed->credentials().Get().status(); absl::IsNotFound(status)) {
+    return Invalid("the kubeconfig's exec plugin is missing: ", status.message());
+  }
+  return feed;
+}
+
+}  // namespace rollcall

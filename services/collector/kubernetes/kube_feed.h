@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "services/collector/feed.h"
+#include "services/collector/kubernetes/subscription.h"
+
+namespace rollcall {
+
+// Watches a Kubernetes cluster.
+// INVALID_ARGUMENT if the context's exec plugin is not installed.
+absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config, Interest interest,
+                                                  const Providers& providers, const Clock& clock,
+                                                  kube::WatchTimings timings = {});
+
+}  // namespace rollcall

@@ -1,0 +1,73 @@
+#include "services/collector/kubernetes/subscription.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_join.h>
+
+#include "services/providers/common/metadata.h"
+
+namespace rollcall {
+
+ProviderSubscription::ProviderSubscription(const Providers& providers, Interest interest)
+    : providers_(providers), interest_(std::move(interest)) {
+  if (absl::c_any_of(interest_.targets, [](const KindInfo& kind) { return kind.shared; })) return;
+  for (const KindInfo& target : interest_.targets) {
+    for (const Providers::Entry& entry : providers_.kinds()) {
+      if (entry.info.kind() == target.kind() || entry.provider->Adopt(target.kind()))
+        only_.insert(entry.provider);
+    }
+  }
+}
+
+bool ProviderSubscription::Wants(const Provider* provider, const KindInfo& kind) const {
+  return kind.in_kubernetes && kind.made_from.empty() &&
+         (only_.empty() || kind.shared || only_.contains(provider));
+}
+
+bool ProviderSubscription::WantsGroup(const std::string& group) const {
+  return absl::c_any_of(providers_.kinds(), [&](const Providers::Entry& entry) {
+    return Wants(entry.provider, entry.info) &&
+           (entry.info.group == group || entry.provider->AdoptsFrom(group));
+  });
+}
+
+std::vector<std::pair<std::string, std::string>> ProviderSubscription::Expected() const {
+  std::vector<std::pair<std::string, std::string>> kinds;
+  for (const Providers::Entry& entry : providers_.kinds()) {
+    if (Wants(entry.provider, entry.info)) kinds.emplace_back(entry.info.group, entry.info.name);
+  }
+  return kinds;
+}
+
+absl::StatusOr<std::string> ProviderSubscription::ChooseVersion(
+    const std::string& group, const std::string& kind,
+    const std::vector<std::string>& served) const {
+  const std::optional<KindInfo> info = providers_.Describe({group, kind});
+  if (!info || !Wants(providers_.ProviderOf({group, kind}), *info))
+    return absl::NotFoundError("no provider reads this kind");
+  if (info->versions.empty() && !served.empty()) return served[0];
+  const auto best = absl::c_find_first_of(info->versions, served);
+  if (best != info->versions.end()) return *best;
+  return absl::UnimplementedError(UnsupportedVersion(*info, absl::StrJoin(served, " and ")));
+}
+
+std::vector<kube::Collection> ProviderSubscription::Narrow(kube::Collection whole,
+                                                           const kube::Discovered& cluster) const {
+  const KindInfo info = providers_.Describe({whole.group, whole.kind}).value_or(KindInfo());
+  if (!info.only_with.empty() && !cluster.Serves(info.only_with)) return {};
+  whole.field_selector = info.field_selector;
+  whole.metadata_only = info.metadata_only;
+  const bool everywhere = interest_.follows_evidence && !info.everywhere_with.empty() &&
+                          cluster.Serves(info.everywhere_with);
+  if (!whole.namespaced || interest_.namespaces.empty() || everywhere) return {whole};
+
+  std::set<std::string> namespaces(interest_.namespaces.begin(), interest_.namespaces.end());
+  if (!interest_.default_namespace.empty() && !info.home_namespace.empty()) {
+    namespaces.erase(interest_.default_namespace);
+    namespaces.insert(info.home_namespace);
+  }
+  std::vector<kube::Collection> parts;
+  for (const std::string& ns : namespaces) parts.emplace_back(whole).ns = ns;
+  return parts;
+}
+
+}  // namespace rollcall

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include "services/common/tls_files.h"
+
+namespace rollcall {
+
+// A server's files, read again at each use. While they do not make a whole, the last that did stay
+// in use. Any thread may call it.
+class RenewedTls {
+ public:
+  RenewedTls(TlsFiles files, TlsMaterial first)
+      : files_(std::move(files)), material_(std::move(first)) {}
+
+  TlsMaterial Current();
+
+ private:
+  const TlsFiles files_;
+  absl::Mutex mutex_;
+  TlsMaterial material_ ABSL_GUARDED_BY(mutex_);
+  absl::Status problem_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace rollcall

@@ -1,0 +1,264 @@
+#include "services/engine/ingest/ingest.h"
+
+#include <absl/algorithm/container.h>
+#include <spdlog/spdlog.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+
+namespace rollcall {
+namespace {
+
+constexpr int kMostStandbys = 16;
+
+}  // namespace
+
+absl::Status Ingest::Forget(const std::string& source) {
+  if (fleet_.FindSource(source) == nullptr)
+    return absl::NotFoundError(absl::StrCat("no source is named ", Excerpt(source, 253),
+                                            "; 'rollcall sources' lists them"));
+  if (IsConnected(source) || StandbyCount(source) > 0)
+    return absl::FailedPreconditionError(
+        absl::StrCat("source ", source, " has a collector; stop that first"));
+  if (holds_.TakeLosses()) DropWhatIsNotHeld();
+  if (!holds_.Take(source, /*connected=*/false))
+    return absl::UnavailableError(
+        absl::StrCat("another replica is writing source ", source, "; try again"));
+  seats_.erase(source);
+  StagingOf(source).Forget();
+  return absl::OkStatus();
+}
+
+void Ingest::Receive(const Peer& peer, v1::SyncRequest request) {
+  const auto [session, is_new] = sessions_.try_emplace(peer);
+  if (session->second.closed) return;
+  absl::Status status;
+  if (is_new != request.has_hello()) {
+    status = Invalid("a stream must begin with a hello, and have only one");
+  } else {
+    status = is_new ? Greet(peer, std::move(*request.mutable_hello()))
+                    : Handle(peer, std::move(request));
+  }
+  if (!status.ok()) Close(peer, status);
+}
+
+absl::Status Ingest::CheckIdentity(const v1::Hello& hello) const {
+  const auto staged = staged_.find(hello.source());
+  const Source* source = fleet_.FindSource(hello.source());
+  if (staged == staged_.end() && source == nullptr) return absl::OkStatus();
+  const std::string& known =
+      (staged != staged_.end() ? staged->second.state() : source->state()).identity();
+  if (known.empty() || hello.identity().empty() || known == hello.identity() ||
+      hello.replace_identity()) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(absl::StrCat(
+      "source ", hello.source(), " is another cluster (", known, ", not ", hello.identity(),
+      "); choose another --source, or pass --rebuilt if this one replaces it"));
+}
+
+absl::Status Ingest::Greet(const Peer& peer, v1::Hello hello) {
+  RETURN_IF_ERROR(CheckSourceName(hello.source()));
+  if (hello.run().empty()) return Invalid("the hello has no run id");
+  RETURN_IF_ERROR(CheckIdentity(hello));
+  const auto is_new = [this](const std::string& name) {
+    return fleet_.FindSource(name) == nullptr;
+  };
+  if (is_new(hello.source()) && !staged_.contains(hello.source()) &&
+      fleet_.sources().size() +
+              absl::c_count_if(staged_, [&](const auto& entry) { return is_new(entry.first); }) >=
+          most_sources_) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the service has its limit of ", Count(static_cast<int64_t>(most_sources_), "source"),
+        "; use 'rollcall sources forget', or raise its --max-sources"));
+  }
+  if (StandbyCount(hello.source()) >= kMostStandbys)
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "source ", hello.source(), " has ", kMostStandbys, " collectors standing by already"));
+  const v1::Hello& stored = sessions_[peer].hello = std::move(hello);
+  Seat& seat = seats_[stored.source()];
+  if (!Consider(peer, seat)) seat.standby.push_back(peer);
+  return absl::OkStatus();
+}
+
+bool Ingest::MayTakeSeat(const v1::Hello& hello, const Seat& seat) const {
+  const std::string& source = hello.source();
+  const Source* known = fleet_.FindSource(source);
+  if (seat.active == nullptr && (known == nullptr || !holds_.IsConnectedElsewhere(source)))
+    return true;
+  // The same run on a new stream has lost the old one, even if the service has not noticed.
+  if (hello.run() ==
+      (seat.active != nullptr ? sessions_.at(seat.active).hello.run() : known->state().run()))
+    return true;
+  const absl::Time now = clock_.Now();
+  return known != nullptr && !staged_.contains(source) && known->IsSilent(now) &&
+         now - seat.seated_at > kSilentAfter;
+}
+
+bool Ingest::Consider(const Peer& peer, Seat& seat) {
+  Session& session = sessions_.at(peer);
+  if (!MayTakeSeat(session.hello, seat)) {
+    if (std::exchange(session.told_to_stand_by, true)) return false;
+    spdlog::info("source {}: a second collector stands by", session.hello.source());
+    v1::SyncResponse response;
+    response.mutable_standby();
+    peer->Send(std::move(response));
+    return false;
+  }
+  if (const absl::Status status = CheckIdentity(session.hello); !status.ok()) {
+    Close(peer, status);
+    return true;
+  }
+  // What was staged under a hold that has since been lost must not be stored under a new one.
+  if (holds_.TakeLosses()) DropWhatIsNotHeld();
+  if (!holds_.Take(session.hello.source(), /*connected=*/true)) return false;
+  GiveSeat(peer);
+  return true;
+}
+
+void Ingest::GiveSeat(const Peer& peer) {
+  const v1::Hello& hello = sessions_.at(peer).hello;
+  Seat& seat = seats_[hello.source()];
+  if (const Peer fenced = seat.active)
+    Close(fenced, absl::AbortedError("another stream has taken over this source"));
+  seat.active = peer;
+  seat.seated_at = clock_.Now();
+  spdlog::info("source {}: collector connected", hello.source());
+
+  Staging& staging = StagingOf(hello.source());
+  staging.Begin(hello);
+  v1::Welcome& welcome = *replies_.emplace_back(Reply{peer}).response.mutable_welcome();
+  welcome.set_epoch(store_.epoch());
+  welcome.set_last_batch(staging.state().last_batch());
+}
+
+void Ingest::FillVacancies() {
+  for (auto& [source, seat] : seats_) {
+    if (seat.standby.empty()) continue;
+    for (const Peer& next : std::exchange(seat.standby, {})) {
+      if (!Consider(next, seat)) seat.standby.push_back(next);
+    }
+  }
+}
+
+void Ingest::DropWhatIsNotHeld() {
+  const auto is_lost = [this](const std::string& source) { return !holds_.Has(source); };
+  for (auto& [source, seat] : seats_) {
+    if (seat.active != nullptr && is_lost(source))
+      Close(Peer(seat.active), absl::AbortedError("another replica has taken over this source"));
+  }
+  if (std::erase_if(staged_, [&](const auto& staged) { return is_lost(staged.first); }) == 0)
+    return;
+  std::erase_if(pending_.entries, [&](const LogEntry& entry) { return is_lost(entry.source); });
+  std::erase_if(pending_.confirmations,
+                [&](const auto& confirmation) { return is_lost(confirmation.first); });
+}
+
+absl::Status Ingest::Handle(const Peer& peer, v1::SyncRequest request) {
+  const std::string& source = sessions_.at(peer).hello.source();
+  if (ActivePeer(source) != peer)
+    return Invalid("a collector may send nothing before it is welcomed");
+  Staging& staging = StagingOf(source);
+  if (request.has_batch()) {
+    RETURN_IF_ERROR(staging.Add(std::move(*request.mutable_batch())));
+    replies_.emplace_back(Reply{peer})
+        .response.mutable_acknowledgement()
+        ->set_batch(staging.state().last_batch());
+  } else if (request.has_heartbeat()) {
+    staging.Heartbeat(std::move(*request.mutable_heartbeat()));
+  } else if (request.has_confirmation()) {
+    v1::Confirmation& confirmation = *request.mutable_confirmation();
+    staging.Heartbeat(std::move(*confirmation.mutable_coverage()));
+    if (confirmation.problem().empty()) staging.MarkConfirmed();
+    pending_.confirmations.emplace_back(source, std::move(confirmation));
+  }
+  return absl::OkStatus();
+}
+
+Ingest::Committed Ingest::Commit() {
+  if (holds_.TakeLosses()) DropWhatIsNotHeld();
+  FillVacancies();
+  absl::Status outcome;
+  while (true) {
+    pending_.sources.clear();
+    if (staged_.empty()) {
+      replies_.clear();
+      return {};
+    }
+    for (const auto& [name, staging] : staged_) pending_.sources.push_back({name, staging.state()});
+    outcome = store_.Append(clock_.Now(), pending_.entries, pending_.sources);
+    if (!absl::IsAborted(outcome)) break;
+    DropWhatIsNotHeld();  // A source that has been fenced is no reason to fail the others.
+  }
+  staged_.clear();
+  Committed committed = std::exchange(pending_, {});
+  std::vector<Reply> replies = std::exchange(replies_, {});
+  if (!outcome.ok()) {
+    for (const NamedSourceState& source : committed.sources) {
+      if (const Peer peer = ActivePeer(source.name)) {
+        Close(peer, absl::UnavailableError(absl::StrCat("the store failed: ", outcome.message())));
+      }
+    }
+    return {.outcome = outcome};
+  }
+  for (Reply& reply : replies) {
+    const auto session = sessions_.find(reply.peer);
+    if (session != sessions_.end() && !session->second.closed)
+      reply.peer->Send(std::move(reply.response));
+  }
+  return committed;
+}
+
+void Ingest::Close(const Peer& peer, const absl::Status& status) {
+  spdlog::warn("closing a collector's stream: {}", Printable(status.message()));
+  Unseat(peer);
+  sessions_.at(peer).closed = true;
+  peer->Close(status);
+}
+
+void Ingest::CloseAll(const absl::Status& status) {
+  seats_.clear();
+  staged_.clear();
+  pending_ = {};
+  replies_.clear();
+  for (auto& [peer, session] : sessions_) {
+    if (!std::exchange(session.closed, true)) peer->Close(status);
+  }
+}
+
+void Ingest::Disconnect(const Peer& peer) {
+  if (!sessions_.contains(peer)) return;
+  Unseat(peer);
+  sessions_.erase(peer);
+}
+
+void Ingest::Unseat(const Peer& peer) {
+  const auto seat = seats_.find(sessions_.at(peer).hello.source());
+  if (seat == seats_.end()) return;
+  std::erase(seat->second.standby, peer);
+  if (seat->second.active != peer) return;
+  seat->second.active = nullptr;
+  spdlog::info("source {}: collector disconnected", seat->first);
+}
+
+Ingest::Peer Ingest::ActivePeer(const std::string& source) const {
+  const auto seat = seats_.find(source);
+  return seat == seats_.end() ? nullptr : seat->second.active;
+}
+
+bool Ingest::IsConnected(const std::string& source) const {
+  return ActivePeer(source) != nullptr || holds_.IsConnectedElsewhere(source);
+}
+
+int Ingest::StandbyCount(const std::string& source) const {
+  const auto seat = seats_.find(source);
+  return seat == seats_.end() ? 0 : static_cast<int>(seat->second.standby.size());
+}
+
+Staging& Ingest::StagingOf(const std::string& source) {
+  return staged_
+      .try_emplace(source, source, fleet_.FindSource(source), pending_.entries, clock_.Now())
+      .first->second;
+}
+
+}  // namespace rollcall

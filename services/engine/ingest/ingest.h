@@ -1,0 +1,101 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "rollcall/clock.h"
+#include "services/engine/ingest/pending_commit.h"
+#include "services/engine/replication/source_leases.h"
+#include "services/fleet/fleet.h"
+
+namespace rollcall {
+
+// The service's end of one Sync stream. Neither method may block or call back.
+class CollectorPeer {
+ public:
+  virtual ~CollectorPeer() = default;
+  virtual void Send(v1::SyncResponse response) = 0;
+  virtual void Close(absl::Status status) = 0;
+};
+
+// Decides which collector speaks for each source, and makes what they send durable: everything that
+// has arrived, from all of them, goes into one commit, and is acknowledged only after it.
+class Ingest {
+ public:
+  using Peer = std::shared_ptr<CollectorPeer>;
+
+  // What one commit made durable. The caller applies it to the fleet.
+  struct Committed {
+    std::vector<LogEntry> entries;
+    std::vector<NamedSourceState> sources;
+    std::vector<std::pair<std::string, v1::Confirmation>> confirmations;
+    absl::Status outcome;
+  };
+
+  Ingest(const Fleet& fleet, Store& store, Holds& holds, const Clock& clock, size_t most_sources)
+      : fleet_(fleet), store_(store), holds_(holds), clock_(clock), most_sources_(most_sources) {}
+
+  void Receive(const Peer& peer, v1::SyncRequest request);
+  void Disconnect(const Peer& peer);
+  // Drops all that has not been committed, too.
+  void CloseAll(const absl::Status& status);
+  // Stages the end of a source that has no collector.
+  absl::Status Forget(const std::string& source);
+
+  // If the store fails, returns only that, and closes the streams concerned, whose collectors
+  // resend.
+  Committed Commit();
+
+  // Null if no collector speaks for the source here.
+  Peer ActivePeer(const std::string& source) const;
+  // To any replica.
+  bool IsConnected(const std::string& source) const;
+  int StandbyCount(const std::string& source) const;
+
+ private:
+  struct Session {
+    v1::Hello hello;
+    bool closed = false;
+    bool told_to_stand_by = false;
+  };
+  struct Seat {
+    Peer active;
+    absl::Time seated_at;
+    std::deque<Peer> standby;
+  };
+  struct Reply {
+    Peer peer;
+    v1::SyncResponse response;
+  };
+
+  absl::Status Greet(const Peer& peer, v1::Hello hello);
+  absl::Status CheckIdentity(const v1::Hello& hello) const;
+  absl::Status Handle(const Peer& peer, v1::SyncRequest request);
+  bool MayTakeSeat(const v1::Hello& hello, const Seat& seat) const;
+  // Returns whether the peer has left the queue.
+  bool Consider(const Peer& peer, Seat& seat);
+  void GiveSeat(const Peer& peer);
+  void FillVacancies();
+  void DropWhatIsNotHeld();
+  void Close(const Peer& peer, const absl::Status& status);
+  void Unseat(const Peer& peer);
+  Staging& StagingOf(const std::string& source);
+
+  const Fleet& fleet_;
+  Store& store_;
+  Holds& holds_;
+  const Clock& clock_;
+  size_t most_sources_;
+  absl::flat_hash_map<Peer, Session> sessions_;
+  std::map<std::string, Seat> seats_;
+
+  // Since the last commit.
+  std::map<std::string, Staging> staged_;
+  Committed pending_;
+  std::vector<Reply> replies_;
+};
+
+}  // namespace rollcall

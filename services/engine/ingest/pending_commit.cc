@@ -1,0 +1,201 @@
+#include "services/engine/ingest/pending_commit.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "services/common/status_macros.h"
+#include "services/engine/rollouts/tracking.h"
+
+namespace rollcall {
+namespace {
+
+// A batch is stored whole, so this bounds how long one collector can keep the others waiting.
+constexpr int kMostDeltas = 10'000;
+
+bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
+  const v1::Scope& scope = inventory.scope();
+  return !inventory.has_scope() ||
+         (KindOf(record) == Kind{scope.group(), scope.kind()} &&
+          (scope.namespace_().empty() || scope.namespace_() == record.namespace_()));
+}
+
+}  // namespace
+
+Staging::Staging(std::string name, const Source* source, std::vector<LogEntry>& entries,
+                 absl::Time now)
+    : name_(std::move(name)), source_(source), entries_(entries), now_(now) {
+  if (source_ != nullptr) state_ = source_->state();
+}
+
+void Staging::Begin(const v1::Hello& hello) {
+  if (!hello.identity().empty() || hello.replace_identity()) state_.set_identity(hello.identity());
+  state_.set_collector_version(hello.version());
+  if (hello.run() == state_.run()) return;
+
+  if (!state_.run().empty()) NoteGap(absl::FromUnixMillis(state_.last_heard()));
+  state_.set_run(hello.run());
+  state_.set_recorded(hello.recorded());
+  state_.set_replayed(hello.recorded() && !hello.local());
+  state_.clear_last_batch();
+  // What the last run could see says nothing about this one.
+  state_.clear_coverage();
+  state_.clear_played_to();
+  if (hello.recorded() && hello.has_backlog()) {
+    *state_.mutable_coverage() = hello.backlog();
+    state_.set_played_to(absl::ToUnixMillis(now_));
+  }
+  state_.set_last_heard(absl::ToUnixMillis(now_));
+}
+
+absl::Status Staging::Add(v1::Batch batch) {
+  if (batch.number() <= state_.last_batch()) return absl::OkStatus();
+  if (batch.number() != state_.last_batch() + 1) {
+    return absl::AbortedError(
+        absl::StrCat("batch ", batch.number(), " came after batch ", state_.last_batch()));
+  }
+  if (batch.deltas_size() > kMostDeltas)
+    return Invalid("batch ", batch.number(), " has more than ", kMostDeltas, " deltas");
+  for (const v1::Delta& delta : batch.deltas()) {
+    if (delta.has_put() && (delta.put().uid().empty() || delta.put().kind().empty())) {
+      return Invalid("batch ", batch.number(), " has a record without a uid or a kind");
+    }
+    if (delta.put().ByteSizeLong() > kLargestRecord)
+      return Invalid("batch ", batch.number(), " has a record of over 2 MiB");
+    if (delta.change_case() == v1::Delta::CHANGE_NOT_SET) {
+      return Invalid("batch ", batch.number(),
+                     " has a delta of an unknown sort; upgrade the service");
+    }
+  }
+
+  state_.set_last_batch(batch.number());
+  for (v1::Delta& delta : *batch.mutable_deltas()) {
+    const absl::Time observed =
+        delta.observed() > 0 ? absl::FromUnixMillis(delta.observed()) : now_;
+    if (state_.played_to() != 0) state_.set_played_to(absl::ToUnixMillis(observed));
+    if (delta.has_put()) {
+      Put(std::move(*delta.mutable_put()), observed);
+    } else if (delta.has_removed()) {
+      Remove(Current(delta.removed()), LogEntry::Type::kDeleted, observed);
+    } else if (delta.has_inventory()) {
+      RemoveMissing(delta.inventory(), observed);
+    } else {
+      NoteGap(absl::FromUnixMillis(delta.gap_since()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Staging::Heartbeat(v1::Coverage coverage) {
+  const bool listed =
+      coverage.discovered() && absl::c_none_of(coverage.scopes(), [](const auto& scope) {
+        return scope.status() == v1::ScopeCoverage::LISTING ||
+               scope.status() == v1::ScopeCoverage::FAILING;
+      });
+  if (listed && state_.unlogged_gap_since() != 0) {
+    const absl::Time since = absl::FromUnixMillis(state_.unlogged_gap_since());
+    if (now_ - since > kSilentAfter) LogGap();
+    state_.clear_unlogged_gap_since();
+  }
+  *state_.mutable_coverage() = std::move(coverage);
+  state_.clear_played_to();
+  state_.set_last_heard(absl::ToUnixMillis(now_));
+}
+
+void Staging::Forget() {
+  RemoveMissing({}, now_);
+  state_.Clear();
+  state_.set_forgotten(true);
+}
+
+const Object* Staging::Stored(const std::string& uid) const {
+  return source_ != nullptr ? source_->FindByUid(uid) : nullptr;
+}
+
+Staging::RecordPtr Staging::Current(const std::string& uid) const {
+  if (const auto found = changed_.find(uid); found != changed_.end()) return found->second;
+  const Object* object = Stored(uid);
+  return object != nullptr ? object->shared_record() : nullptr;
+}
+
+void Staging::Put(v1::Record record, absl::Time observed) {
+  bool exists = false;
+  if (const auto staged = changed_.find(record.uid()); staged != changed_.end()) {
+    exists = staged->second != nullptr;
+    if (exists && Object(staged->second).Equals(record)) return;
+  } else if (const Object* object = Stored(record.uid())) {
+    exists = true;
+    if (object->Equals(record)) return;
+  }
+  auto after = std::make_shared<const v1::Record>(std::move(record));
+  changed_[after->uid()] = after;
+  Log(exists ? LogEntry::Type::kChanged : LogEntry::Type::kAdded, std::move(after), observed);
+}
+
+void Staging::Remove(RecordPtr last, LogEntry::Type type, absl::Time observed) {
+  if (last == nullptr) return;
+  if (IsPool(*last)) EndRollout(last);
+  changed_[last->uid()] = nullptr;
+  Log(type, std::move(last), observed);
+}
+
+// Once the pool has gone, nothing will judge it again.
+void Staging::EndRollout(const RecordPtr& pool) {
+  const Object* object = Stored(pool->uid());
+  if (object == nullptr || object->judgement() == nullptr) return;
+  const v1::RolloutMemory& memory = object->judgement()->memory().rollout();
+  if (!IsRolling(memory)) return;
+  const absl::Time now = state_.played_to() != 0 ? absl::FromUnixMillis(state_.played_to()) : now_;
+  auto judgement = std::make_shared<v1::Judgement>();
+  *judgement->mutable_rollout() = Ended(memory, v1::Rollout::POOL_DELETED, now);
+  entries_.push_back({.type = LogEntry::Type::kRolloutEnded,
+                      .source = name_,
+                      .observed = now,
+                      .record = pool,
+                      .judgement = std::move(judgement)});
+}
+
+void Staging::RemoveMissing(const v1::Inventory& inventory, absl::Time observed) {
+  absl::flat_hash_set<Key> present(inventory.uids_size());
+  for (const std::string& uid : inventory.uids()) present.insert(keys::Uid(uid));
+  std::vector<std::string> missing;
+  // In this order, so that a record that is present stays packed.
+  const auto check = [&](const Object& object) {
+    if (!present.contains(object.uid_key()) && InScope(inventory, object.record()))
+      missing.push_back(object->uid());
+  };
+  if (source_ != nullptr && inventory.has_scope()) {
+    const Kind kind{inventory.scope().group(), inventory.scope().kind()};
+    for (const Object* object : source_->Lookup(keys::OfKind(kind))) check(*object);
+  } else if (source_ != nullptr) {
+    source_->ForEachObject(check);
+  }
+  for (const auto& [uid, record] : changed_) {
+    if (record != nullptr) check(Object(record));
+  }
+  absl::c_sort(missing);
+  for (const std::string& uid : missing)
+    Remove(Current(uid), LogEntry::Type::kFoundMissing, observed);
+}
+
+// A gap enters the history if it was long, or once it turns out to have hidden a change. A brief
+// one after which all is as it was is only counted.
+void Staging::NoteGap(absl::Time since) {
+  state_.set_gaps(state_.gaps() + 1);
+  if (state_.unlogged_gap_since() == 0) state_.set_unlogged_gap_since(absl::ToUnixMillis(since));
+}
+
+void Staging::LogGap() {
+  entries_.push_back({.type = LogEntry::Type::kGap,
+                      .source = name_,
+                      .observed = now_,
+                      .gap_since = absl::FromUnixMillis(state_.unlogged_gap_since())});
+  state_.clear_unlogged_gap_since();
+}
+
+void Staging::Log(LogEntry::Type type, RecordPtr record, absl::Time observed) {
+  if (state_.unlogged_gap_since() != 0) LogGap();
+  entries_.push_back(
+      {.type = type, .source = name_, .observed = observed, .record = std::move(record)});
+}
+
+}  // namespace rollcall

@@ -1,0 +1,190 @@
+#include "services/engine/lists/listing.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall {
+namespace {
+
+v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now) {
+  const v1::SourceState& state = source.state();
+  v1::Source summary;
+  summary.set_name(source.name());
+  summary.set_connected(ingest.IsConnected(source.name()));
+  summary.set_fresh(!source.IsSilent(now));
+  *summary.mutable_last_heard() = ToProto(source.LastHeard());
+  if (state.last_confirmed() != 0) {
+    *summary.mutable_last_confirmed() = ToProto(absl::FromUnixMillis(state.last_confirmed()));
+  }
+  *summary.mutable_coverage() = state.coverage();
+  summary.set_pools(source.pool_count());
+  summary.set_machines(source.machine_count());
+  summary.set_standby_collectors(ingest.StandbyCount(source.name()));
+  summary.set_recorded(state.recorded());
+  summary.set_identity(state.identity());
+  summary.set_collector_version(state.collector_version());
+  summary.set_gaps(static_cast<int32_t>(state.gaps()));
+  return summary;
+}
+
+// For a reader of some of a source's namespaces.
+void Confine(const Source& source, const Clearance& clearance, v1::Source& summary) {
+  summary.clear_identity();
+  summary.mutable_coverage()->clear_scopes();
+  for (const v1::ScopeCoverage& entry : source.state().coverage().scopes()) {
+    const std::string& ns = entry.scope().namespace_();
+    if (ns.empty() || clearance.Sees(source.name(), ns))
+      *summary.mutable_coverage()->add_scopes() = entry;
+  }
+  int pools = 0;
+  int machines = 0;
+  source.ForEachObject([&](const Object& object) {
+    if (!clearance.Sees(source.name(), object.record())) return;
+    pools += IsPool(object.record()) ? 1 : 0;
+    machines += object->category() == v1::Record::CATEGORY_MACHINE ? 1 : 0;
+  });
+  summary.set_pools(pools);
+  summary.set_machines(machines);
+}
+
+// Sorts the worst first.
+std::string RankOf(const v1::Lag& lag, const std::string& position) {
+  return absl::StrFormat("%05d %d %020d %s", 99999 - lag.minors(), 9 - lag.size(),
+                         lag.since().seconds(), position);
+}
+
+}  // namespace
+
+absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter,
+                                             const Clearance& clearance) {
+  RETURN_IF_ERROR(clearance.Check(filter.source(), filter.namespace_()));
+  PoolFilter parsed;
+  parsed.clearance_ = clearance;
+  parsed.filter_ = filter;
+  parsed.filter_.set_role(RoleNamed(filter.role()));
+  ASSIGN_OR_RETURN(parsed.selector_, Selector::Parse(filter.selector()));
+  return parsed;
+}
+
+bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
+                         const v1::Verdict* verdict) const {
+  const auto fits = [](const std::string& wanted, const std::string& actual) {
+    return wanted.empty() || wanted == actual;
+  };
+  if (!clearance_.Sees(source, record) || (verdict != nullptr && verdict->listed_elsewhere()))
+    return false;
+  return (record.namespace_().empty() || fits(filter_.namespace_(), record.namespace_())) &&
+         fits(filter_.cluster(), record.cluster()) &&
+         (verdict == nullptr || fits(filter_.role(), verdict->role())) &&
+         MatchesGlob(filter_.source(), source) && LabelsMatch(record, selector_);
+}
+
+absl::StatusOr<int> PageSize(int requested) {
+  if (requested < 0) return Invalid("page_size cannot be negative");
+  return requested == 0 ? 100 : std::min(requested, 1000);
+}
+
+std::string EncodeToken(absl::string_view purpose, absl::string_view text) {
+  return absl::WebSafeBase64Escape(absl::StrCat(purpose, ":", text));
+}
+
+absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_view token) {
+  if (token.empty()) return "";
+  std::string decoded;
+  if (!absl::WebSafeBase64Unescape(token, &decoded) ||
+      !absl::StartsWith(decoded, absl::StrCat(purpose, ":"))) {
+    return Invalid("the token did not come from this method; start again without it");
+  }
+  return decoded.substr(purpose.size() + 1);
+}
+
+v1::Verdict CachedVerdict(const Source& source, const Object& pool) {
+  v1::Verdict verdict = pool.judgement()->verdict();
+  *verdict.mutable_evidence()->mutable_as_of() = ToProto(source.AsOf());
+  return verdict;
+}
+
+absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
+                                                const v1::ListPoolsRequest& request,
+                                                const Clearance& clearance, absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), clearance));
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(std::string last, DecodeToken("pools", request.page_token()));
+  v1::ListPoolsResponse response;
+  *response.mutable_time() = ToProto(now);
+  pools.ForEachAfter(std::string(last),
+                     [&](const std::string& position, const Source& source, const Object& pool) {
+                       const v1::Verdict& verdict = pool.judgement()->verdict();
+                       if (!filter.Matches(source.name(), pool.record(), &verdict)) return true;
+                       if (response.pools_size() == size) {
+                         response.set_next_page_token(EncodeToken("pools", last));
+                         return false;
+                       }
+                       *response.add_pools() = CachedVerdict(source, pool);
+                       last = position;
+                       return true;
+                     });
+  return response;
+}
+
+absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLagRequest& request,
+                                            const Clearance& clearance, absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), clearance));
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(const std::string last, DecodeToken("lag", request.page_token()));
+  v1::ListLagResponse response;
+  *response.mutable_time() = ToProto(now);
+  std::map<std::string, std::pair<const Source*, const Object*>> lagging;
+  pools.ForEachAfter("",
+                     [&](const std::string& position, const Source& source, const Object& pool) {
+                       const v1::Verdict& verdict = pool.judgement()->verdict();
+                       if (pool->category() != v1::Record::CATEGORY_POOL ||
+                           !filter.Matches(source.name(), pool.record(), &verdict))
+                         return true;
+                       if (verdict.state() == v1::UNKNOWN)
+                         response.set_unknown_pools(response.unknown_pools() + 1);
+                       if (verdict.has_lag())
+                         lagging[RankOf(verdict.lag(), position)] = {&source, &pool};
+                       return true;
+                     });
+  for (auto next = lagging.upper_bound(last); next != lagging.end(); ++next) {
+    if (response.pools_size() == size) {
+      response.set_next_page_token(EncodeToken("lag", std::prev(next)->first));
+      break;
+    }
+    *response.add_pools() = CachedVerdict(*next->second.first, *next->second.second);
+  }
+  return response;
+}
+
+absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
+                                                    const Providers& providers,
+                                                    const v1::ListSourcesRequest& request,
+                                                    const Clearance& clearance, absl::Time now) {
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(const std::string last, DecodeToken("sources", request.page_token()));
+  RETURN_IF_ERROR(clearance.Check(request.source(), ""));
+  v1::ListSourcesResponse response;
+  *response.mutable_time() = ToProto(now);
+  for (auto next = fleet.sources().upper_bound(last); next != fleet.sources().end(); ++next) {
+    if (!MatchesGlob(request.source(), next->first) || !clearance.SeesSource(next->first)) continue;
+    if (response.sources_size() == size) {
+      response.set_next_page_token(EncodeToken("sources", response.sources(size - 1).name()));
+      break;
+    }
+    v1::Source& summary = *response.add_sources() = Summarize(next->second, ingest, now);
+    if (clearance.SeesAllOf(next->first)) {
+      providers.Summarize(next->second, summary);
+    } else {
+      Confine(next->second, clearance, summary);
+    }
+  }
+  return response;
+}
+
+}  // namespace rollcall

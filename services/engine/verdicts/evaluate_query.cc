@@ -1,0 +1,411 @@
+#include "services/engine/verdicts/evaluate_query.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_join.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/engine/verdicts/evidence.h"
+
+namespace rollcall {
+namespace {
+
+// What one source has to offer to one target.
+struct Holdings {
+  const Source* source = nullptr;
+  std::vector<Scope> scopes;  // Where the target's objects are, or would be.
+  bool may_hold = false;      // As far as is known, the source has the kind.
+  View::Objects objects;
+};
+
+// What the minimums are checked against. Targets may overlap, and each machine counts once.
+class Sums {
+ public:
+  void Add(const Judged& judged, const v1::Record& record) {
+    const v1::ObjectRef& object = judged.verdict.object();
+    if (object.uid().empty()) return;
+    sources_.insert(object.source());
+    int listed = 0;
+    for (const MachineFinding& machine : judged.machines) {
+      if (machine.stage != v1::Machine::READY) continue;
+      const bool is_node = machine.record->category() == v1::Record::CATEGORY_NODE;
+      (is_node ? nodes_ : machines_).insert(machine.record);
+      ++listed;
+    }
+    if (!IsPool(record)) return;
+    const bool is_cluster = record.category() == v1::Record::CATEGORY_CLUSTER;
+    const std::string cluster = absl::StrJoin(
+        {object.source(), object.location(), object.namespace_(), object.cluster()}, "/");
+    unlisted_[cluster][is_cluster ? "" : object.uid()] = judged.verdict.counts().ready() - listed;
+  }
+
+  size_t sources() const { return sources_.size(); }
+  int64_t Ready() const {
+    // One pool may count a machine, and another its Node.
+    absl::flat_hash_set<absl::string_view> provider_ids;
+    for (const v1::Record* machine : machines_) provider_ids.insert(machine->alias());
+    int64_t ready = std::ssize(machines_) + absl::c_count_if(nodes_, [&](const v1::Record* node) {
+                      return node->alias().empty() || !provider_ids.contains(node->alias());
+                    });
+    for (const auto& [cluster, pools] : unlisted_) {
+      for (const auto& [uid, count] : pools)
+        ready += uid.empty() || !pools.contains("") ? count : 0;
+    }
+    return ready;
+  }
+
+ private:
+  std::set<std::string> sources_;
+  absl::flat_hash_set<const v1::Record*> machines_;
+  absl::flat_hash_set<const v1::Record*> nodes_;
+  // Machines that only a status counts: by cluster and pool, with "" for the whole cluster.
+  std::map<std::string, std::map<std::string, int64_t>> unlisted_;
+};
+
+void CheckTotals(const Query::Totals& totals, const Sums& sums, Findings& findings) {
+  if (const int64_t ready = totals.min_ready > 0 ? sums.Ready() : 0; ready < totals.min_ready) {
+    findings.Add(codes::kTooFewReady, absl::StrCat("ready machines: ", ready, " of the ",
+                                                   totals.min_ready, " required"));
+  }
+  if (std::cmp_less(sums.sources(), totals.min_sources)) {
+    findings
+        .Add(codes::kTooFewSources, absl::StrCat("sources with a match: ", sums.sources(),
+                                                 " of the ", totals.min_sources, " required"))
+        .Hint("rollcall sources");
+  }
+}
+
+// A misspelt exclusion would let the very machines that it means count towards a minimum.
+void CheckExclusions(const Fleet& fleet, const Clearance& clearance, const Query::Part& part,
+                     Findings& findings) {
+  for (const Matcher& excluded : part.exclude) {
+    const std::string& name = excluded.target.name();
+    const auto has_match = [&](const auto& entry) {
+      return absl::c_any_of(entry.second.state().coverage().scopes(), [&](const auto& covered) {
+        const Kind kind{covered.scope().group(), covered.scope().kind()};
+        return absl::c_any_of(entry.second.Lookup(keys::Named(kind, "", name)),
+                              [&](const Object* o) {
+                                return clearance.Sees(entry.first, o->record()) &&
+                                       excluded.Matches(entry.first, o->record());
+                              });
+      });
+    };
+    if (name.empty() || absl::c_any_of(fleet.sources(), has_match)) continue;
+    findings
+        .Add(codes::kNothingExcluded,
+             absl::StrCat("there is no ", ShortName(excluded.kinds[0].name, name), " to exclude"))
+        .Hint("check its spelling");
+  }
+}
+
+// Assesses one target, adding to the assessment of the whole query.
+class PartAssessor {
+ public:
+  PartAssessor(const Providers& providers, const Clearance& clearance, const Query::Part& part,
+               Detail detail, absl::Time now, Assessment& result, Sums& overall)
+      : providers_(providers),
+        clearance_(clearance),
+        part_(part),
+        target_(part.matcher.target),
+        detail_(detail),
+        now_(now),
+        result_(result),
+        overall_(overall) {}
+
+  const Sums& sums() const { return sums_; }
+
+  absl::Status Run(const Fleet& fleet) {
+    result_.keys.push_back(keys::Sight());  // Of any source, new ones included.
+    std::vector<Holdings> all;
+    std::vector<v1::ObjectRef> found;
+    for (const auto& [name, source] : fleet.sources()) {
+      if (!MatchesGlob(target_.source(), name) || !MayLookIn(source)) continue;
+      all.push_back(Search(source));
+      for (const Object* object : all.back().objects)
+        found.push_back(RefTo(name, object->record()));
+    }
+    RETURN_IF_ERROR(CheckUnambiguous(target_, found));
+    if (all.empty()) {
+      ReportNoSource(fleet);
+      return absl::OkStatus();
+    }
+
+    // With no source named, a name that has been found settles where to look.
+    const bool any_source = target_.source().empty();
+    const bool settled = any_source && !target_.name().empty() && !found.empty();
+    const bool some_may_hold = absl::c_any_of(all, [](const Holdings& h) { return h.may_hold; });
+    const size_t before = result_.verdicts.size();
+    for (const Holdings& holdings : all) {
+      const bool irrelevant = settled || (any_source && some_may_hold && !holdings.may_hold);
+      if (holdings.objects.empty() && irrelevant) continue;
+      const size_t before_source = result_.verdicts.size();
+      JudgeHoldings(holdings);
+      if (!any_source && result_.verdicts.size() == before_source) ReportNothing({&holdings, 1});
+    }
+    if (result_.verdicts.size() == before) ReportNothing(all);
+    return absl::OkStatus();
+  }
+
+ private:
+  bool WantsDeletion() const { return part_.demands.goal == v1::Requirements::GOAL_DELETED; }
+
+  bool IsCleared(const Source& source, const v1::Scope& watched) const {
+    return watched.namespace_().empty() || clearance_.Sees(source.name(), watched.namespace_());
+  }
+
+  // How well a source sees the namespaces of others is none of this caller's business either.
+  bool MayLookIn(const Source& source) const {
+    if (clearance_.SeesAllOf(source.name())) return true;
+    if (!target_.namespace_().empty()) return clearance_.Sees(source.name(), target_.namespace_());
+    bool watches_others = false;
+    for (const v1::ScopeCoverage& entry : source.state().coverage().scopes()) {
+      if (!part_.matcher.MatchesKind({entry.scope().group(), entry.scope().kind()}) ||
+          entry.scope().namespace_().empty())
+        continue;
+      if (IsCleared(source, entry.scope())) return true;
+      watches_others = true;
+    }
+    return !watches_others && clearance_.SeesSource(source.name());
+  }
+
+  // A kind from an open family is typed in lower case, so its true name comes from the source.
+  Holdings Search(const Source& source) {
+    const v1::Coverage& coverage = source.state().coverage();
+    Holdings holdings{.source = &source,
+                      .may_hold = !coverage.discovered() || !coverage.missing_locations().empty()};
+    std::set<Scope> scopes;
+    const std::string ns = part_.matcher.kinds[0].namespaced ? target_.namespace_() : "";
+    for (const v1::ScopeCoverage& entry : coverage.scopes()) {
+      const v1::Scope& scope = entry.scope();
+      if (!part_.matcher.MatchesKind({scope.group(), scope.kind()})) continue;
+      if (!IsCleared(source, scope)) continue;
+      const bool confined = ns.empty() && !clearance_.SeesAllOf(source.name());
+      scopes.insert({scope.group(), scope.kind(), confined ? scope.namespace_() : ns});
+      holdings.may_hold |= entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
+                           (ns.empty() || scope.namespace_().empty() || scope.namespace_() == ns);
+    }
+    if (scopes.empty()) {
+      for (const KindInfo& kind : part_.matcher.kinds) scopes.insert({kind.group, kind.name, ns});
+    }
+    holdings.scopes.assign(scopes.begin(), scopes.end());
+
+    for (const Scope& scope : holdings.scopes) {
+      const Kind kind{scope.group, scope.kind};
+      const Key key =
+          target_.name().empty() ? keys::OfKind(kind) : keys::Named(kind, ns, target_.name());
+      result_.keys.push_back(target_.source().empty() ? key : keys::Within(source.name(), key));
+      for (const Object* object : source.Lookup(key)) {
+        const bool in_scope = scope.ns.empty() || (*object)->namespace_().empty() ||
+                              (*object)->namespace_() == scope.ns;
+        if (in_scope && Picks(source, object->record())) holdings.objects.push_back(object);
+      }
+    }
+    absl::c_sort(holdings.objects, [](const Object* a, const Object* b) {
+      return std::tie((*a)->namespace_(), (*a)->cluster(), (*a)->name(), (*a)->uid()) <
+             std::tie((*b)->namespace_(), (*b)->cluster(), (*b)->name(), (*b)->uid());
+    });
+    return holdings;
+  }
+
+  bool Picks(const Source& source, const v1::Record& record) const {
+    const std::string& uid = part_.demands.uid;
+    return clearance_.Sees(source.name(), record) && part_.matcher.Matches(source.name(), record) &&
+           !part_.Excludes(source.name(), record) &&
+           !(WantsDeletion() && !uid.empty() && uid != record.uid());
+  }
+
+  bool HasRole(absl::string_view role) const { return part_.role.empty() || part_.role == role; }
+
+  void JudgeHoldings(const Holdings& holdings) {
+    const Source& source = *holdings.source;
+    const auto includes = [this, &source](const v1::Record& pool, absl::string_view role) {
+      return HasRole(role) && !part_.Excludes(source.name(), pool);
+    };
+    const View::Caller caller{includes, part_.demands.version, &clearance_};
+    bool doubted = false;
+    for (const Object* object : holdings.objects) {
+      Judged judged =
+          Judge(providers_, View(source, now_, caller), *object, part_.demands, detail_);
+      const bool unknown = judged.verdict.state() == v1::UNKNOWN;
+      const bool is_cluster = (*object)->category() == v1::Record::CATEGORY_CLUSTER;
+      const bool fits = is_cluster || HasRole(judged.verdict.role()) ||
+                        (unknown && judged.verdict.role().empty());
+      const bool keep = fits && (!judged.verdict.listed_elsewhere() || !target_.name().empty());
+      doubted |= keep && unknown;
+      if (keep) {
+        for (Sums* sums : {&sums_, &overall_}) sums->Add(judged, object->record());
+      }
+      Take(std::move(judged), keep);
+    }
+    if (!target_.name().empty() && !holdings.objects.empty()) return;
+
+    // Whether there is anything else to find depends on the whole scope.
+    Findings doubts;
+    for (const Scope& scope : holdings.scopes) {
+      result_.needs[source.name()].insert(scope);
+      CheckScope(source, scope, providers_, now_, doubts);
+    }
+    CheckLocation(source, target_.location(), doubts);
+    if (doubts.Blocked() && !doubted) Report(source.name(), doubts);
+    if (WantsDeletion() && !doubts.Blocked()) JudgeDeletions(holdings);
+  }
+
+  void JudgeDeletions(const Holdings& holdings) {
+    const Source& source = *holdings.source;
+    const bool machines = part_.matcher.kinds[0].category == v1::Record::CATEGORY_MACHINE ||
+                          part_.matcher.kinds[0].category == v1::Record::CATEGORY_NODE;
+    std::set<std::string> seen;
+    for (const Object* object : holdings.objects)
+      seen.insert(FullName(RefTo("", object->record())));
+    const auto& departed = source.departed(machines);
+    // The newest first, since a name may have had several holders.
+    for (size_t i = departed.size(); i > 0; --i) {
+      const v1::Record& record = *departed[i - 1];
+      if (!Picks(source, record) || !seen.insert(FullName(RefTo("", record))).second) continue;
+      Take(JudgeDeparted(providers_, View(source, now_, {.clearance = &clearance_}), record,
+                         part_.demands),
+           true);
+    }
+    if (!seen.empty() && !target_.name().empty()) return;
+
+    // Machines may be known although what they belonged to is not.
+    v1::Record unseen;
+    unseen.set_name(target_.name());
+    for (const Scope& scope : holdings.scopes) {
+      const auto kind = providers_.Describe({scope.group, scope.kind});
+      if (kind && !kind->namespaced && kind->in_kubernetes && !clearance_.SeesAllOf(source.name()))
+        continue;
+      unseen.set_namespace_(scope.ns);
+      unseen.set_group(scope.group);
+      unseen.set_kind(scope.kind);
+      Judged judged = JudgeDeparted(providers_, View(source, now_, {.clearance = &clearance_}),
+                                    unseen, part_.demands);
+      const bool has_leftovers =
+          judged.verdict.counts().total() > 0 || judged.verdict.state() == v1::UNKNOWN;
+      Take(std::move(judged), has_leftovers);
+    }
+  }
+
+  void Take(Judged judged, bool keep_verdict) {
+    for (auto& [source, scopes] : judged.scopes) result_.needs[source].merge(scopes);
+    result_.settle = std::max(result_.settle, judged.settle);
+    result_.keys.insert(result_.keys.end(), judged.keys.begin(), judged.keys.end());
+    result_.recheck_at = std::min(result_.recheck_at, judged.recheck_at);
+    if (keep_verdict) result_.verdicts.push_back(std::move(judged.verdict));
+  }
+
+  void Report(const std::string& source, Findings& findings) {
+    v1::ObjectRef object = part_.matcher.AsRef();
+    object.set_source(source);
+    part_.demands.Override(findings);
+    result_.verdicts.push_back(Conclude(std::move(object), findings));
+  }
+
+  void ReportNoSource(const Fleet& fleet) {
+    std::vector<std::string> names;
+    for (const auto& [name, source] : fleet.sources()) {
+      if (MayLookIn(source)) names.push_back(name);
+    }
+    const std::vector<std::string> near = NearNames(target_.source(), names);
+    Findings findings;
+    findings
+        .Add(codes::kSourceNotFound,
+             names.empty() ? (clearance_.text() == "*" ? "no collector has connected yet"
+                                                       : "no source is in this reader's scopes")
+                           : "no source is named " + target_.source())
+        .Hint(near.empty() ? "rollcall sources"
+                           : "did you mean " + absl::StrJoin(near, " or ") + "?");
+    Report(target_.source(), findings);
+  }
+
+  void ReportNothing(absl::Span<const Holdings> searched) {
+    const std::string source = searched.size() == 1 ? searched[0].source->name() : target_.source();
+    const std::string where = absl::StrCat(searched[0].scopes[0].ns.empty() ? "" : " in namespace ",
+                                           searched[0].scopes[0].ns,
+                                           target_.source().empty() ? "" : " of source " + source);
+    const std::string kind = part_.matcher.kinds[0].name;
+    const std::string summary =
+        target_.name().empty()
+            ? absl::StrCat("no ", ShortName(kind, ""), " matches",
+                           target_.selector().empty() ? "" : " ", target_.selector(), where)
+            : absl::StrCat(ShortName(kind, target_.name()), " was not found", where);
+    Findings findings;
+    const bool only_role_differs =
+        !target_.name().empty() &&
+        absl::c_any_of(searched, [](const Holdings& h) { return !h.objects.empty(); });
+    // What a caller may not see must not count as deleted.
+    const KindInfo& info = part_.matcher.kinds[0];
+    const bool anywhere =
+        (!info.namespaced && info.in_kubernetes) || searched[0].scopes[0].ns.empty();
+    const bool is_hidden = anywhere && absl::c_any_of(searched, [this](const Holdings& h) {
+                             return !clearance_.SeesAllOf(h.source->name());
+                           });
+    Finding& finding = findings.Add(
+        WantsDeletion() && !only_role_differs && !is_hidden ? codes::kNeverSeen : codes::kNotFound,
+        summary);
+    if (is_hidden && WantsDeletion())
+      finding.Hint(
+          "it may be outside this reader's scopes; name its namespace, or use a wider token");
+    finding.Hint(Suggest(searched));
+    Report(source, findings);
+  }
+
+  std::string Suggest(absl::Span<const Holdings> searched) const {
+    std::vector<std::string> names;
+    for (const Holdings& holdings : searched) {
+      if (!holdings.objects.empty() && !part_.role.empty())
+        return "it has no pool of role " + part_.role;
+      for (const Scope& scope : holdings.scopes) {
+        for (const Object* object :
+             holdings.source->Lookup(keys::OfKind({scope.group, scope.kind}))) {
+          if (!clearance_.Sees(holdings.source->name(), object->record())) continue;
+          if ((*object)->name() == target_.name()) {
+            return "did you mean " + FullName(RefTo("", object->record())) + "?";
+          }
+          names.push_back((*object)->name());
+        }
+      }
+    }
+    if (absl::c_none_of(searched, [](const Holdings& h) { return h.may_hold; })) {
+      return searched[0].source->state().recorded() ? "the file has nothing of that kind"
+                                                    : "that kind is not installed there";
+    }
+    const std::vector<std::string> near = NearNames(target_.name(), std::move(names));
+    if (target_.name().empty() || near.empty()) return "rollcall status  # lists every pool";
+    return "did you mean " + absl::StrJoin(near, " or ") + "?";
+  }
+
+  const Providers& providers_;
+  const Clearance& clearance_;
+  const Query::Part& part_;
+  const v1::Target& target_;
+  Detail detail_;
+  absl::Time now_;
+  Assessment& result_;
+  Sums& overall_;
+  Sums sums_;
+};
+
+}  // namespace
+
+absl::StatusOr<Assessment> Assess(const Providers& providers, const Fleet& fleet,
+                                  const Query& query, Detail detail, absl::Time now) {
+  Assessment result;
+  Findings overall;
+  Sums sums;
+  for (const Query::Part& part : query.parts) {
+    PartAssessor assessor(providers, query.clearance, part, detail, now, result, sums);
+    RETURN_IF_ERROR(assessor.Run(fleet));
+    CheckTotals(part.totals, assessor.sums(), overall);
+    CheckExclusions(fleet, query.clearance, part, overall);
+  }
+  CheckTotals(query.totals, sums, overall);
+  query.demands.Override(overall);
+  result.reasons = overall.Reasons("");
+  result.state = overall.State();
+  for (const v1::Verdict& verdict : result.verdicts)
+    result.state = std::max(result.state, verdict.state());
+  return result;
+}
+
+}  // namespace rollcall

@@ -1,0 +1,127 @@
+#include "services/engine/verdicts/evidence.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+
+namespace rollcall {
+namespace {
+
+void ReportUnreadable(const v1::Record& record, Findings& findings) {
+  if (record.problem().empty()) {
+    findings
+        .Add(codes::kUnsupportedVersion,
+             "the collector writes records that this service cannot read")
+        .About(record)
+        .Hint("upgrade the service");
+  } else if (absl::StrContains(record.problem(), "is not supported")) {
+    findings.Add(codes::kUnsupportedVersion, record.problem())
+        .About(record)
+        .Hint("get the objects in one of those versions");
+  } else {
+    findings
+        .Add(codes::kObjectUnreadable,
+             absl::StrCat(ShortName(record), " is malformed: ", record.problem()))
+        .About(record)
+        .Hint(KubectlCommand("get", record) + " -o yaml");
+  }
+}
+
+}  // namespace
+
+Sight CheckScope(const Source& source, const Scope& scope, const Providers& providers,
+                 absl::Time now, Findings& findings) {
+  Sight sight = source.SightOf({scope.group, scope.kind}, scope.ns, now);
+  const std::string of_source = absl::StrCat("source ", source.name());
+  const auto resource = [&] {
+    const std::optional<KindInfo> info = providers.Describe({scope.group, scope.kind});
+    if (info && !info->made_from.empty()) return info->made_from;
+    return absl::StrCat(info ? info->plural : scope.kind, scope.group.empty() ? "" : ".",
+                        scope.group);
+  };
+  const std::string in_namespace = scope.ns.empty() ? "" : " in namespace " + scope.ns;
+  switch (sight.status) {
+    case Sight::kCurrent:
+    case Sight::kNotInstalled:
+    case Sight::kNotInFile:
+      break;
+    case Sight::kSilent:
+      findings.Add(codes::kSourceSilent, of_source + " is silent")
+          .Since(sight.as_of)
+          .Hint("check that its collector is running and can reach the service");
+      break;
+    case Sight::kUnreachable:
+      findings.Add(codes::kSourceUnreachable, of_source + " cannot be read")
+          .Quote(sight.problem)
+          .Hint("check the API's address, the network and the credentials");
+      break;
+    case Sight::kStale:
+      findings.Add(codes::kEvidenceStale, "the view of " + of_source + " is out of date")
+          .Since(sight.as_of)
+          .Quote(sight.problem)
+          .Hint("check that the collector can reach the API");
+      break;
+    case Sight::kListing:
+      findings.Add(codes::kNotListed, of_source + " has not been listed yet");
+      break;
+    case Sight::kForbidden:
+      if (const auto info = providers.Describe({scope.group, scope.kind});
+          info && !info->in_kubernetes) {
+        findings.Add(codes::kForbidden, "no permission to list " + info->plural)
+            .Quote(sight.problem)
+            .Hint("grant the permission that the message names");
+        break;
+      }
+      findings
+          .Add(codes::kForbidden, absl::StrCat("no permission to list ", resource(), in_namespace))
+          .Quote(sight.problem)
+          .Hint(absl::StrCat("grant get, list and watch on ", resource(),
+                             ", or use -n for a namespace where that is allowed"));
+      break;
+    case Sight::kUnsupported:
+      findings.Add(codes::kUnsupportedVersion, sight.problem)
+          .Hint("upgrade the provider, or Rollcall if the provider is the newer");
+      break;
+    case Sight::kNotWatched:
+      findings
+          .Add(codes::kNotWatched,
+               absl::StrCat(of_source, " does not watch ", resource(), in_namespace))
+          .Hint("rollcall sources  # shows what each collector watches");
+      break;
+  }
+  return sight;
+}
+
+void CheckLocation(const Source& source, const std::string& location, Findings& findings) {
+  for (const std::string& zone : source.state().coverage().missing_locations()) {
+    if (!location.empty() && !IsZoneOf(zone, location)) continue;
+    findings.Add(
+        codes::kLocationUnreachable,
+        absl::StrCat(zone, " did not answer, so what is there may be missing or out of date"));
+  }
+}
+
+absl::Time CheckEvidence(const View& view, const Providers& providers, Findings& findings) {
+  Findings doubts;
+  absl::Time as_of = view.now();
+  bool absent = !view.reads().unreadable.empty();
+  for (const Scope& scope : view.reads().scopes) {
+    const size_t before = doubts.all.size();
+    const Sight sight = CheckScope(view.source(), scope, providers, view.now(), doubts);
+    as_of = std::min(as_of, sight.as_of);
+    absent |= doubts.all.size() > before && sight.status != Sight::kSilent &&
+              sight.status != Sight::kStale;
+  }
+  for (const Object* object : view.reads().unreadable) ReportUnreadable(object->record(), doubts);
+  for (const View& linked : view.linked())
+    as_of = std::min(as_of, CheckEvidence(linked, providers, findings));
+  if (absent) {
+    std::erase_if(findings.all,
+                  [](const Finding& f) { return &f.code() != &codes::kUnsupportedVersion; });
+  }
+  findings.Merge(std::move(doubts));
+  return as_of;
+}
+
+}  // namespace rollcall

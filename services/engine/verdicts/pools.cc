@@ -1,0 +1,163 @@
+#include "services/engine/verdicts/pools.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_join.h>
+
+#include "services/engine/verdicts/evaluate.h"
+
+namespace rollcall {
+namespace {
+
+// A pool this large rests after each judging, so that its next deltas share one and ingest keeps
+// up. Waits do not depend on it: each judges for itself.
+constexpr size_t kLargePool = 500;
+constexpr int kRestFactor = 2;
+// After a restart, or when every source falls silent, the whole fleet is due. Callers get a turn
+// once both of these are passed.
+constexpr size_t kMachinesInTurn = 5'000;
+constexpr absl::Duration kTurn = absl::Milliseconds(20);
+
+}  // namespace
+
+std::string PositionOf(const std::string& source, const v1::Record& record) {
+  return absl::StrJoin({source, record.namespace_(), record.kind(), record.name(), record.uid()},
+                       " ");
+}
+
+void Pools::Notice(const Fleet& fleet, const LogEntry& entry) {
+  if (!entry.IsDelta()) return;
+  const Source* source = fleet.FindSource(entry.source);
+  const std::pair id(source, keys::Uid(entry.record->uid()));
+  const auto known = by_object_.find(id);
+  const bool is_pool = !entry.IsDeletion() && IsPool(*entry.record);
+  if (known == by_object_.end() && is_pool) {
+    const Object* object = source->FindByUid(entry.record->uid());
+    const auto added =
+        by_position_.emplace(PositionOf(entry.source, *entry.record), Tracked{source, object})
+            .first;
+    by_object_.emplace(id, added);
+    MarkDirty(added->second);
+  } else if (known != by_object_.end() && !is_pool) {
+    Tracked& pool = known->second->second;
+    dependencies_.Remove(&pool);
+    if (pool.dirty) std::erase(dirty_, &pool);
+    SetTimer(pool, absl::InfiniteFuture());
+    by_position_.erase(known->second);
+    by_object_.erase(known);
+  }
+}
+
+void Pools::Wake(const absl::flat_hash_set<Key>& changes) {
+  for (const Key key : changes) {
+    dependencies_.ForEachReader(key, [this](Tracked* pool) { MarkDirty(*pool); });
+  }
+}
+
+void Pools::WakeAllOf(const std::string& source) {
+  for (auto next = by_position_.lower_bound(source + " ");
+       next != by_position_.end() && next->second.source->name() == source; ++next)
+    MarkDirty(next->second);
+}
+
+std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
+  while (NextTimer() <= now) {
+    Tracked& pool = *timers_.begin()->second;
+    SetTimer(pool, absl::InfiniteFuture());
+    MarkDirty(pool);
+  }
+  std::vector<LogEntry> entries;
+  const absl::Duration end_of_turn = clock_.Elapsed() + kTurn;
+  for (size_t machines = 0;
+       !dirty_.empty() && (machines < kMachinesInTurn || clock_.Elapsed() < end_of_turn);
+       dirty_.pop_front()) {
+    Tracked& pool = *dirty_.front();
+    pool.dirty = false;
+    machines += 1 + JudgeOne(pool, pool.source->ClockAt(now), entries);
+  }
+  // So that the same input gives the same history, with a cluster after its pools.
+  absl::c_stable_sort(entries, [](const LogEntry& a, const LogEntry& b) {
+    return std::forward_as_tuple(b.record->category(), a.source, a.record->uid()) <
+           std::forward_as_tuple(a.record->category(), b.source, b.record->uid());
+  });
+  return entries;
+}
+
+void Pools::MarkDirty(Tracked& pool) {
+  if (!std::exchange(pool.dirty, true)) dirty_.push_back(&pool);
+}
+
+size_t Pools::JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries) {
+  if (!holds_.Has(pool.source->name())) {
+    dependencies_.Remove(&pool);
+    pool.roster = {};
+    SetTimer(pool, absl::InfiniteFuture());
+    return 0;
+  }
+  const absl::Duration began = clock_.Elapsed();
+  if (began < pool.rests_until) {
+    SetTimer(pool, now + (pool.rests_until - began));
+    return 0;
+  }
+  Judged judged =
+      Judge(providers_, View(*pool.source, now), *pool.object, Demands(), Detail::kStored);
+  dependencies_.Set(&pool, std::move(judged.keys));
+  SetTimer(pool, judged.recheck_at);
+
+  // The moment between a snapshot and its heartbeat is not a verdict worth keeping. Whoever asks is
+  // still told NOT_LISTED, since a question is always judged afresh.
+  if (IsStillListing(judged.verdict)) return judged.machines.size();
+
+  Log(pool, judged, now, entries);
+  if (judged.machines.size() >= kLargePool && pool.source->state().played_to() == 0)
+    pool.rests_until = began + (1 + kRestFactor) * (clock_.Elapsed() - began);
+  return judged.machines.size();
+}
+
+void Pools::Log(Tracked& pool, Judged& judged, absl::Time now, std::vector<LogEntry>& entries) {
+  const auto add = [&](LogEntry::Type type) -> v1::Judgement& {
+    auto judgement = std::make_shared<v1::Judgement>();
+    entries.push_back({.type = type,
+                       .source = pool.source->name(),
+                       .observed = now,
+                       .record = pool.object->shared_record(),
+                       .judgement = judgement});
+    return *judgement;
+  };
+  if (std::optional<v1::Roster> roster = pool.roster.Update(judged.machines, judged.memory))
+    *add(LogEntry::Type::kRoster).mutable_roster() = *std::move(roster);
+  for (v1::Rollout& rollout : judged.rollouts) {
+    const auto type =
+        rollout.has_end_time() ? LogEntry::Type::kRolloutEnded : LogEntry::Type::kRollout;
+    *add(type).mutable_rollout() = std::move(rollout);
+  }
+
+  const v1::Judgement* before = pool.object->judgement().get();
+  const bool same_verdict =
+      before != nullptr && Fingerprint(before->verdict()) == Fingerprint(judged.verdict);
+  if (same_verdict && before->memory().SerializeAsString() == judged.memory.SerializeAsString())
+    return;
+  v1::Judgement& judgement = add(same_verdict ? LogEntry::Type::kMemory : LogEntry::Type::kVerdict);
+  if (!same_verdict) *judgement.mutable_verdict() = std::move(judged.verdict);
+  *judgement.mutable_memory() = std::move(judged.memory);
+}
+
+void Pools::Retry(const LogEntry& entry, absl::Time when) {
+  const auto found = by_position_.find(PositionOf(entry.source, *entry.record));
+  if (found != by_position_.end()) SetTimer(found->second, when);
+}
+
+void Pools::ForEachAfter(const std::string& position, const Visit& visit) const {
+  for (auto next = by_position_.upper_bound(position); next != by_position_.end(); ++next) {
+    const Tracked& pool = next->second;
+    if (pool.object->judgement() != nullptr && !visit(next->first, *pool.source, *pool.object))
+      return;
+  }
+}
+
+void Pools::SetTimer(Tracked& pool, absl::Time when) {
+  timers_.erase({pool.recheck_at, &pool});
+  pool.recheck_at = when;
+  if (when != absl::InfiniteFuture()) timers_.emplace(when, &pool);
+}
+
+}  // namespace rollcall

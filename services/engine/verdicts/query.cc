@@ -1,0 +1,123 @@
+#include "services/engine/verdicts/query.h"
+
+#include <set>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+
+namespace rollcall {
+namespace {
+
+constexpr int kMostTargets = 1000;
+constexpr size_t kLargestQuery = size_t{4} << 20U;
+
+bool EmptyOrEqual(const std::string& wanted, const std::string& actual) {
+  return wanted.empty() || wanted == actual;
+}
+
+absl::StatusOr<Query::Part> ParsePart(const v1::Target& target, const v1::Requirements& shared,
+                                      const Providers& providers) {
+  const v1::Requirements& own = target.requirements();
+  v1::Requirements merged = shared;
+  if (own.has_stall_after()) merged.clear_stall_after();
+  merged.MergeFrom(own);
+
+  Query::Part part{.role = RoleNamed(merged.role()),
+                   .totals = {own.min_ready(), own.min_sources()}};
+  ASSIGN_OR_RETURN(part.matcher, Matcher::Parse(target, providers));
+  ASSIGN_OR_RETURN(part.demands, Demands::Parse(merged, providers));
+  for (const v1::Target& excluded : merged.exclude()) {
+    ASSIGN_OR_RETURN(part.exclude.emplace_back(), Matcher::Parse(excluded, providers));
+  }
+  return part;
+}
+
+}  // namespace
+
+absl::StatusOr<Matcher> Matcher::Parse(const v1::Target& target, const Providers& providers) {
+  Matcher matcher{.target = target};
+  ASSIGN_OR_RETURN(matcher.kinds, providers.ResolveKind(target.kind(), target.group()));
+  ASSIGN_OR_RETURN(matcher.selector, Selector::Parse(target.selector()));
+  const bool several = target.all() || !target.selector().empty();
+  if (target.name().empty() != several) {
+    return Invalid("the target ", target.kind(),
+                   several ? " has a name, so it takes no selector or 'all'"
+                           : " needs a name, a selector or 'all'");
+  }
+  return matcher;
+}
+
+bool Matcher::MatchesKind(Kind kind) const {
+  return absl::c_any_of(kinds, [kind](const KindInfo& info) {
+    const bool any_group = info.group.empty() && info.versions.empty();
+    return absl::EqualsIgnoreCase(info.name, kind.name) && (any_group || info.group == kind.group);
+  });
+}
+
+bool Matcher::Matches(const std::string& source, const v1::Record& record) const {
+  // As with kubectl, a namespace means nothing to an object that has none.
+  return EmptyOrEqual(target.name(), record.name()) &&
+         (record.namespace_().empty() || EmptyOrEqual(target.namespace_(), record.namespace_())) &&
+         EmptyOrEqual(target.cluster(), record.cluster()) &&
+         EmptyOrEqual(target.location(), record.location()) && MatchesKind(KindOf(record)) &&
+         MatchesGlob(target.source(), source) && LabelsMatch(record, selector);
+}
+
+v1::ObjectRef Matcher::AsRef() const {
+  v1::ObjectRef ref;
+  ref.set_source(target.source());
+  if (kinds.size() == 1) ref.set_group(kinds[0].group);
+  ref.set_kind(kinds[0].name);
+  ref.set_location(target.location());
+  ref.set_cluster(target.cluster());
+  if (kinds[0].namespaced) ref.set_namespace_(target.namespace_());
+  ref.set_name(target.name());
+  return ref;
+}
+
+absl::Status CheckUnambiguous(const v1::Target& target, const std::vector<v1::ObjectRef>& found) {
+  if (target.name().empty()) return absl::OkStatus();
+  std::set<std::string> names;
+  std::set<std::string> sources;
+  for (const v1::ObjectRef& object : found) {
+    names.insert(FullName(object));
+    sources.insert(object.source());
+  }
+  if (names.size() <= (IsGlob(target.source()) ? sources.size() : 1)) return absl::OkStatus();
+  return Invalid(ShortName(target.kind(), target.name()), " fits ", names.size(),
+                 " objects: ", Enumerate({names.begin(), names.end()}),
+                 "; say which, by source, namespace, location or kind.group");
+}
+
+bool Query::Part::Excludes(const std::string& source, const v1::Record& record) const {
+  return absl::c_any_of(exclude, [&](const Matcher& m) { return m.Matches(source, record); });
+}
+
+absl::StatusOr<Query> Query::Parse(const google::protobuf::RepeatedPtrField<v1::Target>& targets,
+                                   const v1::Requirements& requirements, const Providers& providers,
+                                   const Clearance& clearance) {
+  if (targets.empty())
+    return Invalid("there is no target; name one, such as machinedeployment/workers");
+  if (targets.size() > kMostTargets) {
+    return Invalid("there are more than ", kMostTargets, " targets; use a selector");
+  }
+  Query query{.totals = {requirements.min_ready(), requirements.min_sources()},
+              .clearance = clearance};
+  size_t bytes = 0;
+  for (const v1::Target& target : targets) {
+    bytes += target.ByteSizeLong() + requirements.ByteSizeLong();
+    RETURN_IF_ERROR(clearance.Check(target.source(), target.namespace_()));
+  }
+  if (bytes > kLargestQuery)
+    return Invalid("the targets, each with its requirements, are over 4 MiB; use a selector");
+  ASSIGN_OR_RETURN(query.demands, Demands::Parse(requirements, providers));
+  for (const v1::Target& target : targets) {
+    ASSIGN_OR_RETURN(query.parts.emplace_back(), ParsePart(target, requirements, providers));
+  }
+  return query;
+}
+
+}  // namespace rollcall

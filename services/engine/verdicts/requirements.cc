@@ -1,0 +1,186 @@
+#include "services/engine/verdicts/requirements.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+#include "services/common/version.h"
+
+namespace rollcall {
+namespace {
+
+absl::StatusOr<const Code*> FindCode(const std::string& typed, const Providers& providers) {
+  const std::string name = absl::AsciiStrToUpper(typed);
+  std::vector<std::string> known;
+  for (const Code* code : providers.codes()) {
+    if (code->name == name) return code;
+    known.emplace_back(code->name);
+  }
+  const std::vector<std::string> near = NearNames(name, std::move(known));
+  return Invalid("'", typed, "' is not a reason code; ",
+                 near.empty() ? "docs/readiness.md and each provider's page list them"
+                              : "did you mean " + near[0] + "?");
+}
+
+absl::StatusOr<Demands::Tolerance> ParseTolerance(absl::string_view text) {
+  Demands::Tolerance tolerance;
+  absl::string_view number = text;
+  tolerance.percent = absl::ConsumeSuffix(&number, "%");
+  if (!absl::SimpleAtoi(number, &tolerance.amount) || tolerance.amount < 0 ||
+      (tolerance.percent && tolerance.amount > 100)) {
+    return Invalid("max-outdated must be a number or a percentage, like 2 or 10%, not '", text,
+                   "'");
+  }
+  return tolerance;
+}
+
+absl::Status ParseCodes(const v1::Requirements& requirements, const Providers& providers,
+                        Demands& demands) {
+  for (const std::string& name : requirements.ignore()) {
+    ASSIGN_OR_RETURN(const Code* code, FindCode(name, providers));
+    if (code->state == v1::UNKNOWN) {
+      return Invalid(code->name, " cannot be ignored: it means that there is no evidence");
+    }
+    demands.ignore.push_back(code);
+  }
+  for (const std::string& name : requirements.block_on()) {
+    ASSIGN_OR_RETURN(const Code* code, FindCode(name, providers));
+    if (absl::c_linear_search(demands.ignore, code)) {
+      return Invalid(code->name, " cannot be both ignored and blocked on; drop one");
+    }
+    demands.block_on.push_back(code);
+  }
+  return absl::OkStatus();
+}
+
+Finding& ChangeNotSeen(const v1::Record& record, absl::string_view how, Findings& findings) {
+  return findings.Add(codes::kChangeNotSeen, absl::StrCat(ShortName(record), " ", how))
+      .About(record)
+      .Hint("if this lasts, check that the change was applied, and to this cluster");
+}
+
+}  // namespace
+
+absl::StatusOr<Demands> Demands::Parse(const v1::Requirements& requirements,
+                                       const Providers& providers) {
+  Demands demands{
+      .version = requirements.version(),
+      .generation = requirements.generation(),
+      .uid = requirements.uid(),
+      .annotations = {requirements.annotations().begin(), requirements.annotations().end()}};
+  if (!v1::Requirements::Goal_IsValid(requirements.goal())) {
+    return Invalid("goal ", requirements.goal(),
+                   " is not known to this release; upgrade the service");
+  }
+  if (requirements.goal() != v1::Requirements::GOAL_UNSPECIFIED) demands.goal = requirements.goal();
+  if (!demands.version.empty() && !Version::Parse(demands.version)) {
+    return Invalid("'", demands.version, "' is not a version; write it like 1.32 or v1.32.1");
+  }
+  if (demands.generation < 0 || requirements.min_ready() < 0 || requirements.min_sources() < 0) {
+    return Invalid("generation, min-ready and min-sources cannot be negative");
+  }
+  if (!requirements.max_outdated().empty()) {
+    ASSIGN_OR_RETURN(demands.max_outdated, ParseTolerance(requirements.max_outdated()));
+  }
+  if (requirements.has_stall_after()) demands.stall_after = FromProto(requirements.stall_after());
+  if (demands.stall_after && *demands.stall_after <= absl::ZeroDuration())
+    return Invalid("stall-after must be above zero");
+  RETURN_IF_ERROR(ParseCodes(requirements, providers, demands));
+  return demands;
+}
+
+bool Demands::Tolerates(const v1::Counts& counts) const {
+  if (!max_outdated || counts.outdated() == 0 || counts.ready() < counts.desired()) return false;
+  const int64_t amount = max_outdated->amount;
+  return counts.outdated() <= (max_outdated->percent ? amount * counts.desired() / 100 : amount);
+}
+
+void Demands::Relax(Findings& findings) const {
+  const bool stragglers_pass = Tolerates(findings.counts);
+  // A pool with nothing outdated because it has nothing at all has not been rolled out.
+  const bool serves = findings.counts.ready() > 0 || findings.counts.desired() == 0;
+  for (Finding& finding : findings.all) {
+    const Code& code = finding.code();
+    const bool churn_passes = stragglers_pass || (goal == v1::Requirements::GOAL_ROLLED_OUT &&
+                                                  serves && finding.state() != v1::STALLED);
+    if (code.Is(Code::kOutdated) && goal == v1::Requirements::GOAL_ROLLED_OUT && !stragglers_pass)
+      finding.set_blocks(true);
+    if ((churn_passes && code.Is(Code::kChurn)) ||
+        (stragglers_pass && &code == &codes::kMachinesOutdated) ||
+        absl::c_linear_search(ignore, &code)) {
+      finding.set_blocks(false);
+    }
+  }
+  findings.SettleHolds();
+}
+
+void Demands::CheckVersion(const v1::Record& record, Findings& findings) const {
+  for (const std::string& desired : findings.desired_versions) {
+    // A hosted control plane may ask for a bare minor, and then only what it runs can tell.
+    const auto parsed = Version::Parse(desired);
+    const bool minor_only = parsed && parsed->numbers.size() < 3 && SameVersion(desired, version);
+    if (minor_only || SatisfiesVersion(desired, version)) continue;
+    ChangeNotSeen(record, absl::StrCat("asks for ", desired, ", not ", version), findings);
+    return;
+  }
+  if (findings.Blocked()) return;
+
+  bool known = !findings.desired_versions.empty();
+  const bool stragglers_pass = Tolerates(findings.counts);
+  for (const MachineFinding& machine : findings.machines) {
+    if (machine.version.empty() || (stragglers_pass && !machine.up_to_date)) continue;
+    known = true;
+    if (SatisfiesVersion(machine.version, version)) continue;
+    findings.AddAboutMachine(codes::kVersionNotReached, *machine.record,
+                             absl::StrCat("on ", machine.version, ", not ", version));
+  }
+  for (const std::string& reported : findings.reported_versions) {
+    known = true;
+    if (stragglers_pass || SatisfiesVersion(reported, version)) continue;
+    findings
+        .Add(codes::kVersionNotReached,
+             absl::StrCat(ShortName(record), " runs ", reported, ", not ", version))
+        .About(record);
+  }
+  if (known) return;
+  findings
+      .Add(codes::kVersionUnknown, absl::StrCat("nothing shows the version of ", ShortName(record)))
+      .About(record)
+      .Hint("require a generation or an annotation instead");
+}
+
+void Demands::Tighten(const v1::Record& record, Findings& findings) const {
+  if (!version.empty()) CheckVersion(record, findings);
+  if (!uid.empty() && uid != record.uid()) {
+    ChangeNotSeen(record, absl::StrCat("has the uid ", record.uid(), ", not ", uid), findings);
+  }
+  if (record.generation() < generation) {
+    ChangeNotSeen(record,
+                  absl::StrCat("is at generation ", record.generation(), ", not ", generation),
+                  findings);
+  }
+  for (const auto& [key, value] : annotations) {
+    const std::string* found = FindAnnotation(record, key);
+    if (found != nullptr && *found == value) continue;
+    ChangeNotSeen(record,
+                  found == nullptr ? absl::StrCat("has no annotation ", key)
+                                   : absl::StrCat("has ", key, "=", *found, ", not ", value),
+                  findings);
+  }
+}
+
+void Demands::Override(Findings& findings) const {
+  for (Finding& finding : findings.all) {
+    if (absl::c_linear_search(ignore, &finding.code())) finding.set_blocks(false);
+    if (absl::c_linear_search(block_on, &finding.code())) finding.set_blocks(true);
+  }
+  // Missing evidence steps back behind a known blocker, and must return when that is waived.
+  if (findings.Blocked()) return;
+  for (Finding& finding : findings.all) finding.set_blocks(finding.code().state == v1::UNKNOWN);
+}
+
+}  // namespace rollcall

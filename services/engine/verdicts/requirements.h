@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "rollcall/v1/target.pb.h"
+#include "services/providers/common/providers.h"
+
+namespace rollcall {
+
+// The requirements that bear on one object, checked and parsed. The default demands nothing extra.
+struct Demands {
+  struct Tolerance {
+    int amount = 0;
+    bool percent = false;
+  };
+
+  v1::Requirements::Goal goal = v1::Requirements::GOAL_READY;
+  std::string version;
+  int64_t generation = 0;
+  std::string uid;
+  std::map<std::string, std::string> annotations;
+  std::optional<Tolerance> max_outdated;
+  std::vector<const Code*> ignore;
+  std::vector<const Code*> block_on;
+  std::optional<absl::Duration> stall_after;
+
+  static absl::StatusOr<Demands> Parse(const v1::Requirements& requirements,
+                                       const Providers& providers);
+
+  // Turns the blockers that the caller accepts into warnings.
+  void Relax(Findings& findings) const;
+  // Adds what the caller misses in `record`.
+  void Tighten(const v1::Record& record, Findings& findings) const;
+  // Applies `ignore` and `block_on`, which have the last word.
+  void Override(Findings& findings) const;
+
+ private:
+  bool Tolerates(const v1::Counts& counts) const;
+  void CheckVersion(const v1::Record& record, Findings& findings) const;
+};
+
+}  // namespace rollcall

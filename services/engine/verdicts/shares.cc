@@ -1,0 +1,45 @@
+#include "services/engine/verdicts/shares.h"
+
+#include <map>
+
+namespace rollcall {
+
+std::vector<v1::Share> SharesOf(const Findings& findings) {
+  if (findings.shares) return *findings.shares;
+  const absl::string_view home =
+      findings.zones.size() == 1 ? absl::string_view(findings.zones[0]) : "";
+  std::map<absl::string_view, v1::Share> by_zone;
+  for (const std::string& zone : findings.zones) by_zone[zone];
+
+  int unplaced = findings.counts.desired();
+  int unlisted = findings.counts.ready();
+  // During a surge, the up-to-date machines are the ones that are wanted.
+  for (const bool up_to_date : {true, false}) {
+    for (const MachineFinding& machine : findings.machines) {
+      if (machine.up_to_date != up_to_date || machine.IsLeaving()) continue;
+      v1::Share& share = by_zone[machine.zone.empty() ? home : machine.zone];
+      if (machine.stage == v1::Machine::READY) {
+        share.set_ready(share.ready() + 1);
+        --unlisted;
+      }
+      if (home.empty() && unplaced > 0) {
+        share.set_desired(share.desired() + 1);
+        --unplaced;
+      }
+    }
+  }
+  if (unplaced > 0 || unlisted > 0 || by_zone.empty()) {
+    v1::Share& rest = by_zone[home];
+    rest.set_desired(rest.desired() + unplaced);
+    rest.set_ready(rest.ready() + std::max(0, unlisted));
+  }
+
+  std::vector<v1::Share> shares;
+  for (auto& [zone, share] : by_zone) {
+    share.set_zone(std::string(zone));
+    shares.push_back(std::move(share));
+  }
+  return shares;
+}
+
+}  // namespace rollcall

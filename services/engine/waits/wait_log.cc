@@ -1,0 +1,60 @@
+#include "services/engine/waits/wait_log.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+
+#include "services/common/times.h"
+
+namespace rollcall {
+namespace {
+
+constexpr size_t kMostVerdictsKept = 100;
+
+}  // namespace
+
+void WaitLedger::Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
+                     std::shared_ptr<Waiter> waiter) {
+  *wait.mutable_end_time() = response.time();
+  wait.set_verdict_count(response.verdicts_size());
+  wait.set_rollcall_version(ROLLCALL_VERSION);
+  v1::WaitForReadyResponse& kept = *wait.mutable_response();
+  *kept.mutable_time() = response.time();
+  kept.set_state(response.state());
+  kept.set_outcome(response.outcome());
+  *kept.mutable_reasons() = response.reasons();
+
+  std::vector<const v1::Verdict*> verdicts;
+  for (const v1::Verdict& verdict : response.verdicts()) verdicts.push_back(&verdict);
+  absl::c_stable_sort(verdicts,
+                      [](const auto* a, const auto* b) { return a->state() > b->state(); });
+  verdicts.resize(std::min(verdicts.size(), kMostVerdictsKept));
+  for (const v1::Verdict* verdict : verdicts) (*kept.add_verdicts() = *verdict).clear_machines();
+  waits_.push_back(std::move(wait));
+  if (waiter != nullptr) answers_.emplace_back(std::move(waiter), std::move(response));
+}
+
+absl::Status WaitLedger::Settle(Store& store, Revision revision, Statistics& statistics) {
+  if (waits_.empty()) return absl::OkStatus();
+  for (v1::FinishedWait& wait : waits_) wait.set_revision(revision);
+  const absl::Status outcome = store.KeepWaits(waits_);
+  for (const v1::FinishedWait& wait : std::exchange(waits_, {})) {
+    if (outcome.ok())
+      statistics.waits[wait.response().outcome()].Add(FromProto(wait.end_time()) -
+                                                      FromProto(wait.start_time()));
+  }
+  for (auto& [waiter, response] : std::exchange(answers_, {})) {
+    if (outcome.ok() || response.outcome() != v1::WaitForReadyResponse::OUTCOME_READY) {
+      waiter->End(std::move(response));
+    } else {
+      waiter->End(absl::UnavailableError(absl::StrCat("the store failed: ", outcome.message())));
+    }
+  }
+  return outcome;
+}
+
+void WaitLedger::Abandon(const absl::Status& status) {
+  waits_.clear();
+  for (auto& [waiter, response] : std::exchange(answers_, {})) waiter->End(status);
+}
+
+}  // namespace rollcall

@@ -1,0 +1,370 @@
+#include "services/engine/waits/waits.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/hash/hash.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/times.h"
+
+namespace rollcall {
+namespace {
+
+using Response = v1::WaitForReadyResponse;
+
+// Most rounds take far less, so the stream goes from PROGRESSING straight to READY.
+constexpr absl::Duration kQuietConfirmation = absl::Seconds(1);
+// For a single look at targets that keep changing under it.
+constexpr absl::Duration kLongestLook = absl::Minutes(5);
+constexpr size_t kLongestLabel = 1000;
+
+std::string QuestionKey(v1::WaitForReadyRequest request, Detail detail,
+                        const Clearance& clearance) {
+  request.clear_timeout();
+  request.clear_stable_for();
+  request.clear_fail_fast();
+  request.clear_label();
+  return absl::StrCat(static_cast<int>(detail), clearance.text(), "\n",
+                      request.SerializeAsString());
+}
+
+v1::FinishedWait Decode(const std::string& bytes) {
+  v1::FinishedWait record;
+  record.ParseFromString(bytes);
+  return record;
+}
+
+// Puts a blocker first in the verdicts from `source`, or in all if it is empty.
+void Block(const Finding& finding, const std::string& source, Response& response) {
+  const v1::Reason reason = finding.ToReason(source);
+  response.set_state(std::max(response.state(), reason.state()));
+  bool placed = false;
+  for (v1::Verdict& verdict : *response.mutable_verdicts()) {
+    if (!source.empty() && verdict.object().source() != source) continue;
+    placed = true;
+    verdict.set_state(std::max(verdict.state(), reason.state()));
+    auto& reasons = *verdict.mutable_reasons();
+    *reasons.Add() = reason;
+    std::rotate(reasons.pointer_begin(), reasons.pointer_end() - 1, reasons.pointer_end());
+  }
+  if (!placed) *response.add_reasons() = reason;
+}
+
+}  // namespace
+
+// Times of type Duration are readings of Clock::Elapsed().
+struct Waits::Wait {
+  std::shared_ptr<Waiter> waiter;
+  // A FinishedWait, which parsed would be several times the size. Empty if it is not to be kept.
+  std::string record;
+  bool once = false;
+  bool fail_fast = false;
+  absl::Duration started;
+  absl::Duration deadline;
+  absl::Duration stable_for;
+
+  // The candidate that is being confirmed.
+  std::optional<int64_t> candidate;
+  absl::Duration candidate_since;
+  Rounds::Number after_round = 0;
+  std::map<std::string, std::set<Scope>> confirmed;
+
+  std::optional<size_t> last_sent;
+};
+
+struct Waits::Question {
+  Query query;
+  Detail detail = Detail::kSummary;
+  absl::flat_hash_map<const Waiter*, Wait> waits;
+
+  bool changed = true;  // Something that it read has.
+  Assessment assessment;
+  // Rises whenever an earlier confirmation would no longer vouch for the assessment.
+  int64_t candidate = 0;
+  size_t candidate_key = 0;
+  // The state has held, without a gap in observation, since then.
+  absl::Duration steady_since;
+  size_t steady_key = 0;
+
+  absl::Duration wake_at;
+  bool awaits_round = false;
+};
+
+Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, WaitLedger& ledger,
+             const Clock& clock, size_t most_waits)
+    : providers_(providers),
+      fleet_(fleet),
+      rounds_(rounds),
+      ledger_(ledger),
+      clock_(clock),
+      most_waits_(most_waits) {}
+
+Waits::~Waits() = default;
+
+void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter,
+                  const Clearance& clearance, const std::optional<Asker>& asker) {
+  const absl::Duration timeout =
+      request.has_timeout() ? FromProto(request.timeout()) : kDefaultTimeout;
+  const absl::Duration stable_for = FromProto(request.stable_for());
+  absl::StatusOr<Query> query =
+      Query::Parse(request.targets(), request.requirements(), providers_, clearance);
+  if (timeout < absl::ZeroDuration() || stable_for < absl::ZeroDuration()) {
+    query = Invalid("timeout and stable_for cannot be negative");
+  }
+  if (request.label().size() > kLongestLabel)
+    query = Invalid("the label is over ", kLongestLabel, " bytes; shorten it");
+  if (asked_.size() >= most_waits_) {
+    query = absl::ResourceExhaustedError(
+        absl::StrCat("the service has its limit of ", most_waits_,
+                     " open waits; try again later, or raise its --max-waits"));
+  }
+  if (!query.ok()) return waiter->End(query.status());
+
+  const bool once = timeout == absl::ZeroDuration();
+  const Detail detail = once ? Detail::kSingleLook : Detail::kSummary;
+  std::unique_ptr<Question>& question = questions_[QuestionKey(request, detail, clearance)];
+  if (question == nullptr) {
+    question = std::make_unique<Question>(Question{.query = *std::move(query), .detail = detail});
+  }
+  const absl::Duration now = clock_.Elapsed();
+  const Waiter* id = waiter.get();
+  v1::FinishedWait record;
+  if (asker) {
+    *record.mutable_start_time() = ToProto(clock_.Now());
+    record.set_caller(asker->name);
+    record.set_peer(asker->peer);
+    record.set_scopes(clearance.text());
+    *record.mutable_request() = request;
+  }
+  question->waits[id] = {.waiter = std::move(waiter),
+                         .record = record.SerializeAsString(),
+                         .once = once,
+                         .fail_fast = request.fail_fast(),
+                         .started = now,
+                         .deadline = now + (once ? kLongestLook : timeout),
+                         .stable_for = stable_for};
+  question->wake_at = now;
+  asked_[id] = question.get();
+}
+
+void Waits::Cancel(const Waiter* waiter) {
+  const auto found = asked_.find(waiter);
+  if (found == asked_.end()) return;
+  Question& question = *found->second;
+  Interrupt(question, question.waits.at(waiter), "the call ended first");
+  question.waits.erase(waiter);
+  asked_.erase(found);
+}
+
+void Waits::EndAll(const absl::Status& status) {
+  for (const auto& [key, question] : questions_) {
+    for (auto& [id, wait] : std::exchange(question->waits, {})) {
+      Interrupt(*question, wait, status.message());
+      wait.waiter->End(status);
+    }
+  }
+  asked_.clear();
+}
+
+void Waits::Interrupt(const Question& question, Wait& wait, absl::string_view why) {
+  if (wait.record.empty()) return;
+  Response response = ToResponse(question.assessment, clock_.Now());
+  if (response.state() == v1::READY) response.set_state(v1::UNKNOWN);  // It was never confirmed.
+  v1::FinishedWait record = Decode(wait.record);
+  record.set_interruption(std::string(why));
+  ledger_.Add(std::move(record), std::move(response), nullptr);
+}
+
+void Waits::Wake(const absl::flat_hash_set<Key>& changes, bool belated) {
+  if (questions_.empty()) return;
+  for (const Key key : changes) {
+    dependencies_.ForEachReader(key, [belated](Question* question) {
+      question->changed = true;
+      if (belated) question->steady_key = 0;
+    });
+  }
+}
+
+absl::Duration Waits::Advance() {
+  const absl::Duration now = clock_.Elapsed();
+  const absl::Time wall = clock_.Now();
+  const bool news = rounds_.TakeNews();
+  absl::Duration idle = absl::InfiniteDuration();
+  for (auto next = questions_.begin(); next != questions_.end();) {
+    Question& question = *next->second;
+    // After a round, the verdict is made again even if nothing changed, to carry its freshness.
+    const bool due = question.changed || question.assessment.recheck_at <= wall ||
+                     (news && question.awaits_round);
+    if (!question.waits.empty() && (due || question.wake_at <= now)) {
+      const absl::Status status = due ? Reassess(question) : absl::OkStatus();
+      question.wake_at = absl::InfiniteDuration();
+      question.awaits_round = false;
+      for (auto wait = question.waits.begin(); wait != question.waits.end();) {
+        if (!status.ok()) wait->second.waiter->End(status);
+        if (status.ok() && !Advance(question, wait->second)) {
+          ++wait;
+          continue;
+        }
+        asked_.erase(wait->first);
+        question.waits.erase(wait++);
+      }
+    }
+    if (question.waits.empty()) {
+      dependencies_.Remove(&question);
+      next = questions_.erase(next);
+    } else {
+      idle = std::min({idle, question.wake_at - now, question.assessment.recheck_at - wall});
+      ++next;
+    }
+  }
+  return idle;
+}
+
+absl::Status Waits::Reassess(Question& question) {
+  question.changed = false;
+  ASSIGN_OR_RETURN(question.assessment,
+                   Assess(providers_, fleet_, question.query, question.detail, clock_.Now()));
+  Assessment& assessment = question.assessment;
+  dependencies_.Set(&question, std::move(assessment.keys));
+
+  size_t steady = absl::HashOf(assessment.state);
+  for (const auto& [source, scopes] : assessment.needs) {
+    steady = absl::HashOf(steady, fleet_.FindSource(source)->state().gaps());
+  }
+  if (std::exchange(question.steady_key, steady) != steady)
+    question.steady_since = clock_.Elapsed();
+  size_t candidate = steady;
+  for (const v1::Verdict& verdict : assessment.verdicts) {
+    candidate = absl::HashOf(candidate, verdict.object().uid(), verdict.generation());
+  }
+  if (std::exchange(question.candidate_key, candidate) != candidate) ++question.candidate;
+  return absl::OkStatus();
+}
+
+bool Waits::Advance(Question& question, Wait& wait) {
+  const absl::Duration now = clock_.Elapsed();
+  const v1::State state = question.assessment.state;
+  const auto wake_at = [&question](absl::Duration when) {
+    question.wake_at = std::min(question.wake_at, when);
+  };
+  Response response = ToResponse(question.assessment, clock_.Now());
+
+  // A change requested just before the wait may take the provider's settle time to show anywhere.
+  const absl::Duration settle = wait.once ? absl::ZeroDuration() : question.assessment.settle;
+  const absl::Duration stable_at = std::max(
+      std::max(wait.started, question.steady_since) + wait.stable_for, wait.started + settle);
+  const bool ready = state == v1::READY && now >= stable_at;
+  const bool hopeless = wait.fail_fast && (state == v1::STALLED || state == v1::HELD);
+  if (state == v1::READY && !ready) {
+    MarkUnstable(std::max(wait.stable_for, settle), clock_.Now() + (stable_at - now), response);
+    wake_at(stable_at);
+  }
+
+  bool over = now >= wait.deadline;
+  Response::Outcome outcome = Response::OUTCOME_TIMED_OUT;
+  if (ready || hopeless || wait.once) {
+    // A single look that finds work to do needs only a round that began after the request.
+    const int64_t candidate = ready || hopeless ? question.candidate : 0;
+    if (wait.candidate != candidate) {
+      wait.candidate = candidate;
+      wait.candidate_since = now;
+      wait.after_round = rounds_.last_begun();
+      wait.confirmed.clear();
+    }
+    if (Confirm(question, wait, response)) {
+      over = true;
+      if (ready || hopeless)
+        outcome = ready ? Response::OUTCOME_READY : Response::OUTCOME_FAILED_FAST;
+    }
+    over |= wait.once && !response.confirming();
+    question.awaits_round = true;
+  } else {
+    wait.candidate.reset();
+    response.set_confirming(absl::c_any_of(question.assessment.verdicts, IsStillListing));
+  }
+
+  if (over) {
+    response.set_outcome(outcome);
+    response.set_confirming(false);
+    if (!wait.record.empty()) {
+      ledger_.Add(Decode(wait.record), std::move(response), wait.waiter);
+    } else {
+      wait.waiter->End(std::move(response));
+    }
+    return true;
+  }
+  wake_at(wait.deadline);
+  if (wait.candidate && response.confirming() && wait.last_sent &&
+      now < wait.candidate_since + kQuietConfirmation) {
+    wake_at(wait.candidate_since + kQuietConfirmation);
+  } else if (const size_t print = Fingerprint(response);
+             std::exchange(wait.last_sent, print) != print) {
+    wait.waiter->Update(response);
+  }
+  return false;
+}
+
+bool Waits::Confirm(const Question& question, Wait& wait, Response& response) {
+  bool pending = false;
+  bool failed = false;
+  for (const auto& [source, scopes] : question.assessment.needs) {
+    if (absl::c_includes(wait.confirmed[source], scopes)) continue;
+    // A silent source is not worth asking, once the assessment has caught up with its silence.
+    if (question.assessment.state == v1::UNKNOWN &&
+        fleet_.FindSource(source)->IsSilent(clock_.Now()))
+      continue;
+    const Rounds::Answer answer = rounds_.Require(source, scopes, wait.after_round);
+    if (answer.status == Rounds::Answer::kConfirmed) {
+      wait.confirmed[source] = scopes;
+      continue;
+    }
+    const bool waiting = answer.status == Rounds::Answer::kPending;
+    (waiting ? pending : failed) = true;
+    // The verdict on a source that cannot be read at all gives the cause already.
+    const v1::Coverage& coverage = fleet_.FindSource(source)->state().coverage();
+    if (!coverage.discovered() && !coverage.problem().empty()) continue;
+    Finding finding(codes::kNotConfirmed,
+                    absl::StrCat("source ", source,
+                                 waiting ? " is being read afresh" : " could not be read afresh"),
+                    /*about_machines=*/false);
+    // The round also read for others, and its error may name what they asked about.
+    if (!waiting)
+      finding.Quote(question.query.clearance.SeesAllOf(source) ? answer.problem : "")
+          .Hint("check the collector, and its connection to the API");
+    Block(finding, source, response);
+  }
+  response.set_confirming(pending && !failed);
+  if (pending || failed) return false;
+  for (v1::Verdict& verdict : *response.mutable_verdicts()) {
+    const auto confirmed = wait.confirmed.find(verdict.object().source());
+    if (confirmed == wait.confirmed.end() || confirmed->second.empty()) continue;
+    verdict.mutable_evidence()->set_confirmed(true);
+  }
+  return true;
+}
+
+Response ToResponse(const Assessment& assessment, absl::Time now) {
+  Response response;
+  *response.mutable_time() = ToProto(now);
+  response.set_state(assessment.state);
+  response.mutable_verdicts()->Add(assessment.verdicts.begin(), assessment.verdicts.end());
+  response.mutable_reasons()->Add(assessment.reasons.begin(), assessment.reasons.end());
+  return response;
+}
+
+size_t Fingerprint(const Response& response) {
+  size_t hash = absl::HashOf(response.state(), response.confirming());
+  for (const v1::Verdict& verdict : response.verdicts())
+    hash = absl::HashOf(hash, Fingerprint(verdict));
+  for (const v1::Reason& reason : response.reasons()) hash = absl::HashOf(hash, reason.message());
+  return hash;
+}
+
+void MarkUnstable(absl::Duration stable_for, absl::Time stable_at, Response& response) {
+  Finding finding(codes::kNotStableYet,
+                  absl::StrCat("finished, and must stay so for ", Approximately(stable_for)),
+                  /*about_machines=*/false);
+  // To the second, so that two readings of the clocks give one message.
+  Block(finding.NotBefore(absl::FromUnixSeconds(absl::ToUnixSeconds(stable_at))), "", response);
+}
+
+}  // namespace rollcall

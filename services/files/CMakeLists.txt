@@ -1,1 +1,0 @@
-rollcall_library(files SOURCES recording.cc PUBLIC rollcall::provider)

@@ -1,0 +1,34 @@
+#include "services/providers/common/node_groups.h"
+
+namespace rollcall::nodes {
+namespace {
+
+constexpr absl::string_view kPoolLabels[] = {
+    "eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
+    "kubernetes.azure.com/agentpool", "agentpool", kGkePoolLabel};
+
+}  // namespace
+
+std::optional<v1::Record> AssignGroup(v1::Record& record, const std::string& pool_label) {
+  if (KindOf(record) != kNode || record.has_owner()) return std::nullopt;
+  absl::string_view name = LabelOf(record, pool_label);
+  for (const absl::string_view label : kPoolLabels) {
+    if (name.empty()) name = LabelOf(record, label);
+  }
+  if (name.empty()) return std::nullopt;
+
+  v1::Record group;
+  group.set_group(std::string(kNodeGroup.group));
+  group.set_kind(std::string(kNodeGroup.name));
+  group.set_name(std::string(name));
+  group.set_uid(ShortName(group));
+  group.set_category(v1::Record::CATEGORY_POOL);
+  v1::Record::Owner& owner = *record.mutable_owner();
+  owner.set_group(group.group());
+  owner.set_kind(group.kind());
+  owner.set_name(group.name());
+  owner.set_uid(group.uid());
+  return group;
+}
+
+}  // namespace rollcall::nodes

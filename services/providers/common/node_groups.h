@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "services/providers/common/node.h"
+
+namespace rollcall::nodes {
+
+// A group without a dot cannot be a CRD's.
+inline constexpr Kind kNodeGroup{"rollcall", "NodeGroup"};
+
+// If `record` is a Node with a pool label and no owner, makes its group its owner and returns that
+// group's record. `pool_label` is tried before the clouds' own labels.
+std::optional<v1::Record> AssignGroup(v1::Record& record, const std::string& pool_label);
+
+}  // namespace rollcall::nodes

@@ -1,0 +1,145 @@
+#include "services/providers/common/providers.h"
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/providers/common/metadata.h"
+
+namespace rollcall {
+namespace {
+
+std::vector<std::string> NamesOf(const KindInfo& info) {
+  std::vector<std::string> names = {absl::AsciiStrToLower(info.name), info.plural};
+  names.insert(names.end(), info.short_names.begin(), info.short_names.end());
+  return names;
+}
+
+// kubectl also takes a group's first labels, and a version before the group.
+bool MeansGroup(absl::string_view text, const KindInfo& info) {
+  if (text.empty() || text == info.group || absl::StartsWith(info.group, absl::StrCat(text, "."))) {
+    return true;
+  }
+  return absl::c_any_of(info.versions, [&](const std::string& version) {
+    return text == absl::StrCat(version, ".", info.group);
+  });
+}
+
+}  // namespace
+
+Providers::Providers(std::vector<std::unique_ptr<Provider>> providers)
+    : providers_(std::move(providers)), codes_(codes::Shared().begin(), codes::Shared().end()) {
+  for (const auto& provider : providers_) {
+    for (KindInfo& info : provider->Kinds()) kinds_.push_back({provider.get(), std::move(info)});
+    for (const Code* code : provider->Codes()) codes_.push_back(code);
+    for (std::string& key : provider->NodeAnnotations()) node_annotations_.insert(std::move(key));
+  }
+}
+
+void Providers::Summarize(const Source& source, v1::Source& summary) const {
+  for (const auto& provider : providers_) provider->Summarize(source, summary);
+}
+
+const Provider* Providers::ProviderOf(Kind kind) const {
+  for (const Entry& entry : kinds_) {
+    if (entry.info.kind() == kind) return entry.provider;
+  }
+  if (kind.group.empty()) return nullptr;
+  for (const auto& provider : providers_) {
+    if (provider->Adopt(kind)) return provider.get();
+  }
+  return nullptr;
+}
+
+std::optional<KindInfo> Providers::Describe(Kind kind) const {
+  for (const Entry& entry : kinds_) {
+    if (entry.info.kind() == kind) return entry.info;
+  }
+  const Provider* provider = ProviderOf(kind);
+  return provider != nullptr ? provider->Adopt(kind) : std::nullopt;
+}
+
+absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view text,
+                                                             absl::string_view group) const {
+  if (text.empty()) return Invalid("a target needs a kind, such as machinedeployment");
+  const std::pair<std::string, std::string> typed =
+      absl::StrSplit(absl::AsciiStrToLower(text), absl::MaxSplits('.', 1));
+  const std::string& name = typed.first;
+
+  std::vector<KindInfo> found;
+  std::vector<std::string> known;
+  for (const auto& [provider, info] : kinds_) {
+    if (!info.is_target) continue;
+    if (std::string lower = absl::AsciiStrToLower(info.name); !absl::c_linear_search(known, lower))
+      known.push_back(std::move(lower));
+    if (absl::c_linear_search(NamesOf(info), name) && MeansGroup(typed.second, info) &&
+        MeansGroup(group, info)) {
+      found.push_back(info);
+    }
+  }
+  for (const auto& provider : providers_) {
+    if (!found.empty()) break;
+    auto info = provider->Adopt({group.empty() ? typed.second : group, name});
+    if (info && info->is_target) found.push_back(*std::move(info));
+  }
+  if (!found.empty()) return found;
+
+  const std::vector<std::string> near = NearNames(name, known);
+  if (near.empty() || near[0] == name) {
+    return Invalid("'", text, group.empty() ? "" : ".", group,
+                   "' is not a kind that Rollcall judges; use one of ", absl::StrJoin(known, ", "));
+  }
+  return Invalid("'", text, "' is not a kind that Rollcall judges; did you mean ", near[0], "?");
+}
+
+absl::StatusOr<CloudReply> Providers::ReadCloudReply(JsonParser& parser, const Json& value) const {
+  for (const auto& provider : providers_) {
+    absl::StatusOr<CloudReply> reply = provider->ReadCloudReply(parser, value);
+    if (!absl::IsNotFound(reply.status())) return reply;
+  }
+  return absl::NotFoundError("no provider knows this value");
+}
+
+std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json& object,
+                                                  absl::string_view api_version,
+                                                  absl::string_view kind) const {
+  const auto [group, version] = SplitApiVersion(api_version);
+  const std::optional<KindInfo> info = Describe({group, kind});
+  if (!info || info->name != kind || !info->in_kubernetes) return std::nullopt;
+
+  parser.TakeMismatch();
+  v1::Record record = ReadEnvelope(object, *info);
+  record.set_version(std::string(version));
+  if (!info->versions.empty() && !absl::c_linear_search(info->versions, version)) {
+    record.set_problem(UnsupportedVersion(*info, version));
+    return Reading{std::move(record)};
+  }
+  const Provider& provider = *ProviderOf(info->kind());
+  if (!provider.Wants(info->kind(), object)) return Reading{std::move(record), /*wanted=*/false};
+  provider.Read(object, record);
+  if (info->category == v1::Record::CATEGORY_NODE) {
+    const Json annotations = object["metadata"]["annotations"];
+    for (const std::string& key : node_annotations_) {
+      if (!annotations[key].exists()) continue;
+      v1::Record::Pair& pair = *record.add_annotations();
+      pair.set_key(key);
+      pair.set_value(Excerpt(annotations[key].String()));
+    }
+  }
+  if (std::string mismatch = parser.TakeMismatch(); !mismatch.empty()) {
+    record.set_problem(Excerpt(mismatch));
+  }
+  if (record.ByteSizeLong() > kLargestRecord) {
+    record.clear_labels();
+    record.clear_annotations();
+    record.clear_payload();
+    record.set_problem("what Rollcall reads of it is over 2 MiB");
+  }
+  return Reading{std::move(record)};
+}
+
+}  // namespace rollcall

@@ -1,0 +1,51 @@
+#include "services/providers/common/reports.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall {
+
+void ReportDeletion(const v1::Record& record, Findings& findings) {
+  if (record.deleting_since() == 0) return;
+  findings.Add(codes::kBeingDeleted, absl::StrCat(ShortName(record), " is being deleted"))
+      .About(record)
+      .Since(TimeIfKnown(record.deleting_since()));
+}
+
+void ReportUnobserved(const v1::Record& record, int64_t observed, Findings& findings) {
+  findings.awaiting_controller = true;
+  findings
+      .Add(codes::kGenerationNotObserved,
+           absl::StrCat(ShortName(record), " is at generation ", record.generation(),
+                        observed == 0 ? ", and its controller has not reported on it"
+                                      : absl::StrCat(", and its controller at ", observed)))
+      .About(record)
+      .Hint("if this lasts, check that the controller is running, and read its log");
+}
+
+void ReportMissingFromFile(const v1::Record& record, Kind kind, std::string command,
+                           Findings& findings) {
+  const bool known_unready = findings.Blocked();
+  findings
+      .Add(codes::kMissingFromFile,
+           absl::StrCat("the file has no ", kind.name, "s, and a status alone is no proof"))
+      .About(record)
+      .Hint(std::move(command))
+      .set_blocks(!known_unready);
+}
+
+void ReportSize(const v1::Record& pool, Findings& findings) {
+  const v1::Counts& counts = findings.counts;
+  const int staying = counts.total() - counts.deleting();
+  if (staying == counts.desired()) return;
+  findings
+      .Add(staying < counts.desired() ? codes::kMachinesMissing : codes::kMachinesSurplus,
+           absl::StrCat(ShortName(pool), " has ", Count(staying, "machine"), " and wants ",
+                        counts.desired()))
+      .About(pool)
+      .Hint(KubectlCommand("describe", pool));
+}
+
+}  // namespace rollcall

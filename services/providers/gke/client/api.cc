@@ -1,0 +1,58 @@
+#include "services/providers/gke/client/api.h"
+
+#include "services/common/backoff.h"
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+
+namespace rollcall::gke {
+namespace {
+
+absl::StatusCode CodeOf(int http_status, bool rate_limited) {
+  if (http_status == 429 || http_status >= 500 || rate_limited)
+    return absl::StatusCode::kUnavailable;
+  if (http_status == 401) return absl::StatusCode::kUnauthenticated;
+  return http_status == 403 ? absl::StatusCode::kPermissionDenied
+                            : absl::StatusCode::kFailedPrecondition;
+}
+
+}  // namespace
+
+absl::StatusOr<Json> Api::GetOnce(const std::string& name, std::optional<absl::Duration>& delay) {
+  HttpRequest request{.url = absl::StrCat(endpoint_, "/v1/", name, "?prettyPrint=false"),
+                      .timeout = absl::Seconds(20)};
+  ASSIGN_OR_RETURN(request.headers, credentials_.Headers(http_));
+  ASSIGN_OR_RETURN(const HttpResponse response, http_.Send(request, {}));
+  const Json reply = parser_.Parse(response.body).value_or(Json());
+  if (response.status == 200 && reply.IsObject()) return reply;
+  if (response.status == 200)
+    return absl::UnavailableError("the reply is not JSON; is a proxy in the way?");
+  if (response.status == 401) credentials_.Reject();
+
+  delay = response.RetryAfter();
+  bool rate_limited = false;
+  for (const Json& detail : reply["error"]["details"].Items()) {
+    rate_limited |= detail["reason"].String() == "RATE_LIMIT_EXCEEDED";
+    if (absl::Duration named; absl::ParseDuration(detail["retryDelay"].String(), &named))
+      delay = std::min(named, absl::Minutes(5));
+  }
+  const std::string message = Excerpt(reply["error"]["message"].String());
+  // A page from a proxy says nothing about permissions.
+  return absl::Status(
+      reply["error"].IsObject() || response.status == 401 ? CodeOf(response.status, rate_limited)
+                                                          : absl::StatusCode::kUnavailable,
+      absl::StrCat("GKE answered ", response.status, message.empty() ? "" : ": ", message));
+}
+
+absl::StatusOr<Json> Api::Get(const std::string& name, int retries) {
+  Backoff backoff(first_retry_, absl::Minutes(1));
+  bool renewed = false;
+  while (true) {
+    std::optional<absl::Duration> delay;
+    absl::StatusOr<Json> reply = GetOnce(name, delay);
+    if (absl::IsUnauthenticated(reply.status()) && !std::exchange(renewed, true)) continue;
+    if (!absl::IsUnavailable(reply.status()) || retries-- == 0) return reply;
+    http_.Sleep(std::max(delay.value_or(absl::ZeroDuration()), backoff.Next()));
+  }
+}
+
+}  // namespace rollcall::gke

@@ -1,0 +1,63 @@
+#include "services/server/auth/tokens.h"
+
+#include <array>
+
+#include <absl/strings/escaping.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+
+#include "services/common/status_macros.h"
+#include "services/fleet/access_scope.h"
+#include "services/fleet/source.h"
+
+namespace rollcall {
+namespace {
+
+constexpr absl::string_view kCertificate = "certificate:";
+
+using Bits = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
+
+std::string Hex(const Bits& bits) {
+  return absl::BytesToHexString({reinterpret_cast<const char*>(bits.data()), bits.size()});
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> NewToken() {
+  Bits bits{};
+  if (RAND_bytes(bits.data(), bits.size()) != 1)
+    return absl::InternalError("the system has no randomness to give");
+  return "rollcall_" + Hex(bits);
+}
+
+std::string CredentialOfToken(absl::string_view token) {
+  Bits hash{};
+  SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), hash.data());
+  return "sha256:" + Hex(hash);
+}
+
+std::string CredentialOfCertificate(absl::string_view name) {
+  return absl::StrCat(kCertificate, name);
+}
+
+std::string CertificateOf(const Grant& grant) {
+  return grant.credential.starts_with(std::string(kCertificate))
+             ? grant.credential.substr(kCertificate.size())
+             : "";
+}
+
+absl::Status CheckGrant(const Grant& grant) {
+  if (!CheckSourceName(grant.name).ok())
+    return Invalid("a token's name has up to 253 letters, digits and ._-:@/");
+  if (grant.role == Grant::Role::kCollector) {
+    if (grant.scopes.size() != 1)
+      return Invalid("a collector writes one source; give --source NAME, and no --scope");
+    return CheckSourceName(grant.scopes[0]);
+  }
+  if (grant.scopes.empty())
+    return Invalid(
+        "a reader needs a scope; give --scope 'SOURCE[/NAMESPACE]', or --scope '*' for everything");
+  return Clearance::Parse(grant.scopes).status();
+}
+
+}  // namespace rollcall

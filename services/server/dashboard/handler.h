@@ -1,0 +1,34 @@
+#pragma once
+
+#include "services/common/http/server.h"
+#include "services/engine/service.h"
+#include "services/server/auth/authorizer.h"
+
+namespace rollcall {
+
+// All that `serve --http` answers: the dashboard and its data, metrics and probes. It only reads,
+// and its callers are readers as the API has them.
+class Site {
+ public:
+  struct Options {
+    bool on_loopback = true;
+    bool require_client_certificate = false;
+  };
+
+  Site(Service& service, Gatekeeper& gatekeeper, Options options)
+      : service_(service), gatekeeper_(gatekeeper), options_(options) {}
+
+  // From any thread but the service's own.
+  WebReply Answer(const WebRequest& request) const;
+
+ private:
+  absl::StatusOr<WebReply> AnswerReader(const WebRequest& request) const;
+  absl::StatusOr<std::string> Call(const std::string& method, const std::string& json,
+                                   const Clearance& clearance) const;
+
+  Service& service_;
+  Gatekeeper& gatekeeper_;
+  Options options_;
+};
+
+}  // namespace rollcall

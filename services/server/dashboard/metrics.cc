@@ -1,0 +1,168 @@
+#include "services/server/dashboard/metrics.h"
+
+#include <limits>
+#include <set>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include "services/common/times.h"
+#include "services/engine/rollouts/tracking.h"
+
+namespace rollcall {
+namespace {
+
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+using prometheus::MetricType;
+
+Labels With(Labels labels, std::string name, std::string value) {
+  labels.push_back({std::move(name), std::move(value)});
+  return labels;
+}
+
+std::string Lower(const std::string& name) {
+  return absl::AsciiStrToLower(absl::StripPrefix(name, "OUTCOME_"));
+}
+
+// Series are made afresh for each scrape, so a pool that has gone leaves none behind.
+class Exposition {
+ public:
+  void Gauge(const char* name, const char* help, Labels labels, double value) {
+    Add(name, help, MetricType::Gauge, std::move(labels)).gauge.value = value;
+  }
+  void Counter(const char* name, const char* help, Labels labels, double value) {
+    Add(name, help, MetricType::Counter, std::move(labels)).counter.value = value;
+  }
+  void Histogram(const char* name, const char* help, Labels labels,
+                 const Statistics::Lengths& lengths) {
+    auto& histogram = Add(name, help, MetricType::Histogram, std::move(labels)).histogram;
+    histogram.sample_count = lengths.count;
+    histogram.sample_sum = lengths.seconds;
+    for (size_t i = 0; i < lengths.at_most.size(); ++i)
+      histogram.bucket.push_back(
+          {static_cast<uint64_t>(lengths.at_most[i]), Statistics::Lengths::kBounds[i]});
+    histogram.bucket.push_back({histogram.sample_count, std::numeric_limits<double>::infinity()});
+  }
+
+  std::string Text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  prometheus::ClientMetric& Add(const char* name, const char* help, MetricType type,
+                                Labels labels) {
+    const auto [place, is_new] = places_.try_emplace(name, families_.size());
+    if (is_new) families_.push_back({.name = name, .help = help, .type = type});
+    prometheus::ClientMetric& metric = families_[place->second].metric.emplace_back();
+    metric.label = std::move(labels);
+    return metric;
+  }
+
+  std::vector<prometheus::MetricFamily> families_;
+  absl::flat_hash_map<absl::string_view, size_t> places_;
+};
+
+// Prometheus gives `namespace` and `cluster` meanings of its own.
+Labels LabelsOf(const v1::ObjectRef& object) {
+  Labels labels = {{"source", object.source()},
+                   {"pool_namespace", object.namespace_()},
+                   {"pool_cluster", object.cluster()},
+                   {"location", object.location()},
+                   {"group", object.group()},
+                   {"kind", object.kind()},
+                   {"name", object.name()}};
+  std::erase_if(labels, [](const auto& label) { return label.value.empty(); });
+  return labels;
+}
+
+void AddPool(const Survey::Pool& pool, const Labels& labels, absl::Time now, Exposition& out) {
+  const v1::Verdict& verdict = pool.verdict();
+  for (const v1::State state : {v1::READY, v1::PROGRESSING, v1::HELD, v1::STALLED, v1::UNKNOWN}) {
+    out.Gauge(pool.is_cluster ? "rollcall_cluster_state" : "rollcall_pool_state",
+              "1 for the state of the cached verdict.",
+              With(labels, "state", v1::State_Name(state)), verdict.state() == state ? 1 : 0);
+  }
+  if (pool.is_cluster) return;
+  const v1::Counts& counts = verdict.counts();
+  for (const auto& [name, count] : {std::pair{"desired", counts.desired()},
+                                    {"ready", counts.ready()},
+                                    {"up_to_date_and_ready", counts.up_to_date_and_ready()},
+                                    {"outdated", counts.outdated()},
+                                    {"deleting", counts.deleting()},
+                                    {"failed", counts.failed()}}) {
+    out.Gauge("rollcall_pool_machines", "The pool's machines, counted in several ways.",
+              With(labels, "machines", name), count);
+  }
+  if (const v1::RolloutMemory& memory = pool.judgement->memory().rollout(); IsRolling(memory)) {
+    out.Gauge("rollcall_pool_rollout_seconds", "How long the pool's present rollout has run.",
+              labels,
+              absl::ToDoubleSeconds(now - FromProto(memory.progress().rollout().start_time())));
+  }
+  if (!verdict.has_lag()) return;
+  const v1::Lag& lag = verdict.lag();
+  out.Gauge("rollcall_pool_lag_seconds", "How long the pool has been behind its control plane.",
+            labels, absl::ToDoubleSeconds(now - FromProto(lag.since())));
+  out.Gauge("rollcall_pool_skew_minor_versions", "By how many minor versions it is behind.", labels,
+            lag.minors());
+  out.Gauge("rollcall_pool_skew_at_limit",
+            "1 if that stops the control plane's next minor upgrade.", labels,
+            lag.blocks_control_plane() ? 1 : 0);
+}
+
+void AddSource(const Survey::Source& source, absl::Time now, Exposition& out) {
+  const Labels labels = {{"source", source.name}};
+  out.Gauge("rollcall_source_connected", "1 if a collector's stream is open.", labels,
+            source.connected ? 1 : 0);
+  out.Gauge("rollcall_source_fresh", "1 if its last heartbeat is recent enough for verdicts.",
+            labels, source.fresh ? 1 : 0);
+  out.Gauge("rollcall_source_silence_seconds", "Time since its last heartbeat.", labels,
+            absl::ToDoubleSeconds(now - source.last_heard));
+  out.Counter("rollcall_source_gaps_total", "Interruptions of its observation.", labels,
+              source.gaps);
+}
+
+void AddService(const Survey::Service& service, Exposition& out) {
+  const Statistics& counted = service.statistics;
+  out.Gauge("rollcall_build_info", "The release.", {{"version", ROLLCALL_VERSION}}, 1);
+  out.Gauge("rollcall_store_healthy", "1 if the store takes writes.", {}, service.healthy ? 1 : 0);
+  out.Gauge("rollcall_store_revision", "The end of the log.", {}, service.revision);
+  out.Counter("rollcall_store_commits_total", "Commits to the log.", {{"outcome", "ok"}},
+              counted.commits);
+  out.Counter("rollcall_store_commits_total", "", {{"outcome", "failed"}}, counted.failed_commits);
+  out.Counter("rollcall_store_commit_seconds_total", "Time spent on them.", {},
+              absl::ToDoubleSeconds(counted.committing));
+  out.Counter("rollcall_ingested_deltas_total", "Changes to objects that were stored.", {},
+              counted.deltas);
+  out.Gauge("rollcall_open_waits", "Waits and single looks that are open.", {}, service.open_waits);
+  for (const auto& [outcome, lengths] : counted.waits) {
+    const std::string name = outcome == v1::WaitForReadyResponse::OUTCOME_UNSPECIFIED
+                                 ? "interrupted"
+                                 : Lower(v1::WaitForReadyResponse::Outcome_Name(outcome));
+    out.Histogram("rollcall_wait_duration_seconds", "Waits that have ended.", {{"outcome", name}},
+                  lengths);
+  }
+  for (const auto& [key, lengths] : counted.rollouts) {
+    out.Histogram("rollcall_rollout_duration_seconds",
+                  "Rollouts of pools that have ended, if their start was seen.",
+                  {{"kind", Lower(v1::Rollout::Kind_Name(key.first))},
+                   {"outcome", Lower(v1::Rollout::Outcome_Name(key.second))}},
+                  lengths);
+  }
+}
+
+}  // namespace
+
+std::string Metrics(const Survey& survey) {
+  Exposition out;
+  // An object and its successor can share a name for a moment, and a series must not come twice.
+  std::set<Labels> seen;
+  for (const Survey::Pool& pool : survey.pools) {
+    const auto [labels, is_new] = seen.insert(LabelsOf(pool.verdict().object()));
+    if (is_new) AddPool(pool, *labels, survey.time, out);
+  }
+  for (const Survey::Source& source : survey.sources) AddSource(source, survey.time, out);
+  if (survey.service) AddService(*survey.service, out);
+  return out.Text();
+}
+
+}  // namespace rollcall

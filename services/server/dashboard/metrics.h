@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "services/server/dashboard/fleet_snapshot.h"
+
+namespace rollcall {
+
+// In Prometheus's text format. docs/dashboard.md lists the metrics, whose names are a promise.
+std::string Metrics(const Survey& survey);
+
+}  // namespace rollcall

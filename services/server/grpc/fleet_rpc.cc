@@ -1,0 +1,334 @@
+// FleetService, as an adapter between gRPC and the engine.
+
+#include <atomic>
+#include <deque>
+
+#include "rollcall/v1/fleet_service.grpc.pb.h"
+#include "services/server/grpc/rpc.h"
+#include "services/server/history/history.h"
+
+namespace rollcall {
+namespace {
+
+using Context = grpc::CallbackServerContext;
+using WaitReactor = grpc::ServerWriteReactor<v1::WaitForReadyResponse>;
+using WatchReactor = grpc::ServerWriteReactor<v1::WatchPoolsResponse>;
+
+// What a caller who sees only the status needs to know.
+absl::Status StatusOf(const v1::WaitForReadyResponse& last) {
+  if (last.outcome() == v1::WaitForReadyResponse::OUTCOME_READY) return absl::OkStatus();
+  std::string cause = last.reasons().empty() ? "" : last.reasons(0).message();
+  for (const v1::Verdict& verdict : last.verdicts()) {
+    if (verdict.state() == last.state() && !verdict.reasons().empty()) {
+      cause = verdict.reasons(0).message();
+      break;
+    }
+  }
+  const bool timed_out = last.outcome() == v1::WaitForReadyResponse::OUTCOME_TIMED_OUT;
+  return absl::FailedPreconditionError(
+      absl::StrCat(timed_out ? "timed out: " : "gave up: ", v1::State_Name(last.state()), ": ",
+                   Printable(cause.substr(0, cause.find('\n')))));
+}
+
+template <typename Response>
+void Reply(grpc::ServerUnaryReactor& reactor, Response& response, absl::StatusOr<Response> result) {
+  const grpc::Status status = ToGrpc(result.status());
+  if (status.ok()) response = *std::move(result);
+  reactor.Finish(status);
+}
+
+class WaitStream final : public Stream<WaitReactor, v1::WaitForReadyResponse>,
+                         public Waiter,
+                         public std::enable_shared_from_this<WaitStream> {
+ public:
+  explicit WaitStream(Service& service) : service_(service) {}
+
+  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
+             const v1::WaitForReadyRequest& request, std::string peer) {
+    if (!Open(shared_from_this(), gatekeeper, caller)) return;
+    service_.Post([self = shared_from_this(), request, clearance = caller->clearance,
+                   asker = Asker{caller->name, std::move(peer)}](Engine& engine) {
+      engine.waits().Start(request, self, clearance, asker);
+    });
+  }
+
+  void Update(const v1::WaitForReadyResponse& response) override {
+    Write(response, /*supersedes=*/true);
+  }
+  void End(absl::StatusOr<v1::WaitForReadyResponse> result) override {
+    const absl::Status status = result.ok() ? StatusOf(*result) : result.status();
+    if (result.ok()) Write(*std::move(result), /*supersedes=*/true);
+    FinishWith(status);
+  }
+
+ private:
+  void OnEnded() override {
+    service_.Post(
+        [self = shared_from_this()](Engine& engine) { engine.waits().Cancel(self.get()); });
+  }
+
+  Service& service_;
+};
+
+class VerdictCall final : public grpc::ServerUnaryReactor,
+                          public Waiter,
+                          public std::enable_shared_from_this<VerdictCall> {
+ public:
+  VerdictCall(Service& service, v1::GetVerdictResponse& response)
+      : service_(service), response_(response) {}
+
+  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
+             const v1::GetVerdictRequest& request) {
+    self_ = shared_from_this();
+    if (!caller.ok()) return End(caller.status());
+    gatekeeper.Escort(*caller, self_, [this](const absl::Status& status) { End(status); });
+    service_.Post([self = self_, wait = AsSingleLook(request), clearance = caller->clearance](
+                      Engine& engine) { engine.waits().Start(wait, self, clearance); });
+  }
+
+  void Update(const v1::WaitForReadyResponse& /*response*/) override {}
+  void End(absl::StatusOr<v1::WaitForReadyResponse> result) override {
+    if (!finished_.exchange(true)) Reply(*this, response_, AsVerdict(std::move(result)));
+  }
+
+  void OnCancel() override { End(absl::CancelledError()); }
+  void OnDone() override {
+    service_.Post([self = std::move(self_)](Engine& engine) { engine.waits().Cancel(self.get()); });
+  }
+
+ private:
+  Service& service_;
+  v1::GetVerdictResponse& response_;
+  std::atomic<bool> finished_ = false;
+  std::shared_ptr<VerdictCall> self_;
+};
+
+// Reads the log at its reader's pace, so a slow reader only falls behind.
+class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
+                          public std::enable_shared_from_this<WatchStream> {
+ public:
+  // `ticket` is held for as long as the call is open, so that open calls can be counted.
+  WatchStream(Service& service, std::shared_ptr<void> ticket)
+      : service_(service), ticket_(std::move(ticket)) {}
+
+  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
+             const v1::WatchPoolsRequest& request, const std::shared_ptr<const bool>& stopping) {
+    if (!Open(shared_from_this(), gatekeeper, caller)) return;
+    absl::StatusOr<PoolFilter> filter = PoolFilter::Parse(request.filter(), caller->clearance);
+    const absl::StatusOr<Revision> cursor =
+        ParseRevisionToken(service_.store(), request.resume_token());
+    if (!filter.ok() || !cursor.ok())
+      return FinishWith(filter.ok() ? cursor.status() : filter.status());
+    filter_ = *std::move(filter);
+    cursor_ = *cursor;
+    owes_snapshot_ = request.resume_token().empty();
+    service_.Observe([self = shared_from_this(), stopping](Engine& engine) {
+      if (*stopping) self->FinishWith(Stopping());
+      return self->IfOpen([] {}) && self->Advance(engine);
+    });
+  }
+
+ private:
+  static constexpr size_t kPoolsPerMessage = 200;
+  static constexpr absl::Duration kSignOfLife = absl::Seconds(30);
+
+  // On the engine's thread. The fields belong to whichever thread has set `busy_`.
+  bool Advance(Engine& engine) {
+    if (busy_) return true;
+    if (std::exchange(owes_snapshot_, false)) TakeSnapshot(engine);
+    const bool owes_message = !snapshot_.empty() || absl::Now() - last_sent_ >= kSignOfLife;
+    if (!owes_message && engine.revision() == cursor_) return true;
+    busy_ = true;
+    service_.PostRead([self = shared_from_this(), owes_message] { self->SendNext(owes_message); });
+    return true;
+  }
+
+  void TakeSnapshot(Engine& engine) {
+    cursor_ = engine.revision();
+    engine.pools().ForEachAfter(
+        "", [this](const std::string& /*position*/, const Source& source, const Object& pool) {
+          if (filter_.Matches(source.name(), pool.record(), &pool.judgement()->verdict())) {
+            snapshot_.push_back(pool.judgement());
+          }
+          return true;
+        });
+  }
+
+  absl::StatusOr<v1::WatchPoolsResponse> NextMessage() {
+    if (snapshot_.empty()) return ReadPoolChanges(service_.store(), filter_, cursor_);
+    v1::WatchPoolsResponse response;
+    for (size_t i = 0; i < kPoolsPerMessage && !snapshot_.empty(); ++i) {
+      *response.add_pools() = snapshot_.front()->verdict();
+      snapshot_.pop_front();
+    }
+    if (snapshot_.empty()) response.set_resume_token(RevisionToken(service_.store(), cursor_));
+    return response;
+  }
+
+  void SendNext(bool even_if_empty) {
+    absl::StatusOr<v1::WatchPoolsResponse> response = NextMessage();
+    if (!response.ok()) return FinishWith(response.status());
+    if (response->pools().empty() && response->deleted().empty() && !even_if_empty)
+      return OnDrained();
+    last_sent_ = absl::Now();
+    Write(*std::move(response));
+  }
+
+  void OnDrained() override {
+    service_.Post([self = shared_from_this()](Engine& /*engine*/) { self->busy_ = false; });
+  }
+
+  void OnEnded() override { ticket_.reset(); }
+
+  Service& service_;
+  std::shared_ptr<void> ticket_;
+  bool busy_ = false;
+  PoolFilter filter_;
+  Revision cursor_ = 0;
+  bool owes_snapshot_ = false;
+  std::deque<std::shared_ptr<const v1::Judgement>> snapshot_;
+  absl::Time last_sent_ = absl::InfinitePast();
+};
+
+class FleetRpc final : public v1::FleetService::CallbackService {
+ public:
+  FleetRpc(rollcall::Service& service, Gatekeeper& gatekeeper, size_t most_watches,
+           std::shared_ptr<const bool> stopping)
+      : service_(service),
+        gatekeeper_(gatekeeper),
+        most_watches_(most_watches),
+        stopping_(std::move(stopping)) {}
+
+  WaitReactor* WaitForReady(Context* context, const v1::WaitForReadyRequest* request) override {
+    const auto stream = std::make_shared<WaitStream>(service_);
+    stream->Begin(gatekeeper_, Reader(context), *request, PeerOf(*context));
+    return stream.get();
+  }
+
+  grpc::ServerUnaryReactor* GetVerdict(Context* context, const v1::GetVerdictRequest* request,
+                                       v1::GetVerdictResponse* response) override {
+    if (request->has_at()) return AskArchive(context, &GetVerdictAt, request, response);
+    const auto call = std::make_shared<VerdictCall>(service_, *response);
+    call->Begin(gatekeeper_, Reader(context), *request);
+    return call.get();
+  }
+
+  WatchReactor* WatchPools(Context* context, const v1::WatchPoolsRequest* request) override {
+    const auto stream = std::make_shared<WatchStream>(service_, watches_);
+    absl::StatusOr<Caller> caller = Reader(context);
+    if (caller.ok() && std::cmp_greater(watches_.use_count() - 1, most_watches_))
+      caller = absl::ResourceExhaustedError(
+          absl::StrCat("the service has its limit of ", most_watches_, " open watches"));
+    stream->Begin(gatekeeper_, caller, *request, stopping_);
+    return stream.get();
+  }
+
+  grpc::ServerUnaryReactor* ListPools(Context* context, const v1::ListPoolsRequest* request,
+                                      v1::ListPoolsResponse* response) override {
+    if (request->has_at()) return AskArchive(context, &ListPoolsAt, request, response);
+    return AskEngine(context, &Engine::ListPools, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ListLag(Context* context, const v1::ListLagRequest* request,
+                                    v1::ListLagResponse* response) override {
+    return AskEngine(context, &Engine::ListLag, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ListCapacity(Context* context, const v1::ListCapacityRequest* request,
+                                         v1::ListCapacityResponse* response) override {
+    return AskEngine(context, &Engine::ListCapacity, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ListSources(Context* context, const v1::ListSourcesRequest* request,
+                                        v1::ListSourcesResponse* response) override {
+    return AskEngine(context, &Engine::ListSources, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ListHistory(Context* context, const v1::ListHistoryRequest* request,
+                                        v1::ListHistoryResponse* response) override {
+    return AskArchive(context, &rollcall::ListHistory, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ListRollouts(Context* context, const v1::ListRolloutsRequest* request,
+                                         v1::ListRolloutsResponse* response) override {
+    return AskArchive(context, &rollcall::ListRollouts, request, response);
+  }
+
+  grpc::ServerUnaryReactor* GetTimeline(Context* context, const v1::GetTimelineRequest* request,
+                                        v1::GetTimelineResponse* response) override {
+    return AskArchive(context, &rollcall::GetTimeline, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ListWaits(Context* context, const v1::ListWaitsRequest* request,
+                                      v1::ListWaitsResponse* response) override {
+    return AskArchive(context, &rollcall::ListWaits, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ForgetSource(Context* context, const v1::ForgetSourceRequest* request,
+                                         v1::ForgetSourceResponse* /*response*/) override {
+    const absl::StatusOr<Caller> caller =
+        gatekeeper_.Admit(ProofOf(*context), Grant::Role::kCollector);
+    const absl::Status allowed =
+        caller.ok() ? caller->MayWrite(request->source()) : caller.status();
+    if (!allowed.ok()) return Refuse(context, allowed);
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    service_.Post([reactor, request](Engine& engine) {
+      reactor->Finish(ToGrpc(engine.Forget(request->source())));
+    });
+    return reactor;
+  }
+
+ private:
+  absl::StatusOr<Caller> Reader(Context* context) {
+    return gatekeeper_.Admit(ProofOf(*context), Grant::Role::kReader);
+  }
+
+  static grpc::ServerUnaryReactor* Refuse(Context* context, const absl::Status& status) {
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    reactor->Finish(ToGrpc(status));
+    return reactor;
+  }
+
+  template <typename Method, typename Request, typename Response>
+  grpc::ServerUnaryReactor* AskEngine(Context* context, Method method, const Request* request,
+                                      Response* response) {
+    const absl::StatusOr<Caller> caller = Reader(context);
+    if (!caller.ok()) return Refuse(context, caller.status());
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    service_.Post(
+        [reactor, method, request, response, clearance = caller->clearance](Engine& engine) {
+          Reply(*reactor, *response, (engine.*method)(*request, clearance));
+        });
+    return reactor;
+  }
+
+  template <typename Question, typename Request, typename Response>
+  grpc::ServerUnaryReactor* AskArchive(Context* context, Question question, const Request* request,
+                                       Response* response) {
+    const absl::StatusOr<Caller> caller = Reader(context);
+    if (!caller.ok()) return Refuse(context, caller.status());
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    const Archive archive{service_.store(), service_.providers(), service_.clock()};
+    service_.PostRead(
+        [archive, reactor, question, request, response, clearance = caller->clearance] {
+          Reply(*reactor, *response, question(archive, *request, clearance));
+        });
+    return reactor;
+  }
+
+  rollcall::Service& service_;
+  Gatekeeper& gatekeeper_;
+  size_t most_watches_;
+  std::shared_ptr<void> watches_ = std::make_shared<bool>();
+  std::shared_ptr<const bool> stopping_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, Gatekeeper& gatekeeper,
+                                           size_t most_watches,
+                                           std::shared_ptr<const bool> stopping) {
+  return std::make_unique<FleetRpc>(service, gatekeeper, most_watches, std::move(stopping));
+}
+
+}  // namespace rollcall

@@ -1,0 +1,114 @@
+#pragma once
+
+// What the gRPC adapters share. Only they include this.
+
+#include <list>
+#include <memory>
+#include <optional>
+
+#include <absl/synchronization/mutex.h>
+#include <grpcpp/impl/codegen/service_type.h>
+#include <grpcpp/support/status.h>
+
+#include "services/common/text.h"
+#include "services/engine/service.h"
+#include "services/server/grpc/transport.h"
+
+namespace rollcall {
+
+// `stopping` is set, on the engine's thread, when the server begins to shut down.
+std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, Gatekeeper& gatekeeper,
+                                           size_t most_watches,
+                                           std::shared_ptr<const bool> stopping);
+std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service, Gatekeeper& gatekeeper);
+
+inline absl::Status Stopping() { return absl::UnavailableError("the service is stopping"); }
+
+// The message travels in a header, whose size is limited.
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), Excerpt(status.message(), 1500)};
+}
+
+// A reactor that any thread may write to or finish, at any time. It owns itself until gRPC has done
+// with it, and whoever else holds it may go on calling, to no effect.
+template <typename Reactor, typename Message>
+class Stream : public Reactor {
+ public:
+  void OnWriteDone(bool ok) override {
+    {
+      absl::MutexLock lock(&mutex_);
+      queue_.pop_front();
+      if (!ok) {
+        queue_.clear();
+        if (!status_) status_ = grpc::Status::CANCELLED;
+      }
+      if (!queue_.empty()) return this->StartWrite(&queue_.front());
+      if (status_) return this->Finish(*status_);
+    }
+    OnDrained();
+  }
+  void OnCancel() override { FinishWith(absl::CancelledError()); }
+  void OnDone() override {
+    OnEnded();
+    self_.reset();
+  }
+
+ protected:
+  // Returns whether the caller has been let in. If not, or once it no longer is, the stream ends.
+  bool Open(const std::shared_ptr<Stream>& self, Gatekeeper& gatekeeper,
+            const absl::StatusOr<Caller>& caller) {
+    self_ = self;
+    if (caller.ok()) {
+      gatekeeper.Escort(*caller, self, [this](const absl::Status& status) { FinishWith(status); });
+    } else {
+      FinishWith(caller.status());
+    }
+    return caller.ok();
+  }
+
+  // With `supersedes`, drops what is queued and not yet being written, so that a slow reader gets
+  // the latest state and costs no memory.
+  void Write(Message message, bool supersedes = false) {
+    absl::MutexLock lock(&mutex_);
+    if (status_) return;
+    if (supersedes && queue_.size() > 1) queue_.resize(1);
+    if (queue_.size() >= kLongestQueue) {
+      queue_.resize(1);
+      status_ = ToGrpc(absl::ResourceExhaustedError("the caller does not read what it is sent"));
+      return;
+    }
+    queue_.push_back(std::move(message));
+    if (queue_.size() == 1) this->StartWrite(&queue_.front());
+  }
+
+  // Takes effect after what is queued. Only the first call counts.
+  void FinishWith(const absl::Status& status) {
+    absl::MutexLock lock(&mutex_);
+    if (status_) return;
+    status_ = ToGrpc(status);
+    if (queue_.empty()) this->Finish(*status_);
+  }
+
+  // Runs `action`, unless the stream has been finished, and returns whether it did.
+  template <typename Action>
+  bool IfOpen(const Action& action) {
+    absl::MutexLock lock(&mutex_);
+    if (!status_) action();
+    return !status_;
+  }
+
+  // All that was queued has been written.
+  virtual void OnDrained() {}
+  virtual void OnEnded() {}
+
+ private:
+  static constexpr size_t kLongestQueue = 1000;
+
+  absl::Mutex mutex_;
+  // The first is being written. A list takes no memory while it is empty, as it mostly is.
+  std::list<Message> queue_ ABSL_GUARDED_BY(mutex_);
+  std::optional<grpc::Status> status_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<Stream> self_;
+};
+
+}  // namespace rollcall

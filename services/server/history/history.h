@@ -1,0 +1,53 @@
+#pragma once
+
+// Questions that the store answers alone. Any thread may ask them, and ingest goes on meanwhile.
+
+#include <string>
+
+#include "rollcall/clock.h"
+#include "rollcall/store.h"
+#include "rollcall/v1/past.pb.h"
+#include "services/engine/lists/listing.h"
+
+namespace rollcall {
+
+struct Archive {
+  const Store& store;
+  const Providers& providers;
+  const Clock& clock;
+};
+
+absl::StatusOr<v1::ListHistoryResponse> ListHistory(const Archive& archive,
+                                                    const v1::ListHistoryRequest& request,
+                                                    const Clearance& clearance = {});
+
+absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const Archive& archive,
+                                                      const v1::ListRolloutsRequest& request,
+                                                      const Clearance& clearance = {});
+
+absl::StatusOr<v1::GetTimelineResponse> GetTimeline(const Archive& archive,
+                                                    const v1::GetTimelineRequest& request,
+                                                    const Clearance& clearance = {});
+
+absl::StatusOr<v1::ListWaitsResponse> ListWaits(const Archive& archive,
+                                                const v1::ListWaitsRequest& request,
+                                                const Clearance& clearance = {});
+
+// For requests that have `at`. Nothing is judged: these give what was stored.
+absl::StatusOr<v1::GetVerdictResponse> GetVerdictAt(const Archive& archive,
+                                                    const v1::GetVerdictRequest& request,
+                                                    const Clearance& clearance = {});
+absl::StatusOr<v1::ListPoolsResponse> ListPoolsAt(const Archive& archive,
+                                                  const v1::ListPoolsRequest& request,
+                                                  const Clearance& clearance = {});
+
+// A place in this store's log, as a token. One from another store gives OUT_OF_RANGE.
+std::string RevisionToken(const Store& store, Revision revision);
+absl::StatusOr<Revision> ParseRevisionToken(const Store& store, const std::string& token);
+
+// The next message of WatchPools, which may be empty. Moves `cursor` past what it has read.
+// OUT_OF_RANGE if what follows it has been pruned.
+absl::StatusOr<v1::WatchPoolsResponse> ReadPoolChanges(const Store& store, const PoolFilter& filter,
+                                                       Revision& cursor);
+
+}  // namespace rollcall

@@ -1,0 +1,61 @@
+#include "services/server/history/lookup.h"
+
+#include <set>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+
+namespace rollcall {
+
+absl::StatusOr<std::vector<KnownObject>> FindCandidates(const Archive& archive,
+                                                        const Matcher& matcher,
+                                                        const Clearance& clearance) {
+  RETURN_IF_ERROR(clearance.Check(matcher.target.source(), matcher.target.namespace_()));
+  std::set<std::string> kinds;
+  for (const KindInfo& kind : matcher.kinds) kinds.insert(kind.name);
+  std::vector<KnownObject> candidates;
+  for (const std::string& kind : kinds) {
+    ASSIGN_OR_RETURN(std::vector<KnownObject> known,
+                     archive.store.FindObjects(kind, matcher.target.name()));
+    for (KnownObject& object : known) {
+      if (clearance.Sees(object.source, object.record) &&
+          matcher.MatchesKind(KindOf(object.record)) &&
+          IsWithin(matcher.target, RefTo(object.source, object.record)))
+        candidates.push_back(std::move(object));
+    }
+  }
+  return candidates;
+}
+
+absl::StatusOr<std::vector<KnownObject>> FindRoots(const Archive& archive, const v1::Target& target,
+                                                   const Clearance& clearance) {
+  ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, archive.providers));
+  ASSIGN_OR_RETURN(std::vector<KnownObject> roots, FindCandidates(archive, matcher, clearance));
+  std::erase_if(roots,
+                [&matcher](const KnownObject& o) { return !matcher.Matches(o.source, o.record); });
+  std::vector<v1::ObjectRef> found;
+  found.reserve(roots.size());
+  for (const KnownObject& root : roots) found.push_back(RefTo(root.source, root.record));
+  RETURN_IF_ERROR(CheckUnambiguous(target, found));
+  if (!roots.empty()) return roots;
+  return absl::NotFoundError(absl::StrCat("there is no history of ", FullName(matcher.AsRef()),
+                                          "; 'rollcall status' lists the pools"));
+}
+
+absl::Status CheckIsPool(const v1::Record& record) {
+  if (IsPool(record)) return absl::OkStatus();
+  return Invalid(ShortName(record),
+                 " is no pool or cluster, and only those have a stored past; ask about the one "
+                 "that it belongs to, or use 'rollcall history'");
+}
+
+bool IsWithin(const v1::Target& target, const v1::ObjectRef& object) {
+  const auto fits = [](const std::string& wanted, const std::string& actual) {
+    return wanted.empty() || wanted == actual;
+  };
+  return MatchesGlob(target.source(), object.source()) &&
+         (object.namespace_().empty() || fits(target.namespace_(), object.namespace_())) &&
+         fits(target.location(), object.location()) && fits(target.cluster(), object.cluster());
+}
+
+}  // namespace rollcall

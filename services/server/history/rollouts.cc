@@ -1,0 +1,137 @@
+// ListRollouts.
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/times.h"
+#include "services/server/history/lookup.h"
+#include "services/server/history/timeline.h"
+
+namespace rollcall {
+namespace {
+
+using Place = Store::RolloutPlace;
+
+// These keep one page from holding up other readers, or outgrowing a message.
+constexpr int kMostPassedOver = 20'000;
+constexpr int kMostLanesInPage = 5'000;
+
+std::string ToToken(Place place) {
+  return EncodeToken("rollouts", absl::StrCat(place.start, "/", place.tie));
+}
+
+absl::StatusOr<Place> FromToken(const std::string& token) {
+  ASSIGN_OR_RETURN(const std::string text, DecodeToken("rollouts", token));
+  const std::pair<std::string, std::string> parts = absl::StrSplit(text, '/');
+  Place place;
+  if (text.empty() ||
+      (absl::SimpleAtoi(parts.first, &place.start) && absl::SimpleAtoi(parts.second, &place.tie)))
+    return place;
+  return Invalid("the token is damaged; start again without it");
+}
+
+bool IsCluster(const v1::Record& record) {
+  return record.category() == v1::Record::CATEGORY_CLUSTER;
+}
+
+// A cluster that is its source as a whole has neither a name for its pools to bear nor a namespace.
+bool Holds(const KnownObject& cluster, const KnownObject& pool) {
+  return IsCluster(cluster.record) && !IsCluster(pool.record) && cluster.source == pool.source &&
+         cluster.record.cluster() == pool.record.cluster() &&
+         cluster.record.location() == pool.record.location() &&
+         (cluster.record.namespace_().empty() ||
+          cluster.record.namespace_() == pool.record.namespace_());
+}
+
+// Empty means all.
+absl::StatusOr<std::vector<KnownObject>> PoolsOf(const Archive& archive, const v1::Target& target,
+                                                 const Clearance& clearance) {
+  if (target.kind().empty()) {
+    RETURN_IF_ERROR(clearance.Check(target.source(), target.namespace_()));
+    if (!target.name().empty() || !target.selector().empty())
+      return Invalid("a name or a selector needs a kind");
+    return std::vector<KnownObject>();
+  }
+  ASSIGN_OR_RETURN(const std::vector<KnownObject> roots, FindRoots(archive, target, clearance));
+  if (absl::c_none_of(roots, [](const KnownObject& root) { return IsPool(root.record); }))
+    return CheckIsPool(roots[0].record);
+  std::vector<KnownObject> pools = roots;
+  if (absl::c_none_of(roots, [](const KnownObject& root) { return IsCluster(root.record); }))
+    return pools;
+  ASSIGN_OR_RETURN(std::vector<KnownObject> all, archive.store.FindObjects("", ""));
+  for (KnownObject& pool : all) {
+    if (absl::c_any_of(roots, [&pool](const KnownObject& root) { return Holds(root, pool); }))
+      pools.push_back(std::move(pool));
+  }
+  return pools;
+}
+
+absl::Status AddTimeline(const Archive& archive, const KnownObject& pool, int most_machines,
+                         v1::Rollout& rollout) {
+  TimelineQuery query{.start = FromProto(rollout.start_time()), .most_machines = most_machines};
+  query.end = std::max(
+      query.start, rollout.has_end_time() ? FromProto(rollout.end_time()) : archive.clock.Now());
+  // What was judged at its last instant belongs to its successor.
+  if (rollout.outcome() == v1::Rollout::SUPERSEDED)
+    query.end = std::max(query.start, query.end - absl::Milliseconds(1));
+  if (rollout.has_usual_arrival()) query.usual_arrival = FromProto(rollout.usual_arrival());
+  if (rollout.has_usual_departure()) query.usual_departure = FromProto(rollout.usual_departure());
+  v1::Verdict last;
+  ASSIGN_OR_RETURN(*rollout.mutable_timeline(), ReadTimeline(archive.store, pool, query, &last));
+  if (rollout.has_end_time() || !last.has_object()) return absl::OkStatus();
+  if (last.counts().desired() > 0) rollout.set_to_size(last.counts().desired());
+  *rollout.mutable_verdict() = std::move(last);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const Archive& archive,
+                                                      const v1::ListRolloutsRequest& request,
+                                                      const Clearance& clearance) {
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(const int most_machines, PageSize(request.most_machines()));
+  ASSIGN_OR_RETURN(Place place, FromToken(request.page_token()));
+  ASSIGN_OR_RETURN(const std::vector<KnownObject> pools,
+                   PoolsOf(archive, request.target(), clearance));
+  const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
+  const auto is_wanted = [&](const LogEntry& entry) {
+    const v1::Rollout& rollout = entry.judgement->rollout();
+    if (!clearance.Sees(entry.source, *entry.record)) return false;
+    // Otherwise each rollout of a pool would be listed again as its cluster's.
+    if (IsCluster(*entry.record) && (pools.empty() || rollout.kind() < v1::Rollout::UPGRADE))
+      return false;
+    return !pools.empty() || IsWithin(request.target(), rollout.object());
+  };
+
+  v1::ListRolloutsResponse response;
+  *response.mutable_time() = ToProto(archive.clock.Now());
+  std::vector<std::pair<Place, LogEntry>> found;
+  int passed_over = 0;
+  RETURN_IF_ERROR(
+      archive.store.ReadRollouts(pools, place, since, [&](Place next, const LogEntry& entry) {
+        const bool wanted = is_wanted(entry);
+        if (wanted ? std::ssize(found) == size : ++passed_over > kMostPassedOver) {
+          response.set_next_page_token(ToToken(place));
+          return false;
+        }
+        if (wanted) found.emplace_back(next, entry);
+        place = next;
+        return true;
+      }));
+
+  int lanes = 0;
+  for (const auto& [last, entry] : found) {
+    v1::Rollout& rollout = *response.add_rollouts() = entry.judgement->rollout();
+    RETURN_IF_ERROR(AddTimeline(archive, {entry.source, *entry.record}, most_machines, rollout));
+    lanes += rollout.timeline().machines_size();
+    if (lanes < kMostLanesInPage) continue;
+    response.set_next_page_token(ToToken(last));
+    break;
+  }
+  return response;
+}
+
+}  // namespace rollcall

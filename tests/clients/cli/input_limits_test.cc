@@ -1,0 +1,73 @@
+// Files that ask too much, given to a real process that has 512 MiB and 20 seconds of CPU.
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+
+#include "tests/support/test_service.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+class InputLimits : public ::testing::Test {
+ protected:
+  Outcome Capped(const std::string& flag, const std::string& bytes) {
+    std::vector<std::string> command =
+        RollcallCommand("status md/workers", {flag, scratch.Write("file", bytes)});
+#ifndef __SANITIZE_ADDRESS__  // Which reserves terabytes.
+    command.insert(command.begin(), {"prlimit", "--data=536870912", "--cpu=20"});
+#endif
+    return Process(command).Finish();
+  }
+  void ExpectRefusal(const std::string& bytes, const std::string& cause) {
+    for (const char* flag : {"-f", "--kubeconfig"}) {
+      const Outcome outcome = Capped(flag, bytes);
+      EXPECT_EQ(outcome.code, 2) << flag << ": " << outcome;
+      EXPECT_THAT(outcome.err, HasSubstr(cause)) << flag;
+    }
+  }
+  Scratch scratch;
+};
+
+TEST_F(InputLimits, OnSizeHoldsAfterDecompression) {
+  const std::string member =
+      Process({"gzip"}, {}, std::string(size_t{16} << 20U, ' ')).Finish().out;
+  std::string bomb;
+  for (int i = 0; i < 65; ++i) bomb += member;
+  ExpectRefusal(bomb, "more than 1 GiB");
+}
+
+TEST_F(InputLimits, OnNestingHoldsInJsonAndYaml) {
+  ExpectRefusal(R"({"a":)" + std::string(100'000, '[') + std::string(100'000, ']') + "}", "nested");
+  ExpectRefusal("a: " + std::string(100'000, '[') + std::string(100'000, ']'), "nested");
+}
+
+TEST_F(InputLimits, OnAliasesHolds) {
+  std::string laughs = "a0: &a0 [ha, ha]\n";
+  for (int i = 1; i < 60; ++i)
+    absl::StrAppend(&laughs, "a", i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
+  ExpectRefusal(laughs, "aliases expand");
+}
+
+TEST_F(InputLimits, OnAnObjectHolds) {
+  Snapshot objects = FinishedPool();
+  objects["workers"]["spec"]["padding"] = std::string(size_t{17} << 20U, 'x');
+  const Outcome outcome = Capped("-f", objects.AsList());
+  EXPECT_EQ(outcome.code, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("over 16 MiB"));
+}
+
+TEST_F(InputLimits, AMalformedObjectMakesOnlyItsOwnPoolUnknown) {
+  Snapshot objects = FinishedPool();
+  objects.all().splice(objects.all().end(), FinishedPool("others", "test").all());
+  objects["others-a-0"]["status"]["conditions"] = "all fine";
+  EXPECT_EQ(Capped("-f", objects.AsList()).code, 0);
+  const Outcome outcome = Rollcall("status md/others -f -", {}, objects.AsList());
+  EXPECT_EQ(outcome.code, 3);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("UNKNOWN"), HasSubstr("others-a-0")));
+}
+
+}  // namespace
+}  // namespace rollcall::testing

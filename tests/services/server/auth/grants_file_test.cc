@@ -1,0 +1,137 @@
+#include "services/server/auth/grants_file.h"
+
+#include <filesystem>
+
+#include <gmock/gmock.h>
+
+#include "services/common/simulated_clock.h"
+#include "services/server/auth/authorizer.h"
+#include "services/server/auth/tokens.h"
+#include "storage/sqlite/sqlite_store.h"
+#include "tests/support/environment.h"
+#include "tests/support/snapshot.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+const std::string kFirst(32, 'a');
+const std::string kSecond(32, 'b');
+constexpr const char* kReader = "- {name: ci, role: reader, scope: '*', token-file: ci.token}\n";
+constexpr const char* kCollector =
+    "- {name: eu, role: collector, source: eu, certificate: eu.test}\n";
+
+class DeclaredGrants : public ::testing::Test {
+ protected:
+  absl::Status Start(const std::string& yaml) {
+    auto grants = WithDeclaredGrants(Must(OpenSqliteGrants(scratch.Path("rollcall.db"), true)),
+                                     scratch.Write("grants.yaml", yaml), clock);
+    if (!grants.ok()) return grants.status();
+    gatekeeper = std::make_unique<Gatekeeper>(*std::move(grants));
+    return absl::OkStatus();
+  }
+  bool Admits(const std::string& token) {
+    clock.Advance(absl::Seconds(1));
+    return gatekeeper->Admit({token}, Grant::Role::kReader).ok();
+  }
+  // Opens a call with `kFirst`, and says whether `change` ends it.
+  bool EndsACall(const std::function<void()>& change) {
+    const auto ended = std::make_shared<bool>(false);
+    gatekeeper->Escort(Must(gatekeeper->Admit({kFirst}, Grant::Role::kReader)), ended,
+                       [&ended = *ended](const absl::Status&) { ended = true; });
+    change();
+    clock.Advance(absl::Seconds(1));
+    gatekeeper->Review();
+    return *ended;
+  }
+
+  Scratch scratch;
+  std::string token_file = scratch.Write("ci.token", kFirst + "\r\n");
+  SimulatedClock clock{Now()};
+  std::unique_ptr<Gatekeeper> gatekeeper;
+};
+
+TEST_F(DeclaredGrants, AdmitBesideStoredOnesAndAreNotStored) {
+  ASSERT_EQ(Start(std::string(kReader) + kCollector), absl::OkStatus());
+  const auto stored = Must(OpenSqliteGrants(scratch.Path("rollcall.db"), false));
+  EXPECT_TRUE(Must(stored->List()).empty());
+  EXPECT_TRUE(Admits(kFirst));
+  EXPECT_FALSE(Admits(kSecond));
+  EXPECT_FALSE(Admits(""));
+  EXPECT_EQ(Must(gatekeeper->Admit({"", {"eu.test"}}, Grant::Role::kCollector)).source, "eu");
+  EXPECT_FALSE(gatekeeper->Admit({kFirst}, Grant::Role::kCollector).ok());
+  ASSERT_TRUE(stored
+                  ->Add({.name = "x",
+                         .credential = CredentialOfToken(kSecond),
+                         .scopes = {"*"},
+                         .created = Now()})
+                  .ok());
+  EXPECT_TRUE(Admits(kSecond));
+}
+
+TEST_F(DeclaredGrants, ANewTokenReplacesTheOldAndEndsItsCalls) {
+  ASSERT_TRUE(Start(kReader).ok());
+  EXPECT_TRUE(EndsACall([this] { scratch.Write("ci.token", kSecond); }));
+  EXPECT_FALSE(Admits(kFirst));
+  EXPECT_TRUE(Admits(kSecond));
+}
+
+TEST_F(DeclaredGrants, ANarrowerScopeEndsCallsAndAnotherEntryDoesNot) {
+  ASSERT_TRUE(Start(kReader).ok());
+  EXPECT_FALSE(
+      EndsACall([this] { scratch.Write("grants.yaml", std::string(kCollector) + kReader); }));
+  EXPECT_TRUE(EndsACall([this] {
+    scratch.Write("grants.yaml", "- {name: ci, role: reader, scope: eu, token-file: ci.token}");
+  }));
+  EXPECT_TRUE(Admits(kFirst));
+}
+
+TEST_F(DeclaredGrants, ABrokenListChangesNothingButAMissingTokenIsStillRevoked) {
+  ASSERT_TRUE(Start(kReader).ok());
+  for (const char* broken : {"", "- {name: [", "- {name: ci}"})
+    EXPECT_FALSE(EndsACall([&] { scratch.Write("grants.yaml", broken); })) << broken;
+  EXPECT_TRUE(EndsACall([this] { std::filesystem::remove(token_file); }));
+  EXPECT_FALSE(Admits(kFirst));
+}
+
+TEST_F(DeclaredGrants, AListThatIsEmptiedAdmitsNobody) {
+  ASSERT_TRUE(Start(kReader).ok());
+  scratch.Write("grants.yaml", "[]");
+  EXPECT_FALSE(Admits(kFirst));
+  EXPECT_FALSE(Admits(""));
+}
+
+TEST_F(DeclaredGrants, AMissingOrSharedTokenAtTheStartCostsOnlyItsOwnGrant) {
+  ASSERT_EQ(Start(std::string(kReader) +
+                  "- {name: gone, role: reader, scope: '*', token-file: gone.token}\n"
+                  "- {name: twin, role: collector, source: eu, token-file: ci.token}"),
+            absl::OkStatus());
+  EXPECT_TRUE(Admits(kFirst));
+  EXPECT_FALSE(Admits(""));
+  EXPECT_FALSE(gatekeeper->Admit({kFirst}, Grant::Role::kCollector).ok());
+}
+
+TEST_F(DeclaredGrants, FaultsAtTheStartAreNamedWithoutTheToken) {
+  scratch.Write("short.token", "hunter2");
+  const std::string ci = "- {name: ci, role: reader, ";
+  for (const auto& [yaml, complaint] : std::vector<std::pair<std::string, std::string>>{
+           {"[]", "lists nobody"},
+           {"ci: reader", "must be a list"},
+           {ci + "scope: '*', token: hunter2}",
+            "entry 1: unknown key 'token'; did you mean token-file?"},
+           {ci + "scope: '*', token-file: hunter2}", "ci: cannot read its token-file"},
+           {ci + "scope: '*', token-file: short.token}", "32 characters"},
+           {ci + "scope: '*'}", "either token-file or certificate"},
+           {ci + "source: eu, token-file: ci.token}", "a reader needs a scope"},
+           {ci + "scope: [eu, {a: b}], token-file: ci.token}", "entry 1"},
+           {"- {name: ci, role: admin}", "reader or collector"}}) {
+    EXPECT_THAT(std::string(Start(yaml).message()),
+                AllOf(HasSubstr(complaint), Not(HasSubstr("hunter2"))));
+  }
+}
+
+}  // namespace
+}  // namespace rollcall::testing

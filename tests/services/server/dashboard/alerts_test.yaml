@@ -1,0 +1,105 @@
+# For `promtool test rules`. In each test the series named "fine" must not fire.
+rule_files: [../../../../deploy/helm/rollcall/files/alerts.yaml]
+tests:
+  - name: a stall fires once for all replicas, and a brief one does not
+    interval: 1m
+    input_series:
+      - {
+          series: 'rollcall_pool_state{instance="a",source="eu",kind="NodePool",name="web",state="STALLED"}',
+          values: 0 1x9,
+        }
+      - {
+          series: 'rollcall_pool_state{instance="b",source="eu",kind="NodePool",name="web",state="STALLED"}',
+          values: 0 1x9,
+        }
+      - {
+          series: 'rollcall_pool_state{source="eu",kind="NodePool",name="fine",state="STALLED"}',
+          values: 0 0 0 0 1 1 0x4,
+        }
+      - {
+          series: 'rollcall_pool_state{source="eu",kind="NodePool",name="fine",state="PROGRESSING"}',
+          values: 1x10,
+        }
+    alert_rule_test:
+      - alertname: RollcallPoolStalled
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: warning, source: eu, kind: NodePool, name: web }
+            exp_annotations:
+              summary: NodePool web of source eu has stalled
+              description: "'rollcall status' names what is in the way, and the next step."
+
+  - name: a lag fires after 14 days, and skew at its limit
+    interval: 1m
+    input_series:
+      - {
+          series: 'rollcall_pool_lag_seconds{source="eu",kind="GKENodePool",name="web"}',
+          values: 1209500+60x30,
+        }
+      - {
+          series: 'rollcall_pool_lag_seconds{source="eu",kind="GKENodePool",name="fine"}',
+          values: 1200000+60x30,
+        }
+      - {
+          series: 'rollcall_pool_skew_at_limit{source="eu",kind="GKENodePool",name="web"}',
+          values: 1x30,
+        }
+      - {
+          series: 'rollcall_pool_skew_at_limit{source="eu",kind="GKENodePool",name="fine"}',
+          values: 0x30,
+        }
+    alert_rule_test:
+      - { alertname: RollcallPoolLagsTooLong, eval_time: 15m }
+      - alertname: RollcallPoolLagsTooLong
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, source: eu, kind: GKENodePool, name: web }
+            exp_annotations:
+              summary: GKENodePool web of source eu has lagged for over 14 days
+              description: "'rollcall lag' says why it is behind its control plane, and when it may move."
+      - alertname: RollcallSkewAtLimit
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, source: eu, kind: GKENodePool, name: web }
+            exp_annotations:
+              summary: GKENodePool web of source eu is at the limit of version skew
+              description: Its control plane cannot take the next minor version until it moves.
+
+  - name: silence fires unless a collector is soon back, and so does a failing store
+    interval: 1m
+    input_series:
+      - { series: 'rollcall_source_fresh{source="eu"}', values: 1 0x9 }
+      - { series: 'rollcall_source_fresh{source="fine"}', values: 1 0 0 1x7 }
+      - { series: 'rollcall_store_healthy{instance="a"}', values: 1 0x9 }
+      - { series: 'rollcall_store_healthy{instance="fine"}', values: 1x10 }
+    alert_rule_test:
+      - alertname: RollcallSourceSilent
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { severity: critical, source: eu }
+            exp_annotations:
+              summary: Source eu is silent
+              description: "No wait on it can pass. Check its collector, or retire it with 'rollcall sources forget'."
+      - alertname: RollcallStoreFailing
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations:
+              summary: "Rollcall's store does not take writes"
+              description: "No wait can pass. The service's log has the cause."
+
+  - name: the service is down only once no replica answers
+    interval: 1m
+    input_series:
+      - { series: 'rollcall_store_healthy{instance="a"}', values: 1 stale }
+      - { series: 'rollcall_store_healthy{instance="b"}', values: 1x10 stale }
+    alert_rule_test:
+      - alertname: RollcallDown
+        eval_time: 10m
+      - alertname: RollcallDown
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: No Rollcall service answers Prometheus
+              description: "No other alert can fire. Check the service, its database and Prometheus's token."

@@ -1,0 +1,117 @@
+// A real service with real collectors, for the browser to look at.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { gunzipSync } from "node:zlib";
+
+const binary = process.env.ROLLCALL ?? new URL("../../../../build/rollcall", import.meta.url).pathname;
+const env = { PATH: process.env.PATH };
+
+export const recording = (name) =>
+  gunzipSync(
+    readFileSync(new URL(`../../../data/recordings/${name}.jsonl.gz`, import.meta.url)),
+  ).toString();
+
+/** The recording up to the first line that has `text`. */
+export const cutAt = (lines, text) => lines.slice(0, lines.indexOf("\n", lines.indexOf(text)) + 1);
+
+const daysAgo = (days) => new Date(Date.now() - days * 86400e3).toISOString();
+
+/** As gcloud prints it. `pools` gives each pool's version. */
+export function gkeCluster(name, version, pools) {
+  const selfLink = `https://container.test/v1/projects/shop/locations/europe-west1/clusters/${name}`;
+  const window = { startTime: "2025-01-04T22:00:00Z", endTime: "2025-01-05T06:00:00Z" };
+  return JSON.stringify({
+    name,
+    selfLink,
+    location: "europe-west1",
+    status: "RUNNING",
+    currentMasterVersion: version,
+    maintenancePolicy: {
+      window: {
+        recurringWindow: { recurrence: "FREQ=WEEKLY;BYDAY=SA,SU", window },
+        maintenanceExclusions: { "peak-season": { startTime: daysAgo(8), endTime: daysAgo(-6) } },
+      },
+    },
+    nodePools: Object.entries(pools).map(([pool, version]) => ({
+      name: pool,
+      version,
+      selfLink: `${selfLink}/nodePools/${pool}`,
+      status: "RUNNING",
+      management: { autoUpgrade: true },
+    })),
+  });
+}
+
+/** The same as a line of a recording. */
+export const seen = (days, cluster) =>
+  `{"time":"${daysAgo(days)}","type":"MODIFIED","object":${cluster}}\n`;
+
+export class Fleet {
+  #folder = mkdtempSync(join(tmpdir(), "rollcall-"));
+  #processes = new Map();
+  #files = 0;
+  server = "127.0.0.1:0";
+  url = "http://127.0.0.1:0/";
+
+  #start(name, words) {
+    const child = spawn(binary, words, { env, stdio: ["ignore", "pipe", "ignore"] });
+    this.#processes.set(name, child);
+    return child;
+  }
+
+  /** After the first time, on the same ports. */
+  async serve() {
+    const words = [
+      "serve",
+      "--db",
+      join(this.#folder, "db"),
+      "--listen",
+      this.server,
+      "--http",
+      new URL(this.url).host,
+    ];
+    const lines = createInterface(this.#start("service", words).stdout)[Symbol.asyncIterator]();
+    this.server = (await lines.next()).value.split(" ").at(-1);
+    this.url = (await lines.next()).value.split(" ").at(-1);
+  }
+
+  async stop(name) {
+    const child = this.#processes.get(name);
+    this.#processes.delete(name);
+    if (child?.kill("SIGKILL")) await once(child, "exit");
+  }
+
+  async collect(source, text, ...flags) {
+    await this.stop(source);
+    const file = join(this.#folder, `${++this.#files}.json`);
+    writeFileSync(file, text);
+    this.#start(source, [
+      "collect",
+      "--server",
+      this.server,
+      "--source",
+      source,
+      "-f",
+      file,
+      ...flags,
+    ]);
+  }
+
+  ask = (words) =>
+    execFileSync(binary, [...words.split(" "), "--server", this.server], { env }).toString();
+  tend = (words) =>
+    execFileSync(binary, [...words.split(" "), "--db", join(this.#folder, "db")], {
+      env,
+      stdio: "pipe",
+    }).toString();
+
+  async close() {
+    await Promise.all([...this.#processes.keys()].map((name) => this.stop(name)));
+    rmSync(this.#folder, { recursive: true });
+  }
+}

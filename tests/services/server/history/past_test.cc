@@ -1,0 +1,299 @@
+#include <random>
+
+#include <absl/strings/str_split.h>
+
+#include "services/common/times.h"
+#include "tests/support/simulation.h"
+#include "tests/support/test_service.h"
+
+namespace rollcall::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+using Response = v1::WaitForReadyResponse;
+
+class Past : public ::testing::TestWithParam<AnyDatabase::Kind> {
+ protected:
+  explicit Past(absl::Duration retention = absl::InfiniteDuration())
+      : simulation(GetParam(), {.retention = retention}) {
+    o.AddWholeCluster();
+    agent = &simulation.Collect("eu", o);
+  }
+
+  absl::StatusOr<v1::GetVerdictResponse> At(const std::string& words, absl::Time time) {
+    v1::GetVerdictRequest question = Question(words);
+    *question.mutable_at() = ToProto(time);
+    return GetVerdictAt(simulation.archive(), question);
+  }
+  std::vector<v1::FinishedWait> Waits(const Clearance& clearance = {}) {
+    v1::ListWaitsRequest request;
+    request.set_page_size(2);
+    std::vector<v1::FinishedWait> waits;
+    do {
+      const auto page = Must(ListWaits(simulation.archive(), request, clearance));
+      waits.insert(waits.end(), page.waits().begin(), page.waits().end());
+      request.set_page_token(page.next_page_token());
+    } while (!request.page_token().empty());
+    return waits;
+  }
+
+  void Disturb(std::mt19937& random) {
+    const std::string machine = machines.empty() ? "" : machines[random() % machines.size()];
+    switch (const auto what = machine.empty() ? 0 : random() % 12) {
+      case 0:
+      case 1:
+      case 2:
+        o.AddMachine(set, machines.emplace_back(absl::StrCat("m", ++made)));
+        finished[machines.back()] = o[machines.back()];
+        return o.MakeProvisioning(machines.back(), 0);
+      case 3:
+      case 4:
+        if (finished.contains(machine)) o[machine] = finished[machine];
+        return;
+      case 5:
+        return o.MakeDraining(machine, "", 0);
+      case 6:
+        return o.MakeFailed(machine, "it broke");
+      case 7:
+      case 8:
+        o.Remove(machine);
+        std::erase(machines, machine);
+        return;
+      case 9:
+        o.EditVersion("workers", absl::StrCat("v1.31.", ++made + 4));
+        o.AddSet("workers", set = absl::StrCat("set", made), 0);
+        return;
+      default:
+        return o.Edit("workers", {{"paused", what == 10 && random() % 2 == 0}});
+    }
+  }
+
+  ClusterApiObjects o{ClusterApiObjects::kV1beta2};
+  Simulation simulation;
+  Simulation::Agent* agent = nullptr;
+  std::vector<std::string> machines = {"workers-a-0", "workers-a-1", "workers-a-2"};
+  std::map<std::string, json> finished;
+  std::string set = "workers-a";
+  int made = 0;
+};
+
+// A stored verdict was not confirmed for anyone, and its evidence is that of its last change.
+std::string Content(v1::Verdict verdict) {
+  verdict.clear_evidence();
+  return verdict.DebugString();
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Past, ::testing::ValuesIn(AnyDatabase::kAll), AnyDatabase::NameOf());
+
+TEST_P(Past, AtAnyInstantIsTheVerdictThatWasGivenThenAcrossRestarts) {
+  std::mt19937 random(1 + GetParam());
+  std::vector<std::tuple<absl::Time, std::string, std::string>> given;
+  std::set<v1::State> states;
+  const auto check_all = [&] {
+    for (const auto& [time, target, content] : given)
+      ASSERT_EQ(Content(Must(At(target, time)).verdicts(0)), content) << target << " at " << time;
+  };
+  for (int step = 0; step < 120; ++step) {
+    if (const auto fault = random() % 40; fault == 0) {
+      simulation.RestartService(absl::Seconds(random() % 60));
+    } else if (fault == 1 && agent->link != nullptr) {
+      agent->link.reset();
+    } else if (fault < 15 && agent->link == nullptr) {
+      simulation.Reconnect(*agent);
+    }
+    if (step > 0) Disturb(random);
+    simulation.Apply(*agent, o);
+    // One look comes at the very instant of the change, and one at some time before the next.
+    for (const absl::Duration pause :
+         {absl::ZeroDuration(), absl::Milliseconds(1 + random() % 200'000)}) {
+      simulation.Advance(pause, absl::Seconds(20));
+      for (const char* target : {"md/workers", "cluster/edge"}) {
+        const v1::Verdict verdict = simulation.Verdict(target);
+        if (absl::c_linear_search(Blockers(verdict), "NOT_CONFIRMED")) continue;
+        given.emplace_back(simulation.clock.Now(), target, Content(verdict));
+        states.insert(verdict.state());
+      }
+    }
+    simulation.Advance(absl::Seconds(1));
+  }
+  EXPECT_GT(given.size(), 250);
+  EXPECT_GE(states.size(), 3);
+  check_all();
+  simulation.RestartService(absl::Hours(1));
+  check_all();
+}
+
+// As if a later release judged all of Cluster API otherwise.
+TEST_P(Past, DoesNotDependOnThePresentRules) {
+  class Amnesiac final : public Provider {
+    std::vector<KindInfo> Kinds() const override {
+      return Must(BuiltinProviders().ResolveKind("md", ""));
+    }
+    std::string Describe(const Object& /*object*/) const override { return ""; }
+  };
+  o.MakeDraining("workers-a-1");
+  simulation.Apply(*agent, o);
+  v1::GetVerdictRequest question = Question("md/workers");
+  *question.mutable_at() = ToProto(simulation.clock.Now());
+  std::vector<std::unique_ptr<Provider>> changed;
+  changed.push_back(std::make_unique<Amnesiac>());
+  const Providers providers(std::move(changed));
+  EXPECT_EQ(Content(Must(GetVerdictAt({simulation.store(), providers, simulation.clock}, question))
+                        .verdicts(0)),
+            Content(simulation.Verdict("md/workers")));
+}
+
+TEST_P(Past, SaysWhatItCannotAnswerAndWhenNobodyWasLooking) {
+  const absl::Time start = simulation.clock.Now();
+  simulation.Advance(absl::Minutes(1));
+  agent->link.reset();
+  simulation.RestartService(absl::Hours(1));
+  EXPECT_EQ(Must(At("md/workers", start + absl::Minutes(30))).reasons_size(), 1)
+      << "while the gap is open";
+  o.Remove("workers");
+  simulation.Collect("eu", o);
+
+  const v1::GetVerdictResponse blind = Must(At("md/workers", start + absl::Minutes(30)));
+  EXPECT_EQ(blind.verdicts(0).machines_size(), 3);
+  EXPECT_EQ(blind.reasons(0).code(), "NOT_OBSERVED");
+  EXPECT_THAT(Must(At("md --all", start)).reasons(), IsEmpty());
+  for (const absl::Time time : {start - absl::Seconds(1), simulation.clock.Now()})
+    EXPECT_THAT(Must(At("md/workers", time)).verdicts(0), Is(v1::UNKNOWN, "NOT_FOUND"));
+  EXPECT_THAT(At("md/workers --version 1.31", start).status().ToString(),
+              HasSubstr("no requirements"));
+  EXPECT_THAT(At("machine/workers-a-0", start).status().ToString(),
+              HasSubstr("no pool or cluster"));
+  EXPECT_THAT(At("md/workers", start + absl::Hours(2)).status().ToString(),
+              HasSubstr("yet to come"));
+}
+
+TEST_P(Past, KeepsEachWaitWithWhatItWasToldAndTheRevision) {
+  ASSERT_TRUE(
+      simulation
+          .Wait("md/workers --version 1.31", [](auto& request) { request.set_label("job 7"); })
+          ->ready());
+  const Revision revision = simulation.engine().revision();
+  o.MakeDraining("workers-a-1");
+  simulation.Apply(*agent, o);
+  simulation.Wait("md/workers", [](auto& request) { request.mutable_timeout()->set_seconds(5); });
+  const auto abandoned = simulation.Wait("md/absent");
+  simulation.Advance(absl::Seconds(6));
+  simulation.engine().waits().Cancel(abandoned.get());
+  simulation.Settle();
+  simulation.RestartService();
+
+  const std::vector<v1::FinishedWait> waits = Waits();
+  ASSERT_EQ(waits.size(), 3);
+  EXPECT_EQ(waits[0].interruption(), "the call ended first");
+  EXPECT_EQ(waits[1].response().outcome(), Response::OUTCOME_TIMED_OUT);
+  EXPECT_THAT(waits[1].response().verdicts(0), Is(v1::PROGRESSING, "MACHINE_DELETING"));
+  EXPECT_EQ(waits[2].response().outcome(), Response::OUTCOME_READY);
+  EXPECT_EQ(waits[2].revision(), revision);
+  EXPECT_THAT(
+      (std::vector{waits[2].caller(), waits[2].request().label(),
+                   waits[2].request().requirements().version(), waits[2].rollcall_version()}),
+      ElementsAre("tester", "job 7", "1.31", ROLLCALL_VERSION));
+
+  EXPECT_EQ(Waits(Must(Clearance::Parse({"eu/prod"}))).size(), 2)
+      << "a hint about md/absent could name anything";
+  EXPECT_THAT(Waits(Must(Clearance::Parse({"eu/other"}))), IsEmpty());
+}
+
+TEST_P(Past, HasEveryReadyAnswerForNoneIsGivenUnlessItIsOnRecord) {
+  simulation.waits_unwritable = true;
+  EXPECT_TRUE(absl::IsUnavailable(simulation.Wait("md/workers")->result.value().status()));
+}
+
+class PrunedPast : public Past {
+ protected:
+  PrunedPast() : Past(absl::Minutes(20)) {}
+};
+
+INSTANTIATE_TEST_SUITE_P(On, PrunedPast, ::testing::ValuesIn(AnyDatabase::kAll),
+                         AnyDatabase::NameOf());
+
+TEST_P(PrunedPast, IsWholeAfterTheHorizonAndRefusedBeforeIt) {
+  std::mt19937 random(5);
+  const absl::Time start = simulation.clock.Now();
+  std::deque<std::pair<absl::Time, std::string>> given;
+  for (int step = 0; step < 120; ++step) {
+    Disturb(random);
+    simulation.Apply(*agent, o);
+    given.emplace_back(simulation.clock.Now(), Content(simulation.Verdict("md/workers")));
+    simulation.Advance(absl::Minutes(1), absl::Seconds(20));
+    if (given.size() < 19) continue;
+    ASSERT_EQ(Content(Must(At("md/workers", given[0].first)).verdicts(0)), given[0].second);
+    given.pop_front();
+  }
+  EXPECT_TRUE(absl::IsOutOfRange(At("md/workers", start).status()));
+  EXPECT_LE(Waits().size(), 21);
+}
+
+// States alone, since events have other numbers in an export.
+std::vector<std::string> StatesIn(const Outcome& replay) {
+  std::vector<std::string> states;
+  for (const absl::string_view line : absl::StrSplit(replay.out, '\n', absl::SkipEmpty())) {
+    const json verdict = json::parse(line)["verdict"];
+    const std::string state = verdict["state"].dump() + verdict["counts"].dump();
+    if (verdict["state"] != "UNKNOWN" && (states.empty() || states.back() != state))
+      states.push_back(state);
+  }
+  return states;
+}
+
+TEST(AnExport, ReplaysAsTheRecordingThatTheServiceWasGiven) {
+  for (const auto& [name, target, since] :
+       {std::tuple("field/surge-with-failed-machine", "md/edge-md0", "2024-06-20T16:08:00Z"),
+        {"karpenter/never-registers", "nodepool/general", "2026-12-25T11:33:00Z"}}) {
+    Served served;
+    served.Start();
+    const Process collector(RollcallCommand("collect --source eu --server " + served.address(),
+                                            {"-f", RecordingPath(name)}));
+    ASSERT_EQ(served.Ask(absl::StrCat("wait ", target)).code, 0);
+    const std::string replay = absl::StrCat("replay -o json ", target, " -f");
+    const std::vector<std::string> original = StatesIn(Rollcall(replay, {RecordingPath(name)}));
+    const auto settled = [](const std::vector<std::string>& states) {
+      return std::vector(states.end() - 4, states.end());
+    };
+
+    const std::string whole = served.files().Path("whole.jsonl.gz");
+    ASSERT_EQ(served.Ask(absl::StrCat("export ", target, " --to ", whole)).code, 0);
+    EXPECT_THAT(StatesIn(Rollcall(replay, {whole})),
+                ::testing::IsSupersetOf(std::vector(original.end() - 10, original.end())))
+        << name;
+    EXPECT_THAT(served.Ask(absl::StrCat("export ", target, " --to ", whole)).err,
+                HasSubstr("exists already"));
+
+    const Outcome slice = served.Ask(absl::StrCat("export ", target, " --since ", since));
+    EXPECT_EQ(settled(StatesIn(Rollcall(replay, {"-"}, slice.out))), settled(original)) << name;
+    const Outcome head = served.Ask(absl::StrCat("export ", target, " --until ", since));
+    EXPECT_EQ(Rollcall(absl::StrCat("status ", target, " -f -"), {}, head.out).code, 1) << name;
+  }
+}
+
+TEST(ACollectedRecording, HasItsOwnTimesInTheServicesHistory) {
+  Served served;
+  served.Start();
+  const Process collector(
+      RollcallCommand("collect --source eu --server " + served.address(),
+                      {"-f", RecordingPath("field/surge-with-failed-machine")}));
+  ASSERT_EQ(served.Ask("wait md/edge-md0 --label nightly --stable-for 1ms").code, 0);
+  EXPECT_THAT(served.Ask("rollouts md/edge-md0").out,
+              AllOf(HasSubstr("finished after 15 min"), HasSubstr("10 min lost"),
+                    Not(HasSubstr("STALLED"))));
+  const Outcome then = served.Ask("status md/edge-md0 --at 2024-06-20T16:08:00Z");
+  EXPECT_EQ(then.code, 1);
+  EXPECT_THAT(then.out, ::testing::ContainsRegex("new22-fffff +failed"));
+  EXPECT_THAT(served.Ask("status --at 2h ago").out, HasSubstr("READY"));
+  EXPECT_THAT(served.Ask("waits md/edge-md0").out,
+              AllOf(HasSubstr("passed after"), HasSubstr("--stable-for"),
+                    HasSubstr("nightly, 127.0.0.1:"), HasSubstr("at revision")));
+  EXPECT_THAT(served.Ask("waits md/other").out, IsEmpty());
+}
+
+}  // namespace
+}  // namespace rollcall::testing
