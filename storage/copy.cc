@@ -17,8 +17,8 @@ namespace {
 
 using postgres::Array;
 
-constexpr int kMostRowsInStatement = 5'000;
-constexpr size_t kMostBytesInStatement = size_t{16} << 20U;
+constexpr int kMaxRowsInStatement = 5'000;
+constexpr size_t kMaxBytesInStatement = size_t{16} << 20U;
 
 struct Table {
   const char* name;
@@ -127,13 +127,13 @@ class Copier {
                      to_.Number("SELECT EXISTS (SELECT FROM sources) OR EXISTS (SELECT FROM "
                                 "grants) OR EXISTS (SELECT FROM waits)"));
     if (used != 0)
-      return Invalid(
+      return InvalidArgument(
           "it already has sources, tokens or waits; choose a new database, or drop its schema "
           "'rollcall'");
     ASSIGN_OR_RETURN(
         const int64_t replicas,
         to_.Number("SELECT count(*) FROM replicas WHERE seen > now() - interval '10 seconds'"));
-    if (replicas != 0) return Invalid("a service is using it; stop that first");
+    if (replicas != 0) return InvalidArgument("a service is using it; stop that first");
     return to_.Run("DELETE FROM meta");
   }
 
@@ -158,8 +158,7 @@ class Copier {
         Sql("SELECT ", table.selected, " FROM ", table.name), {}, [&](const sql::Row& row) {
           if (!status.ok()) return;
           rows->Add(row);
-          if (rows->size() == kMostRowsInStatement || rows->bytes() > kMostBytesInStatement)
-            flush();
+          if (rows->size() == kMaxRowsInStatement || rows->bytes() > kMaxBytesInStatement) flush();
           Advance();
         }));
     flush();
@@ -205,12 +204,12 @@ absl::StatusOr<std::vector<CopiedTable>> CopyToPostgres(
     const std::function<void(int64_t done, int64_t total)>& progress) {
   ASSIGN_OR_RETURN(const std::string name, postgres::Describe(url));
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
-    return sqlite::Refusal(path, absl::NotFoundError("there is no such file"));
+    return sqlite::OpenError(path, absl::NotFoundError("there is no such file"));
   // Checks and migrates the file, and keeps a service from it meanwhile.
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> held, OpenSqliteStore(path));
   ASSIGN_OR_RETURN(const auto from,
                    sqlite::Connection::Open(sqlite::AsFileName(path), /*read_only=*/true));
-  ASSIGN_OR_RETURN(const auto to, postgres::OpenCurrent(url, {.patience = absl::Minutes(30)}));
+  ASSIGN_OR_RETURN(const auto to, postgres::OpenCurrent(url, {.timeout = absl::Minutes(30)}));
   Copier copier(*from, *to, progress);
   std::vector<CopiedTable> copied;
   const auto copy = [&]() -> absl::Status {
@@ -218,7 +217,7 @@ absl::StatusOr<std::vector<CopiedTable>> CopyToPostgres(
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(
-      Within("cannot copy to " + name, from->Transact([&] { return to->Transact(copy); })));
+      Annotate("cannot copy to " + name, from->Transact([&] { return to->Transact(copy); })));
   return copied;
 }
 

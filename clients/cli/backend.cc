@@ -28,7 +28,7 @@ std::string DescribeOtherContents(const Recording& recording) {
                        : absl::StrCat(record.kind(), " (", record.problem(), ")"));
     }
   }
-  return Enumerate({kinds.begin(), kinds.end()});
+  return JoinNames({kinds.begin(), kinds.end()});
 }
 
 absl::StatusOr<std::vector<std::string>> Normalize(std::vector<std::string> namespaces) {
@@ -37,7 +37,7 @@ absl::StatusOr<std::vector<std::string>> Normalize(std::vector<std::string> name
       return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
     };
     if (!absl::c_all_of(ns, allowed))
-      return Invalid("'", ns, "' is not a namespace; they have only a-z, 0-9 and -");
+      return InvalidArgument("'", ns, "' is not a namespace; they have only a-z, 0-9 and -");
   }
   if (absl::c_linear_search(namespaces, "")) namespaces.clear();
   absl::c_sort(namespaces);
@@ -80,7 +80,7 @@ absl::StatusOr<std::unique_ptr<Feed>> OpenGkeFeed(const Flags& flags, absl::Dura
   if (!flags.gke_interval.empty())
     options.interval = ParseDuration(flags.gke_interval).value_or(absl::ZeroDuration());
   if (options.interval < absl::Milliseconds(100) || options.interval > absl::Minutes(2)) {
-    return Invalid(
+    return InvalidArgument(
         "--gke-interval must be from 100ms to 2m, since evidence is stale after 3 minutes");
   }
   return NewGkeFeed(options, RealClock());
@@ -90,19 +90,19 @@ absl::StatusOr<kube::Config> LoadKubeconfig(const Flags& flags) {
   return kube::LoadConfig(kube::ConfigSearch::FromEnvironment(flags.kubeconfig, flags.context));
 }
 
-absl::StatusOr<Interest> InterestOf(const Flags& flags) {
-  Interest interest;
-  if (flags.all_namespaces) return interest;
-  ASSIGN_OR_RETURN(interest.namespaces, Normalize(flags.namespaces));
-  return interest;
+absl::StatusOr<WatchScope> WatchScopeOf(const Flags& flags) {
+  WatchScope watch_scope;
+  if (flags.all_namespaces) return watch_scope;
+  ASSIGN_OR_RETURN(watch_scope.namespaces, Normalize(flags.namespaces));
+  return watch_scope;
 }
 
 absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const Flags& flags,
                                                     std::string* other_contents) {
   std::optional<absl::Time> end;
   if (!flags.now.empty()) {
-    const absl::StatusOr<absl::Time> now = ParseMoment(flags.now, RealClock().Now());
-    RETURN_IF_ERROR(Within("--now", now.status()));
+    const absl::StatusOr<absl::Time> now = ParseTimeOrAge(flags.now, RealClock().Now());
+    RETURN_IF_ERROR(Annotate("--now", now.status()));
     end = *now;
   }
   ASSIGN_OR_RETURN(const std::vector<Document> documents, ReadDocuments(flags.files));
@@ -118,7 +118,7 @@ absl::StatusOr<Backend> Backend::Choose(const Flags& flags) {
   if (absl::c_count(std::array{!flags.server.empty(), !flags.files.empty(), !flags.gke.empty(),
                                names_cluster},
                     true) > 1) {
-    return Invalid(
+    return InvalidArgument(
         "the data can come from --server, -f, --gke, or --kubeconfig and --context; choose one");
   }
   // A flag outranks the environment.
@@ -128,12 +128,12 @@ absl::StatusOr<Backend> Backend::Choose(const Flags& flags) {
   if (!flags.files.empty()) backend.type_ = Type::kFiles;
   if (!flags.gke.empty()) backend.type_ = Type::kGke;
   if (!flags.now.empty() && backend.type_ != Type::kFiles)
-    return Invalid("--now is for files; add -f FILE");
+    return InvalidArgument("--now is for files; add -f FILE");
   if (!flags.source.empty() && backend.type_ != Type::kService) {
-    return Invalid("--source picks among a service's sources; add --server HOST:PORT");
+    return InvalidArgument("--source picks among a service's sources; add --server HOST:PORT");
   }
   if (!flags.pool_label.empty() && backend.type_ == Type::kService)
-    return Invalid("with a service, --pool-label belongs to 'rollcall collect'");
+    return InvalidArgument("with a service, --pool-label belongs to 'rollcall collect'");
   if (backend.type_ == Type::kCluster) {
     ASSIGN_OR_RETURN(backend.config_, LoadKubeconfig(flags));
   }
@@ -151,12 +151,12 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> n
     ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed, OpenGkeFeed(*flags_, absl::Seconds(10)));
     return NewDirectClient("gke", std::move(feed), BuiltinProviders(), RealClock());
   }
-  Interest interest{.targets = std::move(targets),
-                    .follows_evidence = true,
-                    .default_namespace = flags_->namespaces.empty() ? config_.ns : ""};
-  ASSIGN_OR_RETURN(interest.namespaces, Normalize(std::move(namespaces)));
+  WatchScope watch_scope{.targets = std::move(targets),
+                         .follows_evidence = true,
+                         .default_namespace = flags_->namespaces.empty() ? config_.ns : ""};
+  ASSIGN_OR_RETURN(watch_scope.namespaces, Normalize(std::move(namespaces)));
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
-                   NewKubeFeed(config_, std::move(interest), BuiltinProviders(), RealClock()));
+                   NewKubeFeed(config_, std::move(watch_scope), BuiltinProviders(), RealClock()));
   return NewDirectClient(config_.context, WithNodeGroups(std::move(feed), flags_->pool_label),
                          BuiltinProviders(), RealClock());
 }
@@ -169,10 +169,10 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictReques
                      BuiltinProviders().ResolveKind(target.kind(), target.group()));
     // Waiting would not help: the wrong API is being asked.
     if (is_direct() && kinds[0].in_kubernetes != (type_ == Type::kCluster)) {
-      return Invalid(target.kind(),
-                     type_ == Type::kGke
-                         ? " is not in the GKE API; drop --gke"
-                         : " is not in a Kubernetes API; add --gke projects/PROJECT");
+      return InvalidArgument(target.kind(),
+                             type_ == Type::kGke
+                                 ? " is not in the GKE API; drop --gke"
+                                 : " is not in a Kubernetes API; add --gke projects/PROJECT");
     }
     const bool left_open = target.namespace_().empty() && !flags_->all_namespaces;
     namespaces.insert(left_open ? config_.ns : target.namespace_());

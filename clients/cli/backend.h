@@ -57,7 +57,7 @@ absl::StatusOr<std::unique_ptr<Feed>> OpenGkeFeed(const Flags& flags, absl::Dura
 absl::StatusOr<kube::Config> LoadKubeconfig(const Flags& flags);
 
 // What a collector or recorder is to watch.
-absl::StatusOr<Interest> InterestOf(const Flags& flags);
+absl::StatusOr<WatchScope> WatchScopeOf(const Flags& flags);
 
 const Clock& RealClock();
 

@@ -95,8 +95,8 @@ struct Flags {
   std::string begin;
   bool rebuilt = false;
   std::string retention = "90d";
-  size_t most_sources = 0;  // 0 means the service's usual limit.
-  size_t most_waits = 0;
+  size_t max_sources = 0;  // 0 means the service's usual limit.
+  size_t max_waits = 0;
   std::string operand;  // The token, source or backup that a subcommand acts on.
   std::vector<std::string> scopes;
   std::string certificate_name;

@@ -48,6 +48,6 @@ int main(int argc, char** argv) {
   });
   const absl::StatusOr<int> code = cli::Run(argv[0], {argv + 1, argv + argc});
   if (code.ok()) return *code;
-  cli::Complain(code.status().message());
+  cli::PrintNotice(code.status().message());
   return absl::IsInvalidArgument(code.status()) ? cli::kExitBadInput : cli::kExitCannotTell;
 }

@@ -20,7 +20,8 @@ absl::StatusOr<v1::Target> ParsePath(const std::string& word, const v1::Target& 
                                      const Providers& providers) {
   const std::vector<std::string> parts = absl::StrSplit(word, '/');
   if (parts.size() < 2 || parts.size() > 3 || absl::c_linear_search(parts, "")) {
-    return Invalid("'", word, "' is not a target; write KIND/NAME, like machinedeployment/workers");
+    return InvalidArgument("'", word,
+                           "' is not a target; write KIND/NAME, like machinedeployment/workers");
   }
   ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, providers.ResolveKind(parts[0], ""));
   v1::Target target = base;
@@ -35,12 +36,13 @@ absl::Status ParseTargets(const Flags& flags, const v1::Target& base, const Prov
                           Targets& targets) {
   const std::vector<std::string>& words = flags.targets;
   if (words.empty())
-    return Invalid(
+    return InvalidArgument(
         "a target is needed, like machinedeployment/workers or 'machinedeployments --all'");
   const bool several = flags.all || !flags.selector.empty();
   if (absl::StrContains(words[0], '/')) {
     if (several)
-      return Invalid("-l and --all take a kind without a name, like 'machinedeployments --all'");
+      return InvalidArgument(
+          "-l and --all take a kind without a name, like 'machinedeployments --all'");
     for (const std::string& word : words) {
       ASSIGN_OR_RETURN(*targets.Add(), ParsePath(word, base, providers));
     }
@@ -50,14 +52,14 @@ absl::Status ParseTargets(const Flags& flags, const v1::Target& base, const Prov
   for (const absl::string_view kind : absl::StrSplit(words[0], ',')) {
     RETURN_IF_ERROR(providers.ResolveKind(kind, "").status());
     if (words.size() > 1 && several)
-      return Invalid("give either names, or -l or --all, and not both");
+      return InvalidArgument("give either names, or -l or --all, and not both");
     if (words.size() == 1 && !several && !flags.all_namespaces) {
-      return Invalid("which ", kind, "? Add a name, as in ", kind,
-                     "/NAME, or -l SELECTOR, or --all");
+      return InvalidArgument("which ", kind, "? Add a name, as in ", kind,
+                             "/NAME, or -l SELECTOR, or --all");
     }
     for (size_t i = 1; i < words.size(); ++i) {
       if (absl::StrContains(words[i], '/'))
-        return Invalid("write every target as KIND/NAME, or one KIND and then names");
+        return InvalidArgument("write every target as KIND/NAME, or one KIND and then names");
       ASSIGN_OR_RETURN(*targets.Add(),
                        ParsePath(absl::StrCat(kind, "/", words[i]), base, providers));
     }
@@ -75,7 +77,7 @@ absl::StatusOr<v1::Requirements::Goal> ParseGoal(const std::string& text) {
   if (goal == "ready") return v1::Requirements::GOAL_READY;
   if (goal == "rolled-out") return v1::Requirements::GOAL_ROLLED_OUT;
   if (goal == "deleted" || goal == "delete") return v1::Requirements::GOAL_DELETED;
-  return Invalid("--for takes ready, rolled-out or deleted, not '", text, "'");
+  return InvalidArgument("--for takes ready, rolled-out or deleted, not '", text, "'");
 }
 
 absl::StatusOr<v1::Requirements> ParseRequirements(const Flags& flags, const Providers& providers) {
@@ -88,7 +90,7 @@ absl::StatusOr<v1::Requirements> ParseRequirements(const Flags& flags, const Pro
   for (const std::string& annotation : flags.annotations) {
     const size_t equals = annotation.find('=');
     if (equals == 0 || equals == std::string::npos)
-      return Invalid("--annotation takes KEY=VALUE, not '", annotation, "'");
+      return InvalidArgument("--annotation takes KEY=VALUE, not '", annotation, "'");
     (*requirements.mutable_annotations())[annotation.substr(0, equals)] =
         annotation.substr(equals + 1);
   }
@@ -103,7 +105,7 @@ absl::StatusOr<v1::Requirements> ParseRequirements(const Flags& flags, const Pro
   requirements.mutable_block_on()->Add(flags.block_on.begin(), flags.block_on.end());
   if (!flags.stall_after.empty()) {
     const absl::StatusOr<absl::Duration> stall_after = ParseDuration(flags.stall_after);
-    RETURN_IF_ERROR(Within("--stall-after", stall_after.status()));
+    RETURN_IF_ERROR(Annotate("--stall-after", stall_after.status()));
     *requirements.mutable_stall_after() = ToProto(*stall_after);
   }
   return requirements;
@@ -113,7 +115,7 @@ absl::StatusOr<v1::Requirements> ParseRequirements(const Flags& flags, const Pro
 
 absl::StatusOr<std::string> NamespaceOf(const Flags& flags) {
   if (flags.namespaces.size() > 1)
-    return Invalid("-n can be given once; write other targets as KIND/NAMESPACE/NAME");
+    return InvalidArgument("-n can be given once; write other targets as KIND/NAMESPACE/NAME");
   return flags.all_namespaces || flags.namespaces.empty() ? "" : flags.namespaces[0];
 }
 

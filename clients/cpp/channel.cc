@@ -69,7 +69,7 @@ absl::StatusOr<Endpoint> Endpoint::From(const ClientOptions& options) {
   const bool has_tls_option = !options.ca_file.empty() || !options.server_name.empty() ||
                               !options.certificate_file.empty() || !options.key_file.empty();
   if (options.transport == Transport::kPlaintext && has_tls_option)
-    return Invalid("--plaintext takes no TLS options; drop one or the other");
+    return InvalidArgument("--plaintext takes no TLS options; drop one or the other");
   endpoint.tls_ = options.transport == Transport::kTls || has_tls_option ||
                   (options.transport == Transport::kAutomatic && !on_loopback);
   RETURN_IF_ERROR(endpoint.ReadCertificates());
@@ -80,7 +80,7 @@ absl::StatusOr<Endpoint> Endpoint::From(const ClientOptions& options) {
 absl::Status Endpoint::ReadCertificates() {
   ASSIGN_OR_RETURN(TlsMaterial material,
                    LoadTls({options_.certificate_file, options_.key_file, options_.ca_file}));
-  authorities_ = std::move(material.authorities);
+  ca_ = std::move(material.ca);
   certificate_ = std::move(material.certificate);
   key_ = std::move(material.key);
   return absl::OkStatus();
@@ -90,11 +90,11 @@ absl::Status Endpoint::ReadToken() {
   const std::string& file = options_.token_file;
   // The name of the file is left out: it may be a token that was given in its place.
   const absl::StatusOr<std::string> text = file.empty() ? options_.token : ReadTextFile(file);
-  RETURN_IF_ERROR(Within("cannot read the token's file", text.status()));
+  RETURN_IF_ERROR(Annotate("cannot read the token's file", text.status()));
   std::string token(absl::StripAsciiWhitespace(*text));
   if ((token.empty() && !file.empty()) || token.size() > 1000 ||
       !absl::c_all_of(token, absl::ascii_isgraph))
-    return Invalid("the token must be one word, as 'rollcall token create' printed it");
+    return InvalidArgument("the token must be one word, as 'rollcall token create' printed it");
   options_.token = std::move(token);
   return absl::OkStatus();
 }
@@ -133,10 +133,10 @@ std::shared_ptr<grpc::ChannelInterface> Endpoint::OpenChannel(bool uploads) {
     arguments.SetSslTargetNameOverride(address_.host);
     arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, address_.ToString());
   }
-  return grpc::CreateCustomChannel(route.target,
-                                   tls_ ? grpc::SslCredentials({authorities_, key_, certificate_})
-                                        : grpc::InsecureChannelCredentials(),
-                                   arguments);
+  return grpc::CreateCustomChannel(
+      route.target,
+      tls_ ? grpc::SslCredentials({ca_, key_, certificate_}) : grpc::InsecureChannelCredentials(),
+      arguments);
 }
 
 void Endpoint::Sign(grpc::ClientContext& context) {

@@ -54,7 +54,7 @@ class Endpoint {
   size_t next_route_ = 0;
   Address address_;  // That of the last channel.
   bool tls_ = false;
-  std::string authorities_;
+  std::string ca_;
   std::string certificate_;
   std::string key_;
 };

@@ -125,7 +125,7 @@ class RemoteClient final : public Client {
   }
 
   // After a failure the next call gets a new channel, and does not sit out gRPC's own back-off.
-  absl::Status Conclude(const grpc::Status& status) {
+  absl::Status MakeVerdict(const grpc::Status& status) {
     if (!status.ok()) stub_.reset();
     return server_.FromGrpc(status);
   }
@@ -139,7 +139,7 @@ class RemoteClient final : public Client {
       server_.Sign(context);
       SetDeadline(context, kCallDeadline);
       Reply reply;
-      const absl::Status status = Conclude((Connected().*method)(&context, request, &reply));
+      const absl::Status status = MakeVerdict((Connected().*method)(&context, request, &reply));
       if (status.ok()) return reply;
       if (!absl::IsUnavailable(status) || attempts >= server_.size()) return status;
     }
@@ -164,7 +164,7 @@ class RemoteClient final : public Client {
     const grpc::Status status = stream->Finish();
     if (last) return *std::move(last);
     return status.ok() ? absl::UnavailableError("the service ended the wait without an outcome")
-                       : Conclude(status);
+                       : MakeVerdict(status);
   }
 
   Endpoint server_;

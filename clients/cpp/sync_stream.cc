@@ -5,7 +5,7 @@
 namespace rollcall {
 namespace {
 
-class GrpcLink final : public Link {
+class GrpcLink final : public SyncStream {
  public:
   explicit GrpcLink(Endpoint& server)
       : server_(server),
@@ -30,6 +30,8 @@ class GrpcLink final : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> DialSync(Endpoint& server) { return std::make_unique<GrpcLink>(server); }
+std::unique_ptr<SyncStream> DialSync(Endpoint& server) {
+  return std::make_unique<GrpcLink>(server);
+}
 
 }  // namespace rollcall

@@ -9,6 +9,6 @@ namespace rollcall {
 
 // Opens a Sync stream to the service. A failure to connect shows as a stream that has ended.
 // `server` must outlive it.
-std::unique_ptr<Link> DialSync(Endpoint& server);
+std::unique_ptr<SyncStream> DialSync(Endpoint& server);
 
 }  // namespace rollcall

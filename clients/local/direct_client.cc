@@ -50,10 +50,10 @@ class MailboxWaiter final : public Waiter {
   Mailbox<absl::StatusOr<Response>> mailbox;
 };
 
-class InProcessLink final : public Link {
+class InProcessStream final : public SyncStream {
  public:
-  explicit InProcessLink(Service& service) : service_(service) {}
-  ~InProcessLink() override {
+  explicit InProcessStream(Service& service) : service_(service) {}
+  ~InProcessStream() override {
     service_.Post([peer = peer_](Engine& engine) { engine.collectors().Disconnect(peer); });
   }
 
@@ -97,9 +97,10 @@ class DirectClient final : public Client {
       : source_(options.hello.source()),
         service_(std::move(service)),
         collector_(std::move(options), std::move(feed), clock),
-        uplink_(collector_, {.dial = [this] { return std::make_unique<InProcessLink>(*service_); },
-                             .identify = false,
-                             .on_refusal = [](const absl::Status& /*status*/) {}}) {
+        sync_client_(collector_,
+                     {.dial = [this] { return std::make_unique<InProcessStream>(*service_); },
+                      .identify = false,
+                      .on_refusal = [](const absl::Status& /*status*/) {}}) {
     // Until the source has said hello, a target would be reported as not found.
     AwaitSource([](const Source& /*source*/) { return absl::OkStatus(); }).IgnoreError();
   }
@@ -109,11 +110,11 @@ class DirectClient final : public Client {
     return Wait(request, progress);
   }
   absl::StatusOr<v1::GetVerdictResponse> GetVerdict(const v1::GetVerdictRequest& request) override {
-    if (request.has_at()) return AskArchive(&GetVerdictAt, request);
-    return AsVerdict(Wait(AsSingleLook(request), nullptr));
+    if (request.has_at()) return ReadHistoryWith(&GetVerdictAt, request);
+    return AsVerdict(Wait(AsZeroTimeoutWait(request), nullptr));
   }
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
-    if (request.has_at()) return AskArchive(&ListPoolsAt, request);
+    if (request.has_at()) return ReadHistoryWith(&ListPoolsAt, request);
     return AskOnceListed([&request](Engine& engine) { return engine.ListPools(request); });
   }
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
@@ -129,15 +130,15 @@ class DirectClient final : public Client {
   }
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) override {
-    return AskArchive(&rollcall::ListHistory, request);
+    return ReadHistoryWith(&rollcall::ListHistory, request);
   }
   absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
       const v1::ListRolloutsRequest& request) override {
-    return AskArchive(&rollcall::ListRollouts, request);
+    return ReadHistoryWith(&rollcall::ListRollouts, request);
   }
   absl::StatusOr<v1::GetTimelineResponse> GetTimeline(
       const v1::GetTimelineRequest& request) override {
-    return AskArchive(&rollcall::GetTimeline, request);
+    return ReadHistoryWith(&rollcall::GetTimeline, request);
   }
 
  private:
@@ -170,8 +171,9 @@ class DirectClient final : public Client {
   }
 
   template <typename Answer, typename Request>
-  Answer AskArchive(Answer (*question)(const Archive&, const Request&, const Clearance&),
-                    const Request& request) {
+  Answer ReadHistoryWith(Answer (*question)(const HistoryReader&, const Request&,
+                                            const AccessScope&),
+                         const Request& request) {
     RETURN_IF_ERROR(AwaitSource(ListingOutcome));
     return question({service_->store(), service_->providers(), service_->clock()}, request, {});
   }
@@ -179,7 +181,7 @@ class DirectClient final : public Client {
   std::string source_;
   std::unique_ptr<Service> service_;
   Collector collector_;
-  Uplink uplink_;
+  SyncClient sync_client_;
 };
 
 // A context's name can hold anything, and a source's cannot.
@@ -187,7 +189,7 @@ std::string AsSourceName(std::string name) {
   for (char& c : name) {
     if (!IsSourceNameCharacter(c)) c = '-';
   }
-  return name.empty() ? "cluster" : name.substr(0, kLongestSourceName);
+  return name.empty() ? "cluster" : name.substr(0, kMaxSourceNameLength);
 }
 
 }  // namespace
@@ -200,7 +202,7 @@ absl::StatusOr<std::unique_ptr<Client>> NewDirectClient(std::string source,
   // The first round includes the first lists, and a collector in this process cannot have frozen.
   ASSIGN_OR_RETURN(std::unique_ptr<Service> service,
                    Service::Start(std::move(store), providers, clock,
-                                  {.confirmation_patience = absl::Seconds(45)}));
+                                  {.confirmation_timeout = absl::Seconds(45)}));
   CollectorOptions options;
   options.hello.set_source(AsSourceName(std::move(source)));
   return std::make_unique<DirectClient>(std::move(options), std::move(feed), std::move(service),

@@ -24,13 +24,13 @@ class FileClient final : public Client {
     while (true) {
       // A stall comes between two events, not with one.
       if (!playback_->done() && !playback_->IdleUntil(recheck_at)) playback_->PlayInstant();
-      ASSIGN_OR_RETURN(const Assessment assessment, playback_->Assess(query, Detail::kSummary));
-      recheck_at = assessment.recheck_at;
-      Response response = ToResponse(assessment, playback_->now());
+      ASSIGN_OR_RETURN(const QueryResult result, playback_->EvaluateQuery(query, Detail::kSummary));
+      recheck_at = result.recheck_at;
+      Response response = ToResponse(result, playback_->now());
       const absl::Time played_at = playback_->played_at();
       ready_since =
-          assessment.state == v1::READY ? std::min(ready_since, played_at) : absl::InfiniteFuture();
-      if (assessment.state == v1::READY && stable_for > absl::ZeroDuration() &&
+          result.state == v1::READY ? std::min(ready_since, played_at) : absl::InfiniteFuture();
+      if (result.state == v1::READY && stable_for > absl::ZeroDuration() &&
           playback_->now() < ready_since + stable_for) {
         MarkUnstable(stable_for, ready_since + stable_for, response);
       }
@@ -58,14 +58,15 @@ class FileClient final : public Client {
     ASSIGN_OR_RETURN(const Query query,
                      Query::Parse(request.targets(), request.requirements(), providers_));
     playback_->PlayAll();
-    if (request.has_at()) return GetVerdictAt(playback_->archive(), request);
-    ASSIGN_OR_RETURN(const Assessment assessment, playback_->Assess(query, Detail::kSingleLook));
-    return AsVerdict(ToResponse(assessment, playback_->now()));
+    if (request.has_at()) return GetVerdictAt(playback_->history_reader(), request);
+    ASSIGN_OR_RETURN(const QueryResult result,
+                     playback_->EvaluateQuery(query, Detail::kWithMachines));
+    return AsVerdict(ToResponse(result, playback_->now()));
   }
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     playback_->PlayAll();
-    if (request.has_at()) return ListPoolsAt(playback_->archive(), request);
+    if (request.has_at()) return ListPoolsAt(playback_->history_reader(), request);
     return playback_->engine().ListPools(request);
   }
 
@@ -83,19 +84,19 @@ class FileClient final : public Client {
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) override {
     playback_->PlayAll();
-    return rollcall::ListHistory(playback_->archive(), request);
+    return rollcall::ListHistory(playback_->history_reader(), request);
   }
 
   absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
       const v1::ListRolloutsRequest& request) override {
     playback_->PlayAll();
-    return rollcall::ListRollouts(playback_->archive(), request);
+    return rollcall::ListRollouts(playback_->history_reader(), request);
   }
 
   absl::StatusOr<v1::GetTimelineResponse> GetTimeline(
       const v1::GetTimelineRequest& request) override {
     playback_->PlayAll();
-    return rollcall::GetTimeline(playback_->archive(), request);
+    return rollcall::GetTimeline(playback_->history_reader(), request);
   }
 
   absl::StatusOr<v1::ListSourcesResponse> ListSources(

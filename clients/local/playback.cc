@@ -16,7 +16,7 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
   ASSIGN_OR_RETURN(playback->store_, OpenMemoryStore());
   ASSIGN_OR_RETURN(playback->engine_, Engine::Open(*playback->store_, providers, playback->clock_));
 
-  CollectorOptions options{.most_unsent_bytes = SIZE_MAX};
+  CollectorOptions options{.max_unsent_bytes = SIZE_MAX};
   options.hello.set_source("file");
   options.hello.set_recorded(true);
   options.hello.set_local(true);
@@ -24,8 +24,9 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
   playback->feed_ = feed.get();
   playback->collector_ = std::make_unique<Collector>(
       std::move(options), WithNodeGroups(std::move(feed), pool_label), playback->clock_);
-  playback->link_ = std::make_unique<SteppedLink>(*playback->collector_, *playback->engine_, "");
-  playback->link_->Settle();
+  playback->stream_ =
+      std::make_unique<SteppedStream>(*playback->collector_, *playback->engine_, "");
+  playback->stream_->RunUntilIdle();
   return playback;
 }
 
@@ -34,18 +35,18 @@ void Playback::Play(size_t count) {
   clock_.Set(std::max(clock_.Now(), feed_->NextTime().value_or(absl::InfinitePast())));
   played_at_ = clock_.Now();
   feed_->Play(count, played_at_);
-  link_->Settle();
+  stream_->RunUntilIdle();
   done_ = feed_->position() == feed_->size();
   if (!done_ || !end_) return;
   clock_.Set(*end_);
-  link_->Settle();
+  stream_->RunUntilIdle();
 }
 
 bool Playback::IdleUntil(absl::Time time) {
   if (time <= clock_.Now() || time >= feed_->NextTime().value_or(absl::InfinitePast()))
     return false;
   clock_.Set(time);
-  link_->Settle();
+  stream_->RunUntilIdle();
   return true;
 }
 
@@ -56,8 +57,8 @@ void Playback::PlayAll() {
   }
 }
 
-absl::StatusOr<Assessment> Playback::Assess(const Query& query, Detail detail) const {
-  return rollcall::Assess(providers_, engine_->fleet(), query, detail, clock_.Now());
+absl::StatusOr<QueryResult> Playback::EvaluateQuery(const Query& query, Detail detail) const {
+  return rollcall::EvaluateQuery(providers_, engine_->fleet(), query, detail, clock_.Now());
 }
 
 }  // namespace rollcall

@@ -36,9 +36,9 @@ class Playback {
   absl::Time now() const { return clock_.Now(); }
   // When the last events were played, which is before now() if the clock has gone on to `end`.
   absl::Time played_at() const { return played_at_; }
-  absl::StatusOr<Assessment> Assess(const Query& query, Detail detail) const;
+  absl::StatusOr<QueryResult> EvaluateQuery(const Query& query, Detail detail) const;
   const Engine& engine() const { return *engine_; }
-  Archive archive() const { return {*store_, providers_, clock_}; }
+  HistoryReader history_reader() const { return {*store_, providers_, clock_}; }
 
  private:
   Playback(const Providers& providers, absl::Time start, std::optional<absl::Time> end)
@@ -54,7 +54,7 @@ class Playback {
   std::unique_ptr<Engine> engine_;
   FileFeed* feed_ = nullptr;
   std::unique_ptr<Collector> collector_;
-  std::unique_ptr<SteppedLink> link_;
+  std::unique_ptr<SteppedStream> stream_;
 };
 
 }  // namespace rollcall

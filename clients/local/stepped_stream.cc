@@ -2,7 +2,7 @@
 
 namespace rollcall {
 
-class SteppedLink::Peer final : public CollectorPeer {
+class SteppedStream::Peer final : public CollectorPeer {
  public:
   void Send(v1::SyncResponse response) override { inbox.push_back(std::move(response)); }
   void Close(absl::Status why) override { status = std::move(why); }
@@ -11,19 +11,19 @@ class SteppedLink::Peer final : public CollectorPeer {
   absl::Status status;
 };
 
-SteppedLink::SteppedLink(Collector& collector, Engine& engine, const std::string& identity)
+SteppedStream::SteppedStream(Collector& collector, Engine& engine, const std::string& identity)
     : collector_(collector), engine_(engine), peer_(std::make_shared<Peer>()) {
   engine_.collectors().Receive(peer_, collector_.Connect(identity));
 }
 
-SteppedLink::~SteppedLink() {
+SteppedStream::~SteppedStream() {
   collector_.Disconnect();
   engine_.collectors().Disconnect(peer_);
 }
 
-const absl::Status& SteppedLink::status() const { return peer_->status; }
+const absl::Status& SteppedStream::status() const { return peer_->status; }
 
-void SteppedLink::Settle() {
+void SteppedStream::RunUntilIdle() {
   for (bool busy = true; busy;) {
     for (const v1::SyncResponse& response : std::exchange(peer_->inbox, {}))
       collector_.Handle(response);

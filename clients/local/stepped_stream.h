@@ -9,13 +9,13 @@
 namespace rollcall {
 
 // A Sync stream between a collector and an engine on one thread, which moves only when told to.
-class SteppedLink {
+class SteppedStream {
  public:
-  SteppedLink(Collector& collector, Engine& engine, const std::string& identity);
-  ~SteppedLink();
+  SteppedStream(Collector& collector, Engine& engine, const std::string& identity);
+  ~SteppedStream();
 
   // Exchanges messages, runs confirmation rounds and steps the engine until nothing more happens.
-  void Settle();
+  void RunUntilIdle();
 
   // Why the engine closed the stream; OK while it is open.
   const absl::Status& status() const;

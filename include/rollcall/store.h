@@ -9,8 +9,8 @@
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
+#include "rollcall/stored_types.h"
 #include "rollcall/v1/record.pb.h"
-#include "rollcall/v1/stored.pb.h"
 
 namespace rollcall {
 
@@ -29,9 +29,9 @@ struct LogEntry {
     kDeleted = 3,
     kFoundMissing = 4,  // Deleted at some unobserved earlier time.
     kVerdict = 5,
-    kMemory = 6,  // A pool's memory changed and its verdict did not.
+    kPoolState = 6,  // A pool's memory changed and its verdict did not.
     kGap = 7,
-    kRoster = 8,
+    kMachineList = 8,
     kRollout = 9,  // Begun, or found to be of another kind or version. The last of each stands.
     kRolloutEnded = 10,
   };
@@ -42,12 +42,12 @@ struct LogEntry {
   absl::Time observed;  // By the collector's clock.
   // The object's new or last record; with a judgement, any record of the pool. Null for a gap.
   std::shared_ptr<const v1::Record> record;
-  std::shared_ptr<const v1::Judgement> judgement;  // For all that is neither a delta nor a gap.
-  absl::Time gap_since;                            // For kGap.
+  std::shared_ptr<const PoolEntry> pool_entry;  // For all that is neither a delta nor a gap.
+  absl::Time gap_since;                         // For kGap.
 
   bool IsDelta() const { return type <= Type::kFoundMissing; }
   bool IsDeletion() const { return type == Type::kDeleted || type == Type::kFoundMissing; }
-  bool IsJudgement() const { return type == Type::kVerdict || type == Type::kMemory; }
+  bool IsPoolEntry() const { return type == Type::kVerdict || type == Type::kPoolState; }
 };
 
 struct NamedSourceState {
@@ -77,7 +77,7 @@ class Store {
                               const std::vector<NamedSourceState>& sources) = 0;
 
   // Stores all or none, as Append() does, and numbers them.
-  virtual absl::Status KeepWaits(const std::vector<v1::FinishedWait>& waits) = 0;
+  virtual absl::Status AppendWaits(const std::vector<v1::FinishedWait>& waits) = 0;
 
   // Thins out up to `limit` more entries and waits that were stored before `horizon`, and returns
   // whether others are left. Of those entries there remain each existing object's last record and

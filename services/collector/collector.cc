@@ -10,7 +10,7 @@ namespace {
 
 constexpr absl::Duration kHeartbeatInterval = absl::Seconds(10);
 // A blind spell after which nothing has changed is a gap only if a watch would have spoken in it.
-constexpr absl::Duration kHarmlessBlindness = absl::Minutes(3);
+constexpr absl::Duration kMaxSilentGap = absl::Minutes(3);
 constexpr absl::Duration kRecordedStep = absl::Milliseconds(250);
 
 template <typename Records>
@@ -39,66 +39,65 @@ Collector::Collector(CollectorOptions options, std::unique_ptr<Feed> feed, const
 
 Collector::~Collector() { feed_.reset(); }
 
-Collector::Mirror& Collector::MirrorOf(const v1::Scope& scope) {
+Collector::SentRecords& Collector::SentRecordsOf(const v1::Scope& scope) {
   const std::string key = absl::StrCat(scope.group(), "/", scope.kind(), "/", scope.namespace_());
-  const auto [mirror, is_new] = mirrors_.try_emplace(key);
-  if (is_new) mirror->second.scope = scope;
-  return mirror->second;
+  const auto [sent, is_new] = sent_.try_emplace(key);
+  if (is_new) sent->second.scope = scope;
+  return sent->second;
 }
 
 void Collector::Queue(v1::Delta delta, absl::Time now) {
-  if (owes_snapshot_) return;
+  if (needs_snapshot_) return;
   delta.set_observed(absl::ToUnixMillis(now));
   // A batch is judged as one, so a recording's must not span its steps.
-  const bool apart = options_.hello.recorded() && now >= batch_begun_ + kRecordedStep;
-  if (apart) batch_begun_ = now;
+  const bool new_batch = options_.hello.recorded() && now >= batch_begun_ + kRecordedStep;
+  if (new_batch) batch_begun_ = now;
   if (delta.has_inventory()) batch_begun_ = absl::InfinitePast();
-  outbox_.Add(std::move(delta), apart);
-  if (outbox_.bytes() <= options_.most_unsent_bytes) return;
+  queue_.Add(std::move(delta), new_batch);
+  if (queue_.bytes() <= options_.max_unsent_bytes) return;
   spdlog::warn("too many changes are waiting for the service; it will get a snapshot instead");
-  lost_since_ = outbox_.Oldest();
-  outbox_.DropUnsentDeltas();
-  owes_snapshot_ = true;
+  lost_since_ = queue_.Oldest();
+  queue_.DropUnsentDeltas();
+  needs_snapshot_ = true;
 }
 
 void Collector::Replace(const v1::Scope& scope, RecordList records, absl::Time now,
-                        std::optional<absl::Time> blind_since) {
+                        std::optional<absl::Time> gap_since) {
   absl::flat_hash_map<std::string, std::string> listed;
   for (EncodedRecord& record : records) listed[record.uid] = std::move(record.bytes);
 
   absl::MutexLock lock(&mutex_);
   if (scope.namespace_().empty()) {
     // This covers whatever was known of the kind by namespace.
-    std::erase_if(mirrors_, [&scope](const auto& entry) {
+    std::erase_if(sent_, [&scope](const auto& entry) {
       const v1::Scope& other = entry.second.scope;
       return other.group() == scope.group() && other.kind() == scope.kind() &&
              !other.namespace_().empty();
     });
   } else {
-    mirrors_.erase(absl::StrCat(scope.group(), "/", scope.kind(), "/"));
+    sent_.erase(absl::StrCat(scope.group(), "/", scope.kind(), "/"));
   }
-  Mirror& mirror = MirrorOf(scope);
-  const bool changed = !mirror.complete || listed != mirror.records;
-  if (blind_since && (changed || now - *blind_since > kHarmlessBlindness))
-    Queue(GapSince(*blind_since), now);
+  SentRecords& sent = SentRecordsOf(scope);
+  const bool changed = !sent.complete || listed != sent.records;
+  if (gap_since && (changed || now - *gap_since > kMaxSilentGap)) Queue(GapSince(*gap_since), now);
   if (!changed) return;
   for (const EncodedRecord& record : records) {
     const std::string& bytes = listed[record.uid];
-    const auto known = mirror.records.find(record.uid);
-    if (known != mirror.records.end() && known->second == bytes) continue;
+    const auto known = sent.records.find(record.uid);
+    if (known != sent.records.end() && known->second == bytes) continue;
     v1::Delta delta;
     *delta.mutable_put() = DecodeRecord(bytes);
     Queue(std::move(delta), now);
   }
   Queue(InventoryOf(scope, listed), now);
-  mirror.records = std::move(listed);
-  mirror.complete = true;
+  sent.records = std::move(listed);
+  sent.complete = true;
 }
 
 void Collector::Put(const v1::Scope& scope, v1::Record record, absl::Time now) {
   std::string bytes = record.SerializeAsString();
   absl::MutexLock lock(&mutex_);
-  std::string& known = MirrorOf(scope).records[record.uid()];
+  std::string& known = SentRecordsOf(scope).records[record.uid()];
   if (known == bytes) return;
   known = std::move(bytes);
   v1::Delta delta;
@@ -108,7 +107,7 @@ void Collector::Put(const v1::Scope& scope, v1::Record record, absl::Time now) {
 
 void Collector::Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) {
   absl::MutexLock lock(&mutex_);
-  if (MirrorOf(scope).records.erase(uid) == 0) return;
+  if (SentRecordsOf(scope).records.erase(uid) == 0) return;
   v1::Delta delta;
   delta.set_removed(uid);
   Queue(std::move(delta), now);
@@ -122,14 +121,14 @@ void Collector::CoverageChanged() {
 void Collector::QueueSnapshot() {
   std::vector<v1::Delta> deltas;
   if (lost_since_) deltas.push_back(GapSince(*lost_since_));
-  for (const auto& [key, mirror] : mirrors_) {
-    for (const auto& [uid, bytes] : mirror.records)
+  for (const auto& [key, sent] : sent_) {
+    for (const auto& [uid, bytes] : sent.records)
       *deltas.emplace_back().mutable_put() = DecodeRecord(bytes);
-    if (mirror.complete) deltas.push_back(InventoryOf(mirror.scope, mirror.records));
+    if (sent.complete) deltas.push_back(InventoryOf(sent.scope, sent.records));
   }
   for (v1::Delta& delta : deltas) delta.set_observed(absl::ToUnixMillis(clock_.Now()));
-  outbox_.AddFirst(std::move(deltas));
-  owes_snapshot_ = false;
+  queue_.AddFirst(std::move(deltas));
+  needs_snapshot_ = false;
   lost_since_.reset();
 }
 
@@ -146,7 +145,7 @@ bool Collector::IsConnected() const {
 
 v1::SyncRequest Collector::Connect(const std::string& identity) {
   absl::MutexLock lock(&mutex_);
-  phase_ = Phase::kGreeting;
+  phase_ = Phase::kHelloSent;
   ++stream_;
   round_.reset();
   v1::SyncRequest request;
@@ -172,7 +171,7 @@ void Collector::Handle(const v1::SyncResponse& response) {
   if (response.has_welcome()) {
     HandleWelcome(response.welcome());
   } else if (response.has_acknowledgement()) {
-    outbox_.Acknowledge(response.acknowledgement().batch());
+    queue_.Acknowledge(response.acknowledgement().batch());
   } else if (response.has_confirm()) {
     round_ = response.confirm();
   } else if (response.has_standby()) {
@@ -180,17 +179,17 @@ void Collector::Handle(const v1::SyncResponse& response) {
     spdlog::info("another collector speaks for source {}; standing by", options_.hello.source());
     phase_ = Phase::kStandingBy;
     options_.hello.clear_backlog();
-    outbox_.Restart(0);
-    owes_snapshot_ = true;
+    queue_.Restart(0);
+    needs_snapshot_ = true;
   }
 }
 
 void Collector::HandleWelcome(const v1::Welcome& welcome) {
   const bool same_history = epoch_.empty() || epoch_ == welcome.epoch();
   epoch_ = welcome.epoch();
-  if (!outbox_.Resume(welcome.last_batch()) || !same_history) {
-    outbox_.Restart(welcome.last_batch());
-    owes_snapshot_ = true;
+  if (!queue_.Resume(welcome.last_batch()) || !same_history) {
+    queue_.Restart(welcome.last_batch());
+    needs_snapshot_ = true;
     // The service notes the gap itself when a run is new to it.
     if (welcome.last_batch() > 0 && !lost_since_) lost_since_ = clock_.Now();
   }
@@ -202,7 +201,7 @@ void Collector::HandleWelcome(const v1::Welcome& welcome) {
 
 bool Collector::HeartbeatIsDue() const {
   return phase_ == Phase::kWelcomed && (coverage_changed_ || clock_.Elapsed() >= next_heartbeat_) &&
-         !outbox_.HasReport();
+         !queue_.HasReport();
 }
 
 std::optional<v1::SyncRequest> Collector::Next(absl::Duration wait) {
@@ -210,7 +209,7 @@ std::optional<v1::SyncRequest> Collector::Next(absl::Duration wait) {
   const auto has_work = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return phase_ == Phase::kDisconnected ||
            (phase_ == Phase::kWelcomed &&
-            (owes_snapshot_ || outbox_.HasNext() || (coverage_changed_ && !outbox_.HasReport())));
+            (needs_snapshot_ || queue_.HasNext() || (coverage_changed_ && !queue_.HasReport())));
   };
   if (wait > absl::ZeroDuration()) mutex_.AwaitWithTimeout(absl::Condition(&has_work), wait);
   if (HeartbeatIsDue()) {
@@ -222,11 +221,11 @@ std::optional<v1::SyncRequest> Collector::Next(absl::Duration wait) {
     v1::SyncRequest heartbeat;
     *heartbeat.mutable_heartbeat() = feed_->Coverage();
     mutex_.Lock();
-    outbox_.AddReport(std::move(heartbeat), now);
+    queue_.AddReport(std::move(heartbeat), now);
   }
   if (phase_ != Phase::kWelcomed) return std::nullopt;
-  if (owes_snapshot_) QueueSnapshot();
-  return outbox_.Next(clock_.Elapsed());
+  if (needs_snapshot_) QueueSnapshot();
+  return queue_.Next(clock_.Elapsed());
 }
 
 bool Collector::RunRound(absl::Duration wait) {
@@ -255,7 +254,7 @@ bool Collector::RunRound(absl::Duration wait) {
 
   absl::MutexLock lock(&mutex_);
   // A service that has restarted uses the same numbers again, for rounds that begin later.
-  if (stream == stream_) outbox_.AddReport(std::move(report), now);
+  if (stream == stream_) queue_.AddReport(std::move(report), now);
   return true;
 }
 

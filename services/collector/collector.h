@@ -16,7 +16,7 @@ namespace rollcall {
 struct CollectorOptions {
   v1::Hello hello;  // The run and version are filled in.
   // Past this many bytes of unsent deltas, they are dropped and a snapshot is sent instead.
-  size_t most_unsent_bytes = size_t{16} << 20U;
+  size_t max_unsent_bytes = size_t{16} << 20U;
 };
 
 // The collector's side of Sync, without transport or threads: it turns a feed's observations into
@@ -52,19 +52,19 @@ class Collector final : private Observer {
 
  private:
   // The records that the service has, or will have once the outbox is empty.
-  struct Mirror {
+  struct SentRecords {
     v1::Scope scope;
     bool complete = false;
     absl::flat_hash_map<std::string, std::string> records;  // Serialized, by uid.
   };
 
   void Replace(const v1::Scope& scope, RecordList records, absl::Time now,
-               std::optional<absl::Time> blind_since) override;
+               std::optional<absl::Time> gap_since) override;
   void Put(const v1::Scope& scope, v1::Record record, absl::Time now) override;
   void Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) override;
   void CoverageChanged() override;
 
-  Mirror& MirrorOf(const v1::Scope& scope) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  SentRecords& SentRecordsOf(const v1::Scope& scope) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Queue(v1::Delta delta, absl::Time now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void QueueSnapshot() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void HandleWelcome(const v1::Welcome& welcome) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -74,14 +74,14 @@ class Collector final : private Observer {
   const Clock& clock_;
 
   mutable absl::Mutex mutex_;
-  std::map<std::string, Mirror> mirrors_ ABSL_GUARDED_BY(mutex_);
-  Outbox outbox_ ABSL_GUARDED_BY(mutex_);
-  bool owes_snapshot_ ABSL_GUARDED_BY(mutex_) = false;
+  std::map<std::string, SentRecords> sent_ ABSL_GUARDED_BY(mutex_);
+  SendQueue queue_ ABSL_GUARDED_BY(mutex_);
+  bool needs_snapshot_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<absl::Time> lost_since_ ABSL_GUARDED_BY(mutex_);
   absl::Time batch_begun_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   std::string epoch_ ABSL_GUARDED_BY(mutex_);
 
-  enum class Phase { kDisconnected, kGreeting, kStandingBy, kWelcomed };
+  enum class Phase { kDisconnected, kHelloSent, kStandingBy, kWelcomed };
   Phase phase_ ABSL_GUARDED_BY(mutex_) = Phase::kDisconnected;
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
   int64_t stream_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -31,10 +31,10 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  // `records` are all that `scope` holds. `blind_since` is the start of a time in which changes to
+  // `records` are all that `scope` holds. `gap_since` is the start of a time in which changes to
   // it were not seen one by one.
   virtual void Replace(const v1::Scope& scope, RecordList records, absl::Time now,
-                       std::optional<absl::Time> blind_since) = 0;
+                       std::optional<absl::Time> gap_since) = 0;
   virtual void Put(const v1::Scope& scope, v1::Record record, absl::Time now) = 0;
   virtual void Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) = 0;
   virtual void CoverageChanged() = 0;

@@ -53,8 +53,8 @@ class GroupingFeed final : public Feed, private Observer {
   }
 
   void Replace(const v1::Scope& scope, RecordList records, absl::Time now,
-               std::optional<absl::Time> blind_since) override {
-    if (!HoldsNodes(scope)) return observer_->Replace(scope, std::move(records), now, blind_since);
+               std::optional<absl::Time> gap_since) override {
+    if (!HoldsNodes(scope)) return observer_->Replace(scope, std::move(records), now, gap_since);
     group_of_.clear();
     sizes_.clear();
     RecordList groups;
@@ -67,7 +67,7 @@ class GroupingFeed final : public Feed, private Observer {
       if (++sizes_[group->uid()] == 1) groups.emplace_back(*group);
     }
     if (scope.kind().empty()) records.insert(records.end(), groups.begin(), groups.end());
-    observer_->Replace(scope, std::move(records), now, blind_since);
+    observer_->Replace(scope, std::move(records), now, gap_since);
     if (!scope.kind().empty())
       observer_->Replace(ScopeOfGroups(scope), std::move(groups), now, std::nullopt);
   }

@@ -12,10 +12,10 @@ namespace rollcall {
 // The ordered queue of what a collector has to send, and of the batches not yet acknowledged.
 // Deltas gather into a batch for as long as earlier ones are in flight, so a quiet source is prompt
 // and a busy one is efficient. Not thread-safe.
-class Outbox {
+class SendQueue {
  public:
-  // With `apart`, it begins a new batch.
-  void Add(v1::Delta delta, bool apart = false);
+  // With `new_batch`, it begins a new batch.
+  void Add(v1::Delta delta, bool new_batch = false);
   // Puts deltas ahead of all that is unsent. They do not count in bytes().
   void AddFirst(std::vector<v1::Delta> deltas);
   // Queues a heartbeat or a confirmation behind the deltas so far. `now` is a monotonic reading.
@@ -49,13 +49,14 @@ class Outbox {
     absl::Time first_observed;
     bool counted = true;
   };
-  static size_t Append(std::deque<Item>& items, v1::Delta delta, bool counted, bool apart = false);
+  static size_t Append(std::deque<Item>& items, v1::Delta delta, bool counted,
+                       bool new_batch = false);
   v1::SyncRequest NextUnacknowledged();
   int64_t last_acknowledged() const { return last_number_ - std::ssize(unacknowledged_); }
 
   std::deque<Item> unsent_;
   std::deque<std::string> unacknowledged_;
-  size_t on_the_wire_ = 0;  // How many of those have been sent on this stream.
+  size_t in_flight_ = 0;  // How many of those have been sent on this stream.
   int64_t last_number_ = 0;
   size_t bytes_ = 0;
 };

@@ -9,7 +9,7 @@
 
 namespace rollcall {
 
-Uplink::Uplink(Collector& collector, Options options)
+SyncClient::SyncClient(Collector& collector, Options options)
     : collector_(collector),
       options_(std::move(options)),
       stream_thread_([this] { KeepConnected(); }),
@@ -17,22 +17,22 @@ Uplink::Uplink(Collector& collector, Options options)
         while (!stop_.HasBeenNotified()) collector_.RunRound(absl::Hours(1));
       }) {}
 
-Uplink::~Uplink() {
+SyncClient::~SyncClient() {
   stop_.Notify();
   collector_.Stop();
   {
     absl::MutexLock lock(&mutex_);
-    if (link_ != nullptr) link_->Cancel();
+    if (stream_ != nullptr) stream_->Cancel();
   }
   stream_thread_.join();
   round_thread_.join();
 }
 
-void Uplink::KeepConnected() {
+void SyncClient::KeepConnected() {
   Backoff backoff(absl::Milliseconds(250), absl::Seconds(4));
   std::optional<std::string> identity;
   if (!options_.identify) identity = "";
-  std::string last_complaint;
+  std::string last_error;
   do {
     absl::Status status;
     if (!identity) {
@@ -49,26 +49,26 @@ void Uplink::KeepConnected() {
         return options_.on_refusal(status);
       if (was_welcomed) {
         backoff.Reset();
-        last_complaint.clear();
+        last_error.clear();
       }
     }
-    const std::string complaint(status.message());
-    if (!stop_.HasBeenNotified() && std::exchange(last_complaint, complaint) != complaint) {
-      spdlog::warn("{}; trying again", Printable(complaint));
+    const std::string error(status.message());
+    if (!stop_.HasBeenNotified() && std::exchange(last_error, error) != error) {
+      spdlog::warn("{}; trying again", Printable(error));
     }
   } while (!stop_.WaitForNotificationWithTimeout(backoff.Next()));
 }
 
-absl::Status Uplink::RunStream(const std::string& identity, bool& was_welcomed) {
-  const std::unique_ptr<Link> link = options_.dial();
+absl::Status SyncClient::RunStream(const std::string& identity, bool& was_welcomed) {
+  const std::unique_ptr<SyncStream> stream = options_.dial();
   {
     absl::MutexLock lock(&mutex_);
-    link_ = link.get();
-    if (stop_.HasBeenNotified()) link->Cancel();
+    stream_ = stream.get();
+    if (stop_.HasBeenNotified()) stream->Cancel();
   }
-  std::atomic<bool> open = link->Write(collector_.Connect(identity));
+  std::atomic<bool> open = stream->Write(collector_.Connect(identity));
   std::thread reader([&] {
-    for (v1::SyncResponse response; link->Read(response);) {
+    for (v1::SyncResponse response; stream->Read(response);) {
       if (response.has_welcome()) spdlog::info("connected to the service");
       was_welcomed |= response.has_welcome();
       collector_.Handle(response);
@@ -78,13 +78,13 @@ absl::Status Uplink::RunStream(const std::string& identity, bool& was_welcomed) 
   });
   while (open) {
     std::optional<v1::SyncRequest> request = collector_.Next(absl::Seconds(1));
-    if (request && !link->Write(*std::move(request))) break;
+    if (request && !stream->Write(*std::move(request))) break;
   }
   reader.join();
 
-  absl::Status status = link->Finish();
+  absl::Status status = stream->Finish();
   absl::MutexLock lock(&mutex_);
-  link_ = nullptr;
+  stream_ = nullptr;
   return status;
 }
 

@@ -11,9 +11,9 @@
 namespace rollcall {
 
 // One Sync stream, from the collector's end. One thread may write while another reads.
-class Link {
+class SyncStream {
  public:
-  virtual ~Link() = default;
+  virtual ~SyncStream() = default;
   // These block, and return false once the stream has ended.
   virtual bool Write(v1::SyncRequest request) = 0;
   virtual bool Read(v1::SyncResponse& response) = 0;
@@ -25,19 +25,19 @@ class Link {
 
 // The threads that keep a collector connected: they send, receive and run confirmation rounds, and
 // dial again, with jitter, whenever the stream ends.
-class Uplink {
+class SyncClient {
  public:
   struct Options {
-    std::function<std::unique_ptr<Link>()> dial;
+    std::function<std::unique_ptr<SyncStream>()> dial;
     // Whether to learn the source's identity before connecting.
     bool identify = true;
     // Called if the service refuses the collector for good, after which nothing more is tried.
     std::function<void(const absl::Status&)> on_refusal;
   };
 
-  Uplink(Collector& collector, Options options);
+  SyncClient(Collector& collector, Options options);
   // Stops the collector's feed too.
-  ~Uplink();
+  ~SyncClient();
 
  private:
   void KeepConnected();
@@ -48,7 +48,7 @@ class Uplink {
   Options options_;
   absl::Notification stop_;
   absl::Mutex mutex_;
-  Link* link_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  SyncStream* stream_ ABSL_GUARDED_BY(mutex_) = nullptr;
   std::thread stream_thread_;
   std::thread round_thread_;
 };

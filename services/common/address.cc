@@ -23,7 +23,7 @@ absl::StatusOr<Address> Address::Parse(absl::string_view text) {
   if (colon == absl::string_view::npos || !(bracketed || named) ||
       !absl::SimpleAtoi(text.substr(colon + 1), &address.port) || address.port < 0 ||
       address.port > 65535) {
-    return Invalid("'", text, "' is not an address; write HOST:PORT, like 127.0.0.1:7655");
+    return InvalidArgument("'", text, "' is not an address; write HOST:PORT, like 127.0.0.1:7655");
   }
   return address;
 }

@@ -18,33 +18,36 @@ int SizeOf(absl::string_view text) { return static_cast<int>(text.size()); }
 
 }  // namespace
 
-Packer::Packer(absl::string_view dictionary)
+Lz4Compressor::Lz4Compressor(absl::string_view dictionary)
     : primed_(std::make_unique_for_overwrite<LZ4_stream_t>()) {
   LZ4_loadDict(primed_.get(), dictionary.data(), SizeOf(dictionary));
 }
 
-Packer::~Packer() = default;
+Lz4Compressor::~Lz4Compressor() = default;
 
-std::string Packer::Pack(absl::string_view text) const {
+std::string Lz4Compressor::Compress(absl::string_view text) const {
   const int header = static_cast<int>(CodedOutputStream::VarintSize32(text.size()));
   const int room = LZ4_compressBound(SizeOf(text));
-  std::string packed(header + room, '\0');
-  CodedOutputStream::WriteVarint32ToArray(text.size(), reinterpret_cast<uint8_t*>(packed.data()));
+  std::string compressed(header + room, '\0');
+  CodedOutputStream::WriteVarint32ToArray(text.size(),
+                                          reinterpret_cast<uint8_t*>(compressed.data()));
   LZ4_stream_t stream = *primed_;  // Quicker than to read the dictionary again.
-  packed.resize(header + LZ4_compress_fast_continue(&stream, text.data(), &packed[header],
-                                                    SizeOf(text), room, 1));
-  return packed;
+  compressed.resize(header + LZ4_compress_fast_continue(&stream, text.data(), &compressed[header],
+                                                        SizeOf(text), room, 1));
+  return compressed;
 }
 
-std::optional<std::string> Unpack(absl::string_view packed, absl::string_view dictionary) {
-  CodedInputStream header(reinterpret_cast<const uint8_t*>(packed.data()), SizeOf(packed));
+std::optional<std::string> Decompress(absl::string_view compressed, absl::string_view dictionary) {
+  CodedInputStream header(reinterpret_cast<const uint8_t*>(compressed.data()), SizeOf(compressed));
   uint32_t size = 0;
-  if (!header.ReadVarint32(&size) || size > kBestRatio * packed.size() || size > LZ4_MAX_INPUT_SIZE)
+  if (!header.ReadVarint32(&size) || size > kBestRatio * compressed.size() ||
+      size > LZ4_MAX_INPUT_SIZE)
     return std::nullopt;
-  packed.remove_prefix(header.CurrentPosition());
+  compressed.remove_prefix(header.CurrentPosition());
   std::string text(size, '\0');
-  if (LZ4_decompress_safe_usingDict(packed.data(), text.data(), SizeOf(packed), SizeOf(text),
-                                    dictionary.data(), SizeOf(dictionary)) != SizeOf(text))
+  if (LZ4_decompress_safe_usingDict(compressed.data(), text.data(), SizeOf(compressed),
+                                    SizeOf(text), dictionary.data(),
+                                    SizeOf(dictionary)) != SizeOf(text))
     return std::nullopt;
   return text;
 }

@@ -12,19 +12,20 @@ union LZ4_stream_u;
 
 namespace rollcall {
 
-class Packer {
+class Lz4Compressor {
  public:
   // `dictionary` must outlive the packer, unchanged.
-  explicit Packer(absl::string_view dictionary = "");
-  ~Packer();
+  explicit Lz4Compressor(absl::string_view dictionary = "");
+  ~Lz4Compressor();
 
-  std::string Pack(absl::string_view text) const;
+  std::string Compress(absl::string_view text) const;
 
  private:
   std::unique_ptr<LZ4_stream_u> primed_;
 };
 
-// Nothing if `packed` is malformed. Another dictionary than the packer's may go unnoticed.
-std::optional<std::string> Unpack(absl::string_view packed, absl::string_view dictionary = "");
+// Nothing if `compressed` is malformed. Another dictionary than the packer's may go unnoticed.
+std::optional<std::string> Decompress(absl::string_view compressed,
+                                      absl::string_view dictionary = "");
 
 }  // namespace rollcall

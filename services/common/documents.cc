@@ -70,10 +70,11 @@ absl::StatusOr<std::vector<Document>> SplitJson(const std::string& name, absl::s
     if (text.empty()) return documents;
     std::string origin = absl::StrCat(name, ":", line);
     if (text[0] != '{' && text[0] != '[')
-      return Invalid(origin, ": this is not JSON, though what is above it is");
+      return InvalidArgument(origin, ": this is not JSON, though what is above it is");
     const size_t length = ValueLength(text);
     if (length == 0)
-      return Invalid(origin, ": the JSON that begins here is cut short; save the file again");
+      return InvalidArgument(origin,
+                             ": the JSON that begins here is cut short; save the file again");
     documents.push_back({std::move(origin), std::string(text.substr(0, length))});
     skip(length);
   }
@@ -81,7 +82,7 @@ absl::StatusOr<std::vector<Document>> SplitJson(const std::string& name, absl::s
 
 absl::StatusOr<std::vector<Document>> SplitYaml(const std::string& name, const std::string& text) {
   absl::StatusOr<std::vector<YamlDocument>> converted = YamlToJson(text);
-  RETURN_IF_ERROR(Within(name, converted.status()));
+  RETURN_IF_ERROR(Annotate(name, converted.status()));
   std::vector<Document> documents;
   for (YamlDocument& document : *converted) {
     documents.push_back({absl::StrCat(name, ":", document.line), std::move(document.json)});
@@ -103,12 +104,13 @@ absl::StatusOr<std::vector<Document>> SplitDocuments(const std::string& name,
   const std::string data = WithoutDiagnostics(text);
   const absl::string_view start = absl::StripLeadingAsciiWhitespace(data);
   if (absl::StartsWith(start, "Error from server") || absl::StartsWith(start, "error: "))
-    return Invalid(
+    return InvalidArgument(
         name, ": this is an error from kubectl: ", Excerpt(start.substr(0, start.find('\n')), 300));
   if (IsTable(start))
-    return Invalid(name, ": this is a table; run the command again with -o yaml or -o json");
+    return InvalidArgument(name,
+                           ": this is a table; run the command again with -o yaml or -o json");
   if (absl::StrContains(data, '\0'))
-    return Invalid(name, ": this is not text; give YAML or JSON, in UTF-8");
+    return InvalidArgument(name, ": this is not text; give YAML or JSON, in UTF-8");
 
   // YAML can begin with a bracket too, but then not with a quoted key.
   const absl::string_view inner =
@@ -117,7 +119,8 @@ absl::StatusOr<std::vector<Document>> SplitDocuments(const std::string& name,
       inner.size() < start.size() && (inner.empty() || absl::StrContains("\"]}", inner[0]));
   ASSIGN_OR_RETURN(std::vector<Document> documents,
                    is_json ? SplitJson(name, data) : SplitYaml(name, data));
-  if (documents.empty()) return Invalid(name, ": it is empty; did the command that wrote it fail?");
+  if (documents.empty())
+    return InvalidArgument(name, ": it is empty; did the command that wrote it fail?");
   return documents;
 }
 
@@ -126,7 +129,7 @@ absl::StatusOr<std::vector<Document>> ReadDocuments(const std::vector<std::strin
   for (const std::string& path : paths) {
     const std::string name = path == "-" ? "standard input" : path;
     const absl::StatusOr<std::string> text = ReadTextFile(path);
-    RETURN_IF_ERROR(Within("cannot read " + name, text.status()));
+    RETURN_IF_ERROR(Annotate("cannot read " + name, text.status()));
     ASSIGN_OR_RETURN(std::vector<Document> documents, SplitDocuments(name, *text));
     std::move(documents.begin(), documents.end(), std::back_inserter(all));
   }

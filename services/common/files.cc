@@ -18,10 +18,11 @@
 namespace rollcall {
 namespace {
 
-absl::Status LastError() { return Invalid(std::generic_category().message(errno)); }
+absl::Status LastError() { return InvalidArgument(std::generic_category().message(errno)); }
 
 absl::Status TooLarge() {
-  return Invalid("it holds more than 1 GiB; keep only the kinds and namespaces in question");
+  return InvalidArgument(
+      "it holds more than 1 GiB; keep only the kinds and namespaces in question");
 }
 
 absl::StatusOr<std::string> ReadBytes(const std::string& path) {
@@ -30,14 +31,14 @@ absl::StatusOr<std::string> ReadBytes(const std::string& path) {
   const absl::Cleanup closer = [descriptor] { close(descriptor); };
   std::string bytes;
   if (struct stat file{}; fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode)) {
-    if (std::cmp_greater(file.st_size, kLargestFile)) return TooLarge();
+    if (std::cmp_greater(file.st_size, kMaxFileBytes)) return TooLarge();
     bytes.reserve(file.st_size);
   }
   std::array<char, 65536> buffer{};
   for (ssize_t size = 0; (size = read(descriptor, buffer.data(), buffer.size())) != 0;) {
     if (size < 0 && errno == EINTR) continue;
     if (size < 0) return LastError();
-    if (bytes.size() + size > kLargestFile) return TooLarge();
+    if (bytes.size() + size > kMaxFileBytes) return TooLarge();
     bytes.append(buffer.data(), size);
   }
   return bytes;
@@ -48,19 +49,20 @@ absl::StatusOr<size_t> Gunzip(std::string& compressed, std::string* text) {
   z_stream stream{.next_in = reinterpret_cast<Bytef*>(compressed.data()),
                   .avail_in = static_cast<uInt>(compressed.size())};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
-    return Invalid("there is no memory to decompress it");
+    return InvalidArgument("there is no memory to decompress it");
   const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
   std::array<char, 65536> buffer{};
   for (size_t total = 0;;) {
     stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
     stream.avail_out = buffer.size();
     const int result = inflate(&stream, Z_NO_FLUSH);
-    if (result == Z_BUF_ERROR) return Invalid("the gzip data is cut short; copy the file again");
+    if (result == Z_BUF_ERROR)
+      return InvalidArgument("the gzip data is cut short; copy the file again");
     if (result != Z_OK && result != Z_STREAM_END)
-      return Invalid("the gzip data is damaged; copy the file again");
+      return InvalidArgument("the gzip data is damaged; copy the file again");
     const size_t size = buffer.size() - stream.avail_out;
     total += size;
-    if (total > kLargestFile) return TooLarge();
+    if (total > kMaxFileBytes) return TooLarge();
     if (text != nullptr) text->append(buffer.data(), size);
     if (result != Z_STREAM_END) continue;
     if (stream.avail_in == 0) return total;
@@ -77,7 +79,7 @@ absl::StatusOr<std::string> FromUtf16(std::string bytes) {
   size_t in_left = bytes.size();
   size_t out_left = text.size();
   if (iconv(converter, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1)) {
-    return Invalid("the UTF-16 text is damaged or cut short; save it again as UTF-8");
+    return InvalidArgument("the UTF-16 text is damaged or cut short; save it again as UTF-8");
   }
   text.resize(text.size() - out_left);
   return text;

@@ -7,7 +7,7 @@
 namespace rollcall {
 
 // The most that a file may hold, before and after decompression.
-inline constexpr size_t kLargestFile = size_t{1} << 30U;
+inline constexpr size_t kMaxFileBytes = size_t{1} << 30U;
 
 // The contents of `path`, or of standard input for "-", as UTF-8. Undoes gzip, UTF-16 and a
 // byte-order mark. Errors are INVALID_ARGUMENT, and do not repeat the path.

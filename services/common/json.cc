@@ -170,13 +170,13 @@ void JsonParser::Release() { state_ = std::make_unique<State>(); }
 
 absl::StatusOr<Json> JsonParser::Parse(absl::string_view text) {
   mismatch_.clear();
-  if (text.empty()) return Invalid("not valid JSON: it is empty");
+  if (text.empty()) return InvalidArgument("not valid JSON: it is empty");
   Element root;
   const simdjson::error_code error = state_->parser.parse(text.data(), text.size()).get(root);
-  if (error == simdjson::DEPTH_ERROR) return Invalid("it is nested more than 1,024 deep");
-  if (error == simdjson::MEMALLOC) return Invalid("there is not enough memory to read it");
+  if (error == simdjson::DEPTH_ERROR) return InvalidArgument("it is nested more than 1,024 deep");
+  if (error == simdjson::MEMALLOC) return InvalidArgument("there is not enough memory to read it");
   if (error != simdjson::SUCCESS)
-    return Invalid("not valid JSON: ", simdjson::error_message(error));
+    return InvalidArgument("not valid JSON: ", simdjson::error_message(error));
   return Json::Access::Wrap(this, "", root);
 }
 

@@ -29,8 +29,8 @@ size_t TermLength(absl::string_view text) {
 
 absl::StatusOr<Selector::Term> Selector::ParseTerm(absl::string_view text) {
   const auto invalid = [whole = text] {
-    return Invalid("'", whole, "' is not a label selector term; write it like role=infra, ",
-                   "role!=infra, role, !role or 'role in (a,b)'");
+    return InvalidArgument("'", whole, "' is not a label selector term; write it like role=infra, ",
+                           "role!=infra, role, !role or 'role in (a,b)'");
   };
   Term term;
   text = absl::StripAsciiWhitespace(text);

@@ -16,7 +16,7 @@ absl::StatusOr<Json> ReadYamlFile(const std::string& path, JsonParser& parser) {
   ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
   ASSIGN_OR_RETURN(const std::vector<YamlDocument> documents, YamlToJson(text));
   if (documents.size() > 1)
-    return Invalid("line ", documents[1].line, ": a second document begins; make them one");
+    return InvalidArgument("line ", documents[1].line, ": a second document begins; make them one");
   return documents.empty() ? Json() : parser.Parse(documents[0].json);
 }
 
@@ -25,9 +25,9 @@ absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known
     if (absl::c_linear_search(known, key)) continue;
     const std::vector<std::string> near = NearNames(key, known);
     // A line that lacks the space after its colon can leave a value in the key.
-    return Invalid("unknown key '", key.substr(0, key.find_first_of(":= ")), "'; ",
-                   near.empty() ? "the keys are " + absl::StrJoin(known, ", ")
-                                : "did you mean " + near[0] + "?");
+    return InvalidArgument("unknown key '", key.substr(0, key.find_first_of(":= ")), "'; ",
+                           near.empty() ? "the keys are " + absl::StrJoin(known, ", ")
+                                        : "did you mean " + near[0] + "?");
   }
   return absl::OkStatus();
 }
@@ -40,7 +40,7 @@ std::vector<std::string> TextsOf(const Json& value) {
   return texts;
 }
 
-std::string Beside(const std::string& file, const std::string& path) {
+std::string ResolveRelativeTo(const std::string& file, const std::string& path) {
   return std::filesystem::path(file).parent_path() / path;
 }
 

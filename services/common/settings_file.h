@@ -20,6 +20,6 @@ absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known
 std::vector<std::string> TextsOf(const Json& value);
 
 // `path` as it is meant in `file`: if relative, then to that file's folder.
-std::string Beside(const std::string& file, const std::string& path);
+std::string ResolveRelativeTo(const std::string& file, const std::string& path);
 
 }  // namespace rollcall

@@ -29,12 +29,12 @@ namespace rollcall {
 
 // The error for bad usage or input.
 template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
+absl::Status InvalidArgument(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
 // `status` with "context: " before its message.
-inline absl::Status Within(absl::string_view context, const absl::Status& status) {
+inline absl::Status Annotate(absl::string_view context, const absl::Status& status) {
   if (status.ok()) return status;
   return {status.code(), absl::StrCat(context, ": ", status.message())};
 }

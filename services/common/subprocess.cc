@@ -22,7 +22,7 @@
 namespace rollcall {
 namespace {
 
-constexpr size_t kMostOutput = size_t{1} << 20U;
+constexpr size_t kMaxOutput = size_t{1} << 20U;
 
 class Pipe {
  public:
@@ -100,7 +100,7 @@ bool Drain(std::array<pollfd, 2>& pipes, std::array<std::string, 2>& texts) {
     std::array<char, 4096> buffer{};
     const ssize_t size = read(pipes[i].fd, buffer.data(), buffer.size());
     if (size <= 0) pipes[i].fd = -1;
-    if (size > 0 && texts[i].size() < kMostOutput) texts[i].append(buffer.data(), size);
+    if (size > 0 && texts[i].size() < kMaxOutput) texts[i].append(buffer.data(), size);
   }
   return true;
 }
@@ -131,7 +131,7 @@ absl::StatusOr<std::string> RunCommand(const Command& command) {
     kill(child, SIGKILL);
     waitpid(child, &status, 0);
     return absl::UnauthenticatedError(
-        absl::StrCat(program, " did not finish within ", Approximately(command.timeout)));
+        absl::StrCat(program, " did not finish within ", FormatRoundedDuration(command.timeout)));
   }
   while (absl::Now() < deadline && Drain(pipes, texts)) {
   }

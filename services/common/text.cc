@@ -94,11 +94,11 @@ std::string ShellQuote(absl::string_view word) {
   return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
 }
 
-std::string Count(int64_t count, absl::string_view noun) {
+std::string Pluralize(int64_t count, absl::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
 }
 
-std::string Enumerate(const std::vector<std::string>& names, size_t total) {
+std::string JoinNames(const std::vector<std::string>& names, size_t total) {
   total = std::max(total, names.size());
   const size_t shown = std::min<size_t>(names.size(), total == 4 ? 4 : 3);
   std::string result =
@@ -116,8 +116,8 @@ bool MatchesGlob(const std::string& pattern, const std::string& name) {
 }
 
 std::vector<std::string> NearNames(absl::string_view wanted, std::vector<std::string> candidates) {
-  constexpr size_t kLongestName = 253;
-  if (wanted.size() > kLongestName) return {};
+  constexpr size_t kMaxNameLength = 253;
+  if (wanted.size() > kMaxNameLength) return {};
   const size_t tolerance = std::max<size_t>(2, wanted.size() / 4);
   std::vector<std::pair<size_t, std::string>> near;
   for (std::string& candidate : candidates) {

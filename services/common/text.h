@@ -20,10 +20,10 @@ std::string Excerpt(absl::string_view text, size_t limit = 1000);
 std::string ShellQuote(absl::string_view word);
 
 // "1 machine", "3 machines".
-std::string Count(int64_t count, absl::string_view noun);
+std::string Pluralize(int64_t count, absl::string_view noun);
 
 // "a, b, c and 4 more". `total` may exceed the names at hand.
-std::string Enumerate(const std::vector<std::string>& names, size_t total = 0);
+std::string JoinNames(const std::vector<std::string>& names, size_t total = 0);
 
 bool IsGlob(absl::string_view pattern);
 // An empty pattern matches everything.

@@ -20,7 +20,7 @@ std::optional<absl::Time> ParseRfc3339(absl::string_view text) {
 
 absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text) {
   const auto invalid = [text] {
-    return Invalid("'", text, "' is not a duration; write it like 90s, 20m, 1h30m or 2d");
+    return InvalidArgument("'", text, "' is not a duration; write it like 90s, 20m, 1h30m or 2d");
   };
   absl::string_view rest = text;
   uint32_t days = 0;
@@ -31,18 +31,19 @@ absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text) {
   absl::Duration duration;
   if (!absl::ParseDuration(rest, &duration) || duration < absl::ZeroDuration()) return invalid();
   duration += absl::Hours(24) * days;
-  if (duration > absl::Hours(24) * 36500) return Invalid("'", text, "' is over 100 years");
+  if (duration > absl::Hours(24) * 36500) return InvalidArgument("'", text, "' is over 100 years");
   return duration;
 }
 
-absl::StatusOr<absl::Time> ParseMoment(absl::string_view text, absl::Time now) {
+absl::StatusOr<absl::Time> ParseTimeOrAge(absl::string_view text, absl::Time now) {
   if (const auto time = ParseRfc3339(text)) return *time;
   if (const auto midnight = ParseRfc3339(absl::StrCat(text, "T00:00:00Z"))) return *midnight;
   if (const auto ago = ParseDuration(absl::StripSuffix(text, " ago")); ago.ok()) return now - *ago;
-  return Invalid("'", text, "' is not a time; write it like 2026-03-01T16:00:00Z or '2h ago'");
+  return InvalidArgument("'", text,
+                         "' is not a time; write it like 2026-03-01T16:00:00Z or '2h ago'");
 }
 
-std::string Approximately(absl::Duration duration) {
+std::string FormatRoundedDuration(absl::Duration duration) {
   const int64_t seconds = std::max<int64_t>(0, absl::ToInt64Seconds(duration));
   const int64_t minutes = seconds / 60;
   const int64_t hours = minutes / 60;

@@ -19,10 +19,10 @@ std::optional<absl::Time> ParseRfc3339(absl::string_view text);
 absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text);
 
 // An RFC 3339 time, a date (UTC), or a time before `now`: "2h", "2h ago".
-absl::StatusOr<absl::Time> ParseMoment(absl::string_view text, absl::Time now);
+absl::StatusOr<absl::Time> ParseTimeOrAge(absl::string_view text, absl::Time now);
 
 // "45 s", "9 min", "2 h 10 min", "3 days": the precision that a person wants.
-std::string Approximately(absl::Duration duration);
+std::string FormatRoundedDuration(absl::Duration duration);
 
 // "2026-03-01T16:00:00Z".
 std::string FormatUtc(absl::Time time);

@@ -15,7 +15,7 @@ namespace {
 absl::StatusOr<std::string> Read(const std::string& path) {
   if (path.empty()) return "";
   absl::StatusOr<std::string> text = ReadTextFile(path);
-  RETURN_IF_ERROR(Within("cannot read " + path, text.status()));
+  RETURN_IF_ERROR(Annotate("cannot read " + path, text.status()));
   return text;
 }
 
@@ -34,25 +34,24 @@ std::unique_ptr<Value, void (*)(Value*)> Parse(const std::string& pem,
 
 absl::StatusOr<TlsMaterial> LoadTls(const TlsFiles& files) {
   if (files.certificate.empty() != files.key.empty())
-    return Invalid("--tls-cert and --tls-key go together; give both");
+    return InvalidArgument("--tls-cert and --tls-key go together; give both");
   TlsMaterial material;
   ASSIGN_OR_RETURN(material.certificate, Read(files.certificate));
   ASSIGN_OR_RETURN(material.key, Read(files.key));
-  ASSIGN_OR_RETURN(material.authorities, Read(files.authorities));
+  ASSIGN_OR_RETURN(material.ca, Read(files.ca));
 
   const absl::Cleanup clear = [] { ERR_clear_error(); };
-  if (!files.authorities.empty() &&
-      Parse(material.authorities, PEM_read_bio_X509, X509_free) == nullptr)
-    return Invalid(files.authorities, " holds no certificate in PEM format");
+  if (!files.ca.empty() && Parse(material.ca, PEM_read_bio_X509, X509_free) == nullptr)
+    return InvalidArgument(files.ca, " holds no certificate in PEM format");
   if (files.certificate.empty()) return material;
   const auto certificate = Parse(material.certificate, PEM_read_bio_X509, X509_free);
   const auto key = Parse(material.key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
   if (certificate == nullptr)
-    return Invalid(files.certificate, " holds no certificate in PEM format");
+    return InvalidArgument(files.certificate, " holds no certificate in PEM format");
   if (key == nullptr)
-    return Invalid(files.key, " holds no private key in PEM format without a password");
+    return InvalidArgument(files.key, " holds no private key in PEM format without a password");
   if (X509_check_private_key(certificate.get(), key.get()) != 1)
-    return Invalid(files.key, " is not the key of ", files.certificate);
+    return InvalidArgument(files.key, " is not the key of ", files.certificate);
   return material;
 }
 

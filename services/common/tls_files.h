@@ -10,14 +10,14 @@ namespace rollcall {
 struct TlsFiles {
   std::string certificate;
   std::string key;
-  std::string authorities;
+  std::string ca;
 };
 
 // The same three, as PEM text.
 struct TlsMaterial {
   std::string certificate;
   std::string key;
-  std::string authorities;
+  std::string ca;
 
   friend bool operator==(const TlsMaterial&, const TlsMaterial&) = default;
 };

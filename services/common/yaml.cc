@@ -12,7 +12,7 @@
 namespace rollcall {
 namespace {
 
-constexpr size_t kMostAliasBytes = size_t{64} << 20U;
+constexpr size_t kMaxAliasBytes = size_t{64} << 20U;
 constexpr size_t kDeepestNesting = 200;
 
 std::string ScalarToJson(const std::string& tag, const std::string& text) {
@@ -26,8 +26,8 @@ std::string ScalarToJson(const std::string& tag, const std::string& text) {
 // the file's size in memory.
 class JsonWriter final : public YAML::EventHandler {
  public:
-  // `alias_bytes` is shared by the documents of one file.
-  explicit JsonWriter(size_t& alias_bytes) : alias_bytes_(alias_bytes) {}
+  // `secondary_key_bytes` is shared by the documents of one file.
+  explicit JsonWriter(size_t& secondary_key_bytes) : secondary_key_bytes_(secondary_key_bytes) {}
 
   YamlDocument Take() { return {std::move(out_), line_}; }
 
@@ -78,8 +78,8 @@ class JsonWriter final : public YAML::EventHandler {
   }
 
   void Spend(const YAML::Mark& mark, size_t bytes) {
-    alias_bytes_ += bytes;
-    if (alias_bytes_ > kMostAliasBytes) {
+    secondary_key_bytes_ += bytes;
+    if (secondary_key_bytes_ > kMaxAliasBytes) {
       throw YAML::ParserException(mark, "its aliases expand to more than 64 MiB");
     }
   }
@@ -136,7 +136,7 @@ class JsonWriter final : public YAML::EventHandler {
     }
   }
 
-  size_t& alias_bytes_;
+  size_t& secondary_key_bytes_;
   std::string out_;
   int line_ = 0;
   std::vector<Container> open_;
@@ -148,21 +148,21 @@ class JsonWriter final : public YAML::EventHandler {
 absl::StatusOr<std::vector<YamlDocument>> YamlToJson(const std::string& yaml) {
   std::vector<YamlDocument> documents;
   std::istringstream input(yaml);
-  size_t alias_bytes = 0;
+  size_t secondary_key_bytes = 0;
   try {
     YAML::Parser parser(input);
     // yaml-cpp gives empty documents for ever on some stray characters, so their number is capped
     // by what the text could hold.
     for (size_t count = 0; count <= yaml.size(); ++count) {
-      JsonWriter writer(alias_bytes);
+      JsonWriter writer(secondary_key_bytes);
       if (!parser.HandleNextDocument(writer)) return documents;
       YamlDocument document = writer.Take();
       if (document.json != "null") documents.push_back(std::move(document));
     }
   } catch (const YAML::Exception& error) {
-    return Invalid("line ", error.mark.line + 1, ": not valid YAML: ", error.msg);
+    return InvalidArgument("line ", error.mark.line + 1, ": not valid YAML: ", error.msg);
   }
-  return Invalid("not valid YAML: it has a stray character between documents");
+  return InvalidArgument("not valid YAML: it has a stray character between documents");
 }
 
 }  // namespace rollcall

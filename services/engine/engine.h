@@ -12,11 +12,11 @@ namespace rollcall {
 
 struct EngineOptions {
   // How long a collector may take over a confirmation round before the answer is UNKNOWN.
-  absl::Duration confirmation_patience = absl::Seconds(10);
+  absl::Duration confirmation_timeout = absl::Seconds(10);
   NodeLinks links;
   absl::Duration retention = absl::InfiniteDuration();
-  size_t most_sources = 50'000;
-  size_t most_waits = 100'000;
+  size_t max_sources = 50'000;
+  size_t max_waits = 100'000;
   Replication* replication = nullptr;  // The store's, if other replicas share it.
 };
 
@@ -43,10 +43,10 @@ class Engine {
   absl::Duration Step();
 
   // Not OK while the store refuses writes.
-  const absl::Status& health() const { return upkeep_.health(); }
+  const absl::Status& health() const { return maintenance_.health(); }
 
   // Among replicas: makes the next step read the log, without waiting for its turn.
-  void ExpectNews() { next_reading_ = -absl::InfiniteDuration(); }
+  void PollSoon() { next_poll_ = -absl::InfiniteDuration(); }
   // Not OK once the fleet can no longer be kept true to the store. Only a new engine can mend that.
   const absl::Status& divergence() const { return divergence_; }
 
@@ -54,55 +54,56 @@ class Engine {
   absl::Status Forget(const std::string& source);
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request,
-                                                  const Clearance& clearance = {}) const;
+                                                  const AccessScope& access = {}) const;
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request,
-                                              const Clearance& clearance = {}) const;
+                                              const AccessScope& access = {}) const;
   absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const v1::ListCapacityRequest& request,
-                                                        const Clearance& clearance = {}) const;
+                                                        const AccessScope& access = {}) const;
   absl::StatusOr<v1::ListSourcesResponse> ListSources(const v1::ListSourcesRequest& request,
-                                                      const Clearance& clearance = {}) const;
+                                                      const AccessScope& access = {}) const;
 
  private:
   Engine(Store& store, const Providers& providers, const Clock& clock, EngineOptions options);
 
   void Apply(const LogEntry& entry);
   // Takes the outcome of a write that began at `began`, by Clock::Elapsed().
-  void Tally(const absl::Status& outcome, const std::vector<LogEntry>& entries,
-             absl::Duration began);
+  void RecordCommitStats(const absl::Status& outcome, const std::vector<LogEntry>& entries,
+                         absl::Duration began);
   // These fail if the store that replicas share cannot be read.
-  absl::StatusOr<absl::Duration> Work();
+  absl::StatusOr<absl::Duration> RunStep();
   absl::Status CatchUp();
-  absl::Status Absorb(const std::vector<LogEntry>& entries, std::vector<NamedSourceState> sources);
-  absl::Status JudgePools();
-  absl::Status StoreJudgements(std::vector<LogEntry> entries, absl::Time now);
+  absl::Status ApplyCommitted(const std::vector<LogEntry>& entries,
+                              std::vector<NamedSourceState> sources);
+  absl::Status EvaluatePools();
+  absl::Status StorePoolEntries(std::vector<LogEntry> entries, absl::Time now);
   void AdvanceRounds();
-  void SpreadChanges();
+  void InvalidateDependents();
 
   Store& store_;
   const Providers& providers_;
   const Clock& clock_;
   Replication* replication_;
   Fleet fleet_;
-  Holds holds_;
+  SourceLeases leases_;
   Ingest ingest_;
   Pools pools_;
   Rounds rounds_;
-  std::optional<Relay> relay_;
-  WaitLedger ledger_;
+  std::optional<ConfirmationForwarder> forwarder_;
+  WaitLog wait_log_;
   Waits waits_;
-  Upkeep upkeep_;
+  StoreMaintenance maintenance_;
   Statistics statistics_;
   Revision revision_ = 0;
-  absl::Duration next_reading_ = -absl::InfiniteDuration();
-  absl::Duration last_reading_;
-  bool belated_ = false;
-  absl::Status away_;  // Not OK while the store that replicas share cannot be read.
+  absl::Duration next_poll_ = -absl::InfiniteDuration();
+  absl::Duration last_poll_;
+  bool replica_lagged_ = false;
+  absl::Status availability_;  // Not OK while the store that replicas share cannot be read.
   absl::Status divergence_;
   absl::Time freshness_checked_ = absl::InfinitePast();
 };
 
 // GetVerdict as the wait that it is, and back. An error is passed through.
-v1::WaitForReadyRequest AsSingleLook(const v1::GetVerdictRequest& request);
+v1::WaitForReadyRequest AsZeroTimeoutWait(const v1::GetVerdictRequest& request);
 absl::StatusOr<v1::GetVerdictResponse> AsVerdict(absl::StatusOr<v1::WaitForReadyResponse> response);
 
 }  // namespace rollcall

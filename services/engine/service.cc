@@ -32,11 +32,11 @@ Service::Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
       replication_(replication),
       loop_([this] { return Step(); }) {
   if (replication_ != nullptr)
-    replication_->OnNews([this] { Post([](Engine& woken) { woken.ExpectNews(); }); });
+    replication_->OnUpdates([this] { Post([](Engine& woken) { woken.PollSoon(); }); });
 }
 
 Service::~Service() {
-  if (replication_ != nullptr) replication_->OnNews(nullptr);
+  if (replication_ != nullptr) replication_->OnUpdates(nullptr);
   loop_.Stop();
   reader_.Stop();
 }

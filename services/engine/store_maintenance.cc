@@ -10,14 +10,14 @@ namespace {
 // Longer than collectors take to try again. A full disk may have room for a probe and none for
 // them.
 constexpr absl::Duration kRecovery = absl::Seconds(5);
-constexpr absl::Duration kBetweenSteps = absl::Milliseconds(20);
-constexpr absl::Duration kBetweenLooks = absl::Seconds(1);
-constexpr size_t kSmallestStep = 200;
-constexpr size_t kLargestStep = 20'000;
+constexpr absl::Duration kPruneStepInterval = absl::Milliseconds(20);
+constexpr absl::Duration kPruneInterval = absl::Seconds(1);
+constexpr size_t kMinPruneStep = 200;
+constexpr size_t kMaxPruneStep = 20'000;
 
 }  // namespace
 
-void Upkeep::Note(const absl::Status& outcome, size_t entries) {
+void StoreMaintenance::RecordWrite(const absl::Status& outcome, size_t entries) {
   if (outcome.ok()) {
     appended_ += entries;
     return;
@@ -29,11 +29,11 @@ void Upkeep::Note(const absl::Status& outcome, size_t entries) {
   next_probe_ = clock_.Elapsed() + kRecovery;
 }
 
-absl::Duration Upkeep::Step() {
+absl::Duration StoreMaintenance::Step() {
   if (!health_.ok() && clock_.Elapsed() >= next_probe_) {
     std::vector<LogEntry> nothing;
     const absl::Status probe = store_.Append(clock_.Now(), nothing, {});
-    Note(probe, 0);
+    RecordWrite(probe, 0);
     if (probe.ok()) {
       spdlog::info("the store takes writes again");
       health_ = probe;
@@ -42,11 +42,11 @@ absl::Duration Upkeep::Step() {
   if (retention_ == absl::InfiniteDuration()) return retention_;
   if (clock_.Elapsed() >= next_pruning_) {
     // Twice what has come in, so that it keeps up with any load that ingest does.
-    const size_t limit = std::min(kSmallestStep + 2 * std::exchange(appended_, 0), kLargestStep);
+    const size_t limit = std::min(kMinPruneStep + 2 * std::exchange(appended_, 0), kMaxPruneStep);
     const absl::StatusOr<bool> more =
         store_.Prune(clock_.Now() - retention_, static_cast<int>(limit));
-    Note(more.status(), 0);
-    next_pruning_ = clock_.Elapsed() + (more.value_or(false) ? kBetweenSteps : kBetweenLooks);
+    RecordWrite(more.status(), 0);
+    next_pruning_ = clock_.Elapsed() + (more.value_or(false) ? kPruneStepInterval : kPruneInterval);
   }
   return next_pruning_ - clock_.Elapsed();
 }

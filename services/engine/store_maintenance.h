@@ -7,13 +7,13 @@ namespace rollcall {
 
 // Looks after the store between commits: prunes it a little at a time, and knows whether it takes
 // writes.
-class Upkeep {
+class StoreMaintenance {
  public:
-  Upkeep(Store& store, const Clock& clock, absl::Duration retention)
+  StoreMaintenance(Store& store, const Clock& clock, absl::Duration retention)
       : store_(store), clock_(clock), retention_(retention) {}
 
   // Takes the outcome of every write.
-  void Note(const absl::Status& outcome, size_t entries);
+  void RecordWrite(const absl::Status& outcome, size_t entries);
 
   // Returns how long it can be left alone.
   absl::Duration Step();

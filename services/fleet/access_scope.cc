@@ -10,10 +10,10 @@
 
 namespace rollcall {
 
-absl::StatusOr<Clearance> Clearance::Parse(const std::vector<std::string>& scopes) {
-  Clearance clearance;
-  clearance.scopes_.clear();
-  clearance.text_ = absl::StrJoin(scopes, ", ");
+absl::StatusOr<AccessScope> AccessScope::Parse(const std::vector<std::string>& scopes) {
+  AccessScope access;
+  access.scopes_.clear();
+  access.text_ = absl::StrJoin(scopes, ", ");
   for (const std::string& text : scopes) {
     const size_t slash = text.rfind('/');
     Scope scope{text.substr(0, slash), slash == std::string::npos ? "*" : text.substr(slash + 1)};
@@ -21,31 +21,32 @@ absl::StatusOr<Clearance> Clearance::Parse(const std::vector<std::string>& scope
       return IsSourceNameCharacter(c) || absl::StrContains("*?[]!", c);
     };
     if (scope.source.empty() || scope.ns.empty() || !absl::c_all_of(text, allowed))
-      return Invalid("'", Excerpt(text, 80),
-                     "' is not a scope; write it like prod-eu, 'prod-*' or 'prod-*/team-a'");
-    clearance.scopes_.push_back(std::move(scope));
+      return InvalidArgument(
+          "'", Excerpt(text, 80),
+          "' is not a scope; write it like prod-eu, 'prod-*' or 'prod-*/team-a'");
+    access.scopes_.push_back(std::move(scope));
   }
-  return clearance;
+  return access;
 }
 
-bool Clearance::SeesSource(const std::string& source) const {
+bool AccessScope::AllowsSource(const std::string& source) const {
   return absl::c_any_of(scopes_, [&source](const Scope& s) {
     return s.source == "*" || MatchesGlob(s.source, source);
   });
 }
 
-bool Clearance::Sees(const std::string& source, const std::string& ns) const {
+bool AccessScope::Allows(const std::string& source, const std::string& ns) const {
   return absl::c_any_of(scopes_, [&](const Scope& scope) {
     return (scope.source == "*" || MatchesGlob(scope.source, source)) &&
            (scope.ns == "*" || (!ns.empty() && MatchesGlob(scope.ns, ns)));
   });
 }
 
-bool Clearance::SeesEverything() const {
+bool AccessScope::AllowsEverything() const {
   return absl::c_any_of(scopes_, [](const Scope& s) { return s.source == "*" && s.ns == "*"; });
 }
 
-absl::Status Clearance::Check(const std::string& source, const std::string& ns) const {
+absl::Status AccessScope::Check(const std::string& source, const std::string& ns) const {
   const bool any_source = source.empty() || IsGlob(source);
   const auto allows = [&](const Scope& scope) {
     return (any_source || MatchesGlob(scope.source, source)) &&

@@ -10,21 +10,21 @@
 namespace rollcall {
 
 // What a reader may see. To it, the rest does not exist. The default is everything.
-class Clearance {
+class AccessScope {
  public:
   // Each scope is SOURCE_GLOB or SOURCE_GLOB/NAMESPACE_GLOB, divided at its last slash.
-  static absl::StatusOr<Clearance> Parse(const std::vector<std::string>& scopes);
+  static absl::StatusOr<AccessScope> Parse(const std::vector<std::string>& scopes);
 
   // Some part of it.
-  bool SeesSource(const std::string& source) const;
+  bool AllowsSource(const std::string& source) const;
   // An empty namespace stands for what is in none, which needs a scope of the whole source.
-  bool Sees(const std::string& source, const std::string& ns) const;
-  bool Sees(const std::string& source, const v1::Record& record) const {
-    return Sees(source, record.namespace_());
+  bool Allows(const std::string& source, const std::string& ns) const;
+  bool Allows(const std::string& source, const v1::Record& record) const {
+    return Allows(source, record.namespace_());
   }
-  bool SeesAllOf(const std::string& source) const { return Sees(source, ""); }
+  bool AllowsAllOf(const std::string& source) const { return Allows(source, ""); }
 
-  bool SeesEverything() const;
+  bool AllowsEverything() const;
 
   // PERMISSION_DENIED if a request names a source or namespace that no scope allows. That depends
   // on the scopes alone, so it tells nothing of what exists. Either may be empty, and `source` a

@@ -4,8 +4,8 @@ namespace rollcall {
 namespace {
 
 // About 150 MB.
-constexpr size_t kMostParsed = 50'000;
-constexpr size_t kPercentKeptAtLeisure = 98;
+constexpr size_t kMaxParsed = 50'000;
+constexpr size_t kPercentKeptWhenIdle = 98;
 
 }  // namespace
 
@@ -15,39 +15,38 @@ const Source* Fleet::FindSource(const std::string& name) const {
 }
 
 Source& Fleet::SourceNamed(const std::string& name) {
-  return sources_.try_emplace(name, name, *this, desk_).first->second;
+  return sources_.try_emplace(name, name, *this, cache_).first->second;
 }
 
 void Fleet::Apply(const LogEntry& entry) {
-  if (!entry.IsDelta() && !entry.IsJudgement()) return;
+  if (!entry.IsDelta() && !entry.IsPoolEntry()) return;
   Source& source = SourceNamed(entry.source);
-  if (entry.IsJudgement()) {
+  if (entry.IsPoolEntry()) {
     Object* object = source.FindByUid(entry.record->uid());
     if (object == nullptr) return;
-    if (entry.type == LogEntry::Type::kMemory && object->judgement() != nullptr) {
-      auto judgement = std::make_shared<v1::Judgement>(*object->judgement());
-      *judgement->mutable_memory() = entry.judgement->memory();
-      object->SetJudgement(std::move(judgement));
+    if (entry.type == LogEntry::Type::kPoolState && object->pool_entry() != nullptr) {
+      auto pool_entry = std::make_shared<PoolEntry>(*object->pool_entry());
+      *pool_entry->mutable_memory() = entry.pool_entry->memory();
+      object->set_pool_entry(std::move(pool_entry));
     } else {
-      object->SetJudgement(entry.judgement);
+      object->set_pool_entry(entry.pool_entry);
     }
-    Touch(source, keys::Memory(entry.record->uid()));
+    Touch(source, keys::PoolState(entry.record->uid()));
     return;
   }
   for (const Key key : entry.IsDeletion() ? source.Remove(entry.record) : source.Put(entry.record))
     Touch(source, key);
 }
 
-void Fleet::Tidy(bool at_leisure) {
-  desk_.Clear(
-      std::min(kMostParsed, desk_.size() * (at_leisure ? kPercentKeptAtLeisure : 100) / 100));
+void Fleet::Evict(bool idle) {
+  cache_.Shrink(std::min(kMaxParsed, cache_.size() * (idle ? kPercentKeptWhenIdle : 100) / 100));
 }
 
 void Fleet::SetState(NamedSourceState source, absl::Time now) {
   Source& updated = SourceNamed(source.name);
   if (source.state.forgotten()) {
-    Touch(updated, keys::Sight());
-    sights_.erase(&updated);
+    Touch(updated, keys::Freshness());
+    freshness_hashes_.erase(&updated);
     sources_.erase(source.name);
     return;
   }
@@ -60,14 +59,15 @@ void Fleet::CheckFreshness(absl::Time now) {
 }
 
 void Fleet::CheckFreshness(const Source& source, absl::Time now) {
-  const size_t sight = source.SightFingerprint(now);
-  if (std::exchange(sights_[&source], sight) != sight) Touch(source, keys::Sight());
+  const size_t freshness = source.FreshnessHash(now);
+  if (std::exchange(freshness_hashes_[&source], freshness) != freshness)
+    Touch(source, keys::Freshness());
 }
 
 void Fleet::Touch(const Source& source, Key key) {
   if (!tracks_changes_) return;
   changes_.insert(key);
-  changes_.insert(keys::Within(source.name(), key));
+  changes_.insert(keys::InSource(source.name(), key));
 }
 
 }  // namespace rollcall

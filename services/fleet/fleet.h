@@ -28,13 +28,13 @@ class Fleet {
   // Notices sources and kinds that have gone stale with the passing of time.
   void CheckFreshness(absl::Time now);
 
-  // Packs records while too many are parsed, and with `at_leisure` a few more, so that a fleet at
+  // Packs records while too many are parsed, and with `idle` a few more, so that a fleet at
   // rest ends up packed. Nobody may be pointing into a record.
-  void Tidy(bool at_leisure);
+  void Evict(bool idle);
   // For loading: a record costs least to pack while it is still in the processor's cache.
-  void PackAll() { desk_.Clear(0); }
+  void CompressAll() { cache_.Shrink(0); }
 
-  // The keys whose answers have changed since the last call, each both bare and Within() its
+  // The keys whose answers have changed since the last call, each both bare and Annotate() its
   // source. None are noted before the first call, since nobody can depend on them yet.
   absl::flat_hash_set<Key> TakeChanges() {
     tracks_changes_ = true;
@@ -47,9 +47,9 @@ class Fleet {
   void Touch(const Source& source, Key key);
 
   NodeLinks links_;
-  Desk desk_;
+  ParsedRecordCache cache_;
   std::map<std::string, Source> sources_;
-  absl::flat_hash_map<const Source*, size_t> sights_;
+  absl::flat_hash_map<const Source*, size_t> freshness_hashes_;
   absl::flat_hash_set<Key> changes_;
   bool tracks_changes_ = false;
 };

@@ -23,14 +23,14 @@ Key OfKind(Kind kind);
 // An empty namespace means any.
 Key Named(Kind kind, absl::string_view ns, absl::string_view name);
 Key InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
-Key Aliased(Kind kind, absl::string_view alias);
+Key BySecondaryKey(Kind kind, absl::string_view secondary_key);
 // The pool's memory.
-Key Memory(absl::string_view uid);
+Key PoolState(absl::string_view uid);
 // What the source can see, and how fresh that is.
-Key Sight();
+Key Freshness();
 
 // A key is about any source unless narrowed to one.
-Key Within(absl::string_view source, Key key);
+Key InSource(absl::string_view source, Key key);
 
 // The questions whose answers include `record`, apart from Uid().
 using List = absl::InlinedVector<Key, 8>;

@@ -4,54 +4,58 @@
 
 namespace rollcall {
 
-void Desk::Clear(size_t keep) {
-  for (; objects_.size() > keep; objects_.pop_front()) objects_.front()->Pack();
+void ParsedRecordCache::Shrink(size_t keep) {
+  for (; objects_.size() > keep; objects_.pop_front()) objects_.front()->Compress();
 }
 
-Object::Object(std::shared_ptr<const v1::Record> record, Drawer* drawer)
-    : uid_key_(keys::Uid(record->uid())), drawer_(drawer) {
-  PutOnDesk(std::move(record));
+Object::Object(std::shared_ptr<const v1::Record> record, KindDictionary* dictionary)
+    : uid_key_(keys::Uid(record->uid())), dictionary_(dictionary) {
+  AddToCache(std::move(record));
 }
 
 Object::~Object() {
-  if (drawer_ != nullptr && parsed_ != nullptr) drawer_->desk->objects_.erase(parsed_->place);
+  if (dictionary_ != nullptr && parsed_ != nullptr)
+    dictionary_->cache->objects_.erase(parsed_->place);
 }
 
 bool Object::Equals(const v1::Record& record) const {
-  if (parsed_ == nullptr) return Unpacked() == record.SerializeAsString();
+  if (parsed_ == nullptr) return Decompressed() == record.SerializeAsString();
   return parsed_->record->payload() == record.payload() &&
          parsed_->record->SerializeAsString() == record.SerializeAsString();
 }
 
 void Object::Update(std::shared_ptr<const v1::Record> record) {
-  if (drawer_ != nullptr && parsed_ != nullptr) drawer_->desk->objects_.erase(parsed_->place);
-  std::string().swap(packed_);
-  PutOnDesk(std::move(record));
+  if (dictionary_ != nullptr && parsed_ != nullptr)
+    dictionary_->cache->objects_.erase(parsed_->place);
+  std::string().swap(compressed_);
+  AddToCache(std::move(record));
 }
 
 Object::Parsed& Object::Parse() const {
   auto record = std::make_shared<v1::Record>();
-  if (!record->ParseFromString(Unpacked())) record->set_problem("its text is not UTF-8");
-  return PutOnDesk(std::move(record));
+  if (!record->ParseFromString(Decompressed())) record->set_problem("its text is not UTF-8");
+  return AddToCache(std::move(record));
 }
 
-Object::Parsed& Object::PutOnDesk(std::shared_ptr<const v1::Record> record) const {
+Object::Parsed& Object::AddToCache(std::shared_ptr<const v1::Record> record) const {
   parsed_ = std::make_unique<Parsed>(Parsed{.record = std::move(record)});
-  if (drawer_ != nullptr) {
-    std::list<const Object*>& desk = drawer_->desk->objects_;
-    parsed_->place = desk.insert(desk.end(), this);
+  if (dictionary_ != nullptr) {
+    std::list<const Object*>& cache = dictionary_->cache->objects_;
+    parsed_->place = cache.insert(cache.end(), this);
   }
   return *parsed_;
 }
 
-std::string Object::Unpacked() const { return Unpack(packed_, drawer_->sample).value(); }
+std::string Object::Decompressed() const {
+  return Decompress(compressed_, dictionary_->bytes).value();
+}
 
-void Object::Pack() const {
-  if (packed_.empty()) {
+void Object::Compress() const {
+  if (compressed_.empty()) {
     const std::string bytes = parsed_->record->SerializeAsString();
-    if (drawer_->sample.empty()) drawer_->sample = bytes;
-    packed_ = Packer(drawer_->sample).Pack(bytes);
-    packed_.shrink_to_fit();
+    if (dictionary_->bytes.empty()) dictionary_->bytes = bytes;
+    compressed_ = Lz4Compressor(dictionary_->bytes).Compress(bytes);
+    compressed_.shrink_to_fit();
   }
   parsed_.reset();
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <typeinfo>
 
-#include "rollcall/v1/stored.pb.h"
+#include "rollcall/stored_types.h"
 #include "services/fleet/keys.h"
 
 namespace rollcall {
@@ -14,11 +14,11 @@ class Object;
 
 // The objects of a fleet whose records are parsed, the oldest first. A parsed record takes about
 // ten times the memory of a packed one, and at any time most of a fleet is left alone.
-class Desk {
+class ParsedRecordCache {
  public:
   size_t size() const { return objects_.size(); }
   // Packs the oldest objects until `keep` are left. Nobody may be pointing into their records.
-  void Clear(size_t keep);
+  void Shrink(size_t keep);
 
  private:
   friend class Object;
@@ -26,17 +26,17 @@ class Desk {
 };
 
 // What the objects of one kind in one source share.
-struct Drawer {
-  Desk* desk = nullptr;
-  std::string sample;  // The first record to be packed, and the dictionary for all.
+struct KindDictionary {
+  ParsedRecordCache* cache = nullptr;
+  std::string bytes;  // The first record to be packed, and the dictionary for all.
 };
 
 // The current record of one object. Its address is stable for as long as the object exists; that of
-// its record and payload, until the next Update() or Desk::Clear().
+// its record and payload, until the next Update() or ParsedRecordCache::Clear().
 class Object {
  public:
   // Without a drawer, it is never packed.
-  explicit Object(std::shared_ptr<const v1::Record> record, Drawer* drawer = nullptr);
+  explicit Object(std::shared_ptr<const v1::Record> record, KindDictionary* dictionary = nullptr);
   ~Object();
   Object(const Object&) = delete;
   Object& operator=(const Object&) = delete;
@@ -64,16 +64,16 @@ class Object {
   bool Equals(const v1::Record& record) const;
 
   // A pool's latest verdict and memory. Null for other objects, and until first judged.
-  const std::shared_ptr<const v1::Judgement>& judgement() const { return judgement_; }
+  const std::shared_ptr<const PoolEntry>& pool_entry() const { return pool_entry_; }
 
   // `record` has the same uid.
   void Update(std::shared_ptr<const v1::Record> record);
-  void SetJudgement(std::shared_ptr<const v1::Judgement> judgement) {
-    judgement_ = std::move(judgement);
+  void set_pool_entry(std::shared_ptr<const PoolEntry> pool_entry) {
+    pool_entry_ = std::move(pool_entry);
   }
 
  private:
-  friend class Desk;
+  friend class ParsedRecordCache;
   struct Parsed {
     std::shared_ptr<const v1::Record> record;
     std::unique_ptr<google::protobuf::MessageLite> payload;
@@ -82,16 +82,16 @@ class Object {
 
   Parsed& Open() const { return parsed_ != nullptr ? *parsed_ : Parse(); }
   Parsed& Parse() const;
-  Parsed& PutOnDesk(std::shared_ptr<const v1::Record> record) const;
-  std::string Unpacked() const;
-  void Pack() const;
+  Parsed& AddToCache(std::shared_ptr<const v1::Record> record) const;
+  std::string Decompressed() const;
+  void Compress() const;
 
   Key uid_key_;
-  Drawer* drawer_;
+  KindDictionary* dictionary_;
   // At least one of these two is set.
   mutable std::unique_ptr<Parsed> parsed_;
-  mutable std::string packed_;
-  std::shared_ptr<const v1::Judgement> judgement_;
+  mutable std::string compressed_;
+  std::shared_ptr<const PoolEntry> pool_entry_;
 };
 
 }  // namespace rollcall

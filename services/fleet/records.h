@@ -23,7 +23,7 @@ struct Kind {
 inline constexpr int kRecordFormat = 0;
 
 // A record is a small part of its object, so this is far more than any needs.
-inline constexpr size_t kLargestRecord = size_t{2} << 20U;
+inline constexpr size_t kMaxRecordBytes = size_t{2} << 20U;
 
 inline Kind KindOf(const v1::Record& record) { return {record.group(), record.kind()}; }
 

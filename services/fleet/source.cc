@@ -15,31 +15,32 @@
 namespace rollcall {
 namespace {
 
-constexpr size_t kMostDeparted = 256;
+constexpr size_t kMaxRecentlyDeleted = 256;
 
-Sight SightOfScope(const v1::ScopeCoverage& scope, absl::Time heard, absl::Time now) {
-  Sight sight{.problem = scope.problem(), .as_of = heard};
+Freshness FreshnessOfScope(const v1::ScopeCoverage& scope, absl::Time heard, absl::Time now) {
+  Freshness freshness{.problem = scope.problem(), .as_of = heard};
   switch (scope.status()) {
     case v1::ScopeCoverage::WATCHING:
-      sight.as_of -= FromProto(scope.age());
-      sight.status = now - sight.as_of > kStaleAfter ? Sight::kStale : Sight::kCurrent;
+      freshness.as_of -= FromProto(scope.age());
+      freshness.status =
+          now - freshness.as_of > kStaleAfter ? Freshness::kStale : Freshness::kCurrent;
       break;
     case v1::ScopeCoverage::NOT_INSTALLED:
-      sight.status = Sight::kNotInstalled;
+      freshness.status = Freshness::kNotInstalled;
       break;
     case v1::ScopeCoverage::FORBIDDEN:
-      sight.status = Sight::kForbidden;
+      freshness.status = Freshness::kForbidden;
       break;
     case v1::ScopeCoverage::UNSUPPORTED:
-      sight.status = Sight::kUnsupported;
+      freshness.status = Freshness::kUnsupported;
       break;
     case v1::ScopeCoverage::FAILING:
-      sight.status = Sight::kUnreachable;
+      freshness.status = Freshness::kUnreachable;
       break;
     default:
-      sight.status = Sight::kListing;
+      freshness.status = Freshness::kListing;
   }
-  return sight;
+  return freshness;
 }
 
 }  // namespace
@@ -49,12 +50,12 @@ bool IsSourceNameCharacter(char c) {
 }
 
 absl::Status CheckSourceName(absl::string_view name) {
-  if (!name.empty() && name.size() <= kLongestSourceName &&
+  if (!name.empty() && name.size() <= kMaxSourceNameLength &&
       absl::c_all_of(name, IsSourceNameCharacter)) {
     return absl::OkStatus();
   }
-  return Invalid("'", Excerpt(name, 80),
-                 "' cannot name a source; use up to 253 letters, digits and ._-:@/");
+  return InvalidArgument("'", Excerpt(name, 80),
+                         "' cannot name a source; use up to 253 letters, digits and ._-:@/");
 }
 
 bool IsListing(const v1::Coverage& coverage) {
@@ -64,43 +65,44 @@ bool IsListing(const v1::Coverage& coverage) {
          });
 }
 
-Sight Source::SightOf(Kind kind, absl::string_view ns, absl::Time now) const {
+Freshness Source::FreshnessOf(Kind kind, absl::string_view ns, absl::Time now) const {
   const v1::Coverage& coverage = state_.coverage();
-  if (IsSilent(now)) return {Sight::kSilent, "", LastHeard()};
+  if (IsSilent(now)) return {Freshness::kSilent, "", LastHeard()};
   if (!coverage.discovered()) {
-    return {coverage.problem().empty() ? Sight::kListing : Sight::kUnreachable, coverage.problem(),
-            LastHeard()};
+    return {coverage.problem().empty() ? Freshness::kListing : Freshness::kUnreachable,
+            coverage.problem(), LastHeard()};
   }
-  std::optional<Sight> worst;
+  std::optional<Freshness> worst;
   for (const v1::ScopeCoverage& entry : coverage.scopes()) {
     const v1::Scope& scope = entry.scope();
     if (Kind{scope.group(), scope.kind()} != kind) continue;
     if (!ns.empty() && !scope.namespace_().empty() && scope.namespace_() != ns) continue;
-    Sight sight = SightOfScope(entry, LastHeard(), now);
-    if (!worst || sight.status > worst->status) worst = std::move(sight);
+    Freshness freshness = FreshnessOfScope(entry, LastHeard(), now);
+    if (!worst || freshness.status > worst->status) worst = std::move(freshness);
   }
-  return worst.value_or(
-      Sight{state_.recorded() ? Sight::kNotInFile : Sight::kNotWatched, "", LastHeard()});
+  return worst.value_or(Freshness{
+      state_.recorded() ? Freshness::kNotInFile : Freshness::kNotWatched, "", LastHeard()});
 }
 
 absl::Time Source::AsOf() const {
   absl::Time oldest = LastHeard();
   for (const v1::ScopeCoverage& entry : state_.coverage().scopes()) {
-    oldest = std::min(oldest, SightOfScope(entry, LastHeard(), LastHeard()).as_of);
+    oldest = std::min(oldest, FreshnessOfScope(entry, LastHeard(), LastHeard()).as_of);
   }
   return oldest;
 }
 
-size_t Source::SightFingerprint(absl::Time now) const {
+size_t Source::FreshnessHash(absl::Time now) const {
   const v1::Coverage& coverage = state_.coverage();
   size_t hash = absl::HashOf(IsSilent(now), state_.gaps(), state_.recorded(), coverage.discovered(),
                              coverage.problem());
   for (const std::string& location : coverage.missing_locations())
     hash = absl::HashOf(hash, location);
   for (const v1::ScopeCoverage& entry : coverage.scopes()) {
-    const Sight sight = SightOfScope(entry, LastHeard(), now);
-    hash = absl::HashOf(hash, entry.scope().kind(), entry.scope().namespace_(), sight.status,
-                        sight.status == Sight::kCurrent ? std::string() : sight.problem);
+    const Freshness freshness = FreshnessOfScope(entry, LastHeard(), now);
+    hash =
+        absl::HashOf(hash, entry.scope().kind(), entry.scope().namespace_(), freshness.status,
+                     freshness.status == Freshness::kCurrent ? std::string() : freshness.problem);
   }
   return hash;
 }
@@ -112,19 +114,21 @@ Object* Source::FindByUid(absl::string_view uid) const {
 
 keys::List Source::Put(std::shared_ptr<const v1::Record> record) {
   keys::List after = keys::Of(*record);
-  const size_t filed_as = absl::HashOf(after, record->category());
+  const size_t keys_hash = absl::HashOf(after, record->category());
   Entry& entry = objects_[keys::Uid(record->uid())];
-  if (std::exchange(entry.filed_as, filed_as) == filed_as && entry.object != nullptr) {
+  if (std::exchange(entry.keys_hash, keys_hash) == keys_hash && entry.object != nullptr) {
     entry.object->Update(std::move(record));
-  } else if (Tally(*record, +1); entry.object == nullptr) {
+  } else if (UpdateCounts(*record, +1); entry.object == nullptr) {
     // Lists and filters read every pool, so to pack one would save nothing for long.
-    Drawer* drawer = nullptr;
+    KindDictionary* dictionary = nullptr;
     if (!IsPool(*record))
-      drawer = &drawers_.try_emplace(keys::OfKind(KindOf(*record)), Drawer{&desk_}).first->second;
-    entry.object = std::make_unique<Object>(std::move(record), drawer);
+      dictionary =
+          &dictionaries_.try_emplace(keys::OfKind(KindOf(*record)), KindDictionary{&cache_})
+               .first->second;
+    entry.object = std::make_unique<Object>(std::move(record), dictionary);
     Reindex(*entry.object, {}, after);
   } else {
-    Tally(entry.object->record(), -1);
+    UpdateCounts(entry.object->record(), -1);
     const keys::List before = keys::Of(entry.object->record());
     entry.object->Update(std::move(record));
     Reindex(*entry.object, before, after);
@@ -137,7 +141,7 @@ keys::List Source::Put(std::shared_ptr<const v1::Record> record) {
 keys::List Source::Remove(const std::shared_ptr<const v1::Record>& record) {
   keys::List before;
   if (Object* object = FindByUid(record->uid())) {
-    Tally(object->record(), -1);
+    UpdateCounts(object->record(), -1);
     before = keys::Of(object->record());
     Reindex(*object, before, {});
     before.push_back(object->uid_key());
@@ -145,9 +149,9 @@ keys::List Source::Remove(const std::shared_ptr<const v1::Record>& record) {
   }
   const bool is_machine = record->category() == v1::Record::CATEGORY_MACHINE ||
                           record->category() == v1::Record::CATEGORY_NODE;
-  auto& departed = is_machine ? departed_machines_ : departed_pools_;
+  auto& departed = is_machine ? recently_deleted_machines_ : recently_deleted_pools_;
   departed.push_back(record);
-  if (departed.size() > kMostDeparted) departed.pop_front();
+  if (departed.size() > kMaxRecentlyDeleted) departed.pop_front();
   return before;
 }
 
@@ -160,7 +164,7 @@ void Source::Reindex(Object& object, const keys::List& before, const keys::List&
   }
 }
 
-void Source::Tally(const v1::Record& record, int change) {
+void Source::UpdateCounts(const v1::Record& record, int change) {
   if (IsPool(record)) pool_count_ += change;
   if (record.category() == v1::Record::CATEGORY_MACHINE) machine_count_ += change;
 }

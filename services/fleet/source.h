@@ -22,7 +22,7 @@ inline constexpr absl::Duration kSilentAfter = absl::Seconds(30);
 // A kind that has not been known current for this long is stale.
 inline constexpr absl::Duration kStaleAfter = absl::Minutes(3);
 
-inline constexpr size_t kLongestSourceName = 253;
+inline constexpr size_t kMaxSourceNameLength = 253;
 bool IsSourceNameCharacter(char c);
 absl::Status CheckSourceName(absl::string_view name);
 
@@ -30,7 +30,7 @@ absl::Status CheckSourceName(absl::string_view name);
 bool IsListing(const v1::Coverage& coverage);
 
 // Whether the objects of one kind in one namespace can be relied on.
-struct Sight {
+struct Freshness {
   enum Status {
     kCurrent,
     kNotInstalled,  // So there are none.
@@ -57,8 +57,8 @@ class Fleet;
 // The current objects of one watched API, and how well it is being watched.
 class Source {
  public:
-  Source(std::string name, const Fleet& fleet, Desk& desk)
-      : name_(std::move(name)), fleet_(fleet), desk_(desk) {}
+  Source(std::string name, const Fleet& fleet, ParsedRecordCache& cache)
+      : name_(std::move(name)), fleet_(fleet), cache_(cache) {}
 
   const Fleet& fleet() const { return fleet_; }
   const std::string& name() const { return name_; }
@@ -72,19 +72,19 @@ class Source {
   absl::Time LastHeard() const { return absl::FromUnixMillis(state_.last_heard()); }
   bool IsSilent(absl::Time now) const { return now - LastHeard() > kSilentAfter; }
   // With an empty namespace, the worst sight among the namespaces that are watched.
-  Sight SightOf(Kind kind, absl::string_view ns, absl::Time now) const;
+  Freshness FreshnessOf(Kind kind, absl::string_view ns, absl::Time now) const;
   // When all that is watched was last known to be current.
   absl::Time AsOf() const;
-  // Changes whenever SightOf() would give another status or problem, and with each gap.
-  size_t SightFingerprint(absl::Time now) const;
+  // Changes whenever FreshnessOf() would give another status or problem, and with each gap.
+  size_t FreshnessHash(absl::Time now) const;
 
   Object* FindByUid(absl::string_view uid) const;
   // In no particular order.
   absl::Span<Object* const> Lookup(Key key) const { return index_.Lookup(key); }
 
   // Pools and machines that were deleted lately, oldest first.
-  const std::deque<std::shared_ptr<const v1::Record>>& departed(bool machines) const {
-    return machines ? departed_machines_ : departed_pools_;
+  const std::deque<std::shared_ptr<const v1::Record>>& recently_deleted(bool machines) const {
+    return machines ? recently_deleted_machines_ : recently_deleted_pools_;
   }
 
   template <typename Visit>
@@ -102,22 +102,22 @@ class Source {
  private:
   struct Entry {
     std::unique_ptr<Object> object;
-    size_t filed_as = 0;  // Stands for its keys and category, which seldom change.
+    size_t keys_hash = 0;  // Stands for its keys and category, which seldom change.
   };
 
   void Reindex(Object& object, const keys::List& before, const keys::List& after);
-  void Tally(const v1::Record& record, int change);
+  void UpdateCounts(const v1::Record& record, int change);
 
   std::string name_;
   const Fleet& fleet_;
-  Desk& desk_;
+  ParsedRecordCache& cache_;
   v1::SourceState state_;
-  std::map<Key, Drawer> drawers_;            // By kind.
-  absl::flat_hash_map<Key, Entry> objects_;  // By uid.
+  std::map<Key, KindDictionary> dictionaries_;  // By kind.
+  absl::flat_hash_map<Key, Entry> objects_;     // By uid.
   Index index_;
   // Apart, so that a big rollout does not push out the memory of a pool.
-  std::deque<std::shared_ptr<const v1::Record>> departed_pools_;
-  std::deque<std::shared_ptr<const v1::Record>> departed_machines_;
+  std::deque<std::shared_ptr<const v1::Record>> recently_deleted_pools_;
+  std::deque<std::shared_ptr<const v1::Record>> recently_deleted_machines_;
   int pool_count_ = 0;
   int machine_count_ = 0;
 };

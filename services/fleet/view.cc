@@ -26,17 +26,17 @@ View::Objects Sorted(View::Objects objects) {
 
 View::View(const Source& source, absl::Time now, Caller caller)
     : source_(source), now_(now), caller_(std::move(caller)) {
-  reads_.keys.push_back(keys::Within(source_.name(), keys::Sight()));
+  reads_.keys.push_back(keys::InSource(source_.name(), keys::Freshness()));
 }
 
 // A rule needs a machine's Node, whoever asks.
 bool View::IsHidden(const Object& object) const {
-  return caller_.clearance != nullptr && !object->namespace_().empty() &&
-         !caller_.clearance->Sees(source_.name(), object.record());
+  return caller_.access != nullptr && !object->namespace_().empty() &&
+         !caller_.access->Allows(source_.name(), object.record());
 }
 
-void View::Note(Kind kind, absl::string_view ns, Key key) {
-  reads_.keys.push_back(keys::Within(source_.name(), key));
+void View::RecordRead(Kind kind, absl::string_view ns, Key key) {
+  reads_.keys.push_back(keys::InSource(source_.name(), key));
   // Scopes are few and questions many, so look before making strings.
   const bool noted = std::any_of(reads_.scopes.begin(), reads_.scopes.end(), [&](const Scope& s) {
     return Kind{s.group, s.kind} == kind && s.ns == ns;
@@ -46,7 +46,7 @@ void View::Note(Kind kind, absl::string_view ns, Key key) {
 }
 
 View::Objects View::Lookup(Kind kind, absl::string_view ns, Key key) {
-  Note(kind, ns, key);
+  RecordRead(kind, ns, key);
   Objects objects;
   for (const Object* object : source_.Lookup(key)) {
     if (!ns.empty() && !(*object)->namespace_().empty() && (*object)->namespace_() != ns) continue;
@@ -58,7 +58,7 @@ View::Objects View::Lookup(Kind kind, absl::string_view ns, Key key) {
 }
 
 const Object& View::Use(const Object& object) {
-  Note(KindOf(object.record()), object->namespace_(), object.uid_key());
+  RecordRead(KindOf(object.record()), object->namespace_(), object.uid_key());
   if (IsUnreadable(object.record())) reads_.unreadable.insert(&object);
   return object;
 }
@@ -69,19 +69,20 @@ const Object* View::Find(Kind kind, absl::string_view ns, absl::string_view name
 }
 
 const Object* View::FindByUid(Kind kind, absl::string_view ns, absl::string_view uid) {
-  Note(kind, ns, keys::Uid(uid));
+  RecordRead(kind, ns, keys::Uid(uid));
   const Object* object = source_.FindByUid(uid);
   return object != nullptr && KindOf(object->record()) == kind && !IsHidden(*object) ? &Use(*object)
                                                                                      : nullptr;
 }
 
-const Object* View::FindByAlias(Kind kind, absl::string_view alias) {
-  const Objects found = Lookup(kind, "", keys::Aliased(kind, alias));
+const Object* View::FindBySecondaryKey(Kind kind, absl::string_view secondary_key) {
+  const Objects found = Lookup(kind, "", keys::BySecondaryKey(kind, secondary_key));
   return found.empty() ? nullptr : found.front();
 }
 
-View::Objects View::AllByAlias(Kind kind, absl::string_view ns, absl::string_view alias) {
-  return Lookup(kind, ns, keys::Aliased(kind, alias));
+View::Objects View::AllBySecondaryKey(Kind kind, absl::string_view ns,
+                                      absl::string_view secondary_key) {
+  return Lookup(kind, ns, keys::BySecondaryKey(kind, secondary_key));
 }
 
 View::Objects View::OwnedBy(Kind kind, const Object& owner) {
@@ -102,7 +103,7 @@ View::Objects View::All(Kind kind, absl::string_view ns) {
 
 View::Objects View::Where(Kind kind, absl::string_view ns,
                           const std::function<bool(const Object&)>& keep) {
-  Note(kind, ns, keys::OfKind(kind));
+  RecordRead(kind, ns, keys::OfKind(kind));
   Objects objects;
   for (const Object* object : source_.Lookup(keys::OfKind(kind))) {
     if ((!ns.empty() && (*object)->namespace_() != ns) || IsHidden(*object) || !keep(*object))
@@ -119,7 +120,7 @@ const Object* View::Peek(Kind kind, absl::string_view ns, absl::string_view name
 }
 
 View::Objects View::PeekAt(Key key) {
-  reads_.keys.push_back(keys::Within(source_.name(), key));
+  reads_.keys.push_back(keys::InSource(source_.name(), key));
   const auto found = source_.Lookup(key);
   Objects objects(found.begin(), found.end());
   std::erase_if(objects, [this](const Object* object) { return IsHidden(*object); });
@@ -127,19 +128,19 @@ View::Objects View::PeekAt(Key key) {
 }
 
 size_t View::CountAll(Kind kind) {
-  reads_.keys.push_back(keys::Within(source_.name(), keys::OfKind(kind)));
+  reads_.keys.push_back(keys::InSource(source_.name(), keys::OfKind(kind)));
   return source_.Lookup(keys::OfKind(kind)).size();
 }
 
-const v1::PoolMemory& View::MemoryOf(const Object& pool) {
-  reads_.keys.push_back(keys::Within(source_.name(), keys::Memory(pool->uid())));
-  return pool.judgement() ? pool.judgement()->memory() : v1::PoolMemory::default_instance();
+const PoolState& View::PoolStateOf(const Object& pool) {
+  reads_.keys.push_back(keys::InSource(source_.name(), keys::PoolState(pool->uid())));
+  return pool.pool_entry() ? pool.pool_entry()->memory() : PoolState::default_instance();
 }
 
 View::Link View::LinkOf(const Object& cluster) {
   const auto link = source_.fleet().links().find(cluster->uid());
   if (link == source_.fleet().links().end()) return {};
-  reads_.keys.push_back(keys::Within(link->second, keys::Sight()));
+  reads_.keys.push_back(keys::InSource(link->second, keys::Freshness()));
   const Source* other = source_.fleet().FindSource(link->second);
   if (other == nullptr) return {link->second};
   for (View& view : linked_) {
@@ -148,12 +149,12 @@ View::Link View::LinkOf(const Object& cluster) {
   return {link->second, &linked_.emplace_back(*other, now_)};
 }
 
-bool View::Offers(Kind kind, absl::string_view ns) const {
-  switch (source_.SightOf(kind, ns, now_).status) {
-    case Sight::kNotInstalled:
-    case Sight::kNotInFile:
-    case Sight::kNotWatched:
-    case Sight::kForbidden:
+bool View::IsAvailable(Kind kind, absl::string_view ns) const {
+  switch (source_.FreshnessOf(kind, ns, now_).status) {
+    case Freshness::kNotInstalled:
+    case Freshness::kNotInFile:
+    case Freshness::kNotWatched:
+    case Freshness::kForbidden:
       return false;
     default:
       return true;
@@ -161,10 +162,10 @@ bool View::Offers(Kind kind, absl::string_view ns) const {
 }
 
 bool View::MissingFromFile(Kind kind) const {
-  return source_.SightOf(kind, "", now_).status == Sight::kNotInFile;
+  return source_.FreshnessOf(kind, "", now_).status == Freshness::kNotInFile;
 }
 
-bool View::SeesEveryNamespace(Kind kind) const {
+bool View::WatchesAllNamespaces(Kind kind) const {
   const auto& scopes = source_.state().coverage().scopes();
   return std::none_of(scopes.begin(), scopes.end(), [kind](const v1::ScopeCoverage& entry) {
     const v1::Scope& scope = entry.scope();

@@ -22,7 +22,7 @@ struct Scope {
 };
 
 // What a judgement looked at.
-struct Reads {
+struct ReadSet {
   std::vector<Key> keys;   // It must be made again when one of these changes.
   std::set<Scope> scopes;  // These must be fresh, and are what a confirmation round reads.
   std::set<const Object*> unreadable;
@@ -42,7 +42,7 @@ class View {
     // For a pool that asks for no version of its own.
     std::string version;
     // Namespaces outside it hold nothing. Null means everything.
-    const Clearance* clearance = nullptr;
+    const AccessScope* access = nullptr;
   };
 
   View(const Source& source, absl::Time now, Caller caller);
@@ -50,7 +50,7 @@ class View {
 
   const Source& source() const { return source_; }
   absl::Time now() const { return now_; }
-  const Reads& reads() const { return reads_; }
+  const ReadSet& reads() const { return reads_; }
 
   // Notes the use of an object that was found without this view.
   const Object& Use(const Object& object);
@@ -58,8 +58,8 @@ class View {
   const Object* Find(Kind kind, absl::string_view ns, absl::string_view name);
   const Object* FindByUid(Kind kind, absl::string_view ns, absl::string_view uid);
   // For kinds without namespaces.
-  const Object* FindByAlias(Kind kind, absl::string_view alias);
-  Objects AllByAlias(Kind kind, absl::string_view ns, absl::string_view alias);
+  const Object* FindBySecondaryKey(Kind kind, absl::string_view secondary_key);
+  Objects AllBySecondaryKey(Kind kind, absl::string_view ns, absl::string_view secondary_key);
   Objects OwnedBy(Kind kind, const Object& owner);
   // Machines by their owner's name, whether or not it exists; with an empty name, those with none.
   Objects WithOwnerNamed(Kind kind, absl::string_view ns, absl::string_view name);
@@ -74,7 +74,7 @@ class View {
   // With those that the caller may not see.
   size_t CountAll(Kind kind);
 
-  const v1::PoolMemory& MemoryOf(const Object& pool);
+  const PoolState& PoolStateOf(const Object& pool);
 
   // The source that the service has been told watches this cluster's Nodes. What is read through
   // its view is checked and confirmed like the rest.
@@ -87,10 +87,10 @@ class View {
 
   // For evidence that a rule can do without. False if the kind is forbidden, not installed, not
   // watched or not in the file; a kind that is merely late is on offer, and is waited for.
-  bool Offers(Kind kind, absl::string_view ns) const;
+  bool IsAvailable(Kind kind, absl::string_view ns) const;
   bool MissingFromFile(Kind kind) const;
   // False if the collector has been told to watch some namespaces only.
-  bool SeesEveryNamespace(Kind kind) const;
+  bool WatchesAllNamespaces(Kind kind) const;
 
   // Whether a cluster's verdict should take in this pool.
   bool Includes(const Object& pool, absl::string_view role) const {
@@ -98,19 +98,19 @@ class View {
   }
   // Whether an explanation may name objects that are in no namespace.
   bool MayExplainCluster() const {
-    return caller_.clearance == nullptr || caller_.clearance->SeesAllOf(source_.name());
+    return caller_.access == nullptr || caller_.access->AllowsAllOf(source_.name());
   }
   const std::string& version_asked_for() const { return caller_.version; }
 
  private:
   bool IsHidden(const Object& object) const;
-  void Note(Kind kind, absl::string_view ns, Key key);
+  void RecordRead(Kind kind, absl::string_view ns, Key key);
   Objects Lookup(Kind kind, absl::string_view ns, Key key);
 
   const Source& source_;
   absl::Time now_;
   Caller caller_;
-  Reads reads_;
+  ReadSet reads_;
   std::list<View> linked_;
 };
 

@@ -22,7 +22,7 @@ namespace rollcall::postgres {
 namespace {
 
 // An index takes rows of up to 2,700 bytes, and some have two keys.
-constexpr size_t kLongestKey = 1000;
+constexpr size_t kMaxKeyLength = 1000;
 // While the server is away, callers that queue up do not each wait to find that out.
 constexpr absl::Duration kBetweenAttempts = absl::Milliseconds(200);
 
@@ -52,7 +52,7 @@ std::optional<absl::string_view> Encode(const sql::Value& value, std::string& sc
   }
   const auto* key = std::get_if<sql::Key>(&value);
   if (key == nullptr) return std::nullopt;
-  if (key->text.size() <= kLongestKey && key->text.find('\0') == absl::string_view::npos &&
+  if (key->text.size() <= kMaxKeyLength && key->text.find('\0') == absl::string_view::npos &&
       !absl::StartsWith(key->text, "sha256:"))
     return key->text;
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -183,8 +183,7 @@ absl::Status Connection::Connect() {
 absl::Status Connection::AwaitSocket(bool writing) {
   pollfd socket{.fd = PQsocket(connection_),
                 .events = static_cast<int16_t>(writing ? POLLIN | POLLOUT : POLLIN)};
-  const int ready =
-      poll(&socket, 1, static_cast<int>(absl::ToInt64Milliseconds(options_.patience)));
+  const int ready = poll(&socket, 1, static_cast<int>(absl::ToInt64Milliseconds(options_.timeout)));
   if (ready == 0) {
     next_attempt_ = absl::Now() + kBetweenAttempts;
     return refusal_ = Drop("PostgreSQL did not answer");
@@ -283,7 +282,7 @@ absl::StatusOr<std::vector<std::string>> Connection::AwaitNotifications(absl::Du
 absl::StatusOr<std::string> Describe(const std::string& url) {
   // libpq's own account of a bad URL quotes it, password and all. And it would take the end of a
   // password that has a stray / or @ for a host, a port or a database, which errors name.
-  const absl::Status bad = Invalid(
+  const absl::Status bad = InvalidArgument(
       "the database's URL is malformed; write postgresql://USER@HOST:PORT/DATABASE, with the "
       "password in PGPASSWORD or ~/.pgpass, or else percent-encoded");
   const bool has_scheme = url.starts_with("postgresql://") || url.starts_with("postgres://");

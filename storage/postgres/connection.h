@@ -39,7 +39,7 @@ class Connection final : public sql::Connection {
   struct Options {
     // Transactions see one moment, and cannot write. Statements outside one can.
     bool snapshots = false;
-    absl::Duration patience = absl::Seconds(10);
+    absl::Duration timeout = absl::Seconds(10);
   };
 
   Connection(std::string url, Options options) : url_(std::move(url)), options_(options) {}

@@ -22,7 +22,7 @@ Listener::~Listener() {
   thread_.join();
 }
 
-void Listener::OnNews(std::function<void()> wake) {
+void Listener::OnUpdates(std::function<void()> wake) {
   absl::MutexLock lock(&mutex_);
   wake_ = std::move(wake);
 }
@@ -32,7 +32,7 @@ void Listener::Listen() {
     return payload.starts_with("from ") ? payload != "from " + replica_
                                         : payload == "to " + replica_;
   };
-  Connection connection(url_, {.patience = absl::Seconds(3)});
+  Connection connection(url_, {.timeout = absl::Seconds(3)});
   do {
     if (!connection.RunScript("LISTEN rollcall").ok()) continue;
     for (const absl::Time check = absl::Now() + kBetweenChecks;

@@ -15,8 +15,8 @@ class Listener {
   Listener(std::string url, std::string replica);
   ~Listener();
 
-  // See Replication::OnNews.
-  void OnNews(std::function<void()> wake);
+  // See Replication::OnUpdates.
+  void OnUpdates(std::function<void()> wake);
 
  private:
   void Listen();

@@ -44,8 +44,8 @@ struct Commit {
   Array source_names{Of::kText}, versions{Of::kBigint}, states{Of::kBytea};
   Array object_sources{Of::kText}, uids{Of::kText}, kinds{Of::kText}, names{Of::kText},
       bases{Of::kBytea};
-  Array filing_sources{Of::kText}, folders{Of::kText}, filed_uids{Of::kText};
-  Array filings{Of::kBigint}, types{Of::kBigint}, delays{Of::kBigint}, numbers{Of::kBigint},
+  Array member_sources{Of::kText}, owner_groups{Of::kText}, member_uids{Of::kText};
+  Array memberships{Of::kBigint}, types{Of::kBigint}, delays{Of::kBigint}, numbers{Of::kBigint},
       bodies{Of::kBytea};
 
   void AddObject(const LogEntry& entry, const std::string& base) {
@@ -59,14 +59,14 @@ struct Commit {
   void AddEntry(const LogEntry& entry, absl::Time now, const sql::Content& content) {
     const absl::string_view uid =
         entry.record != nullptr ? entry.record->uid() : absl::string_view();
-    const auto [filing, is_new] =
-        places_.try_emplace({entry.source, uid, sql::FolderOf(entry)}, folders.size() + 1);
+    const auto [membership, is_new] =
+        places_.try_emplace({entry.source, uid, sql::OwnerGroupOf(entry)}, owner_groups.size() + 1);
     if (is_new) {
-      filing_sources.Add(entry.source);
-      folders.Add(Key{std::get<std::string>(filing->first)});
-      filed_uids.Add(entry.record != nullptr ? sql::Value(Key{uid}) : nullptr);
+      member_sources.Add(entry.source);
+      owner_groups.Add(Key{std::get<std::string>(membership->first)});
+      member_uids.Add(entry.record != nullptr ? sql::Value(Key{uid}) : nullptr);
     }
-    filings.Add(filing->second);
+    memberships.Add(membership->second);
     types.Add(static_cast<int64_t>(entry.type));
     delays.Add(absl::ToUnixMillis(now) - absl::ToUnixMillis(entry.observed));
     numbers.Add(content.number);
@@ -104,23 +104,23 @@ absl::StatusOr<Appended> AppendToLog(Connection& database, const std::string& re
   }
 
   Appended appended;
-  RETURN_IF_ERROR(
-      database.Run("SELECT * FROM append(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                   {replica, absl::ToUnixMillis(now), commit.source_names.Bytes(),
-                    commit.versions.Bytes(), commit.states.Bytes(), commit.object_sources.Bytes(),
-                    commit.uids.Bytes(), commit.kinds.Bytes(), commit.names.Bytes(),
-                    commit.bases.Bytes(), commit.filing_sources.Bytes(), commit.folders.Bytes(),
-                    commit.filed_uids.Bytes(), commit.filings.Bytes(), commit.types.Bytes(),
-                    commit.delays.Bytes(), commit.numbers.Bytes(), commit.bodies.Bytes()},
-                   [&appended](const sql::Row& row) {
-                     appended.last = row.Int(0);
-                     appended.commit = row.Int(1);
-                     if (!row.IsNull(2)) appended.fenced.emplace_back(row.Bytes(2));
-                   }));
+  RETURN_IF_ERROR(database.Run(
+      "SELECT * FROM append(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {replica, absl::ToUnixMillis(now), commit.source_names.Bytes(), commit.versions.Bytes(),
+       commit.states.Bytes(), commit.object_sources.Bytes(), commit.uids.Bytes(),
+       commit.kinds.Bytes(), commit.names.Bytes(), commit.bases.Bytes(),
+       commit.member_sources.Bytes(), commit.owner_groups.Bytes(), commit.member_uids.Bytes(),
+       commit.memberships.Bytes(), commit.types.Bytes(), commit.delays.Bytes(),
+       commit.numbers.Bytes(), commit.bodies.Bytes()},
+      [&appended](const sql::Row& row) {
+        appended.last = row.Int(0);
+        appended.commit = row.Int(1);
+        if (!row.IsNull(2)) appended.fenced.emplace_back(row.Bytes(2));
+      }));
   return appended;
 }
 
-absl::Status KeepWaits(Connection& database, const std::vector<v1::FinishedWait>& waits) {
+absl::Status AppendWaits(Connection& database, const std::vector<v1::FinishedWait>& waits) {
   Array ends(Of::kBigint);
   Array bodies(Of::kBytea);
   for (const v1::FinishedWait& wait : waits) {

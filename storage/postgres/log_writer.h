@@ -22,7 +22,7 @@ absl::StatusOr<Appended> AppendToLog(Connection& database, const std::string& re
                                      const std::vector<LogEntry>& entries,
                                      const std::vector<NamedSourceState>& sources);
 
-// See Store::KeepWaits.
-absl::Status KeepWaits(Connection& database, const std::vector<v1::FinishedWait>& waits);
+// See Store::AppendWaits.
+absl::Status AppendWaits(Connection& database, const std::vector<v1::FinishedWait>& waits);
 
 }  // namespace rollcall::postgres

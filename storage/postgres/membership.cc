@@ -15,8 +15,8 @@ namespace {
 
 using sql::Row;
 
-constexpr int64_t kMostEntriesInNews = 50'000;
-constexpr int kSignsOfLifePerLease = 10;
+constexpr int64_t kMaxEntriesPerPoll = 50'000;
+constexpr int kHeartbeatsPerLease = 10;
 
 absl::Status ReadEntries(Connection& database, Revision after, Revision to,
                          const std::function<void(LogEntry)>& on_entry) {
@@ -37,13 +37,13 @@ Membership::Membership(const std::string& url, Connection& database, absl::Durat
     : database_(database), id_(RandomId()), lease_(lease), listener_(url, id_) {}
 
 Membership::~Membership() {
-  database_.set_options({.patience = absl::Seconds(1)});
+  database_.set_options({.timeout = absl::Seconds(1)});
   database_.Run("DELETE FROM replicas WHERE id = ?", {id_}).IgnoreError();
 }
 
 absl::StatusOr<Revision> Membership::Load(const std::function<void(NamedSourceState)>& on_source,
                                           const std::function<void(LogEntry)>& on_entry) {
-  RETURN_IF_ERROR(ShowLife());
+  RETURN_IF_ERROR(Heartbeat());
   ASSIGN_OR_RETURN(place_, sql::InTransaction(database_, [&]() -> absl::StatusOr<Place> {
                      ASSIGN_OR_RETURN(const Place end, ReadEnd());
                      ASSIGN_OR_RETURN(const Revision checkpoint,
@@ -62,14 +62,14 @@ absl::Status Membership::Append(absl::Time now, std::vector<LogEntry>& entries,
   for (const NamedSourceState& source : sources) versions[source.name] = 0;
   for (const LogEntry& entry : entries) versions.try_emplace(entry.source);
   for (auto& [name, version] : versions) {
-    if (!HoldOn(name).mine)
+    if (!LeaseOn(name).mine)
       return absl::AbortedError(absl::StrCat("this replica does not hold source ", name));
     version = sources_[name].version;
   }
   const absl::StatusOr<Appended> appended =
       AppendToLog(database_, id_, versions, now, entries, sources);
-  RETURN_IF_ERROR(LetGoUnless(appended.status()));
-  for (const std::string& name : appended->fenced) LetGo(sources_[name]);
+  RETURN_IF_ERROR(ReleaseAllOnError(appended.status()));
+  for (const std::string& name : appended->fenced) Release(sources_[name]);
   if (!appended->fenced.empty())
     return absl::AbortedError(
         absl::StrCat("another replica has taken source ", appended->fenced[0]));
@@ -87,23 +87,25 @@ absl::Status Membership::Append(absl::Time now, std::vector<LogEntry>& entries,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Replication::News> Membership::Follow() {
-  RETURN_IF_ERROR(LetGoUnless(ShowLife()));
+absl::StatusOr<Replication::Updates> Membership::Poll() {
+  RETURN_IF_ERROR(ReleaseAllOnError(Heartbeat()));
   // Before the log is read, so that all that their senders had stored by then is in it.
-  RETURN_IF_ERROR(LetGoUnless(CollectLetters()));
-  News news;
-  const absl::StatusOr<Place> place = sql::InTransaction(database_, [&] { return ReadNews(news); });
-  RETURN_IF_ERROR(LetGoUnless(place.status()));
+  RETURN_IF_ERROR(ReleaseAllOnError(ReceiveMessages()));
+  Updates updates;
+  const absl::StatusOr<Place> place =
+      sql::InTransaction(database_, [&] { return ReadUpdates(updates); });
+  RETURN_IF_ERROR(ReleaseAllOnError(place.status()));
   place_ = *place;
   failed_ = false;
-  if (!news.more) news.letters = std::exchange(letters_, {});
-  return news;
+  if (!updates.more) updates.messages = std::exchange(messages_, {});
+  return updates;
 }
 
-absl::Status Membership::ShowLife() {
-  if (absl::Now() < next_sign_of_life_) return absl::OkStatus();
-  std::set<std::string> living = {id_};
-  RETURN_IF_ERROR(database_.Run(R"sql(
+absl::Status Membership::Heartbeat() {
+  if (absl::Now() < next_heartbeat_) return absl::OkStatus();
+  std::set<std::string> live_replicas = {id_};
+  RETURN_IF_ERROR(
+      database_.Run(R"sql(
     WITH mine AS (INSERT INTO replicas VALUES (?1, now()) ON CONFLICT (id) DO UPDATE SET seen = now()),
          dead AS (DELETE FROM replicas WHERE id IN (
            SELECT id FROM replicas WHERE id != ?1 AND seen < now() - interval '1 hour' FOR UPDATE SKIP LOCKED)),
@@ -111,22 +113,22 @@ absl::Status Membership::ShowLife() {
            SELECT ctid FROM letters WHERE sent < now() - interval '1 minute' FOR UPDATE SKIP LOCKED)))
     SELECT id FROM replicas WHERE seen > now() - ?2 * interval '1 millisecond'
   )sql",
-                                {id_, absl::ToInt64Milliseconds(lease_)},
-                                [&living](const Row& row) { living.emplace(row.Bytes(0)); }));
-  living_ = std::move(living);
-  next_sign_of_life_ = absl::Now() + lease_ / kSignsOfLifePerLease;
+                    {id_, absl::ToInt64Milliseconds(lease_)},
+                    [&live_replicas](const Row& row) { live_replicas.emplace(row.Bytes(0)); }));
+  live_replicas_ = std::move(live_replicas);
+  next_heartbeat_ = absl::Now() + lease_ / kHeartbeatsPerLease;
   return absl::OkStatus();
 }
 
-absl::Status Membership::CollectLetters() {
+absl::Status Membership::ReceiveMessages() {
   return database_.Run(
       "DELETE FROM letters WHERE recipient = ? RETURNING sender, source, is_answer, body", {id_},
       [this](const Row& row) {
-        Letter letter{std::string(row.Bytes(0)), std::string(row.Bytes(1)), row.Int(2) != 0};
+        PeerMessage message{std::string(row.Bytes(0)), std::string(row.Bytes(1)), row.Int(2) != 0};
         const std::string body(row.Bytes(3));
-        if (letter.is_answer ? letter.answer.ParseFromString(body)
-                             : letter.request.ParseFromString(body))
-          letters_.push_back(std::move(letter));
+        if (message.is_answer ? message.answer.ParseFromString(body)
+                              : message.request.ParseFromString(body))
+          messages_.push_back(std::move(message));
       });
 }
 
@@ -163,23 +165,23 @@ absl::Status Membership::CheckSameLog() {
   return absl::DataLossError("the database has lost commits that this replica has read");
 }
 
-absl::StatusOr<Membership::Place> Membership::ReadNews(News& news) {
+absl::StatusOr<Membership::Place> Membership::ReadUpdates(Updates& updates) {
   ASSIGN_OR_RETURN(Place end, ReadEnd());
   if (end.commits == place_.commits && end.session == place_.session) return place_;
   RETURN_IF_ERROR(CheckSameLog());
-  news.more = end.revision - place_.revision > kMostEntriesInNews;
-  if (news.more) {
-    end = {.revision = place_.revision + kMostEntriesInNews,
+  updates.more = end.revision - place_.revision > kMaxEntriesPerPoll;
+  if (updates.more) {
+    end = {.revision = place_.revision + kMaxEntriesPerPoll,
            .commits = place_.commits,
            .session = end.session};
     ASSIGN_OR_RETURN(end.stored, WhenStored(database_, end.revision));
   }
-  RETURN_IF_ERROR(ReadEntries(database_, place_.revision, end.revision, [&news](LogEntry entry) {
-    news.entries.push_back(std::move(entry));
+  RETURN_IF_ERROR(ReadEntries(database_, place_.revision, end.revision, [&updates](LogEntry entry) {
+    updates.entries.push_back(std::move(entry));
   }));
-  if (!news.more)
-    RETURN_IF_ERROR(ReadSources(place_.commits, [&news](NamedSourceState source) {
-      news.sources.push_back(std::move(source));
+  if (!updates.more)
+    RETURN_IF_ERROR(ReadSources(place_.commits, [&updates](NamedSourceState source) {
+      updates.sources.push_back(std::move(source));
     }));
   return end;
 }
@@ -193,80 +195,80 @@ absl::Status Membership::ReadSources(int64_t after,
         NamedSourceState source{.name = std::string(row.Bytes(0))};
         damaged |= !source.state.ParseFromString(std::string(row.Bytes(1)));
         Known& known = sources_[source.name];
-        if (row.Bytes(2) != id_) LetGo(known);
+        if (row.Bytes(2) != id_) Release(known);
         // A source that was let go stays so, though the database still has this replica's name on
         // it.
-        known = {.hold = {.mine = known.hold.mine,
-                          .connected = row.Int(5) != 0,
-                          .holder = std::string(row.Bytes(2)),
-                          .claim = row.Int(4)},
+        known = {.lease = {.mine = known.lease.mine,
+                           .connected = row.Int(5) != 0,
+                           .holder = std::string(row.Bytes(2)),
+                           .fencing_token = row.Int(4)},
                  .version = row.Int(3),
                  .retired = source.state.forgotten() || row.Bytes(1).empty()};
         // It showed life before it made its claim, which may be since the list was read.
-        if (!known.hold.holder.empty() && after >= 0) living_.insert(known.hold.holder);
+        if (!known.lease.holder.empty() && after >= 0) live_replicas_.insert(known.lease.holder);
         if (!row.Bytes(1).empty()) on_source(std::move(source));
       }));
   return damaged ? absl::DataLossError("the state of a source is damaged") : absl::OkStatus();
 }
 
-absl::Status Membership::LetGoUnless(absl::Status status) {
+absl::Status Membership::ReleaseAllOnError(absl::Status status) {
   if (status.ok()) return status;
-  for (auto& [name, known] : sources_) LetGo(known);
+  for (auto& [name, known] : sources_) Release(known);
   failed_ = true;
-  letters_.clear();
-  next_sign_of_life_ = absl::InfinitePast();
+  messages_.clear();
+  next_heartbeat_ = absl::InfinitePast();
   return status;
 }
 
-void Membership::LetGo(Known& known) {
-  if (std::exchange(known.hold.mine, false)) ++losses_;
+void Membership::Release(Known& known) {
+  if (std::exchange(known.lease.mine, false)) ++leases_lost_;
 }
 
-Replication::Hold Membership::Complete(const Known& known) const {
-  Hold hold = known.hold;
-  hold.lapsed = !hold.mine && (hold.holder == id_ || !living_.contains(hold.holder));
-  hold.connected &= !hold.lapsed;
-  return hold;
+Replication::Lease Membership::Complete(const Known& known) const {
+  Lease lease = known.lease;
+  lease.expired = !lease.mine && (lease.holder == id_ || !live_replicas_.contains(lease.holder));
+  lease.connected &= !lease.expired;
+  return lease;
 }
 
-Replication::Hold Membership::HoldOn(const std::string& source) const {
+Replication::Lease Membership::LeaseOn(const std::string& source) const {
   const auto known = sources_.find(source);
-  return known == sources_.end() ? Hold() : Complete(known->second);
+  return known == sources_.end() ? Lease() : Complete(known->second);
 }
 
-void Membership::ForEachHold(
-    const std::function<void(const std::string&, const Hold&)>& visit) const {
+void Membership::ForEachLease(
+    const std::function<void(const std::string&, const Lease&)>& visit) const {
   for (const auto& [name, known] : sources_) {
     if (!known.retired) visit(name, Complete(known));
   }
 }
 
-absl::StatusOr<bool> Membership::Claim(const std::string& source, bool connected) {
+absl::StatusOr<bool> Membership::Acquire(const std::string& source, bool connected) {
   if (failed_) return false;
   const auto before = sources_.find(source);
   const absl::StatusOr<int64_t> commit = database_.Number(
       "SELECT claim(?, ?, ?, ? != 0)",
       {id_, source, before == sources_.end() ? 0 : before->second.version, int64_t{connected}});
-  RETURN_IF_ERROR(LetGoUnless(commit.status()));
+  RETURN_IF_ERROR(ReleaseAllOnError(commit.status()));
   if (*commit == 0) {
-    if (before != sources_.end()) LetGo(before->second);
+    if (before != sources_.end()) Release(before->second);
     return false;
   }
   Known& known = sources_.try_emplace(source, Known{.retired = true}).first->second;
-  known.hold = {.mine = true, .connected = connected, .holder = id_, .claim = *commit};
+  known.lease = {.mine = true, .connected = connected, .holder = id_, .fencing_token = *commit};
   known.version = *commit;
   if (*commit == place_.commits + 1 && database_.sessions() == place_.session)
     place_.commits = *commit;
   return true;
 }
 
-absl::Status Membership::Send(const Letter& letter) {
+absl::Status Membership::Send(const PeerMessage& message) {
   const std::string body =
-      letter.is_answer ? letter.answer.SerializeAsString() : letter.request.SerializeAsString();
-  return LetGoUnless(database_.Run(
+      message.is_answer ? message.answer.SerializeAsString() : message.request.SerializeAsString();
+  return ReleaseAllOnError(database_.Run(
       "WITH sent AS (INSERT INTO letters VALUES (?1, ?2, ?3, ?4 != 0, ?5)) SELECT "
       "pg_notify('rollcall', 'to ' || ?1)",
-      {letter.replica, id_, letter.source, int64_t{letter.is_answer}, sql::Blob{body}}));
+      {message.replica, id_, message.source, int64_t{message.is_answer}, sql::Blob{body}}));
 }
 
 }  // namespace rollcall::postgres

@@ -20,25 +20,25 @@ class Membership final : public Replication {
   // Lets the others take over at once.
   ~Membership() override;
 
-  // See Store. Load() sets the place from which Follow() goes on.
+  // See Store. Load() sets the place from which Poll() goes on.
   absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
                                 const std::function<void(LogEntry)>& on_entry);
   absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
                       const std::vector<NamedSourceState>& sources);
 
-  absl::StatusOr<News> Follow() override;
+  absl::StatusOr<Updates> Poll() override;
   bool AppendedInSequence() const override { return in_sequence_; }
-  int64_t losses() const override { return losses_; }
-  Hold HoldOn(const std::string& source) const override;
-  void ForEachHold(
-      const std::function<void(const std::string&, const Hold&)>& visit) const override;
-  absl::StatusOr<bool> Claim(const std::string& source, bool connected) override;
-  absl::Status Send(const Letter& letter) override;
-  void OnNews(std::function<void()> wake) override { listener_.OnNews(std::move(wake)); }
+  int64_t leases_lost() const override { return leases_lost_; }
+  Lease LeaseOn(const std::string& source) const override;
+  void ForEachLease(
+      const std::function<void(const std::string&, const Lease&)>& visit) const override;
+  absl::StatusOr<bool> Acquire(const std::string& source, bool connected) override;
+  absl::Status Send(const PeerMessage& message) override;
+  void OnUpdates(std::function<void()> wake) override { listener_.OnUpdates(std::move(wake)); }
 
  private:
   struct Known {
-    Hold hold;
+    Lease lease;
     int64_t version = 0;
     bool retired = false;
   };
@@ -49,31 +49,31 @@ class Membership final : public Replication {
     int64_t session = 0;
   };
 
-  absl::Status ShowLife();
-  absl::Status CollectLetters();
+  absl::Status Heartbeat();
+  absl::Status ReceiveMessages();
   // These run inside one transaction, and give the new place.
-  absl::StatusOr<Place> ReadNews(News& news);
+  absl::StatusOr<Place> ReadUpdates(Updates& updates);
   absl::StatusOr<Place> ReadEnd();
   absl::Status CheckSameLog();
   absl::Status ReadSources(int64_t after, const std::function<void(NamedSourceState)>& on_source);
 
   // Passes `status` on. A write that has failed may still take effect, so no hold is sure after
   // one.
-  absl::Status LetGoUnless(absl::Status status);
-  void LetGo(Known& known);
-  Hold Complete(const Known& known) const;
+  absl::Status ReleaseAllOnError(absl::Status status);
+  void Release(Known& known);
+  Lease Complete(const Known& known) const;
 
   Connection& database_;
   const std::string id_;
   const absl::Duration lease_;
   Place place_;
   bool in_sequence_ = false;
-  int64_t losses_ = 0;
-  bool failed_ = false;  // Since the last Follow(), so what is known of the sources may not be so.
+  int64_t leases_lost_ = 0;
+  bool failed_ = false;  // Since the last Poll(), so what is known of the sources may not be so.
   std::map<std::string, Known> sources_;
-  std::set<std::string> living_;
-  absl::Time next_sign_of_life_ = absl::InfinitePast();
-  std::vector<Letter> letters_;
+  std::set<std::string> live_replicas_;
+  absl::Time next_heartbeat_ = absl::InfinitePast();
+  std::vector<PeerMessage> messages_;
   Listener listener_;
 };
 

@@ -17,7 +17,7 @@ namespace {
 using postgres::Connection;
 
 constexpr Connection::Options kUsual{.snapshots = true};
-constexpr Connection::Options kWholeTables{.snapshots = true, .patience = absl::Minutes(30)};
+constexpr Connection::Options kWholeTables{.snapshots = true, .timeout = absl::Minutes(30)};
 
 class PostgresStore final : public sql::SqlStore {
  public:
@@ -36,16 +36,16 @@ class PostgresStore final : public sql::SqlStore {
     // Whoever passes a round number makes the checkpoint. If that fails, the next will do.
     if (!entries.empty() && (entries.front().revision - 1) / sql::kEntriesPerCheckpoint !=
                                 entries.back().revision / sql::kEntriesPerCheckpoint)
-      AsCaretaker([this] { return sql::Checkpoint(*writer_); }).IgnoreError();
+      WithMaintenanceLock([this] { return sql::Checkpoint(*writer_); }).IgnoreError();
     return absl::OkStatus();
   }
 
-  absl::Status KeepWaits(const std::vector<v1::FinishedWait>& waits) override {
-    return postgres::KeepWaits(*writer_, waits);
+  absl::Status AppendWaits(const std::vector<v1::FinishedWait>& waits) override {
+    return postgres::AppendWaits(*writer_, waits);
   }
 
   absl::StatusOr<bool> Prune(absl::Time horizon, int limit) override {
-    return AsCaretaker([&] { return sql::Prune(*writer_, horizon, limit); });
+    return WithMaintenanceLock([&] { return sql::Prune(*writer_, horizon, limit); });
   }
 
   absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
@@ -61,14 +61,14 @@ class PostgresStore final : public sql::SqlStore {
 
   // Runs `work`, unless another replica is at such work already. One that freezes in it is cut off.
   template <typename Work>
-  std::invoke_result_t<Work> AsCaretaker(const Work& work) {
+  std::invoke_result_t<Work> WithMaintenanceLock(const Work& work) {
     writer_->set_options({});
     auto result = sql::InTransaction(*writer_, [&]() -> std::invoke_result_t<Work> {
       ASSIGN_OR_RETURN(
           const int64_t chosen,
           writer_->Number("SELECT pg_try_advisory_xact_lock(?), "
                           "set_config('idle_in_transaction_session_timeout', '5s', true)",
-                          {postgres::kUpkeepLock}));
+                          {postgres::kMaintenanceLock}));
       if (chosen == 0) return 0;
       return work();
     });
@@ -107,7 +107,7 @@ absl::StatusOr<SharedStore> OpenPostgresStore(const std::string& url, absl::Dura
 absl::StatusOr<std::unique_ptr<GrantStore>> OpenPostgresGrants(const std::string& url,
                                                                bool create) {
   ASSIGN_OR_RETURN(std::unique_ptr<Connection> database,
-                   postgres::OpenCurrent(url, {.patience = absl::Seconds(3)}, create));
+                   postgres::OpenCurrent(url, {.timeout = absl::Seconds(3)}, create));
   return sql::NewGrantStore(std::move(database));
 }
 

@@ -21,22 +21,24 @@ absl::StatusOr<int64_t> VersionOf(Connection& database) {
       }));
   if (tables == 0) return 0;
   if (!is_ours)
-    return Invalid("its schema 'rollcall' has another program's tables; choose another database");
+    return InvalidArgument(
+        "its schema 'rollcall' has another program's tables; choose another database");
   ASSIGN_OR_RETURN(const int64_t version,
                    database.Number("SELECT version FROM rollcall.schema_version"));
   if (version <= std::ssize(kMigrations)) return version;
-  return Invalid("it has schema version ", version, ", and this release knows up to ",
-                 std::size(kMigrations), "; use a newer Rollcall");
+  return InvalidArgument("it has schema version ", version, ", and this release knows up to ",
+                         std::size(kMigrations), "; use a newer Rollcall");
 }
 
 absl::Status Migrate(Connection& database, bool create) {
   ASSIGN_OR_RETURN(
       const int64_t is_utf8,
       database.Number("SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')"));
-  if (is_utf8 == 0) return Invalid("its encoding is not UTF8; create it with ENCODING 'UTF8'");
+  if (is_utf8 == 0)
+    return InvalidArgument("its encoding is not UTF8; create it with ENCODING 'UTF8'");
   ASSIGN_OR_RETURN(int64_t version, VersionOf(database));
   if (version == std::ssize(kMigrations)) return absl::OkStatus();
-  if (version == 0 && !create) return Invalid("Rollcall has never used it; check --db");
+  if (version == 0 && !create) return InvalidArgument("Rollcall has never used it; check --db");
   return database.Transact([&]() -> absl::Status {
     RETURN_IF_ERROR(database.Run("SELECT pg_advisory_xact_lock(?)", {kMigrationLock}));
     ASSIGN_OR_RETURN(version, VersionOf(database));  // Another replica may have come first.
@@ -60,8 +62,8 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenCurrent(const std::string& url,
                                                         Connection::Options options, bool create) {
   ASSIGN_OR_RETURN(const std::string name, Describe(url));
   auto database =
-      std::make_unique<Connection>(url, Connection::Options{.patience = absl::Minutes(30)});
-  RETURN_IF_ERROR(Within("cannot use the database " + name, Migrate(*database, create)));
+      std::make_unique<Connection>(url, Connection::Options{.timeout = absl::Minutes(30)});
+  RETURN_IF_ERROR(Annotate("cannot use the database " + name, Migrate(*database, create)));
   database->set_options(options);
   return database;
 }

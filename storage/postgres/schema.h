@@ -9,7 +9,7 @@ namespace rollcall::postgres {
 
 // Advisory locks. Each is held for one transaction.
 inline constexpr int64_t kMigrationLock = 0x526f6c6c'00000001;  // "Roll"
-inline constexpr int64_t kUpkeepLock = 0x526f6c6c'00000002;
+inline constexpr int64_t kMaintenanceLock = 0x526f6c6c'00000002;
 
 // Connects, and applies the files of migrations/ that the schema `rollcall` lacks, in one
 // transaction and one replica at a time. A schema from a newer release, or someone else's, is

@@ -24,21 +24,21 @@ class Decoder {
       entry.gap_since = absl::FromUnixMillis(row.Int(3));
       return entry;
     }
-    const bool packed = !row.IsNull(7);
-    std::optional<std::string> body = packed ? UnpackBody(row) : std::string(row.Bytes(4));
+    const bool compressed = !row.IsNull(7);
+    std::optional<std::string> body = compressed ? DecompressBody(row) : std::string(row.Bytes(4));
     const absl::string_view base = row.Bytes(5);
     const auto offset = static_cast<size_t>(row.Int(3));
     auto record = std::make_shared<v1::Record>();
-    if (!body || ((packed || !entry.IsDelta()) && !Parse(base, *record)))
+    if (!body || ((compressed || !entry.IsDelta()) && !Parse(base, *record)))
       return Damaged(entry.revision);
     if (entry.IsDelta()) {
-      if (offset > (packed ? body->size() : base.size())) return Damaged(entry.revision);
-      packed ? body->insert(offset, record->uid()) : body->insert(0, base.data(), offset);
+      if (offset > (compressed ? body->size() : base.size())) return Damaged(entry.revision);
+      compressed ? body->insert(offset, record->uid()) : body->insert(0, base.data(), offset);
       if (!Parse(*body, *record)) return Damaged(entry.revision);
     } else {
-      auto judgement = std::make_shared<v1::Judgement>();
-      if (!Parse(*body, *judgement)) return Damaged(entry.revision);
-      entry.judgement = std::move(judgement);
+      auto pool_entry = std::make_shared<PoolEntry>();
+      if (!Parse(*body, *pool_entry)) return Damaged(entry.revision);
+      entry.pool_entry = std::move(pool_entry);
     }
     entry.record = std::move(record);
     return entry;
@@ -49,19 +49,19 @@ class Decoder {
     return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
   }
 
-  std::optional<std::string> UnpackBody(const Row& row) {
-    if (const absl::string_view stored = row.Bytes(8); stored != stored_lexicon_) {
-      stored_lexicon_ = std::string(stored);
-      lexicon_ = Lexicon::Read(stored).value_or("");
+  std::optional<std::string> DecompressBody(const Row& row) {
+    if (const absl::string_view stored = row.Bytes(8); stored != stored_dictionary_) {
+      stored_dictionary_ = std::string(stored);
+      dictionary_ = Dictionary::Read(stored).value_or("");
     }
     const auto length = static_cast<size_t>(row.Int(7));
-    if (length > lexicon_.size()) return std::nullopt;
-    return Unpack(row.Bytes(4), absl::string_view(lexicon_).substr(0, length));
+    if (length > dictionary_.size()) return std::nullopt;
+    return Decompress(row.Bytes(4), absl::string_view(dictionary_).substr(0, length));
   }
 
   // The last one used, which the next row often shares.
-  std::string stored_lexicon_;
-  std::string lexicon_;
+  std::string stored_dictionary_;
+  std::string dictionary_;
 };
 
 }  // namespace

@@ -21,10 +21,10 @@ namespace {
 
 // Where to look for the history of some objects: by folder, the objects wanted in it. An empty set
 // means all of them.
-using Shelves = std::map<int64_t, std::set<int64_t>>;
+using ObjectsByOwner = std::map<int64_t, std::set<int64_t>>;
 
-absl::Status AddShelves(Connection& database, const KnownObject& root, Shelves& own,
-                        std::set<int64_t>& whole) {
+absl::Status AddObjectsByOwner(Connection& database, const KnownObject& root, ObjectsByOwner& own,
+                               std::set<int64_t>& whole) {
   ASSIGN_OR_RETURN(const int64_t source,
                    database.Number("SELECT id FROM sources WHERE name = ?", {root.source}));
   ASSIGN_OR_RETURN(const int64_t object, IdOf(database, root));
@@ -38,7 +38,7 @@ absl::Status AddShelves(Connection& database, const KnownObject& root, Shelves& 
       "    CROSS JOIN objects ON objects.id = filings.object"
       "    CROSS JOIN folders ON folders.source = ?1 AND folders.key = objects.uid)"
       " SELECT id FROM below",
-      {source, Key{root.record.uid()}, Key{is_cluster ? ClusterFolder(root.record) : ""}},
+      {source, Key{root.record.uid()}, Key{is_cluster ? ClusterOwnerGroup(root.record) : ""}},
       [&whole](const Row& row) { whole.insert(row.Int(0)); });
 }
 
@@ -62,16 +62,17 @@ absl::StatusOr<Revision> StartOf(Connection& database, const std::vector<KnownOb
 
 // The revisions wanted from some buckets, in order.
 absl::StatusOr<std::vector<Revision>> SearchBuckets(Connection& database, int64_t first,
-                                                    int64_t last, const Shelves& shelves,
+                                                    int64_t last,
+                                                    const ObjectsByOwner& objects_by_owner,
                                                     Revision after, absl::Time since) {
   std::vector<Revision> revisions;
-  for (const auto& [folder, objects] : shelves) {
+  for (const auto& [owner_group, objects] : objects_by_owner) {
     RETURN_IF_ERROR(
         database.Run(WITH_BUCKETS
                      "SELECT revision, object FROM buckets CROSS JOIN log INDEXED BY log_by_folder"
                      " ON revision >> 12 = bucket AND folder = ?3 WHERE revision > ?4 AND stored - "
                      "delay >= ?5 AND" DELTAS_VERDICTS_AND_GAPS,
-                     {first, last, folder, after, absl::ToUnixMillis(since)},
+                     {first, last, owner_group, after, absl::ToUnixMillis(since)},
                      [&, &wanted = objects](const Row& row) {
                        if (wanted.empty() || wanted.contains(row.Int(1)))
                          revisions.push_back(row.Int(0));
@@ -164,10 +165,11 @@ absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const
 
 absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<KnownObject>& roots,
                                         Revision after, absl::Time since, int limit) {
-  Shelves shelves;
+  ObjectsByOwner objects_by_owner;
   std::set<int64_t> whole;
-  for (const KnownObject& root : roots) RETURN_IF_ERROR(AddShelves(database, root, shelves, whole));
-  for (const int64_t folder : whole) shelves[folder].clear();
+  for (const KnownObject& root : roots)
+    RETURN_IF_ERROR(AddObjectsByOwner(database, root, objects_by_owner, whole));
+  for (const int64_t owner_group : whole) objects_by_owner[owner_group].clear();
 
   ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
   ASSIGN_OR_RETURN(const Revision start, StartOf(database, roots, since, page.read_to));
@@ -175,9 +177,9 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
   const int64_t end = page.read_to / kBucketSize;
   for (int64_t first = after / kBucketSize, count = 1; first <= end;
        first += std::exchange(count, Wider(count))) {
-    ASSIGN_OR_RETURN(
-        const auto revisions,
-        SearchBuckets(database, first, std::min(first + count - 1, end), shelves, after, since));
+    ASSIGN_OR_RETURN(const auto revisions,
+                     SearchBuckets(database, first, std::min(first + count - 1, end),
+                                   objects_by_owner, after, since));
     for (const Revision revision : revisions) {
       if (std::ssize(page.entries) == limit) {
         page.read_to = revision - 1;
@@ -195,10 +197,10 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
 absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& source,
                                        Revision after, int limit) {
   // No index finds a source's entries, and other readers are waiting.
-  constexpr Revision kMostScanned = 200'000;
+  constexpr Revision kMaxScanned = 200'000;
   ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
   const Revision last = page.read_to;
-  if (last - after > kMostScanned) page.read_to = after + kMostScanned;
+  if (last - after > kMaxScanned) page.read_to = after + kMaxScanned;
   RETURN_IF_ERROR(ForEachEntry(
       database,
       SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE

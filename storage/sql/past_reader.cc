@@ -21,8 +21,8 @@ class Retracing {
  public:
   Retracing(int64_t from, int64_t to) : from_(from), to_(to) {}
 
-  bool has_judgements() const { return has_verdict_ && has_roster_; }
-  bool done() const { return has_record_ && has_judgements(); }
+  bool has_pool_entries() const { return has_verdict_ && has_machine_list_; }
+  bool done() const { return has_record_ && has_pool_entries(); }
   std::vector<Revision> TakeInOrder() { return {kept_.rbegin(), kept_.rend()}; }
 
   void Take(Revision revision, Type type, int64_t number, int64_t time) {
@@ -30,17 +30,18 @@ class Retracing {
     const bool is_record = type <= Type::kFoundMissing;
     const bool is_deletion = type == Type::kDeleted || type == Type::kFoundMissing;
     if (time > from_) {
-      if (is_deletion || type == Type::kVerdict || type == Type::kRoster) kept_.push_back(revision);
+      if (is_deletion || type == Type::kVerdict || type == Type::kMachineList)
+        kept_.push_back(revision);
       return;
     }
     if ((is_record && !std::exchange(has_record_, true)) ||
         (type == Type::kVerdict && !std::exchange(has_verdict_, true)) ||
-        (type == Type::kRoster && !has_roster_)) {
+        (type == Type::kMachineList && !has_machine_list_)) {
       kept_.push_back(revision);
-      has_roster_ |= type == Type::kRoster && number != 0;
+      has_machine_list_ |= type == Type::kMachineList && number != 0;
     }
     // Nothing earlier concerns it.
-    if (type == Type::kAdded || is_deletion) has_verdict_ = has_roster_ = true;
+    if (type == Type::kAdded || is_deletion) has_verdict_ = has_machine_list_ = true;
   }
 
  private:
@@ -48,7 +49,7 @@ class Retracing {
   int64_t to_;
   bool has_record_ = false;
   bool has_verdict_ = false;
-  bool has_roster_ = false;
+  bool has_machine_list_ = false;
   std::vector<Revision> kept_;
 };
 
@@ -99,7 +100,8 @@ absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time 
   Retracing walk(first, last);
   for (int64_t newest = end / kBucketSize, count = 1; newest >= 0 && !walk.done();
        newest -= std::exchange(count, Wider(count))) {
-    if (walk.has_judgements() && head / kBucketSize < newest && newest < checkpoint / kBucketSize) {
+    if (walk.has_pool_entries() && head / kBucketSize < newest &&
+        newest < checkpoint / kBucketSize) {
       newest = head / kBucketSize;
       count = 1;
     }

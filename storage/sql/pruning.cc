@@ -54,7 +54,7 @@ absl::StatusOr<Step> NextStep(Connection& database, int64_t before, int64_t limi
 
 // A deletion takes with it all that its object had. A roster that is not whole needs those before
 // it.
-absl::Status Thin(Connection& database, const Step& step) {
+absl::Status Compact(Connection& database, const Step& step) {
   RETURN_IF_ERROR(
       database.Run("INSERT INTO survivors (object, sort, revision) SELECT object, " SORT_OF_ENTRY
                    ", revision FROM log WHERE" IN_STEP "AND type != 7",
@@ -84,16 +84,17 @@ absl::Status Thin(Connection& database, const Step& step) {
 }
 
 // Objects that were gone by the horizon leave nothing, unless their uids have come back since.
-absl::StatusOr<std::string> BurialOf(Connection& database, const Step& step, Revision checkpoint) {
+absl::StatusOr<std::string> DeleteObjectsSql(Connection& database, const Step& step,
+                                             Revision checkpoint) {
   std::set<int64_t> objects;
-  std::set<int64_t> folders;
+  std::set<int64_t> owner_groups;
   RETURN_IF_ERROR(database.Run(
       "SELECT heads.object, filings.folder FROM log CROSS JOIN heads ON heads.object = log.object "
       "AND heads.record = log.revision"
       " CROSS JOIN filings ON filings.object = heads.object WHERE" IN_STEP "AND type IN (3, 4)",
       {step.from, step.to}, [&](const Row& row) {
         objects.insert(row.Int(0));
-        folders.insert(row.Int(1));
+        owner_groups.insert(row.Int(1));
       }));
   if (objects.empty()) return "";
   return absl::Substitute(R"sql(
@@ -104,7 +105,8 @@ absl::StatusOr<std::string> BurialOf(Connection& database, const Step& step, Rev
     DELETE FROM objects WHERE id IN ($0) AND NOT EXISTS (SELECT 1 FROM heads WHERE object = objects.id);
     DELETE FROM folders WHERE id IN ($1) AND key != '' AND NOT EXISTS (SELECT 1 FROM filings WHERE folder = folders.id);
   )sql",
-                          absl::StrJoin(objects, ","), absl::StrJoin(folders, ","), checkpoint);
+                          absl::StrJoin(objects, ","), absl::StrJoin(owner_groups, ","),
+                          checkpoint);
 }
 
 }  // namespace
@@ -119,13 +121,13 @@ absl::StatusOr<bool> Prune(Connection& database, absl::Time horizon, int limit) 
   if (step.entries == 0) return waits == limit;
 
   ASSIGN_OR_RETURN(const Revision checkpoint, Checkpoint(database));
-  ASSIGN_OR_RETURN(const std::string burial, BurialOf(database, step, checkpoint));
-  RETURN_IF_ERROR(Thin(database, step));
+  ASSIGN_OR_RETURN(const std::string delete_objects, DeleteObjectsSql(database, step, checkpoint));
+  RETURN_IF_ERROR(Compact(database, step));
   RETURN_IF_ERROR(
       database.Run("UPDATE meta SET pruned = ?1, pruned_until = CASE WHEN pruned_until > ?2 THEN "
                    "pruned_until ELSE ?2 END",
                    {step.to, step.until}));
-  if (!burial.empty()) RETURN_IF_ERROR(database.RunLast(burial));
+  if (!delete_objects.empty()) RETURN_IF_ERROR(database.RunLast(delete_objects));
   return step.entries == limit || waits == limit;
 }
 

@@ -8,14 +8,14 @@
 
 namespace rollcall::sql {
 
-std::string FolderOf(const LogEntry& entry) {
+std::string OwnerGroupOf(const LogEntry& entry) {
   if (entry.record == nullptr) return "";
   const v1::Record& record = *entry.record;
   if (record.has_owner()) return record.owner().uid();
-  return record.cluster().empty() ? record.uid() : ClusterFolder(record);
+  return record.cluster().empty() ? record.uid() : ClusterOwnerGroup(record);
 }
 
-std::string ClusterFolder(const v1::Record& record) {
+std::string ClusterOwnerGroup(const v1::Record& record) {
   return absl::StrCat("cluster:", record.location(), "/", record.namespace_(), "/",
                       record.cluster());
 }
@@ -30,14 +30,14 @@ Content ContentOf(const LogEntry& entry, absl::string_view base) {
     return {shared, std::move(bytes)};
   }
   // The number is what a reader needs to know without decoding the body.
-  const v1::Judgement& judgement = *entry.judgement;
-  Content content{judgement.roster().whole() ? 1 : 0, judgement.SerializeAsString()};
-  if (judgement.has_rollout())
-    content.number = absl::ToUnixMillis(FromProto(judgement.rollout().start_time()));
+  const PoolEntry& pool_entry = *entry.pool_entry;
+  Content content{pool_entry.roster().whole() ? 1 : 0, pool_entry.SerializeAsString()};
+  if (pool_entry.has_rollout())
+    content.number = absl::ToUnixMillis(FromProto(pool_entry.rollout().start_time()));
   return content;
 }
 
-Content ContentToPack(const LogEntry& entry) {
+Content ContentToCompress(const LogEntry& entry) {
   if (!entry.IsDelta()) return ContentOf(entry, "");
   std::string bytes = entry.record->SerializeAsString();
   const size_t offset = bytes.find(entry.record->uid());

@@ -9,9 +9,9 @@
 namespace rollcall::sql {
 
 // The key of the folder in which the entry is filed.
-std::string FolderOf(const LogEntry& entry);
+std::string OwnerGroupOf(const LogEntry& entry);
 // The key of the folder of those objects of a cluster that have no owner.
-std::string ClusterFolder(const v1::Record& record);
+std::string ClusterOwnerGroup(const v1::Record& record);
 
 struct Content {
   int64_t number = 0;
@@ -22,7 +22,7 @@ struct Content {
 Content ContentOf(const LogEntry& entry, absl::string_view base);
 
 // The same for an entry whose body is to be packed.
-Content ContentToPack(const LogEntry& entry);
+Content ContentToCompress(const LogEntry& entry);
 // What packed entries need of their object's first record.
 std::string LeanBaseOf(const v1::Record& record);
 

@@ -17,8 +17,8 @@ FileLock::~FileLock() {
 absl::Status FileLock::Acquire(const std::string& path) {
   descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0640);
   if (descriptor_ < 0) {
-    return Invalid(std::generic_category().message(errno),
-                   "; name a file in a directory that exists and that you may write to");
+    return InvalidArgument(std::generic_category().message(errno),
+                           "; name a file in a directory that exists and that you may write to");
   }
   if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return absl::OkStatus();
   return absl::FailedPreconditionError(

@@ -56,34 +56,34 @@ class Appender {
       for (size_t i = count; i > 0; --i) entries[i - 1].revision = revision--;
       entries.remove_prefix(count);
     }
-    RETURN_IF_ERROR(Save("UPDATE folders SET lexicon = ? WHERE id = ?", of_folders_));
+    RETURN_IF_ERROR(Save("UPDATE folders SET lexicon = ? WHERE id = ?", of_owner_groups_));
     return Save("INSERT OR REPLACE INTO lexicons (lexicon, object) VALUES (?, ?)", of_objects_);
   }
 
  private:
-  using Lexicons = std::map<int64_t, sql::Lexicon>;
+  using Dictionaries = std::map<int64_t, sql::Dictionary>;
 
   // `values` comes to point into `body`.
   absl::Status AddRow(const LogEntry& entry, std::string& body, std::vector<sql::Value>& values) {
     ASSIGN_OR_RETURN(const int64_t source, SourceId(entry.source));
-    ASSIGN_OR_RETURN(const int64_t folder, FolderId(source, sql::FolderOf(entry)));
-    const sql::Content content = sql::ContentToPack(entry);
+    ASSIGN_OR_RETURN(const int64_t owner_group, OwnerGroupId(source, sql::OwnerGroupOf(entry)));
+    const sql::Content content = sql::ContentToCompress(entry);
     std::array<sql::Value, kColumns> row = {static_cast<int64_t>(entry.type),
                                             now_,
                                             now_ - absl::ToUnixMillis(entry.observed),
-                                            folder,
+                                            owner_group,
                                             nullptr,
                                             content.number};
     if (entry.record != nullptr) {
-      ASSIGN_OR_RETURN(const int64_t object, File(source, folder, entry));
+      ASSIGN_OR_RETURN(const int64_t object, File(source, owner_group, entry));
       ASSIGN_OR_RETURN(
-          sql::Lexicon * lexicon,
+          sql::Dictionary * dictionary,
           entry.IsDelta()
-              ? Load("SELECT lexicon FROM folders WHERE id = ?", folder, of_folders_)
+              ? Load("SELECT lexicon FROM folders WHERE id = ?", owner_group, of_owner_groups_)
               : Load("SELECT lexicon FROM lexicons WHERE object = ?", object, of_objects_));
-      body = lexicon->Pack(content.body);
+      body = dictionary->Compress(content.body);
       row[4] = object;
-      row[6] = lexicon->size();
+      row[6] = dictionary->size();
       row[7] = Blob{body};
     }
     values.insert(values.end(), row.begin(), row.end());
@@ -91,14 +91,14 @@ class Appender {
   }
 
   // Returns the id of the entry's object.
-  absl::StatusOr<int64_t> File(int64_t source, int64_t folder, const LogEntry& entry) {
+  absl::StatusOr<int64_t> File(int64_t source, int64_t owner_group, const LogEntry& entry) {
     const v1::Record& record = *entry.record;
     int64_t object = 0;
     bool filed = false;
     RETURN_IF_ERROR(database_.Run(
         "SELECT id, folder FROM objects LEFT JOIN filings ON folder = ? AND object = id"
         " WHERE source = ? AND uid = ?",
-        {folder, source, record.uid()}, [&](const sql::Row& row) {
+        {owner_group, source, record.uid()}, [&](const sql::Row& row) {
           object = row.Int(0);
           filed = !row.IsNull(1);
         }));
@@ -110,22 +110,26 @@ class Appender {
       object = database_.LastInsertId();
     }
     if (entry.IsDelta() && !filed)
-      RETURN_IF_ERROR(database_.Run("INSERT INTO filings VALUES (?, ?)", {folder, object}));
+      RETURN_IF_ERROR(database_.Run("INSERT INTO filings VALUES (?, ?)", {owner_group, object}));
     return object;
   }
 
-  absl::StatusOr<sql::Lexicon*> Load(const char* select, int64_t id, Lexicons& lexicons) {
-    if (const auto known = lexicons.find(id); known != lexicons.end()) return &known->second;
+  absl::StatusOr<sql::Dictionary*> Load(const char* select, int64_t id,
+                                        Dictionaries& dictionaries) {
+    if (const auto known = dictionaries.find(id); known != dictionaries.end())
+      return &known->second;
     std::optional<std::string> text = "";
-    RETURN_IF_ERROR(database_.Run(
-        select, {id}, [&text](const sql::Row& row) { text = sql::Lexicon::Read(row.Bytes(0)); }));
+    RETURN_IF_ERROR(database_.Run(select, {id}, [&text](const sql::Row& row) {
+      text = sql::Dictionary::Read(row.Bytes(0));
+    }));
     if (!text) return absl::DataLossError("a lexicon of the log is damaged");
-    return &lexicons.try_emplace(id, *std::move(text)).first->second;
+    return &dictionaries.try_emplace(id, *std::move(text)).first->second;
   }
 
-  absl::Status Save(const char* update, const Lexicons& lexicons) {
-    for (const auto& [id, lexicon] : lexicons) {
-      if (lexicon.has_grown()) RETURN_IF_ERROR(database_.Run(update, {Blob{lexicon.Stored()}, id}));
+  absl::Status Save(const char* update, const Dictionaries& dictionaries) {
+    for (const auto& [id, dictionary] : dictionaries) {
+      if (dictionary.has_grown())
+        RETURN_IF_ERROR(database_.Run(update, {Blob{dictionary.Stored()}, id}));
     }
     return absl::OkStatus();
   }
@@ -140,8 +144,8 @@ class Appender {
     return id;
   }
 
-  absl::StatusOr<int64_t> FolderId(int64_t source, const std::string& key) {
-    int64_t& id = folders_[{source, key}];
+  absl::StatusOr<int64_t> OwnerGroupId(int64_t source, const std::string& key) {
+    int64_t& id = owner_groups_[{source, key}];
     if (id != 0) return id;
     ASSIGN_OR_RETURN(
         id, database_.Number("SELECT id FROM folders WHERE source = ? AND key = ?", {source, key}));
@@ -154,9 +158,9 @@ class Appender {
   Connection& database_;
   int64_t now_;
   absl::flat_hash_map<std::string, int64_t> sources_;
-  absl::flat_hash_map<std::pair<int64_t, std::string>, int64_t> folders_;
-  Lexicons of_folders_;
-  Lexicons of_objects_;
+  absl::flat_hash_map<std::pair<int64_t, std::string>, int64_t> owner_groups_;
+  Dictionaries of_owner_groups_;
+  Dictionaries of_objects_;
 };
 
 }  // namespace
@@ -170,7 +174,7 @@ absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEn
   return appender.Append(absl::MakeSpan(entries));
 }
 
-absl::Status KeepWaits(Connection& database, const std::vector<v1::FinishedWait>& waits) {
+absl::Status AppendWaits(Connection& database, const std::vector<v1::FinishedWait>& waits) {
   for (const v1::FinishedWait& wait : waits) {
     RETURN_IF_ERROR(database.Run(
         "INSERT INTO waits (ended, body) VALUES (?, ?)",

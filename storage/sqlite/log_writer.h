@@ -13,7 +13,7 @@ namespace rollcall::sqlite {
 absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEntry>& entries,
                          const std::vector<NamedSourceState>& sources);
 
-// See Store::KeepWaits.
-absl::Status KeepWaits(Connection& database, const std::vector<v1::FinishedWait>& waits);
+// See Store::AppendWaits.
+absl::Status AppendWaits(Connection& database, const std::vector<v1::FinishedWait>& waits);
 
 }  // namespace rollcall::sqlite

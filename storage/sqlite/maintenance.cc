@@ -49,7 +49,7 @@ absl::StatusOr<int64_t> Check(const std::string& path) {
 absl::Status Copy(const std::string& from, const std::string& place,
                   const std::function<absl::Status(const std::string&)>& install) {
   const absl::StatusOr<std::unique_ptr<Connection>> original = OpenToRead(from);
-  RETURN_IF_ERROR(sqlite::Refusal(from, original.status()));
+  RETURN_IF_ERROR(sqlite::OpenError(from, original.status()));
   const std::string partial = sqlite::AsFileName(place + ".partial-" + RandomId().substr(0, 8));
   const absl::Cleanup remove = [&partial] { unlink(partial.c_str()); };
   const auto write = [&]() -> absl::Status {
@@ -63,33 +63,33 @@ absl::Status Copy(const std::string& from, const std::string& place,
     return Check(partial).status();
   };
   const absl::Status status = write();
-  if (absl::IsDataLoss(status)) return sqlite::Refusal(from, status);
-  if (!status.ok()) return Invalid("cannot write ", place, ": ", status.message());
+  if (absl::IsDataLoss(status)) return sqlite::OpenError(from, status);
+  if (!status.ok()) return InvalidArgument("cannot write ", place, ": ", status.message());
   return install(partial);
 }
 
 absl::Status Rename(const std::string& from, const std::string& to) {
   std::error_code error;
   fs::rename(from, to, error);
-  if (error) return Invalid("cannot write ", to, ": ", error.message());
+  if (error) return InvalidArgument("cannot write ", to, ": ", error.message());
   const int directory = open(fs::absolute(to).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
   const bool synced = directory >= 0 && fsync(directory) == 0;
   if (directory >= 0) close(directory);
-  return synced ? absl::OkStatus() : Invalid("cannot sync the directory of ", to);
+  return synced ? absl::OkStatus() : InvalidArgument("cannot sync the directory of ", to);
 }
 
 }  // namespace
 
 absl::StatusOr<int64_t> CheckDatabase(const std::string& path) {
   absl::StatusOr<int64_t> entries = Check(path);
-  RETURN_IF_ERROR(sqlite::Refusal(path, entries.status()));
+  RETURN_IF_ERROR(sqlite::OpenError(path, entries.status()));
   return entries;
 }
 
 absl::Status BackUpDatabase(const std::string& path, const std::string& to) {
   if (to.ends_with("-wal") || to.ends_with("-shm") || to.ends_with("-journal"))
-    return Invalid("SQLite would take ", to, " for a working file; choose another name");
-  if (Exists(to)) return Invalid(to, " exists already; remove it, or choose another name");
+    return InvalidArgument("SQLite would take ", to, " for a working file; choose another name");
+  if (Exists(to)) return InvalidArgument(to, " exists already; remove it, or choose another name");
   return Copy(path, to, [&to](const std::string& partial) { return Rename(partial, to); });
 }
 
@@ -101,7 +101,7 @@ absl::StatusOr<std::string> RestoreDatabase(const std::string& backup, const std
     return RestoreDatabase(backup, target);
   sqlite::FileLock lock;
   const bool replaces = Exists(path);
-  if (replaces) RETURN_IF_ERROR(sqlite::Refusal(path, lock.Acquire(path)));
+  if (replaces) RETURN_IF_ERROR(sqlite::OpenError(path, lock.Acquire(path)));
   const std::string aside = path + ".replaced-" + RandomId().substr(0, 8);
   RETURN_IF_ERROR(Copy(backup, path, [&](const std::string& partial) -> absl::Status {
     // The old file's write-ahead log would be played into the new one.

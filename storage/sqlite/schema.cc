@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kApplicationId = 0x526f6c6c;  // "Roll"
 // Reading every page of a larger file would hold up a restart.
-constexpr uintmax_t kLargestCheckedAtStart = uintmax_t{1} << 30U;
+constexpr uintmax_t kMaxBytesCheckedAtStart = uintmax_t{1} << 30U;
 
 }  // namespace
 
@@ -26,11 +26,11 @@ absl::StatusOr<int64_t> VersionOf(Connection& database, size_t newest) {
   ASSIGN_OR_RETURN(const int64_t version, database.Number("PRAGMA user_version"));
   ASSIGN_OR_RETURN(const int64_t tables, database.Number("SELECT count(*) FROM sqlite_schema"));
   if (application != kApplicationId && (application != 0 || version != 0 || tables != 0)) {
-    return Invalid("it is another program's SQLite database; choose another file");
+    return InvalidArgument("it is another program's SQLite database; choose another file");
   }
   if (version < 0 || std::cmp_greater(version, newest)) {
-    return Invalid("it has schema version ", version, ", and this release knows up to ", newest,
-                   "; use a newer Rollcall");
+    return InvalidArgument("it has schema version ", version, ", and this release knows up to ",
+                           newest, "; use a newer Rollcall");
   }
   return version;
 }
@@ -83,7 +83,7 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenCurrent(const std::string& path,
                    Connection::Open(path, /*read_only=*/false, vfs));
   database->SetFoldsLogOnClose(size_of(path + "-wal") == 0);
   RETURN_IF_ERROR(VersionOf(*database).status());
-  if (size_of(path) <= kLargestCheckedAtStart)
+  if (size_of(path) <= kMaxBytesCheckedAtStart)
     RETURN_IF_ERROR(CheckPages(*database, /*thorough=*/false));
   RETURN_IF_ERROR(Migrate(*database, Migrations()));
   database->SetFoldsLogOnClose(true);
@@ -94,10 +94,10 @@ std::string AsFileName(const std::string& path) {
   return path.starts_with('/') ? path : "./" + path;
 }
 
-absl::Status Refusal(const std::string& path, const absl::Status& status) {
+absl::Status OpenError(const std::string& path, const absl::Status& status) {
   if (status.ok()) return status;
-  if (path.empty()) return Invalid("the database's path is empty; name a file");
-  return Invalid(
+  if (path.empty()) return InvalidArgument("the database's path is empty; name a file");
+  return InvalidArgument(
       "cannot use the database ", path, ": ", status.message(),
       absl::IsDataLoss(status) ? "; restore it from a backup, or choose another file" : "");
 }

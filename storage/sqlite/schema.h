@@ -31,6 +31,6 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenCurrent(const std::string& path,
 // Keeps SQLite from reading ":memory:" or "file:" as anything but a file's name.
 std::string AsFileName(const std::string& path);
 // A failure to use the database at `path`, as bad input.
-absl::Status Refusal(const std::string& path, const absl::Status& status);
+absl::Status OpenError(const std::string& path, const absl::Status& status);
 
 }  // namespace rollcall::sqlite

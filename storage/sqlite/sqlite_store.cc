@@ -65,9 +65,9 @@ class SqliteStore final : public sql::SqlStore {
     });
   }
 
-  absl::Status KeepWaits(const std::vector<v1::FinishedWait>& waits) override {
+  absl::Status AppendWaits(const std::vector<v1::FinishedWait>& waits) override {
     absl::MutexLock lock(&writer_.mutex);
-    return database_->Transact([&] { return sqlite::KeepWaits(*database_, waits); });
+    return database_->Transact([&] { return sqlite::AppendWaits(*database_, waits); });
   }
 
   absl::StatusOr<bool> Prune(absl::Time horizon, int limit) override {
@@ -110,7 +110,7 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenIfCurrent(const std::string& fil
 
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path, const char* vfs) {
   auto store = std::make_unique<SqliteStore>();
-  RETURN_IF_ERROR(sqlite::Refusal(path, store->Open(sqlite::AsFileName(path), vfs)));
+  RETURN_IF_ERROR(sqlite::OpenError(path, store->Open(sqlite::AsFileName(path), vfs)));
   return store;
 }
 
@@ -125,14 +125,14 @@ absl::StatusOr<std::unique_ptr<GrantStore>> OpenSqliteGrants(const std::string& 
   std::error_code ignored;
   const bool exists = std::filesystem::exists(file, ignored);
   if (!exists && !create)
-    return sqlite::Refusal(path, absl::NotFoundError("there is no such file; check --db"));
+    return sqlite::OpenError(path, absl::NotFoundError("there is no such file; check --db"));
   absl::StatusOr<std::unique_ptr<Connection>> database = exists ? OpenIfCurrent(file) : nullptr;
   if (database.ok() && *database == nullptr) {
     // Only whoever has the file to themselves may change its schema.
     RETURN_IF_ERROR(OpenSqliteStore(path).status());
     database = OpenIfCurrent(file);
   }
-  RETURN_IF_ERROR(sqlite::Refusal(path, database.status()));
+  RETURN_IF_ERROR(sqlite::OpenError(path, database.status()));
   return sql::NewGrantStore(*std::move(database));
 }
 

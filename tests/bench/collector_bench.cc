@@ -3,7 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
-#include "rollcall/v1/stored.pb.h"
+#include "rollcall/stored_types.h"
 #include "services/common/files.h"
 #include "storage/sqlite/connection.h"
 #include "tests/bench/measure.h"
@@ -31,14 +31,15 @@ json RunningPod() {
   throw std::runtime_error("the recording has no running pod");
 }
 
-void Populate(const Mould& mould, testing::ApiServer& server) {
+void Populate(const ObjectTemplate& object_template, testing::ApiServer& server) {
   server.InstallClusterApi();
   server.InstallKarpenter();  // Without which no pod would be watched.
-  server.Plant(mould.Objects("prod", 0).all());
+  server.Plant(object_template.Objects("prod", 0).all());
   json pod = RunningPod();
   std::list<json> objects;
   for (int machine = 0; machine < kMachines; ++machine) {
-    pod["spec"]["nodeName"] = objects.emplace_back(mould.Node(0, machine))["metadata"]["name"];
+    pod["spec"]["nodeName"] =
+        objects.emplace_back(object_template.Node(0, machine))["metadata"]["name"];
     objects.back()["metadata"]["uid"] = absl::StrCat("node-", machine);
     for (int i = 0; i < kPodsOnNode; ++i) {
       pod["metadata"]["uid"] = pod["metadata"]["name"] = absl::StrCat("web-", machine, "-", i);
@@ -49,7 +50,7 @@ void Populate(const Mould& mould, testing::ApiServer& server) {
 }
 
 // A wait's confirmation shows that the collector has seen all that went before.
-int64_t BatchesSent(const testing::Served& served) {
+int64_t BatchesSent(const testing::TestService& served) {
   AwaitFirstPool(served);
   v1::SourceState state;
   const absl::Status status =
@@ -62,17 +63,17 @@ int64_t BatchesSent(const testing::Served& served) {
 }
 
 void LargeCluster(benchmark::State& state) {
-  const Mould mould(kMachines);
+  const ObjectTemplate object_template(kMachines);
   testing::ApiServer server;
-  Populate(mould, server);
-  testing::Served served;
+  Populate(object_template, server);
+  testing::TestService served;
   served.Start();
   for ([[maybe_unused]] auto once : state) {
     const testing::Process collector(testing::RollcallCommand(
         "collect --source s0 --server " + served.address(), {"--kubeconfig", server.Kubeconfig()}));
     const int64_t before = BatchesSent(served);
     for (int machine = 0; machine < kHeartbeats; ++machine) {
-      json node = mould.Node(0, machine);
+      json node = object_template.Node(0, machine);
       for (json& condition : node["status"]["conditions"])
         condition["lastHeartbeatTime"] = testing::kNow;
       server.Put(node);

@@ -41,11 +41,11 @@ void DirectWait(benchmark::State& state) {
   const int size = static_cast<int>(state.range(0));
   testing::ApiServer server;
   server.InstallClusterApi();
-  server.Plant(Mould(size).Objects("prod", 0).all());
+  server.Plant(ObjectTemplate(size).Objects("prod", 0).all());
   const std::string kubeconfig = server.Kubeconfig();
   for ([[maybe_unused]] auto once : state) {
     Measure(state, "rollcall",
-            testing::RollcallCommand("wait md/" + Mould::PoolName(0),
+            testing::RollcallCommand("wait md/" + ObjectTemplate::PoolName(0),
                                      {"--min-ready", std::to_string(size)}),
             kubeconfig, 10);
     Measure(state, "kubectl_get",

@@ -21,7 +21,7 @@ void Failover(benchmark::State& state) {
   constexpr int kTrials = 5;
   const int signal = static_cast<int>(state.range(0));
   const testing::PostgresServer postgres;
-  std::deque<testing::Served> replicas;
+  std::deque<testing::TestService> replicas;
   std::vector<std::string> addresses;
   while (replicas.size() < 3) {
     replicas.emplace_back(postgres.url()).Start();
@@ -34,7 +34,7 @@ void Failover(benchmark::State& state) {
   for ([[maybe_unused]] auto once : state) {
     for (int trial = 0; trial < kTrials; ++trial) {
       const std::string source = " --source s" + std::to_string(trial);
-      for (testing::Served& replica : replicas) replica.Kill();
+      for (testing::TestService& replica : replicas) replica.Kill();
       replicas[0].Start();
       const Process collector(RollcallCommand("collect -f " + file + source + server));
       replicas[0].Ask("wait md/workers" + source);

@@ -17,14 +17,15 @@ using testing::AnyDatabase;
 // Long enough for the service to pack what is at rest, and to give the memory back.
 constexpr absl::Duration kSettling = absl::Seconds(45);
 
-std::vector<Feeders::Batches> Snapshots(const Mould& mould, int sources, int pools) {
+std::vector<Feeders::Batches> Snapshots(const ObjectTemplate& object_template, int sources,
+                                        int pools) {
   std::vector<Feeders::Batches> snapshots;
   for (int source = 0; source < sources; ++source) {
-    std::vector<v1::Record> records = {mould.Cluster()};
+    std::vector<v1::Record> records = {object_template.Cluster()};
     for (int pool = source * pools; pool < (source + 1) * pools; ++pool) {
-      absl::c_move(mould.Pool(pool), std::back_inserter(records));
+      absl::c_move(object_template.Pool(pool), std::back_inserter(records));
       for (int machine = 0; machine < kPoolSize; ++machine)
-        records.push_back(mould.ReadyMachine(pool, machine));
+        records.push_back(object_template.ReadyMachine(pool, machine));
     }
     snapshots.push_back(Feeders::Encode(records, /*is_snapshot=*/true));
   }
@@ -35,9 +36,10 @@ std::vector<Feeders::Batches> Snapshots(const Mould& mould, int sources, int poo
 void Fleet(benchmark::State& state) {
   const int sources = static_cast<int>(state.range(1));
   const int pools = static_cast<int>(state.range(2));
-  const std::vector<Feeders::Batches> snapshots = Snapshots(Mould(kPoolSize), sources, pools);
+  const std::vector<Feeders::Batches> snapshots =
+      Snapshots(ObjectTemplate(kPoolSize), sources, pools);
   const AnyDatabase database(static_cast<AnyDatabase::Kind>(state.range(0)));
-  testing::Served served(database.name());
+  testing::TestService served(database.name());
   const auto take_snapshots = [&](Feeders& feeders) {
     for (int source = 0; source < sources; ++source) feeders.Prepare(source, snapshots[source]);
     return SecondsFor([&] {

@@ -23,10 +23,11 @@ using testing::AnyDatabase;
 using testing::Must;
 
 // Rows a second, of one record each and 1,000 to a synced commit.
-double BareRate(const AnyDatabase& database, const Mould& mould) {
+double BareRate(const AnyDatabase& database, const ObjectTemplate& object_template) {
   std::vector<std::vector<std::string>> commits(3 * kSources);
   for (int i = 0; i < std::ssize(commits); ++i) {
-    for (const v1::Record& record : Wave(mould, i % kSources, i % mould.stages()))
+    for (const v1::Record& record :
+         Wave(object_template, i % kSources, i % object_template.stages()))
       commits[i].push_back(record.SerializeAsString());
   }
   const testing::Scratch scratch;
@@ -65,9 +66,9 @@ double BytesOnDisk(const AnyDatabase& database) {
 
 // The arguments are the kind of database, and how many replicas there are.
 void Ingest(benchmark::State& state) {
-  const Mould mould(kPoolSize);
+  const ObjectTemplate object_template(kPoolSize);
   const AnyDatabase database(static_cast<AnyDatabase::Kind>(state.range(0)));
-  std::deque<testing::Served> replicas;
+  std::deque<testing::TestService> replicas;
   std::vector<std::string> addresses;
   while (std::ssize(replicas) < state.range(1)) {
     replicas.emplace_back(database.name()).Start();
@@ -75,13 +76,13 @@ void Ingest(benchmark::State& state) {
   }
   // The last replica of several has no collectors, and so shows what it costs to follow the log.
   if (addresses.size() > 1) addresses.pop_back();
-  const double deltas = 1.0 * kSources * kPoolsInSource * kPoolSize * mould.stages();
+  const double deltas = 1.0 * kSources * kPoolsInSource * kPoolSize * object_template.stages();
   {
     Feeders feeders(addresses, kSources);
-    SendPools(mould, feeders);
+    SendPools(object_template, feeders);
     for (int source = 0; source < kSources; ++source) {
-      for (int stage = 0; stage < mould.stages(); ++stage)
-        feeders.Prepare(source, Wave(mould, source, stage));
+      for (int stage = 0; stage < object_template.stages(); ++stage)
+        feeders.Prepare(source, Wave(object_template, source, stage));
     }
     const double cpu = CpuSeconds(replicas.back().process());
     for ([[maybe_unused]] auto once : state) {
@@ -94,13 +95,13 @@ void Ingest(benchmark::State& state) {
     state.counters["cpu_us_per_delta"] =
         1e6 * (CpuSeconds(replicas.back().process()) - cpu) / deltas;
   }
-  for (testing::Served& replica : replicas) {
+  for (testing::TestService& replica : replicas) {
     replica.process().Signal(SIGTERM);
     replica.process().Finish();
   }
   state.counters["bytes_per_delta"] = BytesOnDisk(database) / deltas;
-  state.counters["json_bytes_per_delta"] = mould.json_bytes_per_stage();
-  state.counters["bare_rows_per_s"] = BareRate(database, mould);
+  state.counters["json_bytes_per_delta"] = object_template.json_bytes_per_stage();
+  state.counters["bare_rows_per_s"] = BareRate(database, object_template);
   state.counters["deltas"] = deltas;
 }
 

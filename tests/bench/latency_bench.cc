@@ -92,7 +92,8 @@ class Bare {
 };
 
 absl::Duration TimeWait(Client& client, Straggler& straggler) {
-  v1::WaitForReadyRequest request = AsSingleLook(testing::Question("md/" + Mould::PoolName(0)));
+  v1::WaitForReadyRequest request =
+      AsZeroTimeoutWait(testing::Question("md/" + ObjectTemplate::PoolName(0)));
   request.clear_timeout();
   std::optional<absl::Time> start;
   const auto on_progress = [&](const v1::WaitForReadyResponse& progress) {
@@ -108,11 +109,11 @@ absl::Duration TimeWait(Client& client, Straggler& straggler) {
 void Latency(benchmark::State& state) {
   testing::ApiServer server;
   server.InstallClusterApi();
-  const testing::Snapshot objects = Mould(50).Objects("prod", 0);
+  const testing::Snapshot objects = ObjectTemplate(50).Objects("prod", 0);
   server.Plant(objects.all());
   Straggler straggler(server, objects.all().back());
   Bare bare(server.Kubeconfig(), straggler.version());
-  testing::Served served;
+  testing::TestService served;
   served.Start();
   const testing::Process collector(testing::RollcallCommand(
       "collect --source s0 --server " + served.address(), {"--kubeconfig", server.Kubeconfig()}));

@@ -46,7 +46,7 @@ std::string Uid(int sort, int pool, int machine) {
 
 }  // namespace
 
-Mould::Mould(int pool_size) : pool_size_(pool_size) {
+ObjectTemplate::ObjectTemplate(int pool_size) : pool_size_(pool_size) {
   const std::string text =
       testing::Must(ReadTextFile(testing::RecordingPath("cluster-api/v1beta2-rolling-upgrade")));
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
@@ -66,9 +66,9 @@ Mould::Mould(int pool_size) : pool_size_(pool_size) {
     uids_.push_back(Parse(records_.at(kind)).uid());
 }
 
-std::string Mould::PoolName(int pool) { return absl::StrFormat("w%06d", pool); }
+std::string ObjectTemplate::PoolName(int pool) { return absl::StrFormat("w%06d", pool); }
 
-std::string Mould::Copy(const std::string& text, int pool, int machine) const {
+std::string ObjectTemplate::Copy(const std::string& text, int pool, int machine) const {
   return absl::StrReplaceAll(text, {{kPool, PoolName(pool)},
                                     {"hlx8p", absl::StrFormat("%05x", machine * 40503 % 0x100000)},
                                     {uids_[0], Uid(0, pool, 0)},
@@ -76,14 +76,14 @@ std::string Mould::Copy(const std::string& text, int pool, int machine) const {
                                     {uids_[2], Uid(2, pool, machine)}});
 }
 
-v1::Record Mould::Cluster() const { return Parse(records_.at("Cluster")); }
+v1::Record ObjectTemplate::Cluster() const { return Parse(records_.at("Cluster")); }
 
-std::vector<v1::Record> Mould::Pool(int pool) const {
+std::vector<v1::Record> ObjectTemplate::Pool(int pool) const {
   return {Parse(Copy(records_.at("MachineDeployment"), pool, 0)),
           Parse(Copy(records_.at("MachineSet"), pool, 0))};
 }
 
-v1::Record Mould::Machine(int pool, int machine, int stage) const {
+v1::Record ObjectTemplate::Machine(int pool, int machine, int stage) const {
   v1::Record record = Parse(Copy(life_.at(stage), pool, machine));
   // Equal times would pack better than real ones do.
   const auto earlier = [&](int64_t time) {
@@ -100,7 +100,7 @@ v1::Record Mould::Machine(int pool, int machine, int stage) const {
   return record;
 }
 
-testing::Snapshot Mould::Objects(const std::string& ns, int pool) const {
+testing::Snapshot ObjectTemplate::Objects(const std::string& ns, int pool) const {
   testing::Snapshot objects(ns);
   const auto add = [&](const char* kind, int machine) {
     json& object = objects.all().emplace_back(json::parse(Copy(json_.at(kind), pool, machine)));
@@ -112,7 +112,7 @@ testing::Snapshot Mould::Objects(const std::string& ns, int pool) const {
   return objects;
 }
 
-json Mould::Node(int pool, int machine) const {
+json ObjectTemplate::Node(int pool, int machine) const {
   json node = json::parse(Copy(json_.at("Node"), pool, machine));
   node["metadata"].erase("resourceVersion");
   return node;

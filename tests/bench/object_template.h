@@ -10,9 +10,9 @@ namespace rollcall::bench {
 
 // Makes any number of Cluster API pools from the objects of one recorded upgrade. Names, uids
 // and a machine's times differ from copy to copy, and all else is as the real controllers wrote it.
-class Mould {
+class ObjectTemplate {
  public:
-  explicit Mould(int pool_size);
+  explicit ObjectTemplate(int pool_size);
 
   int pool_size() const { return pool_size_; }
   // How many different records a machine has, from its creation until it is ready.

@@ -20,10 +20,10 @@ constexpr int kDeltasInWave = kPoolsInSource * kPoolSize;
 // Takes every machine through its life, again and again.
 class Churn {
  public:
-  Churn(const Mould& mould, Feeders& feeders) : feeders_(feeders) {
-    for (int stage = 0; stage < mould.stages(); ++stage) {
+  Churn(const ObjectTemplate& object_template, Feeders& feeders) : feeders_(feeders) {
+    for (int stage = 0; stage < object_template.stages(); ++stage) {
       for (int source = 0; source < kSources; ++source)
-        waves_.push_back(Feeders::Encode(Wave(mould, source, stage)));
+        waves_.push_back(Feeders::Encode(Wave(object_template, source, stage)));
     }
   }
 
@@ -54,7 +54,7 @@ void MeasureReads(benchmark::State& state, const std::string& suffix, Client& cl
   };
   for (int i = 0; i < kReads; ++i) {
     const int pool = static_cast<int>(random() % (int64_t{kSources} * kPoolsInSource));
-    v1::GetVerdictRequest past = testing::Question("md/" + Mould::PoolName(pool));
+    v1::GetVerdictRequest past = testing::Question("md/" + ObjectTemplate::PoolName(pool));
     *past.mutable_at() = ToProto(first + span * std::uniform_real_distribution<>()(random));
     v1::ListHistoryRequest history;
     *history.mutable_target() = past.targets(0);
@@ -83,13 +83,13 @@ std::vector<std::string> PageTokens(Client& client) {
 }
 
 void Reads(benchmark::State& state) {
-  const Mould mould(kPoolSize);
-  testing::Served served;
+  const ObjectTemplate object_template(kPoolSize);
+  testing::TestService served;
   served.Start();
   const auto client = Must(Connect({.server = served.address()}));
   Feeders feeders({served.address()}, kSources);
-  SendPools(mould, feeders);
-  Churn churn(mould, feeders);
+  SendPools(object_template, feeders);
+  Churn churn(object_template, feeders);
   const auto fill = [&](int64_t deltas) {
     while (churn.deltas() < deltas) {
       churn.Send(kSources);

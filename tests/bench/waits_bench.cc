@@ -12,12 +12,13 @@ namespace rollcall::bench {
 namespace {
 
 // Pools that are finished but for their first machine.
-void Fill(const Mould& mould, int pools, Feeders& feeders) {
-  std::vector<v1::Record> records = {mould.Cluster()};
+void Fill(const ObjectTemplate& object_template, int pools, Feeders& feeders) {
+  std::vector<v1::Record> records = {object_template.Cluster()};
   for (int pool = 0; pool < pools; ++pool) {
-    absl::c_move(mould.Pool(pool), std::back_inserter(records));
-    for (int machine = 0; machine < mould.pool_size(); ++machine)
-      records.push_back(mould.Machine(pool, machine, machine == 0 ? 0 : mould.stages() - 1));
+    absl::c_move(object_template.Pool(pool), std::back_inserter(records));
+    for (int machine = 0; machine < object_template.pool_size(); ++machine)
+      records.push_back(
+          object_template.Machine(pool, machine, machine == 0 ? 0 : object_template.stages() - 1));
   }
   feeders.Prepare(0, records);
   feeders.Send();
@@ -29,15 +30,16 @@ void OpenWaits(benchmark::State& state) {
   constexpr int kPools = 100;
   constexpr int kFinished = 5;
   const int count = static_cast<int>(state.range(0));
-  const Mould mould(20);
-  testing::Served served;
+  const ObjectTemplate object_template(20);
+  testing::TestService served;
   served.Start();
   Feeders feeders({served.address()}, 1);
-  Fill(mould, kPools, feeders);
-  std::vector<v1::WaitForReadyRequest> requests(count, AsSingleLook(testing::Question("md/any")));
+  Fill(object_template, kPools, feeders);
+  std::vector<v1::WaitForReadyRequest> requests(count,
+                                                AsZeroTimeoutWait(testing::Question("md/any")));
   for (int i = 0; i < count; ++i) {
     requests[i].clear_timeout();
-    requests[i].mutable_targets(0)->set_name(Mould::PoolName(i % kPools));
+    requests[i].mutable_targets(0)->set_name(ObjectTemplate::PoolName(i % kPools));
   }
   for ([[maybe_unused]] auto once : state) {
     const double before = ResidentMib(served.process());
@@ -47,7 +49,7 @@ void OpenWaits(benchmark::State& state) {
     state.counters["rounds_while_open"] = feeders.rounds();
     std::vector<double> told;
     for (int pool = 0; pool < kFinished; ++pool) {
-      feeders.Prepare(0, {mould.ReadyMachine(pool, 0)});
+      feeders.Prepare(0, {object_template.ReadyMachine(pool, 0)});
       told.push_back(SecondsFor([&] {
         feeders.Send();
         Until([&] { return waiters.ready() == (pool + 1) * count / kPools; });
@@ -64,21 +66,21 @@ ROLLCALL_BENCHMARK(OpenWaits)->Arg(100)->Arg(10'000);
 void BusyPool(benchmark::State& state) {
   constexpr int kBatches = 500;
   constexpr int kBatchSize = 100;
-  const Mould mould(static_cast<int>(state.range(0)));
-  testing::Served served;
+  const ObjectTemplate object_template(static_cast<int>(state.range(0)));
+  testing::TestService served;
   served.Start();
   Feeders feeders({served.address()}, 1);
-  Fill(mould, 1, feeders);
+  Fill(object_template, 1, feeders);
   // Fifty machines at a time go through their lives, while the pool's generation numbers the batch.
   std::vector<std::vector<v1::Record>> batches(kBatches);
   for (int i = 0; i < kBatches * kBatchSize; ++i) {
-    const int wave = i / 50 / mould.stages();
-    batches[i / kBatchSize].push_back(
-        mould.Machine(0, (wave * 50 + i % 50) % mould.pool_size(), i / 50 % mould.stages()));
+    const int wave = i / 50 / object_template.stages();
+    batches[i / kBatchSize].push_back(object_template.Machine(
+        0, (wave * 50 + i % 50) % object_template.pool_size(), i / 50 % object_template.stages()));
   }
   constexpr int64_t kFirstGeneration = 100;
   for (int i = 0; i < kBatches; ++i)
-    batches[i].emplace_back(mould.Pool(0)[0]).set_generation(kFirstGeneration + i);
+    batches[i].emplace_back(object_template.Pool(0)[0]).set_generation(kFirstGeneration + i);
 
   const auto client = testing::Must(Connect({.server = served.address()}));
   const double cpu = CpuSeconds(served.process());

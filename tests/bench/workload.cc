@@ -4,28 +4,29 @@
 
 namespace rollcall::bench {
 
-void SendPools(const Mould& mould, Feeders& feeders) {
+void SendPools(const ObjectTemplate& object_template, Feeders& feeders) {
   for (int source = 0; source < kSources; ++source) {
-    std::vector<v1::Record> records = {mould.Cluster()};
+    std::vector<v1::Record> records = {object_template.Cluster()};
     for (int pool = source * kPoolsInSource; pool < (source + 1) * kPoolsInSource; ++pool)
-      absl::c_move(mould.Pool(pool), std::back_inserter(records));
+      absl::c_move(object_template.Pool(pool), std::back_inserter(records));
     feeders.Prepare(source, records);
   }
   feeders.Send();
   feeders.Await();
 }
 
-std::vector<v1::Record> Wave(const Mould& mould, int source, int stage) {
+std::vector<v1::Record> Wave(const ObjectTemplate& object_template, int source, int stage) {
   std::vector<v1::Record> records;
   for (int pool = source * kPoolsInSource; pool < (source + 1) * kPoolsInSource; ++pool) {
     for (int machine = 0; machine < kPoolSize; ++machine)
-      records.push_back(mould.Machine(pool, machine, stage));
+      records.push_back(object_template.Machine(pool, machine, stage));
   }
   return records;
 }
 
-void AwaitFirstPool(const testing::Served& served) {
-  const testing::Outcome outcome = served.Ask("wait md/" + Mould::PoolName(0) + " --source s0");
+void AwaitFirstPool(const testing::TestService& served) {
+  const testing::Outcome outcome =
+      served.Ask("wait md/" + ObjectTemplate::PoolName(0) + " --source s0");
   if (outcome.code != 0) throw std::runtime_error("the pool is not ready: " + outcome.out);
 }
 

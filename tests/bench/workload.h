@@ -13,12 +13,12 @@ inline constexpr int kPoolsInSource = 50;
 inline constexpr int kPoolSize = 20;
 
 // Stores every cluster and pool, without machines.
-void SendPools(const Mould& mould, Feeders& feeders);
+void SendPools(const ObjectTemplate& object_template, Feeders& feeders);
 
 // One batch: all the machines of a source, at one stage of their lives.
-std::vector<v1::Record> Wave(const Mould& mould, int source, int stage);
+std::vector<v1::Record> Wave(const ObjectTemplate& object_template, int source, int stage);
 
 // Throws unless a real `rollcall wait` finds it ready.
-void AwaitFirstPool(const testing::Served& served);
+void AwaitFirstPool(const testing::TestService& served);
 
 }  // namespace rollcall::bench

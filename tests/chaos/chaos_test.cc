@@ -57,7 +57,7 @@ class Pipeline {
 
  private:
   void Wait() {
-    v1::WaitForReadyRequest request = AsSingleLook(Question("md/workers -n " + o_.ns()));
+    v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question("md/workers -n " + o_.ns()));
     request.mutable_timeout()->set_seconds(90);
     const auto result =
         Must(Connect({.server = service_}))->WaitForReady(request, [](const auto&) {});
@@ -147,7 +147,7 @@ struct Site {
   std::string name;
   Scratch scratch;
   LaggingApi api;
-  MeddlingProxy proxy;
+  FaultyProxy proxy;
   std::unique_ptr<Process> collector;
 };
 
@@ -176,7 +176,7 @@ class Chaos : public ::testing::TestWithParam<AnyDatabase::Kind> {
 
   void InjectFault() {
     Site& site = random() % 2 == 0 ? sites.front() : sites.back();
-    Served& served = replicas[random() % replicas.size()];
+    TestService& served = replicas[random() % replicas.size()];
     const absl::Duration pause = absl::Milliseconds(random() % 500);
     const auto freeze = [](const Process& process, absl::Duration length) {
       process.Signal(SIGSTOP);
@@ -246,7 +246,7 @@ class Chaos : public ::testing::TestWithParam<AnyDatabase::Kind> {
     std::map<std::string, size_t> verdicts;
     for (const LogEntry& entry : page.entries) {
       if (entry.type == LogEntry::Type::kVerdict) {
-        const size_t print = Fingerprint(entry.judgement->verdict());
+        const size_t print = Fingerprint(entry.pool_entry->verdict());
         EXPECT_NE(std::exchange(verdicts[entry.record->uid()], print), print)
             << "revision " << entry.revision << " repeats a verdict";
       }
@@ -276,7 +276,7 @@ class Chaos : public ::testing::TestWithParam<AnyDatabase::Kind> {
   Tally tally;
   std::map<std::string, int> faults;
   AnyDatabase database{GetParam()};
-  std::deque<Served> replicas;
+  std::deque<TestService> replicas;
   std::list<Site> sites;
   std::list<Pipeline> pipelines;
 };

@@ -14,7 +14,7 @@
 
 namespace rollcall::testing {
 
-class MeddlingProxy::Relay final : public v1::CollectorService::Service {
+class FaultyProxy::Relay final : public v1::CollectorService::Service {
  public:
   using Downstream = grpc::ServerReaderWriter<v1::SyncResponse, v1::SyncRequest>;
 
@@ -50,7 +50,7 @@ class MeddlingProxy::Relay final : public v1::CollectorService::Service {
   std::unique_ptr<grpc::Server> server;
 
   absl::Mutex mutex;  // For all below, and for a Stream's batches and coverage.
-  std::set<Link*> open;
+  std::set<SyncStream*> open;
   absl::Time held_until = absl::InfinitePast();
   absl::Duration skew;
   bool duplicate = false;
@@ -64,7 +64,7 @@ class MeddlingProxy::Relay final : public v1::CollectorService::Service {
       upstream->Write(request);
     }
 
-    std::unique_ptr<Link> upstream;
+    std::unique_ptr<SyncStream> upstream;
     absl::Mutex writing;
     std::vector<v1::SyncRequest> batches;
     size_t noted = 0;  // So many of them are acknowledged.
@@ -116,7 +116,7 @@ class MeddlingProxy::Relay final : public v1::CollectorService::Service {
   }
 };
 
-MeddlingProxy::MeddlingProxy(const std::string& service, bool confirms)
+FaultyProxy::FaultyProxy(const std::string& service, bool confirms)
     : relay_(std::make_unique<Relay>()) {
   relay_->service = service;
   relay_->confirms = confirms;
@@ -127,36 +127,36 @@ MeddlingProxy::MeddlingProxy(const std::string& service, bool confirms)
           .BuildAndStart();
 }
 
-MeddlingProxy::~MeddlingProxy() { relay_->server->Shutdown(std::chrono::system_clock::now()); }
+FaultyProxy::~FaultyProxy() { relay_->server->Shutdown(std::chrono::system_clock::now()); }
 
-std::string MeddlingProxy::address() const { return "127.0.0.1:" + std::to_string(relay_->port); }
+std::string FaultyProxy::address() const { return "127.0.0.1:" + std::to_string(relay_->port); }
 
-void MeddlingProxy::Cut() {
+void FaultyProxy::Cut() {
   absl::MutexLock lock(&relay_->mutex);
-  for (Link* link : relay_->open) link->Cancel();
+  for (SyncStream* stream : relay_->open) stream->Cancel();
 }
 
-void MeddlingProxy::Delay(absl::Duration duration) {
+void FaultyProxy::Delay(absl::Duration duration) {
   absl::MutexLock lock(&relay_->mutex);
   relay_->held_until = absl::Now() + duration;
 }
 
-void MeddlingProxy::Duplicate() {
+void FaultyProxy::Duplicate() {
   absl::MutexLock lock(&relay_->mutex);
   relay_->duplicate = true;
 }
 
-void MeddlingProxy::Skew(absl::Duration offset) {
+void FaultyProxy::Skew(absl::Duration offset) {
   absl::MutexLock lock(&relay_->mutex);
   relay_->skew = offset;
 }
 
-int MeddlingProxy::duplicated() const {
+int FaultyProxy::duplicated() const {
   absl::MutexLock lock(&relay_->mutex);
   return relay_->duplicated;
 }
 
-std::vector<v1::Delta> MeddlingProxy::Acknowledged() const {
+std::vector<v1::Delta> FaultyProxy::Acknowledged() const {
   absl::MutexLock lock(&relay_->mutex);
   return relay_->acknowledged;
 }

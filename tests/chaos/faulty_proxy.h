@@ -12,11 +12,11 @@ namespace rollcall::testing {
 
 // Stands between one collector and the service, and notes what the service acknowledges. Any thread
 // may call any method.
-class MeddlingProxy {
+class FaultyProxy {
  public:
   // Without `confirms`, it answers confirmation rounds itself, and the collector reads nothing.
-  MeddlingProxy(const std::string& service, bool confirms);
-  ~MeddlingProxy();
+  FaultyProxy(const std::string& service, bool confirms);
+  ~FaultyProxy();
 
   std::string address() const;
 

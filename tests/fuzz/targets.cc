@@ -26,15 +26,15 @@ void Require(bool holds, const char* promise) {
 }
 
 // Every object is judged, and every answer must survive the wire.
-void AskEverything(const Engine& engine, const Archive& archive) {
-  const absl::Time now = archive.clock.Now();
+void AskEverything(const Engine& engine, const HistoryReader& history_reader) {
+  const absl::Time now = history_reader.clock.Now();
   const Providers& providers = BuiltinProviders();
   for (const auto& [name, source] : engine.fleet().sources()) {
-    source.ForEachObject([&, &judged = source](const Object& object) {
+    source.ForEachObject([&, &evaluation = source](const Object& object) {
       const auto kind = providers.Describe(KindOf(object.record()));
       if (!kind || !kind->is_target) return;
       const v1::Verdict verdict =
-          Judge(providers, View(judged, now), object, {}, Detail::kSingleLook).verdict;
+          Judge(providers, View(evaluation, now), object, {}, Detail::kWithMachines).verdict;
       Require(verdict.state() != v1::READY || object->problem().empty(),
               "what is malformed is not ready");
       Require(v1::Verdict().ParseFromString(verdict.SerializeAsString()), "a verdict can be sent");
@@ -42,14 +42,14 @@ void AskEverything(const Engine& engine, const Archive& archive) {
       v1::ListHistoryRequest request;
       request.mutable_target()->set_kind(object->kind());
       request.mutable_target()->set_name(object->name());
-      ListHistory(archive, request).IgnoreError();
+      ListHistory(history_reader, request).IgnoreError();
       v1::GetTimelineRequest timeline;
       *timeline.mutable_target() = request.target();
-      GetTimeline(archive, timeline).IgnoreError();
+      GetTimeline(history_reader, timeline).IgnoreError();
     });
   }
   Require(engine.ListLag({}).ok() && engine.ListCapacity({}).ok() && engine.ListSources({}).ok() &&
-              ListRollouts(archive, {}).ok(),
+              ListRollouts(history_reader, {}).ok(),
           "lists work");
 }
 
@@ -63,7 +63,7 @@ bool Files(absl::string_view input) {
   const auto playback =
       *Playback::Start(*std::move(recording), BuiltinProviders(), testing::Now(), std::nullopt);
   playback->PlayAll();
-  AskEverything(playback->engine(), playback->archive());
+  AskEverything(playback->engine(), playback->history_reader());
   return true;
 }
 

@@ -31,7 +31,7 @@ class AnyStore : public ::testing::TestWithParam<AnyDatabase::Kind> {
           if (entry.IsDelta()) present[entry.record->uid()] = entry.record->generation();
           if (entry.IsDeletion()) present.erase(entry.record->uid());
         }));
-    if (opened.replication != nullptr) Must(opened.replication->Claim("eu", true));
+    if (opened.replication != nullptr) Must(opened.replication->Acquire("eu", true));
     return present;
   }
   Store& store() const { return *opened.store; }
@@ -47,7 +47,7 @@ class AnyStore : public ::testing::TestWithParam<AnyDatabase::Kind> {
                    .source = "eu",
                    .observed = absl::FromUnixSeconds(generation),
                    .record = record};
-    if (!entry.IsDelta()) entry.judgement = std::make_shared<v1::Judgement>();
+    if (!entry.IsDelta()) entry.pool_entry = std::make_shared<PoolEntry>();
     return entry;
   }
   void Append(int64_t second, std::vector<LogEntry> entries) {
@@ -114,11 +114,11 @@ TEST_P(AnyStore, FindsThePastAcrossLongStretchesOfOtherEntries) {
     Append(second, std::vector<LogEntry>(9'000, Entry(Type::kChanged, 2, second)));
   };
   const auto judge = [this](int64_t second) {
-    LogEntry roster = Entry(Type::kRoster, 1, second);
-    auto whole = std::make_shared<v1::Judgement>();
+    LogEntry machine_list = Entry(Type::kMachineList, 1, second);
+    auto whole = std::make_shared<PoolEntry>();
     whole->mutable_roster()->set_whole(true);
-    roster.judgement = whole;
-    Append(second, {roster, Entry(Type::kVerdict, 1, second)});
+    machine_list.pool_entry = whole;
+    Append(second, {machine_list, Entry(Type::kVerdict, 1, second)});
   };
   const KnownObject pool{"eu", *Entry(Type::kAdded, 1, 0).record};
   const auto generation_at = [&](int64_t second) {
@@ -192,9 +192,9 @@ TEST_P(AnyStore, KeepsAnObjectWhoseUidCameBackAndTheLatestTwentyRollouts) {
   for (int start = 1; start <= 25; ++start) {
     for (const Type type : {Type::kRollout, Type::kRolloutEnded}) {
       LogEntry entry = Entry(type, 1, 100);
-      auto judgement = std::make_shared<v1::Judgement>();
-      judgement->mutable_rollout()->mutable_start_time()->set_seconds(start);
-      entry.judgement = judgement;
+      auto pool_entry = std::make_shared<PoolEntry>();
+      pool_entry->mutable_rollout()->mutable_start_time()->set_seconds(start);
+      entry.pool_entry = pool_entry;
       Append(100, {entry});
     }
   }
@@ -218,7 +218,7 @@ TEST_P(AnyStore, KeepsAnObjectWhoseUidCameBackAndTheLatestTwentyRollouts) {
 TEST_P(AnyStore, GivesWaitsNewestFirstUntilTheyArePruned) {
   std::vector<v1::FinishedWait> waits(600);
   for (int i = 0; i < 600; ++i) waits[i].mutable_end_time()->set_seconds(i);
-  ASSERT_EQ(store().KeepWaits(waits), absl::OkStatus());
+  ASSERT_EQ(store().AppendWaits(waits), absl::OkStatus());
   while (Must(store().Prune(absl::FromUnixSeconds(50), 20))) {
   }
   int64_t expected = 600;

@@ -13,32 +13,32 @@ std::string Novel() {
   return text;
 }
 
-TEST(Lexicon, LearnsATextOnce) {
-  sql::Lexicon lexicon("");
+TEST(Dictionary, LearnsATextOnce) {
+  sql::Dictionary dictionary("");
   const std::string text = Novel();
-  lexicon.Pack(text);
-  EXPECT_EQ(lexicon.size(), text.size());
-  EXPECT_LT(lexicon.Pack("machine-2" + text).size(), 40);
-  EXPECT_EQ(lexicon.size(), text.size());
+  dictionary.Compress(text);
+  EXPECT_EQ(dictionary.size(), text.size());
+  EXPECT_LT(dictionary.Compress("machine-2" + text).size(), 40);
+  EXPECT_EQ(dictionary.size(), text.size());
 }
 
-TEST(Lexicon, StillUnpacksOldEntriesOnceItHasGrownToItsLimit) {
+TEST(Dictionary, StillUnpacksOldEntriesOnceItHasGrownToItsLimit) {
   struct Entry {
-    std::string text, packed;
+    std::string text, compressed;
     int64_t known;
   };
   std::vector<Entry> entries;
   std::string stored;
   for (int commit = 0; commit < 100; ++commit) {
-    sql::Lexicon lexicon(sql::Lexicon::Read(stored).value());
+    sql::Dictionary dictionary(sql::Dictionary::Read(stored).value());
     const std::string text = Novel();
-    entries.push_back({text, lexicon.Pack(text), lexicon.size()});
-    if (lexicon.has_grown()) stored = lexicon.Stored();
+    entries.push_back({text, dictionary.Compress(text), dictionary.size()});
+    if (dictionary.has_grown()) stored = dictionary.Stored();
   }
-  const std::string last = sql::Lexicon::Read(stored).value();
+  const std::string last = sql::Dictionary::Read(stored).value();
   EXPECT_LE(last.size(), 16 << 10);
   for (const Entry& entry : entries)
-    EXPECT_EQ(Unpack(entry.packed, last.substr(0, entry.known)), entry.text);
+    EXPECT_EQ(Decompress(entry.compressed, last.substr(0, entry.known)), entry.text);
 }
 
 }  // namespace

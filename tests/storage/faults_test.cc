@@ -26,7 +26,7 @@ class DiskFault : public ::testing::TestWithParam<FaultyDisk::Fault> {
     const Store::Page page =
         Must(simulation.store().ReadHistory(roots, 0, absl::InfinitePast(), 100'000));
     for (const LogEntry& entry : page.entries) {
-      if (entry.record == nullptr || entry.IsJudgement() || entry.record->name() != "workers")
+      if (entry.record == nullptr || entry.IsPoolEntry() || entry.record->name() != "workers")
         continue;
       EXPECT_EQ(entry.record->generation(), ++expected);
     }
@@ -54,7 +54,7 @@ TEST_P(DiskFault, LosesNothingShowsInHealthAndPasses) {
     EXPECT_FALSE(Edit());
 
     if (GetParam() == FaultyDisk::kPowerLoss) {
-      agent.link.reset();
+      agent.stream.reset();
       simulation.while_stopped = [this] { disk.Repair(); };
       simulation.RestartService();
       EXPECT_GE(Believed(), taken);

@@ -30,8 +30,8 @@ class SharedLog : public ::testing::Test {
     state.state.set_run("run");
     return replica.store->Append(absl::Now(), entries, {state});
   }
-  static bool Claim(const SharedStore& replica, const std::string& source) {
-    return Must(replica.replication->Claim(source, true));
+  static bool Acquire(const SharedStore& replica, const std::string& source) {
+    return Must(replica.replication->Acquire(source, true));
   }
 
   PostgresServer postgres;
@@ -56,28 +56,28 @@ TEST_F(SharedLog, FencesAWriterThatKnowsNothingOfItsSuccessor) {
   const SharedStore frozen = Join();
   const SharedStore other = Join();
   EXPECT_TRUE(absl::IsAborted(Write(frozen, "eu")));
-  ASSERT_TRUE(Claim(frozen, "eu") && Claim(frozen, "us"));
+  ASSERT_TRUE(Acquire(frozen, "eu") && Acquire(frozen, "us"));
   ASSERT_EQ(Write(frozen, "eu"), absl::OkStatus());
 
-  EXPECT_FALSE(Claim(other, "eu")) << "it has not read that write";
-  EXPECT_EQ(Must(other.replication->Follow()).entries.size(), 1);
-  EXPECT_TRUE(other.replication->HoldOn("eu").connected);
-  ASSERT_TRUE(Claim(other, "eu"));
+  EXPECT_FALSE(Acquire(other, "eu")) << "it has not read that write";
+  EXPECT_EQ(Must(other.replication->Poll()).entries.size(), 1);
+  EXPECT_TRUE(other.replication->LeaseOn("eu").connected);
+  ASSERT_TRUE(Acquire(other, "eu"));
 
-  ASSERT_TRUE(frozen.replication->HoldOn("eu").mine);
+  ASSERT_TRUE(frozen.replication->LeaseOn("eu").mine);
   EXPECT_TRUE(absl::IsAborted(Write(frozen, "eu", /*count=*/0))) << "a confirmation is a write too";
-  EXPECT_FALSE(frozen.replication->HoldOn("eu").mine);
+  EXPECT_FALSE(frozen.replication->LeaseOn("eu").mine);
   EXPECT_EQ(Write(frozen, "us"), absl::OkStatus());
   EXPECT_EQ(postgres.Sql("SELECT count(*) FROM log"), "2");
 }
 
 TEST_F(SharedLog, LetsAHoldLapseWhenItsReplicaShowsNoLife) {
   const SharedStore frozen = Join();
-  ASSERT_TRUE(Claim(frozen, "eu"));
+  ASSERT_TRUE(Acquire(frozen, "eu"));
   const SharedStore other = Join(absl::Milliseconds(300));
   EXPECT_TRUE(Eventually(
-      [&] { return other.replication->Follow().ok() && other.replication->HoldOn("eu").lapsed; }));
-  EXPECT_FALSE(other.replication->HoldOn("eu").connected);
+      [&] { return other.replication->Poll().ok() && other.replication->LeaseOn("eu").expired; }));
+  EXPECT_FALSE(other.replication->LeaseOn("eu").connected);
 }
 
 TEST_F(SharedLog, IsReadWholeAndInOrderThoughSomeCommitsAreSlow) {
@@ -93,13 +93,13 @@ TEST_F(SharedLog, IsReadWholeAndInOrderThoughSomeCommitsAreSlow) {
   for (const char* source : {"slow", "eu", "us"}) {
     writers.emplace_back([this, source] {
       const SharedStore writer = Join();
-      ASSERT_TRUE(Claim(writer, source));
+      ASSERT_TRUE(Acquire(writer, source));
       for (int i = 0; i < kCommits; ++i) ASSERT_EQ(Write(writer, source, 2), absl::OkStatus());
     });
   }
   Revision last = 0;
   ASSERT_TRUE(Eventually([&] {
-    for (const LogEntry& entry : Must(reader.replication->Follow()).entries)
+    for (const LogEntry& entry : Must(reader.replication->Poll()).entries)
       EXPECT_EQ(entry.revision, ++last);
     return last == 3 * 2 * kCommits;
   }));
@@ -109,32 +109,32 @@ TEST_F(SharedLog, GivesALetterOnlyBehindWhatItsSenderHadStored) {
   const SharedStore holder = Join();
   const SharedStore asker = Join();
   std::atomic<bool> woken = false;
-  asker.replication->OnNews([&woken] { woken = true; });
-  ASSERT_TRUE(Claim(asker, "us") && Claim(holder, "eu"));
-  Must(holder.replication->Follow());
+  asker.replication->OnUpdates([&woken] { woken = true; });
+  ASSERT_TRUE(Acquire(asker, "us") && Acquire(holder, "eu"));
+  Must(holder.replication->Poll());
   ASSERT_EQ(Write(holder, "eu", 60'000), absl::OkStatus());
-  const Replication::Letter letter{holder.replication->HoldOn("us").holder, "eu", true};
-  ASSERT_EQ(holder.replication->Send(letter), absl::OkStatus());
+  const Replication::PeerMessage message{holder.replication->LeaseOn("us").holder, "eu", true};
+  ASSERT_EQ(holder.replication->Send(message), absl::OkStatus());
   EXPECT_TRUE(Eventually([&] { return woken.load(); }));
-  asker.replication->OnNews(nullptr);
+  asker.replication->OnUpdates(nullptr);
 
-  const Replication::News first = Must(asker.replication->Follow());
-  EXPECT_TRUE(first.more && first.letters.empty() && first.sources.empty());
-  const Replication::News second = Must(asker.replication->Follow());
+  const Replication::Updates first = Must(asker.replication->Poll());
+  EXPECT_TRUE(first.more && first.messages.empty() && first.sources.empty());
+  const Replication::Updates second = Must(asker.replication->Poll());
   EXPECT_EQ(first.entries.size() + second.entries.size(), 60'000);
-  EXPECT_EQ(second.letters.size(), 1);
+  EXPECT_EQ(second.messages.size(), 1);
 }
 
 TEST_F(SharedLog, HoldsNothingAfterAnOutageAndNoticesCommitsThatWereTakenBack) {
   const SharedStore replica = Join();
-  ASSERT_TRUE(Claim(replica, "eu"));
+  ASSERT_TRUE(Acquire(replica, "eu"));
   ASSERT_EQ(Write(replica, "eu", 3), absl::OkStatus());
   postgres.Crash();
   EXPECT_TRUE(absl::IsUnavailable(Write(replica, "eu")));
   postgres.Start();
-  EXPECT_FALSE(Claim(replica, "eu")) << "until it has read the log again";
-  ASSERT_TRUE(Eventually([&] { return replica.replication->Follow().ok(); }));
-  EXPECT_FALSE(replica.replication->HoldOn("eu").mine);
+  EXPECT_FALSE(Acquire(replica, "eu")) << "until it has read the log again";
+  ASSERT_TRUE(Eventually([&] { return replica.replication->Poll().ok(); }));
+  EXPECT_FALSE(replica.replication->LeaseOn("eu").mine);
 
   // As after a failover to a standby that was behind, where another replica has written since.
   for (const char* loss :
@@ -142,9 +142,8 @@ TEST_F(SharedLog, HoldsNothingAfterAnOutageAndNoticesCommitsThatWereTakenBack) {
     const SharedStore witness = Join();
     postgres.Sql(loss);
     postgres.Start();
-    EXPECT_TRUE(Eventually([&] {
-      return absl::IsDataLoss(witness.replication->Follow().status());
-    })) << loss;
+    EXPECT_TRUE(Eventually([&] { return absl::IsDataLoss(witness.replication->Poll().status()); }))
+        << loss;
   }
 }
 

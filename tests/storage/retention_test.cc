@@ -58,7 +58,7 @@ TEST_P(Retention, KeepsThePresentAndTheSummariesOfRollouts) {
   EXPECT_THAT(objects, ::testing::UnorderedElementsAre("workers", "workers-a", "workers-a-1",
                                                        "workers-a-2", "successor-2"));
   EXPECT_THAT(states, ::testing::ElementsAre(v1::READY));
-  const auto rollouts = Must(ListRollouts(simulation.archive(), {})).rollouts();
+  const auto rollouts = Must(ListRollouts(simulation.history_reader(), {})).rollouts();
   ASSERT_EQ(rollouts.size(), 2);
   EXPECT_EQ(rollouts[1].end_time().seconds() - rollouts[1].start_time().seconds(), 20);
   EXPECT_TRUE(rollouts[1].timeline().pruned());

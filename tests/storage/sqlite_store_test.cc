@@ -16,7 +16,7 @@ class SqliteStore : public ::testing::Test {
     ASSERT_TRUE(Must(sqlite::Connection::Open(path, false))->RunScript(script).ok());
   }
   // The refusal, which must leave the file as it was.
-  std::string Refusal() {
+  std::string OpenError() {
     const std::string before = ReadFile(path);
     const absl::Status status = OpenSqliteStore(path).status();
     EXPECT_EQ(ReadFile(path), before);
@@ -49,19 +49,19 @@ TEST_F(SqliteStore, MigratesFromWhereItIsAndWhollyOrNotAtAll) {
 TEST_F(SqliteStore, RefusesADatabaseFromANewerRelease) {
   Must(OpenSqliteStore(path));
   Sql("PRAGMA user_version = 99");
-  EXPECT_THAT(Refusal(), HasSubstr("use a newer Rollcall"));
+  EXPECT_THAT(OpenError(), HasSubstr("use a newer Rollcall"));
 }
 
 TEST_F(SqliteStore, RefusesAnotherProgramsFile) {
   Sql("CREATE TABLE recipes (name)");
-  EXPECT_THAT(Refusal(), HasSubstr("another program's"));
+  EXPECT_THAT(OpenError(), HasSubstr("another program's"));
   scratch.Write("rollcall.db", std::string(5000, 'x'));
-  EXPECT_THAT(Refusal(), HasSubstr("not a database"));
+  EXPECT_THAT(OpenError(), HasSubstr("not a database"));
 }
 
 TEST_F(SqliteStore, RefusesASecondService) {
   const auto first = Must(OpenSqliteStore(path));
-  EXPECT_THAT(Refusal(), HasSubstr("another service"));
+  EXPECT_THAT(OpenError(), HasSubstr("another service"));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ std::vector<v1::Verdict> Replay(const std::string& name, const std::string& word
   std::vector<v1::Verdict> verdicts;
   while (!playback->done()) {
     playback->PlayOne();
-    verdicts.push_back(Must(playback->Assess(query, Detail::kSummary)).verdicts.at(0));
+    verdicts.push_back(Must(playback->EvaluateQuery(query, Detail::kSummary)).verdicts.at(0));
   }
   return verdicts;
 }

@@ -18,9 +18,9 @@ class FillableStore final : public Store {
                  : real_->Append(now, entries, sources);
   }
 
-  absl::Status KeepWaits(const std::vector<v1::FinishedWait>& waits) override {
+  absl::Status AppendWaits(const std::vector<v1::FinishedWait>& waits) override {
     return full_ || waits_unwritable_ ? absl::UnavailableError("the disk is full")
-                                      : real_->KeepWaits(waits);
+                                      : real_->AppendWaits(waits);
   }
 
   absl::StatusOr<bool> Prune(absl::Time horizon, int limit) override {
@@ -85,8 +85,8 @@ void LaggingFeed::Watch(const std::string& group, const std::string& kind) {
   entry.set_status(v1::ScopeCoverage::WATCHING);
 }
 
-void LaggingFeed::Deliver(std::optional<absl::Time> blind_since) {
-  observer_->Replace({}, Encode(records_), clock_.Now(), blind_since);
+void LaggingFeed::Deliver(std::optional<absl::Time> gap_since) {
+  observer_->Replace({}, Encode(records_), clock_.Now(), gap_since);
 }
 
 void LaggingFeed::Cover(const std::string& kind, v1::ScopeCoverage::Status status,
@@ -162,23 +162,23 @@ Simulation::Agent& Simulation::Collect(const std::string& source, std::unique_pt
 }
 
 void Simulation::Reconnect(Agent& agent) {
-  agent.link.reset();
-  agent.link = std::make_unique<SteppedLink>(*agent.collector, *engine_, agent.identity);
-  Settle();
+  agent.stream.reset();
+  agent.stream = std::make_unique<SteppedStream>(*agent.collector, *engine_, agent.identity);
+  RunUntilIdle();
 }
 
 void Simulation::Apply(Agent& agent, const Snapshot& objects) {
   agent.feed->Set(objects);
   agent.feed->Deliver();
-  Settle();
+  RunUntilIdle();
 }
 
-void Simulation::Settle() {
+void Simulation::RunUntilIdle() {
   // What one collector sends can start a round at another.
   for (size_t pass = 0; pass <= agents_.size(); ++pass) {
     engine_->Step();
     for (Agent& agent : agents_) {
-      if (agent.link != nullptr && !agent.frozen) agent.link->Settle();
+      if (agent.stream != nullptr && !agent.frozen) agent.stream->RunUntilIdle();
     }
   }
 }
@@ -188,16 +188,16 @@ void Simulation::Advance(absl::Duration duration, absl::Duration step) {
     clock.Advance(std::min(duration, step));
     // Collectors go first, so that a long step does not look like silence.
     for (Agent& agent : agents_) {
-      if (agent.link != nullptr && !agent.frozen) agent.link->Settle();
+      if (agent.stream != nullptr && !agent.frozen) agent.stream->RunUntilIdle();
     }
-    Settle();
+    RunUntilIdle();
   }
 }
 
 void Simulation::RestartService(absl::Duration downtime, const std::string& database) {
   std::vector<Agent*> connected;
   for (Agent& agent : agents_) {
-    if (std::exchange(agent.link, nullptr) != nullptr) connected.push_back(&agent);
+    if (std::exchange(agent.stream, nullptr) != nullptr) connected.push_back(&agent);
   }
   engine_.reset();
   store_.reset();
@@ -209,12 +209,12 @@ void Simulation::RestartService(absl::Duration downtime, const std::string& data
 
 std::shared_ptr<RecordingWaiter> Simulation::Wait(
     const std::string& words, const std::function<void(v1::WaitForReadyRequest&)>& adjust) {
-  v1::WaitForReadyRequest request = AsSingleLook(Question(words));
+  v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question(words));
   request.clear_timeout();
   if (adjust) adjust(request);
   auto waiter = std::make_shared<RecordingWaiter>();
-  engine_->waits().Start(request, waiter, {}, Asker{"tester", "here"});
-  Settle();
+  engine_->waits().Start(request, waiter, {}, CallerInfo{"tester", "here"});
+  RunUntilIdle();
   return waiter;
 }
 
@@ -231,7 +231,7 @@ std::vector<v1::HistoryEntry> Simulation::History(const std::string& words, int 
   request.set_page_size(page_size);
   std::vector<v1::HistoryEntry> entries;
   do {
-    const v1::ListHistoryResponse page = Must(ListHistory(archive(), request));
+    const v1::ListHistoryResponse page = Must(ListHistory(history_reader(), request));
     entries.insert(entries.end(), page.entries().begin(), page.entries().end());
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());

@@ -19,7 +19,7 @@ class LaggingFeed final : public Feed {
 
   // Changes the cluster, unseen.
   void Set(const Snapshot& objects);
-  void Deliver(std::optional<absl::Time> blind_since = std::nullopt);
+  void Deliver(std::optional<absl::Time> gap_since = std::nullopt);
   // Sets the coverage of one kind.
   void Cover(const std::string& kind, v1::ScopeCoverage::Status status, absl::Duration age = {});
 
@@ -66,8 +66,8 @@ class Simulation {
  public:
   struct Agent {
     std::unique_ptr<Collector> collector;
-    std::unique_ptr<SteppedLink> link;  // Null while it is cut off.
-    LaggingFeed* feed = nullptr;        // Null if it was given another.
+    std::unique_ptr<SteppedStream> stream;  // Null while it is cut off.
+    LaggingFeed* feed = nullptr;            // Null if it was given another.
     std::string identity;
     bool frozen = false;
   };
@@ -87,7 +87,7 @@ class Simulation {
   // Changes the agent's cluster, and lets the watch deliver it.
   void Apply(Agent& agent, const Snapshot& objects);
 
-  void Settle();
+  void RunUntilIdle();
   // In steps, so that heartbeats go on.
   void Advance(absl::Duration duration, absl::Duration step = absl::Seconds(1));
   // Stops the service for `downtime`, and reconnects those that were connected.
@@ -112,7 +112,7 @@ class Simulation {
   }
   Engine& engine() { return *engine_; }
   Store& store() { return *store_; }
-  Archive archive() const { return {*store_, BuiltinProviders(), clock}; }
+  HistoryReader history_reader() const { return {*store_, BuiltinProviders(), clock}; }
 
  private:
   void Open(const std::string& database);

@@ -6,7 +6,7 @@
 
 namespace rollcall::testing {
 
-void Served::Start(const std::string& flags, const std::vector<std::string>& launcher) {
+void TestService::Start(const std::string& flags, const std::vector<std::string>& launcher) {
   Kill();
   std::vector<std::string> command =
       RollcallCommand(absl::StrCat("serve --listen ", address_, " --db ", database(), " ", flags));
@@ -15,14 +15,14 @@ void Served::Start(const std::string& flags, const std::vector<std::string>& lau
   address_ = AwaitAddress(*process_);
 }
 
-std::string Served::NewToken(const std::string& name, const std::string& flags) {
+std::string TestService::NewToken(const std::string& name, const std::string& flags) {
   const Outcome outcome = Tend(absl::StrCat("token create ", name, " ", flags));
   if (outcome.code != 0) throw std::runtime_error(outcome.err);
   return scratch_.Write(name + ".token", outcome.out);
 }
 
-std::unique_ptr<Process> Served::Collect(const std::string& source, const Snapshot& objects,
-                                         const std::string& flags) {
+std::unique_ptr<Process> TestService::Collect(const std::string& source, const Snapshot& objects,
+                                              const std::string& flags) {
   const std::string file = scratch_.Write(absl::StrCat(++collectors_, ".json"), objects.AsList());
   return std::make_unique<Process>(RollcallCommand(
       absl::StrCat("collect --source ", source, " -f ", file, " --server ", address_, " ", flags)));

@@ -10,11 +10,11 @@ namespace rollcall::testing {
 
 // A real `rollcall serve` on loopback, with a database of its own. `flags` and `words` are split at
 // spaces.
-class Served {
+class TestService {
  public:
-  Served() = default;
+  TestService() = default;
   // One replica on this database.
-  explicit Served(std::string url) : database_(std::move(url)) {}
+  explicit TestService(std::string url) : database_(std::move(url)) {}
 
   // After the first time, on the same port. `launcher` is a command that runs its arguments.
   void Start(const std::string& flags = "", const std::vector<std::string>& launcher = {});

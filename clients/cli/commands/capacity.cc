@@ -18,7 +18,7 @@ absl::Status ParseExpectations(const Flags& flags, v1::ListCapacityRequest& requ
     const std::pair<std::string, std::string> parts = absl::StrSplit(word, absl::MaxSplits('=', 1));
     int32_t count = 0;
     if (parts.first.empty() || !absl::SimpleAtoi(parts.second, &count) || count < 0)
-      return Invalid("--expect takes ROLE=NUMBER, like worker=4, not '", word, "'");
+      return InvalidArgument("--expect takes ROLE=NUMBER, like worker=4, not '", word, "'");
     (*request.mutable_expected())[parts.first] = count;
   }
   return absl::OkStatus();
@@ -33,7 +33,7 @@ std::string Render(const v1::Capacity& capacity, bool with_source, absl::Time no
     table.Add({Printable(row.role()), row.zone().empty() ? "-" : Printable(row.zone()),
                absl::StrCat(row.desired()), absl::StrCat(row.ready()),
                Printable(absl::StrJoin(row.sizes(), "; ")),
-               Printable(Enumerate({row.pools().begin(), row.pools().end()}))});
+               Printable(JoinNames({row.pools().begin(), row.pools().end()}))});
   }
   return absl::StrCat(Printable(title), title.empty() ? "" : ":\n",
                       capacity.rows().empty() ? "" : table.Render(),
@@ -52,7 +52,8 @@ absl::StatusOr<int> RunCapacity(const Flags& flags) {
   ASSIGN_OR_RETURN(const v1::ListCapacityResponse response,
                    AllPages(*client, &Client::ListCapacity, request));
   const bool gates = !flags.expect.empty();
-  ASSIGN_OR_RETURN(const bool blind, ComplainOfBlindSpots(*client, flags, /*needs_source=*/gates));
+  ASSIGN_OR_RETURN(const bool blind,
+                   WarnAboutMissingCoverage(*client, flags, /*needs_source=*/gates));
 
   v1::State worst = v1::READY;
   std::vector<std::string> blocks;
@@ -63,7 +64,7 @@ absl::StatusOr<int> RunCapacity(const Flags& flags) {
     for (const v1::Reason& reason : capacity.reasons()) worst = std::max(worst, reason.state());
   }
   Print(flags.json() ? ToJson(response) + "\n" : absl::StrJoin(blocks, "\n"));
-  if (blocks.empty()) Complain("there are no pools to count");
+  if (blocks.empty()) PrintNotice("there are no pools to count");
   // A gate must not pass what it cannot see.
   if (blocks.empty() ? gates || blind : gates && blind) return kExitCannotTell;
   return ExitCodeOf(worst);

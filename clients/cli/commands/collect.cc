@@ -35,9 +35,9 @@ absl::StatusOr<std::unique_ptr<FileFeed>> OpenFileFeed(const Flags& flags) {
 
 absl::StatusOr<std::unique_ptr<Feed>> OpenLiveFeed(const Flags& flags) {
   if (!flags.gke.empty()) return OpenGkeFeed(flags, absl::Seconds(30));
-  ASSIGN_OR_RETURN(Interest interest, InterestOf(flags));
+  ASSIGN_OR_RETURN(WatchScope watch_scope, WatchScopeOf(flags));
   ASSIGN_OR_RETURN(kube::Config config, LoadKubeconfig(flags));
-  return NewKubeFeed(std::move(config), std::move(interest), BuiltinProviders(), RealClock());
+  return NewKubeFeed(std::move(config), std::move(watch_scope), BuiltinProviders(), RealClock());
 }
 
 void PlayAsIfLive(FileFeed& feed, Shutdown& shutdown) {
@@ -72,12 +72,12 @@ absl::Status CheckFlags(const Flags& flags) {
       !flags.kubeconfig.empty() || !flags.context.empty() || !flags.namespaces.empty();
   if (absl::c_count(std::array{!flags.files.empty(), !flags.gke.empty(), names_cluster}, true) >
       1) {
-    return Invalid(
+    return InvalidArgument(
         "a collector has one source: -f, --gke, or a cluster with --kubeconfig, --context and -n");
   }
   if (flags.speed != 0 && (flags.files.empty() || !(flags.speed > 0)))
-    return Invalid("--speed takes a number above 0, and needs -f");
-  if (!flags.begin.empty() && flags.files.empty()) return Invalid("--begin needs -f");
+    return InvalidArgument("--speed takes a number above 0, and needs -f");
+  if (!flags.begin.empty() && flags.files.empty()) return InvalidArgument("--begin needs -f");
   return CheckSourceName(flags.source);
 }
 
@@ -104,7 +104,7 @@ absl::StatusOr<int> RunCollect(const Flags& flags) {
   options.hello.set_source(flags.source);
   options.hello.set_recorded(files != nullptr);
   options.hello.set_replace_identity(flags.rebuilt);
-  if (files != nullptr) options.most_unsent_bytes = SIZE_MAX;  // They are in memory already.
+  if (files != nullptr) options.max_unsent_bytes = SIZE_MAX;  // They are in memory already.
   Collector collector(std::move(options), std::move(feed), RealClock());
   // Before connecting, so that no confirmation can vouch for a part of what already happened.
   if (files != nullptr) {
@@ -119,16 +119,16 @@ absl::StatusOr<int> RunCollect(const Flags& flags) {
 
   absl::Status refusal;
   {
-    const Uplink uplink(collector, {.dial = [&server] { return DialSync(server); },
-                                    .on_refusal =
-                                        [&refusal](const absl::Status& status) {
-                                          refusal = status;
-                                          Shutdown::Request();
-                                        }});
+    const SyncClient sync_client(collector, {.dial = [&server] { return DialSync(server); },
+                                             .on_refusal =
+                                                 [&refusal](const absl::Status& status) {
+                                                   refusal = status;
+                                                   Shutdown::Request();
+                                                 }});
     if (files != nullptr) PlayAsIfLive(*files, shutdown);
     shutdown.Await();
   }
-  RETURN_IF_ERROR(Within("the service refused this collector", refusal));
+  RETURN_IF_ERROR(Annotate("the service refused this collector", refusal));
   return 0;
 }
 

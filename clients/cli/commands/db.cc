@@ -19,7 +19,7 @@ absl::Status CheckAreFiles(const Flags& flags) {
     RETURN_IF_ERROR(CheckIsPath(flags.operand));
     return CheckIsPath(flags.database);
   }
-  return Invalid(
+  return InvalidArgument(
       "this is for SQLite files; for PostgreSQL use pg_dump and pg_restore, or 'rollcall db copy' "
       "to move there");
 }
@@ -67,7 +67,7 @@ absl::StatusOr<int> RunCheck(const Flags& flags) {
 
 absl::StatusOr<int> RunCopy(const Flags& flags) {
   if (!CheckIsPath(flags.operand).ok() || !IsPostgresUrl(flags.database))
-    return Invalid(
+    return InvalidArgument(
         "this copies a SQLite file to PostgreSQL: rollcall db copy FILE "
         "postgresql://HOST/DATABASE");
   std::vector<CopiedTable> tables;
@@ -90,7 +90,8 @@ absl::StatusOr<int> RunRestore(const Flags& flags) {
   Print(Printable(absl::StrCat(flags.database, " is restored",
                                aside.empty() ? "" : "; what it held is now in ", aside)) +
         "\n");
-  Complain("tokens are as they were at the backup; check 'rollcall token list' before you serve");
+  PrintNotice(
+      "tokens are as they were at the backup; check 'rollcall token list' before you serve");
   return 0;
 }
 

@@ -84,14 +84,14 @@ absl::StatusOr<std::string> HeaderOf(Client& client, const std::string& source,
 
 absl::StatusOr<int> RunExport(const Flags& flags) {
   if (flags.targets.empty())
-    return Invalid("export needs a target, such as machinedeployment/workers");
+    return InvalidArgument("export needs a target, such as machinedeployment/workers");
   v1::ListHistoryRequest request;
   request.set_with_evidence(true);
   request.set_page_size(1000);
   ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(flags));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> until, TimeOf(flags, "--until", flags.until));
-  if (since && until && *until < *since) return Invalid("--until is before --since");
+  if (since && until && *until < *since) return InvalidArgument("--until is before --since");
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenThePast(flags));
 
   Slice slice(since, until);
@@ -103,18 +103,19 @@ absl::StatusOr<int> RunExport(const Flags& flags) {
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
   const std::vector<Entry> entries = slice.Finish();
-  if (entries.empty()) return Invalid("nothing of it had been seen by then; give a later --until");
+  if (entries.empty())
+    return InvalidArgument("nothing of it had been seen by then; give a later --until");
   if (whole_since && since <= whole_since)
-    Complain(absl::StrCat("history up to ", FormatUtc(*whole_since),
-                          " has been pruned to its last records"));
+    PrintNotice(absl::StrCat("history up to ", FormatUtc(*whole_since),
+                             " has been pruned to its last records"));
 
   ASSIGN_OR_RETURN(const std::string header, HeaderOf(*client, slice.source(), entries));
   ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(flags.record_to));
   output.Write(header);
   for (const Entry& entry : entries) output.Write(ToJson(entry) + "\n");
   RETURN_IF_ERROR(output.Close());
-  Complain(absl::StrCat("exported ", Count(std::ssize(entries), "event"),
-                        ", with names, labels and messages from the cluster"));
+  PrintNotice(absl::StrCat("exported ", Pluralize(std::ssize(entries), "event"),
+                           ", with names, labels and messages from the cluster"));
   return 0;
 }
 

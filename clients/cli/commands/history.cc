@@ -69,13 +69,13 @@ absl::StatusOr<int> RunHistory(const Flags& flags) {
   ASSIGN_OR_RETURN(const v1::GetVerdictRequest question,
                    ParseQuestion(flags, "", BuiltinProviders()));
   if (question.targets_size() > 1)
-    return Invalid("history takes one target; a cluster's includes all its pools");
+    return InvalidArgument("history takes one target; a cluster's includes all its pools");
   v1::ListHistoryRequest request;
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
   if (since) *request.mutable_since() = ToProto(*since);
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
   if (backend.is_direct() && !flags.follow) {
-    return Invalid(
+    return InvalidArgument(
         "a cluster keeps no history; use --server or -f, or --follow to watch from now on");
   }
   ASSIGN_OR_RETURN(const auto placed,
@@ -94,8 +94,8 @@ absl::StatusOr<int> RunHistory(const Flags& flags) {
       request.set_page_token(response->resume_token());
       const absl::Time whole_since = FromProto(response->complete_since());
       if (first && response->has_complete_since() && FromProto(request.since()) <= whole_since)
-        Complain(absl::StrCat("history up to ", FormatUtc(whole_since),
-                              " has been pruned to its last records"));
+        PrintNotice(absl::StrCat("history up to ", FormatUtc(whole_since),
+                                 " has been pruned to its last records"));
       if (!flags.json()) printer.Show(*response);
       if (flags.json() && (first || !response->entries().empty())) PrintJson(*response);
     }

@@ -43,7 +43,7 @@ std::string Render(const v1::ListLagResponse& response) {
                Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
                Printable(lag.pool_version()), Printable(lag.control_plane_version()), SizeOf(lag),
                (lag.at_least() ? "at least " : "") +
-                   Approximately(FromProto(response.time()) - FromProto(lag.since())),
+                   FormatRoundedDuration(FromProto(response.time()) - FromProto(lag.since())),
                lag.has_not_before() ? FormatUtc(FromProto(lag.not_before())) : "",
                Printable(lag.cause())});
     notes += Notes(pool);
@@ -56,7 +56,7 @@ std::string Render(const v1::ListLagResponse& response) {
 absl::StatusOr<int> RunLag(const Flags& flags) {
   const absl::StatusOr<absl::Duration> limit =
       flags.max_lag.empty() ? absl::InfiniteDuration() : ParseDuration(flags.max_lag);
-  RETURN_IF_ERROR(Within("--max-lag", limit.status()));
+  RETURN_IF_ERROR(Annotate("--max-lag", limit.status()));
   v1::ListLagRequest request;
   ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags));
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
@@ -64,11 +64,11 @@ absl::StatusOr<int> RunLag(const Flags& flags) {
                    backend.Open({request.filter().namespace_()}));
   ASSIGN_OR_RETURN(const v1::ListLagResponse response,
                    AllPages(*client, &Client::ListLag, request));
-  ASSIGN_OR_RETURN(bool blind,
-                   ComplainOfBlindSpots(*client, flags, /*needs_source=*/!flags.max_lag.empty()));
+  ASSIGN_OR_RETURN(bool blind, WarnAboutMissingCoverage(*client, flags,
+                                                        /*needs_source=*/!flags.max_lag.empty()));
   if (response.unknown_pools() > 0) {
-    Complain(absl::StrCat("the state of ", Count(response.unknown_pools(), "pool"),
-                          " is UNKNOWN; 'rollcall status' says why"));
+    PrintNotice(absl::StrCat("the state of ", Pluralize(response.unknown_pools(), "pool"),
+                             " is UNKNOWN; 'rollcall status' says why"));
     blind = true;
   }
 
@@ -83,15 +83,16 @@ absl::StatusOr<int> RunLag(const Flags& flags) {
     return FromProto(response.time()) - FromProto(pool.lag().since()) >= *limit;
   });
   if (over > 0) {
-    Complain(absl::StrCat(Count(over, "pool"), " behind for ", flags.max_lag, " or more"));
+    PrintNotice(absl::StrCat(Pluralize(over, "pool"), " behind for ", flags.max_lag, " or more"));
     return kExitNotReady;
   }
   const auto unsure = absl::c_count_if(
       response.pools(), [](const v1::Verdict& pool) { return pool.lag().at_least(); });
   if (unsure > 0 && !flags.max_lag.empty()) {
-    Complain(absl::StrCat("warning: ", Count(unsure, "pool"),
-                          " may have been behind for longer than is known; a service's history, or "
-                          "GKE's operations, would tell more"));
+    PrintNotice(
+        absl::StrCat("warning: ", Pluralize(unsure, "pool"),
+                     " may have been behind for longer than is known; a service's history, or "
+                     "GKE's operations, would tell more"));
   }
   // A gate must not pass what it cannot see.
   return blind && (!flags.max_lag.empty() || response.pools().empty()) ? kExitCannotTell : 0;

@@ -6,22 +6,24 @@
 
 namespace rollcall::cli {
 
-absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags, bool needs_source) {
+absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const Flags& flags,
+                                              bool needs_source) {
   v1::ListSourcesRequest request;
   request.set_source(flags.source);
   ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
                    AllPages(client, &Client::ListSources, request));
   bool blind = needs_source && response.sources().empty();
   if (blind)
-    Complain(flags.source.empty() ? "there are no sources" : "no source is named " + flags.source);
+    PrintNotice(flags.source.empty() ? "there are no sources"
+                                     : "no source is named " + flags.source);
   for (const v1::Source& source : response.sources()) {
     if (!source.fresh() || IsListing(source.coverage())) {
-      Complain(absl::StrCat("source ", source.name(),
-                            source.fresh() ? " has not been listed yet" : " is silent"));
+      PrintNotice(absl::StrCat("source ", source.name(),
+                               source.fresh() ? " has not been listed yet" : " is silent"));
       blind = true;
     }
     for (const std::string& zone : source.coverage().missing_locations()) {
-      Complain(absl::StrCat(zone, " did not answer source ", source.name()));
+      PrintNotice(absl::StrCat(zone, " did not answer source ", source.name()));
       blind = true;
     }
     for (const v1::ScopeCoverage& entry : source.coverage().scopes()) {
@@ -34,8 +36,8 @@ absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags, bo
       // Whoever may list other pools and not Nodes is not asking about node groups.
       if (kind->shared && entry.status() == v1::ScopeCoverage::FORBIDDEN && source.pools() > 0)
         continue;
-      Complain(absl::StrCat(kind->plural, " of source ", source.name(),
-                            " are not listed: ", entry.problem()));
+      PrintNotice(absl::StrCat(kind->plural, " of source ", source.name(),
+                               " are not listed: ", entry.problem()));
       blind = true;
     }
   }

@@ -24,7 +24,8 @@ absl::StatusOr<Response> AllPages(Client& client,
 
 // A list of pools looks complete whatever is missing from it, so this says what is, on standard
 // error. Returns whether anything is. With `needs_source`, having no source at all counts.
-absl::StatusOr<bool> ComplainOfBlindSpots(Client& client, const Flags& flags, bool needs_source);
+absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const Flags& flags,
+                                              bool needs_source);
 
 // The filter that the flags give.
 absl::StatusOr<v1::PoolFilter> FilterOf(const Flags& flags);

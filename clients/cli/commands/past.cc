@@ -12,8 +12,8 @@ absl::StatusOr<std::optional<absl::Time>> TimeOf(const Flags& flags, const char*
   if (value.empty()) return std::nullopt;
   const absl::Time now = RealClock().Now();
   const absl::StatusOr<absl::Time> time =
-      ParseMoment(value, flags.now.empty() ? now : ParseMoment(flags.now, now).value_or(now));
-  RETURN_IF_ERROR(Within(name, time.status()));
+      ParseTimeOrAge(value, flags.now.empty() ? now : ParseTimeOrAge(flags.now, now).value_or(now));
+  RETURN_IF_ERROR(Annotate(name, time.status()));
   return *time;
 }
 
@@ -22,11 +22,11 @@ absl::StatusOr<v1::Target> SoleTarget(const Flags& flags) {
     ASSIGN_OR_RETURN(const v1::GetVerdictRequest question,
                      ParseQuestion(flags, "", BuiltinProviders()));
     if (question.targets_size() > 1)
-      return Invalid("this takes one target; a cluster's includes all its pools");
+      return InvalidArgument("this takes one target; a cluster's includes all its pools");
     return question.targets(0);
   }
   if (!flags.selector.empty())
-    return Invalid("-l needs a kind, like 'machinedeployments -l role=infra'");
+    return InvalidArgument("-l needs a kind, like 'machinedeployments -l role=infra'");
   v1::Target target;
   target.set_source(flags.source);
   target.set_location(flags.location);
@@ -36,10 +36,11 @@ absl::StatusOr<v1::Target> SoleTarget(const Flags& flags) {
 
 absl::StatusOr<std::unique_ptr<Client>> OpenThePast(const Flags& flags) {
   if (flags.server.empty() && flags.files.empty() && Environment("ROLLCALL_SERVER").empty())
-    return Invalid("a cluster keeps no history; use --server HOST:PORT, or -f with a recording");
+    return InvalidArgument(
+        "a cluster keeps no history; use --server HOST:PORT, or -f with a recording");
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
   if (backend.is_direct())
-    return Invalid("a cluster keeps no history; drop --gke, --kubeconfig and --context");
+    return InvalidArgument("a cluster keeps no history; drop --gke, --kubeconfig and --context");
   return backend.Open(std::vector<std::string>());
 }
 

@@ -12,10 +12,11 @@ namespace rollcall::cli {
 namespace {
 
 // A recording that lacks a kind would be judged as if there were none of it.
-void ComplainOfMissingKinds(const v1::Coverage& coverage) {
+void WarnAboutMissingKinds(const v1::Coverage& coverage) {
   for (const v1::ScopeCoverage& entry : coverage.scopes()) {
     if (entry.status() == v1::ScopeCoverage::WATCHING || entry.problem().empty()) continue;
-    Complain(absl::StrCat("the recording has no ", entry.scope().kind(), "s: ", entry.problem()));
+    PrintNotice(
+        absl::StrCat("the recording has no ", entry.scope().kind(), "s: ", entry.problem()));
   }
 }
 
@@ -24,16 +25,17 @@ void ComplainOfMissingKinds(const v1::Coverage& coverage) {
 absl::StatusOr<int> RunRecord(const Flags& flags) {
   const absl::StatusOr<absl::Duration> duration =
       flags.duration.empty() ? absl::InfiniteDuration() : ParseDuration(flags.duration);
-  RETURN_IF_ERROR(Within("--duration", duration.status()));
-  ASSIGN_OR_RETURN(Interest interest, InterestOf(flags));
+  RETURN_IF_ERROR(Annotate("--duration", duration.status()));
+  ASSIGN_OR_RETURN(WatchScope watch_scope, WatchScopeOf(flags));
   ASSIGN_OR_RETURN(kube::Config config, LoadKubeconfig(flags));
   kube::Credentials credentials(std::move(config), RealClock());
-  RETURN_IF_ERROR(Within("cannot read the cluster", kube::Api(credentials).Get("/apis").status()));
+  RETURN_IF_ERROR(
+      Annotate("cannot read the cluster", kube::Api(credentials).Get("/apis").status()));
   ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(flags.record_to));
 
   Shutdown shutdown;
   int64_t lines = 0;
-  Recorder recorder(BuiltinProviders(), std::move(interest), RealClock(),
+  Recorder recorder(BuiltinProviders(), std::move(watch_scope), RealClock(),
                     [&](const std::string& line) {
                       ++lines;
                       if (!output.Write(line)) Shutdown::Request();
@@ -41,10 +43,10 @@ absl::StatusOr<int> RunRecord(const Flags& flags) {
   {
     const kube::ClusterWatch watch(credentials, recorder, RealClock());
     shutdown.Await(*duration);
-    ComplainOfMissingKinds(watch.Coverage());
+    WarnAboutMissingKinds(watch.Coverage());
   }
   RETURN_IF_ERROR(output.Close());
-  Complain("recorded " + Count(lines, "event"));
+  PrintNotice("recorded " + Pluralize(lines, "event"));
   return 0;
 }
 

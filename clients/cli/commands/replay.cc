@@ -29,17 +29,17 @@ absl::StatusOr<int> RunReplay(const Flags& flags) {
                    ParseQuestion(flags, "", BuiltinProviders()));
   ASSIGN_OR_RETURN(const Query query,
                    Query::Parse(question.targets(), question.requirements(), BuiltinProviders()));
-  if (flags.files.empty()) return Invalid("replay needs a recording; add -f FILE");
+  if (flags.files.empty()) return InvalidArgument("replay needs a recording; add -f FILE");
   ASSIGN_OR_RETURN(const std::unique_ptr<Playback> playback, OpenFiles(flags));
-  if (playback->size() == 0) return Invalid("the input has no events to replay");
+  if (playback->size() == 0) return InvalidArgument("the input has no events to replay");
 
   const Style style = Style::OfStandardOutput();
   v1::WaitForReadyResponse response;
   std::string last;
   while (!playback->done()) {
     playback->PlayOne();
-    ASSIGN_OR_RETURN(const Assessment assessment, playback->Assess(query, Detail::kSummary));
-    response = ToResponse(assessment, playback->now());
+    ASSIGN_OR_RETURN(const QueryResult result, playback->EvaluateQuery(query, Detail::kSummary));
+    response = ToResponse(result, playback->now());
     const std::string line = flags.json() ? absl::StrCat(Fingerprint(response))
                                           : ProgressLine(response, Steps::kShown, style);
     const std::string gist =

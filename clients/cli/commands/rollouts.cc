@@ -8,13 +8,13 @@
 namespace rollcall::cli {
 
 absl::StatusOr<int> RunRollouts(const Flags& flags) {
-  constexpr int kMostMachinesListed = 40;
+  constexpr int kMaxMachinesListed = 40;
   const bool in_full = !flags.targets.empty();
   v1::ListRolloutsRequest request;
   ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(flags));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
   if (since) *request.mutable_since() = ToProto(*since);
-  request.set_most_machines(flags.json() ? 1000 : (in_full ? kMostMachinesListed : 1));
+  request.set_most_machines(flags.json() ? 1000 : (in_full ? kMaxMachinesListed : 1));
   const int limit = flags.limit > 0 ? flags.limit : (in_full && !since ? 5 : 100);
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenThePast(flags));
   ASSIGN_OR_RETURN(const v1::ListRolloutsResponse response,
@@ -25,7 +25,7 @@ absl::StatusOr<int> RunRollouts(const Flags& flags) {
   if (flags.json()) {
     PrintJson(response);
   } else if (response.rollouts().empty()) {
-    Complain(since ? "there has been no rollout since then" : "no rollout has been seen");
+    PrintNotice(since ? "there has been no rollout since then" : "no rollout has been seen");
   } else if (!in_full) {
     Print(RolloutTable(response, style));
   } else {
@@ -33,7 +33,7 @@ absl::StatusOr<int> RunRollouts(const Flags& flags) {
       Print((&rollout == &response.rollouts(0) ? "" : "\n") + RolloutReport(rollout, style));
   }
   if (!response.next_page_token().empty())
-    Complain(absl::StrCat("these are the latest ", limit, "; --limit gives more"));
+    PrintNotice(absl::StrCat("these are the latest ", limit, "; --limit gives more"));
   return 0;
 }
 

@@ -23,11 +23,12 @@ absl::StatusOr<NodeLinks> ParseLinks(const std::vector<std::string>& words) {
   for (const std::string& word : words) {
     const std::pair<std::string, std::string> link = absl::StrSplit(word, absl::MaxSplits('=', 1));
     if (!CheckSourceName(link.first).ok() || !IsGkeClusterName(link.second)) {
-      return Invalid("--link takes SOURCE=projects/PROJECT/locations/LOCATION/clusters/NAME, not '",
-                     word, "'");
+      return InvalidArgument(
+          "--link takes SOURCE=projects/PROJECT/locations/LOCATION/clusters/NAME, not '", word,
+          "'");
     }
     if (!links.emplace(link.second, link.first).second)
-      return Invalid(link.second, " is linked twice; drop one --link");
+      return InvalidArgument(link.second, " is linked twice; drop one --link");
   }
   return links;
 }
@@ -36,12 +37,12 @@ absl::StatusOr<EngineOptions> EngineOptionsOf(const Flags& flags) {
   EngineOptions options;
   ASSIGN_OR_RETURN(options.links, ParseLinks(flags.links));
   const absl::StatusOr<absl::Duration> retention = ParseDuration(flags.retention);
-  RETURN_IF_ERROR(Within("--retention", retention.status()));
+  RETURN_IF_ERROR(Annotate("--retention", retention.status()));
   if (*retention < absl::Seconds(1))
-    return Invalid("--retention must be at least 1s; to keep everything, give 36500d");
+    return InvalidArgument("--retention must be at least 1s; to keep everything, give 36500d");
   options.retention = *retention;
-  if (flags.most_sources > 0) options.most_sources = flags.most_sources;
-  if (flags.most_waits > 0) options.most_waits = flags.most_waits;
+  if (flags.max_sources > 0) options.max_sources = flags.max_sources;
+  if (flags.max_waits > 0) options.max_waits = flags.max_waits;
   return options;
 }
 
@@ -66,24 +67,25 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
   const absl::StatusOr<std::unique_ptr<Service>> service =
       Service::Start(std::move(opened.store), BuiltinProviders(), RealClock(), std::move(options));
   if (absl::IsUnavailable(service.status()) && IsPostgresUrl(flags.database))
-    return Within("cannot load the database " + NameOfDatabase(flags.database), service.status());
+    return Annotate("cannot load the database " + NameOfDatabase(flags.database), service.status());
   if (!service.ok())
-    return Invalid("cannot load the database ", NameOfDatabase(flags.database), ": ",
-                   service.status().message(),
-                   "; run 'rollcall db check', and restore it from a backup if it is damaged");
+    return InvalidArgument(
+        "cannot load the database ", NameOfDatabase(flags.database), ": ",
+        service.status().message(),
+        "; run 'rollcall db check', and restore it from a backup if it is damaged");
   ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants,
                    OpenGrants(flags.database, /*create=*/false));
   if (!flags.grants.empty()) {
-    ASSIGN_OR_RETURN(grants, WithDeclaredGrants(std::move(grants), flags.grants, RealClock()));
+    ASSIGN_OR_RETURN(grants, WithGrantsFile(std::move(grants), flags.grants, RealClock()));
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
                    Server::Start(**service, serving, std::move(grants)));
 
-  const Site site(**service, server->gatekeeper(),
-                  {IsLoopback(web.address.host), web.require_client_certificate});
+  const DashboardHandler site(**service, server->authorizer(),
+                              {IsLoopback(web.address.host), web.require_client_certificate});
   std::unique_ptr<WebServer> dashboard;
   if (!flags.http.empty()) {
-    RETURN_IF_ERROR(CheckExposure(web.address, web, server->gatekeeper().ControlsAccess()));
+    RETURN_IF_ERROR(CheckExposure(web.address, web, server->authorizer().ControlsAccess()));
     ASSIGN_OR_RETURN(dashboard,
                      WebServer::Start(web.address, web.tls, [&site](const WebRequest& request) {
                        return site.Answer(request);
@@ -99,8 +101,8 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
   });
   shutdown.Await();
   spdlog::info("stopping");
-  RETURN_IF_ERROR(Within("this replica must be started again",
-                         (*service)->Ask([](Engine& engine) { return engine.divergence(); })));
+  RETURN_IF_ERROR(Annotate("this replica must be started again",
+                           (*service)->Ask([](Engine& engine) { return engine.divergence(); })));
   return 0;
 }
 

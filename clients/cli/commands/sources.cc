@@ -19,7 +19,7 @@ using Coverage = v1::ScopeCoverage;
 std::string Headline(const v1::Source& source, absl::Time now) {
   std::vector<std::string> parts = {source.connected() ? "connected" : "not connected"};
   const auto ago = [now](const google::protobuf::Timestamp& time) {
-    return Approximately(now - FromProto(time)) + " ago";
+    return FormatRoundedDuration(now - FromProto(time)) + " ago";
   };
   parts.push_back(
       absl::StrCat(source.fresh() ? "heard " : "silent, last heard ", ago(source.last_heard())));
@@ -32,11 +32,11 @@ std::string Headline(const v1::Source& source, absl::Time now) {
   }
   if (!source.kubernetes_version().empty())
     parts.push_back("Kubernetes " + Printable(source.kubernetes_version()));
-  parts.push_back(Count(source.pools(), "pool"));
-  parts.push_back(Count(source.machines(), "machine"));
-  if (source.gaps() > 0) parts.push_back(Count(source.gaps(), "gap"));
+  parts.push_back(Pluralize(source.pools(), "pool"));
+  parts.push_back(Pluralize(source.machines(), "machine"));
+  if (source.gaps() > 0) parts.push_back(Pluralize(source.gaps(), "gap"));
   if (source.standby_collectors() > 0)
-    parts.push_back(Count(source.standby_collectors(), "standby collector"));
+    parts.push_back(Pluralize(source.standby_collectors(), "standby collector"));
   if (source.recorded()) parts.emplace_back("from a file");
   return absl::StrCat(Printable(source.name()), ": ", absl::StrJoin(parts, ", "), "\n");
 }
@@ -105,16 +105,17 @@ absl::StatusOr<int> RunSources(const Flags& flags) {
   for (const v1::Source& source : response.sources()) {
     Print(Headline(source, FromProto(response.time())) + Kinds(source.coverage()));
   }
-  if (response.sources().empty()) Complain("there are no sources; 'rollcall collect' adds one");
+  if (response.sources().empty()) PrintNotice("there are no sources; 'rollcall collect' adds one");
   return 0;
 }
 
 absl::StatusOr<int> RunForget(const Flags& flags) {
   const std::string server = flags.server.empty() ? Environment("ROLLCALL_SERVER") : flags.server;
-  if (server.empty()) return Invalid("only a service keeps sources; add --server HOST:PORT");
+  if (server.empty())
+    return InvalidArgument("only a service keeps sources; add --server HOST:PORT");
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, Connect(ClientOptionsOf(flags, server)));
   const absl::Status status = client->ForgetSource(flags.operand);
-  if (absl::IsNotFound(status)) return Invalid(status.message());
+  if (absl::IsNotFound(status)) return InvalidArgument(status.message());
   RETURN_IF_ERROR(status);
   Print(absl::StrCat("source ", Printable(flags.operand),
                      " is retired; its history stays until it is pruned\n"));

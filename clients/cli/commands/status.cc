@@ -31,7 +31,7 @@ absl::StatusOr<int> ListPastPools(const Flags& flags, absl::Time at) {
   ASSIGN_OR_RETURN(const v1::ListPoolsResponse pools,
                    AllPages(*client, &Client::ListPools, request));
   if (flags.json()) PrintJson(pools);
-  if (pools.pools().empty()) Complain("no pool had been seen by " + FormatUtc(at));
+  if (pools.pools().empty()) PrintNotice("no pool had been seen by " + FormatUtc(at));
   if (!pools.pools().empty() && !flags.json()) Print(PoolTable(pools, Style::OfStandardOutput()));
   return 0;
 }
@@ -41,7 +41,7 @@ absl::StatusOr<int> ListEveryPool(const Flags& flags, std::optional<absl::Time> 
       !flags.uid.empty() || !flags.annotations.empty() || !flags.max_outdated.empty() ||
       flags.min_ready != 0 || flags.min_sources != 0 || !flags.exclude.empty() ||
       !flags.ignore.empty() || !flags.block_on.empty() || !flags.stall_after.empty()) {
-    return Invalid("requirements need a target, like 'machinedeployments --all'");
+    return InvalidArgument("requirements need a target, like 'machinedeployments --all'");
   }
   if (at) return ListPastPools(flags, *at);
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
@@ -53,7 +53,8 @@ absl::StatusOr<int> ListEveryPool(const Flags& flags, std::optional<absl::Time> 
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open({ns}));
   ASSIGN_OR_RETURN(const v1::ListPoolsResponse pools,
                    AllPages(*client, &Client::ListPools, request));
-  ASSIGN_OR_RETURN(const bool blind, ComplainOfBlindSpots(*client, flags, /*needs_source=*/false));
+  ASSIGN_OR_RETURN(const bool blind,
+                   WarnAboutMissingCoverage(*client, flags, /*needs_source=*/false));
 
   if (flags.json()) {
     PrintJson(pools);
@@ -63,9 +64,9 @@ absl::StatusOr<int> ListEveryPool(const Flags& flags, std::optional<absl::Time> 
   if (!pools.pools().empty()) return 0;
   if (blind) return kExitCannotTell;
   const std::string& others = backend.other_contents();
-  Complain(absl::StrCat("there are no pools", ns.empty() ? "" : " in namespace ", ns,
-                        ns.empty() ? "" : "; -A looks in all",
-                        others.empty() ? "" : "; the input has ", others));
+  PrintNotice(absl::StrCat("there are no pools", ns.empty() ? "" : " in namespace ", ns,
+                           ns.empty() ? "" : "; -A looks in all",
+                           others.empty() ? "" : "; the input has ", others));
   return 0;
 }
 

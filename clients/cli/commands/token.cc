@@ -32,7 +32,7 @@ void AppendJson(std::string* out, const Grant& grant) {
 
 absl::StatusOr<int> RunTokenCreate(const Flags& flags) {
   if (flags.role != "reader" && flags.role != "collector")
-    return Invalid("--role takes reader or collector, not '", flags.role, "'");
+    return InvalidArgument("--role takes reader or collector, not '", flags.role, "'");
   ASSIGN_OR_RETURN(const std::string token, NewToken());
   const bool by_token = flags.certificate_name.empty();
   const Grant grant{.name = flags.operand,
@@ -46,14 +46,14 @@ absl::StatusOr<int> RunTokenCreate(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> grants,
                    OpenGrants(flags.database, /*create=*/true));
   if (is_new)
-    Complain(flags.database + " is a new database; the token counts only where that is served");
+    PrintNotice(flags.database + " is a new database; the token counts only where that is served");
   const absl::Status status = grants->Add(grant);
   if (absl::IsAlreadyExists(status))
-    return Invalid(status.message(), "; revoke it first, or choose another");
+    return InvalidArgument(status.message(), "; revoke it first, or choose another");
   RETURN_IF_ERROR(status);
   if (by_token) Print(token + "\n");
-  Complain(by_token ? "this is the only time that the token is shown"
-                    : "the certificate counts where the service has --client-ca");
+  PrintNotice(by_token ? "this is the only time that the token is shown"
+                       : "the certificate counts where the service has --client-ca");
   return 0;
 }
 
@@ -71,7 +71,8 @@ absl::StatusOr<int> RunTokenList(const Flags& flags) {
                Printable(CertificateOf(grant)), FormatUtc(grant.created), RevokedAt(grant)});
   }
   if (grants.empty()) {
-    Complain("there are no tokens, so a service asks for none; 'rollcall token create' makes one");
+    PrintNotice(
+        "there are no tokens, so a service asks for none; 'rollcall token create' makes one");
   } else {
     Print(table.Render());
   }
@@ -83,7 +84,7 @@ absl::StatusOr<int> RunTokenRevoke(const Flags& flags) {
                    OpenGrants(flags.database, /*create=*/false));
   const absl::Status status = grants->Revoke(flags.operand, RealClock().Now());
   if (absl::IsNotFound(status))
-    return Invalid(status.message(), "; 'rollcall token list' shows them");
+    return InvalidArgument(status.message(), "; 'rollcall token list' shows them");
   RETURN_IF_ERROR(status);
   Print(Printable(flags.operand) + " is revoked\n");
   return 0;

@@ -23,9 +23,9 @@ absl::StatusOr<v1::WaitForReadyRequest> RequestFor(const Flags& flags,
                                                    const v1::GetVerdictRequest& question) {
   const absl::StatusOr<absl::Duration> timeout = ParseDuration(flags.timeout);
   const absl::StatusOr<absl::Duration> stable_for = ParseDuration(flags.stable_for);
-  RETURN_IF_ERROR(Within("--timeout", timeout.status()));
-  RETURN_IF_ERROR(Within("--stable-for", stable_for.status()));
-  v1::WaitForReadyRequest request = AsSingleLook(question);
+  RETURN_IF_ERROR(Annotate("--timeout", timeout.status()));
+  RETURN_IF_ERROR(Annotate("--stable-for", stable_for.status()));
+  v1::WaitForReadyRequest request = AsZeroTimeoutWait(question);
   *request.mutable_timeout() = ToProto(*timeout);
   *request.mutable_stable_for() = ToProto(*stable_for);
   request.set_fail_fast(flags.fail_fast);
@@ -62,13 +62,14 @@ absl::StatusOr<Response> Wait(const Flags& flags) {
 absl::Status Save(const std::string& path, const std::string& text, std::ios::openmode mode) {
   if (path.empty()) return absl::OkStatus();
   if (path == "-")
-    return Invalid("--junit and --summary take a file, since standard output has the progress");
+    return InvalidArgument(
+        "--junit and --summary take a file, since standard output has the progress");
   std::error_code ignored;  // Opening the file says what is wrong.
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
   std::ofstream file(path, mode);
   file << text << std::flush;
   if (file) return absl::OkStatus();
-  return Invalid("cannot write ", path, ": ", std::generic_category().message(errno));
+  return InvalidArgument("cannot write ", path, ": ", std::generic_category().message(errno));
 }
 
 }  // namespace

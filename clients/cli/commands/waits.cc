@@ -79,8 +79,8 @@ std::string Account(const v1::FinishedWait& wait, const Style& style) {
   const absl::Time end = FromProto(wait.end_time());
   return absl::StrCat(
       style.DateAndTime(end), "  ", ending, " after ",
-      Approximately(end - FromProto(wait.start_time())), ": wait ", QuestionOf(wait.request()),
-      "\n  asked by ",
+      FormatRoundedDuration(end - FromProto(wait.start_time())), ": wait ",
+      QuestionOf(wait.request()), "\n  asked by ",
       Printable(JoinPresent({wait.caller(), wait.request().label(), wait.peer()}, ", ")),
       "\n  told ", ProgressLine(response, Steps::kLeftOut, style), "\n",
       Explanation(response, end, style), "  ",
@@ -105,7 +105,7 @@ absl::StatusOr<int> RunWaits(const Flags& flags) {
   if (flags.json()) {
     PrintJson(response);
   } else if (response.waits().empty()) {
-    Complain("no such wait has ended");
+    PrintNotice("no such wait has ended");
   } else {
     const Style style = Style::OfStandardOutput();
     Print(absl::StrJoin(response.waits(), "\n", [&style](std::string* out, const auto& wait) {
@@ -113,7 +113,7 @@ absl::StatusOr<int> RunWaits(const Flags& flags) {
     }));
   }
   if (!response.next_page_token().empty())
-    Complain(absl::StrCat("these are the latest ", limit, "; --limit gives more"));
+    PrintNotice(absl::StrCat("these are the latest ", limit, "; --limit gives more"));
   return 0;
 }
 

@@ -43,9 +43,9 @@ void AddDaemons(Command& program, Flags& flags) {
   serving.Add("--http", &flags.http, "HOST:PORT",
               "Also serve the dashboard, /metrics and probes here");
   serving.Add("--retention", &flags.retention, "DURATION", "How long history stays whole (90d)");
-  serving.Add("--max-sources", &flags.most_sources, "N", "Refuse sources beyond this many (50000)")
+  serving.Add("--max-sources", &flags.max_sources, "N", "Refuse sources beyond this many (50000)")
       .positive = true;
-  serving.Add("--max-waits", &flags.most_waits, "N", "Refuse open waits beyond this many (100000)")
+  serving.Add("--max-waits", &flags.max_waits, "N", "Refuse open waits beyond this many (100000)")
       .positive = true;
   Section guarding(serve, "Access (tokens are required once 'rollcall token create' has made one)");
   guarding.Add("--tls-cert", &flags.tls_certificate, "FILE",

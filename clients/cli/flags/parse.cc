@@ -63,10 +63,11 @@ absl::Status Unexpected(const std::string& word, const Command& command, const C
   for (const CLI::App* parent = app.get_parent(); parent != nullptr; parent = parent->get_parent())
     path = parent->get_name() + " " + path;
   const std::string see = "see '" + path + " --help'";
-  if (absl::StrContains(word, "://")) return Invalid("there is a URL where none belongs; ", see);
+  if (absl::StrContains(word, "://"))
+    return InvalidArgument("there is a URL where none belongs; ", see);
   if (absl::StartsWith(word, "--token=") || word == "--token" ||
       absl::StartsWith(word, "rollcall_"))
-    return Invalid(
+    return InvalidArgument(
         "a token is never given on the command line; set ROLLCALL_TOKEN, or give --token-file");
 
   std::vector<std::string> known = {"--help"};
@@ -78,8 +79,8 @@ absl::Status Unexpected(const std::string& word, const Command& command, const C
   }
   const std::vector<std::string> near = NearNames(word.substr(0, word.find('=')), known);
   const char* what = app.get_parent() == nullptr ? "unknown command" : "unexpected argument";
-  return Invalid(word.starts_with('-') ? "unknown flag" : what, " '", word, "'; ",
-                 near.empty() ? see : "did you mean " + near[0] + "?");
+  return InvalidArgument(word.starts_with('-') ? "unknown flag" : what, " '", word, "'; ",
+                         near.empty() ? see : "did you mean " + near[0] + "?");
 }
 
 }  // namespace
@@ -108,15 +109,17 @@ absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments, const std::
     return Flags{.help = app.help()};
   } catch (const CLI::ParseError& error) {
     // It may quote a URL that has a password in it.
-    return Invalid(absl::StrContains(error.what(), "://") ? "a URL is misplaced" : error.what(),
-                   "; see --help");
+    return InvalidArgument(
+        absl::StrContains(error.what(), "://") ? "a URL is misplaced" : error.what(),
+        "; see --help");
   }
   const auto [command, parsed] = Chosen(grammar, app);
   if (app.remaining_size(/*recurse=*/true) > 0)
     return Unexpected(app.remaining(/*recurse=*/true).at(0), *command, *parsed);
   flags.command = command->run;
   if (flags.command == nullptr)
-    return Invalid("a command is needed, such as wait or status; see '", program, " --help'");
+    return InvalidArgument("a command is needed, such as wait or status; see '", program,
+                           " --help'");
 
   std::set<std::string> given;
   for (const CLI::Option* option : parsed->get_options()) {
@@ -126,9 +129,9 @@ absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments, const std::
     given.insert({"--tls", "--tls-ca", "--tls-cert", "--tls-key", "--tls-server-name"});
   if (given.contains("--namespace")) given.insert("--all-namespaces");
   RETURN_IF_ERROR(ApplySettings(*command, given, flags));
-  if (flags.tls && flags.plaintext) return Invalid("--plaintext excludes --tls; drop one");
+  if (flags.tls && flags.plaintext) return InvalidArgument("--plaintext excludes --tls; drop one");
   if (flags.output != "text" && !flags.json())
-    return Invalid("-o takes text or json, not '", flags.output, "'");
+    return InvalidArgument("-o takes text or json, not '", flags.output, "'");
   // A target has a kind, so this is the rest of a time that was not quoted.
   if (!flags.at.empty() || !flags.since.empty() || !flags.until.empty())
     std::erase(flags.targets, "ago");

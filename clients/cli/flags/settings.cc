@@ -46,20 +46,22 @@ struct Assign {
   }
   absl::Status operator()(bool* field) const {
     return absl::SimpleAtob(values[0], field) ? absl::OkStatus()
-                                              : Invalid("it takes true or false");
+                                              : InvalidArgument("it takes true or false");
   }
   absl::Status operator()(double* field) const {
-    return absl::SimpleAtod(values[0], field) ? absl::OkStatus() : Invalid("it takes a number");
+    return absl::SimpleAtod(values[0], field) ? absl::OkStatus()
+                                              : InvalidArgument("it takes a number");
   }
   template <typename Integer>
   absl::Status operator()(Integer* field) const {
     if (absl::SimpleAtoi(values[0], field) && *field > 0) return absl::OkStatus();
-    return Invalid("it takes a whole number above 0");
+    return InvalidArgument("it takes a whole number above 0");
   }
 };
 
 absl::Status Set(const Option& option, const Values& values) {
-  if (values.size() > 1 && !option.IsList()) return Invalid("it takes one value, not a list");
+  if (values.size() > 1 && !option.IsList())
+    return InvalidArgument("it takes one value, not a list");
   return std::visit(Assign{option.splits_at_commas ? SplitAtCommas(values) : values}, option.field);
 }
 
@@ -73,13 +75,14 @@ absl::StatusOr<std::map<std::string, Values>> ReadConfig(const std::string& path
   JsonParser parser;
   ASSIGN_OR_RETURN(const Json document, ReadYamlFile(path, parser));
   if (document.exists() && !document.IsObject())
-    return Invalid("it must have a flag on each line, as in 'http: 127.0.0.1:7656'");
+    return InvalidArgument("it must have a flag on each line, as in 'http: 127.0.0.1:7656'");
   RETURN_IF_ERROR(CheckKeys(document, keys));
   std::map<std::string, Values> config;
   for (const auto& [key, value] : document.Fields()) {
     if (!config.emplace(key, TextsOf(value)).second)
-      return Invalid(key, " is there twice; drop one");
-    if (!parser.TakeMismatch().empty()) return Invalid(key, " takes a value or a list of values");
+      return InvalidArgument(key, " is there twice; drop one");
+    if (!parser.TakeMismatch().empty())
+      return InvalidArgument(key, " takes a value or a list of values");
   }
   std::erase_if(config, [](const auto& entry) { return entry.second.empty(); });
   return config;
@@ -99,25 +102,26 @@ absl::Status ApplySettings(const Command& command, const std::set<std::string>& 
       unset.push_back(&option);
     } else {
       RETURN_IF_ERROR(
-          Within(variable, Set(option, option.IsList() ? SplitAtCommas(values) : values)));
+          Annotate(variable, Set(option, option.IsList() ? SplitAtCommas(values) : values)));
     }
   }
 
   const std::string& path = flags.config;
   absl::StatusOr<std::map<std::string, Values>> config = std::map<std::string, Values>();
   if (!path.empty()) config = ReadConfig(path, command);
-  RETURN_IF_ERROR(Within(path, config.status()));
+  RETURN_IF_ERROR(Annotate(path, config.status()));
   for (const Option* option : unset) {
     const auto found = config->find(KeyOf(*option));
     if (found == config->end()) {
       if (!option->required) continue;
-      return Invalid(option->LongName(), " is required; give it, or set ", VariableOf(*option));
+      return InvalidArgument(option->LongName(), " is required; give it, or set ",
+                             VariableOf(*option));
     }
     for (std::string& value : found->second) {
       if (option->TakesFile() && value != "-" && !absl::StrContains(value, "://"))
-        value = Beside(path, value);
+        value = ResolveRelativeTo(path, value);
     }
-    RETURN_IF_ERROR(Within(path + ": " + found->first, Set(*option, found->second)));
+    RETURN_IF_ERROR(Annotate(path + ": " + found->first, Set(*option, found->second)));
   }
   return absl::OkStatus();
 }

@@ -46,11 +46,11 @@ void Print(absl::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
     return;
   if (errno == EPIPE) std::_Exit(128 + SIGPIPE);
-  Complain("cannot write the output: " + std::generic_category().message(errno));
+  PrintNotice("cannot write the output: " + std::generic_category().message(errno));
   std::_Exit(kExitBadInput);
 }
 
-void Complain(absl::string_view message) {
+void PrintNotice(absl::string_view message) {
   std::fprintf(stderr, "rollcall: %s\n", Inert(Printable(message)).c_str());
 }
 

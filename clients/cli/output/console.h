@@ -13,7 +13,7 @@ namespace rollcall::cli {
 // Writes to standard output at once. Ends the process if that has been closed or is full.
 void Print(absl::string_view text);
 // Writes one line, made printable, to standard error.
-void Complain(absl::string_view message);
+void PrintNotice(absl::string_view message);
 
 inline void PrintJson(const google::protobuf::Message& message) { Print(ToJson(message) + "\n"); }
 

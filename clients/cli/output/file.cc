@@ -18,10 +18,10 @@ absl::StatusOr<OutputFile> OutputFile::Create(const std::string& path) {
   const int descriptor =
       path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
   if (descriptor < 0)
-    return Invalid("cannot write ", path, ": ", std::generic_category().message(errno));
+    return InvalidArgument("cannot write ", path, ": ", std::generic_category().message(errno));
   if (struct stat file{}; path != "-" && fstat(descriptor, &file) == 0 && file.st_size > 0) {
     close(descriptor);
-    return Invalid(path, " exists already; remove it, or choose another name");
+    return InvalidArgument(path, " exists already; remove it, or choose another name");
   }
   return OutputFile(path, gzdopen(descriptor, path.ends_with(".gz") ? "wb" : "wbT"));
 }
@@ -34,7 +34,7 @@ bool OutputFile::Write(absl::string_view text) {
 
 absl::Status OutputFile::Close() {
   if (gzclose(file_.release()) == Z_OK && !failed_) return absl::OkStatus();
-  return Invalid("cannot write all of ", path_, "; is the disk full?");
+  return InvalidArgument("cannot write all of ", path_, "; is the disk full?");
 }
 
 }  // namespace rollcall::cli

@@ -11,7 +11,7 @@
 namespace rollcall::cli {
 namespace {
 
-constexpr size_t kMostRows = 50;
+constexpr size_t kMaxRows = 50;
 
 // Foreign text goes into code, since only there are addresses and @names not made into links.
 std::string Span(absl::string_view printable) {
@@ -32,7 +32,7 @@ std::string TableOf(const v1::WaitForReadyResponse& last) {
   for (const v1::Verdict& verdict : last.verdicts()) verdicts.push_back(&verdict);
   absl::c_stable_sort(verdicts,
                       [](const auto* a, const auto* b) { return a->state() > b->state(); });
-  const size_t shown = std::min(verdicts.size(), kMostRows);
+  const size_t shown = std::min(verdicts.size(), kMaxRows);
   const bool with_source = SpansSources(last.verdicts());
   std::string table = "| Target | State | Up to date and ready | Version |\n|---|---|---|---|\n";
   for (size_t i = 0; i < shown; ++i) {
@@ -55,8 +55,9 @@ std::string AsMarkdown(const WaitReport& report) {
   const v1::WaitForReadyResponse& last = *report.last;
   const Style plain;
   return absl::StrCat(heading, last.state() == v1::READY ? "" : "not ready, but ",
-                      plain.State(last.state()), " after ", Approximately(report.took), "\n\n",
-                      TableOf(last), Block(Explanation(last, FromProto(last.time()), plain)));
+                      plain.State(last.state()), " after ", FormatRoundedDuration(report.took),
+                      "\n\n", TableOf(last),
+                      Block(Explanation(last, FromProto(last.time()), plain)));
 }
 
 }  // namespace rollcall::cli

@@ -63,7 +63,7 @@ void ProgressView::Tick() {
   if (beat) *latest_->mutable_time() = ToProto(std::max(now, FromProto(latest_->time())));
   Draw(beat ? absl::StrCat(style_.TimeOfDay(now), "  ",
                            ProgressLine(*latest_, Steps::kShown, style_), "   (waiting for ",
-                           Approximately(now - started_), ")\n")
+                           FormatRoundedDuration(now - started_), ")\n")
             : "");
 }
 
@@ -88,7 +88,7 @@ std::string ProgressView::LiveView() const {
   std::string view = absl::StrCat(
       "\n  ", bar, bar.empty() ? "" : "  ",
       style_.Dim(JoinPresent(
-          {"waiting for " + Approximately(now - started_),
+          {"waiting for " + FormatRoundedDuration(now - started_),
            latest_->verdicts_size() == 1 ? TimeLeft(latest_->verdicts(0).estimated_finish(), now)
                                          : ""},
           ", ")),

@@ -16,7 +16,7 @@ namespace rollcall::cli {
 namespace {
 
 constexpr int kBarWidth = 40;
-constexpr size_t kMostLossesNamed = 5;
+constexpr size_t kMaxLossesNamed = 5;
 // By Machine::Stage.
 constexpr absl::string_view kMarks = " pj-!Xudx";
 
@@ -52,9 +52,9 @@ std::string SizesOf(const v1::Rollout& rollout) {
 }
 
 std::string TimeTaken(const v1::Rollout& rollout) {
-  return absl::StrCat(
-      rollout.start_unobserved() ? "~" : "",
-      Approximately(rollout.has_end_time() ? LengthOf(rollout) : LengthOf(rollout.timeline())));
+  return absl::StrCat(rollout.start_unobserved() ? "~" : "",
+                      FormatRoundedDuration(rollout.has_end_time() ? LengthOf(rollout)
+                                                                   : LengthOf(rollout.timeline())));
 }
 
 std::string OutcomeOf(const v1::Rollout& rollout, const Style& style) {
@@ -78,7 +78,7 @@ std::vector<const v1::Lane*> Losers(const v1::Timeline& timeline) {
 }
 
 std::string LossOf(const v1::Lane& lane) {
-  return absl::StrCat(Approximately(FromProto(lane.lost())), " lost to ",
+  return absl::StrCat(FormatRoundedDuration(FromProto(lane.lost())), " lost to ",
                       Printable(lane.machine().name()), " (",
                       Words(v1::Machine::Stage_Name(lane.lost_in())), ")");
 }
@@ -189,10 +189,10 @@ std::string RolloutReport(const v1::Rollout& rollout, const Style& style) {
       "\n");
   if (rollout.start_unobserved()) text += "  its start was not observed\n";
   const std::vector<const v1::Lane*> losers = Losers(timeline);
-  for (size_t i = 0; i < losers.size() && i < kMostLossesNamed; ++i)
+  for (size_t i = 0; i < losers.size() && i < kMaxLossesNamed; ++i)
     absl::StrAppend(&text, "  ", style.Alarming(LossOf(*losers[i])), "\n");
-  if (losers.size() > kMostLossesNamed)
-    absl::StrAppend(&text, "  and time lost to ", losers.size() - kMostLossesNamed, " more\n");
+  if (losers.size() > kMaxLossesNamed)
+    absl::StrAppend(&text, "  and time lost to ", losers.size() - kMaxLossesNamed, " more\n");
 
   // A stall's cause is reworded as it goes on, and is still one stall.
   std::vector<v1::Timeline::StateSpan> stops;
@@ -204,11 +204,12 @@ std::string RolloutReport(const v1::Rollout& rollout, const Style& style) {
     *stops.back().mutable_end_time() = span.end_time();
   }
   for (const v1::Timeline::StateSpan& span : stops) {
-    absl::StrAppend(&text, "  ", style.State(span.state()), " for ", Approximately(LengthOf(span)),
-                    ", ", stretch(span), ": ", Printable(span.cause()), "\n");
+    absl::StrAppend(&text, "  ", style.State(span.state()), " for ",
+                    FormatRoundedDuration(LengthOf(span)), ", ", stretch(span), ": ",
+                    Printable(span.cause()), "\n");
   }
   for (const v1::Period& gap : timeline.gaps()) {
-    absl::StrAppend(&text, "  not observed for ", Approximately(LengthOf(gap)), ", ",
+    absl::StrAppend(&text, "  not observed for ", FormatRoundedDuration(LengthOf(gap)), ", ",
                     JoinPresent({stretch(gap), Printable(gap.label())}, ": "), "\n");
   }
   if (timeline.pruned()) text += "  its machines have been pruned\n";

@@ -22,8 +22,8 @@ using Reasons = google::protobuf::RepeatedPtrField<v1::Reason>;
 using Verdicts = google::protobuf::RepeatedPtrField<v1::Verdict>;
 
 constexpr size_t kStateWidth = 11;
-constexpr int kMostTargetsExplained = 10;
-constexpr int kMostMachinesListed = 30;
+constexpr int kMaxTargetsExplained = 10;
+constexpr int kMaxMachinesListed = 30;
 
 std::string FirstLine(const std::string& text) {
   return Printable(text.substr(0, text.find('\n')));
@@ -55,7 +55,7 @@ std::string ZonesOf(const v1::Verdict& verdict) {
   for (const v1::Share& share : verdict.shares()) {
     if (!share.zone().empty()) zones.push_back(share.zone());
   }
-  return Printable(Enumerate(zones));
+  return Printable(JoinNames(zones));
 }
 
 std::string BoundsOf(const v1::Verdict& verdict) {
@@ -115,18 +115,18 @@ std::string MachineTable(const v1::Verdict& verdict, absl::Time now) {
     pools.insert(machine.pool());
   }
   // If some must be left out, let them be finished ones.
-  if (machines.size() > kMostMachinesListed) {
+  if (machines.size() > kMaxMachinesListed) {
     absl::c_stable_sort(machines, [](const v1::Machine* a, const v1::Machine* b) {
       return std::pair(a->stage() == v1::Machine::READY, a->up_to_date()) <
              std::pair(b->stage() == v1::Machine::READY, b->up_to_date());
     });
-    machines.resize(kMostMachinesListed);
+    machines.resize(kMaxMachinesListed);
   }
   Table table({"MACHINE", "POOL", "STAGE", "FOR", "UP TO DATE", "VERSION", "ZONE", "SIZE", "NODE"});
   for (const v1::Machine* machine : machines) {
     table.Add({Printable(machine->name()), pools.size() > 1 ? Printable(machine->pool()) : "",
                absl::AsciiStrToLower(v1::Machine::Stage_Name(machine->stage())),
-               machine->has_since() ? Approximately(now - FromProto(machine->since())) : "",
+               machine->has_since() ? FormatRoundedDuration(now - FromProto(machine->since())) : "",
                machine->up_to_date() ? "yes" : "no", Printable(machine->version()),
                Printable(machine->zone()), Printable(machine->size()),
                machine->node() == machine->name() ? "" : Printable(machine->node())});
@@ -166,9 +166,9 @@ std::string VersionChange(const v1::Versions& versions, bool only_if_changing) {
   }
   if (others.empty() || versions.desired().empty()) {
     return only_if_changing ? ""
-                            : Printable(others.empty() ? versions.desired() : Enumerate(others));
+                            : Printable(others.empty() ? versions.desired() : JoinNames(others));
   }
-  return Printable(absl::StrCat(Enumerate(others), " → ", versions.desired()));
+  return Printable(absl::StrCat(JoinNames(others), " → ", versions.desired()));
 }
 
 std::string Headline(const v1::Verdict& verdict, bool with_source, absl::Time now,
@@ -209,14 +209,14 @@ std::string RenderReasons(const Reasons& reasons, const std::string& indent, abs
     absl::StrAppend(&text, indent, reason.severity() == v1::Reason::WARNING ? "warning: " : "",
                     Printable(lines[0]));
     if (reason.has_since())
-      absl::StrAppend(&text, " (for ", Approximately(now - FromProto(reason.since())), ")");
+      absl::StrAppend(&text, " (for ", FormatRoundedDuration(now - FromProto(reason.since())), ")");
     absl::StrAppend(&text, "  ", style.Dim("[" + Printable(reason.code()) + "]"), "\n");
     for (size_t i = 1; i < lines.size(); ++i)
       absl::StrAppend(&text, indent, "  ", Quoted(lines[i]), "\n");
     if (reason.has_not_before()) {
       const absl::Time time = FromProto(reason.not_before());
       absl::StrAppend(&text, indent, "  not before ", FormatUtc(time), " (in ",
-                      Approximately(time - now), ")\n");
+                      FormatRoundedDuration(time - now), ")\n");
     }
     if (reason.hint().empty()) continue;
     const bool is_question = absl::EndsWith(reason.hint(), "?");
@@ -274,12 +274,12 @@ std::string Explanation(const v1::WaitForReadyResponse& response, absl::Time now
   absl::c_stable_sort(
       notable, [](const v1::Verdict* a, const v1::Verdict* b) { return a->state() > b->state(); });
   const bool with_source = SpansSources(response.verdicts());
-  for (size_t i = 0; i < notable.size() && i < kMostTargetsExplained; ++i) {
+  for (size_t i = 0; i < notable.size() && i < kMaxTargetsExplained; ++i) {
     absl::StrAppend(&text, "  ", Headline(*notable[i], with_source, now, style), "\n",
                     RenderReasons(notable[i]->reasons(), "    ", now, style));
   }
-  if (notable.size() > kMostTargetsExplained) {
-    absl::StrAppend(&text, "  and ", notable.size() - kMostTargetsExplained,
+  if (notable.size() > kMaxTargetsExplained) {
+    absl::StrAppend(&text, "  and ", notable.size() - kMaxTargetsExplained,
                     " more; -o json lists all\n");
   }
   return text;
@@ -326,7 +326,7 @@ std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style)
                style.State(pool.state()), Fraction(pool.counts()),
                VersionChange(pool.versions(), false), Printable(pool.role()), ZonesOf(pool),
                Printable(pool.size()), BoundsOf(pool),
-               age > absl::Seconds(10) ? Approximately(age) : "",
+               age > absl::Seconds(10) ? FormatRoundedDuration(age) : "",
                TimeLeft(pool.estimated_finish(), now), FirstBlocker(pool.reasons())});
   }
   return table.Render();

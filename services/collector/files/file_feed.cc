@@ -7,7 +7,7 @@
 namespace rollcall {
 namespace {
 
-constexpr absl::Duration kLongestListing = absl::Seconds(10);
+constexpr absl::Duration kMaxListingDuration = absl::Seconds(10);
 
 void Cover(const v1::Record& record, v1::Coverage& coverage) {
   const bool known = absl::c_any_of(coverage.scopes(), [&record](const v1::ScopeCoverage& entry) {
@@ -46,7 +46,7 @@ size_t FileFeed::ListingSize() const {
     };
     const bool is_early =
         event.time == events_[0].time ||
-        (event.time && events_[0].time && *event.time < *events_[0].time + kLongestListing);
+        (event.time && events_[0].time && *event.time < *events_[0].time + kMaxListingDuration);
     return is_early && event.removed.empty() && absl::c_all_of(event.put, existed);
   };
   return absl::c_find_if_not(events_, is_listed) - events_.begin();

@@ -15,7 +15,7 @@ namespace rollcall {
 namespace {
 
 // Ten times what etcd takes.
-constexpr size_t kLargestObject = size_t{16} << 20U;
+constexpr size_t kMaxObjectBytes = size_t{16} << 20U;
 
 // An event as it stands in the file, before it is compared with those before it.
 struct RawEvent {
@@ -36,8 +36,8 @@ class Reader {
 
   absl::Status Read(const Document& document) {
     const absl::StatusOr<Json> json = parser_.Parse(document.json);
-    may_hold_large_object_ = document.json.size() > kLargestObject;
-    return Within(document.origin, json.ok() ? ReadValue(*json, "", "") : json.status());
+    may_hold_large_object_ = document.json.size() > kMaxObjectBytes;
+    return Annotate(document.origin, json.ok() ? ReadValue(*json, "", "") : json.status());
   }
 
   std::vector<RawEvent> TakeEvents() { return std::move(events_); }
@@ -58,7 +58,8 @@ class Reader {
     if (value["object"].IsObject() && value["type"].IsString()) return ReadWatchEvent(value);
     const std::string kind = value["kind"].String();
     if (kind == "Status")
-      return Invalid("this is an error from the API server: ", Excerpt(value["message"].String()));
+      return InvalidArgument("this is an error from the API server: ",
+                             Excerpt(value["message"].String()));
     if (absl::EndsWith(kind, "List") && !value["metadata"]["name"].exists()) {
       if (!value["items"].exists()) return absl::OkStatus();
       return ReadValue(value["items"], value["apiVersion"].String(),
@@ -66,7 +67,8 @@ class Reader {
     }
     if (kind.empty() && value["items"].exists()) {
       // kubectl prints a list's kind after its items.
-      return Invalid("this list has no kind, so the file is probably cut short; save it again");
+      return InvalidArgument(
+          "this list has no kind, so the file is probably cut short; save it again");
     }
     if (kind.empty() && list_kind.empty()) return ReadCloudReply(value);
     return ReadObject(value, list_version, list_kind, events_.emplace_back());
@@ -84,7 +86,7 @@ class Reader {
   // It names the kinds that were watched, so that having none of one is evidence.
   absl::Status ReadExportHeader(const Json& value) {
     if (value["rollcallExport"].Int() != kExportFormat)
-      return Invalid("this export is from a newer release; use a newer Rollcall");
+      return InvalidArgument("this export is from a newer release; use a newer Rollcall");
     RawEvent& event = events_.emplace_back();
     for (const Json& kind : value["kinds"].Items()) {
       v1::Record& record = event.watched.emplace_back();
@@ -101,10 +103,10 @@ class Reader {
     event.deleted = type == "DELETED";
     if (type == "VERDICT" || type == "GAP") return ReadTime(value, event);
     std::string bytes;
-    if (!absl::Base64Unescape(value["record"].String(), &bytes) || bytes.size() > kLargestRecord ||
+    if (!absl::Base64Unescape(value["record"].String(), &bytes) || bytes.size() > kMaxRecordBytes ||
         !event.record.emplace().ParseFromString(bytes) || event.record->uid().empty() ||
         event.record->kind().empty())
-      return Invalid(
+      return InvalidArgument(
           "this entry has no record, or a damaged one; save it again with 'rollcall export'");
     return ReadTime(value, event);
   }
@@ -113,7 +115,7 @@ class Reader {
     if (!value["time"].exists()) return absl::OkStatus();
     event.time = ParseRfc3339(value["time"].String());
     return event.time ? absl::OkStatus()
-                      : Invalid("its time is not in RFC 3339, like 2026-03-01T16:00:00Z");
+                      : InvalidArgument("its time is not in RFC 3339, like 2026-03-01T16:00:00Z");
   }
 
   absl::Status ReadWatchEvent(const Json& value) {
@@ -124,11 +126,11 @@ class Reader {
     RETURN_IF_ERROR(ReadTime(value, event));
     if (type == "BOOKMARK") return absl::OkStatus();
     if (type == "ERROR") {
-      return Invalid("the watch failed here, so changes are missing: ",
-                     Excerpt(value["object"]["message"].String()));
+      return InvalidArgument("the watch failed here, so changes are missing: ",
+                             Excerpt(value["object"]["message"].String()));
     }
     if (type != "ADDED" && type != "MODIFIED" && !event.deleted) {
-      return Invalid("'", Excerpt(type, 40), "' is not ADDED, MODIFIED or DELETED");
+      return InvalidArgument("'", Excerpt(type, 40), "' is not ADDED, MODIFIED or DELETED");
     }
     if (value["object"]["kind"].exists() || event.deleted)
       return ReadObject(value["object"], "", "", event);
@@ -144,9 +146,9 @@ class Reader {
         object["apiVersion"].exists() ? object["apiVersion"].String() : list_version;
     const std::string kind = object["kind"].exists() ? object["kind"].String() : list_kind;
     if (api_version.empty() || kind.empty()) return NotKubernetes();
-    if (may_hold_large_object_ && object.Serialize().size() > kLargestObject)
-      return Invalid("a ", Excerpt(kind, 60),
-                     " is over 16 MiB, which no cluster can have held; take it out");
+    if (may_hold_large_object_ && object.Serialize().size() > kMaxObjectBytes)
+      return InvalidArgument("a ", Excerpt(kind, 60),
+                             " is over 16 MiB, which no cluster can have held; take it out");
     if (auto reading = providers_.Read(parser_, object, api_version, kind)) {
       event.record = std::move(reading->record);
       event.wanted = reading->wanted;
@@ -154,7 +156,7 @@ class Reader {
     if (!event.record) {
       ++recording_.passed_over[absl::StrCat(api_version, " ", kind)];
     } else if (event.record->name().empty()) {
-      return Invalid("a ", kind, " has no metadata.name; is the file cut short?");
+      return InvalidArgument("a ", kind, " has no metadata.name; is the file cut short?");
     }
     if (!absl::SimpleAtoi(object["metadata"]["resourceVersion"].String(), &event.version))
       event.version = 0;
@@ -162,7 +164,7 @@ class Reader {
   }
 
   static absl::Status NotKubernetes() {
-    return Invalid(
+    return InvalidArgument(
         "this is not a Kubernetes object, list or watch event, nor a reply of GKE; give the output "
         "of 'kubectl get -o yaml' or 'gcloud container clusters describe'");
   }

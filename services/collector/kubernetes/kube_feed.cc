@@ -23,8 +23,8 @@ class RecordHandler final : public kube::Handler {
   void ListItem(JsonParser& parser, const Json& object) override {
     if (auto record = Read(parser, object)) listed_.emplace_back(*record);
   }
-  void EndList(std::optional<absl::Time> blind_since) override {
-    observer_.Replace(scope_, std::exchange(listed_, {}), clock_.Now(), blind_since);
+  void EndList(std::optional<absl::Time> gap_since) override {
+    observer_.Replace(scope_, std::exchange(listed_, {}), clock_.Now(), gap_since);
   }
 
   void Put(JsonParser& parser, const Json& object) override {
@@ -53,9 +53,9 @@ class RecordHandler final : public kube::Handler {
 
 class KubeFeed final : public Feed, private ProviderSubscription {
  public:
-  KubeFeed(kube::Config config, Interest interest, const Providers& providers, const Clock& clock,
-           kube::WatchTimings timings)
-      : ProviderSubscription(providers, std::move(interest)),
+  KubeFeed(kube::Config config, WatchScope watch_scope, const Providers& providers,
+           const Clock& clock, kube::WatchTimings timings)
+      : ProviderSubscription(providers, std::move(watch_scope)),
         credentials_(std::move(config), clock),
         clock_(clock),
         timings_(timings),
@@ -87,12 +87,13 @@ class KubeFeed final : public Feed, private ProviderSubscription {
 
   // Parents are read last, so that an edit made during the round is not missed behind its children.
   absl::Status Confirm(std::vector<v1::Scope> scopes) override {
-    const auto height = [this](const v1::Scope& scope) {
+    const auto confirm_order = [this](const v1::Scope& scope) {
       const std::optional<KindInfo> info = providers().Describe({scope.group(), scope.kind()});
-      return info ? info->height : 0;
+      return info ? info->confirm_order : 0;
     };
-    absl::c_stable_sort(
-        scopes, [&](const v1::Scope& a, const v1::Scope& b) { return height(a) < height(b); });
+    absl::c_stable_sort(scopes, [&](const v1::Scope& a, const v1::Scope& b) {
+      return confirm_order(a) < confirm_order(b);
+    });
     return watch_->CatchUp(scopes);
   }
 
@@ -136,14 +137,14 @@ class KubeFeed final : public Feed, private ProviderSubscription {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config, Interest interest,
+absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config, WatchScope watch_scope,
                                                   const Providers& providers, const Clock& clock,
                                                   kube::WatchTimings timings) {
-  auto feed =
-      std::make_unique<KubeFeed>(std::move(config), std::move(interest), providers, clock, timings);
+  auto feed = std::make_unique<KubeFeed>(std::move(config), std::move(watch_scope), providers,
+                                         clock, timings);
   // Any other failure of a plugin may pass, and is reported like an unreachable server.
   if (const absl::Status status = feed->credentials().Get().status(); absl::IsNotFound(status)) {
-    return Invalid("the kubeconfig's exec plugin is missing: ", status.message());
+    return InvalidArgument("the kubeconfig's exec plugin is missing: ", status.message());
   }
   return feed;
 }

@@ -20,7 +20,7 @@ class LineHandler final : public kube::Handler {
   void ListItem(JsonParser& /*parser*/, const Json& object) override {
     if (IsWanted(object)) listed_[UidOf(object)] = Text(object);
   }
-  void EndList(std::optional<absl::Time> /*blind_since*/) override {
+  void EndList(std::optional<absl::Time> /*gap_since*/) override {
     std::erase_if(known_, [this](const auto& known) {
       if (!listed_.contains(known.first)) recorder_.Write("DELETED", known.second);
       return !listed_.contains(known.first);
@@ -39,7 +39,7 @@ class LineHandler final : public kube::Handler {
   static std::string UidOf(const Json& object) { return object["metadata"]["uid"].String(); }
 
   bool IsWanted(const Json& object) const {
-    return provider_.Wants({collection_.group, collection_.kind}, object);
+    return provider_.ShouldKeep({collection_.group, collection_.kind}, object);
   }
 
   void Save(const std::string& uid, std::string text) {
@@ -57,7 +57,7 @@ class LineHandler final : public kube::Handler {
       if (path.size() == 3 && path[0] == "metadata" && path[1] == "annotations") {
         return IsShortAnnotation(path[2], annotations[path[2]].String());
       }
-      return provider_.MaySave({collection_.group, collection_.kind}, path);
+      return provider_.IsSafeToRecord({collection_.group, collection_.kind}, path);
     });
     return absl::StrCat(R"({"apiVersion":)", JsonQuote(collection_.ApiVersion()), R"(,"kind":)",
                         JsonQuote(collection_.kind), rest == "{}" ? "" : ",", rest.substr(1));

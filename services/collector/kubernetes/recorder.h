@@ -12,9 +12,9 @@ namespace rollcall {
 class Recorder final : public ProviderSubscription {
  public:
   // `write` is given whole lines, one at a time.
-  Recorder(const Providers& providers, Interest interest, const Clock& clock,
+  Recorder(const Providers& providers, WatchScope watch_scope, const Clock& clock,
            std::function<void(const std::string&)> write)
-      : ProviderSubscription(providers, std::move(interest)),
+      : ProviderSubscription(providers, std::move(watch_scope)),
         clock_(clock),
         write_(std::move(write)) {}
 

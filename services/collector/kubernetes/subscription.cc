@@ -7,33 +7,35 @@
 
 namespace rollcall {
 
-ProviderSubscription::ProviderSubscription(const Providers& providers, Interest interest)
-    : providers_(providers), interest_(std::move(interest)) {
-  if (absl::c_any_of(interest_.targets, [](const KindInfo& kind) { return kind.shared; })) return;
-  for (const KindInfo& target : interest_.targets) {
+ProviderSubscription::ProviderSubscription(const Providers& providers, WatchScope watch_scope)
+    : providers_(providers), watch_scope_(std::move(watch_scope)) {
+  if (absl::c_any_of(watch_scope_.targets, [](const KindInfo& kind) { return kind.shared; }))
+    return;
+  for (const KindInfo& target : watch_scope_.targets) {
     for (const Providers::Entry& entry : providers_.kinds()) {
-      if (entry.info.kind() == target.kind() || entry.provider->Adopt(target.kind()))
+      if (entry.info.kind() == target.kind() || entry.provider->MatchKind(target.kind()))
         only_.insert(entry.provider);
     }
   }
 }
 
-bool ProviderSubscription::Wants(const Provider* provider, const KindInfo& kind) const {
+bool ProviderSubscription::ShouldWatch(const Provider* provider, const KindInfo& kind) const {
   return kind.in_kubernetes && kind.made_from.empty() &&
          (only_.empty() || kind.shared || only_.contains(provider));
 }
 
 bool ProviderSubscription::WantsGroup(const std::string& group) const {
   return absl::c_any_of(providers_.kinds(), [&](const Providers::Entry& entry) {
-    return Wants(entry.provider, entry.info) &&
-           (entry.info.group == group || entry.provider->AdoptsFrom(group));
+    return ShouldWatch(entry.provider, entry.info) &&
+           (entry.info.group == group || entry.provider->MatchesGroup(group));
   });
 }
 
 std::vector<std::pair<std::string, std::string>> ProviderSubscription::Expected() const {
   std::vector<std::pair<std::string, std::string>> kinds;
   for (const Providers::Entry& entry : providers_.kinds()) {
-    if (Wants(entry.provider, entry.info)) kinds.emplace_back(entry.info.group, entry.info.name);
+    if (ShouldWatch(entry.provider, entry.info))
+      kinds.emplace_back(entry.info.group, entry.info.name);
   }
   return kinds;
 }
@@ -42,7 +44,7 @@ absl::StatusOr<std::string> ProviderSubscription::ChooseVersion(
     const std::string& group, const std::string& kind,
     const std::vector<std::string>& served) const {
   const std::optional<KindInfo> info = providers_.Describe({group, kind});
-  if (!info || !Wants(providers_.ProviderOf({group, kind}), *info))
+  if (!info || !ShouldWatch(providers_.ProviderOf({group, kind}), *info))
     return absl::NotFoundError("no provider reads this kind");
   if (info->versions.empty() && !served.empty()) return served[0];
   const auto best = absl::c_find_first_of(info->versions, served);
@@ -56,13 +58,13 @@ std::vector<kube::Collection> ProviderSubscription::Narrow(kube::Collection whol
   if (!info.only_with.empty() && !cluster.Serves(info.only_with)) return {};
   whole.field_selector = info.field_selector;
   whole.metadata_only = info.metadata_only;
-  const bool everywhere = interest_.follows_evidence && !info.everywhere_with.empty() &&
+  const bool everywhere = watch_scope_.follows_evidence && !info.everywhere_with.empty() &&
                           cluster.Serves(info.everywhere_with);
-  if (!whole.namespaced || interest_.namespaces.empty() || everywhere) return {whole};
+  if (!whole.namespaced || watch_scope_.namespaces.empty() || everywhere) return {whole};
 
-  std::set<std::string> namespaces(interest_.namespaces.begin(), interest_.namespaces.end());
-  if (!interest_.default_namespace.empty() && !info.home_namespace.empty()) {
-    namespaces.erase(interest_.default_namespace);
+  std::set<std::string> namespaces(watch_scope_.namespaces.begin(), watch_scope_.namespaces.end());
+  if (!watch_scope_.default_namespace.empty() && !info.home_namespace.empty()) {
+    namespaces.erase(watch_scope_.default_namespace);
     namespaces.insert(info.home_namespace);
   }
   std::vector<kube::Collection> parts;

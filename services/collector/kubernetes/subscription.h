@@ -10,7 +10,7 @@
 namespace rollcall {
 
 // Which part of a cluster to watch. The default is all that any provider reads.
-struct Interest {
+struct WatchScope {
   std::vector<std::string> namespaces;  // None means all.
   // Only what the rules for these kinds may read.
   std::vector<KindInfo> targets;
@@ -23,7 +23,7 @@ struct Interest {
 // Subscribes to the kinds that the providers read.
 class ProviderSubscription : public kube::Subscriber {
  public:
-  ProviderSubscription(const Providers& providers, Interest interest);
+  ProviderSubscription(const Providers& providers, WatchScope watch_scope);
 
   bool WantsGroup(const std::string& group) const override;
   std::vector<std::pair<std::string, std::string>> Expected() const override;
@@ -36,10 +36,10 @@ class ProviderSubscription : public kube::Subscriber {
   const Providers& providers() const { return providers_; }
 
  private:
-  bool Wants(const Provider* provider, const KindInfo& kind) const;
+  bool ShouldWatch(const Provider* provider, const KindInfo& kind) const;
 
   const Providers& providers_;
-  Interest interest_;
+  WatchScope watch_scope_;
   std::set<const Provider*> only_;  // Empty means all.
 };
 

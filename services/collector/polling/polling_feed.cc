@@ -168,8 +168,8 @@ class GkeFeed final : public Feed {
 
     listing.missing = {reply->missing_locations.begin(), reply->missing_locations.end()};
     KeepWhatIsOutOfSight(listing, reply->records);
-    std::optional<absl::Time> blind_since;
-    if (was_blind) blind_since = clock_.Now() - (clock_.Elapsed() - listing.polled_at);
+    std::optional<absl::Time> gap_since;
+    if (was_blind) gap_since = clock_.Now() - (clock_.Elapsed() - listing.polled_at);
     listing.records = std::move(reply->records);
     listing.status = Status::WATCHING;
     listing.polled_at = began;
@@ -179,7 +179,7 @@ class GkeFeed final : public Feed {
         if (KindOf(record) == kind) records.emplace_back(record);
       }
       observer_->Replace(ScopeOf(kind, project), std::move(records), clock_.Now(),
-                         std::exchange(blind_since, std::nullopt));
+                         std::exchange(gap_since, std::nullopt));
     }
     return absl::OkStatus();
   }
@@ -302,8 +302,9 @@ absl::StatusOr<std::unique_ptr<Feed>> NewGkeFeed(const GkeOptions& options, cons
   for (const std::string& parent : options.parents) {
     const std::vector<std::string> values = ValuesOf(parent, {"projects", "locations"});
     if (values.empty())
-      return Invalid("--gke takes projects/PROJECT or projects/PROJECT/locations/LOCATION, not '",
-                     parent, "'");
+      return InvalidArgument(
+          "--gke takes projects/PROJECT or projects/PROJECT/locations/LOCATION, not '", parent,
+          "'");
     std::set<std::string>& locations = projects[values[0]].locations;
     locations.insert(values.size() == 2 ? values[1] : "-");
     if (locations.contains("-")) locations = {"-"};

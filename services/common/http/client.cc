@@ -19,7 +19,7 @@
 namespace rollcall {
 namespace {
 
-constexpr size_t kLargestReply = size_t{512} << 20U;
+constexpr size_t kMaxReplyBytes = size_t{512} << 20U;
 
 class StringList {
  public:
@@ -66,7 +66,7 @@ size_t OnData(char* data, size_t /*one*/, size_t size, void* context) {
     return transfer.ended_by_reader ? 0 : size;
   }
   transfer.response.body.append(data, size);
-  return transfer.response.body.size() > kLargestReply ? 0 : size;
+  return transfer.response.body.size() > kMaxReplyBytes ? 0 : size;
 }
 
 void SetPem(CURL* handle, CURLoption option, const std::string& pem) {
@@ -75,35 +75,35 @@ void SetPem(CURL* handle, CURLoption option, const std::string& pem) {
   curl_easy_setopt(handle, option, &blob);
 }
 
-void SetRoute(Transfer& transfer, const Url& url, const Route& route) {
+void SetRoute(Transfer& transfer, const Url& url, const ConnectionOptions& connection) {
   CURL* handle = transfer.handle;
   std::string address = transfer.request.url;
-  if (!route.server_name.empty() && url.scheme == "https") {
+  if (!connection.server_name.empty() && url.scheme == "https") {
     // libcurl checks the name in the URL, so that name goes there and is routed to the real host.
-    address = absl::StrCat("https://", route.server_name, ":", url.port, url.rest);
+    address = absl::StrCat("https://", connection.server_name, ":", url.port, url.rest);
     transfer.connect_to.Add("::" + url.Authority());
     transfer.headers.Add("Host: " + url.Authority());
     curl_easy_setopt(handle, CURLOPT_CONNECT_TO, transfer.connect_to.get());
   }
   curl_easy_setopt(handle, CURLOPT_URL, address.c_str());
-  if (route.proxy || IsLoopback(url.host)) {
-    curl_easy_setopt(handle, CURLOPT_PROXY, route.proxy.value_or("").c_str());
+  if (connection.proxy || IsLoopback(url.host)) {
+    curl_easy_setopt(handle, CURLOPT_PROXY, connection.proxy.value_or("").c_str());
     curl_easy_setopt(handle, CURLOPT_NOPROXY, "");
   }
   curl_easy_setopt(handle, CURLOPT_SSLVERSION, CURL_SSLVERSION_TLSv1_2);
-  if (!route.ca.empty() || route.skip_verification) {
+  if (!connection.ca.empty() || connection.skip_verification) {
     curl_easy_setopt(handle, CURLOPT_CAINFO, nullptr);
     curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
   } else if (const std::string bundle = Environment("SSL_CERT_FILE"); !bundle.empty()) {
     // The tarball's libcurl looks where Debian keeps the system's authorities.
     curl_easy_setopt(handle, CURLOPT_CAINFO, bundle.c_str());
   }
-  SetPem(handle, CURLOPT_CAINFO_BLOB, route.ca);
-  SetPem(handle, CURLOPT_SSLCERT_BLOB, route.client_certificate);
-  SetPem(handle, CURLOPT_SSLKEY_BLOB, route.client_key);
-  curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, route.skip_verification ? 0L : 1L);
-  curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, route.skip_verification ? 0L : 2L);
-  if (route.compress) curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "gzip");
+  SetPem(handle, CURLOPT_CAINFO_BLOB, connection.ca);
+  SetPem(handle, CURLOPT_SSLCERT_BLOB, connection.client_certificate);
+  SetPem(handle, CURLOPT_SSLKEY_BLOB, connection.client_key);
+  curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, connection.skip_verification ? 0L : 1L);
+  curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, connection.skip_verification ? 0L : 2L);
+  if (connection.compress) curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "gzip");
 }
 
 void SetRequest(Transfer& transfer) {
@@ -149,18 +149,19 @@ std::optional<absl::Duration> HttpResponse::RetryAfter() const {
 HttpClient::HttpClient() : multi_(NewMulti()) {}
 HttpClient::~HttpClient() { curl_multi_cleanup(multi_); }
 
-absl::StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request, const Route& route) {
+absl::StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request,
+                                              const ConnectionOptions& connection) {
   const std::optional<Url> url = Url::Parse(request.url);
-  if (!url) return Invalid("the server's address is not an http or https URL");
+  if (!url) return InvalidArgument("the server's address is not an http or https URL");
   for (const std::string& header : request.headers) {
     if (std::any_of(header.begin(), header.end(), absl::ascii_iscntrl)) {
-      return Invalid("the ", header.substr(0, header.find(':')),
-                     " header would hold a control character");
+      return InvalidArgument("the ", header.substr(0, header.find(':')),
+                             " header would hold a control character");
     }
   }
   Transfer transfer{.request = request, .handle = curl_easy_init()};
   const absl::Cleanup release = [&transfer] { curl_easy_cleanup(transfer.handle); };
-  SetRoute(transfer, *url, route);
+  SetRoute(transfer, *url, connection);
   SetRequest(transfer);
 
   const std::optional<int> code = Perform(transfer.handle);

@@ -13,7 +13,7 @@
 namespace rollcall {
 
 // How to reach a server. Certificates and keys are PEM text.
-struct Route {
+struct ConnectionOptions {
   std::string ca;  // Replaces the system's roots.
   bool skip_verification = false;
   std::string server_name;  // Expected in the certificate, in place of the URL's host.
@@ -51,7 +51,8 @@ class HttpClient {
   HttpClient& operator=(const HttpClient&) = delete;
 
   // Any reply is a success. UNAVAILABLE if there is none, and CANCELLED if interrupted.
-  absl::StatusOr<HttpResponse> Send(const HttpRequest& request, const Route& route);
+  absl::StatusOr<HttpResponse> Send(const HttpRequest& request,
+                                    const ConnectionOptions& connection);
 
   // Returns early if interrupted.
   void Sleep(absl::Duration duration);

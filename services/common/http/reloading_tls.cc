@@ -6,7 +6,7 @@
 
 namespace rollcall {
 
-TlsMaterial RenewedTls::Current() {
+TlsMaterial ReloadingTls::Current() {
   absl::StatusOr<TlsMaterial> material = LoadTls(files_);
   absl::MutexLock lock(&mutex_);
   if (std::exchange(problem_, material.status()) != material.status() && !material.ok())

@@ -8,9 +8,9 @@ namespace rollcall {
 
 // A server's files, read again at each use. While they do not make a whole, the last that did stay
 // in use. Any thread may call it.
-class RenewedTls {
+class ReloadingTls {
  public:
-  RenewedTls(TlsFiles files, TlsMaterial first)
+  ReloadingTls(TlsFiles files, TlsMaterial first)
       : files_(std::move(files)), material_(std::move(first)) {}
 
   TlsMaterial Current();

@@ -42,7 +42,7 @@ std::vector<Owned<X509>> CertificatesIn(const std::string& pem) {
 
 // OpenSSL calls this for each new connection, which so gets the files as they are now.
 int SupplyCertificates(SSL* connection, void* tls) {
-  const TlsMaterial material = static_cast<RenewedTls*>(tls)->Current();
+  const TlsMaterial material = static_cast<ReloadingTls*>(tls)->Current();
   const std::vector<Owned<X509>> chain = CertificatesIn(material.certificate);
   const Owned<EVP_PKEY> key(
       PEM_read_bio_PrivateKey(Reading(material.key).get(), nullptr, nullptr, nullptr),
@@ -51,15 +51,15 @@ int SupplyCertificates(SSL* connection, void* tls) {
               SSL_use_PrivateKey(connection, key.get()) == 1;
   for (size_t i = 1; i < chain.size(); ++i)
     good = good && SSL_add1_chain_cert(connection, chain[i].get()) == 1;
-  if (material.authorities.empty()) return good ? 1 : 0;
+  if (material.ca.empty()) return good ? 1 : 0;
 
-  const Owned<X509_STORE> authorities(X509_STORE_new(), X509_STORE_free);
-  for (const Owned<X509>& authority : CertificatesIn(material.authorities)) {
-    X509_STORE_add_cert(authorities.get(), authority.get());
+  const Owned<X509_STORE> ca(X509_STORE_new(), X509_STORE_free);
+  for (const Owned<X509>& authority : CertificatesIn(material.ca)) {
+    X509_STORE_add_cert(ca.get(), authority.get());
     SSL_add_client_CA(connection, authority.get());
   }
   SSL_set_verify(connection, SSL_VERIFY_PEER, nullptr);
-  return good && SSL_set1_verify_cert_store(connection, authorities.get()) == 1 ? 1 : 0;
+  return good && SSL_set1_verify_cert_store(connection, ca.get()) == 1 ? 1 : 0;
 }
 
 // The names that gRPC takes from a certificate, in its order.
@@ -154,8 +154,8 @@ class HttplibServer final : public WebServer {
       address_.port = -1;
     }
     if (address_.port < 0)
-      return Invalid("cannot listen on ", wanted,
-                     "; is the port in use? Choose another with --http");
+      return InvalidArgument("cannot listen on ", wanted,
+                             "; is the port in use? Choose another with --http");
     thread_ = std::thread([this] { server_->listen_after_bind(); });
     // Until it runs, it cannot be stopped.
     while (!server_->is_running()) absl::SleepFor(absl::Milliseconds(1));
@@ -185,7 +185,7 @@ class HttplibServer final : public WebServer {
 
   Address address_;
   bool secure_;
-  RenewedTls tls_;
+  ReloadingTls tls_;
   Handler handler_;
   std::unique_ptr<httplib::Server> server_;
   std::thread thread_;

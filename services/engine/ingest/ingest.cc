@@ -9,7 +9,7 @@
 namespace rollcall {
 namespace {
 
-constexpr int kMostStandbys = 16;
+constexpr int kMaxStandbys = 16;
 
 }  // namespace
 
@@ -20,12 +20,12 @@ absl::Status Ingest::Forget(const std::string& source) {
   if (IsConnected(source) || StandbyCount(source) > 0)
     return absl::FailedPreconditionError(
         absl::StrCat("source ", source, " has a collector; stop that first"));
-  if (holds_.TakeLosses()) DropWhatIsNotHeld();
-  if (!holds_.Take(source, /*connected=*/false))
+  if (leases_.LostAnyLease()) DropUnleasedSources();
+  if (!leases_.Acquire(source, /*connected=*/false))
     return absl::UnavailableError(
         absl::StrCat("another replica is writing source ", source, "; try again"));
-  seats_.erase(source);
-  StagingOf(source).Forget();
+  collectors_.erase(source);
+  PendingFor(source).Forget();
   return absl::OkStatus();
 }
 
@@ -34,20 +34,20 @@ void Ingest::Receive(const Peer& peer, v1::SyncRequest request) {
   if (session->second.closed) return;
   absl::Status status;
   if (is_new != request.has_hello()) {
-    status = Invalid("a stream must begin with a hello, and have only one");
+    status = InvalidArgument("a stream must begin with a hello, and have only one");
   } else {
-    status = is_new ? Greet(peer, std::move(*request.mutable_hello()))
+    status = is_new ? HandleHello(peer, std::move(*request.mutable_hello()))
                     : Handle(peer, std::move(request));
   }
   if (!status.ok()) Close(peer, status);
 }
 
 absl::Status Ingest::CheckIdentity(const v1::Hello& hello) const {
-  const auto staged = staged_.find(hello.source());
+  const auto staged = pending_by_source_.find(hello.source());
   const Source* source = fleet_.FindSource(hello.source());
-  if (staged == staged_.end() && source == nullptr) return absl::OkStatus();
+  if (staged == pending_by_source_.end() && source == nullptr) return absl::OkStatus();
   const std::string& known =
-      (staged != staged_.end() ? staged->second.state() : source->state()).identity();
+      (staged != pending_by_source_.end() ? staged->second.state() : source->state()).identity();
   if (known.empty() || hello.identity().empty() || known == hello.identity() ||
       hello.replace_identity()) {
     return absl::OkStatus();
@@ -57,47 +57,48 @@ absl::Status Ingest::CheckIdentity(const v1::Hello& hello) const {
       "); choose another --source, or pass --rebuilt if this one replaces it"));
 }
 
-absl::Status Ingest::Greet(const Peer& peer, v1::Hello hello) {
+absl::Status Ingest::HandleHello(const Peer& peer, v1::Hello hello) {
   RETURN_IF_ERROR(CheckSourceName(hello.source()));
-  if (hello.run().empty()) return Invalid("the hello has no run id");
+  if (hello.run().empty()) return InvalidArgument("the hello has no run id");
   RETURN_IF_ERROR(CheckIdentity(hello));
   const auto is_new = [this](const std::string& name) {
     return fleet_.FindSource(name) == nullptr;
   };
-  if (is_new(hello.source()) && !staged_.contains(hello.source()) &&
+  if (is_new(hello.source()) && !pending_by_source_.contains(hello.source()) &&
       fleet_.sources().size() +
-              absl::c_count_if(staged_, [&](const auto& entry) { return is_new(entry.first); }) >=
-          most_sources_) {
+              absl::c_count_if(pending_by_source_,
+                               [&](const auto& entry) { return is_new(entry.first); }) >=
+          max_sources_) {
     return absl::ResourceExhaustedError(absl::StrCat(
-        "the service has its limit of ", Count(static_cast<int64_t>(most_sources_), "source"),
+        "the service has its limit of ", Pluralize(static_cast<int64_t>(max_sources_), "source"),
         "; use 'rollcall sources forget', or raise its --max-sources"));
   }
-  if (StandbyCount(hello.source()) >= kMostStandbys)
+  if (StandbyCount(hello.source()) >= kMaxStandbys)
     return absl::ResourceExhaustedError(absl::StrCat(
-        "source ", hello.source(), " has ", kMostStandbys, " collectors standing by already"));
+        "source ", hello.source(), " has ", kMaxStandbys, " collectors standing by already"));
   const v1::Hello& stored = sessions_[peer].hello = std::move(hello);
-  Seat& seat = seats_[stored.source()];
-  if (!Consider(peer, seat)) seat.standby.push_back(peer);
+  SourceCollectors& collectors = collectors_[stored.source()];
+  if (!TryActivate(peer, collectors)) collectors.standby.push_back(peer);
   return absl::OkStatus();
 }
 
-bool Ingest::MayTakeSeat(const v1::Hello& hello, const Seat& seat) const {
+bool Ingest::MayActivate(const v1::Hello& hello, const SourceCollectors& collectors) const {
   const std::string& source = hello.source();
   const Source* known = fleet_.FindSource(source);
-  if (seat.active == nullptr && (known == nullptr || !holds_.IsConnectedElsewhere(source)))
+  if (collectors.active == nullptr && (known == nullptr || !leases_.IsConnectedElsewhere(source)))
     return true;
   // The same run on a new stream has lost the old one, even if the service has not noticed.
-  if (hello.run() ==
-      (seat.active != nullptr ? sessions_.at(seat.active).hello.run() : known->state().run()))
+  if (hello.run() == (collectors.active != nullptr ? sessions_.at(collectors.active).hello.run()
+                                                   : known->state().run()))
     return true;
   const absl::Time now = clock_.Now();
-  return known != nullptr && !staged_.contains(source) && known->IsSilent(now) &&
-         now - seat.seated_at > kSilentAfter;
+  return known != nullptr && !pending_by_source_.contains(source) && known->IsSilent(now) &&
+         now - collectors.activated_at > kSilentAfter;
 }
 
-bool Ingest::Consider(const Peer& peer, Seat& seat) {
+bool Ingest::TryActivate(const Peer& peer, SourceCollectors& collectors) {
   Session& session = sessions_.at(peer);
-  if (!MayTakeSeat(session.hello, seat)) {
+  if (!MayActivate(session.hello, collectors)) {
     if (std::exchange(session.told_to_stand_by, true)) return false;
     spdlog::info("source {}: a second collector stands by", session.hello.source());
     v1::SyncResponse response;
@@ -110,44 +111,46 @@ bool Ingest::Consider(const Peer& peer, Seat& seat) {
     return true;
   }
   // What was staged under a hold that has since been lost must not be stored under a new one.
-  if (holds_.TakeLosses()) DropWhatIsNotHeld();
-  if (!holds_.Take(session.hello.source(), /*connected=*/true)) return false;
-  GiveSeat(peer);
+  if (leases_.LostAnyLease()) DropUnleasedSources();
+  if (!leases_.Acquire(session.hello.source(), /*connected=*/true)) return false;
+  Activate(peer);
   return true;
 }
 
-void Ingest::GiveSeat(const Peer& peer) {
+void Ingest::Activate(const Peer& peer) {
   const v1::Hello& hello = sessions_.at(peer).hello;
-  Seat& seat = seats_[hello.source()];
-  if (const Peer fenced = seat.active)
+  SourceCollectors& collectors = collectors_[hello.source()];
+  if (const Peer fenced = collectors.active)
     Close(fenced, absl::AbortedError("another stream has taken over this source"));
-  seat.active = peer;
-  seat.seated_at = clock_.Now();
+  collectors.active = peer;
+  collectors.activated_at = clock_.Now();
   spdlog::info("source {}: collector connected", hello.source());
 
-  Staging& staging = StagingOf(hello.source());
-  staging.Begin(hello);
+  PendingCommit& pending = PendingFor(hello.source());
+  pending.Begin(hello);
   v1::Welcome& welcome = *replies_.emplace_back(Reply{peer}).response.mutable_welcome();
   welcome.set_epoch(store_.epoch());
-  welcome.set_last_batch(staging.state().last_batch());
+  welcome.set_last_batch(pending.state().last_batch());
 }
 
-void Ingest::FillVacancies() {
-  for (auto& [source, seat] : seats_) {
-    if (seat.standby.empty()) continue;
-    for (const Peer& next : std::exchange(seat.standby, {})) {
-      if (!Consider(next, seat)) seat.standby.push_back(next);
+void Ingest::PromoteStandbys() {
+  for (auto& [source, collectors] : collectors_) {
+    if (collectors.standby.empty()) continue;
+    for (const Peer& next : std::exchange(collectors.standby, {})) {
+      if (!TryActivate(next, collectors)) collectors.standby.push_back(next);
     }
   }
 }
 
-void Ingest::DropWhatIsNotHeld() {
-  const auto is_lost = [this](const std::string& source) { return !holds_.Has(source); };
-  for (auto& [source, seat] : seats_) {
-    if (seat.active != nullptr && is_lost(source))
-      Close(Peer(seat.active), absl::AbortedError("another replica has taken over this source"));
+void Ingest::DropUnleasedSources() {
+  const auto is_lost = [this](const std::string& source) { return !leases_.IsHeld(source); };
+  for (auto& [source, collectors] : collectors_) {
+    if (collectors.active != nullptr && is_lost(source))
+      Close(Peer(collectors.active),
+            absl::AbortedError("another replica has taken over this source"));
   }
-  if (std::erase_if(staged_, [&](const auto& staged) { return is_lost(staged.first); }) == 0)
+  if (std::erase_if(pending_by_source_,
+                    [&](const auto& staged) { return is_lost(staged.first); }) == 0)
     return;
   std::erase_if(pending_.entries, [&](const LogEntry& entry) { return is_lost(entry.source); });
   std::erase_if(pending_.confirmations,
@@ -157,40 +160,41 @@ void Ingest::DropWhatIsNotHeld() {
 absl::Status Ingest::Handle(const Peer& peer, v1::SyncRequest request) {
   const std::string& source = sessions_.at(peer).hello.source();
   if (ActivePeer(source) != peer)
-    return Invalid("a collector may send nothing before it is welcomed");
-  Staging& staging = StagingOf(source);
+    return InvalidArgument("a collector may send nothing before it is welcomed");
+  PendingCommit& pending = PendingFor(source);
   if (request.has_batch()) {
-    RETURN_IF_ERROR(staging.Add(std::move(*request.mutable_batch())));
+    RETURN_IF_ERROR(pending.Add(std::move(*request.mutable_batch())));
     replies_.emplace_back(Reply{peer})
         .response.mutable_acknowledgement()
-        ->set_batch(staging.state().last_batch());
+        ->set_batch(pending.state().last_batch());
   } else if (request.has_heartbeat()) {
-    staging.Heartbeat(std::move(*request.mutable_heartbeat()));
+    pending.Heartbeat(std::move(*request.mutable_heartbeat()));
   } else if (request.has_confirmation()) {
     v1::Confirmation& confirmation = *request.mutable_confirmation();
-    staging.Heartbeat(std::move(*confirmation.mutable_coverage()));
-    if (confirmation.problem().empty()) staging.MarkConfirmed();
+    pending.Heartbeat(std::move(*confirmation.mutable_coverage()));
+    if (confirmation.problem().empty()) pending.MarkConfirmed();
     pending_.confirmations.emplace_back(source, std::move(confirmation));
   }
   return absl::OkStatus();
 }
 
 Ingest::Committed Ingest::Commit() {
-  if (holds_.TakeLosses()) DropWhatIsNotHeld();
-  FillVacancies();
+  if (leases_.LostAnyLease()) DropUnleasedSources();
+  PromoteStandbys();
   absl::Status outcome;
   while (true) {
     pending_.sources.clear();
-    if (staged_.empty()) {
+    if (pending_by_source_.empty()) {
       replies_.clear();
       return {};
     }
-    for (const auto& [name, staging] : staged_) pending_.sources.push_back({name, staging.state()});
+    for (const auto& [name, pending] : pending_by_source_)
+      pending_.sources.push_back({name, pending.state()});
     outcome = store_.Append(clock_.Now(), pending_.entries, pending_.sources);
     if (!absl::IsAborted(outcome)) break;
-    DropWhatIsNotHeld();  // A source that has been fenced is no reason to fail the others.
+    DropUnleasedSources();  // A source that has been fenced is no reason to fail the others.
   }
-  staged_.clear();
+  pending_by_source_.clear();
   Committed committed = std::exchange(pending_, {});
   std::vector<Reply> replies = std::exchange(replies_, {});
   if (!outcome.ok()) {
@@ -211,14 +215,14 @@ Ingest::Committed Ingest::Commit() {
 
 void Ingest::Close(const Peer& peer, const absl::Status& status) {
   spdlog::warn("closing a collector's stream: {}", Printable(status.message()));
-  Unseat(peer);
+  Deactivate(peer);
   sessions_.at(peer).closed = true;
   peer->Close(status);
 }
 
 void Ingest::CloseAll(const absl::Status& status) {
-  seats_.clear();
-  staged_.clear();
+  collectors_.clear();
+  pending_by_source_.clear();
   pending_ = {};
   replies_.clear();
   for (auto& [peer, session] : sessions_) {
@@ -228,35 +232,35 @@ void Ingest::CloseAll(const absl::Status& status) {
 
 void Ingest::Disconnect(const Peer& peer) {
   if (!sessions_.contains(peer)) return;
-  Unseat(peer);
+  Deactivate(peer);
   sessions_.erase(peer);
 }
 
-void Ingest::Unseat(const Peer& peer) {
-  const auto seat = seats_.find(sessions_.at(peer).hello.source());
-  if (seat == seats_.end()) return;
-  std::erase(seat->second.standby, peer);
-  if (seat->second.active != peer) return;
-  seat->second.active = nullptr;
-  spdlog::info("source {}: collector disconnected", seat->first);
+void Ingest::Deactivate(const Peer& peer) {
+  const auto collectors = collectors_.find(sessions_.at(peer).hello.source());
+  if (collectors == collectors_.end()) return;
+  std::erase(collectors->second.standby, peer);
+  if (collectors->second.active != peer) return;
+  collectors->second.active = nullptr;
+  spdlog::info("source {}: collector disconnected", collectors->first);
 }
 
 Ingest::Peer Ingest::ActivePeer(const std::string& source) const {
-  const auto seat = seats_.find(source);
-  return seat == seats_.end() ? nullptr : seat->second.active;
+  const auto collectors = collectors_.find(source);
+  return collectors == collectors_.end() ? nullptr : collectors->second.active;
 }
 
 bool Ingest::IsConnected(const std::string& source) const {
-  return ActivePeer(source) != nullptr || holds_.IsConnectedElsewhere(source);
+  return ActivePeer(source) != nullptr || leases_.IsConnectedElsewhere(source);
 }
 
 int Ingest::StandbyCount(const std::string& source) const {
-  const auto seat = seats_.find(source);
-  return seat == seats_.end() ? 0 : static_cast<int>(seat->second.standby.size());
+  const auto collectors = collectors_.find(source);
+  return collectors == collectors_.end() ? 0 : static_cast<int>(collectors->second.standby.size());
 }
 
-Staging& Ingest::StagingOf(const std::string& source) {
-  return staged_
+PendingCommit& Ingest::PendingFor(const std::string& source) {
+  return pending_by_source_
       .try_emplace(source, source, fleet_.FindSource(source), pending_.entries, clock_.Now())
       .first->second;
 }

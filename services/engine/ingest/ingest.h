@@ -35,8 +35,9 @@ class Ingest {
     absl::Status outcome;
   };
 
-  Ingest(const Fleet& fleet, Store& store, Holds& holds, const Clock& clock, size_t most_sources)
-      : fleet_(fleet), store_(store), holds_(holds), clock_(clock), most_sources_(most_sources) {}
+  Ingest(const Fleet& fleet, Store& store, SourceLeases& leases, const Clock& clock,
+         size_t max_sources)
+      : fleet_(fleet), store_(store), leases_(leases), clock_(clock), max_sources_(max_sources) {}
 
   void Receive(const Peer& peer, v1::SyncRequest request);
   void Disconnect(const Peer& peer);
@@ -61,9 +62,9 @@ class Ingest {
     bool closed = false;
     bool told_to_stand_by = false;
   };
-  struct Seat {
+  struct SourceCollectors {
     Peer active;
-    absl::Time seated_at;
+    absl::Time activated_at;
     std::deque<Peer> standby;
   };
   struct Reply {
@@ -71,29 +72,29 @@ class Ingest {
     v1::SyncResponse response;
   };
 
-  absl::Status Greet(const Peer& peer, v1::Hello hello);
+  absl::Status HandleHello(const Peer& peer, v1::Hello hello);
   absl::Status CheckIdentity(const v1::Hello& hello) const;
   absl::Status Handle(const Peer& peer, v1::SyncRequest request);
-  bool MayTakeSeat(const v1::Hello& hello, const Seat& seat) const;
+  bool MayActivate(const v1::Hello& hello, const SourceCollectors& collectors) const;
   // Returns whether the peer has left the queue.
-  bool Consider(const Peer& peer, Seat& seat);
-  void GiveSeat(const Peer& peer);
-  void FillVacancies();
-  void DropWhatIsNotHeld();
+  bool TryActivate(const Peer& peer, SourceCollectors& collectors);
+  void Activate(const Peer& peer);
+  void PromoteStandbys();
+  void DropUnleasedSources();
   void Close(const Peer& peer, const absl::Status& status);
-  void Unseat(const Peer& peer);
-  Staging& StagingOf(const std::string& source);
+  void Deactivate(const Peer& peer);
+  PendingCommit& PendingFor(const std::string& source);
 
   const Fleet& fleet_;
   Store& store_;
-  Holds& holds_;
+  SourceLeases& leases_;
   const Clock& clock_;
-  size_t most_sources_;
+  size_t max_sources_;
   absl::flat_hash_map<Peer, Session> sessions_;
-  std::map<std::string, Seat> seats_;
+  std::map<std::string, SourceCollectors> collectors_;
 
   // Since the last commit.
-  std::map<std::string, Staging> staged_;
+  std::map<std::string, PendingCommit> pending_by_source_;
   Committed pending_;
   std::vector<Reply> replies_;
 };

@@ -10,7 +10,7 @@ namespace rollcall {
 namespace {
 
 // A batch is stored whole, so this bounds how long one collector can keep the others waiting.
-constexpr int kMostDeltas = 10'000;
+constexpr int kMaxDeltas = 10'000;
 
 bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
   const v1::Scope& scope = inventory.scope();
@@ -21,13 +21,13 @@ bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
 
 }  // namespace
 
-Staging::Staging(std::string name, const Source* source, std::vector<LogEntry>& entries,
-                 absl::Time now)
+PendingCommit::PendingCommit(std::string name, const Source* source, std::vector<LogEntry>& entries,
+                             absl::Time now)
     : name_(std::move(name)), source_(source), entries_(entries), now_(now) {
   if (source_ != nullptr) state_ = source_->state();
 }
 
-void Staging::Begin(const v1::Hello& hello) {
+void PendingCommit::Begin(const v1::Hello& hello) {
   if (!hello.identity().empty() || hello.replace_identity()) state_.set_identity(hello.identity());
   state_.set_collector_version(hello.version());
   if (hello.run() == state_.run()) return;
@@ -47,23 +47,23 @@ void Staging::Begin(const v1::Hello& hello) {
   state_.set_last_heard(absl::ToUnixMillis(now_));
 }
 
-absl::Status Staging::Add(v1::Batch batch) {
+absl::Status PendingCommit::Add(v1::Batch batch) {
   if (batch.number() <= state_.last_batch()) return absl::OkStatus();
   if (batch.number() != state_.last_batch() + 1) {
     return absl::AbortedError(
         absl::StrCat("batch ", batch.number(), " came after batch ", state_.last_batch()));
   }
-  if (batch.deltas_size() > kMostDeltas)
-    return Invalid("batch ", batch.number(), " has more than ", kMostDeltas, " deltas");
+  if (batch.deltas_size() > kMaxDeltas)
+    return InvalidArgument("batch ", batch.number(), " has more than ", kMaxDeltas, " deltas");
   for (const v1::Delta& delta : batch.deltas()) {
     if (delta.has_put() && (delta.put().uid().empty() || delta.put().kind().empty())) {
-      return Invalid("batch ", batch.number(), " has a record without a uid or a kind");
+      return InvalidArgument("batch ", batch.number(), " has a record without a uid or a kind");
     }
-    if (delta.put().ByteSizeLong() > kLargestRecord)
-      return Invalid("batch ", batch.number(), " has a record of over 2 MiB");
+    if (delta.put().ByteSizeLong() > kMaxRecordBytes)
+      return InvalidArgument("batch ", batch.number(), " has a record of over 2 MiB");
     if (delta.change_case() == v1::Delta::CHANGE_NOT_SET) {
-      return Invalid("batch ", batch.number(),
-                     " has a delta of an unknown sort; upgrade the service");
+      return InvalidArgument("batch ", batch.number(),
+                             " has a delta of an unknown sort; upgrade the service");
     }
   }
 
@@ -85,7 +85,7 @@ absl::Status Staging::Add(v1::Batch batch) {
   return absl::OkStatus();
 }
 
-void Staging::Heartbeat(v1::Coverage coverage) {
+void PendingCommit::Heartbeat(v1::Coverage coverage) {
   const bool listed =
       coverage.discovered() && absl::c_none_of(coverage.scopes(), [](const auto& scope) {
         return scope.status() == v1::ScopeCoverage::LISTING ||
@@ -101,23 +101,23 @@ void Staging::Heartbeat(v1::Coverage coverage) {
   state_.set_last_heard(absl::ToUnixMillis(now_));
 }
 
-void Staging::Forget() {
+void PendingCommit::Forget() {
   RemoveMissing({}, now_);
   state_.Clear();
   state_.set_forgotten(true);
 }
 
-const Object* Staging::Stored(const std::string& uid) const {
+const Object* PendingCommit::Stored(const std::string& uid) const {
   return source_ != nullptr ? source_->FindByUid(uid) : nullptr;
 }
 
-Staging::RecordPtr Staging::Current(const std::string& uid) const {
+PendingCommit::RecordPtr PendingCommit::Current(const std::string& uid) const {
   if (const auto found = changed_.find(uid); found != changed_.end()) return found->second;
   const Object* object = Stored(uid);
   return object != nullptr ? object->shared_record() : nullptr;
 }
 
-void Staging::Put(v1::Record record, absl::Time observed) {
+void PendingCommit::Put(v1::Record record, absl::Time observed) {
   bool exists = false;
   if (const auto staged = changed_.find(record.uid()); staged != changed_.end()) {
     exists = staged->second != nullptr;
@@ -131,7 +131,7 @@ void Staging::Put(v1::Record record, absl::Time observed) {
   Log(exists ? LogEntry::Type::kChanged : LogEntry::Type::kAdded, std::move(after), observed);
 }
 
-void Staging::Remove(RecordPtr last, LogEntry::Type type, absl::Time observed) {
+void PendingCommit::Remove(RecordPtr last, LogEntry::Type type, absl::Time observed) {
   if (last == nullptr) return;
   if (IsPool(*last)) EndRollout(last);
   changed_[last->uid()] = nullptr;
@@ -139,22 +139,22 @@ void Staging::Remove(RecordPtr last, LogEntry::Type type, absl::Time observed) {
 }
 
 // Once the pool has gone, nothing will judge it again.
-void Staging::EndRollout(const RecordPtr& pool) {
+void PendingCommit::EndRollout(const RecordPtr& pool) {
   const Object* object = Stored(pool->uid());
-  if (object == nullptr || object->judgement() == nullptr) return;
-  const v1::RolloutMemory& memory = object->judgement()->memory().rollout();
+  if (object == nullptr || object->pool_entry() == nullptr) return;
+  const RolloutState& memory = object->pool_entry()->memory().rollout();
   if (!IsRolling(memory)) return;
   const absl::Time now = state_.played_to() != 0 ? absl::FromUnixMillis(state_.played_to()) : now_;
-  auto judgement = std::make_shared<v1::Judgement>();
-  *judgement->mutable_rollout() = Ended(memory, v1::Rollout::POOL_DELETED, now);
+  auto pool_entry = std::make_shared<PoolEntry>();
+  *pool_entry->mutable_rollout() = Ended(memory, v1::Rollout::POOL_DELETED, now);
   entries_.push_back({.type = LogEntry::Type::kRolloutEnded,
                       .source = name_,
                       .observed = now,
                       .record = pool,
-                      .judgement = std::move(judgement)});
+                      .pool_entry = std::move(pool_entry)});
 }
 
-void Staging::RemoveMissing(const v1::Inventory& inventory, absl::Time observed) {
+void PendingCommit::RemoveMissing(const v1::Inventory& inventory, absl::Time observed) {
   absl::flat_hash_set<Key> present(inventory.uids_size());
   for (const std::string& uid : inventory.uids()) present.insert(keys::Uid(uid));
   std::vector<std::string> missing;
@@ -179,12 +179,12 @@ void Staging::RemoveMissing(const v1::Inventory& inventory, absl::Time observed)
 
 // A gap enters the history if it was long, or once it turns out to have hidden a change. A brief
 // one after which all is as it was is only counted.
-void Staging::NoteGap(absl::Time since) {
+void PendingCommit::NoteGap(absl::Time since) {
   state_.set_gaps(state_.gaps() + 1);
   if (state_.unlogged_gap_since() == 0) state_.set_unlogged_gap_since(absl::ToUnixMillis(since));
 }
 
-void Staging::LogGap() {
+void PendingCommit::LogGap() {
   entries_.push_back({.type = LogEntry::Type::kGap,
                       .source = name_,
                       .observed = now_,
@@ -192,7 +192,7 @@ void Staging::LogGap() {
   state_.clear_unlogged_gap_since();
 }
 
-void Staging::Log(LogEntry::Type type, RecordPtr record, absl::Time observed) {
+void PendingCommit::Log(LogEntry::Type type, RecordPtr record, absl::Time observed) {
   if (state_.unlogged_gap_since() != 0) LogGap();
   entries_.push_back(
       {.type = type, .source = name_, .observed = observed, .record = std::move(record)});

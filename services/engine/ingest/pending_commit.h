@@ -14,10 +14,11 @@ namespace rollcall {
 
 // What one source has sent since the last commit, turned into log entries. It lies over the fleet
 // without changing it, because nothing may be believed before it is on disk.
-class Staging {
+class PendingCommit {
  public:
   // `source` is null if it is new. Entries are added to `entries`.
-  Staging(std::string name, const Source* source, std::vector<LogEntry>& entries, absl::Time now);
+  PendingCommit(std::string name, const Source* source, std::vector<LogEntry>& entries,
+                absl::Time now);
 
   const v1::SourceState& state() const { return state_; }
 

@@ -35,7 +35,7 @@ std::string EvenSpread(int machines, int zones) {
   return absl::StrJoin(spread, "/");
 }
 
-class Census {
+class CapacityCounter {
  public:
   void Add(const v1::Record& pool, const v1::Verdict& verdict) {
     const auto uncounted = [](const v1::Share& share) { return share.uncounted(); };
@@ -54,7 +54,7 @@ class Census {
     }
   }
 
-  void Conclude(const Expected& expected, v1::Capacity& capacity) {
+  void MakeVerdict(const Expected& expected, v1::Capacity& capacity) {
     for (const auto& [role, count] : expected) roles_[role];
     Findings findings;
     for (const auto& [role, pools] : uncounted_) {
@@ -118,13 +118,13 @@ class Census {
         continue;
       findings.Add(kSpreadUneven, absl::StrCat(spread == &ready_spread ? "ready " : "", role,
                                                " machines are spread ", absl::StrJoin(*spread, "/"),
-                                               " over ", Enumerate(names)));
+                                               " over ", JoinNames(names)));
       break;
     }
 
     if (!expected || (desired == *expected && ready >= *expected)) return;
     const bool split = wanted_spread.size() > 1;
-    std::string summary = absl::StrCat(role, " wants ", Count(desired, "machine"),
+    std::string summary = absl::StrCat(role, " wants ", Pluralize(desired, "machine"),
                                        split ? " (" + absl::StrJoin(wanted_spread, "/") + ")" : "");
     if (desired == *expected) {
       absl::StrAppend(&summary, ", and ", ready, " of the ", *expected, " expected are ready");
@@ -148,21 +148,21 @@ class Census {
 
 absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const Pools& pools,
                                                       const v1::ListCapacityRequest& request,
-                                                      const Clearance& clearance, absl::Time now) {
-  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), clearance));
+                                                      const AccessScope& access, absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), access));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string last, DecodeToken("capacity", request.page_token()));
   Expected expected;
   for (const auto& [role, count] : request.expected()) {
     if (role.empty() || count < 0)
-      return Invalid("an expectation needs a role, and a number of 0 or more");
+      return InvalidArgument("an expectation needs a role, and a number of 0 or more");
     expected[RoleNamed(role)] = count;
   }
 
-  std::map<std::string, std::pair<v1::Capacity, Census>> clusters;
+  std::map<std::string, std::pair<v1::Capacity, CapacityCounter>> clusters;
   pools.ForEachAfter(
       "", [&](const std::string& /*position*/, const Source& source, const Object& pool) {
-        const v1::Verdict& verdict = pool.judgement()->verdict();
+        const v1::Verdict& verdict = pool.pool_entry()->verdict();
         if (pool->category() != v1::Record::CATEGORY_POOL ||
             !filter.Matches(source.name(), pool.record(), &verdict))
           return true;
@@ -188,7 +188,7 @@ absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const Pools& pools,
       break;
     }
     auto& [capacity, census] = next->second;
-    census.Conclude(expected, capacity);
+    census.MakeVerdict(expected, capacity);
     *response.add_clusters() = std::move(capacity);
   }
   return response;

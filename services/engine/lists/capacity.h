@@ -7,6 +7,6 @@ namespace rollcall {
 // Adds up the pools' cached verdicts by cluster, role and zone. docs/capacity.md lists the reasons.
 absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const Pools& pools,
                                                       const v1::ListCapacityRequest& request,
-                                                      const Clearance& clearance, absl::Time now);
+                                                      const AccessScope& access, absl::Time now);
 
 }  // namespace rollcall

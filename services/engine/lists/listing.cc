@@ -33,18 +33,18 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
 }
 
 // For a reader of some of a source's namespaces.
-void Confine(const Source& source, const Clearance& clearance, v1::Source& summary) {
+void Redact(const Source& source, const AccessScope& access, v1::Source& summary) {
   summary.clear_identity();
   summary.mutable_coverage()->clear_scopes();
   for (const v1::ScopeCoverage& entry : source.state().coverage().scopes()) {
     const std::string& ns = entry.scope().namespace_();
-    if (ns.empty() || clearance.Sees(source.name(), ns))
+    if (ns.empty() || access.Allows(source.name(), ns))
       *summary.mutable_coverage()->add_scopes() = entry;
   }
   int pools = 0;
   int machines = 0;
   source.ForEachObject([&](const Object& object) {
-    if (!clearance.Sees(source.name(), object.record())) return;
+    if (!access.Allows(source.name(), object.record())) return;
     pools += IsPool(object.record()) ? 1 : 0;
     machines += object->category() == v1::Record::CATEGORY_MACHINE ? 1 : 0;
   });
@@ -61,10 +61,10 @@ std::string RankOf(const v1::Lag& lag, const std::string& position) {
 }  // namespace
 
 absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter,
-                                             const Clearance& clearance) {
-  RETURN_IF_ERROR(clearance.Check(filter.source(), filter.namespace_()));
+                                             const AccessScope& access) {
+  RETURN_IF_ERROR(access.Check(filter.source(), filter.namespace_()));
   PoolFilter parsed;
-  parsed.clearance_ = clearance;
+  parsed.access_ = access;
   parsed.filter_ = filter;
   parsed.filter_.set_role(RoleNamed(filter.role()));
   ASSIGN_OR_RETURN(parsed.selector_, Selector::Parse(filter.selector()));
@@ -76,7 +76,7 @@ bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
   const auto fits = [](const std::string& wanted, const std::string& actual) {
     return wanted.empty() || wanted == actual;
   };
-  if (!clearance_.Sees(source, record) || (verdict != nullptr && verdict->listed_elsewhere()))
+  if (!access_.Allows(source, record) || (verdict != nullptr && verdict->listed_elsewhere()))
     return false;
   return (record.namespace_().empty() || fits(filter_.namespace_(), record.namespace_())) &&
          fits(filter_.cluster(), record.cluster()) &&
@@ -85,7 +85,7 @@ bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
 }
 
 absl::StatusOr<int> PageSize(int requested) {
-  if (requested < 0) return Invalid("page_size cannot be negative");
+  if (requested < 0) return InvalidArgument("page_size cannot be negative");
   return requested == 0 ? 100 : std::min(requested, 1000);
 }
 
@@ -98,28 +98,28 @@ absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_
   std::string decoded;
   if (!absl::WebSafeBase64Unescape(token, &decoded) ||
       !absl::StartsWith(decoded, absl::StrCat(purpose, ":"))) {
-    return Invalid("the token did not come from this method; start again without it");
+    return InvalidArgument("the token did not come from this method; start again without it");
   }
   return decoded.substr(purpose.size() + 1);
 }
 
 v1::Verdict CachedVerdict(const Source& source, const Object& pool) {
-  v1::Verdict verdict = pool.judgement()->verdict();
+  v1::Verdict verdict = pool.pool_entry()->verdict();
   *verdict.mutable_evidence()->mutable_as_of() = ToProto(source.AsOf());
   return verdict;
 }
 
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
                                                 const v1::ListPoolsRequest& request,
-                                                const Clearance& clearance, absl::Time now) {
-  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), clearance));
+                                                const AccessScope& access, absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), access));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(std::string last, DecodeToken("pools", request.page_token()));
   v1::ListPoolsResponse response;
   *response.mutable_time() = ToProto(now);
   pools.ForEachAfter(std::string(last),
                      [&](const std::string& position, const Source& source, const Object& pool) {
-                       const v1::Verdict& verdict = pool.judgement()->verdict();
+                       const v1::Verdict& verdict = pool.pool_entry()->verdict();
                        if (!filter.Matches(source.name(), pool.record(), &verdict)) return true;
                        if (response.pools_size() == size) {
                          response.set_next_page_token(EncodeToken("pools", last));
@@ -133,8 +133,8 @@ absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
 }
 
 absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLagRequest& request,
-                                            const Clearance& clearance, absl::Time now) {
-  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), clearance));
+                                            const AccessScope& access, absl::Time now) {
+  ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), access));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string last, DecodeToken("lag", request.page_token()));
   v1::ListLagResponse response;
@@ -142,7 +142,7 @@ absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLa
   std::map<std::string, std::pair<const Source*, const Object*>> lagging;
   pools.ForEachAfter("",
                      [&](const std::string& position, const Source& source, const Object& pool) {
-                       const v1::Verdict& verdict = pool.judgement()->verdict();
+                       const v1::Verdict& verdict = pool.pool_entry()->verdict();
                        if (pool->category() != v1::Record::CATEGORY_POOL ||
                            !filter.Matches(source.name(), pool.record(), &verdict))
                          return true;
@@ -165,23 +165,23 @@ absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLa
 absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
                                                     const Providers& providers,
                                                     const v1::ListSourcesRequest& request,
-                                                    const Clearance& clearance, absl::Time now) {
+                                                    const AccessScope& access, absl::Time now) {
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string last, DecodeToken("sources", request.page_token()));
-  RETURN_IF_ERROR(clearance.Check(request.source(), ""));
+  RETURN_IF_ERROR(access.Check(request.source(), ""));
   v1::ListSourcesResponse response;
   *response.mutable_time() = ToProto(now);
   for (auto next = fleet.sources().upper_bound(last); next != fleet.sources().end(); ++next) {
-    if (!MatchesGlob(request.source(), next->first) || !clearance.SeesSource(next->first)) continue;
+    if (!MatchesGlob(request.source(), next->first) || !access.AllowsSource(next->first)) continue;
     if (response.sources_size() == size) {
       response.set_next_page_token(EncodeToken("sources", response.sources(size - 1).name()));
       break;
     }
     v1::Source& summary = *response.add_sources() = Summarize(next->second, ingest, now);
-    if (clearance.SeesAllOf(next->first)) {
+    if (access.AllowsAllOf(next->first)) {
       providers.Summarize(next->second, summary);
     } else {
-      Confine(next->second, clearance, summary);
+      Redact(next->second, access, summary);
     }
   }
   return response;

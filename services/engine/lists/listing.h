@@ -12,7 +12,7 @@ namespace rollcall {
 // A PoolFilter, checked and parsed.
 class PoolFilter {
  public:
-  static absl::StatusOr<PoolFilter> Parse(const v1::PoolFilter& filter, const Clearance& clearance);
+  static absl::StatusOr<PoolFilter> Parse(const v1::PoolFilter& filter, const AccessScope& access);
 
   // `verdict` is null for a pool that has been deleted, whose role is not tested.
   bool Matches(const std::string& source, const v1::Record& record,
@@ -21,7 +21,7 @@ class PoolFilter {
  private:
   v1::PoolFilter filter_;
   Selector selector_;
-  Clearance clearance_;
+  AccessScope access_;
 };
 
 // How many items a page may have.
@@ -36,14 +36,14 @@ v1::Verdict CachedVerdict(const Source& source, const Object& pool);
 
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
                                                 const v1::ListPoolsRequest& request,
-                                                const Clearance& clearance, absl::Time now);
+                                                const AccessScope& access, absl::Time now);
 
 absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLagRequest& request,
-                                            const Clearance& clearance, absl::Time now);
+                                            const AccessScope& access, absl::Time now);
 
 absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
                                                     const Providers& providers,
                                                     const v1::ListSourcesRequest& request,
-                                                    const Clearance& clearance, absl::Time now);
+                                                    const AccessScope& access, absl::Time now);
 
 }  // namespace rollcall

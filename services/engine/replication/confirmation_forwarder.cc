@@ -4,63 +4,64 @@
 
 namespace rollcall {
 
-class Relay::Remote final : public CollectorPeer {
+class ConfirmationForwarder::Remote final : public CollectorPeer {
  public:
-  Remote(Replication::Letter envelope, int64_t claim, std::vector<Replication::Letter>& unsent)
-      : envelope_(std::move(envelope)), claim_(claim), unsent_(unsent) {}
+  Remote(Replication::PeerMessage envelope, int64_t fencing_token,
+         std::vector<Replication::PeerMessage>& unsent)
+      : envelope_(std::move(envelope)), fencing_token_(fencing_token), unsent_(unsent) {}
 
-  int64_t claim() const { return claim_; }
+  int64_t fencing_token() const { return fencing_token_; }
   void Send(v1::SyncResponse response) override {
     unsent_.emplace_back(envelope_).request = response.confirm();
   }
   void Close(absl::Status /*status*/) override {}
 
  private:
-  Replication::Letter envelope_;
-  int64_t claim_;
-  std::vector<Replication::Letter>& unsent_;
+  Replication::PeerMessage envelope_;
+  int64_t fencing_token_;
+  std::vector<Replication::PeerMessage>& unsent_;
 };
 
-Ingest::Peer Relay::PeerFor(const std::string& source) {
-  const Replication::Hold hold = replication_.HoldOn(source);
-  if (hold.mine || !hold.connected) {
+Ingest::Peer ConfirmationForwarder::PeerFor(const std::string& source) {
+  const Replication::Lease lease = replication_.LeaseOn(source);
+  if (lease.mine || !lease.connected) {
     remotes_.erase(source);
     return nullptr;
   }
   std::shared_ptr<Remote>& remote = remotes_[source];
-  if (remote == nullptr || remote->claim() != hold.claim)
-    remote =
-        std::make_shared<Remote>(Replication::Letter{hold.holder, source}, hold.claim, unsent_);
+  if (remote == nullptr || remote->fencing_token() != lease.fencing_token)
+    remote = std::make_shared<Remote>(Replication::PeerMessage{lease.holder, source},
+                                      lease.fencing_token, unsent_);
   return remote;
 }
 
-void Relay::Receive(Replication::Letter letter) {
-  if (letter.is_answer) return rounds_.Finish(letter.source, letter.answer);
+void ConfirmationForwarder::Receive(Replication::PeerMessage message) {
+  if (message.is_answer) return rounds_.Finish(message.source, message.answer);
   std::set<Scope> scopes;
-  for (const v1::Scope& scope : letter.request.scopes())
+  for (const v1::Scope& scope : message.request.scopes())
     scopes.insert({scope.group(), scope.kind(), scope.namespace_()});
-  requests_.push_back({std::move(letter), std::move(scopes), rounds_.last_begun()});
+  requests_.push_back({std::move(message), std::move(scopes), rounds_.last_begun()});
 }
 
-absl::Status Relay::Advance() {
+absl::Status ConfirmationForwarder::Advance() {
   std::erase_if(requests_, [this](Request& request) {
-    Replication::Letter& letter = request.letter;
+    Replication::PeerMessage& message = request.message;
     // Whoever asked will see that the source has moved, and ask there.
-    if (!replication_.HoldOn(letter.source).mine) return true;
-    const Rounds::Answer answer = rounds_.Require(letter.source, request.scopes, request.after);
+    if (!replication_.LeaseOn(message.source).mine) return true;
+    const Rounds::Answer answer = rounds_.Require(message.source, request.scopes, request.after);
     if (answer.status == Rounds::Answer::kPending) return false;
-    letter.is_answer = true;
-    letter.answer.set_round(letter.request.round());
-    letter.answer.set_problem(answer.problem);
-    unsent_.push_back(std::move(letter));
+    message.is_answer = true;
+    message.answer.set_round(message.request.round());
+    message.answer.set_problem(answer.problem);
+    unsent_.push_back(std::move(message));
     return true;
   });
-  for (const Replication::Letter& letter : std::exchange(unsent_, {}))
-    RETURN_IF_ERROR(replication_.Send(letter));
+  for (const Replication::PeerMessage& message : std::exchange(unsent_, {}))
+    RETURN_IF_ERROR(replication_.Send(message));
   return absl::OkStatus();
 }
 
-void Relay::Reset() {
+void ConfirmationForwarder::Reset() {
   remotes_.clear();
   unsent_.clear();
   requests_.clear();

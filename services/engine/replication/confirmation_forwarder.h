@@ -13,15 +13,16 @@ namespace rollcall {
 // Carries confirmation rounds between replicas. To this one's Rounds, a source that another holds
 // looks like a collector; to the holder, the request looks like one more waiter. The answer is sent
 // after the deltas that it vouches for are stored, and read after them too.
-class Relay {
+class ConfirmationForwarder {
  public:
-  Relay(Replication& replication, Rounds& rounds) : replication_(replication), rounds_(rounds) {}
+  ConfirmationForwarder(Replication& replication, Rounds& rounds)
+      : replication_(replication), rounds_(rounds) {}
 
   // Null unless another replica has the source's collector. It is a new one whenever a request that
   // was sent may have been lost.
   Ingest::Peer PeerFor(const std::string& source);
 
-  void Receive(Replication::Letter letter);
+  void Receive(Replication::PeerMessage message);
   // Sends the requests that the peers were given, and the answers that there now are.
   absl::Status Advance();
   void Reset();
@@ -29,7 +30,7 @@ class Relay {
  private:
   class Remote;
   struct Request {
-    Replication::Letter letter;
+    Replication::PeerMessage message;
     std::set<Scope> scopes;
     Rounds::Number after = 0;
   };
@@ -37,7 +38,7 @@ class Relay {
   Replication& replication_;
   Rounds& rounds_;
   std::map<std::string, std::shared_ptr<Remote>> remotes_;
-  std::vector<Replication::Letter> unsent_;
+  std::vector<Replication::PeerMessage> unsent_;
   std::vector<Request> requests_;
 };
 

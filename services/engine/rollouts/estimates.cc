@@ -13,7 +13,7 @@
 namespace rollcall {
 namespace {
 
-using Memory = v1::RolloutMemory;
+using Memory = RolloutState;
 using Flight = Memory::Flight;
 using Samples = google::protobuf::RepeatedField<int64_t>;
 
@@ -22,7 +22,7 @@ constexpr int kPacesKept = 5;
 constexpr int kSlowFactor = 3;
 constexpr absl::Duration kSlowMargin = absl::Seconds(20);
 // No estimate runs out sooner, so one that is overdue is not made again and again.
-constexpr double kShortestEstimate = 2;
+constexpr double kMinEstimate = 2;
 
 template <typename Value>
 void Keep(Value value, int most, google::protobuf::RepeatedField<Value>& values) {
@@ -39,7 +39,7 @@ Value Median(std::vector<Value> values) {
 std::optional<absl::Duration> UsualOf(const Samples& samples) {
   std::vector<absl::Duration> lengths;
   for (const int64_t sample : samples) lengths.push_back(absl::Milliseconds(sample));
-  return Usual(std::move(lengths));
+  return MedianDuration(std::move(lengths));
 }
 
 // Zero if there are none.
@@ -111,8 +111,8 @@ Work WorkLeft(const Findings& findings, const Memory& memory) {
   return work;
 }
 
-// In seconds. `patience` says how much longer an overdue machine takes, as a share of its delay.
-double TimeLeft(const Memory& memory, const Costs& costs, const Work& work, double patience,
+// In seconds. `timeout` says how much longer an overdue machine takes, as a share of its delay.
+double TimeLeft(const Memory& memory, const Costs& costs, const Work& work, double timeout,
                 absl::Time now) {
   const Memory::Progress& progress = memory.progress();
   double credit = 0;   // The work that the machines under way have behind them.
@@ -123,12 +123,12 @@ double TimeLeft(const Memory& memory, const Costs& costs, const Work& work, doub
     const double usual = leaves ? costs.departure : costs.arrival;
     const double spent = absl::ToDoubleSeconds(now - absl::FromUnixMillis(flight.began()));
     if (work.failed.contains(flight.machine())) {
-      longest = std::max(longest, usual + patience * std::max(0.0, spent - usual));
+      longest = std::max(longest, usual + timeout * std::max(0.0, spent - usual));
       continue;
     }
     --(leaves ? queued.departures : queued.arrivals);
     credit += std::min(spent, usual);
-    longest = std::max(longest, spent < usual ? usual - spent : patience * (spent - usual));
+    longest = std::max(longest, spent < usual ? usual - spent : timeout * (spent - usual));
   }
   if (queued.arrivals <= 0 && queued.departures <= 0) return longest;
 
@@ -161,7 +161,7 @@ std::optional<v1::Estimate> Estimate(const Memory& memory, const Work& work, abs
   };
   const int samples = memory.arrivals_size() + memory.departures_size();
   const double spread = 1.25 + 0.5 / samples;
-  const double likely = std::max(time_left(0.5), kShortestEstimate);
+  const double likely = std::max(time_left(0.5), kMinEstimate);
   v1::Estimate estimate;
   *estimate.mutable_earliest() =
       ToProto(now + absl::Seconds(std::min(time_left(0), likely) / spread));
@@ -174,7 +174,7 @@ std::optional<v1::Estimate> Estimate(const Memory& memory, const Work& work, abs
 
 }  // namespace
 
-std::optional<absl::Duration> Usual(std::vector<absl::Duration> lengths) {
+std::optional<absl::Duration> MedianDuration(std::vector<absl::Duration> lengths) {
   if (lengths.size() < 2) return std::nullopt;
   return Median(std::move(lengths));
 }
@@ -267,7 +267,7 @@ void UpdateEstimate(Findings& findings, absl::Time now, Memory& memory) {
   if (progress.has_estimate()) findings.RecheckAt(FromProto(progress.estimate().likely()));
 }
 
-void LearnPace(absl::Time now, Memory& memory) {
+void RecordConcurrency(absl::Time now, Memory& memory) {
   const Memory::Progress& progress = memory.progress();
   const v1::Rollout::Kind kind = progress.rollout().kind();
   const double work = Costs(memory).Of(progress.arrived(), progress.departed());
@@ -277,7 +277,7 @@ void LearnPace(absl::Time now, Memory& memory) {
     Keep(static_cast<float>(work / seconds), kPacesKept, *memory.mutable_paces());
 }
 
-v1::Rollout WithUsuals(const Memory& memory) {
+v1::Rollout WithMedianDurations(const Memory& memory) {
   v1::Rollout rollout = memory.progress().rollout();
   if (const auto usual = UsualOf(memory.arrivals()))
     *rollout.mutable_usual_arrival() = ToProto(*usual);
@@ -307,7 +307,7 @@ void ReportSlowMachines(const Memory& memory, absl::Time now, Findings& findings
     findings
         .AddAboutMachine(codes::kMachineSlow, *machine.record,
                          absl::StrCat("far slower to ", leaves ? "leave" : "come into service",
-                                      " than the usual ", Approximately(*usual)))
+                                      " than the usual ", FormatRoundedDuration(*usual)))
         .Since(began);
   }
 }

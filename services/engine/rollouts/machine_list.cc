@@ -26,7 +26,7 @@ uint64_t DetailsOf(const MachineFinding& machine) {
   return hash;
 }
 
-uint64_t StandingOf(const MachineFinding& machine) {
+uint64_t MachineStatusOf(const MachineFinding& machine) {
   return Mix(Mix(machine.stage, machine.up_to_date ? 16 : 32),
              machine.since ? absl::ToUnixMillis(*machine.since) : 0);
 }
@@ -55,57 +55,60 @@ v1::Machine ToMachine(const MachineFinding& found) {
   return machine;
 }
 
-std::optional<v1::Roster> RosterWriter::Update(const std::vector<MachineFinding>& machines,
-                                               v1::PoolMemory& memory) {
+std::optional<MachineListDelta> MachineListWriter::Update(
+    const std::vector<MachineFinding>& machines, PoolState& memory) {
   std::vector<Print> prints;
   prints.reserve(machines.size());
   uint64_t digest = 0;
   for (const MachineFinding& machine : machines) {
-    const Print& print = prints.emplace_back(Print{StableHash(machine.record->uid()),
-                                                   static_cast<uint32_t>(DetailsOf(machine)),
-                                                   static_cast<uint32_t>(StandingOf(machine))});
+    const Print& print = prints.emplace_back(
+        Print{StableHash(machine.record->uid()), static_cast<uint32_t>(DetailsOf(machine)),
+              static_cast<uint32_t>(MachineStatusOf(machine))});
     digest += Mix(Mix(print.uid, print.details), print.standing);
   }
   const uint64_t logged = memory.roster_digest();
   if (digest == logged && digest == digest_) return std::nullopt;
 
   const auto by_uid = [](const Print& a, const Print& b) { return a.uid < b.uid; };
-  v1::Roster roster;
+  MachineListDelta machine_list;
   // After a restart or a failed write, what is known here is not what the log has.
-  roster.set_whole(digest_ != logged || logged == 0 ||
-                   memory.roster_changes() >
-                       kLeastChanges + kChangesPerMachine * std::ssize(machines));
+  machine_list.set_whole(digest_ != logged || logged == 0 ||
+                         memory.roster_changes() >
+                             kLeastChanges + kChangesPerMachine * std::ssize(machines));
   for (size_t i = 0; i < machines.size() && digest != logged; ++i) {
     const auto before = absl::c_lower_bound(prints_, prints[i], by_uid);
-    if (roster.whole() || before == prints_.end() || before->uid != prints[i].uid ||
+    if (machine_list.whole() || before == prints_.end() || before->uid != prints[i].uid ||
         before->details != prints[i].details) {
-      *roster.add_machines() = ToMachine(machines[i]);
+      *machine_list.add_machines() = ToMachine(machines[i]);
     } else if (before->standing != prints[i].standing) {
-      *roster.add_machines() = StandingAlone(machines[i]);
+      *machine_list.add_machines() = StandingAlone(machines[i]);
     }
   }
   absl::c_sort(prints, by_uid);
   for (const Print& before : prints_) {
-    if (!roster.whole() && !absl::c_binary_search(prints, before, by_uid))
-      roster.add_gone(before.uid);
+    if (!machine_list.whole() && !absl::c_binary_search(prints, before, by_uid))
+      machine_list.add_gone(before.uid);
   }
   prints_ = std::move(prints);
   digest_ = digest;
   if (digest == logged) return std::nullopt;
   memory.set_roster_digest(digest);
-  memory.set_roster_changes(
-      roster.whole() ? 0 : memory.roster_changes() + roster.machines_size() + roster.gone_size());
-  return roster;
+  memory.set_roster_changes(machine_list.whole()
+                                ? 0
+                                : memory.roster_changes() + machine_list.machines_size() +
+                                      machine_list.gone_size());
+  return machine_list;
 }
 
-std::vector<uint64_t> ApplyRoster(const v1::Roster& roster, Muster& muster) {
-  std::vector<uint64_t> touched(roster.gone().begin(), roster.gone().end());
-  if (roster.whole()) {
-    for (const auto& [key, machine] : muster) touched.push_back(key);
+std::vector<uint64_t> ApplyMachineListDelta(const MachineListDelta& machine_list,
+                                            MachineMap& machine_map) {
+  std::vector<uint64_t> touched(machine_list.gone().begin(), machine_list.gone().end());
+  if (machine_list.whole()) {
+    for (const auto& [key, machine] : machine_map) touched.push_back(key);
   }
-  for (const uint64_t key : touched) muster.erase(key);
-  for (const v1::Machine& change : roster.machines()) {
-    v1::Machine& machine = muster[touched.emplace_back(StableHash(change.uid()))];
+  for (const uint64_t key : touched) machine_map.erase(key);
+  for (const v1::Machine& change : machine_list.machines()) {
+    v1::Machine& machine = machine_map[touched.emplace_back(StableHash(change.uid()))];
     if (change.name().empty()) {
       machine.clear_since();
       machine.clear_up_to_date();

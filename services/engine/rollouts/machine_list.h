@@ -14,11 +14,11 @@ namespace rollcall {
 v1::Machine ToMachine(const MachineFinding& found);
 
 // The writing side, for one pool. It keeps 16 bytes a machine, and need not survive a restart.
-class RosterWriter {
+class MachineListWriter {
  public:
   // What the log needs to hear, if anything. Updates `memory`, which must be stored with it.
-  std::optional<v1::Roster> Update(const std::vector<MachineFinding>& machines,
-                                   v1::PoolMemory& memory);
+  std::optional<MachineListDelta> Update(const std::vector<MachineFinding>& machines,
+                                         PoolState& memory);
 
  private:
   struct Print {
@@ -32,9 +32,10 @@ class RosterWriter {
 };
 
 // The reading side: the machines by the StableHash() of their uids.
-using Muster = std::map<uint64_t, v1::Machine>;
+using MachineMap = std::map<uint64_t, v1::Machine>;
 
 // Returns the keys that have come, changed or gone, and perhaps others.
-std::vector<uint64_t> ApplyRoster(const v1::Roster& roster, Muster& muster);
+std::vector<uint64_t> ApplyMachineListDelta(const MachineListDelta& machine_list,
+                                            MachineMap& machine_map);
 
 }  // namespace rollcall

@@ -10,7 +10,7 @@
 namespace rollcall {
 namespace {
 
-using Memory = v1::RolloutMemory;
+using Memory = RolloutState;
 using Rollout = v1::Rollout;
 
 // A pool that is first seen this young, with nothing outdated, is still being made.
@@ -86,7 +86,7 @@ class Tracker {
     }
     memory_.set_seen(true);
     memory_.clear_blind_since();
-    return std::move(news_);
+    return std::move(answers_changed_);
   }
 
  private:
@@ -133,7 +133,7 @@ class Tracker {
       }
       if (changed && before.size() != rest.size()) kind = std::max(kind, Rollout::SCALE);
       Describe(kind);
-      LearnPace(now_, memory_);
+      RecordConcurrency(now_, memory_);
       End(Rollout::FINISHED);
     }
     *memory_.mutable_rest() = rest;
@@ -155,7 +155,8 @@ class Tracker {
     if (!memory_.has_progress()) Begin();
     ChooseWitness();
     FollowMachines(findings_, now_, memory_);
-    if (Describe(KindInSight()) && IsRolling(memory_)) news_.push_back(WithUsuals(memory_));
+    if (Describe(KindInSight()) && IsRolling(memory_))
+      answers_changed_.push_back(WithMedianDurations(memory_));
     if (!IsAtWork()) Pause(now_, memory_);
     UpdateEstimate(findings_, now_, memory_);
   }
@@ -174,7 +175,7 @@ class Tracker {
   }
 
   void End(Rollout::Outcome outcome) {
-    if (IsRolling(memory_)) news_.push_back(Ended(memory_, outcome, now_));
+    if (IsRolling(memory_)) answers_changed_.push_back(Ended(memory_, outcome, now_));
     memory_.clear_progress();
   }
 
@@ -263,7 +264,7 @@ class Tracker {
   Findings& findings_;
   absl::Time now_;
   Memory& memory_;
-  std::vector<Rollout> news_;
+  std::vector<Rollout> answers_changed_;
 };
 
 }  // namespace
@@ -284,7 +285,7 @@ bool IsRolling(const Memory& memory) {
 }
 
 Rollout Ended(const Memory& memory, Rollout::Outcome outcome, absl::Time now) {
-  Rollout rollout = WithUsuals(memory);
+  Rollout rollout = WithMedianDurations(memory);
   rollout.set_outcome(outcome);
   *rollout.mutable_end_time() = ToProto(std::max(now, FromProto(rollout.start_time())));
   return rollout;

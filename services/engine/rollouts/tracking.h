@@ -11,12 +11,12 @@ namespace rollcall {
 // and looking again at the same findings changes nothing.
 std::vector<v1::Rollout> TrackRollout(const v1::ObjectRef& object, const v1::Record& pool,
                                       Findings& findings, absl::Time evidence_as_of, absl::Time now,
-                                      v1::RolloutMemory& memory);
+                                      RolloutState& memory);
 
 // Whether the log has a rollout of this pool that has not ended.
-bool IsRolling(const v1::RolloutMemory& memory);
+bool IsRolling(const RolloutState& memory);
 
 // That rollout, ended.
-v1::Rollout Ended(const v1::RolloutMemory& memory, v1::Rollout::Outcome outcome, absl::Time now);
+v1::Rollout Ended(const RolloutState& memory, v1::Rollout::Outcome outcome, absl::Time now);
 
 }  // namespace rollcall

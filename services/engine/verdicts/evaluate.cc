@@ -49,28 +49,30 @@ void KeepOnlyDeletion(const v1::Record& record, std::string summary, Findings& f
   findings.Add(codes::kNotDeleted, std::move(summary)).Since(TimeIfKnown(record.deleting_since()));
 }
 
-Judged Finish(const View& view, const v1::Record& record, Findings& findings, absl::Time as_of) {
-  Judged judged{.verdict = Conclude(RefTo(view.source().name(), record), findings),
-                .keys = view.reads().keys,
-                .scopes = {{view.source().name(), view.reads().scopes}},
-                .settle = findings.settle,
-                .recheck_at = findings.recheck_at};
+Evaluation Finish(const View& view, const v1::Record& record, Findings& findings,
+                  absl::Time as_of) {
+  Evaluation evaluation{.verdict = MakeVerdict(RefTo(view.source().name(), record), findings),
+                        .keys = view.reads().keys,
+                        .scopes = {{view.source().name(), view.reads().scopes}},
+                        .settle_time = findings.settle_time,
+                        .recheck_at = findings.recheck_at};
   for (const View& linked : view.linked()) {
-    judged.keys.insert(judged.keys.end(), linked.reads().keys.begin(), linked.reads().keys.end());
-    judged.scopes[linked.source().name()].insert(linked.reads().scopes.begin(),
-                                                 linked.reads().scopes.end());
+    evaluation.keys.insert(evaluation.keys.end(), linked.reads().keys.begin(),
+                           linked.reads().keys.end());
+    evaluation.scopes[linked.source().name()].insert(linked.reads().scopes.begin(),
+                                                     linked.reads().scopes.end());
   }
   if (record.category() == v1::Record::CATEGORY_POOL) {
-    for (v1::Share& share : SharesOf(findings)) *judged.verdict.add_shares() = std::move(share);
+    for (v1::Share& share : SharesOf(findings)) *evaluation.verdict.add_shares() = std::move(share);
   }
-  judged.verdict.set_generation(record.generation());
-  *judged.verdict.mutable_evidence()->mutable_as_of() = ToProto(as_of);
-  judged.machines = std::move(findings.machines);
-  return judged;
+  evaluation.verdict.set_generation(record.generation());
+  *evaluation.verdict.mutable_evidence()->mutable_as_of() = ToProto(as_of);
+  evaluation.machines = std::move(findings.machines);
+  return evaluation;
 }
 
 // The estimate is for the whole pool, so it does not hold for a caller who sees a part.
-void AddEstimate(const v1::RolloutMemory& memory, const v1::Counts& whole, v1::Verdict& verdict) {
+void AddEstimate(const RolloutState& memory, const v1::Counts& whole, v1::Verdict& verdict) {
   if (memory.progress().has_estimate() && verdict.state() == v1::PROGRESSING &&
       verdict.counts().SerializeAsString() == whole.SerializeAsString())
     *verdict.mutable_estimated_finish() = memory.progress().estimate();
@@ -78,8 +80,8 @@ void AddEstimate(const v1::RolloutMemory& memory, const v1::Counts& whole, v1::V
 
 }  // namespace
 
-Judged Judge(const Providers& providers, View view, const Object& object, const Demands& demands,
-             Detail detail) {
+Evaluation Evaluate(const Providers& providers, View view, const Object& object,
+                    const Requirements& requirements, Detail detail) {
   const v1::Record& record = view.Use(object).record();
   Findings findings;
   if (const Provider* provider = providers.ProviderOf(KindOf(record))) {
@@ -88,69 +90,69 @@ Judged Judge(const Providers& providers, View view, const Object& object, const 
     findings.Add(codes::kUnsupportedVersion, "this service has no rule for " + ShortName(record))
         .Hint("upgrade the service");
   }
-  if (demands.goal == v1::Requirements::GOAL_DELETED) {
+  if (requirements.goal == v1::Requirements::GOAL_DELETED) {
     KeepOnlyDeletion(record, ShortName(record) + " still exists", findings);
   }
   const absl::Time as_of = CheckEvidence(view, providers, findings);
   if (!record.location().empty()) CheckLocation(view.source(), record.location(), findings);
 
   // The memory is of the pool itself, so it is taken before the caller's demands.
-  const v1::Judgement& stored =
-      object.judgement() ? *object.judgement() : v1::Judgement::default_instance();
-  v1::PoolMemory memory = Remember(stored.memory(), findings, as_of, view.now());
+  const PoolEntry& stored =
+      object.pool_entry() ? *object.pool_entry() : PoolEntry::default_instance();
+  PoolState memory = UpdatePoolState(stored.memory(), findings, as_of, view.now());
   // A machine that is stuck is not one that is coming or going.
-  if (demands.goal == v1::Requirements::GOAL_ROLLED_OUT)
-    CheckOwnClocks(view.now(), demands.stall_after, findings);
-  demands.Relax(findings);
-  if (demands.goal != v1::Requirements::GOAL_DELETED || record.deleting_since() != 0) {
-    CheckProgress(view, record, memory, demands.stall_after, findings);
+  if (requirements.goal == v1::Requirements::GOAL_ROLLED_OUT)
+    CheckOwnClocks(view.now(), requirements.stall_after, findings);
+  requirements.ApplyWaivers(findings);
+  if (requirements.goal != v1::Requirements::GOAL_DELETED || record.deleting_since() != 0) {
+    CheckProgress(view, record, memory, requirements.stall_after, findings);
   }
-  if (demands.goal != v1::Requirements::GOAL_DELETED && findings.State() != v1::UNKNOWN) {
-    demands.Tighten(record, findings);
+  if (requirements.goal != v1::Requirements::GOAL_DELETED && findings.State() != v1::UNKNOWN) {
+    requirements.CheckExpectations(record, findings);
   }
   std::vector<v1::Rollout> rollouts;
   if (detail == Detail::kStored) {
     rollouts = TrackRollout(RefTo(view.source().name(), record), record, findings, as_of,
                             view.now(), *memory.mutable_rollout());
   } else if (IsPool(record)) {
-    view.MemoryOf(object);  // A new estimate is news to whoever waits.
+    view.PoolStateOf(object);  // A new estimate is news to whoever waits.
   }
   ReportSlowMachines(memory.rollout(), view.now(), findings);
-  const bool looks_once = detail == Detail::kSingleLook && !view.source().state().recorded();
-  if (looks_once && !findings.Blocked() && findings.settle > absl::ZeroDuration()) {
+  const bool looks_once = detail == Detail::kWithMachines && !view.source().state().recorded();
+  if (looks_once && !findings.Blocked() && findings.settle_time > absl::ZeroDuration()) {
     findings
         .Add(codes::kChangeMayBeHidden,
-             absl::StrCat("a change requested in the last ", Approximately(findings.settle),
-                          " may not show yet"))
+             absl::StrCat("a change requested in the last ",
+                          FormatRoundedDuration(findings.settle_time), " may not show yet"))
         .Hint("use 'rollcall wait', with --version if one was requested");
   }
   if (view.source().state().replayed()) {
     findings.Add(codes::kEvidenceRecorded,
                  "the evidence is played from a file, not read from a cluster");
   }
-  demands.Override(findings);
+  requirements.ApplyCodeOverrides(findings);
 
   // Evidence that cannot be relied on ends no lag.
-  if (findings.State() == v1::UNKNOWN && findings.lag_memory) findings.lag_memory = memory.lag();
-  Judged judged = Finish(view, record, findings, as_of);
+  if (findings.State() == v1::UNKNOWN && findings.lag_state) findings.lag_state = memory.lag();
+  Evaluation evaluation = Finish(view, record, findings, as_of);
   AddEstimate(memory.rollout(),
               detail == Detail::kStored ? findings.counts : stored.verdict().counts(),
-              judged.verdict);
-  judged.memory = std::move(memory);
-  judged.rollouts = std::move(rollouts);
-  if (detail == Detail::kSingleLook) {
-    for (const MachineFinding& machine : judged.machines)
-      *judged.verdict.add_machines() = ToMachine(machine);
-    SortMachines(judged.verdict);
+              evaluation.verdict);
+  evaluation.memory = std::move(memory);
+  evaluation.rollouts = std::move(rollouts);
+  if (detail == Detail::kWithMachines) {
+    for (const MachineFinding& machine : evaluation.machines)
+      *evaluation.verdict.add_machines() = ToMachine(machine);
+    SortMachines(evaluation.verdict);
   }
-  return judged;
+  return evaluation;
 }
 
-Judged JudgeDeparted(const Providers& providers, View view, const v1::Record& departed,
-                     const Demands& demands) {
+Evaluation EvaluateDeleted(const Providers& providers, View view, const v1::Record& departed,
+                           const Requirements& requirements) {
   view.Find(KindOf(departed), departed.namespace_(), departed.name());
   const Provider* provider = providers.ProviderOf(KindOf(departed));
-  Findings findings = provider != nullptr ? provider->FindLeftovers(view, departed) : Findings();
+  Findings findings = provider != nullptr ? provider->FindOrphans(view, departed) : Findings();
   if (const int left = findings.counts.total(); left > 0) {
     KeepOnlyDeletion(departed,
                      absl::StrCat(ShortName(departed), " is gone, and its machines are not"),
@@ -160,7 +162,7 @@ Judged JudgeDeparted(const Providers& providers, View view, const v1::Record& de
         .Hint("check the spelling, the namespace and the source");
   }
   const absl::Time as_of = CheckEvidence(view, providers, findings);
-  demands.Override(findings);
+  requirements.ApplyCodeOverrides(findings);
   return Finish(view, departed, findings, as_of);
 }
 
@@ -172,7 +174,7 @@ void SortMachines(v1::Verdict& verdict) {
             });
 }
 
-v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings) {
+v1::Verdict MakeVerdict(v1::ObjectRef object, const Findings& findings) {
   v1::Verdict verdict;
   for (v1::Reason& reason : findings.Reasons(object.source()))
     *verdict.add_reasons() = std::move(reason);
@@ -185,8 +187,8 @@ v1::Verdict Conclude(v1::ObjectRef object, const Findings& findings) {
   verdict.set_listed_elsewhere(findings.listed_elsewhere);
   if (findings.autoscaling) *verdict.mutable_autoscaling() = *findings.autoscaling;
   if (findings.lag) *verdict.mutable_lag() = *findings.lag;
-  if (findings.lag_memory && !findings.lag_memory->catch_ups().empty()) {
-    *verdict.mutable_last_catch_up() = *findings.lag_memory->catch_ups().rbegin();
+  if (findings.lag_state && !findings.lag_state->catch_ups().empty()) {
+    *verdict.mutable_last_catch_up() = *findings.lag_state->catch_ups().rbegin();
   }
   return verdict;
 }

@@ -11,7 +11,7 @@ namespace rollcall {
 namespace {
 
 // What one source has to offer to one target.
-struct Holdings {
+struct SourceMatches {
   const Source* source = nullptr;
   std::vector<Scope> scopes;  // Where the target's objects are, or would be.
   bool may_hold = false;      // As far as is known, the source has the kind.
@@ -21,12 +21,12 @@ struct Holdings {
 // What the minimums are checked against. Targets may overlap, and each machine counts once.
 class Sums {
  public:
-  void Add(const Judged& judged, const v1::Record& record) {
-    const v1::ObjectRef& object = judged.verdict.object();
+  void Add(const Evaluation& evaluation, const v1::Record& record) {
+    const v1::ObjectRef& object = evaluation.verdict.object();
     if (object.uid().empty()) return;
     sources_.insert(object.source());
     int listed = 0;
-    for (const MachineFinding& machine : judged.machines) {
+    for (const MachineFinding& machine : evaluation.machines) {
       if (machine.stage != v1::Machine::READY) continue;
       const bool is_node = machine.record->category() == v1::Record::CATEGORY_NODE;
       (is_node ? nodes_ : machines_).insert(machine.record);
@@ -36,7 +36,8 @@ class Sums {
     const bool is_cluster = record.category() == v1::Record::CATEGORY_CLUSTER;
     const std::string cluster = absl::StrJoin(
         {object.source(), object.location(), object.namespace_(), object.cluster()}, "/");
-    unlisted_[cluster][is_cluster ? "" : object.uid()] = judged.verdict.counts().ready() - listed;
+    unlisted_[cluster][is_cluster ? "" : object.uid()] =
+        evaluation.verdict.counts().ready() - listed;
   }
 
   size_t sources() const { return sources_.size(); }
@@ -76,7 +77,7 @@ void CheckTotals(const Query::Totals& totals, const Sums& sums, Findings& findin
 }
 
 // A misspelt exclusion would let the very machines that it means count towards a minimum.
-void CheckExclusions(const Fleet& fleet, const Clearance& clearance, const Query::Part& part,
+void CheckExclusions(const Fleet& fleet, const AccessScope& access, const Query::Part& part,
                      Findings& findings) {
   for (const Matcher& excluded : part.exclude) {
     const std::string& name = excluded.target.name();
@@ -85,7 +86,7 @@ void CheckExclusions(const Fleet& fleet, const Clearance& clearance, const Query
         const Kind kind{covered.scope().group(), covered.scope().kind()};
         return absl::c_any_of(entry.second.Lookup(keys::Named(kind, "", name)),
                               [&](const Object* o) {
-                                return clearance.Sees(entry.first, o->record()) &&
+                                return access.Allows(entry.first, o->record()) &&
                                        excluded.Matches(entry.first, o->record());
                               });
       });
@@ -99,12 +100,12 @@ void CheckExclusions(const Fleet& fleet, const Clearance& clearance, const Query
 }
 
 // Assesses one target, adding to the assessment of the whole query.
-class PartAssessor {
+class TargetEvaluator {
  public:
-  PartAssessor(const Providers& providers, const Clearance& clearance, const Query::Part& part,
-               Detail detail, absl::Time now, Assessment& result, Sums& overall)
+  TargetEvaluator(const Providers& providers, const AccessScope& access, const Query::Part& part,
+                  Detail detail, absl::Time now, QueryResult& result, Sums& overall)
       : providers_(providers),
-        clearance_(clearance),
+        access_(access),
         part_(part),
         target_(part.matcher.target),
         detail_(detail),
@@ -115,8 +116,8 @@ class PartAssessor {
   const Sums& sums() const { return sums_; }
 
   absl::Status Run(const Fleet& fleet) {
-    result_.keys.push_back(keys::Sight());  // Of any source, new ones included.
-    std::vector<Holdings> all;
+    result_.keys.push_back(keys::Freshness());  // Of any source, new ones included.
+    std::vector<SourceMatches> all;
     std::vector<v1::ObjectRef> found;
     for (const auto& [name, source] : fleet.sources()) {
       if (!MatchesGlob(target_.source(), name) || !MayLookIn(source)) continue;
@@ -133,137 +134,138 @@ class PartAssessor {
     // With no source named, a name that has been found settles where to look.
     const bool any_source = target_.source().empty();
     const bool settled = any_source && !target_.name().empty() && !found.empty();
-    const bool some_may_hold = absl::c_any_of(all, [](const Holdings& h) { return h.may_hold; });
+    const bool some_may_hold =
+        absl::c_any_of(all, [](const SourceMatches& h) { return h.may_hold; });
     const size_t before = result_.verdicts.size();
-    for (const Holdings& holdings : all) {
-      const bool irrelevant = settled || (any_source && some_may_hold && !holdings.may_hold);
-      if (holdings.objects.empty() && irrelevant) continue;
+    for (const SourceMatches& matches : all) {
+      const bool irrelevant = settled || (any_source && some_may_hold && !matches.may_hold);
+      if (matches.objects.empty() && irrelevant) continue;
       const size_t before_source = result_.verdicts.size();
-      JudgeHoldings(holdings);
-      if (!any_source && result_.verdicts.size() == before_source) ReportNothing({&holdings, 1});
+      EvaluateMatches(matches);
+      if (!any_source && result_.verdicts.size() == before_source) ReportNothing({&matches, 1});
     }
     if (result_.verdicts.size() == before) ReportNothing(all);
     return absl::OkStatus();
   }
 
  private:
-  bool WantsDeletion() const { return part_.demands.goal == v1::Requirements::GOAL_DELETED; }
+  bool WantsDeletion() const { return part_.requirements.goal == v1::Requirements::GOAL_DELETED; }
 
-  bool IsCleared(const Source& source, const v1::Scope& watched) const {
-    return watched.namespace_().empty() || clearance_.Sees(source.name(), watched.namespace_());
+  bool IsAllowed(const Source& source, const v1::Scope& watched) const {
+    return watched.namespace_().empty() || access_.Allows(source.name(), watched.namespace_());
   }
 
   // How well a source sees the namespaces of others is none of this caller's business either.
   bool MayLookIn(const Source& source) const {
-    if (clearance_.SeesAllOf(source.name())) return true;
-    if (!target_.namespace_().empty()) return clearance_.Sees(source.name(), target_.namespace_());
+    if (access_.AllowsAllOf(source.name())) return true;
+    if (!target_.namespace_().empty()) return access_.Allows(source.name(), target_.namespace_());
     bool watches_others = false;
     for (const v1::ScopeCoverage& entry : source.state().coverage().scopes()) {
       if (!part_.matcher.MatchesKind({entry.scope().group(), entry.scope().kind()}) ||
           entry.scope().namespace_().empty())
         continue;
-      if (IsCleared(source, entry.scope())) return true;
+      if (IsAllowed(source, entry.scope())) return true;
       watches_others = true;
     }
-    return !watches_others && clearance_.SeesSource(source.name());
+    return !watches_others && access_.AllowsSource(source.name());
   }
 
   // A kind from an open family is typed in lower case, so its true name comes from the source.
-  Holdings Search(const Source& source) {
+  SourceMatches Search(const Source& source) {
     const v1::Coverage& coverage = source.state().coverage();
-    Holdings holdings{.source = &source,
-                      .may_hold = !coverage.discovered() || !coverage.missing_locations().empty()};
+    SourceMatches matches{
+        .source = &source,
+        .may_hold = !coverage.discovered() || !coverage.missing_locations().empty()};
     std::set<Scope> scopes;
     const std::string ns = part_.matcher.kinds[0].namespaced ? target_.namespace_() : "";
     for (const v1::ScopeCoverage& entry : coverage.scopes()) {
       const v1::Scope& scope = entry.scope();
       if (!part_.matcher.MatchesKind({scope.group(), scope.kind()})) continue;
-      if (!IsCleared(source, scope)) continue;
-      const bool confined = ns.empty() && !clearance_.SeesAllOf(source.name());
+      if (!IsAllowed(source, scope)) continue;
+      const bool confined = ns.empty() && !access_.AllowsAllOf(source.name());
       scopes.insert({scope.group(), scope.kind(), confined ? scope.namespace_() : ns});
-      holdings.may_hold |= entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
-                           (ns.empty() || scope.namespace_().empty() || scope.namespace_() == ns);
+      matches.may_hold |= entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
+                          (ns.empty() || scope.namespace_().empty() || scope.namespace_() == ns);
     }
     if (scopes.empty()) {
       for (const KindInfo& kind : part_.matcher.kinds) scopes.insert({kind.group, kind.name, ns});
     }
-    holdings.scopes.assign(scopes.begin(), scopes.end());
+    matches.scopes.assign(scopes.begin(), scopes.end());
 
-    for (const Scope& scope : holdings.scopes) {
+    for (const Scope& scope : matches.scopes) {
       const Kind kind{scope.group, scope.kind};
       const Key key =
           target_.name().empty() ? keys::OfKind(kind) : keys::Named(kind, ns, target_.name());
-      result_.keys.push_back(target_.source().empty() ? key : keys::Within(source.name(), key));
+      result_.keys.push_back(target_.source().empty() ? key : keys::InSource(source.name(), key));
       for (const Object* object : source.Lookup(key)) {
         const bool in_scope = scope.ns.empty() || (*object)->namespace_().empty() ||
                               (*object)->namespace_() == scope.ns;
-        if (in_scope && Picks(source, object->record())) holdings.objects.push_back(object);
+        if (in_scope && Picks(source, object->record())) matches.objects.push_back(object);
       }
     }
-    absl::c_sort(holdings.objects, [](const Object* a, const Object* b) {
+    absl::c_sort(matches.objects, [](const Object* a, const Object* b) {
       return std::tie((*a)->namespace_(), (*a)->cluster(), (*a)->name(), (*a)->uid()) <
              std::tie((*b)->namespace_(), (*b)->cluster(), (*b)->name(), (*b)->uid());
     });
-    return holdings;
+    return matches;
   }
 
   bool Picks(const Source& source, const v1::Record& record) const {
-    const std::string& uid = part_.demands.uid;
-    return clearance_.Sees(source.name(), record) && part_.matcher.Matches(source.name(), record) &&
+    const std::string& uid = part_.requirements.uid;
+    return access_.Allows(source.name(), record) && part_.matcher.Matches(source.name(), record) &&
            !part_.Excludes(source.name(), record) &&
            !(WantsDeletion() && !uid.empty() && uid != record.uid());
   }
 
   bool HasRole(absl::string_view role) const { return part_.role.empty() || part_.role == role; }
 
-  void JudgeHoldings(const Holdings& holdings) {
-    const Source& source = *holdings.source;
+  void EvaluateMatches(const SourceMatches& matches) {
+    const Source& source = *matches.source;
     const auto includes = [this, &source](const v1::Record& pool, absl::string_view role) {
       return HasRole(role) && !part_.Excludes(source.name(), pool);
     };
-    const View::Caller caller{includes, part_.demands.version, &clearance_};
+    const View::Caller caller{includes, part_.requirements.version, &access_};
     bool doubted = false;
-    for (const Object* object : holdings.objects) {
-      Judged judged =
-          Judge(providers_, View(source, now_, caller), *object, part_.demands, detail_);
-      const bool unknown = judged.verdict.state() == v1::UNKNOWN;
+    for (const Object* object : matches.objects) {
+      Evaluation evaluation =
+          Evaluate(providers_, View(source, now_, caller), *object, part_.requirements, detail_);
+      const bool unknown = evaluation.verdict.state() == v1::UNKNOWN;
       const bool is_cluster = (*object)->category() == v1::Record::CATEGORY_CLUSTER;
-      const bool fits = is_cluster || HasRole(judged.verdict.role()) ||
-                        (unknown && judged.verdict.role().empty());
-      const bool keep = fits && (!judged.verdict.listed_elsewhere() || !target_.name().empty());
+      const bool fits = is_cluster || HasRole(evaluation.verdict.role()) ||
+                        (unknown && evaluation.verdict.role().empty());
+      const bool keep = fits && (!evaluation.verdict.listed_elsewhere() || !target_.name().empty());
       doubted |= keep && unknown;
       if (keep) {
-        for (Sums* sums : {&sums_, &overall_}) sums->Add(judged, object->record());
+        for (Sums* sums : {&sums_, &overall_}) sums->Add(evaluation, object->record());
       }
-      Take(std::move(judged), keep);
+      Take(std::move(evaluation), keep);
     }
-    if (!target_.name().empty() && !holdings.objects.empty()) return;
+    if (!target_.name().empty() && !matches.objects.empty()) return;
 
     // Whether there is anything else to find depends on the whole scope.
     Findings doubts;
-    for (const Scope& scope : holdings.scopes) {
+    for (const Scope& scope : matches.scopes) {
       result_.needs[source.name()].insert(scope);
       CheckScope(source, scope, providers_, now_, doubts);
     }
     CheckLocation(source, target_.location(), doubts);
     if (doubts.Blocked() && !doubted) Report(source.name(), doubts);
-    if (WantsDeletion() && !doubts.Blocked()) JudgeDeletions(holdings);
+    if (WantsDeletion() && !doubts.Blocked()) EvaluateDeletions(matches);
   }
 
-  void JudgeDeletions(const Holdings& holdings) {
-    const Source& source = *holdings.source;
+  void EvaluateDeletions(const SourceMatches& matches) {
+    const Source& source = *matches.source;
     const bool machines = part_.matcher.kinds[0].category == v1::Record::CATEGORY_MACHINE ||
                           part_.matcher.kinds[0].category == v1::Record::CATEGORY_NODE;
     std::set<std::string> seen;
-    for (const Object* object : holdings.objects)
-      seen.insert(FullName(RefTo("", object->record())));
-    const auto& departed = source.departed(machines);
+    for (const Object* object : matches.objects) seen.insert(FullName(RefTo("", object->record())));
+    const auto& departed = source.recently_deleted(machines);
     // The newest first, since a name may have had several holders.
     for (size_t i = departed.size(); i > 0; --i) {
       const v1::Record& record = *departed[i - 1];
       if (!Picks(source, record) || !seen.insert(FullName(RefTo("", record))).second) continue;
-      Take(JudgeDeparted(providers_, View(source, now_, {.clearance = &clearance_}), record,
-                         part_.demands),
+      Take(EvaluateDeleted(providers_, View(source, now_, {.access = &access_}), record,
+                           part_.requirements),
            true);
     }
     if (!seen.empty() && !target_.name().empty()) return;
@@ -271,34 +273,34 @@ class PartAssessor {
     // Machines may be known although what they belonged to is not.
     v1::Record unseen;
     unseen.set_name(target_.name());
-    for (const Scope& scope : holdings.scopes) {
+    for (const Scope& scope : matches.scopes) {
       const auto kind = providers_.Describe({scope.group, scope.kind});
-      if (kind && !kind->namespaced && kind->in_kubernetes && !clearance_.SeesAllOf(source.name()))
+      if (kind && !kind->namespaced && kind->in_kubernetes && !access_.AllowsAllOf(source.name()))
         continue;
       unseen.set_namespace_(scope.ns);
       unseen.set_group(scope.group);
       unseen.set_kind(scope.kind);
-      Judged judged = JudgeDeparted(providers_, View(source, now_, {.clearance = &clearance_}),
-                                    unseen, part_.demands);
-      const bool has_leftovers =
-          judged.verdict.counts().total() > 0 || judged.verdict.state() == v1::UNKNOWN;
-      Take(std::move(judged), has_leftovers);
+      Evaluation evaluation = EvaluateDeleted(providers_, View(source, now_, {.access = &access_}),
+                                              unseen, part_.requirements);
+      const bool has_orphans =
+          evaluation.verdict.counts().total() > 0 || evaluation.verdict.state() == v1::UNKNOWN;
+      Take(std::move(evaluation), has_orphans);
     }
   }
 
-  void Take(Judged judged, bool keep_verdict) {
-    for (auto& [source, scopes] : judged.scopes) result_.needs[source].merge(scopes);
-    result_.settle = std::max(result_.settle, judged.settle);
-    result_.keys.insert(result_.keys.end(), judged.keys.begin(), judged.keys.end());
-    result_.recheck_at = std::min(result_.recheck_at, judged.recheck_at);
-    if (keep_verdict) result_.verdicts.push_back(std::move(judged.verdict));
+  void Take(Evaluation evaluation, bool keep_verdict) {
+    for (auto& [source, scopes] : evaluation.scopes) result_.needs[source].merge(scopes);
+    result_.settle_time = std::max(result_.settle_time, evaluation.settle_time);
+    result_.keys.insert(result_.keys.end(), evaluation.keys.begin(), evaluation.keys.end());
+    result_.recheck_at = std::min(result_.recheck_at, evaluation.recheck_at);
+    if (keep_verdict) result_.verdicts.push_back(std::move(evaluation.verdict));
   }
 
   void Report(const std::string& source, Findings& findings) {
     v1::ObjectRef object = part_.matcher.AsRef();
     object.set_source(source);
-    part_.demands.Override(findings);
-    result_.verdicts.push_back(Conclude(std::move(object), findings));
+    part_.requirements.ApplyCodeOverrides(findings);
+    result_.verdicts.push_back(MakeVerdict(std::move(object), findings));
   }
 
   void ReportNoSource(const Fleet& fleet) {
@@ -310,15 +312,15 @@ class PartAssessor {
     Findings findings;
     findings
         .Add(codes::kSourceNotFound,
-             names.empty() ? (clearance_.text() == "*" ? "no collector has connected yet"
-                                                       : "no source is in this reader's scopes")
+             names.empty() ? (access_.text() == "*" ? "no collector has connected yet"
+                                                    : "no source is in this reader's scopes")
                            : "no source is named " + target_.source())
         .Hint(near.empty() ? "rollcall sources"
                            : "did you mean " + absl::StrJoin(near, " or ") + "?");
     Report(target_.source(), findings);
   }
 
-  void ReportNothing(absl::Span<const Holdings> searched) {
+  void ReportNothing(absl::Span<const SourceMatches> searched) {
     const std::string source = searched.size() == 1 ? searched[0].source->name() : target_.source();
     const std::string where = absl::StrCat(searched[0].scopes[0].ns.empty() ? "" : " in namespace ",
                                            searched[0].scopes[0].ns,
@@ -332,13 +334,13 @@ class PartAssessor {
     Findings findings;
     const bool only_role_differs =
         !target_.name().empty() &&
-        absl::c_any_of(searched, [](const Holdings& h) { return !h.objects.empty(); });
+        absl::c_any_of(searched, [](const SourceMatches& h) { return !h.objects.empty(); });
     // What a caller may not see must not count as deleted.
     const KindInfo& info = part_.matcher.kinds[0];
     const bool anywhere =
         (!info.namespaced && info.in_kubernetes) || searched[0].scopes[0].ns.empty();
-    const bool is_hidden = anywhere && absl::c_any_of(searched, [this](const Holdings& h) {
-                             return !clearance_.SeesAllOf(h.source->name());
+    const bool is_hidden = anywhere && absl::c_any_of(searched, [this](const SourceMatches& h) {
+                             return !access_.AllowsAllOf(h.source->name());
                            });
     Finding& finding = findings.Add(
         WantsDeletion() && !only_role_differs && !is_hidden ? codes::kNeverSeen : codes::kNotFound,
@@ -350,15 +352,15 @@ class PartAssessor {
     Report(source, findings);
   }
 
-  std::string Suggest(absl::Span<const Holdings> searched) const {
+  std::string Suggest(absl::Span<const SourceMatches> searched) const {
     std::vector<std::string> names;
-    for (const Holdings& holdings : searched) {
-      if (!holdings.objects.empty() && !part_.role.empty())
+    for (const SourceMatches& matches : searched) {
+      if (!matches.objects.empty() && !part_.role.empty())
         return "it has no pool of role " + part_.role;
-      for (const Scope& scope : holdings.scopes) {
+      for (const Scope& scope : matches.scopes) {
         for (const Object* object :
-             holdings.source->Lookup(keys::OfKind({scope.group, scope.kind}))) {
-          if (!clearance_.Sees(holdings.source->name(), object->record())) continue;
+             matches.source->Lookup(keys::OfKind({scope.group, scope.kind}))) {
+          if (!access_.Allows(matches.source->name(), object->record())) continue;
           if ((*object)->name() == target_.name()) {
             return "did you mean " + FullName(RefTo("", object->record())) + "?";
           }
@@ -366,7 +368,7 @@ class PartAssessor {
         }
       }
     }
-    if (absl::c_none_of(searched, [](const Holdings& h) { return h.may_hold; })) {
+    if (absl::c_none_of(searched, [](const SourceMatches& h) { return h.may_hold; })) {
       return searched[0].source->state().recorded() ? "the file has nothing of that kind"
                                                     : "that kind is not installed there";
     }
@@ -376,31 +378,31 @@ class PartAssessor {
   }
 
   const Providers& providers_;
-  const Clearance& clearance_;
+  const AccessScope& access_;
   const Query::Part& part_;
   const v1::Target& target_;
   Detail detail_;
   absl::Time now_;
-  Assessment& result_;
+  QueryResult& result_;
   Sums& overall_;
   Sums sums_;
 };
 
 }  // namespace
 
-absl::StatusOr<Assessment> Assess(const Providers& providers, const Fleet& fleet,
-                                  const Query& query, Detail detail, absl::Time now) {
-  Assessment result;
+absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Fleet& fleet,
+                                          const Query& query, Detail detail, absl::Time now) {
+  QueryResult result;
   Findings overall;
   Sums sums;
   for (const Query::Part& part : query.parts) {
-    PartAssessor assessor(providers, query.clearance, part, detail, now, result, sums);
-    RETURN_IF_ERROR(assessor.Run(fleet));
-    CheckTotals(part.totals, assessor.sums(), overall);
-    CheckExclusions(fleet, query.clearance, part, overall);
+    TargetEvaluator evaluator(providers, query.access, part, detail, now, result, sums);
+    RETURN_IF_ERROR(evaluator.Run(fleet));
+    CheckTotals(part.totals, evaluator.sums(), overall);
+    CheckExclusions(fleet, query.access, part, overall);
   }
   CheckTotals(query.totals, sums, overall);
-  query.demands.Override(overall);
+  query.requirements.ApplyCodeOverrides(overall);
   result.reasons = overall.Reasons("");
   result.state = overall.State();
   for (const v1::Verdict& verdict : result.verdicts)

@@ -30,9 +30,9 @@ void ReportUnreadable(const v1::Record& record, Findings& findings) {
 
 }  // namespace
 
-Sight CheckScope(const Source& source, const Scope& scope, const Providers& providers,
-                 absl::Time now, Findings& findings) {
-  Sight sight = source.SightOf({scope.group, scope.kind}, scope.ns, now);
+Freshness CheckScope(const Source& source, const Scope& scope, const Providers& providers,
+                     absl::Time now, Findings& findings) {
+  Freshness freshness = source.FreshnessOf({scope.group, scope.kind}, scope.ns, now);
   const std::string of_source = absl::StrCat("source ", source.name());
   const auto resource = [&] {
     const std::optional<KindInfo> info = providers.Describe({scope.group, scope.kind});
@@ -41,56 +41,56 @@ Sight CheckScope(const Source& source, const Scope& scope, const Providers& prov
                         scope.group);
   };
   const std::string in_namespace = scope.ns.empty() ? "" : " in namespace " + scope.ns;
-  switch (sight.status) {
-    case Sight::kCurrent:
-    case Sight::kNotInstalled:
-    case Sight::kNotInFile:
+  switch (freshness.status) {
+    case Freshness::kCurrent:
+    case Freshness::kNotInstalled:
+    case Freshness::kNotInFile:
       break;
-    case Sight::kSilent:
+    case Freshness::kSilent:
       findings.Add(codes::kSourceSilent, of_source + " is silent")
-          .Since(sight.as_of)
+          .Since(freshness.as_of)
           .Hint("check that its collector is running and can reach the service");
       break;
-    case Sight::kUnreachable:
+    case Freshness::kUnreachable:
       findings.Add(codes::kSourceUnreachable, of_source + " cannot be read")
-          .Quote(sight.problem)
+          .Quote(freshness.problem)
           .Hint("check the API's address, the network and the credentials");
       break;
-    case Sight::kStale:
+    case Freshness::kStale:
       findings.Add(codes::kEvidenceStale, "the view of " + of_source + " is out of date")
-          .Since(sight.as_of)
-          .Quote(sight.problem)
+          .Since(freshness.as_of)
+          .Quote(freshness.problem)
           .Hint("check that the collector can reach the API");
       break;
-    case Sight::kListing:
+    case Freshness::kListing:
       findings.Add(codes::kNotListed, of_source + " has not been listed yet");
       break;
-    case Sight::kForbidden:
+    case Freshness::kForbidden:
       if (const auto info = providers.Describe({scope.group, scope.kind});
           info && !info->in_kubernetes) {
         findings.Add(codes::kForbidden, "no permission to list " + info->plural)
-            .Quote(sight.problem)
+            .Quote(freshness.problem)
             .Hint("grant the permission that the message names");
         break;
       }
       findings
           .Add(codes::kForbidden, absl::StrCat("no permission to list ", resource(), in_namespace))
-          .Quote(sight.problem)
+          .Quote(freshness.problem)
           .Hint(absl::StrCat("grant get, list and watch on ", resource(),
                              ", or use -n for a namespace where that is allowed"));
       break;
-    case Sight::kUnsupported:
-      findings.Add(codes::kUnsupportedVersion, sight.problem)
+    case Freshness::kUnsupported:
+      findings.Add(codes::kUnsupportedVersion, freshness.problem)
           .Hint("upgrade the provider, or Rollcall if the provider is the newer");
       break;
-    case Sight::kNotWatched:
+    case Freshness::kNotWatched:
       findings
           .Add(codes::kNotWatched,
                absl::StrCat(of_source, " does not watch ", resource(), in_namespace))
           .Hint("rollcall sources  # shows what each collector watches");
       break;
   }
-  return sight;
+  return freshness;
 }
 
 void CheckLocation(const Source& source, const std::string& location, Findings& findings) {
@@ -108,10 +108,10 @@ absl::Time CheckEvidence(const View& view, const Providers& providers, Findings&
   bool absent = !view.reads().unreadable.empty();
   for (const Scope& scope : view.reads().scopes) {
     const size_t before = doubts.all.size();
-    const Sight sight = CheckScope(view.source(), scope, providers, view.now(), doubts);
-    as_of = std::min(as_of, sight.as_of);
-    absent |= doubts.all.size() > before && sight.status != Sight::kSilent &&
-              sight.status != Sight::kStale;
+    const Freshness freshness = CheckScope(view.source(), scope, providers, view.now(), doubts);
+    as_of = std::min(as_of, freshness.as_of);
+    absent |= doubts.all.size() > before && freshness.status != Freshness::kSilent &&
+              freshness.status != Freshness::kStale;
   }
   for (const Object* object : view.reads().unreadable) ReportUnreadable(object->record(), doubts);
   for (const View& linked : view.linked())

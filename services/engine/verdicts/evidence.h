@@ -6,8 +6,8 @@ namespace rollcall {
 
 // Adds a cause of UNKNOWN if what `scope` holds cannot be relied on, and returns how well it is
 // seen. A kind that is not installed, or not in the file, is reliably empty.
-Sight CheckScope(const Source& source, const Scope& scope, const Providers& providers,
-                 absl::Time now, Findings& findings);
+Freshness CheckScope(const Source& source, const Scope& scope, const Providers& providers,
+                     absl::Time now, Findings& findings);
 
 // Adds a cause of UNKNOWN if a cloud zone in `location`, or any if that is empty, did not answer.
 void CheckLocation(const Source& source, const std::string& location, Findings& findings);

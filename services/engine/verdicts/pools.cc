@@ -11,11 +11,11 @@ namespace {
 // A pool this large rests after each judging, so that its next deltas share one and ingest keeps
 // up. Waits do not depend on it: each judges for itself.
 constexpr size_t kLargePool = 500;
-constexpr int kRestFactor = 2;
+constexpr int kThrottleFactor = 2;
 // After a restart, or when every source falls silent, the whole fleet is due. Callers get a turn
 // once both of these are passed.
-constexpr size_t kMachinesInTurn = 5'000;
-constexpr absl::Duration kTurn = absl::Milliseconds(20);
+constexpr size_t kMachinesPerStep = 5'000;
+constexpr absl::Duration kStepBudget = absl::Milliseconds(20);
 
 }  // namespace
 
@@ -24,7 +24,7 @@ std::string PositionOf(const std::string& source, const v1::Record& record) {
                        " ");
 }
 
-void Pools::Notice(const Fleet& fleet, const LogEntry& entry) {
+void Pools::Apply(const Fleet& fleet, const LogEntry& entry) {
   if (!entry.IsDelta()) return;
   const Source* source = fleet.FindSource(entry.source);
   const std::pair id(source, keys::Uid(entry.record->uid()));
@@ -47,32 +47,32 @@ void Pools::Notice(const Fleet& fleet, const LogEntry& entry) {
   }
 }
 
-void Pools::Wake(const absl::flat_hash_set<Key>& changes) {
+void Pools::Invalidate(const absl::flat_hash_set<Key>& changes) {
   for (const Key key : changes) {
     dependencies_.ForEachReader(key, [this](Tracked* pool) { MarkDirty(*pool); });
   }
 }
 
-void Pools::WakeAllOf(const std::string& source) {
+void Pools::InvalidateSource(const std::string& source) {
   for (auto next = by_position_.lower_bound(source + " ");
        next != by_position_.end() && next->second.source->name() == source; ++next)
     MarkDirty(next->second);
 }
 
-std::vector<LogEntry> Pools::JudgeDue(absl::Time now) {
+std::vector<LogEntry> Pools::EvaluateDue(absl::Time now) {
   while (NextTimer() <= now) {
     Tracked& pool = *timers_.begin()->second;
     SetTimer(pool, absl::InfiniteFuture());
     MarkDirty(pool);
   }
   std::vector<LogEntry> entries;
-  const absl::Duration end_of_turn = clock_.Elapsed() + kTurn;
+  const absl::Duration step_deadline = clock_.Elapsed() + kStepBudget;
   for (size_t machines = 0;
-       !dirty_.empty() && (machines < kMachinesInTurn || clock_.Elapsed() < end_of_turn);
+       !dirty_.empty() && (machines < kMachinesPerStep || clock_.Elapsed() < step_deadline);
        dirty_.pop_front()) {
     Tracked& pool = *dirty_.front();
     pool.dirty = false;
-    machines += 1 + JudgeOne(pool, pool.source->ClockAt(now), entries);
+    machines += 1 + EvaluateOne(pool, pool.source->ClockAt(now), entries);
   }
   // So that the same input gives the same history, with a cluster after its pools.
   absl::c_stable_sort(entries, [](const LogEntry& a, const LogEntry& b) {
@@ -86,59 +86,61 @@ void Pools::MarkDirty(Tracked& pool) {
   if (!std::exchange(pool.dirty, true)) dirty_.push_back(&pool);
 }
 
-size_t Pools::JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries) {
-  if (!holds_.Has(pool.source->name())) {
+size_t Pools::EvaluateOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries) {
+  if (!leases_.IsHeld(pool.source->name())) {
     dependencies_.Remove(&pool);
-    pool.roster = {};
+    pool.machine_list = {};
     SetTimer(pool, absl::InfiniteFuture());
     return 0;
   }
   const absl::Duration began = clock_.Elapsed();
-  if (began < pool.rests_until) {
-    SetTimer(pool, now + (pool.rests_until - began));
+  if (began < pool.throttled_until) {
+    SetTimer(pool, now + (pool.throttled_until - began));
     return 0;
   }
-  Judged judged =
-      Judge(providers_, View(*pool.source, now), *pool.object, Demands(), Detail::kStored);
-  dependencies_.Set(&pool, std::move(judged.keys));
-  SetTimer(pool, judged.recheck_at);
+  Evaluation evaluation =
+      Evaluate(providers_, View(*pool.source, now), *pool.object, Requirements(), Detail::kStored);
+  dependencies_.Set(&pool, std::move(evaluation.keys));
+  SetTimer(pool, evaluation.recheck_at);
 
   // The moment between a snapshot and its heartbeat is not a verdict worth keeping. Whoever asks is
   // still told NOT_LISTED, since a question is always judged afresh.
-  if (IsStillListing(judged.verdict)) return judged.machines.size();
+  if (IsStillListing(evaluation.verdict)) return evaluation.machines.size();
 
-  Log(pool, judged, now, entries);
-  if (judged.machines.size() >= kLargePool && pool.source->state().played_to() == 0)
-    pool.rests_until = began + (1 + kRestFactor) * (clock_.Elapsed() - began);
-  return judged.machines.size();
+  Log(pool, evaluation, now, entries);
+  if (evaluation.machines.size() >= kLargePool && pool.source->state().played_to() == 0)
+    pool.throttled_until = began + (1 + kThrottleFactor) * (clock_.Elapsed() - began);
+  return evaluation.machines.size();
 }
 
-void Pools::Log(Tracked& pool, Judged& judged, absl::Time now, std::vector<LogEntry>& entries) {
-  const auto add = [&](LogEntry::Type type) -> v1::Judgement& {
-    auto judgement = std::make_shared<v1::Judgement>();
+void Pools::Log(Tracked& pool, Evaluation& evaluation, absl::Time now,
+                std::vector<LogEntry>& entries) {
+  const auto add = [&](LogEntry::Type type) -> PoolEntry& {
+    auto pool_entry = std::make_shared<PoolEntry>();
     entries.push_back({.type = type,
                        .source = pool.source->name(),
                        .observed = now,
                        .record = pool.object->shared_record(),
-                       .judgement = judgement});
-    return *judgement;
+                       .pool_entry = pool_entry});
+    return *pool_entry;
   };
-  if (std::optional<v1::Roster> roster = pool.roster.Update(judged.machines, judged.memory))
-    *add(LogEntry::Type::kRoster).mutable_roster() = *std::move(roster);
-  for (v1::Rollout& rollout : judged.rollouts) {
+  if (std::optional<MachineListDelta> machine_list =
+          pool.machine_list.Update(evaluation.machines, evaluation.memory))
+    *add(LogEntry::Type::kMachineList).mutable_roster() = *std::move(machine_list);
+  for (v1::Rollout& rollout : evaluation.rollouts) {
     const auto type =
         rollout.has_end_time() ? LogEntry::Type::kRolloutEnded : LogEntry::Type::kRollout;
     *add(type).mutable_rollout() = std::move(rollout);
   }
 
-  const v1::Judgement* before = pool.object->judgement().get();
+  const PoolEntry* before = pool.object->pool_entry().get();
   const bool same_verdict =
-      before != nullptr && Fingerprint(before->verdict()) == Fingerprint(judged.verdict);
-  if (same_verdict && before->memory().SerializeAsString() == judged.memory.SerializeAsString())
+      before != nullptr && Fingerprint(before->verdict()) == Fingerprint(evaluation.verdict);
+  if (same_verdict && before->memory().SerializeAsString() == evaluation.memory.SerializeAsString())
     return;
-  v1::Judgement& judgement = add(same_verdict ? LogEntry::Type::kMemory : LogEntry::Type::kVerdict);
-  if (!same_verdict) *judgement.mutable_verdict() = std::move(judged.verdict);
-  *judgement.mutable_memory() = std::move(judged.memory);
+  PoolEntry& pool_entry = add(same_verdict ? LogEntry::Type::kPoolState : LogEntry::Type::kVerdict);
+  if (!same_verdict) *pool_entry.mutable_verdict() = std::move(evaluation.verdict);
+  *pool_entry.mutable_memory() = std::move(evaluation.memory);
 }
 
 void Pools::Retry(const LogEntry& entry, absl::Time when) {
@@ -149,7 +151,7 @@ void Pools::Retry(const LogEntry& entry, absl::Time when) {
 void Pools::ForEachAfter(const std::string& position, const Visit& visit) const {
   for (auto next = by_position_.upper_bound(position); next != by_position_.end(); ++next) {
     const Tracked& pool = next->second;
-    if (pool.object->judgement() != nullptr && !visit(next->first, *pool.source, *pool.object))
+    if (pool.object->pool_entry() != nullptr && !visit(next->first, *pool.source, *pool.object))
       return;
   }
 }

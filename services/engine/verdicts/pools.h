@@ -15,7 +15,7 @@
 
 namespace rollcall {
 
-struct Judged;
+struct Evaluation;
 
 // A pool's place in lists. It is made of what never changes.
 std::string PositionOf(const std::string& source, const v1::Record& record);
@@ -25,13 +25,13 @@ std::string PositionOf(const std::string& source, const v1::Record& record);
 // pools.
 class Pools {
  public:
-  Pools(const Providers& providers, const Holds& holds, const Clock& clock)
-      : providers_(providers), holds_(holds), clock_(clock) {}
+  Pools(const Providers& providers, const SourceLeases& leases, const Clock& clock)
+      : providers_(providers), leases_(leases), clock_(clock) {}
 
   // Must see each entry just after `fleet` has.
-  void Notice(const Fleet& fleet, const LogEntry& entry);
-  void Wake(const absl::flat_hash_set<Key>& changes);
-  void WakeAllOf(const std::string& source);
+  void Apply(const Fleet& fleet, const LogEntry& entry);
+  void Invalidate(const absl::flat_hash_set<Key>& changes);
+  void InvalidateSource(const std::string& source);
   bool HasWork() const { return !dirty_.empty(); }
   // When a pool must next be judged although nothing has changed.
   absl::Time NextTimer() const {
@@ -40,7 +40,7 @@ class Pools {
 
   // Judges the pools that need it, or if they are many those that have waited longest. Returns
   // entries for what that changes: machines, verdicts, memories and rollouts.
-  std::vector<LogEntry> JudgeDue(absl::Time now);
+  std::vector<LogEntry> EvaluateDue(absl::Time now);
   // Tries the pool of `entry` again later, because the entry could not be stored.
   void Retry(const LogEntry& entry, absl::Time when);
 
@@ -53,19 +53,20 @@ class Pools {
     const Source* source = nullptr;
     const Object* object = nullptr;
     absl::Time recheck_at = absl::InfiniteFuture();
-    RosterWriter roster;
+    MachineListWriter machine_list;
     bool dirty = false;
-    absl::Duration rests_until = -absl::InfiniteDuration();  // By Clock::Elapsed().
+    absl::Duration throttled_until = -absl::InfiniteDuration();  // By Clock::Elapsed().
   };
 
   void MarkDirty(Tracked& pool);
   // Returns how many machines it has looked at.
-  size_t JudgeOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries);
-  static void Log(Tracked& pool, Judged& judged, absl::Time now, std::vector<LogEntry>& entries);
+  size_t EvaluateOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries);
+  static void Log(Tracked& pool, Evaluation& evaluation, absl::Time now,
+                  std::vector<LogEntry>& entries);
   void SetTimer(Tracked& pool, absl::Time when);
 
   const Providers& providers_;
-  const Holds& holds_;
+  const SourceLeases& leases_;
   const Clock& clock_;
   std::map<std::string, Tracked> by_position_;
   // By source and uid.

@@ -11,8 +11,8 @@
 namespace rollcall {
 namespace {
 
-constexpr int kMostTargets = 1000;
-constexpr size_t kLargestQuery = size_t{4} << 20U;
+constexpr int kMaxTargets = 1000;
+constexpr size_t kMaxQueryBytes = size_t{4} << 20U;
 
 bool EmptyOrEqual(const std::string& wanted, const std::string& actual) {
   return wanted.empty() || wanted == actual;
@@ -28,7 +28,7 @@ absl::StatusOr<Query::Part> ParsePart(const v1::Target& target, const v1::Requir
   Query::Part part{.role = RoleNamed(merged.role()),
                    .totals = {own.min_ready(), own.min_sources()}};
   ASSIGN_OR_RETURN(part.matcher, Matcher::Parse(target, providers));
-  ASSIGN_OR_RETURN(part.demands, Demands::Parse(merged, providers));
+  ASSIGN_OR_RETURN(part.requirements, Requirements::Parse(merged, providers));
   for (const v1::Target& excluded : merged.exclude()) {
     ASSIGN_OR_RETURN(part.exclude.emplace_back(), Matcher::Parse(excluded, providers));
   }
@@ -43,9 +43,9 @@ absl::StatusOr<Matcher> Matcher::Parse(const v1::Target& target, const Providers
   ASSIGN_OR_RETURN(matcher.selector, Selector::Parse(target.selector()));
   const bool several = target.all() || !target.selector().empty();
   if (target.name().empty() != several) {
-    return Invalid("the target ", target.kind(),
-                   several ? " has a name, so it takes no selector or 'all'"
-                           : " needs a name, a selector or 'all'");
+    return InvalidArgument("the target ", target.kind(),
+                           several ? " has a name, so it takes no selector or 'all'"
+                                   : " needs a name, a selector or 'all'");
   }
   return matcher;
 }
@@ -87,9 +87,9 @@ absl::Status CheckUnambiguous(const v1::Target& target, const std::vector<v1::Ob
     sources.insert(object.source());
   }
   if (names.size() <= (IsGlob(target.source()) ? sources.size() : 1)) return absl::OkStatus();
-  return Invalid(ShortName(target.kind(), target.name()), " fits ", names.size(),
-                 " objects: ", Enumerate({names.begin(), names.end()}),
-                 "; say which, by source, namespace, location or kind.group");
+  return InvalidArgument(ShortName(target.kind(), target.name()), " fits ", names.size(),
+                         " objects: ", JoinNames({names.begin(), names.end()}),
+                         "; say which, by source, namespace, location or kind.group");
 }
 
 bool Query::Part::Excludes(const std::string& source, const v1::Record& record) const {
@@ -98,22 +98,22 @@ bool Query::Part::Excludes(const std::string& source, const v1::Record& record) 
 
 absl::StatusOr<Query> Query::Parse(const google::protobuf::RepeatedPtrField<v1::Target>& targets,
                                    const v1::Requirements& requirements, const Providers& providers,
-                                   const Clearance& clearance) {
+                                   const AccessScope& access) {
   if (targets.empty())
-    return Invalid("there is no target; name one, such as machinedeployment/workers");
-  if (targets.size() > kMostTargets) {
-    return Invalid("there are more than ", kMostTargets, " targets; use a selector");
+    return InvalidArgument("there is no target; name one, such as machinedeployment/workers");
+  if (targets.size() > kMaxTargets) {
+    return InvalidArgument("there are more than ", kMaxTargets, " targets; use a selector");
   }
-  Query query{.totals = {requirements.min_ready(), requirements.min_sources()},
-              .clearance = clearance};
+  Query query{.totals = {requirements.min_ready(), requirements.min_sources()}, .access = access};
   size_t bytes = 0;
   for (const v1::Target& target : targets) {
     bytes += target.ByteSizeLong() + requirements.ByteSizeLong();
-    RETURN_IF_ERROR(clearance.Check(target.source(), target.namespace_()));
+    RETURN_IF_ERROR(access.Check(target.source(), target.namespace_()));
   }
-  if (bytes > kLargestQuery)
-    return Invalid("the targets, each with its requirements, are over 4 MiB; use a selector");
-  ASSIGN_OR_RETURN(query.demands, Demands::Parse(requirements, providers));
+  if (bytes > kMaxQueryBytes)
+    return InvalidArgument(
+        "the targets, each with its requirements, are over 4 MiB; use a selector");
+  ASSIGN_OR_RETURN(query.requirements, Requirements::Parse(requirements, providers));
   for (const v1::Target& target : targets) {
     ASSIGN_OR_RETURN(query.parts.emplace_back(), ParsePart(target, requirements, providers));
   }

@@ -36,7 +36,7 @@ struct Query {
   };
   struct Part {
     Matcher matcher;
-    Demands demands;
+    Requirements requirements;
     std::vector<Matcher> exclude;
     std::string role;
     Totals totals;
@@ -45,14 +45,14 @@ struct Query {
   };
 
   std::vector<Part> parts;
-  Demands demands;
+  Requirements requirements;
   Totals totals;
-  Clearance clearance;
+  AccessScope access;
 
   // INVALID_ARGUMENT, or PERMISSION_DENIED for a target that is plainly outside the clearance.
   static absl::StatusOr<Query> Parse(const google::protobuf::RepeatedPtrField<v1::Target>& targets,
                                      const v1::Requirements& requirements,
-                                     const Providers& providers, const Clearance& clearance = {});
+                                     const Providers& providers, const AccessScope& access = {});
 };
 
 }  // namespace rollcall

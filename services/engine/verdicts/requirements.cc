@@ -21,38 +21,38 @@ absl::StatusOr<const Code*> FindCode(const std::string& typed, const Providers& 
     known.emplace_back(code->name);
   }
   const std::vector<std::string> near = NearNames(name, std::move(known));
-  return Invalid("'", typed, "' is not a reason code; ",
-                 near.empty() ? "docs/readiness.md and each provider's page list them"
-                              : "did you mean " + near[0] + "?");
+  return InvalidArgument("'", typed, "' is not a reason code; ",
+                         near.empty() ? "docs/readiness.md and each provider's page list them"
+                                      : "did you mean " + near[0] + "?");
 }
 
-absl::StatusOr<Demands::Tolerance> ParseTolerance(absl::string_view text) {
-  Demands::Tolerance tolerance;
+absl::StatusOr<Requirements::Tolerance> ParseTolerance(absl::string_view text) {
+  Requirements::Tolerance tolerance;
   absl::string_view number = text;
   tolerance.percent = absl::ConsumeSuffix(&number, "%");
   if (!absl::SimpleAtoi(number, &tolerance.amount) || tolerance.amount < 0 ||
       (tolerance.percent && tolerance.amount > 100)) {
-    return Invalid("max-outdated must be a number or a percentage, like 2 or 10%, not '", text,
-                   "'");
+    return InvalidArgument("max-outdated must be a number or a percentage, like 2 or 10%, not '",
+                           text, "'");
   }
   return tolerance;
 }
 
 absl::Status ParseCodes(const v1::Requirements& requirements, const Providers& providers,
-                        Demands& demands) {
+                        Requirements& parsed) {
   for (const std::string& name : requirements.ignore()) {
     ASSIGN_OR_RETURN(const Code* code, FindCode(name, providers));
     if (code->state == v1::UNKNOWN) {
-      return Invalid(code->name, " cannot be ignored: it means that there is no evidence");
+      return InvalidArgument(code->name, " cannot be ignored: it means that there is no evidence");
     }
-    demands.ignore.push_back(code);
+    parsed.ignore.push_back(code);
   }
   for (const std::string& name : requirements.block_on()) {
     ASSIGN_OR_RETURN(const Code* code, FindCode(name, providers));
-    if (absl::c_linear_search(demands.ignore, code)) {
-      return Invalid(code->name, " cannot be both ignored and blocked on; drop one");
+    if (absl::c_linear_search(parsed.ignore, code)) {
+      return InvalidArgument(code->name, " cannot be both ignored and blocked on; drop one");
     }
-    demands.block_on.push_back(code);
+    parsed.block_on.push_back(code);
   }
   return absl::OkStatus();
 }
@@ -65,41 +65,42 @@ Finding& ChangeNotSeen(const v1::Record& record, absl::string_view how, Findings
 
 }  // namespace
 
-absl::StatusOr<Demands> Demands::Parse(const v1::Requirements& requirements,
-                                       const Providers& providers) {
-  Demands demands{
+absl::StatusOr<Requirements> Requirements::Parse(const v1::Requirements& requirements,
+                                                 const Providers& providers) {
+  Requirements parsed{
       .version = requirements.version(),
       .generation = requirements.generation(),
       .uid = requirements.uid(),
       .annotations = {requirements.annotations().begin(), requirements.annotations().end()}};
   if (!v1::Requirements::Goal_IsValid(requirements.goal())) {
-    return Invalid("goal ", requirements.goal(),
-                   " is not known to this release; upgrade the service");
+    return InvalidArgument("goal ", requirements.goal(),
+                           " is not known to this release; upgrade the service");
   }
-  if (requirements.goal() != v1::Requirements::GOAL_UNSPECIFIED) demands.goal = requirements.goal();
-  if (!demands.version.empty() && !Version::Parse(demands.version)) {
-    return Invalid("'", demands.version, "' is not a version; write it like 1.32 or v1.32.1");
+  if (requirements.goal() != v1::Requirements::GOAL_UNSPECIFIED) parsed.goal = requirements.goal();
+  if (!parsed.version.empty() && !Version::Parse(parsed.version)) {
+    return InvalidArgument("'", parsed.version,
+                           "' is not a version; write it like 1.32 or v1.32.1");
   }
-  if (demands.generation < 0 || requirements.min_ready() < 0 || requirements.min_sources() < 0) {
-    return Invalid("generation, min-ready and min-sources cannot be negative");
+  if (parsed.generation < 0 || requirements.min_ready() < 0 || requirements.min_sources() < 0) {
+    return InvalidArgument("generation, min-ready and min-sources cannot be negative");
   }
   if (!requirements.max_outdated().empty()) {
-    ASSIGN_OR_RETURN(demands.max_outdated, ParseTolerance(requirements.max_outdated()));
+    ASSIGN_OR_RETURN(parsed.max_outdated, ParseTolerance(requirements.max_outdated()));
   }
-  if (requirements.has_stall_after()) demands.stall_after = FromProto(requirements.stall_after());
-  if (demands.stall_after && *demands.stall_after <= absl::ZeroDuration())
-    return Invalid("stall-after must be above zero");
-  RETURN_IF_ERROR(ParseCodes(requirements, providers, demands));
-  return demands;
+  if (requirements.has_stall_after()) parsed.stall_after = FromProto(requirements.stall_after());
+  if (parsed.stall_after && *parsed.stall_after <= absl::ZeroDuration())
+    return InvalidArgument("stall-after must be above zero");
+  RETURN_IF_ERROR(ParseCodes(requirements, providers, parsed));
+  return parsed;
 }
 
-bool Demands::Tolerates(const v1::Counts& counts) const {
+bool Requirements::Tolerates(const v1::Counts& counts) const {
   if (!max_outdated || counts.outdated() == 0 || counts.ready() < counts.desired()) return false;
   const int64_t amount = max_outdated->amount;
   return counts.outdated() <= (max_outdated->percent ? amount * counts.desired() / 100 : amount);
 }
 
-void Demands::Relax(Findings& findings) const {
+void Requirements::ApplyWaivers(Findings& findings) const {
   const bool stragglers_pass = Tolerates(findings.counts);
   // A pool with nothing outdated because it has nothing at all has not been rolled out.
   const bool serves = findings.counts.ready() > 0 || findings.counts.desired() == 0;
@@ -115,10 +116,10 @@ void Demands::Relax(Findings& findings) const {
       finding.set_blocks(false);
     }
   }
-  findings.SettleHolds();
+  findings.DowngradeUnusedHolds();
 }
 
-void Demands::CheckVersion(const v1::Record& record, Findings& findings) const {
+void Requirements::CheckVersion(const v1::Record& record, Findings& findings) const {
   for (const std::string& desired : findings.desired_versions) {
     // A hosted control plane may ask for a bare minor, and then only what it runs can tell.
     const auto parsed = Version::Parse(desired);
@@ -153,7 +154,7 @@ void Demands::CheckVersion(const v1::Record& record, Findings& findings) const {
       .Hint("require a generation or an annotation instead");
 }
 
-void Demands::Tighten(const v1::Record& record, Findings& findings) const {
+void Requirements::CheckExpectations(const v1::Record& record, Findings& findings) const {
   if (!version.empty()) CheckVersion(record, findings);
   if (!uid.empty() && uid != record.uid()) {
     ChangeNotSeen(record, absl::StrCat("has the uid ", record.uid(), ", not ", uid), findings);
@@ -173,7 +174,7 @@ void Demands::Tighten(const v1::Record& record, Findings& findings) const {
   }
 }
 
-void Demands::Override(Findings& findings) const {
+void Requirements::ApplyCodeOverrides(Findings& findings) const {
   for (Finding& finding : findings.all) {
     if (absl::c_linear_search(ignore, &finding.code())) finding.set_blocks(false);
     if (absl::c_linear_search(block_on, &finding.code())) finding.set_blocks(true);

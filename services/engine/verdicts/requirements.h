@@ -13,7 +13,7 @@
 namespace rollcall {
 
 // The requirements that bear on one object, checked and parsed. The default demands nothing extra.
-struct Demands {
+struct Requirements {
   struct Tolerance {
     int amount = 0;
     bool percent = false;
@@ -29,15 +29,15 @@ struct Demands {
   std::vector<const Code*> block_on;
   std::optional<absl::Duration> stall_after;
 
-  static absl::StatusOr<Demands> Parse(const v1::Requirements& requirements,
-                                       const Providers& providers);
+  static absl::StatusOr<Requirements> Parse(const v1::Requirements& requirements,
+                                            const Providers& providers);
 
   // Turns the blockers that the caller accepts into warnings.
-  void Relax(Findings& findings) const;
+  void ApplyWaivers(Findings& findings) const;
   // Adds what the caller misses in `record`.
-  void Tighten(const v1::Record& record, Findings& findings) const;
+  void CheckExpectations(const v1::Record& record, Findings& findings) const;
   // Applies `ignore` and `block_on`, which have the last word.
-  void Override(Findings& findings) const;
+  void ApplyCodeOverrides(Findings& findings) const;
 
  private:
   bool Tolerates(const v1::Counts& counts) const;

@@ -59,7 +59,7 @@ std::optional<absl::Time> BlockedSince(const Findings& findings) {
   return oldest;
 }
 
-void ResetStallClock(v1::PoolMemory& memory) {
+void ResetStallClock(PoolState& memory) {
   memory.clear_last_progress();
   memory.clear_fewest_steps();
   memory.clear_done();
@@ -69,7 +69,7 @@ void ResetStallClock(v1::PoolMemory& memory) {
   memory.clear_retrying();
 }
 
-void TrackJoins(const Findings& findings, v1::PoolMemory& memory) {
+void TrackJoins(const Findings& findings, PoolState& memory) {
   absl::flat_hash_map<uint64_t, const MachineFinding*> by_uid;
   if (!memory.joining().empty()) {
     for (const MachineFinding& machine : findings.machines)
@@ -107,13 +107,13 @@ void TrackJoins(const Findings& findings, v1::PoolMemory& memory) {
   }
 }
 
-void CheckPoolClock(View& view, const v1::Record& pool, const v1::PoolMemory& memory,
+void CheckPoolClock(View& view, const v1::Record& pool, const PoolState& memory,
                     absl::Duration stall_after, Findings& findings) {
   if (findings.State() != v1::PROGRESSING || memory.last_progress() == 0) return;
   if (memory.failed_joins() >= kFailedJoinsForStall &&
       memory.failed_attempts() >= kFailedAttemptsForStall) {
     findings
-        .Add(codes::kMachinesNotJoining, absl::StrCat(Count(memory.failed_joins(), "machine"),
+        .Add(codes::kMachinesNotJoining, absl::StrCat(Pluralize(memory.failed_joins(), "machine"),
                                                       " in a row were replaced without joining"))
         .About(pool)
         .Hint("read the boot log of a new machine; suspect its image, bootstrap data or network");
@@ -122,7 +122,7 @@ void CheckPoolClock(View& view, const v1::Record& pool, const v1::PoolMemory& me
 
   absl::Time last = absl::FromUnixMillis(memory.last_progress());
   if (findings.waits_for != nullptr) {
-    const int64_t theirs = view.MemoryOf(*findings.waits_for).last_progress();
+    const int64_t theirs = view.PoolStateOf(*findings.waits_for).last_progress();
     if (theirs == 0) return;  // Its clock is stopped, so this one is too.
     last = std::max(last, absl::FromUnixMillis(theirs));
   }
@@ -137,11 +137,11 @@ void CheckPoolClock(View& view, const v1::Record& pool, const v1::PoolMemory& me
 
 }  // namespace
 
-v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
-                        absl::Time evidence_as_of, absl::Time now) {
+PoolState UpdatePoolState(const PoolState& before, const Findings& findings,
+                          absl::Time evidence_as_of, absl::Time now) {
   const int64_t now_ms = absl::ToUnixMillis(now);
   const v1::State state = findings.State();
-  v1::PoolMemory memory = before;
+  PoolState memory = before;
   if (state == v1::UNKNOWN) {
     if (memory.last_progress() != 0 && memory.blind_since() == 0) {
       memory.set_blind_since(std::max(memory.last_progress(), absl::ToUnixMillis(evidence_as_of)));
@@ -158,8 +158,8 @@ v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
   const bool resting = state == v1::READY || state == v1::HELD;
   if (resting || edits != before.edits()) ResetStallClock(memory);
   memory.set_edits(edits);
-  if (findings.lag_memory) *memory.mutable_lag() = *findings.lag_memory;
-  if (findings.provider_memory) memory.set_provider(*findings.provider_memory);
+  if (findings.lag_state) *memory.mutable_lag() = *findings.lag_state;
+  if (findings.provider_state) memory.set_provider(*findings.provider_state);
   if (resting) return memory;
 
   if (findings.progressed_at) {
@@ -186,7 +186,7 @@ v1::PoolMemory Remember(const v1::PoolMemory& before, const Findings& findings,
   return memory;
 }
 
-void CheckProgress(View& view, const v1::Record& pool, const v1::PoolMemory& memory,
+void CheckProgress(View& view, const v1::Record& pool, const PoolState& memory,
                    std::optional<absl::Duration> stall_after, Findings& findings) {
   const absl::Duration usual = findings.stall_after.value_or(kDefaultStallAfter);
   CheckPoolClock(view, pool, memory, stall_after.value_or(usual), findings);
@@ -200,7 +200,7 @@ void CheckOwnClocks(absl::Time now, std::optional<absl::Duration> stall_after, F
     const absl::Time due =
         finding.clock()->start + stall_after.value_or(finding.clock()->usual.value_or(usual));
     if (now >= due) {
-      finding.Gives(v1::STALLED);
+      finding.SetState(v1::STALLED);
     } else {
       findings.RecheckAt(due);
     }

@@ -22,8 +22,8 @@ class Rounds {
     std::string problem;
   };
 
-  // A round that has had no answer after `patience` counts as failed, until the answer comes.
-  Rounds(const Clock& clock, absl::Duration patience) : clock_(clock), patience_(patience) {}
+  // A round that has had no answer after `timeout` counts as failed, until the answer comes.
+  Rounds(const Clock& clock, absl::Duration timeout) : clock_(clock), timeout_(timeout) {}
 
   // Any round with a higher number begins after this call.
   Number last_begun() const { return last_begun_; }
@@ -38,7 +38,7 @@ class Rounds {
   void Advance(const std::function<Ingest::Peer(const std::string&)>& peer_of);
 
   // Whether Require() may have a new answer for someone since the last call.
-  bool TakeNews();
+  bool TakeAnswersChanged();
 
  private:
   struct Round {
@@ -48,7 +48,7 @@ class Rounds {
     std::weak_ptr<CollectorPeer> sent_to;
     std::string problem;
   };
-  struct Lane {
+  struct SourceRounds {
     std::set<Scope> wanted;
     std::optional<Round> running;
     std::optional<Round> finished;
@@ -56,10 +56,10 @@ class Rounds {
   };
 
   const Clock& clock_;
-  absl::Duration patience_;
+  absl::Duration timeout_;
   Number last_begun_ = 0;
-  std::map<std::string, Lane> lanes_;
-  bool news_ = false;
+  std::map<std::string, SourceRounds> by_source_;
+  bool answers_changed_ = false;
 };
 
 }  // namespace rollcall

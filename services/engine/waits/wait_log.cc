@@ -8,12 +8,12 @@
 namespace rollcall {
 namespace {
 
-constexpr size_t kMostVerdictsKept = 100;
+constexpr size_t kMaxVerdictsKept = 100;
 
 }  // namespace
 
-void WaitLedger::Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
-                     std::shared_ptr<Waiter> waiter) {
+void WaitLog::Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
+                  std::shared_ptr<Waiter> waiter) {
   *wait.mutable_end_time() = response.time();
   wait.set_verdict_count(response.verdicts_size());
   wait.set_rollcall_version(ROLLCALL_VERSION);
@@ -27,16 +27,16 @@ void WaitLedger::Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
   for (const v1::Verdict& verdict : response.verdicts()) verdicts.push_back(&verdict);
   absl::c_stable_sort(verdicts,
                       [](const auto* a, const auto* b) { return a->state() > b->state(); });
-  verdicts.resize(std::min(verdicts.size(), kMostVerdictsKept));
+  verdicts.resize(std::min(verdicts.size(), kMaxVerdictsKept));
   for (const v1::Verdict* verdict : verdicts) (*kept.add_verdicts() = *verdict).clear_machines();
   waits_.push_back(std::move(wait));
   if (waiter != nullptr) answers_.emplace_back(std::move(waiter), std::move(response));
 }
 
-absl::Status WaitLedger::Settle(Store& store, Revision revision, Statistics& statistics) {
+absl::Status WaitLog::Flush(Store& store, Revision revision, Statistics& statistics) {
   if (waits_.empty()) return absl::OkStatus();
   for (v1::FinishedWait& wait : waits_) wait.set_revision(revision);
-  const absl::Status outcome = store.KeepWaits(waits_);
+  const absl::Status outcome = store.AppendWaits(waits_);
   for (const v1::FinishedWait& wait : std::exchange(waits_, {})) {
     if (outcome.ok())
       statistics.waits[wait.response().outcome()].Add(FromProto(wait.end_time()) -
@@ -52,7 +52,7 @@ absl::Status WaitLedger::Settle(Store& store, Revision revision, Statistics& sta
   return outcome;
 }
 
-void WaitLedger::Abandon(const absl::Status& status) {
+void WaitLog::Abandon(const absl::Status& status) {
   waits_.clear();
   for (auto& [waiter, response] : std::exchange(answers_, {})) waiter->End(status);
 }

@@ -21,7 +21,7 @@ class Waiter {
 
 // Puts the end of each wait on record, and only then tells its waiter: no gate opens without a
 // trace.
-class WaitLedger {
+class WaitLog {
  public:
   // `wait` lacks only its response and what follows from that. `waiter` is null if there is nobody
   // to tell.
@@ -30,7 +30,7 @@ class WaitLedger {
 
   // Stores all that has been added, in one commit. If that fails, a wait that was to end READY ends
   // with UNAVAILABLE, and its caller tries again.
-  absl::Status Settle(Store& store, Revision revision, Statistics& statistics);
+  absl::Status Flush(Store& store, Revision revision, Statistics& statistics);
   // Ends them all with `status`, and stores nothing.
   void Abandon(const absl::Status& status);
 

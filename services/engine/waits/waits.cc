@@ -12,19 +12,17 @@ namespace {
 using Response = v1::WaitForReadyResponse;
 
 // Most rounds take far less, so the stream goes from PROGRESSING straight to READY.
-constexpr absl::Duration kQuietConfirmation = absl::Seconds(1);
+constexpr absl::Duration kConfirmationGrace = absl::Seconds(1);
 // For a single look at targets that keep changing under it.
-constexpr absl::Duration kLongestLook = absl::Minutes(5);
-constexpr size_t kLongestLabel = 1000;
+constexpr absl::Duration kSingleCheckTimeout = absl::Minutes(5);
+constexpr size_t kMaxLabelLength = 1000;
 
-std::string QuestionKey(v1::WaitForReadyRequest request, Detail detail,
-                        const Clearance& clearance) {
+std::string QueryKey(v1::WaitForReadyRequest request, Detail detail, const AccessScope& access) {
   request.clear_timeout();
   request.clear_stable_for();
   request.clear_fail_fast();
   request.clear_label();
-  return absl::StrCat(static_cast<int>(detail), clearance.text(), "\n",
-                      request.SerializeAsString());
+  return absl::StrCat(static_cast<int>(detail), access.text(), "\n", request.SerializeAsString());
 }
 
 v1::FinishedWait Decode(const std::string& bytes) {
@@ -71,13 +69,13 @@ struct Waits::Wait {
   std::optional<size_t> last_sent;
 };
 
-struct Waits::Question {
+struct Waits::SharedQuery {
   Query query;
   Detail detail = Detail::kSummary;
   absl::flat_hash_map<const Waiter*, Wait> waits;
 
   bool changed = true;  // Something that it read has.
-  Assessment assessment;
+  QueryResult result;
   // Rises whenever an earlier confirmation would no longer vouch for the assessment.
   int64_t candidate = 0;
   size_t candidate_key = 0;
@@ -89,97 +87,98 @@ struct Waits::Question {
   bool awaits_round = false;
 };
 
-Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, WaitLedger& ledger,
-             const Clock& clock, size_t most_waits)
+Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, WaitLog& wait_log,
+             const Clock& clock, size_t max_waits)
     : providers_(providers),
       fleet_(fleet),
       rounds_(rounds),
-      ledger_(ledger),
+      wait_log_(wait_log),
       clock_(clock),
-      most_waits_(most_waits) {}
+      max_waits_(max_waits) {}
 
 Waits::~Waits() = default;
 
 void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter,
-                  const Clearance& clearance, const std::optional<Asker>& asker) {
+                  const AccessScope& access, const std::optional<CallerInfo>& caller) {
   const absl::Duration timeout =
       request.has_timeout() ? FromProto(request.timeout()) : kDefaultTimeout;
   const absl::Duration stable_for = FromProto(request.stable_for());
   absl::StatusOr<Query> query =
-      Query::Parse(request.targets(), request.requirements(), providers_, clearance);
+      Query::Parse(request.targets(), request.requirements(), providers_, access);
   if (timeout < absl::ZeroDuration() || stable_for < absl::ZeroDuration()) {
-    query = Invalid("timeout and stable_for cannot be negative");
+    query = InvalidArgument("timeout and stable_for cannot be negative");
   }
-  if (request.label().size() > kLongestLabel)
-    query = Invalid("the label is over ", kLongestLabel, " bytes; shorten it");
-  if (asked_.size() >= most_waits_) {
+  if (request.label().size() > kMaxLabelLength)
+    query = InvalidArgument("the label is over ", kMaxLabelLength, " bytes; shorten it");
+  if (query_of_waiter_.size() >= max_waits_) {
     query = absl::ResourceExhaustedError(
-        absl::StrCat("the service has its limit of ", most_waits_,
+        absl::StrCat("the service has its limit of ", max_waits_,
                      " open waits; try again later, or raise its --max-waits"));
   }
   if (!query.ok()) return waiter->End(query.status());
 
   const bool once = timeout == absl::ZeroDuration();
-  const Detail detail = once ? Detail::kSingleLook : Detail::kSummary;
-  std::unique_ptr<Question>& question = questions_[QuestionKey(request, detail, clearance)];
-  if (question == nullptr) {
-    question = std::make_unique<Question>(Question{.query = *std::move(query), .detail = detail});
+  const Detail detail = once ? Detail::kWithMachines : Detail::kSummary;
+  std::unique_ptr<SharedQuery>& shared = queries_[QueryKey(request, detail, access)];
+  if (shared == nullptr) {
+    shared =
+        std::make_unique<SharedQuery>(SharedQuery{.query = *std::move(query), .detail = detail});
   }
   const absl::Duration now = clock_.Elapsed();
   const Waiter* id = waiter.get();
   v1::FinishedWait record;
-  if (asker) {
+  if (caller) {
     *record.mutable_start_time() = ToProto(clock_.Now());
-    record.set_caller(asker->name);
-    record.set_peer(asker->peer);
-    record.set_scopes(clearance.text());
+    record.set_caller(caller->name);
+    record.set_peer(caller->peer);
+    record.set_scopes(access.text());
     *record.mutable_request() = request;
   }
-  question->waits[id] = {.waiter = std::move(waiter),
-                         .record = record.SerializeAsString(),
-                         .once = once,
-                         .fail_fast = request.fail_fast(),
-                         .started = now,
-                         .deadline = now + (once ? kLongestLook : timeout),
-                         .stable_for = stable_for};
-  question->wake_at = now;
-  asked_[id] = question.get();
+  shared->waits[id] = {.waiter = std::move(waiter),
+                       .record = record.SerializeAsString(),
+                       .once = once,
+                       .fail_fast = request.fail_fast(),
+                       .started = now,
+                       .deadline = now + (once ? kSingleCheckTimeout : timeout),
+                       .stable_for = stable_for};
+  shared->wake_at = now;
+  query_of_waiter_[id] = shared.get();
 }
 
 void Waits::Cancel(const Waiter* waiter) {
-  const auto found = asked_.find(waiter);
-  if (found == asked_.end()) return;
-  Question& question = *found->second;
-  Interrupt(question, question.waits.at(waiter), "the call ended first");
-  question.waits.erase(waiter);
-  asked_.erase(found);
+  const auto found = query_of_waiter_.find(waiter);
+  if (found == query_of_waiter_.end()) return;
+  SharedQuery& shared = *found->second;
+  Interrupt(shared, shared.waits.at(waiter), "the call ended first");
+  shared.waits.erase(waiter);
+  query_of_waiter_.erase(found);
 }
 
 void Waits::EndAll(const absl::Status& status) {
-  for (const auto& [key, question] : questions_) {
-    for (auto& [id, wait] : std::exchange(question->waits, {})) {
-      Interrupt(*question, wait, status.message());
+  for (const auto& [key, shared] : queries_) {
+    for (auto& [id, wait] : std::exchange(shared->waits, {})) {
+      Interrupt(*shared, wait, status.message());
       wait.waiter->End(status);
     }
   }
-  asked_.clear();
+  query_of_waiter_.clear();
 }
 
-void Waits::Interrupt(const Question& question, Wait& wait, absl::string_view why) {
+void Waits::Interrupt(const SharedQuery& shared, Wait& wait, absl::string_view why) {
   if (wait.record.empty()) return;
-  Response response = ToResponse(question.assessment, clock_.Now());
+  Response response = ToResponse(shared.result, clock_.Now());
   if (response.state() == v1::READY) response.set_state(v1::UNKNOWN);  // It was never confirmed.
   v1::FinishedWait record = Decode(wait.record);
   record.set_interruption(std::string(why));
-  ledger_.Add(std::move(record), std::move(response), nullptr);
+  wait_log_.Add(std::move(record), std::move(response), nullptr);
 }
 
-void Waits::Wake(const absl::flat_hash_set<Key>& changes, bool belated) {
-  if (questions_.empty()) return;
+void Waits::Invalidate(const absl::flat_hash_set<Key>& changes, bool replica_lagged) {
+  if (queries_.empty()) return;
   for (const Key key : changes) {
-    dependencies_.ForEachReader(key, [belated](Question* question) {
-      question->changed = true;
-      if (belated) question->steady_key = 0;
+    dependencies_.ForEachReader(key, [replica_lagged](SharedQuery* shared) {
+      shared->changed = true;
+      if (replica_lagged) shared->steady_key = 0;
     });
   }
 }
@@ -187,106 +186,106 @@ void Waits::Wake(const absl::flat_hash_set<Key>& changes, bool belated) {
 absl::Duration Waits::Advance() {
   const absl::Duration now = clock_.Elapsed();
   const absl::Time wall = clock_.Now();
-  const bool news = rounds_.TakeNews();
+  const bool answers_changed = rounds_.TakeAnswersChanged();
   absl::Duration idle = absl::InfiniteDuration();
-  for (auto next = questions_.begin(); next != questions_.end();) {
-    Question& question = *next->second;
+  for (auto next = queries_.begin(); next != queries_.end();) {
+    SharedQuery& shared = *next->second;
     // After a round, the verdict is made again even if nothing changed, to carry its freshness.
-    const bool due = question.changed || question.assessment.recheck_at <= wall ||
-                     (news && question.awaits_round);
-    if (!question.waits.empty() && (due || question.wake_at <= now)) {
-      const absl::Status status = due ? Reassess(question) : absl::OkStatus();
-      question.wake_at = absl::InfiniteDuration();
-      question.awaits_round = false;
-      for (auto wait = question.waits.begin(); wait != question.waits.end();) {
+    const bool due = shared.changed || shared.result.recheck_at <= wall ||
+                     (answers_changed && shared.awaits_round);
+    if (!shared.waits.empty() && (due || shared.wake_at <= now)) {
+      const absl::Status status = due ? Reevaluate(shared) : absl::OkStatus();
+      shared.wake_at = absl::InfiniteDuration();
+      shared.awaits_round = false;
+      for (auto wait = shared.waits.begin(); wait != shared.waits.end();) {
         if (!status.ok()) wait->second.waiter->End(status);
-        if (status.ok() && !Advance(question, wait->second)) {
+        if (status.ok() && !Advance(shared, wait->second)) {
           ++wait;
           continue;
         }
-        asked_.erase(wait->first);
-        question.waits.erase(wait++);
+        query_of_waiter_.erase(wait->first);
+        shared.waits.erase(wait++);
       }
     }
-    if (question.waits.empty()) {
-      dependencies_.Remove(&question);
-      next = questions_.erase(next);
+    if (shared.waits.empty()) {
+      dependencies_.Remove(&shared);
+      next = queries_.erase(next);
     } else {
-      idle = std::min({idle, question.wake_at - now, question.assessment.recheck_at - wall});
+      idle = std::min({idle, shared.wake_at - now, shared.result.recheck_at - wall});
       ++next;
     }
   }
   return idle;
 }
 
-absl::Status Waits::Reassess(Question& question) {
-  question.changed = false;
-  ASSIGN_OR_RETURN(question.assessment,
-                   Assess(providers_, fleet_, question.query, question.detail, clock_.Now()));
-  Assessment& assessment = question.assessment;
-  dependencies_.Set(&question, std::move(assessment.keys));
+absl::Status Waits::Reevaluate(SharedQuery& shared) {
+  shared.changed = false;
+  ASSIGN_OR_RETURN(shared.result,
+                   EvaluateQuery(providers_, fleet_, shared.query, shared.detail, clock_.Now()));
+  QueryResult& result = shared.result;
+  dependencies_.Set(&shared, std::move(result.keys));
 
-  size_t steady = absl::HashOf(assessment.state);
-  for (const auto& [source, scopes] : assessment.needs) {
+  size_t steady = absl::HashOf(result.state);
+  for (const auto& [source, scopes] : result.needs) {
     steady = absl::HashOf(steady, fleet_.FindSource(source)->state().gaps());
   }
-  if (std::exchange(question.steady_key, steady) != steady)
-    question.steady_since = clock_.Elapsed();
+  if (std::exchange(shared.steady_key, steady) != steady) shared.steady_since = clock_.Elapsed();
   size_t candidate = steady;
-  for (const v1::Verdict& verdict : assessment.verdicts) {
+  for (const v1::Verdict& verdict : result.verdicts) {
     candidate = absl::HashOf(candidate, verdict.object().uid(), verdict.generation());
   }
-  if (std::exchange(question.candidate_key, candidate) != candidate) ++question.candidate;
+  if (std::exchange(shared.candidate_key, candidate) != candidate) ++shared.candidate;
   return absl::OkStatus();
 }
 
-bool Waits::Advance(Question& question, Wait& wait) {
+bool Waits::Advance(SharedQuery& shared, Wait& wait) {
   const absl::Duration now = clock_.Elapsed();
-  const v1::State state = question.assessment.state;
-  const auto wake_at = [&question](absl::Duration when) {
-    question.wake_at = std::min(question.wake_at, when);
+  const v1::State state = shared.result.state;
+  const auto wake_at = [&shared](absl::Duration when) {
+    shared.wake_at = std::min(shared.wake_at, when);
   };
-  Response response = ToResponse(question.assessment, clock_.Now());
+  Response response = ToResponse(shared.result, clock_.Now());
 
   // A change requested just before the wait may take the provider's settle time to show anywhere.
-  const absl::Duration settle = wait.once ? absl::ZeroDuration() : question.assessment.settle;
+  const absl::Duration settle_time = wait.once ? absl::ZeroDuration() : shared.result.settle_time;
   const absl::Duration stable_at = std::max(
-      std::max(wait.started, question.steady_since) + wait.stable_for, wait.started + settle);
+      std::max(wait.started, shared.steady_since) + wait.stable_for, wait.started + settle_time);
   const bool ready = state == v1::READY && now >= stable_at;
-  const bool hopeless = wait.fail_fast && (state == v1::STALLED || state == v1::HELD);
+  const bool should_fail_fast = wait.fail_fast && (state == v1::STALLED || state == v1::HELD);
   if (state == v1::READY && !ready) {
-    MarkUnstable(std::max(wait.stable_for, settle), clock_.Now() + (stable_at - now), response);
+    MarkUnstable(std::max(wait.stable_for, settle_time), clock_.Now() + (stable_at - now),
+                 response);
     wake_at(stable_at);
   }
 
   bool over = now >= wait.deadline;
   Response::Outcome outcome = Response::OUTCOME_TIMED_OUT;
-  if (ready || hopeless || wait.once) {
+  if (ready || should_fail_fast || wait.once) {
     // A single look that finds work to do needs only a round that began after the request.
-    const int64_t candidate = ready || hopeless ? question.candidate : 0;
+    const int64_t candidate = ready || should_fail_fast ? shared.candidate : 0;
     if (wait.candidate != candidate) {
       wait.candidate = candidate;
       wait.candidate_since = now;
       wait.after_round = rounds_.last_begun();
       wait.confirmed.clear();
     }
-    if (Confirm(question, wait, response)) {
+    if (Confirm(shared, wait, response)) {
       over = true;
-      if (ready || hopeless)
+      if (ready || should_fail_fast)
         outcome = ready ? Response::OUTCOME_READY : Response::OUTCOME_FAILED_FAST;
     }
     over |= wait.once && !response.confirming();
-    question.awaits_round = true;
+    shared.awaits_round = true;
   } else {
     wait.candidate.reset();
-    response.set_confirming(absl::c_any_of(question.assessment.verdicts, IsStillListing));
+    response.set_confirming(absl::c_any_of(shared.result.verdicts, IsStillListing));
   }
 
   if (over) {
     response.set_outcome(outcome);
     response.set_confirming(false);
     if (!wait.record.empty()) {
-      ledger_.Add(Decode(wait.record), std::move(response), wait.waiter);
+      wait_log_.Add(Decode(wait.record), std::move(response), wait.waiter);
     } else {
       wait.waiter->End(std::move(response));
     }
@@ -294,8 +293,8 @@ bool Waits::Advance(Question& question, Wait& wait) {
   }
   wake_at(wait.deadline);
   if (wait.candidate && response.confirming() && wait.last_sent &&
-      now < wait.candidate_since + kQuietConfirmation) {
-    wake_at(wait.candidate_since + kQuietConfirmation);
+      now < wait.candidate_since + kConfirmationGrace) {
+    wake_at(wait.candidate_since + kConfirmationGrace);
   } else if (const size_t print = Fingerprint(response);
              std::exchange(wait.last_sent, print) != print) {
     wait.waiter->Update(response);
@@ -303,14 +302,13 @@ bool Waits::Advance(Question& question, Wait& wait) {
   return false;
 }
 
-bool Waits::Confirm(const Question& question, Wait& wait, Response& response) {
+bool Waits::Confirm(const SharedQuery& shared, Wait& wait, Response& response) {
   bool pending = false;
   bool failed = false;
-  for (const auto& [source, scopes] : question.assessment.needs) {
+  for (const auto& [source, scopes] : shared.result.needs) {
     if (absl::c_includes(wait.confirmed[source], scopes)) continue;
     // A silent source is not worth asking, once the assessment has caught up with its silence.
-    if (question.assessment.state == v1::UNKNOWN &&
-        fleet_.FindSource(source)->IsSilent(clock_.Now()))
+    if (shared.result.state == v1::UNKNOWN && fleet_.FindSource(source)->IsSilent(clock_.Now()))
       continue;
     const Rounds::Answer answer = rounds_.Require(source, scopes, wait.after_round);
     if (answer.status == Rounds::Answer::kConfirmed) {
@@ -328,7 +326,7 @@ bool Waits::Confirm(const Question& question, Wait& wait, Response& response) {
                     /*about_machines=*/false);
     // The round also read for others, and its error may name what they asked about.
     if (!waiting)
-      finding.Quote(question.query.clearance.SeesAllOf(source) ? answer.problem : "")
+      finding.Quote(shared.query.access.AllowsAllOf(source) ? answer.problem : "")
           .Hint("check the collector, and its connection to the API");
     Block(finding, source, response);
   }
@@ -342,12 +340,12 @@ bool Waits::Confirm(const Question& question, Wait& wait, Response& response) {
   return true;
 }
 
-Response ToResponse(const Assessment& assessment, absl::Time now) {
+Response ToResponse(const QueryResult& result, absl::Time now) {
   Response response;
   *response.mutable_time() = ToProto(now);
-  response.set_state(assessment.state);
-  response.mutable_verdicts()->Add(assessment.verdicts.begin(), assessment.verdicts.end());
-  response.mutable_reasons()->Add(assessment.reasons.begin(), assessment.reasons.end());
+  response.set_state(result.state);
+  response.mutable_verdicts()->Add(result.verdicts.begin(), result.verdicts.end());
+  response.mutable_reasons()->Add(result.reasons.begin(), result.reasons.end());
   return response;
 }
 
@@ -360,9 +358,10 @@ size_t Fingerprint(const Response& response) {
 }
 
 void MarkUnstable(absl::Duration stable_for, absl::Time stable_at, Response& response) {
-  Finding finding(codes::kNotStableYet,
-                  absl::StrCat("finished, and must stay so for ", Approximately(stable_for)),
-                  /*about_machines=*/false);
+  Finding finding(
+      codes::kNotStableYet,
+      absl::StrCat("finished, and must stay so for ", FormatRoundedDuration(stable_for)),
+      /*about_machines=*/false);
   // To the second, so that two readings of the clocks give one message.
   Block(finding.NotBefore(absl::FromUnixSeconds(absl::ToUnixSeconds(stable_at))), "", response);
 }

@@ -12,7 +12,7 @@ namespace {
 
 std::string DescribeMachine(const Object& object) {
   const std::string& version = object.As<Machine>().version();
-  return absl::StrCat(StandingOf(object).condition, version.empty() ? "" : ", ", version);
+  return absl::StrCat(MachineStatusOf(object).condition, version.empty() ? "" : ", ", version);
 }
 
 std::string DescribePool(const Object& object) {

@@ -12,9 +12,9 @@
 namespace rollcall::cluster_api {
 namespace {
 
-enum Height { kMachines = 1, kSets, kPools, kClusters };
+enum ConfirmOrder { kMachines = 1, kSets, kPools, kClusters };
 
-KindInfo Info(Kind kind, v1::Record::Category category, Height height,
+KindInfo Info(Kind kind, v1::Record::Category category, ConfirmOrder confirm_order,
               std::vector<std::string> short_names) {
   return {.group = std::string(kind.group),
           .name = std::string(kind.name),
@@ -22,7 +22,7 @@ KindInfo Info(Kind kind, v1::Record::Category category, Height height,
           .short_names = std::move(short_names),
           .versions = {"v1beta2", "v1beta1"},
           .category = category,
-          .height = height};
+          .confirm_order = confirm_order};
 }
 
 class ClusterApiProvider final : public Provider {
@@ -53,23 +53,23 @@ class ClusterApiProvider final : public Provider {
 
   // Control planes can have any name, but by custom it ends in ControlPlane, and their group is
   // Cluster API's for infrastructure or begins with "controlplane".
-  std::optional<KindInfo> Adopt(Kind kind) const override {
+  std::optional<KindInfo> MatchKind(Kind kind) const override {
     const absl::string_view singular = absl::StripSuffix(kind.name, "s");
-    const bool group_fits = kind.group.empty() || AdoptsFrom(kind.group);
+    const bool group_fits = kind.group.empty() || MatchesGroup(kind.group);
     if (!group_fits || !absl::EndsWithIgnoreCase(singular, "ControlPlane")) return std::nullopt;
     KindInfo info = Info({kind.group, singular}, v1::Record::CATEGORY_POOL, kPools, {});
     info.versions.clear();
     return info;
   }
 
-  bool AdoptsFrom(absl::string_view group) const override {
+  bool MatchesGroup(absl::string_view group) const override {
     return absl::StartsWith(group, "controlplane.") || group == "infrastructure.cluster.x-k8s.io";
   }
 
   void Read(const Json& object, v1::Record& record) const override { ReadObject(object, record); }
 
   // A control plane's spec embeds bootstrap data, and a topology's variables may hold anything.
-  bool MaySave(Kind kind, const Json::Path& path) const override {
+  bool IsSafeToRecord(Kind kind, const Json::Path& path) const override {
     if (path.size() < 2 || path[0] != "spec") return true;
     if (kind == kCluster) return path.back() != "variables";
     if (kind.group == kGroup) return true;
@@ -88,13 +88,13 @@ class ClusterApiProvider final : public Provider {
     return JudgePool(view, object);
   }
 
-  Findings FindLeftovers(View& view, const v1::Record& departed) const override {
-    return FindMachinesLeftBy(view, departed);
+  Findings FindOrphans(View& view, const v1::Record& departed) const override {
+    return FindOrphanedMachines(view, departed);
   }
 
   bool OwnsNode(View& view, const Object& node) const override {
     if (node->alias().empty()) return false;
-    return !view.PeekAt(keys::Aliased(kMachine, node->alias())).empty() ||
+    return !view.PeekAt(keys::BySecondaryKey(kMachine, node->alias())).empty() ||
            absl::c_any_of(view.PeekAt(keys::OfKind(kMachinePool)), [&node](const Object* pool) {
              return absl::c_linear_search(pool->As<Pool>().provider_ids(), node->alias());
            });

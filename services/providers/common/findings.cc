@@ -15,8 +15,8 @@
 namespace rollcall {
 namespace {
 
-constexpr size_t kMostObjects = 20;
-constexpr size_t kMostQuotes = 5;
+constexpr size_t kMaxObjects = 20;
+constexpr size_t kMaxQuotes = 5;
 
 template <typename Item>
 void Append(std::vector<Item>& to, std::vector<Item>& from) {
@@ -64,7 +64,7 @@ Finding& Finding::Quote(absl::string_view message) {
   for (absl::string_view line : absl::StrSplit(message, '\n', absl::SkipWhitespace())) {
     line = absl::StripPrefix(absl::StripAsciiWhitespace(line), "* ");
     if (absl::c_linear_search(quotes_, line)) continue;
-    if (quotes_.size() < kMostQuotes) {
+    if (quotes_.size() < kMaxQuotes) {
       quotes_.emplace_back(line);
     } else {
       more_quotes_ = true;
@@ -78,7 +78,7 @@ Finding& Finding::Hint(std::string hint) {
   return *this;
 }
 
-Finding& Finding::Gives(v1::State state) {
+Finding& Finding::SetState(v1::State state) {
   state_ = state;
   blocks_ = true;
   return *this;
@@ -95,7 +95,7 @@ std::string Finding::Summary() const {
   std::vector<std::string> names;
   for (size_t i = 0; i < objects_.size() && i < 4; ++i) names.push_back(objects_[i]->name());
   return absl::StrCat(objects_.size(), " machines are ", text_, ": ",
-                      Enumerate(names, objects_.size()));
+                      JoinNames(names, objects_.size()));
 }
 
 v1::Reason Finding::ToReason(const std::string& source) const {
@@ -103,7 +103,7 @@ v1::Reason Finding::ToReason(const std::string& source) const {
   reason.set_code(std::string(code_->name));
   reason.set_severity(blocks_ ? v1::Reason::BLOCKER : v1::Reason::WARNING);
   reason.set_state(blocks_ ? state_ : v1::READY);
-  for (size_t i = 0; i < objects_.size() && i < kMostObjects; ++i) {
+  for (size_t i = 0; i < objects_.size() && i < kMaxObjects; ++i) {
     *reason.add_objects() = RefTo(source, *objects_[i]);
   }
   reason.set_object_count(static_cast<int32_t>(objects_.size()));
@@ -169,11 +169,11 @@ void Findings::Merge(Findings part) {
   edits += part.edits;
   awaiting_controller |= part.awaiting_controller;
   stall_after = std::max(stall_after, part.stall_after);
-  settle = std::max(settle, part.settle);
+  settle_time = std::max(settle_time, part.settle_time);
   RecheckAt(part.recheck_at);
 }
 
-void Findings::SettleHolds() {
+void Findings::DowngradeUnusedHolds() {
   const bool work_is_held = absl::c_any_of(all, [](const Finding& finding) {
     return finding.blocks() && !finding.code().Is(Code::kHold);
   });

@@ -26,7 +26,7 @@ class Finding {
   // Keeps the first.
   Finding& Hint(std::string hint);
   // Makes it a blocker that gives `state`, where a provider knows better than the code does.
-  Finding& Gives(v1::State state);
+  Finding& SetState(v1::State state);
   // Gives it a stall clock of its own, so that the pool's other progress does not hide it. `usual`
   // applies unless the caller has said how long a stall takes. Keeps the earliest.
   Finding& StallsFrom(std::optional<absl::Time> start,
@@ -100,7 +100,7 @@ class Findings {
   void Merge(Findings part);
 
   // Turns holds into warnings unless something else blocks.
-  void SettleHolds();
+  void DowngradeUnusedHolds();
 
   // The worst state among the blockers.
   v1::State State() const;
@@ -123,9 +123,9 @@ class Findings {
 
   // These describe one pool, and are not merged.
   std::optional<v1::Lag> lag;  // Set by ObserveLag(), with its memory.
-  std::optional<v1::LagMemory> lag_memory;
-  std::optional<std::string> provider_memory;  // Replaces PoolMemory.provider.
-  std::vector<std::string> zones;              // Where it is meant to have machines.
+  std::optional<LagState> lag_state;
+  std::optional<std::string> provider_state;  // Replaces PoolMemory.provider.
+  std::vector<std::string> zones;             // Where it is meant to have machines.
   std::string size;
   std::optional<v1::Bounds> autoscaling;
   // For a pool whose share of the capacity is not simply its machines.
@@ -146,7 +146,7 @@ class Findings {
   // How long the provider may take over one step, where that is more than the usual.
   std::optional<absl::Duration> stall_after;
   // How long a requested change can take to show in any object.
-  absl::Duration settle;
+  absl::Duration settle_time;
   // When the findings will change without any object changing.
   absl::Time recheck_at = absl::InfiniteFuture();
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kCatchUpsKept = 5;
 
-void EndLag(absl::Time now, v1::LagMemory& memory) {
+void EndLag(absl::Time now, LagState& memory) {
   if (memory.since() != 0) {
     v1::CatchUp& ended = *memory.add_catch_ups();
     *ended.mutable_since() = ToProto(absl::FromUnixMillis(memory.since()));
@@ -27,7 +27,7 @@ void EndLag(absl::Time now, v1::LagMemory& memory) {
   memory.set_level(true);
 }
 
-void ContinueLag(const LagEvidence& evidence, absl::Time now, v1::LagMemory& memory) {
+void ContinueLag(const LagEvidence& evidence, absl::Time now, LagState& memory) {
   const bool begins = memory.since() == 0;
   if (begins) {
     memory.set_since(absl::ToUnixMillis(now));
@@ -47,7 +47,7 @@ void ContinueLag(const LagEvidence& evidence, absl::Time now, v1::LagMemory& mem
   }
 }
 
-v1::Lag Measure(const v1::LagMemory& memory, const std::string& control_plane, int most_skew) {
+v1::Lag Measure(const LagState& memory, const std::string& control_plane, int max_skew) {
   v1::Lag lag;
   lag.set_pool_version(memory.version());
   lag.set_control_plane_version(control_plane);
@@ -64,7 +64,7 @@ v1::Lag Measure(const v1::LagMemory& memory, const std::string& control_plane, i
   } else {
     lag.set_size(behind[2] != ahead[2] ? v1::Lag::PATCH : v1::Lag::BUILD);
   }
-  lag.set_blocks_control_plane(lag.minors() >= most_skew);
+  lag.set_blocks_control_plane(lag.minors() >= max_skew);
   return lag;
 }
 
@@ -84,7 +84,7 @@ void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Fin
   const std::string& control_plane = findings.control_plane_version;
   const std::string oldest = OldestVersion(evidence.pool_version, findings);
   if (!Version::Parse(control_plane) || !Version::Parse(oldest)) return;
-  v1::LagMemory& memory = findings.lag_memory.emplace(view.MemoryOf(pool).lag());
+  LagState& memory = findings.lag_state.emplace(view.PoolStateOf(pool).lag());
   if (OlderVersion(oldest, control_plane)) {
     memory.set_version(oldest);
   } else if (memory.since() == 0 || !evidence.catching_up) {
@@ -92,19 +92,19 @@ void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Fin
   }
   ContinueLag(evidence, view.now(), memory);
 
-  const v1::Lag& lag = findings.lag.emplace(Measure(memory, control_plane, evidence.most_skew));
+  const v1::Lag& lag = findings.lag.emplace(Measure(memory, control_plane, evidence.max_skew));
   if (!lag.blocks_control_plane()) return;
   findings
       .Add(codes::kVersionSkew,
            absl::StrCat(ShortName(pool.record()), " is ", SizeOf(lag), " behind, which ",
-                        lag.minors() > evidence.most_skew
+                        lag.minors() > evidence.max_skew
                             ? "is not supported"
                             : "stands in the way of the control plane's next minor upgrade"))
       .About(pool.record());
 }
 
 std::string SizeOf(const v1::Lag& lag) {
-  if (lag.size() == v1::Lag::MINOR) return Count(lag.minors(), "minor version");
+  if (lag.size() == v1::Lag::MINOR) return Pluralize(lag.minors(), "minor version");
   return lag.size() == v1::Lag::PATCH ? "a patch" : "a build";
 }
 
@@ -115,10 +115,12 @@ std::string EarlierCatchUps(const v1::Lag& lag) {
       lengths.push_back(FromProto(earlier.until()) - FromProto(earlier.since()));
   }
   if (lengths.empty()) return "";
-  const std::string shortest = Approximately(*std::min_element(lengths.begin(), lengths.end()));
-  const std::string longest = Approximately(*std::max_element(lengths.begin(), lengths.end()));
+  const std::string shortest =
+      FormatRoundedDuration(*std::min_element(lengths.begin(), lengths.end()));
+  const std::string longest =
+      FormatRoundedDuration(*std::max_element(lengths.begin(), lengths.end()));
   return absl::StrCat("the last ",
-                      lengths.size() == 1 ? "catch-up" : Count(std::ssize(lengths), "catch-up"),
+                      lengths.size() == 1 ? "catch-up" : Pluralize(std::ssize(lengths), "catch-up"),
                       " took ", shortest, shortest == longest ? "" : " to " + longest);
 }
 

@@ -17,7 +17,7 @@ struct LagEvidence {
   std::optional<absl::Time> since;
   bool exact = false;
   // How many minor versions a pool may be behind.
-  int most_skew = 3;
+  int max_skew = 3;
 };
 
 // The lowest of the pool's own version and those in its findings.

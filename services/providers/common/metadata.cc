@@ -96,7 +96,7 @@ void ReadLabels(const Json& map, v1::Record& record) {
   ReadPairs(map, all, *record.mutable_labels());
 }
 
-v1::Record ReadEnvelope(const Json& object, const KindInfo& kind) {
+v1::Record ReadMetadata(const Json& object, const KindInfo& kind) {
   const Json metadata = object["metadata"];
   v1::Record record;
   record.set_group(kind.group);

@@ -31,7 +31,7 @@ std::string StatusOf(const Json& condition);
 
 // The part of a record that comes from `metadata`. An object in a hand-written file may lack a uid,
 // and is then given one made of its kind and name.
-v1::Record ReadEnvelope(const Json& object, const KindInfo& kind);
+v1::Record ReadMetadata(const Json& object, const KindInfo& kind);
 
 // Says that `versions` of a kind cannot be read, and which can.
 std::string UnsupportedVersion(const KindInfo& kind, absl::string_view versions);

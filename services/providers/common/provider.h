@@ -28,7 +28,7 @@ struct KindInfo {
   bool in_kubernetes = true;  // Otherwise a feed of the provider's own reads it.
   std::string made_from;      // For a kind that no API serves, the resource that it is made from.
   // A confirmation round reads low heights first, so parents go above their children.
-  int height = 0;
+  int confirm_order = 0;
   // Any provider's rules may read it, and its own rule may read any provider's kinds.
   bool shared = false;
 
@@ -61,12 +61,12 @@ class Provider {
 
   // For open families of kinds, which follow a contract: describes `kind` if it belongs to one.
   // The name may be in lower case or plural, and the group empty, when a person has typed it.
-  virtual std::optional<KindInfo> Adopt(Kind /*kind*/) const { return std::nullopt; }
-  // Whether Adopt() could take any kind of this API group.
-  virtual bool AdoptsFrom(absl::string_view /*group*/) const { return false; }
+  virtual std::optional<KindInfo> MatchKind(Kind /*kind*/) const { return std::nullopt; }
+  // Whether MatchKind() could take any kind of this API group.
+  virtual bool MatchesGroup(absl::string_view /*group*/) const { return false; }
 
   // Whether a rule could want this object. One that stops being wanted counts as deleted.
-  virtual bool Wants(Kind /*kind*/, const Json& /*object*/) const { return true; }
+  virtual bool ShouldKeep(Kind /*kind*/, const Json& /*object*/) const { return true; }
   // The annotations that its rules read on Nodes.
   virtual std::vector<std::string> NodeAnnotations() const { return {}; }
 
@@ -80,7 +80,7 @@ class Provider {
   }
 
   // Whether `rollcall record` may save this field. It must refuse whatever can hold a secret.
-  virtual bool MaySave(Kind /*kind*/, const Json::Path& /*path*/) const { return true; }
+  virtual bool IsSafeToRecord(Kind /*kind*/, const Json::Path& /*path*/) const { return true; }
 
   // The object's state in a few words, for history.
   virtual std::string Describe(const Object& object) const = 0;
@@ -94,9 +94,7 @@ class Provider {
 
   // Reports the machines that have outlived a deleted object. Of a name that was never seen,
   // `departed` has only what the caller typed.
-  virtual Findings FindLeftovers(View& /*view*/, const v1::Record& /*departed*/) const {
-    return {};
-  }
+  virtual Findings FindOrphans(View& /*view*/, const v1::Record& /*departed*/) const { return {}; }
 
   // Whether one of its pools counts this Node, which then belongs to no node group.
   virtual bool OwnsNode(View& /*view*/, const Object& /*node*/) const { return false; }

@@ -50,7 +50,7 @@ const Provider* Providers::ProviderOf(Kind kind) const {
   }
   if (kind.group.empty()) return nullptr;
   for (const auto& provider : providers_) {
-    if (provider->Adopt(kind)) return provider.get();
+    if (provider->MatchKind(kind)) return provider.get();
   }
   return nullptr;
 }
@@ -60,12 +60,12 @@ std::optional<KindInfo> Providers::Describe(Kind kind) const {
     if (entry.info.kind() == kind) return entry.info;
   }
   const Provider* provider = ProviderOf(kind);
-  return provider != nullptr ? provider->Adopt(kind) : std::nullopt;
+  return provider != nullptr ? provider->MatchKind(kind) : std::nullopt;
 }
 
 absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view text,
                                                              absl::string_view group) const {
-  if (text.empty()) return Invalid("a target needs a kind, such as machinedeployment");
+  if (text.empty()) return InvalidArgument("a target needs a kind, such as machinedeployment");
   const std::pair<std::string, std::string> typed =
       absl::StrSplit(absl::AsciiStrToLower(text), absl::MaxSplits('.', 1));
   const std::string& name = typed.first;
@@ -83,17 +83,19 @@ absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view t
   }
   for (const auto& provider : providers_) {
     if (!found.empty()) break;
-    auto info = provider->Adopt({group.empty() ? typed.second : group, name});
+    auto info = provider->MatchKind({group.empty() ? typed.second : group, name});
     if (info && info->is_target) found.push_back(*std::move(info));
   }
   if (!found.empty()) return found;
 
   const std::vector<std::string> near = NearNames(name, known);
   if (near.empty() || near[0] == name) {
-    return Invalid("'", text, group.empty() ? "" : ".", group,
-                   "' is not a kind that Rollcall judges; use one of ", absl::StrJoin(known, ", "));
+    return InvalidArgument("'", text, group.empty() ? "" : ".", group,
+                           "' is not a kind that Rollcall judges; use one of ",
+                           absl::StrJoin(known, ", "));
   }
-  return Invalid("'", text, "' is not a kind that Rollcall judges; did you mean ", near[0], "?");
+  return InvalidArgument("'", text, "' is not a kind that Rollcall judges; did you mean ", near[0],
+                         "?");
 }
 
 absl::StatusOr<CloudReply> Providers::ReadCloudReply(JsonParser& parser, const Json& value) const {
@@ -112,14 +114,15 @@ std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json
   if (!info || info->name != kind || !info->in_kubernetes) return std::nullopt;
 
   parser.TakeMismatch();
-  v1::Record record = ReadEnvelope(object, *info);
+  v1::Record record = ReadMetadata(object, *info);
   record.set_version(std::string(version));
   if (!info->versions.empty() && !absl::c_linear_search(info->versions, version)) {
     record.set_problem(UnsupportedVersion(*info, version));
     return Reading{std::move(record)};
   }
   const Provider& provider = *ProviderOf(info->kind());
-  if (!provider.Wants(info->kind(), object)) return Reading{std::move(record), /*wanted=*/false};
+  if (!provider.ShouldKeep(info->kind(), object))
+    return Reading{std::move(record), /*wanted=*/false};
   provider.Read(object, record);
   if (info->category == v1::Record::CATEGORY_NODE) {
     const Json annotations = object["metadata"]["annotations"];
@@ -133,7 +136,7 @@ std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json
   if (std::string mismatch = parser.TakeMismatch(); !mismatch.empty()) {
     record.set_problem(Excerpt(mismatch));
   }
-  if (record.ByteSizeLong() > kLargestRecord) {
+  if (record.ByteSizeLong() > kMaxRecordBytes) {
     record.clear_labels();
     record.clear_annotations();
     record.clear_payload();

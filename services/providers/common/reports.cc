@@ -42,7 +42,7 @@ void ReportSize(const v1::Record& pool, Findings& findings) {
   if (staying == counts.desired()) return;
   findings
       .Add(staying < counts.desired() ? codes::kMachinesMissing : codes::kMachinesSurplus,
-           absl::StrCat(ShortName(pool), " has ", Count(staying, "machine"), " and wants ",
+           absl::StrCat(ShortName(pool), " has ", Pluralize(staying, "machine"), " and wants ",
                         counts.desired()))
       .About(pool)
       .Hint(KubectlCommand("describe", pool));

@@ -246,8 +246,8 @@ class Reader {
   }
 
   static absl::Status Incomplete(absl::string_view what, absl::string_view fields) {
-    return Invalid("a GKE ", what, " needs its ", fields,
-                   "; is the file cut short, or made with a projection?");
+    return InvalidArgument("a GKE ", what, " needs its ", fields,
+                           "; is the file cut short, or made with a projection?");
   }
 
   void Keep(v1::Record record, const google::protobuf::MessageLite& payload) {
@@ -269,7 +269,8 @@ absl::Status ReadAny(Reader& reader, const Json& value) {
   if (has("name") && has("version") && has("status"))
     return reader.ReadPool(value, reader.PlaceFor(value["selfLink"]));
   if (value["error"].IsObject())
-    return Invalid("this is an error from the API: ", Excerpt(value["error"]["message"].String()));
+    return InvalidArgument("this is an error from the API: ",
+                           Excerpt(value["error"]["message"].String()));
   // These name no cluster, so there is nothing to attach them to.
   if (has("validMasterVersions") || has("autoUpgradeStatus")) return absl::OkStatus();
 
@@ -279,7 +280,7 @@ absl::Status ReadAny(Reader& reader, const Json& value) {
   if (!is_list || has("apiVersion") || has("contexts"))
     return absl::NotFoundError("this is no reply of GKE");
   for (const char* key : {"clusters", "nodePools", "operations", "missingZones"}) {
-    if (has(key) && !value[key].IsArray()) return Invalid(key, " is not a list");
+    if (has(key) && !value[key].IsArray()) return InvalidArgument(key, " is not a list");
   }
   for (const Json& item : value["clusters"].Items()) RETURN_IF_ERROR(reader.ReadCluster(item));
   for (const Json& item : value["nodePools"].Items())

@@ -21,12 +21,12 @@ namespace {
 constexpr absl::Duration kSettle = absl::Seconds(10);
 // GKE waits an hour for a node to drain before it forces it.
 constexpr absl::Duration kStallAfter = absl::Minutes(75);
-constexpr int kMostSkew = 2;
+constexpr int kMaxSkew = 2;
 
 bool InFlight(const Object* operation) { return operation->As<Operation>().status() != "DONE"; }
 
 // What the rules read of a cluster, once for all its pools.
-struct Scene {
+struct ClusterContext {
   View& view;
   const Object& object;
   const Cluster& cluster;
@@ -88,7 +88,7 @@ std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findin
     return std::nullopt;
   }
   // Nodes do not say which cluster they are in, so those of a file count only if it has one.
-  if (view.Offers(nodes::kNode, "") && view.source().state().recorded() &&
+  if (view.IsAvailable(nodes::kNode, "") && view.source().state().recorded() &&
       view.CountAll(kCluster) == 1 && view.All(kCluster, "").size() == 1) {
     return view.All(nodes::kNode, "");
   }
@@ -97,28 +97,28 @@ std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findin
   return std::nullopt;
 }
 
-Scene SetScene(View& view, const Object& cluster, Findings& findings) {
-  Scene scene{view, cluster, cluster.As<Cluster>(), view.OwnedBy(kNodePool, cluster)};
-  if (view.Offers(kOperation, cluster->namespace_())) {
-    scene.operations =
-        view.AllByAlias(kOperation, cluster->namespace_(), PlaceOf(cluster.record()));
+ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& findings) {
+  ClusterContext context{view, cluster, cluster.As<Cluster>(), view.OwnedBy(kNodePool, cluster)};
+  if (view.IsAvailable(kOperation, cluster->namespace_())) {
+    context.operations =
+        view.AllBySecondaryKey(kOperation, cluster->namespace_(), PlaceOf(cluster.record()));
     const auto namesakes = [&view, &cluster] {
       return absl::c_count_if(view.All(kCluster, ""), [&cluster](const Object* other) {
         return PlaceOf(other->record()) == PlaceOf(cluster.record());
       });
     };
-    if (!scene.operations.empty() && view.source().state().recorded() && namesakes() > 1) {
+    if (!context.operations.empty() && view.source().state().recorded() && namesakes() > 1) {
       findings
           .Add(codes::kMissingFromFile,
                "the operations could belong to " + cluster->name() + " in any of several projects")
           .Hint("give the files of one project at a time");
     }
     // One from before the cluster was made is about an earlier cluster of that name.
-    std::erase_if(scene.operations, [&cluster](const Object* operation) {
+    std::erase_if(context.operations, [&cluster](const Object* operation) {
       return !InFlight(operation) && operation->As<Operation>().end() < cluster->created();
     });
     // One that is still pending may have no start time.
-    absl::c_stable_sort(scene.operations, [](const Object* a, const Object* b) {
+    absl::c_stable_sort(context.operations, [](const Object* a, const Object* b) {
       return std::pair(InFlight(a), (*a)->created()) < std::pair(InFlight(b), (*b)->created());
     });
   } else {
@@ -129,12 +129,12 @@ Scene SetScene(View& view, const Object& cluster, Findings& findings) {
                   ? "add the output of 'gcloud container operations list --format=json'"
                   : "grant container.operations.list");
   }
-  scene.nodes = FindNodes(view, cluster, findings);
-  findings.control_plane_version = scene.cluster.master_version();
-  findings.desired_versions = {scene.cluster.master_version()};
-  findings.settle = kSettle;
+  context.nodes = FindNodes(view, cluster, findings);
+  findings.control_plane_version = context.cluster.master_version();
+  findings.desired_versions = {context.cluster.master_version()};
+  findings.settle_time = kSettle;
   findings.stall_after = kStallAfter;
-  return scene;
+  return context;
 }
 
 // RECONCILING is left to the caller, which may know what is being done.
@@ -182,33 +182,35 @@ v1::Rollout::Kind KindOfWork(const Object* operation, bool upgrading) {
   return type == "UPGRADE_NODES" ? v1::Rollout::TEMPLATE_CHANGE : v1::Rollout::KIND_UNSPECIFIED;
 }
 
-void CheckControlPlane(const Scene& scene, Findings& findings) {
-  const std::string name = ShortName(scene.object.record());
-  CheckStatus<Cluster>(scene.object, name, findings);
-  const Object* operation = scene.Latest("", InFlight);
+void CheckControlPlane(const ClusterContext& context, Findings& findings) {
+  const std::string name = ShortName(context.object.record());
+  CheckStatus<Cluster>(context.object, name, findings);
+  const Object* operation = context.Latest("", InFlight);
   if (UpgradesControlPlane(operation)) {
     ReportWork(codes::kControlPlaneUpgrading, "the control plane of " + name + " is being upgraded",
-               scene.object, operation, findings);
+               context.object, operation, findings);
     return;
   }
   // A cluster may say RECONCILING for the work on one pool, which is no concern of the others.
-  const bool explained =
-      absl::c_any_of(scene.operations, InFlight) ||
-      absl::c_any_of(scene.pools, [&scene](const Object* pool) { return scene.IsAtWork(*pool); });
-  if (operation != nullptr || (scene.cluster.status() == "RECONCILING" && !explained)) {
-    ReportWork(codes::kBeingChanged, name + " is being changed", scene.object, operation, findings);
+  const bool explained = absl::c_any_of(context.operations, InFlight) ||
+                         absl::c_any_of(context.pools, [&context](const Object* pool) {
+                           return context.IsAtWork(*pool);
+                         });
+  if (operation != nullptr || (context.cluster.status() == "RECONCILING" && !explained)) {
+    ReportWork(codes::kBeingChanged, name + " is being changed", context.object, operation,
+               findings);
   }
 }
 
 // The rule for one pool, apart from what concerns its whole cluster.
 class PoolRule {
  public:
-  PoolRule(const Scene& scene, const Object& object)
-      : scene_(scene),
+  PoolRule(const ClusterContext& context, const Object& object)
+      : context_(context),
         object_(object),
         pool_(object.As<NodePool>()),
         name_(NameOf(object)),
-        wanted_(scene.cluster.master_version()) {}
+        wanted_(context.cluster.master_version()) {}
 
   Findings Run() {
     findings_.role = "worker";
@@ -220,7 +222,7 @@ class PoolRule {
     CheckStatus<NodePool>(object_, name_, findings_);
     if (!Version::Parse(pool_.version()) || !Version::Parse(wanted_)) {
       // A cluster that is being made has no versions yet.
-      if (!findings_.Blocked() && scene_.cluster.status() != "PROVISIONING") {
+      if (!findings_.Blocked() && context_.cluster.status() != "PROVISIONING") {
         findings_
             .Add(codes::kVersionUnknown,
                  absl::StrCat(name_, " is on '", pool_.version(),
@@ -229,24 +231,25 @@ class PoolRule {
       }
       return std::move(findings_);
     }
-    if (scene_.nodes) CheckNodes();
+    if (context_.nodes) CheckNodes();
     if (!HasNodes()) GuessAtNodes();
-    if (scene_.nodes) findings_.shares.reset();
+    if (context_.nodes) findings_.shares.reset();
 
-    const Object* operation = scene_.Latest(object_->name(), InFlight);
+    const Object* operation = context_.Latest(object_->name(), InFlight);
     const bool working = operation != nullptr || pool_.status() == "RECONCILING" ||
                          !pool_.blue_green_phase().empty();
     const std::optional<std::string> failure =
-        operation == nullptr ? scene_.LastFailure(object_) : std::nullopt;
-    ObserveLag(scene_.view, object_, EvidenceOfLag(working || (failure && !HasNodes())), findings_);
+        operation == nullptr ? context_.LastFailure(object_) : std::nullopt;
+    ObserveLag(context_.view, object_, EvidenceOfLag(working || (failure && !HasNodes())),
+               findings_);
     ReportLag();
     if (working) ReportUpgrade(operation);
     if (failure) ReportFailure(*failure, working);
     if (findings_.lag && findings_.lag->cause().empty()) {
-      if (UpgradesControlPlane(scene_.Latest("", InFlight))) {
+      if (UpgradesControlPlane(context_.Latest("", InFlight))) {
         findings_.lag->set_cause("its control plane is being upgraded");
       } else {
-        ExplainLag(scene_.object, object_, scene_.view.now(), findings_);
+        ExplainLag(context_.object, object_, context_.view.now(), findings_);
       }
     }
     return std::move(findings_);
@@ -258,7 +261,7 @@ class PoolRule {
   // Nodes outrank the pool, whose version jumps to the target as an upgrade starts and stays there
   // if it fails.
   void CheckNodes() {
-    for (const Object* node : *scene_.nodes) {
+    for (const Object* node : *context_.nodes) {
       const std::string* label = FindLabel(node->record(), nodes::kGkePoolLabel);
       if (label == nullptr || *label != object_->name()) continue;
       const auto& state = node->As<nodes::Node>();
@@ -293,10 +296,10 @@ class PoolRule {
   // The cluster's lowest node version, if it is below every pool's, shows that one of them is not
   // what it says. It does not show which, unless one is at work or has failed.
   void GuessAtNodes() {
-    const std::string& lowest = scene_.cluster.node_version();
-    const bool unexplained = absl::c_all_of(scene_.pools, [&](const Object* pool) {
+    const std::string& lowest = context_.cluster.node_version();
+    const bool unexplained = absl::c_all_of(context_.pools, [&](const Object* pool) {
       if (!OlderVersion(lowest, pool->As<NodePool>().version())) return false;
-      return pool == &object_ || (!scene_.IsAtWork(*pool) && !scene_.LastFailure(*pool));
+      return pool == &object_ || (!context_.IsAtWork(*pool) && !context_.LastFailure(*pool));
     });
     if (unexplained) findings_.reported_versions.push_back(lowest);
   }
@@ -304,17 +307,18 @@ class PoolRule {
   LagEvidence EvidenceOfLag(bool catching_up) const {
     LagEvidence evidence{.pool_version = pool_.version(),
                          .catching_up = catching_up,
-                         .since = scene_.LastDone("", "UPGRADE_MASTER"),
-                         .most_skew = kMostSkew};
+                         .since = context_.LastDone("", "UPGRADE_MASTER"),
+                         .max_skew = kMaxSkew};
     const std::string oldest = OldestVersion(pool_.version(), findings_);
-    for (const UpgradeInfo::Upgrade& upgrade : scene_.cluster.info().upgrades()) {
+    for (const UpgradeInfo::Upgrade& upgrade : context_.cluster.info().upgrades()) {
       if (upgrade.state() != "SUCCEEDED" || !OlderVersion(oldest, upgrade.to())) continue;
       evidence.since = TimeIfKnown(upgrade.end());
       evidence.exact = !OlderVersion(oldest, upgrade.from());
       break;
     }
     // A pool can be made on an old version, and lags only from then.
-    const std::optional<absl::Time> created = scene_.LastDone(object_->name(), "CREATE_NODE_POOL");
+    const std::optional<absl::Time> created =
+        context_.LastDone(object_->name(), "CREATE_NODE_POOL");
     if (evidence.since && created > evidence.since) {
       evidence.since = created;
       evidence.exact = true;
@@ -325,7 +329,7 @@ class PoolRule {
   void ReportLag() {
     if (!findings_.lag) return;
     v1::Lag& lag = *findings_.lag;
-    lag.set_hint(UpgradeCommand(scene_.object, object_));
+    lag.set_hint(UpgradeCommand(context_.object, object_));
     findings_
         .Add(codes::kMachinesOutdated,
              absl::StrCat(name_, " is ", SizeOf(lag),
@@ -375,9 +379,9 @@ class PoolRule {
     const auto& upgrades = pool_.info().upgrades();
     const bool manual = !upgrades.empty() && upgrades.rbegin()->manual();
     // GKE stops an automatic upgrade when the window closes, and takes it up in a later one.
-    const bool paused =
-        findings_.lag && !frozen_in_a_phase && !manual && pool_.auto_upgrade() &&
-        PolicyForbids(scene_.cluster, findings_.lag->size() == v1::Lag::MINOR, scene_.view.now());
+    const bool paused = findings_.lag && !frozen_in_a_phase && !manual && pool_.auto_upgrade() &&
+                        PolicyForbids(context_.cluster, findings_.lag->size() == v1::Lag::MINOR,
+                                      context_.view.now());
     const bool made_good = HasNodes() && !findings_.lag && !frozen_in_a_phase;
     findings_
         .Add(codes::kUpgradeFailed,
@@ -385,14 +389,14 @@ class PoolRule {
                           paused ? " stopped, and may resume" : " did not finish"))
         .About(object_.record())
         .Quote(error)
-        .Hint(UpgradeCommand(scene_.object, object_))
+        .Hint(UpgradeCommand(context_.object, object_))
         .set_blocks(!paused && !made_good);
     if (!findings_.lag || paused) return;
     findings_.lag->set_cause("its last upgrade did not finish");
-    findings_.RecheckAt(Schedule(scene_.cluster.policy(), true).NextChange(scene_.view.now()));
+    findings_.RecheckAt(Schedule(context_.cluster.policy(), true).NextChange(context_.view.now()));
   }
 
-  const Scene& scene_;
+  const ClusterContext& context_;
   const Object& object_;
   const NodePool& pool_;
   const std::string name_;
@@ -414,33 +418,34 @@ bool CountsNode(View& view, const Object& node) {
 
 Findings JudgeCluster(View& view, const Object& cluster) {
   Findings findings;
-  const Scene scene = SetScene(view, cluster, findings);
-  CheckControlPlane(scene, findings);
-  findings.operation = UpgradesControlPlane(scene.Latest("", InFlight))
+  const ClusterContext context = LoadClusterContext(view, cluster, findings);
+  CheckControlPlane(context, findings);
+  findings.operation = UpgradesControlPlane(context.Latest("", InFlight))
                            ? v1::Rollout::UPGRADE
                            : v1::Rollout::KIND_UNSPECIFIED;
-  if (scene.cluster.status() == "PROVISIONING") findings.operation = v1::Rollout::CREATE;
+  if (context.cluster.status() == "PROVISIONING") findings.operation = v1::Rollout::CREATE;
   bool any_included = false;
-  for (const Object* pool : scene.pools) {
+  for (const Object* pool : context.pools) {
     if (!view.Includes(*pool, "worker")) continue;
     any_included = true;
-    findings.Merge(PoolRule(scene, *pool).Run());
+    findings.Merge(PoolRule(context, *pool).Run());
   }
-  for (const Object* operation : scene.operations) {
+  for (const Object* operation : context.operations) {
     // A pool that is being made or deleted may be in no list.
     const std::string& name = operation->As<Operation>().pool();
     const bool listed = absl::c_any_of(
-        scene.pools, [&name](const Object* pool) { return (*pool)->name() == name; });
+        context.pools, [&name](const Object* pool) { return (*pool)->name() == name; });
     if (name.empty() || listed || !InFlight(operation)) continue;
     ReportWork(codes::kBeingChanged, absl::StrCat("node pool ", name, " is being added or removed"),
                cluster, operation, findings);
   }
   if (!any_included) {
     findings
-        .Add(scene.pools.empty() ? codes::kEvidenceLimited : codes::kNotFound,
-             absl::StrCat(ShortName(cluster.record()),
-                          scene.pools.empty() ? " lists no node pools"
-                                              : " has no pool that the role and exclusions leave"))
+        .Add(
+            context.pools.empty() ? codes::kEvidenceLimited : codes::kNotFound,
+            absl::StrCat(ShortName(cluster.record()),
+                         context.pools.empty() ? " lists no node pools"
+                                               : " has no pool that the role and exclusions leave"))
         .About(cluster.record());
   }
   return findings;
@@ -459,9 +464,9 @@ Findings JudgeNodePool(View& view, const Object& pool) {
                            " --location ", ShellQuote(pool->location())));
     return of_cluster;
   }
-  const Scene scene = SetScene(view, *cluster, of_cluster);
-  CheckControlPlane(scene, of_cluster);
-  Findings findings = PoolRule(scene, pool).Run();
+  const ClusterContext context = LoadClusterContext(view, *cluster, of_cluster);
+  CheckControlPlane(context, of_cluster);
+  Findings findings = PoolRule(context, pool).Run();
   findings.Merge(std::move(of_cluster));
   return findings;
 }

@@ -15,7 +15,7 @@ namespace {
 
 // GKE demands an opening every 92 days.
 constexpr int kDaysSearched = 800;
-constexpr absl::Duration kLongestWindow = absl::Hours(24 * 366);
+constexpr absl::Duration kMaxWindowDuration = absl::Hours(24 * 366);
 
 absl::CivilDay DayOf(absl::Time time) { return absl::ToCivilDay(time, absl::UTCTimeZone()); }
 absl::CivilDay MondayOf(absl::CivilDay day) {
@@ -129,7 +129,7 @@ bool Recurrence::Includes(absl::CivilDay day) const {
 Schedule::Schedule(const Policy& policy, bool minor_upgrade)
     : policy_(policy), minor_upgrade_(minor_upgrade) {
   const Window& window = policy.window();
-  if (window.seconds() > 0 && absl::Seconds(window.seconds()) <= kLongestWindow) {
+  if (window.seconds() > 0 && absl::Seconds(window.seconds()) <= kMaxWindowDuration) {
     recurrence_ =
         Recurrence::Parse(window.recurrence(), DayOf(absl::FromUnixSeconds(window.first())));
   }
@@ -190,13 +190,13 @@ absl::Time Schedule::NextChange(absl::Time time) const {
 }
 
 v1::Maintenance Schedule::Between(absl::Time from, absl::Time to) const {
-  constexpr int kMostWindows = 400;
+  constexpr int kMaxWindows = 400;
   v1::Maintenance maintenance;
   const auto cut = [&](absl::Time start, absl::Time end, v1::Period& period) {
     *period.mutable_start_time() = ToProto(std::max(start, from));
     *period.mutable_end_time() = ToProto(std::min(end, to));
   };
-  for (absl::Time time = from; recurrence_ && maintenance.windows_size() < kMostWindows;) {
+  for (absl::Time time = from; recurrence_ && maintenance.windows_size() < kMaxWindows;) {
     const absl::Time start = NextOccurrence(time);
     if (start >= to) break;
     const absl::Time end = start + absl::Seconds(policy_.window().seconds());

@@ -11,7 +11,7 @@ namespace rollcall::karpenter {
 namespace {
 
 // Windows that follow on one another for longer than this many are taken never to end.
-constexpr int kMostWindows = 2000;
+constexpr int kMaxWindows = 2000;
 
 struct Activity {
   bool active = true;
@@ -27,7 +27,7 @@ Activity ActivityOf(const Budget& budget, absl::Time now) {
 
   absl::Time start = cron->Next(now - duration);
   if (start > now) return {false, start};
-  for (int i = 0; i < kMostWindows; ++i) {
+  for (int i = 0; i < kMaxWindows; ++i) {
     const absl::Time next = cron->Next(start);
     if (next > start + duration) return {true, start + duration};
     start = next;

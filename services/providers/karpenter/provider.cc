@@ -13,14 +13,14 @@ namespace {
 using Record = v1::Record;
 
 // A pod leaves the pending ones only after its claim has come, so pods are read first.
-enum Height { kWorkloads, kClaims, kPools, kClasses };
+enum ConfirmOrder { kWorkloads, kClaims, kPools, kClasses };
 
 // A field selector can only leave reasons out, so these are the most frequent of the useless ones.
 constexpr const char* kEventSelector =
     "source=karpenter,reason!=Unconsolidatable,reason!=Ready,reason!=Launched,reason!=Registered,"
     "reason!=Initialized,reason!=Finalized,reason!=Evicted,reason!=DisruptionTerminating";
 
-KindInfo Info(Kind kind, Record::Category category, Height height) {
+KindInfo Info(Kind kind, Record::Category category, ConfirmOrder confirm_order) {
   const bool own = kind.group == kGroup;
   return {
       .group = std::string(kind.group),
@@ -30,7 +30,7 @@ KindInfo Info(Kind kind, Record::Category category, Height height) {
       .category = category,
       .namespaced = !own,
       .is_target = own,
-      .height = height};
+      .confirm_order = confirm_order};
 }
 
 class KarpenterProvider final : public Provider {
@@ -56,8 +56,8 @@ class KarpenterProvider final : public Provider {
   }
 
   // Each cloud has a NodeClass of its own.
-  std::optional<KindInfo> Adopt(Kind kind) const override {
-    if (!AdoptsFrom(kind.group) || !absl::EndsWith(kind.name, "NodeClass")) return std::nullopt;
+  std::optional<KindInfo> MatchKind(Kind kind) const override {
+    if (!MatchesGroup(kind.group) || !absl::EndsWith(kind.name, "NodeClass")) return std::nullopt;
     KindInfo info = Info(kind, Record::CATEGORY_SUPPORTING, kClasses);
     info.plural = absl::AsciiStrToLower(kind.name) + "es";
     info.versions.clear();
@@ -65,11 +65,11 @@ class KarpenterProvider final : public Provider {
     return info;
   }
 
-  bool AdoptsFrom(absl::string_view group) const override {
+  bool MatchesGroup(absl::string_view group) const override {
     return absl::StartsWith(group, "karpenter.") || group == "eks.amazonaws.com";
   }
 
-  bool Wants(Kind kind, const Json& object) const override {
+  bool ShouldKeep(Kind kind, const Json& object) const override {
     if (kind == kPod) return IsPending(object);
     return kind != kEvent || IsUsefulEvent(object);
   }
@@ -86,7 +86,7 @@ class KarpenterProvider final : public Provider {
   }
 
   // Containers have environments and arguments, and a NodeClass has user data.
-  bool MaySave(Kind kind, const Json::Path& path) const override {
+  bool IsSafeToRecord(Kind kind, const Json::Path& path) const override {
     if (path.size() < 2 || path[0] != "spec" || kind.group == kGroup) return true;
     static constexpr absl::string_view kRead[] = {"replicas", "paused", "nodeName", "nodeSelector",
                                                   "affinity"};
@@ -97,7 +97,7 @@ class KarpenterProvider final : public Provider {
     const Kind kind = KindOf(object.record());
     const char* leaving = object->deleting_since() != 0 ? "; being deleted" : "";
     if (kind == kNodeClaim) {
-      return absl::StrCat(StandingOf(object).condition,
+      return absl::StrCat(MachineStatusOf(object).condition,
                           object.As<NodeClaim>().has_drifted() ? ", drifted" : "");
     }
     if (kind == kNodePool) {
@@ -123,7 +123,7 @@ class KarpenterProvider final : public Provider {
     return kind == kNodeClaim ? JudgeLoneClaim(view, object) : JudgeDeployment(view, object);
   }
 
-  Findings FindLeftovers(View& view, const v1::Record& departed) const override {
+  Findings FindOrphans(View& view, const v1::Record& departed) const override {
     Findings findings;
     if (KindOf(departed) != kNodePool || departed.name().empty()) return findings;
     for (const Object* claim : view.WithOwnerNamed(kNodeClaim, "", departed.name()))

@@ -75,7 +75,7 @@ class NodesProvider final : public Provider {
     return CloudReply{{ServerVersionRecord(server["gitVersion"].String())}};
   }
 
-  bool MaySave(Kind /*kind*/, const Json::Path& path) const override {
+  bool IsSafeToRecord(Kind /*kind*/, const Json::Path& path) const override {
     return path != Json::Path{"status", "images"};  // Large, and of no use to a rule.
   }
 

@@ -21,7 +21,7 @@ std::string MinorOf(absl::string_view version) {
 }
 
 std::string ControlPlaneMinor(View& view, Findings& findings) {
-  if (view.Offers(kServerVersion, "")) {
+  if (view.IsAvailable(kServerVersion, "")) {
     for (const Object* server : view.All(kServerVersion, "")) {
       if (std::string minor = MinorOf(server->As<ServerVersion>().version()); !minor.empty())
         return minor;
@@ -55,7 +55,7 @@ v1::Machine::Stage CheckService(const Object& node, Findings& findings) {
   if (LabelOf(node.record(), "kubernetes.azure.com/upgrade-status") == "Quarantined") {
     findings
         .AddAboutMachine(codes::kMachineFailed, node.record(), "quarantined after a failed drain")
-        .Gives(v1::STALLED)
+        .SetState(v1::STALLED)
         .Hint("free the pods that would not be evicted, and run the pool's upgrade again");
     return v1::Machine::FAILED;
   }
@@ -71,7 +71,7 @@ v1::Machine::Stage CheckService(const Object& node, Findings& findings) {
   }
   if (!state.cordoned()) return v1::Machine::READY;
   // Nothing else shows that a cloud is draining it.
-  report(codes::kNodeCordoned, "cordoned").Gives(v1::PROGRESSING);
+  report(codes::kNodeCordoned, "cordoned").SetState(v1::PROGRESSING);
   return v1::Machine::DRAINING;
 }
 

@@ -8,7 +8,7 @@ namespace rollcall::openshift {
 
 std::string DescribeObject(const Object& object) {
   const Kind kind = KindOf(object.record());
-  if (kind == kMachine) return StandingOf(object).condition;
+  if (kind == kMachine) return MachineStatusOf(object).condition;
   const char* leaving = object->deleting_since() != 0 ? "; being deleted" : "";
   if (kind == kMachineSet || kind == kControlPlane) {
     const auto& set = object.As<Set>();

@@ -14,9 +14,9 @@ namespace {
 using Record = v1::Record;
 
 // A change flows from the last of these to the first.
-enum Height { kEvidence, kMachines, kPools, kMachineConfigs, kConfigs, kCluster };
+enum ConfirmOrder { kEvidence, kMachines, kPools, kMachineConfigs, kConfigs, kCluster };
 
-KindInfo Info(Kind kind, Record::Category category, Height height) {
+KindInfo Info(Kind kind, Record::Category category, ConfirmOrder confirm_order) {
   const bool in_namespace = kind.group == kMachineGroup || kind == kAutoscaler;
   const bool is_config = kind == kKubeletConfig || kind == kRuntimeConfig;
   return {.group = std::string(kind.group),
@@ -26,7 +26,7 @@ KindInfo Info(Kind kind, Record::Category category, Height height) {
           .category = category,
           .namespaced = in_namespace,
           .is_target = category != Record::CATEGORY_SUPPORTING || is_config,
-          .height = height,
+          .confirm_order = confirm_order,
           .home_namespace = std::string(in_namespace ? kMachineNamespace : "")};
 }
 
@@ -60,7 +60,7 @@ class OpenShiftProvider final : public Provider {
             &codes::kNodeDegraded,      &codes::kClusterUpgrading};
   }
 
-  bool Wants(Kind kind, const Json& object) const override {
+  bool ShouldKeep(Kind kind, const Json& object) const override {
     return kind != kCsr || IsKubeletCsr(object);
   }
 
@@ -84,7 +84,7 @@ class OpenShiftProvider final : public Provider {
   }
 
   // A providerSpec has no schema, and some platforms put passwords or custom data into it.
-  bool MaySave(Kind kind, const Json::Path& path) const override {
+  bool IsSafeToRecord(Kind kind, const Json::Path& path) const override {
     if (kind == kMachineConfig) return path[0] == "metadata";
     const auto spec = absl::c_find(path, "providerSpec");
     return path.end() - spec < 3 || IsPartOfShape(spec[2]);
@@ -101,8 +101,8 @@ class OpenShiftProvider final : public Provider {
     return kind == kClusterVersion ? JudgeClusterVersion(view, object) : JudgeConfig(view, object);
   }
 
-  Findings FindLeftovers(View& view, const v1::Record& departed) const override {
-    return FindMachinesLeftBy(view, departed);
+  Findings FindOrphans(View& view, const v1::Record& departed) const override {
+    return FindOrphanedMachines(view, departed);
   }
 
   bool OwnsNode(View& view, const Object& node) const override {

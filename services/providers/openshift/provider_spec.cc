@@ -23,7 +23,7 @@ std::string SizeOnVSphere(const Json& value) {
   int64_t cpus = 0;
   int64_t mebibytes = 0;
   std::string size;
-  if (absl::SimpleAtoi(Text(Field(value, "numCPUs")), &cpus)) size = Count(cpus, "CPU");
+  if (absl::SimpleAtoi(Text(Field(value, "numCPUs")), &cpus)) size = Pluralize(cpus, "CPU");
   if (!absl::SimpleAtoi(Text(Field(value, "memoryMiB")), &mebibytes)) return size;
   return absl::StrCat(size, size.empty() ? "" : ", ",
                       mebibytes % 1024 == 0 ? mebibytes / 1024 : mebibytes,

@@ -29,12 +29,12 @@ absl::Status Caller::MayWrite(const std::string& other) const {
   return absl::PermissionDeniedError(absl::StrCat("this collector may write only source ", source));
 }
 
-Gatekeeper::Gatekeeper(std::unique_ptr<GrantStore> grants, bool strict)
+Authorizer::Authorizer(std::unique_ptr<GrantStore> grants, bool strict)
     : grants_(std::move(grants)), controlled_(strict) {}
 
-bool Gatekeeper::ControlsAccess() { return IsControlled().value_or(false); }
+bool Authorizer::ControlsAccess() { return IsControlled().value_or(false); }
 
-absl::StatusOr<bool> Gatekeeper::IsControlled() {
+absl::StatusOr<bool> Authorizer::IsControlled() {
   absl::MutexLock lock(&mutex_);
   if (controlled_ || grants_ == nullptr) return controlled_;
   const absl::StatusOr<std::vector<Grant>> grants = grants_->List();
@@ -43,31 +43,31 @@ absl::StatusOr<bool> Gatekeeper::IsControlled() {
   return controlled_;
 }
 
-absl::StatusOr<Grant> Gatekeeper::Identify(const Proof& proof) {
-  std::vector<std::string> credentials;
-  if (!proof.token.empty()) {
-    credentials.push_back(CredentialOfToken(proof.token));
+absl::StatusOr<Grant> Authorizer::Identify(const CallCredentials& credentials) {
+  std::vector<std::string> keys;
+  if (!credentials.token.empty()) {
+    keys.push_back(CredentialOfToken(credentials.token));
   } else {
-    for (const std::string& name : proof.certificate_names)
-      credentials.push_back(CredentialOfCertificate(name));
+    for (const std::string& name : credentials.certificate_names)
+      keys.push_back(CredentialOfCertificate(name));
   }
-  for (const std::string& credential : credentials) {
-    absl::StatusOr<std::optional<Grant>> grant = grants_->Find(credential);
+  for (const std::string& key : keys) {
+    absl::StatusOr<std::optional<Grant>> grant = grants_->Find(key);
     if (!grant.ok()) return CannotTell(grant.status());
     if (grant->has_value()) return **std::move(grant);
   }
-  if (credentials.empty())
+  if (keys.empty())
     return absl::UnauthenticatedError(
         "the service wants a token; set ROLLCALL_TOKEN, or give --token-file");
   return absl::UnauthenticatedError(
-      absl::StrCat(proof.token.empty() ? "the client certificate's name" : "the token",
+      absl::StrCat(credentials.token.empty() ? "the client certificate's name" : "the token",
                    " is not known, or has been revoked; 'rollcall token create' makes one"));
 }
 
-absl::StatusOr<Caller> Gatekeeper::Admit(const Proof& proof, Grant::Role role) {
+absl::StatusOr<Caller> Authorizer::Authorize(const CallCredentials& credentials, Grant::Role role) {
   ASSIGN_OR_RETURN(const bool controlled, IsControlled());
   if (!controlled) return Caller();
-  ASSIGN_OR_RETURN(const Grant grant, Identify(proof));
+  ASSIGN_OR_RETURN(const Grant grant, Identify(credentials));
   const bool to_read = role == Grant::Role::kReader;
   if (grant.role != role || !CheckGrant(grant).ok()) {
     return absl::PermissionDeniedError(
@@ -75,39 +75,39 @@ absl::StatusOr<Caller> Gatekeeper::Admit(const Proof& proof, Grant::Role role) {
                      Printable(grant.name), " does not have"));
   }
   Caller caller{.grant = grant.id, .name = grant.name, .source = to_read ? "" : grant.scopes[0]};
-  ASSIGN_OR_RETURN(caller.clearance,
-                   Clearance::Parse(to_read ? grant.scopes : std::vector<std::string>()));
+  ASSIGN_OR_RETURN(caller.access,
+                   AccessScope::Parse(to_read ? grant.scopes : std::vector<std::string>()));
   return caller;
 }
 
-void Gatekeeper::Escort(const Caller& caller, std::weak_ptr<void> call,
-                        std::function<void(absl::Status)> end) {
+void Authorizer::WatchRevocation(const Caller& caller, std::weak_ptr<void> call,
+                                 std::function<void(absl::Status)> end) {
   absl::MutexLock lock(&mutex_);
-  if (grants_ != nullptr) escorted_.push_back({caller.grant, std::move(call), std::move(end)});
+  if (grants_ != nullptr) watched_calls_.push_back({caller.grant, std::move(call), std::move(end)});
 }
 
-void Gatekeeper::Review() {
+void Authorizer::EndRevokedCalls() {
   const absl::StatusOr<std::vector<Grant>> grants =
       grants_ != nullptr ? grants_->List() : std::vector<Grant>();
   if (!grants.ok()) return;
-  absl::flat_hash_set<int64_t> barred;
-  if (!grants->empty()) barred.insert(0);
+  absl::flat_hash_set<int64_t> revoked;
+  if (!grants->empty()) revoked.insert(0);
   for (const Grant& grant : *grants) {
-    if (grant.revoked) barred.insert(grant.id);
+    if (grant.revoked) revoked.insert(grant.id);
   }
-  std::vector<Escorted> ended;
+  std::vector<WatchedCall> ended;
   {
     absl::MutexLock lock(&mutex_);
-    std::erase_if(escorted_, [&](const Escorted& escorted) {
-      if (barred.contains(escorted.grant)) ended.push_back(escorted);
-      return barred.contains(escorted.grant) || escorted.call.expired();
+    std::erase_if(watched_calls_, [&](const WatchedCall& watched) {
+      if (revoked.contains(watched.grant)) ended.push_back(watched);
+      return revoked.contains(watched.grant) || watched.call.expired();
     });
   }
-  for (const Escorted& escorted : ended) {
-    if (const std::shared_ptr<void> alive = escorted.call.lock()) {
-      escorted.end(absl::UnauthenticatedError(escorted.grant == 0
-                                                  ? "the service now wants a token"
-                                                  : "this caller's access has been revoked"));
+  for (const WatchedCall& watched : ended) {
+    if (const std::shared_ptr<void> alive = watched.call.lock()) {
+      watched.end(absl::UnauthenticatedError(watched.grant == 0
+                                                 ? "the service now wants a token"
+                                                 : "this caller's access has been revoked"));
     }
   }
 }

@@ -13,7 +13,7 @@
 namespace rollcall {
 
 // What a caller has shown.
-struct Proof {
+struct CallCredentials {
   std::string token;
   std::vector<std::string> certificate_names;  // Of a certificate that has been verified.
 };
@@ -25,7 +25,7 @@ std::string BearerToken(absl::string_view header);
 struct Caller {
   int64_t grant = 0;  // 0 where there is no access control.
   std::string name;
-  Clearance clearance;
+  AccessScope access;
   std::string source;  // The one that a collector may write; empty means any.
 
   absl::Status MayWrite(const std::string& other) const;
@@ -33,36 +33,37 @@ struct Caller {
 
 // Decides who may call. There is access control from the first grant on, or always if `strict`.
 // Any thread may call any method.
-class Gatekeeper {
+class Authorizer {
  public:
   // With no store, everyone may do everything.
-  explicit Gatekeeper(std::unique_ptr<GrantStore> grants = nullptr, bool strict = false);
+  explicit Authorizer(std::unique_ptr<GrantStore> grants = nullptr, bool strict = false);
 
   bool ControlsAccess();
 
   // UNAUTHENTICATED or PERMISSION_DENIED; UNAVAILABLE if the grants cannot be read. A token
   // outranks a certificate.
-  absl::StatusOr<Caller> Admit(const Proof& proof, Grant::Role role);
+  absl::StatusOr<Caller> Authorize(const CallCredentials& credentials, Grant::Role role);
 
-  // For as long as `call` lives, Review() calls `end` if the caller would no longer be let in.
-  void Escort(const Caller& caller, std::weak_ptr<void> call,
-              std::function<void(absl::Status)> end);
-  void Review();
+  // For as long as `call` lives, EndRevokedCalls() calls `end` if the caller would no longer be let
+  // in.
+  void WatchRevocation(const Caller& caller, std::weak_ptr<void> call,
+                       std::function<void(absl::Status)> end);
+  void EndRevokedCalls();
 
  private:
-  struct Escorted {
+  struct WatchedCall {
     int64_t grant;
     std::weak_ptr<void> call;
     std::function<void(absl::Status)> end;
   };
 
   absl::StatusOr<bool> IsControlled();
-  absl::StatusOr<Grant> Identify(const Proof& proof);
+  absl::StatusOr<Grant> Identify(const CallCredentials& credentials);
 
   const std::unique_ptr<GrantStore> grants_;
   absl::Mutex mutex_;
   bool controlled_ ABSL_GUARDED_BY(mutex_);
-  std::vector<Escorted> escorted_ ABSL_GUARDED_BY(mutex_);
+  std::vector<WatchedCall> watched_calls_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace rollcall

@@ -16,7 +16,7 @@ namespace rollcall {
 namespace {
 
 constexpr absl::Duration kReadEvery = absl::Seconds(1);
-constexpr size_t kShortestToken = 32;
+constexpr size_t kMinTokenLength = 32;
 
 struct Declaration {
   Grant grant;
@@ -25,24 +25,26 @@ struct Declaration {
 
 absl::StatusOr<Declaration> ParseDeclaration(const Json& entry, const std::string& path) {
   if (!entry.IsObject())
-    return Invalid("it needs name, role, scope or source, and token-file or certificate");
+    return InvalidArgument("it needs name, role, scope or source, and token-file or certificate");
   RETURN_IF_ERROR(
       CheckKeys(entry, {"name", "role", "scope", "source", "token-file", "certificate"}));
   const std::string role = entry["role"].String();
-  if (role != "reader" && role != "collector") return Invalid("role must be reader or collector");
+  if (role != "reader" && role != "collector")
+    return InvalidArgument("role must be reader or collector");
   const bool reads = role == "reader";
   Grant grant{.name = entry["name"].String(),
               .role = reads ? Grant::Role::kReader : Grant::Role::kCollector,
               .scopes = TextsOf(entry[reads ? "scope" : "source"])};
   if (grant.scopes.empty() || entry[reads ? "source" : "scope"].exists())
-    return Invalid(reads ? "a reader needs a scope, and no source"
-                         : "a collector needs a source, and no scope");
+    return InvalidArgument(reads ? "a reader needs a scope, and no source"
+                                 : "a collector needs a source, and no scope");
   RETURN_IF_ERROR(CheckGrant(grant));
   const std::string token_file = entry["token-file"].String();
   const std::string certificate = entry["certificate"].String();
   if (token_file.empty() == certificate.empty())
-    return Invalid("give either token-file or certificate");
-  if (certificate.empty()) return Declaration{std::move(grant), Beside(path, token_file)};
+    return InvalidArgument("give either token-file or certificate");
+  if (certificate.empty())
+    return Declaration{std::move(grant), ResolveRelativeTo(path, token_file)};
   grant.credential = CredentialOfCertificate(certificate);
   return Declaration{std::move(grant)};
 }
@@ -50,13 +52,15 @@ absl::StatusOr<Declaration> ParseDeclaration(const Json& entry, const std::strin
 absl::StatusOr<std::vector<Declaration>> ReadDeclarations(const std::string& path) {
   JsonParser parser;
   ASSIGN_OR_RETURN(const Json list, ReadYamlFile(path, parser));
-  if (!list.IsArray()) return Invalid("it must be a list, whose entries begin with '- name:'");
+  if (!list.IsArray())
+    return InvalidArgument("it must be a list, whose entries begin with '- name:'");
   std::vector<Declaration> declarations;
   for (const Json& entry : list.Items()) {
     absl::StatusOr<Declaration> declaration = ParseDeclaration(entry, path);
     if (const std::string mismatch = parser.TakeMismatch(); !mismatch.empty())
-      declaration = Invalid(mismatch);
-    RETURN_IF_ERROR(Within(absl::StrCat("entry ", declarations.size() + 1), declaration.status()));
+      declaration = InvalidArgument(mismatch);
+    RETURN_IF_ERROR(
+        Annotate(absl::StrCat("entry ", declarations.size() + 1), declaration.status()));
     declarations.push_back(*std::move(declaration));
   }
   return declarations;
@@ -65,10 +69,10 @@ absl::StatusOr<std::vector<Declaration>> ReadDeclarations(const std::string& pat
 // The file's name is left out of errors: it may be a token that was given in its place.
 absl::StatusOr<std::string> ReadCredential(const std::string& token_file) {
   const absl::StatusOr<std::string> text = ReadTextFile(token_file);
-  RETURN_IF_ERROR(Within("cannot read its token-file", text.status()));
+  RETURN_IF_ERROR(Annotate("cannot read its token-file", text.status()));
   const absl::string_view token = absl::StripAsciiWhitespace(*text);
-  if (token.size() < kShortestToken || !absl::c_all_of(token, absl::ascii_isgraph))
-    return Invalid(
+  if (token.size() < kMinTokenLength || !absl::c_all_of(token, absl::ascii_isgraph))
+    return InvalidArgument(
         "its token must be one word of 32 characters or more; 'openssl rand -hex 32' makes one");
   return CredentialOfToken(token);
 }
@@ -78,9 +82,9 @@ bool AreAlike(const Grant& a, const Grant& b) {
          std::tie(b.credential, b.name, b.role, b.scopes);
 }
 
-class DeclaredGrants final : public GrantStore {
+class GrantsFile final : public GrantStore {
  public:
-  DeclaredGrants(std::unique_ptr<GrantStore> stored, std::string path, const Clock& clock)
+  GrantsFile(std::unique_ptr<GrantStore> stored, std::string path, const Clock& clock)
       : stored_(std::move(stored)), path_(std::move(path)), clock_(clock) {}
 
   absl::Status Start() {
@@ -88,7 +92,8 @@ class DeclaredGrants final : public GrantStore {
     const absl::Status fault = Read();
     // No grant at all would mean no access control.
     if (grants_.empty())
-      return fault.ok() ? Invalid("it lists nobody; add an entry, or drop --grants") : fault;
+      return fault.ok() ? InvalidArgument("it lists nobody; add an entry, or drop --grants")
+                        : fault;
     // A token that was taken away while serving must not keep everyone out after a restart.
     Warn(fault);
     return absl::OkStatus();
@@ -141,8 +146,9 @@ class DeclaredGrants final : public GrantStore {
                                                    ? grant.credential
                                                    : ReadCredential(declaration.token_file);
       if (credential.ok() && in_force_.contains(*credential))
-        credential = Invalid("another entry has the same token or certificate; give each its own");
-      fault.Update(Within(grant.name, credential.status()));
+        credential =
+            InvalidArgument("another entry has the same token or certificate; give each its own");
+      fault.Update(Annotate(grant.name, credential.status()));
       if (!credential.ok()) continue;
       grant.credential = *credential;
       if (const auto known = before.find(*credential);
@@ -173,11 +179,11 @@ class DeclaredGrants final : public GrantStore {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<GrantStore>> WithDeclaredGrants(std::unique_ptr<GrantStore> stored,
-                                                               const std::string& path,
-                                                               const Clock& clock) {
-  auto grants = std::make_unique<DeclaredGrants>(std::move(stored), path, clock);
-  RETURN_IF_ERROR(Within(path, grants->Start()));
+absl::StatusOr<std::unique_ptr<GrantStore>> WithGrantsFile(std::unique_ptr<GrantStore> stored,
+                                                           const std::string& path,
+                                                           const Clock& clock) {
+  auto grants = std::make_unique<GrantsFile>(std::move(stored), path, clock);
+  RETURN_IF_ERROR(Annotate(path, grants->Start()));
   return grants;
 }
 

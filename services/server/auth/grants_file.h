@@ -14,8 +14,8 @@ namespace rollcall {
 // The file and its tokens are read again about once a second. A grant that has gone or changed, or
 // whose token cannot be read, is then revoked. While the list itself makes no sense, the last that
 // did stays in use. At the start, any fault is INVALID_ARGUMENT.
-absl::StatusOr<std::unique_ptr<GrantStore>> WithDeclaredGrants(std::unique_ptr<GrantStore> stored,
-                                                               const std::string& path,
-                                                               const Clock& clock);
+absl::StatusOr<std::unique_ptr<GrantStore>> WithGrantsFile(std::unique_ptr<GrantStore> stored,
+                                                           const std::string& path,
+                                                           const Clock& clock);
 
 }  // namespace rollcall

@@ -48,16 +48,16 @@ std::string CertificateOf(const Grant& grant) {
 
 absl::Status CheckGrant(const Grant& grant) {
   if (!CheckSourceName(grant.name).ok())
-    return Invalid("a token's name has up to 253 letters, digits and ._-:@/");
+    return InvalidArgument("a token's name has up to 253 letters, digits and ._-:@/");
   if (grant.role == Grant::Role::kCollector) {
     if (grant.scopes.size() != 1)
-      return Invalid("a collector writes one source; give --source NAME, and no --scope");
+      return InvalidArgument("a collector writes one source; give --source NAME, and no --scope");
     return CheckSourceName(grant.scopes[0]);
   }
   if (grant.scopes.empty())
-    return Invalid(
+    return InvalidArgument(
         "a reader needs a scope; give --scope 'SOURCE[/NAMESPACE]', or --scope '*' for everything");
-  return Clearance::Parse(grant.scopes).status();
+  return AccessScope::Parse(grant.scopes).status();
 }
 
 }  // namespace rollcall

@@ -10,12 +10,12 @@ namespace rollcall {
 
 // What one reader may see of the fleet. It is quick to take on the engine's thread, and can then be
 // searched and printed on another.
-struct Survey {
+struct FleetSnapshot {
   struct Pool {
-    std::shared_ptr<const v1::Judgement> judgement;
+    std::shared_ptr<const PoolEntry> pool_entry;
     bool is_cluster = false;
 
-    const v1::Verdict& verdict() const { return judgement->verdict(); }
+    const v1::Verdict& verdict() const { return pool_entry->verdict(); }
   };
   struct Source {
     std::string name;
@@ -38,6 +38,6 @@ struct Survey {
   std::optional<Service> service;
 };
 
-Survey TakeSurvey(Engine& engine, const Clearance& clearance, absl::Time now);
+FleetSnapshot TakeFleetSnapshot(Engine& engine, const AccessScope& access, absl::Time now);
 
 }  // namespace rollcall

@@ -8,15 +8,15 @@ namespace rollcall {
 
 // All that `serve --http` answers: the dashboard and its data, metrics and probes. It only reads,
 // and its callers are readers as the API has them.
-class Site {
+class DashboardHandler {
  public:
   struct Options {
     bool on_loopback = true;
     bool require_client_certificate = false;
   };
 
-  Site(Service& service, Gatekeeper& gatekeeper, Options options)
-      : service_(service), gatekeeper_(gatekeeper), options_(options) {}
+  DashboardHandler(Service& service, Authorizer& authorizer, Options options)
+      : service_(service), authorizer_(authorizer), options_(options) {}
 
   // From any thread but the service's own.
   WebReply Answer(const WebRequest& request) const;
@@ -24,10 +24,10 @@ class Site {
  private:
   absl::StatusOr<WebReply> AnswerReader(const WebRequest& request) const;
   absl::StatusOr<std::string> Call(const std::string& method, const std::string& json,
-                                   const Clearance& clearance) const;
+                                   const AccessScope& access) const;
 
   Service& service_;
-  Gatekeeper& gatekeeper_;
+  Authorizer& authorizer_;
   Options options_;
 };
 

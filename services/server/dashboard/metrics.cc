@@ -75,7 +75,8 @@ Labels LabelsOf(const v1::ObjectRef& object) {
   return labels;
 }
 
-void AddPool(const Survey::Pool& pool, const Labels& labels, absl::Time now, Exposition& out) {
+void AddPool(const FleetSnapshot::Pool& pool, const Labels& labels, absl::Time now,
+             Exposition& out) {
   const v1::Verdict& verdict = pool.verdict();
   for (const v1::State state : {v1::READY, v1::PROGRESSING, v1::HELD, v1::STALLED, v1::UNKNOWN}) {
     out.Gauge(pool.is_cluster ? "rollcall_cluster_state" : "rollcall_pool_state",
@@ -93,7 +94,7 @@ void AddPool(const Survey::Pool& pool, const Labels& labels, absl::Time now, Exp
     out.Gauge("rollcall_pool_machines", "The pool's machines, counted in several ways.",
               With(labels, "machines", name), count);
   }
-  if (const v1::RolloutMemory& memory = pool.judgement->memory().rollout(); IsRolling(memory)) {
+  if (const RolloutState& memory = pool.pool_entry->memory().rollout(); IsRolling(memory)) {
     out.Gauge("rollcall_pool_rollout_seconds", "How long the pool's present rollout has run.",
               labels,
               absl::ToDoubleSeconds(now - FromProto(memory.progress().rollout().start_time())));
@@ -109,7 +110,7 @@ void AddPool(const Survey::Pool& pool, const Labels& labels, absl::Time now, Exp
             lag.blocks_control_plane() ? 1 : 0);
 }
 
-void AddSource(const Survey::Source& source, absl::Time now, Exposition& out) {
+void AddSource(const FleetSnapshot::Source& source, absl::Time now, Exposition& out) {
   const Labels labels = {{"source", source.name}};
   out.Gauge("rollcall_source_connected", "1 if a collector's stream is open.", labels,
             source.connected ? 1 : 0);
@@ -121,7 +122,7 @@ void AddSource(const Survey::Source& source, absl::Time now, Exposition& out) {
               source.gaps);
 }
 
-void AddService(const Survey::Service& service, Exposition& out) {
+void AddService(const FleetSnapshot::Service& service, Exposition& out) {
   const Statistics& counted = service.statistics;
   out.Gauge("rollcall_build_info", "The release.", {{"version", ROLLCALL_VERSION}}, 1);
   out.Gauge("rollcall_store_healthy", "1 if the store takes writes.", {}, service.healthy ? 1 : 0);
@@ -152,16 +153,17 @@ void AddService(const Survey::Service& service, Exposition& out) {
 
 }  // namespace
 
-std::string Metrics(const Survey& survey) {
+std::string Metrics(const FleetSnapshot& snapshot) {
   Exposition out;
   // An object and its successor can share a name for a moment, and a series must not come twice.
   std::set<Labels> seen;
-  for (const Survey::Pool& pool : survey.pools) {
+  for (const FleetSnapshot::Pool& pool : snapshot.pools) {
     const auto [labels, is_new] = seen.insert(LabelsOf(pool.verdict().object()));
-    if (is_new) AddPool(pool, *labels, survey.time, out);
+    if (is_new) AddPool(pool, *labels, snapshot.time, out);
   }
-  for (const Survey::Source& source : survey.sources) AddSource(source, survey.time, out);
-  if (survey.service) AddService(*survey.service, out);
+  for (const FleetSnapshot::Source& source : snapshot.sources)
+    AddSource(source, snapshot.time, out);
+  if (snapshot.service) AddService(*snapshot.service, out);
   return out.Text();
 }
 

@@ -7,6 +7,6 @@
 namespace rollcall {
 
 // In Prometheus's text format. docs/dashboard.md lists the metrics, whose names are a promise.
-std::string Metrics(const Survey& survey);
+std::string Metrics(const FleetSnapshot& snapshot);
 
 }  // namespace rollcall

@@ -15,7 +15,7 @@
 namespace rollcall {
 namespace {
 
-using Pool = Survey::Pool;
+using Pool = FleetSnapshot::Pool;
 
 constexpr size_t kPoolsInPage = 50;
 constexpr size_t kSourcesShown = 8;
@@ -51,15 +51,15 @@ auto ClusterOf(const v1::ObjectRef& object) {
 }
 
 // A cluster is as bad as its worst pool, so unasked it is shown only where it is worse still.
-std::vector<const Pool*> Shown(const Survey& survey, const std::string& show) {
+std::vector<const Pool*> Shown(const FleetSnapshot& snapshot, const std::string& show) {
   absl::flat_hash_map<decltype(ClusterOf({})), v1::State> worst;
-  for (const Pool& pool : survey.pools) {
+  for (const Pool& pool : snapshot.pools) {
     if (pool.is_cluster) continue;
     v1::State& state = worst[ClusterOf(pool.verdict().object())];
     state = std::max(state, pool.verdict().state());
   }
   std::vector<const Pool*> shown;
-  for (const Pool& pool : survey.pools) {
+  for (const Pool& pool : snapshot.pools) {
     const v1::Verdict& verdict = pool.verdict();
     bool wanted = !pool.is_cluster || verdict.state() > worst[ClusterOf(verdict.object())];
     if (show == "clusters") wanted = pool.is_cluster;
@@ -84,15 +84,16 @@ bool HasEveryWord(const v1::Verdict& verdict, const std::vector<std::string>& wo
 }
 
 // Those that are silent come first, the longest silent at their head.
-std::string SourcesAsJson(std::vector<Survey::Source> sources) {
+std::string SourcesAsJson(std::vector<FleetSnapshot::Source> sources) {
   const size_t all = sources.size();
-  const auto silent = absl::c_count_if(sources, [](const Survey::Source& s) { return !s.fresh; });
-  absl::c_stable_sort(sources, [](const Survey::Source& a, const Survey::Source& b) {
+  const auto silent =
+      absl::c_count_if(sources, [](const FleetSnapshot::Source& s) { return !s.fresh; });
+  absl::c_stable_sort(sources, [](const FleetSnapshot::Source& a, const FleetSnapshot::Source& b) {
     return (a.fresh ? absl::InfiniteFuture() : a.last_heard) <
            (b.fresh ? absl::InfiniteFuture() : b.last_heard);
   });
   sources.resize(std::min(all, kSourcesShown));
-  const auto print = [](std::string* out, const Survey::Source& source) {
+  const auto print = [](std::string* out, const FleetSnapshot::Source& source) {
     absl::StrAppendFormat(out, R"({"name":%s,"fresh":%s,"lastHeard":%s})", JsonQuote(source.name),
                           source.fresh ? "true" : "false", ToJson(ToProto(source.last_heard)));
   };
@@ -102,14 +103,14 @@ std::string SourcesAsJson(std::vector<Survey::Source> sources) {
 
 }  // namespace
 
-std::string Overview(const Survey& survey, const WebRequest& request) {
+std::string Overview(const FleetSnapshot& snapshot, const WebRequest& request) {
   const std::vector<std::string> words =
       absl::StrSplit(absl::AsciiStrToLower(request.Parameter("q")), ' ', absl::SkipEmpty());
   const std::string source = request.Parameter("source");
   const std::string state = request.Parameter("state");
   std::map<std::string, int> totals;
   std::vector<std::tuple<int, int64_t, const Pool*>> matches;
-  for (const Pool* pool : Shown(survey, request.Parameter("show"))) {
+  for (const Pool* pool : Shown(snapshot, request.Parameter("show"))) {
     const v1::Verdict& verdict = pool->verdict();
     if (!MatchesGlob(source, verdict.object().source()) || !HasEveryWord(verdict, words)) continue;
     const std::string& name = v1::State_Name(verdict.state());
@@ -131,8 +132,8 @@ std::string Overview(const Survey& survey, const WebRequest& request) {
   };
   return absl::StrFormat(
       R"({"time":%s,"totals":{%s},"matches":%d,"page":%d,"pages":%d,"pools":[%s],"sources":%s})",
-      ToJson(ToProto(survey.time)), absl::StrJoin(totals, ",", print), matches.size(), page, pages,
-      absl::StrJoin(pools, ","), SourcesAsJson(survey.sources));
+      ToJson(ToProto(snapshot.time)), absl::StrJoin(totals, ",", print), matches.size(), page,
+      pages, absl::StrJoin(pools, ","), SourcesAsJson(snapshot.sources));
 }
 
 }  // namespace rollcall

@@ -9,6 +9,6 @@ namespace rollcall {
 
 // What the fleet page shows, as JSON: totals, sources, and one page of pools with those that need
 // attention first. The request may have `q`, `state`, `source`, `show` and `page`.
-std::string Overview(const Survey& survey, const WebRequest& request);
+std::string Overview(const FleetSnapshot& snapshot, const WebRequest& request);
 
 }  // namespace rollcall

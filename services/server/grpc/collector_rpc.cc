@@ -17,8 +17,8 @@ class SyncStream final : public Stream<SyncReactor, grpc::ByteBuffer>,
  public:
   explicit SyncStream(Service& service) : service_(service) {}
 
-  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller) {
-    if (!Open(shared_from_this(), gatekeeper, caller)) return;
+  void Begin(Authorizer& authorizer, const absl::StatusOr<Caller>& caller) {
+    if (!Open(shared_from_this(), authorizer, caller)) return;
     caller_ = *caller;
     IfOpen([this] { StartRead(&request_); });
   }
@@ -66,24 +66,25 @@ class SyncStream final : public Stream<SyncReactor, grpc::ByteBuffer>,
 
 class CollectorRpc final : public RawService {
  public:
-  CollectorRpc(rollcall::Service& service, Gatekeeper& gatekeeper)
-      : service_(service), gatekeeper_(gatekeeper) {}
+  CollectorRpc(rollcall::Service& service, Authorizer& authorizer)
+      : service_(service), authorizer_(authorizer) {}
 
   SyncReactor* Sync(grpc::CallbackServerContext* context) override {
     const auto stream = std::make_shared<SyncStream>(service_);
-    stream->Begin(gatekeeper_, gatekeeper_.Admit(ProofOf(*context), Grant::Role::kCollector));
+    stream->Begin(authorizer_,
+                  authorizer_.Authorize(CredentialsOf(*context), Grant::Role::kCollector));
     return stream.get();
   }
 
  private:
   rollcall::Service& service_;
-  Gatekeeper& gatekeeper_;
+  Authorizer& authorizer_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service, Gatekeeper& gatekeeper) {
-  return std::make_unique<CollectorRpc>(service, gatekeeper);
+std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service, Authorizer& authorizer) {
+  return std::make_unique<CollectorRpc>(service, authorizer);
 }
 
 }  // namespace rollcall

@@ -43,12 +43,12 @@ class WaitStream final : public Stream<WaitReactor, v1::WaitForReadyResponse>,
  public:
   explicit WaitStream(Service& service) : service_(service) {}
 
-  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
+  void Begin(Authorizer& authorizer, const absl::StatusOr<Caller>& caller,
              const v1::WaitForReadyRequest& request, std::string peer) {
-    if (!Open(shared_from_this(), gatekeeper, caller)) return;
-    service_.Post([self = shared_from_this(), request, clearance = caller->clearance,
-                   asker = Asker{caller->name, std::move(peer)}](Engine& engine) {
-      engine.waits().Start(request, self, clearance, asker);
+    if (!Open(shared_from_this(), authorizer, caller)) return;
+    service_.Post([self = shared_from_this(), request, access = caller->access,
+                   asker = CallerInfo{caller->name, std::move(peer)}](Engine& engine) {
+      engine.waits().Start(request, self, access, asker);
     });
   }
 
@@ -77,13 +77,13 @@ class VerdictCall final : public grpc::ServerUnaryReactor,
   VerdictCall(Service& service, v1::GetVerdictResponse& response)
       : service_(service), response_(response) {}
 
-  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
+  void Begin(Authorizer& authorizer, const absl::StatusOr<Caller>& caller,
              const v1::GetVerdictRequest& request) {
     self_ = shared_from_this();
     if (!caller.ok()) return End(caller.status());
-    gatekeeper.Escort(*caller, self_, [this](const absl::Status& status) { End(status); });
-    service_.Post([self = self_, wait = AsSingleLook(request), clearance = caller->clearance](
-                      Engine& engine) { engine.waits().Start(wait, self, clearance); });
+    authorizer.WatchRevocation(*caller, self_, [this](const absl::Status& status) { End(status); });
+    service_.Post([self = self_, wait = AsZeroTimeoutWait(request), access = caller->access](
+                      Engine& engine) { engine.waits().Start(wait, self, access); });
   }
 
   void Update(const v1::WaitForReadyResponse& /*response*/) override {}
@@ -111,10 +111,10 @@ class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
   WatchStream(Service& service, std::shared_ptr<void> ticket)
       : service_(service), ticket_(std::move(ticket)) {}
 
-  void Begin(Gatekeeper& gatekeeper, const absl::StatusOr<Caller>& caller,
+  void Begin(Authorizer& authorizer, const absl::StatusOr<Caller>& caller,
              const v1::WatchPoolsRequest& request, const std::shared_ptr<const bool>& stopping) {
-    if (!Open(shared_from_this(), gatekeeper, caller)) return;
-    absl::StatusOr<PoolFilter> filter = PoolFilter::Parse(request.filter(), caller->clearance);
+    if (!Open(shared_from_this(), authorizer, caller)) return;
+    absl::StatusOr<PoolFilter> filter = PoolFilter::Parse(request.filter(), caller->access);
     const absl::StatusOr<Revision> cursor =
         ParseRevisionToken(service_.store(), request.resume_token());
     if (!filter.ok() || !cursor.ok())
@@ -147,8 +147,8 @@ class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
     cursor_ = engine.revision();
     engine.pools().ForEachAfter(
         "", [this](const std::string& /*position*/, const Source& source, const Object& pool) {
-          if (filter_.Matches(source.name(), pool.record(), &pool.judgement()->verdict())) {
-            snapshot_.push_back(pool.judgement());
+          if (filter_.Matches(source.name(), pool.record(), &pool.pool_entry()->verdict())) {
+            snapshot_.push_back(pool.pool_entry());
           }
           return true;
         });
@@ -186,46 +186,46 @@ class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
   PoolFilter filter_;
   Revision cursor_ = 0;
   bool owes_snapshot_ = false;
-  std::deque<std::shared_ptr<const v1::Judgement>> snapshot_;
+  std::deque<std::shared_ptr<const PoolEntry>> snapshot_;
   absl::Time last_sent_ = absl::InfinitePast();
 };
 
 class FleetRpc final : public v1::FleetService::CallbackService {
  public:
-  FleetRpc(rollcall::Service& service, Gatekeeper& gatekeeper, size_t most_watches,
+  FleetRpc(rollcall::Service& service, Authorizer& authorizer, size_t max_watches,
            std::shared_ptr<const bool> stopping)
       : service_(service),
-        gatekeeper_(gatekeeper),
-        most_watches_(most_watches),
+        authorizer_(authorizer),
+        max_watches_(max_watches),
         stopping_(std::move(stopping)) {}
 
   WaitReactor* WaitForReady(Context* context, const v1::WaitForReadyRequest* request) override {
     const auto stream = std::make_shared<WaitStream>(service_);
-    stream->Begin(gatekeeper_, Reader(context), *request, PeerOf(*context));
+    stream->Begin(authorizer_, Reader(context), *request, PeerOf(*context));
     return stream.get();
   }
 
   grpc::ServerUnaryReactor* GetVerdict(Context* context, const v1::GetVerdictRequest* request,
                                        v1::GetVerdictResponse* response) override {
-    if (request->has_at()) return AskArchive(context, &GetVerdictAt, request, response);
+    if (request->has_at()) return ReadHistoryWith(context, &GetVerdictAt, request, response);
     const auto call = std::make_shared<VerdictCall>(service_, *response);
-    call->Begin(gatekeeper_, Reader(context), *request);
+    call->Begin(authorizer_, Reader(context), *request);
     return call.get();
   }
 
   WatchReactor* WatchPools(Context* context, const v1::WatchPoolsRequest* request) override {
     const auto stream = std::make_shared<WatchStream>(service_, watches_);
     absl::StatusOr<Caller> caller = Reader(context);
-    if (caller.ok() && std::cmp_greater(watches_.use_count() - 1, most_watches_))
+    if (caller.ok() && std::cmp_greater(watches_.use_count() - 1, max_watches_))
       caller = absl::ResourceExhaustedError(
-          absl::StrCat("the service has its limit of ", most_watches_, " open watches"));
-    stream->Begin(gatekeeper_, caller, *request, stopping_);
+          absl::StrCat("the service has its limit of ", max_watches_, " open watches"));
+    stream->Begin(authorizer_, caller, *request, stopping_);
     return stream.get();
   }
 
   grpc::ServerUnaryReactor* ListPools(Context* context, const v1::ListPoolsRequest* request,
                                       v1::ListPoolsResponse* response) override {
-    if (request->has_at()) return AskArchive(context, &ListPoolsAt, request, response);
+    if (request->has_at()) return ReadHistoryWith(context, &ListPoolsAt, request, response);
     return AskEngine(context, &Engine::ListPools, request, response);
   }
 
@@ -246,28 +246,28 @@ class FleetRpc final : public v1::FleetService::CallbackService {
 
   grpc::ServerUnaryReactor* ListHistory(Context* context, const v1::ListHistoryRequest* request,
                                         v1::ListHistoryResponse* response) override {
-    return AskArchive(context, &rollcall::ListHistory, request, response);
+    return ReadHistoryWith(context, &rollcall::ListHistory, request, response);
   }
 
   grpc::ServerUnaryReactor* ListRollouts(Context* context, const v1::ListRolloutsRequest* request,
                                          v1::ListRolloutsResponse* response) override {
-    return AskArchive(context, &rollcall::ListRollouts, request, response);
+    return ReadHistoryWith(context, &rollcall::ListRollouts, request, response);
   }
 
   grpc::ServerUnaryReactor* GetTimeline(Context* context, const v1::GetTimelineRequest* request,
                                         v1::GetTimelineResponse* response) override {
-    return AskArchive(context, &rollcall::GetTimeline, request, response);
+    return ReadHistoryWith(context, &rollcall::GetTimeline, request, response);
   }
 
   grpc::ServerUnaryReactor* ListWaits(Context* context, const v1::ListWaitsRequest* request,
                                       v1::ListWaitsResponse* response) override {
-    return AskArchive(context, &rollcall::ListWaits, request, response);
+    return ReadHistoryWith(context, &rollcall::ListWaits, request, response);
   }
 
   grpc::ServerUnaryReactor* ForgetSource(Context* context, const v1::ForgetSourceRequest* request,
                                          v1::ForgetSourceResponse* /*response*/) override {
     const absl::StatusOr<Caller> caller =
-        gatekeeper_.Admit(ProofOf(*context), Grant::Role::kCollector);
+        authorizer_.Authorize(CredentialsOf(*context), Grant::Role::kCollector);
     const absl::Status allowed =
         caller.ok() ? caller->MayWrite(request->source()) : caller.status();
     if (!allowed.ok()) return Refuse(context, allowed);
@@ -280,7 +280,7 @@ class FleetRpc final : public v1::FleetService::CallbackService {
 
  private:
   absl::StatusOr<Caller> Reader(Context* context) {
-    return gatekeeper_.Admit(ProofOf(*context), Grant::Role::kReader);
+    return authorizer_.Authorize(CredentialsOf(*context), Grant::Role::kReader);
   }
 
   static grpc::ServerUnaryReactor* Refuse(Context* context, const absl::Status& status) {
@@ -295,40 +295,39 @@ class FleetRpc final : public v1::FleetService::CallbackService {
     const absl::StatusOr<Caller> caller = Reader(context);
     if (!caller.ok()) return Refuse(context, caller.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    service_.Post(
-        [reactor, method, request, response, clearance = caller->clearance](Engine& engine) {
-          Reply(*reactor, *response, (engine.*method)(*request, clearance));
-        });
+    service_.Post([reactor, method, request, response, access = caller->access](Engine& engine) {
+      Reply(*reactor, *response, (engine.*method)(*request, access));
+    });
     return reactor;
   }
 
   template <typename Question, typename Request, typename Response>
-  grpc::ServerUnaryReactor* AskArchive(Context* context, Question question, const Request* request,
-                                       Response* response) {
+  grpc::ServerUnaryReactor* ReadHistoryWith(Context* context, Question question,
+                                            const Request* request, Response* response) {
     const absl::StatusOr<Caller> caller = Reader(context);
     if (!caller.ok()) return Refuse(context, caller.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    const Archive archive{service_.store(), service_.providers(), service_.clock()};
+    const HistoryReader history_reader{service_.store(), service_.providers(), service_.clock()};
     service_.PostRead(
-        [archive, reactor, question, request, response, clearance = caller->clearance] {
-          Reply(*reactor, *response, question(archive, *request, clearance));
+        [history_reader, reactor, question, request, response, access = caller->access] {
+          Reply(*reactor, *response, question(history_reader, *request, access));
         });
     return reactor;
   }
 
   rollcall::Service& service_;
-  Gatekeeper& gatekeeper_;
-  size_t most_watches_;
+  Authorizer& authorizer_;
+  size_t max_watches_;
   std::shared_ptr<void> watches_ = std::make_shared<bool>();
   std::shared_ptr<const bool> stopping_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, Gatekeeper& gatekeeper,
-                                           size_t most_watches,
+std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, Authorizer& authorizer,
+                                           size_t max_watches,
                                            std::shared_ptr<const bool> stopping) {
-  return std::make_unique<FleetRpc>(service, gatekeeper, most_watches, std::move(stopping));
+  return std::make_unique<FleetRpc>(service, authorizer, max_watches, std::move(stopping));
 }
 
 }  // namespace rollcall

@@ -17,10 +17,10 @@
 namespace rollcall {
 
 // `stopping` is set, on the engine's thread, when the server begins to shut down.
-std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, Gatekeeper& gatekeeper,
-                                           size_t most_watches,
+std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, Authorizer& authorizer,
+                                           size_t max_watches,
                                            std::shared_ptr<const bool> stopping);
-std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service, Gatekeeper& gatekeeper);
+std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service, Authorizer& authorizer);
 
 inline absl::Status Stopping() { return absl::UnavailableError("the service is stopping"); }
 
@@ -55,11 +55,12 @@ class Stream : public Reactor {
 
  protected:
   // Returns whether the caller has been let in. If not, or once it no longer is, the stream ends.
-  bool Open(const std::shared_ptr<Stream>& self, Gatekeeper& gatekeeper,
+  bool Open(const std::shared_ptr<Stream>& self, Authorizer& authorizer,
             const absl::StatusOr<Caller>& caller) {
     self_ = self;
     if (caller.ok()) {
-      gatekeeper.Escort(*caller, self, [this](const absl::Status& status) { FinishWith(status); });
+      authorizer.WatchRevocation(*caller, self,
+                                 [this](const absl::Status& status) { FinishWith(status); });
     } else {
       FinishWith(caller.status());
     }
@@ -72,7 +73,7 @@ class Stream : public Reactor {
     absl::MutexLock lock(&mutex_);
     if (status_) return;
     if (supersedes && queue_.size() > 1) queue_.resize(1);
-    if (queue_.size() >= kLongestQueue) {
+    if (queue_.size() >= kMaxQueueLength) {
       queue_.resize(1);
       status_ = ToGrpc(absl::ResourceExhaustedError("the caller does not read what it is sent"));
       return;
@@ -102,7 +103,7 @@ class Stream : public Reactor {
   virtual void OnEnded() {}
 
  private:
-  static constexpr size_t kLongestQueue = 1000;
+  static constexpr size_t kMaxQueueLength = 1000;
 
   absl::Mutex mutex_;
   // The first is being written. A list takes no memory while it is empty, as it mostly is.

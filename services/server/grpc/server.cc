@@ -12,9 +12,9 @@
 namespace rollcall {
 namespace {
 
-constexpr int kLargestMessage = 64 << 20;
+constexpr int kMaxMessageBytes = 64 << 20;
 // How soon a stream ends once its token is revoked.
-constexpr absl::Duration kReviewInterval = absl::Milliseconds(250);
+constexpr absl::Duration kRevocationCheckInterval = absl::Milliseconds(250);
 
 // Tells gRPC's health service whether the store takes writes.
 struct HealthReporter {
@@ -35,16 +35,16 @@ class GrpcServer final : public Server {
       : service_(service),
         options_(options),
         address_(options.address),
-        gatekeeper_(std::move(grants), /*strict=*/!options.tls.authorities.empty()),
-        fleet_rpc_(NewFleetRpc(service, gatekeeper_, options.most_watches, stopping_)),
-        collector_rpc_(NewCollectorRpc(service, gatekeeper_)),
-        reviewer_([this] {
-          gatekeeper_.Review();
-          return kReviewInterval;
+        authorizer_(std::move(grants), /*strict=*/!options.tls.ca.empty()),
+        fleet_rpc_(NewFleetRpc(service, authorizer_, options.max_watches, stopping_)),
+        collector_rpc_(NewCollectorRpc(service, authorizer_)),
+        revocation_checker_([this] {
+          authorizer_.EndRevokedCalls();
+          return kRevocationCheckInterval;
         }) {}
 
   absl::Status Listen() {
-    RETURN_IF_ERROR(CheckExposure(address_, options_, gatekeeper_.ControlsAccess()));
+    RETURN_IF_ERROR(CheckExposure(address_, options_, authorizer_.ControlsAccess()));
     ASSIGN_OR_RETURN(credentials_,
                      NewServerCredentials(options_.tls, options_.require_client_certificate));
     grpc::EnableDefaultHealthCheckService(true);
@@ -58,13 +58,13 @@ class GrpcServer final : public Server {
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1'000);
-    builder.SetMaxReceiveMessageSize(kLargestMessage);
+    builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
     builder.RegisterService(fleet_rpc_.get());
     builder.RegisterService(collector_rpc_.get());
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) {
-      return Invalid("cannot listen on ", wanted,
-                     "; is the port in use? Choose another with --listen");
+      return InvalidArgument("cannot listen on ", wanted,
+                             "; is the port in use? Choose another with --listen");
     }
     health_->health = server_->GetHealthCheckService();
     for (const char* name : {"rollcall.v1.FleetService", "rollcall.v1.CollectorService"}) {
@@ -90,29 +90,29 @@ class GrpcServer final : public Server {
   }
 
   const Address& address() const override { return address_; }
-  Gatekeeper& gatekeeper() override { return gatekeeper_; }
+  Authorizer& authorizer() override { return authorizer_; }
 
  private:
   Service& service_;
   ServerOptions options_;
   Address address_;
-  Gatekeeper gatekeeper_;
+  Authorizer authorizer_;
   std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::shared_ptr<HealthReporter> health_ = std::make_shared<HealthReporter>();
   std::shared_ptr<bool> stopping_ = std::make_shared<bool>(false);
   std::unique_ptr<grpc::Service> fleet_rpc_;
   std::unique_ptr<grpc::Service> collector_rpc_;
   std::unique_ptr<grpc::Server> server_;
-  EventLoop reviewer_;
+  EventLoop revocation_checker_;
 };
 
 }  // namespace
 
 absl::Status CheckExposure(const Address& address, const ServerOptions& options, bool guarded) {
   if (!IsLoopback(address.host) && !guarded && !options.insecure) {
-    return Invalid("cannot listen on ", address.ToString(),
-                   " without authentication; run 'rollcall token create' first, give "
-                   "--grants or --client-ca, or pass --insecure");
+    return InvalidArgument("cannot listen on ", address.ToString(),
+                           " without authentication; run 'rollcall token create' first, give "
+                           "--grants or --client-ca, or pass --insecure");
   }
   if (!IsLoopback(address.host) && (!guarded || options.tls.certificate.empty()))
     spdlog::warn("serving the network without {}", guarded ? "TLS" : "authentication");
@@ -123,17 +123,18 @@ absl::Status CheckServerOptions(const ServerOptions& options) {
   RETURN_IF_ERROR(NewServerCredentials(options.tls, options.require_client_certificate).status());
   if (IsLoopback(options.address.host) || options.insecure || !options.tls.certificate.empty())
     return absl::OkStatus();
-  return Invalid("cannot listen on ", options.address.ToString(),
-                 " without TLS and authentication; give --tls-cert and --tls-key, use a loopback "
-                 "address, or pass --insecure");
+  return InvalidArgument(
+      "cannot listen on ", options.address.ToString(),
+      " without TLS and authentication; give --tls-cert and --tls-key, use a loopback "
+      "address, or pass --insecure");
 }
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(Service& service,
                                                       const ServerOptions& options,
                                                       std::unique_ptr<GrantStore> grants) {
   RETURN_IF_ERROR(CheckServerOptions(options));
-  if (grants == nullptr && !options.tls.authorities.empty())
-    return Invalid("client certificates need grants");
+  if (grants == nullptr && !options.tls.ca.empty())
+    return InvalidArgument("client certificates need grants");
   auto server = std::make_unique<GrpcServer>(service, options, std::move(grants));
   RETURN_IF_ERROR(server->Listen());
   return server;

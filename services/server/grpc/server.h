@@ -15,7 +15,7 @@ struct ServerOptions {
   bool require_client_certificate = false;
   // Allows an address that is not loopback without both TLS and access control.
   bool insecure = false;
-  size_t most_watches = 10'000;
+  size_t max_watches = 10'000;
 };
 
 // Serves FleetService, CollectorService, health and reflection. No call holds a thread.
@@ -29,7 +29,7 @@ class Server {
   virtual ~Server() = default;
 
   virtual const Address& address() const = 0;
-  virtual Gatekeeper& gatekeeper() = 0;
+  virtual Authorizer& authorizer() = 0;
 };
 
 // Whether a service may listen on `address`, which is not so for the network without access

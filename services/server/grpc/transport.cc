@@ -42,13 +42,12 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
       return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair pair{material_.key.c_str(), material_.certificate.c_str()};
     // gRPC insists on authorities even where it asks for no client certificate.
-    const std::string& roots =
-        material_.authorities.empty() ? material_.certificate : material_.authorities;
+    const std::string& roots = material_.ca.empty() ? material_.certificate : material_.ca;
     config = grpc_ssl_server_certificate_config_create(roots.c_str(), &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 
-  RenewedTls tls_;
+  ReloadingTls tls_;
   const grpc_ssl_client_certificate_request_type request_;
   absl::Mutex mutex_;
   TlsMaterial material_ ABSL_GUARDED_BY(mutex_);  // What gRPC has.
@@ -59,31 +58,31 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> NewServerCredentials(
     const TlsFiles& files, bool require_client_certificate) {
   ASSIGN_OR_RETURN(TlsMaterial material, LoadTls(files));
-  if (require_client_certificate && files.authorities.empty())
-    return Invalid("--require-client-cert needs --client-ca");
+  if (require_client_certificate && files.ca.empty())
+    return InvalidArgument("--require-client-cert needs --client-ca");
   if (files.certificate.empty()) {
-    if (!files.authorities.empty()) return Invalid("--client-ca needs --tls-cert and --tls-key");
+    if (!files.ca.empty()) return InvalidArgument("--client-ca needs --tls-cert and --tls-key");
     return grpc::InsecureServerCredentials();
   }
   auto request = GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE;
-  if (!files.authorities.empty()) request = GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY;
+  if (!files.ca.empty()) request = GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY;
   if (require_client_certificate)
     request = GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
   return std::make_shared<ReloadingCredentials>(files, std::move(material), request);
 }
 
-Proof ProofOf(const grpc::CallbackServerContext& context) {
-  Proof proof;
+CallCredentials CredentialsOf(const grpc::CallbackServerContext& context) {
+  CallCredentials credentials;
   const auto header = context.client_metadata().find("authorization");
   if (header != context.client_metadata().end())
-    proof.token = BearerToken({header->second.data(), header->second.size()});
+    credentials.token = BearerToken({header->second.data(), header->second.size()});
   const auto peer = context.auth_context();
-  if (peer == nullptr) return proof;
+  if (peer == nullptr) return credentials;
   for (const char* property : {GRPC_X509_SAN_PROPERTY_NAME, GRPC_X509_CN_PROPERTY_NAME}) {
     for (const grpc::string_ref& name : peer->FindPropertyValues(property))
-      proof.certificate_names.emplace_back(name.data(), name.size());
+      credentials.certificate_names.emplace_back(name.data(), name.size());
   }
-  return proof;
+  return credentials;
 }
 
 std::string PeerOf(const grpc::CallbackServerContext& context) {

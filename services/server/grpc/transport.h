@@ -17,7 +17,7 @@ namespace rollcall {
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> NewServerCredentials(
     const TlsFiles& files, bool require_client_certificate);
 
-Proof ProofOf(const grpc::CallbackServerContext& context);
+CallCredentials CredentialsOf(const grpc::CallbackServerContext& context);
 // HOST:PORT.
 std::string PeerOf(const grpc::CallbackServerContext& context);
 

@@ -29,17 +29,18 @@ bool MayBeEvidence(const Providers& providers, const v1::Record& root, const v1:
           is_shared(root) || is_shared(record));
 }
 
-absl::StatusOr<Store::Page> ReadEvidence(const Archive& archive,
+absl::StatusOr<Store::Page> ReadEvidence(const HistoryReader& history_reader,
                                          const std::vector<KnownObject>& roots, Revision after,
                                          int limit) {
   const std::string& source = roots[0].source;
   if (absl::c_any_of(roots, [&source](const KnownObject& root) { return root.source != source; }))
-    return Invalid("an export is of one source; name it with --source");
-  ASSIGN_OR_RETURN(Store::Page page, archive.store.ReadSource(source, after, limit));
+    return InvalidArgument("an export is of one source; name it with --source");
+  ASSIGN_OR_RETURN(Store::Page page, history_reader.store.ReadSource(source, after, limit));
   std::erase_if(page.entries, [&](const LogEntry& entry) {
     return entry.record != nullptr && absl::c_none_of(roots, [&](const KnownObject& root) {
-             return entry.IsDelta() ? MayBeEvidence(archive.providers, root.record, *entry.record)
-                                    : entry.record->uid() == root.record.uid();
+             return entry.IsDelta()
+                        ? MayBeEvidence(history_reader.providers, root.record, *entry.record)
+                        : entry.record->uid() == root.record.uid();
            });
   });
   return page;
@@ -51,16 +52,17 @@ std::string Describe(const Providers& providers, const LogEntry& entry) {
   return provider != nullptr ? provider->Describe(Object(entry.record)) : "";
 }
 
-std::string Summarize(const v1::Verdict& verdict, absl::Time judged) {
+std::string Summarize(const v1::Verdict& verdict, absl::Time evaluation) {
   std::string summary = v1::State_Name(verdict.state());
   if (const v1::Counts& counts = verdict.counts(); counts.desired() + counts.total() > 0) {
     absl::StrAppend(&summary, ", ", counts.up_to_date_and_ready(), "/", counts.desired(),
                     " up to date and ready");
   }
   const v1::CatchUp& catch_up = verdict.last_catch_up();
-  if (verdict.has_last_catch_up() && catch_up.until().seconds() == absl::ToUnixSeconds(judged)) {
+  if (verdict.has_last_catch_up() &&
+      catch_up.until().seconds() == absl::ToUnixSeconds(evaluation)) {
     absl::StrAppend(&summary, ", caught up after ", catch_up.at_least() ? "at least " : "",
-                    Approximately(judged - FromProto(catch_up.since())));
+                    FormatRoundedDuration(evaluation - FromProto(catch_up.since())));
   }
   return summary;
 }
@@ -74,12 +76,12 @@ Entry ToHistory(const Providers& providers, const LogEntry& entry) {
     result.mutable_object()->set_source(entry.source);
     *result.mutable_gap_since() = ToProto(entry.gap_since);
     result.set_summary(
-        absl::StrCat("not observed for ", Approximately(entry.observed - entry.gap_since)));
+        absl::StrCat("not observed for ", FormatRoundedDuration(entry.observed - entry.gap_since)));
     return result;
   }
   *result.mutable_object() = RefTo(entry.source, *entry.record);
-  if (entry.IsJudgement()) {
-    const v1::Verdict& verdict = *result.mutable_verdict() = entry.judgement->verdict();
+  if (entry.IsPoolEntry()) {
+    const v1::Verdict& verdict = *result.mutable_verdict() = entry.pool_entry->verdict();
     result.set_type(Entry::VERDICT);
     result.set_summary(Summarize(verdict, entry.observed));
   } else if (entry.IsDeletion()) {
@@ -110,25 +112,26 @@ absl::StatusOr<Revision> ParseRevisionToken(const Store& store, const std::strin
   return revision;
 }
 
-absl::StatusOr<v1::ListHistoryResponse> ListHistory(const Archive& archive,
+absl::StatusOr<v1::ListHistoryResponse> ListHistory(const HistoryReader& history_reader,
                                                     const v1::ListHistoryRequest& request,
-                                                    const Clearance& clearance) {
-  const Store& store = archive.store;
+                                                    const AccessScope& access) {
+  const Store& store = history_reader.store;
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const Revision after, ParseRevisionToken(store, request.page_token()));
   ASSIGN_OR_RETURN(const std::vector<KnownObject> roots,
-                   FindRoots(archive, request.target(), clearance));
+                   FindRoots(history_reader, request.target(), access));
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
   if (request.with_evidence() && request.has_since())
-    return Invalid("with_evidence takes no since: what came earlier says how things stood then");
+    return InvalidArgument(
+        "with_evidence takes no since: what came earlier says how things stood then");
   ASSIGN_OR_RETURN(const Store::Page page, request.with_evidence()
-                                               ? ReadEvidence(archive, roots, after, size)
+                                               ? ReadEvidence(history_reader, roots, after, size)
                                                : store.ReadHistory(roots, after, since, size));
 
   v1::ListHistoryResponse response;
   for (const LogEntry& entry : page.entries) {
-    if (entry.record != nullptr && !clearance.Sees(entry.source, *entry.record)) continue;
-    Entry& added = *response.add_entries() = ToHistory(archive.providers, entry);
+    if (entry.record != nullptr && !access.Allows(entry.source, *entry.record)) continue;
+    Entry& added = *response.add_entries() = ToHistory(history_reader.providers, entry);
     if (request.with_evidence() && entry.IsDelta())
       added.set_record(entry.record->SerializeAsString());
   }
@@ -150,8 +153,8 @@ absl::StatusOr<v1::WatchPoolsResponse> ReadPoolChanges(const Store& store, const
   v1::WatchPoolsResponse response;
   cursor = page.read_to;
   for (const LogEntry& entry : page.entries) {
-    if (!entry.IsJudgement() && !IsPool(*entry.record)) continue;
-    const v1::Verdict* verdict = entry.IsJudgement() ? &entry.judgement->verdict() : nullptr;
+    if (!entry.IsPoolEntry() && !IsPool(*entry.record)) continue;
+    const v1::Verdict* verdict = entry.IsPoolEntry() ? &entry.pool_entry->verdict() : nullptr;
     if (!filter.Matches(entry.source, *entry.record, verdict)) continue;
     if (verdict == nullptr) {
       *response.add_deleted() = RefTo(entry.source, *entry.record);

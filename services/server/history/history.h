@@ -11,35 +11,35 @@
 
 namespace rollcall {
 
-struct Archive {
+struct HistoryReader {
   const Store& store;
   const Providers& providers;
   const Clock& clock;
 };
 
-absl::StatusOr<v1::ListHistoryResponse> ListHistory(const Archive& archive,
+absl::StatusOr<v1::ListHistoryResponse> ListHistory(const HistoryReader& history_reader,
                                                     const v1::ListHistoryRequest& request,
-                                                    const Clearance& clearance = {});
+                                                    const AccessScope& access = {});
 
-absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const Archive& archive,
+absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const HistoryReader& history_reader,
                                                       const v1::ListRolloutsRequest& request,
-                                                      const Clearance& clearance = {});
+                                                      const AccessScope& access = {});
 
-absl::StatusOr<v1::GetTimelineResponse> GetTimeline(const Archive& archive,
+absl::StatusOr<v1::GetTimelineResponse> GetTimeline(const HistoryReader& history_reader,
                                                     const v1::GetTimelineRequest& request,
-                                                    const Clearance& clearance = {});
+                                                    const AccessScope& access = {});
 
-absl::StatusOr<v1::ListWaitsResponse> ListWaits(const Archive& archive,
+absl::StatusOr<v1::ListWaitsResponse> ListWaits(const HistoryReader& history_reader,
                                                 const v1::ListWaitsRequest& request,
-                                                const Clearance& clearance = {});
+                                                const AccessScope& access = {});
 
 // For requests that have `at`. Nothing is judged: these give what was stored.
-absl::StatusOr<v1::GetVerdictResponse> GetVerdictAt(const Archive& archive,
+absl::StatusOr<v1::GetVerdictResponse> GetVerdictAt(const HistoryReader& history_reader,
                                                     const v1::GetVerdictRequest& request,
-                                                    const Clearance& clearance = {});
-absl::StatusOr<v1::ListPoolsResponse> ListPoolsAt(const Archive& archive,
+                                                    const AccessScope& access = {});
+absl::StatusOr<v1::ListPoolsResponse> ListPoolsAt(const HistoryReader& history_reader,
                                                   const v1::ListPoolsRequest& request,
-                                                  const Clearance& clearance = {});
+                                                  const AccessScope& access = {});
 
 // A place in this store's log, as a token. One from another store gives OUT_OF_RANGE.
 std::string RevisionToken(const Store& store, Revision revision);

@@ -115,9 +115,10 @@ void MeasureLanes(std::vector<v1::Lane> lanes, const TimelineQuery& query, v1::T
     if (tally.Of(kLeaving) > absl::ZeroDuration() && lane.removed())
       departures.push_back(tally.Of(kLeaving));
   }
-  const auto arrival = query.usual_arrival ? query.usual_arrival : Usual(std::move(arrivals));
+  const auto arrival =
+      query.usual_arrival ? query.usual_arrival : MedianDuration(std::move(arrivals));
   const auto departure =
-      query.usual_departure ? query.usual_departure : Usual(std::move(departures));
+      query.usual_departure ? query.usual_departure : MedianDuration(std::move(departures));
   for (size_t i = 0; i < lanes.size(); ++i) FindLoss(tallies[i], arrival, departure, lanes[i]);
 
   const auto in_order = [](const v1::Lane& a, const v1::Lane& b) {
@@ -125,12 +126,12 @@ void MeasureLanes(std::vector<v1::Lane> lanes, const TimelineQuery& query, v1::T
            std::tuple(FirstMove(b), b.added(), absl::string_view(b.machine().name()));
   };
   timeline.set_machine_count(static_cast<int32_t>(lanes.size()));
-  if (std::ssize(lanes) > query.most_machines) {
+  if (std::ssize(lanes) > query.max_machines) {
     absl::c_sort(lanes, [&in_order](const v1::Lane& a, const v1::Lane& b) {
       const absl::Duration more = FromProto(a.lost()) - FromProto(b.lost());
       return more != absl::ZeroDuration() ? more > absl::ZeroDuration() : in_order(a, b);
     });
-    lanes.resize(query.most_machines);
+    lanes.resize(query.max_machines);
   }
   absl::c_sort(lanes, in_order);
   for (v1::Lane& lane : lanes) *timeline.add_machines() = std::move(lane);

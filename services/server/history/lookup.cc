@@ -7,30 +7,31 @@
 
 namespace rollcall {
 
-absl::StatusOr<std::vector<KnownObject>> FindCandidates(const Archive& archive,
+absl::StatusOr<std::vector<KnownObject>> FindCandidates(const HistoryReader& history_reader,
                                                         const Matcher& matcher,
-                                                        const Clearance& clearance) {
-  RETURN_IF_ERROR(clearance.Check(matcher.target.source(), matcher.target.namespace_()));
+                                                        const AccessScope& access) {
+  RETURN_IF_ERROR(access.Check(matcher.target.source(), matcher.target.namespace_()));
   std::set<std::string> kinds;
   for (const KindInfo& kind : matcher.kinds) kinds.insert(kind.name);
   std::vector<KnownObject> candidates;
   for (const std::string& kind : kinds) {
     ASSIGN_OR_RETURN(std::vector<KnownObject> known,
-                     archive.store.FindObjects(kind, matcher.target.name()));
+                     history_reader.store.FindObjects(kind, matcher.target.name()));
     for (KnownObject& object : known) {
-      if (clearance.Sees(object.source, object.record) &&
+      if (access.Allows(object.source, object.record) &&
           matcher.MatchesKind(KindOf(object.record)) &&
-          IsWithin(matcher.target, RefTo(object.source, object.record)))
+          IsAnnotate(matcher.target, RefTo(object.source, object.record)))
         candidates.push_back(std::move(object));
     }
   }
   return candidates;
 }
 
-absl::StatusOr<std::vector<KnownObject>> FindRoots(const Archive& archive, const v1::Target& target,
-                                                   const Clearance& clearance) {
-  ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, archive.providers));
-  ASSIGN_OR_RETURN(std::vector<KnownObject> roots, FindCandidates(archive, matcher, clearance));
+absl::StatusOr<std::vector<KnownObject>> FindRoots(const HistoryReader& history_reader,
+                                                   const v1::Target& target,
+                                                   const AccessScope& access) {
+  ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, history_reader.providers));
+  ASSIGN_OR_RETURN(std::vector<KnownObject> roots, FindCandidates(history_reader, matcher, access));
   std::erase_if(roots,
                 [&matcher](const KnownObject& o) { return !matcher.Matches(o.source, o.record); });
   std::vector<v1::ObjectRef> found;
@@ -44,12 +45,13 @@ absl::StatusOr<std::vector<KnownObject>> FindRoots(const Archive& archive, const
 
 absl::Status CheckIsPool(const v1::Record& record) {
   if (IsPool(record)) return absl::OkStatus();
-  return Invalid(ShortName(record),
-                 " is no pool or cluster, and only those have a stored past; ask about the one "
-                 "that it belongs to, or use 'rollcall history'");
+  return InvalidArgument(
+      ShortName(record),
+      " is no pool or cluster, and only those have a stored past; ask about the one "
+      "that it belongs to, or use 'rollcall history'");
 }
 
-bool IsWithin(const v1::Target& target, const v1::ObjectRef& object) {
+bool IsAnnotate(const v1::Target& target, const v1::ObjectRef& object) {
   const auto fits = [](const std::string& wanted, const std::string& actual) {
     return wanted.empty() || wanted == actual;
   };

@@ -15,8 +15,8 @@ namespace {
 using Place = Store::RolloutPlace;
 
 // These keep one page from holding up other readers, or outgrowing a message.
-constexpr int kMostPassedOver = 20'000;
-constexpr int kMostLanesInPage = 5'000;
+constexpr int kMaxPassedOver = 20'000;
+constexpr int kMaxLanesInPage = 5'000;
 
 std::string ToToken(Place place) {
   return EncodeToken("rollouts", absl::StrCat(place.start, "/", place.tie));
@@ -29,7 +29,7 @@ absl::StatusOr<Place> FromToken(const std::string& token) {
   if (text.empty() ||
       (absl::SimpleAtoi(parts.first, &place.start) && absl::SimpleAtoi(parts.second, &place.tie)))
     return place;
-  return Invalid("the token is damaged; start again without it");
+  return InvalidArgument("the token is damaged; start again without it");
 }
 
 bool IsCluster(const v1::Record& record) {
@@ -46,21 +46,22 @@ bool Holds(const KnownObject& cluster, const KnownObject& pool) {
 }
 
 // Empty means all.
-absl::StatusOr<std::vector<KnownObject>> PoolsOf(const Archive& archive, const v1::Target& target,
-                                                 const Clearance& clearance) {
+absl::StatusOr<std::vector<KnownObject>> PoolsOf(const HistoryReader& history_reader,
+                                                 const v1::Target& target,
+                                                 const AccessScope& access) {
   if (target.kind().empty()) {
-    RETURN_IF_ERROR(clearance.Check(target.source(), target.namespace_()));
+    RETURN_IF_ERROR(access.Check(target.source(), target.namespace_()));
     if (!target.name().empty() || !target.selector().empty())
-      return Invalid("a name or a selector needs a kind");
+      return InvalidArgument("a name or a selector needs a kind");
     return std::vector<KnownObject>();
   }
-  ASSIGN_OR_RETURN(const std::vector<KnownObject> roots, FindRoots(archive, target, clearance));
+  ASSIGN_OR_RETURN(const std::vector<KnownObject> roots, FindRoots(history_reader, target, access));
   if (absl::c_none_of(roots, [](const KnownObject& root) { return IsPool(root.record); }))
     return CheckIsPool(roots[0].record);
   std::vector<KnownObject> pools = roots;
   if (absl::c_none_of(roots, [](const KnownObject& root) { return IsCluster(root.record); }))
     return pools;
-  ASSIGN_OR_RETURN(std::vector<KnownObject> all, archive.store.FindObjects("", ""));
+  ASSIGN_OR_RETURN(std::vector<KnownObject> all, history_reader.store.FindObjects("", ""));
   for (KnownObject& pool : all) {
     if (absl::c_any_of(roots, [&pool](const KnownObject& root) { return Holds(root, pool); }))
       pools.push_back(std::move(pool));
@@ -68,18 +69,19 @@ absl::StatusOr<std::vector<KnownObject>> PoolsOf(const Archive& archive, const v
   return pools;
 }
 
-absl::Status AddTimeline(const Archive& archive, const KnownObject& pool, int most_machines,
-                         v1::Rollout& rollout) {
-  TimelineQuery query{.start = FromProto(rollout.start_time()), .most_machines = most_machines};
-  query.end = std::max(
-      query.start, rollout.has_end_time() ? FromProto(rollout.end_time()) : archive.clock.Now());
+absl::Status AddTimeline(const HistoryReader& history_reader, const KnownObject& pool,
+                         int max_machines, v1::Rollout& rollout) {
+  TimelineQuery query{.start = FromProto(rollout.start_time()), .max_machines = max_machines};
+  query.end = std::max(query.start, rollout.has_end_time() ? FromProto(rollout.end_time())
+                                                           : history_reader.clock.Now());
   // What was judged at its last instant belongs to its successor.
   if (rollout.outcome() == v1::Rollout::SUPERSEDED)
     query.end = std::max(query.start, query.end - absl::Milliseconds(1));
   if (rollout.has_usual_arrival()) query.usual_arrival = FromProto(rollout.usual_arrival());
   if (rollout.has_usual_departure()) query.usual_departure = FromProto(rollout.usual_departure());
   v1::Verdict last;
-  ASSIGN_OR_RETURN(*rollout.mutable_timeline(), ReadTimeline(archive.store, pool, query, &last));
+  ASSIGN_OR_RETURN(*rollout.mutable_timeline(),
+                   ReadTimeline(history_reader.store, pool, query, &last));
   if (rollout.has_end_time() || !last.has_object()) return absl::OkStatus();
   if (last.counts().desired() > 0) rollout.set_to_size(last.counts().desired());
   *rollout.mutable_verdict() = std::move(last);
@@ -88,32 +90,32 @@ absl::Status AddTimeline(const Archive& archive, const KnownObject& pool, int mo
 
 }  // namespace
 
-absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const Archive& archive,
+absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const HistoryReader& history_reader,
                                                       const v1::ListRolloutsRequest& request,
-                                                      const Clearance& clearance) {
+                                                      const AccessScope& access) {
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
-  ASSIGN_OR_RETURN(const int most_machines, PageSize(request.most_machines()));
+  ASSIGN_OR_RETURN(const int max_machines, PageSize(request.most_machines()));
   ASSIGN_OR_RETURN(Place place, FromToken(request.page_token()));
   ASSIGN_OR_RETURN(const std::vector<KnownObject> pools,
-                   PoolsOf(archive, request.target(), clearance));
+                   PoolsOf(history_reader, request.target(), access));
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
   const auto is_wanted = [&](const LogEntry& entry) {
-    const v1::Rollout& rollout = entry.judgement->rollout();
-    if (!clearance.Sees(entry.source, *entry.record)) return false;
+    const v1::Rollout& rollout = entry.pool_entry->rollout();
+    if (!access.Allows(entry.source, *entry.record)) return false;
     // Otherwise each rollout of a pool would be listed again as its cluster's.
     if (IsCluster(*entry.record) && (pools.empty() || rollout.kind() < v1::Rollout::UPGRADE))
       return false;
-    return !pools.empty() || IsWithin(request.target(), rollout.object());
+    return !pools.empty() || IsAnnotate(request.target(), rollout.object());
   };
 
   v1::ListRolloutsResponse response;
-  *response.mutable_time() = ToProto(archive.clock.Now());
+  *response.mutable_time() = ToProto(history_reader.clock.Now());
   std::vector<std::pair<Place, LogEntry>> found;
   int passed_over = 0;
-  RETURN_IF_ERROR(
-      archive.store.ReadRollouts(pools, place, since, [&](Place next, const LogEntry& entry) {
+  RETURN_IF_ERROR(history_reader.store.ReadRollouts(
+      pools, place, since, [&](Place next, const LogEntry& entry) {
         const bool wanted = is_wanted(entry);
-        if (wanted ? std::ssize(found) == size : ++passed_over > kMostPassedOver) {
+        if (wanted ? std::ssize(found) == size : ++passed_over > kMaxPassedOver) {
           response.set_next_page_token(ToToken(place));
           return false;
         }
@@ -124,10 +126,11 @@ absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const Archive& archive,
 
   int lanes = 0;
   for (const auto& [last, entry] : found) {
-    v1::Rollout& rollout = *response.add_rollouts() = entry.judgement->rollout();
-    RETURN_IF_ERROR(AddTimeline(archive, {entry.source, *entry.record}, most_machines, rollout));
+    v1::Rollout& rollout = *response.add_rollouts() = entry.pool_entry->rollout();
+    RETURN_IF_ERROR(
+        AddTimeline(history_reader, {entry.source, *entry.record}, max_machines, rollout));
     lanes += rollout.timeline().machines_size();
-    if (lanes < kMostLanesInPage) continue;
+    if (lanes < kMaxLanesInPage) continue;
     response.set_next_page_token(ToToken(last));
     break;
   }

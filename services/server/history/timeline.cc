@@ -11,7 +11,7 @@
 namespace rollcall {
 namespace {
 
-constexpr absl::Duration kLongestStretch = absl::Hours(24 * 3660);
+constexpr absl::Duration kMaxStretchDuration = absl::Hours(24 * 3660);
 
 // Ends the last span at `time`, and drops it if that leaves it no length.
 template <typename Spans>
@@ -46,8 +46,9 @@ class Builder {
     if (entry.IsDelta() && !entry.IsDeletion()) return;
     const bool is_baseline = entry.observed < query_.start && time_ == query_.start;
     time_ = std::clamp(entry.observed, time_, query_.end);
-    if (entry.type == LogEntry::Type::kRoster) TakeRoster(entry.judgement->roster(), is_baseline);
-    if (entry.type == LogEntry::Type::kVerdict) TakeVerdict(entry.judgement);
+    if (entry.type == LogEntry::Type::kMachineList)
+      TakeRoster(entry.pool_entry->roster(), is_baseline);
+    if (entry.type == LogEntry::Type::kVerdict) TakeVerdict(entry.pool_entry);
     if (!entry.IsDeletion()) return;
     CloseAll();
     muster_.clear();
@@ -91,18 +92,18 @@ class Builder {
   }
 
   void EndBlindness() {
-    if (blind_since_)
-      AddGap(*std::exchange(blind_since_, std::nullopt), time_, CauseOf(last_->verdict()));
+    if (gap_since_)
+      AddGap(*std::exchange(gap_since_, std::nullopt), time_, CauseOf(last_->verdict()));
   }
 
-  void TakeVerdict(std::shared_ptr<const v1::Judgement> judgement) {
-    const v1::Verdict& verdict = judgement->verdict();
+  void TakeVerdict(std::shared_ptr<const PoolEntry> pool_entry) {
+    const v1::Verdict& verdict = pool_entry->verdict();
     if (verdict.state() != v1::UNKNOWN) {
       EndBlindness();
-    } else if (!blind_since_) {
-      blind_since_ = std::min(time_, FromProto(verdict.evidence().as_of()));
+    } else if (!gap_since_) {
+      gap_since_ = std::min(time_, FromProto(verdict.evidence().as_of()));
     }
-    last_ = std::move(judgement);
+    last_ = std::move(pool_entry);
     v1::Timeline::StateSpan state;
     state.set_state(verdict.state());
     state.set_cause(CauseOf(verdict));
@@ -117,8 +118,8 @@ class Builder {
       Continue(std::move(versions), time_, *timeline_.mutable_versions());
   }
 
-  void TakeRoster(const v1::Roster& roster, bool is_baseline) {
-    for (const uint64_t key : ApplyRoster(roster, muster_)) {
+  void TakeRoster(const MachineListDelta& machine_list, bool is_baseline) {
+    for (const uint64_t key : ApplyMachineListDelta(machine_list, muster_)) {
       const auto found = muster_.find(key);
       const auto [place, is_new] = lanes_.try_emplace(key);
       v1::Lane& lane = place->second;
@@ -141,9 +142,9 @@ class Builder {
   // Of a change that came about unseen, the machine's own account is better than when it was
   // noticed.
   absl::Time BestTime(const v1::Machine& machine, const v1::Lane& lane) const {
-    if (!blind_since_ || !machine.has_since()) return time_;
+    if (!gap_since_ || !machine.has_since()) return time_;
     const absl::Time earliest = std::max(
-        {*blind_since_, query_.start,
+        {*gap_since_, query_.start,
          lane.spans().empty() ? query_.start : FromProto(lane.spans().rbegin()->start_time())});
     const absl::Time since = FromProto(machine.since());
     return since > earliest ? std::min(since, time_) : time_;
@@ -159,26 +160,27 @@ class Builder {
   const TimelineQuery& query_;
   absl::Time time_;
   v1::Timeline timeline_;
-  Muster muster_;
+  MachineMap muster_;
   std::map<uint64_t, v1::Lane> lanes_;
-  std::shared_ptr<const v1::Judgement> last_;
-  std::optional<absl::Time> blind_since_;
+  std::shared_ptr<const PoolEntry> last_;
+  std::optional<absl::Time> gap_since_;
   std::vector<std::tuple<absl::Time, absl::Time, std::string>> gaps_;
 };
 
 // The policy is the cluster's, whether the timeline is of that or of one of its pools.
-absl::StatusOr<v1::Maintenance> MaintenanceOf(const Archive& archive, const KnownObject& pool,
-                                              absl::Time from, absl::Time to) {
+absl::StatusOr<v1::Maintenance> MaintenanceOf(const HistoryReader& history_reader,
+                                              const KnownObject& pool, absl::Time from,
+                                              absl::Time to) {
   v1::Record cluster = pool.record;
   if (pool.record.has_owner()) {
     const v1::Record::Owner& owner = pool.record.owner();
     ASSIGN_OR_RETURN(const std::vector<KnownObject> namesakes,
-                     archive.store.FindObjects(owner.kind(), owner.name()));
+                     history_reader.store.FindObjects(owner.kind(), owner.name()));
     for (const KnownObject& other : namesakes) {
       if (other.source == pool.source && other.record.uid() == owner.uid()) cluster = other.record;
     }
   }
-  const Provider* provider = archive.providers.ProviderOf(KindOf(cluster));
+  const Provider* provider = history_reader.providers.ProviderOf(KindOf(cluster));
   if (provider == nullptr) return v1::Maintenance();
   return provider->MaintenanceOf(Object(std::make_shared<const v1::Record>(std::move(cluster))),
                                  from, to);
@@ -199,36 +201,39 @@ absl::StatusOr<v1::Timeline> ReadTimeline(const Store& store, const KnownObject&
   return timeline;
 }
 
-absl::StatusOr<v1::GetTimelineResponse> GetTimeline(const Archive& archive,
+absl::StatusOr<v1::GetTimelineResponse> GetTimeline(const HistoryReader& history_reader,
                                                     const v1::GetTimelineRequest& request,
-                                                    const Clearance& clearance) {
-  if (request.target().name().empty()) return Invalid("a timeline is of one pool; give its name");
-  const absl::Time now = archive.clock.Now();
+                                                    const AccessScope& access) {
+  if (request.target().name().empty())
+    return InvalidArgument("a timeline is of one pool; give its name");
+  const absl::Time now = history_reader.clock.Now();
   const absl::Time end = request.has_end_time() ? FromProto(request.end_time()) : now;
   const absl::Time start =
       request.has_start_time() ? FromProto(request.start_time()) : end - absl::Hours(24);
-  if (start > std::min(end, now) || end - start > kLongestStretch)
-    return Invalid("start_time must be past, and before end_time by no more than ten years");
+  if (start > std::min(end, now) || end - start > kMaxStretchDuration)
+    return InvalidArgument(
+        "start_time must be past, and before end_time by no more than ten years");
   ASSIGN_OR_RETURN(const int most, PageSize(request.most_machines()));
   ASSIGN_OR_RETURN(const std::vector<KnownObject> roots,
-                   FindRoots(archive, request.target(), clearance));
+                   FindRoots(history_reader, request.target(), access));
   const KnownObject& pool = roots.back();
   if (absl::c_any_of(roots,
                      [&pool](const KnownObject& other) { return other.source != pool.source; }))
-    return Invalid("a timeline is of one pool; name its source");
+    return InvalidArgument("a timeline is of one pool; name its source");
   RETURN_IF_ERROR(CheckIsPool(pool.record));
 
   v1::GetTimelineResponse response;
   *response.mutable_object() = RefTo(pool.source, pool.record);
   // What has been pruned is no reason to leave out the rest.
-  ASSIGN_OR_RETURN(const Store::Page log, archive.store.ReadVerdicts(INT64_MAX, 1));
+  ASSIGN_OR_RETURN(const Store::Page log, history_reader.store.ReadVerdicts(INT64_MAX, 1));
   TimelineQuery query{start, std::min(end, now), most};
-  ASSIGN_OR_RETURN(*response.mutable_timeline(), ReadTimeline(archive.store, pool, query));
+  ASSIGN_OR_RETURN(*response.mutable_timeline(), ReadTimeline(history_reader.store, pool, query));
   if (response.timeline().pruned() && log.pruned_until < query.end) {
     query.start = log.pruned_until + absl::Milliseconds(1);
-    ASSIGN_OR_RETURN(*response.mutable_timeline(), ReadTimeline(archive.store, pool, query));
+    ASSIGN_OR_RETURN(*response.mutable_timeline(), ReadTimeline(history_reader.store, pool, query));
   }
-  ASSIGN_OR_RETURN(*response.mutable_maintenance(), MaintenanceOf(archive, pool, start, end));
+  ASSIGN_OR_RETURN(*response.mutable_maintenance(),
+                   MaintenanceOf(history_reader, pool, start, end));
   return response;
 }
 

@@ -9,7 +9,7 @@ namespace rollcall {
 struct TimelineQuery {
   absl::Time start;
   absl::Time end;
-  int most_machines = 0;
+  int max_machines = 0;
   // What a machine is compared with. Where there is none, the other machines in the stretch serve.
   std::optional<absl::Duration> usual_arrival;
   std::optional<absl::Duration> usual_departure;

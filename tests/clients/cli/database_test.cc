@@ -40,7 +40,7 @@ class Database : public ::testing::Test {
     ASSERT_TRUE(Must(sqlite::Connection::Open(served.database(), false))->RunScript(script).ok());
   }
 
-  Served served;
+  TestService served;
   std::unique_ptr<Process> collector;
   std::string backup = served.files().Path("backup.db");
 };

@@ -51,7 +51,7 @@ TEST_F(Sync, NoiseMakesNoDelta) {
 
 TEST_F(Sync, ChangesMadeWhileCutOffArriveOnceAndInOrder) {
   Simulation::Agent& agent = simulation.Collect("eu", o);
-  agent.link.reset();
+  agent.stream.reset();
   Churn(agent, 5);
   simulation.RestartService(absl::Seconds(5));
   simulation.Reconnect(agent);
@@ -64,7 +64,7 @@ TEST_F(Sync, NothingIsAcknowledgedOrBelievedThatWasNotStored) {
   Simulation::Agent& agent = simulation.Collect("eu", o);
   simulation.disk_full = true;
   Churn(agent, 3);
-  EXPECT_TRUE(absl::IsUnavailable(agent.link->status()));
+  EXPECT_TRUE(absl::IsUnavailable(agent.stream->status()));
   EXPECT_FALSE(simulation.engine().health().ok());
   const v1::Verdict verdict = simulation.Verdict("md/workers");
   EXPECT_THAT(verdict, Is(v1::UNKNOWN));
@@ -77,8 +77,8 @@ TEST_F(Sync, NothingIsAcknowledgedOrBelievedThatWasNotStored) {
 }
 
 TEST_F(Sync, PastItsBoundACollectorSendsASnapshotAndTheGapIsRecorded) {
-  Simulation::Agent& agent = simulation.Collect("eu", o, {.most_unsent_bytes = 8000});
-  agent.link.reset();
+  Simulation::Agent& agent = simulation.Collect("eu", o, {.max_unsent_bytes = 8000});
+  agent.stream.reset();
   o.Remove("cp-2");
   Churn(agent, 40);
   simulation.Reconnect(agent);
@@ -88,9 +88,9 @@ TEST_F(Sync, PastItsBoundACollectorSendsASnapshotAndTheGapIsRecorded) {
 }
 
 TEST_F(Sync, ARestartedCollectorAddsHistoryOnlyForWhatChanged) {
-  simulation.Collect("eu", o).link.reset();
+  simulation.Collect("eu", o).stream.reset();
   const Revision before = simulation.engine().revision();
-  simulation.Collect("eu", o).link.reset();
+  simulation.Collect("eu", o).stream.reset();
   EXPECT_EQ(Count(Entry::ADDED), 10);
   EXPECT_EQ(Count(Entry::GAP) + Count(Entry::CHANGED), 0);
   EXPECT_EQ(simulation.engine().revision(), before);
@@ -119,7 +119,7 @@ TEST_F(Sync, ASecondCollectorStandsByAndFencesTheFirstWhenItFallsSilent) {
 
   first.frozen = true;
   simulation.Advance(absl::Seconds(32));
-  EXPECT_TRUE(absl::IsAborted(first.link->status()));
+  EXPECT_TRUE(absl::IsAborted(first.stream->status()));
   EXPECT_EQ(Count(Entry::CHANGED), 1);
   first.frozen = false;
   o.Remove("cp-2");
@@ -128,12 +128,12 @@ TEST_F(Sync, ASecondCollectorStandsByAndFencesTheFirstWhenItFallsSilent) {
 }
 
 TEST_F(Sync, AnotherClusterUnderTheSameNameIsRefusedUnlessItIsARebuild) {
-  simulation.Collect("eu", o, {}, "one").link.reset();
-  EXPECT_THAT(simulation.Collect("eu", o, {}, "two").link->status().ToString(),
+  simulation.Collect("eu", o, {}, "one").stream.reset();
+  EXPECT_THAT(simulation.Collect("eu", o, {}, "two").stream->status().ToString(),
               HasSubstr("FAILED_PRECONDITION"));
   CollectorOptions rebuilt;
   rebuilt.hello.set_replace_identity(true);
-  EXPECT_TRUE(simulation.Collect("eu", o, rebuilt, "two").link->status().ok());
+  EXPECT_TRUE(simulation.Collect("eu", o, rebuilt, "two").stream->status().ok());
   EXPECT_EQ(OnlySource().identity(), "two");
 }
 
@@ -150,13 +150,13 @@ class RawSync : public Sync {
   RawSync() {
     Simulation::Agent& agent = simulation.Collect("eu", o);
     hello = agent.collector->Connect("");
-    agent.link.reset();
+    agent.stream.reset();
     Send(hello);
     next = peer->last.welcome().last_batch() + 1;
   }
   void Send(const v1::SyncRequest& request) {
     simulation.engine().collectors().Receive(peer, request);
-    simulation.Settle();
+    simulation.RunUntilIdle();
   }
   void SendBatch(int64_t number, const v1::Record& record) {
     v1::SyncRequest request;

@@ -80,9 +80,9 @@ TEST(Times, AreReadAsPeopleWriteThem) {
   for (const char* text : {"", "10", "-5s", "inf", "d", "5 min"})
     EXPECT_FALSE(ParseDuration(text).ok()) << text;
   const absl::Time now = *ParseRfc3339("2026-03-01T13:00:00+01:00");
-  EXPECT_EQ(FormatUtc(Must(ParseMoment("2h ago", now))), "2026-03-01T10:00:00Z");
-  EXPECT_EQ(Must(ParseMoment("2026-03-01", now)), now - absl::Hours(12));
-  EXPECT_EQ(Approximately(absl::Minutes(130)), "2 h 10 min");
+  EXPECT_EQ(FormatUtc(Must(ParseTimeOrAge("2h ago", now))), "2026-03-01T10:00:00Z");
+  EXPECT_EQ(Must(ParseTimeOrAge("2026-03-01", now)), now - absl::Hours(12));
+  EXPECT_EQ(FormatRoundedDuration(absl::Minutes(130)), "2 h 10 min");
 }
 
 TEST(Addresses, AreLoopbackOnlyByTheirText) {

@@ -17,25 +17,27 @@ TEST(Packing, GivesBackAnyTextUnderAnyDictionary) {
   std::mt19937 random(1);
   for (const size_t known : {0, 3, 500, 70'000}) {
     const std::string dictionary = Noise(random, known);
-    const Packer packer(dictionary);
+    const Lz4Compressor compressor(dictionary);
     for (const std::string& text : {std::string(), Noise(random, 1), Noise(random, 2'000),
                                     dictionary, std::string(size_t{2} << 20U, '\0')})
-      EXPECT_TRUE(Unpack(packer.Pack(text), dictionary) == text) << known << " " << text.size();
+      EXPECT_TRUE(Decompress(compressor.Compress(text), dictionary) == text)
+          << known << " " << text.size();
   }
 }
 
 TEST(Packing, LeavesOutWhatTheDictionaryHas) {
   std::mt19937 random(1);
   const std::string sample = Noise(random, 500);
-  EXPECT_GT(Packer().Pack(sample).size(), 500);
-  EXPECT_LT(Packer(sample).Pack(sample + "more").size(), 30);
+  EXPECT_GT(Lz4Compressor().Compress(sample).size(), 500);
+  EXPECT_LT(Lz4Compressor(sample).Compress(sample + "more").size(), 30);
 }
 
 TEST(Packing, RefusesWhatIsCutShortOrClaimsToBeHuge) {
-  const std::string packed = Packer().Pack("one two three, one two three, one two three");
-  for (size_t size = 0; size < packed.size(); ++size)
-    EXPECT_EQ(Unpack(packed.substr(0, size)), std::nullopt) << size;
-  EXPECT_EQ(Unpack("\xff\xff\xff\xff\x07tiny"), std::nullopt);
+  const std::string compressed =
+      Lz4Compressor().Compress("one two three, one two three, one two three");
+  for (size_t size = 0; size < compressed.size(); ++size)
+    EXPECT_EQ(Decompress(compressed.substr(0, size)), std::nullopt) << size;
+  EXPECT_EQ(Decompress("\xff\xff\xff\xff\x07tiny"), std::nullopt);
 }
 
 }  // namespace

@@ -33,9 +33,9 @@ struct Mailbox final : CollectorPeer {
   bool closed = false;
 };
 
-class PostedLink final : public Link {
+class PostedStream final : public SyncStream {
  public:
-  explicit PostedLink(Service& service) : service_(service) {}
+  explicit PostedStream(Service& service) : service_(service) {}
 
   bool Write(v1::SyncRequest request) override {
     service_.Post(
@@ -89,12 +89,13 @@ TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
   options.hello.set_source("eu");
   Collector collector(options, std::move(files), clock);
   feed.Play(o.all().size(), clock.Now());
-  const Uplink uplink(collector, {.dial = [&] { return std::make_unique<PostedLink>(*service); }});
+  const SyncClient sync_client(collector,
+                               {.dial = [&] { return std::make_unique<PostedStream>(*service); }});
 
   const auto generation_seen = [&] {
     const auto answer = std::make_shared<Answer>();
     service->Post([answer](Engine& engine) {
-      engine.waits().Start(AsSingleLook(Question("md/workers")), answer);
+      engine.waits().Start(AsZeroTimeoutWait(Question("md/workers")), answer);
     });
     answer->given.WaitForNotification();
     return Must(answer->result).verdicts(0).generation();
@@ -104,9 +105,10 @@ TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
     v1::ListHistoryRequest request;
     *request.mutable_target() = Question("md/workers").targets(0);
     while (!stop.stop_requested()) {
-      service->PostRead([archive = Archive{service->store(), BuiltinProviders(), clock}, request] {
-        EXPECT_TRUE(ListHistory(archive, request).ok());
-      });
+      service->PostRead(
+          [history_reader = HistoryReader{service->store(), BuiltinProviders(), clock}, request] {
+            EXPECT_TRUE(ListHistory(history_reader, request).ok());
+          });
       generation_seen();
     }
   });
@@ -124,18 +126,19 @@ TEST(Threads, ShareTheGatekeeperAndARevocationEndsEveryCall) {
   const auto grants = Must(OpenSqliteGrants(scratch.Path("db"), /*create=*/true));
   ASSERT_TRUE(
       grants->Add({.name = "ci", .credential = CredentialOfToken("secret"), .scopes = {"*"}}).ok());
-  Gatekeeper gatekeeper(Must(OpenSqliteGrants(scratch.Path("db"), /*create=*/false)),
+  Authorizer authorizer(Must(OpenSqliteGrants(scratch.Path("db"), /*create=*/false)),
                         /*strict=*/false);
   std::atomic<int> open = 0;
   const auto call = std::make_shared<bool>();
   const auto knock = [&] {
     while (true) {
       const absl::StatusOr<Caller> caller =
-          gatekeeper.Admit({.token = "secret"}, Grant::Role::kReader);
+          authorizer.Authorize({.token = "secret"}, Grant::Role::kReader);
       if (!caller.ok()) return;
       ++open;
-      gatekeeper.Escort(*caller, call, [&open](const absl::Status& /*status*/) { --open; });
-      gatekeeper.Review();
+      authorizer.WatchRevocation(*caller, call,
+                                 [&open](const absl::Status& /*status*/) { --open; });
+      authorizer.EndRevokedCalls();
     }
   };
   {
@@ -144,7 +147,7 @@ TEST(Threads, ShareTheGatekeeperAndARevocationEndsEveryCall) {
     EXPECT_TRUE(Eventually([&] { return open > 100; }));
     EXPECT_TRUE(grants->Revoke("ci", Now()).ok());
   }
-  gatekeeper.Review();
+  authorizer.EndRevokedCalls();
   EXPECT_EQ(open, 0);
 }
 

@@ -16,46 +16,46 @@ std::shared_ptr<v1::Record> Machine(const std::string& uid, const std::string& p
   return record;
 }
 
-class PackedObjects : public ::testing::Test {
+class CompressedObjects : public ::testing::Test {
  protected:
-  Desk desk;
-  Drawer drawer{&desk};
-  Object first{Machine("a", "draining"), &drawer};
-  Object second{Machine("b", "ready"), &drawer};
+  ParsedRecordCache cache;
+  KindDictionary dictionary{&cache};
+  Object first{Machine("a", "draining"), &dictionary};
+  Object second{Machine("b", "ready"), &dictionary};
 };
 
-TEST_F(PackedObjects, ReadAsTheyDidBefore) {
-  desk.Clear(0);
-  ASSERT_EQ(desk.size(), 0);
+TEST_F(CompressedObjects, ReadAsTheyDidBefore) {
+  cache.Shrink(0);
+  ASSERT_EQ(cache.size(), 0);
   EXPECT_EQ(second->uid(), "b");
   EXPECT_EQ(second.As<v1::ObjectRef>().name(), "ready");
   EXPECT_EQ(first.As<v1::ObjectRef>().name(), "draining");
-  EXPECT_EQ(desk.size(), 2);
+  EXPECT_EQ(cache.size(), 2);
 }
 
-TEST_F(PackedObjects, AreComparedWithoutBeingParsed) {
-  desk.Clear(0);
+TEST_F(CompressedObjects, AreComparedWithoutBeingParsed) {
+  cache.Shrink(0);
   EXPECT_TRUE(second.Equals(*Machine("b", "ready")));
   EXPECT_FALSE(second.Equals(*Machine("b", "reedy")));
-  EXPECT_EQ(desk.size(), 0);
+  EXPECT_EQ(cache.size(), 0);
 }
 
-TEST_F(PackedObjects, NeverComeBackInAnOlderState) {
-  desk.Clear(0);
+TEST_F(CompressedObjects, NeverComeBackInAnOlderState) {
+  cache.Shrink(0);
   second.Update(Machine("b", "failed"));
-  desk.Clear(0);
+  cache.Shrink(0);
   EXPECT_EQ(second.As<v1::ObjectRef>().name(), "failed");
   second.Update(Machine("b", "deleting"));
-  desk.Clear(0);
+  cache.Shrink(0);
   EXPECT_EQ(second.As<v1::ObjectRef>().name(), "deleting");
 }
 
-TEST_F(PackedObjects, AreThoseThatHaveBeenLeftAloneLongest) {
+TEST_F(CompressedObjects, AreThoseThatHaveBeenLeftAloneLongest) {
   first.Update(Machine("a", "gone"));
-  { const Object deleted(Machine("c", "brief"), &drawer); }
+  { const Object deleted(Machine("c", "brief"), &dictionary); }
   const std::weak_ptr<const v1::Record> newer = first.shared_record();
   const std::weak_ptr<const v1::Record> older = second.shared_record();
-  desk.Clear(1);
+  cache.Shrink(1);
   EXPECT_TRUE(older.expired());
   EXPECT_FALSE(newer.expired());
 }

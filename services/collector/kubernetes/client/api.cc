@@ -10,7 +10,7 @@
 namespace rollcall::kube {
 namespace {
 
-constexpr int kMostThrottledAttempts = 5;
+constexpr int kMaxThrottledAttempts = 5;
 // A page takes about four times its size to parse, and several kinds are listed at once. Lists of
 // metadata are smaller, and a confirmation waits for each page.
 constexpr absl::string_view kPageOfObjects = "&limit=100";
@@ -70,7 +70,7 @@ absl::StatusOr<HttpResponse> Api::Send(const std::string& path, absl::string_vie
     if (!ticket.ok()) return absl::UnauthenticatedError(ticket.status().message());
     request.headers = ticket->headers;
     request.headers.push_back(absl::StrCat("Accept: ", accept));
-    ASSIGN_OR_RETURN(HttpResponse response, http_.Send(request, ticket->route));
+    ASSIGN_OR_RETURN(HttpResponse response, http_.Send(request, ticket->connection));
     if (response.status == 200) return response;
     if (response.status == 401 && attempt == 1) {
       credentials_.Reject(*ticket);
@@ -84,8 +84,7 @@ absl::StatusOr<HttpResponse> Api::Send(const std::string& path, absl::string_vie
 absl::StatusOr<Json> Api::Get(const std::string& path, absl::string_view accept) {
   absl::StatusOr<HttpResponse> response = Send(path, accept, {});
   for (int attempt = 1;
-       absl::IsResourceExhausted(response.status()) && attempt < kMostThrottledAttempts;
-       ++attempt) {
+       absl::IsResourceExhausted(response.status()) && attempt < kMaxThrottledAttempts; ++attempt) {
     http_.Sleep(std::max(retry_after_, absl::Milliseconds(100)));
     response = Send(path, accept, {});
   }

@@ -152,7 +152,7 @@ void ClusterWatch::Run() {
         DiscoverWarily(discovery_api_, running, subscriber_);
     if (discovered.ok()) subscriber_.ServerVersion(ReadServerVersion(discovery_api_));
     if (discovery_api_.http().closed()) return;
-    bool changed = discovered.ok() && Adopt(*discovered);
+    bool changed = discovered.ok() && ApplyDiscovery(*discovered);
     {
       absl::MutexLock lock(&mutex_);
       const std::string problem(discovered.status().message());
@@ -180,7 +180,7 @@ void ClusterWatch::Run() {
   }
 }
 
-bool ClusterWatch::Adopt(const Discovered& discovered) {
+bool ClusterWatch::ApplyDiscovery(const Discovered& discovered) {
   mutex_.Lock();
   Reflectors before = reflectors_;
   const std::string unwatched_before = unwatched_.SerializeAsString();

@@ -58,7 +58,7 @@ class ClusterWatch {
 
   void Run();
   // Returns whether anything changed.
-  bool Adopt(const Discovered& discovered);
+  bool ApplyDiscovery(const Discovered& discovered);
   absl::Status Rediscover();
   Reflectors ReflectorsFor(const v1::Scope& scope) const;
 

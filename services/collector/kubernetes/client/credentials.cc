@@ -22,16 +22,18 @@ constexpr absl::Duration kRetryPluginAfter = absl::Seconds(5);
 std::string ExecInfo(const Config& config, const ExecPlugin& plugin, bool interactive) {
   std::string spec = absl::StrCat(R"("interactive":)", interactive ? "true" : "false");
   if (plugin.provide_cluster_info) {
-    const Route& route = config.route;
+    const ConnectionOptions& connection = config.connection;
     absl::StrAppend(&spec, R"(,"cluster":{"server":)", JsonQuote(config.server));
     const auto add = [&spec](absl::string_view key, bool present, const std::string& json) {
       if (present) absl::StrAppend(&spec, ",", JsonQuote(key), ":", json);
     };
-    add("certificate-authority-data", !route.ca.empty(), JsonQuote(absl::Base64Escape(route.ca)));
-    add("tls-server-name", !route.server_name.empty(), JsonQuote(route.server_name));
-    add("insecure-skip-tls-verify", route.skip_verification, "true");
-    add("proxy-url", route.proxy.has_value(),
-        JsonQuote(absl::StrReplaceAll(route.proxy.value_or(""), {{"socks5h://", "socks5://"}})));
+    add("certificate-authority-data", !connection.ca.empty(),
+        JsonQuote(absl::Base64Escape(connection.ca)));
+    add("tls-server-name", !connection.server_name.empty(), JsonQuote(connection.server_name));
+    add("insecure-skip-tls-verify", connection.skip_verification, "true");
+    add("proxy-url", connection.proxy.has_value(),
+        JsonQuote(
+            absl::StrReplaceAll(connection.proxy.value_or(""), {{"socks5h://", "socks5://"}})));
     add("config", !plugin.cluster_config.empty(), plugin.cluster_config);
     spec += "}";
   }
@@ -54,14 +56,14 @@ absl::StatusOr<Credentials::Ticket> Credentials::Get() {
   absl::MutexLock lock(&mutex_);
   // As with kubectl, nothing secret goes to a server without TLS.
   if (absl::StartsWith(config_.server, "http://"))
-    return Ticket{config_.impersonation, config_.route};
+    return Ticket{config_.impersonation, config_.connection};
   if (clock_.Now() >= expires_) {
     ++serial_;
     status_ = Refresh();
     if (!status_.ok()) expires_ = clock_.Now() + kRetryPluginAfter;
   }
   RETURN_IF_ERROR(status_);
-  Ticket ticket{config_.impersonation, route_, serial_};
+  Ticket ticket{config_.impersonation, connection_, serial_};
   if (!token_.empty()) {
     ticket.headers.push_back("Authorization: Bearer " + token_);
   } else if (!config_.basic_auth.empty()) {
@@ -78,8 +80,8 @@ void Credentials::Reject(const Ticket& ticket) {
 absl::Status Credentials::Refresh() {
   if (config_.exec) return RunPlugin(*config_.exec);
   Reread(config_.token_file, token_);
-  Reread(config_.client_certificate_file, route_.client_certificate);
-  Reread(config_.client_key_file, route_.client_key);
+  Reread(config_.client_certificate_file, connection_.client_certificate);
+  Reread(config_.client_key_file, connection_.client_key);
   expires_ = clock_.Now() + kRereadFilesAfter;
   return absl::OkStatus();
 }
@@ -116,8 +118,8 @@ absl::Status Credentials::RunPlugin(const ExecPlugin& plugin) {
                                                    " with a token, or a certificate and key"));
   }
   token_ = std::move(token);
-  route_.client_certificate = std::move(certificate);
-  route_.client_key = std::move(key);
+  connection_.client_certificate = std::move(certificate);
+  connection_.client_key = std::move(key);
   expires_ = TimeIfKnown(expiry).value_or(absl::InfiniteFuture());
   return absl::OkStatus();
 }

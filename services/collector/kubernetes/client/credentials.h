@@ -14,7 +14,7 @@ class Credentials {
   // What to send with a request.
   struct Ticket {
     std::vector<std::string> headers;
-    Route route;
+    ConnectionOptions connection;
     int64_t serial = 0;
   };
 
@@ -36,7 +36,7 @@ class Credentials {
   const Clock& clock_;
   absl::Mutex mutex_;
   std::string token_ ABSL_GUARDED_BY(mutex_) = config_.token;
-  Route route_ ABSL_GUARDED_BY(mutex_) = config_.route;
+  ConnectionOptions connection_ ABSL_GUARDED_BY(mutex_) = config_.connection;
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
   absl::Time expires_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   int64_t serial_ ABSL_GUARDED_BY(mutex_) = 0;

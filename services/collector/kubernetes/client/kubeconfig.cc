@@ -49,7 +49,7 @@ absl::Status Merge(const Json& config, const Entry& origin, Merged& merged) {
     return absl::OkStatus();
   }
   if (!config.IsObject() || (config["kind"].exists() && config["kind"].String() != "Config"))
-    return Invalid("it is not a kubeconfig");
+    return InvalidArgument("it is not a kubeconfig");
   if (merged.current_context.empty()) merged.current_context = config["current-context"].String();
   for (const std::string section : {"cluster", "user", "context"}) {
     for (const Json& item : config[section + "s"].Items()) {
@@ -64,16 +64,16 @@ absl::Status Merge(const Json& config, const Entry& origin, Merged& merged) {
 absl::Status MergeFile(const ConfigSearch& search, const std::string& path, bool may_be_empty,
                        Merged& merged) {
   const absl::StatusOr<std::string> text = search.read_file(path);
-  RETURN_IF_ERROR(Within(path, text.status()));
+  RETURN_IF_ERROR(Annotate(path, text.status()));
   if (may_be_empty && absl::StripAsciiWhitespace(*text).empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::vector<Document> documents, SplitDocuments(path, *text));
   JsonParser parser;
   for (const Document& document : documents) {
     const absl::StatusOr<Json> config = parser.Parse(document.json);
     RETURN_IF_ERROR(
-        Within(path, config.ok() ? Merge(*config, {&search, path}, merged) : config.status()));
+        Annotate(path, config.ok() ? Merge(*config, {&search, path}, merged) : config.status()));
     if (const std::string mismatch = parser.TakeMismatch(); !mismatch.empty())
-      return Invalid(path, ": ", mismatch);
+      return InvalidArgument(path, ": ", mismatch);
   }
   return absl::OkStatus();
 }
@@ -87,35 +87,37 @@ absl::StatusOr<std::string> ReadPem(const Entry& entry, const Json& json,
   std::string pem;
   if (data.empty()) {
     const absl::StatusOr<std::string> text = entry.search->read_file(path);
-    RETURN_IF_ERROR(Within(absl::StrCat(field, " ", path), text.status()));
+    RETURN_IF_ERROR(Annotate(absl::StrCat(field, " ", path), text.status()));
     pem = *text;
   } else if (!absl::Base64Unescape(data, &pem)) {
-    return Invalid(field, "-data is not base64");
+    return InvalidArgument(field, "-data is not base64");
   }
-  if (!absl::StrContains(pem, "-----BEGIN")) return Invalid(field, " is not in PEM format");
+  if (!absl::StrContains(pem, "-----BEGIN")) return InvalidArgument(field, " is not in PEM format");
   return pem;
 }
 
 absl::Status ReadCluster(const Entry& entry, const Json& cluster, Config& config) {
   config.server = std::string(absl::StripSuffix(cluster["server"].String(), "/"));
   if (!absl::StrContains(config.server, "://")) config.server.insert(0, "https://");
-  if (!Url::Parse(config.server)) return Invalid("server is not a URL like https://HOST:6443");
-  Route& route = config.route;
-  ASSIGN_OR_RETURN(route.ca, ReadPem(entry, cluster, "certificate-authority"));
-  route.skip_verification = cluster["insecure-skip-tls-verify"].Bool();
-  if (route.skip_verification && !route.ca.empty()) {
-    return Invalid("it has both a certificate authority and insecure-skip-tls-verify; remove one");
+  if (!Url::Parse(config.server))
+    return InvalidArgument("server is not a URL like https://HOST:6443");
+  ConnectionOptions& connection = config.connection;
+  ASSIGN_OR_RETURN(connection.ca, ReadPem(entry, cluster, "certificate-authority"));
+  connection.skip_verification = cluster["insecure-skip-tls-verify"].Bool();
+  if (connection.skip_verification && !connection.ca.empty()) {
+    return InvalidArgument(
+        "it has both a certificate authority and insecure-skip-tls-verify; remove one");
   }
-  route.server_name = cluster["tls-server-name"].String();
-  route.compress = !cluster["disable-compression"].Bool();
+  connection.server_name = cluster["tls-server-name"].String();
+  connection.compress = !cluster["disable-compression"].Bool();
   if (std::string proxy = cluster["proxy-url"].String(); !proxy.empty()) {
     // kubectl lets a SOCKS proxy resolve names, which libcurl spells socks5h.
     if (absl::StartsWith(proxy, "socks5://")) {
       proxy.insert(6, "h");
     } else if (!Url::Parse(proxy)) {
-      return Invalid("proxy-url must begin with http://, https:// or socks5://");
+      return InvalidArgument("proxy-url must begin with http://, https:// or socks5://");
     }
-    route.proxy = std::move(proxy);
+    connection.proxy = std::move(proxy);
   }
   for (const Json& extension : cluster["extensions"].Items()) {
     if (!config.exec || extension["name"].String() != "client.authentication.k8s.io/exec") continue;
@@ -132,10 +134,10 @@ absl::StatusOr<ExecPlugin> ReadExec(const Entry& entry, const Json& exec) {
       .install_hint = exec["installHint"].String(),
       .interactive_mode = exec["interactiveMode"].String(),
       .provide_cluster_info = exec["provideClusterInfo"].Bool()};
-  if (command.empty()) return Invalid("exec has no command");
+  if (command.empty()) return InvalidArgument("exec has no command");
   if (plugin.api_version != "client.authentication.k8s.io/v1" &&
       plugin.api_version != "client.authentication.k8s.io/v1beta1") {
-    return Invalid("exec.apiVersion must be client.authentication.k8s.io/v1 or v1beta1");
+    return InvalidArgument("exec.apiVersion must be client.authentication.k8s.io/v1 or v1beta1");
   }
   for (const Json& argument : exec["args"].Items()) plugin.arguments.push_back(argument.String());
   for (const Json& variable : exec["env"].Items()) {
@@ -160,19 +162,20 @@ void ReadImpersonation(const Json& user, std::vector<std::string>& headers) {
 
 absl::Status ReadUser(const Entry& entry, const Json& user, Config& config) {
   if (user["auth-provider"].exists()) {
-    return Invalid("auth-provider is no longer supported; switch to the provider's exec plugin");
+    return InvalidArgument(
+        "auth-provider is no longer supported; switch to the provider's exec plugin");
   }
   config.token = std::string(absl::StripAsciiWhitespace(user["token"].String()));
   config.token_file = entry.Resolve(user["tokenFile"].String());
   if (!config.token_file.empty() && config.token.empty()) {
-    RETURN_IF_ERROR(Within("tokenFile " + config.token_file,
-                           entry.search->read_file(config.token_file).status()));
+    RETURN_IF_ERROR(Annotate("tokenFile " + config.token_file,
+                             entry.search->read_file(config.token_file).status()));
   }
-  Route& route = config.route;
-  ASSIGN_OR_RETURN(route.client_certificate, ReadPem(entry, user, "client-certificate"));
-  ASSIGN_OR_RETURN(route.client_key, ReadPem(entry, user, "client-key"));
-  if (route.client_certificate.empty() != route.client_key.empty()) {
-    return Invalid("it needs both a client certificate and its key, or neither");
+  ConnectionOptions& connection = config.connection;
+  ASSIGN_OR_RETURN(connection.client_certificate, ReadPem(entry, user, "client-certificate"));
+  ASSIGN_OR_RETURN(connection.client_key, ReadPem(entry, user, "client-key"));
+  if (connection.client_certificate.empty() != connection.client_key.empty()) {
+    return InvalidArgument("it needs both a client certificate and its key, or neither");
   }
   if (!user["client-certificate-data"].exists() && !user["client-key-data"].exists()) {
     config.client_certificate_file = entry.Resolve(user["client-certificate"].String());
@@ -182,7 +185,7 @@ absl::Status ReadUser(const Entry& entry, const Json& user, Config& config) {
     config.basic_auth = absl::StrCat(name, ":", user["password"].String());
   }
   const bool has_static =
-      !config.token.empty() || !config.token_file.empty() || !route.client_key.empty();
+      !config.token.empty() || !config.token_file.empty() || !connection.client_key.empty();
   if (user["exec"].exists() && !has_static) {
     ASSIGN_OR_RETURN(config.exec, ReadExec(entry, user["exec"]));
   }
@@ -197,21 +200,21 @@ absl::Status ReadEntry(Merged& merged, const std::string& section, const std::st
   if (found == merged.entries[section].end()) {
     std::vector<std::string> names;
     for (const auto& [known, entry] : merged.entries[section]) names.push_back(known);
-    return Invalid("there is no ", section, " named '", name, "'",
-                   names.empty() ? "" : "; there is " + Enumerate(names));
+    return InvalidArgument("there is no ", section, " named '", name, "'",
+                           names.empty() ? "" : "; there is " + JoinNames(names));
   }
   JsonParser parser;
   ASSIGN_OR_RETURN(const Json json, parser.Parse(found->second.json));
   absl::Status status = read(found->second, json);
   if (const std::string mismatch = parser.TakeMismatch(); !mismatch.empty())
-    status = Invalid(mismatch);
-  return Within(absl::StrCat(section, " ", name), status);
+    status = InvalidArgument(mismatch);
+  return Annotate(absl::StrCat(section, " ", name), status);
 }
 
 absl::StatusOr<Config> SelectContext(Merged& merged, const std::string& wanted) {
   Config config{.context = wanted.empty() ? merged.current_context : wanted};
   if (config.context.empty())
-    return Invalid("it has no current-context; choose one with --context");
+    return InvalidArgument("it has no current-context; choose one with --context");
   std::string cluster;
   std::string user;
   RETURN_IF_ERROR(
@@ -241,10 +244,10 @@ absl::StatusOr<Config> InCluster(const ConfigSearch& search) {
                 .token_file = directory + "/token"};
   const absl::StatusOr<std::string> ca = ReadTextFile(directory + "/ca.crt");
   if (!ca.ok() || !Exists(config.token_file)) {
-    return Invalid("this pod has no service account in ", directory,
-                   "; mount one, or pass --kubeconfig");
+    return InvalidArgument("this pod has no service account in ", directory,
+                           "; mount one, or pass --kubeconfig");
   }
-  config.route.ca = *ca;
+  config.connection.ca = *ca;
   if (const auto ns = ReadTextFile(directory + "/namespace"); ns.ok()) {
     config.ns = std::string(absl::StripAsciiWhitespace(*ns));
   }
@@ -265,24 +268,24 @@ ConfigSearch ConfigSearch::FromEnvironment(std::string explicit_path, std::strin
 absl::StatusOr<Config> LoadConfig(const ConfigSearch& search) {
   std::vector<std::string> paths = absl::StrSplit(search.path_list, ':', absl::SkipEmpty());
   if (paths.empty()) paths = {search.home + "/.kube/config"};
-  const std::string looked_in = Enumerate(paths);
+  const std::string looked_in = JoinNames(paths);
   std::erase_if(paths, [](const std::string& path) { return !Exists(path); });
   if (!search.explicit_path.empty()) paths = {search.explicit_path};
   if (paths.empty()) {
     if (!search.service_host.empty() && !search.service_port.empty() && search.context.empty()) {
       return InCluster(search);
     }
-    return Invalid("there is no kubeconfig at ", looked_in,
-                   "; pass --kubeconfig, --server or -f FILE");
+    return InvalidArgument("there is no kubeconfig at ", looked_in,
+                           "; pass --kubeconfig, --server or -f FILE");
   }
 
   Merged merged;
   for (const std::string& path : paths) {
     const absl::Status status = MergeFile(search, path, /*may_be_empty=*/paths.size() > 1, merged);
-    if (!status.ok()) return Invalid("kubeconfig ", status.message());
+    if (!status.ok()) return InvalidArgument("kubeconfig ", status.message());
   }
   absl::StatusOr<Config> config = SelectContext(merged, search.context);
-  RETURN_IF_ERROR(Within("kubeconfig " + Enumerate(paths), config.status()));
+  RETURN_IF_ERROR(Annotate("kubeconfig " + JoinNames(paths), config.status()));
   return config;
 }
 

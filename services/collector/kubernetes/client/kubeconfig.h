@@ -25,7 +25,7 @@ struct Config {
   std::string context;
   std::string ns = "default";
   std::string server;  // May have a path, and has no slash at its end.
-  Route route;
+  ConnectionOptions connection;
 
   std::string token;
   // Read again from time to time, since their contents rotate.

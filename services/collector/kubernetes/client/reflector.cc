@@ -64,7 +64,7 @@ v1::ScopeCoverage Reflector::Coverage() const {
 }
 
 void Reflector::Run() {
-  Backoff backoff(timings_.first_retry, timings_.longest_retry);
+  Backoff backoff(timings_.first_retry, timings_.max_retry);
   absl::Duration listed_at;
   while (!api_.http().closed()) {
     const absl::Duration began = clock_.Elapsed();
@@ -85,19 +85,19 @@ void Reflector::Run() {
       if (status.ok() || absl::IsOutOfRange(status)) continue;
     }
     api_.http().Sleep(absl::IsPermissionDenied(status)
-                          ? timings_.longest_retry
+                          ? timings_.max_retry
                           : std::max(api_.retry_after(), backoff.Next()));
   }
 }
 
 absl::Status Reflector::List() {
   const absl::Duration began = clock_.Elapsed();
-  std::optional<absl::Time> blind_since;
+  std::optional<absl::Time> gap_since;
   {
     absl::MutexLock lock(&mutex_);
     must_list_ = false;
     ++lists_begun_;
-    if (!position_.empty()) blind_since = clock_.Now() - (began - current_at_);
+    if (!position_.empty()) gap_since = clock_.Now() - (began - current_at_);
   }
   Objects objects;
   const auto on_start = [&] {
@@ -112,7 +112,7 @@ absl::Status Reflector::List() {
   };
   absl::StatusOr<std::string> version =
       api_.List(collection_, Api::Fields::kAll, on_start, on_item);
-  if (version.ok()) handler_->EndList(blind_since);
+  if (version.ok()) handler_->EndList(gap_since);
 
   absl::MutexLock lock(&mutex_);
   must_list_ |= !version.ok();

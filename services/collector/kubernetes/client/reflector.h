@@ -21,9 +21,9 @@ class Handler {
   // A list counts only once it has ended; one that fails is simply begun again.
   virtual void BeginList() = 0;
   virtual void ListItem(JsonParser& parser, const Json& object) = 0;
-  // Whatever the list lacks has been deleted. After the first list, `blind_since` is the start of
+  // Whatever the list lacks has been deleted. After the first list, `gap_since` is the start of
   // the time whose changes were not seen one by one.
-  virtual void EndList(std::optional<absl::Time> blind_since) = 0;
+  virtual void EndList(std::optional<absl::Time> gap_since) = 0;
 
   virtual void Put(JsonParser& parser, const Json& object) = 0;
   virtual void Delete(JsonParser& parser, const Json& object) = 0;
@@ -35,7 +35,7 @@ struct WatchTimings {
   absl::Duration watch = absl::Minutes(1);
   absl::Duration dead_connection_grace = absl::Seconds(30);
   absl::Duration first_retry = absl::Milliseconds(500);
-  absl::Duration longest_retry = absl::Seconds(15);
+  absl::Duration max_retry = absl::Seconds(15);
   // How long a watch may take to catch up with a confirmation's read before it is relisted.
   absl::Duration catch_up = absl::Milliseconds(500);
   // A restored or lagging server can leave a watch silent without an error.

@@ -7,7 +7,7 @@
 namespace rollcall::kube {
 namespace {
 
-constexpr size_t kLargestEvent = size_t{64} << 20U;
+constexpr size_t kMaxEventBytes = size_t{64} << 20U;
 
 }  // namespace
 
@@ -19,8 +19,8 @@ absl::Status WatchStream::Add(absl::string_view chunk) {
     line_.clear();
   }
   line_.append(chunk.data(), chunk.size());
-  return line_.size() > kLargestEvent ? absl::DataLossError("an event of the watch is over 64 MiB")
-                                      : absl::OkStatus();
+  return line_.size() > kMaxEventBytes ? absl::DataLossError("an event of the watch is over 64 MiB")
+                                       : absl::OkStatus();
 }
 
 absl::Status WatchStream::TakeLine() {

@@ -71,8 +71,10 @@ bool InspectControlPlaneOf(View& view, const Object& object, Pools& pools, Findi
   const Cluster::Reference& reference = object.As<Cluster>().control_plane();
   const Kind kind{reference.group(), reference.kind()};
   const std::string name = ShortName(kind.name, reference.name());
-  const Sight::Status sight = view.source().SightOf(kind, object->namespace_(), view.now()).status;
-  const bool out_of_sight = sight == Sight::kNotInFile || sight == Sight::kNotWatched;
+  const Freshness::Status freshness =
+      view.source().FreshnessOf(kind, object->namespace_(), view.now()).status;
+  const bool out_of_sight =
+      freshness == Freshness::kNotInFile || freshness == Freshness::kNotWatched;
   if (kind.name.empty() || kind.group == kGroup ||
       (out_of_sight && !IsWellKnownControlPlane(kind))) {
     CheckMirroredControlPlane(object, findings);
@@ -88,7 +90,7 @@ bool InspectControlPlaneOf(View& view, const Object& object, Pools& pools, Findi
     pools.Judge(view, *control_plane, findings);
     return true;
   }
-  if (sight == Sight::kNotInFile) {
+  if (freshness == Freshness::kNotInFile) {
     findings.Add(codes::kMissingFromFile, absl::StrCat(name, " is not in the file"))
         .About(object.record())
         .Hint(KubectlGetEverything(object.record(), kind));
@@ -215,11 +217,11 @@ Findings JudgeCluster(View& view, const Object& object) {
   // The annotation holds the Cluster's own work, and not its pools'.
   if (cluster.paused()) ReportPauseAnnotation(object.record(), own).set_blocks(own_work);
   findings.Merge(std::move(own));
-  findings.SettleHolds();
+  findings.DowngradeUnusedHolds();
   return findings;
 }
 
-Findings FindMachinesLeftBy(View& view, const v1::Record& departed) {
+Findings FindOrphanedMachines(View& view, const v1::Record& departed) {
   Findings findings;
   if (KindOf(departed) == kMachine) return findings;
   std::vector<Member> members;

@@ -14,20 +14,20 @@
 namespace rollcall::cluster_api {
 namespace {
 
-std::string WhyOutdated(Inspection& inspection, const Object& object) {
-  const Pool& pool = inspection.pool;
+std::string WhyOutdated(PoolContext& context, const Object& object) {
+  const Pool& pool = context.pool;
   const auto& machine = object.As<Machine>();
   const std::string& version = VersionOf(machine);
   const std::string& wanted = pool.template_().version();
   const bool differs = !SameVersion(version, wanted) ||
                        (!machine.version().empty() && !SameSpecVersion(machine.version(), wanted));
   if (!version.empty() && !wanted.empty() && differs) return version;
-  if (PredatesForcedRollout(inspection, object->created())) return "made before the forced rollout";
+  if (PredatesForcedRollout(context, object->created())) return "made before the forced rollout";
   if (pool.certificates_expiry_days() > 0 && machine.certificates_expire() != 0) {
     const absl::Time due = absl::FromUnixSeconds(machine.certificates_expire()) -
                            absl::Hours(24) * pool.certificates_expiry_days();
-    if (due <= inspection.view.now()) return "certificates are about to expire";
-    inspection.findings.RecheckAt(due);
+    if (due <= context.view.now()) return "certificates are about to expire";
+    context.findings.RecheckAt(due);
   }
   // RKE2 before 0.12 counts an outdated machine as updated once its deletion has begun.
   if (object->deleting_since() != 0 && !machine.reports_up_to_date()) return "being replaced";
@@ -39,9 +39,9 @@ bool IsAboutRollout(const Fault& fault) {
 }
 
 // A change of template or bootstrap config may show on no Machine, only in the owner's status.
-void CheckRolloutStatus(Inspection& inspection, const View::Objects& machines) {
-  const Pool& pool = inspection.pool;
-  v1::Counts& counts = inspection.findings.counts;
+void CheckRolloutStatus(PoolContext& context, const View::Objects& machines) {
+  const Pool& pool = context.pool;
+  v1::Counts& counts = context.findings.counts;
   const bool misspelt = absl::c_any_of(machines, [](const Object* machine) {
     return IsOutdatedOnlyInSpelling(machine->As<Machine>());
   });
@@ -49,7 +49,7 @@ void CheckRolloutStatus(Inspection& inspection, const View::Objects& machines) {
 
   const Counters& counters = CountersOf(pool);
   const bool counted =
-      counters.has_up_to_date() || IsWellKnownControlPlane(KindOf(inspection.record()));
+      counters.has_up_to_date() || IsWellKnownControlPlane(KindOf(context.record()));
   const bool all_report = !machines.empty() && absl::c_all_of(machines, [](const Object* machine) {
     return machine->As<Machine>().reports_up_to_date();
   });
@@ -58,11 +58,11 @@ void CheckRolloutStatus(Inspection& inspection, const View::Objects& machines) {
   const int named = machines.empty() ? 0 : counts.outdated();
   if (behind <= named && (named > 0 || fault == pool.faults().end())) return;
 
-  Finding& finding = inspection.findings.Add(
+  Finding& finding = context.findings.Add(
       codes::kMachinesOutdated,
-      absl::StrCat(inspection.name(), " reports ",
-                   behind > 0 ? Count(behind, "outdated machine") : "a rollout"));
-  finding.About(inspection.record());
+      absl::StrCat(context.name(), " reports ",
+                   behind > 0 ? Pluralize(behind, "outdated machine") : "a rollout"));
+  finding.About(context.record());
   if (fault != pool.faults().end()) finding.Quote(QuoteFault(*fault));
   const int unnamed = std::max(0, std::min(behind, counts.total()) - counts.outdated());
   counts.set_outdated(counts.outdated() + unnamed);
@@ -70,17 +70,16 @@ void CheckRolloutStatus(Inspection& inspection, const View::Objects& machines) {
   counts.set_up_to_date_and_ready(std::max(0, counts.up_to_date_and_ready() - unnamed));
 }
 
-void CheckHealth(Inspection& inspection) {
-  const auto report = [&inspection](absl::string_view what) -> Finding& {
-    return inspection.findings
-        .Add(codes::kControlPlaneNotReady, absl::StrCat(inspection.name(), " is ", what))
-        .About(inspection.record())
-        .Hint(KubectlCommand("describe", inspection.record()));
+void CheckHealth(PoolContext& context) {
+  const auto report = [&context](absl::string_view what) -> Finding& {
+    return context.findings
+        .Add(codes::kControlPlaneNotReady, absl::StrCat(context.name(), " is ", what))
+        .About(context.record())
+        .Hint(KubectlCommand("describe", context.record()));
   };
-  const absl::string_view trouble =
-      inspection.pool.initialized() ? "not healthy" : "not initialized";
-  if (!inspection.pool.initialized()) report(trouble);
-  for (const Fault& fault : inspection.pool.faults()) {
+  const absl::string_view trouble = context.pool.initialized() ? "not healthy" : "not initialized";
+  if (!context.pool.initialized()) report(trouble);
+  for (const Fault& fault : context.pool.faults()) {
     if (IsAboutRollout(fault) || fault.type() == "ScalingUp" || fault.type() == "MachinesCreated") {
       continue;
     }
@@ -91,53 +90,53 @@ void CheckHealth(Inspection& inspection) {
 }
 
 // Without Machines, the status says which version runs. It may be ahead: clouds upgrade by force.
-void CheckReportedVersion(Inspection& inspection) {
-  const std::string& wanted = inspection.pool.template_().version();
-  Findings& findings = inspection.findings;
-  for (const Pool::VersionCount& reported : inspection.pool.versions()) {
+void CheckReportedVersion(PoolContext& context) {
+  const std::string& wanted = context.pool.template_().version();
+  Findings& findings = context.findings;
+  for (const Pool::VersionCount& reported : context.pool.versions()) {
     findings.reported_versions.push_back(reported.version());
     if (!OlderVersion(reported.version(), wanted)) continue;
     findings
         .Add(codes::kControlPlaneUpgrading,
-             absl::StrCat(inspection.name(), " runs ", reported.version(), " and wants ", wanted))
-        .About(inspection.record());
+             absl::StrCat(context.name(), " runs ", reported.version(), " and wants ", wanted))
+        .About(context.record());
   }
-  if (!wanted.empty() && inspection.pool.versions().empty()) {
+  if (!wanted.empty() && context.pool.versions().empty()) {
     findings
         .Add(codes::kEvidenceLimited,
-             absl::StrCat(inspection.name(), " does not report which version it runs"))
-        .About(inspection.record());
+             absl::StrCat(context.name(), " does not report which version it runs"))
+        .About(context.record());
   }
 }
 
 }  // namespace
 
-void InspectControlPlane(Inspection& inspection) {
-  const Pool& pool = inspection.pool;
-  const View::Objects machines = inspection.view.OwnedBy(kMachine, inspection.object);
+void InspectControlPlane(PoolContext& context) {
+  const Pool& pool = context.pool;
+  const View::Objects machines = context.view.OwnedBy(kMachine, context.object);
   if (!pool.uses_machines() && machines.empty()) {
-    CountFromStatus(inspection);
-    CheckHealth(inspection);
-    CheckReportedVersion(inspection);
-    CheckRolloutStatus(inspection, machines);
-    if (pool.has_desired()) CheckCounters(inspection, machines);
+    CountFromStatus(context);
+    CheckHealth(context);
+    CheckReportedVersion(context);
+    CheckRolloutStatus(context, machines);
+    if (pool.has_desired()) CheckCounters(context, machines);
     return;
   }
-  if (inspection.view.MissingFromFile(kMachine)) CheckHealth(inspection);
-  if (JudgeWithout(inspection, kMachine)) return;
+  if (context.view.MissingFromFile(kMachine)) CheckHealth(context);
+  if (JudgeWithout(context, kMachine)) return;
 
   std::vector<Member> members;
   for (const Object* machine : machines)
-    members.push_back({machine, WhyOutdated(inspection, *machine)});
-  InspectMachines(inspection.view, members, inspection.record().name(), inspection.findings);
+    members.push_back({machine, WhyOutdated(context, *machine)});
+  InspectMachines(context.view, members, context.record().name(), context.findings);
   if (pool.has_desired()) {
-    CheckSize(inspection, &pool);
+    CheckSize(context, &pool);
   } else {
-    inspection.findings.counts.set_desired(inspection.findings.counts.up_to_date());
+    context.findings.counts.set_desired(context.findings.counts.up_to_date());
   }
-  CheckRolloutStatus(inspection, machines);
-  CheckHealth(inspection);
-  if (pool.has_desired()) CheckCounters(inspection, machines);
+  CheckRolloutStatus(context, machines);
+  CheckHealth(context);
+  if (pool.has_desired()) CheckCounters(context, machines);
 }
 
 }  // namespace rollcall::cluster_api

@@ -26,22 +26,22 @@ std::string Difference(const Template& made, const Template& wanted) {
   return made.zone() == wanted.zone() ? "" : "another failure domain";
 }
 
-std::string WhySetIsOutdated(Inspection& inspection, const Object& set) {
-  std::string difference = Difference(set.As<Pool>().template_(), inspection.pool.template_());
-  if (difference.empty() && PredatesForcedRollout(inspection, set->created())) {
+std::string WhySetIsOutdated(PoolContext& context, const Object& set) {
+  std::string difference = Difference(set.As<Pool>().template_(), context.pool.template_());
+  if (difference.empty() && PredatesForcedRollout(context, set->created())) {
     return "made before the forced rollout";
   }
   return difference;
 }
 
 // The controller's choice: neither the newest nor the highest revision, which a rollback upsets.
-const Object* CurrentSet(Inspection& inspection, const View::Objects& sets) {
+const Object* CurrentSet(PoolContext& context, const View::Objects& sets) {
   const auto rank = [](const Object* set) {
     return std::tuple(-set->As<Pool>().desired(), (*set)->created(), (*set)->name());
   };
   const Object* current = nullptr;
   for (const Object* set : sets) {
-    if ((*set)->deleting_since() != 0 || !WhySetIsOutdated(inspection, *set).empty()) continue;
+    if ((*set)->deleting_since() != 0 || !WhySetIsOutdated(context, *set).empty()) continue;
     if (current == nullptr || rank(set) < rank(current)) current = set;
   }
   return current;
@@ -59,15 +59,15 @@ Member MemberOf(const Object& machine, const Pool& set, std::string outdated_bec
 }
 
 // The sets say what is about to happen to machines that look finished.
-void CheckSets(Inspection& inspection, const View::Objects& sets, const Object* current) {
-  Findings& findings = inspection.findings;
-  const int desired = inspection.pool.desired();
+void CheckSets(PoolContext& context, const View::Objects& sets, const Object* current) {
+  Findings& findings = context.findings;
+  const int desired = context.pool.desired();
   if (current == nullptr && desired > 0) {
     findings.awaiting_controller = true;
     findings
         .Add(codes::kMachineSetPending,
-             absl::StrCat(inspection.name(), " has no MachineSet for its current template yet"))
-        .About(inspection.record());
+             absl::StrCat(context.name(), " has no MachineSet for its current template yet"))
+        .About(context.record());
   }
   if (findings.Blocked()) return;
   for (const Object* set : sets) {
@@ -75,28 +75,28 @@ void CheckSets(Inspection& inspection, const View::Objects& sets, const Object* 
     const Pool& state = set->As<Pool>();
     if (!state.has_desired() || state.desired() == wanted) continue;
     findings
-        .Add(codes::kMachineSetPending,
-             absl::StrCat(ShortName(set->record()), " wants ", Count(state.desired(), "machine"),
-                          ", and has yet to be scaled to ", wanted))
+        .Add(codes::kMachineSetPending, absl::StrCat(ShortName(set->record()), " wants ",
+                                                     Pluralize(state.desired(), "machine"),
+                                                     ", and has yet to be scaled to ", wanted))
         .About(set->record());
   }
 }
 
-void ReportOnDelete(Inspection& inspection) {
-  Findings& findings = inspection.findings;
+void ReportOnDelete(PoolContext& context) {
+  Findings& findings = context.findings;
   const v1::Counts& counts = findings.counts;
   // While a machine is leaving or its replacement arriving, the pool is moving.
   const bool at_rest = counts.deleting() == 0 && counts.total() >= counts.desired() &&
                        counts.up_to_date_and_ready() == counts.up_to_date();
-  if (!inspection.pool.on_delete() || !at_rest) return;
+  if (!context.pool.on_delete() || !at_rest) return;
   for (const MachineFinding& machine : findings.machines) {
     if (machine.up_to_date) continue;
     findings
         .Add(codes::kWaitingForManualDeletion,
              absl::StrCat(
-                 inspection.name(),
+                 context.name(),
                  " has the OnDelete strategy: it replaces only machines that someone deletes"))
-        .About(inspection.record())
+        .About(context.record())
         .Hint(KubectlCommand("delete", *machine.record));
     return;
   }
@@ -104,18 +104,18 @@ void ReportOnDelete(Inspection& inspection) {
 
 }  // namespace
 
-void InspectDeployment(Inspection& inspection) {
-  View& view = inspection.view;
-  const View::Objects sets = view.OwnedBy(kMachineSet, inspection.object);
-  if (JudgeWithout(inspection, kMachine) || JudgeWithout(inspection, kMachineSet)) return;
+void InspectDeployment(PoolContext& context) {
+  View& view = context.view;
+  const View::Objects sets = view.OwnedBy(kMachineSet, context.object);
+  if (JudgeWithout(context, kMachine) || JudgeWithout(context, kMachineSet)) return;
   // Even with no set to own them, there can be no verdict until Machines have been listed.
-  view.OwnedBy(kMachine, inspection.object);
+  view.OwnedBy(kMachine, context.object);
 
-  const Object* current = CurrentSet(inspection, sets);
+  const Object* current = CurrentSet(context, sets);
   std::vector<Member> members;
   View::Objects machines;
   for (const Object* set : sets) {
-    std::string outdated = WhySetIsOutdated(inspection, *set);
+    std::string outdated = WhySetIsOutdated(context, *set);
     if (outdated.empty() && set != current) outdated = "in a superseded MachineSet";
     for (const Object* machine : view.OwnedBy(kMachine, *set)) {
       members.push_back(MemberOf(*machine, set->As<Pool>(), outdated));
@@ -123,38 +123,38 @@ void InspectDeployment(Inspection& inspection) {
     }
   }
   // A set that is deleted in the background goes before its machines do.
-  for (const auto& gone : view.source().departed(/*machines=*/false)) {
-    if (gone->owner().uid() != inspection.record().uid() ||
+  for (const auto& gone : view.source().recently_deleted(/*machines=*/false)) {
+    if (gone->owner().uid() != context.record().uid() ||
         view.source().FindByUid(gone->uid()) != nullptr)
       continue;
     for (const Object* machine : view.OwnedBy(kMachine, Object(gone))) {
       if ((*machine)->deleting_since() != 0) members.push_back({machine, "its MachineSet is gone"});
     }
   }
-  InspectMachines(view, members, inspection.record().name(), inspection.findings);
+  InspectMachines(view, members, context.record().name(), context.findings);
   if (current != nullptr && current->As<Pool>().has_failure()) {
-    ReportFailure(current->record(), current->As<Pool>().failure(), inspection.findings);
+    ReportFailure(current->record(), current->As<Pool>().failure(), context.findings);
   }
-  CheckSize(inspection, current != nullptr ? &current->As<Pool>() : nullptr);
-  CheckSets(inspection, sets, current);
-  CheckCounters(inspection, machines);
-  ReportOnDelete(inspection);
+  CheckSize(context, current != nullptr ? &current->As<Pool>() : nullptr);
+  CheckSets(context, sets, current);
+  CheckCounters(context, machines);
+  ReportOnDelete(context);
   // A deployment copies its own annotation to its sets.
   for (const Object* set : sets) {
-    if (set->As<Pool>().paused() && !inspection.pool.paused())
-      ReportPauseAnnotation(set->record(), inspection.findings);
+    if (set->As<Pool>().paused() && !context.pool.paused())
+      ReportPauseAnnotation(set->record(), context.findings);
   }
 }
 
-void InspectSet(Inspection& inspection) {
-  const View::Objects machines = inspection.view.OwnedBy(kMachine, inspection.object);
-  if (JudgeWithout(inspection, kMachine)) return;
+void InspectSet(PoolContext& context) {
+  const View::Objects machines = context.view.OwnedBy(kMachine, context.object);
+  if (JudgeWithout(context, kMachine)) return;
   std::vector<Member> members;
   // A set never replaces machines when its template is edited, so none of them is behind it.
   for (const Object* machine : machines) members.push_back({machine});
-  InspectMachines(inspection.view, members, inspection.record().name(), inspection.findings);
-  CheckSize(inspection, &inspection.pool);
-  CheckCounters(inspection, machines);
+  InspectMachines(context.view, members, context.record().name(), context.findings);
+  CheckSize(context, &context.pool);
+  CheckCounters(context, machines);
 }
 
 }  // namespace rollcall::cluster_api

@@ -93,7 +93,7 @@ void QuoteFaults(const Machine& machine, Finding& finding) {
   }
 }
 
-Standing StandingOfJoined(const Object& object) {
+MachineStatus JoinedMachineStatus(const Object& object) {
   const auto& machine = object.As<Machine>();
   if (machine.faults().empty()) {
     if (machine.has_observed_generation() && machine.observed_generation() < object->generation()) {
@@ -119,7 +119,8 @@ Standing StandingOfJoined(const Object& object) {
 
 // Nodes are matched by provider ID: a management cluster's own may share a name with another's.
 const Object* NodeOf(View& view, const Object& machine) {
-  return machine->alias().empty() ? nullptr : view.FindByAlias(nodes::kNode, machine->alias());
+  return machine->alias().empty() ? nullptr
+                                  : view.FindBySecondaryKey(nodes::kNode, machine->alias());
 }
 
 // Returns whether the kubelet is the release that the Machine asks for.
@@ -152,7 +153,7 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
                     absl::string_view pool, Findings& findings) {
   const Object& object = *member.machine;
   const auto& machine = object.As<Machine>();
-  Standing standing = StandingOf(object);
+  MachineStatus standing = MachineStatusOf(object);
   const std::string outdated = WhyOutdated(member, findings);
   if (!outdated.empty()) {
     findings
@@ -199,7 +200,7 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
 
 }  // namespace
 
-Standing StandingOf(const Object& object) {
+MachineStatus MachineStatusOf(const Object& object) {
   const auto& machine = object.As<Machine>();
   const std::optional<absl::Time> created = TimeIfKnown(object->created());
   const auto phase_since =
@@ -217,7 +218,7 @@ Standing StandingOf(const Object& object) {
   if (machine.updating_in_place()) {
     return {v1::Machine::UPDATING, &codes::kMachineUpdating, "being updated in place"};
   }
-  if (!machine.node().empty()) return StandingOfJoined(object);
+  if (!machine.node().empty()) return JoinedMachineStatus(object);
   if (machine.provisioned()) {
     return {v1::Machine::JOINING, &codes::kMachineJoining, "provisioned, with no Node yet",
             phase_since};
@@ -229,7 +230,7 @@ Standing StandingOf(const Object& object) {
 void InspectMachines(View& view, const std::vector<Member>& members, absl::string_view pool,
                      Findings& findings) {
   std::vector<const Object*> found(members.size());
-  if (view.Offers(nodes::kNode, "")) {
+  if (view.IsAvailable(nodes::kNode, "")) {
     absl::c_transform(members, found.begin(),
                       [&view](const Member& member) { return NodeOf(view, *member.machine); });
   }
@@ -265,12 +266,12 @@ Findings JudgeLoneMachine(View& view, const Object& machine) {
   }
   if (!machine->problem().empty()) return findings;
   InspectMachines(view, {{&machine}}, machine->owner().name(), findings);
-  if (view.Offers(kCluster, machine->namespace_())) {
+  if (view.IsAvailable(kCluster, machine->namespace_())) {
     if (const Object* cluster = view.Find(kCluster, machine->namespace_(), machine->cluster())) {
       CheckClusterWide(*cluster, /*has_machines=*/true, findings);
     }
   }
-  findings.SettleHolds();
+  findings.DowngradeUnusedHolds();
   return findings;
 }
 

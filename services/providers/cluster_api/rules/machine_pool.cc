@@ -29,28 +29,27 @@ bool IsBehind(const Pool& pool, const std::string& version) {
 }
 
 // Returns how many of `count` nodes on `version` are outdated.
-int CheckVersion(Inspection& inspection, const std::string& version, int count) {
-  inspection.findings.reported_versions.push_back(version);
-  if (!IsBehind(inspection.pool, version)) return 0;
-  inspection.findings
-      .Add(codes::kMachinesOutdated,
-           absl::StrCat(inspection.name(), " still has nodes on ", version))
-      .About(inspection.record());
+int CheckVersion(PoolContext& context, const std::string& version, int count) {
+  context.findings.reported_versions.push_back(version);
+  if (!IsBehind(context.pool, version)) return 0;
+  context.findings
+      .Add(codes::kMachinesOutdated, absl::StrCat(context.name(), " still has nodes on ", version))
+      .About(context.record());
   return count;
 }
 
 // Returns how many are outdated.
-int CheckNodes(Inspection& inspection) {
-  if (!inspection.view.Offers(nodes::kNode, "")) return 0;
+int CheckNodes(PoolContext& context) {
+  if (!context.view.IsAvailable(nodes::kNode, "")) return 0;
   int outdated = 0;
-  for (const std::string& id : inspection.pool.provider_ids()) {
-    const Object* node = inspection.view.FindByAlias(nodes::kNode, id);
+  for (const std::string& id : context.pool.provider_ids()) {
+    const Object* node = context.view.FindBySecondaryKey(nodes::kNode, id);
     if (node == nullptr) continue;
     const auto& state = node->As<nodes::Node>();
-    outdated += CheckVersion(inspection, state.kubelet_version(), 1);
+    outdated += CheckVersion(context, state.kubelet_version(), 1);
     if (state.ready()) continue;
-    inspection.findings
-        .Add(codes::kNodeNotReady, absl::StrCat(inspection.name(), " has Nodes that are not ready"))
+    context.findings
+        .Add(codes::kNodeNotReady, absl::StrCat(context.name(), " has Nodes that are not ready"))
         .About(node->record())
         .Since(TimeIfKnown(state.since()))
         .Quote(absl::StrCat((*node)->name(), ": ", state.message()))
@@ -59,15 +58,15 @@ int CheckNodes(Inspection& inspection) {
   return outdated;
 }
 
-void CheckStatus(Inspection& inspection, int ready) {
-  const Pool& pool = inspection.pool;
-  Findings& findings = inspection.findings;
+void CheckStatus(PoolContext& context, int ready) {
+  const Pool& pool = context.pool;
+  Findings& findings = context.findings;
   const auto not_ready = [&]() -> Finding& {
     return findings
         .Add(codes::kInfrastructureNotReady,
-             absl::StrCat("the infrastructure of ", inspection.name(), " is not ready"))
-        .About(inspection.record())
-        .Hint(KubectlCommand("describe", inspection.record()));
+             absl::StrCat("the infrastructure of ", context.name(), " is not ready"))
+        .About(context.record())
+        .Hint(KubectlCommand("describe", context.record()));
   };
   if (!pool.initialized()) not_ready();
   for (const Fault& fault : pool.faults()) {
@@ -80,55 +79,55 @@ void CheckStatus(Inspection& inspection, int ready) {
   if (most > pool.desired() || ready < pool.desired() || pool.replicas() != pool.desired()) {
     findings
         .Add(most > pool.desired() ? codes::kMachinesSurplus : codes::kMachinesMissing,
-             absl::StrCat(inspection.name(), " wants ", Count(pool.desired(), "node"), ", and has ",
-                          most, ", of which ", ready, " ready"))
-        .About(inspection.record())
-        .Hint(KubectlCommand("describe", inspection.record()));
+             absl::StrCat(context.name(), " wants ", Pluralize(pool.desired(), "node"),
+                          ", and has ", most, ", of which ", ready, " ready"))
+        .About(context.record())
+        .Hint(KubectlCommand("describe", context.record()));
   } else if (!pool.faults().empty() && pool.desired() > 0) {
-    findings.Add(codes::kStatusDisagrees, absl::StrCat(inspection.name(), " says it is not ready"))
-        .About(inspection.record())
+    findings.Add(codes::kStatusDisagrees, absl::StrCat(context.name(), " says it is not ready"))
+        .About(context.record())
         .Quote(QuoteFault(pool.faults(0)));
   }
 }
 
 }  // namespace
 
-void InspectMachinePool(Inspection& inspection) {
-  const Pool& pool = inspection.pool;
-  Findings& findings = inspection.findings;
+void InspectMachinePool(PoolContext& context) {
+  const Pool& pool = context.pool;
+  Findings& findings = context.findings;
   const int ready = pool.has_old_counters()
                         ? std::min(pool.old_counters().ready(), pool.node_refs())
                         : pool.node_refs();
   int outdated = 0;
   for (const Pool::VersionCount& reported : pool.versions()) {
-    outdated += CheckVersion(inspection, reported.version(), reported.replicas());
+    outdated += CheckVersion(context, reported.version(), reported.replicas());
   }
 
   // Only some providers make Machines for a pool.
   std::vector<Member> members;
-  for (const Object* machine : inspection.view.OwnedBy(kMachine, inspection.object)) {
+  for (const Object* machine : context.view.OwnedBy(kMachine, context.object)) {
     const std::string& version = VersionOf(machine->As<Machine>());
     members.push_back({machine, IsBehind(pool, version) ? version : ""});
   }
   if (members.empty()) {
-    outdated = std::max(outdated, CheckNodes(inspection));
+    outdated = std::max(outdated, CheckNodes(context));
     findings.counts.set_total(pool.replicas());
     findings.counts.set_ready(ready);
     findings.counts.set_outdated(outdated);
     findings.counts.set_up_to_date(std::max(0, pool.replicas() - outdated));
     findings.counts.set_up_to_date_and_ready(std::max(0, ready - outdated));
   } else {
-    InspectMachines(inspection.view, members, inspection.record().name(), findings);
-    CheckSize(inspection, nullptr);
+    InspectMachines(context.view, members, context.record().name(), findings);
+    CheckSize(context, nullptr);
   }
-  CheckStatus(inspection, ready);
+  CheckStatus(context, ready);
 
   const bool versions_seen = !members.empty() || !findings.reported_versions.empty();
   findings
       .Add(codes::kEvidenceLimited,
-           absl::StrCat(inspection.name(), " does not show a change of ",
+           absl::StrCat(context.name(), " does not show a change of ",
                         versions_seen ? "" : "version, ", "image or bootstrap data"))
-      .About(inspection.record());
+      .About(context.record());
 }
 
 }  // namespace rollcall::cluster_api

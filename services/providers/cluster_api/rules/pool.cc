@@ -22,7 +22,7 @@ std::string UnpauseCommand(const v1::Record& record) {
 }
 
 const Object* ClusterOf(View& view, const v1::Record& pool, Findings& findings) {
-  const Object* cluster = view.Offers(kCluster, pool.namespace_()) && !pool.cluster().empty()
+  const Object* cluster = view.IsAvailable(kCluster, pool.namespace_()) && !pool.cluster().empty()
                               ? view.Find(kCluster, pool.namespace_(), pool.cluster())
                               : nullptr;
   if (cluster == nullptr) {
@@ -47,12 +47,12 @@ std::string ControlPlaneVersion(View& view, const Object& cluster) {
 }
 
 // Nothing upgrades workers but an edit, so a pool can be READY and behind.
-void CheckLag(Inspection& inspection) {
-  Findings& findings = inspection.findings;
-  if (inspection.record().group() != kGroup || !IsPool(inspection.record())) return;
-  const std::string& wanted = inspection.pool.template_().version();
-  const int most_skew = OlderVersion(wanted, "1.25") ? 2 : 3;
-  ObserveLag(inspection.view, inspection.object, {.pool_version = wanted, .most_skew = most_skew},
+void CheckLag(PoolContext& context) {
+  Findings& findings = context.findings;
+  if (context.record().group() != kGroup || !IsPool(context.record())) return;
+  const std::string& wanted = context.pool.template_().version();
+  const int max_skew = OlderVersion(wanted, "1.25") ? 2 : 3;
+  ObserveLag(context.view, context.object, {.pool_version = wanted, .max_skew = max_skew},
              findings);
   if (!findings.lag) return;
   if (!OlderVersion(wanted, findings.control_plane_version)) {
@@ -63,24 +63,24 @@ void CheckLag(Inspection& inspection) {
                                 : "waiting its turn in the topology");
   } else {
     findings.lag->set_cause("its template asks for " + wanted);
-    findings.lag->set_hint(KubectlCommand("edit", inspection.record()));
+    findings.lag->set_hint(KubectlCommand("edit", context.record()));
   }
 }
 
-void CheckSpecIsSeen(Inspection& inspection) {
-  const Pool& pool = inspection.pool;
+void CheckSpecIsSeen(PoolContext& context) {
+  const Pool& pool = context.pool;
   // The contract lets other control planes leave it out.
-  const Kind kind = KindOf(inspection.record());
+  const Kind kind = KindOf(context.record());
   const bool compulsory = kind.group == kGroup || IsWellKnownControlPlane(kind);
   if ((compulsory || pool.has_observed_generation()) &&
-      pool.observed_generation() < inspection.record().generation()) {
-    ReportUnobserved(inspection.record(), pool.observed_generation(), inspection.findings);
+      pool.observed_generation() < context.record().generation()) {
+    ReportUnobserved(context.record(), pool.observed_generation(), context.findings);
   }
   if (compulsory && !pool.has_desired()) {
-    inspection.findings
+    context.findings
         .Add(codes::kObjectUnreadable,
-             absl::StrCat(inspection.name(), " has no spec.replicas, so its size is unknown"))
-        .About(inspection.record())
+             absl::StrCat(context.name(), " has no spec.replicas, so its size is unknown"))
+        .About(context.record())
         .Hint("use the object as the cluster returns it, not the manifest that was applied");
   }
 }
@@ -88,9 +88,9 @@ void CheckSpecIsSeen(Inspection& inspection) {
 }  // namespace
 
 Findings JudgePool(View& view, const Object& object) {
-  Inspection inspection{.view = view, .object = object, .pool = object.As<Pool>()};
-  const Pool& pool = inspection.pool;
-  Findings& findings = inspection.findings;
+  PoolContext context{.view = view, .object = object, .pool = object.As<Pool>()};
+  const Pool& pool = context.pool;
+  Findings& findings = context.findings;
   findings.counts.set_desired(pool.desired());
   findings.role = pool.role();
   findings.edits = object->generation();
@@ -99,44 +99,44 @@ Findings JudgePool(View& view, const Object& object) {
     findings.desired_versions.push_back(pool.template_().version());
   }
   if (!object->problem().empty()) return std::move(findings);
-  inspection.cluster = ClusterOf(view, object.record(), findings);
+  context.cluster = ClusterOf(view, object.record(), findings);
 
   ReportDeletion(object.record(), findings);
-  CheckSpecIsSeen(inspection);
+  CheckSpecIsSeen(context);
   if (pool.has_failure()) ReportFailure(object.record(), pool.failure(), findings);
   if (const Kind kind = KindOf(object.record()); kind == kMachineDeployment) {
-    InspectDeployment(inspection);
+    InspectDeployment(context);
   } else if (kind == kMachineSet) {
-    InspectSet(inspection);
+    InspectSet(context);
   } else if (kind == kMachinePool) {
-    InspectMachinePool(inspection);
+    InspectMachinePool(context);
   } else {
-    InspectControlPlane(inspection);
+    InspectControlPlane(context);
   }
 
   if (pool.paused()) ReportPauseAnnotation(object.record(), findings);
   if (pool.rollout_paused()) {
     // This pause stops only the replacing of machines: scaling goes on.
-    findings.Add(codes::kPaused, absl::StrCat("the rollout of ", inspection.name(), " is paused"))
+    findings.Add(codes::kPaused, absl::StrCat("the rollout of ", context.name(), " is paused"))
         .About(object.record())
         .Hint(UnpauseCommand(object.record()))
         .set_blocks(findings.counts.outdated() > 0 ||
                     (findings.awaiting_controller && findings.Has(codes::kMachineSetPending)));
   }
-  if (inspection.cluster != nullptr) {
-    findings.control_plane_version = ControlPlaneVersion(view, *inspection.cluster);
-    CheckTopologyOfPool(inspection);
-    CheckLag(inspection);
-    CheckClusterWide(*inspection.cluster, findings.counts.total() > 0, findings);
+  if (context.cluster != nullptr) {
+    findings.control_plane_version = ControlPlaneVersion(view, *context.cluster);
+    CheckTopologyOfPool(context);
+    CheckLag(context);
+    CheckClusterWide(*context.cluster, findings.counts.total() > 0, findings);
   }
-  findings.SettleHolds();
+  findings.DowngradeUnusedHolds();
   return std::move(findings);
 }
 
-void CheckSize(Inspection& inspection, const Pool* scaler) {
-  const v1::Counts& counts = inspection.findings.counts;
+void CheckSize(PoolContext& context, const Pool* scaler) {
+  const v1::Counts& counts = context.findings.counts;
   const int staying = counts.total() - counts.deleting();
-  const std::string summary = absl::StrCat(inspection.name(), " has ", Count(staying, "machine"),
+  const std::string summary = absl::StrCat(context.name(), " has ", Pluralize(staying, "machine"),
                                            " and wants ", counts.desired());
   const Fault* obstacle = nullptr;
   for (const absl::string_view type : {"MachinesCreated", "ScalingUp"}) {
@@ -148,15 +148,15 @@ void CheckSize(Inspection& inspection, const Pool* scaler) {
 
   Finding* missing = nullptr;
   if (staying < counts.desired()) {
-    missing = &inspection.findings.Add(codes::kMachinesMissing, summary);
+    missing = &context.findings.Add(codes::kMachinesMissing, summary);
   } else if (obstacle != nullptr && counts.up_to_date() < counts.desired()) {
-    missing = &inspection.findings.Add(
-        codes::kMachinesMissing, absl::StrCat(inspection.name(), " cannot make new machines"));
+    missing = &context.findings.Add(codes::kMachinesMissing,
+                                    absl::StrCat(context.name(), " cannot make new machines"));
   } else if (counts.up_to_date() > counts.desired()) {
-    inspection.findings.Add(codes::kMachinesSurplus, summary).About(inspection.record());
+    context.findings.Add(codes::kMachinesSurplus, summary).About(context.record());
   }
   if (missing == nullptr) return;
-  missing->About(inspection.record()).Hint(KubectlCommand("describe", inspection.record()));
+  missing->About(context.record()).Hint(KubectlCommand("describe", context.record()));
   if (obstacle != nullptr)
     missing->Quote(QuoteFault(*obstacle)).Since(TimeIfKnown(obstacle->since()));
 }
@@ -167,11 +167,11 @@ const Counters& CountersOf(const Pool& pool) {
                                                                      : pool.old_counters();
 }
 
-void CheckCounters(Inspection& inspection, const View::Objects& machines) {
-  if (inspection.findings.Blocked()) return;
-  const Pool& pool = inspection.pool;
+void CheckCounters(PoolContext& context, const View::Objects& machines) {
+  if (context.findings.Blocked()) return;
+  const Pool& pool = context.pool;
   const Counters& counters = CountersOf(pool);
-  const Kind kind = KindOf(inspection.record());
+  const Kind kind = KindOf(context.record());
   const bool optional = kind.group != kGroup && !IsWellKnownControlPlane(kind);
   const auto misspelt = absl::c_count_if(machines, [](const Object* machine) {
     return IsOutdatedOnlyInSpelling(machine->As<Machine>());
@@ -192,19 +192,19 @@ void CheckCounters(Inspection& inspection, const View::Objects& machines) {
   check("up to date", kind != kMachineSet && (!optional || counters.has_up_to_date()),
         counters.up_to_date(), misspelt);
   if (wrong.empty()) return;
-  inspection.findings
+  context.findings
       .Add(codes::kStatusDisagrees,
-           absl::StrCat(inspection.name(), " wants ", Count(pool.desired(), "machine"),
+           absl::StrCat(context.name(), " wants ", Pluralize(pool.desired(), "machine"),
                         ", and its status counts ", absl::StrJoin(wrong, ", ")))
-      .About(inspection.record())
-      .Hint(KubectlCommand("describe", inspection.record()));
+      .About(context.record())
+      .Hint(KubectlCommand("describe", context.record()));
 }
 
-void CountFromStatus(Inspection& inspection) {
-  const Pool& pool = inspection.pool;
+void CountFromStatus(PoolContext& context) {
+  const Pool& pool = context.pool;
   const Counters& counters = CountersOf(pool);
   const int up_to_date = counters.has_up_to_date() ? counters.up_to_date() : pool.replicas();
-  v1::Counts& counts = inspection.findings.counts;
+  v1::Counts& counts = context.findings.counts;
   counts.set_total(pool.replicas());
   counts.set_ready(counters.ready());
   counts.set_up_to_date(up_to_date);
@@ -213,17 +213,16 @@ void CountFromStatus(Inspection& inspection) {
   counts.set_up_to_date_and_ready(std::max(0, counters.ready() - counts.outdated()));
 }
 
-bool JudgeWithout(Inspection& inspection, Kind kind) {
-  const Pool& pool = inspection.pool;
-  if (!inspection.view.MissingFromFile(kind) || (pool.desired() == 0 && pool.replicas() == 0)) {
+bool JudgeWithout(PoolContext& context, Kind kind) {
+  const Pool& pool = context.pool;
+  if (!context.view.MissingFromFile(kind) || (pool.desired() == 0 && pool.replicas() == 0)) {
     return false;
   }
-  CountFromStatus(inspection);
-  CheckCounters(inspection, {});
-  Findings& findings = inspection.findings;
-  ReportMissingFromFile(inspection.record(), kind,
-                        KubectlGetEverything(inspection.record(), KindOf(inspection.record())),
-                        findings);
+  CountFromStatus(context);
+  CheckCounters(context, {});
+  Findings& findings = context.findings;
+  ReportMissingFromFile(context.record(), kind,
+                        KubectlGetEverything(context.record(), KindOf(context.record())), findings);
   return true;
 }
 
@@ -237,11 +236,11 @@ std::string KubectlGetEverything(const v1::Record& record, Kind also) {
                       " -o yaml");
 }
 
-bool PredatesForcedRollout(Inspection& inspection, int64_t created) {
-  const std::optional<absl::Time> after = TimeIfKnown(inspection.pool.rollout_after());
+bool PredatesForcedRollout(PoolContext& context, int64_t created) {
+  const std::optional<absl::Time> after = TimeIfKnown(context.pool.rollout_after());
   if (!after || absl::FromUnixSeconds(created) >= *after) return false;
-  if (*after <= inspection.view.now()) return true;
-  inspection.findings.RecheckAt(*after);
+  if (*after <= context.view.now()) return true;
+  context.findings.RecheckAt(*after);
   return false;
 }
 

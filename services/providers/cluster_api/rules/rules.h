@@ -15,7 +15,7 @@
 namespace rollcall::cluster_api {
 
 // The state of judging one pool.
-struct Inspection {
+struct PoolContext {
   View& view;
   const Object& object;
   const Pool& pool;
@@ -29,13 +29,13 @@ struct Inspection {
 // ---- machine.cc
 
 // Where a Machine is in its life, by its own record.
-struct Standing {
+struct MachineStatus {
   v1::Machine::Stage stage = v1::Machine::READY;
   const Code* code = nullptr;  // Null if it is ready.
   std::string condition = "ready";
   std::optional<absl::Time> since;
 };
-Standing StandingOf(const Object& object);
+MachineStatus MachineStatusOf(const Object& object);
 
 // A Machine of a pool.
 struct Member {
@@ -64,27 +64,27 @@ Findings JudgePool(View& view, const Object& object);
 
 // Reports a difference between the machines counted so far and the number wanted. `scaler` is the
 // object that makes them, which knows why it cannot.
-void CheckSize(Inspection& inspection, const Pool* scaler);
+void CheckSize(PoolContext& context, const Pool* scaler);
 
 // The counters that the controller keeps current: the new ones where there are any.
 const Counters& CountersOf(const Pool& pool);
 
 // Counters and Machines arrive on separate watches, so both must say that the pool is finished.
 // Adds nothing if the machines have already shown that it is not.
-void CheckCounters(Inspection& inspection, const View::Objects& machines);
+void CheckCounters(PoolContext& context, const View::Objects& machines);
 
 // Takes the counts from the pool's status, for want of Machines.
-void CountFromStatus(Inspection& inspection);
+void CountFromStatus(PoolContext& context);
 
 // If the pool needs objects of `kind` and comes from a file with none, judges it by its status
 // alone, which can never give READY, and returns true.
-bool JudgeWithout(Inspection& inspection, Kind kind);
+bool JudgeWithout(PoolContext& context, Kind kind);
 
 // The command that would save all that the rules read.
 std::string KubectlGetEverything(const v1::Record& record, Kind also);
 
 // Whether the time from which older machines must be replaced has come, and is after `created`.
-bool PredatesForcedRollout(Inspection& inspection, int64_t created);
+bool PredatesForcedRollout(PoolContext& context, int64_t created);
 
 void ReportFailure(const v1::Record& record, const std::string& failure, Findings& findings);
 Finding& ReportPauseAnnotation(const v1::Record& record, Findings& findings);
@@ -99,18 +99,18 @@ std::string QuoteFault(const Fault& fault);
 
 // ---- One rule for each kind
 
-void InspectDeployment(Inspection& inspection);
-void InspectSet(Inspection& inspection);
-void InspectMachinePool(Inspection& inspection);
-void InspectControlPlane(Inspection& inspection);
+void InspectDeployment(PoolContext& context);
+void InspectSet(PoolContext& context);
+void InspectMachinePool(PoolContext& context);
+void InspectControlPlane(PoolContext& context);
 
 Findings JudgeCluster(View& view, const Object& object);
-Findings FindMachinesLeftBy(View& view, const v1::Record& departed);
+Findings FindOrphanedMachines(View& view, const v1::Record& departed);
 
 // ---- topology.cc
 
 // Reports what the Cluster's topology has yet to hand to this pool.
-void CheckTopologyOfPool(Inspection& inspection);
+void CheckTopologyOfPool(PoolContext& context);
 // Reports an edit of the Cluster that the topology controller has not carried out. Without
 // `upgrades_too`, passes over the reasons that only say that some pool is upgrading.
 void CheckTopologyIsApplied(const Object& cluster, bool upgrades_too, Findings& findings);

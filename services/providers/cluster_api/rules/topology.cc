@@ -44,29 +44,29 @@ Finding& ReportPending(const Object& cluster, std::string summary, Findings& fin
       .Hint(KubectlCommand("describe", cluster.record()));
 }
 
-void CheckVersion(Inspection& inspection, const std::string& hold) {
-  const Object& cluster = *inspection.cluster;
+void CheckVersion(PoolContext& context, const std::string& hold) {
+  const Object& cluster = *context.cluster;
   const Cluster::Topology& topology = cluster.As<Cluster>().topology();
-  const std::string& version = inspection.pool.template_().version();
+  const std::string& version = context.pool.template_().version();
   if (version.empty() || SameSpecVersion(version, topology.version())) return;
 
-  Findings& findings = inspection.findings;
+  Findings& findings = context.findings;
   const std::string lag = absl::StrCat(ShortName(cluster.record()), " wants ", topology.version(),
-                                       ", and ", inspection.name(), " is on ", version);
+                                       ", and ", context.name(), " is on ", version);
   // A hook holds only an upgrade that has not reached the control plane.
   const bool hooked = !topology.upgrade_hooks().empty() &&
-                      (inspection.record().group() != kGroup ||
+                      (context.record().group() != kGroup ||
                        !SameVersion(findings.control_plane_version, topology.version()));
   const std::string annotation = hooked ? topology.upgrade_hooks(0) : hold;
   findings.desired_versions = {topology.version()};
   if (annotation.empty()) {
     if (!findings.Blocked()) findings.waits_for = &cluster;
     ReportPending(cluster, absl::StrCat(lag, ", waiting its turn"), findings)
-        .About(inspection.record());
+        .About(context.record());
     return;
   }
   findings.Add(codes::kUpgradeDeferred, absl::StrCat(lag, ", held by the annotation ", annotation))
-      .About(inspection.record())
+      .About(context.record())
       .About(cluster.record())
       .Hint(absl::StrCat("remove the annotation: ", KubectlCommand("edit", cluster.record())));
 }
@@ -99,43 +99,43 @@ void CheckTopologyIsApplied(const Object& cluster, bool upgrades_too, Findings& 
       .Quote(QuoteFault(*fault));
 }
 
-void CheckTopologyOfPool(Inspection& inspection) {
-  const Object& cluster = *inspection.cluster;
+void CheckTopologyOfPool(PoolContext& context) {
+  const Object& cluster = *context.cluster;
   const auto& state = cluster.As<Cluster>();
   if (!state.has_topology()) return;
-  Findings& findings = inspection.findings;
+  Findings& findings = context.findings;
 
   std::optional<int> replicas;
   std::string hold;
-  if (const std::string* name = EntryNameOf(inspection.record())) {
-    const Entries& entries = EntriesFor(state.topology(), KindOf(inspection.record()));
+  if (const std::string* name = EntryNameOf(context.record())) {
+    const Entries& entries = EntriesFor(state.topology(), KindOf(context.record()));
     const auto entry =
         absl::c_find_if(entries, [name](const auto& e) { return e.name() == *name; });
     if (entry == entries.end()) {
       ReportPending(
           cluster,
-          absl::StrCat(inspection.name(), " is no longer in the topology, and will be deleted"),
+          absl::StrCat(context.name(), " is no longer in the topology, and will be deleted"),
           findings)
-          .About(inspection.record());
+          .About(context.record());
       return;
     }
     if (entry->has_replicas()) replicas = entry->replicas();
     hold = HoldOn(entries, *entry);
-  } else if (inspection.record().group() != kGroup) {
+  } else if (context.record().group() != kGroup) {
     if (state.topology().has_control_plane_replicas())
       replicas = state.topology().control_plane_replicas();
   } else {
     return;  // Made by hand beside the topology.
   }
 
-  CheckVersion(inspection, hold);
-  if (replicas && *replicas != inspection.pool.desired()) {
+  CheckVersion(context, hold);
+  if (replicas && *replicas != context.pool.desired()) {
     ReportPending(
         cluster,
-        absl::StrCat(ShortName(cluster.record()), " wants ", Count(*replicas, "machine"), " in ",
-                     inspection.name(), ", which asks for ", inspection.pool.desired()),
+        absl::StrCat(ShortName(cluster.record()), " wants ", Pluralize(*replicas, "machine"),
+                     " in ", context.name(), ", which asks for ", context.pool.desired()),
         findings)
-        .About(inspection.record());
+        .About(context.record());
   }
   CheckTopologyIsApplied(cluster, /*upgrades_too=*/false, findings);
 }

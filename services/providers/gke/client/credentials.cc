@@ -52,7 +52,7 @@ Flow FromCommand(const std::string& command) {
   return [command](HttpClient& /*http*/, absl::Time now) -> absl::StatusOr<Token> {
     const absl::StatusOr<std::string> output =
         RunCommand({.arguments = {"sh", "-c", command}, .timeout = absl::Seconds(30)});
-    RETURN_IF_ERROR(Within("the token command", output.status()));
+    RETURN_IF_ERROR(Annotate("the token command", output.status()));
     Token token{std::string(absl::StripAsciiWhitespace(*output)), kAssumedLifetime};
     if (JsonParser parser; absl::StartsWith(token.value, "{")) {
       const Json credential = parser.Parse(*output).value_or(Json())["credential"];
@@ -93,7 +93,7 @@ absl::StatusOr<Flow> FromServiceAccount(const Json& file, const std::string& end
                      "}"),
         key_id, key);
   };
-  if (email.empty()) return Invalid("it has no client_email");
+  if (email.empty()) return InvalidArgument("it has no client_email");
   RETURN_IF_ERROR(sign(absl::UnixEpoch()).status());
   return [sign, endpoint](HttpClient& http, absl::Time now) -> absl::StatusOr<Token> {
     ASSIGN_OR_RETURN(const std::string jwt, sign(now));
@@ -107,7 +107,7 @@ absl::StatusOr<Flow> FromUser(const Json& file, const std::string& endpoint) {
   std::string form = "grant_type=refresh_token";
   for (const char* field : {"client_id", "client_secret", "refresh_token"}) {
     if (file[field].String().empty())
-      return Invalid("it has no ", field, "; run 'gcloud auth application-default login'");
+      return InvalidArgument("it has no ", field, "; run 'gcloud auth application-default login'");
     absl::StrAppend(&form, "&", field, "=", UrlEscape(file[field].String()));
   }
   return [form, endpoint](HttpClient& http, absl::Time /*now*/) {
@@ -127,8 +127,9 @@ absl::StatusOr<Flow> FromFile(const std::string& path, std::string endpoint,
   const std::string type = file["type"].String();
   if (type == "service_account") return FromServiceAccount(file, endpoint);
   if (type == "authorized_user") return FromUser(file, endpoint);
-  return Invalid("the type '", Excerpt(type, 60),
-                 "' is not supported; use --gke-token-command 'gcloud auth print-access-token'");
+  return InvalidArgument(
+      "the type '", Excerpt(type, 60),
+      "' is not supported; use --gke-token-command 'gcloud auth print-access-token'");
 }
 
 }  // namespace
@@ -152,13 +153,13 @@ absl::StatusOr<Credentials> Credentials::Find(const CredentialSearch& search, co
     const std::string& path =
         search.explicit_file.empty() ? search.gcloud_file : search.explicit_file;
     absl::StatusOr<Flow> flow = FromFile(path, search.token_endpoint, quota_project);
-    RETURN_IF_ERROR(Within("Google credentials " + path, flow.status()));
+    RETURN_IF_ERROR(Annotate("Google credentials " + path, flow.status()));
     return Credentials(*std::move(flow), quota_project, clock);
   }
   const std::string& host =
       search.metadata_server.empty() ? search.fallback_metadata_server : search.metadata_server;
   if (!host.empty()) return Credentials(FromMetadataServer(host), quota_project, clock);
-  return Invalid(
+  return InvalidArgument(
       "there are no Google credentials; run 'gcloud auth application-default login', set "
       "GOOGLE_APPLICATION_CREDENTIALS, ",
       "or pass --gke-token-command, or on Google Cloud --gke-metadata-server "
@@ -179,7 +180,7 @@ absl::StatusOr<std::vector<std::string>> Credentials::Headers(HttpClient& http) 
 absl::Status CheckEndpoint(absl::string_view what, const std::string& url) {
   const std::optional<Url> parsed = Url::Parse(url);
   if (parsed && (parsed->scheme == "https" || IsLoopback(parsed->host))) return absl::OkStatus();
-  return Invalid(what, " must be an https URL, or an http one on loopback");
+  return InvalidArgument(what, " must be an https URL, or an http one on loopback");
 }
 
 }  // namespace rollcall::gke

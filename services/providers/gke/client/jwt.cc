@@ -20,7 +20,7 @@ absl::StatusOr<std::string> SignJwt(const std::string& claims, const std::string
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
       PEM_read_bio_PrivateKey(pem.get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free);
   if (key == nullptr || EVP_PKEY_get_base_id(key.get()) != EVP_PKEY_RSA)
-    return Invalid("private_key is not an RSA key in PEM");
+    return InvalidArgument("private_key is not an RSA key in PEM");
 
   const std::string header =
       absl::StrCat(R"({"alg":"RS256","typ":"JWT","kid":)", JsonQuote(key_id), "}");
@@ -33,7 +33,7 @@ absl::StatusOr<std::string> SignJwt(const std::string& claims, const std::string
   if (EVP_DigestSignInit(context.get(), nullptr, EVP_sha256(), nullptr, key.get()) != 1 ||
       EVP_DigestSign(context.get(), reinterpret_cast<unsigned char*>(signature.data()), &size,
                      reinterpret_cast<const unsigned char*>(text.data()), text.size()) != 1) {
-    return Invalid("private_key cannot sign with RS256");
+    return InvalidArgument("private_key cannot sign with RS256");
   }
   signature.resize(size);
   return absl::StrCat(text, ".", absl::WebSafeBase64Escape(signature));

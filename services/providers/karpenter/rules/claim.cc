@@ -9,12 +9,12 @@ namespace rollcall::karpenter {
 namespace {
 
 // Karpenter gives a claim 15 minutes to register, and then deletes the evidence.
-constexpr absl::Duration kLongestArrival = absl::Minutes(10);
+constexpr absl::Duration kMaxArrivalDuration = absl::Minutes(10);
 
-Standing StandingOfLeaving(const Object& object) {
+MachineStatus StandingOfLeaving(const Object& object) {
   const auto& claim = object.As<NodeClaim>();
-  Standing standing{v1::Machine::DELETING, &codes::kMachineDeleting, "being deleted",
-                    TimeIfKnown(object->deleting_since())};
+  MachineStatus standing{v1::Machine::DELETING, &codes::kMachineDeleting, "being deleted",
+                         TimeIfKnown(object->deleting_since())};
   if (claim.terminating()) {
     standing.condition = "being deleted, waiting for the instance to go";
   } else if (claim.has_volumes_detached() && !claim.volumes_detached().holds()) {
@@ -51,7 +51,7 @@ bool IsPicked(const Object& claim, const Object* node) {
 }  // namespace
 
 // The three stages decide, and not the Ready condition, which v1.1.0 left Unknown on old claims.
-Standing StandingOf(const Object& object) {
+MachineStatus MachineStatusOf(const Object& object) {
   const auto& claim = object.As<NodeClaim>();
   if (object->deleting_since() != 0) return StandingOfLeaving(object);
   const auto since = [&object](const Condition& reached) {
@@ -79,18 +79,18 @@ std::string QuoteCondition(const Condition& condition) {
 }
 
 const Object* NodeOf(View& view, const Object& claim) {
-  if (!claim->alias().empty()) return view.FindByAlias(nodes::kNode, claim->alias());
+  if (!claim->alias().empty()) return view.FindBySecondaryKey(nodes::kNode, claim->alias());
   const std::string& name = claim.As<NodeClaim>().node();
   return name.empty() ? nullptr : view.Find(nodes::kNode, "", name);
 }
 
-void ReportStanding(View& view, const Object& claim, Findings& findings) {
-  const Standing standing = StandingOf(claim);
+void ReportMachineStatus(View& view, const Object& claim, Findings& findings) {
+  const MachineStatus standing = MachineStatusOf(claim);
   if (standing.code == nullptr) return;
   Finding& finding = findings.AddAboutMachine(*standing.code, claim.record(), standing.condition);
   finding.Since(standing.since);
   if (standing.cause != nullptr)
-    finding.Quote(QuoteCondition(*standing.cause)).StallsFrom(standing.since, kLongestArrival);
+    finding.Quote(QuoteCondition(*standing.cause)).StallsFrom(standing.since, kMaxArrivalDuration);
 
   const std::string& node = claim.As<NodeClaim>().node();
   if (standing.stage == v1::Machine::DRAINING && !node.empty()) {
@@ -104,9 +104,9 @@ void ReportStanding(View& view, const Object& claim, Findings& findings) {
 void InspectClaim(View& view, const Object& claim, const std::string& outdated,
                   Findings& findings) {
   const auto& state = claim.As<NodeClaim>();
-  Standing standing = StandingOf(claim);
+  MachineStatus standing = MachineStatusOf(claim);
   const Object* node = NodeOf(view, claim);
-  ReportStanding(view, claim, findings);
+  ReportMachineStatus(view, claim, findings);
   if (standing.code == nullptr && !view.MissingFromFile(nodes::kNode)) {
     standing.stage = CheckNode(claim, node, findings);
     if (standing.stage == v1::Machine::UNHEALTHY)
@@ -147,14 +147,14 @@ Findings JudgeLoneClaim(View& view, const Object& claim) {
   findings.role = nodes::RoleOf(claim.record());
   const auto& state = claim.As<NodeClaim>();
   std::string outdated = state.has_drifted() ? "drifted: " + state.drifted().reason() : "";
-  const Object* pool = claim->has_owner() && view.Offers(kNodePool, "")
+  const Object* pool = claim->has_owner() && view.IsAvailable(kNodePool, "")
                            ? view.Find(kNodePool, "", claim->owner().name())
                            : nullptr;
   if (pool != nullptr) {
     Findings of_pool;
-    const Inspection inspection(view, *pool, of_pool);
-    outdated = WhyOutdated(inspection, claim);
-    const NodePool& spec = inspection.pool;
+    const PoolContext context(view, *pool, of_pool);
+    outdated = WhyOutdated(context, claim);
+    const NodePool& spec = context.pool;
     if (spec.has_observed_generation() && spec.observed_generation() < (*pool)->generation())
       ReportUnobserved(pool->record(), spec.observed_generation(), findings);
   }

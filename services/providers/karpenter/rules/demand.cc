@@ -31,11 +31,11 @@ bool IsNominatedTo(View& view, const Event& nominated, const std::string& pool) 
 
 }  // namespace
 
-const Event* NewestEvent(View& view, absl::string_view ns, const std::string& alias,
+const Event* NewestEvent(View& view, absl::string_view ns, const std::string& secondary_key,
                          absl::string_view reason) {
-  if (!view.Offers(kEvent, ns)) return nullptr;
+  if (!view.IsAvailable(kEvent, ns)) return nullptr;
   const Event* newest = nullptr;
-  for (const Object* object : view.AllByAlias(kEvent, ns, alias)) {
+  for (const Object* object : view.AllBySecondaryKey(kEvent, ns, secondary_key)) {
     const auto& event = object->As<Event>();
     if (!reason.empty() && event.reason() != reason) continue;
     if (newest == nullptr || event.time() >= newest->time()) newest = &event;
@@ -99,52 +99,52 @@ Finding& ReportPods(const Code& code, const View::Objects& pods, absl::string_vi
   Finding& finding =
       findings.Add(code, pods.size() == 1 ? absl::StrCat("pod ", names[0], " is ", condition)
                                           : absl::StrCat(pods.size(), " pods are ", condition, ": ",
-                                                         Enumerate(names, pods.size())));
+                                                         JoinNames(names, pods.size())));
   for (const Object* pod : pods) finding.About(pod->record());
   return finding;
 }
 
-void ExplainDemand(Inspection& inspection, const std::vector<WaitingPod>& pods,
+void ExplainDemand(PoolContext& context, const std::vector<WaitingPod>& pods,
                    bool short_of_claims) {
   if (pods.empty() && !short_of_claims) return;
-  View& view = inspection.view;
+  View& view = context.view;
   const bool arriving = absl::c_any_of(
-      inspection.claims, [](const Object* claim) { return StandingOf(*claim).cause != nullptr; });
+      context.claims, [](const Object* claim) { return MachineStatusOf(*claim).cause != nullptr; });
 
   View::Objects objects;
   objects.reserve(pods.size());
   for (const WaitingPod& waiting : pods) objects.push_back(waiting.pod);
   bool limited = false;
   if (!pods.empty()) {
-    Finding& finding = ReportPods(codes::kPodsPending, objects, "waiting for " + inspection.name(),
-                                  inspection.findings);
+    Finding& finding =
+        ReportPods(codes::kPodsPending, objects, "waiting for " + context.name(), context.findings);
     for (const WaitingPod& waiting : pods) {
       finding.Since(waiting.Since());
-      if (!waiting.IsOverLimitOf(inspection.object)) {
+      if (!waiting.IsOverLimitOf(context.object)) {
         finding.Quote(waiting.refused != nullptr ? waiting.refused->message() : "");
-      } else if (waiting.refused->time() >= inspection.LastEdit()) {
+      } else if (waiting.refused->time() >= context.LastEdit()) {
         limited = true;  // An edit since then may have raised the limit.
-        ReportLimit(inspection, "for another machine")
+        ReportLimit(context, "for another machine")
             .Quote(waiting.refused->message())
             .set_blocks(!arriving);
       }
     }
     if (!limited) {
       const absl::Time moved =
-          std::max(inspection.LastProgress(), absl::FromUnixSeconds(inspection.LastEdit()));
+          std::max(context.LastProgress(), absl::FromUnixSeconds(context.LastEdit()));
       if (finding.since()) finding.StallsFrom(std::max(*finding.since(), moved));
     }
   }
 
-  const std::string& pool = inspection.object->name();
-  for (const std::string& alias : {LaunchesOf(StemOfPool(pool)), Subject("NodePool", "", pool)}) {
-    const Event* event = NewestEvent(view, "", alias);
-    if (event == nullptr || event->time() < inspection.memory.registered() || limited) continue;
-    if (event->reason() == "DisruptionBlocked" || event->time() <= inspection.LastLaunch())
-      continue;
-    inspection.findings
-        .Add(codes::kNoCapacity, absl::StrCat(inspection.name(), " found no instance to launch"))
-        .About(inspection.object.record())
+  const std::string& pool = context.object->name();
+  for (const std::string& secondary_key :
+       {LaunchesOf(StemOfPool(pool)), Subject("NodePool", "", pool)}) {
+    const Event* event = NewestEvent(view, "", secondary_key);
+    if (event == nullptr || event->time() < context.memory.registered() || limited) continue;
+    if (event->reason() == "DisruptionBlocked" || event->time() <= context.LastLaunch()) continue;
+    context.findings
+        .Add(codes::kNoCapacity, absl::StrCat(context.name(), " found no instance to launch"))
+        .About(context.object.record())
         .Quote(event->message())
         .Hint("allow more instance types, zones or capacity types in its requirements");
   }

@@ -12,26 +12,27 @@ namespace {
 // Only what bears on new machines: the pool's drift is no concern of these pods.
 void FollowToPool(View& view, const Object& pool, const std::vector<WaitingPod>& pods,
                   Findings& findings) {
-  Inspection inspection(view, pool, findings);
-  CheckPoolIsUsable(inspection);
-  CheckFailures(inspection, pods);
-  for (const Object* claim : inspection.claims) {
+  PoolContext context(view, pool, findings);
+  CheckPoolIsUsable(context);
+  CheckFailures(context, pods);
+  for (const Object* claim : context.claims) {
     // A pod that has no claim of its own may get any.
     const bool awaited = absl::c_any_of(pods, [&](const WaitingPod& waiting) {
       const Object* own = waiting.Claim(view);
       return own == nullptr || own == claim;
     });
-    if (awaited && StandingOf(*claim).cause != nullptr) ReportStanding(view, *claim, findings);
+    if (awaited && MachineStatusOf(*claim).cause != nullptr)
+      ReportMachineStatus(view, *claim, findings);
   }
-  ExplainDemand(inspection, pods, /*short_of_claims=*/false);
+  ExplainDemand(context, pods, /*short_of_claims=*/false);
 }
 
 void ExplainPendingPods(View& view, const Object& deployment, Findings& findings) {
   const std::string& ns = deployment->namespace_();
-  if (!view.Offers(kPod, ns)) return;
+  if (!view.IsAvailable(kPod, ns)) return;
   std::vector<WaitingPod> unscheduled;
   View::Objects not_starting;
-  for (const Object* pod : view.AllByAlias(kPod, ns, deployment->name())) {
+  for (const Object* pod : view.AllBySecondaryKey(kPod, ns, deployment->name())) {
     if (auto waiting = WaitingPod::Of(view, *pod)) unscheduled.push_back(*waiting);
     if (!pod->As<Pod>().waiting().empty() && (*pod)->deleting_since() == 0)
       not_starting.push_back(pod);
@@ -44,8 +45,8 @@ void ExplainPendingPods(View& view, const Object& deployment, Findings& findings
   if (unscheduled.empty()) return;
 
   std::vector<WaitingPod> untied = unscheduled;
-  const bool has_pools = view.MayExplainCluster() && view.Offers(kNodePool, "") &&
-                         (view.Offers(kNodeClaim, "") || view.MissingFromFile(kNodeClaim));
+  const bool has_pools = view.MayExplainCluster() && view.IsAvailable(kNodePool, "") &&
+                         (view.IsAvailable(kNodeClaim, "") || view.MissingFromFile(kNodeClaim));
   for (const Object* pool : has_pools ? view.All(kNodePool, "") : View::Objects()) {
     const auto is_tied = [&](const WaitingPod& waiting) { return waiting.IsTiedTo(view, *pool); };
     std::vector<WaitingPod> tied;
@@ -106,7 +107,7 @@ Findings JudgeDeployment(View& view, const Object& object) {
     }
     findings
         .Add(codes::kReplicasNotReady,
-             absl::StrCat(name, " wants ", Count(state.desired(), "pod"), ", and has ",
+             absl::StrCat(name, " wants ", Pluralize(state.desired(), "pod"), ", and has ",
                           state.replicas(), ": ", state.updated(), " up to date, ",
                           state.available(), " available"))
         .About(record);
@@ -117,7 +118,7 @@ Findings JudgeDeployment(View& view, const Object& object) {
         .Hint(KubectlCommand("rollout resume", record))
         .set_blocks(state.updated() < state.replicas());
   }
-  findings.SettleHolds();
+  findings.DowngradeUnusedHolds();
   return findings;
 }
 

@@ -42,12 +42,12 @@ bool Satisfies(const std::string* label, const Requirement& requirement) {
 }
 
 // Shows an edit before Karpenter has written the pool's new hash, or when history does.
-bool PredatesTemplate(const Inspection& inspection, const Object& claim) {
+bool PredatesTemplate(const PoolContext& context, const Object& claim) {
   const Hash& hash = claim.As<NodeClaim>().hash();
-  const NodePool& pool = inspection.pool;
+  const NodePool& pool = context.pool;
   if (Differ(hash, pool.hash())) return true;
   if (hash.value().empty() || hash.value() != pool.hash().value()) return false;
-  return inspection.memory.template_digest() != pool.template_digest() ||
+  return context.memory.template_digest() != pool.template_digest() ||
          absl::c_any_of(pool.labels(), [&claim](const Requirement& wanted) {
            const std::string* label = FindLabel(claim.record(), wanted.key());
            return label == nullptr || !absl::c_linear_search(wanted.values(), *label);
@@ -55,36 +55,36 @@ bool PredatesTemplate(const Inspection& inspection, const Object& claim) {
 }
 
 // Returns whether the budgets allow no disruption at all.
-bool CheckBudgets(Inspection& inspection) {
+bool CheckBudgets(PoolContext& context) {
   int initialized = 0;
   int unready = 0;
-  for (const MachineFinding& machine : inspection.findings.machines) {
+  for (const MachineFinding& machine : context.findings.machines) {
     initialized +=
         machine.stage != v1::Machine::PROVISIONING && machine.stage != v1::Machine::JOINING;
     unready += machine.stage == v1::Machine::UNHEALTHY;
   }
-  const Allowance allowance = AllowanceOf(inspection.pool, initialized, inspection.view.now());
-  inspection.findings.RecheckAt(allowance.next_change);
+  const Allowance allowance = AllowanceOf(context.pool, initialized, context.view.now());
+  context.findings.RecheckAt(allowance.next_change);
   if (allowance.tightest == nullptr || initialized == 0 || allowance.nodes > unready) return false;
 
   const Budget& budget = *allowance.tightest;
-  std::string summary = absl::StrCat("a disruption budget of ", inspection.name(), " allows ",
-                                     Count(allowance.nodes, "node"));
+  std::string summary = absl::StrCat("a disruption budget of ", context.name(), " allows ",
+                                     Pluralize(allowance.nodes, "node"));
   if (!budget.schedule().empty())
     absl::StrAppend(&summary, " for ", budget.duration(), " from '", budget.schedule(), "' (UTC)");
   if (allowance.nodes > 0) summary += ", and Nodes that are not ready use that up";
-  Finding& finding = inspection.findings.Add(codes::kBudgetExhausted, summary);
-  finding.About(inspection.object.record())
-      .Hint(KubectlCommand("edit", inspection.object.record()) + "  # spec.disruption.budgets");
+  Finding& finding = context.findings.Add(codes::kBudgetExhausted, summary);
+  finding.About(context.object.record())
+      .Hint(KubectlCommand("edit", context.object.record()) + "  # spec.disruption.budgets");
   if (allowance.nodes == 0 && allowance.until != absl::InfiniteFuture())
     finding.NotBefore(allowance.until);
   return true;
 }
 
 // Reports what protects this claim, if anything does.
-Finding* CheckProtection(Inspection& inspection, const Object& claim, bool resting) {
-  View& view = inspection.view;
-  Findings& findings = inspection.findings;
+Finding* CheckProtection(PoolContext& context, const Object& claim, bool resting) {
+  View& view = context.view;
+  Findings& findings = context.findings;
   const Object* node = NodeOf(view, claim);
   if (node != nullptr && AnnotationOf(node->record(), kDoNotDisrupt) == "true") {
     return &findings
@@ -117,9 +117,9 @@ Finding* CheckProtection(Inspection& inspection, const Object& claim, bool resti
 }
 
 // Whether one more machine of the pool's average size would exceed a limit.
-bool IsAtLimit(const Inspection& inspection) {
-  const auto machines = static_cast<double>(std::max<size_t>(1, inspection.claims.size()));
-  return absl::c_any_of(inspection.pool.limits(), [machines](const NodePool::Limit& limit) {
+bool IsAtLimit(const PoolContext& context) {
+  const auto machines = static_cast<double>(std::max<size_t>(1, context.claims.size()));
+  return absl::c_any_of(context.pool.limits(), [machines](const NodePool::Limit& limit) {
     if (limit.resource() == "nodes") return machines + 1 > limit.most();
     return limit.used() + limit.used() / machines > limit.most();
   });
@@ -127,19 +127,18 @@ bool IsAtLimit(const Inspection& inspection) {
 
 }  // namespace
 
-std::string WhyOutdated(const Inspection& inspection, const Object& claim) {
+std::string WhyOutdated(const PoolContext& context, const Object& claim) {
   const auto& state = claim.As<NodeClaim>();
   const std::string& reason = state.drifted().reason();
-  if (reason == "NodePoolDrifted" || PredatesTemplate(inspection, claim))
-    return "an earlier template";
+  if (reason == "NodePoolDrifted" || PredatesTemplate(context, claim)) return "an earlier template";
   // A claim gets its labels as it is launched.
-  for (const Requirement& requirement : inspection.pool.requirements()) {
+  for (const Requirement& requirement : context.pool.requirements()) {
     if (state.launched().holds() &&
         !Satisfies(FindLabel(claim.record(), requirement.key()), requirement))
       return absl::StrCat("its ", requirement.key(), " no longer meets the requirements");
   }
-  if (inspection.node_class != nullptr) {
-    const auto& node_class = inspection.node_class->As<NodeClass>();
+  if (context.node_class != nullptr) {
+    const auto& node_class = context.node_class->As<NodeClass>();
     if (Differ(state.class_hash(), node_class.hash())) return "an earlier NodeClass";
     // Karpenter itself may take 5 minutes to notice a new image.
     if (!state.image().empty() && !node_class.images().empty() &&
@@ -150,46 +149,45 @@ std::string WhyOutdated(const Inspection& inspection, const Object& claim) {
   return state.has_drifted() ? absl::StrCat("drifted", reason.empty() ? "" : ": ", reason) : "";
 }
 
-Finding& ReportLimit(Inspection& inspection, absl::string_view what) {
+Finding& ReportLimit(PoolContext& context, absl::string_view what) {
   const std::string limits =
-      absl::StrJoin(inspection.pool.limits(), ", ", [](std::string* out, const auto& limit) {
+      absl::StrJoin(context.pool.limits(), ", ", [](std::string* out, const auto& limit) {
         absl::StrAppend(out, limit.resource(), " ", limit.text());
       });
-  return inspection.findings
-      .Add(codes::kLimitReached, absl::StrCat("the limits of ", inspection.name(), " (", limits,
-                                              ") leave no room ", what))
-      .About(inspection.object.record())
-      .Hint(KubectlCommand("edit", inspection.object.record()) + "  # raise spec.limits");
+  return context.findings
+      .Add(codes::kLimitReached,
+           absl::StrCat("the limits of ", context.name(), " (", limits, ") leave no room ", what))
+      .About(context.object.record())
+      .Hint(KubectlCommand("edit", context.object.record()) + "  # raise spec.limits");
 }
 
-void ExplainDrift(Inspection& inspection) {
-  Findings& findings = inspection.findings;
+void ExplainDrift(PoolContext& context) {
+  Findings& findings = context.findings;
   const bool moving = absl::c_any_of(findings.machines, [](const MachineFinding& machine) {
     return machine.IsLeaving() && !machine.up_to_date;
   });
-  if (findings.counts.outdated() == 0 || moving || CheckBudgets(inspection)) return;
+  if (findings.counts.outdated() == 0 || moving || CheckBudgets(context)) return;
 
   std::vector<const Object*> outdated;
-  absl::Time last =
-      std::max(inspection.LastProgress(), absl::FromUnixSeconds(inspection.LastEdit()));
-  for (size_t i = 0; i < inspection.claims.size(); ++i) {
+  absl::Time last = std::max(context.LastProgress(), absl::FromUnixSeconds(context.LastEdit()));
+  for (size_t i = 0; i < context.claims.size(); ++i) {
     if (findings.machines[i].up_to_date) continue;
-    outdated.push_back(inspection.claims[i]);
+    outdated.push_back(context.claims[i]);
     last =
         std::max(last, absl::FromUnixSeconds(outdated.back()->As<NodeClaim>().drifted().since()));
   }
-  const bool resting = inspection.view.now() >= last + kUsualPause;
+  const bool resting = context.view.now() >= last + kUsualPause;
   if (!resting) findings.RecheckAt(last + kUsualPause);
 
   std::vector<Finding*> protections;
   for (const Object* claim : outdated) {
-    if (Finding* finding = CheckProtection(inspection, *claim, resting))
+    if (Finding* finding = CheckProtection(context, *claim, resting))
       protections.push_back(finding);
   }
   // Karpenter goes on with whichever claim is not protected.
   const bool all_protected = protections.size() == outdated.size();
   for (Finding* finding : protections) finding->set_blocks(all_protected);
-  if (resting && IsAtLimit(inspection)) ReportLimit(inspection, "for a replacement");
+  if (resting && IsAtLimit(context)) ReportLimit(context, "for a replacement");
 }
 
 }  // namespace rollcall::karpenter

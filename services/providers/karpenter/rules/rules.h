@@ -15,9 +15,9 @@
 namespace rollcall::karpenter {
 
 // The state of judging one NodePool.
-struct Inspection {
+struct PoolContext {
   // Reads the pool's claims, and brings its memory up to date.
-  Inspection(View& view, const Object& object, Findings& findings);
+  PoolContext(View& view, const Object& object, Findings& findings);
 
   View& view;
   const Object& object;
@@ -39,14 +39,14 @@ struct Inspection {
 // ---- claim.cc
 
 // Where a claim is in its life, by its own record.
-struct Standing {
+struct MachineStatus {
   v1::Machine::Stage stage = v1::Machine::READY;
   const Code* code = nullptr;  // Null if it is ready.
   std::string condition = "ready";
   std::optional<absl::Time> since;
   const Condition* cause = nullptr;
 };
-Standing StandingOf(const Object& object);
+MachineStatus MachineStatusOf(const Object& object);
 
 // "Reason: message"; empty if it only says that Karpenter has yet to look.
 std::string QuoteCondition(const Condition& condition);
@@ -55,7 +55,7 @@ std::string QuoteCondition(const Condition& condition);
 const Object* NodeOf(View& view, const Object& claim);
 
 // Reports why the claim is not in service, if its own record says that it is not.
-void ReportStanding(View& view, const Object& claim, Findings& findings);
+void ReportMachineStatus(View& view, const Object& claim, Findings& findings);
 // Counts the claim, and reports what is wrong with it and its Node. `outdated` completes "is
 // outdated (...)", and is empty if it is not.
 void InspectClaim(View& view, const Object& claim, const std::string& outdated, Findings& findings);
@@ -65,16 +65,16 @@ Findings JudgeLoneClaim(View& view, const Object& claim);
 // ---- drift.cc
 
 // Why the claim will be replaced, whether or not Karpenter has noticed yet. Empty if it will not.
-std::string WhyOutdated(const Inspection& inspection, const Object& claim);
+std::string WhyOutdated(const PoolContext& context, const Object& claim);
 // Reports what keeps the outdated claims from being replaced.
-void ExplainDrift(Inspection& inspection);
+void ExplainDrift(PoolContext& context);
 // Reports the pool's limits, as what keeps it from doing `what`.
-Finding& ReportLimit(Inspection& inspection, absl::string_view what);
+Finding& ReportLimit(PoolContext& context, absl::string_view what);
 
 // ---- demand.cc
 
-// The newest Event under `alias` with this reason, or with any if that is empty.
-const Event* NewestEvent(View& view, absl::string_view ns, const std::string& alias,
+// The newest Event under `secondary_key` with this reason, or with any if that is empty.
+const Event* NewestEvent(View& view, absl::string_view ns, const std::string& secondary_key,
                          absl::string_view reason = "");
 
 // A pod that has no Node, and what Karpenter last said of it.
@@ -96,19 +96,18 @@ Finding& ReportPods(const Code& code, const View::Objects& pods, absl::string_vi
                     Findings& findings);
 
 // Reports the pods that wait for this pool, and what keeps it from making machines for them.
-void ExplainDemand(Inspection& inspection, const std::vector<WaitingPod>& pods,
-                   bool short_of_claims);
+void ExplainDemand(PoolContext& context, const std::vector<WaitingPod>& pods, bool short_of_claims);
 
 // ---- failures.cc
 
 // Reports the claims that died before they registered, since one last did. Returns how many of them
 // are about to be replaced.
-int CheckFailures(Inspection& inspection, const std::vector<WaitingPod>& pods);
+int CheckFailures(PoolContext& context, const std::vector<WaitingPod>& pods);
 
 // ---- pool.cc
 
 // Reports an edit that Karpenter has not seen, or a pool from which it will not launch.
-void CheckPoolIsUsable(Inspection& inspection);
+void CheckPoolIsUsable(PoolContext& context);
 Findings JudgeNodePool(View& view, const Object& object);
 
 // ---- deployment.cc

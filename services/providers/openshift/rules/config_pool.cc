@@ -20,7 +20,7 @@ namespace {
 constexpr absl::Duration kStallAfter = absl::Minutes(30);
 // Rendering also fails for a moment in the course of an upgrade.
 constexpr absl::Duration kRenderPatience = absl::Minutes(2);
-constexpr int kMostSkew = 2;
+constexpr int kMaxSkew = 2;
 
 // Without the commit that OpenShift adds, which has no order.
 absl::string_view KubeletOf(const Object& node) {
@@ -40,7 +40,7 @@ v1::Machine::Stage CheckNode(const Object& node, const Object& pool, Findings& f
     report(codes::kNodeDegraded, for_good ? "unable to apply its config" : "degraded")
         .Quote(said(kConfigError))
         .Hint(describe)
-        .Gives(for_good ? v1::STALLED : v1::PROGRESSING);
+        .SetState(for_good ? v1::STALLED : v1::PROGRESSING);
     return v1::Machine::FAILED;
   }
   if (said(kConfigState) == "Working" || said(kCurrentConfig) != said(kDesiredConfig) ||
@@ -65,7 +65,7 @@ v1::Machine::Stage CheckNode(const Object& node, const Object& pool, Findings& f
   } else if (state.cordoned()) {
     report(codes::kNodeCordoned,
            "cordoned, which " + ShortName(pool.record()) + " counts as unavailable")
-        .Gives(v1::PROGRESSING)
+        .SetState(v1::PROGRESSING)
         .Hint(KubectlCommand("uncordon", node.record()));
   } else {
     return v1::Machine::READY;
@@ -132,7 +132,7 @@ void CheckFaults(View& view, const Object& object, Findings& findings) {
         .Hint(KubectlCommand("describe", object.record()));
     if (const absl::Time due = absl::FromUnixSeconds(fault.since()) + kRenderPatience;
         of_rendering && view.now() < due) {
-      finding.Gives(v1::PROGRESSING);
+      finding.SetState(v1::PROGRESSING);
       findings.RecheckAt(due);
     }
   }
@@ -146,9 +146,9 @@ void CheckStatus(const Object& object, Findings& findings) {
   if (findings.Blocked() || (full && pool.says_updated() && pool.reached() == pool.target()))
     return;
   const std::string name = ShortName(object.record());
-  std::string summary =
-      absl::StrCat(name, " has ", Count(nodes, "Node"), ", and its status counts ", pool.machines(),
-                   " in all, ", pool.updated(), " updated, ", pool.ready(), " ready");
+  std::string summary = absl::StrCat(name, " has ", Pluralize(nodes, "Node"),
+                                     ", and its status counts ", pool.machines(), " in all, ",
+                                     pool.updated(), " updated, ", pool.ready(), " ready");
   if (full) summary = name + " does not say Updated";
   if (pool.reached() != pool.target())
     summary = absl::StrCat(name, " has not reached ", pool.target());
@@ -165,7 +165,7 @@ void CheckLag(View& view, const Object& object, Findings& findings) {
         (oldest.empty() || OlderVersion(KubeletOf(*node), oldest)))
       oldest = std::string(KubeletOf(*node));
   }
-  ObserveLag(view, object, {.most_skew = kMostSkew}, findings);
+  ObserveLag(view, object, {.max_skew = kMaxSkew}, findings);
   if (!findings.lag) return;
   if (object.As<ConfigPool>().paused()) {
     findings.lag->set_cause("it is paused");
@@ -227,7 +227,7 @@ Findings JudgeConfigPool(View& view, const Object& object) {
   CheckStatus(object, findings);
   CheckLag(view, object, findings);
   CheckPause(object, findings);
-  findings.SettleHolds();
+  findings.DowngradeUnusedHolds();
   if (lacks_nodes)
     ReportMissingFromFile(record, nodes::kNode, "kubectl get mcp,mc,nodes -o yaml", findings);
   return findings;

@@ -109,7 +109,7 @@ View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& memo
         .Hint("kubectl get mcp,mc,kubeletconfigs,containerruntimeconfigs,nodes -o yaml");
   } else if (!gone.empty()) {
     ReportUnrendered(object,
-                     absl::StrCat(ShortName(kMachineConfig.name, Enumerate(gone)),
+                     absl::StrCat(ShortName(kMachineConfig.name, JoinNames(gone)),
                                   gone.size() == 1 ? " has" : " have", " been removed"),
                      findings);
   }
@@ -141,11 +141,11 @@ void CheckEdits(View& view, const Object& pool, const View::Objects& configs, co
     memory.clear_edited();
     memory.clear_edited_at();
   }
-  findings.provider_memory = memory.SerializeAsString();
+  findings.provider_state = memory.SerializeAsString();
 
   if (const absl::Time known = absl::FromUnixSeconds(memory.first_seen() + 1) + kSettle;
       view.now() < known) {
-    findings.settle = kSettle;
+    findings.settle_time = kSettle;
     findings.RecheckAt(known);
   }
   const absl::Time settled = absl::FromUnixSeconds(memory.edited_at() + 1) + kSettle;
@@ -159,7 +159,7 @@ void CheckEdits(View& view, const Object& pool, const View::Objects& configs, co
 
 void CheckConfigs(View& view, const Object& pool, Findings& findings) {
   Memory memory;
-  if (!memory.ParseFromString(view.MemoryOf(pool).provider())) memory.Clear();
+  if (!memory.ParseFromString(view.PoolStateOf(pool).provider())) memory.Clear();
   const View::Objects pools = view.Where(kConfigPool, "", [&pool](const Object& other) {
     return &other == &pool || other->problem().empty();
   });

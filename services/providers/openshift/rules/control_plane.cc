@@ -27,7 +27,7 @@ void CheckRollout(const Object& object, Findings& findings) {
   const std::string name = ShortName(object.record());
   findings
       .Add(codes::kMachinesOutdated,
-           absl::StrCat(name, " has ", Count(outdated, "outdated machine")))
+           absl::StrCat(name, " has ", Pluralize(outdated, "outdated machine")))
       .About(object.record())
       .Quote(progress != nullptr ? progress->message() : "");
 
@@ -71,7 +71,7 @@ Findings JudgeControlPlane(View& view, const Object& object) {
   if (findings.counts.outdated() == 0 || findings.counts.total() < set.desired())
     ReportSize(object.record(), findings);
   CheckCounters(object, findings);
-  findings.SettleHolds();
+  findings.DowngradeUnusedHolds();
   return findings;
 }
 

@@ -18,7 +18,7 @@ constexpr absl::Duration kApprovalWindow = absl::Hours(2);
 // A kubelet asks again every 15 minutes, and only its last request counts.
 const Object* LatestCsr(View& view, const std::string& node, bool serving, int64_t not_before) {
   const Object* latest = nullptr;
-  for (const Object* csr : view.PeekAt(keys::Aliased(kCsr, node))) {
+  for (const Object* csr : view.PeekAt(keys::BySecondaryKey(kCsr, node))) {
     if (csr->As<Csr>().serving() != serving || (*csr)->created() < not_before) continue;
     if (latest == nullptr || (*csr)->created() >= (*latest)->created()) latest = csr;
   }
@@ -47,7 +47,7 @@ std::string ApproveCommand(const Object& csr) {
 
 }  // namespace
 
-void ExplainJoining(View& view, const Object& object, const Standing& standing,
+void ExplainJoining(View& view, const Object& object, const MachineStatus& standing,
                     Findings& findings) {
   const auto& machine = object.As<Machine>();
   const Object* csr = nullptr;
@@ -67,7 +67,7 @@ void ExplainJoining(View& view, const Object& object, const Standing& standing,
                                             : ", and waiting for a CSR to be approved");
     finding.Quote(absl::StrCat("CSR ", (*csr)->name(), " for ", (*csr)->alias(), " is pending"))
         .Hint(ApproveCommand(*csr));
-    if (too_late) finding.Gives(v1::STALLED);
+    if (too_late) finding.SetState(v1::STALLED);
   } else if (csr != nullptr) {
     const bool approved = csr->As<Csr>().approved();
     report(codes::kMachineJoining,
@@ -83,7 +83,7 @@ void ExplainJoining(View& view, const Object& object, const Standing& standing,
             "compare the instance's host name with the Machine's addresses; DHCP or DNS may change "
             "it");
   } else {
-    const bool sees_csrs = view.Offers(kCsr, "");
+    const bool sees_csrs = view.IsAvailable(kCsr, "");
     const std::string& secret = machine.shape().user_data();
     report(codes::kMachineJoining, sees_csrs ? ", and has sent no CSR" : "")
         .Hint(absl::StrCat(

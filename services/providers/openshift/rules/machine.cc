@@ -12,10 +12,10 @@
 namespace rollcall::openshift {
 namespace {
 
-Standing StandingOfLeaving(const Object& object) {
+MachineStatus StandingOfLeaving(const Object& object) {
   const auto& machine = object.As<Machine>();
-  Standing standing{v1::Machine::DELETING, &codes::kMachineDeleting, "being deleted",
-                    TimeIfKnown(object->deleting_since())};
+  MachineStatus standing{v1::Machine::DELETING, &codes::kMachineDeleting, "being deleted",
+                         TimeIfKnown(object->deleting_since())};
   if (!machine.drain_hooks().empty() && !machine.drained()) {
     standing.condition = "being deleted, held by a pre-drain hook";
   } else if (!machine.drained() && !machine.node().empty()) {
@@ -27,12 +27,12 @@ Standing StandingOfLeaving(const Object& object) {
   return standing;
 }
 
-void ReportStanding(const Object& object, const Standing& standing, Findings& findings) {
+void ReportMachineStatus(const Object& object, const MachineStatus& standing, Findings& findings) {
   const auto& machine = object.As<Machine>();
   Finding& finding = findings.AddAboutMachine(*standing.code, object.record(), standing.condition);
   finding.Since(standing.since).Quote(machine.error()).Quote(machine.drain_error());
   if (standing.stage == v1::Machine::FAILED) {
-    finding.Gives(v1::STALLED)
+    finding.SetState(v1::STALLED)
         .Hint(KubectlCommand("delete", object.record()) +
               "  # once the cause is mended; its set will not retry it");
   } else if (standing.stage == v1::Machine::PROVISIONING) {
@@ -56,7 +56,7 @@ absl::string_view LabelOr(const Object& object, absl::string_view key,
 
 }  // namespace
 
-Standing StandingOf(const Object& object) {
+MachineStatus MachineStatusOf(const Object& object) {
   const auto& machine = object.As<Machine>();
   const std::optional<absl::Time> created = TimeIfKnown(object->created());
   if (object->deleting_since() != 0 || machine.phase() == "Deleting")
@@ -72,14 +72,14 @@ Standing StandingOf(const Object& object) {
 
 void InspectMachine(View& view, const Object& object, bool up_to_date, Findings& findings) {
   const auto& machine = object.As<Machine>();
-  Standing standing = StandingOf(object);
+  MachineStatus standing = MachineStatusOf(object);
   // A Machine stays Running whatever becomes of its Node.
   const Object* node =
       machine.node().empty() ? nullptr : view.Find(nodes::kNode, "", machine.node());
   if (standing.stage == v1::Machine::JOINING) {
     ExplainJoining(view, object, standing, findings);
   } else if (standing.code != nullptr) {
-    ReportStanding(object, standing, findings);
+    ReportMachineStatus(object, standing, findings);
   } else if (!view.MissingFromFile(nodes::kNode)) {
     if (nodes::CheckNodeOf(object.record(), node, findings)) {
       WarnOfUnfinishedNode(view, object, *node, findings);
@@ -121,7 +121,7 @@ const Object* MachineOf(View& view, const Object& node) {
       absl::StrSplit(AnnotationOf(node.record(), kMachineOfNode), '/');
   if (!name.second.empty()) return view.Peek(kMachine, name.first, name.second);
   if (node->alias().empty()) return nullptr;
-  const View::Objects found = view.PeekAt(keys::Aliased(kMachine, node->alias()));
+  const View::Objects found = view.PeekAt(keys::BySecondaryKey(kMachine, node->alias()));
   return found.empty() ? nullptr : found[0];
 }
 

@@ -34,7 +34,7 @@ std::optional<v1::Bounds> BoundsOf(View& view, const Object& set) {
   int32_t max = 0;
   if (!absl::SimpleAtoi(AnnotationOf(set.record(), prefix + "min-size"), &min) ||
       !absl::SimpleAtoi(AnnotationOf(set.record(), prefix + "max-size"), &max)) {
-    const View::Objects found = view.PeekAt(keys::Aliased(kAutoscaler, set->name()));
+    const View::Objects found = view.PeekAt(keys::BySecondaryKey(kAutoscaler, set->name()));
     if (found.empty()) return std::nullopt;
     min = found[0]->As<Autoscaler>().min();
     max = found[0]->As<Autoscaler>().max();
@@ -73,7 +73,7 @@ std::optional<View::Objects> BeginSet(View& view, const Object& object, Findings
                                                                    : set.replicas());
     findings.counts.set_up_to_date_and_ready(std::min(set.ready(), findings.counts.up_to_date()));
     CheckCounters(object, findings);
-    findings.SettleHolds();
+    findings.DowngradeUnusedHolds();
     ReportMissingFromFile(record, kMachine, kGetEverything, findings);
     return std::nullopt;
   }
@@ -100,7 +100,7 @@ void CheckCounters(const Object& object, Findings& findings) {
     return;
   findings
       .Add(codes::kStatusDisagrees,
-           absl::StrCat(ShortName(object.record()), " wants ", Count(set.desired(), "machine"),
+           absl::StrCat(ShortName(object.record()), " wants ", Pluralize(set.desired(), "machine"),
                         ", and its status counts ", set.replicas(), " in all, ", set.ready(),
                         " ready, ", finished, control_plane ? " up to date" : " available"))
       .About(object.record())
@@ -124,11 +124,11 @@ Findings JudgeMachineSet(View& view, const Object& object) {
   }
   ReportSize(object.record(), findings);
   CheckCounters(object, findings);
-  findings.SettleHolds();
+  findings.DowngradeUnusedHolds();
   return findings;
 }
 
-Findings FindMachinesLeftBy(View& view, const v1::Record& departed) {
+Findings FindOrphanedMachines(View& view, const v1::Record& departed) {
   Findings findings;
   const Kind kind = KindOf(departed);
   if ((kind != kMachineSet && kind != kControlPlane) || departed.name().empty()) return findings;

@@ -17,13 +17,13 @@ namespace rollcall::openshift {
 // ---- machine.cc
 
 // Where a Machine is in its life, by its own record.
-struct Standing {
+struct MachineStatus {
   v1::Machine::Stage stage = v1::Machine::READY;
   const Code* code = nullptr;  // Null if it is running.
   std::string condition = "running";
   std::optional<absl::Time> since;
 };
-Standing StandingOf(const Object& object);
+MachineStatus MachineStatusOf(const Object& object);
 
 // Counts the Machine, and reports what is wrong with it and its Node.
 void InspectMachine(View& view, const Object& object, bool up_to_date, Findings& findings);
@@ -40,7 +40,8 @@ std::string QuoteFault(const Fault& fault);
 // ---- joining.cc
 
 // Reports why a provisioned Machine has no Node, as far as the certificate requests tell.
-void ExplainJoining(View& view, const Object& object, const Standing& standing, Findings& findings);
+void ExplainJoining(View& view, const Object& object, const MachineStatus& standing,
+                    Findings& findings);
 // Warns of what a Node that is in service has yet to go through.
 void WarnOfUnfinishedNode(View& view, const Object& machine, const Object& node,
                           Findings& findings);
@@ -54,7 +55,7 @@ std::optional<View::Objects> BeginSet(View& view, const Object& object, Findings
 void CheckCounters(const Object& object, Findings& findings);
 
 Findings JudgeMachineSet(View& view, const Object& object);
-Findings FindMachinesLeftBy(View& view, const v1::Record& departed);
+Findings FindOrphanedMachines(View& view, const v1::Record& departed);
 
 // ---- control_plane.cc
 

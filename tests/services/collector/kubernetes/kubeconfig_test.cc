@@ -56,7 +56,7 @@ TEST_F(Kubeconfig, FilesAreMergedAndTheFirstDefinitionWinsWhole) {
                           absl::StrCat(":", first, ":", scratch.Path("absent"), ":", second)};
   const Config config = Must(LoadConfig(search));
   EXPECT_EQ(config.server, "https://first.test/k8s");
-  EXPECT_EQ(config.route.server_name, "");
+  EXPECT_EQ(config.connection.server_name, "");
   EXPECT_EQ(config.token_file, scratch.Path("b/token"));
   EXPECT_EQ(config.ns, "prod");
   search.context = "y";

@@ -46,8 +46,8 @@ class Watch : public ::testing::Test {
     void ListItem(JsonParser& /*parser*/, const Json& object) override {
       listed_.push_back(Name(object));
     }
-    void EndList(std::optional<absl::Time> blind_since) override {
-      Tell((blind_since ? "relist " : "list ") + absl::StrJoin(listed_, ","));
+    void EndList(std::optional<absl::Time> gap_since) override {
+      Tell((gap_since ? "relist " : "list ") + absl::StrJoin(listed_, ","));
     }
     void Put(JsonParser& /*parser*/, const Json& object) override { Tell("put " + Name(object)); }
     void Delete(JsonParser& /*parser*/, const Json& object) override {
@@ -114,7 +114,7 @@ class Watch : public ::testing::Test {
   Credentials credentials{{.server = server.url()}, clock};
   Collection nodes{.version = "v1", .kind = "Node", .plural = "nodes", .namespaced = false};
   WatchTimings timings{.first_retry = absl::Milliseconds(2),
-                       .longest_retry = absl::Milliseconds(10),
+                       .max_retry = absl::Milliseconds(10),
                        .catch_up = absl::Milliseconds(20)};
   std::optional<Reflector> reflector;
 };
@@ -240,7 +240,7 @@ TEST_F(Watch, DiscoveryKeepsAFailingGroupApartFromAMissingOne) {
 
 TEST_F(Watch, AProxyIsUsedWhenTheKubeconfigNamesOne) {
   FakeServer target([](const FakeServer::Request&) { return Reply{500}; });
-  Credentials proxied({.server = target.url(), .route = {.proxy = server.url()}}, clock);
+  Credentials proxied({.server = target.url(), .connection = {.proxy = server.url()}}, clock);
   ASSERT_TRUE(Api(proxied).Get("/apis").ok());
   EXPECT_EQ(server.requests().at(0).path, target.url() + "/apis");
 }

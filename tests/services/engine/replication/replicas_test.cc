@@ -21,7 +21,7 @@ constexpr const char* kRecording = "field/surge-with-failed-machine";
 
 class Replicas : public ::testing::Test {
  protected:
-  static void Start(Served& replica) { replica.Start("--http 127.0.0.1:0"); }
+  static void Start(TestService& replica) { replica.Start("--http 127.0.0.1:0"); }
   std::string Both() const { return a.address() + "," + b.address(); }
   static std::unique_ptr<Process> Play(const std::string& server, const std::string& flags = "") {
     return std::make_unique<Process>(RollcallCommand(
@@ -29,8 +29,8 @@ class Replicas : public ::testing::Test {
   }
 
   PostgresServer postgres;
-  Served a{postgres.url()};
-  Served b{postgres.url()};
+  TestService a{postgres.url()};
+  TestService b{postgres.url()};
 };
 
 TEST_F(Replicas, AnswerAlikeWhereverTheCollectorIsAndStoreEachVerdictOnce) {
@@ -46,7 +46,7 @@ TEST_F(Replicas, AnswerAlikeWhereverTheCollectorIsAndStoreEachVerdictOnce) {
   EXPECT_THAT(b.Ask("sources -o json" + token).out, HasSubstr("\"connected\":true"));
   EXPECT_THAT(b.Ask("sources forget eu --token-file " + writer).err, HasSubstr("has a collector"));
 
-  Served alone;
+  TestService alone;
   alone.Start();
   const auto other = Play(alone.address());
   ASSERT_EQ(alone.Ask("wait md/edge-md0").code, 0);
@@ -224,7 +224,7 @@ TEST_F(Replicas, NeverShowAPassword) {
 }
 
 TEST_F(Replicas, GoOnFromACopyOfASqliteHistory) {
-  Served alone;
+  TestService alone;
   const std::string writer = alone.NewToken("eu", "--role collector --source eu");
   const std::string token = " --token-file " + alone.NewToken("ops", "--role reader --scope *");
   alone.Start();

@@ -47,7 +47,7 @@ std::string Measure(const std::filesystem::path& truth_file, Errors& errors) {
   const int at_start = verdict_at(start).counts().up_to_date_and_ready();
   const int at_end = verdict_at(done).counts().up_to_date_and_ready();
 
-  std::string cells = " " + Approximately(done - start) + " |";
+  std::string cells = " " + FormatRoundedDuration(done - start) + " |";
   for (const double share : {0.25, 0.5, 0.75}) {
     const absl::Time now = start + (done - start) * share;
     const v1::Verdict verdict = verdict_at(now);

@@ -139,7 +139,7 @@ class Rollouts : public ::testing::Test {
     request.set_page_size(page_size);
     std::vector<Rollout> all;
     do {
-      const auto page = Must(ListRollouts(simulation.archive(), request));
+      const auto page = Must(ListRollouts(simulation.history_reader(), request));
       all.insert(all.end(), page.rollouts().begin(), page.rollouts().end());
       request.set_page_token(page.next_page_token());
     } while (!request.page_token().empty());
@@ -219,7 +219,7 @@ TEST_F(Rollouts, ShowAGapAsOneAndBlameNoMachineForIt) {
   Add("workers-b-2");
   o.MakeDraining("workers-a-2");
   Pass(absl::Seconds(10));
-  agent->link.reset();
+  agent->stream.reset();
   simulation.Advance(absl::Minutes(10), absl::Seconds(10));
   o.Remove("workers-a-2");
   simulation.Reconnect(*agent);
@@ -234,7 +234,7 @@ TEST_F(Rollouts, ShowAGapAsOneAndBlameNoMachineForIt) {
 }
 
 TEST_F(Rollouts, ThatRanWhollyUnseenAreStillOnRecord) {
-  agent->link.reset();
+  agent->stream.reset();
   agent->frozen = true;
   simulation.Advance(absl::Minutes(1));
   Upgrade("v1.32.1", "workers-b");

@@ -55,7 +55,7 @@ TEST_F(Waiting, AChangeThatTheWatchHasNotDeliveredIsFoundByTheRound) {
 }
 
 TEST_F(Waiting, ARoundThatBeganBeforeTheRequestDoesNotCount) {
-  agent.link.reset();
+  agent.stream.reset();
   const auto collector = agent.collector.get();
   // By hand, so that the first round's answer can be held back.
   struct Peer : CollectorPeer {
@@ -68,7 +68,7 @@ TEST_F(Waiting, ARoundThatBeganBeforeTheRequestDoesNotCount) {
   const auto deliver = [&] {
     while (auto request = collector->Next({}))
       simulation.engine().collectors().Receive(peer, *request);
-    simulation.Settle();
+    simulation.RunUntilIdle();
   };
   simulation.engine().collectors().Receive(peer, collector->Connect(""));
   const auto early = simulation.Wait("md/workers");
@@ -153,8 +153,8 @@ TEST_F(Waiting, StabilityStartsAgainAfterASetbackOrAGap) {
   simulation.Apply(agent, setback);
   simulation.Apply(agent, o);
   simulation.Advance(absl::Seconds(100));
-  agent.feed->Deliver(/*blind_since=*/simulation.clock.Now() - absl::Minutes(5));
-  simulation.Settle();
+  agent.feed->Deliver(/*gap_since=*/simulation.clock.Now() - absl::Minutes(5));
+  simulation.RunUntilIdle();
   simulation.Advance(absl::Seconds(119));
   EXPECT_FALSE(wait->ended());
   simulation.Advance(absl::Seconds(1));
@@ -240,7 +240,7 @@ TEST_F(Waiting, NoWaitIsReadyUnlessTheClusterWasAtSomeTimeSinceItBegan) {
     if (action == 4) simulation.Reconnect(agent);
     if (action == 5) simulation.Advance(absl::Seconds(random() % 40), absl::Seconds(5));
     if (action > 6) was_finished[simulation.Wait("md/workers")] = false;
-    simulation.Settle();
+    simulation.RunUntilIdle();
     for (auto& [wait, since_start] : was_finished) {
       since_start |= finished;
       ASSERT_TRUE(since_start || !wait->ready()) << "step " << step;

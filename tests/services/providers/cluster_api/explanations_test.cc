@@ -224,7 +224,7 @@ TEST_F(ClusterApi, AManagedPoolMayRunALaterPatch) {
 TEST(ClusterApiSamples, EachIsReadAndGetsASensibleAnswer) {
   const std::string root = UpstreamPath("argocd-health");
   if (root.empty()) GTEST_SKIP() << "the upstream samples are not here";
-  int judged = 0;
+  int evaluation = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator(root)) {
     const std::string path = file.path();
     if (path.find("cluster.x-k8s.io") == std::string::npos ||
@@ -247,9 +247,9 @@ TEST(ClusterApiSamples, EachIsReadAndGetsASensibleAnswer) {
                   Is(healthy ? v1::READY : v1::PROGRESSING))
           << path;
     }
-    ++judged;
+    ++evaluation;
   }
-  EXPECT_GE(judged, 25);
+  EXPECT_GE(evaluation, 25);
 }
 
 }  // namespace

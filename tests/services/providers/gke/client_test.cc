@@ -17,7 +17,7 @@ class Polling : public ::testing::Test {
   absl::Status Poll() {
     if (agent == nullptr) Start();
     absl::Status status = agent->collector->feed().Confirm({});
-    simulation.Settle();
+    simulation.RunUntilIdle();
     return status;
   }
   v1::Verdict Edge() { return simulation.Verdict("gkecluster/edge"); }

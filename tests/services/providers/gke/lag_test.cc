@@ -24,7 +24,7 @@ class Lag : public ::testing::Test {
   }
   void Poll() {
     ASSERT_TRUE(agent.collector->feed().Confirm({}).ok());
-    agent.link->Settle();
+    agent.stream->RunUntilIdle();
   }
   void CatchUp() {
     g.web()["version"] = g.cluster()["currentNodeVersion"] = g.cluster()["currentMasterVersion"];

@@ -35,7 +35,7 @@ class LiveGkeTrap : public ::testing::Test {
  protected:
   void Poll() {
     agent.collector->feed().Confirm({}).IgnoreError();
-    simulation.Settle();
+    simulation.RunUntilIdle();
   }
 
   FakeGke gke;

@@ -44,7 +44,7 @@ class Access : public ::testing::Test {
     return {.server = served.address(), .token_file = token};
   }
 
-  Served served;
+  TestService served;
   std::string admin = served.NewToken("admin", "--role reader --scope *");
   std::string tenant = served.NewToken("tenant", "--role reader --scope e*/shop");
   std::string collector = served.NewToken("eu", "--role collector --source eu");
@@ -74,7 +74,7 @@ std::set<std::string> DeclaredMethods() {
 TEST_F(Access, EveryMethodAnswersEveryRoleAsTheTableSays) {
   // Each request is about eu, and about its namespace bank where it can name one.
   const v1::GetVerdictRequest question = Question("md/vault --source eu -n bank");
-  const v1::WaitForReadyRequest wait = AsSingleLook(question);
+  const v1::WaitForReadyRequest wait = AsZeroTimeoutWait(question);
   v1::ListHistoryRequest history;
   *history.mutable_target() = question.targets(0);
   v1::ListRolloutsRequest rollouts;

@@ -24,45 +24,45 @@ constexpr const char* kReader = "- {name: ci, role: reader, scope: '*', token-fi
 constexpr const char* kCollector =
     "- {name: eu, role: collector, source: eu, certificate: eu.test}\n";
 
-class DeclaredGrants : public ::testing::Test {
+class GrantsFile : public ::testing::Test {
  protected:
   absl::Status Start(const std::string& yaml) {
-    auto grants = WithDeclaredGrants(Must(OpenSqliteGrants(scratch.Path("rollcall.db"), true)),
-                                     scratch.Write("grants.yaml", yaml), clock);
+    auto grants = WithGrantsFile(Must(OpenSqliteGrants(scratch.Path("rollcall.db"), true)),
+                                 scratch.Write("grants.yaml", yaml), clock);
     if (!grants.ok()) return grants.status();
-    gatekeeper = std::make_unique<Gatekeeper>(*std::move(grants));
+    authorizer = std::make_unique<Authorizer>(*std::move(grants));
     return absl::OkStatus();
   }
   bool Admits(const std::string& token) {
     clock.Advance(absl::Seconds(1));
-    return gatekeeper->Admit({token}, Grant::Role::kReader).ok();
+    return authorizer->Authorize({token}, Grant::Role::kReader).ok();
   }
   // Opens a call with `kFirst`, and says whether `change` ends it.
   bool EndsACall(const std::function<void()>& change) {
     const auto ended = std::make_shared<bool>(false);
-    gatekeeper->Escort(Must(gatekeeper->Admit({kFirst}, Grant::Role::kReader)), ended,
-                       [&ended = *ended](const absl::Status&) { ended = true; });
+    authorizer->WatchRevocation(Must(authorizer->Authorize({kFirst}, Grant::Role::kReader)), ended,
+                                [&ended = *ended](const absl::Status&) { ended = true; });
     change();
     clock.Advance(absl::Seconds(1));
-    gatekeeper->Review();
+    authorizer->EndRevokedCalls();
     return *ended;
   }
 
   Scratch scratch;
   std::string token_file = scratch.Write("ci.token", kFirst + "\r\n");
   SimulatedClock clock{Now()};
-  std::unique_ptr<Gatekeeper> gatekeeper;
+  std::unique_ptr<Authorizer> authorizer;
 };
 
-TEST_F(DeclaredGrants, AdmitBesideStoredOnesAndAreNotStored) {
+TEST_F(GrantsFile, AdmitBesideStoredOnesAndAreNotStored) {
   ASSERT_EQ(Start(std::string(kReader) + kCollector), absl::OkStatus());
   const auto stored = Must(OpenSqliteGrants(scratch.Path("rollcall.db"), false));
   EXPECT_TRUE(Must(stored->List()).empty());
   EXPECT_TRUE(Admits(kFirst));
   EXPECT_FALSE(Admits(kSecond));
   EXPECT_FALSE(Admits(""));
-  EXPECT_EQ(Must(gatekeeper->Admit({"", {"eu.test"}}, Grant::Role::kCollector)).source, "eu");
-  EXPECT_FALSE(gatekeeper->Admit({kFirst}, Grant::Role::kCollector).ok());
+  EXPECT_EQ(Must(authorizer->Authorize({"", {"eu.test"}}, Grant::Role::kCollector)).source, "eu");
+  EXPECT_FALSE(authorizer->Authorize({kFirst}, Grant::Role::kCollector).ok());
   ASSERT_TRUE(stored
                   ->Add({.name = "x",
                          .credential = CredentialOfToken(kSecond),
@@ -72,14 +72,14 @@ TEST_F(DeclaredGrants, AdmitBesideStoredOnesAndAreNotStored) {
   EXPECT_TRUE(Admits(kSecond));
 }
 
-TEST_F(DeclaredGrants, ANewTokenReplacesTheOldAndEndsItsCalls) {
+TEST_F(GrantsFile, ANewTokenReplacesTheOldAndEndsItsCalls) {
   ASSERT_TRUE(Start(kReader).ok());
   EXPECT_TRUE(EndsACall([this] { scratch.Write("ci.token", kSecond); }));
   EXPECT_FALSE(Admits(kFirst));
   EXPECT_TRUE(Admits(kSecond));
 }
 
-TEST_F(DeclaredGrants, ANarrowerScopeEndsCallsAndAnotherEntryDoesNot) {
+TEST_F(GrantsFile, ANarrowerScopeEndsCallsAndAnotherEntryDoesNot) {
   ASSERT_TRUE(Start(kReader).ok());
   EXPECT_FALSE(
       EndsACall([this] { scratch.Write("grants.yaml", std::string(kCollector) + kReader); }));
@@ -89,7 +89,7 @@ TEST_F(DeclaredGrants, ANarrowerScopeEndsCallsAndAnotherEntryDoesNot) {
   EXPECT_TRUE(Admits(kFirst));
 }
 
-TEST_F(DeclaredGrants, ABrokenListChangesNothingButAMissingTokenIsStillRevoked) {
+TEST_F(GrantsFile, ABrokenListChangesNothingButAMissingTokenIsStillRevoked) {
   ASSERT_TRUE(Start(kReader).ok());
   for (const char* broken : {"", "- {name: [", "- {name: ci}"})
     EXPECT_FALSE(EndsACall([&] { scratch.Write("grants.yaml", broken); })) << broken;
@@ -97,24 +97,24 @@ TEST_F(DeclaredGrants, ABrokenListChangesNothingButAMissingTokenIsStillRevoked) 
   EXPECT_FALSE(Admits(kFirst));
 }
 
-TEST_F(DeclaredGrants, AListThatIsEmptiedAdmitsNobody) {
+TEST_F(GrantsFile, AListThatIsEmptiedAdmitsNobody) {
   ASSERT_TRUE(Start(kReader).ok());
   scratch.Write("grants.yaml", "[]");
   EXPECT_FALSE(Admits(kFirst));
   EXPECT_FALSE(Admits(""));
 }
 
-TEST_F(DeclaredGrants, AMissingOrSharedTokenAtTheStartCostsOnlyItsOwnGrant) {
+TEST_F(GrantsFile, AMissingOrSharedTokenAtTheStartCostsOnlyItsOwnGrant) {
   ASSERT_EQ(Start(std::string(kReader) +
                   "- {name: gone, role: reader, scope: '*', token-file: gone.token}\n"
                   "- {name: twin, role: collector, source: eu, token-file: ci.token}"),
             absl::OkStatus());
   EXPECT_TRUE(Admits(kFirst));
   EXPECT_FALSE(Admits(""));
-  EXPECT_FALSE(gatekeeper->Admit({kFirst}, Grant::Role::kCollector).ok());
+  EXPECT_FALSE(authorizer->Authorize({kFirst}, Grant::Role::kCollector).ok());
 }
 
-TEST_F(DeclaredGrants, FaultsAtTheStartAreNamedWithoutTheToken) {
+TEST_F(GrantsFile, FaultsAtTheStartAreNamedWithoutTheToken) {
   scratch.Write("short.token", "hunter2");
   const std::string ci = "- {name: ci, role: reader, ";
   for (const auto& [yaml, complaint] : std::vector<std::pair<std::string, std::string>>{

@@ -24,7 +24,7 @@ class Web : public ::testing::Test {
     url = AwaitUrl(served.process());
   }
 
-  Served served;
+  TestService served;
   std::string url;
 };
 

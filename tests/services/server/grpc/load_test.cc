@@ -58,7 +58,7 @@ class Editor {
 class Load : public ::testing::Test {
  protected:
   ClientOptions Options() { return {.server = served.address()}; }
-  Served served;
+  TestService served;
 };
 
 TEST_F(Load, BytesThatAreNoMessageEndOnlyTheirOwnStream) {
@@ -85,7 +85,7 @@ TEST_F(Load, AReaderThatStopsReadingHoldsUpNothingAndMissesNothing) {
   v1::WatchPoolsResponse message;
   ASSERT_TRUE(watch.Read(message));
   RawCall wait(Options(), "rollcall.v1.FleetService/WaitForReady");
-  v1::WaitForReadyRequest request = AsSingleLook(Question("md --all"));
+  v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question("md --all"));
   request.clear_timeout();
   wait.Write(request);
 

@@ -31,13 +31,14 @@ class Rpc : public ::testing::Test {
     options.hello.set_recorded(true);
     collector.emplace(options, std::move(files), clock);
     feed->Play(o.all().size(), clock.Now());
-    uplink.emplace(*collector, Uplink::Options{.dial = [this] { return DialSync(endpoint); }});
+    sync_client.emplace(*collector,
+                        SyncClient::Options{.dial = [this] { return DialSync(endpoint); }});
   }
 
   // The stream's messages, and then its status.
   std::pair<std::vector<v1::WaitForReadyResponse>, grpc::Status> Wait(const std::string& words,
                                                                       int seconds) {
-    v1::WaitForReadyRequest request = AsSingleLook(Question(words));
+    v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question(words));
     request.mutable_timeout()->set_seconds(seconds);
     grpc::ClientContext context;
     const auto stream = stub->WaitForReady(&context, request);
@@ -72,7 +73,7 @@ class Rpc : public ::testing::Test {
   std::unique_ptr<v1::FleetService::Stub> stub = v1::FleetService::NewStub(endpoint.OpenChannel());
   FileFeed* feed = nullptr;
   std::optional<Collector> collector;
-  std::optional<Uplink> uplink;
+  std::optional<SyncClient> sync_client;
   grpc::Status watch_status;
 };
 
@@ -115,7 +116,7 @@ TEST_F(Rpc, AWatchBeginsWithThePresentAndResumesWithoutAGap) {
 }
 
 TEST_F(Rpc, StoppingEndsOpenCallsWithUnavailable) {
-  v1::WaitForReadyRequest request = AsSingleLook(Question("md/absent"));
+  v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question("md/absent"));
   request.clear_timeout();
   grpc::ClientContext context;
   const auto stream = stub->WaitForReady(&context, request);

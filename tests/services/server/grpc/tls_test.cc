@@ -49,7 +49,7 @@ class Tls : public ::testing::Test {
     return " --tls-ca " + Path(name + ".crt");
   }
 
-  Served served;
+  TestService served;
 };
 
 TEST_F(Tls, TheDashboardHasTheSameCertificatesAndRenewal) {

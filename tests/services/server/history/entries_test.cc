@@ -65,18 +65,18 @@ TEST_F(History, CanBeginAtATimeAndBeFollowed) {
   v1::ListHistoryRequest request;
   *request.mutable_target() = Question("md/workers").targets(0);
   *request.mutable_since() = ToProto(Now() + absl::Seconds(30));
-  const v1::ListHistoryResponse first = Must(ListHistory(simulation.archive(), request));
+  const v1::ListHistoryResponse first = Must(ListHistory(simulation.history_reader(), request));
   EXPECT_EQ(first.entries_size(), 5);
 
   o.Edit("workers", {{"replicas", 4}});
   simulation.Apply(*agent, o);
   request.set_page_token(first.resume_token());
-  EXPECT_EQ(Must(ListHistory(simulation.archive(), request)).entries_size(), 2);
+  EXPECT_EQ(Must(ListHistory(simulation.history_reader(), request)).entries_size(), 2);
 
   simulation.RestartService({}, "another.db");
-  EXPECT_TRUE(absl::IsOutOfRange(ListHistory(simulation.archive(), request).status()));
+  EXPECT_TRUE(absl::IsOutOfRange(ListHistory(simulation.history_reader(), request).status()));
   request.set_page_token("nonsense");
-  EXPECT_TRUE(absl::IsInvalidArgument(ListHistory(simulation.archive(), request).status()));
+  EXPECT_TRUE(absl::IsInvalidArgument(ListHistory(simulation.history_reader(), request).status()));
 }
 
 TEST_F(History, PoolsAreListedInPagesAndFiltered) {

@@ -27,14 +27,14 @@ class Past : public ::testing::TestWithParam<AnyDatabase::Kind> {
   absl::StatusOr<v1::GetVerdictResponse> At(const std::string& words, absl::Time time) {
     v1::GetVerdictRequest question = Question(words);
     *question.mutable_at() = ToProto(time);
-    return GetVerdictAt(simulation.archive(), question);
+    return GetVerdictAt(simulation.history_reader(), question);
   }
-  std::vector<v1::FinishedWait> Waits(const Clearance& clearance = {}) {
+  std::vector<v1::FinishedWait> Waits(const AccessScope& access = {}) {
     v1::ListWaitsRequest request;
     request.set_page_size(2);
     std::vector<v1::FinishedWait> waits;
     do {
-      const auto page = Must(ListWaits(simulation.archive(), request, clearance));
+      const auto page = Must(ListWaits(simulation.history_reader(), request, access));
       waits.insert(waits.end(), page.waits().begin(), page.waits().end());
       request.set_page_token(page.next_page_token());
     } while (!request.page_token().empty());
@@ -100,9 +100,9 @@ TEST_P(Past, AtAnyInstantIsTheVerdictThatWasGivenThenAcrossRestarts) {
   for (int step = 0; step < 120; ++step) {
     if (const auto fault = random() % 40; fault == 0) {
       simulation.RestartService(absl::Seconds(random() % 60));
-    } else if (fault == 1 && agent->link != nullptr) {
-      agent->link.reset();
-    } else if (fault < 15 && agent->link == nullptr) {
+    } else if (fault == 1 && agent->stream != nullptr) {
+      agent->stream.reset();
+    } else if (fault < 15 && agent->stream == nullptr) {
       simulation.Reconnect(*agent);
     }
     if (step > 0) Disturb(random);
@@ -150,7 +150,7 @@ TEST_P(Past, DoesNotDependOnThePresentRules) {
 TEST_P(Past, SaysWhatItCannotAnswerAndWhenNobodyWasLooking) {
   const absl::Time start = simulation.clock.Now();
   simulation.Advance(absl::Minutes(1));
-  agent->link.reset();
+  agent->stream.reset();
   simulation.RestartService(absl::Hours(1));
   EXPECT_EQ(Must(At("md/workers", start + absl::Minutes(30))).reasons_size(), 1)
       << "while the gap is open";
@@ -183,7 +183,7 @@ TEST_P(Past, KeepsEachWaitWithWhatItWasToldAndTheRevision) {
   const auto abandoned = simulation.Wait("md/absent");
   simulation.Advance(absl::Seconds(6));
   simulation.engine().waits().Cancel(abandoned.get());
-  simulation.Settle();
+  simulation.RunUntilIdle();
   simulation.RestartService();
 
   const std::vector<v1::FinishedWait> waits = Waits();
@@ -198,9 +198,9 @@ TEST_P(Past, KeepsEachWaitWithWhatItWasToldAndTheRevision) {
                    waits[2].request().requirements().version(), waits[2].rollcall_version()}),
       ElementsAre("tester", "job 7", "1.31", ROLLCALL_VERSION));
 
-  EXPECT_EQ(Waits(Must(Clearance::Parse({"eu/prod"}))).size(), 2)
+  EXPECT_EQ(Waits(Must(AccessScope::Parse({"eu/prod"}))).size(), 2)
       << "a hint about md/absent could name anything";
-  EXPECT_THAT(Waits(Must(Clearance::Parse({"eu/other"}))), IsEmpty());
+  EXPECT_THAT(Waits(Must(AccessScope::Parse({"eu/other"}))), IsEmpty());
 }
 
 TEST_P(Past, HasEveryReadyAnswerForNoneIsGivenUnlessItIsOnRecord) {
@@ -249,7 +249,7 @@ TEST(AnExport, ReplaysAsTheRecordingThatTheServiceWasGiven) {
   for (const auto& [name, target, since] :
        {std::tuple("field/surge-with-failed-machine", "md/edge-md0", "2024-06-20T16:08:00Z"),
         {"karpenter/never-registers", "nodepool/general", "2026-12-25T11:33:00Z"}}) {
-    Served served;
+    TestService served;
     served.Start();
     const Process collector(RollcallCommand("collect --source eu --server " + served.address(),
                                             {"-f", RecordingPath(name)}));
@@ -276,7 +276,7 @@ TEST(AnExport, ReplaysAsTheRecordingThatTheServiceWasGiven) {
 }
 
 TEST(ACollectedRecording, HasItsOwnTimesInTheServicesHistory) {
-  Served served;
+  TestService served;
   served.Start();
   const Process collector(
       RollcallCommand("collect --source eu --server " + served.address(),
