@@ -12,7 +12,7 @@ from support import ROLLCALL, ROOT, VERSION, blocks, eventually, make_certificat
 
 pytestmark = pytest.mark.needs("helm")
 CHART = ROOT / "deploy/helm/rollcall"
-INSTALL, SOURCES, INSTALL_ELSEWHERE = blocks("docs/deploy.md", "sh")
+INSTALL, SOURCES, INSTALL_ELSEWHERE = blocks("docs/guides/deploy.md", "sh")
 
 
 def settings(*values):

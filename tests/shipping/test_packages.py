@@ -11,7 +11,7 @@ from support import ROOT, VERSION, blocks, run, shell
 
 def does_the_main_job(prefix, cluster):
     env = cluster.env | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
-    printed = shell(blocks("docs/install.md", "sh")[1], env=env)
+    printed = shell(blocks("docs/guides/install.md", "sh")[1], env=env)
     assert f"rollcall {VERSION}" in printed
     assert "READY" in printed
     stuck = run("rollcall", "wait", "md/workers", "-n", "stuck", "--timeout=0", env=env, code=1)

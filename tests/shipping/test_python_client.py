@@ -47,7 +47,7 @@ def codes(reasons):
 
 
 def test_the_manuals_example(site, service):
-    (example,) = blocks("docs/api.md", "python")
+    (example,) = blocks("docs/reference/api.md", "python")
     env = service.env | {"PYTHONPATH": site}
     run(sys.executable, "-c", example, env=env)
     unready = example.replace("1.31", "1.32").replace("prod", "stuck").replace("45 * 60", "0")

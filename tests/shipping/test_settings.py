@@ -95,11 +95,12 @@ def test_the_units_are_sound_and_hardened(installed):
 
 
 def test_the_units_commands_run_on_the_manuals_files(cluster, tmp_path):
-    serve, collect = blocks("docs/deploy.md", "yaml")
+    serve, collect = blocks("docs/guides/deploy.md", "yaml")
     make_certificate(".")
     shutil.copy(cluster.env["KUBECONFIG"], "prod-eu.kubeconfig")
     shutil.copy(cluster.env["KUBECONFIG"].rsplit("/", 1)[0] + "/ca.crt", ".")
-    Path("grants.yaml").write_text(blocks("docs/security.md", "yaml")[0].replace("/shop", "/prod"))
+    (grants,) = blocks("docs/guides/secure-the-service.md", "yaml")
+    Path("grants.yaml").write_text(grants.replace("/shop", "/prod"))
     for name in ("prod-eu", "shop-ci"):
         Path(f"{name}.token").write_text(secrets.token_hex(32))
 
