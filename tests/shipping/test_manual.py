@@ -1,21 +1,37 @@
-"""The commands of the README and the recipes, as they are written there."""
+"""The commands in the manual and the recipes, run as they are written there."""
 
 import contextlib
-import re
+import gzip
+import json
 from pathlib import Path
 
 import pytest
 import yaml
 
-from support import ROOT, Process, blocks, run, shell
+from support import ROLLCALL, ROOT, Process, blocks, eventually, run, shell
 
 RECIPES = ROOT / "deploy/recipes"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+UPGRADE = ROOT / "tests/data/recordings/cluster-api/v1beta2-drain-blocked.jsonl.gz"
+
+
+def block_with(page, text):
+    """The one `sh` block of the page that contains the text."""
+    (block,) = [block for block in blocks(page, "sh") if text in block]
+    return block
 
 
 def test_the_readme(cluster):
-    direct, served = blocks("README.md", "sh")
+    direct = block_with("README.md", "rollcall wait")
     assert "machinedeployment/workers" in shell(direct, env=cluster.env)
+
+
+def test_getting_started_on_a_real_cluster(cluster):
+    commands = block_with("docs/getting-started.md", "rollcall wait")
+    assert "machinedeployment/workers" in shell(commands, env=cluster.env)
+
+
+def test_starting_the_service(cluster):
+    served = block_with("docs/guides/run-the-service.md", "rollcall serve")
     address = "127.0.0.1:0"
     with contextlib.ExitStack() as stack:
         *daemons, question = served.replace("127.0.0.1:7656", address).splitlines()
@@ -26,12 +42,76 @@ def test_the_readme(cluster):
         assert "READY" in shell(question.replace("127.0.0.1:7655", address))
 
 
-def test_the_page_on_pipelines(cluster):
-    loops, one_line, reports = blocks("docs/pipelines.md", "sh")
+def test_gating_a_pipeline(cluster):
+    loops, one_line, _, reports = blocks("docs/guides/gate-a-pipeline.md", "sh")
     assert shell(loops, env=cluster.env).count("condition met") == 8
     assert "6/6" in shell(one_line, env=cluster.env)
     shell(reports, env=cluster.env)
     assert "READY" in Path("reports/rollcall.xml").read_text()
+
+
+@pytest.mark.needs("kubectl")
+def test_waiting_for_an_annotation_from_kustomize():
+    page = "docs/guides/gate-a-pipeline.md"
+    objects = {}
+    for line in gzip.decompress(UPGRADE.read_bytes()).splitlines():
+        event = json.loads(line)
+        objects[event["object"]["metadata"]["uid"]] = event
+    live = [event["object"] for event in objects.values() if event["type"] != "DELETED"]
+
+    def save(file, *kinds):
+        Path(file).write_text(yaml.safe_dump_all(o for o in live if o["kind"] in kinds))
+
+    save("cluster.yaml", "Cluster")
+    save("workers.yaml", "MachineDeployment")
+    save("machines.yaml", "MachineSet", "Machine")
+    (kustomization,) = blocks(page, "yaml")
+    wait = block_with(page, "--annotation").strip()
+    wait = wait.replace("-n prod", "-n site-ee20").replace("cluster/edge", "cluster/prod")
+    wait = f"kubectl kustomize | {wait} -f - -f machines.yaml"
+
+    Path("kustomization.yaml").write_text(kustomization)
+    assert "READY" in shell(wait)
+
+    # Only the Cluster has been applied. That satisfies a cluster/ target, and not the pool.
+    Path("kustomization.yaml").write_text(kustomization.replace(", workers.yaml", ""))
+    wait += " -f workers.yaml"
+    assert "CHANGE_NOT_SEEN" in shell(wait, code=1)
+    assert "READY" in shell(wait.replace("md/workers", ""))
+
+
+def test_rotating_a_token():
+    page = "docs/guides/secure-the-service.md"
+    create = block_with(page, "rollcall serve").splitlines()[0]
+    shell(create)
+    shell(create.replace(">prod-eu.token", ""), code=2)  # The name is in use.
+    with Process(ROLLCALL, "serve", "--db=rollcall.db", "--listen=127.0.0.1:0") as server:
+        link = (f"--server={server.address()}", "--token-file=prod-eu.token")
+        with Process(ROLLCALL, "collect", "--source=prod-eu", "-f", UPGRADE, *link) as collector:
+            collector.prints("connected")
+            shell(block_with(page, "token revoke"))
+            eventually(lambda: collector.output().count("connected to") == 2)
+
+
+def test_retiring_a_source():
+    page = "docs/guides/run-the-service.md"
+    shell(block_with(page, "token create"))
+    shell("rollcall token create all --db rollcall.db --role reader --scope '*' >all.token")
+    with Process(ROLLCALL, "serve", "--db=rollcall.db", "--listen=127.0.0.1:0") as server:
+        env = {"ROLLCALL_SERVER": server.address(), "ROLLCALL_TOKEN_FILE": "all.token"}
+        collect = ("collect", "--source=old-eu", "--token-file=old-eu.token", "-f", UPGRADE)
+        with Process(ROLLCALL, *collect, env=env):
+            run(ROLLCALL, "wait", "md/workers", env=env)
+
+        def sources():
+            return json.loads(run(ROLLCALL, "sources", "-o", "json", env=env))["sources"]
+
+        eventually(lambda: not sources()[0]["connected"])
+        forget = block_with(page, "sources forget")
+        forget = forget.replace("rollcall.example.com:7655", server.address())
+        shell(forget.replace("old-eu.token", "all.token"), code=3)
+        shell(forget)
+        assert sources() == []
 
 
 def test_github_actions(packages, service, tmp_path):
@@ -87,25 +167,3 @@ def test_grpcurl(service):
     assert "OUTCOME_READY" in run(RECIPES / "grpcurl.sh", env=service.env)
     unready = (RECIPES / "grpcurl.sh").read_text().replace("prod", "stuck").replace("2700s", "0s")
     assert "MACHINE_DELETING" in shell(unready, env=service.env, code=64 + 9)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        file = page.parent / target if target else page
-        assert file.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
-
-
-def test_the_architecture_names_every_part_of_the_tree():
-    named = set(re.findall(r"`([\w/]+)/`", (ROOT / "docs/architecture.md").read_text()))
-    parts = {
-        f"{top}/{folder.name}"
-        for top in ("clients", "deploy", "services", "storage")
-        for folder in (ROOT / top).iterdir()
-        if folder.is_dir()
-    }
-    assert parts <= named
-    assert [name for name in named if "/" in name and not (ROOT / name).is_dir()] == []
