@@ -4,4 +4,4 @@ target_include_directories(rollcall_interfaces INTERFACE $<BUILD_INTERFACE:${CMA
 target_compile_features(rollcall_interfaces INTERFACE cxx_std_17)
 rollcall_install_library(interfaces)
 target_link_libraries(rollcall_interfaces INTERFACE
-  rollcall::messages absl::status absl::statusor absl::time absl::strings absl::str_format)
+  rollcall::messages absl::cord absl::status absl::statusor absl::time absl::strings absl::str_format)

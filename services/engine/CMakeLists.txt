@@ -7,12 +7,17 @@ rollcall_library(verdicts
           verdicts/requirements.cc verdicts/shares.cc verdicts/stalls.cc
   PUBLIC rollcall::rollouts)
 
+rollcall_library(paging
+  SOURCES lists/paging.cc lists/pool_filter.cc
+  PUBLIC rollcall::fleet)
+
 rollcall_library(engine
   SOURCES engine.cc event_loop.cc service.cc store_maintenance.cc
           ingest/ingest.cc ingest/pending_commit.cc
           lists/capacity.cc lists/listing.cc
-          replication/confirmation_forwarder.cc replication/source_leases.cc
+          replication/confirmation_forwarder.cc replication/single_node.cc
+          replication/source_leases.cc
           verdicts/pools.cc
           waits/rounds.cc waits/wait_log.cc waits/waits.cc
-  PUBLIC rollcall::verdicts absl::any_invocable
+  PUBLIC rollcall::paging rollcall::verdicts absl::any_invocable
   PRIVATE spdlog::spdlog)

@@ -10,7 +10,7 @@ namespace {
 // How finely silence, staleness, stalls and overdue rounds are timed.
 constexpr absl::Duration kTick = absl::Milliseconds(200);
 // Replicas commit one at a time, so a larger commit would keep the others waiting.
-constexpr size_t kFullCommit = 5'000;
+constexpr size_t kMaxEntriesPerCommit = 5'000;
 // A replica that has not read the log for this long has missed what passed in between.
 constexpr absl::Duration kMaxPollGap = absl::Seconds(1);
 
@@ -20,16 +20,15 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
     : store_(store),
       providers_(providers),
       clock_(clock),
-      replication_(options.replication),
+      replication_(*options.replication),
       fleet_(std::move(options.links)),
       leases_(replication_),
       ingest_(fleet_, store, leases_, clock, options.max_sources),
       pools_(providers, leases_, clock),
       rounds_(clock, options.confirmation_timeout),
+      forwarder_(replication_, rounds_),
       waits_(providers, fleet_, rounds_, wait_log_, clock, options.max_waits),
-      maintenance_(store, clock, options.retention) {
-  if (replication_ != nullptr) forwarder_.emplace(*replication_, rounds_);
-}
+      maintenance_(store, clock, options.retention) {}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Providers& providers,
                                                      const Clock& clock, EngineOptions options) {
@@ -50,81 +49,121 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
 }
 
 absl::Duration Engine::Step() {
-  const absl::StatusOr<absl::Duration> idle = divergence_.ok() ? RunStep() : divergence_;
-  availability_ = idle.ok() ? absl::OkStatus() : absl::UnavailableError("its database is away");
-  if (idle.ok()) return *idle;
+  const absl::Status status = divergence_.ok() ? RunStages() : divergence_;
+  if (!status.ok()) {
+    FailOver(status);
+    return kTick;
+  }
+  availability_ = absl::OkStatus();
+  return TimeUntilNextStep();
+}
 
-  // What this replica knows may be old, so everyone is sent to try another.
-  if (absl::IsDataLoss(idle.status())) divergence_ = idle.status();
-  maintenance_.RecordWrite(idle.status(), 0);
+absl::Status Engine::RunStages() {
+  RETURN_IF_ERROR(PollPeers());      // Other replicas' commits -> fleet.
+  RETURN_IF_ERROR(CommitDeltas());   // Collectors' deltas -> store -> fleet.
+  RunPeriodicChecks();               // Time -> stale evidence and expired leases.
+  RETURN_IF_ERROR(EvaluatePools());  // Fleet -> rules -> verdicts -> store.
+  RETURN_IF_ERROR(AdvanceWaits());   // Verdicts -> confirmation -> callers.
+  MaintainStorage();
+  return absl::OkStatus();
+}
+
+absl::Status Engine::PollPeers() {
+  return clock_.Elapsed() >= next_poll_ ? CatchUp() : absl::OkStatus();
+}
+
+absl::Status Engine::CommitDeltas() {
+  const absl::Duration began = clock_.Elapsed();
+  Ingest::Committed committed = ingest_.Commit();
+  if (committed.outcome.ok() && committed.sources.empty()) return absl::OkStatus();
+  RecordCommitStats(committed.outcome, committed.entries, began);
+  // A single node keeps answering from what it has stored, since callers have nowhere else to go.
+  if (!committed.outcome.ok())
+    return replication_.HasPeers() ? committed.outcome : absl::OkStatus();
+
+  RETURN_IF_ERROR(ApplyCommitted(committed.entries, std::move(committed.sources)));
+  for (const auto& [source, confirmation] : committed.confirmations)
+    rounds_.Finish(source, confirmation);
+  return absl::OkStatus();
+}
+
+void Engine::RunPeriodicChecks() {
+  const absl::Time now = clock_.Now();
+  if (absl::AbsDuration(now - freshness_checked_) < kTick) return;
+  freshness_checked_ = now;
+  fleet_.CheckFreshness(now);
+  fleet_.Evict(/*idle=*/true);
+  leases_.AcquireExpired(
+      [this](const std::string& source) { return ingest_.ActivePeer(source) != nullptr; });
+}
+
+absl::Status Engine::EvaluatePools() {
+  for (const std::string& source : leases_.TakeAcquired()) pools_.InvalidateSource(source);
+  InvalidateDependents();
+  const absl::Time now = clock_.Now();
+  const std::vector<LogEntry> entries = pools_.EvaluateDue(now);
+  for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
+    // One pool's entries stay in one commit.
+    last += std::min<ptrdiff_t>(kMaxEntriesPerCommit, entries.end() - first);
+    while (last != entries.end() && last->record == std::prev(last)->record) ++last;
+    RETURN_IF_ERROR(StorePoolEntries({first, last}, now));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Engine::AdvanceWaits() {
+  InvalidateDependents();  // Waits also read the pool states that were just stored.
+  AdvanceRounds();         // Times out overdue rounds, so that the waits see it.
+  until_wait_timer_ = waits_.Advance();
+  RETURN_IF_ERROR(StartRequestedRounds());
+  maintenance_.RecordWrite(wait_log_.Flush(store_, revision_, statistics_), 0);
+  return absl::OkStatus();
+}
+
+void Engine::MaintainStorage() {
+  fleet_.Evict(/*idle=*/false);
+  until_maintenance_ = maintenance_.Step();
+}
+
+void Engine::FailOver(const absl::Status& cause) {
+  availability_ = absl::UnavailableError("its database is away");
+  if (absl::IsDataLoss(cause)) divergence_ = cause;
+  maintenance_.RecordWrite(cause, 0);
   ingest_.CloseAll(availability_);
   waits_.EndAll(availability_);
   wait_log_.Abandon(availability_);
-  forwarder_->Reset();
+  forwarder_.Reset();
   PollSoon();
-  return kTick;
 }
 
-absl::StatusOr<absl::Duration> Engine::RunStep() {
-  if (replication_ != nullptr && clock_.Elapsed() >= next_poll_) RETURN_IF_ERROR(CatchUp());
-  const absl::Duration began = clock_.Elapsed();
-  Ingest::Committed committed = ingest_.Commit();
-  if (!committed.sources.empty() || !committed.outcome.ok())
-    RecordCommitStats(committed.outcome, committed.entries, began);
-  if (replication_ != nullptr) RETURN_IF_ERROR(committed.outcome);
-  if (!committed.sources.empty())
-    RETURN_IF_ERROR(ApplyCommitted(committed.entries, std::move(committed.sources)));
-  for (const auto& [source, confirmation] : committed.confirmations)
-    rounds_.Finish(source, confirmation);
-  if (const absl::Time now = clock_.Now(); absl::AbsDuration(now - freshness_checked_) >= kTick) {
-    fleet_.CheckFreshness(now);
-    fleet_.Evict(/*idle=*/true);
-    leases_.AcquireExpired(
-        [this](const std::string& source) { return ingest_.ActivePeer(source) != nullptr; });
-    freshness_checked_ = now;
-  }
-
-  for (const std::string& source : leases_.TakeAcquired()) pools_.InvalidateSource(source);
-  InvalidateDependents();
-  RETURN_IF_ERROR(EvaluatePools());
-  InvalidateDependents();
-  // Before the waits, for rounds that are overdue; after them, for the rounds that they ask for.
-  AdvanceRounds();
-  const absl::Duration idle = waits_.Advance();
-  if (forwarder_) RETURN_IF_ERROR(forwarder_->Advance());
-  AdvanceRounds();
-  if (forwarder_) RETURN_IF_ERROR(forwarder_->Advance());
-  maintenance_.RecordWrite(wait_log_.Flush(store_, revision_, statistics_), 0);
-  fleet_.Evict(/*idle=*/false);
-  const absl::Duration until_maintenance = maintenance_.Step();
-  // A timer can be overdue for long while the past of a recording arrives.
-  const absl::Duration until_timer =
+absl::Duration Engine::TimeUntilNextStep() const {
+  if (pools_.HasWork()) return absl::ZeroDuration();
+  // A timer stays overdue while its source's clock is behind, and must not make the loop spin.
+  const absl::Duration until_pool_timer =
       std::max(pools_.NextTimer() - clock_.Now(), absl::Milliseconds(2));
-  return pools_.HasWork() ? absl::ZeroDuration()
-                          : std::min({idle, until_maintenance, until_timer, kTick});
+  return std::min({until_wait_timer_, until_maintenance_, until_pool_timer, kTick});
 }
 
 absl::Status Engine::CatchUp() {
   next_poll_ = clock_.Elapsed() + kTick;
   for (bool more = true; more;) {
-    ASSIGN_OR_RETURN(Replication::Updates updates, replication_->Poll());
+    ASSIGN_OR_RETURN(Replication::Updates updates, replication_.Poll());
     for (const LogEntry& entry : updates.entries) Apply(entry);
     for (NamedSourceState& source : updates.sources)
       fleet_.SetState(std::move(source), clock_.Now());
     for (Replication::PeerMessage& message : updates.messages)
-      forwarder_->Receive(std::move(message));
+      forwarder_.Receive(std::move(message));
     fleet_.Evict(/*idle=*/false);
     more = updates.more;
   }
-  replica_lagged_ |= clock_.Elapsed() - last_poll_ > kMaxPollGap;
+  replica_lagged_ |= replication_.HasPeers() && clock_.Elapsed() - last_poll_ > kMaxPollGap;
   last_poll_ = clock_.Elapsed();
   return absl::OkStatus();
 }
 
-// Takes in what this engine has just stored, behind whatever other replicas stored before it.
 absl::Status Engine::ApplyCommitted(const std::vector<LogEntry>& entries,
                                     std::vector<NamedSourceState> sources) {
-  if (replication_ != nullptr && !replication_->AppendedInSequence()) return CatchUp();
+  if (!replication_.AppendedInSequence()) return CatchUp();
   for (const LogEntry& entry : entries) Apply(entry);
   for (NamedSourceState& source : sources) fleet_.SetState(std::move(source), clock_.Now());
   return absl::OkStatus();
@@ -132,9 +171,15 @@ absl::Status Engine::ApplyCommitted(const std::vector<LogEntry>& entries,
 
 void Engine::AdvanceRounds() {
   rounds_.Advance([this](const std::string& source) {
-    const Ingest::Peer here = ingest_.ActivePeer(source);
-    return here != nullptr || !forwarder_ ? here : forwarder_->PeerFor(source);
+    const Ingest::Peer local = ingest_.ActivePeer(source);
+    return local != nullptr ? local : forwarder_.PeerFor(source);
   });
+}
+
+absl::Status Engine::StartRequestedRounds() {
+  RETURN_IF_ERROR(forwarder_.Advance());  // Adds the peers' requests, and sends answers to them.
+  AdvanceRounds();
+  return forwarder_.Advance();  // Sends the requests for sources that are connected to a peer.
 }
 
 absl::Status Engine::Forget(const std::string& source) {
@@ -174,27 +219,14 @@ void Engine::InvalidateDependents() {
   waits_.Invalidate(changes, std::exchange(replica_lagged_, false));
 }
 
-absl::Status Engine::EvaluatePools() {
-  const absl::Time now = clock_.Now();
-  const std::vector<LogEntry> entries = pools_.EvaluateDue(now);
-  for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
-    // One pool's entries stay in one commit.
-    last += std::min<ptrdiff_t>(kFullCommit, entries.end() - first);
-    while (last != entries.end() && last->record == std::prev(last)->record) ++last;
-    RETURN_IF_ERROR(StorePoolEntries({first, last}, now));
-  }
-  return absl::OkStatus();
-}
-
 absl::Status Engine::StorePoolEntries(std::vector<LogEntry> entries, absl::Time now) {
   const absl::Duration began = clock_.Elapsed();
   const absl::Status status = store_.Append(now, entries, {});
   RecordCommitStats(status, entries, began);
   if (!status.ok()) {
     for (const LogEntry& entry : entries)
-      pools_.Retry(entry, absl::IsAborted(status) ? now : now + absl::Seconds(1));
-    // Only the fence is no failure of a shared store.
-    return replication_ == nullptr || absl::IsAborted(status) ? absl::OkStatus() : status;
+      pools_.Retry(entry, IsFenced(status) ? now : now + absl::Seconds(1));
+    return replication_.HasPeers() && !IsFenced(status) ? status : absl::OkStatus();
   }
   return ApplyCommitted(entries, {});
 }

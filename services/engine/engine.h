@@ -5,6 +5,7 @@
 
 #include "services/engine/lists/listing.h"
 #include "services/engine/replication/confirmation_forwarder.h"
+#include "services/engine/replication/single_node.h"
 #include "services/engine/store_maintenance.h"
 #include "services/engine/waits/waits.h"
 
@@ -17,7 +18,7 @@ struct EngineOptions {
   absl::Duration retention = absl::InfiniteDuration();
   size_t max_sources = 50'000;
   size_t max_waits = 100'000;
-  Replication* replication = nullptr;  // The store's, if other replicas share it.
+  Replication* replication = &SingleNode();  // Never null. A shared store supplies its own.
 };
 
 // The whole service but its transport: deltas go in, and history and verdicts come out. It has no
@@ -65,30 +66,45 @@ class Engine {
  private:
   Engine(Store& store, const Providers& providers, const Clock& clock, EngineOptions options);
 
-  void Apply(const LogEntry& entry);
-  // Takes the outcome of a write that began at `began`, by Clock::Elapsed().
-  void RecordCommitStats(const absl::Status& outcome, const std::vector<LogEntry>& entries,
-                         absl::Duration began);
-  // These fail if the store that replicas share cannot be read.
-  absl::StatusOr<absl::Duration> RunStep();
+  // The stages of a step, in order. They fail only if a store shared with peers is unusable.
+  absl::Status RunStages();
+  absl::Status PollPeers();
+  absl::Status CommitDeltas();
+  void RunPeriodicChecks();
+  absl::Status EvaluatePools();
+  absl::Status AdvanceWaits();
+  void MaintainStorage();
+
+  // Ends every stream and wait, so that their callers go to another replica.
+  void FailOver(const absl::Status& cause);
+  absl::Duration TimeUntilNextStep() const;
+
+  // Applies all that peers have committed.
   absl::Status CatchUp();
+  // Applies this engine's own commit, after whatever peers committed before it.
   absl::Status ApplyCommitted(const std::vector<LogEntry>& entries,
                               std::vector<NamedSourceState> sources);
-  absl::Status EvaluatePools();
+  void Apply(const LogEntry& entry);
+  // Marks the pools and waits that read something that has changed.
+  void InvalidateDependents();
   absl::Status StorePoolEntries(std::vector<LogEntry> entries, absl::Time now);
   void AdvanceRounds();
-  void InvalidateDependents();
+  // Starts the confirmation rounds that waits have asked for, here or on a peer.
+  absl::Status StartRequestedRounds();
+  // `began` is a reading of Clock::Elapsed().
+  void RecordCommitStats(const absl::Status& outcome, const std::vector<LogEntry>& entries,
+                         absl::Duration began);
 
   Store& store_;
   const Providers& providers_;
   const Clock& clock_;
-  Replication* replication_;
+  Replication& replication_;
   Fleet fleet_;
   SourceLeases leases_;
   Ingest ingest_;
   Pools pools_;
   Rounds rounds_;
-  std::optional<ConfirmationForwarder> forwarder_;
+  ConfirmationForwarder forwarder_;
   WaitLog wait_log_;
   Waits waits_;
   StoreMaintenance maintenance_;
@@ -96,6 +112,8 @@ class Engine {
   Revision revision_ = 0;
   absl::Duration next_poll_ = -absl::InfiniteDuration();
   absl::Duration last_poll_;
+  absl::Duration until_wait_timer_;
+  absl::Duration until_maintenance_;
   bool replica_lagged_ = false;
   absl::Status availability_;  // Not OK while the store that replicas share cannot be read.
   absl::Status divergence_;

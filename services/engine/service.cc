@@ -16,7 +16,7 @@ constexpr size_t kSmallMessage = 4 << 10;
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::unique_ptr<Store> store,
                                                         const Providers& providers,
                                                         const Clock& clock, EngineOptions options) {
-  Replication* replication = options.replication;
+  Replication& replication = *options.replication;
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
                    Engine::Open(*store, providers, clock, std::move(options)));
   return std::unique_ptr<Service>(
@@ -24,19 +24,18 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(std::unique_ptr<Store> s
 }
 
 Service::Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
-                 const Providers& providers, const Clock& clock, Replication* replication)
+                 const Providers& providers, const Clock& clock, Replication& replication)
     : store_(std::move(store)),
       engine_(std::move(engine)),
       providers_(providers),
       clock_(clock),
       replication_(replication),
       loop_([this] { return Step(); }) {
-  if (replication_ != nullptr)
-    replication_->OnUpdates([this] { Post([](Engine& woken) { woken.PollSoon(); }); });
+  replication_.OnUpdates([this] { Post([](Engine& woken) { woken.PollSoon(); }); });
 }
 
 Service::~Service() {
-  if (replication_ != nullptr) replication_->OnUpdates(nullptr);
+  replication_.OnUpdates(nullptr);
   loop_.Stop();
   reader_.Stop();
 }

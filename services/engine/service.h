@@ -45,14 +45,14 @@ class Service {
 
  private:
   Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine, const Providers& providers,
-          const Clock& clock, Replication* replication);
+          const Clock& clock, Replication& replication);
   absl::Duration Step();
 
   std::unique_ptr<Store> store_;
   std::unique_ptr<Engine> engine_;
   const Providers& providers_;
   const Clock& clock_;
-  Replication* replication_;
+  Replication& replication_;
   std::vector<std::function<bool(Engine&)>> observers_;
   EventLoop reader_;
   EventLoop loop_;

@@ -4,6 +4,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "rollcall/replication.h"
+
 namespace rollcall {
 namespace {
 
@@ -22,7 +24,7 @@ void StoreMaintenance::RecordWrite(const absl::Status& outcome, size_t entries) 
     appended_ += entries;
     return;
   }
-  if (absl::IsAborted(outcome)) return;  // Being fenced says nothing against the store.
+  if (IsFenced(outcome)) return;  // Being fenced says nothing against the store.
   if (health_ != outcome)
     spdlog::error("the store does not take writes: {}", std::string(outcome.message()));
   health_ = outcome;

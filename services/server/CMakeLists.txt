@@ -6,7 +6,7 @@ rollcall_library(auth
 rollcall_library(history
   SOURCES history/entries.cc history/finished_waits.cc history/lanes.cc history/lookup.cc
           history/past.cc history/rollouts.cc history/timeline.cc
-  PUBLIC rollcall::engine)
+  PUBLIC rollcall::paging rollcall::verdicts)
 
 rollcall_library(grpc_server
   SOURCES grpc/collector_rpc.cc grpc/fleet_rpc.cc grpc/server.cc grpc/transport.cc

@@ -62,17 +62,14 @@ absl::Status Membership::Append(absl::Time now, std::vector<LogEntry>& entries,
   for (const NamedSourceState& source : sources) versions[source.name] = 0;
   for (const LogEntry& entry : entries) versions.try_emplace(entry.source);
   for (auto& [name, version] : versions) {
-    if (!LeaseOn(name).mine)
-      return absl::AbortedError(absl::StrCat("this replica does not hold source ", name));
+    if (!LeaseOn(name).mine) return FencedError(name);
     version = sources_[name].version;
   }
   const absl::StatusOr<Appended> appended =
       AppendToLog(database_, id_, versions, now, entries, sources);
   RETURN_IF_ERROR(ReleaseAllOnError(appended.status()));
   for (const std::string& name : appended->fenced) Release(sources_[name]);
-  if (!appended->fenced.empty())
-    return absl::AbortedError(
-        absl::StrCat("another replica has taken source ", appended->fenced[0]));
+  if (!appended->fenced.empty()) return FencedError(appended->fenced[0]);
 
   Revision revision = appended->last - std::ssize(entries);
   for (LogEntry& entry : entries) entry.revision = ++revision;

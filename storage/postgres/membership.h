@@ -26,6 +26,7 @@ class Membership final : public Replication {
   absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
                       const std::vector<NamedSourceState>& sources);
 
+  bool HasPeers() const override { return true; }
   absl::StatusOr<Updates> Poll() override;
   bool AppendedInSequence() const override { return in_sequence_; }
   int64_t leases_lost() const override { return leases_lost_; }

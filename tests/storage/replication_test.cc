@@ -55,7 +55,7 @@ TEST_F(SharedLog, IsMigratedOnceByReplicasThatStartTogether) {
 TEST_F(SharedLog, FencesAWriterThatKnowsNothingOfItsSuccessor) {
   const SharedStore frozen = Join();
   const SharedStore other = Join();
-  EXPECT_TRUE(absl::IsAborted(Write(frozen, "eu")));
+  EXPECT_TRUE(IsFenced(Write(frozen, "eu")));
   ASSERT_TRUE(Acquire(frozen, "eu") && Acquire(frozen, "us"));
   ASSERT_EQ(Write(frozen, "eu"), absl::OkStatus());
 
@@ -65,7 +65,7 @@ TEST_F(SharedLog, FencesAWriterThatKnowsNothingOfItsSuccessor) {
   ASSERT_TRUE(Acquire(other, "eu"));
 
   ASSERT_TRUE(frozen.replication->LeaseOn("eu").mine);
-  EXPECT_TRUE(absl::IsAborted(Write(frozen, "eu", /*count=*/0))) << "a confirmation is a write too";
+  EXPECT_TRUE(IsFenced(Write(frozen, "eu", /*count=*/0))) << "a confirmation is a write too";
   EXPECT_FALSE(frozen.replication->LeaseOn("eu").mine);
   EXPECT_EQ(Write(frozen, "us"), absl::OkStatus());
   EXPECT_EQ(postgres.Sql("SELECT count(*) FROM log"), "2");

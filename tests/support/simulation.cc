@@ -136,7 +136,7 @@ void Simulation::Open(const std::string& database) {
   SharedStore opened = postgres_ != nullptr
                            ? Must(OpenPostgresStore(postgres_->url()))
                            : SharedStore{Must(OpenSqliteStore(scratch_.Path(database), vfs_))};
-  options_.replication = opened.replication;
+  options_.replication = opened.replication != nullptr ? opened.replication : &SingleNode();
   store_ = std::make_unique<FillableStore>(std::move(opened.store), disk_full, waits_unwritable);
   engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock, options_));
 }

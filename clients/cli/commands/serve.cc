@@ -63,7 +63,7 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
   }
   ASSIGN_OR_RETURN(EngineOptions options, EngineOptionsOf(flags));
   ASSIGN_OR_RETURN(SharedStore opened, OpenStore(flags.database));
-  options.replication = opened.replication;
+  if (opened.replication != nullptr) options.replication = opened.replication;
   const absl::StatusOr<std::unique_ptr<Service>> service =
       Service::Start(std::move(opened.store), BuiltinProviders(), RealClock(), std::move(options));
   if (absl::IsUnavailable(service.status()) && IsPostgresUrl(flags.database))

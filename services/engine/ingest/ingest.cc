@@ -191,8 +191,11 @@ Ingest::Committed Ingest::Commit() {
     for (const auto& [name, pending] : pending_by_source_)
       pending_.sources.push_back({name, pending.state()});
     outcome = store_.Append(clock_.Now(), pending_.entries, pending_.sources);
-    if (!absl::IsAborted(outcome)) break;
-    DropUnleasedSources();  // A source that has been fenced is no reason to fail the others.
+    if (!IsFenced(outcome)) break;
+    // The other sources are committed without the fenced one. Each retry has fewer, so this ends.
+    const size_t sources = pending_by_source_.size();
+    DropUnleasedSources();
+    if (pending_by_source_.size() == sources) break;
   }
   pending_by_source_.clear();
   Committed committed = std::exchange(pending_, {});

@@ -1,7 +1,5 @@
 #include "services/engine/lists/listing.h"
 
-#include <absl/strings/escaping.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_format.h>
 
 #include "services/common/status_macros.h"
@@ -59,49 +57,6 @@ std::string RankOf(const v1::Lag& lag, const std::string& position) {
 }
 
 }  // namespace
-
-absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter,
-                                             const AccessScope& access) {
-  RETURN_IF_ERROR(access.Check(filter.source(), filter.namespace_()));
-  PoolFilter parsed;
-  parsed.access_ = access;
-  parsed.filter_ = filter;
-  parsed.filter_.set_role(RoleNamed(filter.role()));
-  ASSIGN_OR_RETURN(parsed.selector_, Selector::Parse(filter.selector()));
-  return parsed;
-}
-
-bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
-                         const v1::Verdict* verdict) const {
-  const auto fits = [](const std::string& wanted, const std::string& actual) {
-    return wanted.empty() || wanted == actual;
-  };
-  if (!access_.Allows(source, record) || (verdict != nullptr && verdict->listed_elsewhere()))
-    return false;
-  return (record.namespace_().empty() || fits(filter_.namespace_(), record.namespace_())) &&
-         fits(filter_.cluster(), record.cluster()) &&
-         (verdict == nullptr || fits(filter_.role(), verdict->role())) &&
-         MatchesGlob(filter_.source(), source) && LabelsMatch(record, selector_);
-}
-
-absl::StatusOr<int> PageSize(int requested) {
-  if (requested < 0) return InvalidArgument("page_size cannot be negative");
-  return requested == 0 ? 100 : std::min(requested, 1000);
-}
-
-std::string EncodeToken(absl::string_view purpose, absl::string_view text) {
-  return absl::WebSafeBase64Escape(absl::StrCat(purpose, ":", text));
-}
-
-absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_view token) {
-  if (token.empty()) return "";
-  std::string decoded;
-  if (!absl::WebSafeBase64Unescape(token, &decoded) ||
-      !absl::StartsWith(decoded, absl::StrCat(purpose, ":"))) {
-    return InvalidArgument("the token did not come from this method; start again without it");
-  }
-  return decoded.substr(purpose.size() + 1);
-}
 
 v1::Verdict CachedVerdict(const Source& source, const Object& pool) {
   v1::Verdict verdict = pool.pool_entry()->verdict();

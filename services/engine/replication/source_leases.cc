@@ -9,25 +9,22 @@ constexpr size_t kMaxAcquisitionsPerCheck = 50;
 }  // namespace
 
 bool SourceLeases::IsConnectedElsewhere(const std::string& source) const {
-  if (replication_ == nullptr) return false;
-  const Replication::Lease lease = replication_->LeaseOn(source);
+  const Replication::Lease lease = replication_.LeaseOn(source);
   return !lease.mine && lease.connected;
 }
 
 bool SourceLeases::Acquire(const std::string& source, bool connected) {
-  if (replication_ == nullptr) return true;
-  const Replication::Lease lease = replication_->LeaseOn(source);
+  const Replication::Lease lease = replication_.LeaseOn(source);
   if (lease.mine && lease.connected == connected) return true;
   // If the database is away, the next look at the log will say so.
-  if (!replication_->Acquire(source, connected).value_or(false)) return false;
+  if (!replication_.Acquire(source, connected).value_or(false)) return false;
   if (!lease.mine) acquired_.push_back(source);
   return true;
 }
 
 void SourceLeases::AcquireExpired(const std::function<bool(const std::string&)>& is_connected) {
-  if (replication_ == nullptr) return;
   std::vector<std::string> due;
-  replication_->ForEachLease([&](const std::string& source, const Replication::Lease& lease) {
+  replication_.ForEachLease([&](const std::string& source, const Replication::Lease& lease) {
     if (due.size() < kMaxAcquisitionsPerCheck &&
         (lease.expired || (lease.mine && lease.connected)) && !is_connected(source))
       due.push_back(source);

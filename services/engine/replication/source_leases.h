@@ -13,12 +13,9 @@ namespace rollcall {
 // judged.
 class SourceLeases {
  public:
-  // `replication` is null for a service that is alone.
-  explicit SourceLeases(Replication* replication) : replication_(replication) {}
+  explicit SourceLeases(Replication& replication) : replication_(replication) {}
 
-  bool IsHeld(const std::string& source) const {
-    return replication_ == nullptr || replication_->LeaseOn(source).mine;
-  }
+  bool IsHeld(const std::string& source) const { return replication_.LeaseOn(source).mine; }
   // Whether its collector speaks to another replica.
   bool IsConnectedElsewhere(const std::string& source) const;
 
@@ -31,14 +28,13 @@ class SourceLeases {
 
   // Whether any has been lost since the last call.
   bool LostAnyLease() {
-    return replication_ != nullptr &&
-           std::exchange(leases_lost_, replication_->leases_lost()) != replication_->leases_lost();
+    return std::exchange(leases_lost_, replication_.leases_lost()) != replication_.leases_lost();
   }
   // The sources taken since the last call, whose pools may be overdue.
   std::vector<std::string> TakeAcquired() { return std::exchange(acquired_, {}); }
 
  private:
-  Replication* replication_;
+  Replication& replication_;
   std::vector<std::string> acquired_;
   int64_t leases_lost_ = 0;
 };

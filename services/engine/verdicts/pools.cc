@@ -1,8 +1,8 @@
 #include "services/engine/verdicts/pools.h"
 
 #include <absl/algorithm/container.h>
-#include <absl/strings/str_join.h>
 
+#include "services/engine/lists/paging.h"
 #include "services/engine/verdicts/evaluate.h"
 
 namespace rollcall {
@@ -18,11 +18,6 @@ constexpr size_t kMachinesPerStep = 5'000;
 constexpr absl::Duration kStepBudget = absl::Milliseconds(20);
 
 }  // namespace
-
-std::string PositionOf(const std::string& source, const v1::Record& record) {
-  return absl::StrJoin({source, record.namespace_(), record.kind(), record.name(), record.uid()},
-                       " ");
-}
 
 void Pools::Apply(const Fleet& fleet, const LogEntry& entry) {
   if (!entry.IsDelta()) return;

@@ -17,9 +17,6 @@ namespace rollcall {
 
 struct Evaluation;
 
-// A pool's place in lists. It is made of what never changes.
-std::string PositionOf(const std::string& source, const v1::Record& record);
-
 // Keeps the verdict and memory of every pool current, judging a pool again only when something
 // that it read has changed or its timer is due. Only the replica that holds a source judges its
 // pools.

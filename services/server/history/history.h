@@ -7,7 +7,9 @@
 #include "rollcall/clock.h"
 #include "rollcall/store.h"
 #include "rollcall/v1/past.pb.h"
-#include "services/engine/lists/listing.h"
+#include "services/engine/lists/paging.h"
+#include "services/engine/lists/pool_filter.h"
+#include "services/providers/common/providers.h"
 
 namespace rollcall {
 

@@ -1,0 +1,33 @@
+#include "services/engine/lists/pool_filter.h"
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/fleet/records.h"
+
+namespace rollcall {
+
+absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter,
+                                             const AccessScope& access) {
+  RETURN_IF_ERROR(access.Check(filter.source(), filter.namespace_()));
+  PoolFilter parsed;
+  parsed.access_ = access;
+  parsed.filter_ = filter;
+  parsed.filter_.set_role(RoleNamed(filter.role()));
+  ASSIGN_OR_RETURN(parsed.selector_, Selector::Parse(filter.selector()));
+  return parsed;
+}
+
+bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
+                         const v1::Verdict* verdict) const {
+  const auto fits = [](const std::string& wanted, const std::string& actual) {
+    return wanted.empty() || wanted == actual;
+  };
+  if (!access_.Allows(source, record) || (verdict != nullptr && verdict->listed_elsewhere()))
+    return false;
+  return (record.namespace_().empty() || fits(filter_.namespace_(), record.namespace_())) &&
+         fits(filter_.cluster(), record.cluster()) &&
+         (verdict == nullptr || fits(filter_.role(), verdict->role())) &&
+         MatchesGlob(filter_.source(), source) && LabelsMatch(record, selector_);
+}
+
+}  // namespace rollcall

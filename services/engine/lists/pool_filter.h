@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "rollcall/v1/fleet.pb.h"
+#include "services/common/selector.h"
+#include "services/fleet/access_scope.h"
+
+namespace rollcall {
+
+// A PoolFilter, checked and parsed.
+class PoolFilter {
+ public:
+  static absl::StatusOr<PoolFilter> Parse(const v1::PoolFilter& filter, const AccessScope& access);
+
+  // `verdict` is null for a pool that has been deleted, whose role is not tested.
+  bool Matches(const std::string& source, const v1::Record& record,
+               const v1::Verdict* verdict) const;
+
+ private:
+  v1::PoolFilter filter_;
+  Selector selector_;
+  AccessScope access_;
+};
+
+}  // namespace rollcall
