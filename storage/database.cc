@@ -5,7 +5,7 @@
 #include "services/common/status_macros.h"
 #include "storage/sqlite/sqlite_store.h"
 
-namespace rollcall::cli {
+namespace rollcall {
 
 absl::Status CheckIsPath(const std::string& database) {
   if (!absl::StrContains(database, "://") && !absl::StrContains(database, "password=") &&
@@ -31,4 +31,4 @@ absl::StatusOr<std::unique_ptr<GrantStore>> OpenGrants(const std::string& databa
   return OpenSqliteGrants(database, create);
 }
 
-}  // namespace rollcall::cli
+}  // namespace rollcall

@@ -6,7 +6,7 @@
 
 #include "storage/postgres/postgres_store.h"
 
-namespace rollcall::cli {
+namespace rollcall {
 
 // Refuses what is meant for some database server, and would be taken for a file with a password in
 // its name.
@@ -18,4 +18,4 @@ std::string NameOfDatabase(const std::string& database);
 absl::StatusOr<SharedStore> OpenStore(const std::string& database);
 absl::StatusOr<std::unique_ptr<GrantStore>> OpenGrants(const std::string& database, bool create);
 
-}  // namespace rollcall::cli
+}  // namespace rollcall

@@ -1,5 +1,6 @@
 #include "clients/local/playback.h"
 
+#include "services/collector/files/player.h"
 #include "services/collector/grouping_feed.h"
 #include "services/common/status_macros.h"
 #include "storage/sqlite/sqlite_store.h"
@@ -16,9 +17,7 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
   ASSIGN_OR_RETURN(playback->store_, OpenMemoryStore());
   ASSIGN_OR_RETURN(playback->engine_, Engine::Open(*playback->store_, providers, playback->clock_));
 
-  CollectorOptions options{.max_unsent_bytes = SIZE_MAX};
-  options.hello.set_source("file");
-  options.hello.set_recorded(true);
+  CollectorOptions options = FileCollectorOptions("file");
   options.hello.set_local(true);
   auto feed = std::make_unique<FileFeed>(std::move(recording.events));
   playback->feed_ = feed.get();

@@ -21,5 +21,5 @@ rollcall_library(polling_feed
   PRIVATE rollcall::gke spdlog::spdlog)
 
 rollcall_library(file_feed
-  SOURCES files/file_feed.cc files/recording.cc
+  SOURCES files/file_feed.cc files/player.cc files/recording.cc
   PUBLIC rollcall::collector)

@@ -11,7 +11,6 @@ namespace {
 constexpr absl::Duration kHeartbeatInterval = absl::Seconds(10);
 // A blind spell after which nothing has changed is a gap only if a watch would have spoken in it.
 constexpr absl::Duration kMaxSilentGap = absl::Minutes(3);
-constexpr absl::Duration kRecordedStep = absl::Milliseconds(250);
 
 template <typename Records>
 v1::Delta InventoryOf(const v1::Scope& scope, const Records& records) {
@@ -49,8 +48,7 @@ Collector::SentRecords& Collector::SentRecordsOf(const v1::Scope& scope) {
 void Collector::Queue(v1::Delta delta, absl::Time now) {
   if (needs_snapshot_) return;
   delta.set_observed(absl::ToUnixMillis(now));
-  // A batch is judged as one, so a recording's must not span its steps.
-  const bool new_batch = options_.hello.recorded() && now >= batch_begun_ + kRecordedStep;
+  const bool new_batch = options_.max_batch_span && now >= batch_begun_ + *options_.max_batch_span;
   if (new_batch) batch_begun_ = now;
   if (delta.has_inventory()) batch_begun_ = absl::InfinitePast();
   queue_.Add(std::move(delta), new_batch);
@@ -132,10 +130,9 @@ void Collector::QueueSnapshot() {
   lost_since_.reset();
 }
 
-void Collector::MarkAsBacklog() {
-  v1::Coverage coverage = feed_->Coverage();
+void Collector::ExtendFirstHello(v1::Hello fields) {
   absl::MutexLock lock(&mutex_);
-  *options_.hello.mutable_backlog() = std::move(coverage);
+  first_hello_ = std::move(fields);
 }
 
 bool Collector::IsConnected() const {
@@ -150,6 +147,7 @@ v1::SyncRequest Collector::Connect(const std::string& identity) {
   round_.reset();
   v1::SyncRequest request;
   *request.mutable_hello() = options_.hello;
+  request.mutable_hello()->MergeFrom(first_hello_);
   request.mutable_hello()->set_identity(identity);
   return request;
 }
@@ -178,7 +176,7 @@ void Collector::Handle(const v1::SyncResponse& response) {
     // The other collector is reporting these same changes, and they will be old news.
     spdlog::info("another collector speaks for source {}; standing by", options_.hello.source());
     phase_ = Phase::kStandingBy;
-    options_.hello.clear_backlog();
+    first_hello_.Clear();
     queue_.Restart(0);
     needs_snapshot_ = true;
   }
@@ -194,7 +192,7 @@ void Collector::HandleWelcome(const v1::Welcome& welcome) {
     if (welcome.last_batch() > 0 && !lost_since_) lost_since_ = clock_.Now();
   }
   options_.hello.clear_replace_identity();
-  options_.hello.clear_backlog();
+  first_hello_.Clear();
   phase_ = Phase::kWelcomed;
   coverage_changed_ = true;
 }

@@ -17,6 +17,9 @@ struct CollectorOptions {
   v1::Hello hello;  // The run and version are filled in.
   // Past this many bytes of unsent deltas, they are dropped and a snapshot is sent instead.
   size_t max_unsent_bytes = size_t{16} << 20U;
+  // If set, deltas observed this far apart, or on either side of an inventory, go in separate
+  // batches. The service evaluates a batch as one change.
+  std::optional<absl::Duration> max_batch_span;
 };
 
 // The collector's side of Sync, without transport or threads: it turns a feed's observations into
@@ -29,9 +32,8 @@ class Collector final : private Observer {
 
   Feed& feed() { return *feed_; }
 
-  // Says that what the feed has given so far is the past of a recording, which the service is to
-  // judge step by step. Call it before the first Connect().
-  void MarkAsBacklog();
+  // Adds `fields` to each Hello until the service first answers. Call it before Connect().
+  void ExtendFirstHello(v1::Hello fields);
   // Whether the service has answered on the present stream, if only to say that it must stand by.
   bool IsConnected() const;
 
@@ -79,6 +81,7 @@ class Collector final : private Observer {
   bool needs_snapshot_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<absl::Time> lost_since_ ABSL_GUARDED_BY(mutex_);
   absl::Time batch_begun_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  v1::Hello first_hello_ ABSL_GUARDED_BY(mutex_);
   std::string epoch_ ABSL_GUARDED_BY(mutex_);
 
   enum class Phase { kDisconnected, kHelloSent, kStandingBy, kWelcomed };

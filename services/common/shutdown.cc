@@ -7,7 +7,7 @@
 
 #include "rollcall/clock.h"
 
-namespace rollcall::cli {
+namespace rollcall {
 namespace {
 
 sigset_t Signals() {
@@ -40,4 +40,4 @@ bool Shutdown::Await(absl::Duration timeout) {
 
 void Shutdown::Request() { kill(getpid(), SIGTERM); }
 
-}  // namespace rollcall::cli
+}  // namespace rollcall

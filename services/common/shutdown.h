@@ -2,7 +2,7 @@
 
 #include <absl/time/time.h>
 
-namespace rollcall::cli {
+namespace rollcall {
 
 // Lets a long-running command end cleanly on SIGTERM or SIGINT. Make one before any thread starts.
 class Shutdown {
@@ -19,4 +19,4 @@ class Shutdown {
   bool requested_ = false;
 };
 
-}  // namespace rollcall::cli
+}  // namespace rollcall

@@ -80,8 +80,8 @@ Freshness Source::FreshnessOf(Kind kind, absl::string_view ns, absl::Time now) c
     Freshness freshness = FreshnessOfScope(entry, LastHeard(), now);
     if (!worst || freshness.status > worst->status) worst = std::move(freshness);
   }
-  return worst.value_or(Freshness{
-      state_.recorded() ? Freshness::kNotInFile : Freshness::kNotWatched, "", LastHeard()});
+  return worst.value_or(
+      Freshness{IsComplete() ? Freshness::kNotWatched : Freshness::kNotInFile, "", LastHeard()});
 }
 
 absl::Time Source::AsOf() const {
@@ -94,7 +94,7 @@ absl::Time Source::AsOf() const {
 
 size_t Source::FreshnessHash(absl::Time now) const {
   const v1::Coverage& coverage = state_.coverage();
-  size_t hash = absl::HashOf(IsSilent(now), state_.gaps(), state_.recorded(), coverage.discovered(),
+  size_t hash = absl::HashOf(IsSilent(now), state_.gaps(), IsComplete(), coverage.discovered(),
                              coverage.problem());
   for (const std::string& location : coverage.missing_locations())
     hash = absl::HashOf(hash, location);

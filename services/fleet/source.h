@@ -14,6 +14,7 @@
 #include "services/fleet/index.h"
 #include "services/fleet/keys.h"
 #include "services/fleet/object.h"
+#include "services/fleet/replay.h"
 
 namespace rollcall {
 
@@ -65,10 +66,16 @@ class Source {
   const v1::SourceState& state() const { return state_; }
   void set_state(v1::SourceState state) { state_ = std::move(state); }
 
-  // The time at which to judge: `now`, unless the past of a recording is arriving.
+  // The time at which to evaluate this source's pools. It is `now` unless the source is catching
+  // up.
   absl::Time ClockAt(absl::Time now) const {
-    return state_.played_to() == 0 ? now : std::min(now, absl::FromUnixMillis(state_.played_to()));
+    return std::min(now, replay::SourceTime(state_, now));
   }
+  bool IsCatchingUp() const { return replay::InBacklog(state_); }
+  // Whether it lists every object of the kinds that it covers, and each change to them. An API
+  // does. A file has only what someone saved, and may mix the output of several APIs.
+  bool IsComplete() const { return !replay::IsFromFile(state_); }
+
   absl::Time LastHeard() const { return absl::FromUnixMillis(state_.last_heard()); }
   bool IsSilent(absl::Time now) const { return now - LastHeard() > kSilentAfter; }
   // With an empty namespace, the worst sight among the namespaces that are watched.

@@ -89,6 +89,8 @@ class View {
   // watched or not in the file; a kind that is merely late is on offer, and is waited for.
   bool IsAvailable(Kind kind, absl::string_view ns) const;
   bool MissingFromFile(Kind kind) const;
+  // See Source::IsComplete.
+  bool IsComplete() const { return source_.IsComplete(); }
   // False if the collector has been told to watch some namespaces only.
   bool WatchesAllNamespaces(Kind kind) const;
 

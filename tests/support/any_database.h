@@ -29,9 +29,9 @@ class AnyDatabase {
   std::string name() const {
     return postgres_ != nullptr ? postgres_->url() : scratch_.Path("rollcall.db");
   }
-  SharedStore Open() const { return Must(cli::OpenStore(name())); }
+  SharedStore Open() const { return Must(OpenStore(name())); }
   std::unique_ptr<GrantStore> OpenGrants() const {
-    return Must(cli::OpenGrants(name(), /*create=*/true));
+    return Must(rollcall::OpenGrants(name(), /*create=*/true));
   }
   // Null for SQLite.
   PostgresServer* postgres() const { return postgres_.get(); }

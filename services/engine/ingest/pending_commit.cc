@@ -5,6 +5,7 @@
 
 #include "services/common/status_macros.h"
 #include "services/engine/rollouts/tracking.h"
+#include "services/fleet/replay.h"
 
 namespace rollcall {
 namespace {
@@ -34,16 +35,11 @@ void PendingCommit::Begin(const v1::Hello& hello) {
 
   if (!state_.run().empty()) NoteGap(absl::FromUnixMillis(state_.last_heard()));
   state_.set_run(hello.run());
-  state_.set_recorded(hello.recorded());
-  state_.set_replayed(hello.recorded() && !hello.local());
+
   state_.clear_last_batch();
   // What the last run could see says nothing about this one.
   state_.clear_coverage();
-  state_.clear_played_to();
-  if (hello.recorded() && hello.has_backlog()) {
-    *state_.mutable_coverage() = hello.backlog();
-    state_.set_played_to(absl::ToUnixMillis(now_));
-  }
+  replay::OnNewRun(hello, now_, state_);
   state_.set_last_heard(absl::ToUnixMillis(now_));
 }
 
@@ -71,7 +67,7 @@ absl::Status PendingCommit::Add(v1::Batch batch) {
   for (v1::Delta& delta : *batch.mutable_deltas()) {
     const absl::Time observed =
         delta.observed() > 0 ? absl::FromUnixMillis(delta.observed()) : now_;
-    if (state_.played_to() != 0) state_.set_played_to(absl::ToUnixMillis(observed));
+    replay::OnDelta(observed, state_);
     if (delta.has_put()) {
       Put(std::move(*delta.mutable_put()), observed);
     } else if (delta.has_removed()) {
@@ -97,7 +93,7 @@ void PendingCommit::Heartbeat(v1::Coverage coverage) {
     state_.clear_unlogged_gap_since();
   }
   *state_.mutable_coverage() = std::move(coverage);
-  state_.clear_played_to();
+  replay::OnHeartbeat(state_);
   state_.set_last_heard(absl::ToUnixMillis(now_));
 }
 
@@ -144,7 +140,7 @@ void PendingCommit::EndRollout(const RecordPtr& pool) {
   if (object == nullptr || object->pool_entry() == nullptr) return;
   const RolloutState& memory = object->pool_entry()->memory().rollout();
   if (!IsRolling(memory)) return;
-  const absl::Time now = state_.played_to() != 0 ? absl::FromUnixMillis(state_.played_to()) : now_;
+  const absl::Time now = replay::SourceTime(state_, now_);
   auto pool_entry = std::make_shared<PoolEntry>();
   *pool_entry->mutable_rollout() = Ended(memory, v1::Rollout::POOL_DELETED, now);
   entries_.push_back({.type = LogEntry::Type::kRolloutEnded,

@@ -23,7 +23,7 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
   summary.set_pools(source.pool_count());
   summary.set_machines(source.machine_count());
   summary.set_standby_collectors(ingest.StandbyCount(source.name()));
-  summary.set_recorded(state.recorded());
+  summary.set_recorded(!source.IsComplete());
   summary.set_identity(state.identity());
   summary.set_collector_version(state.collector_version());
   summary.set_gaps(static_cast<int32_t>(state.gaps()));

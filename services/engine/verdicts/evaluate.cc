@@ -118,7 +118,7 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
     view.PoolStateOf(object);  // A new estimate is news to whoever waits.
   }
   ReportSlowMachines(memory.rollout(), view.now(), findings);
-  const bool looks_once = detail == Detail::kWithMachines && !view.source().state().recorded();
+  const bool looks_once = detail == Detail::kWithMachines && view.IsComplete();
   if (looks_once && !findings.Blocked() && findings.settle_time > absl::ZeroDuration()) {
     findings
         .Add(codes::kChangeMayBeHidden,
@@ -126,10 +126,7 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
                           FormatRoundedDuration(findings.settle_time), " may not show yet"))
         .Hint("use 'rollcall wait', with --version if one was requested");
   }
-  if (view.source().state().replayed()) {
-    findings.Add(codes::kEvidenceRecorded,
-                 "the evidence is played from a file, not read from a cluster");
-  }
+  WarnIfRecorded(view.source(), findings);
   requirements.ApplyCodeOverrides(findings);
 
   // Evidence that cannot be relied on ends no lag.

@@ -369,8 +369,8 @@ class TargetEvaluator {
       }
     }
     if (absl::c_none_of(searched, [](const SourceMatches& h) { return h.may_hold; })) {
-      return searched[0].source->state().recorded() ? "the file has nothing of that kind"
-                                                    : "that kind is not installed there";
+      return searched[0].source->IsComplete() ? "that kind is not installed there"
+                                              : "the file has nothing of that kind";
     }
     const std::vector<std::string> near = NearNames(target_.name(), std::move(names));
     if (target_.name().empty() || near.empty()) return "rollcall status  # lists every pool";

@@ -102,6 +102,12 @@ void CheckLocation(const Source& source, const std::string& location, Findings& 
   }
 }
 
+void WarnIfRecorded(const Source& source, Findings& findings) {
+  if (!replay::MayPassForLive(source.state())) return;
+  findings.Add(codes::kEvidenceRecorded,
+               "the evidence is played from a file, not read from a cluster");
+}
+
 absl::Time CheckEvidence(const View& view, const Providers& providers, Findings& findings) {
   Findings doubts;
   absl::Time as_of = view.now();

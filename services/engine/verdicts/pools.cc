@@ -103,7 +103,7 @@ size_t Pools::EvaluateOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& 
   if (IsStillListing(evaluation.verdict)) return evaluation.machines.size();
 
   Log(pool, evaluation, now, entries);
-  if (evaluation.machines.size() >= kLargePool && pool.source->state().played_to() == 0)
+  if (evaluation.machines.size() >= kLargePool && !pool.source->IsCatchingUp())
     pool.throttled_until = began + (1 + kThrottleFactor) * (clock_.Elapsed() - began);
   return evaluation.machines.size();
 }

@@ -88,8 +88,8 @@ std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findin
     return std::nullopt;
   }
   // Nodes do not say which cluster they are in, so those of a file count only if it has one.
-  if (view.IsAvailable(nodes::kNode, "") && view.source().state().recorded() &&
-      view.CountAll(kCluster) == 1 && view.All(kCluster, "").size() == 1) {
+  if (view.IsAvailable(nodes::kNode, "") && !view.IsComplete() && view.CountAll(kCluster) == 1 &&
+      view.All(kCluster, "").size() == 1) {
     return view.All(nodes::kNode, "");
   }
   findings.Add(codes::kEvidenceLimited,
@@ -107,7 +107,7 @@ ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& f
         return PlaceOf(other->record()) == PlaceOf(cluster.record());
       });
     };
-    if (!context.operations.empty() && view.source().state().recorded() && namesakes() > 1) {
+    if (!context.operations.empty() && !view.IsComplete() && namesakes() > 1) {
       findings
           .Add(codes::kMissingFromFile,
                "the operations could belong to " + cluster->name() + " in any of several projects")
@@ -410,7 +410,7 @@ bool CountsNode(View& view, const Object& node) {
   const absl::string_view pool = LabelOf(node.record(), nodes::kGkePoolLabel);
   if (pool.empty()) return false;
   const Source& source = view.source();
-  if (source.state().recorded() && view.CountAll(kCluster) == 1)
+  if (!view.IsComplete() && view.CountAll(kCluster) == 1)
     return view.Peek(kNodePool, "", pool) != nullptr;
   return absl::c_any_of(source.fleet().links(),
                         [&source](const auto& link) { return link.second == source.name(); });
@@ -456,7 +456,7 @@ Findings JudgeNodePool(View& view, const Object& pool) {
   const Object* cluster = view.FindByUid(kCluster, pool->namespace_(), pool->owner().uid());
   if (cluster == nullptr) {
     of_cluster
-        .Add(view.source().state().recorded() ? codes::kMissingFromFile : codes::kNotListed,
+        .Add(view.IsComplete() ? codes::kNotListed : codes::kMissingFromFile,
              absl::StrCat("the cluster of ", NameOf(pool),
                           " is not among the data, and only it has the control plane's version"))
         .About(pool.record())

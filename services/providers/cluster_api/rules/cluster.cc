@@ -139,7 +139,7 @@ void InspectOtherMachines(View& view, const Object& cluster, const Pools& pools,
 // A file may have been made without the workers.
 void CheckWorkersAreInFile(View& view, const Object& cluster, const View::Objects& workers,
                            bool control_plane_seen, Findings& findings) {
-  if (!view.source().state().recorded()) return;
+  if (view.IsComplete()) return;
   int64_t desired = 0;
   for (const Object* pool : workers) desired += pool->As<Pool>().desired();
   // Its total also counts a stand-alone Machine as one worker wanted.

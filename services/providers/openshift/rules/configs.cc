@@ -101,8 +101,7 @@ View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& memo
   }
   if (gone.empty() && !selected.empty()) memory.set_saw_sources(true);
   // A file that has always lacked most of them was saved without them.
-  if (view.source().state().recorded() && !memory.saw_sources() &&
-      2 * std::ssize(gone) > pool.sources_size()) {
+  if (!view.IsComplete() && !memory.saw_sources() && 2 * std::ssize(gone) > pool.sources_size()) {
     findings
         .Add(codes::kEvidenceLimited,
              "the file lacks MachineConfigs, so a change to them may not show")

@@ -1,0 +1,31 @@
+#pragma once
+
+// All that the service knows about sources that are played from files. Nothing else in services/
+// reads or writes these fields of Hello and SourceState. Other code asks a Source what time it is
+// (ClockAt) and whether its lists are complete (IsComplete).
+//
+// A recording may begin in the past. Its collector then sends that backlog first, and the source's
+// clock follows the deltas' timestamps, so that stalls and rollouts are timed as they happened. The
+// first heartbeat ends the backlog.
+
+#include <absl/time/time.h>
+
+#include "rollcall/stored_types.h"
+#include "rollcall/v1/sync.pb.h"
+
+namespace rollcall::replay {
+
+// Ingest calls these for every source. They change nothing for a live one.
+void OnNewRun(const v1::Hello& hello, absl::Time now, v1::SourceState& state);
+void OnDelta(absl::Time observed, v1::SourceState& state);
+void OnHeartbeat(v1::SourceState& state);
+
+// The source's time: that of its last delta during a backlog, and otherwise `now`.
+absl::Time SourceTime(const v1::SourceState& state, absl::Time now);
+bool InBacklog(const v1::SourceState& state);
+
+bool IsFromFile(const v1::SourceState& state);
+// Whether the file is played to a service, whose callers may take it for a live cluster.
+bool MayPassForLive(const v1::SourceState& state);
+
+}  // namespace rollcall::replay
