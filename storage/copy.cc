@@ -184,7 +184,7 @@ class Copier {
           Advance();
         }));
     if (hashes == 0 && rows == 0) return absl::OkStatus();
-    return absl::DataLossError(
+    return absl::InternalError(
         absl::StrCat("its table ", table.name,
                      " differs from the original after the copy, so nothing was kept"));
   }

@@ -49,5 +49,5 @@ int main(int argc, char** argv) {
   const absl::StatusOr<int> code = cli::Run(argv[0], {argv + 1, argv + argc});
   if (code.ok()) return *code;
   cli::PrintNotice(code.status().message());
-  return absl::IsInvalidArgument(code.status()) ? cli::kExitBadInput : cli::kExitCannotTell;
+  return cli::ExitCodeOf(code.status());
 }

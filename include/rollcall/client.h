@@ -38,10 +38,10 @@ class Client {
   virtual absl::StatusOr<v1::GetTimelineResponse> GetTimeline(
       const v1::GetTimelineRequest& request) = 0;
   virtual absl::StatusOr<v1::ListWaitsResponse> ListWaits(const v1::ListWaitsRequest& /*request*/) {
-    return absl::InvalidArgumentError("only a service keeps waits; add --server HOST:PORT");
+    return absl::UnimplementedError("only a service stores waits");
   }
   virtual absl::Status ForgetSource(const std::string& /*name*/) {
-    return absl::InvalidArgumentError("only a service keeps sources; add --server HOST:PORT");
+    return absl::UnimplementedError("only a service stores sources");
   }
 };
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "rollcall/v1/record.pb.h"
+#include "services/fleet/records.h"
 
 namespace rollcall {
 
@@ -20,12 +20,6 @@ using RecordList = std::vector<EncodedRecord>;
 
 inline RecordList Encode(const std::vector<v1::Record>& records) {
   return RecordList(records.begin(), records.end());
-}
-
-inline v1::Record DecodeRecord(const std::string& bytes) {
-  v1::Record record;
-  if (!record.ParseFromString(bytes)) record.set_problem("its text is not UTF-8");
-  return record;
 }
 
 }  // namespace rollcall

@@ -108,6 +108,15 @@ absl::StatusOr<std::string> DecodeText(std::string bytes) {
   return bytes;
 }
 
+absl::Status WriteError(absl::string_view path, int error_number) {
+  absl::StatusCode code = absl::StatusCode::kInvalidArgument;
+  if (error_number == ENOSPC || error_number == EDQUOT || error_number == EFBIG)
+    code = absl::StatusCode::kResourceExhausted;
+  if (error_number == EIO) code = absl::StatusCode::kUnavailable;
+  return {code,
+          absl::StrCat("cannot write ", path, ": ", std::generic_category().message(error_number))};
+}
+
 std::string Environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;

@@ -16,6 +16,10 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 // The same for contents that are at hand.
 absl::StatusOr<std::string> DecodeText(std::string bytes);
 
+// The error for a failed write to `path`, from its errno. RESOURCE_EXHAUSTED if there is no room,
+// UNAVAILABLE for an I/O error, and otherwise INVALID_ARGUMENT, since the path is then at fault.
+absl::Status WriteError(absl::string_view path, int error_number);
+
 // The value of an environment variable; empty if it is not set.
 std::string Environment(const char* name);
 

@@ -32,9 +32,7 @@ void Object::Update(std::shared_ptr<const v1::Record> record) {
 }
 
 Object::Parsed& Object::Parse() const {
-  auto record = std::make_shared<v1::Record>();
-  if (!record->ParseFromString(Decompressed())) record->set_problem("its text is not UTF-8");
-  return AddToCache(std::move(record));
+  return AddToCache(std::make_shared<v1::Record>(DecodeRecord(Decompressed())));
 }
 
 Object::Parsed& Object::AddToCache(std::shared_ptr<const v1::Record> record) const {

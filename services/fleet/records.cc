@@ -24,6 +24,18 @@ std::string QualifiedKind(absl::string_view group, absl::string_view kind) {
 
 }  // namespace
 
+void MarkMalformed(std::string problem, v1::Record& record) {
+  if (problem.empty()) return;
+  record.set_problem(std::move(problem));
+  record.set_problem_kind(v1::Record::PROBLEM_KIND_MALFORMED);
+}
+
+v1::Record DecodeRecord(const std::string& bytes) {
+  v1::Record record;
+  if (!record.ParseFromString(bytes)) MarkMalformed("its text is not UTF-8", record);
+  return record;
+}
+
 const std::string* FindLabel(const v1::Record& record, absl::string_view key) {
   return FindPair(record.labels(), key);
 }

@@ -27,6 +27,12 @@ inline constexpr size_t kMaxRecordBytes = size_t{2} << 20U;
 
 inline Kind KindOf(const v1::Record& record) { return {record.group(), record.kind()}; }
 
+// Marks the record as unreadable, for the reason in `problem`. An empty `problem` changes nothing.
+void MarkMalformed(std::string problem, v1::Record& record);
+
+// Parses a serialized record. One that does not parse is marked as malformed.
+v1::Record DecodeRecord(const std::string& bytes);
+
 // Null if the record has no such label or annotation.
 const std::string* FindLabel(const v1::Record& record, absl::string_view key);
 const std::string* FindAnnotation(const v1::Record& record, absl::string_view key);

@@ -7,11 +7,13 @@
 
 #include "rollcall/store.h"
 #include "storage/sql/connection.h"
+#include "storage/sql/entry_types.h"
 
 // The start of every query whose rows go to ForEachEntry().
 #define SELECT_ENTRIES                                                                          \
   "SELECT log.revision, log.type, log.stored - log.delay, log.number, log.body, objects.base, " \
-  "sources.name, log.packed, CASE WHEN log.packed IS NULL THEN NULL WHEN log.type <= 4 THEN "   \
+  "sources.name, log.packed, CASE WHEN log.packed IS NULL THEN NULL WHEN log." IS_DELTA         \
+  " THEN "                                                                                      \
   "folders.lexicon ELSE (SELECT lexicon FROM lexicons WHERE object = log.object) END "
 // Left joins, which neither database will turn round.
 #define WITH_OBJECT_AND_SOURCE                                                                 \

@@ -11,7 +11,7 @@
 #include "storage/sql/rows.h"
 
 // What history has.
-#define DELTAS_VERDICTS_AND_GAPS " type IN (1, 2, 3, 4, 5, 7) "
+#define DELTAS_VERDICTS_AND_GAPS " (" IS_DELTA " OR " IS_VERDICT " OR " IS_GAP ") "
 #define ENTRIES_AT(revisions)       \
   SELECT_ENTRIES "FROM (" revisions \
                  ") AS wanted LEFT JOIN log ON log.revision = record" WITH_OBJECT_AND_SOURCE
@@ -134,7 +134,7 @@ absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const
     RETURN_IF_ERROR(
         database.Run("SELECT object, record FROM heads WHERE verdict IS NOT NULL UNION"
                      " SELECT object, (SELECT record FROM heads WHERE object = log.object) FROM log"
-                     " WHERE revision > ? AND type = 5",
+                     " WHERE revision > ? AND " IS_VERDICT,
                      {checkpoint}, note));
   } else if (name.empty()) {
     RETURN_IF_ERROR(database.Run(
@@ -148,8 +148,8 @@ absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const
   }
   if (latest.empty()) return std::vector<KnownObject>();
   RETURN_IF_ERROR(database.Run(
-      "SELECT object, revision FROM log WHERE revision > ? AND type <= 4 AND object BETWEEN ? AND "
-      "?",
+      "SELECT object, revision FROM log WHERE revision > ? AND " IS_DELTA
+      " AND object BETWEEN ? AND ?",
       {checkpoint, latest.begin()->first, latest.rbegin()->first}, [&latest](const Row& row) {
         if (const auto found = latest.find(row.Int(0)); found != latest.end())
           found->second = std::max(found->second, row.Int(1));
@@ -217,8 +217,8 @@ absl::StatusOr<Store::Page> ReadVerdicts(Connection& database, Revision after, i
   ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
   RETURN_IF_ERROR(ForEachEntry(
       database,
-      SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE
-                     "WHERE revision > ? AND type IN (3, 4, 5) ORDER BY revision LIMIT ?",
+      SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE "WHERE revision > ? AND (" IS_DELETION
+                     " OR " IS_VERDICT ") ORDER BY revision LIMIT ?",
       {after, int64_t{limit}},
       [&page](LogEntry entry) { page.entries.push_back(std::move(entry)); }));
   page.more = std::ssize(page.entries) == limit;

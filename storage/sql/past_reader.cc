@@ -126,20 +126,22 @@ absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time 
               .source = pool.source,
               .observed = absl::InfiniteFuture(),
               .gap_since = heard});
-  return ForEachEntry(
-      database,
-      SELECT_ENTRIES
-      "FROM log" WITH_OBJECT_AND_SOURCE
-      "WHERE type = 7 AND log.folder = ? AND number <= ? AND stored > ? ORDER BY revision",
-      {gaps, last, first}, on_entry);
+  return ForEachEntry(database,
+                      SELECT_ENTRIES
+                      "FROM log" WITH_OBJECT_AND_SOURCE "WHERE " IS_GAP
+                      " AND log.folder = ? AND number <= ? AND stored > ? ORDER BY revision",
+                      {gaps, last, first}, on_entry);
 }
 
 // A later entry of the same rollout replaces an earlier one.
-#define STANDING_ROLLOUTS                                                                 \
-  " type >= 9 AND (number, object) < (?1, ?2) AND (type = 9 OR stored - delay >= ?3)"     \
-  " AND NOT EXISTS (SELECT 1 FROM log AS later WHERE later.type >= 9 AND later.object = " \
-  "log.object"                                                                            \
-  " AND later.number = log.number AND later.revision > log.revision)"                     \
+#define CURRENT_ROLLOUT_ENTRIES                                         \
+  " " IS_ROLLOUT                                                        \
+  " AND (number, object) < (?1, ?2)"                                    \
+  " AND (type = " TYPE_ROLLOUT                                          \
+  " OR stored - delay >= ?3)"                                           \
+  " AND NOT EXISTS (SELECT 1 FROM log AS later WHERE later." IS_ROLLOUT \
+  " AND later.object = log.object AND later.number = log.number"        \
+  " AND later.revision > log.revision)"                                 \
   " ORDER BY number DESC, object DESC LIMIT ?4"
 
 absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& pools,
@@ -157,12 +159,12 @@ absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& 
     };
     if (pools.empty()) {
       RETURN_IF_ERROR(
-          database.Run("SELECT number, object, revision FROM log WHERE" STANDING_ROLLOUTS,
+          database.Run("SELECT number, object, revision FROM log WHERE" CURRENT_ROLLOUT_ENTRIES,
                        {before.start, before.tie, ended, kRowsPerRead}, note));
     }
     for (const int64_t object : objects) {
       RETURN_IF_ERROR(database.Run(
-          "SELECT number, object, revision FROM log WHERE object = ?5 AND" STANDING_ROLLOUTS,
+          "SELECT number, object, revision FROM log WHERE object = ?5 AND" CURRENT_ROLLOUT_ENTRIES,
           {before.start, before.tie, ended, kRowsPerRead, object}, note));
     }
     std::sort(found.rbegin(), found.rend());

@@ -10,12 +10,27 @@
 
 #include "services/common/status_macros.h"
 #include "storage/sql/checkpoint.h"
+#include "storage/sql/entry_types.h"
 
-// Why an entry is kept. These numbers are on disk: 1 a record, 2 a verdict, 3 a memory, 6 a roster,
-// 7 a running rollout and 8 one that has ended. A deletion, 0, is not kept for long.
-#define SORT_OF_ENTRY                                                                            \
-  "CASE WHEN type <= 2 THEN 1 WHEN type <= 4 THEN 0 WHEN type <= 6 THEN type - 3 ELSE type - 2 " \
-  "END"
+// The values of survivors.sort, which say why an entry past the horizon is retained. They are on
+// disk.
+#define RETAINED_DELETION "0"  // Only until the end of its pruning step.
+#define RETAINED_RECORD "1"
+#define RETAINED_VERDICT "2"
+#define RETAINED_POOL_STATE "3"
+#define RETAINED_MACHINE_LIST "6"
+#define RETAINED_ROLLOUT "7"
+#define RETAINED_ROLLOUT_ENDED "8"
+// clang-format off
+#define SORT_OF_ENTRY                                                \
+  "CASE WHEN " IS_DELETION " THEN " RETAINED_DELETION                \
+  " WHEN " IS_DELTA " THEN " RETAINED_RECORD                         \
+  " WHEN type = " TYPE_VERDICT " THEN " RETAINED_VERDICT             \
+  " WHEN type = " TYPE_POOL_STATE " THEN " RETAINED_POOL_STATE       \
+  " WHEN type = " TYPE_MACHINE_LIST " THEN " RETAINED_MACHINE_LIST   \
+  " WHEN type = " TYPE_ROLLOUT " THEN " RETAINED_ROLLOUT             \
+  " WHEN type = " TYPE_ROLLOUT_ENDED " THEN " RETAINED_ROLLOUT_ENDED " END"
+// clang-format on
 #define IN_STEP " log.revision > ?1 AND log.revision <= ?2 "
 
 namespace rollcall::sql {
@@ -57,25 +72,29 @@ absl::StatusOr<Step> NextStep(Connection& database, int64_t before, int64_t limi
 absl::Status Compact(Connection& database, const Step& step) {
   RETURN_IF_ERROR(
       database.Run("INSERT INTO survivors (object, sort, revision) SELECT object, " SORT_OF_ENTRY
-                   ", revision FROM log WHERE" IN_STEP "AND type != 7",
+                   ", revision FROM log WHERE" IN_STEP "AND NOT " IS_GAP,
                    {step.from, step.to}));
   std::vector<int64_t> objects;
-  RETURN_IF_ERROR(
-      database.Run(R"sql(
-    DELETE FROM log WHERE revision IN (
-      SELECT old.revision
-      FROM (SELECT object, )sql" SORT_OF_ENTRY R"sql( AS sort, max(revision) AS revision FROM log
-            WHERE)sql" IN_STEP
-                   R"sql(AND type != 7 AND (type != 8 OR number = 1) GROUP BY 1, 2) AS fresh
-      CROSS JOIN survivors AS old ON old.object = fresh.object AND old.revision <= fresh.revision
-      WHERE fresh.sort = 0
-         OR (old.sort = fresh.sort AND old.sort != 8 AND old.revision < fresh.revision)
-         OR (old.sort = 3 AND fresh.sort = 2) OR (old.sort = 7 AND fresh.sort = 8)
-         OR (old.sort = 8 AND fresh.sort = 8 AND ?3 <= (SELECT count(*) FROM survivors AS later
-               WHERE later.object = old.object AND later.sort = 8 AND later.revision > old.revision))
-      UNION ALL SELECT revision FROM log WHERE)sql" IN_STEP "AND type = 7) RETURNING object",
-                   {step.from, step.to, kRolloutsKept},
-                   [&objects](const Row& row) { objects.push_back(row.Int(0)); }));
+  // clang-format off
+  constexpr const char* kDeleteSuperseded =
+      "DELETE FROM log WHERE revision IN ("
+      "  SELECT old.revision"
+      "  FROM (SELECT object, " SORT_OF_ENTRY " AS sort, max(revision) AS revision FROM log"
+      "        WHERE" IN_STEP "AND NOT " IS_GAP
+      "          AND (type != " TYPE_MACHINE_LIST " OR number = 1) GROUP BY 1, 2) AS fresh"
+      "  CROSS JOIN survivors AS old ON old.object = fresh.object AND old.revision <= fresh.revision"
+      "  WHERE fresh.sort = " RETAINED_DELETION
+      "     OR (old.sort = fresh.sort AND old.sort != " RETAINED_ROLLOUT_ENDED
+      "         AND old.revision < fresh.revision)"
+      "     OR (old.sort = " RETAINED_POOL_STATE " AND fresh.sort = " RETAINED_VERDICT ")"
+      "     OR (old.sort = " RETAINED_ROLLOUT " AND fresh.sort = " RETAINED_ROLLOUT_ENDED ")"
+      "     OR (old.sort = " RETAINED_ROLLOUT_ENDED " AND fresh.sort = old.sort"
+      "         AND ?3 <= (SELECT count(*) FROM survivors AS later WHERE later.object = old.object"
+      "                    AND later.sort = old.sort AND later.revision > old.revision))"
+      "  UNION ALL SELECT revision FROM log WHERE" IN_STEP "AND " IS_GAP ") RETURNING object";
+  // clang-format on
+  RETURN_IF_ERROR(database.Run(kDeleteSuperseded, {step.from, step.to, kRolloutsKept},
+                               [&objects](const Row& row) { objects.push_back(row.Int(0)); }));
   if (objects.empty()) return absl::OkStatus();
   return database.RunScript(
       absl::StrCat("DELETE FROM survivors WHERE object IN (",
@@ -91,7 +110,7 @@ absl::StatusOr<std::string> DeleteObjectsSql(Connection& database, const Step& s
   RETURN_IF_ERROR(database.Run(
       "SELECT heads.object, filings.folder FROM log CROSS JOIN heads ON heads.object = log.object "
       "AND heads.record = log.revision"
-      " CROSS JOIN filings ON filings.object = heads.object WHERE" IN_STEP "AND type IN (3, 4)",
+      " CROSS JOIN filings ON filings.object = heads.object WHERE" IN_STEP "AND " IS_DELETION,
       {step.from, step.to}, [&](const Row& row) {
         objects.insert(row.Int(0));
         owner_groups.insert(row.Int(1));

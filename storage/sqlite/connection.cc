@@ -63,10 +63,21 @@ Connection::~Connection() {
 }
 
 absl::Status Connection::Error() const {
-  const int code = sqlite3_errcode(database_);
-  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
-  return {damaged ? absl::StatusCode::kDataLoss : absl::StatusCode::kUnavailable,
-          sqlite3_errmsg(database_)};
+  const char* message = sqlite3_errmsg(database_);
+  switch (sqlite3_errcode(database_)) {
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+      return absl::DataLossError(message);
+    case SQLITE_FULL:
+      return absl::ResourceExhaustedError(message);
+    case SQLITE_CANTOPEN:
+    case SQLITE_PERM:
+    case SQLITE_READONLY:
+    case SQLITE_ERROR:  // Such as a table that is missing.
+      return absl::FailedPreconditionError(message);
+    default:
+      return absl::UnavailableError(message);
+  }
 }
 
 absl::Status Connection::Execute(const char* sql, absl::Span<const sql::Value> parameters,

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "services/common/files.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "storage/sql/log_reader.h"
@@ -64,18 +65,18 @@ absl::Status Copy(const std::string& from, const std::string& place,
   };
   const absl::Status status = write();
   if (absl::IsDataLoss(status)) return sqlite::OpenError(from, status);
-  if (!status.ok()) return InvalidArgument("cannot write ", place, ": ", status.message());
+  RETURN_IF_ERROR(Annotate("cannot write " + place, status));
   return install(partial);
 }
 
 absl::Status Rename(const std::string& from, const std::string& to) {
   std::error_code error;
   fs::rename(from, to, error);
-  if (error) return InvalidArgument("cannot write ", to, ": ", error.message());
+  if (error) return WriteError(to, error.value());
   const int directory = open(fs::absolute(to).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
   const bool synced = directory >= 0 && fsync(directory) == 0;
   if (directory >= 0) close(directory);
-  return synced ? absl::OkStatus() : InvalidArgument("cannot sync the directory of ", to);
+  return synced ? absl::OkStatus() : absl::UnavailableError("cannot sync the directory of " + to);
 }
 
 }  // namespace

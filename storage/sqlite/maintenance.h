@@ -1,6 +1,7 @@
 #pragma once
 
-// What `rollcall db` does. Any failure is INVALID_ARGUMENT, and names the file.
+// What `rollcall db` does. Every error names the file. DATA_LOSS means that it is damaged, and
+// RESOURCE_EXHAUSTED that the disk is full.
 
 #include <string>
 

@@ -26,11 +26,13 @@ absl::StatusOr<int64_t> VersionOf(Connection& database, size_t newest) {
   ASSIGN_OR_RETURN(const int64_t version, database.Number("PRAGMA user_version"));
   ASSIGN_OR_RETURN(const int64_t tables, database.Number("SELECT count(*) FROM sqlite_schema"));
   if (application != kApplicationId && (application != 0 || version != 0 || tables != 0)) {
-    return InvalidArgument("it is another program's SQLite database; choose another file");
+    return absl::FailedPreconditionError(
+        "it is another program's SQLite database; choose another file");
   }
   if (version < 0 || std::cmp_greater(version, newest)) {
-    return InvalidArgument("it has schema version ", version, ", and this release knows up to ",
-                           newest, "; use a newer Rollcall");
+    return absl::FailedPreconditionError(absl::StrCat("it has schema version ", version,
+                                                      ", and this release knows up to ", newest,
+                                                      "; use a newer Rollcall"));
   }
   return version;
 }
@@ -97,9 +99,11 @@ std::string AsFileName(const std::string& path) {
 absl::Status OpenError(const std::string& path, const absl::Status& status) {
   if (status.ok()) return status;
   if (path.empty()) return InvalidArgument("the database's path is empty; name a file");
-  return InvalidArgument(
-      "cannot use the database ", path, ": ", status.message(),
-      absl::IsDataLoss(status) ? "; restore it from a backup, or choose another file" : "");
+  const char* advice = "";
+  if (absl::IsDataLoss(status)) advice = "; restore it from a backup, or choose another file";
+  if (absl::IsResourceExhausted(status)) advice = "; free some space on its disk";
+  return {status.code(),
+          absl::StrCat("cannot use the database ", path, ": ", status.message(), advice)};
 }
 
 }  // namespace rollcall::sqlite

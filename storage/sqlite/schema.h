@@ -30,7 +30,7 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenCurrent(const std::string& path,
 
 // Keeps SQLite from reading ":memory:" or "file:" as anything but a file's name.
 std::string AsFileName(const std::string& path);
-// A failure to use the database at `path`, as bad input.
+// `status` with the same code, and a message that names the database at `path` and the remedy.
 absl::Status OpenError(const std::string& path, const absl::Status& status);
 
 }  // namespace rollcall::sqlite

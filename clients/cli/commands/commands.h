@@ -1,21 +1,10 @@
 #pragma once
 
+#include "clients/cli/exit_codes.h"
 #include "clients/cli/flags.h"
 #include "rollcall/v1/verdict.pb.h"
 
 namespace rollcall::cli {
-
-inline constexpr int kExitReady = 0;
-inline constexpr int kExitNotReady = 1;
-inline constexpr int kExitBadInput = 2;
-inline constexpr int kExitCannotTell = 3;
-inline constexpr int kExitFailedFast = 4;
-
-inline int ExitCodeOf(v1::State state) {
-  if (state == v1::READY) return kExitReady;
-  const bool known = state == v1::PROGRESSING || state == v1::HELD || state == v1::STALLED;
-  return known ? kExitNotReady : kExitCannotTell;
-}
 
 absl::StatusOr<int> RunWait(const Flags& flags);
 absl::StatusOr<int> RunStatus(const Flags& flags);

@@ -50,7 +50,7 @@ class ProgressBar {
 
 absl::StatusOr<int> RunBackup(const Flags& flags) {
   RETURN_IF_ERROR(CheckAreFiles(flags));
-  RETURN_IF_ERROR(BackUpDatabase(flags.database, flags.operand));
+  RETURN_IF_ERROR(AsInputError(BackUpDatabase(flags.database, flags.operand)));
   Print(Printable(absl::StrCat(flags.operand, " is a checked copy of ", flags.database)) + "\n");
   return 0;
 }
@@ -59,7 +59,7 @@ absl::StatusOr<int> RunCheck(const Flags& flags) {
   if (!IsPostgresUrl(flags.database)) RETURN_IF_ERROR(CheckIsPath(flags.database));
   ASSIGN_OR_RETURN(const int64_t entries, IsPostgresUrl(flags.database)
                                               ? CheckPostgres(flags.database)
-                                              : CheckDatabase(flags.database));
+                                              : AsInputError(CheckDatabase(flags.database)));
   Print(absl::StrCat(Printable(NameOfDatabase(flags.database)),
                      " is sound; entries in its log: ", entries, "\n"));
   return 0;
@@ -73,9 +73,9 @@ absl::StatusOr<int> RunCopy(const Flags& flags) {
   std::vector<CopiedTable> tables;
   {
     ProgressBar bar;
-    ASSIGN_OR_RETURN(
-        tables, CopyToPostgres(flags.operand, flags.database,
-                               [&bar](int64_t done, int64_t total) { bar.Show(done, total); }));
+    ASSIGN_OR_RETURN(tables, AsInputError(CopyToPostgres(
+                                 flags.operand, flags.database,
+                                 [&bar](int64_t done, int64_t total) { bar.Show(done, total); })));
   }
   for (const CopiedTable& table : tables)
     Print(absl::StrFormat("%-10s %12d rows, equal\n", table.name, table.rows));
@@ -86,7 +86,8 @@ absl::StatusOr<int> RunCopy(const Flags& flags) {
 
 absl::StatusOr<int> RunRestore(const Flags& flags) {
   RETURN_IF_ERROR(CheckAreFiles(flags));
-  ASSIGN_OR_RETURN(const std::string aside, RestoreDatabase(flags.operand, flags.database));
+  ASSIGN_OR_RETURN(const std::string aside,
+                   AsInputError(RestoreDatabase(flags.operand, flags.database)));
   Print(Printable(absl::StrCat(flags.database, " is restored",
                                aside.empty() ? "" : "; what it held is now in ", aside)) +
         "\n");

@@ -62,7 +62,7 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
     RETURN_IF_ERROR(CheckServerOptions(web));
   }
   ASSIGN_OR_RETURN(EngineOptions options, EngineOptionsOf(flags));
-  ASSIGN_OR_RETURN(SharedStore opened, OpenStore(flags.database));
+  ASSIGN_OR_RETURN(SharedStore opened, AsInputError(OpenStore(flags.database)));
   if (opened.replication != nullptr) options.replication = opened.replication;
   const absl::StatusOr<std::unique_ptr<Service>> service =
       Service::Start(std::move(opened.store), BuiltinProviders(), RealClock(), std::move(options));
@@ -74,7 +74,7 @@ absl::StatusOr<int> RunServe(const Flags& flags) {
         service.status().message(),
         "; run 'rollcall db check', and restore it from a backup if it is damaged");
   ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants,
-                   OpenGrants(flags.database, /*create=*/false));
+                   AsInputError(OpenGrants(flags.database, /*create=*/false)));
   if (!flags.grants.empty()) {
     ASSIGN_OR_RETURN(grants, WithGrantsFile(std::move(grants), flags.grants, RealClock()));
   }

@@ -44,7 +44,7 @@ absl::StatusOr<int> RunTokenCreate(const Flags& flags) {
   RETURN_IF_ERROR(CheckGrant(grant));
   const bool is_new = !IsPostgresUrl(flags.database) && access(flags.database.c_str(), F_OK) != 0;
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> grants,
-                   OpenGrants(flags.database, /*create=*/true));
+                   AsInputError(OpenGrants(flags.database, /*create=*/true)));
   if (is_new)
     PrintNotice(flags.database + " is a new database; the token counts only where that is served");
   const absl::Status status = grants->Add(grant);
@@ -59,7 +59,7 @@ absl::StatusOr<int> RunTokenCreate(const Flags& flags) {
 
 absl::StatusOr<int> RunTokenList(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> store,
-                   OpenGrants(flags.database, /*create=*/false));
+                   AsInputError(OpenGrants(flags.database, /*create=*/false)));
   ASSIGN_OR_RETURN(const std::vector<Grant> grants, store->List());
   if (flags.json()) {
     Print(absl::StrCat(R"({"tokens":[)", absl::StrJoin(grants, ",", AppendJson), "]}\n"));
@@ -81,7 +81,7 @@ absl::StatusOr<int> RunTokenList(const Flags& flags) {
 
 absl::StatusOr<int> RunTokenRevoke(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> grants,
-                   OpenGrants(flags.database, /*create=*/false));
+                   AsInputError(OpenGrants(flags.database, /*create=*/false)));
   const absl::Status status = grants->Revoke(flags.operand, RealClock().Now());
   if (absl::IsNotFound(status))
     return InvalidArgument(status.message(), "; 'rollcall token list' shows them");

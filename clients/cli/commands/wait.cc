@@ -69,7 +69,7 @@ absl::Status Save(const std::string& path, const std::string& text, std::ios::op
   std::ofstream file(path, mode);
   file << text << std::flush;
   if (file) return absl::OkStatus();
-  return InvalidArgument("cannot write ", path, ": ", std::generic_category().message(errno));
+  return WriteError(path, errno);
 }
 
 }  // namespace

@@ -47,8 +47,4 @@ struct Command {
 // Every command, with options that point into `flags`.
 Command GrammarOf(Flags& flags);
 
-inline constexpr const char* kExitCodes =
-    "Exit codes: 0 ready, 1 not ready, 2 bad usage or input, 3 cannot tell, 4 stopped by "
-    "--fail-fast.";
-
 }  // namespace rollcall::cli

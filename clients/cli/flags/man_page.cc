@@ -4,6 +4,8 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
+#include "clients/cli/exit_codes.h"
+
 namespace rollcall::cli {
 namespace {
 

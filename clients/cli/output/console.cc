@@ -4,13 +4,12 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <system_error>
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 #include <unistd.h>
 
-#include "clients/cli/commands/commands.h"
+#include "clients/cli/exit_codes.h"
 #include "services/common/files.h"
 #include "services/common/text.h"
 
@@ -46,8 +45,9 @@ void Print(absl::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
     return;
   if (errno == EPIPE) std::_Exit(128 + SIGPIPE);
-  PrintNotice("cannot write the output: " + std::generic_category().message(errno));
-  std::_Exit(kExitBadInput);
+  const absl::Status error = WriteError("the output", errno);
+  PrintNotice(error.message());
+  std::_Exit(ExitCodeOf(error));
 }
 
 void PrintNotice(absl::string_view message) {

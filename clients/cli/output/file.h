@@ -23,7 +23,7 @@ class OutputFile {
 
   std::string path_;
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
-  bool failed_ = false;
+  absl::Status status_;  // The first failure.
 };
 
 }  // namespace rollcall::cli

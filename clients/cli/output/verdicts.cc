@@ -100,7 +100,7 @@ std::string FirstBlocker(const Reasons& reasons) {
 
 // Every rollout drains machines, but a refused eviction is worth a line.
 bool IsOrdinaryStep(const v1::Reason& reason) {
-  if (absl::StrContains(reason.message(), "disruption budget")) return false;
+  if (reason.eviction_refused()) return false;
   return absl::c_any_of(BuiltinProviders().codes(), [&reason](const Code* code) {
     return code->name == reason.code() && (code->Is(Code::kChurn) || code->Is(Code::kEffect) ||
                                            code == &codes::kGenerationNotObserved);

@@ -1,6 +1,5 @@
 #include "services/engine/verdicts/evidence.h"
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "services/common/text.h"
@@ -8,14 +7,22 @@
 namespace rollcall {
 namespace {
 
-void ReportUnreadable(const v1::Record& record, Findings& findings) {
+bool HasUnsupportedVersion(const v1::Record& record, const Providers& providers) {
+  if (record.problem_kind() != v1::Record::PROBLEM_KIND_UNSPECIFIED)
+    return record.problem_kind() == v1::Record::PROBLEM_KIND_UNSUPPORTED_VERSION;
+  // Records from release 0.1.0 have no problem kind.
+  const std::optional<KindInfo> kind = providers.Describe(KindOf(record));
+  return kind && !kind->CanRead(record.version());
+}
+
+void ReportUnreadable(const v1::Record& record, const Providers& providers, Findings& findings) {
   if (record.problem().empty()) {
     findings
         .Add(codes::kUnsupportedVersion,
              "the collector writes records that this service cannot read")
         .About(record)
         .Hint("upgrade the service");
-  } else if (absl::StrContains(record.problem(), "is not supported")) {
+  } else if (HasUnsupportedVersion(record, providers)) {
     findings.Add(codes::kUnsupportedVersion, record.problem())
         .About(record)
         .Hint("get the objects in one of those versions");
@@ -119,7 +126,8 @@ absl::Time CheckEvidence(const View& view, const Providers& providers, Findings&
     absent |= doubts.all.size() > before && freshness.status != Freshness::kSilent &&
               freshness.status != Freshness::kStale;
   }
-  for (const Object* object : view.reads().unreadable) ReportUnreadable(object->record(), doubts);
+  for (const Object* object : view.reads().unreadable)
+    ReportUnreadable(object->record(), providers, doubts);
   for (const View& linked : view.linked())
     as_of = std::min(as_of, CheckEvidence(linked, providers, findings));
   if (absent) {

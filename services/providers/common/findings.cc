@@ -5,6 +5,7 @@
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -35,6 +36,10 @@ void AddCounts(v1::Counts& sum, const v1::Counts& part) {
 }
 
 }  // namespace
+
+bool IsEvictionRefusal(absl::string_view message) {
+  return absl::StrContains(message, "disruption budget");
+}
 
 Finding::Finding(const Code& code, std::string text, bool about_machines)
     : code_(&code),
@@ -71,6 +76,11 @@ Finding& Finding::Quote(absl::string_view message) {
     }
   }
   return *this;
+}
+
+Finding& Finding::QuoteDrain(absl::string_view message) {
+  eviction_refused_ |= IsEvictionRefusal(message);
+  return Quote(message);
 }
 
 Finding& Finding::Hint(std::string hint) {
@@ -115,6 +125,7 @@ v1::Reason Finding::ToReason(const std::string& source) const {
   if (more_quotes_) message += "\n...";
   reason.set_message(std::move(message));
   reason.set_hint(hint_);
+  reason.set_eviction_refused(eviction_refused_);
   return reason;
 }
 
@@ -158,6 +169,7 @@ void Findings::Merge(Findings part) {
     for (const v1::Record* record : theirs.objects_) ours.About(*record);
     for (const std::string& line : theirs.quotes_) ours.Quote(line);
     ours.Since(theirs.since_).Hint(theirs.hint_).set_blocks(ours.blocks_ || theirs.blocks_);
+    ours.eviction_refused_ |= theirs.eviction_refused_;
     ours.state_ = std::max(ours.state_, theirs.state_);
     if (theirs.clock_) ours.StallsFrom(theirs.clock_->start, theirs.clock_->usual);
   }

@@ -12,6 +12,10 @@
 
 namespace rollcall {
 
+// Whether a controller's message repeats the API server's "Cannot evict pod as it would violate the
+// pod's disruption budget."
+bool IsEvictionRefusal(absl::string_view message);
+
 // One reason in the making. The setters chain.
 class Finding {
  public:
@@ -23,6 +27,9 @@ class Finding {
   Finding& NotBefore(absl::Time time);
   // Adds the provider's own words, without repeating a line.
   Finding& Quote(absl::string_view message);
+  // Quote(), for a controller's report on a drain. Controllers pass on the API server's refusal of
+  // an eviction only as text, so this is where that becomes Reason.eviction_refused.
+  Finding& QuoteDrain(absl::string_view message);
   // Keeps the first.
   Finding& Hint(std::string hint);
   // Makes it a blocker that gives `state`, where a provider knows better than the code does.
@@ -41,6 +48,7 @@ class Finding {
   v1::State state() const { return state_; }
   const std::optional<absl::Time>& since() const { return since_; }
   const std::optional<Clock>& clock() const { return clock_; }
+
   bool has_hint() const { return !hint_.empty(); }
   bool blocks() const { return blocks_; }
   void set_blocks(bool blocks) { blocks_ = blocks; }
@@ -62,6 +70,7 @@ class Finding {
   std::optional<absl::Time> not_before_;
   std::vector<std::string> quotes_;
   bool more_quotes_ = false;
+  bool eviction_refused_ = false;
   std::string hint_;
 };
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/algorithm/container.h>
+
 #include "services/common/json.h"
 #include "services/fleet/view.h"
 #include "services/providers/common/findings.h"
@@ -41,6 +43,9 @@ struct KindInfo {
   std::string home_namespace;  // Where the objects always are, so that nobody need say it.
 
   Kind kind() const { return {group, name}; }
+  bool CanRead(absl::string_view version) const {
+    return versions.empty() || absl::c_linear_search(versions, version);
+  }
 };
 
 // What a reply of a cloud's API holds.

@@ -116,8 +116,9 @@ std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json
   parser.TakeMismatch();
   v1::Record record = ReadMetadata(object, *info);
   record.set_version(std::string(version));
-  if (!info->versions.empty() && !absl::c_linear_search(info->versions, version)) {
+  if (!info->CanRead(version)) {
     record.set_problem(UnsupportedVersion(*info, version));
+    record.set_problem_kind(v1::Record::PROBLEM_KIND_UNSUPPORTED_VERSION);
     return Reading{std::move(record)};
   }
   const Provider& provider = *ProviderOf(info->kind());
@@ -133,14 +134,12 @@ std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json
       pair.set_value(Excerpt(annotations[key].String()));
     }
   }
-  if (std::string mismatch = parser.TakeMismatch(); !mismatch.empty()) {
-    record.set_problem(Excerpt(mismatch));
-  }
+  MarkMalformed(Excerpt(parser.TakeMismatch()), record);
   if (record.ByteSizeLong() > kMaxRecordBytes) {
     record.clear_labels();
     record.clear_annotations();
     record.clear_payload();
-    record.set_problem("what Rollcall reads of it is over 2 MiB");
+    MarkMalformed("the fields that Rollcall reads are over 2 MiB", record);
   }
   return Reading{std::move(record)};
 }

@@ -252,7 +252,7 @@ class Reader {
 
   void Keep(v1::Record record, const google::protobuf::MessageLite& payload) {
     record.set_payload(payload.SerializeAsString());
-    record.set_problem(parser_.TakeMismatch());
+    MarkMalformed(parser_.TakeMismatch(), record);
     reply.records.push_back(std::move(record));
   }
 

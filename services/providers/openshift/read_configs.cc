@@ -12,7 +12,7 @@ namespace {
 // One that cannot be read would pick nothing, and a pool of nothing is ready.
 std::string ReadCheckedSelector(const Json& selector, v1::Record& record) {
   std::string text = ReadSelector(selector);
-  if (!Selector::Parse(text).ok()) record.set_problem("a label selector does not parse");
+  if (!Selector::Parse(text).ok()) MarkMalformed("a label selector does not parse", record);
   return text;
 }
 

@@ -64,9 +64,8 @@ void ExplainDeletion(const Object& object, Finding& finding) {
         line == "Draining the node before deletion") {
       continue;
     }
-    finding.Quote(line);
-    if (const std::string ns = NamespaceOfPod(line);
-        !ns.empty() && absl::StrContains(line, "disruption budget")) {
+    finding.QuoteDrain(line);
+    if (const std::string ns = NamespaceOfPod(line); !ns.empty() && IsEvictionRefusal(line)) {
       finding.Hint(
           absl::StrCat("kubectl get pdb -n ", ShellQuote(ns), "  # in the workload cluster"));
     }

@@ -95,7 +95,7 @@ void ReportMachineStatus(View& view, const Object& claim, Findings& findings) {
   const std::string& node = claim.As<NodeClaim>().node();
   if (standing.stage == v1::Machine::DRAINING && !node.empty()) {
     const Event* event = NewestEvent(view, "", Subject("Node", "", node), "FailedDraining");
-    finding.Quote(event != nullptr ? event->message() : "")
+    finding.QuoteDrain(event != nullptr ? event->message() : "")
         .Hint("kubectl get pods -A --field-selector " + ShellQuote("spec.nodeName=" + node));
   }
   finding.Hint(KubectlCommand("describe", claim.record()));

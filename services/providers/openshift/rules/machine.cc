@@ -30,7 +30,7 @@ MachineStatus StandingOfLeaving(const Object& object) {
 void ReportMachineStatus(const Object& object, const MachineStatus& standing, Findings& findings) {
   const auto& machine = object.As<Machine>();
   Finding& finding = findings.AddAboutMachine(*standing.code, object.record(), standing.condition);
-  finding.Since(standing.since).Quote(machine.error()).Quote(machine.drain_error());
+  finding.Since(standing.since).Quote(machine.error()).QuoteDrain(machine.drain_error());
   if (standing.stage == v1::Machine::FAILED) {
     finding.SetState(v1::STALLED)
         .Hint(KubectlCommand("delete", object.record()) +
