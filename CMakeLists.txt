@@ -6,6 +6,7 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Libraries.cmake)
+include(cmake/Providers.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(include)

@@ -17,7 +17,8 @@ rollcall_library(test_support
   SOURCES support/api_server.cc support/environment.cc support/fake_gke.cc support/fake_server.cc
           support/judging.cc support/postgres_server.cc support/process.cc support/raw_call.cc
           support/recordings.cc support/simulation.cc support/test_service.cc support/web_client.cc
-  PUBLIC rollcall::cli rollcall::postgres_store rollcall::sqlite_store rollcall::test_objects GTest::gmock
+  PUBLIC rollcall::cli rollcall::database rollcall::gke_client rollcall::kube_feed
+         rollcall::polling_feed rollcall::sqlite_store rollcall::test_objects GTest::gmock
   PRIVATE rollcall::client rollcall::health rollcall::rpc PkgConfig::httplib OpenSSL::Crypto)
 set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
   "ROLLCALL_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ROLLCALL_BINARY=\"${PROJECT_BINARY_DIR}/rollcall\"")

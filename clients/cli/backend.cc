@@ -3,16 +3,15 @@
 #include <set>
 
 #include <absl/algorithm/container.h>
-#include <absl/strings/ascii.h>
 
 #include "clients/local/local_clients.h"
 #include "services/collector/grouping_feed.h"
 #include "services/collector/kubernetes/kube_feed.h"
 #include "services/collector/polling/polling_feed.h"
-#include "services/common/files.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
@@ -31,154 +30,112 @@ std::string DescribeOtherContents(const Recording& recording) {
   return JoinNames({kinds.begin(), kinds.end()});
 }
 
-absl::StatusOr<std::vector<std::string>> Normalize(std::vector<std::string> namespaces) {
-  for (const std::string& ns : namespaces) {
-    const auto allowed = [](char c) {
-      return absl::ascii_islower(c) || absl::ascii_isdigit(c) || c == '-';
-    };
-    if (!absl::c_all_of(ns, allowed))
-      return InvalidArgument("'", ns, "' is not a namespace; they have only a-z, 0-9 and -");
-  }
-  if (absl::c_linear_search(namespaces, "")) namespaces.clear();
-  absl::c_sort(namespaces);
-  namespaces.erase(std::unique(namespaces.begin(), namespaces.end()), namespaces.end());
-  return namespaces;
-}
-
 }  // namespace
 
-ClientOptions ClientOptionsOf(const Flags& flags, std::string server) {
-  using Transport = ClientOptions::Transport;
-  const auto or_else = [&flags](const std::string& flag, const char* variable) {
-    return flag.empty() && !flags.plaintext ? Environment(variable) : flag;
-  };
-  return {.server = std::move(server),
-          .transport = flags.plaintext ? Transport::kPlaintext
-                                       : (flags.tls ? Transport::kTls : Transport::kAutomatic),
-          .ca_file = or_else(flags.tls_ca, "ROLLCALL_TLS_CA"),
-          .server_name = flags.tls_server_name,
-          .certificate_file = or_else(flags.tls_certificate, "ROLLCALL_TLS_CERT"),
-          .key_file = or_else(flags.tls_key, "ROLLCALL_TLS_KEY"),
-          .token = Environment("ROLLCALL_TOKEN"),
-          .token_file =
-              flags.token_file.empty() ? Environment("ROLLCALL_TOKEN_FILE") : flags.token_file};
-}
-
-const Clock& RealClock() {
-  static const SystemClock clock;
-  return clock;
-}
-
-absl::StatusOr<std::unique_ptr<Feed>> OpenGkeFeed(const Flags& flags, absl::Duration interval) {
-  GkeOptions options{.parents = flags.gke,
-                     .credentials = gke::CredentialSearch::FromEnvironment(),
-                     .interval = interval};
-  if (!flags.gke_endpoint.empty()) options.endpoint = flags.gke_endpoint;
-  options.credentials.token_command = flags.gke_token_command;
-  options.credentials.token_endpoint = flags.gke_token_endpoint;
-  options.credentials.metadata_server = flags.gke_metadata_server;
-  if (!flags.gke_interval.empty())
-    options.interval = ParseDuration(flags.gke_interval).value_or(absl::ZeroDuration());
-  if (options.interval < absl::Milliseconds(100) || options.interval > absl::Minutes(2)) {
-    return InvalidArgument(
-        "--gke-interval must be from 100ms to 2m, since evidence is stale after 3 minutes");
-  }
-  return NewGkeFeed(options, RealClock());
-}
-
-absl::StatusOr<kube::Config> LoadKubeconfig(const Flags& flags) {
-  return kube::LoadConfig(kube::ConfigSearch::FromEnvironment(flags.kubeconfig, flags.context));
-}
-
-absl::StatusOr<WatchScope> WatchScopeOf(const Flags& flags) {
-  WatchScope watch_scope;
-  if (flags.all_namespaces) return watch_scope;
-  ASSIGN_OR_RETURN(watch_scope.namespaces, Normalize(flags.namespaces));
-  return watch_scope;
-}
-
-absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const Flags& flags,
+absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const DataFlags& data,
                                                     std::string* other_contents) {
   std::optional<absl::Time> end;
-  if (!flags.now.empty()) {
-    const absl::StatusOr<absl::Time> now = ParseTimeOrAge(flags.now, RealClock().Now());
+  if (!data.now.empty()) {
+    const absl::StatusOr<absl::Time> now = ParseTimeOrAge(data.now, RealClock().Now());
     RETURN_IF_ERROR(Annotate("--now", now.status()));
     end = *now;
   }
-  ASSIGN_OR_RETURN(const std::vector<Document> documents, ReadDocuments(flags.files));
+  ASSIGN_OR_RETURN(const std::vector<Document> documents, ReadDocuments(data.files));
   ASSIGN_OR_RETURN(Recording recording, ReadRecording(documents, BuiltinProviders()));
   if (other_contents != nullptr) *other_contents = DescribeOtherContents(recording);
   return Playback::Start(std::move(recording), BuiltinProviders(), RealClock().Now(), end,
-                         flags.pool_label);
+                         data.pool_label);
 }
 
-absl::StatusOr<Backend> Backend::Choose(const Flags& flags) {
-  Backend backend(flags);
-  const bool names_cluster = !flags.kubeconfig.empty() || !flags.context.empty();
-  if (absl::c_count(std::array{!flags.server.empty(), !flags.files.empty(), !flags.gke.empty(),
-                               names_cluster},
-                    true) > 1) {
-    return InvalidArgument(
-        "the data can come from --server, -f, --gke, or --kubeconfig and --context; choose one");
+absl::StatusOr<Backend> Backend::Choose(const DataFlags& data, const NamespaceFlags& namespaces) {
+  const std::vector<const CloudFlags*> clouds = data.clouds.Given();
+  const std::array others = {!data.service.server.empty(), !data.files.empty(),
+                             data.kubeconfig.given()};
+  if (std::ssize(clouds) + absl::c_count(others, true) > 1) {
+    return InvalidArgument("the data can come from --server, -f, ", data.clouds.FlagList(),
+                           "or --kubeconfig and --context; choose one");
   }
-  // A flag outranks the environment.
-  backend.server_ =
-      flags.server.empty() && !names_cluster ? Environment("ROLLCALL_SERVER") : flags.server;
-  if (!backend.server_.empty()) backend.type_ = Type::kService;
-  if (!flags.files.empty()) backend.type_ = Type::kFiles;
-  if (!flags.gke.empty()) backend.type_ = Type::kGke;
-  if (!flags.now.empty() && backend.type_ != Type::kFiles)
+
+  // Any flag takes precedence over ROLLCALL_SERVER.
+  Backend backend(data, namespaces);
+  if (!clouds.empty()) {
+    backend.type_ = Type::kCloud;
+    backend.cloud_ = clouds[0];
+  } else if (!data.files.empty()) {
+    backend.type_ = Type::kFiles;
+  } else if (!data.kubeconfig.given() && !data.service.Server().empty()) {
+    backend.type_ = Type::kService;
+  }
+
+  if (!data.now.empty() && backend.type_ != Type::kFiles)
     return InvalidArgument("--now is for files; add -f FILE");
-  if (!flags.source.empty() && backend.type_ != Type::kService) {
+  if (!data.source.empty() && backend.type_ != Type::kService)
     return InvalidArgument("--source picks among a service's sources; add --server HOST:PORT");
-  }
-  if (!flags.pool_label.empty() && backend.type_ == Type::kService)
+  if (!data.pool_label.empty() && backend.type_ == Type::kService)
     return InvalidArgument("with a service, --pool-label belongs to 'rollcall collect'");
   if (backend.type_ == Type::kCluster) {
-    ASSIGN_OR_RETURN(backend.config_, LoadKubeconfig(flags));
+    ASSIGN_OR_RETURN(backend.config_, data.kubeconfig.Load());
   }
   return backend;
 }
 
-absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> namespaces,
-                                                      std::vector<KindInfo> targets) {
-  if (type_ == Type::kService) return Connect(ClientOptionsOf(*flags_, server_));
-  if (type_ == Type::kFiles) {
-    ASSIGN_OR_RETURN(std::unique_ptr<Playback> playback, OpenFiles(*flags_, &other_contents_));
-    return NewFileClient(std::move(playback), BuiltinProviders());
+absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> namespaces) {
+  if (type_ == Type::kService) return Connect(data_->service.ToClientOptions());
+  if (type_ == Type::kCloud) return OpenCloud({});
+  if (type_ == Type::kCluster) return OpenCluster(std::move(namespaces), {});
+  ASSIGN_OR_RETURN(std::unique_ptr<Playback> playback, OpenFiles(*data_, &other_contents_));
+  return NewFileClient(std::move(playback), BuiltinProviders());
+}
+
+absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictRequest& query) {
+  if (!is_direct()) return Open(std::vector<std::string>());
+  std::vector<std::string> namespaces;
+  std::vector<KindInfo> all_kinds;
+  for (const v1::Target& target : query.targets()) {
+    ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds,
+                     BuiltinProviders().ResolveKind(target.kind(), target.group()));
+    RETURN_IF_ERROR(CheckServes(kinds[0], target.kind()));
+    const bool use_default = target.namespace_().empty() && !namespaces_->all;
+    namespaces.push_back(use_default ? config_.ns : target.namespace_());
+    all_kinds.insert(all_kinds.end(), kinds.begin(), kinds.end());
   }
-  if (type_ == Type::kGke) {
-    ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed, OpenGkeFeed(*flags_, absl::Seconds(10)));
-    return NewDirectClient("gke", std::move(feed), BuiltinProviders(), RealClock());
+  if (type_ == Type::kCloud) return OpenCloud({query.targets().begin(), query.targets().end()});
+  return OpenCluster(std::move(namespaces), std::move(all_kinds));
+}
+
+absl::Status Backend::CheckServes(const KindInfo& kind, const std::string& typed) const {
+  if (cloud_ != nullptr && cloud_->cloud->name != kind.cloud)
+    return InvalidArgument(typed, " is not in the ", cloud_->cloud->title, " API; drop ",
+                           cloud_->flag());
+  for (const CloudFlags& flags : data_->clouds.clouds) {
+    if (cloud_ == nullptr && flags.cloud->name == kind.cloud)
+      return InvalidArgument(typed, " is not in a Kubernetes API; add ", flags.flag(), " ",
+                             flags.cloud->scope_format);
   }
-  WatchScope watch_scope{.targets = std::move(targets),
-                         .follows_evidence = true,
-                         .default_namespace = flags_->namespaces.empty() ? config_.ns : ""};
-  ASSIGN_OR_RETURN(watch_scope.namespaces, Normalize(std::move(namespaces)));
-  ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
-                   NewKubeFeed(config_, std::move(watch_scope), BuiltinProviders(), RealClock()));
-  return NewDirectClient(config_.context, WithNodeGroups(std::move(feed), flags_->pool_label),
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Client>> Backend::OpenCloud(std::vector<v1::Target> targets) const {
+  const Cloud& cloud = *cloud_->cloud;
+  ASSIGN_OR_RETURN(const absl::Duration interval, cloud_->Interval(cloud.direct_interval));
+  CloudRequest request = cloud_->request;
+  request.targets = std::move(targets);
+  ASSIGN_OR_RETURN(CloudApis apis, cloud.open(request, RealClock()));
+  return NewDirectClient(cloud.name, NewPollingFeed(std::move(apis), interval, RealClock()),
                          BuiltinProviders(), RealClock());
 }
 
-absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictRequest& question) {
-  std::set<std::string> namespaces;
-  std::vector<KindInfo> targets;
-  for (const v1::Target& target : question.targets()) {
-    ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds,
-                     BuiltinProviders().ResolveKind(target.kind(), target.group()));
-    // Waiting would not help: the wrong API is being asked.
-    if (is_direct() && kinds[0].in_kubernetes != (type_ == Type::kCluster)) {
-      return InvalidArgument(target.kind(),
-                             type_ == Type::kGke
-                                 ? " is not in the GKE API; drop --gke"
-                                 : " is not in a Kubernetes API; add --gke projects/PROJECT");
-    }
-    const bool left_open = target.namespace_().empty() && !flags_->all_namespaces;
-    namespaces.insert(left_open ? config_.ns : target.namespace_());
-    targets.insert(targets.end(), kinds.begin(), kinds.end());
-  }
-  return Open({namespaces.begin(), namespaces.end()}, std::move(targets));
+absl::StatusOr<std::unique_ptr<Client>> Backend::OpenCluster(std::vector<std::string> namespaces,
+                                                             std::vector<KindInfo> kinds) const {
+  WatchScope scope{.targets = std::move(kinds),
+                   .follows_evidence = true,
+                   .default_namespace = namespaces_->names.empty() ? config_.ns : ""};
+  ASSIGN_OR_RETURN(scope.namespaces, NormalizeNamespaces(std::move(namespaces)));
+  ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
+                   NewKubeFeed(config_, std::move(scope), BuiltinProviders(), RealClock()));
+  return NewDirectClient(config_.context,
+                         WithNodeGroups(std::move(feed), BuiltinProviders(), data_->pool_label),
+                         BuiltinProviders(), RealClock());
 }
 
 }  // namespace rollcall::cli

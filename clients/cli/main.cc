@@ -6,8 +6,10 @@
 #include <spdlog/spdlog.h>
 
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/flags/parse.h"
 #include "clients/cli/output/console.h"
 #include "clients/cpp/channel.h"
+#include "services/common/status_macros.h"
 
 // jemalloc's settings: memory that has been freed goes back to the system even while nothing
 // happens. NOLINTNEXTLINE(readability-identifier-naming)
@@ -16,24 +18,26 @@ const char* malloc_conf = "narenas:2,background_thread:true,max_background_threa
 namespace rollcall::cli {
 namespace {
 
-void SetUpLogging(const Flags& flags) {
+void SetUpLogging(const Command& command) {
   SilenceGrpcLog();
   spdlog::set_default_logger(spdlog::stderr_logger_mt("rollcall"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
   // A question's verdict says all that the log would.
-  spdlog::set_level(flags.is_daemon || flags.verbose ? spdlog::level::info : spdlog::level::err);
+  spdlog::set_level(command.is_daemon || command.verbose ? spdlog::level::info
+                                                         : spdlog::level::err);
 }
 
 absl::StatusOr<int> Run(std::string_view path, std::vector<std::string> arguments) {
-  const absl::StatusOr<Flags> flags = ParseFlags(
-      std::move(arguments), path.ends_with("kubectl-rollcall") ? "kubectl rollcall" : "rollcall");
-  if (!flags.ok()) return flags.status();
-  if (flags->command == nullptr) {
-    Print(flags->help);
+  const Command program = NewProgram();
+  const char* name = path.ends_with("kubectl-rollcall") ? "kubectl rollcall" : "rollcall";
+  ASSIGN_OR_RETURN(const Invocation invocation,
+                   ParseCommandLine(program, std::move(arguments), name));
+  if (invocation.command == nullptr) {
+    Print(invocation.text);
     return 0;
   }
-  SetUpLogging(*flags);
-  return flags->command(*flags);
+  SetUpLogging(*invocation.command);
+  return invocation.command->run();
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/engine/verdicts/query.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
@@ -32,9 +33,9 @@ absl::StatusOr<v1::Target> ParsePath(const std::string& word, const v1::Target& 
   return target;
 }
 
-absl::Status ParseTargets(const Flags& flags, const v1::Target& base, const Providers& providers,
-                          Targets& targets) {
-  const std::vector<std::string>& words = flags.targets;
+absl::Status ParseTargets(const TargetFlags& flags, const v1::Target& base,
+                          const Providers& providers, Targets& targets) {
+  const std::vector<std::string>& words = flags.words;
   if (words.empty())
     return InvalidArgument(
         "a target is needed, like machinedeployment/workers or 'machinedeployments --all'");
@@ -53,7 +54,7 @@ absl::Status ParseTargets(const Flags& flags, const v1::Target& base, const Prov
     RETURN_IF_ERROR(providers.ResolveKind(kind, "").status());
     if (words.size() > 1 && several)
       return InvalidArgument("give either names, or -l or --all, and not both");
-    if (words.size() == 1 && !several && !flags.all_namespaces) {
+    if (words.size() == 1 && !several && !flags.namespaces.all) {
       return InvalidArgument("which ", kind, "? Add a name, as in ", kind,
                              "/NAME, or -l SELECTOR, or --all");
     }
@@ -80,7 +81,8 @@ absl::StatusOr<v1::Requirements::Goal> ParseGoal(const std::string& text) {
   return InvalidArgument("--for takes ready, rolled-out or deleted, not '", text, "'");
 }
 
-absl::StatusOr<v1::Requirements> ParseRequirements(const Flags& flags, const Providers& providers) {
+absl::StatusOr<v1::Requirements> ParseRequirements(const RequirementFlags& flags,
+                                                   const Providers& providers) {
   v1::Requirements requirements;
   ASSIGN_OR_RETURN(const auto goal, ParseGoal(flags.goal));
   requirements.set_goal(goal);
@@ -113,29 +115,25 @@ absl::StatusOr<v1::Requirements> ParseRequirements(const Flags& flags, const Pro
 
 }  // namespace
 
-absl::StatusOr<std::string> NamespaceOf(const Flags& flags) {
-  if (flags.namespaces.size() > 1)
-    return InvalidArgument("-n can be given once; write other targets as KIND/NAMESPACE/NAME");
-  return flags.all_namespaces || flags.namespaces.empty() ? "" : flags.namespaces[0];
-}
-
-absl::StatusOr<v1::GetVerdictRequest> ParseQuestion(const Flags& flags,
-                                                    const std::string& default_namespace,
-                                                    const Providers& providers) {
+absl::StatusOr<v1::GetVerdictRequest> ParseQuery(const TargetFlags& targets,
+                                                 const RequirementFlags& requirements,
+                                                 const std::string& source,
+                                                 const std::string& default_namespace) {
+  const Providers& providers = BuiltinProviders();
   v1::Target base;
-  base.set_source(flags.source);
-  base.set_location(flags.location);
-  ASSIGN_OR_RETURN(*base.mutable_namespace_(), NamespaceOf(flags));
+  base.set_source(source);
+  base.set_location(targets.location);
+  ASSIGN_OR_RETURN(*base.mutable_namespace_(), targets.namespaces.Single());
   v1::GetVerdictRequest request;
-  RETURN_IF_ERROR(ParseTargets(flags, base, providers, *request.mutable_targets()));
+  RETURN_IF_ERROR(ParseTargets(targets, base, providers, *request.mutable_targets()));
   for (v1::Target& target : *request.mutable_targets()) {
     ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, providers.ResolveKind(target.kind(), ""));
     const bool has_home =
         absl::c_any_of(kinds, [](const KindInfo& k) { return !k.home_namespace.empty(); });
-    if (target.namespace_().empty() && !flags.all_namespaces && !has_home)
+    if (target.namespace_().empty() && !targets.namespaces.all && !has_home)
       target.set_namespace_(default_namespace);
   }
-  ASSIGN_OR_RETURN(*request.mutable_requirements(), ParseRequirements(flags, providers));
+  ASSIGN_OR_RETURN(*request.mutable_requirements(), ParseRequirements(requirements, providers));
   RETURN_IF_ERROR(Query::Parse(request.targets(), request.requirements(), providers).status());
   return request;
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "clients/cli/flags.h"
+#include "clients/cli/flags/groups.h"
 #include "rollcall/v1/fleet.pb.h"
-#include "services/providers/common/providers.h"
 
 namespace rollcall::cli {
 
@@ -10,11 +9,9 @@ namespace rollcall::cli {
 // are written as for kubectl (KIND/NAME..., KIND NAME..., KIND[,KIND] with -l or --all), or as
 // KIND/NAMESPACE/NAME. Those without a namespace get `default_namespace`, which may be empty for
 // any, unless their kind has a namespace of its own.
-absl::StatusOr<v1::GetVerdictRequest> ParseQuestion(const Flags& flags,
-                                                    const std::string& default_namespace,
-                                                    const Providers& providers);
-
-// The namespace given with -n; empty if there is none, and with -A.
-absl::StatusOr<std::string> NamespaceOf(const Flags& flags);
+absl::StatusOr<v1::GetVerdictRequest> ParseQuery(const TargetFlags& targets,
+                                                 const RequirementFlags& requirements,
+                                                 const std::string& source,
+                                                 const std::string& default_namespace = "");
 
 }  // namespace rollcall::cli

@@ -22,7 +22,7 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
   auto feed = std::make_unique<FileFeed>(std::move(recording.events));
   playback->feed_ = feed.get();
   playback->collector_ = std::make_unique<Collector>(
-      std::move(options), WithNodeGroups(std::move(feed), pool_label), playback->clock_);
+      std::move(options), WithNodeGroups(std::move(feed), providers, pool_label), playback->clock_);
   playback->stream_ =
       std::make_unique<SteppedStream>(*playback->collector_, *playback->engine_, "");
   playback->stream_->RunUntilIdle();

@@ -16,10 +16,15 @@ rollcall_library(kube_feed
   PUBLIC rollcall::collector rollcall::kube_client)
 
 rollcall_library(polling_feed
-  SOURCES polling/polling_feed.cc
-  PUBLIC rollcall::collector rollcall::gke_client
-  PRIVATE rollcall::gke spdlog::spdlog)
+  SOURCES polling/poller.cc polling/polling_feed.cc
+  PUBLIC rollcall::collector
+  PRIVATE spdlog::spdlog)
 
 rollcall_library(file_feed
   SOURCES files/file_feed.cc files/player.cc files/recording.cc
   PUBLIC rollcall::collector)
+
+rollcall_library(run_collector
+  SOURCES run.cc
+  PUBLIC rollcall::file_feed rollcall::kube_feed
+  PRIVATE rollcall::http_server rollcall::polling_feed)

@@ -15,8 +15,8 @@ bool Is(const v1::Scope& scope, Kind kind) { return Kind{scope.group(), scope.ki
 // Nodes arrive on one thread at a time, so what is kept of them needs no lock.
 class GroupingFeed final : public Feed, private Observer {
  public:
-  GroupingFeed(std::unique_ptr<Feed> feed, std::string pool_label)
-      : pool_label_(std::move(pool_label)), feed_(std::move(feed)) {}
+  GroupingFeed(std::unique_ptr<Feed> feed, std::vector<std::string> labels)
+      : labels_(std::move(labels)), feed_(std::move(feed)) {}
 
   absl::StatusOr<std::string> Identify() override { return feed_->Identify(); }
   void Start(Observer& observer) override {
@@ -60,7 +60,7 @@ class GroupingFeed final : public Feed, private Observer {
     RecordList groups;
     for (EncodedRecord& encoded : records) {
       v1::Record record = DecodeRecord(encoded.bytes);
-      std::optional<v1::Record> group = nodes::AssignGroup(record, pool_label_);
+      std::optional<v1::Record> group = nodes::AssignGroup(record, labels_);
       if (!group) continue;
       encoded = EncodedRecord(record);
       group_of_[record.uid()] = group->uid();
@@ -75,7 +75,7 @@ class GroupingFeed final : public Feed, private Observer {
   // A group comes after its first Node and goes before its last, so it is never seen empty.
   void Put(const v1::Scope& scope, v1::Record record, absl::Time now) override {
     if (KindOf(record) != nodes::kNode) return observer_->Put(scope, std::move(record), now);
-    std::optional<v1::Record> group = nodes::AssignGroup(record, pool_label_);
+    std::optional<v1::Record> group = nodes::AssignGroup(record, labels_);
     if (group) ++sizes_[group->uid()];
     Leave(scope, record.uid(), now);
     if (group) group_of_[record.uid()] = group->uid();
@@ -97,7 +97,7 @@ class GroupingFeed final : public Feed, private Observer {
     observer_->Remove(ScopeOfGroups(scope), membership.mapped(), now);
   }
 
-  std::string pool_label_;
+  std::vector<std::string> labels_;
   Observer* observer_ = nullptr;
   absl::flat_hash_map<std::string, std::string> group_of_;  // Uids, by the Node's.
   std::map<std::string, int> sizes_;
@@ -106,8 +106,11 @@ class GroupingFeed final : public Feed, private Observer {
 
 }  // namespace
 
-std::unique_ptr<Feed> WithNodeGroups(std::unique_ptr<Feed> feed, std::string pool_label) {
-  return std::make_unique<GroupingFeed>(std::move(feed), std::move(pool_label));
+std::unique_ptr<Feed> WithNodeGroups(std::unique_ptr<Feed> feed, const Providers& providers,
+                                     const std::string& pool_label) {
+  std::vector<std::string> labels = providers.node_pool_labels();
+  if (!pool_label.empty()) labels.insert(labels.begin(), pool_label);
+  return std::make_unique<GroupingFeed>(std::move(feed), std::move(labels));
 }
 
 }  // namespace rollcall

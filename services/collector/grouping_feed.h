@@ -4,11 +4,13 @@
 #include <string>
 
 #include "services/collector/feed.h"
+#include "services/providers/common/providers.h"
 
 namespace rollcall {
 
 // Passes on what `feed` sees, and adds the node groups. No API has those: one exists for as long as
-// a Node carries its name in `pool_label`, or else in a cloud's usual label.
-std::unique_ptr<Feed> WithNodeGroups(std::unique_ptr<Feed> feed, std::string pool_label);
+// a Node carries its name in `pool_label`, or else in one of the providers' labels.
+std::unique_ptr<Feed> WithNodeGroups(std::unique_ptr<Feed> feed, const Providers& providers,
+                                     const std::string& pool_label = "");
 
 }  // namespace rollcall

@@ -10,7 +10,7 @@
 
 namespace rollcall {
 
-// A Kubernetes version as providers write it: "1.32", "v1.28.9+rke2r1", "1.29.4-gke.1043002".
+// A Kubernetes version as providers write it: "1.32", "v1.28.9+rke2r1", "1.29.4-vendor.1043002".
 struct Version {
   std::vector<int64_t> numbers;  // One to three.
   std::string suffix;            // With its "-" or "+".

@@ -93,11 +93,11 @@ std::string ShortName(absl::string_view kind, absl::string_view name) {
 std::string FullName(const v1::ObjectRef& object) {
   std::string name = ShortName(QualifiedKind(object.group(), object.kind()), object.name());
   if (!object.location().empty()) {
-    absl::StrAppend(&name, " of cluster ", object.cluster(), " in ", object.location());
-  }
-  if (!object.namespace_().empty()) {
-    absl::StrAppend(&name, object.location().empty() ? " in namespace " : " of project ",
-                    object.namespace_());
+    // A cloud's namespace is a project, an account or a subscription.
+    absl::StrAppend(&name, " of cluster ", object.cluster(), " in ", object.namespace_(),
+                    object.namespace_().empty() ? "" : "/", object.location());
+  } else if (!object.namespace_().empty()) {
+    absl::StrAppend(&name, " in namespace ", object.namespace_());
   }
   if (!object.source().empty()) absl::StrAppend(&name, " of source ", object.source());
   return name;

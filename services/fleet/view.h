@@ -94,6 +94,14 @@ class View {
   // False if the collector has been told to watch some namespaces only.
   bool WatchesAllNamespaces(Kind kind) const;
 
+  // Whether some provider counts this Node in one of its pools. The providers answer, through the
+  // function that the evaluator sets.
+  using OwnsNode = std::function<bool(View& view, const Object& node)>;
+  void set_owns_node(OwnsNode owns_node) { owns_node_ = std::move(owns_node); }
+  bool IsOwnedByAnotherProvider(const Object& node) {
+    return owns_node_ && owns_node_(*this, node);
+  }
+
   // Whether a cluster's verdict should take in this pool.
   bool Includes(const Object& pool, absl::string_view role) const {
     return !caller_.includes || caller_.includes(pool.record(), role);
@@ -112,6 +120,7 @@ class View {
   const Source& source_;
   absl::Time now_;
   Caller caller_;
+  OwnsNode owns_node_;
   ReadSet reads_;
   std::list<View> linked_;
 };

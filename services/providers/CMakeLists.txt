@@ -1,13 +1,15 @@
+# To add a provider, add its folder's name here.
+set(providers cluster_api gke karpenter openshift nodes)
+
 add_subdirectory(common)
+foreach(provider IN LISTS providers)
+  add_subdirectory(${provider})
+endforeach()
 
-add_subdirectory(cluster_api)
-add_subdirectory(gke)
-add_subdirectory(karpenter)
-add_subdirectory(nodes)
-add_subdirectory(openshift)
-
+list(TRANSFORM providers PREPEND services/providers/ OUTPUT_VARIABLE folders)
+set(ROLLCALL_PROVIDER_FOLDERS ${folders} CACHE INTERNAL "")
+rollcall_provider_table(${ROLLCALL_GENERATED}/builtin_providers.cc libraries ${folders})
 rollcall_library(builtin_providers
-  SOURCES builtin.cc
+  SOURCES builtin.h ${ROLLCALL_GENERATED}/builtin_providers.cc
   PUBLIC rollcall::provider
-  PRIVATE rollcall::cluster_api rollcall::gke rollcall::karpenter rollcall::nodes
-          rollcall::openshift)
+  PRIVATE ${libraries})

@@ -15,3 +15,8 @@ rollcall_library(grpc_server
           gRPC::grpc++_reflection spdlog::spdlog)
 
 add_subdirectory(dashboard)
+
+rollcall_library(run_server
+  SOURCES run.cc
+  PUBLIC rollcall::grpc_server
+  PRIVATE rollcall::dashboard rollcall::database spdlog::spdlog)

@@ -1,5 +1,6 @@
 #include "rollcall/v1/sync.pb.h"
 #include "services/collector/files/recording.h"
+#include "services/providers/builtin.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/cluster_api_objects.h"
 #include "tests/support/karpenter_objects.h"

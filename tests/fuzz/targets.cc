@@ -10,6 +10,7 @@
 #include "services/collector/kubernetes/client/watch_stream.h"
 #include "services/common/files.h"
 #include "services/common/version.h"
+#include "services/providers/builtin.h"
 #include "services/providers/gke/schedule.h"
 #include "services/providers/karpenter/cron.h"
 #include "services/server/history/history.h"

@@ -8,6 +8,9 @@
 #include <openssl/pem.h>
 #include <openssl/rsa.h>
 
+#include "services/collector/polling/polling_feed.h"
+#include "services/common/status_macros.h"
+
 namespace rollcall::testing {
 namespace {
 
@@ -159,11 +162,18 @@ std::string FakeGke::UserFile() const {
                                         .dump());
 }
 
-GkeOptions FakeGke::Options() const {
+absl::StatusOr<std::unique_ptr<Feed>> NewGkeFeed(const gke::PollerOptions& options,
+                                                 const Clock& clock) {
+  CloudApis apis;
+  ASSIGN_OR_RETURN(apis.emplace_back(), gke::NewPoller(options, clock));
+  return NewPollingFeed(std::move(apis), absl::InfiniteDuration(), clock);
+}
+
+gke::PollerOptions FakeGke::Options() const {
   return {.parents = {"projects/shop"},
           .endpoint = server.url(),
           .credentials = {.explicit_file = UserFile()},
-          .interval = absl::InfiniteDuration(),
+
           .first_retry = absl::Milliseconds(1)};
 }
 

@@ -5,7 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "services/collector/polling/polling_feed.h"
+#include "services/collector/feed.h"
+#include "services/providers/gke/client/poller.h"
 #include "tests/support/cluster_api_objects.h"
 #include "tests/support/environment.h"
 #include "tests/support/fake_server.h"
@@ -43,6 +44,10 @@ struct GkeProject {
 
 json GkeNode(const std::string& name, const std::string& pool, const std::string& version);
 
+// A feed that polls only for confirmation rounds.
+absl::StatusOr<std::unique_ptr<Feed>> NewGkeFeed(const gke::PollerOptions& options,
+                                                 const Clock& clock);
+
 // The GKE API, Google's token endpoint and a metadata server, on loopback. It checks bearer tokens
 // and the signature of a JWT. Where the API's schema is at hand, it fails the test if a reply
 // breaks it.
@@ -63,8 +68,8 @@ class FakeGke {
   // Files of credentials that lead here.
   std::string ServiceAccountFile();
   std::string UserFile() const;
-  // Polls this server, and only when asked to.
-  GkeOptions Options() const;
+  // For a client of this server.
+  gke::PollerOptions Options() const;
   int RequestsFor(const std::string& path_end) const;
 
   Scratch scratch;

@@ -6,9 +6,12 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "clients/cli/flags/data_flags.h"
+#include "clients/cli/flags/parse.h"
 #include "clients/cli/targets.h"
 #include "clients/local/local_clients.h"
 #include "services/common/files.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::testing {
 namespace {
@@ -30,8 +33,17 @@ MATCHER_P2(HasStateAndCode, state, code, "") {
 }  // namespace
 
 v1::GetVerdictRequest Question(const std::string& words) {
-  const cli::Flags flags = Must(cli::ParseFlags(absl::StrSplit("status " + words, ' ')));
-  return Must(cli::ParseQuestion(flags, "", BuiltinProviders()));
+  cli::Command program;
+  cli::Command& command =
+      program.subcommands.emplace_back(cli::Command{.name = "status", .run = [] { return 0; }});
+  cli::TargetFlags targets;
+  cli::RequirementFlags requirements;
+  cli::DataFlags data;
+  targets.AddTo(command);
+  requirements.AddTo(command);
+  data.AddService(command);
+  Must(cli::ParseCommandLine(program, absl::StrSplit("status " + words, ' ')));
+  return Must(cli::ParseQuery(targets, requirements, data.source));
 }
 
 Recording ReadText(const std::string& text) {

@@ -4,6 +4,7 @@
 
 #include "clients/local/playback.h"
 #include "services/common/files.h"
+#include "services/providers/builtin.h"
 #include "tests/support/judging.h"
 
 namespace rollcall::testing {

@@ -2,6 +2,7 @@
 
 #include "services/collector/grouping_feed.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 #include "storage/sqlite/sqlite_store.h"
 
 namespace rollcall::testing {
@@ -103,7 +104,7 @@ void LaggingFeed::Start(Observer& observer) {
   observer_ = &observer;
   coverage_.set_discovered(true);
   for (const Providers::Entry& kind : BuiltinProviders().kinds()) {
-    if (kind.info.in_kubernetes && kind.info.made_from.empty())
+    if (kind.info.in_kubernetes() && kind.info.made_from.empty())
       Watch(kind.info.group, kind.info.name);
   }
   Deliver();
@@ -146,7 +147,8 @@ Simulation::Agent& Simulation::Collect(const std::string& source, const Snapshot
   auto feed = std::make_unique<LaggingFeed>(clock);
   LaggingFeed* lagging = feed.get();
   lagging->Set(objects);
-  Agent& agent = Collect(source, WithNodeGroups(std::move(feed), ""), std::move(options), identity);
+  Agent& agent = Collect(source, WithNodeGroups(std::move(feed), BuiltinProviders()),
+                         std::move(options), identity);
   agent.feed = lagging;
   return agent;
 }

@@ -6,6 +6,7 @@
 
 #include "clients/local/stepped_stream.h"
 #include "services/common/simulated_clock.h"
+#include "services/providers/builtin.h"
 #include "services/server/history/history.h"
 #include "tests/support/any_database.h"
 #include "tests/support/judging.h"

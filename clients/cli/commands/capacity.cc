@@ -5,6 +5,7 @@
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/listing.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/table.h"
 #include "clients/cli/output/verdicts.h"
 #include "services/common/text.h"
@@ -13,8 +14,17 @@
 namespace rollcall::cli {
 namespace {
 
-absl::Status ParseExpectations(const Flags& flags, v1::ListCapacityRequest& request) {
-  for (const std::string& word : flags.expect) {
+struct CapacityOptions {
+  std::vector<std::string> expect;
+  std::string role;
+  std::string cluster;
+  PoolFilterFlags filter;
+  OutputFlags output;
+  DataFlags data;
+};
+
+absl::Status ParseExpectations(const CapacityOptions& options, v1::ListCapacityRequest& request) {
+  for (const std::string& word : options.expect) {
     const std::pair<std::string, std::string> parts = absl::StrSplit(word, absl::MaxSplits('=', 1));
     int32_t count = 0;
     if (parts.first.empty() || !absl::SimpleAtoi(parts.second, &count) || count < 0)
@@ -40,20 +50,20 @@ std::string Render(const v1::Capacity& capacity, bool with_source, absl::Time no
                       RenderReasons(capacity.reasons(), "", now, Style::OfStandardOutput()));
 }
 
-}  // namespace
-
-absl::StatusOr<int> RunCapacity(const Flags& flags) {
+absl::StatusOr<int> RunCapacity(const CapacityOptions& options) {
   v1::ListCapacityRequest request;
-  RETURN_IF_ERROR(ParseExpectations(flags, request));
-  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags));
-  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
+  RETURN_IF_ERROR(ParseExpectations(options, request));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(options.filter, options.data.source));
+  request.mutable_filter()->set_cluster(options.cluster);
+  request.mutable_filter()->set_role(options.role);
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.filter.namespaces));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
                    backend.Open({request.filter().namespace_()}));
   ASSIGN_OR_RETURN(const v1::ListCapacityResponse response,
                    AllPages(*client, &Client::ListCapacity, request));
-  const bool gates = !flags.expect.empty();
+  const bool gates = !options.expect.empty();
   ASSIGN_OR_RETURN(const bool blind,
-                   WarnAboutMissingCoverage(*client, flags, /*needs_source=*/gates));
+                   WarnAboutMissingCoverage(*client, options.data.source, /*needs_source=*/gates));
 
   v1::State worst = v1::READY;
   std::vector<std::string> blocks;
@@ -63,11 +73,29 @@ absl::StatusOr<int> RunCapacity(const Flags& flags) {
     blocks.push_back(Render(capacity, with_source, FromProto(response.time())));
     for (const v1::Reason& reason : capacity.reasons()) worst = std::max(worst, reason.state());
   }
-  Print(flags.json() ? ToJson(response) + "\n" : absl::StrJoin(blocks, "\n"));
+  Print(options.output.json() ? ToJson(response) + "\n" : absl::StrJoin(blocks, "\n"));
   if (blocks.empty()) PrintNotice("there are no pools to count");
   // A gate must not pass what it cannot see.
   if (blocks.empty() ? gates || blind : gates && blind) return kExitCannotTell;
   return ExitCodeOf(worst);
+}
+
+}  // namespace
+
+void AddCapacityCommand(Command& program) {
+  const auto [command, options] = AddCommand(
+      program, "capacity", RunCapacity, "Count desired and ready machines by role and zone",
+      "  rollcall capacity\n  rollcall capacity --expect worker=4 --expect infra=3");
+  Section section(command);
+  section
+      .Add("--expect", &options.expect, "ROLE=N",
+           "Exit 1 unless each cluster has exactly N machines with this role")
+      .splits_at_commas = true;
+  section.Add("--role", &options.role, "ROLE", "Only pools with this role");
+  section.Add("--cluster", &options.cluster, "NAME", "Only this workload cluster");
+  options.filter.AddTo(command);
+  options.output.AddTo(command);
+  options.data.AddAll(command);
 }
 
 }  // namespace rollcall::cli

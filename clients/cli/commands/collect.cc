@@ -1,106 +1,112 @@
+#include <array>
+
 #include <absl/algorithm/container.h>
 
-#include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/commands/past.h"
+#include "clients/cli/flags/data_flags.h"
 #include "clients/cli/output/console.h"
 #include "clients/cpp/sync_stream.h"
-#include "services/collector/files/player.h"
-#include "services/collector/grouping_feed.h"
-#include "services/collector/kubernetes/kube_feed.h"
-#include "services/common/files.h"
-#include "services/common/http/server.h"
-#include "services/common/shutdown.h"
+#include "services/collector/run.h"
 #include "services/common/status_macros.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
 
-absl::StatusOr<std::unique_ptr<Feed>> OpenLiveFeed(const Flags& flags) {
-  if (!flags.gke.empty()) return OpenGkeFeed(flags, absl::Seconds(30));
-  ASSIGN_OR_RETURN(WatchScope watch_scope, WatchScopeOf(flags));
-  ASSIGN_OR_RETURN(kube::Config config, LoadKubeconfig(flags));
-  return NewKubeFeed(std::move(config), std::move(watch_scope), BuiltinProviders(), RealClock());
-}
+struct CollectOptions {
+  std::string source;
+  bool rebuilt = false;
+  std::string http;
+  std::string pool_label;
+  ConnectionFlags service;
+  // The input is one of these three.
+  WatchFlags watch;
+  AllCloudFlags clouds;
+  std::vector<std::string> files;
+  // For files.
+  double speed = 0;
+  std::string begin;
+};
 
-// Anyone may probe, so a reply gives no names. Null if there is no address.
-absl::StatusOr<std::unique_ptr<WebServer>> ServeProbes(const std::string& http,
-                                                       Collector& collector) {
-  if (http.empty()) return nullptr;
-  const auto readiness = [&collector] {
-    if (IsListing(collector.feed().Coverage()))
-      return absl::UnavailableError("its source has not been listed");
-    return collector.IsConnected() ? absl::OkStatus()
-                                   : absl::UnavailableError("it is not connected to the service");
-  };
-  ASSIGN_OR_RETURN(const Address address, Address::Parse(http));
-  ASSIGN_OR_RETURN(
-      std::unique_ptr<WebServer> server,
-      WebServer::Start(address, {}, [readiness](const WebRequest& request) {
-        return AnswerProbe(request, readiness).value_or(WebReply{404, "there is no such page\n"});
-      }));
-  Print("probes at " + server->url() + "\n");
-  return server;
-}
-
-absl::Status CheckFlags(const Flags& flags) {
-  const bool names_cluster =
-      !flags.kubeconfig.empty() || !flags.context.empty() || !flags.namespaces.empty();
-  if (absl::c_count(std::array{!flags.files.empty(), !flags.gke.empty(), names_cluster}, true) >
-      1) {
-    return InvalidArgument(
-        "a collector has one source: -f, --gke, or a cluster with --kubeconfig, --context and -n");
+absl::Status Check(const CollectOptions& options) {
+  const std::array others = {!options.files.empty(), options.watch.kubeconfig.given() ||
+                                                         !options.watch.namespaces.names.empty()};
+  if (std::ssize(options.clouds.Given()) + absl::c_count(others, true) > 1) {
+    return InvalidArgument("a collector has one source: -f, ", options.clouds.FlagList(),
+                           "or a cluster with --kubeconfig, --context and -n");
   }
-  if (flags.speed != 0 && (flags.files.empty() || !(flags.speed > 0)))
+  if (options.speed != 0 && (options.files.empty() || !(options.speed > 0)))
     return InvalidArgument("--speed takes a number above 0, and needs -f");
-  if (!flags.begin.empty() && flags.files.empty()) return InvalidArgument("--begin needs -f");
-  return CheckSourceName(flags.source);
+  if (!options.begin.empty() && options.files.empty()) return InvalidArgument("--begin needs -f");
+  return CheckSourceName(options.source);
+}
+
+absl::Status ChooseInput(const CollectOptions& options, CollectorConfig& config) {
+  if (!options.files.empty()) {
+    auto& files = config.input.emplace<CollectorConfig::Files>();
+    files.paths = options.files;
+    if (options.speed > 0) files.schedule.speed = options.speed;
+    ASSIGN_OR_RETURN(files.schedule.begin, DataFlags().ParseTime("--begin", options.begin));
+  } else if (const std::vector<const CloudFlags*> clouds = options.clouds.Given();
+             !clouds.empty()) {
+    const CloudFlags& flags = *clouds[0];
+    auto& polling = config.input.emplace<CollectorConfig::Polling>();
+    ASSIGN_OR_RETURN(polling.interval, flags.Interval(flags.cloud->collector_interval));
+    ASSIGN_OR_RETURN(polling.apis, flags.cloud->open(flags.request, RealClock()));
+  } else {
+    auto& cluster = config.input.emplace<CollectorConfig::Kubernetes>();
+    ASSIGN_OR_RETURN(cluster.scope, options.watch.ToWatchScope());
+    ASSIGN_OR_RETURN(cluster.config, options.watch.kubeconfig.Load());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> RunCollect(const CollectOptions& options) {
+  RETURN_IF_ERROR(Check(options));
+  ClientOptions connection = options.service.ToClientOptions();
+  if (connection.server.empty()) connection.server = kDefaultServiceAddress;
+  ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::From(connection));
+
+  CollectorConfig config{
+      .source = options.source,
+      .replace_identity = options.rebuilt,
+      .pool_label = options.pool_label,
+      .dial = [&endpoint] { return DialSync(endpoint); },
+      .on_probes_listening = [](const std::string& url) { Print("probes at " + url + "\n"); }};
+  if (!options.http.empty()) {
+    ASSIGN_OR_RETURN(config.probes, Address::Parse(options.http));
+  }
+  RETURN_IF_ERROR(ChooseInput(options, config));
+  RETURN_IF_ERROR(RunCollector(std::move(config), BuiltinProviders(), RealClock()));
+  return 0;
 }
 
 }  // namespace
 
-absl::StatusOr<int> RunCollect(const Flags& flags) {
-  RETURN_IF_ERROR(CheckFlags(flags));
-  const std::string named = flags.server.empty() ? Environment("ROLLCALL_SERVER") : flags.server;
-  ASSIGN_OR_RETURN(Endpoint server,
-                   Endpoint::From(ClientOptionsOf(flags, named.empty() ? Flags().listen : named)));
-  PlaySchedule schedule;
-  if (flags.speed > 0) schedule.speed = flags.speed;
-  ASSIGN_OR_RETURN(schedule.begin, TimeOf(flags, "--begin", flags.begin));
-  std::unique_ptr<Feed> feed;
-  FileFeed* files = nullptr;
-  if (flags.files.empty()) {
-    ASSIGN_OR_RETURN(feed, OpenLiveFeed(flags));
-  } else {
-    ASSIGN_OR_RETURN(std::unique_ptr<FileFeed> opened,
-                     OpenFileFeed(flags.files, schedule, BuiltinProviders(), RealClock().Now()));
-    files = opened.get();
-    feed = std::move(opened);
-  }
-  if (flags.gke.empty()) feed = WithNodeGroups(std::move(feed), flags.pool_label);
-
-  Shutdown shutdown;
-  CollectorOptions options =
-      files != nullptr ? FileCollectorOptions(flags.source) : CollectorOptions();
-  options.hello.set_source(flags.source);
-  options.hello.set_replace_identity(flags.rebuilt);
-  Collector collector(std::move(options), std::move(feed), RealClock());
-  if (files != nullptr) PlayBacklog(*files, schedule, collector, RealClock().Now());
-  ASSIGN_OR_RETURN(const std::unique_ptr<WebServer> probes, ServeProbes(flags.http, collector));
-
-  absl::Status refusal;
-  {
-    const SyncClient sync_client(collector, {.dial = [&server] { return DialSync(server); },
-                                             .on_refusal =
-                                                 [&refusal](const absl::Status& status) {
-                                                   refusal = status;
-                                                   Shutdown::Request();
-                                                 }});
-    if (files != nullptr) PlayRemainder(*files, RealClock(), shutdown);
-    shutdown.Await();
-  }
-  RETURN_IF_ERROR(Annotate("the service refused this collector", refusal));
-  return 0;
+void AddCollectCommand(Command& program) {
+  const auto [command, options] = AddCommand(
+      program, "collect", RunCollect, "Send a cluster's changes to the service",
+      "  rollcall collect --server 127.0.0.1:7655 --source prod-eu --context prod-eu\n"
+      "  rollcall collect --server 127.0.0.1:7655 --source demo -f upgrade.jsonl.gz --speed 10");
+  Section section(command);
+  section.Add("--server", &options.service.server, "HOST:PORT",
+              "The service (default ROLLCALL_SERVER, or 127.0.0.1:7655)");
+  section
+      .Add("--source", &options.source, "NAME", "The name that the service knows this cluster by")
+      .required = true;
+  section.Switch("--rebuilt", &options.rebuilt,
+                 "This cluster replaces the one that had this source name");
+  section.Add("-f,--file", &options.files, "FILE", "Play files instead of watching a cluster");
+  section.Add("--speed", &options.speed, "FACTOR",
+              "Play a recording as if it were live, this many times faster");
+  section.Add("--begin", &options.begin, "TIME",
+              "Play a recording as if it began at this time, or this long ago");
+  section.Add("--http", &options.http, "HOST:PORT", "Serve /healthz and /readyz here");
+  AddPoolLabel(section, options.pool_label);
+  options.service.AddTo(command);
+  options.watch.AddTo(command);
+  options.clouds.AddTo(command);
+  MakeDaemon(command);
 }
 
 }  // namespace rollcall::cli

@@ -1,32 +1,29 @@
 #pragma once
 
 #include "clients/cli/exit_codes.h"
-#include "clients/cli/flags.h"
-#include "rollcall/v1/verdict.pb.h"
+#include "clients/cli/flags/command.h"
 
 namespace rollcall::cli {
 
-absl::StatusOr<int> RunWait(const Flags& flags);
-absl::StatusOr<int> RunStatus(const Flags& flags);
-absl::StatusOr<int> RunHistory(const Flags& flags);
-absl::StatusOr<int> RunRollouts(const Flags& flags);
-absl::StatusOr<int> RunWaits(const Flags& flags);
-absl::StatusOr<int> RunExport(const Flags& flags);
-absl::StatusOr<int> RunLag(const Flags& flags);
-absl::StatusOr<int> RunCapacity(const Flags& flags);
-absl::StatusOr<int> RunSources(const Flags& flags);
-absl::StatusOr<int> RunForget(const Flags& flags);
-absl::StatusOr<int> RunRecord(const Flags& flags);
-absl::StatusOr<int> RunReplay(const Flags& flags);
-absl::StatusOr<int> RunServe(const Flags& flags);
-absl::StatusOr<int> RunCollect(const Flags& flags);
-absl::StatusOr<int> RunTokenCreate(const Flags& flags);
-absl::StatusOr<int> RunTokenList(const Flags& flags);
-absl::StatusOr<int> RunTokenRevoke(const Flags& flags);
-absl::StatusOr<int> RunBackup(const Flags& flags);
-absl::StatusOr<int> RunCheck(const Flags& flags);
-absl::StatusOr<int> RunRestore(const Flags& flags);
-absl::StatusOr<int> RunCopy(const Flags& flags);
-absl::StatusOr<int> RunVersion(const Flags& flags);
+// The root command, with all others under it.
+Command NewProgram();
+
+// Each is defined in the file of its name, with the command's options struct.
+void AddWaitCommand(Command& program);
+void AddStatusCommand(Command& program);
+void AddHistoryCommand(Command& program);
+void AddSourcesCommand(Command& program);
+void AddReplayCommand(Command& program);
+void AddLagCommand(Command& program);
+void AddCapacityCommand(Command& program);
+void AddRolloutsCommand(Command& program);
+void AddWaitsCommand(Command& program);
+void AddExportCommand(Command& program);
+void AddRecordCommand(Command& program);
+void AddServeCommand(Command& program);
+void AddCollectCommand(Command& program);
+void AddTokenCommand(Command& program);
+void AddDbCommand(Command& program);
+void AddVersionCommand(Command& program);
 
 }  // namespace rollcall::cli

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/console.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
@@ -14,10 +15,25 @@
 namespace rollcall::cli {
 namespace {
 
-absl::Status CheckAreFiles(const Flags& flags) {
-  if (!IsPostgresUrl(flags.database) && !IsPostgresUrl(flags.operand)) {
-    RETURN_IF_ERROR(CheckIsPath(flags.operand));
-    return CheckIsPath(flags.database);
+struct CheckOptions {
+  std::string database;
+};
+
+// For backup and restore.
+struct BackupOptions {
+  std::string database;
+  std::string backup;
+};
+
+struct CopyOptions {
+  std::string from;
+  std::string to;
+};
+
+absl::Status CheckAreFiles(const BackupOptions& options) {
+  if (!IsPostgresUrl(options.database) && !IsPostgresUrl(options.backup)) {
+    RETURN_IF_ERROR(CheckIsPath(options.backup));
+    return CheckIsPath(options.database);
   }
   return InvalidArgument(
       "this is for SQLite files; for PostgreSQL use pg_dump and pg_restore, or 'rollcall db copy' "
@@ -46,27 +62,25 @@ class ProgressBar {
   int shown_ = -1;
 };
 
-}  // namespace
-
-absl::StatusOr<int> RunBackup(const Flags& flags) {
-  RETURN_IF_ERROR(CheckAreFiles(flags));
-  RETURN_IF_ERROR(AsInputError(BackUpDatabase(flags.database, flags.operand)));
-  Print(Printable(absl::StrCat(flags.operand, " is a checked copy of ", flags.database)) + "\n");
+absl::StatusOr<int> RunBackup(const BackupOptions& options) {
+  RETURN_IF_ERROR(CheckAreFiles(options));
+  RETURN_IF_ERROR(AsInputError(BackUpDatabase(options.database, options.backup)));
+  Print(Printable(absl::StrCat(options.backup, " is a checked copy of ", options.database)) + "\n");
   return 0;
 }
 
-absl::StatusOr<int> RunCheck(const Flags& flags) {
-  if (!IsPostgresUrl(flags.database)) RETURN_IF_ERROR(CheckIsPath(flags.database));
-  ASSIGN_OR_RETURN(const int64_t entries, IsPostgresUrl(flags.database)
-                                              ? CheckPostgres(flags.database)
-                                              : AsInputError(CheckDatabase(flags.database)));
-  Print(absl::StrCat(Printable(NameOfDatabase(flags.database)),
+absl::StatusOr<int> RunCheck(const CheckOptions& options) {
+  if (!IsPostgresUrl(options.database)) RETURN_IF_ERROR(CheckIsPath(options.database));
+  ASSIGN_OR_RETURN(const int64_t entries, IsPostgresUrl(options.database)
+                                              ? CheckPostgres(options.database)
+                                              : AsInputError(CheckDatabase(options.database)));
+  Print(absl::StrCat(Printable(NameOfDatabase(options.database)),
                      " is sound; entries in its log: ", entries, "\n"));
   return 0;
 }
 
-absl::StatusOr<int> RunCopy(const Flags& flags) {
-  if (!CheckIsPath(flags.operand).ok() || !IsPostgresUrl(flags.database))
+absl::StatusOr<int> RunCopy(const CopyOptions& options) {
+  if (!CheckIsPath(options.from).ok() || !IsPostgresUrl(options.to))
     return InvalidArgument(
         "this copies a SQLite file to PostgreSQL: rollcall db copy FILE "
         "postgresql://HOST/DATABASE");
@@ -74,26 +88,59 @@ absl::StatusOr<int> RunCopy(const Flags& flags) {
   {
     ProgressBar bar;
     ASSIGN_OR_RETURN(tables, AsInputError(CopyToPostgres(
-                                 flags.operand, flags.database,
+                                 options.from, options.to,
                                  [&bar](int64_t done, int64_t total) { bar.Show(done, total); })));
   }
   for (const CopiedTable& table : tables)
     Print(absl::StrFormat("%-10s %12d rows, equal\n", table.name, table.rows));
-  Print(Printable(absl::StrCat(NameOfDatabase(flags.database), " has all of ", flags.operand)) +
-        "\n");
+  Print(Printable(absl::StrCat(NameOfDatabase(options.to), " has all of ", options.from)) + "\n");
   return 0;
 }
 
-absl::StatusOr<int> RunRestore(const Flags& flags) {
-  RETURN_IF_ERROR(CheckAreFiles(flags));
+absl::StatusOr<int> RunRestore(const BackupOptions& options) {
+  RETURN_IF_ERROR(CheckAreFiles(options));
   ASSIGN_OR_RETURN(const std::string aside,
-                   AsInputError(RestoreDatabase(flags.operand, flags.database)));
-  Print(Printable(absl::StrCat(flags.database, " is restored",
+                   AsInputError(RestoreDatabase(options.backup, options.database)));
+  Print(Printable(absl::StrCat(options.database, " is restored",
                                aside.empty() ? "" : "; what it held is now in ", aside)) +
         "\n");
   PrintNotice(
       "tokens are as they were at the backup; check 'rollcall token list' before you serve");
   return 0;
+}
+
+}  // namespace
+
+void AddDbCommand(Command& program) {
+  Command& db = program.subcommands.emplace_back(
+      Command{"db", "Back up, check, restore and move a service's database"});
+  {
+    const auto [command, options] = AddCommand(
+        db, "backup", RunBackup, "Copy the database to a new file; the service may be running",
+        "  rollcall db backup monday.db --db rollcall.db");
+    AddDatabase(command, options.database);
+    Section(command).Operand("FILE", &options.backup, "The backup to write").required = true;
+  }
+  {
+    const auto [command, options] = AddCommand(
+        db, "check", RunCheck, "Check the database for damage; the service may be running",
+        "  rollcall db check --db rollcall.db");
+    AddDatabase(command, options.database);
+  }
+  {
+    const auto [command, options] = AddCommand(
+        db, "restore", RunRestore, "Replace the database with a backup; stop the service first",
+        "  rollcall db restore monday.db --db rollcall.db");
+    AddDatabase(command, options.database);
+    Section(command).Operand("FILE", &options.backup, "The backup to restore").required = true;
+  }
+  {
+    const auto [command, options] = AddCommand(
+        db, "copy", RunCopy, "Copy a SQLite database to PostgreSQL; stop the service first",
+        "  rollcall db copy rollcall.db postgresql://rollcall@db.example.com/rollcall");
+    Section(command).Operand("FROM", &options.from, "The SQLite file").required = true;
+    Section(command).Operand("TO", &options.to, "An empty PostgreSQL database").required = true;
+  }
 }
 
 }  // namespace rollcall::cli

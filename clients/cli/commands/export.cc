@@ -6,14 +6,24 @@
 
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/past.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/output/file.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
+
+struct ExportOptions {
+  std::string since;
+  std::string until;
+  std::string path = "-";
+  TargetFlags targets;
+  DataFlags data;
+};
 
 using Entry = v1::HistoryEntry;
 
@@ -80,19 +90,19 @@ absl::StatusOr<std::string> HeaderOf(Client& client, const std::string& source,
       absl::StrJoin(kinds, ","));
 }
 
-}  // namespace
-
-absl::StatusOr<int> RunExport(const Flags& flags) {
-  if (flags.targets.empty())
+absl::StatusOr<int> RunExport(const ExportOptions& options) {
+  if (options.targets.words.empty())
     return InvalidArgument("export needs a target, such as machinedeployment/workers");
   v1::ListHistoryRequest request;
   request.set_with_evidence(true);
   request.set_page_size(1000);
-  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(flags));
-  ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
-  ASSIGN_OR_RETURN(const std::optional<absl::Time> until, TimeOf(flags, "--until", flags.until));
+  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(options.targets, options.data.source));
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
+                   options.data.ParseTime("--since", options.since));
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> until,
+                   options.data.ParseTime("--until", options.until));
   if (since && until && *until < *since) return InvalidArgument("--until is before --since");
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenThePast(flags));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
 
   Slice slice(since, until);
   std::optional<absl::Time> whole_since;
@@ -110,13 +120,29 @@ absl::StatusOr<int> RunExport(const Flags& flags) {
                              " has been pruned to its last records"));
 
   ASSIGN_OR_RETURN(const std::string header, HeaderOf(*client, slice.source(), entries));
-  ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(flags.record_to));
+  ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(options.path));
   output.Write(header);
   for (const Entry& entry : entries) output.Write(ToJson(entry) + "\n");
   RETURN_IF_ERROR(output.Close());
   PrintNotice(absl::StrCat("exported ", Pluralize(std::ssize(entries), "event"),
                            ", with names, labels and messages from the cluster"));
   return 0;
+}
+
+}  // namespace
+
+void AddExportCommand(Command& program) {
+  const auto [command, options] = AddCommand(
+      program, "export", RunExport, "Save a target's history for 'rollcall replay'",
+      "  rollcall export md/workers --since 2h --to bug.jsonl.gz --server 127.0.0.1:7655");
+  AddSince(command, options.since);
+  Section section(command);
+  section.Add("--until", &options.until, "TIME", "End at this time, or this long ago");
+  section.Add("--to", &options.path, "FILE",
+              "A new file, compressed if it ends in .gz (default standard output)");
+  options.targets.AddTo(command);
+  options.data.AddService(command);
+  options.data.AddFiles(command);
 }
 
 }  // namespace rollcall::cli

@@ -6,13 +6,23 @@
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/listing.h"
 #include "clients/cli/commands/past.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/targets.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
+
+struct HistoryOptions {
+  std::string since;
+  bool follow = false;
+  OutputFlags output;
+  TargetFlags targets;
+  DataFlags data;
+};
 
 // Leaves out an entry that says of its object just what the last one did.
 class HistoryPrinter {
@@ -63,23 +73,22 @@ class HistoryPrinter {
   std::map<std::string, std::string> last_said_;
 };
 
-}  // namespace
-
-absl::StatusOr<int> RunHistory(const Flags& flags) {
-  ASSIGN_OR_RETURN(const v1::GetVerdictRequest question,
-                   ParseQuestion(flags, "", BuiltinProviders()));
-  if (question.targets_size() > 1)
+absl::StatusOr<int> RunHistory(const HistoryOptions& options) {
+  ASSIGN_OR_RETURN(const v1::GetVerdictRequest query,
+                   ParseQuery(options.targets, {}, options.data.source));
+  if (query.targets_size() > 1)
     return InvalidArgument("history takes one target; a cluster's includes all its pools");
   v1::ListHistoryRequest request;
-  ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
+                   options.data.ParseTime("--since", options.since));
   if (since) *request.mutable_since() = ToProto(*since);
-  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
-  if (backend.is_direct() && !flags.follow) {
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.targets.namespaces));
+  if (backend.is_direct() && !options.follow) {
     return InvalidArgument(
         "a cluster keeps no history; use --server or -f, or --follow to watch from now on");
   }
-  ASSIGN_OR_RETURN(const auto placed,
-                   ParseQuestion(flags, backend.default_namespace(), BuiltinProviders()));
+  ASSIGN_OR_RETURN(const auto placed, ParseQuery(options.targets, {}, options.data.source,
+                                                 backend.default_namespace()));
   *request.mutable_target() = placed.targets(0);
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(placed));
 
@@ -96,12 +105,25 @@ absl::StatusOr<int> RunHistory(const Flags& flags) {
       if (first && response->has_complete_since() && FromProto(request.since()) <= whole_since)
         PrintNotice(absl::StrCat("history up to ", FormatUtc(whole_since),
                                  " has been pruned to its last records"));
-      if (!flags.json()) printer.Show(*response);
-      if (flags.json() && (first || !response->entries().empty())) PrintJson(*response);
+      if (!options.output.json()) printer.Show(*response);
+      if (options.output.json() && (first || !response->entries().empty())) PrintJson(*response);
     }
-    if (!flags.follow || backend.type() == Backend::Type::kFiles) return 0;
+    if (!options.follow || backend.type() == Backend::Type::kFiles) return 0;
     absl::SleepFor(absl::Seconds(1));
   }
+}
+
+}  // namespace
+
+void AddHistoryCommand(Command& program) {
+  const auto [command, options] =
+      AddCommand(program, "history", RunHistory, "Show what happened, in order",
+                 "  rollcall history md/workers -n prod --since 2h --server 127.0.0.1:7655");
+  AddSince(command, options.since);
+  Section(command).Switch("--follow", &options.follow, "Keep printing new changes");
+  options.output.AddTo(command);
+  options.targets.AddTo(command);
+  options.data.AddAll(command);
 }
 
 }  // namespace rollcall::cli

@@ -5,6 +5,7 @@
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/listing.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/output/table.h"
 #include "clients/cli/output/verdicts.h"
@@ -13,6 +14,13 @@
 
 namespace rollcall::cli {
 namespace {
+
+struct LagOptions {
+  std::string max_lag;
+  PoolFilterFlags filter;
+  OutputFlags output;
+  DataFlags data;
+};
 
 std::string Notes(const v1::Verdict& pool) {
   const v1::Lag& lag = pool.lag();
@@ -51,28 +59,26 @@ std::string Render(const v1::ListLagResponse& response) {
   return table.Render() + notes;
 }
 
-}  // namespace
-
-absl::StatusOr<int> RunLag(const Flags& flags) {
+absl::StatusOr<int> RunLag(const LagOptions& options) {
   const absl::StatusOr<absl::Duration> limit =
-      flags.max_lag.empty() ? absl::InfiniteDuration() : ParseDuration(flags.max_lag);
+      options.max_lag.empty() ? absl::InfiniteDuration() : ParseDuration(options.max_lag);
   RETURN_IF_ERROR(Annotate("--max-lag", limit.status()));
   v1::ListLagRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags));
-  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(options.filter, options.data.source));
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.filter.namespaces));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
                    backend.Open({request.filter().namespace_()}));
   ASSIGN_OR_RETURN(const v1::ListLagResponse response,
                    AllPages(*client, &Client::ListLag, request));
-  ASSIGN_OR_RETURN(bool blind, WarnAboutMissingCoverage(*client, flags,
-                                                        /*needs_source=*/!flags.max_lag.empty()));
+  ASSIGN_OR_RETURN(bool blind, WarnAboutMissingCoverage(*client, options.data.source,
+                                                        /*needs_source=*/!options.max_lag.empty()));
   if (response.unknown_pools() > 0) {
     PrintNotice(absl::StrCat("the state of ", Pluralize(response.unknown_pools(), "pool"),
                              " is UNKNOWN; 'rollcall status' says why"));
     blind = true;
   }
 
-  if (flags.json()) {
+  if (options.output.json()) {
     PrintJson(response);
   } else if (!response.pools().empty()) {
     Print(Render(response));
@@ -83,19 +89,32 @@ absl::StatusOr<int> RunLag(const Flags& flags) {
     return FromProto(response.time()) - FromProto(pool.lag().since()) >= *limit;
   });
   if (over > 0) {
-    PrintNotice(absl::StrCat(Pluralize(over, "pool"), " behind for ", flags.max_lag, " or more"));
+    PrintNotice(absl::StrCat(Pluralize(over, "pool"), " behind for ", options.max_lag, " or more"));
     return kExitNotReady;
   }
   const auto unsure = absl::c_count_if(
       response.pools(), [](const v1::Verdict& pool) { return pool.lag().at_least(); });
-  if (unsure > 0 && !flags.max_lag.empty()) {
+  if (unsure > 0 && !options.max_lag.empty()) {
     PrintNotice(
         absl::StrCat("warning: ", Pluralize(unsure, "pool"),
                      " may have been behind for longer than is known; a service's history, or "
-                     "GKE's operations, would tell more"));
+                     "the cloud's operations, would tell more"));
   }
   // A gate must not pass what it cannot see.
-  return blind && (!flags.max_lag.empty() || response.pools().empty()) ? kExitCannotTell : 0;
+  return blind && (!options.max_lag.empty() || response.pools().empty()) ? kExitCannotTell : 0;
+}
+
+}  // namespace
+
+void AddLagCommand(Command& program) {
+  const auto [command, options] = AddCommand(
+      program, "lag", RunLag, "List the pools that are behind their control plane",
+      "  rollcall lag --context prod-eu\n  rollcall lag --server 127.0.0.1:7655 --max-lag 3d");
+  Section(command).Add("--max-lag", &options.max_lag, "DURATION",
+                       "Exit 1 if a pool has lagged for this long");
+  options.filter.AddTo(command);
+  options.output.AddTo(command);
+  options.data.AddAll(command);
 }
 
 }  // namespace rollcall::cli

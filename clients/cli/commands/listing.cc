@@ -1,21 +1,20 @@
 #include "clients/cli/commands/listing.h"
 
 #include "clients/cli/output/console.h"
-#include "clients/cli/targets.h"
 #include "services/common/selector.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 
-absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const Flags& flags,
+absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string& source_glob,
                                               bool needs_source) {
   v1::ListSourcesRequest request;
-  request.set_source(flags.source);
+  request.set_source(source_glob);
   ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
                    AllPages(client, &Client::ListSources, request));
   bool blind = needs_source && response.sources().empty();
   if (blind)
-    PrintNotice(flags.source.empty() ? "there are no sources"
-                                     : "no source is named " + flags.source);
+    PrintNotice(source_glob.empty() ? "there are no sources" : "no source is named " + source_glob);
   for (const v1::Source& source : response.sources()) {
     if (!source.fresh() || IsListing(source.coverage())) {
       PrintNotice(absl::StrCat("source ", source.name(),
@@ -44,14 +43,12 @@ absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const Flags& flags
   return blind;
 }
 
-absl::StatusOr<v1::PoolFilter> FilterOf(const Flags& flags) {
+absl::StatusOr<v1::PoolFilter> FilterOf(const PoolFilterFlags& flags, const std::string& source) {
   RETURN_IF_ERROR(Selector::Parse(flags.selector).status());
   v1::PoolFilter filter;
-  filter.set_source(flags.source);
-  ASSIGN_OR_RETURN(*filter.mutable_namespace_(), NamespaceOf(flags));
+  filter.set_source(source);
+  ASSIGN_OR_RETURN(*filter.mutable_namespace_(), flags.namespaces.Single());
   filter.set_selector(flags.selector);
-  filter.set_cluster(flags.cluster);
-  filter.set_role(flags.role);
   return filter;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "clients/cli/flags.h"
+#include "clients/cli/flags/groups.h"
 #include "rollcall/client.h"
 #include "services/common/status_macros.h"
 
@@ -24,10 +24,10 @@ absl::StatusOr<Response> AllPages(Client& client,
 
 // A list of pools looks complete whatever is missing from it, so this says what is, on standard
 // error. Returns whether anything is. With `needs_source`, having no source at all counts.
-absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const Flags& flags,
+absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string& source_glob,
                                               bool needs_source);
 
 // The filter that the flags give.
-absl::StatusOr<v1::PoolFilter> FilterOf(const Flags& flags);
+absl::StatusOr<v1::PoolFilter> FilterOf(const PoolFilterFlags& flags, const std::string& source);
 
 }  // namespace rollcall::cli

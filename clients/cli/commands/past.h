@@ -8,15 +8,11 @@
 
 namespace rollcall::cli {
 
-// The value of a flag that takes a time, or a time ago. Nothing if it was not given.
-absl::StatusOr<std::optional<absl::Time>> TimeOf(const Flags& flags, const char* name,
-                                                 const std::string& value);
-
 // The command's one target. Without one, a target that has no kind, and so only narrows a list.
-absl::StatusOr<v1::Target> SoleTarget(const Flags& flags);
+absl::StatusOr<v1::Target> SoleTarget(const TargetFlags& targets, const std::string& source);
 
 // A client of a service or of files, since a cluster itself has no past.
-absl::StatusOr<std::unique_ptr<Client>> OpenThePast(const Flags& flags);
+absl::StatusOr<std::unique_ptr<Client>> OpenHistory(const DataFlags& data);
 
 // Pages through a list until it has `limit` items. `next_page_token` is set if there may be more.
 template <typename Request, typename Response, typename Count>

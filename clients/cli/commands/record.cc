@@ -1,5 +1,6 @@
-#include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/flags/data_flags.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/output/file.h"
 #include "services/collector/kubernetes/recorder.h"
@@ -7,9 +8,16 @@
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
+
+struct RecordOptions {
+  std::string path = "-";
+  std::string duration;
+  WatchFlags watch;
+};
 
 // A recording that lacks a kind would be judged as if there were none of it.
 void WarnAboutMissingKinds(const v1::Coverage& coverage) {
@@ -20,18 +28,16 @@ void WarnAboutMissingKinds(const v1::Coverage& coverage) {
   }
 }
 
-}  // namespace
-
-absl::StatusOr<int> RunRecord(const Flags& flags) {
+absl::StatusOr<int> RunRecord(const RecordOptions& options) {
   const absl::StatusOr<absl::Duration> duration =
-      flags.duration.empty() ? absl::InfiniteDuration() : ParseDuration(flags.duration);
+      options.duration.empty() ? absl::InfiniteDuration() : ParseDuration(options.duration);
   RETURN_IF_ERROR(Annotate("--duration", duration.status()));
-  ASSIGN_OR_RETURN(WatchScope watch_scope, WatchScopeOf(flags));
-  ASSIGN_OR_RETURN(kube::Config config, LoadKubeconfig(flags));
+  ASSIGN_OR_RETURN(WatchScope watch_scope, options.watch.ToWatchScope());
+  ASSIGN_OR_RETURN(kube::Config config, options.watch.kubeconfig.Load());
   kube::Credentials credentials(std::move(config), RealClock());
   RETURN_IF_ERROR(
       Annotate("cannot read the cluster", kube::Api(credentials).Get("/apis").status()));
-  ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(flags.record_to));
+  ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(options.path));
 
   Shutdown shutdown;
   int64_t lines = 0;
@@ -48,6 +54,20 @@ absl::StatusOr<int> RunRecord(const Flags& flags) {
   RETURN_IF_ERROR(output.Close());
   PrintNotice("recorded " + Pluralize(lines, "event"));
   return 0;
+}
+
+}  // namespace
+
+void AddRecordCommand(Command& program) {
+  const auto [command, options] =
+      AddCommand(program, "record", RunRecord, "Save a watch of the cluster to a file",
+                 "  rollcall record upgrade.jsonl.gz -n prod --duration 30m");
+  Section section(command);
+  section.Operand("FILE,-f,--file", &options.path,
+                  "A new file, compressed if it ends in .gz (default standard output)");
+  section.Add("--duration", &options.duration, "DURATION",
+              "Stop after this long, instead of at Ctrl-C");
+  options.watch.AddTo(command);
 }
 
 }  // namespace rollcall::cli

@@ -2,13 +2,22 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/verdicts.h"
 #include "clients/cli/targets.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
+
+struct ReplayOptions {
+  OutputFlags output;
+  TargetFlags targets;
+  RequirementFlags requirements;
+  DataFlags data;
+};
 
 // The worst verdict, speaking for the whole request.
 v1::Verdict Deciding(const v1::WaitForReadyResponse& response) {
@@ -22,15 +31,13 @@ v1::Verdict Deciding(const v1::WaitForReadyResponse& response) {
   return verdict;
 }
 
-}  // namespace
-
-absl::StatusOr<int> RunReplay(const Flags& flags) {
-  ASSIGN_OR_RETURN(const v1::GetVerdictRequest question,
-                   ParseQuestion(flags, "", BuiltinProviders()));
+absl::StatusOr<int> RunReplay(const ReplayOptions& options) {
+  ASSIGN_OR_RETURN(const v1::GetVerdictRequest request,
+                   ParseQuery(options.targets, options.requirements, options.data.source));
   ASSIGN_OR_RETURN(const Query query,
-                   Query::Parse(question.targets(), question.requirements(), BuiltinProviders()));
-  if (flags.files.empty()) return InvalidArgument("replay needs a recording; add -f FILE");
-  ASSIGN_OR_RETURN(const std::unique_ptr<Playback> playback, OpenFiles(flags));
+                   Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
+  if (options.data.files.empty()) return InvalidArgument("replay needs a recording; add -f FILE");
+  ASSIGN_OR_RETURN(const std::unique_ptr<Playback> playback, OpenFiles(options.data));
   if (playback->size() == 0) return InvalidArgument("the input has no events to replay");
 
   const Style style = Style::OfStandardOutput();
@@ -40,19 +47,32 @@ absl::StatusOr<int> RunReplay(const Flags& flags) {
     playback->PlayOne();
     ASSIGN_OR_RETURN(const QueryResult result, playback->EvaluateQuery(query, Detail::kSummary));
     response = ToResponse(result, playback->now());
-    const std::string line = flags.json() ? absl::StrCat(Fingerprint(response))
-                                          : ProgressLine(response, Steps::kShown, style);
-    const std::string gist =
-        flags.json() ? line : ProgressLine(WithoutEstimates(response), Steps::kShown, style);
+    const std::string line = options.output.json() ? absl::StrCat(Fingerprint(response))
+                                                   : ProgressLine(response, Steps::kShown, style);
+    const std::string gist = options.output.json()
+                                 ? line
+                                 : ProgressLine(WithoutEstimates(response), Steps::kShown, style);
     if (std::exchange(last, gist) == gist) continue;
     const size_t index = playback->position() - 1;
-    Print(flags.json()
+    Print(options.output.json()
               ? absl::StrFormat("{\"index\":%d,\"time\":%s,\"verdict\":%s}\n", index,
                                 ToJson(response.time()), ToJson(Deciding(response)))
               : absl::StrFormat("%5d  %s  %s\n", index, style.TimeOfDay(playback->now()), line));
   }
-  if (!flags.json()) Print(Explanation(response, playback->now(), style));
+  if (!options.output.json()) Print(Explanation(response, playback->now(), style));
   return 0;
+}
+
+}  // namespace
+
+void AddReplayCommand(Command& program) {
+  const auto [command, options] =
+      AddCommand(program, "replay", RunReplay, "Print each change of verdict in a recording",
+                 "  rollcall replay md/workers -f upgrade.jsonl.gz");
+  options.output.AddTo(command);
+  options.targets.AddTo(command);
+  options.requirements.AddTo(command);
+  options.data.AddFiles(command);
 }
 
 }  // namespace rollcall::cli

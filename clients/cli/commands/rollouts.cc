@@ -2,27 +2,38 @@
 
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/past.h"
+#include "clients/cli/flags/groups.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
 
 namespace rollcall::cli {
+namespace {
 
-absl::StatusOr<int> RunRollouts(const Flags& flags) {
+struct RolloutsOptions {
+  std::string since;
+  int limit = 0;  // 0 means the command's default.
+  OutputFlags output;
+  TargetFlags targets;
+  DataFlags data;
+};
+
+absl::StatusOr<int> RunRollouts(const RolloutsOptions& options) {
   constexpr int kMaxMachinesListed = 40;
-  const bool in_full = !flags.targets.empty();
+  const bool in_full = !options.targets.words.empty();
   v1::ListRolloutsRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(flags));
-  ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
+  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(options.targets, options.data.source));
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
+                   options.data.ParseTime("--since", options.since));
   if (since) *request.mutable_since() = ToProto(*since);
-  request.set_most_machines(flags.json() ? 1000 : (in_full ? kMaxMachinesListed : 1));
-  const int limit = flags.limit > 0 ? flags.limit : (in_full && !since ? 5 : 100);
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenThePast(flags));
+  request.set_most_machines(options.output.json() ? 1000 : (in_full ? kMaxMachinesListed : 1));
+  const int limit = options.limit > 0 ? options.limit : (in_full && !since ? 5 : 100);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
   ASSIGN_OR_RETURN(const v1::ListRolloutsResponse response,
                    FirstPages(*client, &Client::ListRollouts, request, limit,
                               [](const auto& all) { return all.rollouts_size(); }));
 
   const Style style = Style::OfStandardOutput();
-  if (flags.json()) {
+  if (options.output.json()) {
     PrintJson(response);
   } else if (response.rollouts().empty()) {
     PrintNotice(since ? "there has been no rollout since then" : "no rollout has been seen");
@@ -35,6 +46,21 @@ absl::StatusOr<int> RunRollouts(const Flags& flags) {
   if (!response.next_page_token().empty())
     PrintNotice(absl::StrCat("these are the latest ", limit, "; --limit gives more"));
   return 0;
+}
+
+}  // namespace
+
+void AddRolloutsCommand(Command& program) {
+  const auto [command, options] = AddCommand(
+      program, "rollouts", RunRollouts, "Show past and running rollouts, machine by machine",
+      "  rollcall rollouts --since 12h --server 127.0.0.1:7655\n"
+      "  rollcall rollouts md/workers -f upgrade.jsonl.gz");
+  AddSince(command, options.since);
+  AddLimit(command, options.limit);
+  options.output.AddTo(command);
+  options.targets.AddTo(command);
+  options.data.AddService(command);
+  options.data.AddFiles(command);
 }
 
 }  // namespace rollcall::cli

@@ -1,109 +1,128 @@
-#include <csignal>
-
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
-#include <spdlog/spdlog.h>
 
-#include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/flags/data_flags.h"
 #include "clients/cli/output/console.h"
-#include "services/collector/polling/polling_feed.h"
-#include "services/common/shutdown.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "services/server/auth/grants_file.h"
-#include "services/server/dashboard/handler.h"
-#include "services/server/grpc/server.h"
-#include "storage/database.h"
+#include "services/providers/builtin.h"
+#include "services/server/run.h"
 
 namespace rollcall::cli {
 namespace {
+
+struct ServeOptions {
+  std::string database;
+  std::string listen = kDefaultServiceAddress;
+  std::string http;
+  std::string retention = "90d";
+  size_t max_sources = EngineOptions().max_sources;
+  size_t max_waits = EngineOptions().max_waits;
+  std::vector<std::string> links;
+  TlsFiles tls;
+  std::string grants_file;
+  bool require_client_certificate = false;
+  bool insecure = false;
+};
+
+std::string ClusterIdFormats() {
+  return absl::StrJoin(BuiltinClouds(), " or ", [](std::string* out, const Cloud& cloud) {
+    *out += cloud.cluster_id_format;
+  });
+}
 
 absl::StatusOr<NodeLinks> ParseLinks(const std::vector<std::string>& words) {
   NodeLinks links;
   for (const std::string& word : words) {
     const std::pair<std::string, std::string> link = absl::StrSplit(word, absl::MaxSplits('=', 1));
-    if (!CheckSourceName(link.first).ok() || !IsGkeClusterName(link.second)) {
-      return InvalidArgument(
-          "--link takes SOURCE=projects/PROJECT/locations/LOCATION/clusters/NAME, not '", word,
-          "'");
-    }
+    const auto names_cluster = [&link](const Cloud& cloud) {
+      return cloud.is_cluster_id(link.second);
+    };
+    if (!CheckSourceName(link.first).ok() || absl::c_none_of(BuiltinClouds(), names_cluster))
+      return InvalidArgument("--link takes SOURCE=", ClusterIdFormats(), ", not '", word, "'");
     if (!links.emplace(link.second, link.first).second)
       return InvalidArgument(link.second, " is linked twice; drop one --link");
   }
   return links;
 }
 
-absl::StatusOr<EngineOptions> EngineOptionsOf(const Flags& flags) {
-  EngineOptions options;
-  ASSIGN_OR_RETURN(options.links, ParseLinks(flags.links));
-  const absl::StatusOr<absl::Duration> retention = ParseDuration(flags.retention);
+absl::StatusOr<ServerConfig> ConfigOf(const ServeOptions& options) {
+  ServerConfig config{
+      .database = options.database,
+      .grants_file = options.grants_file,
+      .grpc = {.tls = options.tls,
+               .require_client_certificate = options.require_client_certificate,
+               .insecure = options.insecure},
+      .engine = {.max_sources = options.max_sources, .max_waits = options.max_waits}};
+  ASSIGN_OR_RETURN(config.grpc.address, Address::Parse(options.listen));
+  if (!options.http.empty()) {
+    ASSIGN_OR_RETURN(config.http, Address::Parse(options.http));
+  }
+  ASSIGN_OR_RETURN(config.engine.links, ParseLinks(options.links));
+  const absl::StatusOr<absl::Duration> retention = ParseDuration(options.retention);
   RETURN_IF_ERROR(Annotate("--retention", retention.status()));
   if (*retention < absl::Seconds(1))
     return InvalidArgument("--retention must be at least 1s; to keep everything, give 36500d");
-  options.retention = *retention;
-  if (flags.max_sources > 0) options.max_sources = flags.max_sources;
-  if (flags.max_waits > 0) options.max_waits = flags.max_waits;
-  return options;
+  config.engine.retention = *retention;
+  return config;
+}
+
+absl::StatusOr<int> RunServe(const ServeOptions& options) {
+  ASSIGN_OR_RETURN(ServerConfig config, ConfigOf(options));
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<RunningServer> server,
+      AsInputError(RunningServer::Start(std::move(config), BuiltinProviders(), RealClock())));
+  // On standard output, since a script that asked for port 0 needs the addresses.
+  const std::string dashboard = server->dashboard_url();
+  Print(absl::StrCat("listening on ", server->address().ToString(), "\n",
+                     dashboard.empty() ? "" : "dashboard at " + dashboard + "\n"));
+  RETURN_IF_ERROR(server->Run());
+  return 0;
 }
 
 }  // namespace
 
-absl::StatusOr<int> RunServe(const Flags& flags) {
-  Shutdown shutdown;
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the file's size is a full disk like any other.
-  ServerOptions serving{.tls = {flags.tls_certificate, flags.tls_key, flags.client_ca},
-                        .require_client_certificate = flags.require_client_certificate,
-                        .insecure = flags.insecure};
-  ASSIGN_OR_RETURN(serving.address, Address::Parse(flags.listen));
-  RETURN_IF_ERROR(CheckServerOptions(serving));
-  ServerOptions web = serving;
-  if (!flags.http.empty()) {
-    ASSIGN_OR_RETURN(web.address, Address::Parse(flags.http));
-    RETURN_IF_ERROR(CheckServerOptions(web));
-  }
-  ASSIGN_OR_RETURN(EngineOptions options, EngineOptionsOf(flags));
-  ASSIGN_OR_RETURN(SharedStore opened, AsInputError(OpenStore(flags.database)));
-  if (opened.replication != nullptr) options.replication = opened.replication;
-  const absl::StatusOr<std::unique_ptr<Service>> service =
-      Service::Start(std::move(opened.store), BuiltinProviders(), RealClock(), std::move(options));
-  if (absl::IsUnavailable(service.status()) && IsPostgresUrl(flags.database))
-    return Annotate("cannot load the database " + NameOfDatabase(flags.database), service.status());
-  if (!service.ok())
-    return InvalidArgument(
-        "cannot load the database ", NameOfDatabase(flags.database), ": ",
-        service.status().message(),
-        "; run 'rollcall db check', and restore it from a backup if it is damaged");
-  ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants,
-                   AsInputError(OpenGrants(flags.database, /*create=*/false)));
-  if (!flags.grants.empty()) {
-    ASSIGN_OR_RETURN(grants, WithGrantsFile(std::move(grants), flags.grants, RealClock()));
-  }
-  ASSIGN_OR_RETURN(const std::unique_ptr<Server> server,
-                   Server::Start(**service, serving, std::move(grants)));
+void AddServeCommand(Command& program) {
+  const auto [command, options] =
+      AddCommand(program, "serve", RunServe, "Run the service",
+                 "  rollcall serve --db rollcall.db --listen 127.0.0.1:7655");
+  Section section(command);
+  section
+      .Add("--db", &options.database, "FILE|URL",
+           "A SQLite file, created if missing; or for replicas, postgresql://...")
+      .required = true;
+  section.Add("--listen", &options.listen, "HOST:PORT",
+              "The gRPC address (default 127.0.0.1:7655); port 0 picks a free one");
+  section.Add("--http", &options.http, "HOST:PORT",
+              "Also serve the dashboard, /metrics and probes here");
+  section.Add("--retention", &options.retention, "DURATION",
+              "How long to keep full history (default 90d)");
+  section
+      .Add("--max-sources", &options.max_sources, "N",
+           absl::StrCat("The maximum number of sources (default ", options.max_sources, ")"))
+      .positive = true;
+  section
+      .Add("--max-waits", &options.max_waits, "N",
+           absl::StrCat("The maximum number of open waits (default ", options.max_waits, ")"))
+      .positive = true;
+  section.Add("--link", &options.links, "SOURCE=CLUSTER",
+              "SOURCE watches the Nodes of CLUSTER, written " + ClusterIdFormats());
 
-  const DashboardHandler site(**service, server->authorizer(),
-                              {IsLoopback(web.address.host), web.require_client_certificate});
-  std::unique_ptr<WebServer> dashboard;
-  if (!flags.http.empty()) {
-    RETURN_IF_ERROR(CheckExposure(web.address, web, server->authorizer().ControlsAccess()));
-    ASSIGN_OR_RETURN(dashboard,
-                     WebServer::Start(web.address, web.tls, [&site](const WebRequest& request) {
-                       return site.Answer(request);
-                     }));
-  }
-
-  // On standard output, since a script that asked for port 0 needs them.
-  Print(absl::StrCat("listening on ", server->address().ToString(), "\n",
-                     dashboard != nullptr ? "dashboard at " + dashboard->url() + "\n" : ""));
-  (*service)->Observe([](Engine& engine) {
-    if (!engine.divergence().ok()) Shutdown::Request();
-    return engine.divergence().ok();
-  });
-  shutdown.Await();
-  spdlog::info("stopping");
-  RETURN_IF_ERROR(Annotate("this replica must be started again",
-                           (*service)->Ask([](Engine& engine) { return engine.divergence(); })));
-  return 0;
+  Section access(command, "Access (tokens are required once 'rollcall token create' has made one)");
+  access.Add("--tls-cert", &options.tls.certificate, "FILE",
+             "The service's certificate, with its chain");
+  access.Add("--tls-key", &options.tls.key, "FILE", "The certificate's private key");
+  access.Add("--grants", &options.grants_file, "FILE",
+             "Also authorize the callers that this YAML file lists");
+  access.Add("--client-ca", &options.tls.ca, "FILE",
+             "Accept client certificates signed by this CA");
+  access.Switch("--require-client-cert", &options.require_client_certificate,
+                "Refuse connections without a client certificate");
+  access.Switch("--insecure", &options.insecure,
+                "Allow a non-loopback address without TLS or authentication");
+  MakeDaemon(command);
 }
 
 }  // namespace rollcall::cli

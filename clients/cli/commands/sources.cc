@@ -5,14 +5,27 @@
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/listing.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/targets.h"
 #include "services/common/files.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
+
+struct SourcesOptions {
+  NamespaceFlags namespaces;
+  OutputFlags output;
+  DataFlags data;
+};
+
+struct ForgetOptions {
+  std::string source;
+  ConnectionFlags service;
+};
 
 using Coverage = v1::ScopeCoverage;
 
@@ -89,16 +102,14 @@ std::string Kinds(const v1::Coverage& coverage) {
   return text;
 }
 
-}  // namespace
-
-absl::StatusOr<int> RunSources(const Flags& flags) {
-  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(flags.namespaces));
+absl::StatusOr<int> RunSources(const SourcesOptions& options) {
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.namespaces));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(options.namespaces.names));
   v1::ListSourcesRequest request;
-  request.set_source(flags.source);
+  request.set_source(options.data.source);
   ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
                    AllPages(*client, &Client::ListSources, request));
-  if (flags.json()) {
+  if (options.output.json()) {
     PrintJson(response);
     return 0;
   }
@@ -109,17 +120,38 @@ absl::StatusOr<int> RunSources(const Flags& flags) {
   return 0;
 }
 
-absl::StatusOr<int> RunForget(const Flags& flags) {
-  const std::string server = flags.server.empty() ? Environment("ROLLCALL_SERVER") : flags.server;
-  if (server.empty())
+absl::StatusOr<int> RunForget(const ForgetOptions& options) {
+  if (options.service.Server().empty())
     return InvalidArgument("only a service keeps sources; add --server HOST:PORT");
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, Connect(ClientOptionsOf(flags, server)));
-  const absl::Status status = client->ForgetSource(flags.operand);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
+                   Connect(options.service.ToClientOptions()));
+  const absl::Status status = client->ForgetSource(options.source);
   if (absl::IsNotFound(status)) return InvalidArgument(status.message());
   RETURN_IF_ERROR(status);
-  Print(absl::StrCat("source ", Printable(flags.operand),
+  Print(absl::StrCat("source ", Printable(options.source),
                      " is retired; its history stays until it is pruned\n"));
   return 0;
+}
+
+}  // namespace
+
+void AddSourcesCommand(Command& program) {
+  const auto [command, options] =
+      AddCommand(program, "sources", RunSources, "Show each source, and what its collector can see",
+                 "  rollcall sources --server 127.0.0.1:7655");
+  Section(command).Add("-n,--namespace", &options.namespaces.names, "NAME",
+                       "Without a service, look only in this namespace");
+  options.output.AddTo(command);
+  options.data.AddAll(command);
+
+  const auto [forget, forget_options] =
+      AddCommand(command, "forget", RunForget, "Remove a source whose collector has been stopped",
+                 "  rollcall sources forget old-eu --server 127.0.0.1:7655");
+  Section section(forget);
+  section.Operand("NAME", &forget_options.source, "The source").required = true;
+  section.Add("--server", &forget_options.service.server, "HOST:PORT",
+              "The service (or set ROLLCALL_SERVER)");
+  forget_options.service.AddTo(forget);
 }
 
 }  // namespace rollcall::cli

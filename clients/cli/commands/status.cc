@@ -2,61 +2,80 @@
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/listing.h"
 #include "clients/cli/commands/past.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/verdicts.h"
 #include "clients/cli/targets.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
 
-absl::StatusOr<int> Show(const v1::GetVerdictResponse& response, const Flags& flags) {
-  Print(flags.json() ? ToJson(response) + "\n" : Report(response, Style::OfStandardOutput()));
+struct StatusOptions {
+  std::string at;
+  OutputFlags output;
+  TargetFlags targets;
+  RequirementFlags requirements;
+  DataFlags data;
+};
+
+// Without targets, the target and role flags narrow the list of pools.
+absl::StatusOr<v1::PoolFilter> ListFilterOf(const StatusOptions& options) {
+  ASSIGN_OR_RETURN(
+      v1::PoolFilter filter,
+      FilterOf({options.targets.namespaces, options.targets.selector}, options.data.source));
+  filter.set_role(options.requirements.role);
+  return filter;
+}
+
+absl::StatusOr<int> Show(const v1::GetVerdictResponse& response, const StatusOptions& options) {
+  Print(options.output.json() ? ToJson(response) + "\n"
+                              : Report(response, Style::OfStandardOutput()));
   return ExitCodeOf(response.state());
 }
 
-absl::StatusOr<int> ShowThePast(const Flags& flags, absl::Time at) {
-  ASSIGN_OR_RETURN(v1::GetVerdictRequest question, ParseQuestion(flags, "", BuiltinProviders()));
-  *question.mutable_at() = ToProto(at);
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenThePast(flags));
-  ASSIGN_OR_RETURN(const v1::GetVerdictResponse response, client->GetVerdict(question));
-  if (!flags.json()) Print(absl::StrCat("as it stood at ", FormatUtc(at), ":\n"));
-  return Show(response, flags);
+absl::StatusOr<int> ShowThePast(const StatusOptions& options, absl::Time at) {
+  ASSIGN_OR_RETURN(v1::GetVerdictRequest query,
+                   ParseQuery(options.targets, options.requirements, options.data.source));
+  *query.mutable_at() = ToProto(at);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
+  ASSIGN_OR_RETURN(const v1::GetVerdictResponse response, client->GetVerdict(query));
+  if (!options.output.json()) Print(absl::StrCat("as it stood at ", FormatUtc(at), ":\n"));
+  return Show(response, options);
 }
 
-absl::StatusOr<int> ListPastPools(const Flags& flags, absl::Time at) {
+absl::StatusOr<int> ListPastPools(const StatusOptions& options, absl::Time at) {
   v1::ListPoolsRequest request;
   *request.mutable_at() = ToProto(at);
-  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenThePast(flags));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), ListFilterOf(options));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
   ASSIGN_OR_RETURN(const v1::ListPoolsResponse pools,
                    AllPages(*client, &Client::ListPools, request));
-  if (flags.json()) PrintJson(pools);
+  if (options.output.json()) PrintJson(pools);
   if (pools.pools().empty()) PrintNotice("no pool had been seen by " + FormatUtc(at));
-  if (!pools.pools().empty() && !flags.json()) Print(PoolTable(pools, Style::OfStandardOutput()));
+  if (!pools.pools().empty() && !options.output.json())
+    Print(PoolTable(pools, Style::OfStandardOutput()));
   return 0;
 }
 
-absl::StatusOr<int> ListEveryPool(const Flags& flags, std::optional<absl::Time> at) {
-  if (flags.goal != "ready" || !flags.version.empty() || flags.generation != 0 ||
-      !flags.uid.empty() || !flags.annotations.empty() || !flags.max_outdated.empty() ||
-      flags.min_ready != 0 || flags.min_sources != 0 || !flags.exclude.empty() ||
-      !flags.ignore.empty() || !flags.block_on.empty() || !flags.stall_after.empty()) {
+absl::StatusOr<int> ListEveryPool(const StatusOptions& options, std::optional<absl::Time> at) {
+  if (options.requirements != RequirementFlags{.role = options.requirements.role}) {
     return InvalidArgument("requirements need a target, like 'machinedeployments --all'");
   }
-  if (at) return ListPastPools(flags, *at);
-  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
+  if (at) return ListPastPools(options, *at);
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.targets.namespaces));
   v1::ListPoolsRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(flags));
-  const std::string ns = flags.namespaces.empty() && !flags.all_namespaces
+  ASSIGN_OR_RETURN(*request.mutable_filter(), ListFilterOf(options));
+  const std::string ns = options.targets.namespaces.names.empty() && !options.targets.namespaces.all
                              ? backend.default_namespace()
                              : request.filter().namespace_();
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open({ns}));
   ASSIGN_OR_RETURN(const v1::ListPoolsResponse pools,
                    AllPages(*client, &Client::ListPools, request));
   ASSIGN_OR_RETURN(const bool blind,
-                   WarnAboutMissingCoverage(*client, flags, /*needs_source=*/false));
+                   WarnAboutMissingCoverage(*client, options.data.source, /*needs_source=*/false));
 
-  if (flags.json()) {
+  if (options.output.json()) {
     PrintJson(pools);
   } else if (!pools.pools().empty()) {
     Print(PoolTable(pools, Style::OfStandardOutput()));
@@ -70,19 +89,34 @@ absl::StatusOr<int> ListEveryPool(const Flags& flags, std::optional<absl::Time> 
   return 0;
 }
 
+absl::StatusOr<int> RunStatus(const StatusOptions& options) {
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> at, options.data.ParseTime("--at", options.at));
+  if (options.targets.words.empty()) return ListEveryPool(options, at);
+  if (at) return ShowThePast(options, *at);
+  RETURN_IF_ERROR(ParseQuery(options.targets, options.requirements, options.data.source).status());
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.targets.namespaces));
+  ASSIGN_OR_RETURN(const v1::GetVerdictRequest query,
+                   ParseQuery(options.targets, options.requirements, options.data.source,
+                              backend.default_namespace()));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(query));
+  ASSIGN_OR_RETURN(const v1::GetVerdictResponse response, client->GetVerdict(query));
+  return Show(response, options);
+}
+
 }  // namespace
 
-absl::StatusOr<int> RunStatus(const Flags& flags) {
-  ASSIGN_OR_RETURN(const std::optional<absl::Time> at, TimeOf(flags, "--at", flags.at));
-  if (flags.targets.empty()) return ListEveryPool(flags, at);
-  if (at) return ShowThePast(flags, *at);
-  RETURN_IF_ERROR(ParseQuestion(flags, "", BuiltinProviders()).status());
-  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
-  ASSIGN_OR_RETURN(const v1::GetVerdictRequest question,
-                   ParseQuestion(flags, backend.default_namespace(), BuiltinProviders()));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(question));
-  ASSIGN_OR_RETURN(const v1::GetVerdictResponse response, client->GetVerdict(question));
-  return Show(response, flags);
+void AddStatusCommand(Command& program) {
+  const auto [command, options] = AddCommand(
+      program, "status", RunStatus, "Show the current verdict, or list every pool",
+      absl::StrCat("  rollcall status md/workers -n prod\n"
+                   "  kubectl get cluster,md,ms,machines -o yaml | rollcall status -f -\n\n",
+                   kExitCodes));
+  Section(command).Add("--at", &options.at, "TIME",
+                       "Show the verdict at this time, or this long ago");
+  options.output.AddTo(command);
+  options.targets.AddTo(command);
+  options.requirements.AddTo(command);
+  options.data.AddAll(command);
 }
 
 }  // namespace rollcall::cli

@@ -1,8 +1,9 @@
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
-#include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/flags/data_flags.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/output/table.h"
 #include "services/common/status_macros.h"
@@ -13,6 +14,24 @@
 
 namespace rollcall::cli {
 namespace {
+
+struct TokenCreateOptions {
+  std::string database;
+  std::string name;
+  std::string role;
+  std::vector<std::string> scopes;
+  std::string certificate_name;
+};
+
+struct TokenListOptions {
+  std::string database;
+  OutputFlags output;
+};
+
+struct TokenRevokeOptions {
+  std::string database;
+  std::string name;
+};
 
 std::string RoleOf(const Grant& grant) {
   return grant.role == Grant::Role::kReader ? "reader" : "collector";
@@ -28,25 +47,26 @@ void AppendJson(std::string* out, const Grant& grant) {
       R"(,"revoked":)", grant.revoked ? JsonQuote(RevokedAt(grant)) : "null", "}");
 }
 
-}  // namespace
-
-absl::StatusOr<int> RunTokenCreate(const Flags& flags) {
-  if (flags.role != "reader" && flags.role != "collector")
-    return InvalidArgument("--role takes reader or collector, not '", flags.role, "'");
+absl::StatusOr<int> RunTokenCreate(const TokenCreateOptions& options) {
+  if (options.role != "reader" && options.role != "collector")
+    return InvalidArgument("--role takes reader or collector, not '", options.role, "'");
   ASSIGN_OR_RETURN(const std::string token, NewToken());
-  const bool by_token = flags.certificate_name.empty();
-  const Grant grant{.name = flags.operand,
-                    .credential = by_token ? CredentialOfToken(token)
-                                           : CredentialOfCertificate(flags.certificate_name),
-                    .role = flags.role == "reader" ? Grant::Role::kReader : Grant::Role::kCollector,
-                    .scopes = flags.scopes,
-                    .created = RealClock().Now()};
+  const bool by_token = options.certificate_name.empty();
+  const Grant grant{
+      .name = options.name,
+      .credential =
+          by_token ? CredentialOfToken(token) : CredentialOfCertificate(options.certificate_name),
+      .role = options.role == "reader" ? Grant::Role::kReader : Grant::Role::kCollector,
+      .scopes = options.scopes,
+      .created = RealClock().Now()};
   RETURN_IF_ERROR(CheckGrant(grant));
-  const bool is_new = !IsPostgresUrl(flags.database) && access(flags.database.c_str(), F_OK) != 0;
+  const bool is_new =
+      !IsPostgresUrl(options.database) && access(options.database.c_str(), F_OK) != 0;
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> grants,
-                   AsInputError(OpenGrants(flags.database, /*create=*/true)));
+                   AsInputError(OpenGrants(options.database, /*create=*/true)));
   if (is_new)
-    PrintNotice(flags.database + " is a new database; the token counts only where that is served");
+    PrintNotice(options.database +
+                " is a new database; the token counts only where that is served");
   const absl::Status status = grants->Add(grant);
   if (absl::IsAlreadyExists(status))
     return InvalidArgument(status.message(), "; revoke it first, or choose another");
@@ -57,11 +77,11 @@ absl::StatusOr<int> RunTokenCreate(const Flags& flags) {
   return 0;
 }
 
-absl::StatusOr<int> RunTokenList(const Flags& flags) {
+absl::StatusOr<int> RunTokenList(const TokenListOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> store,
-                   AsInputError(OpenGrants(flags.database, /*create=*/false)));
+                   AsInputError(OpenGrants(options.database, /*create=*/false)));
   ASSIGN_OR_RETURN(const std::vector<Grant> grants, store->List());
-  if (flags.json()) {
+  if (options.output.json()) {
     Print(absl::StrCat(R"({"tokens":[)", absl::StrJoin(grants, ",", AppendJson), "]}\n"));
     return 0;
   }
@@ -79,15 +99,51 @@ absl::StatusOr<int> RunTokenList(const Flags& flags) {
   return 0;
 }
 
-absl::StatusOr<int> RunTokenRevoke(const Flags& flags) {
+absl::StatusOr<int> RunTokenRevoke(const TokenRevokeOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<GrantStore> grants,
-                   AsInputError(OpenGrants(flags.database, /*create=*/false)));
-  const absl::Status status = grants->Revoke(flags.operand, RealClock().Now());
+                   AsInputError(OpenGrants(options.database, /*create=*/false)));
+  const absl::Status status = grants->Revoke(options.name, RealClock().Now());
   if (absl::IsNotFound(status))
     return InvalidArgument(status.message(), "; 'rollcall token list' shows them");
   RETURN_IF_ERROR(status);
-  Print(Printable(flags.operand) + " is revoked\n");
+  Print(Printable(options.name) + " is revoked\n");
   return 0;
+}
+
+}  // namespace
+
+void AddTokenCommand(Command& program) {
+  Command& token = program.subcommands.emplace_back(
+      Command{"token", "Create, list and revoke access to a service"});
+  {
+    const auto [command, options] = AddCommand(
+        token, "create", RunTokenCreate, "Print a new token, or authorize a client certificate",
+        "  rollcall token create eu --db rollcall.db --role collector --source prod-eu\n"
+        "  rollcall token create ci --db rollcall.db --role reader --scope 'prod-*/shop'");
+    AddDatabase(command, options.database);
+    Section section(command);
+    section.Operand("NAME", &options.name, "A name for the token").required = true;
+    section.Add("--role", &options.role, "ROLE", "reader or collector").required = true;
+    section
+        .Add("--scope,--source", &options.scopes, "SCOPE",
+             "A reader's SOURCE_GLOB[/NAMESPACE_GLOB], or a collector's source")
+        .splits_at_commas = true;
+    section.Add("--certificate", &options.certificate_name, "NAME",
+                "Authorize client certificates with this name, instead of a token");
+  }
+  {
+    const auto [command, options] = AddCommand(token, "list", RunTokenList, "List who has access",
+                                               "  rollcall token list --db rollcall.db");
+    AddDatabase(command, options.database);
+    options.output.AddTo(command);
+  }
+  {
+    const auto [command, options] =
+        AddCommand(token, "revoke", RunTokenRevoke, "Revoke a token, and end its open calls",
+                   "  rollcall token revoke ci --db rollcall.db");
+    AddDatabase(command, options.database);
+    Section(command).Operand("NAME", &options.name, "The token's name").required = true;
+  }
 }
 
 }  // namespace rollcall::cli

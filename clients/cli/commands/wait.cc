@@ -5,6 +5,7 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/progress.h"
 #include "clients/cli/output/reports.h"
 #include "clients/cli/output/verdicts.h"
@@ -13,23 +14,37 @@
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
 
+struct WaitOptions {
+  std::string timeout = "1h";
+  std::string stable_for = "0s";
+  bool fail_fast = false;
+  std::string label;
+  std::string junit;
+  std::string summary;
+  OutputFlags output;
+  TargetFlags targets;
+  RequirementFlags requirements;
+  DataFlags data;
+};
+
 using Response = v1::WaitForReadyResponse;
 
-absl::StatusOr<v1::WaitForReadyRequest> RequestFor(const Flags& flags,
-                                                   const v1::GetVerdictRequest& question) {
-  const absl::StatusOr<absl::Duration> timeout = ParseDuration(flags.timeout);
-  const absl::StatusOr<absl::Duration> stable_for = ParseDuration(flags.stable_for);
+absl::StatusOr<v1::WaitForReadyRequest> RequestFor(const WaitOptions& options,
+                                                   const v1::GetVerdictRequest& query) {
+  const absl::StatusOr<absl::Duration> timeout = ParseDuration(options.timeout);
+  const absl::StatusOr<absl::Duration> stable_for = ParseDuration(options.stable_for);
   RETURN_IF_ERROR(Annotate("--timeout", timeout.status()));
   RETURN_IF_ERROR(Annotate("--stable-for", stable_for.status()));
-  v1::WaitForReadyRequest request = AsZeroTimeoutWait(question);
+  v1::WaitForReadyRequest request = AsZeroTimeoutWait(query);
   *request.mutable_timeout() = ToProto(*timeout);
   *request.mutable_stable_for() = ToProto(*stable_for);
-  request.set_fail_fast(flags.fail_fast);
-  request.set_label(Excerpt(flags.label.empty() ? Environment("ROLLCALL_LABEL") : flags.label));
+  request.set_fail_fast(options.fail_fast);
+  request.set_label(Excerpt(options.label.empty() ? Environment("ROLLCALL_LABEL") : options.label));
   return request;
 }
 
@@ -39,22 +54,25 @@ absl::StatusOr<Response> WaitAndShow(Client& client, const v1::WaitForReadyReque
   return client.WaitForReady(request, [&view](const Response& response) { view.Update(response); });
 }
 
-absl::StatusOr<Response> Wait(const Flags& flags) {
+absl::StatusOr<Response> Wait(const WaitOptions& options) {
   // First without the kubeconfig, so that a slip in the command is reported before anything else.
-  ASSIGN_OR_RETURN(v1::GetVerdictRequest question, ParseQuestion(flags, "", BuiltinProviders()));
-  RETURN_IF_ERROR(RequestFor(flags, question).status());
-  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(flags));
-  ASSIGN_OR_RETURN(question, ParseQuestion(flags, backend.default_namespace(), BuiltinProviders()));
-  ASSIGN_OR_RETURN(const v1::WaitForReadyRequest request, RequestFor(flags, question));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(question));
+  ASSIGN_OR_RETURN(v1::GetVerdictRequest query,
+                   ParseQuery(options.targets, options.requirements, options.data.source));
+  RETURN_IF_ERROR(RequestFor(options, query).status());
+  ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.targets.namespaces));
+  ASSIGN_OR_RETURN(query, ParseQuery(options.targets, options.requirements, options.data.source,
+                                     backend.default_namespace()));
+  ASSIGN_OR_RETURN(const v1::WaitForReadyRequest request, RequestFor(options, query));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(query));
 
   const bool from_files = backend.type() == Backend::Type::kFiles;
   Style style = Style::OfStandardOutput();
   style.terminal &= !from_files;
-  ASSIGN_OR_RETURN(const Response last, flags.json() ? client->WaitForReady(request, PrintJson)
-                                                     : WaitAndShow(*client, request, style));
-  Print(flags.json() ? ToJson(last) + "\n"
-                     : Ending(last, from_files ? "end of input" : "timed out", style));
+  ASSIGN_OR_RETURN(const Response last, options.output.json()
+                                            ? client->WaitForReady(request, PrintJson)
+                                            : WaitAndShow(*client, request, style));
+  Print(options.output.json() ? ToJson(last) + "\n"
+                              : Ending(last, from_files ? "end of input" : "timed out", style));
   return last;
 }
 
@@ -72,25 +90,51 @@ absl::Status Save(const std::string& path, const std::string& text, std::ios::op
   return WriteError(path, errno);
 }
 
-}  // namespace
-
-absl::StatusOr<int> RunWait(const Flags& flags) {
+absl::StatusOr<int> RunWait(const WaitOptions& options) {
   // Before the wait, so that a bad path is found now, and a job that is killed does not leave an
   // earlier run's success behind.
-  WaitReport report{.question = absl::StrCat("rollcall wait ", absl::StrJoin(flags.targets, " ")),
-                    .last = absl::AbortedError("the wait was stopped before it ended")};
-  RETURN_IF_ERROR(Save(flags.junit, AsJunit(report), std::ios::trunc));
-  RETURN_IF_ERROR(Save(flags.summary, "", std::ios::app));
+  WaitReport report{
+      .question = absl::StrCat("rollcall wait ", absl::StrJoin(options.targets.words, " ")),
+      .last = absl::AbortedError("the wait was stopped before it ended")};
+  RETURN_IF_ERROR(Save(options.junit, AsJunit(report), std::ios::trunc));
+  RETURN_IF_ERROR(Save(options.summary, "", std::ios::app));
 
   const absl::Duration start = RealClock().Elapsed();
-  report.last = Wait(flags);
+  report.last = Wait(options);
   report.took = RealClock().Elapsed() - start;
   absl::Status status = report.last.status();
-  status.Update(Save(flags.junit, AsJunit(report), std::ios::trunc));
-  status.Update(Save(flags.summary, AsMarkdown(report), std::ios::app));
+  status.Update(Save(options.junit, AsJunit(report), std::ios::trunc));
+  status.Update(Save(options.summary, AsMarkdown(report), std::ios::app));
   RETURN_IF_ERROR(status);
   return report.last->outcome() == Response::OUTCOME_FAILED_FAST ? kExitFailedFast
                                                                  : ExitCodeOf(report.last->state());
+}
+
+}  // namespace
+
+void AddWaitCommand(Command& program) {
+  const auto [command, options] = AddCommand(
+      program, "wait", RunWait, "Wait until a rollout is really finished",
+      absl::StrCat(
+          "  rollcall wait md/workers -n prod --timeout 20m\n"
+          "  rollcall wait cluster/edge --version 1.32 --fail-fast --server 127.0.0.1:7655\n\n",
+          kExitCodes));
+  Section section(command);
+  section.Add("--timeout", &options.timeout, "DURATION",
+              "Give up after this long (default 1h); 0 checks once");
+  section.Add("--stable-for", &options.stable_for, "DURATION",
+              "The targets must stay ready for this long during the wait");
+  section.Switch("--fail-fast", &options.fail_fast,
+                 "Give up as soon as a target is STALLED or HELD");
+  section.Add("--label", &options.label, "TEXT",
+              "Identifies this wait in 'rollcall waits' (or set ROLLCALL_LABEL)");
+  section.Add("--junit", &options.junit, "FILE", "Write the outcome as a JUnit report");
+  section.Add("--summary", &options.summary, "FILE",
+              "Append the outcome as Markdown, for example to $GITHUB_STEP_SUMMARY");
+  options.output.AddTo(command);
+  options.targets.AddTo(command);
+  options.requirements.AddTo(command);
+  options.data.AddAll(command);
 }
 
 }  // namespace rollcall::cli

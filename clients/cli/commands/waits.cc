@@ -2,6 +2,7 @@
 
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/past.h"
+#include "clients/cli/flags/groups.h"
 #include "clients/cli/output/verdicts.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
@@ -9,6 +10,14 @@
 
 namespace rollcall::cli {
 namespace {
+
+struct WaitsOptions {
+  std::string since;
+  int limit = 0;  // 0 means the command's default.
+  OutputFlags output;
+  TargetFlags targets;
+  DataFlags data;
+};
 
 // Words of a command line, each left out if it has no value.
 class Words {
@@ -90,19 +99,18 @@ std::string Account(const v1::FinishedWait& wait, const Style& style) {
       "\n");
 }
 
-}  // namespace
-
-absl::StatusOr<int> RunWaits(const Flags& flags) {
+absl::StatusOr<int> RunWaits(const WaitsOptions& options) {
   v1::ListWaitsRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(flags));
-  ASSIGN_OR_RETURN(const std::optional<absl::Time> since, TimeOf(flags, "--since", flags.since));
+  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(options.targets, options.data.source));
+  ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
+                   options.data.ParseTime("--since", options.since));
   if (since) *request.mutable_since() = ToProto(*since);
-  const int limit = flags.limit > 0 ? flags.limit : (since ? 100 : 20);
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenThePast(flags));
+  const int limit = options.limit > 0 ? options.limit : (since ? 100 : 20);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
   ASSIGN_OR_RETURN(const v1::ListWaitsResponse response,
                    FirstPages(*client, &Client::ListWaits, request, limit,
                               [](const auto& all) { return all.waits_size(); }));
-  if (flags.json()) {
+  if (options.output.json()) {
     PrintJson(response);
   } else if (response.waits().empty()) {
     PrintNotice("no such wait has ended");
@@ -115,6 +123,19 @@ absl::StatusOr<int> RunWaits(const Flags& flags) {
   if (!response.next_page_token().empty())
     PrintNotice(absl::StrCat("these are the latest ", limit, "; --limit gives more"));
   return 0;
+}
+
+}  // namespace
+
+void AddWaitsCommand(Command& program) {
+  const auto [command, options] =
+      AddCommand(program, "waits", RunWaits, "Show who waited for what, and how each wait ended",
+                 "  rollcall waits md/workers --since 1d --server 127.0.0.1:7655");
+  AddSince(command, options.since);
+  AddLimit(command, options.limit);
+  options.output.AddTo(command);
+  options.targets.AddTo(command);
+  options.data.AddService(command);
 }
 
 }  // namespace rollcall::cli

@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "services/providers/builtin.h"
 #include "services/providers/common/providers.h"
 
 namespace rollcall::cli {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "clients/cli/flags/grammar.h"
+#include "clients/cli/flags/command.h"
 
 namespace rollcall::cli {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "clients/cli/flags/grammar.h"
+#include "clients/cli/flags/command.h"
 
 namespace rollcall::cli {
 

@@ -1,17 +1,37 @@
+#include "clients/cli/flags/parse.h"
+
 #include <algorithm>
 
 #include <CLI/CLI.hpp>
+#include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
 
-#include "clients/cli/commands/commands.h"
 #include "clients/cli/flags/completion.h"
 #include "clients/cli/flags/man_page.h"
+#include "clients/cli/flags/reference_page.h"
 #include "clients/cli/flags/settings.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 
 namespace rollcall::cli {
 namespace {
+
+constexpr int64_t kMaxNumber = 1'000'000'000;
+
+// Why `value` does not suit `option`; empty if it does.
+std::string ProblemWith(const Option& option, const std::string& value) {
+  // An unset shell variable gives an empty value. If that counted as absent, --version "$V" would
+  // pass on the old version.
+  if (value.empty())
+    return option.is_setting ? "" : "it is empty; give it a value, or leave it out";
+  int64_t number = 0;
+  if (option.positive && (!absl::SimpleAtoi(value, &number) || number < 1 || number > kMaxNumber))
+    return absl::StrCat("it takes a whole number from 1 to ", kMaxNumber);
+  return "";
+}
 
 void Declare(const Option& option, CLI::App& app) {
   if (option.IsSwitch()) {
@@ -29,13 +49,9 @@ void Declare(const Option& option, CLI::App& app) {
   // One value each time, so that a target may follow.
   if (option.IsList() && !option.IsOperand()) declared->allow_extra_args(false);
   if (option.splits_at_commas) declared->delimiter(',');
-  // As from a variable that is not set. Taken for absent, --version would pass the old state.
-  if (!option.is_setting) {
-    declared->check([](const std::string& value) -> std::string {
-      return value.empty() ? "it is empty; give it a value, or leave it out" : "";
-    });
-  }
-  if (option.positive) declared->check(CLI::Range(1, 1'000'000'000).description(""));
+  // CheckGivenOnce() reports a repeat, more plainly than CLI11 would.
+  if (!option.IsList()) declared->take_last();
+  declared->check([&option](const std::string& value) { return ProblemWith(option, value); });
 }
 
 void Declare(const Command& command, CLI::App& app) {
@@ -83,60 +99,99 @@ absl::Status Unexpected(const std::string& word, const Command& command, const C
                          near.empty() ? see : "did you mean " + near[0] + "?");
 }
 
+// Rewords those of CLI11's errors that are not plain English.
+absl::Status Explain(const CLI::ParseError& error) {
+  const std::string message = error.what();
+  // The message may quote a URL that has a password in it.
+  if (absl::StrContains(message, "://")) return InvalidArgument("a URL is misplaced; see --help");
+  if (dynamic_cast<const CLI::ArgumentMismatch*>(&error) != nullptr)
+    return InvalidArgument(message.substr(0, message.find(':')), " needs a value; see --help");
+  if (absl::string_view rest = message; absl::ConsumePrefix(&rest, "Could not convert: ")) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(rest, absl::MaxSplits(" = ", 1));
+    return InvalidArgument("'", parts.second, "' is not a valid value for ", parts.first,
+                           "; see --help");
+  }
+  return InvalidArgument(message, "; see --help");
+}
+
+const CLI::Option& ParsedOption(const Option& option, const CLI::App& app) {
+  return *app.get_option(option.Names().back());
+}
+
+absl::Status CheckGivenOnce(const Command& command, const CLI::App& app) {
+  for (const Option& option : command.options) {
+    if (!option.IsSwitch() && !option.IsList() && ParsedOption(option, app).count() > 1)
+      return InvalidArgument(option.Names().back(), " was given more than once; give it one value");
+  }
+  return absl::OkStatus();
+}
+
+// The long names of the flags whose settings do not apply.
+std::set<std::string> GivenOrOverridden(const Command& command, const CLI::App& app) {
+  std::set<std::string> names;
+  for (const Option& option : command.options) {
+    if (ParsedOption(option, app).count() == 0) continue;
+    names.insert(option.LongName());
+    if (!option.IsSwitch() || *std::get<bool*>(option.field))
+      names.insert(option.overrides.begin(), option.overrides.end());
+  }
+  return names;
+}
+
+// In "--since 2h ago" without quotes, the last word looks like a target.
+void DropAgo(const Command& command, const std::set<std::string>& given) {
+  const auto is_given_time = [&given](const Option& option) {
+    return option.placeholder == "TIME" && given.contains(option.LongName());
+  };
+  if (absl::c_none_of(command.options, is_given_time)) return;
+  for (const Option& option : command.options) {
+    if (option.IsOperand() && option.IsList())
+      std::erase(*std::get<std::vector<std::string>*>(option.field), "ago");
+  }
+}
+
 }  // namespace
 
-absl::StatusOr<Flags> ParseFlags(std::vector<std::string> arguments, const std::string& program) {
-  Flags flags;
-  const Command grammar = GrammarOf(flags);
-  // For shells and for the build, not for people.
-  if (!arguments.empty() && arguments[0] == "__complete")
-    return Flags{.help = Complete(grammar, {arguments.begin() + 1, arguments.end()})};
-  if (!arguments.empty() && arguments[0] == "__man") return Flags{.help = ManPage(grammar)};
+absl::StatusOr<Invocation> ParseCommandLine(const Command& program,
+                                            std::vector<std::string> arguments,
+                                            const std::string& program_name) {
+  // These are for shells and for the build, so help does not list them.
+  const std::string first = arguments.empty() ? "" : arguments[0];
+  if (first == "__complete")
+    return Invocation{.text = Complete(program, {arguments.begin() + 1, arguments.end()})};
+  if (first == "__man") return Invocation{.text = ManPage(program)};
+  if (first == "__reference") return Invocation{.text = ReferencePage(program)};
 
-  CLI::App app(grammar.summary, program);
+  CLI::App app(program.summary, program_name);
   app.get_formatter()->column_width(34);
   app.set_version_flag("--version", "rollcall " ROLLCALL_VERSION);
   app.require_subcommand(0, 1);
   app.allow_extras();
-  Declare(grammar, app);
-
+  Declare(program, app);
   std::reverse(arguments.begin(), arguments.end());
   try {
     app.parse(arguments);
   } catch (const CLI::CallForVersion& version) {
-    return Flags{.help = absl::StrCat(version.what(), "\n")};
+    return Invocation{.text = absl::StrCat(version.what(), "\n")};
   } catch (const CLI::CallForHelp&) {
-    return Flags{.help = app.help()};
+    return Invocation{.text = app.help()};
   } catch (const CLI::ParseError& error) {
-    // It may quote a URL that has a password in it.
-    return InvalidArgument(
-        absl::StrContains(error.what(), "://") ? "a URL is misplaced" : error.what(),
-        "; see --help");
+    return Explain(error);
   }
-  const auto [command, parsed] = Chosen(grammar, app);
+
+  const auto [command, parsed] = Chosen(program, app);
   if (app.remaining_size(/*recurse=*/true) > 0)
     return Unexpected(app.remaining(/*recurse=*/true).at(0), *command, *parsed);
-  flags.command = command->run;
-  if (flags.command == nullptr)
-    return InvalidArgument("a command is needed, such as wait or status; see '", program,
+  if (command->run == nullptr)
+    return InvalidArgument("a command is needed, such as wait or status; see '", program_name,
                            " --help'");
-
-  std::set<std::string> given;
-  for (const CLI::Option* option : parsed->get_options()) {
-    if (option->count() > 0) given.insert(option->get_name());
-  }
-  if (flags.plaintext)
-    given.insert({"--tls", "--tls-ca", "--tls-cert", "--tls-key", "--tls-server-name"});
-  if (given.contains("--namespace")) given.insert("--all-namespaces");
-  RETURN_IF_ERROR(ApplySettings(*command, given, flags));
-  if (flags.tls && flags.plaintext) return InvalidArgument("--plaintext excludes --tls; drop one");
-  if (flags.output != "text" && !flags.json())
-    return InvalidArgument("-o takes text or json, not '", flags.output, "'");
-  // A target has a kind, so this is the rest of a time that was not quoted.
-  if (!flags.at.empty() || !flags.since.empty() || !flags.until.empty())
-    std::erase(flags.targets, "ago");
-  flags.is_daemon = flags.command == RunServe || flags.command == RunCollect;
-  return flags;
+  RETURN_IF_ERROR(CheckGivenOnce(*command, *parsed));
+  const std::set<std::string> given = GivenOrOverridden(*command, *parsed);
+  RETURN_IF_ERROR(ApplySettings(*command, given));
+  DropAgo(*command, given);
+  for (const auto& check : command->checks) RETURN_IF_ERROR(check());
+  return Invocation{command};
 }
 
 }  // namespace rollcall::cli

@@ -90,8 +90,7 @@ absl::StatusOr<std::map<std::string, Values>> ReadConfig(const std::string& path
 
 }  // namespace
 
-absl::Status ApplySettings(const Command& command, const std::set<std::string>& given,
-                           const Flags& flags) {
+absl::Status ApplySettings(const Command& command, const std::set<std::string>& given) {
   std::vector<const Option*> unset;
   for (const Option& option : command.options) {
     if (!option.is_setting || given.contains(option.LongName())) continue;
@@ -106,7 +105,7 @@ absl::Status ApplySettings(const Command& command, const std::set<std::string>& 
     }
   }
 
-  const std::string& path = flags.config;
+  const std::string& path = command.config_file;
   absl::StatusOr<std::map<std::string, Values>> config = std::map<std::string, Values>();
   if (!path.empty()) config = ReadConfig(path, command);
   RETURN_IF_ERROR(Annotate(path, config.status()));

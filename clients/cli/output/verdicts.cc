@@ -13,6 +13,7 @@
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
+#include "services/providers/builtin.h"
 #include "services/providers/common/providers.h"
 
 namespace rollcall::cli {

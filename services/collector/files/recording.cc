@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
 #include "services/common/status_macros.h"
@@ -163,10 +164,13 @@ class Reader {
     return absl::OkStatus();
   }
 
-  static absl::Status NotKubernetes() {
+  absl::Status NotKubernetes() const {
+    std::vector<std::string> commands = providers_.cloud_reply_commands();
+    commands.insert(commands.begin(), "kubectl get -o yaml");
     return InvalidArgument(
-        "this is not a Kubernetes object, list or watch event, nor a reply of GKE; give the output "
-        "of 'kubectl get -o yaml' or 'gcloud container clusters describe'");
+        "this is not a Kubernetes object, list or watch event, or a reply from a cloud's API; give "
+        "the output of '",
+        absl::StrJoin(commands, "' or '"), "'");
   }
 
   const Providers& providers_;

@@ -20,7 +20,7 @@ ProviderSubscription::ProviderSubscription(const Providers& providers, WatchScop
 }
 
 bool ProviderSubscription::ShouldWatch(const Provider* provider, const KindInfo& kind) const {
-  return kind.in_kubernetes && kind.made_from.empty() &&
+  return kind.in_kubernetes() && kind.made_from.empty() &&
          (only_.empty() || kind.shared || only_.contains(provider));
 }
 

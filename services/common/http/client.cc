@@ -225,6 +225,12 @@ std::optional<Url> Url::Parse(const std::string& text) {
   return url;
 }
 
+absl::Status CheckSecureEndpoint(absl::string_view what, const std::string& url) {
+  const std::optional<Url> parsed = Url::Parse(url);
+  if (parsed && (parsed->scheme == "https" || IsLoopback(parsed->host))) return absl::OkStatus();
+  return InvalidArgument(what, " must be an https URL, or an http URL on loopback");
+}
+
 std::string UrlEscape(absl::string_view text) {
   if (text.empty()) return "";
   char* escaped = curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size()));

@@ -84,6 +84,10 @@ struct Url {
   std::string Authority() const { return host + ":" + port; }
 };
 
+// INVALID_ARGUMENT unless secrets may be sent to `url`: over TLS, or to this machine. `what` names
+// the setting in the error.
+absl::Status CheckSecureEndpoint(absl::string_view what, const std::string& url);
+
 // `text` as one segment of a path, or one value of a query or form.
 std::string UrlEscape(absl::string_view text);
 

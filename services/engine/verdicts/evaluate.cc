@@ -1,6 +1,7 @@
 #include "services/engine/verdicts/evaluate.h"
 
 #include <algorithm>
+#include <functional>
 
 #include <absl/algorithm/container.h>
 #include <absl/hash/hash.h>
@@ -82,6 +83,7 @@ void AddEstimate(const RolloutState& memory, const v1::Counts& whole, v1::Verdic
 
 Evaluation Evaluate(const Providers& providers, View view, const Object& object,
                     const Requirements& requirements, Detail detail) {
+  view.set_owns_node(std::bind_front(&Providers::OwnsNode, &providers));
   const v1::Record& record = view.Use(object).record();
   Findings findings;
   if (const Provider* provider = providers.ProviderOf(KindOf(record))) {

@@ -275,7 +275,7 @@ class TargetEvaluator {
     unseen.set_name(target_.name());
     for (const Scope& scope : matches.scopes) {
       const auto kind = providers_.Describe({scope.group, scope.kind});
-      if (kind && !kind->namespaced && kind->in_kubernetes && !access_.AllowsAllOf(source.name()))
+      if (kind && !kind->namespaced && kind->in_kubernetes() && !access_.AllowsAllOf(source.name()))
         continue;
       unseen.set_namespace_(scope.ns);
       unseen.set_group(scope.group);
@@ -338,7 +338,7 @@ class TargetEvaluator {
     // What a caller may not see must not count as deleted.
     const KindInfo& info = part_.matcher.kinds[0];
     const bool anywhere =
-        (!info.namespaced && info.in_kubernetes) || searched[0].scopes[0].ns.empty();
+        (!info.namespaced && info.in_kubernetes()) || searched[0].scopes[0].ns.empty();
     const bool is_hidden = anywhere && absl::c_any_of(searched, [this](const SourceMatches& h) {
                              return !access_.AllowsAllOf(h.source->name());
                            });

@@ -74,7 +74,7 @@ Freshness CheckScope(const Source& source, const Scope& scope, const Providers& 
       break;
     case Freshness::kForbidden:
       if (const auto info = providers.Describe({scope.group, scope.kind});
-          info && !info->in_kubernetes) {
+          info && !info->in_kubernetes()) {
         findings.Add(codes::kForbidden, "no permission to list " + info->plural)
             .Quote(freshness.problem)
             .Hint("grant the permission that the message names");

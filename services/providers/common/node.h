@@ -12,7 +12,6 @@ namespace rollcall::nodes {
 // Its record's alias is the provider ID, and its payload a nodes::Node.
 inline constexpr Kind kNode{"", "Node"};
 
-inline constexpr absl::string_view kGkePoolLabel = "cloud.google.com/gke-nodepool";
 inline constexpr absl::string_view kRolePrefix = "node-role.kubernetes.io/";
 
 // By the well-known labels, on a Node or on what becomes one. Empty if there is none.

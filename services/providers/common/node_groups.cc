@@ -1,18 +1,11 @@
 #include "services/providers/common/node_groups.h"
 
 namespace rollcall::nodes {
-namespace {
 
-constexpr absl::string_view kPoolLabels[] = {
-    "eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
-    "kubernetes.azure.com/agentpool", "agentpool", kGkePoolLabel};
-
-}  // namespace
-
-std::optional<v1::Record> AssignGroup(v1::Record& record, const std::string& pool_label) {
+std::optional<v1::Record> AssignGroup(v1::Record& record, const std::vector<std::string>& labels) {
   if (KindOf(record) != kNode || record.has_owner()) return std::nullopt;
-  absl::string_view name = LabelOf(record, pool_label);
-  for (const absl::string_view label : kPoolLabels) {
+  absl::string_view name;
+  for (const std::string& label : labels) {
     if (name.empty()) name = LabelOf(record, label);
   }
   if (name.empty()) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "services/providers/common/node.h"
 
@@ -11,7 +12,7 @@ namespace rollcall::nodes {
 inline constexpr Kind kNodeGroup{"rollcall", "NodeGroup"};
 
 // If `record` is a Node with a pool label and no owner, makes its group its owner and returns that
-// group's record. `pool_label` is tried before the clouds' own labels.
-std::optional<v1::Record> AssignGroup(v1::Record& record, const std::string& pool_label);
+// group's record. The first of `labels` that the Node has names the group.
+std::optional<v1::Record> AssignGroup(v1::Record& record, const std::vector<std::string>& labels);
 
 }  // namespace rollcall::nodes

@@ -27,8 +27,8 @@ struct KindInfo {
   v1::Record::Category category = v1::Record::CATEGORY_SUPPORTING;
   bool namespaced = true;
   bool is_target = true;
-  bool in_kubernetes = true;  // Otherwise a feed of the provider's own reads it.
-  std::string made_from;      // For a kind that no API serves, the resource that it is made from.
+  std::string cloud;      // The Cloud::name of the API that serves it. Empty for Kubernetes.
+  std::string made_from;  // For a kind that no API serves, the resource that it is made from.
   // A confirmation round reads low heights first, so parents go above their children.
   int confirm_order = 0;
   // Any provider's rules may read it, and its own rule may read any provider's kinds.
@@ -43,6 +43,7 @@ struct KindInfo {
   std::string home_namespace;  // Where the objects always are, so that nobody need say it.
 
   Kind kind() const { return {group, name}; }
+  bool in_kubernetes() const { return cloud.empty(); }
   bool CanRead(absl::string_view version) const {
     return versions.empty() || absl::c_linear_search(versions, version);
   }
@@ -55,7 +56,7 @@ struct CloudReply {
 };
 
 // All that Rollcall knows about one way of managing machines. Providers hold no state, do no I/O
-// and read no clock. To add one, write a folder beside this file and list it in builtin.cc.
+// and read no clock. docs/internals/adding-a-provider.md says how to add one.
 class Provider {
  public:
   virtual ~Provider() = default;
@@ -75,6 +76,9 @@ class Provider {
   // The annotations that its rules read on Nodes.
   virtual std::vector<std::string> NodeAnnotations() const { return {}; }
 
+  // The labels in which its Nodes carry their pool's name. Such Nodes form node groups.
+  virtual std::vector<std::string> NodePoolLabels() const { return {}; }
+
   // Completes `record`, whose envelope is filled in, from its Kubernetes object.
   virtual void Read(const Json& /*object*/, v1::Record& /*record*/) const {}
 
@@ -83,6 +87,9 @@ class Provider {
                                                     const Json& /*value*/) const {
     return absl::NotFoundError("");
   }
+
+  // A command whose output ReadCloudReply() accepts, to suggest when a file is not understood.
+  virtual std::string CloudReplyCommand() const { return ""; }
 
   // Whether `rollcall record` may save this field. It must refuse whatever can hold a secret.
   virtual bool IsSafeToRecord(Kind /*kind*/, const Json::Path& /*path*/) const { return true; }

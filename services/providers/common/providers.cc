@@ -37,7 +37,15 @@ Providers::Providers(std::vector<std::unique_ptr<Provider>> providers)
     for (KindInfo& info : provider->Kinds()) kinds_.push_back({provider.get(), std::move(info)});
     for (const Code* code : provider->Codes()) codes_.push_back(code);
     for (std::string& key : provider->NodeAnnotations()) node_annotations_.insert(std::move(key));
+    absl::c_move(provider->NodePoolLabels(), std::back_inserter(node_pool_labels_));
+    if (std::string command = provider->CloudReplyCommand(); !command.empty())
+      cloud_reply_commands_.push_back(std::move(command));
   }
+}
+
+bool Providers::OwnsNode(View& view, const Object& node) const {
+  return absl::c_any_of(providers_,
+                        [&](const auto& provider) { return provider->OwnsNode(view, node); });
 }
 
 void Providers::Summarize(const Source& source, v1::Source& summary) const {
@@ -111,7 +119,7 @@ std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json
                                                   absl::string_view kind) const {
   const auto [group, version] = SplitApiVersion(api_version);
   const std::optional<KindInfo> info = Describe({group, kind});
-  if (!info || info->name != kind || !info->in_kubernetes) return std::nullopt;
+  if (!info || info->name != kind || !info->in_kubernetes()) return std::nullopt;
 
   parser.TakeMismatch();
   v1::Record record = ReadMetadata(object, *info);

@@ -25,6 +25,11 @@ class Providers {
   const std::vector<Entry>& kinds() const { return kinds_; }
   const std::vector<const Code*>& codes() const { return codes_; }
 
+  // Every provider's NodePoolLabels(), in the order of the providers.
+  const std::vector<std::string>& node_pool_labels() const { return node_pool_labels_; }
+  // Every provider's CloudReplyCommand().
+  const std::vector<std::string>& cloud_reply_commands() const { return cloud_reply_commands_; }
+
   const Provider* ProviderOf(Kind kind) const;
   std::optional<KindInfo> Describe(Kind kind) const;
 
@@ -47,6 +52,9 @@ class Providers {
   // Asks each provider. NOT_FOUND if none knows the value.
   absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& parser, const Json& value) const;
 
+  // Whether any provider counts this Node in a pool.
+  bool OwnsNode(View& view, const Object& node) const;
+
   void Summarize(const Source& source, v1::Source& summary) const;
 
  private:
@@ -54,9 +62,8 @@ class Providers {
   std::vector<Entry> kinds_;
   std::vector<const Code*> codes_;
   std::set<std::string> node_annotations_;
+  std::vector<std::string> node_pool_labels_;
+  std::vector<std::string> cloud_reply_commands_;
 };
-
-// Every provider of this release.
-const Providers& BuiltinProviders();
 
 }  // namespace rollcall

@@ -4,6 +4,6 @@ rollcall_library(gke
   PUBLIC rollcall::provider rollcall::gke_payload)
 
 rollcall_library(gke_client
-  SOURCES client/api.cc client/credentials.cc client/jwt.cc
-  PUBLIC rollcall::common rollcall::http_client
-  PRIVATE OpenSSL::Crypto)
+  SOURCES client/api.cc client/cloud.cc client/credentials.cc client/jwt.cc client/poller.cc
+  PUBLIC rollcall::http_client rollcall::provider
+  PRIVATE rollcall::gke OpenSSL::Crypto)

@@ -13,6 +13,9 @@ inline constexpr Kind kCluster{kGroup, "GKECluster"};
 inline constexpr Kind kNodePool{kGroup, "GKENodePool"};
 inline constexpr Kind kOperation{kGroup, "GKEOperation"};
 
+inline constexpr absl::string_view kCloudName = "gke";
+inline constexpr absl::string_view kPoolLabel = "cloud.google.com/gke-nodepool";
+
 // The alias under which a cluster's operations are found.
 inline std::string PlaceOf(const v1::Record& record) {
   return record.location() + "/" + record.cluster();

@@ -17,7 +17,7 @@ KindInfo Info(Kind kind, v1::Record::Category category) {
           .category = category,
           .namespaced = false,
           .is_target = kind != kOperation,
-          .in_kubernetes = false};
+          .cloud = std::string(kCloudName)};
 }
 
 class GkeProvider final : public Provider {
@@ -44,6 +44,10 @@ class GkeProvider final : public Provider {
   absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& parser, const Json& value) const override {
     return ReadReply(parser, value, /*project=*/"");
   }
+
+  std::string CloudReplyCommand() const override { return "gcloud container clusters describe"; }
+
+  std::vector<std::string> NodePoolLabels() const override { return {std::string(kPoolLabel)}; }
 
   std::string Describe(const Object& object) const override {
     if (KindOf(object.record()) == kCluster) {

@@ -262,7 +262,7 @@ class PoolRule {
   // if it fails.
   void CheckNodes() {
     for (const Object* node : *context_.nodes) {
-      const std::string* label = FindLabel(node->record(), nodes::kGkePoolLabel);
+      const std::string* label = FindLabel(node->record(), kPoolLabel);
       if (label == nullptr || *label != object_->name()) continue;
       const auto& state = node->As<nodes::Node>();
       const absl::string_view version = absl::StripPrefix(state.kubelet_version(), "v");
@@ -407,7 +407,7 @@ class PoolRule {
 }  // namespace
 
 bool CountsNode(View& view, const Object& node) {
-  const absl::string_view pool = LabelOf(node.record(), nodes::kGkePoolLabel);
+  const absl::string_view pool = LabelOf(node.record(), kPoolLabel);
   if (pool.empty()) return false;
   const Source& source = view.source();
   if (!view.IsComplete() && view.CountAll(kCluster) == 1)

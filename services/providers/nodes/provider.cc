@@ -46,10 +46,6 @@ KindInfo Info(Kind kind, std::string plural, v1::Record::Category category) {
 
 class NodesProvider final : public Provider {
  public:
-  explicit NodesProvider(const std::vector<std::unique_ptr<Provider>>& others) {
-    for (const auto& other : others) others_.push_back(other.get());
-  }
-
   std::vector<KindInfo> Kinds() const override {
     KindInfo node = Info(kNode, "nodes", v1::Record::CATEGORY_NODE);
     node.short_names = {"no"};
@@ -59,6 +55,12 @@ class NodesProvider final : public Provider {
     version.made_from = "/version";
     version.is_target = false;
     return {node, group, version};
+  }
+
+  // Those of the clouds and tools that have no provider of their own.
+  std::vector<std::string> NodePoolLabels() const override {
+    return {"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
+            "kubernetes.azure.com/agentpool", "agentpool"};
   }
 
   void Read(const Json& object, v1::Record& record) const override {
@@ -89,24 +91,17 @@ class NodesProvider final : public Provider {
 
   Findings Judge(View& view, const Object& object) const override {
     if (KindOf(object.record()) == kNode) return JudgeNode(view, object);
-    return JudgeGroup(view, object, [&](const Object& node) {
-      return absl::c_any_of(others_, [&](const Provider* p) { return p->OwnsNode(view, node); });
-    });
+    return JudgeGroup(view, object);
   }
 
   void Summarize(const Source& source, v1::Source& summary) const override {
     for (const Object* version : source.Lookup(keys::OfKind(kServerVersion)))
       summary.set_kubernetes_version(version->As<ServerVersion>().version());
   }
-
- private:
-  std::vector<const Provider*> others_;
 };
 
 }  // namespace
 
-std::unique_ptr<Provider> NewProvider(const std::vector<std::unique_ptr<Provider>>& others) {
-  return std::make_unique<NodesProvider>(others);
-}
+std::unique_ptr<Provider> NewProvider() { return std::make_unique<NodesProvider>(); }
 
 }  // namespace rollcall::nodes

@@ -7,8 +7,8 @@
 
 namespace rollcall::nodes {
 
-// Reads Nodes, as evidence for every rule, and judges the groups of those that none of `others`
-// owns. They must outlive it.
-std::unique_ptr<Provider> NewProvider(const std::vector<std::unique_ptr<Provider>>& others);
+// Reads Nodes, as evidence for every rule, and judges the groups of those that no other provider
+// counts in a pool.
+std::unique_ptr<Provider> NewProvider();
 
 }  // namespace rollcall::nodes

@@ -116,11 +116,11 @@ Findings JudgeNodes(View& view, const View::Objects& members) {
 
 Findings JudgeNode(View& view, const Object& node) { return JudgeNodes(view, {&node}); }
 
-Findings JudgeGroup(View& view, const Object& group,
-                    const std::function<bool(const Object&)>& owned) {
+Findings JudgeGroup(View& view, const Object& group) {
   const View::Objects all = view.OwnedBy(kNode, group);
   View::Objects members = all;
-  std::erase_if(members, [&owned](const Object* node) { return owned(*node); });
+  std::erase_if(members,
+                [&view](const Object* node) { return view.IsOwnedByAnotherProvider(*node); });
   Findings findings = JudgeNodes(view, members.empty() ? all : members);
   if (all.empty())
     findings.Add(codes::kNotFound, absl::StrCat(ShortName(group.record()), " has no Nodes"));

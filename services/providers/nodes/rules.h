@@ -11,8 +11,7 @@ namespace rollcall::nodes {
 
 Findings JudgeNode(View& view, const Object& node);
 
-// Leaves out the Nodes that are `owned` by another provider, unless all are.
-Findings JudgeGroup(View& view, const Object& group,
-                    const std::function<bool(const Object& node)>& owned);
+// Leaves out the Nodes that another provider counts in a pool, unless that is all of them.
+Findings JudgeGroup(View& view, const Object& group);
 
 }  // namespace rollcall::nodes

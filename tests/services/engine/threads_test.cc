@@ -7,6 +7,7 @@
 #include "services/collector/files/file_feed.h"
 #include "services/collector/sync_client.h"
 #include "services/engine/service.h"
+#include "services/providers/builtin.h"
 #include "services/server/auth/authorizer.h"
 #include "services/server/auth/tokens.h"
 #include "services/server/history/history.h"

@@ -1,6 +1,6 @@
 #include "services/providers/gke/client/api.h"
 
-#include "services/common/backoff.h"
+#include "services/common/http/retry.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 
@@ -44,15 +44,8 @@ absl::StatusOr<Json> Api::GetOnce(const std::string& name, std::optional<absl::D
 }
 
 absl::StatusOr<Json> Api::Get(const std::string& name, int retries) {
-  Backoff backoff(first_retry_, absl::Minutes(1));
-  bool renewed = false;
-  while (true) {
-    std::optional<absl::Duration> delay;
-    absl::StatusOr<Json> reply = GetOnce(name, delay);
-    if (absl::IsUnauthenticated(reply.status()) && !std::exchange(renewed, true)) continue;
-    if (!absl::IsUnavailable(reply.status()) || retries-- == 0) return reply;
-    http_.Sleep(std::max(delay.value_or(absl::ZeroDuration()), backoff.Next()));
-  }
+  return WithRetries(http_, retries, first_retry_,
+                     [&](std::optional<absl::Duration>& delay) { return GetOnce(name, delay); });
 }
 
 }  // namespace rollcall::gke

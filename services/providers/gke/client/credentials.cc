@@ -5,7 +5,6 @@
 #include <absl/strings/match.h>
 #include <unistd.h>
 
-#include "services/common/address.h"
 #include "services/common/files.h"
 #include "services/common/json.h"
 #include "services/common/status_macros.h"
@@ -123,7 +122,7 @@ absl::StatusOr<Flow> FromFile(const std::string& path, std::string endpoint,
   if (quota_project.empty()) quota_project = file["quota_project_id"].String();
   if (endpoint.empty())
     endpoint = file["token_uri"].exists() ? file["token_uri"].String() : kGoogleTokenEndpoint;
-  RETURN_IF_ERROR(CheckEndpoint("the token endpoint", endpoint));
+  RETURN_IF_ERROR(CheckSecureEndpoint("the token endpoint", endpoint));
   const std::string type = file["type"].String();
   if (type == "service_account") return FromServiceAccount(file, endpoint);
   if (type == "authorized_user") return FromUser(file, endpoint);
@@ -175,12 +174,6 @@ absl::StatusOr<std::vector<std::string>> Credentials::Headers(HttpClient& http) 
   std::vector<std::string> headers = {"Authorization: Bearer " + token_};
   if (!quota_project_.empty()) headers.push_back("x-goog-user-project: " + quota_project_);
   return headers;
-}
-
-absl::Status CheckEndpoint(absl::string_view what, const std::string& url) {
-  const std::optional<Url> parsed = Url::Parse(url);
-  if (parsed && (parsed->scheme == "https" || IsLoopback(parsed->host))) return absl::OkStatus();
-  return InvalidArgument(what, " must be an https URL, or an http one on loopback");
 }
 
 }  // namespace rollcall::gke

@@ -53,7 +53,4 @@ class Credentials {
   absl::Duration renew_at_ = -absl::InfiniteDuration();
 };
 
-// Fails unless secrets may be sent to `url`: over TLS, or to this machine.
-absl::Status CheckEndpoint(absl::string_view what, const std::string& url);
-
 }  // namespace rollcall::gke

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "services/providers/builtin.h"
 #include "tests/support/judging.h"
 #include "tests/support/process.h"
 

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "services/collector/kubernetes/recorder.h"
+#include "services/providers/builtin.h"
 #include "tests/support/environment.h"
 #include "tests/support/fake_server.h"
 

@@ -8,6 +8,7 @@
 #include "clients/local/local_clients.h"
 #include "services/common/files.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 #include "tests/support/judging.h"
 
 namespace rollcall::testing {

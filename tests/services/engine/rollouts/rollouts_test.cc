@@ -3,6 +3,7 @@
 #include "clients/local/local_clients.h"
 #include "services/common/files.h"
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 #include "tests/support/fake_gke.h"
 #include "tests/support/openshift_objects.h"
 #include "tests/support/process.h"

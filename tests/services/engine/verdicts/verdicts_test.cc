@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 #include "tests/support/simulation.h"
 
 namespace rollcall::testing {

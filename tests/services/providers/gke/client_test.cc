@@ -25,7 +25,7 @@ class Polling : public ::testing::Test {
   std::string Flags() const { return " --gke projects/shop --gke-endpoint " + gke.server.url(); }
 
   FakeGke gke;
-  GkeOptions options = gke.Options();
+  rollcall::gke::PollerOptions options = gke.Options();
   Simulation simulation;
   Simulation::Agent* agent = nullptr;
 };

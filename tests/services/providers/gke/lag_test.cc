@@ -1,6 +1,7 @@
 // Lag from end to end: the GKE API, a collector, the engine and SQLite, on a simulated clock.
 
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 #include "tests/support/fake_gke.h"
 #include "tests/support/process.h"
 #include "tests/support/simulation.h"

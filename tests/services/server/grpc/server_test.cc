@@ -8,6 +8,7 @@
 #include "clients/cpp/sync_stream.h"
 #include "rollcall/v1/fleet_service.grpc.pb.h"
 #include "services/collector/files/file_feed.h"
+#include "services/providers/builtin.h"
 #include "storage/sqlite/sqlite_store.h"
 #include "tests/support/judging.h"
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 
 #include "services/common/times.h"
+#include "services/providers/builtin.h"
 #include "tests/support/simulation.h"
 #include "tests/support/test_service.h"
 

@@ -1,0 +1,138 @@
+#include "services/collector/polling/poller.h"
+
+#include <absl/algorithm/container.h>
+#include <spdlog/spdlog.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/text.h"
+#include "services/common/times.h"
+
+namespace rollcall {
+namespace {
+
+v1::Scope ScopeIn(const std::string& partition, Kind kind) {
+  return NewScope(std::string(kind.group), std::string(kind.name), partition);
+}
+
+}  // namespace
+
+Poller::Poller(std::unique_ptr<CloudApi> api, const Clock& clock)
+    : api_(std::move(api)), partitions_(api_->Partitions()), clock_(clock) {
+  absl::MutexLock lock(&poll_mutex_);
+  for (const std::string& partition : partitions_) {
+    for (std::vector<Kind>& kinds : api_->KindGroups())
+      listings_[partition].push_back({.kinds = std::move(kinds)});
+  }
+  PublishCoverage();
+}
+
+absl::Status Poller::Poll(const std::vector<v1::Scope>& scopes, Observer& observer) {
+  absl::Status status;
+  for (const std::string& partition : partitions_) {
+    const auto concerns = [&partition](const v1::Scope& scope) {
+      return scope.namespace_().empty() || scope.namespace_() == partition;
+    };
+    if (!scopes.empty() && absl::c_none_of(scopes, concerns)) continue;
+    absl::MutexLock lock(&poll_mutex_);
+    status.Update(PollPartition(partition, observer));
+  }
+  return status;
+}
+
+absl::Status Poller::PollPartition(const std::string& partition, Observer& observer) {
+  const absl::Duration began = clock_.Elapsed();
+  std::vector<absl::StatusOr<CloudReply>> replies = api_->Poll(partition);
+  if (cancelled_) return absl::CancelledError("the feed was stopped");
+  absl::Status status;
+  std::vector<Listing>& listings = listings_.at(partition);
+  for (size_t i = 0; i < listings.size(); ++i)
+    status.Update(Deliver(partition, std::move(replies.at(i)), began, listings[i], observer));
+  PublishCoverage();
+  observer.CoverageChanged();
+  return status;
+}
+
+absl::Status Poller::Deliver(const std::string& partition, absl::StatusOr<CloudReply> reply,
+                             absl::Duration began, Listing& listing, Observer& observer) const {
+  const std::string problem(reply.status().message());
+  const bool last_poll_failed =
+      !listing.problem.empty() && listing.status == v1::ScopeCoverage::WATCHING;
+  if (std::exchange(listing.problem, problem) != problem && !reply.ok())
+    spdlog::warn("cannot poll {}: {}", partition, Printable(problem));
+  if (absl::IsPermissionDenied(reply.status())) {
+    // This does not fail the round: each rule decides whether it can do without these kinds.
+    listing.status = v1::ScopeCoverage::FORBIDDEN;
+    return absl::OkStatus();
+  }
+  if (!reply.ok() && listing.status == v1::ScopeCoverage::LISTING)
+    listing.status = v1::ScopeCoverage::FAILING;
+  RETURN_IF_ERROR(reply.status());
+
+  listing.missing_locations = {reply->missing_locations.begin(), reply->missing_locations.end()};
+  KeepUnreachable(listing, reply->records);
+  std::optional<absl::Time> gap_since;
+  if (last_poll_failed) gap_since = clock_.Now() - (clock_.Elapsed() - listing.polled_at);
+  listing.records = std::move(reply->records);
+  listing.status = v1::ScopeCoverage::WATCHING;
+  listing.polled_at = began;
+  for (const Kind kind : listing.kinds) {
+    RecordList records;
+    for (const v1::Record& record : listing.records) {
+      if (KindOf(record) == kind) records.emplace_back(record);
+    }
+    observer.Replace(ScopeIn(partition, kind), std::move(records), clock_.Now(),
+                     std::exchange(gap_since, std::nullopt));
+  }
+  return absl::OkStatus();
+}
+
+// Adds to `records` the previous poll's objects in the locations that did not answer this one.
+void Poller::KeepUnreachable(const Listing& listing, std::vector<v1::Record>& records) {
+  if (listing.missing_locations.empty()) return;
+  std::set<std::string> listed;
+  for (const v1::Record& record : records) listed.insert(record.uid());
+  for (const v1::Record& record : listing.records) {
+    const bool unreachable = absl::c_any_of(
+        listing.missing_locations,
+        [&record](const std::string& zone) { return IsZoneOf(zone, record.location()); });
+    // An owner in the reply, such as a cluster, came with all that it owns.
+    if (unreachable && !listed.contains(record.uid()) && !listed.contains(record.owner().uid()))
+      records.push_back(record);
+  }
+}
+
+void Poller::PublishCoverage() {
+  absl::MutexLock lock(&coverage_mutex_);
+  missing_locations_.clear();
+  for (const auto& [partition, listings] : listings_) {
+    for (const Listing& listing : listings) {
+      missing_locations_.insert(listing.missing_locations.begin(), listing.missing_locations.end());
+      for (const Kind kind : listing.kinds) {
+        PublishedScope& scope = scopes_[{partition, std::string(kind.name)}];
+        *scope.coverage.mutable_scope() = ScopeIn(partition, kind);
+        scope.coverage.set_status(listing.status);
+        scope.coverage.set_problem(listing.problem);
+        scope.polled_at = listing.polled_at;
+      }
+    }
+  }
+}
+
+v1::Coverage Poller::Coverage() const {
+  absl::MutexLock lock(&coverage_mutex_);
+  v1::Coverage coverage;
+  for (const auto& [key, scope] : scopes_) {
+    v1::ScopeCoverage& entry = *coverage.add_scopes() = scope.coverage;
+    if (entry.status() == v1::ScopeCoverage::WATCHING)
+      *entry.mutable_age() = ToProto(clock_.Elapsed() - scope.polled_at);
+  }
+  coverage.mutable_missing_locations()->Add(missing_locations_.begin(), missing_locations_.end());
+  return coverage;
+}
+
+void Poller::Cancel() {
+  cancelled_ = true;
+  api_->Cancel();
+}
+
+}  // namespace rollcall

@@ -1,0 +1,17 @@
+#pragma once
+
+// The providers that CMakeLists.txt, beside this file, lists.
+
+#include <vector>
+
+#include "services/providers/common/cloud.h"
+#include "services/providers/common/providers.h"
+
+namespace rollcall {
+
+const Providers& BuiltinProviders();
+
+// The clouds of those providers that have an API client.
+const std::vector<Cloud>& BuiltinClouds();
+
+}  // namespace rollcall

@@ -1,0 +1,174 @@
+#include "services/providers/gke/client/poller.h"
+
+#include <map>
+#include <set>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "services/common/status_macros.h"
+#include "services/common/version.h"
+#include "services/providers/gke/client/api.h"
+#include "services/providers/gke/read.h"
+
+namespace rollcall::gke {
+namespace {
+
+constexpr int kListRetries = 3;
+constexpr absl::Duration kUpgradeInfoLifetime = absl::Minutes(5);
+
+using LocationsByProject = std::map<std::string, std::set<std::string>>;
+
+// The values in "key/value/key/value", if its keys are the first few of `keys`; else none.
+std::vector<std::string> ValuesOf(const std::string& name, const std::vector<std::string>& keys) {
+  const std::vector<std::string> segments = absl::StrSplit(name, '/');
+  const auto allowed = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("-_.:", c);
+  };
+  std::vector<std::string> values;
+  if (segments.size() % 2 != 0 || segments.size() > keys.size() * 2) return {};
+  for (size_t i = 0; i < segments.size(); i += 2) {
+    if (segments[i] != keys[i / 2] || segments[i + 1].empty() ||
+        !absl::c_all_of(segments[i + 1], allowed))
+      return {};
+    values.push_back(segments[i + 1]);
+  }
+  return values;
+}
+
+class Poller final : public CloudApi {
+ public:
+  Poller(const PollerOptions& options, LocationsByProject locations, Credentials credentials,
+         const Clock& clock)
+      : clock_(clock),
+        api_(std::string(absl::StripSuffix(absl::StripSuffix(options.endpoint, "/"), "/v1")),
+             std::move(credentials), options.first_retry),
+        locations_(std::move(locations)) {}
+
+  std::vector<std::string> Partitions() const override {
+    std::vector<std::string> projects;
+    projects.reserve(locations_.size());
+    for (const auto& [project, locations] : locations_) projects.push_back(project);
+    return projects;
+  }
+
+  // Operations are delivered first, so that a pool's new version never arrives without the
+  // operation that is still applying it.
+  std::vector<std::vector<Kind>> KindGroups() const override {
+    return {{kOperation}, {kCluster, kNodePool}};
+  }
+
+  // Operations are read last, so that work which begins between the two reads is seen.
+  std::vector<absl::StatusOr<CloudReply>> Poll(const std::string& project) override {
+    absl::StatusOr<CloudReply> clusters = List(project, "clusters");
+    absl::StatusOr<CloudReply> operations = List(project, "operations");
+    if (clusters.ok()) AddUpgradeInfo(clusters->records);
+    return {std::move(operations), std::move(clusters)};
+  }
+
+  absl::StatusOr<std::string> Identify() override { return "GKE"; }
+
+  void Cancel() override { api_.http().Close(); }
+
+ private:
+  struct CachedInfo {
+    UpgradeInfo info;
+    std::string versions;  // The cache key: the versions and the pool's status when it was fetched.
+    absl::Duration fetched_at;
+  };
+
+  absl::StatusOr<CloudReply> List(const std::string& project, absl::string_view collection) {
+    CloudReply all;
+    for (const std::string& location : locations_.at(project)) {
+      const std::string name =
+          absl::StrCat("projects/", project, "/locations/", location, "/", collection);
+      ASSIGN_OR_RETURN(const Json json, api_.Get(name, kListRetries));
+      ASSIGN_OR_RETURN(CloudReply reply, ReadReply(api_.parser(), json, project));
+      absl::c_move(reply.records, std::back_inserter(all.records));
+      absl::c_move(reply.missing_locations, std::back_inserter(all.missing_locations));
+    }
+    return all;
+  }
+
+  // The records come as each cluster followed by its pools.
+  void AddUpgradeInfo(std::vector<v1::Record>& records) {
+    const auto is_cluster = [](const v1::Record& record) { return KindOf(record) == kCluster; };
+    for (auto next = records.begin(); next != records.end();) {
+      const auto end = std::find_if(next + 1, records.end(), is_cluster);
+      if (is_cluster(*next))
+        AddUpgradeInfo(*next, {std::to_address(next + 1), static_cast<size_t>(end - next - 1)});
+      next = end;
+    }
+    std::erase_if(info_cache_, [this](const auto& entry) {
+      return clock_.Elapsed() - entry.second.fetched_at > kUpgradeInfoLifetime * 2;
+    });
+  }
+
+  void AddUpgradeInfo(v1::Record& cluster_record, absl::Span<v1::Record> pool_records) {
+    Cluster cluster;
+    cluster.ParseFromString(cluster_record.payload());
+    std::vector<NodePool> pools(pool_records.size());
+    for (size_t i = 0; i < pools.size(); ++i) pools[i].ParseFromString(pool_records[i].payload());
+    // Then some pool lags although its version does not say so, and it could be any.
+    const bool hidden_lag = absl::c_all_of(pools, [&cluster](const NodePool& pool) {
+      return OlderVersion(cluster.node_version(), pool.version());
+    });
+    const std::string master = cluster.master_version();
+    for (size_t i = 0; i < pools.size(); ++i) {
+      if (!hidden_lag && !OlderVersion(pools[i].version(), master)) continue;
+      *cluster.mutable_info() =
+          FetchInfo(cluster_record.uid() + ":fetchClusterUpgradeInfo", master);
+      cluster_record.set_payload(cluster.SerializeAsString());
+      *pools[i].mutable_info() = FetchInfo(pool_records[i].uid() + ":fetchNodePoolUpgradeInfo",
+                                           master + pools[i].version() + pools[i].status());
+      pool_records[i].set_payload(pools[i].SerializeAsString());
+    }
+  }
+
+  // It only adds to an explanation, so a failure leaves what was known and fails no poll.
+  UpgradeInfo FetchInfo(const std::string& method, const std::string& versions) {
+    CachedInfo& known = info_cache_[method];
+    if (known.versions != versions)
+      known = {.versions = versions, .fetched_at = -absl::InfiniteDuration()};
+    if (clock_.Elapsed() - known.fetched_at >= kUpgradeInfoLifetime) {
+      known.fetched_at = clock_.Elapsed();
+      if (const absl::StatusOr<Json> reply = api_.Get(method, /*retries=*/0); reply.ok())
+        known.info = ReadUpgradeInfo(*reply);
+    }
+    return known.info;
+  }
+
+  const Clock& clock_;
+  Api api_;
+  const LocationsByProject locations_;
+  std::map<std::string, CachedInfo> info_cache_;  // By method.
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<CloudApi>> NewPoller(const PollerOptions& options,
+                                                    const Clock& clock) {
+  LocationsByProject projects;
+  for (const std::string& parent : options.parents) {
+    const std::vector<std::string> values = ValuesOf(parent, {"projects", "locations"});
+    if (values.empty())
+      return InvalidArgument(
+          "--gke takes projects/PROJECT or projects/PROJECT/locations/LOCATION, not '", parent,
+          "'");
+    std::set<std::string>& locations = projects[values[0]];
+    locations.insert(values.size() == 2 ? values[1] : "-");
+    if (locations.contains("-")) locations = {"-"};
+  }
+  RETURN_IF_ERROR(CheckSecureEndpoint("--gke-endpoint", options.endpoint));
+  ASSIGN_OR_RETURN(Credentials credentials, Credentials::Find(options.credentials, clock));
+  return std::make_unique<Poller>(options, std::move(projects), std::move(credentials), clock);
+}
+
+bool IsClusterName(const std::string& name) {
+  return ValuesOf(name, {"projects", "locations", "clusters"}).size() == 3;
+}
+
+}  // namespace rollcall::gke

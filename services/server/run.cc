@@ -1,0 +1,90 @@
+#include "services/server/run.h"
+
+#include <csignal>
+
+#include <spdlog/spdlog.h>
+
+#include "services/common/status_macros.h"
+#include "services/server/auth/grants_file.h"
+#include "services/server/dashboard/handler.h"
+#include "storage/database.h"
+
+namespace rollcall {
+
+RunningServer::RunningServer() = default;
+RunningServer::~RunningServer() = default;
+
+absl::StatusOr<std::unique_ptr<RunningServer>> RunningServer::Start(ServerConfig config,
+                                                                    const Providers& providers,
+                                                                    const Clock& clock) {
+  std::unique_ptr<RunningServer> server(new RunningServer());
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past the file size limit then fails like any other.
+  // Checked first, so that a mistake in them does not create a database.
+  ServerOptions http = config.grpc;
+  http.address = config.http.value_or(http.address);
+  RETURN_IF_ERROR(CheckServerOptions(config.grpc));
+  RETURN_IF_ERROR(CheckServerOptions(http));
+
+  RETURN_IF_ERROR(server->StartService(config, providers, clock));
+  RETURN_IF_ERROR(server->StartGrpc(config, clock));
+  if (config.http) RETURN_IF_ERROR(server->StartDashboard(http));
+  return server;
+}
+
+absl::Status RunningServer::StartService(ServerConfig& config, const Providers& providers,
+                                         const Clock& clock) {
+  ASSIGN_OR_RETURN(SharedStore opened, OpenStore(config.database));
+  if (opened.replication != nullptr) config.engine.replication = opened.replication;
+  absl::StatusOr<std::unique_ptr<Service>> service =
+      Service::Start(std::move(opened.store), providers, clock, std::move(config.engine));
+  if (service.ok()) {
+    service_ = *std::move(service);
+    return absl::OkStatus();
+  }
+  const absl::Status& error = service.status();
+  const char* advice =
+      absl::IsDataLoss(error)
+          ? "; run 'rollcall db check', and restore it from a backup if it is damaged"
+          : "";
+  return {error.code(), absl::StrCat("cannot load the database ", NameOfDatabase(config.database),
+                                     ": ", error.message(), advice)};
+}
+
+absl::Status RunningServer::StartGrpc(const ServerConfig& config, const Clock& clock) {
+  ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants,
+                   OpenGrants(config.database, /*create=*/false));
+  if (!config.grants_file.empty()) {
+    ASSIGN_OR_RETURN(grants, WithGrantsFile(std::move(grants), config.grants_file, clock));
+  }
+  ASSIGN_OR_RETURN(grpc_, Server::Start(*service_, config.grpc, std::move(grants)));
+  return absl::OkStatus();
+}
+
+absl::Status RunningServer::StartDashboard(const ServerOptions& options) {
+  RETURN_IF_ERROR(CheckExposure(options.address, options, grpc_->authorizer().ControlsAccess()));
+  const DashboardHandler handler(
+      *service_, grpc_->authorizer(),
+      {IsLoopback(options.address.host), options.require_client_certificate});
+  ASSIGN_OR_RETURN(dashboard_, WebServer::Start(options.address, options.tls,
+                                                [handler](const WebRequest& request) {
+                                                  return handler.Answer(request);
+                                                }));
+  return absl::OkStatus();
+}
+
+std::string RunningServer::dashboard_url() const {
+  return dashboard_ != nullptr ? dashboard_->url() : "";
+}
+
+absl::Status RunningServer::Run() {
+  service_->Observe([](Engine& engine) {
+    if (!engine.divergence().ok()) Shutdown::Request();
+    return engine.divergence().ok();
+  });
+  shutdown_.Await();
+  spdlog::info("stopping");
+  return Annotate("this replica must be started again",
+                  service_->Ask([](Engine& engine) { return engine.divergence(); }));
+}
+
+}  // namespace rollcall
