@@ -31,7 +31,7 @@ service:
   replicas: 1
   type: ClusterIP
   annotations: {}
-  # For 100,000 machines: see docs/performance.md.
+  # For 100,000 machines: see docs/internals/benchmarks.md.
   resources:
     requests: {cpu: 200m, memory: 384Mi}
     limits: {memory: 1Gi}
@@ -65,7 +65,7 @@ collector:
   caSecret: ""
   # Its key in tokensSecret.
   tokenKey: collector
-  # For 5,000 machines and their Nodes: see docs/performance.md.
+  # For 5,000 machines and their Nodes: see docs/internals/benchmarks.md.
   resources:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 256Mi}

@@ -4,7 +4,8 @@
 
 namespace rollcall {
 
-// Adds up the pools' cached verdicts by cluster, role and zone. docs/capacity.md lists the reasons.
+// Adds up the pools' cached verdicts by cluster, role and zone. docs/guides/check-capacity.md lists
+// the reasons.
 absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const Pools& pools,
                                                       const v1::ListCapacityRequest& request,
                                                       const AccessScope& access, absl::Time now);

@@ -1,6 +1,6 @@
 #pragma once
 
-// How long a pool's machines take, and so how long its rollout will. docs/history.md has the
+// How long a pool's machines take, and so how long its rollout will. docs/guides/history.md has the
 // method.
 
 #include <optional>

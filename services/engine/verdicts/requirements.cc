@@ -21,9 +21,9 @@ absl::StatusOr<const Code*> FindCode(const std::string& typed, const Providers& 
     known.emplace_back(code->name);
   }
   const std::vector<std::string> near = NearNames(name, std::move(known));
-  return InvalidArgument("'", typed, "' is not a reason code; ",
-                         near.empty() ? "docs/readiness.md and each provider's page list them"
-                                      : "did you mean " + near[0] + "?");
+  return InvalidArgument(
+      "'", typed, "' is not a reason code; ",
+      near.empty() ? "docs/reference/reason-codes.md lists them" : "did you mean " + near[0] + "?");
 }
 
 absl::StatusOr<Requirements::Tolerance> ParseTolerance(absl::string_view text) {

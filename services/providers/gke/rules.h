@@ -1,6 +1,6 @@
 #pragma once
 
-// The GKE rules. docs/gke.md says the same in words.
+// The GKE rules. docs/providers/gke.md says the same in words.
 
 #include <string>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The rules for plain Nodes. docs/nodes.md says the same in words.
+// The rules for plain Nodes. docs/providers/nodes.md says the same in words.
 
 #include <functional>
 

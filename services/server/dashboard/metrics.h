@@ -6,7 +6,8 @@
 
 namespace rollcall {
 
-// In Prometheus's text format. docs/dashboard.md lists the metrics, whose names are a promise.
+// In Prometheus's text format. docs/reference/metrics.md lists the metrics, whose names are a
+// promise.
 std::string Metrics(const FleetSnapshot& snapshot);
 
 }  // namespace rollcall

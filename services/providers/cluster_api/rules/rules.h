@@ -1,6 +1,6 @@
 #pragma once
 
-// What the Cluster API rules share. docs/cluster-api.md says the same in words.
+// What the Cluster API rules share. docs/providers/cluster-api.md says the same in words.
 
 #include <optional>
 #include <string>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the Karpenter rules share. docs/karpenter.md says the same in words.
+// What the Karpenter rules share. docs/providers/karpenter.md says the same in words.
 
 #include <optional>
 #include <string>

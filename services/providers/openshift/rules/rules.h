@@ -1,6 +1,6 @@
 #pragma once
 
-// What the OpenShift rules share. docs/openshift.md says the same in words.
+// What the OpenShift rules share. docs/providers/openshift.md says the same in words.
 
 #include <optional>
 #include <string>

@@ -1,4 +1,4 @@
-// Prints the table in docs/history.md.
+// Prints the table in docs/guides/history.md.
 
 #include <filesystem>
 #include <iostream>

@@ -253,7 +253,7 @@ TEST_F(Verdicts, APoolWaitingItsTurnStallsOnlyWithItsCluster) {
 
 TEST(ReasonCodes, AreAllInTheManual) {
   std::string manual;
-  for (const auto& page : std::filesystem::directory_iterator(SourcePath("docs"))) {
+  for (const auto& page : std::filesystem::recursive_directory_iterator(SourcePath("docs"))) {
     if (page.path().extension() == ".md") manual += ReadFile(page.path());
   }
   for (const Code* code : BuiltinProviders().codes()) {

@@ -78,7 +78,7 @@ TEST_F(Web, HasMetricsThatPromtoolAcceptsAndThatTheAlertsAndTheManualName) {
   EXPECT_THAT(served_names, ::testing::IsSupersetOf(names_in(
                                 ReadFile(SourcePath("deploy/helm/rollcall/files/alerts.yaml")),
                                 "(rollcall_\\w+)")));
-  EXPECT_THAT(names_in(ReadFile(SourcePath("docs/dashboard.md")), "`(rollcall_\\w+)"),
+  EXPECT_THAT(names_in(ReadFile(SourcePath("docs/reference/metrics.md")), "`(rollcall_\\w+)"),
               ::testing::IsSupersetOf(served_names));
 }
 
