@@ -12,8 +12,16 @@ function(rollcall_install_library name)
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endfunction()
 
+# Adds a line for a library to libraries.txt, which scripts/check_layers.py reads.
+file(WRITE ${PROJECT_BINARY_DIR}/libraries.txt "")
+function(rollcall_describe_library name files public private)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  file(APPEND ${PROJECT_BINARY_DIR}/libraries.txt "${name}|${folder}|${files}|${public}|${private}\n")
+endfunction()
+
 # rollcall_library(NAME [INSTALLED] SOURCES ... [PUBLIC libraries] [PRIVATE libraries]) defines rollcall::NAME.
-# The link list is the part's licence: it may include only what it links.
+# It may include only its own headers, those of the libraries that it links, and those that they link
+# PUBLIC. A header belongs to the library of its .cc file; list one that has none among the SOURCES.
 function(rollcall_library name)
   cmake_parse_arguments(ARG "INSTALLED" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
   add_library(rollcall_${name} STATIC ${ARG_SOURCES})
@@ -21,6 +29,7 @@ function(rollcall_library name)
   target_include_directories(rollcall_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_compile_options(rollcall_${name} PRIVATE ${ROLLCALL_WARNINGS})
   target_link_libraries(rollcall_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  rollcall_describe_library(${name} "${ARG_SOURCES}" "${ARG_PUBLIC}" "${ARG_PRIVATE}")
   if(ARG_INSTALLED)
     rollcall_install_library(${name})
   endif()
@@ -56,6 +65,7 @@ function(rollcall_proto_library name)
   add_library(rollcall::${name} ALIAS rollcall_${name})
   target_include_directories(rollcall_${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${ROLLCALL_GENERATED}>)
   target_link_libraries(rollcall_${name} PUBLIC protobuf::libprotobuf ${ARG_PUBLIC})
+  rollcall_describe_library(${name} "${ARG_FILES}" "${ARG_PUBLIC}" "")
   if(ARG_INSTALLED)
     rollcall_install_library(${name})
   endif()

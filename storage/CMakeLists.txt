@@ -11,8 +11,9 @@ foreach(store IN ITEMS sqlite postgres)
 endforeach()
 
 rollcall_library(sql_store
-  SOURCES sql/checkpoint.cc sql/dictionary.cc sql/entries.cc sql/grant_store.cc sql/log_reader.cc
-          sql/past_reader.cc sql/pruning.cc sql/rows.cc sql/sql_store.cc
+  SOURCES sql/checkpoint.cc sql/connection.h sql/dictionary.cc sql/entries.cc sql/entry_types.h
+          sql/grant_store.cc sql/log_reader.cc sql/past_reader.cc sql/pruning.cc sql/rows.cc
+          sql/sql_store.cc
   PUBLIC rollcall::common)
 
 rollcall_library(sqlite_store

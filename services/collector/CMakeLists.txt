@@ -1,5 +1,5 @@
 rollcall_library(collector
-  SOURCES collector.cc grouping_feed.cc send_queue.cc sync_client.cc
+  SOURCES collector.cc feed.h grouping_feed.cc record_list.h send_queue.cc sync_client.cc
   PUBLIC rollcall::provider
   PRIVATE spdlog::spdlog)
 

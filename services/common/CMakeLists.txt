@@ -1,13 +1,13 @@
 # The part that the installed client needs.
 rollcall_library(base INSTALLED
-  SOURCES address.cc files.cc text.cc times.cc
+  SOURCES address.cc backoff.h files.cc status_macros.h text.cc times.cc
   PUBLIC rollcall::interfaces
   PRIVATE absl::cleanup absl::random_random ZLIB::ZLIB)
 target_compile_definitions(rollcall_base PUBLIC $<BUILD_INTERFACE:ROLLCALL_VERSION="${PROJECT_VERSION}">)
 
 rollcall_library(common
   SOURCES compression.cc documents.cc json.cc proto_json.cc selector.cc settings_file.cc
-          shutdown.cc subprocess.cc version.cc yaml.cc
+          shutdown.cc simulated_clock.h subprocess.cc version.cc yaml.cc
   PUBLIC rollcall::base absl::flat_hash_map absl::flat_hash_set absl::synchronization
          absl::cleanup absl::random_random Threads::Threads
   PRIVATE simdjson::simdjson yaml-cpp PkgConfig::lz4)
@@ -18,7 +18,7 @@ rollcall_library(certificates INSTALLED
   PRIVATE absl::cleanup OpenSSL::Crypto)
 
 rollcall_library(http_client
-  SOURCES http/client.cc
+  SOURCES http/client.cc http/retry.h
   PUBLIC rollcall::base absl::synchronization
   PRIVATE absl::cleanup CURL::libcurl)
 

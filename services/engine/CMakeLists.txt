@@ -12,7 +12,7 @@ rollcall_library(paging
   PUBLIC rollcall::fleet)
 
 rollcall_library(engine
-  SOURCES engine.cc event_loop.cc service.cc store_maintenance.cc
+  SOURCES engine.cc event_loop.cc service.cc statistics.h store_maintenance.cc
           ingest/ingest.cc ingest/pending_commit.cc
           lists/capacity.cc lists/listing.cc
           replication/confirmation_forwarder.cc replication/single_node.cc

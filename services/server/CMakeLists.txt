@@ -4,12 +4,12 @@ rollcall_library(auth
   PRIVATE OpenSSL::Crypto spdlog::spdlog)
 
 rollcall_library(history
-  SOURCES history/entries.cc history/finished_waits.cc history/lanes.cc history/lookup.cc
-          history/past.cc history/rollouts.cc history/timeline.cc
+  SOURCES history/entries.cc history/finished_waits.cc history/history.h history/lanes.cc
+          history/lookup.cc history/past.cc history/rollouts.cc history/timeline.cc
   PUBLIC rollcall::paging rollcall::verdicts)
 
 rollcall_library(grpc_server
-  SOURCES grpc/collector_rpc.cc grpc/fleet_rpc.cc grpc/server.cc grpc/transport.cc
+  SOURCES grpc/collector_rpc.cc grpc/fleet_rpc.cc grpc/rpc.h grpc/server.cc grpc/transport.cc
   PUBLIC rollcall::auth rollcall::certificates rollcall::engine
   PRIVATE rollcall::health rollcall::history rollcall::http_server rollcall::rpc
           gRPC::grpc++_reflection spdlog::spdlog)
