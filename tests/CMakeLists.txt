@@ -51,6 +51,8 @@ add_executable(rollcall_tests
   services/fleet/object_test.cc
   services/providers/cluster_api/explanations_test.cc
   services/providers/cluster_api/traps_test.cc
+  services/providers/common/cloud_test.cc
+  services/providers/common/permissions_test.cc
   services/providers/gke/client_test.cc
   services/providers/gke/lag_test.cc
   services/providers/gke/schedule_test.cc
@@ -81,6 +83,15 @@ target_link_libraries(rollcall_tests PRIVATE
   rollcall::test_support rollcall::fuzz_targets rollcall::gke rollcall::karpenter rollcall::grpc_server
   rollcall::sync_stream rollcall::rpc PkgConfig::httplib SQLite::SQLite3 GTest::gmock_main)
 gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
+
+# `rollcall` with one more provider. Its table takes the place of the one in builtin_providers.
+add_subdirectory(services/providers/example)
+set(table ${ROLLCALL_GENERATED}/providers_with_example.cc)
+rollcall_provider_table(${table} libraries ${ROLLCALL_PROVIDER_FOLDERS} tests/services/providers/example)
+add_executable(rollcall-with-example ${table})
+target_link_libraries(rollcall-with-example PRIVATE rollcall_main ${libraries})
+set_target_properties(rollcall-with-example PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(rollcall_tests rollcall-with-example)
 
 # One process for all, since they share an API server that takes seconds to start.
 add_executable(rollcall_e2e

@@ -14,9 +14,12 @@ rollcall_library(cli
           rollcall::run_server rollcall::sqlite_store rollcall::store_copy rollcall::sync_stream
           CLI11::CLI11 spdlog::spdlog ZLIB::ZLIB)
 
-add_executable(rollcall main.cc)
-target_compile_options(rollcall PRIVATE ${ROLLCALL_WARNINGS})
-target_link_libraries(rollcall PRIVATE rollcall::cli spdlog::spdlog)
+add_library(rollcall_main OBJECT main.cc)
+target_compile_options(rollcall_main PRIVATE ${ROLLCALL_WARNINGS})
+target_link_libraries(rollcall_main PUBLIC rollcall::cli spdlog::spdlog)
+
+add_executable(rollcall)
+target_link_libraries(rollcall PRIVATE rollcall_main)
 if(NOT ROLLCALL_SANITIZE)
   # With the C library's allocator, a third of ingest's time goes on malloc and page faults.
   target_link_libraries(rollcall PRIVATE PkgConfig::jemalloc)

@@ -9,5 +9,5 @@ rollcall_library(sync_stream
   PRIVATE rollcall::rpc)
 
 # Never built here: this only tells the linter how. The tests build it against an installation.
-add_executable(rollcall_example EXCLUDE_FROM_ALL example/gate.cc)
-target_link_libraries(rollcall_example PRIVATE rollcall::client)
+add_executable(rollcall_client_example EXCLUDE_FROM_ALL example/gate.cc)
+target_link_libraries(rollcall_client_example PRIVATE rollcall::client)

@@ -1,10 +1,6 @@
+# Written by ./dev generate, from rbac.yaml in each provider's folder.
 # What Rollcall reads, by provider. The verbs are get, list and watch, unless a rule says otherwise.
-# Rules under `namespaced` can be confined to some namespaces.
-always:
-  cluster:
-    - {apiGroups: [""], resources: [nodes]}
-    # Lets the service refuse another cluster under the same source name.
-    - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+# Rules under `namespaced` can be confined to some namespaces. `nodes` is always granted.
 
 cluster-api:
   namespaced:
@@ -26,6 +22,12 @@ karpenter:
     - {apiGroups: [""], resources: [pods, events]}
     # Only for deployment/NAME.
     - {apiGroups: [apps], resources: [deployments]}
+
+nodes:
+  cluster:
+    - {apiGroups: [""], resources: [nodes]}
+    # Lets the service refuse another cluster under the same source name.
+    - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 
 openshift:
   cluster:

@@ -3,7 +3,10 @@
 {{- $permissions := .Files.Get "files/permissions.yaml" | fromYaml }}
 {{- $cluster := $values.extraRules }}
 {{- $namespaced := $values.extraNamespacedRules }}
-{{- range prepend $values.providers "always" }}
+{{- range prepend $values.providers "nodes" | uniq }}
+{{- if not (hasKey $permissions .) }}
+{{- fail (printf "collector.providers has %s; choose among %s" (quote .) (keys $permissions | sortAlpha | join ", ")) }}
+{{- end }}
 {{- $cluster = concat $cluster (dig . "cluster" list $permissions) }}
 {{- $namespaced = concat $namespaced (dig . "namespaced" list $permissions) }}
 {{- end }}

@@ -1,0 +1,5 @@
+# What every collector of a Kubernetes cluster reads. `./dev generate` copies it into the chart.
+cluster:
+  - {apiGroups: [""], resources: [nodes]}
+  # Lets the service refuse another cluster under the same source name.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
