@@ -17,12 +17,14 @@ std::string DescribeMachine(const Object& object) {
 
 std::string DescribePool(const Object& object) {
   const auto& pool = object.As<Pool>();
-  const Template& wanted = pool.template_();
+  const Template& machine_template = pool.template_();
   std::string text = "wants";
   if (pool.has_desired()) absl::StrAppend(&text, " ", pool.desired());
-  if (!wanted.version().empty()) absl::StrAppend(&text, " on ", wanted.version());
-  if (const size_t slash = wanted.infrastructure().rfind('/'); slash != std::string::npos) {
-    absl::StrAppend(&text, " from ", wanted.infrastructure().substr(slash + 1));
+  if (!machine_template.version().empty())
+    absl::StrAppend(&text, " on ", machine_template.version());
+  if (const size_t slash = machine_template.infrastructure().rfind('/');
+      slash != std::string::npos) {
+    absl::StrAppend(&text, " from ", machine_template.infrastructure().substr(slash + 1));
   }
   std::vector<std::string> parts;
   if (text != "wants") parts.push_back(text);

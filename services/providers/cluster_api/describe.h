@@ -6,7 +6,8 @@
 
 namespace rollcall::cluster_api {
 
-// "draining, v1.31.4"; "wants 3 on v1.32.1; reports 4, 3 ready".
+// Summarizes an object for the history, such as "draining, v1.31.4" or
+// "wants 3 on v1.32.1; reports 4, 3 ready".
 std::string DescribeObject(const Object& object);
 
 }  // namespace rollcall::cluster_api

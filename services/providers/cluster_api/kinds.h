@@ -15,7 +15,7 @@ inline constexpr Kind kMachinePool{kGroup, "MachinePool"};
 inline constexpr Kind kKubeadmControlPlane{kControlPlaneGroup, "KubeadmControlPlane"};
 inline constexpr Kind kRke2ControlPlane{kControlPlaneGroup, "RKE2ControlPlane"};
 
-// Of any other control plane, only what the Cluster API contract demands can be assumed.
+// For any other control plane, the rules can rely only on the Cluster API contract.
 inline bool IsWellKnownControlPlane(Kind kind) {
   return kind == kKubeadmControlPlane || kind == kRke2ControlPlane;
 }

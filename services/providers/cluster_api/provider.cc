@@ -51,12 +51,12 @@ class ClusterApiProvider final : public Provider {
             &codes::kVersionTextDiffers};
   }
 
-  // Control planes can have any name, but by custom it ends in ControlPlane, and their group is
-  // Cluster API's for infrastructure or begins with "controlplane".
+  // A control plane kind can have any name. By convention it ends in ControlPlane, and its group is
+  // Cluster API's infrastructure group or begins with "controlplane.".
   std::optional<KindInfo> MatchKind(Kind kind) const override {
     const absl::string_view singular = absl::StripSuffix(kind.name, "s");
-    const bool group_fits = kind.group.empty() || MatchesGroup(kind.group);
-    if (!group_fits || !absl::EndsWithIgnoreCase(singular, "ControlPlane")) return std::nullopt;
+    const bool group_matches = kind.group.empty() || MatchesGroup(kind.group);
+    if (!group_matches || !absl::EndsWithIgnoreCase(singular, "ControlPlane")) return std::nullopt;
     KindInfo info = Info({kind.group, singular}, v1::Record::CATEGORY_POOL, kPools, {});
     info.versions.clear();
     return info;
@@ -68,15 +68,15 @@ class ClusterApiProvider final : public Provider {
 
   void Read(const Json& object, v1::Record& record) const override { ReadObject(object, record); }
 
-  // A control plane's spec embeds bootstrap data, and a topology's variables may hold anything.
+  // A control plane's spec embeds bootstrap data, and a topology's variables may contain secrets.
   bool IsSafeToRecord(Kind kind, const Json::Path& path) const override {
     if (path.size() < 2 || path[0] != "spec") return true;
     if (kind == kCluster) return path.back() != "variables";
     if (kind.group == kGroup) return true;
-    static constexpr absl::string_view kRead[] = {
+    static constexpr absl::string_view kSafeFields[] = {
         "replicas", "version",       "machineTemplate", "infrastructureRef",
         "rollout",  "rolloutBefore", "rolloutAfter",    "rolloutStrategy"};
-    return absl::c_linear_search(kRead, path[1]);
+    return absl::c_linear_search(kSafeFields, path[1]);
   }
 
   std::string Describe(const Object& object) const override { return DescribeObject(object); }
@@ -84,12 +84,12 @@ class ClusterApiProvider final : public Provider {
   Findings Judge(View& view, const Object& object) const override {
     const Kind kind = KindOf(object.record());
     if (kind == kCluster) return JudgeCluster(view, object);
-    if (kind == kMachine) return JudgeLoneMachine(view, object);
+    if (kind == kMachine) return JudgeMachine(view, object);
     return JudgePool(view, object);
   }
 
-  Findings FindOrphans(View& view, const v1::Record& departed) const override {
-    return FindOrphanedMachines(view, departed);
+  Findings FindOrphans(View& view, const v1::Record& deleted) const override {
+    return FindOrphanedMachines(view, deleted);
   }
 
   bool OwnsNode(View& view, const Object& node) const override {

@@ -6,7 +6,8 @@
 
 namespace rollcall::cluster_api {
 
-// Cluster API v1beta1 and v1beta2, with any control plane that follows its contract.
+// The provider for Cluster API v1beta1 and v1beta2, with any control plane that follows the
+// contract.
 std::unique_ptr<Provider> NewProvider();
 
 }  // namespace rollcall::cluster_api

@@ -20,9 +20,9 @@ namespace {
 using Faults = google::protobuf::RepeatedPtrField<Fault>;
 using Types = std::initializer_list<absl::string_view>;
 
-Json Either(const Json& first, const Json& second) { return first.exists() ? first : second; }
+Json FirstPresent(const Json& first, const Json& second) { return first.exists() ? first : second; }
 
-// For annotations, which count by their presence even when the value is empty or null.
+// Returns the matching keys, sorted. An annotation takes effect even if its value is empty or null.
 std::vector<std::string> KeysWithPrefix(const Json& map, absl::string_view prefix) {
   std::vector<std::string> found;
   for (const auto& [key, value] : map.Fields()) {
@@ -69,6 +69,7 @@ class Conditions {
     return fault;
   }
 
+  // Adds a fault for each of `types` that is missing or not True.
   void Require(Types types, Faults& faults) const {
     for (const absl::string_view type : types) {
       if (!Is(type, "True")) *faults.Add() = AsFault(type);
@@ -79,7 +80,7 @@ class Conditions {
       if ((*this)[type].exists()) Require({type}, faults);
     }
   }
-  // For conditions that are bad in one state only.
+  // Adds a fault for each of `types` that has exactly this `status`.
   void Forbid(Types types, absl::string_view status, Faults& faults) const {
     for (const absl::string_view type : types) {
       if (Is(type, status)) *faults.Add() = AsFault(type);
@@ -90,18 +91,19 @@ class Conditions {
   std::vector<std::pair<std::string, Json>> items_;
 };
 
-// An object's status, with its two generations of fields told apart.
+// An object's status, split into its v1beta2-style ("new") and v1beta1-style ("old") fields.
 struct Status {
   Json top;
-  Json fresh;  // The new counters and conditions; missing before Cluster API 1.9.
-  Json old;    // The old ones, and the failure fields.
+  Json v1beta2;  // Counters and conditions. Absent before Cluster API 1.9.
+  Json v1beta1;  // Counters, conditions and the failure fields.
 };
 
 Status StatusOf(const Json& object, const v1::Record& record) {
   const Json top = object["status"];
   bool follows_v1beta2 = record.version() == "v1beta2";
   if (record.group() != kGroup && !IsWellKnownControlPlane(KindOf(record))) {
-    // A provider numbers its API as it likes, so only the fields tell which contract it follows.
+    // A control plane provider versions its API independently, so only the fields show which
+    // contract it follows.
     follows_v1beta2 = top["initialization"].exists() || top["upToDateReplicas"].exists();
   }
   if (follows_v1beta2) return {top, top, top["deprecated"]["v1beta1"]};
@@ -115,8 +117,8 @@ void ReadCommon(const Json& object, const Status& status, Payload& payload) {
   if (const Json observed = status.top["observedGeneration"]; observed.exists()) {
     payload.set_observed_generation(observed.Int());
   }
-  const std::string reason = status.old["failureReason"].String();
-  const std::string message = status.old["failureMessage"].String();
+  const std::string reason = status.v1beta1["failureReason"].String();
+  const std::string message = status.v1beta1["failureMessage"].String();
   if (!reason.empty() || !message.empty() || status.top["phase"].String() == "Failed") {
     payload.set_failure(
         Excerpt(absl::StrCat(reason, reason.empty() || message.empty() ? "" : ": ", message)));
@@ -128,8 +130,8 @@ int32_t Replicas(const Json& number) {
 }
 
 bool InfrastructureProvisioned(const Status& status) {
-  return Either(status.top["initialization"]["infrastructureProvisioned"],
-                status.top["infrastructureReady"])
+  return FirstPresent(status.top["initialization"]["infrastructureProvisioned"],
+                      status.top["infrastructureReady"])
       .Bool();
 }
 
@@ -138,7 +140,7 @@ std::string GroupOf(const Json& reference) {
   return std::string(SplitApiVersion(reference["apiVersion"].String()).first);
 }
 
-// Leaves out the version and namespace, as the controller does when it compares templates.
+// Omits the version and namespace, as the controller does when it compares templates.
 std::string ReferenceText(const Json& reference) {
   if (!reference.exists()) return "";
   return absl::StrCat(GroupOf(reference), "/", reference["kind"].String(), "/",
@@ -147,8 +149,8 @@ std::string ReferenceText(const Json& reference) {
 
 struct DeletionStep {
   Machine::DeletionStage stage;
-  absl::string_view new_reason;
-  absl::string_view old_condition;
+  absl::string_view v1beta2_reason;
+  absl::string_view v1beta1_condition;
   absl::string_view start_field;
   absl::string_view hook_prefix;
 };
@@ -168,29 +170,30 @@ constexpr DeletionStep kDeletionSteps[] = {
     {Machine::DELETION_STAGE_NODE, "DeletingNode"},
 };
 
-Machine::Deletion ReadDeletion(const Json& metadata, const Status& status, const Conditions& fresh,
-                               const Conditions& old) {
+Machine::Deletion ReadDeletion(const Json& metadata, const Status& status,
+                               const Conditions& v1beta2, const Conditions& v1beta1) {
   Machine::Deletion deletion;
-  const bool has_new = fresh.Is("Deleting", "True");
-  if (has_new) deletion.set_message(fresh.AsFault("Deleting").message());
-  // A drain that timed out leaves its old condition False, so the last step that fits is the one.
+  const bool has_v1beta2 = v1beta2.Is("Deleting", "True");
+  if (has_v1beta2) deletion.set_message(v1beta2.AsFault("Deleting").message());
+  // A drain that timed out leaves its v1beta1 condition False, so use the last step that matches.
   for (const DeletionStep& step : kDeletionSteps) {
-    const bool here = has_new ? fresh["Deleting"]["reason"].String() == step.new_reason
-                              : !step.old_condition.empty() && old.Is(step.old_condition, "False");
-    if (!here) continue;
+    const bool matches = has_v1beta2 ? v1beta2["Deleting"]["reason"].String() == step.v1beta2_reason
+                                     : !step.v1beta1_condition.empty() &&
+                                           v1beta1.Is(step.v1beta1_condition, "False");
+    if (!matches) continue;
     deletion.set_stage(step.stage);
     deletion.set_since(status.top["deletion"][step.start_field].Seconds());
-    if (!has_new) deletion.set_message(old.AsFault(step.old_condition).message());
+    if (!has_v1beta2) deletion.set_message(v1beta1.AsFault(step.v1beta1_condition).message());
     deletion.clear_holders();
     if (step.hook_prefix.empty()) continue;
     for (std::string& hook : KeysWithPrefix(metadata["annotations"], step.hook_prefix)) {
       deletion.add_holders(std::move(hook));
     }
   }
-  if (!has_new && old.Is("PreTerminateDeleteHookSucceeded", "True")) {
+  if (!has_v1beta2 && v1beta1.Is("PreTerminateDeleteHookSucceeded", "True")) {
     deletion.Clear();
     deletion.set_stage(Machine::DELETION_STAGE_INFRASTRUCTURE);
-    deletion.set_message(old.AsFault("InfrastructureReady").message());
+    deletion.set_message(v1beta1.AsFault("InfrastructureReady").message());
   }
 
   std::vector<std::string> finalizers;
@@ -203,60 +206,60 @@ Machine::Deletion ReadDeletion(const Json& metadata, const Status& status, const
   return deletion;
 }
 
-void ReadMachineHealth(const Conditions& fresh, const Conditions& old, Machine& machine) {
+void ReadMachineHealth(const Conditions& v1beta2, const Conditions& v1beta1, Machine& machine) {
   Faults& faults = *machine.mutable_faults();
-  const Conditions& conditions = fresh.empty() ? old : fresh;
+  const Conditions& conditions = v1beta2.empty() ? v1beta1 : v1beta2;
   conditions.Forbid({"BootstrapReady", "BootstrapConfigReady", "InfrastructureReady",
                      "HealthCheckSucceeded", "OwnerRemediated", "ExternallyRemediated"},
                     "False", faults);
-  // The Node's health, and on a control plane etcd's and each component's. The old Ready leaves
-  // them all out, and RKE2's are in neither Ready.
+  // Check the Node's health and, on a control plane, that of etcd and each component. The v1beta1
+  // Ready condition covers none of these, and neither version of Ready covers RKE2's.
   for (const auto& [type, item] : conditions.items()) {
     if (absl::EndsWith(type, "Healthy")) conditions.Require({type}, faults);
   }
-  if (fresh.empty() && !old["NodeHealthy"].exists()) old.Require({"NodeHealthy"}, faults);
+  if (v1beta2.empty() && !v1beta1["NodeHealthy"].exists()) v1beta1.Require({"NodeHealthy"}, faults);
   conditions.Require({"Ready"}, faults);
-  if (!fresh.empty()) fresh.Require({"Available"}, faults);
+  if (!v1beta2.empty()) v1beta2.Require({"Available"}, faults);
   if (faults.empty()) {
     machine.set_healthy_since(std::max(conditions["Ready"]["lastTransitionTime"].Seconds(),
                                        conditions["NodeHealthy"]["lastTransitionTime"].Seconds()));
   }
 }
 
-bool IsUpdatingInPlace(const Json& annotations, const Conditions& fresh) {
+bool IsUpdatingInPlace(const Json& annotations, const Conditions& v1beta2) {
   const std::string hooks = annotations["runtime.cluster.x-k8s.io/pending-hooks"].String();
   return HasKey(annotations, "in-place-updates.internal.cluster.x-k8s.io/update-in-progress") ||
          HasKey(annotations,
                 "in-place-updates.internal.cluster.x-k8s.io/pending-acknowledge-move") ||
          absl::c_linear_search(absl::StrSplit(hooks, ','), "UpdateMachine") ||
-         fresh.Is("Updating", "True");
+         v1beta2.Is("Updating", "True");
 }
 
 Machine ReadMachine(const Json& object, const v1::Record& record) {
   const Json spec = object["spec"];
   const Status status = StatusOf(object, record);
-  const Conditions fresh(status.fresh);
-  const Conditions old(status.old);
+  const Conditions v1beta2(status.v1beta2);
+  const Conditions v1beta1(status.v1beta1);
   Machine machine;
   ReadCommon(object, status, machine);
   machine.set_version(spec["version"].String());
-  machine.set_zone(Either(spec["failureDomain"], status.top["failureDomain"]).String());
+  machine.set_zone(FirstPresent(spec["failureDomain"], status.top["failureDomain"]).String());
   machine.set_node(status.top["nodeRef"]["name"].String());
   machine.set_kubelet_version(status.top["nodeInfo"]["kubeletVersion"].String());
   machine.set_phase_since(status.top["lastUpdated"].Seconds());
-  machine.set_bootstrapped(Either(status.top["initialization"]["bootstrapDataSecretCreated"],
-                                  status.top["bootstrapReady"])
+  machine.set_bootstrapped(FirstPresent(status.top["initialization"]["bootstrapDataSecretCreated"],
+                                        status.top["bootstrapReady"])
                                .Bool() ||
                            spec["bootstrap"]["dataSecretName"].exists());
   machine.set_provisioned(InfrastructureProvisioned(status));
   machine.set_certificates_expire(status.top["certificatesExpiryDate"].Seconds());
-  machine.set_updating_in_place(IsUpdatingInPlace(object["metadata"]["annotations"], fresh));
-  machine.set_reports_up_to_date(fresh.Is("UpToDate", "True") || fresh.Is("UpToDate", "False"));
-  if (fresh.Is("UpToDate", "False")) *machine.mutable_outdated() = fresh.AsFault("UpToDate");
+  machine.set_updating_in_place(IsUpdatingInPlace(object["metadata"]["annotations"], v1beta2));
+  machine.set_reports_up_to_date(v1beta2.Is("UpToDate", "True") || v1beta2.Is("UpToDate", "False"));
+  if (v1beta2.Is("UpToDate", "False")) *machine.mutable_outdated() = v1beta2.AsFault("UpToDate");
   if (record.deleting_since() != 0) {
-    *machine.mutable_deletion() = ReadDeletion(object["metadata"], status, fresh, old);
+    *machine.mutable_deletion() = ReadDeletion(object["metadata"], status, v1beta2, v1beta1);
   } else {
-    ReadMachineHealth(fresh, old, machine);
+    ReadMachineHealth(v1beta2, v1beta1, machine);
   }
   return machine;
 }
@@ -273,12 +276,12 @@ Pool ReadPool(const Json& object, const Status& status) {
   ReadCommon(object, status, pool);
   if (const Json n = spec["replicas"]; n.exists()) pool.set_desired(Replicas(n));
   if (const Json n = status.top["replicas"]; n.exists()) pool.set_replicas(Replicas(n));
-  pool.set_rollout_after(Either(spec["rollout"]["after"], spec["rolloutAfter"]).Seconds());
-  if (status.fresh.exists()) {
-    ReadCounters(status.fresh, "upToDateReplicas", *pool.mutable_new_counters());
+  pool.set_rollout_after(FirstPresent(spec["rollout"]["after"], spec["rolloutAfter"]).Seconds());
+  if (status.v1beta2.exists()) {
+    ReadCounters(status.v1beta2, "upToDateReplicas", *pool.mutable_new_counters());
   }
-  if (status.old.exists())
-    ReadCounters(status.old, "updatedReplicas", *pool.mutable_old_counters());
+  if (status.v1beta1.exists())
+    ReadCounters(status.v1beta1, "updatedReplicas", *pool.mutable_old_counters());
   for (const Json& item : status.top["versions"].Items()) {
     Pool::VersionCount& count = *pool.add_versions();
     count.set_version(item["version"].String());
@@ -287,19 +290,19 @@ Pool ReadPool(const Json& object, const Status& status) {
   return pool;
 }
 
-Pool ReadWorkers(const Json& object, const v1::Record& record) {
+Pool ReadWorkerPool(const Json& object, const v1::Record& record) {
   const Status status = StatusOf(object, record);
   const Json spec = object["spec"];
   const Json machine = spec["template"]["spec"];
   Pool pool = ReadPool(object, status);
-  Template& wanted = *pool.mutable_template_();
-  wanted.set_version(machine["version"].String());
-  wanted.set_zone(machine["failureDomain"].String());
-  wanted.set_infrastructure(ReferenceText(machine["infrastructureRef"]));
-  wanted.set_bootstrap(ReferenceText(machine["bootstrap"]["configRef"]));
-  wanted.set_bootstrap_secret(machine["bootstrap"]["dataSecretName"].String());
+  Template& machine_template = *pool.mutable_template_();
+  machine_template.set_version(machine["version"].String());
+  machine_template.set_zone(machine["failureDomain"].String());
+  machine_template.set_infrastructure(ReferenceText(machine["infrastructureRef"]));
+  machine_template.set_bootstrap(ReferenceText(machine["bootstrap"]["configRef"]));
+  machine_template.set_bootstrap_secret(machine["bootstrap"]["dataSecretName"].String());
   pool.set_rollout_paused(spec["paused"].Bool());
-  pool.set_on_delete(Either(spec["rollout"]["strategy"], spec["strategy"])["type"].String() ==
+  pool.set_on_delete(FirstPresent(spec["rollout"]["strategy"], spec["strategy"])["type"].String() ==
                      "OnDelete");
 
   constexpr absl::string_view kRoleLabel = "node-role.kubernetes.io/";
@@ -310,13 +313,13 @@ Pool ReadWorkers(const Json& object, const v1::Record& record) {
   }
 
   Faults& faults = *pool.mutable_faults();
-  const Conditions old(status.old);
+  const Conditions v1beta1(status.v1beta1);
   if (KindOf(record) == kMachineSet) {
-    Conditions(status.fresh).Forbid({"ScalingUp"}, "True", faults);
-    old.Forbid({"MachinesCreated"}, "False", faults);
+    Conditions(status.v1beta2).Forbid({"ScalingUp"}, "True", faults);
+    v1beta1.Forbid({"MachinesCreated"}, "False", faults);
   } else if (KindOf(record) == kMachinePool) {
-    old.RequireIfPresent({"BootstrapReady", "InfrastructureReady", "ReplicasReady", "Ready"},
-                         faults);
+    v1beta1.RequireIfPresent({"BootstrapReady", "InfrastructureReady", "ReplicasReady", "Ready"},
+                             faults);
     pool.set_initialized(InfrastructureProvisioned(status));
     pool.set_node_refs(static_cast<int32_t>(status.top["nodeRefs"].Items().size()));
     for (const Json& id : spec["providerIDList"].Items()) pool.add_provider_ids(id.String());
@@ -330,15 +333,15 @@ Pool ReadControlPlane(const Json& object, const v1::Record& record) {
   Pool pool = ReadPool(object, status);
   pool.set_role("control-plane");
   pool.mutable_template_()->set_version(spec["version"].String());
-  const Json infrastructure =
-      Either(spec["machineTemplate"]["spec"]["infrastructureRef"],
-             Either(spec["machineTemplate"]["infrastructureRef"], spec["infrastructureRef"]));
+  const Json infrastructure = FirstPresent(
+      spec["machineTemplate"]["spec"]["infrastructureRef"],
+      FirstPresent(spec["machineTemplate"]["infrastructureRef"], spec["infrastructureRef"]));
   pool.mutable_template_()->set_infrastructure(ReferenceText(infrastructure));
   const bool well_known = IsWellKnownControlPlane(KindOf(record));
   pool.set_uses_machines(
       well_known || (infrastructure.exists() && !status.top["externalManagedControlPlane"].Bool()));
-  pool.set_certificates_expiry_days(
-      Replicas(Either(spec["rollout"]["before"], spec["rolloutBefore"])["certificatesExpiryDays"]));
+  pool.set_certificates_expiry_days(Replicas(
+      FirstPresent(spec["rollout"]["before"], spec["rolloutBefore"])["certificatesExpiryDays"]));
   pool.set_initialized(status.top["initialization"]["controlPlaneInitialized"].Bool() ||
                        status.top["initialized"].Bool() || status.top["ready"].Bool());
   if (const Json lowest = status.top["version"]; lowest.exists() && pool.versions().empty()) {
@@ -346,18 +349,18 @@ Pool ReadControlPlane(const Json& object, const v1::Record& record) {
   }
 
   Faults& faults = *pool.mutable_faults();
-  const Conditions fresh(status.fresh);
-  const Conditions conditions = fresh.empty() ? Conditions(status.old) : fresh;
+  const Conditions v1beta2(status.v1beta2);
+  const Conditions conditions = v1beta2.empty() ? Conditions(status.v1beta1) : v1beta2;
   conditions.RequireIfPresent(
       {"Available", "CertificatesAvailable", "EtcdClusterHealthy", "ControlPlaneComponentsHealthy"},
       faults);
   conditions.Forbid({"MachinesSpecUpToDate", "MachinesCreated"}, "False", faults);
   conditions.Forbid({"RollingOut", "ScalingUp"}, "True", faults);
   if (!well_known) {
-    // With no Machines to look at, the provider's own summary is the evidence.
+    // There may be no Machines to check, so rely on the provider's own summary conditions.
     conditions.RequireIfPresent({"Ready"}, faults);
     const Json ready = status.top["ready"];
-    if (ready.exists() && !ready.Bool() && fresh.empty() && !conditions.Is("Ready", "False")) {
+    if (ready.exists() && !ready.Bool() && v1beta2.empty() && !conditions.Is("Ready", "False")) {
       faults.Add()->set_type("status.ready");
     }
     for (const auto& [type, item] : conditions.items()) {
@@ -379,7 +382,7 @@ void ReadEntries(const Json& list, google::protobuf::RepeatedPtrField<Cluster::E
   }
 }
 
-Cluster::Topology ReadTopology(const Json& object, const Conditions& fresh) {
+Cluster::Topology ReadTopology(const Json& object, const Conditions& v1beta2) {
   const Json spec = object["spec"]["topology"];
   Cluster::Topology topology;
   topology.set_version(spec["version"].String());
@@ -388,7 +391,8 @@ Cluster::Topology ReadTopology(const Json& object, const Conditions& fresh) {
   }
   ReadEntries(spec["workers"]["machineDeployments"], *topology.mutable_deployments());
   ReadEntries(spec["workers"]["machinePools"], *topology.mutable_machine_pools());
-  if (const Json observed = fresh["TopologyReconciled"]["observedGeneration"]; observed.exists()) {
+  if (const Json observed = v1beta2["TopologyReconciled"]["observedGeneration"];
+      observed.exists()) {
     topology.set_observed_generation(observed.Int());
   }
   for (std::string& hook : KeysWithPrefix(object["metadata"]["annotations"],
@@ -401,8 +405,8 @@ Cluster::Topology ReadTopology(const Json& object, const Conditions& fresh) {
 Cluster ReadCluster(const Json& object, const v1::Record& record) {
   const Status status = StatusOf(object, record);
   const Json spec = object["spec"];
-  const Conditions fresh(status.fresh);
-  const Conditions conditions = fresh.empty() ? Conditions(status.old) : fresh;
+  const Conditions v1beta2(status.v1beta2);
+  const Conditions conditions = v1beta2.empty() ? Conditions(status.v1beta1) : v1beta2;
   Cluster cluster;
   ReadCommon(object, status, cluster);
   if (const Json reference = spec["controlPlaneRef"]; reference["kind"].exists()) {
@@ -416,7 +420,7 @@ Cluster ReadCluster(const Json& object, const v1::Record& record) {
   cluster.set_control_plane_initialized(
       status.top["initialization"]["controlPlaneInitialized"].Bool() ||
       status.top["controlPlaneReady"].Bool() || conditions.Is("ControlPlaneInitialized", "True"));
-  cluster.set_desired_workers(Replicas(status.fresh["workers"]["desiredReplicas"]));
+  cluster.set_desired_workers(Replicas(status.v1beta2["workers"]["desiredReplicas"]));
 
   Faults& faults = *cluster.mutable_faults();
   conditions.RequireIfPresent({"InfrastructureReady", "RemoteConnectionProbe", "ControlPlaneReady",
@@ -424,7 +428,7 @@ Cluster ReadCluster(const Json& object, const v1::Record& record) {
                               faults);
   conditions.Forbid({"RollingOut"}, "True", faults);
   if (spec["topology"]["version"].exists()) {
-    *cluster.mutable_topology() = ReadTopology(object, fresh);
+    *cluster.mutable_topology() = ReadTopology(object, v1beta2);
     conditions.Require({"TopologyReconciled"}, faults);
   }
   return cluster;
@@ -451,7 +455,7 @@ void ReadObject(const Json& object, v1::Record& record) {
   } else if (kind == kCluster) {
     record.set_payload(ReadCluster(object, record).SerializeAsString());
   } else if (kind.group == kGroup) {
-    record.set_payload(ReadWorkers(object, record).SerializeAsString());
+    record.set_payload(ReadWorkerPool(object, record).SerializeAsString());
   } else {
     record.set_payload(ReadControlPlane(object, record).SerializeAsString());
   }

@@ -5,7 +5,8 @@
 
 namespace rollcall::cluster_api {
 
-// Gives `record` its payload. The only place that knows where v1beta1 and v1beta2 keep a field.
+// Sets the payload of `record`. This is the only code that knows the field layouts of v1beta1 and
+// v1beta2.
 void ReadObject(const Json& object, v1::Record& record);
 
 }  // namespace rollcall::cluster_api

@@ -1,7 +1,8 @@
 #pragma once
 
-// What a provider supplies if its objects come from a cloud's API and not from Kubernetes. The
-// collector's polling loop, the command line and `serve --link` work from these types alone.
+// The interface that a provider implements if its objects come from a cloud API instead of
+// Kubernetes. The collector's polling loop, the command line and `serve --link` depend only on
+// these types.
 
 #include <functional>
 #include <map>
@@ -16,8 +17,8 @@
 
 namespace rollcall {
 
-// A client of a cloud's API. It owns credentials, paging and retries. One thread at a time calls
-// Poll(); any thread may call the other methods.
+// A client of a cloud API. It handles credentials, paging and retries. Only one thread at a time
+// may call Poll(); any thread may call the other methods.
 class CloudApi {
  public:
   virtual ~CloudApi() = default;
@@ -26,21 +27,21 @@ class CloudApi {
   // and fails independently of the others.
   virtual std::vector<std::string> Partitions() const = 0;
 
-  // The kinds that it lists, in groups that succeed or fail together. Groups reach the service in
-  // this order.
+  // The kinds that it lists, in groups that succeed or fail together. The groups are sent to the
+  // service in this order.
   virtual std::vector<std::vector<Kind>> KindGroups() const = 0;
 
-  // Returns one result for each of KindGroups(). A reply must hold every object of its kinds,
-  // except those in its `missing_locations`: whatever else it lacks counts as deleted.
-  // PERMISSION_DENIED marks the kinds as forbidden. After any other error, the last reply is kept
-  // and grows stale.
+  // Returns one result for each of KindGroups(). A reply must contain every object of its kinds,
+  // except those in its `missing_locations`: any other absent object is treated as deleted.
+  // PERMISSION_DENIED marks the kinds as forbidden. After any other error, the previous reply is
+  // kept and becomes stale.
   virtual std::vector<absl::StatusOr<CloudReply>> Poll(const std::string& partition) = 0;
 
-  // Text that tells this source from any other. The service refuses a source whose identity
-  // changes.
+  // Returns a string that uniquely identifies this source. The service rejects a source whose
+  // identity changes.
   virtual absl::StatusOr<std::string> Identify() = 0;
 
-  // Makes the current call, and every later one, fail soon.
+  // Makes the call in progress, and every later call, fail promptly.
   virtual void Cancel() = 0;
 };
 
@@ -48,38 +49,40 @@ class CloudApi {
 // share a partition.
 using CloudApis = std::vector<std::unique_ptr<CloudApi>>;
 
-// What the user asked a cloud for.
+// The command-line settings that Cloud::open receives.
 struct CloudRequest {
   std::vector<std::string> scopes;  // The values of --NAME.
-  // By Cloud::Flag::name. Every declared flag has an entry, which is empty if it was not given.
+  // Keyed by Cloud::Flag::name. Every declared flag has an entry, empty if the flag was not given.
   std::map<std::string, std::string> values;
   std::map<std::string, std::vector<std::string>> repeated_values;
-  // The targets of a direct command, which is free to poll only what they need. Empty means all.
+  // In direct mode, the command's targets, so that a client can poll only what they need. Empty
+  // means everything.
   std::vector<v1::Target> targets;
 };
 
-// One cloud, as the command line sees it. Every cloud gets the flags --NAME and --NAME-interval.
+// Describes one cloud to the command line. Every cloud gets the flags --NAME and --NAME-interval.
 struct Cloud {
   struct Flag {
-    std::string name;  // With its dashes.
+    std::string name;  // Including the leading dashes.
     std::string placeholder;
     std::string help;
     bool repeated = false;
   };
 
-  std::string name;          // In lower case. Its kinds have this in KindInfo::cloud.
-  std::string title;         // As people write it.
-  std::string scope_format;  // What --NAME takes.
+  std::string name;          // Lower case. Matches KindInfo::cloud of its kinds.
+  std::string title;         // The display name.
+  std::string scope_format;  // The format of a --NAME value.
   std::vector<Flag> flags;
 
+  // The default polling intervals, for a collector and for direct mode.
   absl::Duration collector_interval = absl::Seconds(30);
   absl::Duration direct_interval = absl::Seconds(10);
 
-  // Finds credentials and makes the clients, without contacting anything. Any failure is
+  // Locates credentials and creates the clients, without any network access. Every error is
   // INVALID_ARGUMENT.
   std::function<absl::StatusOr<CloudApis>(const CloudRequest&, const Clock&)> open;
 
-  // How `serve --link` names one of its clusters. That name is the uid of the cluster's record.
+  // The format of a cluster ID in `serve --link`. The ID is the uid of the cluster's record.
   std::string cluster_id_format;
   std::function<bool(const std::string&)> is_cluster_id;
 };

@@ -7,32 +7,33 @@
 
 namespace rollcall {
 
-// A reason code. Its name is a compatibility promise, and the manual must list it.
+// A reason code. Its name is part of the stable API, and must be listed in the manual.
 struct Code {
   enum Trait : unsigned {
-    // A warning, unless the caller promotes it.
+    // A warning, unless the caller promotes it to a blocker.
     kWarning = 1U << 0U,
-    // Matters only while something else blocks, as a pause does; otherwise a warning.
+    // A hold, such as a pause. It blocks only while another finding does, and is otherwise a
+    // warning.
     kHold = 1U << 1U,
-    // Machines coming and going, which --for=rolled-out and --max-outdated allow.
+    // Machines being added or removed, which --for=rolled-out and --max-outdated allow.
     kChurn = 1U << 2U,
-    // Describes the work left rather than what holds it up, so it is listed last.
+    // Describes the remaining work rather than the cause of a delay, so it is listed last.
     kEffect = 1U << 3U,
-    // A warning of outdated machines, which --for=rolled-out does not allow.
+    // A warning about outdated machines, which --for=rolled-out does not allow.
     kOutdated = 1U << 4U,
   };
 
   absl::string_view name;
-  v1::State state = v1::PROGRESSING;  // What it usually gives as a blocker.
+  v1::State state = v1::PROGRESSING;  // The default state when it is a blocker.
   unsigned traits = 0;
 
   bool Is(Trait trait) const { return (traits & trait) != 0; }
 };
 
-// The codes that mean the same for every provider. A provider adds its own in its folder.
+// The codes that all providers share. Each provider defines its other codes in its own folder.
 namespace codes {
 
-// The evidence.
+// Missing, stale or limited evidence.
 inline constexpr Code kNotFound{"NOT_FOUND", v1::UNKNOWN};
 inline constexpr Code kSourceNotFound{"SOURCE_NOT_FOUND", v1::UNKNOWN};
 inline constexpr Code kSourceSilent{"SOURCE_SILENT", v1::UNKNOWN};
@@ -52,7 +53,7 @@ inline constexpr Code kEvidenceLimited{"EVIDENCE_LIMITED", v1::HELD, Code::kWarn
 inline constexpr Code kEvidenceRecorded{"EVIDENCE_RECORDED", v1::HELD, Code::kWarning};
 inline constexpr Code kNotObserved{"NOT_OBSERVED", v1::HELD, Code::kWarning};
 
-// The caller's requirements.
+// Unmet requirements of the caller.
 inline constexpr Code kChangeNotSeen{"CHANGE_NOT_SEEN"};
 inline constexpr Code kVersionNotReached{"VERSION_NOT_REACHED", v1::PROGRESSING, Code::kEffect};
 inline constexpr Code kVersionUnknown{"VERSION_UNKNOWN", v1::UNKNOWN};
@@ -63,7 +64,7 @@ inline constexpr Code kNotDeleted{"NOT_DELETED", v1::PROGRESSING, Code::kEffect}
 inline constexpr Code kNeverSeen{"NEVER_SEEN", v1::HELD, Code::kWarning};
 inline constexpr Code kNothingExcluded{"NOTHING_EXCLUDED", v1::HELD, Code::kWarning};
 
-// A pool.
+// Problems of a pool.
 inline constexpr Code kNoProgress{"NO_PROGRESS", v1::STALLED, Code::kEffect};
 inline constexpr Code kMachinesNotJoining{"MACHINES_NOT_JOINING", v1::STALLED};
 inline constexpr Code kPaused{"PAUSED", v1::HELD, Code::kHold};
@@ -80,7 +81,7 @@ inline constexpr Code kMachinesMissing{"MACHINES_MISSING", v1::PROGRESSING, Code
 inline constexpr Code kMachinesSurplus{"MACHINES_SURPLUS", v1::PROGRESSING,
                                        Code::kChurn | Code::kEffect};
 
-// A machine or its Node.
+// Problems of a machine or its Node.
 inline constexpr Code kMachineFailed{"MACHINE_FAILED"};
 inline constexpr Code kMachineUnhealthy{"MACHINE_UNHEALTHY"};
 inline constexpr Code kMachineUpdating{"MACHINE_UPDATING"};
@@ -92,6 +93,7 @@ inline constexpr Code kNodeNotReady{"NODE_NOT_READY"};
 inline constexpr Code kNodeCordoned{"NODE_CORDONED", v1::HELD, Code::kWarning};
 inline constexpr Code kKubeletVersionMismatch{"KUBELET_VERSION_MISMATCH"};
 
+// Returns all the codes above.
 absl::Span<const Code* const> Shared();
 
 }  // namespace codes

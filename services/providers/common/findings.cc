@@ -49,7 +49,7 @@ Finding::Finding(const Code& code, std::string text, bool about_machines)
       state_(code.state) {}
 
 Finding& Finding::About(const v1::Record& record) {
-  // A rule meets each machine once, and there may be thousands.
+  // Skip the duplicate check for machines: a rule adds each only once, and there may be thousands.
   if (about_machines_ || !absl::c_linear_search(objects_, &record)) objects_.push_back(&record);
   return *this;
 }
@@ -95,7 +95,7 @@ Finding& Finding::SetState(v1::State state) {
 }
 
 Finding& Finding::StallsFrom(std::optional<absl::Time> start, std::optional<absl::Duration> usual) {
-  if (start && (!clock_ || *start < clock_->start)) clock_ = {*start, usual};
+  if (start && (!stall_timer_ || *start < stall_timer_->start)) stall_timer_ = {*start, usual};
   return *this;
 }
 
@@ -119,7 +119,7 @@ v1::Reason Finding::ToReason(const std::string& source) const {
   reason.set_object_count(static_cast<int32_t>(objects_.size()));
   if (since_) *reason.mutable_since() = ToProto(*since_);
   if (not_before_) *reason.mutable_not_before() = ToProto(*not_before_);
-  // The summary holds names from the cluster, and must stay the first line whatever they hold.
+  // The summary includes names from the cluster. Sanitize it so that it is always exactly one line.
   std::string message = Printable(Summary());
   for (const std::string& line : quotes_) absl::StrAppend(&message, "\n", line);
   if (more_quotes_) message += "\n...";
@@ -159,19 +159,22 @@ void Findings::CountMachine(const MachineFinding& machine) {
 }
 
 void Findings::Merge(Findings part) {
-  for (Finding& theirs : part.all) {
+  for (Finding& incoming : part.all) {
     const size_t before = all.size();
-    Finding& ours = FindOrAdd(*theirs.code_, theirs.text_, theirs.about_machines_);
+    Finding& merged = FindOrAdd(*incoming.code_, incoming.text_, incoming.about_machines_);
     if (all.size() > before) {
-      ours = std::move(theirs);
+      merged = std::move(incoming);
       continue;
     }
-    for (const v1::Record* record : theirs.objects_) ours.About(*record);
-    for (const std::string& line : theirs.quotes_) ours.Quote(line);
-    ours.Since(theirs.since_).Hint(theirs.hint_).set_blocks(ours.blocks_ || theirs.blocks_);
-    ours.eviction_refused_ |= theirs.eviction_refused_;
-    ours.state_ = std::max(ours.state_, theirs.state_);
-    if (theirs.clock_) ours.StallsFrom(theirs.clock_->start, theirs.clock_->usual);
+    for (const v1::Record* record : incoming.objects_) merged.About(*record);
+    for (const std::string& line : incoming.quotes_) merged.Quote(line);
+    merged.Since(incoming.since_)
+        .Hint(incoming.hint_)
+        .set_blocks(merged.blocks_ || incoming.blocks_);
+    merged.eviction_refused_ |= incoming.eviction_refused_;
+    merged.state_ = std::max(merged.state_, incoming.state_);
+    if (incoming.stall_timer_)
+      merged.StallsFrom(incoming.stall_timer_->start, incoming.stall_timer_->usual);
   }
   Append(machines, part.machines);
   Append(desired_versions, part.desired_versions);

@@ -12,34 +12,36 @@
 
 namespace rollcall {
 
-// Whether a controller's message repeats the API server's "Cannot evict pod as it would violate the
-// pod's disruption budget."
+// Whether a controller's message includes the API server's "Cannot evict pod as it would violate
+// the pod's disruption budget."
 bool IsEvictionRefusal(absl::string_view message);
 
-// One reason in the making. The setters chain.
+// A builder for one v1::Reason. The setters can be chained.
 class Finding {
  public:
   Finding(const Code& code, std::string text, bool about_machines);
 
+  // Adds an object that the finding concerns.
   Finding& About(const v1::Record& record);
-  // Keeps the earliest.
+  // Sets when the problem started. The earliest time wins.
   Finding& Since(std::optional<absl::Time> time);
+  // Sets the earliest time at which the problem can end without intervention.
   Finding& NotBefore(absl::Time time);
-  // Adds the provider's own words, without repeating a line.
+  // Appends the provider's own message, skipping duplicate lines.
   Finding& Quote(absl::string_view message);
-  // Quote(), for a controller's report on a drain. Controllers pass on the API server's refusal of
-  // an eviction only as text, so this is where that becomes Reason.eviction_refused.
+  // Like Quote(), for a controller's message about a drain. Also sets Reason.eviction_refused,
+  // because controllers report a refused eviction only as text.
   Finding& QuoteDrain(absl::string_view message);
-  // Keeps the first.
+  // Sets the suggested next step. The first hint wins.
   Finding& Hint(std::string hint);
-  // Makes it a blocker that gives `state`, where a provider knows better than the code does.
+  // Makes the finding a blocker with `state`, overriding the default of its code.
   Finding& SetState(v1::State state);
-  // Gives it a stall clock of its own, so that the pool's other progress does not hide it. `usual`
-  // applies unless the caller has said how long a stall takes. Keeps the earliest.
+  // Gives the finding its own stall timer, so that other progress in the pool does not mask it.
+  // `default_timeout` applies unless the caller has set a stall timeout. The earliest start wins.
   Finding& StallsFrom(std::optional<absl::Time> start,
                       std::optional<absl::Duration> usual = std::nullopt);
 
-  struct Clock {
+  struct StallTimer {
     absl::Time start;
     std::optional<absl::Duration> usual;
   };
@@ -47,7 +49,7 @@ class Finding {
   const Code& code() const { return *code_; }
   v1::State state() const { return state_; }
   const std::optional<absl::Time>& since() const { return since_; }
-  const std::optional<Clock>& clock() const { return clock_; }
+  const std::optional<StallTimer>& clock() const { return stall_timer_; }
 
   bool has_hint() const { return !hint_.empty(); }
   bool blocks() const { return blocks_; }
@@ -64,7 +66,7 @@ class Finding {
   bool about_machines_;
   bool blocks_;
   v1::State state_;
-  std::optional<Clock> clock_;
+  std::optional<StallTimer> stall_timer_;
   std::vector<const v1::Record*> objects_;
   std::optional<absl::Time> since_;
   std::optional<absl::Time> not_before_;
@@ -74,7 +76,7 @@ class Finding {
   std::string hint_;
 };
 
-// One machine as a rule saw it.
+// The state of one machine, as a rule determined it.
 struct MachineFinding {
   const v1::Record* record = nullptr;
   absl::string_view pool;
@@ -91,24 +93,24 @@ struct MachineFinding {
   }
 };
 
-// What a provider's rule found out about one object: facts, before the caller's requirements and
-// the stall clock turn them into a verdict. It points into the fleet, so it must not outlive a
-// change.
+// The result of applying a provider's rule to one object. The caller's requirements and the stall
+// timer later turn these facts into a verdict. It points into the fleet's objects, so any change to
+// the fleet invalidates it.
 class Findings {
  public:
-  // `summary` is a whole statement. Stating the same twice gives the same finding.
+  // `summary` is a complete sentence. The same code and summary return the same finding.
   Finding& Add(const Code& code, std::string summary);
   // Machines in the same `condition` share a finding: "machine a is draining", and then
   // "2 machines are draining: a, b".
   Finding& AddAboutMachine(const Code& code, const v1::Record& machine, std::string condition);
 
-  // Lists the machine and counts it.
+  // Appends the machine to `machines` and updates `counts`.
   void CountMachine(const MachineFinding& machine);
 
-  // Takes in the findings on a part, as a cluster does for each pool.
+  // Merges in the findings of a component, such as one pool of a cluster.
   void Merge(Findings part);
 
-  // Turns holds into warnings unless something else blocks.
+  // Turns Code::kHold findings into warnings, unless another finding blocks.
   void DowngradeUnusedHolds();
 
   // The worst state among the blockers.
@@ -116,7 +118,8 @@ class Findings {
   bool Has(const Code& code) const;
   bool Blocked() const { return State() != v1::READY; }
 
-  // Blockers first, the worst state first, and causes before effects.
+  // Returns the reasons in order: blockers first, then causes before effects, then the worst state
+  // first.
   std::vector<v1::Reason> Reasons(const std::string& source) const;
 
   void RecheckAt(absl::Time time) { recheck_at = std::min(recheck_at, time); }
@@ -125,38 +128,42 @@ class Findings {
   std::vector<MachineFinding> machines;
   v1::Counts counts;
   std::string role;
-  // The version that each pool asks for, and those that run where there are no machines to say so.
+  // `desired_versions` has the version that each pool specifies. `reported_versions` has the
+  // running versions that come from a status or a Node instead of from `machines`.
   std::vector<std::string> desired_versions;
   std::vector<std::string> reported_versions;
   std::string control_plane_version;
 
   // These describe one pool, and are not merged.
-  std::optional<v1::Lag> lag;  // Set by ObserveLag(), with its memory.
+  std::optional<v1::Lag> lag;  // Set by ObserveLag(), as is `lag_state`.
   std::optional<LagState> lag_state;
-  std::optional<std::string> provider_state;  // Replaces PoolMemory.provider.
-  std::vector<std::string> zones;             // Where it is meant to have machines.
-  std::string size;
+  std::optional<std::string> provider_state;  // Replaces PoolState.provider.
+  std::vector<std::string> zones;             // The zones that the pool is configured for.
+  std::string size;                           // The instance type.
   std::optional<v1::Bounds> autoscaling;
-  // For a pool whose share of the capacity is not simply its machines.
+  // The capacity in each zone, for a pool where it cannot be computed from `machines`.
   std::optional<std::vector<v1::Share>> shares;
+  // All its machines also belong to other pools, so lists and selectors skip it.
   bool listed_elsewhere = false;
-  // For a pool with no set size to come closer to: when it last made real progress. Such a rule
-  // counts the machines that fail to join by itself.
+  // When the pool last made progress, for a pool with no desired size to measure progress against.
+  // A rule that sets this must count failed joins itself.
   std::optional<absl::Time> progressed_at;
-  // For a provider that says what it is doing. KIND_UNSPECIFIED means nothing, whatever is left.
+  // The operation in progress, for a provider that reports one. KIND_UNSPECIFIED means that none is
+  // in progress, even if work remains.
   std::optional<v1::Rollout::Kind> operation;
 
-  // Any number that changes when a spec does. An edit restarts the stall clock.
+  // A number that changes with the spec. Any change restarts the stall timer, so some rules also
+  // change it to signal progress.
   int64_t edits = 0;
-  // The controller has yet to act on an edit, whose time no object records.
+  // The controller has not yet acted on a spec change. No object records the time of that change.
   bool awaiting_controller = false;
-  // The pool is waiting its turn, and is making progress for as long as this one is.
+  // The pool is queued behind this object, and counts as progressing while that object does.
   const Object* waits_for = nullptr;
-  // How long the provider may take over one step, where that is more than the usual.
+  // The stall timeout, for a provider whose steps can take longer than the default allows.
   std::optional<absl::Duration> stall_after;
-  // How long a requested change can take to show in any object.
+  // How long a requested change can take to appear in any object.
   absl::Duration settle_time;
-  // When the findings will change without any object changing.
+  // When to evaluate again, because the findings will change even if no object does.
   absl::Time recheck_at = absl::InfiniteFuture();
 
  private:

@@ -11,50 +11,50 @@
 namespace rollcall {
 namespace {
 
-constexpr int kCatchUpsKept = 5;
+constexpr int kMaxCatchUps = 5;
 
-void EndLag(absl::Time now, LagState& memory) {
-  if (memory.since() != 0) {
-    v1::CatchUp& ended = *memory.add_catch_ups();
-    *ended.mutable_since() = ToProto(absl::FromUnixMillis(memory.since()));
+void EndLag(absl::Time now, LagState& state) {
+  if (state.since() != 0) {
+    v1::CatchUp& ended = *state.add_catch_ups();
+    *ended.mutable_since() = ToProto(absl::FromUnixMillis(state.since()));
     *ended.mutable_until() = ToProto(now);
-    ended.set_at_least(memory.at_least());
-    if (memory.catch_ups_size() > kCatchUpsKept) memory.mutable_catch_ups()->DeleteSubrange(0, 1);
+    ended.set_at_least(state.at_least());
+    if (state.catch_ups_size() > kMaxCatchUps) state.mutable_catch_ups()->DeleteSubrange(0, 1);
   }
-  memory.clear_since();
-  memory.clear_at_least();
-  memory.clear_version();
-  memory.set_level(true);
+  state.clear_since();
+  state.clear_at_least();
+  state.clear_version();
+  state.set_level(true);
 }
 
-void ContinueLag(const LagEvidence& evidence, absl::Time now, LagState& memory) {
-  const bool begins = memory.since() == 0;
+void ContinueLag(const LagEvidence& evidence, absl::Time now, LagState& state) {
+  const bool begins = state.since() == 0;
   if (begins) {
-    memory.set_since(absl::ToUnixMillis(now));
-    memory.set_at_least(!memory.level());
+    state.set_since(absl::ToUnixMillis(now));
+    state.set_at_least(!state.level());
   }
-  memory.clear_level();
-  // The provider's records improve on a guess, and on the delay of a poll, but never restart a
-  // clock.
-  const bool may_improve = memory.at_least() || (begins && evidence.exact);
-  const absl::Time last_level = memory.catch_ups().empty()
-                                    ? absl::InfinitePast()
-                                    : FromProto(memory.catch_ups().rbegin()->until());
-  if (may_improve && evidence.since && *evidence.since > last_level &&
-      absl::ToUnixMillis(*evidence.since) <= memory.since()) {
-    memory.set_since(absl::ToUnixMillis(*evidence.since));
-    memory.set_at_least(!evidence.exact);
+  state.clear_level();
+  // The provider's start time can correct an estimate or a polling delay, but only by moving the
+  // start earlier. It never restarts a lag.
+  const bool may_backdate = state.at_least() || (begins && evidence.exact);
+  const absl::Time last_caught_up = state.catch_ups().empty()
+                                        ? absl::InfinitePast()
+                                        : FromProto(state.catch_ups().rbegin()->until());
+  if (may_backdate && evidence.since && *evidence.since > last_caught_up &&
+      absl::ToUnixMillis(*evidence.since) <= state.since()) {
+    state.set_since(absl::ToUnixMillis(*evidence.since));
+    state.set_at_least(!evidence.exact);
   }
 }
 
-v1::Lag Measure(const LagState& memory, const std::string& control_plane, int max_skew) {
+v1::Lag MeasureLag(const LagState& state, const std::string& control_plane, int max_skew) {
   v1::Lag lag;
-  lag.set_pool_version(memory.version());
+  lag.set_pool_version(state.version());
   lag.set_control_plane_version(control_plane);
-  *lag.mutable_since() = ToProto(absl::FromUnixMillis(memory.since()));
-  lag.set_at_least(memory.at_least());
-  *lag.mutable_earlier() = memory.catch_ups();
-  std::vector<int64_t> behind = Version::Parse(memory.version()).value_or(Version()).numbers;
+  *lag.mutable_since() = ToProto(absl::FromUnixMillis(state.since()));
+  lag.set_at_least(state.at_least());
+  *lag.mutable_earlier() = state.catch_ups();
+  std::vector<int64_t> behind = Version::Parse(state.version()).value_or(Version()).numbers;
   std::vector<int64_t> ahead = Version::Parse(control_plane).value_or(Version()).numbers;
   behind.resize(3);
   ahead.resize(3);
@@ -84,22 +84,22 @@ void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Fin
   const std::string& control_plane = findings.control_plane_version;
   const std::string oldest = OldestVersion(evidence.pool_version, findings);
   if (!Version::Parse(control_plane) || !Version::Parse(oldest)) return;
-  LagState& memory = findings.lag_state.emplace(view.PoolStateOf(pool).lag());
+  LagState& state = findings.lag_state.emplace(view.PoolStateOf(pool).lag());
   if (OlderVersion(oldest, control_plane)) {
-    memory.set_version(oldest);
-  } else if (memory.since() == 0 || !evidence.catching_up) {
-    return EndLag(view.now(), memory);
+    state.set_version(oldest);
+  } else if (state.since() == 0 || !evidence.catching_up) {
+    return EndLag(view.now(), state);
   }
-  ContinueLag(evidence, view.now(), memory);
+  ContinueLag(evidence, view.now(), state);
 
-  const v1::Lag& lag = findings.lag.emplace(Measure(memory, control_plane, evidence.max_skew));
+  const v1::Lag& lag = findings.lag.emplace(MeasureLag(state, control_plane, evidence.max_skew));
   if (!lag.blocks_control_plane()) return;
   findings
       .Add(codes::kVersionSkew,
            absl::StrCat(ShortName(pool.record()), " is ", SizeOf(lag), " behind, which ",
                         lag.minors() > evidence.max_skew
                             ? "is not supported"
-                            : "stands in the way of the control plane's next minor upgrade"))
+                            : "blocks the control plane's next minor upgrade"))
       .About(pool.record());
 }
 
@@ -109,19 +109,20 @@ std::string SizeOf(const v1::Lag& lag) {
 }
 
 std::string EarlierCatchUps(const v1::Lag& lag) {
-  std::vector<absl::Duration> lengths;
+  std::vector<absl::Duration> durations;
   for (const v1::CatchUp& earlier : lag.earlier()) {
     if (!earlier.at_least())
-      lengths.push_back(FromProto(earlier.until()) - FromProto(earlier.since()));
+      durations.push_back(FromProto(earlier.until()) - FromProto(earlier.since()));
   }
-  if (lengths.empty()) return "";
+  if (durations.empty()) return "";
   const std::string shortest =
-      FormatRoundedDuration(*std::min_element(lengths.begin(), lengths.end()));
+      FormatRoundedDuration(*std::min_element(durations.begin(), durations.end()));
   const std::string longest =
-      FormatRoundedDuration(*std::max_element(lengths.begin(), lengths.end()));
-  return absl::StrCat("the last ",
-                      lengths.size() == 1 ? "catch-up" : Pluralize(std::ssize(lengths), "catch-up"),
-                      " took ", shortest, shortest == longest ? "" : " to " + longest);
+      FormatRoundedDuration(*std::max_element(durations.begin(), durations.end()));
+  return absl::StrCat(
+      "the last ",
+      durations.size() == 1 ? "catch-up" : Pluralize(std::ssize(durations), "catch-up"), " took ",
+      shortest, shortest == longest ? "" : " to " + longest);
 }
 
 }  // namespace rollcall

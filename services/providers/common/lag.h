@@ -8,29 +8,31 @@
 
 namespace rollcall {
 
-// What a rule knows of a pool's lag, beyond the versions that are already in its findings.
+// What a rule knows about a pool's lag, in addition to the versions in its findings.
 struct LagEvidence {
-  std::string pool_version;  // Counts beside those of its machines.
-  // The pool claims the new version while its machines may not have it, so a lag does not end yet.
+  std::string pool_version;  // Considered together with the versions of its machines.
+  // The pool reports the new version but its machines may not run it yet, so the lag continues.
   bool catching_up = false;
-  // When the provider's own records say that the lag began; or, if not `exact`, had begun.
+  // When the lag began, according to the provider. Unless `exact` is set, it may have begun
+  // earlier.
   std::optional<absl::Time> since;
   bool exact = false;
   // How many minor versions a pool may be behind.
   int max_skew = 3;
 };
 
-// The lowest of the pool's own version and those in its findings.
+// Returns the oldest of `pool_version` and the versions in `findings`.
 std::string OldestVersion(const std::string& pool_version, const Findings& findings);
 
-// Compares the pool's oldest version with `findings.control_plane_version`, moves its lag clock,
-// and sets `findings.lag` if it is behind, leaving the cause to the rule. The clock runs until the
-// pool is level, however often either side is upgraded meanwhile.
+// Compares the pool's oldest version with `findings.control_plane_version` and updates
+// `findings.lag_state`. If the pool is behind, sets `findings.lag`, except for its cause, which the
+// rule sets. A lag lasts until the pool catches up, even if either side is upgraded in between.
 void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Findings& findings);
 
-// "1 minor version", "a patch", "a build".
+// Returns "1 minor version", "a patch" or "a build", for example.
 std::string SizeOf(const v1::Lag& lag);
-// "the last 3 catch-ups took 2 days to 3 days"; empty without earlier ones of known length.
+// Returns text such as "the last 3 catch-ups took 2 days to 3 days". Empty if no earlier catch-up
+// has a known duration.
 std::string EarlierCatchUps(const v1::Lag& lag);
 
 }  // namespace rollcall

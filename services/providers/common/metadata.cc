@@ -34,7 +34,7 @@ void ReadPairs(const Json& map, const Keep& keep, Pairs& pairs) {
 
 void SetOwner(const Json& reference, v1::Record& record) {
   v1::Record::Owner& owner = *record.mutable_owner();
-  // The version in a reference can lag behind the owner's.
+  // Drop the version, which in a reference can be older than the owner's.
   owner.set_group(std::string(SplitApiVersion(reference["apiVersion"].String()).first));
   owner.set_kind(reference["kind"].String());
   owner.set_name(reference["name"].String());

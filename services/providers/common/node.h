@@ -1,6 +1,6 @@
 #pragma once
 
-// What any provider's rule may ask of a Node.
+// Node helpers for the rules of every provider.
 
 #include <string>
 
@@ -9,25 +9,26 @@
 
 namespace rollcall::nodes {
 
-// Its record's alias is the provider ID, and its payload a nodes::Node.
+// A Node record's secondary key is the provider ID, and its payload is a nodes::Node.
 inline constexpr Kind kNode{"", "Node"};
 
 inline constexpr absl::string_view kRolePrefix = "node-role.kubernetes.io/";
 
-// By the well-known labels, on a Node or on what becomes one. Empty if there is none.
+// Return the well-known zone or instance type label of a Node, or of an object that becomes one.
+// Empty if the label is absent.
 absl::string_view ZoneOf(const v1::Record& record);
 absl::string_view SizeOf(const v1::Record& record);
 
-// The role that some label keys give. Any other outranks "worker", which most Nodes also have.
-// Empty if they give none.
+// Returns the role in the node-role label keys, or empty if there is none. Any other role takes
+// precedence over "worker", which most Nodes also have.
 std::string RoleOf(const std::vector<absl::string_view>& label_keys);
-// The same for a Node, which is a worker unless it says otherwise.
+// Returns a Node's role, which defaults to "worker".
 std::string RoleOf(const v1::Record& node);
 
 bool HasTaint(const Object& node, absl::string_view key);
 
-// The Node hears of trouble before its machine does. Reports on `node`, which is null if it is
-// gone, and returns whether it is in service.
+// Reports problems with a machine's Node, which shows them before the machine object does. `node`
+// is null if it no longer exists. Returns whether the Node is ready and not being deleted.
 bool CheckNodeOf(const v1::Record& machine, const Object* node, Findings& findings);
 
 }  // namespace rollcall::nodes

@@ -8,11 +8,12 @@
 
 namespace rollcall::nodes {
 
-// A group without a dot cannot be a CRD's.
+// An API group without a dot cannot collide with that of a CRD.
 inline constexpr Kind kNodeGroup{"rollcall", "NodeGroup"};
 
-// If `record` is a Node with a pool label and no owner, makes its group its owner and returns that
-// group's record. The first of `labels` that the Node has names the group.
+// If `record` is a Node with a pool label and no owner, sets its owner to its node group and
+// returns the group's record. The group's name is the value of the first of `labels` that the Node
+// has.
 std::optional<v1::Record> AssignGroup(v1::Record& record, const std::vector<std::string>& labels);
 
 }  // namespace rollcall::nodes

@@ -19,8 +19,8 @@ std::vector<std::string> NamesOf(const KindInfo& info) {
   return names;
 }
 
-// kubectl also takes a group's first labels, and a version before the group.
-bool MeansGroup(absl::string_view text, const KindInfo& info) {
+// Like kubectl, also accepts a prefix of the group, or the group preceded by a version.
+bool GroupMatches(absl::string_view text, const KindInfo& info) {
   if (text.empty() || text == info.group || absl::StartsWith(info.group, absl::StrCat(text, "."))) {
     return true;
   }
@@ -84,8 +84,8 @@ absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view t
     if (!info.is_target) continue;
     if (std::string lower = absl::AsciiStrToLower(info.name); !absl::c_linear_search(known, lower))
       known.push_back(std::move(lower));
-    if (absl::c_linear_search(NamesOf(info), name) && MeansGroup(typed.second, info) &&
-        MeansGroup(group, info)) {
+    if (absl::c_linear_search(NamesOf(info), name) && GroupMatches(typed.second, info) &&
+        GroupMatches(group, info)) {
       found.push_back(info);
     }
   }
@@ -96,14 +96,14 @@ absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view t
   }
   if (!found.empty()) return found;
 
-  const std::vector<std::string> near = NearNames(name, known);
-  if (near.empty() || near[0] == name) {
+  const std::vector<std::string> similar = NearNames(name, known);
+  if (similar.empty() || similar[0] == name) {
     return InvalidArgument("'", text, group.empty() ? "" : ".", group,
-                           "' is not a kind that Rollcall judges; use one of ",
+                           "' is not a kind that Rollcall supports; use one of ",
                            absl::StrJoin(known, ", "));
   }
-  return InvalidArgument("'", text, "' is not a kind that Rollcall judges; did you mean ", near[0],
-                         "?");
+  return InvalidArgument("'", text, "' is not a kind that Rollcall supports; did you mean ",
+                         similar[0], "?");
 }
 
 absl::StatusOr<CloudReply> Providers::ReadCloudReply(JsonParser& parser, const Json& value) const {
@@ -111,12 +111,12 @@ absl::StatusOr<CloudReply> Providers::ReadCloudReply(JsonParser& parser, const J
     absl::StatusOr<CloudReply> reply = provider->ReadCloudReply(parser, value);
     if (!absl::IsNotFound(reply.status())) return reply;
   }
-  return absl::NotFoundError("no provider knows this value");
+  return absl::NotFoundError("no provider recognizes this value");
 }
 
-std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json& object,
-                                                  absl::string_view api_version,
-                                                  absl::string_view kind) const {
+std::optional<Providers::ReadResult> Providers::Read(JsonParser& parser, const Json& object,
+                                                     absl::string_view api_version,
+                                                     absl::string_view kind) const {
   const auto [group, version] = SplitApiVersion(api_version);
   const std::optional<KindInfo> info = Describe({group, kind});
   if (!info || info->name != kind || !info->in_kubernetes()) return std::nullopt;
@@ -127,11 +127,11 @@ std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json
   if (!info->CanRead(version)) {
     record.set_problem(UnsupportedVersion(*info, version));
     record.set_problem_kind(v1::Record::PROBLEM_KIND_UNSUPPORTED_VERSION);
-    return Reading{std::move(record)};
+    return ReadResult{std::move(record)};
   }
   const Provider& provider = *ProviderOf(info->kind());
   if (!provider.ShouldKeep(info->kind(), object))
-    return Reading{std::move(record), /*wanted=*/false};
+    return ReadResult{std::move(record), /*wanted=*/false};
   provider.Read(object, record);
   if (info->category == v1::Record::CATEGORY_NODE) {
     const Json annotations = object["metadata"]["annotations"];
@@ -149,7 +149,7 @@ std::optional<Providers::Reading> Providers::Read(JsonParser& parser, const Json
     record.clear_payload();
     MarkMalformed("the fields that Rollcall reads are over 2 MiB", record);
   }
-  return Reading{std::move(record)};
+  return ReadResult{std::move(record)};
 }
 
 }  // namespace rollcall

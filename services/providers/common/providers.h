@@ -11,7 +11,7 @@
 
 namespace rollcall {
 
-// The providers in use, and the way from a kind to the one that handles it. Immutable.
+// The registry of providers, which maps each kind to the provider that handles it. Immutable.
 class Providers {
  public:
   struct Entry {
@@ -21,7 +21,7 @@ class Providers {
 
   explicit Providers(std::vector<std::unique_ptr<Provider>> providers);
 
-  // The kinds that are known by name.
+  // Every provider's Kinds(). Excludes the kinds that only MatchKind() recognizes.
   const std::vector<Entry>& kinds() const { return kinds_; }
   const std::vector<const Code*>& codes() const { return codes_; }
 
@@ -30,29 +30,30 @@ class Providers {
   // Every provider's CloudReplyCommand().
   const std::vector<std::string>& cloud_reply_commands() const { return cloud_reply_commands_; }
 
+  // These return null or nullopt if no provider handles `kind`.
   const Provider* ProviderOf(Kind kind) const;
   std::optional<KindInfo> Describe(Kind kind) const;
 
-  // The target kinds that a person may mean by `text`: "md", "Machines",
-  // "cluster.cluster.x-k8s.io". Never empty. A kind from an open family comes in lower case, and
-  // may lack its group.
+  // Returns the target kinds that the user's `text` can refer to, such as "md", "Machines" or
+  // "cluster.cluster.x-k8s.io". Never empty on success. A kind found by MatchKind() is in lower
+  // case, and may have no group.
   absl::StatusOr<std::vector<KindInfo>> ResolveKind(absl::string_view text,
                                                     absl::string_view group) const;
 
-  struct Reading {
+  struct ReadResult {
     v1::Record record;
-    bool wanted = true;  // Otherwise it has only its envelope, and is to be forgotten.
+    bool wanted = true;  // If false, the record has only metadata and is treated as deleted.
   };
-  // The record of a Kubernetes object, or nothing if no provider reads its kind. An object that is
-  // malformed, or in a version that cannot be read, gives a record with a problem. `api_version`
-  // and `kind` are given apart because the items of a list may lack them.
-  std::optional<Reading> Read(JsonParser& parser, const Json& object, absl::string_view api_version,
-                              absl::string_view kind) const;
+  // Converts a Kubernetes object to a record, or returns nullopt if no provider reads its kind. If
+  // the object is malformed or its version is unsupported, the record's `problem` is set.
+  // `api_version` and `kind` are passed separately because the items of a list may omit them.
+  std::optional<ReadResult> Read(JsonParser& parser, const Json& object,
+                                 absl::string_view api_version, absl::string_view kind) const;
 
-  // Asks each provider. NOT_FOUND if none knows the value.
+  // Tries each provider. Returns NOT_FOUND if none recognizes the value.
   absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& parser, const Json& value) const;
 
-  // Whether any provider counts this Node in a pool.
+  // Whether this Node belongs to a pool of any provider.
   bool OwnsNode(View& view, const Object& node) const;
 
   void Summarize(const Source& source, v1::Source& summary) const;

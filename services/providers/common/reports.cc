@@ -19,30 +19,31 @@ void ReportUnobserved(const v1::Record& record, int64_t observed, Findings& find
   findings
       .Add(codes::kGenerationNotObserved,
            absl::StrCat(ShortName(record), " is at generation ", record.generation(),
-                        observed == 0 ? ", and its controller has not reported on it"
-                                      : absl::StrCat(", and its controller at ", observed)))
+                        observed == 0
+                            ? ", and its controller has not reported on it"
+                            : absl::StrCat(", and its controller has only observed ", observed)))
       .About(record)
       .Hint("if this lasts, check that the controller is running, and read its log");
 }
 
 void ReportMissingFromFile(const v1::Record& record, Kind kind, std::string command,
                            Findings& findings) {
-  const bool known_unready = findings.Blocked();
+  const bool already_blocked = findings.Blocked();
   findings
-      .Add(codes::kMissingFromFile,
-           absl::StrCat("the file has no ", kind.name, "s, and a status alone is no proof"))
+      .Add(codes::kMissingFromFile, absl::StrCat("the file has no ", kind.name,
+                                                 "s, and a status alone does not prove readiness"))
       .About(record)
       .Hint(std::move(command))
-      .set_blocks(!known_unready);
+      .set_blocks(!already_blocked);
 }
 
 void ReportSize(const v1::Record& pool, Findings& findings) {
   const v1::Counts& counts = findings.counts;
-  const int staying = counts.total() - counts.deleting();
-  if (staying == counts.desired()) return;
+  const int remaining = counts.total() - counts.deleting();
+  if (remaining == counts.desired()) return;
   findings
-      .Add(staying < counts.desired() ? codes::kMachinesMissing : codes::kMachinesSurplus,
-           absl::StrCat(ShortName(pool), " has ", Pluralize(staying, "machine"), " and wants ",
+      .Add(remaining < counts.desired() ? codes::kMachinesMissing : codes::kMachinesSurplus,
+           absl::StrCat(ShortName(pool), " has ", Pluralize(remaining, "machine"), " and wants ",
                         counts.desired()))
       .About(pool)
       .Hint(KubectlCommand("describe", pool));

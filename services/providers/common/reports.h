@@ -1,6 +1,6 @@
 #pragma once
 
-// Findings that read the same whichever provider makes them.
+// Findings that have the same wording for every provider.
 
 #include <string>
 
@@ -8,18 +8,18 @@
 
 namespace rollcall {
 
-// Adds nothing unless the object is being deleted.
+// Reports that the object is being deleted, if it is.
 void ReportDeletion(const v1::Record& record, Findings& findings);
 
-// Its controller has seen only generation `observed`; 0 if none.
+// Reports that the object's controller has only observed generation `observed` (0 for none).
 void ReportUnobserved(const v1::Record& record, int64_t observed, Findings& findings);
 
-// The file lacks `kind`, which `command` would save. That gives UNKNOWN, unless the findings so far
-// show that the work is unfinished.
+// Reports that the file has no objects of `kind`, with `command` as the hint for saving them. This
+// gives UNKNOWN, unless another finding already blocks, in which case it is a warning.
 void ReportMissingFromFile(const v1::Record& record, Kind kind, std::string command,
                            Findings& findings);
 
-// Reports a difference between the machines that are staying and the number wanted.
+// Reports a difference between the desired size and the number of machines not being deleted.
 void ReportSize(const v1::Record& pool, Findings& findings);
 
 }  // namespace rollcall

@@ -1,7 +1,7 @@
 #pragma once
 
-// The API server's release is no object, and is made into one so that it is watched, confirmed and
-// recorded like the rest.
+// The API server's version is not a Kubernetes object. Rollcall wraps it in a synthetic one, so
+// that it is watched, confirmed and recorded like any other.
 
 #include <string>
 
@@ -13,7 +13,7 @@ namespace rollcall::nodes {
 inline constexpr Kind kServerVersion{"rollcall", "ServerVersion"};
 
 v1::Record ServerVersionRecord(const std::string& version);
-// The same as JSON, for a recording.
+// Returns the synthetic object as JSON, for a recording.
 std::string ServerVersionObject(const std::string& version);
 
 }  // namespace rollcall::nodes

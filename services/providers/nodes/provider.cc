@@ -22,13 +22,13 @@ void ReadNode(const Json& object, v1::Record& record) {
   node.set_ready(StatusOf(ready) == "True");
   node.set_since(ready["lastTransitionTime"].Seconds());
   if (!node.ready()) node.set_message(Excerpt(ready["message"].String()));
-  for (const char* trouble : {"DiskPressure", "NetworkUnavailable"}) {
-    if (StatusOf(FindCondition(status, trouble)) == "True") node.add_troubles(trouble);
+  for (const char* condition : {"DiskPressure", "NetworkUnavailable"}) {
+    if (StatusOf(FindCondition(status, condition)) == "True") node.add_troubles(condition);
   }
   for (const Json& taint : object["spec"]["taints"].Items()) node.add_taints(taint["key"].String());
   record.set_alias(object["spec"]["providerID"].String());
   record.set_payload(node.SerializeAsString());
-  // Karpenter owns its Nodes without being their controller.
+  // Karpenter's owner reference on a Node is not marked as the controller.
   for (const Json& reference : object["metadata"]["ownerReferences"].Items()) {
     if (!record.has_owner()) SetOwner(reference, record);
   }
@@ -57,7 +57,7 @@ class NodesProvider final : public Provider {
     return {node, group, version};
   }
 
-  // Those of the clouds and tools that have no provider of their own.
+  // The labels of the clouds and tools that have no provider of their own.
   std::vector<std::string> NodePoolLabels() const override {
     return {"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
             "kubernetes.azure.com/agentpool", "agentpool"};
@@ -69,16 +69,16 @@ class NodesProvider final : public Provider {
       record = ServerVersionRecord(object["gitVersion"].String());
   }
 
-  // What `kubectl version -o json` prints, or the server's own reply.
+  // Accepts the output of `kubectl version -o json`, or the API server's reply to /version.
   absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& /*parser*/,
                                             const Json& value) const override {
     const Json server = value["clientVersion"].exists() ? value["serverVersion"] : value;
-    if (!server["gitVersion"].IsString()) return absl::NotFoundError("this is no version");
+    if (!server["gitVersion"].IsString()) return absl::NotFoundError("the value has no gitVersion");
     return CloudReply{{ServerVersionRecord(server["gitVersion"].String())}};
   }
 
   bool IsSafeToRecord(Kind /*kind*/, const Json::Path& path) const override {
-    return path != Json::Path{"status", "images"};  // Large, and of no use to a rule.
+    return path != Json::Path{"status", "images"};  // Large, and no rule reads it.
   }
 
   std::string Describe(const Object& object) const override {

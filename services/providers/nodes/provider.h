@@ -7,8 +7,8 @@
 
 namespace rollcall::nodes {
 
-// Reads Nodes, as evidence for every rule, and judges the groups of those that no other provider
-// counts in a pool.
+// The provider for Nodes. It reads them as evidence for every rule, and judges the groups of Nodes
+// that belong to no other provider's pool.
 std::unique_ptr<Provider> NewProvider();
 
 }  // namespace rollcall::nodes

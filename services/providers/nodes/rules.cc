@@ -13,7 +13,7 @@
 namespace rollcall::nodes {
 namespace {
 
-// "1.32"; empty if `version` is none.
+// Returns the major and minor version, such as "1.32". Empty if `version` cannot be parsed.
 std::string MinorOf(absl::string_view version) {
   const auto parsed = Version::Parse(version);
   if (!parsed || parsed->numbers.size() < 2) return "";
@@ -27,7 +27,7 @@ std::string ControlPlaneMinor(View& view, Findings& findings) {
         return minor;
     }
   }
-  // No kubelet may be newer than its API server.
+  // Fall back to the newest kubelet version, since no kubelet may be newer than its API server.
   std::string newest;
   for (const Object* node : view.PeekAt(keys::OfKind(kNode))) {
     const std::string minor = MinorOf(node->As<Node>().kubelet_version());
@@ -36,13 +36,14 @@ std::string ControlPlaneMinor(View& view, Findings& findings) {
   if (view.version_asked_for().empty()) {
     findings
         .Add(codes::kEvidenceLimited,
-             "the API server's version is not among the data, so the newest Node's stands in")
+             "the API server's version is unknown, so the newest kubelet version is used instead")
         .Hint("add the output of 'kubectl version -o json', or give --version");
   }
   return newest;
 }
 
-v1::Machine::Stage CheckService(const Object& node, Findings& findings) {
+// Reports why the Node is not in service, if it is not, and returns its stage.
+v1::Machine::Stage CheckNodeStage(const Object& node, Findings& findings) {
   const auto& state = node.As<Node>();
   const auto report = [&](const Code& code, std::string condition) -> Finding& {
     return findings.AddAboutMachine(code, node.record(), std::move(condition))
@@ -56,7 +57,7 @@ v1::Machine::Stage CheckService(const Object& node, Findings& findings) {
     findings
         .AddAboutMachine(codes::kMachineFailed, node.record(), "quarantined after a failed drain")
         .SetState(v1::STALLED)
-        .Hint("free the pods that would not be evicted, and run the pool's upgrade again");
+        .Hint("unblock the pods that could not be evicted, and run the pool's upgrade again");
     return v1::Machine::FAILED;
   }
   if (!state.ready()) {
@@ -70,7 +71,7 @@ v1::Machine::Stage CheckService(const Object& node, Findings& findings) {
     return v1::Machine::JOINING;
   }
   if (!state.cordoned()) return v1::Machine::READY;
-  // Nothing else shows that a cloud is draining it.
+  // A cordon is the only sign that a cloud is draining the Node.
   report(codes::kNodeCordoned, "cordoned").SetState(v1::PROGRESSING);
   return v1::Machine::DRAINING;
 }
@@ -78,35 +79,36 @@ v1::Machine::Stage CheckService(const Object& node, Findings& findings) {
 Findings JudgeNodes(View& view, const View::Objects& members) {
   Findings findings;
   findings.control_plane_version = ControlPlaneMinor(view, findings);
-  const std::string& asked = view.version_asked_for();
-  const std::string wanted = asked.empty() ? findings.control_plane_version : asked;
-  if (!wanted.empty()) findings.desired_versions = {wanted};
+  const std::string& requested = view.version_asked_for();
+  const std::string desired_version =
+      requested.empty() ? findings.control_plane_version : requested;
+  if (!desired_version.empty()) findings.desired_versions = {desired_version};
 
   for (const Object* node : members) {
     const auto& state = node->As<Node>();
     const std::string& version = state.kubelet_version();
-    const bool current = SatisfiesVersion(version, wanted);
-    const v1::Machine::Stage stage = CheckService(*node, findings);
-    if (!current && !version.empty()) {
+    const bool up_to_date = SatisfiesVersion(version, desired_version);
+    const v1::Machine::Stage stage = CheckNodeStage(*node, findings);
+    if (!up_to_date && !version.empty()) {
       findings.AddAboutMachine(codes::kMachinesOutdated, node->record(),
-                               absl::StrCat("on ", version, ", not ", wanted));
-    } else if (!current) {
+                               absl::StrCat("on ", version, ", not ", desired_version));
+    } else if (!up_to_date) {
       findings.AddAboutMachine(codes::kVersionUnknown, node->record(), "without a kubelet version")
           .set_blocks(state.ready());
     }
-    // A Node that has been ready for a month says nothing of when its drain began.
-    const bool dated = stage == v1::Machine::READY || !state.ready();
+    // The Ready condition's transition time does not show when a drain began.
+    const bool since_is_known = stage == v1::Machine::READY || !state.ready();
     findings.CountMachine({.record = &node->record(),
                            .pool = (*node)->owner().name(),
                            .stage = stage,
-                           .since = dated ? TimeIfKnown(state.since()) : std::nullopt,
-                           .up_to_date = current,
+                           .since = since_is_known ? TimeIfKnown(state.since()) : std::nullopt,
+                           .up_to_date = up_to_date,
                            .version = version,
                            .node = (*node)->name(),
                            .zone = ZoneOf(node->record()),
                            .size = SizeOf(node->record())});
   }
-  // Nothing in the cluster says how many there should be. A drained Node is being replaced.
+  // The cluster does not record a desired size. Assume that a draining Node is being replaced.
   findings.counts.set_desired(std::max(1, findings.counts.total() - findings.counts.deleting()));
   if (!members.empty()) findings.role = RoleOf(members[0]->record());
   return findings;
@@ -131,7 +133,7 @@ Findings JudgeGroup(View& view, const Object& group) {
     findings.size = std::string(findings.machines[0].size);
   }
   findings.edits = absl::c_accumulate(findings.control_plane_version, 0);
-  // A surge Node leaves as much to do as there was, and is progress all the same.
+  // A surge Node counts as progress, although it does not reduce the remaining work.
   int64_t newest = 0;
   for (const MachineFinding& machine : findings.machines) {
     if (machine.up_to_date) newest = std::max(newest, machine.record->created());
@@ -140,11 +142,12 @@ Findings JudgeGroup(View& view, const Object& group) {
 
   ObserveLag(view, group, {}, findings);
   if (findings.lag) {
-    const bool begun = absl::c_any_of(findings.machines, [&](const MachineFinding& machine) {
-      return !OlderVersion(machine.version, findings.control_plane_version);
-    });
-    findings.lag->set_cause(begun ? "some of its Nodes have been upgraded, and some not"
-                                  : "none of its Nodes has been upgraded");
+    const bool upgrade_started =
+        absl::c_any_of(findings.machines, [&](const MachineFinding& machine) {
+          return !OlderVersion(machine.version, findings.control_plane_version);
+        });
+    findings.lag->set_cause(upgrade_started ? "only some of its Nodes have been upgraded"
+                                            : "none of its Nodes has been upgraded");
   }
   return findings;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The rules for plain Nodes. docs/providers/nodes.md says the same in words.
+// The rules for plain Nodes, as documented in docs/providers/nodes.md.
 
 #include <functional>
 
@@ -11,7 +11,7 @@ namespace rollcall::nodes {
 
 Findings JudgeNode(View& view, const Object& node);
 
-// Leaves out the Nodes that another provider counts in a pool, unless that is all of them.
+// Excludes the Nodes that belong to another provider's pool, unless all of them do.
 Findings JudgeGroup(View& view, const Object& group);
 
 }  // namespace rollcall::nodes

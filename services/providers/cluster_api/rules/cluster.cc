@@ -1,5 +1,5 @@
-// The rule for a whole Cluster. Its own conditions leave out workers or MachinePools, or only
-// say that enough is available, so it is judged by its pools.
+// The rule for a Cluster. A Cluster's own conditions omit workers or MachinePools, or only report
+// minimum availability, so the rule judges each of its pools.
 
 #include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_set.h>
@@ -12,9 +12,9 @@
 namespace rollcall::cluster_api {
 namespace {
 
-// The pools of one cluster, as they are judged.
-struct Pools {
-  absl::flat_hash_set<const v1::Record*> machines;  // Of all of them, included or not.
+// Judges the pools of one cluster, and tracks which of them the query includes.
+struct ClusterPools {
+  absl::flat_hash_set<const v1::Record*> machines;  // From every pool, included or not.
   bool all_included = true;
   bool any_included = false;
 
@@ -59,30 +59,30 @@ void CheckMirroredControlPlane(const Object& object, Findings& findings) {
       not_ready().Since(TimeIfKnown(fault->since())).Quote(QuoteFault(*fault));
     }
   }
-  // This one covers the workers too, so it says something new only when they are finished.
+  // RollingOut also covers the workers, so it adds information only once they are finished.
   const Fault* rolling = FindFault(cluster.faults(), "RollingOut");
   if (rolling != nullptr && !findings.Blocked() && !findings.Has(codes::kVersionTextDiffers)) {
     not_ready().Quote(QuoteFault(*rolling));
   }
 }
 
-// Returns whether the control plane's own object was seen.
-bool InspectControlPlaneOf(View& view, const Object& object, Pools& pools, Findings& findings) {
+// Returns whether the control plane object was found.
+bool InspectControlPlaneOf(View& view, const Object& object, ClusterPools& pools,
+                           Findings& findings) {
   const Cluster::Reference& reference = object.As<Cluster>().control_plane();
   const Kind kind{reference.group(), reference.kind()};
   const std::string name = ShortName(kind.name, reference.name());
   const Freshness::Status freshness =
       view.source().FreshnessOf(kind, object->namespace_(), view.now()).status;
-  const bool out_of_sight =
+  const bool not_collected =
       freshness == Freshness::kNotInFile || freshness == Freshness::kNotWatched;
   if (kind.name.empty() || kind.group == kGroup ||
-      (out_of_sight && !IsWellKnownControlPlane(kind))) {
+      (not_collected && !IsWellKnownControlPlane(kind))) {
     CheckMirroredControlPlane(object, findings);
     if (kind.name.empty()) return false;
     findings
         .Add(codes::kControlPlaneNotSeen,
-             absl::StrCat(name,
-                          " is not among the data, so the Cluster's conditions stand in for it"))
+             absl::StrCat(name, " was not collected, so the Cluster's conditions are used instead"))
         .About(object.record());
     return false;
   }
@@ -93,7 +93,7 @@ bool InspectControlPlaneOf(View& view, const Object& object, Pools& pools, Findi
   if (freshness == Freshness::kNotInFile) {
     findings.Add(codes::kMissingFromFile, absl::StrCat(name, " is not in the file"))
         .About(object.record())
-        .Hint(KubectlGetEverything(object.record(), kind));
+        .Hint(KubectlGetCommand(object.record(), kind));
   } else {
     findings.Add(codes::kPoolMissing, absl::StrCat(name, " does not exist yet"))
         .About(object.record());
@@ -111,9 +111,10 @@ View::Objects WorkerPoolsOf(View& view, const Object& cluster) {
   return pools;
 }
 
-// Machines that no pool has counted: those of a pool that is gone or out of sight, and those of a
-// control plane with no object. The rest are someone else's affair, and some never get a Node.
-void InspectOtherMachines(View& view, const Object& cluster, const Pools& pools,
+// Checks the Machines that no pool has counted: those whose pool is deleted or not visible, and
+// those of a control plane that has no object. Any other Machine is managed externally and may
+// never get a Node, so it is ignored.
+void InspectOtherMachines(View& view, const Object& cluster, const ClusterPools& pools,
                           Findings& findings) {
   std::vector<Member> members;
   for (const Object* machine : view.InCluster(kMachine, cluster->namespace_(), cluster->name())) {
@@ -125,7 +126,7 @@ void InspectOtherMachines(View& view, const Object& cluster, const Pools& pools,
       if (view.MissingFromFile(owner) ||
           (owner == kMachineSet && view.MissingFromFile(kMachineDeployment))) {
         findings.Add(codes::kMissingFromFile, "the file has Machines without their pools")
-            .Hint(KubectlGetEverything(cluster.record(), owner));
+            .Hint(KubectlGetCommand(cluster.record(), owner));
         return;
       }
     } else if (FindLabel(record, kControlPlaneLabel) != nullptr) {
@@ -136,46 +137,47 @@ void InspectOtherMachines(View& view, const Object& cluster, const Pools& pools,
   InspectMachines(view, members, "", findings);
 }
 
-// A file may have been made without the workers.
+// Reports worker pools that were left out of a file.
 void CheckWorkersAreInFile(View& view, const Object& cluster, const View::Objects& workers,
                            bool control_plane_seen, Findings& findings) {
   if (view.IsComplete()) return;
   int64_t desired = 0;
   for (const Object* pool : workers) desired += pool->As<Pool>().desired();
-  // Its total also counts a stand-alone Machine as one worker wanted.
+  // The Cluster's desired worker count includes each standalone Machine.
   for (const Object* machine : view.InCluster(kMachine, cluster->namespace_(), cluster->name())) {
     desired += (*machine)->has_owner() ? 0 : 1;
   }
-  const bool has_none =
+  const bool no_pools_in_file =
       workers.empty() && !control_plane_seen && view.MissingFromFile(kMachineDeployment);
-  if (!has_none && cluster.As<Cluster>().desired_workers() <= desired) return;
-  const bool known_unready = findings.Blocked();
+  if (!no_pools_in_file && cluster.As<Cluster>().desired_workers() <= desired) return;
+  const bool already_blocked = findings.Blocked();
   findings
       .Add(codes::kMissingFromFile,
            absl::StrCat("the file lacks pools of ", ShortName(cluster.record())))
       .About(cluster.record())
-      .Hint(KubectlGetEverything(cluster.record(), kMachinePool))
-      .set_blocks(!known_unready);
+      .Hint(KubectlGetCommand(cluster.record(), kMachinePool))
+      .set_blocks(!already_blocked);
 }
 
-// Without a name, `departed` stands for any object of its kind that is gone.
-bool WasLeftBy(View& view, const v1::Record& machine, const v1::Record& departed) {
-  const Kind kind = KindOf(departed);
-  const auto is_departed = [&](const std::string& name) {
-    return departed.name().empty() ? view.Find(kind, machine.namespace_(), name) == nullptr
-                                   : name == departed.name();
+// Whether `machine` belonged to `deleted`. If `deleted` has no name, it matches any object of its
+// kind that no longer exists.
+bool IsOrphanOf(View& view, const v1::Record& machine, const v1::Record& deleted) {
+  const Kind kind = KindOf(deleted);
+  const auto is_deleted = [&](const std::string& name) {
+    return deleted.name().empty() ? view.Find(kind, machine.namespace_(), name) == nullptr
+                                  : name == deleted.name();
   };
-  if (kind == kCluster) return is_departed(machine.cluster());
+  if (kind == kCluster) return is_deleted(machine.cluster());
   if (kind != kMachineDeployment)
-    return OwnerKind(machine) == kind && is_departed(machine.owner().name());
+    return OwnerKind(machine) == kind && is_deleted(machine.owner().name());
   if (OwnerKind(machine) != kMachineSet) return false;
   if (const Object* set =
           view.FindByUid(kMachineSet, machine.namespace_(), machine.owner().uid())) {
-    return OwnerKind(set->record()) == kind && is_departed((*set)->owner().name());
+    return OwnerKind(set->record()) == kind && is_deleted((*set)->owner().name());
   }
-  // The chain of owners is broken, and this label, which is never hashed, is all that is left.
+  // The MachineSet no longer exists, so use this label, whose value is never hashed.
   const std::string* label = FindLabel(machine, kDeploymentNameLabel);
-  return label != nullptr && is_departed(*label);
+  return label != nullptr && is_deleted(*label);
 }
 
 }  // namespace
@@ -191,44 +193,45 @@ Findings JudgeCluster(View& view, const Object& object) {
   }
   if (cluster.has_failure()) ReportFailure(object.record(), cluster.failure(), findings);
   CheckInfrastructure(object, findings);
-  const bool own_work = findings.Blocked();
+  const bool cluster_blocked = findings.Blocked();
 
   const View::Objects workers = WorkerPoolsOf(view, object);
-  Pools pools;
+  ClusterPools pools;
   for (const Object* pool : workers) pools.Judge(view, *pool, findings);
   const bool control_plane_seen = InspectControlPlaneOf(view, object, pools, findings);
   if (!pools.all_included && !pools.any_included) {
     findings
         .Add(codes::kNotFound,
-             "the role and exclusions leave no pool of " + ShortName(object.record()))
+             "the role and exclusions filter out every pool of " + ShortName(object.record()))
         .About(object.record());
   }
   InspectOtherMachines(view, object, pools, findings);
   CheckTopologyOfCluster(view, object, workers, findings);
-  // The Cluster's condition adds nothing where a pool has said more exactly what is pending.
+  // The Cluster's condition is redundant if a pool has already reported what is pending.
   const bool explained = !pools.all_included || findings.Has(codes::kUpgradeDeferred) ||
                          findings.Has(codes::kTopologyPending);
-  CheckTopologyIsApplied(object, /*upgrades_too=*/!explained, findings);
+  CheckTopologyIsApplied(object, /*include_upgrades=*/!explained, findings);
   CheckWorkersAreInFile(view, object, workers, control_plane_seen, findings);
   if (cluster.has_topology()) findings.desired_versions.push_back(cluster.topology().version());
 
-  Findings own;
-  CheckClusterWide(object, findings.counts.total() > 0, own);
-  // The annotation holds the Cluster's own work, and not its pools'.
-  if (cluster.paused()) ReportPauseAnnotation(object.record(), own).set_blocks(own_work);
-  findings.Merge(std::move(own));
+  Findings cluster_wide;
+  CheckClusterWide(object, findings.counts.total() > 0, cluster_wide);
+  // The paused annotation stops the Cluster's own reconciliation, but not that of its pools.
+  if (cluster.paused())
+    ReportPauseAnnotation(object.record(), cluster_wide).set_blocks(cluster_blocked);
+  findings.Merge(std::move(cluster_wide));
   findings.DowngradeUnusedHolds();
   return findings;
 }
 
-Findings FindOrphanedMachines(View& view, const v1::Record& departed) {
+Findings FindOrphanedMachines(View& view, const v1::Record& deleted) {
   Findings findings;
-  if (KindOf(departed) == kMachine) return findings;
+  if (KindOf(deleted) == kMachine) return findings;
   std::vector<Member> members;
-  for (const Object* machine : view.All(kMachine, departed.namespace_())) {
-    if (WasLeftBy(view, machine->record(), departed)) members.push_back({machine});
+  for (const Object* machine : view.All(kMachine, deleted.namespace_())) {
+    if (IsOrphanOf(view, machine->record(), deleted)) members.push_back({machine});
   }
-  InspectMachines(view, members, departed.name(), findings);
+  InspectMachines(view, members, deleted.name(), findings);
   return findings;
 }
 

@@ -1,4 +1,4 @@
-// The rule for control planes: Kubeadm's, RKE2's, and any other by the Cluster API contract.
+// The rule for control planes: Kubeadm, RKE2, and any other that follows the Cluster API contract.
 
 #include <algorithm>
 
@@ -18,10 +18,11 @@ std::string WhyOutdated(PoolContext& context, const Object& object) {
   const Pool& pool = context.pool;
   const auto& machine = object.As<Machine>();
   const std::string& version = VersionOf(machine);
-  const std::string& wanted = pool.template_().version();
-  const bool differs = !SameVersion(version, wanted) ||
-                       (!machine.version().empty() && !SameSpecVersion(machine.version(), wanted));
-  if (!version.empty() && !wanted.empty() && differs) return version;
+  const std::string& desired_version = pool.template_().version();
+  const bool differs =
+      !SameVersion(version, desired_version) ||
+      (!machine.version().empty() && !SameSpecVersion(machine.version(), desired_version));
+  if (!version.empty() && !desired_version.empty() && differs) return version;
   if (PredatesForcedRollout(context, object->created())) return "made before the forced rollout";
   if (pool.certificates_expiry_days() > 0 && machine.certificates_expire() != 0) {
     const absl::Time due = absl::FromUnixSeconds(machine.certificates_expire()) -
@@ -38,36 +39,42 @@ bool IsAboutRollout(const Fault& fault) {
   return fault.type() == "RollingOut" || fault.type() == "MachinesSpecUpToDate";
 }
 
-// A change of template or bootstrap config may show on no Machine, only in the owner's status.
+// A change of template or bootstrap config may appear only in the control plane's status, and on
+// none of its Machines.
 void CheckRolloutStatus(PoolContext& context, const View::Objects& machines) {
   const Pool& pool = context.pool;
   v1::Counts& counts = context.findings.counts;
-  const bool misspelt = absl::c_any_of(machines, [](const Object* machine) {
-    return IsOutdatedOnlyInSpelling(machine->As<Machine>());
+  const bool version_text_differs = absl::c_any_of(machines, [](const Object* machine) {
+    return IsOutdatedOnlyByVersionText(machine->As<Machine>());
   });
-  if (misspelt) return;
+  if (version_text_differs) return;
 
   const Counters& counters = CountersOf(pool);
-  const bool counted =
+  const bool has_counter =
       counters.has_up_to_date() || IsWellKnownControlPlane(KindOf(context.record()));
   const bool all_report = !machines.empty() && absl::c_all_of(machines, [](const Object* machine) {
     return machine->As<Machine>().reports_up_to_date();
   });
-  const int behind = counted && !all_report ? pool.replicas() - counters.up_to_date() : 0;
+  const int outdated_in_status =
+      has_counter && !all_report ? pool.replicas() - counters.up_to_date() : 0;
   const auto fault = absl::c_find_if(pool.faults(), IsAboutRollout);
-  const int named = machines.empty() ? 0 : counts.outdated();
-  if (behind <= named && (named > 0 || fault == pool.faults().end())) return;
+  const int outdated_machines = machines.empty() ? 0 : counts.outdated();
+  if (outdated_in_status <= outdated_machines &&
+      (outdated_machines > 0 || fault == pool.faults().end()))
+    return;
 
   Finding& finding = context.findings.Add(
       codes::kMachinesOutdated,
       absl::StrCat(context.name(), " reports ",
-                   behind > 0 ? Pluralize(behind, "outdated machine") : "a rollout"));
+                   outdated_in_status > 0 ? Pluralize(outdated_in_status, "outdated machine")
+                                          : "a rollout"));
   finding.About(context.record());
   if (fault != pool.faults().end()) finding.Quote(QuoteFault(*fault));
-  const int unnamed = std::max(0, std::min(behind, counts.total()) - counts.outdated());
-  counts.set_outdated(counts.outdated() + unnamed);
-  counts.set_up_to_date(std::max(0, counts.up_to_date() - unnamed));
-  counts.set_up_to_date_and_ready(std::max(0, counts.up_to_date_and_ready() - unnamed));
+  const int unidentified =
+      std::max(0, std::min(outdated_in_status, counts.total()) - counts.outdated());
+  counts.set_outdated(counts.outdated() + unidentified);
+  counts.set_up_to_date(std::max(0, counts.up_to_date() - unidentified));
+  counts.set_up_to_date_and_ready(std::max(0, counts.up_to_date_and_ready() - unidentified));
 }
 
 void CheckHealth(PoolContext& context) {
@@ -77,31 +84,33 @@ void CheckHealth(PoolContext& context) {
         .About(context.record())
         .Hint(KubectlCommand("describe", context.record()));
   };
-  const absl::string_view trouble = context.pool.initialized() ? "not healthy" : "not initialized";
-  if (!context.pool.initialized()) report(trouble);
+  const absl::string_view problem = context.pool.initialized() ? "not healthy" : "not initialized";
+  if (!context.pool.initialized()) report(problem);
   for (const Fault& fault : context.pool.faults()) {
     if (IsAboutRollout(fault) || fault.type() == "ScalingUp" || fault.type() == "MachinesCreated") {
       continue;
     }
-    report(absl::EndsWith(fault.type(), "Updating") ? "being updated" : trouble)
+    report(absl::EndsWith(fault.type(), "Updating") ? "being updated" : problem)
         .Since(TimeIfKnown(fault.since()))
         .Quote(QuoteFault(fault));
   }
 }
 
-// Without Machines, the status says which version runs. It may be ahead: clouds upgrade by force.
+// Without Machines, the running version comes from the status. It may be newer than the spec,
+// because clouds can force an upgrade.
 void CheckReportedVersion(PoolContext& context) {
-  const std::string& wanted = context.pool.template_().version();
+  const std::string& desired_version = context.pool.template_().version();
   Findings& findings = context.findings;
   for (const Pool::VersionCount& reported : context.pool.versions()) {
     findings.reported_versions.push_back(reported.version());
-    if (!OlderVersion(reported.version(), wanted)) continue;
+    if (!OlderVersion(reported.version(), desired_version)) continue;
     findings
         .Add(codes::kControlPlaneUpgrading,
-             absl::StrCat(context.name(), " runs ", reported.version(), " and wants ", wanted))
+             absl::StrCat(context.name(), " runs ", reported.version(), " and wants ",
+                          desired_version))
         .About(context.record());
   }
-  if (!wanted.empty() && context.pool.versions().empty()) {
+  if (!desired_version.empty() && context.pool.versions().empty()) {
     findings
         .Add(codes::kEvidenceLimited,
              absl::StrCat(context.name(), " does not report which version it runs"))
@@ -123,7 +132,7 @@ void InspectControlPlane(PoolContext& context) {
     return;
   }
   if (context.view.MissingFromFile(kMachine)) CheckHealth(context);
-  if (JudgeWithout(context, kMachine)) return;
+  if (JudgeByStatusIfMissing(context, kMachine)) return;
 
   std::vector<Member> members;
   for (const Object* machine : machines)

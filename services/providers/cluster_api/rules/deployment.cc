@@ -12,29 +12,31 @@
 namespace rollcall::cluster_api {
 namespace {
 
-// Why machines from `made` must be replaced to reach `wanted`; empty if they need not be. Versions
-// are compared as text here, because that is what makes the controller roll.
-std::string Difference(const Template& made, const Template& wanted) {
-  if (absl::StripPrefix(made.version(), "v") != absl::StripPrefix(wanted.version(), "v")) {
-    return made.version().empty() ? "no version" : made.version();
+// Returns why machines created from `actual` must be replaced to match `target`, or empty if they
+// need not be. Versions are compared as text, because any textual change triggers a rollout.
+std::string TemplateDifference(const Template& actual, const Template& target) {
+  if (absl::StripPrefix(actual.version(), "v") != absl::StripPrefix(target.version(), "v")) {
+    return actual.version().empty() ? "no version" : actual.version();
   }
-  if (made.infrastructure() != wanted.infrastructure()) return "an earlier infrastructure template";
-  if (made.bootstrap() != wanted.bootstrap() ||
-      made.bootstrap_secret() != wanted.bootstrap_secret()) {
+  if (actual.infrastructure() != target.infrastructure())
+    return "an earlier infrastructure template";
+  if (actual.bootstrap() != target.bootstrap() ||
+      actual.bootstrap_secret() != target.bootstrap_secret()) {
     return "an earlier bootstrap template";
   }
-  return made.zone() == wanted.zone() ? "" : "another failure domain";
+  return actual.zone() == target.zone() ? "" : "another failure domain";
 }
 
 std::string WhySetIsOutdated(PoolContext& context, const Object& set) {
-  std::string difference = Difference(set.As<Pool>().template_(), context.pool.template_());
+  std::string difference = TemplateDifference(set.As<Pool>().template_(), context.pool.template_());
   if (difference.empty() && PredatesForcedRollout(context, set->created())) {
     return "made before the forced rollout";
   }
   return difference;
 }
 
-// The controller's choice: neither the newest nor the highest revision, which a rollback upsets.
+// Picks the current MachineSet as the controller does. After a rollback, it need not be the newest
+// set or the one with the highest revision.
 const Object* CurrentSet(PoolContext& context, const View::Objects& sets) {
   const auto rank = [](const Object* set) {
     return std::tuple(-set->As<Pool>().desired(), (*set)->created(), (*set)->name());
@@ -50,15 +52,15 @@ const Object* CurrentSet(PoolContext& context, const View::Objects& sets) {
 // A machine that is updated in place joins the new set before it has that set's version.
 Member MemberOf(const Object& machine, const Pool& set, std::string outdated_because) {
   const std::string& version = machine.As<Machine>().version();
-  const std::string& wanted = set.template_().version();
-  if (outdated_because.empty() && !version.empty() && !wanted.empty() &&
-      !SameSpecVersion(version, wanted)) {
+  const std::string& set_version = set.template_().version();
+  if (outdated_because.empty() && !version.empty() && !set_version.empty() &&
+      !SameSpecVersion(version, set_version)) {
     outdated_because = version;
   }
   return {&machine, std::move(outdated_because)};
 }
 
-// The sets say what is about to happen to machines that look finished.
+// Reports pending MachineSet creation or scaling, which the Machines do not show yet.
 void CheckSets(PoolContext& context, const View::Objects& sets, const Object* current) {
   Findings& findings = context.findings;
   const int desired = context.pool.desired();
@@ -71,13 +73,13 @@ void CheckSets(PoolContext& context, const View::Objects& sets, const Object* cu
   }
   if (findings.Blocked()) return;
   for (const Object* set : sets) {
-    const int wanted = set == current ? desired : 0;
+    const int expected = set == current ? desired : 0;
     const Pool& state = set->As<Pool>();
-    if (!state.has_desired() || state.desired() == wanted) continue;
+    if (!state.has_desired() || state.desired() == expected) continue;
     findings
         .Add(codes::kMachineSetPending, absl::StrCat(ShortName(set->record()), " wants ",
                                                      Pluralize(state.desired(), "machine"),
-                                                     ", and has yet to be scaled to ", wanted))
+                                                     ", and has yet to be scaled to ", expected))
         .About(set->record());
   }
 }
@@ -85,10 +87,10 @@ void CheckSets(PoolContext& context, const View::Objects& sets, const Object* cu
 void ReportOnDelete(PoolContext& context) {
   Findings& findings = context.findings;
   const v1::Counts& counts = findings.counts;
-  // While a machine is leaving or its replacement arriving, the pool is moving.
-  const bool at_rest = counts.deleting() == 0 && counts.total() >= counts.desired() &&
-                       counts.up_to_date_and_ready() == counts.up_to_date();
-  if (!context.pool.on_delete() || !at_rest) return;
+  // The pool is still progressing while a machine is being deleted or its replacement is starting.
+  const bool idle = counts.deleting() == 0 && counts.total() >= counts.desired() &&
+                    counts.up_to_date_and_ready() == counts.up_to_date();
+  if (!context.pool.on_delete() || !idle) return;
   for (const MachineFinding& machine : findings.machines) {
     if (machine.up_to_date) continue;
     findings
@@ -107,8 +109,10 @@ void ReportOnDelete(PoolContext& context) {
 void InspectDeployment(PoolContext& context) {
   View& view = context.view;
   const View::Objects sets = view.OwnedBy(kMachineSet, context.object);
-  if (JudgeWithout(context, kMachine) || JudgeWithout(context, kMachineSet)) return;
-  // Even with no set to own them, there can be no verdict until Machines have been listed.
+  if (JudgeByStatusIfMissing(context, kMachine) || JudgeByStatusIfMissing(context, kMachineSet))
+    return;
+  // Record a dependency on Machines, so that there is no verdict until they have been listed, even
+  // if there is no MachineSet.
   view.OwnedBy(kMachine, context.object);
 
   const Object* current = CurrentSet(context, sets);
@@ -122,12 +126,12 @@ void InspectDeployment(PoolContext& context) {
       machines.push_back(machine);
     }
   }
-  // A set that is deleted in the background goes before its machines do.
-  for (const auto& gone : view.source().recently_deleted(/*machines=*/false)) {
-    if (gone->owner().uid() != context.record().uid() ||
-        view.source().FindByUid(gone->uid()) != nullptr)
+  // With background deletion, a MachineSet disappears before its Machines do.
+  for (const auto& deleted : view.source().recently_deleted(/*machines=*/false)) {
+    if (deleted->owner().uid() != context.record().uid() ||
+        view.source().FindByUid(deleted->uid()) != nullptr)
       continue;
-    for (const Object* machine : view.OwnedBy(kMachine, Object(gone))) {
+    for (const Object* machine : view.OwnedBy(kMachine, Object(deleted))) {
       if ((*machine)->deleting_since() != 0) members.push_back({machine, "its MachineSet is gone"});
     }
   }
@@ -139,7 +143,7 @@ void InspectDeployment(PoolContext& context) {
   CheckSets(context, sets, current);
   CheckCounters(context, machines);
   ReportOnDelete(context);
-  // A deployment copies its own annotation to its sets.
+  // A MachineDeployment copies its paused annotation to its MachineSets, so do not report both.
   for (const Object* set : sets) {
     if (set->As<Pool>().paused() && !context.pool.paused())
       ReportPauseAnnotation(set->record(), context.findings);
@@ -148,9 +152,9 @@ void InspectDeployment(PoolContext& context) {
 
 void InspectSet(PoolContext& context) {
   const View::Objects machines = context.view.OwnedBy(kMachine, context.object);
-  if (JudgeWithout(context, kMachine)) return;
+  if (JudgeByStatusIfMissing(context, kMachine)) return;
   std::vector<Member> members;
-  // A set never replaces machines when its template is edited, so none of them is behind it.
+  // A MachineSet does not replace Machines when its template changes, so none counts as outdated.
   for (const Object* machine : machines) members.push_back({machine});
   InspectMachines(context.view, members, context.record().name(), context.findings);
   CheckSize(context, &context.pool);

@@ -18,7 +18,8 @@
 namespace rollcall::cluster_api {
 namespace {
 
-// A fault that began within this long of the Node's arrival has been there from the start.
+// A fault that began within this time after the Node appeared means that the Machine is still
+// joining, rather than unhealthy.
 constexpr int64_t kJoiningSeconds = 60;
 
 std::string DeletionCondition(Machine::DeletionStage stage) {
@@ -32,11 +33,11 @@ std::string DeletionCondition(Machine::DeletionStage stage) {
     case Machine::DELETION_STAGE_PRE_TERMINATE_HOOK:
       return "being deleted, held by a pre-terminate hook";
     case Machine::DELETION_STAGE_INFRASTRUCTURE:
-      return "being deleted, waiting for the infrastructure to go";
+      return "being deleted, waiting for the infrastructure to be removed";
     case Machine::DELETION_STAGE_BOOTSTRAP:
-      return "being deleted, waiting for the bootstrap config to go";
+      return "being deleted, waiting for the bootstrap config to be removed";
     case Machine::DELETION_STAGE_NODE:
-      return "being deleted, waiting for the Node to go";
+      return "being deleted, waiting for the Node to be removed";
     case Machine::DELETION_STAGE_FINALIZERS:
       return "being deleted, held by a finalizer";
     default:
@@ -44,7 +45,7 @@ std::string DeletionCondition(Machine::DeletionStage stage) {
   }
 }
 
-// The namespace of the first pod in a line like "* Pod shop/cart-0: cannot evict ...".
+// Returns the namespace of the first pod in a line like "* Pod shop/cart-0: cannot evict ...".
 std::string NamespaceOfPod(absl::string_view line) {
   if (!absl::ConsumePrefix(&line, "* Pod ") && !absl::ConsumePrefix(&line, "* Pods ")) return "";
   return std::string(line.substr(0, line.find('/')));
@@ -77,7 +78,8 @@ void ExplainDeletion(const Object& object, Finding& finding) {
   }
 }
 
-// Ready and Available only sum up the others, so they speak when nothing else does.
+// Ready and Available only summarize the other conditions, so they are quoted only if there is no
+// other fault.
 void QuoteFaults(const Machine& machine, Finding& finding) {
   const auto is_summary = [](const Fault& f) {
     return f.type() == "Ready" || f.type() == "Available";
@@ -85,7 +87,7 @@ void QuoteFaults(const Machine& machine, Finding& finding) {
   const bool only_summaries = absl::c_all_of(machine.faults(), is_summary);
   for (const Fault& fault : machine.faults()) {
     if (is_summary(fault) && !only_summaries) continue;
-    // Until there is a Node, the conditions about it only say that there is none.
+    // Until the Node exists, its health conditions only report that it is missing.
     if (machine.node().empty() && absl::EndsWith(fault.type(), "Healthy")) continue;
     finding.Quote(QuoteFault(fault));
     if (is_summary(fault)) return;
@@ -116,13 +118,14 @@ MachineStatus JoinedMachineStatus(const Object& object) {
   return {v1::Machine::UNHEALTHY, &codes::kMachineUnhealthy, "unhealthy", since};
 }
 
-// Nodes are matched by provider ID: a management cluster's own may share a name with another's.
+// Matches by provider ID, because a management cluster's Node can have the same name as a workload
+// cluster's.
 const Object* NodeOf(View& view, const Object& machine) {
   return machine->alias().empty() ? nullptr
                                   : view.FindBySecondaryKey(nodes::kNode, machine->alias());
 }
 
-// Returns whether the kubelet is the release that the Machine asks for.
+// Returns false, and reports it, if the kubelet's version differs from the Machine's spec.
 bool CheckKubelet(const Object& object, const Object* node, Findings& findings) {
   const auto& machine = object.As<Machine>();
   const std::string& kubelet =
@@ -133,17 +136,17 @@ bool CheckKubelet(const Object& object, const Object* node, Findings& findings) 
   findings
       .AddAboutMachine(codes::kKubeletVersionMismatch, object.record(),
                        absl::StrCat("running kubelet ", kubelet, " instead of ", machine.version()))
-      .Hint("check that the machine image holds the version that the template names");
+      .Hint("check that the machine image contains the version that the template specifies");
   return false;
 }
 
 std::string WhyOutdated(const Member& member, Findings& findings) {
   const auto& machine = member.machine->As<Machine>();
   if (!member.outdated_because.empty() || !machine.has_outdated()) return member.outdated_because;
-  if (!IsOutdatedOnlyInSpelling(machine)) return "by the controller's account";
+  if (!IsOutdatedOnlyByVersionText(machine)) return "according to its controller";
   findings
       .AddAboutMachine(codes::kVersionTextDiffers, member.machine->record(),
-                       "marked outdated only because the kubelet spells the version differently")
+                       "marked outdated only because the kubelet formats the version differently")
       .Quote(machine.outdated().message());
   return "";
 }
@@ -152,7 +155,7 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
                     absl::string_view pool, Findings& findings) {
   const Object& object = *member.machine;
   const auto& machine = object.As<Machine>();
-  MachineStatus standing = MachineStatusOf(object);
+  MachineStatus status = MachineStatusOf(object);
   const std::string outdated = WhyOutdated(member, findings);
   if (!outdated.empty()) {
     findings
@@ -162,10 +165,9 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
   }
 
   bool up_to_date = outdated.empty() && !machine.updating_in_place();
-  if (standing.code != nullptr) {
-    Finding& finding =
-        findings.AddAboutMachine(*standing.code, object.record(), standing.condition);
-    finding.Since(standing.since);
+  if (status.code != nullptr) {
+    Finding& finding = findings.AddAboutMachine(*status.code, object.record(), status.condition);
+    finding.Since(status.since);
     if (object->deleting_since() != 0) {
       ExplainDeletion(object, finding);
     } else {
@@ -173,24 +175,24 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
     }
     if (!finding.has_hint()) finding.Hint(KubectlCommand("describe", object.record()));
   } else if (nodes_visible && !nodes::CheckNodeOf(object.record(), node, findings)) {
-    standing = {.stage = v1::Machine::UNHEALTHY};
-    if (node != nullptr) standing.since = TimeIfKnown(node->As<nodes::Node>().since());
+    status = {.stage = v1::Machine::UNHEALTHY};
+    if (node != nullptr) status.since = TimeIfKnown(node->As<nodes::Node>().since());
   }
-  const bool staying = object->deleting_since() == 0 && up_to_date;
-  if (staying && !CheckKubelet(object, node, findings)) up_to_date = false;
+  const bool current = object->deleting_since() == 0 && up_to_date;
+  if (current && !CheckKubelet(object, node, findings)) up_to_date = false;
 
   if (machine.paused()) {
     findings.AddAboutMachine(codes::kPaused, object.record(), "paused by an annotation")
         .Hint(
             absl::StrCat(KubectlCommand("annotate", object.record()), " ", kPausedAnnotation, "-"))
-        .set_blocks(standing.code != nullptr);
+        .set_blocks(status.code != nullptr);
   }
-  const bool kubelet_differs = staying && !up_to_date && !machine.kubelet_version().empty();
+  const bool kubelet_differs = current && !up_to_date && !machine.kubelet_version().empty();
   findings.CountMachine(
       {.record = &object.record(),
        .pool = pool,
-       .stage = standing.stage,
-       .since = standing.since,
+       .stage = status.stage,
+       .since = status.since,
        .up_to_date = up_to_date,
        .version = kubelet_differs ? machine.kubelet_version() : VersionOf(machine),
        .node = machine.node(),
@@ -233,7 +235,8 @@ void InspectMachines(View& view, const std::vector<Member>& members, absl::strin
     absl::c_transform(members, found.begin(),
                       [&view](const Member& member) { return NodeOf(view, *member.machine); });
   }
-  // One Node in sight shows that these are the workload cluster's, so any other is truly missing.
+  // If any Node matches, the source has the workload cluster's Nodes, so a Node that is not found
+  // is really missing.
   const bool visible = absl::c_any_of(found, [](const Object* node) { return node != nullptr; });
   for (size_t i = 0; i < members.size(); ++i) {
     const bool expected = visible && !(*members[i].machine)->alias().empty();
@@ -241,7 +244,7 @@ void InspectMachines(View& view, const std::vector<Member>& members, absl::strin
   }
 }
 
-bool IsOutdatedOnlyInSpelling(const Machine& machine) {
+bool IsOutdatedOnlyByVersionText(const Machine& machine) {
   const absl::string_view message = machine.outdated().message();
   return !machine.updating_in_place() && !absl::StrContains(message, "\n") &&
          absl::StrContains(message, "nodeInfo.kubeletVersion") &&
@@ -249,13 +252,13 @@ bool IsOutdatedOnlyInSpelling(const Machine& machine) {
 }
 
 const std::string& VersionOf(const Machine& machine) {
-  const bool kubelet_says_more =
+  const bool kubelet_adds_suffix =
       absl::StartsWith(machine.kubelet_version(), machine.version()) &&
       (machine.version().empty() || SameVersion(machine.kubelet_version(), machine.version()));
-  return kubelet_says_more ? machine.kubelet_version() : machine.version();
+  return kubelet_adds_suffix ? machine.kubelet_version() : machine.version();
 }
 
-Findings JudgeLoneMachine(View& view, const Object& machine) {
+Findings JudgeMachine(View& view, const Object& machine) {
   Findings findings;
   findings.counts.set_desired(1);
   findings.edits = machine->generation();

@@ -1,5 +1,6 @@
-// The rule for MachinePools. The cloud does their rollouts, and their new counters are copies of
-// what was asked for, so the evidence is the old counter, the Nodes found and their versions.
+// The rule for MachinePools. The cloud performs their rollouts, and their v1beta2-style counters
+// only copy the desired size. So the rule relies on the v1beta1-style ready counter, the Nodes that
+// were found, and their versions.
 
 #include <algorithm>
 
@@ -15,30 +16,32 @@
 namespace rollcall::cluster_api {
 namespace {
 
-// A cloud's managed pool takes a minor version and picks the patch itself, never to go back.
-bool IsBehind(const Pool& pool, const std::string& version) {
-  const std::string& wanted = pool.template_().version();
-  if (version.empty() || wanted.empty() || SameVersion(version, wanted)) return false;
-  const auto have = Version::Parse(version);
-  auto minor = Version::Parse(wanted);
-  if (!have || !minor || !absl::StrContains(pool.template_().infrastructure(), "Managed"))
+// A cloud-managed pool accepts a minor version and chooses the patch itself. It never downgrades,
+// so a later patch is not outdated.
+bool IsOutdatedVersion(const Pool& pool, const std::string& version) {
+  const std::string& desired_version = pool.template_().version();
+  if (version.empty() || desired_version.empty() || SameVersion(version, desired_version))
+    return false;
+  const auto actual = Version::Parse(version);
+  auto minor = Version::Parse(desired_version);
+  if (!actual || !minor || !absl::StrContains(pool.template_().infrastructure(), "Managed"))
     return true;
   minor->numbers.resize(std::min<size_t>(2, minor->numbers.size()));
   minor->suffix.clear();
-  return OlderVersion(version, wanted) || std::is_neq(Compare(*have, *minor));
+  return OlderVersion(version, desired_version) || std::is_neq(Compare(*actual, *minor));
 }
 
 // Returns how many of `count` nodes on `version` are outdated.
 int CheckVersion(PoolContext& context, const std::string& version, int count) {
   context.findings.reported_versions.push_back(version);
-  if (!IsBehind(context.pool, version)) return 0;
+  if (!IsOutdatedVersion(context.pool, version)) return 0;
   context.findings
       .Add(codes::kMachinesOutdated, absl::StrCat(context.name(), " still has nodes on ", version))
       .About(context.record());
   return count;
 }
 
-// Returns how many are outdated.
+// Checks the pool's Nodes, and returns how many are outdated.
 int CheckNodes(PoolContext& context) {
   if (!context.view.IsAvailable(nodes::kNode, "")) return 0;
   int outdated = 0;
@@ -75,12 +78,12 @@ void CheckStatus(PoolContext& context, int ready) {
   }
   if (findings.Blocked()) return;
 
-  const int most = std::max({pool.replicas(), pool.node_refs(), ready});
-  if (most > pool.desired() || ready < pool.desired() || pool.replicas() != pool.desired()) {
+  const int max_count = std::max({pool.replicas(), pool.node_refs(), ready});
+  if (max_count > pool.desired() || ready < pool.desired() || pool.replicas() != pool.desired()) {
     findings
-        .Add(most > pool.desired() ? codes::kMachinesSurplus : codes::kMachinesMissing,
+        .Add(max_count > pool.desired() ? codes::kMachinesSurplus : codes::kMachinesMissing,
              absl::StrCat(context.name(), " wants ", Pluralize(pool.desired(), "node"),
-                          ", and has ", most, ", of which ", ready, " ready"))
+                          ", and has ", max_count, ", of which ", ready, " ready"))
         .About(context.record())
         .Hint(KubectlCommand("describe", context.record()));
   } else if (!pool.faults().empty() && pool.desired() > 0) {
@@ -103,11 +106,11 @@ void InspectMachinePool(PoolContext& context) {
     outdated += CheckVersion(context, reported.version(), reported.replicas());
   }
 
-  // Only some providers make Machines for a pool.
+  // Only some infrastructure providers create Machines for a MachinePool.
   std::vector<Member> members;
   for (const Object* machine : context.view.OwnedBy(kMachine, context.object)) {
     const std::string& version = VersionOf(machine->As<Machine>());
-    members.push_back({machine, IsBehind(pool, version) ? version : ""});
+    members.push_back({machine, IsOutdatedVersion(pool, version) ? version : ""});
   }
   if (members.empty()) {
     outdated = std::max(outdated, CheckNodes(context));

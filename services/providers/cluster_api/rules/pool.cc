@@ -30,13 +30,13 @@ const Object* ClusterOf(View& view, const v1::Record& pool, Findings& findings) 
         .Add(codes::kClusterNotSeen,
              absl::StrCat(
                  pool.cluster().empty() ? "the Cluster" : ShortName("cluster", pool.cluster()),
-                 " is not among the data, so a pause or a pending upgrade would not show"))
+                 " is not visible to Rollcall, so a pause or a pending upgrade cannot be detected"))
         .About(pool);
   }
   return cluster;
 }
 
-// The version that the cluster's control plane runs, for those who compare a pool with it.
+// Returns the version that the cluster's control plane runs, or empty if it is unknown.
 std::string ControlPlaneVersion(View& view, const Object& cluster) {
   const Cluster::Reference& reference = cluster.As<Cluster>().control_plane();
   const Kind kind{reference.group(), reference.kind()};
@@ -46,37 +46,37 @@ std::string ControlPlaneVersion(View& view, const Object& cluster) {
   return pool.versions().empty() ? "" : pool.versions(0).version();
 }
 
-// Nothing upgrades workers but an edit, so a pool can be READY and behind.
+// Workers are upgraded only when their spec is edited, so a pool can be READY and still lag.
 void CheckLag(PoolContext& context) {
   Findings& findings = context.findings;
   if (context.record().group() != kGroup || !IsPool(context.record())) return;
-  const std::string& wanted = context.pool.template_().version();
-  const int max_skew = OlderVersion(wanted, "1.25") ? 2 : 3;
-  ObserveLag(context.view, context.object, {.pool_version = wanted, .max_skew = max_skew},
+  const std::string& desired_version = context.pool.template_().version();
+  const int max_skew = OlderVersion(desired_version, "1.25") ? 2 : 3;
+  ObserveLag(context.view, context.object, {.pool_version = desired_version, .max_skew = max_skew},
              findings);
   if (!findings.lag) return;
-  if (!OlderVersion(wanted, findings.control_plane_version)) {
-    findings.lag->set_cause("its upgrade has been asked for");
+  if (!OlderVersion(desired_version, findings.control_plane_version)) {
+    findings.lag->set_cause("its upgrade has been requested");
   } else if (findings.Has(codes::kUpgradeDeferred) || findings.Has(codes::kTopologyPending)) {
     findings.lag->set_cause(findings.Has(codes::kUpgradeDeferred)
                                 ? "its upgrade is deferred"
                                 : "waiting its turn in the topology");
   } else {
-    findings.lag->set_cause("its template asks for " + wanted);
+    findings.lag->set_cause("its template asks for " + desired_version);
     findings.lag->set_hint(KubectlCommand("edit", context.record()));
   }
 }
 
-void CheckSpecIsSeen(PoolContext& context) {
+void CheckSpecIsObserved(PoolContext& context) {
   const Pool& pool = context.pool;
-  // The contract lets other control planes leave it out.
+  // The contract lets other control planes omit observedGeneration and spec.replicas.
   const Kind kind = KindOf(context.record());
-  const bool compulsory = kind.group == kGroup || IsWellKnownControlPlane(kind);
-  if ((compulsory || pool.has_observed_generation()) &&
+  const bool fields_required = kind.group == kGroup || IsWellKnownControlPlane(kind);
+  if ((fields_required || pool.has_observed_generation()) &&
       pool.observed_generation() < context.record().generation()) {
     ReportUnobserved(context.record(), pool.observed_generation(), context.findings);
   }
-  if (compulsory && !pool.has_desired()) {
+  if (fields_required && !pool.has_desired()) {
     context.findings
         .Add(codes::kObjectUnreadable,
              absl::StrCat(context.name(), " has no spec.replicas, so its size is unknown"))
@@ -102,7 +102,7 @@ Findings JudgePool(View& view, const Object& object) {
   context.cluster = ClusterOf(view, object.record(), findings);
 
   ReportDeletion(object.record(), findings);
-  CheckSpecIsSeen(context);
+  CheckSpecIsObserved(context);
   if (pool.has_failure()) ReportFailure(object.record(), pool.failure(), findings);
   if (const Kind kind = KindOf(object.record()); kind == kMachineDeployment) {
     InspectDeployment(context);
@@ -116,7 +116,7 @@ Findings JudgePool(View& view, const Object& object) {
 
   if (pool.paused()) ReportPauseAnnotation(object.record(), findings);
   if (pool.rollout_paused()) {
-    // This pause stops only the replacing of machines: scaling goes on.
+    // spec.paused only stops machine replacement. Scaling continues.
     findings.Add(codes::kPaused, absl::StrCat("the rollout of ", context.name(), " is paused"))
         .About(object.record())
         .Hint(UnpauseCommand(object.record()))
@@ -135,34 +135,35 @@ Findings JudgePool(View& view, const Object& object) {
 
 void CheckSize(PoolContext& context, const Pool* scaler) {
   const v1::Counts& counts = context.findings.counts;
-  const int staying = counts.total() - counts.deleting();
-  const std::string summary = absl::StrCat(context.name(), " has ", Pluralize(staying, "machine"),
+  const int remaining = counts.total() - counts.deleting();
+  const std::string summary = absl::StrCat(context.name(), " has ", Pluralize(remaining, "machine"),
                                            " and wants ", counts.desired());
-  const Fault* obstacle = nullptr;
+  const Fault* scale_up_fault = nullptr;
   for (const absl::string_view type : {"MachinesCreated", "ScalingUp"}) {
     const Fault* fault = scaler != nullptr ? FindFault(scaler->faults(), type) : nullptr;
     const bool blocked = fault != nullptr && (type == "MachinesCreated" ||
                                               absl::StrContains(fault->message(), "blocked"));
-    if (blocked && obstacle == nullptr) obstacle = fault;
+    if (blocked && scale_up_fault == nullptr) scale_up_fault = fault;
   }
 
   Finding* missing = nullptr;
-  if (staying < counts.desired()) {
+  if (remaining < counts.desired()) {
     missing = &context.findings.Add(codes::kMachinesMissing, summary);
-  } else if (obstacle != nullptr && counts.up_to_date() < counts.desired()) {
+  } else if (scale_up_fault != nullptr && counts.up_to_date() < counts.desired()) {
     missing = &context.findings.Add(codes::kMachinesMissing,
-                                    absl::StrCat(context.name(), " cannot make new machines"));
+                                    absl::StrCat(context.name(), " cannot create new machines"));
   } else if (counts.up_to_date() > counts.desired()) {
     context.findings.Add(codes::kMachinesSurplus, summary).About(context.record());
   }
   if (missing == nullptr) return;
   missing->About(context.record()).Hint(KubectlCommand("describe", context.record()));
-  if (obstacle != nullptr)
-    missing->Quote(QuoteFault(*obstacle)).Since(TimeIfKnown(obstacle->since()));
+  if (scale_up_fault != nullptr)
+    missing->Quote(QuoteFault(*scale_up_fault)).Since(TimeIfKnown(scale_up_fault->since()));
 }
 
 const Counters& CountersOf(const Pool& pool) {
-  // Cluster API 1.9 writes new conditions on some kinds before it has worked out new counters.
+  // On some kinds, Cluster API 1.9 sets the v1beta2-style conditions before it computes the
+  // v1beta2-style counters.
   return pool.new_counters().has_ready() || !pool.has_old_counters() ? pool.new_counters()
                                                                      : pool.old_counters();
 }
@@ -172,30 +173,31 @@ void CheckCounters(PoolContext& context, const View::Objects& machines) {
   const Pool& pool = context.pool;
   const Counters& counters = CountersOf(pool);
   const Kind kind = KindOf(context.record());
-  const bool optional = kind.group != kGroup && !IsWellKnownControlPlane(kind);
-  const auto misspelt = absl::c_count_if(machines, [](const Object* machine) {
-    return IsOutdatedOnlyInSpelling(machine->As<Machine>());
+  const bool counters_optional = kind.group != kGroup && !IsWellKnownControlPlane(kind);
+  const auto version_text_mismatches = absl::c_count_if(machines, [](const Object* machine) {
+    return IsOutdatedOnlyByVersionText(machine->As<Machine>());
   });
 
-  std::vector<std::string> wrong;
-  const auto check = [&](absl::string_view what, bool applies, int value, int64_t excused = 0) {
-    if (applies && (value > pool.desired() || value + excused < pool.desired())) {
-      wrong.push_back(absl::StrCat(value, " ", what));
+  std::vector<std::string> mismatches;
+  const auto check = [&](absl::string_view what, bool applies, int value, int64_t allowance = 0) {
+    if (applies && (value > pool.desired() || value + allowance < pool.desired())) {
+      mismatches.push_back(absl::StrCat(value, " ", what));
     }
   };
-  check("in all", !optional || pool.has_replicas(), pool.replicas());
-  // A counter that is zero may be left out, so one that is missing beside `replicas` is zero.
-  check("ready", !optional || pool.has_replicas() || counters.has_ready(), counters.ready());
+  check("in all", !counters_optional || pool.has_replicas(), pool.replicas());
+  // A zero counter may be omitted, so if `replicas` is present, a missing counter means zero.
+  check("ready", !counters_optional || pool.has_replicas() || counters.has_ready(),
+        counters.ready());
   check("available", counters.has_available() || kind == kMachineDeployment || kind == kMachineSet,
         counters.available());
-  // A MachineSet has no template to be behind.
-  check("up to date", kind != kMachineSet && (!optional || counters.has_up_to_date()),
-        counters.up_to_date(), misspelt);
-  if (wrong.empty()) return;
+  // A MachineSet does not roll out template changes, so its up-to-date counter does not apply.
+  check("up to date", kind != kMachineSet && (!counters_optional || counters.has_up_to_date()),
+        counters.up_to_date(), version_text_mismatches);
+  if (mismatches.empty()) return;
   context.findings
       .Add(codes::kStatusDisagrees,
            absl::StrCat(context.name(), " wants ", Pluralize(pool.desired(), "machine"),
-                        ", and its status counts ", absl::StrJoin(wrong, ", ")))
+                        ", and its status counts ", absl::StrJoin(mismatches, ", ")))
       .About(context.record())
       .Hint(KubectlCommand("describe", context.record()));
 }
@@ -213,7 +215,7 @@ void CountFromStatus(PoolContext& context) {
   counts.set_up_to_date_and_ready(std::max(0, counters.ready() - counts.outdated()));
 }
 
-bool JudgeWithout(PoolContext& context, Kind kind) {
+bool JudgeByStatusIfMissing(PoolContext& context, Kind kind) {
   const Pool& pool = context.pool;
   if (!context.view.MissingFromFile(kind) || (pool.desired() == 0 && pool.replicas() == 0)) {
     return false;
@@ -222,13 +224,13 @@ bool JudgeWithout(PoolContext& context, Kind kind) {
   CheckCounters(context, {});
   Findings& findings = context.findings;
   ReportMissingFromFile(context.record(), kind,
-                        KubectlGetEverything(context.record(), KindOf(context.record())), findings);
+                        KubectlGetCommand(context.record(), KindOf(context.record())), findings);
   return true;
 }
 
-std::string KubectlGetEverything(const v1::Record& record, Kind also) {
+std::string KubectlGetCommand(const v1::Record& record, Kind extra_kind) {
   std::vector<Kind> kinds = {kCluster, kMachineDeployment, kMachineSet, kMachine};
-  if (!absl::c_linear_search(kinds, also)) kinds.push_back(also);
+  if (!absl::c_linear_search(kinds, extra_kind)) kinds.push_back(extra_kind);
   const std::string list = absl::StrJoin(kinds, ",", [](std::string* out, Kind kind) {
     absl::StrAppend(out, absl::AsciiStrToLower(kind.name), "s.", kind.group);
   });
@@ -267,7 +269,7 @@ void CheckClusterWide(const Object& cluster, bool has_machines, Findings& findin
         .About(cluster.record())
         .Hint(UnpauseCommand(cluster.record()));
   }
-  // The probe fails as a matter of course until there is a control plane to answer it.
+  // The probe is expected to fail until the control plane is initialized.
   const Fault* probe = FindFault(state.faults(), "RemoteConnectionProbe");
   if (probe != nullptr && state.control_plane_initialized() && has_machines &&
       cluster->deleting_since() == 0) {
@@ -291,7 +293,7 @@ std::string QuoteFault(const Fault& fault) {
   const std::string& text = fault.message().empty() ? fault.reason() : fault.message();
   if (!text.empty()) return absl::StrCat(fault.type(), ": ", text);
   return absl::StrCat(fault.type(),
-                      fault.undecided() ? " is not known" : " is not as it should be");
+                      fault.undecided() ? " is not known" : " has an unexpected status");
 }
 
 }  // namespace rollcall::cluster_api

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the Cluster API rules share. docs/providers/cluster-api.md says the same in words.
+// Declarations shared by the Cluster API rules, which are documented in
+// docs/providers/cluster-api.md.
 
 #include <optional>
 #include <string>
@@ -14,12 +15,12 @@
 
 namespace rollcall::cluster_api {
 
-// The state of judging one pool.
+// The inputs and findings of the rule for one pool.
 struct PoolContext {
   View& view;
   const Object& object;
   const Pool& pool;
-  const Object* cluster = nullptr;  // Null if it is not among the data.
+  const Object* cluster = nullptr;  // Null if Rollcall has no record of the Cluster.
   Findings findings;
 
   const v1::Record& record() const { return object.record(); }
@@ -28,7 +29,7 @@ struct PoolContext {
 
 // ---- machine.cc
 
-// Where a Machine is in its life, by its own record.
+// A Machine's life cycle stage, based only on its own record.
 struct MachineStatus {
   v1::Machine::Stage stage = v1::Machine::READY;
   const Code* code = nullptr;  // Null if it is ready.
@@ -40,61 +41,65 @@ MachineStatus MachineStatusOf(const Object& object);
 // A Machine of a pool.
 struct Member {
   const Object* machine = nullptr;
-  // Completes "is outdated: ...". Empty if the pool's rule finds it up to date.
+  // The reason in the message "is outdated (...)". Empty if the pool's rule finds it up to date.
   std::string outdated_because;
 };
 
-// Counts the members and reports what is wrong with each, and with its Node if Nodes can be seen.
+// Counts the members and reports the problems of each, and of its Node if Nodes are available.
 void InspectMachines(View& view, const std::vector<Member>& members, absl::string_view pool,
                      Findings& findings);
 
-// Whether the controller calls the Machine outdated only because its kubelet spells the version
-// differently, which from Cluster API 1.14 it does for ever.
-bool IsOutdatedOnlyInSpelling(const Machine& machine);
+// Whether the controller marks the Machine outdated only because its kubelet's version string is
+// formatted differently. Since Cluster API 1.14, such a Machine stays marked indefinitely.
+bool IsOutdatedOnlyByVersionText(const Machine& machine);
 
-// The version that a Machine is on: its spec's, with the kubelet's suffix where only that has one.
+// Returns the version in the Machine's spec, or the kubelet's if that only adds a suffix.
 const std::string& VersionOf(const Machine& machine);
 
-Findings JudgeLoneMachine(View& view, const Object& machine);
+// The rule for a Machine that is itself the target.
+Findings JudgeMachine(View& view, const Object& machine);
 
 // ---- pool.cc
 
-// Judges any kind of pool, by the checks that all share and then by its own rule.
+// Judges any kind of pool, using the shared checks and the rule for its kind.
 Findings JudgePool(View& view, const Object& object);
 
-// Reports a difference between the machines counted so far and the number wanted. `scaler` is the
-// object that makes them, which knows why it cannot.
+// Reports a difference between the machines counted so far and the desired size. `scaler` is the
+// object that creates them, whose conditions explain a failure to scale up. It may be null.
 void CheckSize(PoolContext& context, const Pool* scaler);
 
-// The counters that the controller keeps current: the new ones where there are any.
+// Returns the counters that the controller keeps current: the v1beta2-style ones if they are set.
 const Counters& CountersOf(const Pool& pool);
 
-// Counters and Machines arrive on separate watches, so both must say that the pool is finished.
-// Adds nothing if the machines have already shown that it is not.
+// Reports status counters that differ from the desired size. Counters and Machines arrive on
+// separate watches, so both must show that the pool is finished. Does nothing if another finding
+// already blocks.
 void CheckCounters(PoolContext& context, const View::Objects& machines);
 
-// Takes the counts from the pool's status, for want of Machines.
+// Sets the counts from the pool's status, for when there are no Machines to count.
 void CountFromStatus(PoolContext& context);
 
-// If the pool needs objects of `kind` and comes from a file with none, judges it by its status
-// alone, which can never give READY, and returns true.
-bool JudgeWithout(PoolContext& context, Kind kind);
+// If the pool needs objects of `kind` but comes from a file that has none, judges it by its status
+// alone and returns true. The result is then never READY.
+bool JudgeByStatusIfMissing(PoolContext& context, Kind kind);
 
-// The command that would save all that the rules read.
-std::string KubectlGetEverything(const v1::Record& record, Kind also);
+// Returns a kubectl command that prints the core kinds that the rules read, plus `extra_kind`.
+std::string KubectlGetCommand(const v1::Record& record, Kind extra_kind);
 
-// Whether the time from which older machines must be replaced has come, and is after `created`.
+// Whether the pool's rollout-after time has passed and is later than `created`. Schedules a recheck
+// if that time is still in the future.
 bool PredatesForcedRollout(PoolContext& context, int64_t created);
 
 void ReportFailure(const v1::Record& record, const std::string& failure, Findings& findings);
 Finding& ReportPauseAnnotation(const v1::Record& record, Findings& findings);
 
-// Reports what the Cluster means for anything in it: a pause, or a lost connection.
+// Reports the problems that affect everything in a Cluster: a pause, or an unreachable workload
+// cluster.
 void CheckClusterWide(const Object& cluster, bool has_machines, Findings& findings);
 
 using Faults = google::protobuf::RepeatedPtrField<Fault>;
 const Fault* FindFault(const Faults& faults, absl::string_view type);
-// "Type: message", or failing that the reason or status.
+// Formats a fault as "Type: message". If it has no message, uses its reason or status.
 std::string QuoteFault(const Fault& fault);
 
 // ---- One rule for each kind
@@ -105,21 +110,21 @@ void InspectMachinePool(PoolContext& context);
 void InspectControlPlane(PoolContext& context);
 
 Findings JudgeCluster(View& view, const Object& object);
-Findings FindOrphanedMachines(View& view, const v1::Record& departed);
+Findings FindOrphanedMachines(View& view, const v1::Record& deleted);
 
 // ---- topology.cc
 
-// Reports what the Cluster's topology has yet to hand to this pool.
+// Reports the changes in the Cluster's topology that have not been applied to this pool yet.
 void CheckTopologyOfPool(PoolContext& context);
-// Reports an edit of the Cluster that the topology controller has not carried out. Without
-// `upgrades_too`, passes over the reasons that only say that some pool is upgrading.
-void CheckTopologyIsApplied(const Object& cluster, bool upgrades_too, Findings& findings);
+// Reports a change to the Cluster that the topology controller has not applied. Unless
+// `include_upgrades` is set, ignores the reasons that only mean that some pool is upgrading.
+void CheckTopologyIsApplied(const Object& cluster, bool include_upgrades, Findings& findings);
 // Reports the topology's entries that have no pool among `workers`.
 void CheckTopologyOfCluster(View& view, const Object& cluster, const View::Objects& workers,
                             Findings& findings);
 
-// The highest generation that the Cluster's controllers can be expected to have seen. Setting
-// spec.paused raises the generation and stops them in one step.
+// Returns the highest generation that the Cluster's controllers can be expected to have observed.
+// Setting spec.paused increments the generation and stops the controllers at the same time.
 int64_t ObservableGeneration(const Object& cluster);
 
 }  // namespace rollcall::cluster_api

@@ -1,4 +1,5 @@
-// ClusterClass. The user edits the Cluster, and its pools look finished until their turn comes.
+// The checks for managed topologies (ClusterClass). The user edits the Cluster, and each pool looks
+// finished until the topology controller applies the change to it.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
@@ -25,8 +26,8 @@ const std::string* EntryNameOf(const v1::Record& pool) {
   return FindLabel(pool, "topology.cluster.x-k8s.io/deployment-name");
 }
 
-// Says which annotation holds back the entry's upgrade; empty if none does.
-std::string HoldOn(const Entries& entries, const Cluster::Entry& entry) {
+// Describes the annotation that defers the entry's upgrade. Empty if there is none.
+std::string DeferringAnnotation(const Entries& entries, const Cluster::Entry& entry) {
   if (entry.deferred()) return absl::StrCat("defer-upgrade on entry ", entry.name());
   for (const Cluster::Entry& earlier : entries) {
     if (earlier.holds_sequence())
@@ -37,35 +38,37 @@ std::string HoldOn(const Entries& entries, const Cluster::Entry& entry) {
 }
 
 Finding& ReportPending(const Object& cluster, std::string summary, Findings& findings) {
-  // The annotation stops the topology controller, and leaves the pools' own running.
+  // The paused annotation stops the topology controller, but not the pools' controllers.
   if (cluster.As<Cluster>().paused()) ReportPauseAnnotation(cluster.record(), findings);
   return findings.Add(codes::kTopologyPending, std::move(summary))
       .About(cluster.record())
       .Hint(KubectlCommand("describe", cluster.record()));
 }
 
-void CheckVersion(PoolContext& context, const std::string& hold) {
+void CheckVersion(PoolContext& context, const std::string& deferred_by) {
   const Object& cluster = *context.cluster;
   const Cluster::Topology& topology = cluster.As<Cluster>().topology();
   const std::string& version = context.pool.template_().version();
   if (version.empty() || SameSpecVersion(version, topology.version())) return;
 
   Findings& findings = context.findings;
-  const std::string lag = absl::StrCat(ShortName(cluster.record()), " wants ", topology.version(),
-                                       ", and ", context.name(), " is on ", version);
-  // A hook holds only an upgrade that has not reached the control plane.
-  const bool hooked = !topology.upgrade_hooks().empty() &&
-                      (context.record().group() != kGroup ||
-                       !SameVersion(findings.control_plane_version, topology.version()));
-  const std::string annotation = hooked ? topology.upgrade_hooks(0) : hold;
+  const std::string mismatch =
+      absl::StrCat(ShortName(cluster.record()), " wants ", topology.version(), ", and ",
+                   context.name(), " is on ", version);
+  // A before-upgrade hook only blocks an upgrade that has not reached the control plane.
+  const bool held_by_hook = !topology.upgrade_hooks().empty() &&
+                            (context.record().group() != kGroup ||
+                             !SameVersion(findings.control_plane_version, topology.version()));
+  const std::string annotation = held_by_hook ? topology.upgrade_hooks(0) : deferred_by;
   findings.desired_versions = {topology.version()};
   if (annotation.empty()) {
     if (!findings.Blocked()) findings.waits_for = &cluster;
-    ReportPending(cluster, absl::StrCat(lag, ", waiting its turn"), findings)
+    ReportPending(cluster, absl::StrCat(mismatch, ", waiting its turn"), findings)
         .About(context.record());
     return;
   }
-  findings.Add(codes::kUpgradeDeferred, absl::StrCat(lag, ", held by the annotation ", annotation))
+  findings
+      .Add(codes::kUpgradeDeferred, absl::StrCat(mismatch, ", held by the annotation ", annotation))
       .About(context.record())
       .About(cluster.record())
       .Hint(absl::StrCat("remove the annotation: ", KubectlCommand("edit", cluster.record())));
@@ -73,7 +76,7 @@ void CheckVersion(PoolContext& context, const std::string& hold) {
 
 }  // namespace
 
-void CheckTopologyIsApplied(const Object& cluster, bool upgrades_too, Findings& findings) {
+void CheckTopologyIsApplied(const Object& cluster, bool include_upgrades, Findings& findings) {
   const auto& state = cluster.As<Cluster>();
   if (!state.has_topology()) return;
   const std::string name = ShortName(cluster.record());
@@ -90,7 +93,7 @@ void CheckTopologyIsApplied(const Object& cluster, bool upgrades_too, Findings& 
   if (fault == nullptr || absl::StrContains(fault->reason(), "Paused")) return;
   const bool broken = absl::EndsWith(fault->reason(), "ReconcileFailed") ||
                       fault->reason() == "ClusterClassNotReconciled";
-  if (!broken && !upgrades_too) return;
+  if (!broken && !include_upgrades) return;
   ReportPending(cluster,
                 absl::StrCat("the topology of ", name,
                              broken ? " cannot be applied" : " is not fully applied"),
@@ -106,7 +109,7 @@ void CheckTopologyOfPool(PoolContext& context) {
   Findings& findings = context.findings;
 
   std::optional<int> replicas;
-  std::string hold;
+  std::string deferred_by;
   if (const std::string* name = EntryNameOf(context.record())) {
     const Entries& entries = EntriesFor(state.topology(), KindOf(context.record()));
     const auto entry =
@@ -120,15 +123,15 @@ void CheckTopologyOfPool(PoolContext& context) {
       return;
     }
     if (entry->has_replicas()) replicas = entry->replicas();
-    hold = HoldOn(entries, *entry);
+    deferred_by = DeferringAnnotation(entries, *entry);
   } else if (context.record().group() != kGroup) {
     if (state.topology().has_control_plane_replicas())
       replicas = state.topology().control_plane_replicas();
   } else {
-    return;  // Made by hand beside the topology.
+    return;  // The pool is not managed by the topology.
   }
 
-  CheckVersion(context, hold);
+  CheckVersion(context, deferred_by);
   if (replicas && *replicas != context.pool.desired()) {
     ReportPending(
         cluster,
@@ -137,7 +140,7 @@ void CheckTopologyOfPool(PoolContext& context) {
         findings)
         .About(context.record());
   }
-  CheckTopologyIsApplied(cluster, /*upgrades_too=*/false, findings);
+  CheckTopologyIsApplied(cluster, /*include_upgrades=*/false, findings);
 }
 
 void CheckTopologyOfCluster(View& view, const Object& cluster, const View::Objects& workers,
@@ -151,14 +154,14 @@ void CheckTopologyOfCluster(View& view, const Object& cluster, const View::Objec
         return KindOf(pool->record()) == kind && name != nullptr && *name == entry.name();
       });
       if (exists) continue;
-      const bool left_out = view.MissingFromFile(kind);
+      const bool missing_from_file = view.MissingFromFile(kind);
       findings
-          .Add(left_out ? codes::kMissingFromFile : codes::kPoolMissing,
+          .Add(missing_from_file ? codes::kMissingFromFile : codes::kPoolMissing,
                absl::StrCat("the ", kind.name, " for topology entry ", entry.name(),
-                            left_out ? " is not in the file" : " does not exist yet"))
+                            missing_from_file ? " is not in the file" : " does not exist yet"))
           .About(cluster.record())
-          .Hint(left_out ? KubectlGetEverything(cluster.record(), kind)
-                         : KubectlCommand("describe", cluster.record()));
+          .Hint(missing_from_file ? KubectlGetCommand(cluster.record(), kind)
+                                  : KubectlCommand("describe", cluster.record()));
     }
   }
 }
