@@ -10,7 +10,7 @@ inline constexpr Code kUpgradeFailed{"UPGRADE_FAILED", v1::STALLED};
 inline constexpr Code kNeedsRepair{"NEEDS_REPAIR", v1::STALLED};
 inline constexpr Code kProviderWarning{"PROVIDER_WARNING", v1::HELD, Code::kWarning};
 
-// Why a pool lags. Each is a hold on MACHINES_OUTDATED, which says that it does.
+// The causes of a lag. Each accompanies MACHINES_OUTDATED, which reports the lag itself.
 inline constexpr Code kAutoUpgradeOff{"AUTO_UPGRADE_OFF", v1::HELD, Code::kHold};
 inline constexpr Code kMaintenanceExclusion{"MAINTENANCE_EXCLUSION", v1::HELD, Code::kHold};
 inline constexpr Code kOutsideWindow{"OUTSIDE_MAINTENANCE_WINDOW", v1::HELD, Code::kHold};

@@ -6,8 +6,8 @@
 
 namespace rollcall::gke {
 
-// In their records the namespace is the project. An operation from a file has none, since it names
-// the project by number where all else does by id.
+// The namespace of a GKE record is its project ID. An operation read from a file has no namespace,
+// because operations identify their project by number.
 inline constexpr absl::string_view kGroup = "container.googleapis.com";
 inline constexpr Kind kCluster{kGroup, "GKECluster"};
 inline constexpr Kind kNodePool{kGroup, "GKENodePool"};
@@ -16,8 +16,8 @@ inline constexpr Kind kOperation{kGroup, "GKEOperation"};
 inline constexpr absl::string_view kCloudName = "gke";
 inline constexpr absl::string_view kPoolLabel = "cloud.google.com/gke-nodepool";
 
-// The alias under which a cluster's operations are found.
-inline std::string PlaceOf(const v1::Record& record) {
+// The secondary key of a cluster's operations: "LOCATION/CLUSTER".
+inline std::string ClusterKeyOf(const v1::Record& record) {
   return record.location() + "/" + record.cluster();
 }
 

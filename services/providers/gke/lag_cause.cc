@@ -1,4 +1,4 @@
-// Why a node pool has not followed its control plane.
+// Explains why a node pool has not been upgraded to its control plane's version.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
@@ -16,24 +16,24 @@ namespace {
 struct Cause {
   const Code* code = nullptr;
   std::string text;
-  absl::Time not_before = absl::InfiniteFuture();  // Left so when no time can be given.
+  absl::Time not_before = absl::InfiniteFuture();  // Infinite if the time is unknown.
   std::vector<std::string> notes;
 };
 
-Cause Excluded(const std::vector<const Exclusion*>& exclusions, absl::Time earliest) {
+Cause ExclusionCause(const std::vector<const Exclusion*>& exclusions, absl::Time earliest) {
   Cause cause{.code = &codes::kMaintenanceExclusion, .not_before = earliest};
   for (const Exclusion* exclusion : exclusions) {
-    const bool standing = exclusion->until_end_of_support() || exclusion->end() == 0;
+    const bool open_ended = exclusion->until_end_of_support() || exclusion->end() == 0;
     absl::StrAppend(
         &cause.text, cause.text.empty() ? "held by " : " and ", "maintenance exclusion ",
         exclusion->name(), " (", exclusion->scope(), ") until ",
-        standing ? "the end of support" : FormatUtc(absl::FromUnixSeconds(exclusion->end())));
-    if (standing) cause.not_before = absl::InfiniteFuture();
+        open_ended ? "the end of support" : FormatUtc(absl::FromUnixSeconds(exclusion->end())));
+    if (open_ended) cause.not_before = absl::InfiniteFuture();
   }
   return cause;
 }
 
-Cause Eligible(const Cluster& cluster, const NodePool& pool, const Schedule& schedule) {
+Cause EligibleCause(const Cluster& cluster, const NodePool& pool, const Schedule& schedule) {
   Cause cause{&codes::kWaitingForGke, "eligible, waiting for GKE to schedule it"};
   if (schedule.window_is_unknown()) cause.text = "waiting for GKE, or for a maintenance window";
   if (const auto start = TimeIfKnown(pool.auto_upgrade_start()))
@@ -45,34 +45,34 @@ Cause Eligible(const Cluster& cluster, const NodePool& pool, const Schedule& sch
   }
   if (const std::string& target = pool.info().target_version();
       OlderVersion(target, cluster.master_version())) {
-    cause.notes.push_back("automatic upgrades aim only for " + target + " at present");
+    cause.notes.push_back("automatic upgrades target only " + target + " at present");
   }
   return cause;
 }
 
-// The cause that would outlast the others comes first.
+// If several causes apply, returns the one that would last longest.
 Cause FindCause(const Cluster& cluster, const NodePool& pool, const Schedule& schedule, bool minor,
                 absl::Time now) {
   if (cluster.alpha())
     return {&codes::kAutoUpgradeOff, "in an alpha cluster, which GKE never upgrades"};
   if (!pool.auto_upgrade() && !cluster.autopilot()) {
     return {&codes::kAutoUpgradeOff,
-            "left alone because auto-upgrade is off, so waiting will not help"};
+            "not being upgraded because auto-upgrade is off, so waiting will not help"};
   }
   if (pool.excluded_until_end_of_support()) {
     return {&codes::kMaintenanceExclusion,
             "held by its own maintenance exclusion until the end of support"};
   }
   const absl::Time earliest = schedule.EarliestChance(now);
-  if (const auto exclusions = schedule.Blocking(now); !exclusions.empty())
-    return Excluded(exclusions, earliest);
+  if (const auto exclusions = schedule.BlockingExclusions(now); !exclusions.empty())
+    return ExclusionCause(exclusions, earliest);
   if (absl::c_linear_search(pool.info().paused_reasons(), "SYSTEM_CONFIG") &&
       (minor || !pool.info().only_minor_paused())) {
     return {&codes::kPausedByGoogle, "held because Google has paused its automatic upgrades"};
   }
   if (!schedule.IsWindowOpen(now))
     return {&codes::kOutsideWindow, "waiting for the next maintenance window", earliest};
-  return Eligible(cluster, pool, schedule);
+  return EligibleCause(cluster, pool, schedule);
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ class GkeProvider final : public Provider {
     return Schedule(cluster.As<Cluster>().policy(), /*minor_upgrade=*/true).Between(from, to);
   }
 
-  bool OwnsNode(View& view, const Object& node) const override { return CountsNode(view, node); }
+  bool OwnsNode(View& view, const Object& node) const override { return IsPoolNode(view, node); }
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 namespace rollcall::gke {
 
-// Clusters and node pools, as the GKE API describes them.
+// Returns the provider for clusters and node pools in the GKE API.
 std::unique_ptr<Provider> NewProvider();
 
 }  // namespace rollcall::gke

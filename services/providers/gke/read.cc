@@ -15,24 +15,24 @@
 namespace rollcall::gke {
 namespace {
 
-// What a selfLink or targetLink points at.
-struct Place {
+// The parts of a selfLink or targetLink.
+struct ResourcePath {
   std::string project;
   std::string location;
   std::string cluster;
   std::string pool;
 
-  static Place Of(const Json& link) {
+  static ResourcePath Of(const Json& link) {
     const std::vector<std::string> segments = absl::StrSplit(link.String(), '/');
-    Place place;
+    ResourcePath path;
     auto next = std::find(segments.begin(), segments.end(), "projects");
     for (; segments.end() - next >= 2; next += 2) {
-      if (*next == "projects") place.project = next[1];
-      if (*next == "zones" || *next == "locations") place.location = next[1];
-      if (*next == "clusters") place.cluster = next[1];
-      if (*next == "nodePools") place.pool = next[1];
+      if (*next == "projects") path.project = next[1];
+      if (*next == "zones" || *next == "locations") path.location = next[1];
+      if (*next == "clusters") path.cluster = next[1];
+      if (*next == "nodePools") path.pool = next[1];
     }
-    return place;
+    return path;
   }
 
   std::string ClusterUid() const {
@@ -68,18 +68,18 @@ template <typename Payload>
 void ReadStatus(const Json& object, Payload& payload) {
   payload.set_status(object["status"].String());
   const std::string summary = Excerpt(object["statusMessage"].String());
-  bool repeats = summary.empty();
+  bool skip_summary = summary.empty();
   for (const Json& condition : object["conditions"].Items()) {
     const std::string code =
         (condition["code"].exists() ? condition["code"] : condition["canonicalCode"]).String();
     const std::string message = Excerpt(condition["message"].String());
     payload.add_messages(absl::StrCat(code, code.empty() || message.empty() ? "" : ": ", message));
-    repeats |= message == summary;
+    skip_summary |= message == summary;
   }
-  if (!repeats) payload.add_messages(summary);
+  if (!skip_summary) payload.add_messages(summary);
 }
 
-// "3600s", or the daily window's "PT4H0M0S". 0 if it is neither.
+// Parses "3600s", or the daily window's "PT4H0M0S". Returns 0 for any other format.
 int64_t Seconds(const Json& duration) {
   const std::string text = absl::AsciiStrToLower(absl::StripPrefix(duration.String(), "PT"));
   absl::Duration parsed;
@@ -95,7 +95,7 @@ void ReadWindow(const Json& json, Policy& policy) {
     window.set_seconds(daily["duration"].exists() ? Seconds(daily["duration"]) : 4 * 3600);
     window.set_recurrence(readable ? "FREQ=DAILY" : "daily from " + daily["startTime"].String());
   } else if (const Json recurring = json["recurringWindow"]; recurring.exists()) {
-    // The end gives each occurrence's length. It is not when the schedule stops.
+    // endTime gives the length of each occurrence, and not the end of the schedule.
     Window& window = *policy.mutable_window();
     window.set_first(recurring["window"]["startTime"].Seconds());
     window.set_seconds(recurring["window"]["endTime"].Seconds() - window.first());
@@ -125,7 +125,7 @@ Policy ReadPolicy(const Json& json) {
     exclusion.set_name(std::string(name));
     exclusion.set_start(item["startTime"].Seconds());
     exclusion.set_end(item["endTime"].Seconds());
-    // The zero value, which the API leaves out, is the widest scope.
+    // The API omits the default scope, which is the widest.
     exclusion.set_scope(options["scope"].exists() ? options["scope"].String() : "NO_UPGRADES");
     exclusion.set_until_end_of_support(options["endTimeBehavior"].String() ==
                                        "UNTIL_END_OF_SUPPORT");
@@ -138,16 +138,16 @@ class Reader {
   Reader(JsonParser& parser, const std::string& project) : parser_(parser), project_(project) {}
 
   absl::Status ReadCluster(const Json& json) {
-    Place place = PlaceFor(json["selfLink"]);
-    place.cluster = json["name"].String();
+    ResourcePath path = PathFor(json["selfLink"]);
+    path.cluster = json["name"].String();
     if (const Json location = json["location"].exists() ? json["location"] : json["zone"];
         location.exists()) {
-      place.location = location.String();
+      path.location = location.String();
     }
-    if (place.cluster.empty() || place.location.empty())
-      return Incomplete("cluster", "name and location");
+    if (path.cluster.empty() || path.location.empty())
+      return MissingFieldsError("cluster", "name and location");
     v1::Record record =
-        place.NewRecord(kCluster, v1::Record::CATEGORY_CLUSTER, place.cluster, place.ClusterUid());
+        path.NewRecord(kCluster, v1::Record::CATEGORY_CLUSTER, path.cluster, path.ClusterUid());
     record.set_created(json["createTime"].Seconds());
     ReadLabels(json["resourceLabels"], record);
 
@@ -164,18 +164,18 @@ class Reader {
     cluster.set_scheduled_upgrades(json["scheduleUpgradeConfig"]["enabled"].Bool());
     *cluster.mutable_policy() = ReadPolicy(json["maintenancePolicy"]["window"]);
     const std::vector<Json> pools = json["nodePools"].Items();
-    Keep(std::move(record), cluster);
-    for (const Json& pool : pools) RETURN_IF_ERROR(ReadPool(pool, place));
+    AddRecord(std::move(record), cluster);
+    for (const Json& pool : pools) RETURN_IF_ERROR(ReadPool(pool, path));
     return absl::OkStatus();
   }
 
-  absl::Status ReadPool(const Json& json, Place place) {
-    place.pool = json["name"].String();
-    if (place.pool.empty() || place.cluster.empty())
-      return Incomplete("node pool", "name and selfLink");
+  absl::Status ReadPool(const Json& json, ResourcePath path) {
+    path.pool = json["name"].String();
+    if (path.pool.empty() || path.cluster.empty())
+      return MissingFieldsError("node pool", "name and selfLink");
     v1::Record record =
-        place.NewRecord(kNodePool, v1::Record::CATEGORY_POOL, place.pool, place.PoolUid());
-    SetOwner(kCluster, place.cluster, place.ClusterUid(), record);
+        path.NewRecord(kNodePool, v1::Record::CATEGORY_POOL, path.pool, path.PoolUid());
+    SetOwner(kCluster, path.cluster, path.ClusterUid(), record);
     ReadLabels(json["config"]["labels"], record);
 
     NodePool pool;
@@ -191,27 +191,27 @@ class Reader {
     pool.set_blue_pool_deletion(blue_green["bluePoolDeletionStartTime"].Seconds());
     pool.set_excluded_until_end_of_support(
         json["maintenancePolicy"]["exclusionUntilEndOfSupport"]["enabled"].Bool());
-    Keep(std::move(record), pool);
+    AddRecord(std::move(record), pool);
     return absl::OkStatus();
   }
 
   absl::Status ReadOperation(const Json& json) {
-    Place place = Place::Of(json["targetLink"]);
-    place.project = project_;
+    ResourcePath path = ResourcePath::Of(json["targetLink"]);
+    path.project = project_;
     const std::string name = json["name"].String();
     if (name.empty() || !json["targetLink"].exists())
-      return Incomplete("operation", "name and targetLink");
-    if (place.cluster.empty()) return absl::OkStatus();
-    v1::Record record = place.NewRecord(kOperation, v1::Record::CATEGORY_SUPPORTING, name,
-                                        absl::StrCat(place.ClusterUid(), "/operations/", name));
-    if (!place.pool.empty()) SetOwner(kNodePool, place.pool, place.PoolUid(), record);
-    record.set_alias(PlaceOf(record));
+      return MissingFieldsError("operation", "name and targetLink");
+    if (path.cluster.empty()) return absl::OkStatus();
+    v1::Record record = path.NewRecord(kOperation, v1::Record::CATEGORY_SUPPORTING, name,
+                                       absl::StrCat(path.ClusterUid(), "/operations/", name));
+    if (!path.pool.empty()) SetOwner(kNodePool, path.pool, path.PoolUid(), record);
+    record.set_alias(ClusterKeyOf(record));
     record.set_created(json["startTime"].Seconds());
 
     Operation operation;
     operation.set_type(json["operationType"].String());
     operation.set_status(json["status"].String());
-    operation.set_pool(place.pool);
+    operation.set_pool(path.pool);
     operation.set_end(json["endTime"].Seconds());
     operation.set_detail(Excerpt(json["detail"].String()));
     const Json message =
@@ -219,20 +219,21 @@ class Reader {
     if (json["error"].exists() || !message.String().empty())
       operation.set_error(Excerpt(message.String()));
     ReadProgress(json["progress"], operation);
-    Keep(std::move(record), operation);
+    AddRecord(std::move(record), operation);
     return absl::OkStatus();
   }
 
-  Place PlaceFor(const Json& link) const {
-    Place place = Place::Of(link);
-    if (!project_.empty()) place.project = project_;
-    return place;
+  ResourcePath PathFor(const Json& link) const {
+    ResourcePath path = ResourcePath::Of(link);
+    if (!project_.empty()) path.project = project_;
+    return path;
   }
 
   CloudReply reply;
 
  private:
-  // The metrics' names are no contract, so they are only shown, and kept within the total.
+  // The metric names are not a stable API, so the values are only displayed, and are capped at the
+  // total.
   static void ReadProgress(const Json& progress, Operation& operation) {
     std::map<std::string, int32_t> metrics;
     for (const Json& metric : progress["metrics"].Items()) {
@@ -245,12 +246,13 @@ class Reader {
     operation.set_delayed_by_budget(metrics["NODE_PDB_DELAY_SECONDS"] > 0);
   }
 
-  static absl::Status Incomplete(absl::string_view what, absl::string_view fields) {
-    return InvalidArgument("a GKE ", what, " needs its ", fields,
-                           "; is the file cut short, or made with a projection?");
+  static absl::Status MissingFieldsError(absl::string_view what, absl::string_view fields) {
+    return InvalidArgument(
+        "a GKE ", what, " needs its ", fields,
+        "; check that the file is not truncated or filtered by a --format projection");
   }
 
-  void Keep(v1::Record record, const google::protobuf::MessageLite& payload) {
+  void AddRecord(v1::Record record, const google::protobuf::MessageLite& payload) {
     record.set_payload(payload.SerializeAsString());
     MarkMalformed(parser_.TakeMismatch(), record);
     reply.records.push_back(std::move(record));
@@ -267,24 +269,24 @@ absl::Status ReadAny(Reader& reader, const Json& value) {
       (has("name") && has("nodePools")))
     return reader.ReadCluster(value);
   if (has("name") && has("version") && has("status"))
-    return reader.ReadPool(value, reader.PlaceFor(value["selfLink"]));
+    return reader.ReadPool(value, reader.PathFor(value["selfLink"]));
   if (value["error"].IsObject())
     return InvalidArgument("this is an error from the API: ",
                            Excerpt(value["error"]["message"].String()));
-  // These name no cluster, so there is nothing to attach them to.
+  // Server config and upgrade info responses do not identify a cluster, so they are ignored.
   if (has("validMasterVersions") || has("autoUpgradeStatus")) return absl::OkStatus();
 
   // An empty list is "{}".
   const bool is_list = value.Fields().empty() || has("clusters") || has("nodePools") ||
                        has("operations") || has("missingZones");
   if (!is_list || has("apiVersion") || has("contexts"))
-    return absl::NotFoundError("this is no reply of GKE");
+    return absl::NotFoundError("this is not a GKE API response");
   for (const char* key : {"clusters", "nodePools", "operations", "missingZones"}) {
     if (has(key) && !value[key].IsArray()) return InvalidArgument(key, " is not a list");
   }
   for (const Json& item : value["clusters"].Items()) RETURN_IF_ERROR(reader.ReadCluster(item));
   for (const Json& item : value["nodePools"].Items())
-    RETURN_IF_ERROR(reader.ReadPool(item, reader.PlaceFor(item["selfLink"])));
+    RETURN_IF_ERROR(reader.ReadPool(item, reader.PathFor(item["selfLink"])));
   for (const Json& item : value["operations"].Items()) RETURN_IF_ERROR(reader.ReadOperation(item));
   for (const Json& zone : value["missingZones"].Items())
     reader.reply.missing_locations.push_back(zone.String());

@@ -8,9 +8,10 @@
 
 namespace rollcall::gke {
 
-// Reads a cluster, a node pool, an operation, or a list of any of them. Only the fields that the
-// rules use are taken, so `masterAuth` and node metadata go no further. `project` is the one that
-// was asked; if it is empty, links say. NOT_FOUND if the value is nothing of GKE's.
+// Reads a cluster, a node pool, an operation, or a list of any of them. Keeps only the fields that
+// the rules use, so `masterAuth` and node metadata are dropped. `project` is the project that was
+// queried; if it is empty, the project comes from each selfLink. Fails with NOT_FOUND if `value` is
+// not a GKE response.
 absl::StatusOr<CloudReply> ReadReply(JsonParser& parser, const Json& value,
                                      const std::string& project);
 

@@ -18,14 +18,14 @@ namespace rollcall::gke {
 namespace {
 
 // An operation can take a moment to be listed.
-constexpr absl::Duration kSettle = absl::Seconds(10);
+constexpr absl::Duration kSettleTime = absl::Seconds(10);
 // GKE waits an hour for a node to drain before it forces it.
 constexpr absl::Duration kStallAfter = absl::Minutes(75);
 constexpr int kMaxSkew = 2;
 
 bool InFlight(const Object* operation) { return operation->As<Operation>().status() != "DONE"; }
 
-// What the rules read of a cluster, once for all its pools.
+// The objects of one cluster, read once and shared by the rules for all its pools.
 struct ClusterContext {
   View& view;
   const Object& object;
@@ -34,43 +34,45 @@ struct ClusterContext {
   View::Objects operations;  // Oldest first.
   std::optional<View::Objects> nodes;
 
-  // The newest operation on `pool`, or on the cluster itself if that is empty, that `wanted` takes.
+  // The newest operation on `pool` that `matches` accepts. An empty `pool` means the cluster
+  // itself.
   template <typename Predicate>
-  const Object* Latest(const std::string& pool, const Predicate& wanted) const {
+  const Object* Latest(const std::string& pool, const Predicate& matches) const {
     const auto found =
         std::find_if(operations.rbegin(), operations.rend(), [&](const Object* operation) {
-          return operation->As<Operation>().pool() == pool && wanted(operation);
+          return operation->As<Operation>().pool() == pool && matches(operation);
         });
     return found == operations.rend() ? nullptr : *found;
   }
 
-  // What went wrong with the pool's last upgrade, unless a later one has succeeded.
+  // The error of the pool's last upgrade, if that upgrade failed.
   std::optional<std::string> LastFailure(const Object& pool) const {
     const Object* last = Latest(pool->name(), [](const Object* operation) {
       const std::string& type = operation->As<Operation>().type();
       return type == "UPGRADE_NODES" || type == "CREATE_NODE_POOL";
     });
     if (last != nullptr) {
-      const auto& state = last->As<Operation>();
-      return state.has_error() && state.type() == "UPGRADE_NODES" ? std::optional(state.error())
-                                                                  : std::nullopt;
+      const auto& payload = last->As<Operation>();
+      return payload.has_error() && payload.type() == "UPGRADE_NODES"
+                 ? std::optional(payload.error())
+                 : std::nullopt;
     }
     const auto& upgrades = pool.As<NodePool>().info().upgrades();
     const std::string state = upgrades.empty() ? "" : upgrades.rbegin()->state();
     return state == "FAILED" || state == "CANCELED" ? std::optional(state) : std::nullopt;
   }
 
-  bool IsAtWork(const Object& pool) const {
+  bool IsBusy(const Object& pool) const {
     const std::string& status = pool.As<NodePool>().status();
     return status == "RECONCILING" || status == "PROVISIONING" || status == "STOPPING" ||
            Latest(pool->name(), InFlight) != nullptr;
   }
 
   // When the newest operation of this type succeeded.
-  std::optional<absl::Time> LastDone(const std::string& pool, absl::string_view type) const {
+  std::optional<absl::Time> LastSuccessTime(const std::string& pool, absl::string_view type) const {
     const Object* last = Latest(pool, [type](const Object* operation) {
-      const auto& state = operation->As<Operation>();
-      return state.type() == type && !InFlight(operation) && !state.has_error();
+      const auto& payload = operation->As<Operation>();
+      return payload.type() == type && !InFlight(operation) && !payload.has_error();
     });
     return last != nullptr ? TimeIfKnown(last->As<Operation>().end()) : std::nullopt;
   }
@@ -84,10 +86,11 @@ std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findin
         .Add(codes::kSourceNotFound,
              absl::StrCat("source ", link.source,
                           ", which has this cluster's Nodes, has not connected"))
-        .Hint("start its collector, or drop the service's --link");
+        .Hint("start its collector, or remove the service's --link");
     return std::nullopt;
   }
-  // Nodes do not say which cluster they are in, so those of a file count only if it has one.
+  // A Node does not identify its cluster, so Nodes from files are used only if the files contain
+  // exactly one cluster.
   if (view.IsAvailable(nodes::kNode, "") && !view.IsComplete() && view.CountAll(kCluster) == 1 &&
       view.All(kCluster, "").size() == 1) {
     return view.All(nodes::kNode, "");
@@ -101,30 +104,31 @@ ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& f
   ClusterContext context{view, cluster, cluster.As<Cluster>(), view.OwnedBy(kNodePool, cluster)};
   if (view.IsAvailable(kOperation, cluster->namespace_())) {
     context.operations =
-        view.AllBySecondaryKey(kOperation, cluster->namespace_(), PlaceOf(cluster.record()));
-    const auto namesakes = [&view, &cluster] {
+        view.AllBySecondaryKey(kOperation, cluster->namespace_(), ClusterKeyOf(cluster.record()));
+    const auto count_same_key = [&view, &cluster] {
       return absl::c_count_if(view.All(kCluster, ""), [&cluster](const Object* other) {
-        return PlaceOf(other->record()) == PlaceOf(cluster.record());
+        return ClusterKeyOf(other->record()) == ClusterKeyOf(cluster.record());
       });
     };
-    if (!context.operations.empty() && !view.IsComplete() && namesakes() > 1) {
+    if (!context.operations.empty() && !view.IsComplete() && count_same_key() > 1) {
       findings
           .Add(codes::kMissingFromFile,
                "the operations could belong to " + cluster->name() + " in any of several projects")
-          .Hint("give the files of one project at a time");
+          .Hint("pass the files of one project at a time");
     }
-    // One from before the cluster was made is about an earlier cluster of that name.
+    // An operation that ended before the cluster was created belongs to an earlier cluster with the
+    // same name.
     std::erase_if(context.operations, [&cluster](const Object* operation) {
       return !InFlight(operation) && operation->As<Operation>().end() < cluster->created();
     });
-    // One that is still pending may have no start time.
+    // Unfinished operations sort last, because a pending one may have no start time.
     absl::c_stable_sort(context.operations, [](const Object* a, const Object* b) {
       return std::pair(InFlight(a), (*a)->created()) < std::pair(InFlight(b), (*b)->created());
     });
   } else {
     findings
         .Add(codes::kEvidenceLimited,
-             "operations were not checked, so a failed or starting upgrade may not show")
+             "operations were not checked, so a failed or starting upgrade may be missed")
         .Hint(view.MissingFromFile(kOperation)
                   ? "add the output of 'gcloud container operations list --format=json'"
                   : "grant container.operations.list");
@@ -132,39 +136,39 @@ ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& f
   context.nodes = FindNodes(view, cluster, findings);
   findings.control_plane_version = context.cluster.master_version();
   findings.desired_versions = {context.cluster.master_version()};
-  findings.settle_time = kSettle;
+  findings.settle_time = kSettleTime;
   findings.stall_after = kStallAfter;
   return context;
 }
 
-// RECONCILING is left to the caller, which may know what is being done.
+// The caller reports RECONCILING, because it may know which operation is running.
 template <typename Payload>
 void CheckStatus(const Object& object, const std::string& name, Findings& findings) {
   const auto& payload = object.As<Payload>();
   const std::string& status = payload.status();
-  const bool fine = status == "RUNNING" || status == "RECONCILING";
-  if (fine && payload.messages().empty()) return;
+  const bool healthy = status == "RUNNING" || status == "RECONCILING";
+  if (healthy && payload.messages().empty()) return;
   const Code* code = &codes::kProviderError;
-  if (fine) code = &codes::kProviderWarning;
+  if (healthy) code = &codes::kProviderWarning;
   if (status == "PROVISIONING") code = &codes::kBeingChanged;
   if (status == "STOPPING") code = &codes::kBeingDeleted;
   if (status == "ERROR" || status == "DEGRADED") code = &codes::kNeedsRepair;
   Finding& finding = findings.Add(
-      *code, absl::StrCat(name, fine ? " has conditions"
-                                     : " is " + (status.empty() ? "without a status" : status)));
+      *code, absl::StrCat(name, healthy ? " has conditions"
+                                        : " is " + (status.empty() ? "without a status" : status)));
   finding.About(object.record());
   for (const std::string& message : payload.messages()) finding.Quote(message);
 }
 
-Finding& ReportWork(const Code& code, const std::string& summary, const Object& object,
-                    const Object* operation, Findings& findings) {
+Finding& ReportOperation(const Code& code, const std::string& summary, const Object& object,
+                         const Object* operation, Findings& findings) {
   Finding& finding = findings.Add(code, summary).About(object.record());
   if (operation == nullptr) return finding;
-  const auto& state = operation->As<Operation>();
+  const auto& payload = operation->As<Operation>();
   findings.edits += (*operation)->created();
   return finding.Since(TimeIfKnown((*operation)->created()))
-      .Quote(absl::StrCat(state.type(), " is ", state.status(), state.detail().empty() ? "" : ": ",
-                          state.detail()))
+      .Quote(absl::StrCat(payload.type(), " is ", payload.status(),
+                          payload.detail().empty() ? "" : ": ", payload.detail()))
       .Hint(absl::StrCat("gcloud container operations describe ", ShellQuote((*operation)->name()),
                          " --location ", ShellQuote(object->location())));
 }
@@ -173,7 +177,7 @@ bool UpgradesControlPlane(const Object* operation) {
   return operation != nullptr && operation->As<Operation>().type() == "UPGRADE_MASTER";
 }
 
-v1::Rollout::Kind KindOfWork(const Object* operation, bool upgrading) {
+v1::Rollout::Kind RolloutKindOf(const Object* operation, bool upgrading) {
   const std::string type = operation != nullptr ? operation->As<Operation>().type() : "";
   if (type == "CREATE_NODE_POOL") return v1::Rollout::CREATE;
   if (type == "SET_NODE_POOL_SIZE") return v1::Rollout::SCALE;
@@ -187,22 +191,24 @@ void CheckControlPlane(const ClusterContext& context, Findings& findings) {
   CheckStatus<Cluster>(context.object, name, findings);
   const Object* operation = context.Latest("", InFlight);
   if (UpgradesControlPlane(operation)) {
-    ReportWork(codes::kControlPlaneUpgrading, "the control plane of " + name + " is being upgraded",
-               context.object, operation, findings);
+    ReportOperation(codes::kControlPlaneUpgrading,
+                    "the control plane of " + name + " is being upgraded", context.object,
+                    operation, findings);
     return;
   }
-  // A cluster may say RECONCILING for the work on one pool, which is no concern of the others.
+  // A cluster can be RECONCILING because of an operation on one pool, which does not affect the
+  // other pools.
   const bool explained = absl::c_any_of(context.operations, InFlight) ||
                          absl::c_any_of(context.pools, [&context](const Object* pool) {
-                           return context.IsAtWork(*pool);
+                           return context.IsBusy(*pool);
                          });
   if (operation != nullptr || (context.cluster.status() == "RECONCILING" && !explained)) {
-    ReportWork(codes::kBeingChanged, name + " is being changed", context.object, operation,
-               findings);
+    ReportOperation(codes::kBeingChanged, name + " is being changed", context.object, operation,
+                    findings);
   }
 }
 
-// The rule for one pool, apart from what concerns its whole cluster.
+// The rule for one pool, without the checks that apply to its whole cluster.
 class PoolRule {
  public:
   PoolRule(const ClusterContext& context, const Object& object)
@@ -210,41 +216,41 @@ class PoolRule {
         object_(object),
         pool_(object.As<NodePool>()),
         name_(NameOf(object)),
-        wanted_(context.cluster.master_version()) {}
+        desired_version_(context.cluster.master_version()) {}
 
   Findings Run() {
     findings_.role = "worker";
     findings_.operation =
         pool_.status() == "PROVISIONING" ? v1::Rollout::CREATE : v1::Rollout::KIND_UNSPECIFIED;
-    findings_.shares.emplace().emplace_back().set_uncounted(true);  // Only Nodes can tell.
-    findings_.control_plane_version = wanted_;
+    findings_.shares.emplace().emplace_back().set_uncounted(true);  // Counting needs Nodes.
+    findings_.control_plane_version = desired_version_;
     findings_.reported_versions = {pool_.version()};
     CheckStatus<NodePool>(object_, name_, findings_);
-    if (!Version::Parse(pool_.version()) || !Version::Parse(wanted_)) {
-      // A cluster that is being made has no versions yet.
+    if (!Version::Parse(pool_.version()) || !Version::Parse(desired_version_)) {
+      // A cluster that is being created has no versions yet.
       if (!findings_.Blocked() && context_.cluster.status() != "PROVISIONING") {
         findings_
             .Add(codes::kVersionUnknown,
                  absl::StrCat(name_, " is on '", pool_.version(),
-                              "', which cannot be compared with '", wanted_, "'"))
+                              "', which cannot be compared with '", desired_version_, "'"))
             .About(object_.record());
       }
       return std::move(findings_);
     }
     if (context_.nodes) CheckNodes();
-    if (!HasNodes()) GuessAtNodes();
+    if (!HasNodes()) InferNodeVersion();
     if (context_.nodes) findings_.shares.reset();
 
     const Object* operation = context_.Latest(object_->name(), InFlight);
-    const bool working = operation != nullptr || pool_.status() == "RECONCILING" ||
-                         !pool_.blue_green_phase().empty();
+    const bool in_progress = operation != nullptr || pool_.status() == "RECONCILING" ||
+                             !pool_.blue_green_phase().empty();
     const std::optional<std::string> failure =
         operation == nullptr ? context_.LastFailure(object_) : std::nullopt;
-    ObserveLag(context_.view, object_, EvidenceOfLag(working || (failure && !HasNodes())),
+    ObserveLag(context_.view, object_, EvidenceOfLag(in_progress || (failure && !HasNodes())),
                findings_);
     ReportLag();
-    if (working) ReportUpgrade(operation);
-    if (failure) ReportFailure(*failure, working);
+    if (in_progress) ReportUpgrade(operation);
+    if (failure) ReportFailure(*failure, in_progress);
     if (findings_.lag && findings_.lag->cause().empty()) {
       if (UpgradesControlPlane(context_.Latest("", InFlight))) {
         findings_.lag->set_cause("its control plane is being upgraded");
@@ -258,48 +264,48 @@ class PoolRule {
  private:
   bool HasNodes() const { return !findings_.machines.empty(); }
 
-  // Nodes outrank the pool, whose version jumps to the target as an upgrade starts and stays there
-  // if it fails.
+  // The Nodes' versions override the pool's, which changes to the target when an upgrade starts and
+  // stays there if the upgrade fails.
   void CheckNodes() {
     for (const Object* node : *context_.nodes) {
       const std::string* label = FindLabel(node->record(), kPoolLabel);
       if (label == nullptr || *label != object_->name()) continue;
-      const auto& state = node->As<nodes::Node>();
-      const absl::string_view version = absl::StripPrefix(state.kubelet_version(), "v");
-      const bool current = Version::Parse(version) && !OlderVersion(version, wanted_);
+      const auto& payload = node->As<nodes::Node>();
+      const absl::string_view version = absl::StripPrefix(payload.kubelet_version(), "v");
+      const bool current = Version::Parse(version) && !OlderVersion(version, desired_version_);
       if (!current)
         findings_.AddAboutMachine(codes::kMachinesOutdated, node->record(),
                                   absl::StrCat("outdated (", version, ")"));
-      if (!state.ready()) {
+      if (!payload.ready()) {
         findings_.AddAboutMachine(codes::kNodeNotReady, node->record(), "not ready")
-            .Since(TimeIfKnown(state.since()))
-            .Quote(state.message())
+            .Since(TimeIfKnown(payload.since()))
+            .Quote(payload.message())
             .Hint(KubectlCommand("describe", node->record()));
-      } else if (state.cordoned() && current) {
+      } else if (payload.cordoned() && current) {
         findings_.AddAboutMachine(codes::kNodeCordoned, node->record(), "cordoned");
       }
       const v1::Machine::Stage in_service =
-          state.cordoned() && !current ? v1::Machine::DRAINING : v1::Machine::READY;
+          payload.cordoned() && !current ? v1::Machine::DRAINING : v1::Machine::READY;
       findings_.CountMachine({.record = &node->record(),
                               .pool = object_->name(),
-                              .stage = state.ready() ? in_service : v1::Machine::UNHEALTHY,
+                              .stage = payload.ready() ? in_service : v1::Machine::UNHEALTHY,
                               .up_to_date = current,
                               .version = version,
                               .node = (*node)->name(),
                               .zone = nodes::ZoneOf(node->record()),
                               .size = nodes::SizeOf(node->record())});
     }
-    // GKE does not tell a pool's size.
+    // The GKE API does not report a pool's size.
     findings_.counts.set_desired(findings_.counts.total());
   }
 
-  // The cluster's lowest node version, if it is below every pool's, shows that one of them is not
-  // what it says. It does not show which, unless one is at work or has failed.
-  void GuessAtNodes() {
+  // If the cluster's lowest node version is below every pool's version, some pool has older nodes
+  // than it reports. Assume that it is this pool, unless another is busy or has a failed upgrade.
+  void InferNodeVersion() {
     const std::string& lowest = context_.cluster.node_version();
     const bool unexplained = absl::c_all_of(context_.pools, [&](const Object* pool) {
       if (!OlderVersion(lowest, pool->As<NodePool>().version())) return false;
-      return pool == &object_ || (!context_.IsAtWork(*pool) && !context_.LastFailure(*pool));
+      return pool == &object_ || (!context_.IsBusy(*pool) && !context_.LastFailure(*pool));
     });
     if (unexplained) findings_.reported_versions.push_back(lowest);
   }
@@ -307,7 +313,7 @@ class PoolRule {
   LagEvidence EvidenceOfLag(bool catching_up) const {
     LagEvidence evidence{.pool_version = pool_.version(),
                          .catching_up = catching_up,
-                         .since = context_.LastDone("", "UPGRADE_MASTER"),
+                         .since = context_.LastSuccessTime("", "UPGRADE_MASTER"),
                          .max_skew = kMaxSkew};
     const std::string oldest = OldestVersion(pool_.version(), findings_);
     for (const UpgradeInfo::Upgrade& upgrade : context_.cluster.info().upgrades()) {
@@ -316,9 +322,9 @@ class PoolRule {
       evidence.exact = !OlderVersion(oldest, upgrade.from());
       break;
     }
-    // A pool can be made on an old version, and lags only from then.
+    // A pool can be created on an old version, in which case its lag starts at its creation.
     const std::optional<absl::Time> created =
-        context_.LastDone(object_->name(), "CREATE_NODE_POOL");
+        context_.LastSuccessTime(object_->name(), "CREATE_NODE_POOL");
     if (evidence.since && created > evidence.since) {
       evidence.since = created;
       evidence.exact = true;
@@ -332,8 +338,8 @@ class PoolRule {
     lag.set_hint(UpgradeCommand(context_.object, object_));
     findings_
         .Add(codes::kMachinesOutdated,
-             absl::StrCat(name_, " is ", SizeOf(lag),
-                          " behind its control plane: ", lag.pool_version(), ", not ", wanted_))
+             absl::StrCat(name_, " is ", SizeOf(lag), " behind its control plane: ",
+                          lag.pool_version(), ", not ", desired_version_))
         .About(object_.record())
         .Since(FromProto(lag.since()))
         .Quote(lag.at_least() ? "the lag may have begun earlier" : "");
@@ -343,46 +349,46 @@ class PoolRule {
     const std::string& phase = pool_.blue_green_phase();
     const bool replaces_nodes =
         operation == nullptr || operation->As<Operation>().type() == "UPGRADE_NODES";
-    // That operation also stands for updates that change no version.
+    // GKE also uses UPGRADE_NODES for updates that do not change the version.
     const bool upgrading = replaces_nodes && (findings_.lag || !phase.empty());
-    findings_.operation = std::max(*findings_.operation, KindOfWork(operation, upgrading));
+    findings_.operation = std::max(*findings_.operation, RolloutKindOf(operation, upgrading));
     const std::string how = phase.empty() ? "" : absl::StrCat(" (blue-green, ", phase, ")");
     Finding& finding =
-        ReportWork(upgrading ? codes::kUpgrading : codes::kBeingChanged,
-                   absl::StrCat(name_, upgrading ? " is upgrading" : " is being changed", how),
-                   object_, operation, findings_);
+        ReportOperation(upgrading ? codes::kUpgrading : codes::kBeingChanged,
+                        absl::StrCat(name_, upgrading ? " is upgrading" : " is being changed", how),
+                        object_, operation, findings_);
     if (findings_.lag) findings_.lag->set_cause(upgrading ? "upgrading" : "being changed");
-    findings_.edits += absl::c_accumulate(phase, 0);  // Each phase is progress.
+    findings_.edits += absl::c_accumulate(phase, 0);  // A new phase counts as progress.
 
-    // These are meant to take days.
+    // Soaking and short-lived upgrades take days by design.
     const bool soaking = phase == "NODE_POOL_SOAKING" || phase == "WAITING_TO_DRAIN_BLUE_POOL";
     if (soaking || pool_.strategy() == "SHORT_LIVED") findings_.stall_after = absl::Hours(24) * 8;
     if (const auto deletion = TimeIfKnown(pool_.blue_pool_deletion()); deletion && soaking)
       finding.NotBefore(*deletion);
     if (operation == nullptr) return;
 
-    const auto& state = operation->As<Operation>();
-    if (state.delayed_by_budget())
+    const auto& payload = operation->As<Operation>();
+    if (payload.delayed_by_budget())
       finding.Quote("a disruption budget has delayed a drain, which GKE forces after an hour");
-    if (state.nodes_total() == 0) return;
+    if (payload.nodes_total() == 0) return;
     v1::Counts& counts = findings_.counts;
-    counts.set_desired(state.nodes_total());
-    counts.set_failed(state.nodes_failed());
+    counts.set_desired(payload.nodes_total());
+    counts.set_failed(payload.nodes_failed());
     if (HasNodes()) return;
-    counts.set_total(state.nodes_total());
-    counts.set_up_to_date(state.nodes_complete());
-    counts.set_up_to_date_and_ready(state.nodes_complete());
-    counts.set_outdated(state.nodes_total() - state.nodes_complete());
+    counts.set_total(payload.nodes_total());
+    counts.set_up_to_date(payload.nodes_complete());
+    counts.set_up_to_date_and_ready(payload.nodes_complete());
+    counts.set_outdated(payload.nodes_total() - payload.nodes_complete());
   }
 
-  void ReportFailure(const std::string& error, bool frozen_in_a_phase) {
+  void ReportFailure(const std::string& error, bool in_progress) {
     const auto& upgrades = pool_.info().upgrades();
     const bool manual = !upgrades.empty() && upgrades.rbegin()->manual();
-    // GKE stops an automatic upgrade when the window closes, and takes it up in a later one.
-    const bool paused = findings_.lag && !frozen_in_a_phase && !manual && pool_.auto_upgrade() &&
+    // GKE stops an automatic upgrade when the window closes, and resumes it in a later window.
+    const bool paused = findings_.lag && !in_progress && !manual && pool_.auto_upgrade() &&
                         PolicyForbids(context_.cluster, findings_.lag->size() == v1::Lag::MINOR,
                                       context_.view.now());
-    const bool made_good = HasNodes() && !findings_.lag && !frozen_in_a_phase;
+    const bool nodes_upgraded = HasNodes() && !findings_.lag && !in_progress;
     findings_
         .Add(codes::kUpgradeFailed,
              absl::StrCat("the last upgrade of ", name_,
@@ -390,7 +396,7 @@ class PoolRule {
         .About(object_.record())
         .Quote(error)
         .Hint(UpgradeCommand(context_.object, object_))
-        .set_blocks(!paused && !made_good);
+        .set_blocks(!paused && !nodes_upgraded);
     if (!findings_.lag || paused) return;
     findings_.lag->set_cause("its last upgrade did not finish");
     findings_.RecheckAt(Schedule(context_.cluster.policy(), true).NextChange(context_.view.now()));
@@ -400,13 +406,13 @@ class PoolRule {
   const Object& object_;
   const NodePool& pool_;
   const std::string name_;
-  const std::string& wanted_;
+  const std::string& desired_version_;
   Findings findings_;
 };
 
 }  // namespace
 
-bool CountsNode(View& view, const Object& node) {
+bool IsPoolNode(View& view, const Object& node) {
   const absl::string_view pool = LabelOf(node.record(), kPoolLabel);
   if (pool.empty()) return false;
   const Source& source = view.source();
@@ -431,43 +437,44 @@ Findings JudgeCluster(View& view, const Object& cluster) {
     findings.Merge(PoolRule(context, *pool).Run());
   }
   for (const Object* operation : context.operations) {
-    // A pool that is being made or deleted may be in no list.
+    // A pool that is being created or deleted may be missing from the cluster's list.
     const std::string& name = operation->As<Operation>().pool();
     const bool listed = absl::c_any_of(
         context.pools, [&name](const Object* pool) { return (*pool)->name() == name; });
     if (name.empty() || listed || !InFlight(operation)) continue;
-    ReportWork(codes::kBeingChanged, absl::StrCat("node pool ", name, " is being added or removed"),
-               cluster, operation, findings);
+    ReportOperation(codes::kBeingChanged,
+                    absl::StrCat("node pool ", name, " is being added or removed"), cluster,
+                    operation, findings);
   }
   if (!any_included) {
     findings
-        .Add(
-            context.pools.empty() ? codes::kEvidenceLimited : codes::kNotFound,
-            absl::StrCat(ShortName(cluster.record()),
-                         context.pools.empty() ? " lists no node pools"
-                                               : " has no pool that the role and exclusions leave"))
+        .Add(context.pools.empty() ? codes::kEvidenceLimited : codes::kNotFound,
+             absl::StrCat(ShortName(cluster.record()),
+                          context.pools.empty()
+                              ? " lists no node pools"
+                              : " has no pool that matches the role and is not excluded"))
         .About(cluster.record());
   }
   return findings;
 }
 
 Findings JudgeNodePool(View& view, const Object& pool) {
-  Findings of_cluster;
+  Findings cluster_findings;
   const Object* cluster = view.FindByUid(kCluster, pool->namespace_(), pool->owner().uid());
   if (cluster == nullptr) {
-    of_cluster
+    cluster_findings
         .Add(view.IsComplete() ? codes::kNotListed : codes::kMissingFromFile,
              absl::StrCat("the cluster of ", NameOf(pool),
-                          " is not among the data, and only it has the control plane's version"))
+                          " was not found, so the control plane's version is unknown"))
         .About(pool.record())
         .Hint(absl::StrCat("gcloud container clusters describe ", ShellQuote(pool->cluster()),
                            " --location ", ShellQuote(pool->location())));
-    return of_cluster;
+    return cluster_findings;
   }
-  const ClusterContext context = LoadClusterContext(view, *cluster, of_cluster);
-  CheckControlPlane(context, of_cluster);
+  const ClusterContext context = LoadClusterContext(view, *cluster, cluster_findings);
+  CheckControlPlane(context, cluster_findings);
   Findings findings = PoolRule(context, pool).Run();
-  findings.Merge(std::move(of_cluster));
+  findings.Merge(std::move(cluster_findings));
   return findings;
 }
 

@@ -13,7 +13,7 @@
 namespace rollcall::gke {
 namespace {
 
-// GKE demands an opening every 92 days.
+// GKE requires a maintenance window at least every 92 days.
 constexpr int kDaysSearched = 800;
 constexpr absl::Duration kMaxWindowDuration = absl::Hours(24 * 366);
 
@@ -25,8 +25,9 @@ int DaysInMonth(absl::CivilDay day) {
   return (absl::CivilDay(absl::CivilMonth(day) + 1) - 1).day();
 }
 
-// Whether `n` picks the item at `index` of `count`, when 1 is the first and -1 the last.
-bool Picks(int n, int index, int count) { return n == index + 1 || n == index - count; }
+// Whether position `n` refers to item `index` of `count`. Position 1 is the first item, -1 the
+// last.
+bool MatchesPosition(int n, int index, int count) { return n == index + 1 || n == index - count; }
 
 bool ParseNumbers(absl::string_view list, std::vector<int>& numbers) {
   for (const absl::string_view item : absl::StrSplit(list, ',')) {
@@ -49,7 +50,7 @@ std::optional<Recurrence> Recurrence::Parse(absl::string_view rule, absl::CivilD
        absl::StrSplit(absl::StripPrefix(text, "RRULE:"), ';', absl::SkipEmpty())) {
     const std::pair<absl::string_view, absl::string_view> field =
         absl::StrSplit(part, absl::MaxSplits('=', 1));
-    if (!recurrence.Set(field.first, field.second)) return std::nullopt;
+    if (!recurrence.ParseField(field.first, field.second)) return std::nullopt;
   }
   const bool counts_weekdays =
       absl::c_any_of(recurrence.weekdays_, [](const Weekday& w) { return w.nth != 0; });
@@ -57,7 +58,7 @@ std::optional<Recurrence> Recurrence::Parse(absl::string_view rule, absl::CivilD
       (counts_weekdays && recurrence.frequency_ != Frequency::kMonthly)) {
     return std::nullopt;
   }
-  // A rule that names no day takes it from its first occurrence.
+  // A rule that specifies no day uses the day of its first occurrence.
   if (recurrence.weekdays_.empty() && recurrence.month_days_.empty()) {
     if (recurrence.frequency_ == Frequency::kWeekly)
       recurrence.weekdays_ = {{absl::GetWeekday(first)}};
@@ -66,7 +67,7 @@ std::optional<Recurrence> Recurrence::Parse(absl::string_view rule, absl::CivilD
   return recurrence;
 }
 
-bool Recurrence::Set(absl::string_view key, absl::string_view value) {
+bool Recurrence::ParseField(absl::string_view key, absl::string_view value) {
   if (key == "FREQ") {
     if (value == "DAILY") frequency_ = Frequency::kDaily;
     if (value == "WEEKLY") frequency_ = Frequency::kWeekly;
@@ -94,11 +95,12 @@ bool Recurrence::IsCandidate(absl::CivilDay day) const {
   const int length = DaysInMonth(day);
   const auto is_weekday = [&](const Weekday& w) {
     return w.day == absl::GetWeekday(day) &&
-           (w.nth == 0 || Picks(w.nth, index / 7, index / 7 + (length - 1 - index) / 7 + 1));
+           (w.nth == 0 ||
+            MatchesPosition(w.nth, index / 7, index / 7 + (length - 1 - index) / 7 + 1));
   };
   return (weekdays_.empty() || absl::c_any_of(weekdays_, is_weekday)) &&
          (month_days_.empty() ||
-          absl::c_any_of(month_days_, [&](int n) { return Picks(n, index, length); }));
+          absl::c_any_of(month_days_, [&](int n) { return MatchesPosition(n, index, length); }));
 }
 
 bool Recurrence::Includes(absl::CivilDay day) const {
@@ -123,7 +125,7 @@ bool Recurrence::Includes(absl::CivilDay day) const {
     if (other == day) index = count;
     if (IsCandidate(other)) ++count;
   }
-  return absl::c_any_of(positions_, [&](int n) { return Picks(n, index, count); });
+  return absl::c_any_of(positions_, [&](int n) { return MatchesPosition(n, index, count); });
 }
 
 Schedule::Schedule(const Policy& policy, bool minor_upgrade)
@@ -151,7 +153,7 @@ absl::Time Schedule::NextOpen(absl::Time time) const {
   return recurrence_ ? std::max(time, NextOccurrence(time)) : time;
 }
 
-std::vector<const Exclusion*> Schedule::Blocking(absl::Time time) const {
+std::vector<const Exclusion*> Schedule::BlockingExclusions(absl::Time time) const {
   std::vector<const Exclusion*> blocking;
   for (const Exclusion& exclusion : policy_.exclusions()) {
     const bool applies = minor_upgrade_ || exclusion.scope() != "NO_MINOR_UPGRADES";
@@ -162,10 +164,10 @@ std::vector<const Exclusion*> Schedule::Blocking(absl::Time time) const {
 }
 
 absl::Time Schedule::EarliestChance(absl::Time time) const {
-  // Each turn passes the end of an exclusion, so there are no more turns than exclusions.
+  // Each iteration moves past the end of one exclusion, so the loop terminates.
   while (time != absl::InfiniteFuture()) {
     time = NextOpen(time);
-    const std::vector<const Exclusion*> blocking = Blocking(time);
+    const std::vector<const Exclusion*> blocking = BlockingExclusions(time);
     if (blocking.empty()) break;
     time = EndOf(*blocking[0]);
   }
@@ -192,7 +194,7 @@ absl::Time Schedule::NextChange(absl::Time time) const {
 v1::Maintenance Schedule::Between(absl::Time from, absl::Time to) const {
   constexpr int kMaxWindows = 400;
   v1::Maintenance maintenance;
-  const auto cut = [&](absl::Time start, absl::Time end, v1::Period& period) {
+  const auto clip = [&](absl::Time start, absl::Time end, v1::Period& period) {
     *period.mutable_start_time() = ToProto(std::max(start, from));
     *period.mutable_end_time() = ToProto(std::min(end, to));
   };
@@ -200,14 +202,14 @@ v1::Maintenance Schedule::Between(absl::Time from, absl::Time to) const {
     const absl::Time start = NextOccurrence(time);
     if (start >= to) break;
     const absl::Time end = start + absl::Seconds(policy_.window().seconds());
-    cut(std::max(start, time), end, *maintenance.add_windows());
+    clip(std::max(start, time), end, *maintenance.add_windows());
     time = end;
   }
   for (const Exclusion& exclusion : policy_.exclusions()) {
     const absl::Time start = absl::FromUnixSeconds(exclusion.start());
     if (start >= to || EndOf(exclusion) <= from) continue;
     v1::Period& period = *maintenance.add_exclusions();
-    cut(start, EndOf(exclusion), period);
+    clip(start, EndOf(exclusion), period);
     period.set_label(exclusion.name() + " (" + exclusion.scope() + ")");
   }
   return maintenance;

@@ -11,10 +11,10 @@
 
 namespace rollcall::gke {
 
-// The days on which a window opens: the part of RFC 5545's RRULE that GKE takes.
+// The days on which a maintenance window opens: the subset of RFC 5545's RRULE that GKE accepts.
 class Recurrence {
  public:
-  // Nothing for a rule that cannot be evaluated, such as one with COUNT or UNTIL.
+  // Returns nullopt for a rule that cannot be evaluated, such as one with COUNT or UNTIL.
   static std::optional<Recurrence> Parse(absl::string_view rule, absl::CivilDay first);
 
   bool Includes(absl::CivilDay day) const;
@@ -23,10 +23,10 @@ class Recurrence {
   enum class Frequency { kNone, kDaily, kWeekly, kMonthly };
   struct Weekday {
     absl::Weekday day;
-    int nth = 0;  // Of the month; negative counts from its end, and 0 means each.
+    int nth = 0;  // Within the month. Negative counts from the end, and 0 means every week.
   };
 
-  bool Set(absl::string_view key, absl::string_view value);
+  bool ParseField(absl::string_view key, absl::string_view value);
   bool IsCandidate(absl::CivilDay day) const;
 
   absl::CivilDay first_;
@@ -37,27 +37,27 @@ class Recurrence {
   std::vector<int> positions_;
 };
 
-// When a cluster's maintenance policy lets GKE upgrade nodes by itself. All times are UTC, and
-// every span includes its start and not its end.
+// The times at which a cluster's maintenance policy allows automatic node upgrades. All times are
+// UTC, and every interval includes its start and excludes its end.
 class Schedule {
  public:
-  // `policy` must outlive this. Some exclusions stop only minor upgrades.
+  // `policy` must outlive this object. Some exclusions apply only if `minor_upgrade` is true.
   Schedule(const Policy& policy, bool minor_upgrade);
 
-  // There is a window whose rule cannot be evaluated. It is then taken as open, which keeps
-  // EarliestChance() a lower bound.
+  // Whether the policy has a window whose rule cannot be evaluated. Such a window is treated as
+  // open, so that EarliestUpgradeTime() remains a lower bound.
   bool window_is_unknown() const { return policy_.has_window() && !recurrence_; }
 
   bool IsWindowOpen(absl::Time time) const { return NextOpen(time) == time; }
-  // The exclusions that are in force and stop this sort of upgrade.
-  std::vector<const Exclusion*> Blocking(absl::Time time) const;
+  // The exclusions that are active at `time` and apply to this kind of upgrade.
+  std::vector<const Exclusion*> BlockingExclusions(absl::Time time) const;
 
-  // The first instant from `time` on that is inside a window and outside those exclusions; the
-  // infinite future if there is none in sight.
+  // The first instant at or after `time` that is inside a window and outside those exclusions, or
+  // the infinite future if none is found.
   absl::Time EarliestChance(absl::Time time) const;
-  // Neither IsWindowOpen() nor Blocking() changes after `time` and before this.
+  // The next time after `time` at which IsWindowOpen() or BlockingExclusions() may change.
   absl::Time NextChange(absl::Time time) const;
-  // The windows and exclusions between two times, cut to fit.
+  // The windows and exclusions between two times, clipped to that interval.
   v1::Maintenance Between(absl::Time from, absl::Time to) const;
 
  private:

@@ -10,20 +10,20 @@
 namespace rollcall::karpenter {
 namespace {
 
-// Windows that follow on one another for longer than this many are taken never to end.
+// A budget that stays active through more consecutive windows than this is treated as permanent.
 constexpr int kMaxWindows = 2000;
 
-struct Activity {
+struct BudgetStatus {
   bool active = true;
-  absl::Time changes = absl::InfiniteFuture();
-  bool broken = false;
+  absl::Time next_change = absl::InfiniteFuture();
+  bool invalid = false;
 };
 
-Activity ActivityOf(const Budget& budget, absl::Time now) {
+BudgetStatus BudgetStatusAt(const Budget& budget, absl::Time now) {
   if (budget.schedule().empty()) return {};
   const std::optional<Cron> cron = Cron::Parse(budget.schedule());
   absl::Duration duration;
-  if (!cron || !absl::ParseDuration(budget.duration(), &duration)) return {.broken = true};
+  if (!cron || !absl::ParseDuration(budget.duration(), &duration)) return {.invalid = true};
 
   absl::Time start = cron->Next(now - duration);
   if (start > now) return {false, start};
@@ -35,7 +35,7 @@ Activity ActivityOf(const Budget& budget, absl::Time now) {
   return {};
 }
 
-int NodesOf(const Budget& budget, int nodes) {
+int AllowedNodes(const Budget& budget, int nodes) {
   absl::string_view text = budget.nodes();
   const bool percent = absl::ConsumeSuffix(&text, "%");
   int amount = 0;
@@ -48,15 +48,15 @@ int NodesOf(const Budget& budget, int nodes) {
 Allowance AllowanceOf(const NodePool& pool, int nodes, absl::Time now) {
   Allowance allowance;
   for (const Budget& budget : pool.budgets()) {
-    const Activity activity = ActivityOf(budget, now);
-    allowance.next_change = std::min(allowance.next_change, activity.changes);
-    if (!activity.active) continue;
-    const int allowed = activity.broken ? 0 : NodesOf(budget, nodes);
+    const BudgetStatus status = BudgetStatusAt(budget, now);
+    allowance.next_change = std::min(allowance.next_change, status.next_change);
+    if (!status.active) continue;
+    const int allowed = status.invalid ? 0 : AllowedNodes(budget, nodes);
     if (allowance.tightest == nullptr || allowed < allowance.nodes ||
-        (allowed == allowance.nodes && activity.changes > allowance.until)) {
+        (allowed == allowance.nodes && status.next_change > allowance.until)) {
       allowance.tightest = &budget;
       allowance.nodes = allowed;
-      allowance.until = activity.changes;
+      allowance.until = status.next_change;
     }
   }
   return allowance;

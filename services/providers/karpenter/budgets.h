@@ -6,16 +6,16 @@
 
 namespace rollcall::karpenter {
 
-// How many of a pool's Nodes its budgets let be disrupted or unready at once.
+// How many of a pool's Nodes its disruption budgets allow to be disrupted or unready at once.
 struct Allowance {
-  const Budget* tightest = nullptr;  // Null if none is active.
+  const Budget* tightest = nullptr;  // The most restrictive active budget; null if none is active.
   int nodes = 0;
-  absl::Time until = absl::InfiniteFuture();        // When the tightest ends, if it does.
-  absl::Time next_change = absl::InfiniteFuture();  // When any begins or ends.
+  absl::Time until = absl::InfiniteFuture();        // When `tightest` ends, if it does.
+  absl::Time next_change = absl::InfiniteFuture();  // When any budget next starts or ends.
 };
 
-// `nodes` is how many initialized Nodes the pool has. A budget that does not parse allows none, as
-// in Karpenter.
+// `nodes` is the number of initialized Nodes in the pool. As in Karpenter, a budget that does not
+// parse allows no disruption.
 Allowance AllowanceOf(const NodePool& pool, int nodes, absl::Time now);
 
 }  // namespace rollcall::karpenter

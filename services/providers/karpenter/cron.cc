@@ -11,9 +11,9 @@ namespace rollcall::karpenter {
 namespace {
 
 struct Range {
-  int least;
-  int most;
-  absl::string_view names;  // Three letters each.
+  int min;
+  int max;
+  absl::string_view names;  // Concatenated three-letter names, starting at `min`.
 };
 
 constexpr Range kRanges[] = {{0, 59},
@@ -22,31 +22,31 @@ constexpr Range kRanges[] = {{0, 59},
                              {1, 12, "janfebmaraprmayjunjulaugsepoctnovdec"},
                              {0, 6, "sunmontuewedthufrisat"}};
 
-constexpr std::pair<absl::string_view, absl::string_view> kWords[] = {
+constexpr std::pair<absl::string_view, absl::string_view> kMacros[] = {
     {"@yearly", "0 0 1 1 *"}, {"@annually", "0 0 1 1 *"}, {"@monthly", "0 0 1 * *"},
     {"@weekly", "0 0 * * 0"}, {"@daily", "0 0 * * *"},    {"@midnight", "0 0 * * *"},
     {"@hourly", "0 * * * *"}};
 
 bool ParseValue(absl::string_view text, const Range& range, int& value) {
   if (const size_t at = range.names.find(text); text.size() == 3 && at != std::string::npos) {
-    value = range.least + static_cast<int>(at / 3);
+    value = range.min + static_cast<int>(at / 3);
     return at % 3 == 0;
   }
-  return absl::SimpleAtoi(text, &value) && value >= range.least && value <= range.most;
+  return absl::SimpleAtoi(text, &value) && value >= range.min && value <= range.max;
 }
 
-// "*", "5", "mon-fri", "*/10", "0-30/5"; and "5/10", which runs to the end.
+// Parses "*", "5", "mon-fri", "*/10", "0-30/5", or "5/10", which runs from 5 to the maximum.
 bool ParseTerm(absl::string_view term, const Range& range, std::bitset<60>& allowed) {
   const std::vector<absl::string_view> parts = absl::StrSplit(term, '/');
-  const std::vector<absl::string_view> ends = absl::StrSplit(parts[0], '-');
+  const std::vector<absl::string_view> bounds = absl::StrSplit(parts[0], '-');
   int step = 1;
-  if (parts.size() > 2 || ends.size() > 2) return false;
+  if (parts.size() > 2 || bounds.size() > 2) return false;
   if (parts.size() == 2 && (!absl::SimpleAtoi(parts[1], &step) || step < 1)) return false;
-  int first = range.least;
-  int last = range.most;
+  int first = range.min;
+  int last = range.max;
   if (parts[0] != "*" && parts[0] != "?") {
-    if (!ParseValue(ends[0], range, first)) return false;
-    if ((ends.size() == 2 || parts.size() == 1) && !ParseValue(ends.back(), range, last))
+    if (!ParseValue(bounds[0], range, first)) return false;
+    if ((bounds.size() == 2 || parts.size() == 1) && !ParseValue(bounds.back(), range, last))
       return false;
   }
   for (int64_t value = first; value <= last; value += step) allowed.set(value);
@@ -56,8 +56,8 @@ bool ParseTerm(absl::string_view term, const Range& range, std::bitset<60>& allo
 }  // namespace
 
 std::optional<Cron> Cron::Parse(absl::string_view text) {
-  for (const auto& [word, meaning] : kWords) {
-    if (text == word) text = meaning;
+  for (const auto& [macro, expansion] : kMacros) {
+    if (text == macro) text = expansion;
   }
   const std::vector<std::string> fields =
       absl::StrSplit(absl::AsciiStrToLower(text), absl::ByAnyChar(" \t"), absl::SkipEmpty());

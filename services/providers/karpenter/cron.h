@@ -9,12 +9,13 @@
 
 namespace rollcall::karpenter {
 
-// A schedule of five fields, or a word like "@daily", in UTC.
+// A cron schedule in UTC: five fields, or a macro such as "@daily".
 class Cron {
  public:
   static std::optional<Cron> Parse(absl::string_view text);
 
-  // The first time after `time` at which it fires; the infinite future if not within nine years.
+  // Returns the first firing time after `time`, or the infinite future if there is none within nine
+  // years.
   absl::Time Next(absl::Time time) const;
 
  private:
@@ -23,7 +24,7 @@ class Cron {
   bool FiresOn(absl::CivilDay day) const;
 
   std::array<std::bitset<60>, kFields> allowed_;
-  bool either_day_ = false;
+  bool either_day_ = false;  // Day and weekday are both restricted, so either may match.
 };
 
 }  // namespace rollcall::karpenter

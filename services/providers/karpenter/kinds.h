@@ -19,19 +19,23 @@ inline constexpr Kind kEvent{"", "Event"};
 inline constexpr absl::string_view kPoolLabel = "karpenter.sh/nodepool";
 inline constexpr absl::string_view kDoNotDisrupt = "karpenter.sh/do-not-disrupt";
 
-// A claim's name is its pool's and a dash, cut to 58 characters, and then five random ones.
-inline std::string StemOfPool(absl::string_view pool) {
+// A NodeClaim's name is a prefix followed by five random characters. The prefix is the pool's name
+// and a dash, truncated to 58 characters.
+inline std::string ClaimPrefixOfPool(absl::string_view pool) {
   return absl::StrCat(pool, "-").substr(0, 58);
 }
-inline absl::string_view StemOfClaim(absl::string_view claim) {
+inline absl::string_view PrefixOfClaim(absl::string_view claim) {
   return claim.substr(0, claim.size() < 5 ? 0 : claim.size() - 5);
 }
 
-// The alias of the Events about an object.
-inline std::string Subject(absl::string_view kind, absl::string_view ns, absl::string_view name) {
+// The secondary key of the Events about an object.
+inline std::string EventKey(absl::string_view kind, absl::string_view ns, absl::string_view name) {
   return absl::StrCat(kind, "/", ns, "/", name);
 }
-// The alias of the Events about claims that could not be launched, and are gone.
-inline std::string LaunchesOf(absl::string_view stem) { return Subject("launches", "", stem); }
+// The secondary key of the Events about NodeClaims that failed to launch. Those NodeClaims have
+// been deleted, so only the name prefix identifies their pool.
+inline std::string LaunchFailureKey(absl::string_view claim_prefix) {
+  return EventKey("launches", "", claim_prefix);
+}
 
 }  // namespace rollcall::karpenter

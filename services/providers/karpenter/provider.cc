@@ -12,25 +12,26 @@ namespace {
 
 using Record = v1::Record;
 
-// A pod leaves the pending ones only after its claim has come, so pods are read first.
+// A pod stops being pending only after its NodeClaim exists, so a confirmation reads pods first.
 enum ConfirmOrder { kWorkloads, kClaims, kPools, kClasses };
 
-// A field selector can only leave reasons out, so these are the most frequent of the useless ones.
+// A field selector cannot list the reasons to include, so this excludes the most frequent
+// irrelevant ones.
 constexpr const char* kEventSelector =
     "source=karpenter,reason!=Unconsolidatable,reason!=Ready,reason!=Launched,reason!=Registered,"
     "reason!=Initialized,reason!=Finalized,reason!=Evicted,reason!=DisruptionTerminating";
 
 KindInfo Info(Kind kind, Record::Category category, ConfirmOrder confirm_order) {
-  const bool own = kind.group == kGroup;
-  return {
-      .group = std::string(kind.group),
-      .name = std::string(kind.name),
-      .plural = absl::AsciiStrToLower(kind.name) + "s",
-      .versions = own ? std::vector<std::string>{"v1", "v1beta1"} : std::vector<std::string>{"v1"},
-      .category = category,
-      .namespaced = !own,
-      .is_target = own,
-      .confirm_order = confirm_order};
+  const bool is_karpenter_kind = kind.group == kGroup;
+  return {.group = std::string(kind.group),
+          .name = std::string(kind.name),
+          .plural = absl::AsciiStrToLower(kind.name) + "s",
+          .versions = is_karpenter_kind ? std::vector<std::string>{"v1", "v1beta1"}
+                                        : std::vector<std::string>{"v1"},
+          .category = category,
+          .namespaced = !is_karpenter_kind,
+          .is_target = is_karpenter_kind,
+          .confirm_order = confirm_order};
 }
 
 class KarpenterProvider final : public Provider {
@@ -55,7 +56,7 @@ class KarpenterProvider final : public Provider {
             &codes::kReplicasNotReady, &codes::kDeadlineExceeded};
   }
 
-  // Each cloud has a NodeClass of its own.
+  // Each cloud defines its own NodeClass kind.
   std::optional<KindInfo> MatchKind(Kind kind) const override {
     if (!MatchesGroup(kind.group) || !absl::EndsWith(kind.name, "NodeClass")) return std::nullopt;
     KindInfo info = Info(kind, Record::CATEGORY_SUPPORTING, kClasses);
@@ -85,17 +86,17 @@ class KarpenterProvider final : public Provider {
     return kind == kEvent ? ReadEvent(object, record) : ReadNodeClass(object, record);
   }
 
-  // Containers have environments and arguments, and a NodeClass has user data.
+  // Container environments and arguments, and a NodeClass's user data, can contain secrets.
   bool IsSafeToRecord(Kind kind, const Json::Path& path) const override {
     if (path.size() < 2 || path[0] != "spec" || kind.group == kGroup) return true;
-    static constexpr absl::string_view kRead[] = {"replicas", "paused", "nodeName", "nodeSelector",
-                                                  "affinity"};
-    return absl::c_linear_search(kRead, path[1]);
+    static constexpr absl::string_view kSafeFields[] = {"replicas", "paused", "nodeName",
+                                                        "nodeSelector", "affinity"};
+    return absl::c_linear_search(kSafeFields, path[1]);
   }
 
   std::string Describe(const Object& object) const override {
     const Kind kind = KindOf(object.record());
-    const char* leaving = object->deleting_since() != 0 ? "; being deleted" : "";
+    const char* deleting = object->deleting_since() != 0 ? "; being deleted" : "";
     if (kind == kNodeClaim) {
       return absl::StrCat(MachineStatusOf(object).condition,
                           object.As<NodeClaim>().has_drifted() ? ", drifted" : "");
@@ -105,28 +106,28 @@ class KarpenterProvider final : public Provider {
       return absl::StrCat("generation ", object->generation(),
                           pool.has_replicas() ? absl::StrCat("; wants ", pool.replicas()) : "",
                           pool.has_ready() && !pool.ready().holds() ? "; not ready" : "",
-                          pool.registration().fails() ? "; registration is failing" : "", leaving);
+                          pool.registration().fails() ? "; registration is failing" : "", deleting);
     }
     if (kind == kDeployment) {
-      const auto& state = object.As<Deployment>();
-      return absl::StrCat("wants ", state.desired(), "; reports ", state.updated(), " up to date, ",
-                          state.available(), " available", leaving);
+      const auto& payload = object.As<Deployment>();
+      return absl::StrCat("wants ", payload.desired(), "; reports ", payload.updated(),
+                          " up to date, ", payload.available(), " available", deleting);
     }
     if (kind == kPod) return object.As<Pod>().node().empty() ? "unscheduled" : "starting";
     if (kind == kEvent) return object.As<Event>().message();
-    return absl::StrCat("generation ", object->generation(), leaving);
+    return absl::StrCat("generation ", object->generation(), deleting);
   }
 
   Findings Judge(View& view, const Object& object) const override {
     const Kind kind = KindOf(object.record());
     if (kind == kNodePool) return JudgeNodePool(view, object);
-    return kind == kNodeClaim ? JudgeLoneClaim(view, object) : JudgeDeployment(view, object);
+    return kind == kNodeClaim ? JudgeNodeClaim(view, object) : JudgeDeployment(view, object);
   }
 
-  Findings FindOrphans(View& view, const v1::Record& departed) const override {
+  Findings FindOrphans(View& view, const v1::Record& deleted_pool) const override {
     Findings findings;
-    if (KindOf(departed) != kNodePool || departed.name().empty()) return findings;
-    for (const Object* claim : view.WithOwnerNamed(kNodeClaim, "", departed.name()))
+    if (KindOf(deleted_pool) != kNodePool || deleted_pool.name().empty()) return findings;
+    for (const Object* claim : view.WithOwnerNamed(kNodeClaim, "", deleted_pool.name()))
       InspectClaim(view, *claim, "", findings);
     return findings;
   }

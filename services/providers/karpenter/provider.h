@@ -6,7 +6,8 @@
 
 namespace rollcall::karpenter {
 
-// Karpenter v1 and v1beta1, with any cloud's NodeClass, and the Deployments that wait for it.
+// Returns the provider for Karpenter v1 and v1beta1. It also covers any cloud's NodeClass, and
+// Deployments whose pods wait for Karpenter.
 std::unique_ptr<Provider> NewProvider();
 
 }  // namespace rollcall::karpenter

@@ -16,7 +16,7 @@
 namespace rollcall::karpenter {
 namespace {
 
-// "1500m", "1k", "16Gi". Zero if it is none.
+// Parses a Kubernetes quantity such as "1500m", "1k" or "16Gi". Returns 0 if it is invalid.
 double ParseQuantity(absl::string_view text) {
   double factor = absl::ConsumeSuffix(&text, "m") ? 1e-3 : 1;
   const bool binary = absl::ConsumeSuffix(&text, "i");
@@ -30,17 +30,17 @@ double ParseQuantity(absl::string_view text) {
   return absl::SimpleAtod(text, &number) && std::isfinite(number) ? number * factor : 0;
 }
 
-// Equal for templates that Karpenter hashes alike: lists are sets, and zeros are left out
-// except from maps.
-std::string Canonical(const Json& value, bool is_map = false) {
+// Returns equal text for templates that Karpenter gives the same hash: list order is ignored, and
+// zero values are omitted except in maps.
+std::string Canonicalize(const Json& value, bool is_map = false) {
   std::vector<std::string> parts;
   if (value.IsArray()) {
-    for (const Json& item : value.Items()) parts.push_back(Canonical(item));
+    for (const Json& item : value.Items()) parts.push_back(Canonicalize(item));
     absl::c_sort(parts);
   } else if (value.IsObject()) {
     for (const auto& [key, field] : SortedFields(value)) {
       const std::string text =
-          key == "requirements" ? "" : Canonical(field, key == "labels" || key == "annotations");
+          key == "requirements" ? "" : Canonicalize(field, key == "labels" || key == "annotations");
       if (!text.empty() || is_map) parts.push_back(absl::StrCat(key, ":", text));
     }
   } else {
@@ -51,19 +51,19 @@ std::string Canonical(const Json& value, bool is_map = false) {
   return parts.empty() ? "" : absl::StrCat("(", absl::StrJoin(parts, ","), ")");
 }
 
-// FNV-1a, because a digest that is stored must be the same in every process.
+// FNV-1a. The hash is stored, so it must be the same in every process.
 uint64_t Digest(absl::string_view text) {
   uint64_t digest = 0xcbf29ce484222325;
   for (const char c : text) digest = (digest ^ static_cast<uint8_t>(c)) * 0x100000001b3;
   return digest;
 }
 
-// From the annotation whose key ends in `ending`, and its twin.
-Hash ReadHash(const Json& object, absl::string_view ending) {
+// Reads the annotation whose key ends in `suffix`, and the matching "-version" annotation.
+Hash ReadHash(const Json& object, absl::string_view suffix) {
   const Json annotations = object["metadata"]["annotations"];
   Hash hash;
   for (const auto& [key, value] : SortedFields(annotations)) {
-    if (!absl::EndsWith(key, ending)) continue;
+    if (!absl::EndsWith(key, suffix)) continue;
     hash.set_value(value.String());
     hash.set_version(annotations[absl::StrCat(key, "-version")].String());
   }
@@ -71,25 +71,25 @@ Hash ReadHash(const Json& object, absl::string_view ending) {
 }
 
 void ReadTemplate(const Json& object, NodePool& pool) {
-  const Json wanted = object["spec"]["template"];
-  pool.set_template_digest(Digest(Canonical(wanted)));
+  const Json node_template = object["spec"]["template"];
+  pool.set_template_digest(Digest(Canonicalize(node_template)));
   *pool.mutable_hash() = ReadHash(object, "karpenter.sh/nodepool-hash");
 
-  const Json reference = wanted["spec"]["nodeClassRef"];
+  const Json reference = node_template["spec"]["nodeClassRef"];
   pool.set_class_group(reference["group"].exists()
                            ? reference["group"].String()
                            : std::string(SplitApiVersion(reference["apiVersion"].String()).first));
   pool.set_class_kind(reference["kind"].String());
   pool.set_class_name(reference["name"].String());
 
-  for (const Json& item : wanted["spec"]["requirements"].Items()) {
+  for (const Json& item : node_template["spec"]["requirements"].Items()) {
     Requirement& requirement = *pool.add_requirements();
     requirement.set_key(item["key"].String());
     requirement.set_operation(item["operator"].String());
     for (const Json& value : item["values"].Items()) requirement.add_values(value.String());
   }
   std::vector<absl::string_view> keys;
-  for (const auto& [key, value] : SortedFields(wanted["metadata"]["labels"])) {
+  for (const auto& [key, value] : SortedFields(node_template["metadata"]["labels"])) {
     keys.push_back(key);
     Requirement& label = *pool.add_labels();
     label.set_key(std::string(key));
@@ -99,7 +99,7 @@ void ReadTemplate(const Json& object, NodePool& pool) {
   pool.set_role(role.empty() ? "worker" : role);
 }
 
-void ReadPolicy(const Json& object, NodePool& pool) {
+void ReadBudgetsAndLimits(const Json& object, NodePool& pool) {
   const Json budgets = object["spec"]["disruption"]["budgets"];
   if (!budgets.exists()) pool.add_budgets()->set_nodes("10%");
   for (const Json& item : budgets.Items()) {
@@ -122,7 +122,7 @@ void ReadPolicy(const Json& object, NodePool& pool) {
 }
 
 void ReadPoolStatus(const Json& status, NodePool& pool) {
-  // Ready only lists what is wrong, so it comes last.
+  // Ready only lists the conditions that failed, so prefer those conditions' own messages.
   for (const char* type : {"ValidationSucceeded", "NodeClassReady", "Ready"}) {
     const Json condition = FindCondition(status, type);
     if (!condition.exists()) continue;
@@ -139,7 +139,7 @@ void ReadPoolStatus(const Json& status, NodePool& pool) {
   if (const int64_t observed = status["nodeClassObservedGeneration"].Int(); observed > 0)
     pool.set_observed_class_generation(observed);
 
-  // v1beta1 counts no nodes, but its resources show whether it has any.
+  // v1beta1 has no node count, but the pool's resources show whether it has any nodes.
   const Json resources = status["resources"];
   const double nodes = std::max({static_cast<double>(status["nodes"].Int()),
                                  ParseQuantity(resources["nodes"].String()),
@@ -147,7 +147,8 @@ void ReadPoolStatus(const Json& status, NodePool& pool) {
   pool.set_nodes(static_cast<int32_t>(std::min(nodes, 1e6)));
 }
 
-// The label is what Karpenter goes by. The reference is not marked as the controller's.
+// Karpenter finds a NodeClaim's pool by its label, so the label overrides the owner reference. That
+// reference does not have `controller` set, so it is looked up by kind.
 void ReadPoolOfClaim(const Json& object, v1::Record& record) {
   record.clear_owner();
   for (const Json& reference : object["metadata"]["ownerReferences"].Items()) {
@@ -180,7 +181,7 @@ void ReadNodePool(const Json& object, v1::Record& record) {
   if (const Json replicas = object["spec"]["replicas"]; replicas.exists())
     pool.set_replicas(static_cast<int32_t>(replicas.Int()));
   ReadTemplate(object, pool);
-  ReadPolicy(object, pool);
+  ReadBudgetsAndLimits(object, pool);
   ReadPoolStatus(object["status"], pool);
   record.set_payload(pool.SerializeAsString());
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each Read function gives `record` its payload.
+// Each function that takes a record parses `object` and sets the record's payload.
 
 #include "karpenter/payload.pb.h"
 #include "rollcall/v1/record.pb.h"
@@ -19,7 +19,7 @@ Condition ReadCondition(const Json& condition);
 // ---- read_workloads.cc
 
 bool IsPending(const Json& pod);
-// Whether it is Karpenter's, and says where a pod is to go or why something cannot happen.
+// Whether the Event is from Karpenter, and either nominates a pod or explains a failure or block.
 bool IsUsefulEvent(const Json& event);
 
 void ReadDeployment(const Json& object, v1::Record& record);

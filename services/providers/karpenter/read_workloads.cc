@@ -12,7 +12,7 @@
 namespace rollcall::karpenter {
 namespace {
 
-// Terms are alternatives, so a pod is confined only if each of them names pools.
+// Node selector terms are ORed, so a pod is restricted to pools only if every term names pools.
 void ReadPoolsOfPod(const Json& spec, Pod& pod) {
   if (const Json pool = spec["nodeSelector"][kPoolLabel]; pool.exists())
     return pod.add_pools(pool.String());
@@ -53,7 +53,7 @@ bool IsUsefulEvent(const Json& event) {
   const std::string message = event["message"].String();
   // The scheduler uses this reason too.
   if (reason == "FailedScheduling") return absl::StartsWith(message, "Failed to schedule pod");
-  // These others are said of healthy machines all the time.
+  // Karpenter also emits this reason routinely for healthy machines, with other messages.
   if (reason == "DisruptionBlocked") {
     return absl::StrContains(message, "prevents pod evictions") ||
            absl::StrContains(message, "do-not-disrupt") ||
@@ -85,7 +85,8 @@ void ReadDeployment(const Json& object, v1::Record& record) {
 }
 
 void ReadPod(const Json& object, v1::Record& record) {
-  // A ReplicaSet is named for its Deployment and this hash, so ReplicaSets need not be watched.
+  // A ReplicaSet's name is its Deployment's name plus the pod template hash, so there is no need to
+  // watch ReplicaSets.
   absl::string_view deployment = record.owner().name();
   if (record.owner().kind() == "ReplicaSet" &&
       absl::ConsumeSuffix(&deployment, absl::StrCat("-", LabelOf(record, "pod-template-hash")))) {
@@ -104,18 +105,18 @@ void ReadPod(const Json& object, v1::Record& record) {
 }
 
 void ReadEvent(const Json& object, v1::Record& record) {
-  const Json about = object["involvedObject"];
+  const Json involved = object["involvedObject"];
   Event event;
   event.set_reason(object["reason"].String());
   event.set_message(Excerpt(object["message"].String(), 2000));
-  event.set_about(about["uid"].String());
+  event.set_about(involved["uid"].String());
   event.set_time(std::max({object["lastTimestamp"].Seconds(), object["eventTime"].Seconds(),
                            object["series"]["lastObservedTime"].Seconds()}));
   if (event.time() == 0) event.set_time(record.created());
-  const std::string name = about["name"].String();
+  const std::string name = involved["name"].String();
   record.set_alias(event.reason() == "InsufficientCapacityError"
-                       ? LaunchesOf(StemOfClaim(name))
-                       : Subject(about["kind"].String(), about["namespace"].String(), name));
+                       ? LaunchFailureKey(PrefixOfClaim(name))
+                       : EventKey(involved["kind"].String(), involved["namespace"].String(), name));
   record.set_payload(event.SerializeAsString());
 }
 

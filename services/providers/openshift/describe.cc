@@ -9,17 +9,17 @@ namespace rollcall::openshift {
 std::string DescribeObject(const Object& object) {
   const Kind kind = KindOf(object.record());
   if (kind == kMachine) return MachineStatusOf(object).condition;
-  const char* leaving = object->deleting_since() != 0 ? "; being deleted" : "";
+  const char* deleting = object->deleting_since() != 0 ? "; being deleted" : "";
   if (kind == kMachineSet || kind == kControlPlane) {
     const auto& set = object.As<Set>();
     return absl::StrCat("wants ", set.desired(), set.shape().size().empty() ? "" : " of ",
                         set.shape().size(), "; reports ", set.replicas(), ", ", set.ready(),
-                        " ready", leaving);
+                        " ready", deleting);
   }
   if (kind == kConfigPool) {
     const auto& pool = object.As<ConfigPool>();
     return absl::StrCat("wants ", pool.target(), "; reports ", pool.machines(), ", ",
-                        pool.updated(), " updated", pool.paused() ? "; paused" : "", leaving);
+                        pool.updated(), " updated", pool.paused() ? "; paused" : "", deleting);
   }
   if (kind == kClusterVersion) {
     const auto& cluster = object.As<ClusterVersion>();
@@ -27,7 +27,7 @@ std::string DescribeObject(const Object& object) {
   }
   const bool is_config = kind == kKubeletConfig || kind == kRuntimeConfig;
   return absl::StrCat("generation ", object->generation(),
-                      is_config && object.As<Config>().has_failure() ? "; failed" : "", leaving);
+                      is_config && object.As<Config>().has_failure() ? "; failed" : "", deleting);
 }
 
 }  // namespace rollcall::openshift

@@ -6,7 +6,8 @@
 
 namespace rollcall::openshift {
 
-// "provisioned, with no Node yet"; "wants 3; reports 3, 2 ready".
+// Returns a one-line summary, such as "Provisioned, with no Node yet" or "wants 3; reports 3, 2
+// ready".
 std::string DescribeObject(const Object& object);
 
 }  // namespace rollcall::openshift

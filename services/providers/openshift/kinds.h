@@ -20,8 +20,8 @@ inline constexpr Kind kRuntimeConfig{kConfigGroup, "ContainerRuntimeConfig"};
 inline constexpr Kind kClusterVersion{"config.openshift.io", "ClusterVersion"};
 inline constexpr Kind kInfrastructure{"config.openshift.io", "Infrastructure"};
 
-// Annotations of Nodes.
-inline constexpr absl::string_view kMachineOfNode = "machine.openshift.io/machine";
+// Node annotations.
+inline constexpr absl::string_view kMachineAnnotation = "machine.openshift.io/machine";
 inline constexpr absl::string_view kCurrentConfig =
     "machineconfiguration.openshift.io/currentConfig";
 inline constexpr absl::string_view kDesiredConfig =

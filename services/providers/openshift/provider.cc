@@ -13,7 +13,7 @@ namespace {
 
 using Record = v1::Record;
 
-// A change flows from the last of these to the first.
+// A change propagates from the last of these to the first.
 enum ConfirmOrder { kEvidence, kMachines, kPools, kMachineConfigs, kConfigs, kCluster };
 
 KindInfo Info(Kind kind, Record::Category category, ConfirmOrder confirm_order) {
@@ -38,7 +38,7 @@ class OpenShiftProvider final : public Provider {
     KindInfo config_pool = Info(kConfigPool, Record::CATEGORY_POOL, kPools);
     config_pool.short_names = {"mcp"};
     KindInfo machine_config = Info(kMachineConfig, Record::CATEGORY_SUPPORTING, kMachineConfigs);
-    machine_config.metadata_only = true;  // Its spec is large, and can hold secrets.
+    machine_config.metadata_only = true;  // Its spec is large, and can contain secrets.
     KindInfo csr = Info(kCsr, Record::CATEGORY_SUPPORTING, kEvidence);
     csr.only_with = std::string(kMachineGroup);
     return {Info(kMachineSet, Record::CATEGORY_POOL, kPools),
@@ -65,10 +65,10 @@ class OpenShiftProvider final : public Provider {
   }
 
   std::vector<std::string> NodeAnnotations() const override {
-    constexpr absl::string_view kRead[] = {kMachineOfNode, kCurrentConfig, kDesiredConfig,
-                                           kCurrentImage,  kDesiredImage,  kDesiredDrain,
-                                           kAppliedDrain,  kConfigState,   kConfigError};
-    return {std::begin(kRead), std::end(kRead)};
+    constexpr absl::string_view kAnnotations[] = {
+        kMachineAnnotation, kCurrentConfig, kDesiredConfig, kCurrentImage, kDesiredImage,
+        kDesiredDrain,      kAppliedDrain,  kConfigState,   kConfigError};
+    return {std::begin(kAnnotations), std::end(kAnnotations)};
   }
 
   void Read(const Json& object, v1::Record& record) const override {
@@ -94,15 +94,15 @@ class OpenShiftProvider final : public Provider {
 
   Findings Judge(View& view, const Object& object) const override {
     const Kind kind = KindOf(object.record());
-    if (kind == kMachine) return JudgeLoneMachine(view, object);
+    if (kind == kMachine) return JudgeMachine(view, object);
     if (kind == kMachineSet) return JudgeMachineSet(view, object);
     if (kind == kControlPlane) return JudgeControlPlane(view, object);
     if (kind == kConfigPool) return JudgeConfigPool(view, object);
     return kind == kClusterVersion ? JudgeClusterVersion(view, object) : JudgeConfig(view, object);
   }
 
-  Findings FindOrphans(View& view, const v1::Record& departed) const override {
-    return FindOrphanedMachines(view, departed);
+  Findings FindOrphans(View& view, const v1::Record& deleted_set) const override {
+    return FindOrphanedMachines(view, deleted_set);
   }
 
   bool OwnsNode(View& view, const Object& node) const override {

@@ -6,7 +6,7 @@
 
 namespace rollcall::openshift {
 
-// OpenShift's Machine API, Machine Config Operator and ClusterVersion.
+// Returns the provider for OpenShift's Machine API, Machine Config Operator and ClusterVersion.
 std::unique_ptr<Provider> NewProvider();
 
 }  // namespace rollcall::openshift

@@ -1,4 +1,4 @@
-// Where each platform's providerSpec keeps a machine's size and zone.
+// Reads a machine's size and zone from each platform's providerSpec.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
@@ -10,21 +10,22 @@
 namespace rollcall::openshift {
 namespace {
 
-// These two read a value of the wrong type as missing, without its being noted as a mismatch.
-Json Field(const Json& object, absl::string_view key) {
+// These two functions treat a value of the wrong type as missing, and record no type mismatch.
+Json LenientField(const Json& object, absl::string_view key) {
   return object.IsObject() ? object[key] : Json();
 }
-std::string Text(const Json& value) {
+std::string LenientText(const Json& value) {
   return value.IsObject() || value.IsArray() ? "" : Excerpt(value.String(), 200);
 }
 
-// "4 CPUs, 16 GiB".
+// Returns a size such as "4 CPUs, 16 GiB".
 std::string SizeOnVSphere(const Json& value) {
   int64_t cpus = 0;
   int64_t mebibytes = 0;
   std::string size;
-  if (absl::SimpleAtoi(Text(Field(value, "numCPUs")), &cpus)) size = Pluralize(cpus, "CPU");
-  if (!absl::SimpleAtoi(Text(Field(value, "memoryMiB")), &mebibytes)) return size;
+  if (absl::SimpleAtoi(LenientText(LenientField(value, "numCPUs")), &cpus))
+    size = Pluralize(cpus, "CPU");
+  if (!absl::SimpleAtoi(LenientText(LenientField(value, "memoryMiB")), &mebibytes)) return size;
   return absl::StrCat(size, size.empty() ? "" : ", ",
                       mebibytes % 1024 == 0 ? mebibytes / 1024 : mebibytes,
                       mebibytes % 1024 == 0 ? " GiB" : " MiB");
@@ -33,14 +34,16 @@ std::string SizeOnVSphere(const Json& value) {
 }  // namespace
 
 Shape ReadShape(const Json& value) {
-  const auto text = [&value](absl::string_view key) { return Text(Field(value, key)); };
+  const auto text = [&value](absl::string_view key) {
+    return LenientText(LenientField(value, key));
+  };
   const std::string kind = text("kind");
   Shape shape;
-  shape.set_user_data(Text(Field(Field(value, "userDataSecret"), "name")));
+  shape.set_user_data(LenientText(LenientField(LenientField(value, "userDataSecret"), "name")));
   if (kind == "AWSMachineProviderConfig") {
     shape.set_size(text("instanceType"));
-    shape.set_zone(Text(Field(Field(value, "placement"), "availabilityZone")));
-    shape.set_spot(Field(value, "spotMarketOptions").exists());
+    shape.set_zone(LenientText(LenientField(LenientField(value, "placement"), "availabilityZone")));
+    shape.set_spot(LenientField(value, "spotMarketOptions").exists());
   } else if (kind == "GCPMachineProviderSpec") {
     shape.set_size(text("machineType"));
     shape.set_zone(text("zone"));
@@ -48,7 +51,7 @@ Shape ReadShape(const Json& value) {
   } else if (kind == "AzureMachineProviderSpec") {
     shape.set_size(text("vmSize"));
     shape.set_zone(text("zone"));
-    shape.set_spot(Field(value, "spotVMOptions").exists());
+    shape.set_spot(LenientField(value, "spotVMOptions").exists());
   } else if (kind == "OpenstackProviderSpec") {
     shape.set_size(text("flavor"));
     shape.set_zone(text("availabilityZone"));

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each function that takes a record gives it its payload.
+// Each function that takes a record parses `object` and sets the record's payload.
 
 #include "openshift/payload.pb.h"
 #include "rollcall/v1/record.pb.h"
@@ -10,9 +10,9 @@ namespace rollcall::openshift {
 
 // ---- provider_spec.cc
 
-// From `providerSpec.value`. It has no schema, so nothing in it is an error.
+// Reads `providerSpec.value`. It has no schema, so unexpected content is never an error.
 Shape ReadShape(const Json& value);
-// Whether ReadShape() reads this field of it.
+// Whether ReadShape() reads this field of `providerSpec.value`.
 bool IsPartOfShape(absl::string_view field);
 
 // ---- read_machines.cc
@@ -22,7 +22,7 @@ void ReadMachine(const Json& object, v1::Record& record);
 void ReadSet(const Json& object, v1::Record& record);
 void ReadAutoscaler(const Json& object, v1::Record& record);
 
-// In lower case, and without a final dot.
+// Returns `name` in lower case and without a trailing dot.
 std::string HostName(absl::string_view name);
 
 // ---- read_csr.cc

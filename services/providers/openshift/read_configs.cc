@@ -1,4 +1,4 @@
-// The kinds of the Machine Config Operator, and those that describe the whole cluster.
+// Reads the Machine Config Operator's kinds, ClusterVersion and Infrastructure.
 
 #include <absl/strings/match.h>
 
@@ -9,7 +9,8 @@
 namespace rollcall::openshift {
 namespace {
 
-// One that cannot be read would pick nothing, and a pool of nothing is ready.
+// Marks the record malformed if the selector does not parse. Such a selector would match nothing,
+// and an empty pool counts as ready.
 std::string ReadCheckedSelector(const Json& selector, v1::Record& record) {
   std::string text = ReadSelector(selector);
   if (!Selector::Parse(text).ok()) MarkMalformed("a label selector does not parse", record);
@@ -50,8 +51,8 @@ void ReadConfig(const Json& object, v1::Record& record) {
       ReadCheckedSelector(object["spec"]["machineConfigPoolSelector"], record));
   if (const int64_t observed = status["observedGeneration"].Int(); observed > 0)
     config.set_observed_generation(observed);
-  // The conditions are a log. A Failure's status has been False in some releases and True in
-  // others.
+  // The controller appends conditions, so the last one is current. The status of a Failure
+  // condition is False in some releases and True in others.
   for (const Json& condition : status["conditions"].Items()) {
     const std::string type = condition["type"].String();
     config.set_reported(true);

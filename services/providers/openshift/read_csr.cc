@@ -1,4 +1,4 @@
-// The certificate requests of kubelets.
+// Reads the CertificateSigningRequests of kubelets.
 
 #include <memory>
 
@@ -17,7 +17,7 @@ namespace {
 constexpr absl::string_view kClientSigner = "kubernetes.io/kube-apiserver-client-kubelet";
 constexpr absl::string_view kServingSigner = "kubernetes.io/kubelet-serving";
 
-// The common name in a PKCS#10 request in PEM in base64; empty if it does not parse.
+// Returns the common name of a base64-encoded PEM PKCS#10 request, or "" if it does not parse.
 std::string CommonName(const std::string& encoded) {
   std::string pem;
   if (!absl::Base64Unescape(encoded, &pem)) return "";
@@ -26,7 +26,7 @@ std::string CommonName(const std::string& encoded) {
   const auto no_password = [](char*, int, int, void*) { return -1; };
   const std::unique_ptr<X509_REQ, decltype(&X509_REQ_free)> request(
       PEM_read_bio_X509_REQ(input.get(), nullptr, no_password, nullptr), X509_REQ_free);
-  ERR_clear_error();  // Or this thread's next TLS call would take it for its own.
+  ERR_clear_error();  // A leftover error would affect this thread's next TLS call.
   char name[300] = "";
   if (request != nullptr) {
     X509_NAME_get_text_by_NID(X509_REQ_get_subject_name(request.get()), NID_commonName, name,
@@ -42,7 +42,8 @@ bool IsKubeletCsr(const Json& object) {
   return signer == kClientSigner || signer == kServingSigner;
 }
 
-// Every new machine asks for its first certificate under one user name, so the request must tell.
+// All new machines request their first certificate under the same user name, so the Node name has
+// to come from the request's subject.
 void ReadCsr(const Json& object, v1::Record& record) {
   const Json spec = object["spec"];
   for (const std::string& subject :

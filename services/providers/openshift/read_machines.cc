@@ -1,4 +1,4 @@
-// The kinds of the Machine API.
+// Reads the Machine API's kinds.
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
@@ -13,7 +13,8 @@
 namespace rollcall::openshift {
 namespace {
 
-// The labels that a Node will get say most. A copied set often keeps its original's role label.
+// Prefers the labels that the Node will get, because a copied MachineSet often keeps the original's
+// role label.
 std::string ReadRole(const Json& machine) {
   std::vector<absl::string_view> keys;
   for (const auto& [key, value] : SortedFields(machine["spec"]["metadata"]["labels"]))
@@ -39,7 +40,7 @@ std::string ReadError(const Json& status) {
   return error;
 }
 
-// A live machine may have hooks all its life.
+// Called only during deletion, because a Machine can have lifecycle hooks for its whole life.
 void ReadDeletion(const Json& object, Machine& machine) {
   const Json hooks = object["spec"]["lifecycleHooks"];
   const auto name = [](const Json& hook) {
@@ -103,18 +104,18 @@ void ReadSet(const Json& object, v1::Record& record) {
   const Json spec = object["spec"];
   const Json status = object["status"];
   const bool control_plane = KindOf(record) == kControlPlane;
-  const Json wanted =
+  const Json machine_template =
       control_plane ? spec["template"]["machines_v1beta1_machine_openshift_io"] : spec["template"];
   const auto count = [](const Json& value) { return static_cast<int32_t>(value.Int()); };
 
   Set set;
-  *set.mutable_shape() = ReadShape(wanted["spec"]["providerSpec"]["value"]);
-  set.set_role(control_plane ? "control-plane" : ReadRole(wanted));
+  *set.mutable_shape() = ReadShape(machine_template["spec"]["providerSpec"]["value"]);
+  set.set_role(control_plane ? "control-plane" : ReadRole(machine_template));
   set.set_selector(ReadSelector(spec["selector"]));
-  ReadFailureDomains(wanted["failureDomains"], set);
+  ReadFailureDomains(machine_template["failureDomains"], set);
   if (set.zones().empty() && !set.shape().zone().empty()) set.add_zones(set.shape().zone());
-  const int usual_size = control_plane ? 3 : 1;
-  set.set_desired(spec["replicas"].exists() ? count(spec["replicas"]) : usual_size);
+  const int default_replicas = control_plane ? 3 : 1;
+  set.set_desired(spec["replicas"].exists() ? count(spec["replicas"]) : default_replicas);
   set.set_inactive(control_plane && spec["state"].String() != "Active");
   set.set_rolls(control_plane && !set.inactive() &&
                 spec["strategy"]["type"].String() != "OnDelete");

@@ -25,18 +25,20 @@ absl::StatusOr<Json> Api::GetOnce(const std::string& name, std::optional<absl::D
   const Json reply = parser_.Parse(response.body).value_or(Json());
   if (response.status == 200 && reply.IsObject()) return reply;
   if (response.status == 200)
-    return absl::UnavailableError("the reply is not JSON; is a proxy in the way?");
-  if (response.status == 401) credentials_.Reject();
+    return absl::UnavailableError(
+        "the response is not JSON; check whether a proxy intercepts the request");
+  if (response.status == 401) credentials_.InvalidateToken();
 
   delay = response.RetryAfter();
   bool rate_limited = false;
   for (const Json& detail : reply["error"]["details"].Items()) {
     rate_limited |= detail["reason"].String() == "RATE_LIMIT_EXCEEDED";
-    if (absl::Duration named; absl::ParseDuration(detail["retryDelay"].String(), &named))
-      delay = std::min(named, absl::Minutes(5));
+    if (absl::Duration retry_delay;
+        absl::ParseDuration(detail["retryDelay"].String(), &retry_delay))
+      delay = std::min(retry_delay, absl::Minutes(5));
   }
   const std::string message = Excerpt(reply["error"]["message"].String());
-  // A page from a proxy says nothing about permissions.
+  // An error page from a proxy says nothing about permissions, so it counts as UNAVAILABLE.
   return absl::Status(
       reply["error"].IsObject() || response.status == 401 ? CodeOf(response.status, rate_limited)
                                                           : absl::StatusCode::kUnavailable,

@@ -7,10 +7,11 @@
 
 namespace rollcall::gke {
 
-// Reads from the GKE API, for one thread at a time.
+// A read-only client for the GKE API. Not thread-safe.
 class Api {
  public:
-  // `endpoint` has no path. `first_retry` doubles with each retry, unless the server names a delay.
+  // `endpoint` has no path. The backoff starts at `first_retry` and doubles with each retry, unless
+  // the server specifies a delay.
   Api(std::string endpoint, Credentials credentials, absl::Duration first_retry)
       : endpoint_(std::move(endpoint)),
         credentials_(std::move(credentials)),
@@ -19,8 +20,9 @@ class Api {
   HttpClient& http() { return http_; }
   JsonParser& parser() { return parser_; }
 
-  // Gets "projects/...". Renews the token once after a 401, and retries throttling, server errors
-  // and lost connections up to `retries` times. A 403 is PERMISSION_DENIED, with Google's message.
+  // Fetches the resource "projects/...". Renews the token once after a 401, and retries throttling,
+  // server errors and lost connections up to `retries` times. A 403 is PERMISSION_DENIED, with
+  // Google's message.
   absl::StatusOr<Json> Get(const std::string& name, int retries);
 
  private:

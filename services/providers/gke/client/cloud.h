@@ -4,7 +4,7 @@
 
 namespace rollcall::gke {
 
-// GKE's flags, and the client that they configure.
+// Returns GKE's flags, and a factory for the client that they configure.
 Cloud NewCloud();
 
 }  // namespace rollcall::gke

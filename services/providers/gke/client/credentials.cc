@@ -21,7 +21,7 @@ using Flow = Credentials::Flow;
 
 constexpr const char* kGoogleTokenEndpoint = "https://oauth2.googleapis.com/token";
 constexpr absl::Duration kRenewEarly = absl::Seconds(225);
-// A command's token may be a cached one, of any age.
+// Used when a token has no stated expiry. It is short because a command may print a cached token.
 constexpr absl::Duration kAssumedLifetime = absl::Minutes(5);
 
 absl::StatusOr<Token> ReadTokenReply(const HttpResponse& response) {
@@ -32,12 +32,13 @@ absl::StatusOr<Token> ReadTokenReply(const HttpResponse& response) {
   if (response.status == 200 && !token.value.empty()) return token;
 
   const std::string error = reply["error"].String();
-  const bool passing = response.status >= 500 || response.status == 429 || response.status == 408 ||
-                       error == "internal_failure" || error == "server_error" ||
-                       error == "temporarily_unavailable";
-  return absl::Status(passing ? absl::StatusCode::kUnavailable : absl::StatusCode::kUnauthenticated,
-                      Excerpt(absl::StrCat("no access token was given: HTTP ", response.status, " ",
-                                           error, " ", reply["error_description"].String())));
+  const bool transient = response.status >= 500 || response.status == 429 ||
+                         response.status == 408 || error == "internal_failure" ||
+                         error == "server_error" || error == "temporarily_unavailable";
+  return absl::Status(
+      transient ? absl::StatusCode::kUnavailable : absl::StatusCode::kUnauthenticated,
+      Excerpt(absl::StrCat("the access token request failed: HTTP ", response.status, " ", error,
+                           " ", reply["error_description"].String())));
 }
 
 absl::StatusOr<Token> PostForm(HttpClient& http, const std::string& url, std::string form) {
@@ -83,7 +84,7 @@ absl::StatusOr<Flow> FromServiceAccount(const Json& file, const std::string& end
   const std::string email = file["client_email"].String();
   const auto sign = [email, key_id = file["private_key_id"].String(),
                      key = file["private_key"].String()](absl::Time now) {
-    // The audience is Google's whatever the endpoint.
+    // The audience is always Google's token endpoint, even if the request goes to another.
     const int64_t seconds = absl::ToUnixSeconds(now);
     return SignJwt(
         absl::StrCat(R"({"iss":)", JsonQuote(email),
@@ -166,10 +167,10 @@ absl::StatusOr<Credentials> Credentials::Find(const CredentialSearch& search, co
 }
 
 absl::StatusOr<std::vector<std::string>> Credentials::Headers(HttpClient& http) {
-  if (const absl::Duration asked = clock_->Elapsed(); asked >= renew_at_) {
+  if (const absl::Duration elapsed = clock_->Elapsed(); elapsed >= renew_at_) {
     ASSIGN_OR_RETURN(Token token, flow_(http, clock_->Now()));
     token_ = std::move(token.value);
-    renew_at_ = asked + std::max(token.lifetime - kRenewEarly, token.lifetime / 2);
+    renew_at_ = elapsed + std::max(token.lifetime - kRenewEarly, token.lifetime / 2);
   }
   std::vector<std::string> headers = {"Authorization: Bearer " + token_};
   if (!quota_project_.empty()) headers.push_back("x-goog-user-project: " + quota_project_);

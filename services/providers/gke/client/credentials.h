@@ -9,37 +9,39 @@
 
 namespace rollcall::gke {
 
-// Where to look for Google credentials, in this order. FromEnvironment() gives the usual places.
+// Where to look for Google credentials, in this order. FromEnvironment() fills in the standard
+// locations.
 struct CredentialSearch {
-  std::string token_command;    // For a shell. Prints a token, or gcloud's config-helper JSON.
-  std::string metadata_server;  // A host. Never tried unless named.
-  std::string explicit_file;    // $GOOGLE_APPLICATION_CREDENTIALS, which must be good if set.
+  std::string token_command;    // Run with sh. Prints a token, or gcloud's config-helper JSON.
+  std::string metadata_server;  // A host. There is no default.
+  std::string explicit_file;    // $GOOGLE_APPLICATION_CREDENTIALS. Must be valid if set.
   std::string gcloud_file;      // Used if it exists.
-  std::string fallback_metadata_server;
+  std::string fallback_metadata_server;  // $GCE_METADATA_HOST.
 
-  std::string token_endpoint;  // Overrides the file's, and Google's.
-  std::string quota_project;   // Overrides the file's.
+  std::string token_endpoint;  // Overrides the credentials file and Google's default.
+  std::string quota_project;   // Overrides the credentials file.
 
   static CredentialSearch FromEnvironment();
 };
 
-// An access token, renewed before it expires. For one thread at a time.
+// Caches an access token, and renews it before it expires. Not thread-safe.
 class Credentials {
  public:
-  // Contacts nothing. Any failure is INVALID_ARGUMENT.
+  // Makes no network request. Any failure is INVALID_ARGUMENT.
   static absl::StatusOr<Credentials> Find(const CredentialSearch& search, const Clock& clock);
 
-  // The headers of an API call. UNAVAILABLE if a token could not be had and trying again may help,
-  // and otherwise UNAUTHENTICATED.
+  // Returns the headers for an API call. If no token can be obtained, fails with UNAVAILABLE if a
+  // retry may help, and with UNAUTHENTICATED otherwise.
   absl::StatusOr<std::vector<std::string>> Headers(HttpClient& http);
 
-  // The API has refused the token.
-  void Reject() { renew_at_ = -absl::InfiniteDuration(); }
+  // Makes the next Headers() call fetch a new token. Call it when the API rejects the token.
+  void InvalidateToken() { renew_at_ = -absl::InfiniteDuration(); }
 
   struct Token {
     std::string value;
     absl::Duration lifetime;
   };
+  // Fetches a new token.
   using Flow = std::function<absl::StatusOr<Token>(HttpClient& http, absl::Time now)>;
 
  private:

@@ -22,8 +22,10 @@ constexpr absl::Duration kUpgradeInfoLifetime = absl::Minutes(5);
 
 using LocationsByProject = std::map<std::string, std::set<std::string>>;
 
-// The values in "key/value/key/value", if its keys are the first few of `keys`; else none.
-std::vector<std::string> ValuesOf(const std::string& name, const std::vector<std::string>& keys) {
+// Returns the values in "key/value/key/value", or an empty list unless the keys are a prefix of
+// `keys` and the values are valid.
+std::vector<std::string> ParseResourceName(const std::string& name,
+                                           const std::vector<std::string>& keys) {
   const std::vector<std::string> segments = absl::StrSplit(name, '/');
   const auto allowed = [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains("-_.:", c);
@@ -61,7 +63,7 @@ class Poller final : public CloudApi {
     return {{kOperation}, {kCluster, kNodePool}};
   }
 
-  // Operations are read last, so that work which begins between the two reads is seen.
+  // Operations are read last, so that one which starts between the two reads is not missed.
   std::vector<absl::StatusOr<CloudReply>> Poll(const std::string& project) override {
     absl::StatusOr<CloudReply> clusters = List(project, "clusters");
     absl::StatusOr<CloudReply> operations = List(project, "operations");
@@ -93,7 +95,7 @@ class Poller final : public CloudApi {
     return all;
   }
 
-  // The records come as each cluster followed by its pools.
+  // In `records`, each cluster is followed by its pools.
   void AddUpgradeInfo(std::vector<v1::Record>& records) {
     const auto is_cluster = [](const v1::Record& record) { return KindOf(record) == kCluster; };
     for (auto next = records.begin(); next != records.end();) {
@@ -112,7 +114,7 @@ class Poller final : public CloudApi {
     cluster.ParseFromString(cluster_record.payload());
     std::vector<NodePool> pools(pool_records.size());
     for (size_t i = 0; i < pools.size(); ++i) pools[i].ParseFromString(pool_records[i].payload());
-    // Then some pool lags although its version does not say so, and it could be any.
+    // If the oldest node is older than every pool's version, some pool lags, and it could be any.
     const bool hidden_lag = absl::c_all_of(pools, [&cluster](const NodePool& pool) {
       return OlderVersion(cluster.node_version(), pool.version());
     });
@@ -128,17 +130,18 @@ class Poller final : public CloudApi {
     }
   }
 
-  // It only adds to an explanation, so a failure leaves what was known and fails no poll.
+  // Upgrade info only adds detail to an explanation, so a failed request keeps the cached value and
+  // does not fail the poll.
   UpgradeInfo FetchInfo(const std::string& method, const std::string& versions) {
-    CachedInfo& known = info_cache_[method];
-    if (known.versions != versions)
-      known = {.versions = versions, .fetched_at = -absl::InfiniteDuration()};
-    if (clock_.Elapsed() - known.fetched_at >= kUpgradeInfoLifetime) {
-      known.fetched_at = clock_.Elapsed();
+    CachedInfo& cached = info_cache_[method];
+    if (cached.versions != versions)
+      cached = {.versions = versions, .fetched_at = -absl::InfiniteDuration()};
+    if (clock_.Elapsed() - cached.fetched_at >= kUpgradeInfoLifetime) {
+      cached.fetched_at = clock_.Elapsed();
       if (const absl::StatusOr<Json> reply = api_.Get(method, /*retries=*/0); reply.ok())
-        known.info = ReadUpgradeInfo(*reply);
+        cached.info = ReadUpgradeInfo(*reply);
     }
-    return known.info;
+    return cached.info;
   }
 
   const Clock& clock_;
@@ -153,7 +156,7 @@ absl::StatusOr<std::unique_ptr<CloudApi>> NewPoller(const PollerOptions& options
                                                     const Clock& clock) {
   LocationsByProject projects;
   for (const std::string& parent : options.parents) {
-    const std::vector<std::string> values = ValuesOf(parent, {"projects", "locations"});
+    const std::vector<std::string> values = ParseResourceName(parent, {"projects", "locations"});
     if (values.empty())
       return InvalidArgument(
           "--gke takes projects/PROJECT or projects/PROJECT/locations/LOCATION, not '", parent,
@@ -168,7 +171,7 @@ absl::StatusOr<std::unique_ptr<CloudApi>> NewPoller(const PollerOptions& options
 }
 
 bool IsClusterName(const std::string& name) {
-  return ValuesOf(name, {"projects", "locations", "clusters"}).size() == 3;
+  return ParseResourceName(name, {"projects", "locations", "clusters"}).size() == 3;
 }
 
 }  // namespace rollcall::gke

@@ -16,12 +16,13 @@ struct PollerOptions {
   absl::Duration first_retry = absl::Milliseconds(200);
 };
 
-// Polls each project's clusters and operations, and the upgrade info of pools that lag. It contacts
-// nothing until it is polled. Any failure here is INVALID_ARGUMENT.
+// Returns a client that polls each project's clusters and operations, and the upgrade info of
+// lagging pools. It makes no network request until the first poll. Any failure here is
+// INVALID_ARGUMENT.
 absl::StatusOr<std::unique_ptr<CloudApi>> NewPoller(const PollerOptions& options,
                                                     const Clock& clock);
 
-// Whether `name` is "projects/P/locations/L/clusters/C", which is also the cluster's uid.
+// Whether `name` is "projects/P/locations/L/clusters/C", which is also the cluster's UID.
 bool IsClusterName(const std::string& name);
 
 }  // namespace rollcall::gke

@@ -8,25 +8,27 @@
 namespace rollcall::karpenter {
 namespace {
 
-// Karpenter gives a claim 15 minutes to register, and then deletes the evidence.
-constexpr absl::Duration kMaxArrivalDuration = absl::Minutes(10);
+// Karpenter deletes a NodeClaim that has not registered after 15 minutes, so report the stall
+// before then.
+constexpr absl::Duration kMaxStartupStepDuration = absl::Minutes(10);
 
-MachineStatus StandingOfLeaving(const Object& object) {
+MachineStatus StatusWhileDeleting(const Object& object) {
   const auto& claim = object.As<NodeClaim>();
-  MachineStatus standing{v1::Machine::DELETING, &codes::kMachineDeleting, "being deleted",
-                         TimeIfKnown(object->deleting_since())};
+  MachineStatus status{v1::Machine::DELETING, &codes::kMachineDeleting, "being deleted",
+                       TimeIfKnown(object->deleting_since())};
   if (claim.terminating()) {
-    standing.condition = "being deleted, waiting for the instance to go";
+    status.condition = "being deleted, waiting for the instance to terminate";
   } else if (claim.has_volumes_detached() && !claim.volumes_detached().holds()) {
-    standing.condition = "being deleted, waiting for volumes to detach";
+    status.condition = "being deleted, waiting for volumes to detach";
   } else if (claim.registered().holds() && !claim.drained().holds()) {
-    standing.stage = v1::Machine::DRAINING;
-    standing.condition = "draining";
+    status.stage = v1::Machine::DRAINING;
+    status.condition = "draining";
   }
-  return standing;
+  return status;
 }
 
-// The conditions latch, so only the Node can tell whether a claim is still in service.
+// A NodeClaim's conditions stay True once set, so only its Node shows whether it is still in
+// service.
 v1::Machine::Stage CheckNode(const Object& claim, const Object* node, Findings& findings) {
   if (node != nullptr && (*node)->deleting_since() != 0) {
     findings.AddAboutMachine(codes::kMachineDeleting, claim.record(), "draining")
@@ -42,7 +44,7 @@ v1::Machine::Stage CheckNode(const Object& claim, const Object* node, Findings& 
   return v1::Machine::READY;
 }
 
-bool IsPicked(const Object& claim, const Object* node) {
+bool IsMarkedForDisruption(const Object& claim, const Object* node) {
   return claim.As<NodeClaim>().has_picked() ||
          (node != nullptr && (nodes::HasTaint(*node, "karpenter.sh/disrupted") ||
                               nodes::HasTaint(*node, "karpenter.sh/disruption")));
@@ -50,12 +52,13 @@ bool IsPicked(const Object& claim, const Object* node) {
 
 }  // namespace
 
-// The three stages decide, and not the Ready condition, which v1.1.0 left Unknown on old claims.
+// Uses Launched, Registered and Initialized instead of Ready, because Karpenter v1.1.0 left Ready
+// Unknown on existing NodeClaims.
 MachineStatus MachineStatusOf(const Object& object) {
   const auto& claim = object.As<NodeClaim>();
-  if (object->deleting_since() != 0) return StandingOfLeaving(object);
-  const auto since = [&object](const Condition& reached) {
-    return TimeIfKnown(std::max(reached.since(), object->created()));
+  if (object->deleting_since() != 0) return StatusWhileDeleting(object);
+  const auto since = [&object](const Condition& previous_step) {
+    return TimeIfKnown(std::max(previous_step.since(), object->created()));
   };
   if (!claim.launched().holds()) {
     return {v1::Machine::PROVISIONING, &codes::kMachineProvisioning, "not launched yet",
@@ -85,80 +88,80 @@ const Object* NodeOf(View& view, const Object& claim) {
 }
 
 void ReportMachineStatus(View& view, const Object& claim, Findings& findings) {
-  const MachineStatus standing = MachineStatusOf(claim);
-  if (standing.code == nullptr) return;
-  Finding& finding = findings.AddAboutMachine(*standing.code, claim.record(), standing.condition);
-  finding.Since(standing.since);
-  if (standing.cause != nullptr)
-    finding.Quote(QuoteCondition(*standing.cause)).StallsFrom(standing.since, kMaxArrivalDuration);
+  const MachineStatus status = MachineStatusOf(claim);
+  if (status.code == nullptr) return;
+  Finding& finding = findings.AddAboutMachine(*status.code, claim.record(), status.condition);
+  finding.Since(status.since);
+  if (status.cause != nullptr)
+    finding.Quote(QuoteCondition(*status.cause)).StallsFrom(status.since, kMaxStartupStepDuration);
 
   const std::string& node = claim.As<NodeClaim>().node();
-  if (standing.stage == v1::Machine::DRAINING && !node.empty()) {
-    const Event* event = NewestEvent(view, "", Subject("Node", "", node), "FailedDraining");
+  if (status.stage == v1::Machine::DRAINING && !node.empty()) {
+    const Event* event = NewestEvent(view, "", EventKey("Node", "", node), "FailedDraining");
     finding.QuoteDrain(event != nullptr ? event->message() : "")
         .Hint("kubectl get pods -A --field-selector " + ShellQuote("spec.nodeName=" + node));
   }
   finding.Hint(KubectlCommand("describe", claim.record()));
 }
 
-void InspectClaim(View& view, const Object& claim, const std::string& outdated,
+void InspectClaim(View& view, const Object& claim, const std::string& outdated_reason,
                   Findings& findings) {
-  const auto& state = claim.As<NodeClaim>();
-  MachineStatus standing = MachineStatusOf(claim);
+  const auto& payload = claim.As<NodeClaim>();
+  MachineStatus status = MachineStatusOf(claim);
   const Object* node = NodeOf(view, claim);
   ReportMachineStatus(view, claim, findings);
-  if (standing.code == nullptr && !view.MissingFromFile(nodes::kNode)) {
-    standing.stage = CheckNode(claim, node, findings);
-    if (standing.stage == v1::Machine::UNHEALTHY)
-      standing.since =
-          node != nullptr ? TimeIfKnown(node->As<nodes::Node>().since()) : std::nullopt;
+  if (status.code == nullptr && !view.MissingFromFile(nodes::kNode)) {
+    status.stage = CheckNode(claim, node, findings);
+    if (status.stage == v1::Machine::UNHEALTHY)
+      status.since = node != nullptr ? TimeIfKnown(node->As<nodes::Node>().since()) : std::nullopt;
   }
-  // It still serves its pods, and is not to be counted on for more.
-  if (standing.stage == v1::Machine::READY && IsPicked(claim, node)) {
-    standing = {.stage = v1::Machine::DRAINING, .since = TimeIfKnown(state.picked().since())};
-    const std::string& why = state.picked().reason();
+  // A NodeClaim that is marked for disruption still runs its pods, but no longer counts as ready.
+  if (status.stage == v1::Machine::READY && IsMarkedForDisruption(claim, node)) {
+    status = {.stage = v1::Machine::DRAINING, .since = TimeIfKnown(payload.picked().since())};
+    const std::string& why = payload.picked().reason();
     findings
         .AddAboutMachine(codes::kMachineDeleting, claim.record(),
-                         absl::StrCat("picked for removal", why.empty() ? "" : " (" + why + ")"))
-        .Since(standing.since);
+                         absl::StrCat("selected for removal", why.empty() ? "" : " (" + why + ")"))
+        .Since(status.since);
   }
-  if (!outdated.empty()) {
+  if (!outdated_reason.empty()) {
     findings
         .AddAboutMachine(codes::kMachinesOutdated, claim.record(),
-                         absl::StrCat("outdated (", outdated, ")"))
-        .Since(TimeIfKnown(state.drifted().since()));
+                         absl::StrCat("outdated (", outdated_reason, ")"))
+        .Since(TimeIfKnown(payload.drifted().since()));
   }
   findings.CountMachine(
       {.record = &claim.record(),
        .pool = claim->owner().name(),
-       .stage = standing.stage,
-       .since = standing.since,
-       .up_to_date = outdated.empty(),
+       .stage = status.stage,
+       .since = status.since,
+       .up_to_date = outdated_reason.empty(),
        .version =
            node != nullptr ? absl::string_view(node->As<nodes::Node>().kubelet_version()) : "",
-       .node = state.node(),
+       .node = payload.node(),
        .zone = nodes::ZoneOf(claim.record()),
        .size = nodes::SizeOf(claim.record())});
 }
 
-Findings JudgeLoneClaim(View& view, const Object& claim) {
+Findings JudgeNodeClaim(View& view, const Object& claim) {
   Findings findings;
   findings.counts.set_desired(1);
   findings.role = nodes::RoleOf(claim.record());
-  const auto& state = claim.As<NodeClaim>();
-  std::string outdated = state.has_drifted() ? "drifted: " + state.drifted().reason() : "";
+  const auto& payload = claim.As<NodeClaim>();
+  std::string outdated_reason =
+      payload.has_drifted() ? "drifted: " + payload.drifted().reason() : "";
   const Object* pool = claim->has_owner() && view.IsAvailable(kNodePool, "")
                            ? view.Find(kNodePool, "", claim->owner().name())
                            : nullptr;
   if (pool != nullptr) {
-    Findings of_pool;
-    const PoolContext context(view, *pool, of_pool);
-    outdated = WhyOutdated(context, claim);
+    Findings pool_findings;
+    const PoolContext context(view, *pool, pool_findings);
+    outdated_reason = WhyOutdated(context, claim);
     const NodePool& spec = context.pool;
     if (spec.has_observed_generation() && spec.observed_generation() < (*pool)->generation())
       ReportUnobserved(pool->record(), spec.observed_generation(), findings);
   }
-  InspectClaim(view, claim, outdated, findings);
+  InspectClaim(view, claim, outdated_reason, findings);
   if (view.MissingFromFile(nodes::kNode)) {
     ReportMissingFromFile(claim.record(), nodes::kNode, "kubectl get nodeclaims,nodes -o yaml",
                           findings);

@@ -1,4 +1,4 @@
-// Which pods wait for a pool, and what keeps it from serving them.
+// Finds the pods that are waiting for a pool, and explains why it has no Node for them.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
@@ -11,7 +11,7 @@
 namespace rollcall::karpenter {
 namespace {
 
-// What follows `prefix` in a message like "Pod should schedule on: nodeclaim/a, node/b".
+// Returns the name after `prefix` in a message like "Pod should schedule on: nodeclaim/a, node/b".
 absl::string_view NameAfter(absl::string_view message, absl::string_view prefix) {
   const size_t start = message.find(prefix);
   if (start == absl::string_view::npos) return "";
@@ -23,7 +23,7 @@ bool IsNominatedTo(View& view, const Event& nominated, const std::string& pool) 
   if (const absl::string_view name = NameAfter(nominated.message(), " nodeclaim/"); !name.empty()) {
     const Object* claim = view.Find(kNodeClaim, "", name);
     return claim != nullptr ? (*claim)->owner().name() == pool
-                            : StemOfClaim(name) == StemOfPool(pool);
+                            : PrefixOfClaim(name) == ClaimPrefixOfPool(pool);
   }
   const Object* node = view.Peek(nodes::kNode, "", NameAfter(nominated.message(), " node/"));
   return node != nullptr && LabelOf(node->record(), kPoolLabel) == pool;
@@ -47,36 +47,38 @@ std::optional<WaitingPod> WaitingPod::Of(View& view, const Object& pod) {
   if (!pod.As<Pod>().has_unschedulable() || pod->deleting_since() != 0) return std::nullopt;
   const auto newest = [&](absl::string_view reason) -> const Event* {
     const Event* event = NewestEvent(view, pod->namespace_(),
-                                     Subject("Pod", pod->namespace_(), pod->name()), reason);
-    // A StatefulSet's pod has had namesakes.
-    const bool of_namesake = event != nullptr && !event->about().empty() &&
-                             event->about() != pod->uid() && event->time() <= pod->created();
-    return of_namesake ? nullptr : event;
+                                     EventKey("Pod", pod->namespace_(), pod->name()), reason);
+    // A StatefulSet reuses pod names, so the Event may be about an earlier pod.
+    const bool about_earlier_pod = event != nullptr && !event->about().empty() &&
+                                   event->about() != pod->uid() && event->time() <= pod->created();
+    return about_earlier_pod ? nullptr : event;
   };
   WaitingPod waiting{&pod, newest("Nominated"), newest("FailedScheduling")};
-  if (waiting.nominated != nullptr && waiting.refused != nullptr &&
-      waiting.nominated->time() >= waiting.refused->time()) {
-    waiting.refused = nullptr;
+  if (waiting.nominated != nullptr && waiting.failed_scheduling != nullptr &&
+      waiting.nominated->time() >= waiting.failed_scheduling->time()) {
+    waiting.failed_scheduling = nullptr;
   }
   return waiting;
 }
 
 bool WaitingPod::IsOverLimitOf(const Object& pool) const {
-  if (refused == nullptr) return false;
+  if (failed_scheduling == nullptr) return false;
   const std::string& name = pool->name();
-  for (const char* lead : {"exceed limits for nodepool", "exhausted for nodepool"}) {
-    for (const std::string& naming :
+  for (const char* phrase : {"exceed limits for nodepool", "exhausted for nodepool"}) {
+    for (const std::string& pool_reference :
          {" (NodePool=" + name + ")", " \"" + name + "\"", ": \"" + name + "\""}) {
-      if (absl::StrContains(refused->message(), lead + naming)) return true;
+      if (absl::StrContains(failed_scheduling->message(), phrase + pool_reference)) return true;
     }
   }
   return false;
 }
 
-bool WaitingPod::IsTiedTo(View& view, const Object& pool) const {
+bool WaitingPod::IsAssignedTo(View& view, const Object& pool) const {
   if (IsOverLimitOf(pool)) return true;
-  const std::string misfit = absl::StrCat("incompatible with nodepool \"", pool->name(), "\"");
-  if (refused != nullptr && absl::StrContains(refused->message(), misfit)) return false;
+  const std::string incompatible =
+      absl::StrCat("incompatible with nodepool \"", pool->name(), "\"");
+  if (failed_scheduling != nullptr && absl::StrContains(failed_scheduling->message(), incompatible))
+    return false;
   if (nominated != nullptr) return IsNominatedTo(view, *nominated, pool->name());
   return absl::c_linear_search(pod->As<Pod>().pools(), pool->name());
 }
@@ -104,43 +106,43 @@ Finding& ReportPods(const Code& code, const View::Objects& pods, absl::string_vi
   return finding;
 }
 
-void ExplainDemand(PoolContext& context, const std::vector<WaitingPod>& pods,
-                   bool short_of_claims) {
-  if (pods.empty() && !short_of_claims) return;
+void ExplainDemand(PoolContext& context, const std::vector<WaitingPod>& pods, bool needs_claims) {
+  if (pods.empty() && !needs_claims) return;
   View& view = context.view;
-  const bool arriving = absl::c_any_of(
+  const bool has_starting_claim = absl::c_any_of(
       context.claims, [](const Object* claim) { return MachineStatusOf(*claim).cause != nullptr; });
 
   View::Objects objects;
   objects.reserve(pods.size());
   for (const WaitingPod& waiting : pods) objects.push_back(waiting.pod);
-  bool limited = false;
+  bool at_limit = false;
   if (!pods.empty()) {
     Finding& finding =
         ReportPods(codes::kPodsPending, objects, "waiting for " + context.name(), context.findings);
     for (const WaitingPod& waiting : pods) {
       finding.Since(waiting.Since());
       if (!waiting.IsOverLimitOf(context.object)) {
-        finding.Quote(waiting.refused != nullptr ? waiting.refused->message() : "");
-      } else if (waiting.refused->time() >= context.LastEdit()) {
-        limited = true;  // An edit since then may have raised the limit.
+        finding.Quote(waiting.failed_scheduling != nullptr ? waiting.failed_scheduling->message()
+                                                           : "");
+      } else if (waiting.failed_scheduling->time() >= context.LastEdit()) {
+        at_limit = true;  // Older Events are ignored: an edit may have raised the limit.
         ReportLimit(context, "for another machine")
-            .Quote(waiting.refused->message())
-            .set_blocks(!arriving);
+            .Quote(waiting.failed_scheduling->message())
+            .set_blocks(!has_starting_claim);
       }
     }
-    if (!limited) {
-      const absl::Time moved =
+    if (!at_limit) {
+      const absl::Time last_activity =
           std::max(context.LastProgress(), absl::FromUnixSeconds(context.LastEdit()));
-      if (finding.since()) finding.StallsFrom(std::max(*finding.since(), moved));
+      if (finding.since()) finding.StallsFrom(std::max(*finding.since(), last_activity));
     }
   }
 
   const std::string& pool = context.object->name();
   for (const std::string& secondary_key :
-       {LaunchesOf(StemOfPool(pool)), Subject("NodePool", "", pool)}) {
+       {LaunchFailureKey(ClaimPrefixOfPool(pool)), EventKey("NodePool", "", pool)}) {
     const Event* event = NewestEvent(view, "", secondary_key);
-    if (event == nullptr || event->time() < context.memory.registered() || limited) continue;
+    if (event == nullptr || event->time() < context.pool_state.registered() || at_limit) continue;
     if (event->reason() == "DisruptionBlocked" || event->time() <= context.LastLaunch()) continue;
     context.findings
         .Add(codes::kNoCapacity, absl::StrCat(context.name(), " found no instance to launch"))

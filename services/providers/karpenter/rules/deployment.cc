@@ -1,4 +1,4 @@
-// The rule for a Deployment, and the way from its pending pods to the machines that they lack.
+// The rule for a Deployment, which traces its pending pods to the machines they are waiting for.
 
 #include <absl/algorithm/container.h>
 
@@ -9,22 +9,22 @@
 namespace rollcall::karpenter {
 namespace {
 
-// Only what bears on new machines: the pool's drift is no concern of these pods.
-void FollowToPool(View& view, const Object& pool, const std::vector<WaitingPod>& pods,
-                  Findings& findings) {
+// Reports only what affects new machines. The pool's drift is irrelevant to these pods.
+void ExplainPoolForPods(View& view, const Object& pool, const std::vector<WaitingPod>& pods,
+                        Findings& findings) {
   PoolContext context(view, pool, findings);
   CheckPoolIsUsable(context);
   CheckFailures(context, pods);
   for (const Object* claim : context.claims) {
-    // A pod that has no claim of its own may get any.
+    // A pod that is not nominated to a NodeClaim may be scheduled on any of them.
     const bool awaited = absl::c_any_of(pods, [&](const WaitingPod& waiting) {
-      const Object* own = waiting.Claim(view);
-      return own == nullptr || own == claim;
+      const Object* nominated_claim = waiting.Claim(view);
+      return nominated_claim == nullptr || nominated_claim == claim;
     });
     if (awaited && MachineStatusOf(*claim).cause != nullptr)
       ReportMachineStatus(view, *claim, findings);
   }
-  ExplainDemand(context, pods, /*short_of_claims=*/false);
+  ExplainDemand(context, pods, /*needs_claims=*/false);
 }
 
 void ExplainPendingPods(View& view, const Object& deployment, Findings& findings) {
@@ -44,79 +44,83 @@ void ExplainPendingPods(View& view, const Object& deployment, Findings& findings
   }
   if (unscheduled.empty()) return;
 
-  std::vector<WaitingPod> untied = unscheduled;
+  std::vector<WaitingPod> unassigned = unscheduled;
   const bool has_pools = view.MayExplainCluster() && view.IsAvailable(kNodePool, "") &&
                          (view.IsAvailable(kNodeClaim, "") || view.MissingFromFile(kNodeClaim));
   for (const Object* pool : has_pools ? view.All(kNodePool, "") : View::Objects()) {
-    const auto is_tied = [&](const WaitingPod& waiting) { return waiting.IsTiedTo(view, *pool); };
-    std::vector<WaitingPod> tied;
-    std::copy_if(unscheduled.begin(), unscheduled.end(), std::back_inserter(tied), is_tied);
-    std::erase_if(untied, is_tied);
-    if (!tied.empty()) FollowToPool(view, *pool, tied, findings);
+    const auto is_assigned = [&](const WaitingPod& waiting) {
+      return waiting.IsAssignedTo(view, *pool);
+    };
+    std::vector<WaitingPod> assigned;
+    std::copy_if(unscheduled.begin(), unscheduled.end(), std::back_inserter(assigned), is_assigned);
+    std::erase_if(unassigned, is_assigned);
+    if (!assigned.empty()) ExplainPoolForPods(view, *pool, assigned, findings);
   }
-  if (untied.empty()) return;
+  if (unassigned.empty()) return;
 
   View::Objects pods;
-  pods.reserve(untied.size());
-  for (const WaitingPod& waiting : untied) pods.push_back(waiting.pod);
+  pods.reserve(unassigned.size());
+  for (const WaitingPod& waiting : unassigned) pods.push_back(waiting.pod);
   Finding& finding = ReportPods(codes::kPodsPending, pods, "waiting for a Node", findings);
   finding.Hint(KubectlCommand("describe", pods[0]->record()));
-  for (const WaitingPod& waiting : untied) {
+  for (const WaitingPod& waiting : unassigned) {
     finding.Since(waiting.Since())
         .StallsFrom(waiting.Since())
-        .Quote(waiting.refused != nullptr ? waiting.refused->message()
-                                          : waiting.pod->As<Pod>().unschedulable().message());
+        .Quote(waiting.failed_scheduling != nullptr
+                   ? waiting.failed_scheduling->message()
+                   : waiting.pod->As<Pod>().unschedulable().message());
   }
 }
 
-void CountPods(const Deployment& state, v1::Counts& counts) {
-  counts.set_desired(state.desired());
-  counts.set_total(state.replicas());
-  counts.set_ready(state.available());
-  counts.set_up_to_date(state.updated());
-  counts.set_outdated(std::max(0, state.replicas() - state.updated()));
+void CountPods(const Deployment& payload, v1::Counts& counts) {
+  counts.set_desired(payload.desired());
+  counts.set_total(payload.replicas());
+  counts.set_ready(payload.available());
+  counts.set_up_to_date(payload.updated());
+  counts.set_outdated(std::max(0, payload.replicas() - payload.updated()));
   // At worst, every outdated pod is among the available ones.
-  counts.set_up_to_date_and_ready(std::max(0, state.available() - counts.outdated()));
+  counts.set_up_to_date_and_ready(std::max(0, payload.available() - counts.outdated()));
 }
 
 }  // namespace
 
 Findings JudgeDeployment(View& view, const Object& object) {
-  const auto& state = object.As<Deployment>();
+  const auto& payload = object.As<Deployment>();
   const v1::Record& record = object.record();
   const std::string name = ShortName(record);
   Findings findings;
-  CountPods(state, findings.counts);
+  CountPods(payload, findings.counts);
   ReportDeletion(record, findings);
-  const bool observed = state.observed_generation() >= record.generation();
-  if (!observed) ReportUnobserved(record, state.observed_generation(), findings);
+  const bool observed = payload.observed_generation() >= record.generation();
+  if (!observed) ReportUnobserved(record, payload.observed_generation(), findings);
 
-  const bool rolled = state.updated() == state.desired() && state.replicas() == state.desired();
-  if (!rolled || state.available() < state.desired()) {
+  const bool rolled_out =
+      payload.updated() == payload.desired() && payload.replicas() == payload.desired();
+  if (!rolled_out || payload.available() < payload.desired()) {
     ExplainPendingPods(view, object, findings);
-    if (state.has_replica_failure()) {
+    if (payload.has_replica_failure()) {
       findings.Add(codes::kProviderError, name + " cannot create pods")
           .About(record)
-          .Since(TimeIfKnown(state.replica_failure().since()))
-          .Quote(state.replica_failure().message());
+          .Since(TimeIfKnown(payload.replica_failure().since()))
+          .Quote(payload.replica_failure().message());
     }
-    if (observed && state.has_deadline_exceeded()) {
+    if (observed && payload.has_deadline_exceeded()) {
       findings.Add(codes::kDeadlineExceeded, name + " has passed its progress deadline")
           .About(record)
-          .Since(TimeIfKnown(state.deadline_exceeded().since()));
+          .Since(TimeIfKnown(payload.deadline_exceeded().since()));
     }
     findings
         .Add(codes::kReplicasNotReady,
-             absl::StrCat(name, " wants ", Pluralize(state.desired(), "pod"), ", and has ",
-                          state.replicas(), ": ", state.updated(), " up to date, ",
-                          state.available(), " available"))
+             absl::StrCat(name, " wants ", Pluralize(payload.desired(), "pod"), ", and has ",
+                          payload.replicas(), ": ", payload.updated(), " up to date, ",
+                          payload.available(), " available"))
         .About(record);
   }
-  if (state.paused()) {
+  if (payload.paused()) {
     findings.Add(codes::kPaused, absl::StrCat("the rollout of ", name, " is paused"))
         .About(record)
         .Hint(KubectlCommand("rollout resume", record))
-        .set_blocks(state.updated() < state.replicas());
+        .set_blocks(payload.updated() < payload.replicas());
   }
   findings.DowngradeUnusedHolds();
   return findings;

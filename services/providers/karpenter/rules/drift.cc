@@ -1,4 +1,4 @@
-// Which claims are to be replaced, and what holds that up.
+// Finds the NodeClaims that will be replaced, and explains what blocks their replacement.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
@@ -15,10 +15,11 @@
 namespace rollcall::karpenter {
 namespace {
 
-// Karpenter looks every 10 seconds, and a disruption budget recovers as the last pod starts.
-constexpr absl::Duration kUsualPause = absl::Minutes(1);
-// It repeats an Event about every 2 minutes for as long as it is true.
-constexpr absl::Duration kEventLife = absl::Minutes(10);
+// A shorter pause between replacements is normal: Karpenter checks every 10 seconds, and a
+// PodDisruptionBudget recovers only once the last evicted pod has started.
+constexpr absl::Duration kMaxNormalPause = absl::Minutes(1);
+// Karpenter repeats an Event about every 2 minutes while it applies, so an older Event is stale.
+constexpr absl::Duration kEventTtl = absl::Minutes(10);
 
 bool Differ(const Hash& a, const Hash& b) {
   return !a.value().empty() && !b.value().empty() && a.version() == b.version() &&
@@ -41,20 +42,21 @@ bool Satisfies(const std::string* label, const Requirement& requirement) {
   return (value > bound) == absl::StartsWith(operation, "Gt");
 }
 
-// Shows an edit before Karpenter has written the pool's new hash, or when history does.
+// Whether the NodeClaim was created from an earlier template. Until Karpenter updates the pool's
+// hash, an edit shows only in the stored template digest or in the template's labels.
 bool PredatesTemplate(const PoolContext& context, const Object& claim) {
   const Hash& hash = claim.As<NodeClaim>().hash();
   const NodePool& pool = context.pool;
   if (Differ(hash, pool.hash())) return true;
   if (hash.value().empty() || hash.value() != pool.hash().value()) return false;
-  return context.memory.template_digest() != pool.template_digest() ||
-         absl::c_any_of(pool.labels(), [&claim](const Requirement& wanted) {
-           const std::string* label = FindLabel(claim.record(), wanted.key());
-           return label == nullptr || !absl::c_linear_search(wanted.values(), *label);
+  return context.pool_state.template_digest() != pool.template_digest() ||
+         absl::c_any_of(pool.labels(), [&claim](const Requirement& template_label) {
+           const std::string* label = FindLabel(claim.record(), template_label.key());
+           return label == nullptr || !absl::c_linear_search(template_label.values(), *label);
          });
 }
 
-// Returns whether the budgets allow no disruption at all.
+// Returns true, and reports it, if the budgets allow no further disruption.
 bool CheckBudgets(PoolContext& context) {
   int initialized = 0;
   int unready = 0;
@@ -72,7 +74,7 @@ bool CheckBudgets(PoolContext& context) {
                                      Pluralize(allowance.nodes, "node"));
   if (!budget.schedule().empty())
     absl::StrAppend(&summary, " for ", budget.duration(), " from '", budget.schedule(), "' (UTC)");
-  if (allowance.nodes > 0) summary += ", and Nodes that are not ready use that up";
+  if (allowance.nodes > 0) summary += ", and unready Nodes have used it up";
   Finding& finding = context.findings.Add(codes::kBudgetExhausted, summary);
   finding.About(context.object.record())
       .Hint(KubectlCommand("edit", context.object.record()) + "  # spec.disruption.budgets");
@@ -81,8 +83,9 @@ bool CheckBudgets(PoolContext& context) {
   return true;
 }
 
-// Reports what protects this claim, if anything does.
-Finding* CheckProtection(PoolContext& context, const Object& claim, bool resting) {
+// Reports what protects this NodeClaim from disruption. Returns null if nothing does. Events count
+// only if the rollout is `idle`.
+Finding* CheckProtection(PoolContext& context, const Object& claim, bool idle) {
   View& view = context.view;
   Findings& findings = context.findings;
   const Object* node = NodeOf(view, claim);
@@ -93,27 +96,28 @@ Finding* CheckProtection(PoolContext& context, const Object& claim, bool resting
                 .Hint(absl::StrCat(KubectlCommand("annotate", node->record()), " ", kDoNotDisrupt,
                                    "-"));
   }
-  const auto& state = claim.As<NodeClaim>();
+  const auto& payload = claim.As<NodeClaim>();
   const Event* event =
-      NewestEvent(view, "", Subject("NodeClaim", "", claim->name()), "DisruptionBlocked");
-  if (event == nullptr && !state.node().empty())
-    event = NewestEvent(view, "", Subject("Node", "", state.node()), "DisruptionBlocked");
-  if (event == nullptr || !resting) return nullptr;
-  const bool by_budget = absl::StrContains(event->message(), "prevents pod evictions");
+      NewestEvent(view, "", EventKey("NodeClaim", "", claim->name()), "DisruptionBlocked");
+  if (event == nullptr && !payload.node().empty())
+    event = NewestEvent(view, "", EventKey("Node", "", payload.node()), "DisruptionBlocked");
+  if (event == nullptr || !idle) return nullptr;
+  const bool by_pdb = absl::StrContains(event->message(), "prevents pod evictions");
   const bool by_pod = absl::StrContains(absl::AsciiStrToLower(event->message()), "pod ") &&
                       absl::StrContains(event->message(), "do-not-disrupt");
   const bool no_room = absl::StrContains(event->message(), "would schedule");
-  // The Node's own annotation has been read already, and a grace period overrides the pods.
-  const absl::Time expires = absl::FromUnixSeconds(event->time()) + kEventLife;
-  if (view.now() >= expires || !(no_room || ((by_budget || by_pod) && !state.has_grace_period())))
+  // The Node's annotation was checked above. A terminationGracePeriod overrides
+  // PodDisruptionBudgets and do-not-disrupt pods.
+  const absl::Time expires = absl::FromUnixSeconds(event->time()) + kEventTtl;
+  if (view.now() >= expires || !(no_room || ((by_pdb || by_pod) && !payload.has_grace_period())))
     return nullptr;
   findings.RecheckAt(expires);
-  const char* condition = by_budget ? "protected by a disruption budget"
-                                    : (by_pod ? "protected by a do-not-disrupt pod"
-                                              : "running pods that would fit nowhere else");
+  const char* condition = by_pdb ? "protected by a disruption budget"
+                                 : (by_pod ? "protected by a do-not-disrupt pod"
+                                           : "running pods that would fit nowhere else");
   return &findings.AddAboutMachine(codes::kDisruptionBlocked, claim.record(), condition)
               .Quote(event->message())
-              .Hint(by_budget ? "kubectl get pdb -A" : KubectlCommand("describe", claim.record()));
+              .Hint(by_pdb ? "kubectl get pdb -A" : KubectlCommand("describe", claim.record()));
 }
 
 // Whether one more machine of the pool's average size would exceed a limit.
@@ -128,66 +132,66 @@ bool IsAtLimit(const PoolContext& context) {
 }  // namespace
 
 std::string WhyOutdated(const PoolContext& context, const Object& claim) {
-  const auto& state = claim.As<NodeClaim>();
-  const std::string& reason = state.drifted().reason();
+  const auto& payload = claim.As<NodeClaim>();
+  const std::string& reason = payload.drifted().reason();
   if (reason == "NodePoolDrifted" || PredatesTemplate(context, claim)) return "an earlier template";
-  // A claim gets its labels as it is launched.
+  // A NodeClaim has all its labels only once it is launched.
   for (const Requirement& requirement : context.pool.requirements()) {
-    if (state.launched().holds() &&
+    if (payload.launched().holds() &&
         !Satisfies(FindLabel(claim.record(), requirement.key()), requirement))
       return absl::StrCat("its ", requirement.key(), " no longer meets the requirements");
   }
   if (context.node_class != nullptr) {
     const auto& node_class = context.node_class->As<NodeClass>();
-    if (Differ(state.class_hash(), node_class.hash())) return "an earlier NodeClass";
+    if (Differ(payload.class_hash(), node_class.hash())) return "an earlier NodeClass";
     // Karpenter itself may take 5 minutes to notice a new image.
-    if (!state.image().empty() && !node_class.images().empty() &&
-        !absl::c_linear_search(node_class.images(), state.image())) {
+    if (!payload.image().empty() && !node_class.images().empty() &&
+        !absl::c_linear_search(node_class.images(), payload.image())) {
       return "an earlier image";
     }
   }
-  return state.has_drifted() ? absl::StrCat("drifted", reason.empty() ? "" : ": ", reason) : "";
+  return payload.has_drifted() ? absl::StrCat("drifted", reason.empty() ? "" : ": ", reason) : "";
 }
 
-Finding& ReportLimit(PoolContext& context, absl::string_view what) {
+Finding& ReportLimit(PoolContext& context, absl::string_view purpose) {
   const std::string limits =
       absl::StrJoin(context.pool.limits(), ", ", [](std::string* out, const auto& limit) {
         absl::StrAppend(out, limit.resource(), " ", limit.text());
       });
   return context.findings
-      .Add(codes::kLimitReached,
-           absl::StrCat("the limits of ", context.name(), " (", limits, ") leave no room ", what))
+      .Add(codes::kLimitReached, absl::StrCat("the limits of ", context.name(), " (", limits,
+                                              ") leave no room ", purpose))
       .About(context.object.record())
       .Hint(KubectlCommand("edit", context.object.record()) + "  # raise spec.limits");
 }
 
 void ExplainDrift(PoolContext& context) {
   Findings& findings = context.findings;
-  const bool moving = absl::c_any_of(findings.machines, [](const MachineFinding& machine) {
+  const bool replacing = absl::c_any_of(findings.machines, [](const MachineFinding& machine) {
     return machine.IsLeaving() && !machine.up_to_date;
   });
-  if (findings.counts.outdated() == 0 || moving || CheckBudgets(context)) return;
+  if (findings.counts.outdated() == 0 || replacing || CheckBudgets(context)) return;
 
   std::vector<const Object*> outdated;
-  absl::Time last = std::max(context.LastProgress(), absl::FromUnixSeconds(context.LastEdit()));
+  absl::Time last_activity =
+      std::max(context.LastProgress(), absl::FromUnixSeconds(context.LastEdit()));
   for (size_t i = 0; i < context.claims.size(); ++i) {
     if (findings.machines[i].up_to_date) continue;
     outdated.push_back(context.claims[i]);
-    last =
-        std::max(last, absl::FromUnixSeconds(outdated.back()->As<NodeClaim>().drifted().since()));
+    last_activity = std::max(
+        last_activity, absl::FromUnixSeconds(outdated.back()->As<NodeClaim>().drifted().since()));
   }
-  const bool resting = context.view.now() >= last + kUsualPause;
-  if (!resting) findings.RecheckAt(last + kUsualPause);
+  const bool idle = context.view.now() >= last_activity + kMaxNormalPause;
+  if (!idle) findings.RecheckAt(last_activity + kMaxNormalPause);
 
   std::vector<Finding*> protections;
   for (const Object* claim : outdated) {
-    if (Finding* finding = CheckProtection(context, *claim, resting))
-      protections.push_back(finding);
+    if (Finding* finding = CheckProtection(context, *claim, idle)) protections.push_back(finding);
   }
-  // Karpenter goes on with whichever claim is not protected.
+  // Karpenter continues with any unprotected NodeClaim, so protection blocks only if all have it.
   const bool all_protected = protections.size() == outdated.size();
   for (Finding* finding : protections) finding->set_blocks(all_protected);
-  if (resting && IsAtLimit(context)) ReportLimit(context, "for a replacement");
+  if (idle && IsAtLimit(context)) ReportLimit(context, "for a replacement");
 }
 
 }  // namespace rollcall::karpenter

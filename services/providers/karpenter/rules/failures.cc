@@ -1,5 +1,6 @@
-// Claims that die before they register. Each one looks young and the pool stays Ready, so it takes
-// the deleted ones, or the one condition that remembers them, to see it.
+// Detects NodeClaims that are deleted before they register. Each replacement is new and the pool
+// stays Ready, so the only evidence is the recently deleted NodeClaims and the pool's
+// NodeRegistrationHealthy condition.
 
 #include <absl/algorithm/container.h>
 
@@ -10,14 +11,14 @@
 namespace rollcall::karpenter {
 namespace {
 
-// Karpenter tries again within its batching window of 10 seconds, if it is going to.
-constexpr absl::Duration kRetryWithin = absl::Minutes(1);
-// Falling back through the instance types that are sold out takes this long at most.
-constexpr absl::Duration kFallBackWithin = absl::Minutes(2);
+// If Karpenter retries at all, it does so within its batching window of 10 seconds.
+constexpr absl::Duration kRetryTimeout = absl::Minutes(1);
+// The maximum time that Karpenter takes to fall back through unavailable instance types.
+constexpr absl::Duration kFallbackTimeout = absl::Minutes(2);
 
-// NodeRegistrationHealthy can turn False over claims from before a fix, while its first claims
-// boot.
-constexpr absl::Duration kBootWithin = absl::Minutes(2);
+// After a fix, NodeClaims from before it can still turn NodeRegistrationHealthy False while the
+// first new ones are booting.
+constexpr absl::Duration kBootGracePeriod = absl::Minutes(2);
 
 constexpr const char* kBootHint =
     "read the boot log of a new instance; suspect the NodeClass's image, user data, role or "
@@ -30,32 +31,33 @@ struct Failure {
   NodeClaim claim;
 };
 
-// Oldest first. Those that were made before the last edit, or before a success, say nothing now.
+// Returns failures oldest first. Ignores those from before the last edit or the last success.
 std::vector<Failure> FindFailures(const PoolContext& context) {
   std::vector<Failure> failures;
-  const auto consider = [&](const v1::Record& record) {
+  const auto add_if_failed = [&](const v1::Record& record) {
     if (record.owner().name() != context.object->name() || KindOf(record) != kNodeClaim) return;
     Failure failure{record.created(), std::max(record.created(), record.deleting_since()), &record};
     if (!failure.claim.ParseFromString(record.payload()) || failure.claim.registered().holds())
       return;
     if (!failure.claim.launched().holds() && failure.ended <= context.LastLaunch()) return;
-    const Memory& memory = context.memory;
-    if (failure.created >= std::max(memory.edited(), context.object->created()) &&
-        failure.ended >= memory.registered()) {
+    const Memory& pool_state = context.pool_state;
+    if (failure.created >= std::max(pool_state.edited(), context.object->created()) &&
+        failure.ended >= pool_state.registered()) {
       failures.push_back(std::move(failure));
     }
   };
   for (const auto& record : context.view.source().recently_deleted(/*machines=*/true))
-    consider(*record);
+    add_if_failed(*record);
   for (const Object* claim : context.claims) {
-    if ((*claim)->deleting_since() != 0) consider(claim->record());
+    if ((*claim)->deleting_since() != 0) add_if_failed(claim->record());
   }
   absl::c_stable_sort(failures,
                       [](const Failure& a, const Failure& b) { return a.ended < b.ended; });
   return failures;
 }
 
-// How many failures no later claim has made up for. A time has one second's precision.
+// Counts the failures that no later NodeClaim has replaced. Timestamps have a resolution of one
+// second, so they are doubled to order the steps within a second.
 int CountUnreplaced(const PoolContext& context, const std::vector<Failure>& failures) {
   std::vector<std::pair<int64_t, int>> steps;
   for (const Failure& failure : failures) {
@@ -68,18 +70,18 @@ int CountUnreplaced(const PoolContext& context, const std::vector<Failure>& fail
   absl::c_sort(steps, [](const auto& a, const auto& b) {
     return std::pair(a.first, -a.second) < std::pair(b.first, -b.second);
   });
-  int open = 0;
-  for (const auto& [time, change] : steps) open = std::max(0, open + change);
-  return open;
+  int unreplaced = 0;
+  for (const auto& [time, change] : steps) unreplaced = std::max(0, unreplaced + change);
+  return unreplaced;
 }
 
-bool KeepFailing(PoolContext& context, const std::vector<Failure>& failures) {
+bool IsFailingRepeatedly(PoolContext& context, const std::vector<Failure>& failures) {
   if (failures.size() < 2) return false;
   if (context.pool.registration().fails()) return true;
   const Failure& first = failures.front();
   const Failure& last = failures.back();
-  if (last.created < first.ended) return false;  // One wave, which may be bad luck.
-  const absl::Time due = absl::FromUnixSeconds(first.created) + kFallBackWithin;
+  if (last.created < first.ended) return false;  // No retry has failed yet, so it may be transient.
+  const absl::Time due = absl::FromUnixSeconds(first.created) + kFallbackTimeout;
   if (last.claim.launched().holds() || context.view.now() >= due) return true;
   context.findings.RecheckAt(due);
   return false;
@@ -89,7 +91,7 @@ void ReportFailures(PoolContext& context, const std::vector<Failure>& failures) 
   const NodeClaim& last = failures.back().claim;
   const bool launched = last.launched().holds();
   Finding& finding = context.findings.Add(
-      KeepFailing(context, failures) ? codes::kMachinesNotJoining : codes::kClaimsRetrying,
+      IsFailingRepeatedly(context, failures) ? codes::kMachinesNotJoining : codes::kClaimsRetrying,
       absl::StrCat(Pluralize(std::ssize(failures), "NodeClaim"), " of ", context.name(),
                    launched ? " launched and never registered" : " could not be launched"));
   finding.About(context.object.record())
@@ -100,55 +102,59 @@ void ReportFailures(PoolContext& context, const std::vector<Failure>& failures) 
     finding.Quote(QuoteCondition(context.pool.registration()));
 }
 
-// The condition outlasts a full recovery, so it counts only while nothing has registered since.
+// NodeRegistrationHealthy stays False after a full recovery, so it counts only if no NodeClaim has
+// registered since it became False.
 void CheckRegistrationHealth(PoolContext& context, const std::vector<WaitingPod>& pods,
                              bool has_demand) {
   const Condition& condition = context.pool.registration();
   if (!condition.fails()) return;
-  const bool recovered = context.memory.registered() > condition.since();
-  const bool works = absl::c_any_of(context.claims, [](const Object* claim) {
+  const bool recovered = context.pool_state.registered() > condition.since();
+  const bool has_ready_claim = absl::c_any_of(context.claims, [](const Object* claim) {
     return MachineStatusOf(*claim).stage == v1::Machine::READY;
   });
-  const bool unwanted = context.pool.has_replicas() && context.pool.replicas() == 0;
-  // What has been waiting since before the failure is what failed.
+  const bool scaled_to_zero = context.pool.has_replicas() && context.pool.replicas() == 0;
+  // Demand that predates the failure is the demand that the failed NodeClaims were created for.
   const std::optional<absl::Time> failed_at = TimeIfKnown(condition.since());
   const bool same_demand =
       (context.pool.has_replicas() && has_demand) ||
       absl::c_any_of(pods, [&](const WaitingPod& waiting) { return waiting.Since() < failed_at; });
 
-  // Once an edit has been seen, so has every failure after it, and these were of earlier claims.
-  const absl::Time due = absl::FromUnixSeconds(condition.since()) + kBootWithin;
+  // If an edit was observed, so was every failure after it. There were none, so the condition then
+  // refers to NodeClaims from before the edit.
+  const absl::Time due = absl::FromUnixSeconds(condition.since()) + kBootGracePeriod;
   const bool overdue = context.view.now() >= due;
   if (!overdue) context.findings.RecheckAt(due);
-  const bool stalled = !recovered && same_demand && overdue && context.memory.edited() == 0;
+  const bool stalled = !recovered && same_demand && overdue && context.pool_state.edited() == 0;
   Finding& finding = context.findings.Add(
       stalled ? codes::kMachinesNotJoining : codes::kRegistrationUnhealthy,
       absl::StrCat("NodeClaims of ", context.name(),
-                   recovered ? " failed to register earlier, and others have since"
+                   recovered ? " failed to register earlier, but others have registered since"
                              : " have been failing to register"));
   finding.About(context.object.record()).Quote(QuoteCondition(condition));
   if (recovered) return;
   finding.Since(failed_at).Hint(kBootHint);
-  if (!stalled && !works && !unwanted) finding.SetState(v1::PROGRESSING);
+  if (!stalled && !has_ready_claim && !scaled_to_zero) finding.SetState(v1::PROGRESSING);
 }
 
 }  // namespace
 
 int CheckFailures(PoolContext& context, const std::vector<WaitingPod>& pods) {
-  int staying = 0;
-  bool arriving = false;
+  int live_claims = 0;
+  bool has_unregistered = false;
   for (const Object* claim : context.claims) {
     if ((*claim)->deleting_since() != 0) continue;
-    ++staying;
-    arriving |= !claim->As<NodeClaim>().registered().holds();
+    ++live_claims;
+    has_unregistered |= !claim->As<NodeClaim>().registered().holds();
   }
-  const bool has_demand = !pods.empty() || arriving || staying < context.pool.replicas();
+  const bool has_demand =
+      !pods.empty() || has_unregistered || live_claims < context.pool.replicas();
 
   std::vector<Failure> failures = FindFailures(context);
   if (!failures.empty()) {
-    const absl::Time retry_by = absl::FromUnixSeconds(failures.back().ended) + kRetryWithin;
-    // If nothing followed them, the demand had gone, and what is wanted now is a new matter.
-    const bool followed =
+    const absl::Time retry_by = absl::FromUnixSeconds(failures.back().ended) + kRetryTimeout;
+    // If no retry followed the failures, their demand had ended, and any current demand is
+    // unrelated.
+    const bool retried =
         absl::c_any_of(pods,
                        [&](const WaitingPod& waiting) { return waiting.Since() < retry_by; }) ||
         absl::c_any_of(context.claims, [&](const Object* claim) {
@@ -157,7 +163,7 @@ int CheckFailures(PoolContext& context, const std::vector<WaitingPod>& pods) {
         });
     if (context.view.now() < retry_by) {
       context.findings.RecheckAt(retry_by);
-    } else if (!followed) {
+    } else if (!retried) {
       failures.clear();
     }
   }

@@ -9,45 +9,45 @@
 namespace rollcall::karpenter {
 namespace {
 
-// From an edit until every controller has acted on it.
-constexpr absl::Duration kSettle = absl::Seconds(5);
-// From a pod's being unschedulable until Karpenter has said where it goes.
-constexpr absl::Duration kBatching = absl::Seconds(15);
+// The time from an edit until every controller has acted on it.
+constexpr absl::Duration kSettleTime = absl::Seconds(5);
+// The time from a pod becoming unschedulable until Karpenter emits an Event for it.
+constexpr absl::Duration kBatchWindow = absl::Seconds(15);
 
-constexpr const char* kGetEverything =
+constexpr const char* kGetAllCommand =
     "kubectl get nodepools,nodeclaims,nodes,pods,events -A -o yaml";
 
 void UpdatePoolState(PoolContext& context) {
-  Memory& memory = context.memory;
+  Memory& pool_state = context.pool_state;
   const int64_t now = absl::ToUnixSeconds(context.view.now());
-  if (memory.first_seen() == 0) memory.set_first_seen(now);
-  if (memory.generation() != 0 && memory.generation() != context.object->generation())
-    memory.set_edited(now);
-  memory.set_generation(context.object->generation());
+  if (pool_state.first_seen() == 0) pool_state.set_first_seen(now);
+  if (pool_state.generation() != 0 && pool_state.generation() != context.object->generation())
+    pool_state.set_edited(now);
+  pool_state.set_generation(context.object->generation());
   if (context.node_class != nullptr) {
     const int64_t generation = (*context.node_class)->generation();
-    if (memory.class_generation() != 0 && memory.class_generation() != generation) {
-      memory.set_edited(now);
-      memory.set_class_edited(now);
+    if (pool_state.class_generation() != 0 && pool_state.class_generation() != generation) {
+      pool_state.set_edited(now);
+      pool_state.set_class_edited(now);
     }
     const auto& images = context.node_class->As<NodeClass>().images();
-    if (!memory.images().empty() && !absl::c_is_permutation(memory.images(), images))
-      memory.set_edited(now);
-    *memory.mutable_images() = images;
-    memory.set_class_generation(generation);
+    if (!pool_state.images().empty() && !absl::c_is_permutation(pool_state.images(), images))
+      pool_state.set_edited(now);
+    *pool_state.mutable_images() = images;
+    pool_state.set_class_generation(generation);
   }
-  if (memory.hash() != context.pool.hash().value()) {
-    memory.set_hash(context.pool.hash().value());
-    memory.set_template_digest(context.pool.template_digest());
+  if (pool_state.hash() != context.pool.hash().value()) {
+    pool_state.set_hash(context.pool.hash().value());
+    pool_state.set_template_digest(context.pool.template_digest());
   }
   for (const Object* claim : context.claims) {
     const Condition& registered = claim->As<NodeClaim>().registered();
     if (registered.holds())
-      memory.set_registered(std::max(memory.registered(), registered.since()));
+      pool_state.set_registered(std::max(pool_state.registered(), registered.since()));
   }
 }
 
-void CheckClassIsSeen(PoolContext& context) {
+void CheckNodeClassIsObserved(PoolContext& context) {
   if (context.node_class == nullptr) return;
   const v1::Record& record = context.node_class->record();
   const auto& node_class = context.node_class->As<NodeClass>();
@@ -60,72 +60,73 @@ void CheckClassIsSeen(PoolContext& context) {
       pool.observed_class_generation() < record.generation())
     return ReportUnobserved(record, pool.observed_class_generation(), context.findings);
 
-  // Nothing marks a class's hash as current.
-  const absl::Time settled = absl::FromUnixSeconds(context.memory.class_edited()) + kSettle;
+  // Nothing shows whether a NodeClass's hash is up to date, so allow time for it to be rewritten.
+  const absl::Time settled = absl::FromUnixSeconds(context.pool_state.class_edited()) + kSettleTime;
   if (context.claims.empty() || context.view.now() >= settled) return;
   context.findings.RecheckAt(settled);
   context.findings.Add(codes::kGenerationNotObserved, ShortName(record) + " has just been edited")
       .About(record);
 }
 
-std::vector<WaitingPod> FindDemand(PoolContext& context) {
+std::vector<WaitingPod> FindWaitingPods(PoolContext& context) {
   View& view = context.view;
   Findings& findings = context.findings;
   std::vector<WaitingPod> pods;
-  if (context.pool.has_replicas()) return pods;  // A static pool makes nothing for pods.
+  if (context.pool.has_replicas()) return pods;  // A static pool does not scale for pods.
   if (view.MissingFromFile(kPod) || !view.WatchesAllNamespaces(kPod)) {
     findings
-        .Add(codes::kEvidenceLimited,
-             "not all pods are among the data, so unmet demand may not show")
-        .Hint(view.MissingFromFile(kPod) ? kGetEverything : "run the collector without -n");
+        .Add(codes::kEvidenceLimited, "not all pods were checked, so waiting pods may be missed")
+        .Hint(view.MissingFromFile(kPod) ? kGetAllCommand : "run the collector without -n");
   }
-  // A malformed pod concerns the pool that it is tied to, and no other.
+  // A malformed pod affects only the pool that it is assigned to.
   const auto may_wait = [&](const Object& pod) {
     const std::optional<WaitingPod> waiting = WaitingPod::Of(view, pod);
-    return waiting && (pod->problem().empty() || waiting->IsTiedTo(view, context.object));
+    return waiting && (pod->problem().empty() || waiting->IsAssignedTo(view, context.object));
   };
   for (const Object* pod : view.Where(kPod, "", may_wait)) {
     const std::optional<WaitingPod> waiting = WaitingPod::Of(view, *pod);
-    // Without Events a pod's pool cannot be told, so they are needed, not merely welcome.
-    view.AllBySecondaryKey(kEvent, "", Subject("Pod", (*pod)->namespace_(), (*pod)->name()));
-    if (waiting->IsTiedTo(view, context.object)) {
+    // Events are required to assign a pod to a pool. This read makes the verdict depend on them
+    // even if they are unavailable.
+    view.AllBySecondaryKey(kEvent, "", EventKey("Pod", (*pod)->namespace_(), (*pod)->name()));
+    if (waiting->IsAssignedTo(view, context.object)) {
       pods.push_back(*waiting);
-    } else if (waiting->nominated == nullptr && waiting->refused == nullptr && waiting->Since() &&
-               view.now() < *waiting->Since() + kBatching) {
-      findings.settle_time = kBatching;
-      findings.RecheckAt(*waiting->Since() + kBatching);
+    } else if (waiting->nominated == nullptr && waiting->failed_scheduling == nullptr &&
+               waiting->Since() && view.now() < *waiting->Since() + kBatchWindow) {
+      findings.settle_time = kBatchWindow;
+      findings.RecheckAt(*waiting->Since() + kBatchWindow);
     }
   }
   return pods;
 }
 
-// A dynamic pool wants the claims that it has, and a successor for each that is being replaced.
-int DesiredOf(const PoolContext& context) {
+// A dynamic pool's desired size: the NodeClaims that it keeps, plus one for each that is still
+// waiting for a replacement.
+int DesiredCount(const PoolContext& context) {
   int desired = 0;
   for (size_t i = 0; i < context.claims.size(); ++i) {
     const MachineFinding& machine = context.findings.machines[i];
-    const auto is_successor = [&machine](const MachineFinding& other) {
+    const auto is_replacement = [&machine](const MachineFinding& other) {
       return other.up_to_date && !other.IsLeaving() &&
              absl::FromUnixSeconds(other.record->created()) >= machine.since;
     };
-    const bool awaits_successor =
+    const bool awaits_replacement =
         !machine.up_to_date && machine.record->deleting_since() == 0 &&
-        (!machine.since || absl::c_none_of(context.findings.machines, is_successor));
-    if (!machine.IsLeaving() || awaits_successor) ++desired;
+        (!machine.since || absl::c_none_of(context.findings.machines, is_replacement));
+    if (!machine.IsLeaving() || awaits_replacement) ++desired;
   }
   return desired;
 }
 
-void CheckFileIsWhole(PoolContext& context) {
+void CheckFileIsComplete(PoolContext& context) {
   View& view = context.view;
-  const auto is_ours = [&context](const Object* node) {
+  const auto is_in_pool = [&context](const Object* node) {
     return LabelOf(node->record(), kPoolLabel) == context.object->name();
   };
   if (view.MissingFromFile(kNodeClaim) &&
-      (context.pool.nodes() > 0 || absl::c_any_of(view.All(nodes::kNode, ""), is_ours))) {
-    ReportMissingFromFile(context.object.record(), kNodeClaim, kGetEverything, context.findings);
+      (context.pool.nodes() > 0 || absl::c_any_of(view.All(nodes::kNode, ""), is_in_pool))) {
+    ReportMissingFromFile(context.object.record(), kNodeClaim, kGetAllCommand, context.findings);
   } else if (view.MissingFromFile(nodes::kNode) && context.findings.counts.ready() > 0) {
-    ReportMissingFromFile(context.object.record(), nodes::kNode, kGetEverything, context.findings);
+    ReportMissingFromFile(context.object.record(), nodes::kNode, kGetAllCommand, context.findings);
   }
 }
 
@@ -140,14 +141,14 @@ PoolContext::PoolContext(View& view, const Object& object, Findings& findings)
   const Kind kind{pool.class_group(), pool.class_kind()};
   if (!kind.group.empty() && view.IsAvailable(kind, ""))
     node_class = view.Find(kind, "", pool.class_name());
-  if (!memory.ParseFromString(view.PoolStateOf(object).provider())) memory.Clear();
+  if (!pool_state.ParseFromString(view.PoolStateOf(object).provider())) pool_state.Clear();
   UpdatePoolState(*this);
 }
 
 int64_t PoolContext::LastEdit() const {
-  // Any edit sends NodeRegistrationHealthy back to Unknown, and Ready there for a moment.
+  // Any edit resets NodeRegistrationHealthy to Unknown, and briefly resets Ready too.
   const Condition& registration = pool.registration();
-  return std::max({memory.edited(), pool.ready().holds() ? pool.ready().since() : 0,
+  return std::max({pool_state.edited(), pool.ready().holds() ? pool.ready().since() : 0,
                    registration.holds() || registration.fails() ? 0 : registration.since()});
 }
 
@@ -160,19 +161,19 @@ int64_t PoolContext::LastLaunch() const {
 }
 
 absl::Time PoolContext::LastProgress() const {
-  int64_t last = memory.registered();
+  int64_t last = pool_state.registered();
   for (const Object* claim : claims) {
-    const auto& state = claim->As<NodeClaim>();
-    if (!state.registered().holds()) continue;
-    for (const Condition* step : {&state.initialized(), &state.drained()}) {
+    const auto& payload = claim->As<NodeClaim>();
+    if (!payload.registered().holds()) continue;
+    for (const Condition* step : {&payload.initialized(), &payload.drained()}) {
       if (step->holds()) last = std::max(last, step->since());
     }
     last = std::max(last, (*claim)->deleting_since());
   }
-  for (const auto& gone : view.source().recently_deleted(/*machines=*/true)) {
-    if (gone->deleting_since() <= last || gone->owner().name() != object->name()) continue;
-    if (KindOf(*gone) == kNodeClaim && Object(gone).As<NodeClaim>().registered().holds())
-      last = gone->deleting_since();
+  for (const auto& deleted : view.source().recently_deleted(/*machines=*/true)) {
+    if (deleted->deleting_since() <= last || deleted->owner().name() != object->name()) continue;
+    if (KindOf(*deleted) == kNodeClaim && Object(deleted).As<NodeClaim>().registered().holds())
+      last = deleted->deleting_since();
   }
   return absl::FromUnixSeconds(last);
 }
@@ -181,7 +182,7 @@ void CheckPoolIsUsable(PoolContext& context) {
   const NodePool& pool = context.pool;
   const v1::Record& record = context.object.record();
   ReportDeletion(record, context.findings);
-  // v1beta1 has no conditions, and v1.0 does not say which generation they are about.
+  // v1beta1 has no conditions, and the conditions in v1.0 have no observedGeneration.
   if (!pool.has_ready() && record.version() == "v1beta1") return;
   if (!pool.has_ready() ||
       (pool.has_observed_generation() && pool.observed_generation() < record.generation())) {
@@ -201,18 +202,19 @@ Findings JudgeNodePool(View& view, const Object& object) {
   PoolContext context(view, object, findings);
   const NodePool& pool = context.pool;
   findings.role = pool.role();
-  findings.edits = object->generation() + context.memory.class_generation();
-  findings.provider_state = context.memory.SerializeAsString();
+  findings.edits = object->generation() + context.pool_state.class_generation();
+  findings.provider_state = context.pool_state.SerializeAsString();
   findings.progressed_at = context.LastProgress();
-  if (const absl::Time known = absl::FromUnixSeconds(context.memory.first_seen() + 1) + kSettle;
-      view.now() < known) {
-    findings.settle_time = kSettle;
-    findings.RecheckAt(known);
+  if (const absl::Time enough_history_at =
+          absl::FromUnixSeconds(context.pool_state.first_seen() + 1) + kSettleTime;
+      view.now() < enough_history_at) {
+    findings.settle_time = kSettleTime;
+    findings.RecheckAt(enough_history_at);
   }
 
   CheckPoolIsUsable(context);
-  CheckClassIsSeen(context);
-  const std::vector<WaitingPod> pods = FindDemand(context);
+  CheckNodeClassIsObserved(context);
+  const std::vector<WaitingPod> pods = FindWaitingPods(context);
   const int unreplaced = CheckFailures(context, pods);
   for (const Object* claim : context.claims)
     InspectClaim(view, *claim, WhyOutdated(context, *claim), findings);
@@ -231,12 +233,12 @@ Findings JudgeNodePool(View& view, const Object& object) {
       ReportLimit(context, "for all its replicas");
     }
   } else {
-    counts.set_desired(DesiredOf(context) + unreplaced);
+    counts.set_desired(DesiredCount(context) + unreplaced);
     if (!pods.empty() && counts.desired() <= counts.ready()) counts.set_desired(counts.ready() + 1);
   }
   ExplainDemand(context, pods, counts.total() - counts.deleting() < counts.desired());
   ExplainDrift(context);
-  CheckFileIsWhole(context);
+  CheckFileIsComplete(context);
   findings.DowngradeUnusedHolds();
   return findings;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the Karpenter rules share. docs/providers/karpenter.md says the same in words.
+// Declarations shared by the Karpenter rules, which docs/providers/karpenter.md describes.
 
 #include <optional>
 #include <string>
@@ -14,99 +14,106 @@
 
 namespace rollcall::karpenter {
 
-// The state of judging one NodePool.
+// The inputs and results of one evaluation of a NodePool.
 struct PoolContext {
-  // Reads the pool's claims, and brings its memory up to date.
+  // Reads the pool's NodeClaims and NodeClass, and updates `pool_state` from them.
   PoolContext(View& view, const Object& object, Findings& findings);
 
   View& view;
   const Object& object;
   const NodePool& pool;
   Findings& findings;
-  const Object* node_class = nullptr;  // Null if it is not among the data.
+  const Object* node_class = nullptr;  // Null if the NodeClass is not available.
   View::Objects claims;
-  Memory memory;
+  Memory pool_state;
 
   std::string name() const { return ShortName(object.record()); }
-  // When the pool or its class was last edited, as far as history or a condition shows.
+  // When the pool or its NodeClass was last edited, according to `pool_state` and the conditions.
   int64_t LastEdit() const;
-  // When the newest claim that got an instance was made.
+  // The creation time of the newest launched NodeClaim.
   int64_t LastLaunch() const;
-  // When a machine last arrived or was retired.
+  // When a NodeClaim last registered or initialized, or a registered one was drained or deleted.
   absl::Time LastProgress() const;
 };
 
 // ---- claim.cc
 
-// Where a claim is in its life, by its own record.
+// A NodeClaim's life cycle stage, according to its own record and ignoring its Node.
 struct MachineStatus {
   v1::Machine::Stage stage = v1::Machine::READY;
-  const Code* code = nullptr;  // Null if it is ready.
+  const Code* code = nullptr;  // Null if the NodeClaim is ready.
   std::string condition = "ready";
   std::optional<absl::Time> since;
-  const Condition* cause = nullptr;
+  const Condition* cause = nullptr;  // The startup condition that is not True yet, if any.
 };
 MachineStatus MachineStatusOf(const Object& object);
 
-// "Reason: message"; empty if it only says that Karpenter has yet to look.
+// Returns "Reason: message", or an empty string if the reason is AwaitingReconciliation.
 std::string QuoteCondition(const Condition& condition);
 
-// Null if the claim has none, or Nodes are not in the file.
+// Returns null if the NodeClaim has no Node, or the input file has no Nodes.
 const Object* NodeOf(View& view, const Object& claim);
 
-// Reports why the claim is not in service, if its own record says that it is not.
+// Reports why the NodeClaim is not in service, if its own record shows that it is not.
 void ReportMachineStatus(View& view, const Object& claim, Findings& findings);
-// Counts the claim, and reports what is wrong with it and its Node. `outdated` completes "is
-// outdated (...)", and is empty if it is not.
-void InspectClaim(View& view, const Object& claim, const std::string& outdated, Findings& findings);
+// Counts the NodeClaim, and reports any problem with it or its Node. `outdated_reason` completes
+// "is outdated (...)", and is empty if the NodeClaim is up to date.
+void InspectClaim(View& view, const Object& claim, const std::string& outdated_reason,
+                  Findings& findings);
 
-Findings JudgeLoneClaim(View& view, const Object& claim);
+// The rule for a NodeClaim that is itself the target.
+Findings JudgeNodeClaim(View& view, const Object& claim);
 
 // ---- drift.cc
 
-// Why the claim will be replaced, whether or not Karpenter has noticed yet. Empty if it will not.
+// Returns why the NodeClaim will be replaced, even if Karpenter has not marked it Drifted yet.
+// Returns an empty string if it is up to date.
 std::string WhyOutdated(const PoolContext& context, const Object& claim);
-// Reports what keeps the outdated claims from being replaced.
+// Reports what keeps the outdated NodeClaims from being replaced.
 void ExplainDrift(PoolContext& context);
-// Reports the pool's limits, as what keeps it from doing `what`.
-Finding& ReportLimit(PoolContext& context, absl::string_view what);
+// Reports that the pool's limits "leave no room `purpose`", such as "for a replacement".
+Finding& ReportLimit(PoolContext& context, absl::string_view purpose);
 
 // ---- demand.cc
 
-// The newest Event under `secondary_key` with this reason, or with any if that is empty.
+// Returns the newest Event with this secondary key and reason, or null. An empty `reason` matches
+// any.
 const Event* NewestEvent(View& view, absl::string_view ns, const std::string& secondary_key,
                          absl::string_view reason = "");
 
-// A pod that has no Node, and what Karpenter last said of it.
+// An unschedulable pod, and Karpenter's latest Events for it.
 struct WaitingPod {
   const Object* pod = nullptr;
   const Event* nominated = nullptr;
-  const Event* refused = nullptr;  // Null if it has been nominated since.
+  const Event* failed_scheduling = nullptr;  // Null if the pod has been nominated since.
 
+  // Returns nullopt unless the pod is unschedulable and is not being deleted.
   static std::optional<WaitingPod> Of(View& view, const Object& pod);
-  // The claim that it has been nominated to; null if there is none, or no longer.
+  // The NodeClaim that the pod is nominated to; null if there is none or it has been deleted.
   const Object* Claim(View& view) const;
-  bool IsTiedTo(View& view, const Object& pool) const;
+  // Whether the pod is waiting for `pool`, according to its Events or else its node selector.
+  bool IsAssignedTo(View& view, const Object& pool) const;
+  // Whether Karpenter failed to schedule the pod because of the limits of `pool`.
   bool IsOverLimitOf(const Object& pool) const;
   std::optional<absl::Time> Since() const;
 };
 
-// "pod shop/web-1 is CONDITION", "2 pods are CONDITION: shop/web-1, shop/web-2".
+// Reports "pod shop/web-1 is CONDITION" or "2 pods are CONDITION: shop/web-1, shop/web-2".
 Finding& ReportPods(const Code& code, const View::Objects& pods, absl::string_view condition,
                     Findings& findings);
 
-// Reports the pods that wait for this pool, and what keeps it from making machines for them.
-void ExplainDemand(PoolContext& context, const std::vector<WaitingPod>& pods, bool short_of_claims);
+// Reports the pods that are waiting for this pool, and what keeps it from launching machines.
+void ExplainDemand(PoolContext& context, const std::vector<WaitingPod>& pods, bool needs_claims);
 
 // ---- failures.cc
 
-// Reports the claims that died before they registered, since one last did. Returns how many of them
-// are about to be replaced.
+// Reports the NodeClaims that were deleted without registering, since the last successful
+// registration. Returns how many of them are about to be replaced.
 int CheckFailures(PoolContext& context, const std::vector<WaitingPod>& pods);
 
 // ---- pool.cc
 
-// Reports an edit that Karpenter has not seen, or a pool from which it will not launch.
+// Reports an edit that Karpenter has not observed, or a pool that cannot launch machines.
 void CheckPoolIsUsable(PoolContext& context);
 Findings JudgeNodePool(View& view, const Object& object);
 

@@ -1,5 +1,5 @@
-// The rule for the ClusterVersion, which calls an upgrade Completed without waiting for the
-// workers.
+// The rule for the ClusterVersion. OpenShift marks an upgrade Completed without waiting for the
+// workers, so this also checks the MachineConfigPools.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
@@ -12,10 +12,11 @@
 namespace rollcall::openshift {
 namespace {
 
-// One operator can take this long, with nothing to show for it.
+// Upgrading one operator can take this long, with no visible progress.
 constexpr absl::Duration kStallAfter = absl::Hours(1);
 
-// From "Working towards 4.16.3: 106 of 894 done (11% complete)"; 0 if it does not say.
+// Returns 106 for "Working towards 4.16.3: 106 of 894 done (11% complete)", or 0 if the message has
+// no count.
 int64_t StepsDone(absl::string_view message) {
   const std::vector<absl::string_view> words = absl::StrSplit(message, ' ');
   int32_t done = 0;
@@ -39,18 +40,18 @@ void CheckRelease(const Object& object, Findings& findings) {
   const Fault* progress = FindFault(cluster.faults(), "Progressing");
   if (!accepted) {
     findings.awaiting_controller = true;
-    const Fault* refusal = FindFault(cluster.faults(), "ReleaseAccepted");
+    const Fault* rejection = FindFault(cluster.faults(), "ReleaseAccepted");
     findings
-        .Add(refusal != nullptr ? codes::kProviderError : codes::kClusterUpgrading,
+        .Add(rejection != nullptr ? codes::kProviderError : codes::kClusterUpgrading,
              absl::StrCat(
                  "the upgrade to ",
                  cluster.asked_version().empty() ? cluster.asked_image() : cluster.asked_version(),
                  " has not been accepted"))
         .About(record)
-        .Quote(refusal != nullptr ? QuoteFault(*refusal) : "")
+        .Quote(rejection != nullptr ? QuoteFault(*rejection) : "")
         .Hint("oc adm upgrade");
   } else if (!cluster.finished() || progress != nullptr) {
-    findings.Add(codes::kClusterUpgrading, "the cluster is on its way to " + cluster.version())
+    findings.Add(codes::kClusterUpgrading, "the cluster is upgrading to " + cluster.version())
         .About(record)
         .Since(TimeIfKnown(cluster.started()))
         .Quote(progress != nullptr ? progress->message() : "");
@@ -80,24 +81,25 @@ Findings JudgeClusterVersion(View& view, const Object& object) {
   const View::Objects pools = view.All(kConfigPool, "");
   for (const Object* pool : pools) {
     if (!view.Includes(*pool, RoleNamed((*pool)->name()))) continue;
-    Findings of_pool = JudgeConfigPool(view, *pool);
-    if (of_pool.lag && !of_pool.Blocked()) {
-      of_pool
+    Findings pool_findings = JudgeConfigPool(view, *pool);
+    if (pool_findings.lag && !pool_findings.Blocked()) {
+      pool_findings
           .Add(codes::kMachinesOutdated,
                absl::StrCat("the Nodes of ", ShortName(pool->record()),
                             " run an older Kubernetes than the control plane"))
           .About(pool->record())
           .Hint("rollcall lag");
     }
-    findings.Merge(std::move(of_pool));
+    findings.Merge(std::move(pool_findings));
   }
 
-  // Its versions are OpenShift's, and its Nodes' are Kubernetes'.
+  // A ClusterVersion has OpenShift versions, which are not comparable with the Nodes' Kubernetes
+  // versions.
   for (MachineFinding& machine : findings.machines) machine.version = "";
   findings.control_plane_version.clear();
-  const std::string& wanted =
+  const std::string& desired_version =
       cluster.asked_version().empty() ? cluster.version() : cluster.asked_version();
-  if (!wanted.empty()) findings.desired_versions = {wanted};
+  if (!desired_version.empty()) findings.desired_versions = {desired_version};
   if (!cluster.completed().empty()) findings.reported_versions = {cluster.completed()};
   if (!pools.empty()) return findings;
 

@@ -16,53 +16,56 @@
 namespace rollcall::openshift {
 namespace {
 
-// A Node takes about 10 minutes, and far more on bare metal.
+// Updating a Node takes about 10 minutes, and far longer on bare metal.
 constexpr absl::Duration kStallAfter = absl::Minutes(30);
-// Rendering also fails for a moment in the course of an upgrade.
-constexpr absl::Duration kRenderPatience = absl::Minutes(2);
+// Rendering can fail briefly during a normal upgrade.
+constexpr absl::Duration kRenderGracePeriod = absl::Minutes(2);
 constexpr int kMaxSkew = 2;
 
-// Without the commit that OpenShift adds, which has no order.
-absl::string_view KubeletOf(const Object& node) {
+// Drops the commit hash that OpenShift appends to the version, because hashes are not ordered.
+absl::string_view KubeletVersionOf(const Object& node) {
   const absl::string_view version = node.As<nodes::Node>().kubelet_version();
   return version.substr(0, version.find('+'));
 }
 
 v1::Machine::Stage CheckNode(const Object& node, const Object& pool, Findings& findings) {
-  const auto& state = node.As<nodes::Node>();
-  const auto said = [&node](absl::string_view key) { return AnnotationOf(node.record(), key); };
+  const auto& payload = node.As<nodes::Node>();
+  const auto annotation = [&node](absl::string_view key) {
+    return AnnotationOf(node.record(), key);
+  };
   const auto report = [&](const Code& code, std::string condition) -> Finding& {
     return findings.AddAboutMachine(code, node.record(), std::move(condition));
   };
   const std::string describe = KubectlCommand("describe", node.record());
-  if (said(kConfigState) == "Degraded" || said(kConfigState) == "Unreconcilable") {
-    const bool for_good = said(kConfigState) == "Unreconcilable";
-    report(codes::kNodeDegraded, for_good ? "unable to apply its config" : "degraded")
-        .Quote(said(kConfigError))
+  if (annotation(kConfigState) == "Degraded" || annotation(kConfigState) == "Unreconcilable") {
+    const bool permanent = annotation(kConfigState) == "Unreconcilable";
+    report(codes::kNodeDegraded, permanent ? "unable to apply its config" : "degraded")
+        .Quote(annotation(kConfigError))
         .Hint(describe)
-        .SetState(for_good ? v1::STALLED : v1::PROGRESSING);
+        .SetState(permanent ? v1::STALLED : v1::PROGRESSING);
     return v1::Machine::FAILED;
   }
-  if (said(kConfigState) == "Working" || said(kCurrentConfig) != said(kDesiredConfig) ||
-      said(kCurrentImage) != said(kDesiredImage)) {
-    const bool draining = said(kDesiredDrain) != said(kAppliedDrain) &&
-                          absl::StartsWith(said(kDesiredDrain), "drain");
+  if (annotation(kConfigState) == "Working" ||
+      annotation(kCurrentConfig) != annotation(kDesiredConfig) ||
+      annotation(kCurrentImage) != annotation(kDesiredImage)) {
+    const bool draining = annotation(kDesiredDrain) != annotation(kAppliedDrain) &&
+                          absl::StartsWith(annotation(kDesiredDrain), "drain");
     report(codes::kMachineUpdating,
-           draining ? "draining" : (state.ready() ? "applying its config" : "rebooting"))
+           draining ? "draining" : (payload.ready() ? "applying its config" : "rebooting"))
         .Hint(draining ? "kubectl get pods -A --field-selector " +
                              ShellQuote("spec.nodeName=" + node->name())
                        : "");
     return v1::Machine::UPDATING;
   }
-  // Each of these makes the pool say Updating, and uses up its maxUnavailable.
-  if (!state.ready()) {
+  // Each of these states makes the pool report Updating, and counts against its maxUnavailable.
+  if (!payload.ready()) {
     report(codes::kNodeNotReady, "not ready")
-        .Since(TimeIfKnown(state.since()))
-        .Quote(state.message())
+        .Since(TimeIfKnown(payload.since()))
+        .Quote(payload.message())
         .Hint(describe);
-  } else if (!state.troubles().empty()) {
-    report(codes::kMachineUnhealthy, "reporting " + state.troubles(0)).Hint(describe);
-  } else if (state.cordoned()) {
+  } else if (!payload.troubles().empty()) {
+    report(codes::kMachineUnhealthy, "reporting " + payload.troubles(0)).Hint(describe);
+  } else if (payload.cordoned()) {
     report(codes::kNodeCordoned,
            "cordoned, which " + ShortName(pool.record()) + " counts as unavailable")
         .SetState(v1::PROGRESSING)
@@ -80,21 +83,22 @@ void InspectNode(const Object& node, const Object& pool, Findings& findings) {
     findings.AddAboutMachine(codes::kMachinesOutdated, node.record(),
                              "not yet on " + pool.As<ConfigPool>().target());
   }
-  // A Node that has been ready for a month says nothing of when its update began.
-  const auto& state = node.As<nodes::Node>();
-  const bool dated = stage == v1::Machine::READY || !state.ready();
+  // If a Node is Ready while it updates, the time of its Ready condition does not show when the
+  // update began.
+  const auto& payload = node.As<nodes::Node>();
+  const bool since_is_known = stage == v1::Machine::READY || !payload.ready();
   findings.CountMachine({.record = &node.record(),
                          .pool = pool->name(),
                          .stage = stage,
-                         .since = dated ? TimeIfKnown(state.since()) : std::nullopt,
+                         .since = since_is_known ? TimeIfKnown(payload.since()) : std::nullopt,
                          .up_to_date = up_to_date,
-                         .version = KubeletOf(node),
+                         .version = KubeletVersionOf(node),
                          .node = node->name(),
                          .zone = nodes::ZoneOf(node.record()),
                          .size = nodes::SizeOf(node.record())});
 }
 
-// The MachineSets and the control plane count the rest.
+// Nodes that belong to a MachineSet or the ControlPlaneMachineSet are counted in that set's shares.
 std::vector<v1::Share> SharesOfNodesWithoutASet(View& view, const View::Objects& members,
                                                 const Findings& findings) {
   const bool has_control_plane = !view.PeekAt(keys::OfKind(kControlPlane)).empty();
@@ -118,20 +122,22 @@ std::vector<v1::Share> SharesOfNodesWithoutASet(View& view, const View::Objects&
 void CheckFaults(View& view, const Object& object, Findings& findings) {
   const auto& faults = object.As<ConfigPool>().faults();
   for (const Fault& fault : faults) {
-    // The first only sums up the others, and the Nodes say what the second does.
+    // Degraded only summarizes the other conditions, and NodeDegraded repeats what the Nodes
+    // report.
     if ((fault.type() == "Degraded" && faults.size() > 1) ||
         (fault.type() == "NodeDegraded" && findings.Has(codes::kNodeDegraded)))
       continue;
-    const bool of_rendering = fault.type() == "RenderDegraded";
-    Finding& finding = findings.Add(
-        of_rendering ? codes::kConfigFailed : codes::kProviderError,
-        ShortName(object.record()) + (of_rendering ? " cannot render its config" : " is degraded"));
+    const bool is_render_fault = fault.type() == "RenderDegraded";
+    Finding& finding =
+        findings.Add(is_render_fault ? codes::kConfigFailed : codes::kProviderError,
+                     ShortName(object.record()) +
+                         (is_render_fault ? " cannot render its config" : " is degraded"));
     finding.About(object.record())
         .Since(TimeIfKnown(fault.since()))
         .Quote(QuoteFault(fault))
         .Hint(KubectlCommand("describe", object.record()));
-    if (const absl::Time due = absl::FromUnixSeconds(fault.since()) + kRenderPatience;
-        of_rendering && view.now() < due) {
+    if (const absl::Time due = absl::FromUnixSeconds(fault.since()) + kRenderGracePeriod;
+        is_render_fault && view.now() < due) {
       finding.SetState(v1::PROGRESSING);
       findings.RecheckAt(due);
     }
@@ -141,15 +147,16 @@ void CheckFaults(View& view, const Object& object, Findings& findings) {
 void CheckStatus(const Object& object, Findings& findings) {
   const auto& pool = object.As<ConfigPool>();
   const int nodes = findings.counts.total();
-  const bool full = pool.machines() == nodes && pool.updated() == nodes && pool.ready() == nodes &&
-                    pool.unavailable() == 0;
-  if (findings.Blocked() || (full && pool.says_updated() && pool.reached() == pool.target()))
+  const bool counters_match = pool.machines() == nodes && pool.updated() == nodes &&
+                              pool.ready() == nodes && pool.unavailable() == 0;
+  if (findings.Blocked() ||
+      (counters_match && pool.says_updated() && pool.reached() == pool.target()))
     return;
   const std::string name = ShortName(object.record());
   std::string summary = absl::StrCat(name, " has ", Pluralize(nodes, "Node"),
                                      ", and its status counts ", pool.machines(), " in all, ",
                                      pool.updated(), " updated, ", pool.ready(), " ready");
-  if (full) summary = name + " does not say Updated";
+  if (counters_match) summary = name + " does not report the Updated condition";
   if (pool.reached() != pool.target())
     summary = absl::StrCat(name, " has not reached ", pool.target());
   findings.Add(codes::kStatusDisagrees, summary)
@@ -162,8 +169,8 @@ void CheckLag(View& view, const Object& object, Findings& findings) {
   for (const Object* node : view.PeekAt(keys::OfKind(nodes::kNode))) {
     std::string& oldest = findings.control_plane_version;
     if (nodes::RoleOf(node->record()) == "control-plane" &&
-        (oldest.empty() || OlderVersion(KubeletOf(*node), oldest)))
-      oldest = std::string(KubeletOf(*node));
+        (oldest.empty() || OlderVersion(KubeletVersionOf(*node), oldest)))
+      oldest = std::string(KubeletVersionOf(*node));
   }
   ObserveLag(view, object, {.max_skew = kMaxSkew}, findings);
   if (!findings.lag) return;
@@ -182,15 +189,15 @@ void CheckPause(const Object& object, Findings& findings) {
   if (!pool.paused()) return;
   const std::string unpause =
       KubectlCommand("patch", object.record()) + R"( --type merge -p '{"spec":{"paused":false}}')";
-  // Rendering goes on, and so does a Node that has been told to update.
+  // A pause stops neither rendering nor a Node update that has already started.
   const bool in_flight = absl::c_any_of(
       findings.machines, [](const MachineFinding& m) { return m.stage == v1::Machine::UPDATING; });
-  const bool holds =
+  const bool blocks =
       !in_flight && (findings.counts.outdated() > 0 || pool.reached() != pool.target());
   findings.Add(codes::kPaused, ShortName(object.record()) + " is paused")
       .About(object.record())
       .Hint(unpause)
-      .set_blocks(holds);
+      .set_blocks(blocks);
   if (findings.lag) findings.lag->set_hint(unpause);
 }
 

@@ -1,4 +1,5 @@
-// The window between a change of config and the new target, in which the pool still says Updated.
+// Detects config changes that have not been rendered into a new target yet. Until they are, the
+// pool still reports Updated.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
@@ -12,23 +13,24 @@
 namespace rollcall::openshift {
 namespace {
 
-// Rendering is delayed by 5 seconds, and an edit that changes nothing never brings a new target.
-constexpr absl::Duration kSettle = absl::Seconds(30);
+// How long to wait for a new target after an edit. Rendering is delayed by 5 seconds, and an edit
+// with no effect never produces a new target.
+constexpr absl::Duration kSettleTime = absl::Seconds(30);
 
-Finding& ReportUnrendered(const Object& pool, const std::string& what, Findings& findings) {
+Finding& ReportUnrendered(const Object& pool, const std::string& change, Findings& findings) {
   findings.awaiting_controller = true;
   return findings
       .Add(codes::kConfigNotRendered,
-           absl::StrCat(what, ", and ", ShortName(pool.record()), " has not rendered that yet"))
+           absl::StrCat(change, ", and ", ShortName(pool.record()), " has not rendered that yet"))
       .Hint("if this lasts, read the log of machine-config-controller");
 }
 
-// Returns whether its controller has written the config's MachineConfig.
+// Returns whether the controller has generated a MachineConfig from the config.
 bool CheckIsAccepted(const Object& object, Findings& findings) {
   const auto& config = object.As<Config>();
   const v1::Record& record = object.record();
   ReportDeletion(record, findings);
-  // Older releases write no observedGeneration, which is no sign of staleness.
+  // Older releases write no observedGeneration, so its absence does not mean the status is stale.
   if (!config.reported() ||
       (config.has_observed_generation() && config.observed_generation() < record.generation())) {
     ReportUnobserved(record, config.observed_generation(), findings);
@@ -45,10 +47,10 @@ bool CheckIsAccepted(const Object& object, Findings& findings) {
   return false;
 }
 
-// The roles under which `pool` takes in MachineConfigs that `config` generates. A config generates
-// one for each pool that it selects, and a custom pool inherits the workers'.
-std::vector<std::string> RolesReaching(const Object& config, const Object& pool,
-                                       const View::Objects& pools) {
+// Returns the roles of the MachineConfigs that `config` generates and `pool` selects. A config
+// generates one for each pool that it selects, and a custom pool inherits the worker pool's.
+std::vector<std::string> GeneratedRolesFor(const Object& config, const Object& pool,
+                                           const View::Objects& pools) {
   std::vector<std::string> roles;
   for (const Object* selected : pools) {
     if (!Selects(config.As<Config>().pool_selector(), selected->record())) continue;
@@ -72,8 +74,8 @@ bool IsRendered(const Object& object, const std::string& role, const Object& poo
   };
   const auto& config = object.As<Config>();
   const auto& generated = config.generated();
-  const auto own = absl::c_find_if(generated, is_for_pool);
-  if (own != generated.end()) return absl::c_linear_search(sources, *own);
+  const auto generated_name = absl::c_find_if(generated, is_for_pool);
+  if (generated_name != generated.end()) return absl::c_linear_search(sources, *generated_name);
   if (sources.empty()) return true;
   if (!config.has_suffix()) return absl::c_any_of(sources, is_for_pool);
   return absl::c_linear_search(
@@ -81,7 +83,7 @@ bool IsRendered(const Object& object, const std::string& role, const Object& poo
 }
 
 // Returns the MachineConfigs that the pool selects.
-View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& memory,
+View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& pool_state,
                                   Findings& findings) {
   const auto& pool = object.As<ConfigPool>();
   View::Objects selected = view.Where(kMachineConfig, "", [&pool](const Object& config) {
@@ -94,37 +96,39 @@ View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& memo
         .Since(TimeIfKnown((*config)->created()));
   }
 
-  std::vector<std::string> gone;
+  std::vector<std::string> removed;
   for (const std::string& name : pool.sources()) {
     if (absl::c_none_of(selected, [&name](const Object* c) { return (*c)->name() == name; }))
-      gone.push_back(name);
+      removed.push_back(name);
   }
-  if (gone.empty() && !selected.empty()) memory.set_saw_sources(true);
-  // A file that has always lacked most of them was saved without them.
-  if (!view.IsComplete() && !memory.saw_sources() && 2 * std::ssize(gone) > pool.sources_size()) {
+  if (removed.empty() && !selected.empty()) pool_state.set_saw_sources(true);
+  // If a file has always lacked most of the MachineConfigs, they were omitted and not deleted.
+  if (!view.IsComplete() && !pool_state.saw_sources() &&
+      2 * std::ssize(removed) > pool.sources_size()) {
     findings
         .Add(codes::kEvidenceLimited,
-             "the file lacks MachineConfigs, so a change to them may not show")
+             "the file lacks MachineConfigs, so a change to them may be missed")
         .Hint("kubectl get mcp,mc,kubeletconfigs,containerruntimeconfigs,nodes -o yaml");
-  } else if (!gone.empty()) {
+  } else if (!removed.empty()) {
     ReportUnrendered(object,
-                     absl::StrCat(ShortName(kMachineConfig.name, JoinNames(gone)),
-                                  gone.size() == 1 ? " has" : " have", " been removed"),
+                     absl::StrCat(ShortName(kMachineConfig.name, JoinNames(removed)),
+                                  removed.size() == 1 ? " has" : " have", " been removed"),
                      findings);
   }
   return selected;
 }
 
-// A pool lists its MachineConfigs by name alone, so only history shows that one was edited.
+// A pool lists its MachineConfigs only by name, so an edit shows only by comparison with the
+// previous evaluation.
 void CheckEdits(View& view, const Object& pool, const View::Objects& configs, const Memory& before,
                 Findings& findings) {
   const int64_t now = absl::ToUnixSeconds(view.now());
-  Memory memory = before;
-  if (memory.first_seen() == 0) memory.set_first_seen(now);
-  memory.set_target(pool.As<ConfigPool>().target());
-  memory.clear_configs();
+  Memory pool_state = before;
+  if (pool_state.first_seen() == 0) pool_state.set_first_seen(now);
+  pool_state.set_target(pool.As<ConfigPool>().target());
+  pool_state.clear_configs();
   for (const Object* config : configs) {
-    Memory::Seen& seen = *memory.add_configs();
+    Memory::Seen& seen = *pool_state.add_configs();
     seen.set_name(ShortName(config->record()));
     seen.set_created((*config)->created());
     seen.set_generation((*config)->generation());
@@ -133,41 +137,42 @@ void CheckEdits(View& view, const Object& pool, const View::Objects& configs, co
     if (earlier == before.configs().end() ||
         earlier->SerializeAsString() == seen.SerializeAsString())
       continue;
-    memory.set_edited(seen.name());
-    memory.set_edited_at(now);
+    pool_state.set_edited(seen.name());
+    pool_state.set_edited_at(now);
   }
-  if (memory.target() != before.target()) {
-    memory.clear_edited();
-    memory.clear_edited_at();
+  if (pool_state.target() != before.target()) {
+    pool_state.clear_edited();
+    pool_state.clear_edited_at();
   }
-  findings.provider_state = memory.SerializeAsString();
+  findings.provider_state = pool_state.SerializeAsString();
 
-  if (const absl::Time known = absl::FromUnixSeconds(memory.first_seen() + 1) + kSettle;
-      view.now() < known) {
-    findings.settle_time = kSettle;
-    findings.RecheckAt(known);
+  if (const absl::Time enough_history_at =
+          absl::FromUnixSeconds(pool_state.first_seen() + 1) + kSettleTime;
+      view.now() < enough_history_at) {
+    findings.settle_time = kSettleTime;
+    findings.RecheckAt(enough_history_at);
   }
-  const absl::Time settled = absl::FromUnixSeconds(memory.edited_at() + 1) + kSettle;
+  const absl::Time settled = absl::FromUnixSeconds(pool_state.edited_at() + 1) + kSettleTime;
   if (view.now() >= settled) return;
   findings.RecheckAt(settled);
-  ReportUnrendered(pool, memory.edited() + " was edited", findings)
-      .Since(TimeIfKnown(memory.edited_at()));
+  ReportUnrendered(pool, pool_state.edited() + " was edited", findings)
+      .Since(TimeIfKnown(pool_state.edited_at()));
 }
 
 }  // namespace
 
 void CheckConfigs(View& view, const Object& pool, Findings& findings) {
-  Memory memory;
-  if (!memory.ParseFromString(view.PoolStateOf(pool).provider())) memory.Clear();
+  Memory pool_state;
+  if (!pool_state.ParseFromString(view.PoolStateOf(pool).provider())) pool_state.Clear();
   const View::Objects pools = view.Where(kConfigPool, "", [&pool](const Object& other) {
     return &other == &pool || other->problem().empty();
   });
   View::Objects configs;
   for (const Kind kind : {kKubeletConfig, kRuntimeConfig}) {
-    // One whose selector cannot be read may be for any pool.
+    // A config whose selector is unreadable may apply to any pool.
     const auto concerns_pool = [&](const Object& config) {
       const std::string& selector = config.As<Config>().pool_selector();
-      return !RolesReaching(config, pool, pools).empty() || !Selector::Parse(selector).ok() ||
+      return !GeneratedRolesFor(config, pool, pools).empty() || !Selector::Parse(selector).ok() ||
              (selector.empty() && !config->problem().empty());
     };
     for (const Object* config : view.Where(kind, "", concerns_pool)) {
@@ -176,14 +181,14 @@ void CheckConfigs(View& view, const Object& pool, Findings& findings) {
         return IsRendered(*config, role, pool);
       };
       if (CheckIsAccepted(*config, findings) &&
-          !absl::c_all_of(RolesReaching(*config, pool, pools), rendered))
+          !absl::c_all_of(GeneratedRolesFor(*config, pool, pools), rendered))
         ReportUnrendered(pool, ShortName(config->record()) + " is new", findings)
             .About(config->record());
     }
   }
-  for (const Object* config : CheckMachineConfigs(view, pool, memory, findings))
+  for (const Object* config : CheckMachineConfigs(view, pool, pool_state, findings))
     configs.push_back(config);
-  CheckEdits(view, pool, configs, memory, findings);
+  CheckEdits(view, pool, configs, pool_state, findings);
 }
 
 Findings JudgeConfig(View& view, const Object& config) {
@@ -192,7 +197,7 @@ Findings JudgeConfig(View& view, const Object& config) {
   bool selects_any = false;
   const View::Objects pools = view.All(kConfigPool, "");
   for (const Object* pool : pools) {
-    if (RolesReaching(config, *pool, pools).empty()) continue;
+    if (GeneratedRolesFor(config, *pool, pools).empty()) continue;
     selects_any = true;
     findings.Merge(JudgeConfigPool(view, *pool));
   }

@@ -9,17 +9,19 @@
 namespace rollcall::openshift {
 namespace {
 
-// Each machine waits for etcd and the static pods to come up on it, and then to leave another.
+// Each replacement waits for etcd and the static pods to start on the new machine, and then to be
+// removed from the old one.
 constexpr absl::Duration kStallAfter = absl::Minutes(45);
 
-// Zones are merged into each machine's providerSpec, so only the operator can tell which are
-// behind.
+// The operator merges a failure domain into each machine's providerSpec, so only its status shows
+// reliably how many machines are outdated.
 void CheckRollout(const Object& object, Findings& findings) {
   const auto& set = object.As<Set>();
   v1::Counts& counts = findings.counts;
   const Fault* progress = FindFault(set.faults(), "Progressing");
-  const bool says_so = progress != nullptr && progress->reason() == "NeedsUpdateReplicas";
-  const int outdated = std::max({set.ready() - set.updated(), says_so ? 1 : 0, counts.outdated()});
+  const bool needs_update = progress != nullptr && progress->reason() == "NeedsUpdateReplicas";
+  const int outdated =
+      std::max({set.ready() - set.updated(), needs_update ? 1 : 0, counts.outdated()});
   if (outdated == 0) return;
   counts.set_outdated(outdated);
   counts.set_up_to_date(std::max(0, counts.total() - std::max(outdated, counts.deleting())));
@@ -31,9 +33,9 @@ void CheckRollout(const Object& object, Findings& findings) {
       .About(object.record())
       .Quote(progress != nullptr ? progress->message() : "");
 
-  const bool at_rest =
+  const bool idle =
       counts.deleting() == 0 && counts.total() == set.desired() && counts.ready() == counts.total();
-  if (set.rolls() || !at_rest) return;
+  if (set.rolls() || !idle) return;
   findings
       .Add(codes::kWaitingForManualDeletion,
            absl::StrCat(name, set.inactive() ? " is Inactive" : " has the OnDelete strategy",
@@ -58,10 +60,10 @@ Findings JudgeControlPlane(View& view, const Object& object) {
         .Quote(QuoteFault(*fault))
         .Hint(KubectlCommand("describe", object.record()));
   }
-  const std::optional<View::Objects> machines = BeginSet(view, object, findings);
+  const std::optional<View::Objects> machines = CheckSetAndListMachines(view, object, findings);
   if (!machines) return findings;
   for (const Object* machine : *machines) {
-    // Of all that can be outdated, the size alone is plain to see.
+    // The instance size is the only field that can be compared directly with the template.
     const std::string& size = machine->As<Machine>().shape().size();
     const bool resized =
         set.updated() < set.replicas() && !size.empty() && size != set.shape().size();

@@ -1,5 +1,5 @@
-// The way from an instance to a Node. The machine approver refuses a certificate in silence, so the
-// requests themselves are the only evidence.
+// Explains why an instance has not become a Node. The machine approver does not report that it has
+// declined a CSR, so the CSRs themselves are the only evidence.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
@@ -12,10 +12,10 @@
 namespace rollcall::openshift {
 namespace {
 
-// The approver takes no request that comes later than this after its Machine.
+// The machine approver ignores a CSR that is created more than this long after its Machine.
 constexpr absl::Duration kApprovalWindow = absl::Hours(2);
 
-// A kubelet asks again every 15 minutes, and only its last request counts.
+// A kubelet sends a new CSR every 15 minutes, and only the latest one matters.
 const Object* LatestCsr(View& view, const std::string& node, bool serving, int64_t not_before) {
   const Object* latest = nullptr;
   for (const Object* csr : view.PeekAt(keys::BySecondaryKey(kCsr, node))) {
@@ -25,9 +25,9 @@ const Object* LatestCsr(View& view, const std::string& node, bool serving, int64
   return latest;
 }
 
-// A pending request, made since the machine was, for a name that no Machine has.
-const Object* StrayCsr(View& view, const Object& machine) {
-  if (!view.MayExplainCluster()) return nullptr;  // It may be another tenant's.
+// Returns a pending client CSR that is no older than `machine` and matches no Machine's host name.
+const Object* UnmatchedCsr(View& view, const Object& machine) {
+  if (!view.MayExplainCluster()) return nullptr;  // The CSR may be another tenant's.
   for (const Object* csr : view.PeekAt(keys::OfKind(kCsr))) {
     if (!csr->As<Csr>().pending() || csr->As<Csr>().serving() ||
         (*csr)->created() < machine->created())
@@ -47,17 +47,17 @@ std::string ApproveCommand(const Object& csr) {
 
 }  // namespace
 
-void ExplainJoining(View& view, const Object& object, const MachineStatus& standing,
+void ExplainJoining(View& view, const Object& object, const MachineStatus& status,
                     Findings& findings) {
   const auto& machine = object.As<Machine>();
   const Object* csr = nullptr;
   for (const std::string& name : machine.host_names()) {
     if (csr == nullptr) csr = LatestCsr(view, name, /*serving=*/false, object->created() - 10);
   }
-  const auto report = [&](const Code& code, absl::string_view more) -> Finding& {
-    return findings.AddAboutMachine(code, object.record(), absl::StrCat(standing.condition, more))
-        .Since(standing.since)
-        .StallsFrom(standing.since);
+  const auto report = [&](const Code& code, absl::string_view detail) -> Finding& {
+    return findings.AddAboutMachine(code, object.record(), absl::StrCat(status.condition, detail))
+        .Since(status.since)
+        .StallsFrom(status.since);
   };
 
   if (csr != nullptr && csr->As<Csr>().pending()) {
@@ -75,26 +75,26 @@ void ExplainJoining(View& view, const Object& object, const MachineStatus& stand
         .Hint(approved ? "kubectl get nodes  # if it is there, compare its provider ID and "
                          "addresses with the Machine's"
                        : KubectlCommand("describe", csr->record()));
-  } else if (const Object* stray = StrayCsr(view, object)) {
+  } else if (const Object* unmatched = UnmatchedCsr(view, object)) {
     report(codes::kMachineJoining, ", and possibly under another host name")
-        .Quote(absl::StrCat("CSR ", (*stray)->name(), " for ", (*stray)->alias(),
+        .Quote(absl::StrCat("CSR ", (*unmatched)->name(), " for ", (*unmatched)->alias(),
                             " is pending, and no Machine has that InternalDNS name"))
         .Hint(
             "compare the instance's host name with the Machine's addresses; DHCP or DNS may change "
             "it");
   } else {
-    const bool sees_csrs = view.IsAvailable(kCsr, "");
+    const bool csrs_available = view.IsAvailable(kCsr, "");
     const std::string& secret = machine.shape().user_data();
-    report(codes::kMachineJoining, sees_csrs ? ", and has sent no CSR" : "")
+    report(codes::kMachineJoining, csrs_available ? ", and has sent no CSR" : "")
         .Hint(absl::StrCat(
-            sees_csrs ? "" : "look for a pending CSR with 'kubectl get csr'; with none, ",
+            csrs_available ? "" : "look for a pending CSR with 'kubectl get csr'; with none, ",
             "read its console log, and suspect its user data",
             secret.empty() ? "" : " (Secret " + secret + ")", ", boot image, network or firewall"));
   }
 }
 
-void WarnOfUnfinishedNode(View& view, const Object& machine, const Object& node,
-                          Findings& findings) {
+void WarnOfPendingNodeSetup(View& view, const Object& machine, const Object& node,
+                            Findings& findings) {
   const Object* csr = LatestCsr(view, HostName(node->name()), /*serving=*/true, 0);
   if (csr != nullptr && csr->As<Csr>().pending()) {
     findings
@@ -107,7 +107,7 @@ void WarnOfUnfinishedNode(View& view, const Object& machine, const Object& node,
   findings
       .AddAboutMachine(
           codes::kNodeConfigPending, machine.record(),
-          absl::StrCat("yet to take the config of ",
+          absl::StrCat("waiting to apply the config of ",
                        view.MayExplainCluster() ? ShortName(pool->record()) : "its pool",
                        ", and may reboot"))
       .Hint("wait for that pool as well");

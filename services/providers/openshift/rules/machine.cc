@@ -12,35 +12,35 @@
 namespace rollcall::openshift {
 namespace {
 
-MachineStatus StandingOfLeaving(const Object& object) {
+MachineStatus StatusWhileDeleting(const Object& object) {
   const auto& machine = object.As<Machine>();
-  MachineStatus standing{v1::Machine::DELETING, &codes::kMachineDeleting, "being deleted",
-                         TimeIfKnown(object->deleting_since())};
+  MachineStatus status{v1::Machine::DELETING, &codes::kMachineDeleting, "being deleted",
+                       TimeIfKnown(object->deleting_since())};
   if (!machine.drain_hooks().empty() && !machine.drained()) {
-    standing.condition = "being deleted, held by a pre-drain hook";
+    status.condition = "being deleted, held by a pre-drain hook";
   } else if (!machine.drained() && !machine.node().empty()) {
-    standing.stage = v1::Machine::DRAINING;
-    standing.condition = "draining";
+    status.stage = v1::Machine::DRAINING;
+    status.condition = "draining";
   } else if (!machine.terminate_hooks().empty()) {
-    standing.condition = "being deleted, held by a pre-terminate hook";
+    status.condition = "being deleted, held by a pre-terminate hook";
   }
-  return standing;
+  return status;
 }
 
-void ReportMachineStatus(const Object& object, const MachineStatus& standing, Findings& findings) {
+void ReportMachineStatus(const Object& object, const MachineStatus& status, Findings& findings) {
   const auto& machine = object.As<Machine>();
-  Finding& finding = findings.AddAboutMachine(*standing.code, object.record(), standing.condition);
-  finding.Since(standing.since).Quote(machine.error()).QuoteDrain(machine.drain_error());
-  if (standing.stage == v1::Machine::FAILED) {
+  Finding& finding = findings.AddAboutMachine(*status.code, object.record(), status.condition);
+  finding.Since(status.since).Quote(machine.error()).QuoteDrain(machine.drain_error());
+  if (status.stage == v1::Machine::FAILED) {
     finding.SetState(v1::STALLED)
         .Hint(KubectlCommand("delete", object.record()) +
-              "  # once the cause is mended; its set will not retry it");
-  } else if (standing.stage == v1::Machine::PROVISIONING) {
-    finding.StallsFrom(standing.since);
-  } else if (standing.stage == v1::Machine::DRAINING) {
+              "  # after fixing the cause; its set will not retry it");
+  } else if (status.stage == v1::Machine::PROVISIONING) {
+    finding.StallsFrom(status.since);
+  } else if (status.stage == v1::Machine::DRAINING) {
     finding.Hint("kubectl get pods -A --field-selector " +
                  ShellQuote("spec.nodeName=" + machine.node()));
-  } else if (standing.stage == v1::Machine::DELETING) {
+  } else if (status.stage == v1::Machine::DELETING) {
     const bool before_drain = !machine.drain_hooks().empty() && !machine.drained();
     for (const std::string& hook : before_drain ? machine.drain_hooks() : machine.terminate_hooks())
       finding.Quote(hook);
@@ -49,9 +49,9 @@ void ReportMachineStatus(const Object& object, const MachineStatus& standing, Fi
 }
 
 absl::string_view LabelOr(const Object& object, absl::string_view key,
-                          const std::string& otherwise) {
+                          const std::string& fallback) {
   const absl::string_view label = LabelOf(object.record(), key);
-  return label.empty() ? otherwise : label;
+  return label.empty() ? fallback : label;
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ MachineStatus MachineStatusOf(const Object& object) {
   const auto& machine = object.As<Machine>();
   const std::optional<absl::Time> created = TimeIfKnown(object->created());
   if (object->deleting_since() != 0 || machine.phase() == "Deleting")
-    return StandingOfLeaving(object);
+    return StatusWhileDeleting(object);
   if (machine.phase() == "Failed")
     return {v1::Machine::FAILED, &codes::kMachineFailed, "marked as Failed"};
   if (!machine.provisioned())
@@ -72,39 +72,39 @@ MachineStatus MachineStatusOf(const Object& object) {
 
 void InspectMachine(View& view, const Object& object, bool up_to_date, Findings& findings) {
   const auto& machine = object.As<Machine>();
-  MachineStatus standing = MachineStatusOf(object);
-  // A Machine stays Running whatever becomes of its Node.
+  MachineStatus status = MachineStatusOf(object);
+  // A Machine's phase stays Running regardless of its Node's health.
   const Object* node =
       machine.node().empty() ? nullptr : view.Find(nodes::kNode, "", machine.node());
-  if (standing.stage == v1::Machine::JOINING) {
-    ExplainJoining(view, object, standing, findings);
-  } else if (standing.code != nullptr) {
-    ReportMachineStatus(object, standing, findings);
+  if (status.stage == v1::Machine::JOINING) {
+    ExplainJoining(view, object, status, findings);
+  } else if (status.code != nullptr) {
+    ReportMachineStatus(object, status, findings);
   } else if (!view.MissingFromFile(nodes::kNode)) {
     if (nodes::CheckNodeOf(object.record(), node, findings)) {
-      WarnOfUnfinishedNode(view, object, *node, findings);
+      WarnOfPendingNodeSetup(view, object, *node, findings);
     } else {
-      standing.stage = v1::Machine::UNHEALTHY;
+      status.stage = v1::Machine::UNHEALTHY;
     }
-    if (node != nullptr) standing.since = TimeIfKnown(node->As<nodes::Node>().since());
+    if (node != nullptr) status.since = TimeIfKnown(node->As<nodes::Node>().since());
   }
   findings.CountMachine(
       {.record = &object.record(),
        .pool = object->owner().name(),
-       .stage = standing.stage,
-       .since = standing.since,
+       .stage = status.stage,
+       .since = status.since,
        .up_to_date = up_to_date,
        .version =
            node != nullptr ? absl::string_view(node->As<nodes::Node>().kubelet_version()) : "",
        .node = machine.node(),
-       // As its set spells it, where that can be had.
+       // Prefer the providerSpec's zone, which is spelled the same way as in the MachineSet.
        .zone = machine.shape().zone().empty()
                    ? LabelOf(object.record(), "machine.openshift.io/zone")
                    : machine.shape().zone(),
        .size = LabelOr(object, "machine.openshift.io/instance-type", machine.shape().size())});
 }
 
-Findings JudgeLoneMachine(View& view, const Object& machine) {
+Findings JudgeMachine(View& view, const Object& machine) {
   Findings findings;
   findings.counts.set_desired(1);
   findings.role = machine.As<Machine>().role();
@@ -118,7 +118,7 @@ Findings JudgeLoneMachine(View& view, const Object& machine) {
 
 const Object* MachineOf(View& view, const Object& node) {
   const std::pair<std::string, std::string> name =
-      absl::StrSplit(AnnotationOf(node.record(), kMachineOfNode), '/');
+      absl::StrSplit(AnnotationOf(node.record(), kMachineAnnotation), '/');
   if (!name.second.empty()) return view.Peek(kMachine, name.first, name.second);
   if (node->alias().empty()) return nullptr;
   const View::Objects found = view.PeekAt(keys::BySecondaryKey(kMachine, node->alias()));

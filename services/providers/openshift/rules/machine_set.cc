@@ -1,4 +1,4 @@
-// The rule for a MachineSet, and what the control plane shares with it.
+// The rule for a MachineSet, and the checks that it shares with the ControlPlaneMachineSet.
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
@@ -11,23 +11,26 @@
 namespace rollcall::openshift {
 namespace {
 
-constexpr const char* kGetEverything =
+constexpr const char* kGetAllCommand =
     "kubectl get machinesets.machine.openshift.io,controlplanemachinesets,"
     "machines.machine.openshift.io,nodes,csr -A -o yaml";
 
-// Only fields that no webhook fills in and no operator rewrites, as one does the boot image.
-std::string Difference(const Shape& made, const Shape& wanted) {
+// Compares only fields that no webhook defaults and no operator rewrites. The boot image, for
+// example, is rewritten.
+std::string DescribeDifference(const Shape& actual, const Shape& desired) {
   const auto differ = [](const std::string& a, const std::string& b) {
     return !a.empty() && !b.empty() && a != b;
   };
-  if (differ(made.size(), wanted.size())) return absl::StrCat(made.size(), ", not ", wanted.size());
-  if (differ(made.zone(), wanted.zone()))
-    return absl::StrCat("in ", made.zone(), ", not ", wanted.zone());
-  if (made.size().empty() || wanted.size().empty() || made.spot() == wanted.spot()) return "";
-  return made.spot() ? "a spot instance" : "not a spot instance";
+  if (differ(actual.size(), desired.size()))
+    return absl::StrCat(actual.size(), ", not ", desired.size());
+  if (differ(actual.zone(), desired.zone()))
+    return absl::StrCat("in ", actual.zone(), ", not ", desired.zone());
+  if (actual.size().empty() || desired.size().empty() || actual.spot() == desired.spot()) return "";
+  return actual.spot() ? "a spot instance" : "not a spot instance";
 }
 
-// The annotations are what the autoscaler reads. A MachineAutoscaler only writes them.
+// The cluster autoscaler reads the annotations, so they take precedence. A MachineAutoscaler only
+// writes them.
 std::optional<v1::Bounds> BoundsOf(View& view, const Object& set) {
   const std::string prefix = "machine.openshift.io/cluster-api-autoscaler-node-group-";
   int32_t min = 0;
@@ -47,7 +50,8 @@ std::optional<v1::Bounds> BoundsOf(View& view, const Object& set) {
 
 }  // namespace
 
-std::optional<View::Objects> BeginSet(View& view, const Object& object, Findings& findings) {
+std::optional<View::Objects> CheckSetAndListMachines(View& view, const Object& object,
+                                                     Findings& findings) {
   const auto& set = object.As<Set>();
   const v1::Record& record = object.record();
   findings.counts.set_desired(set.desired());
@@ -74,19 +78,20 @@ std::optional<View::Objects> BeginSet(View& view, const Object& object, Findings
     findings.counts.set_up_to_date_and_ready(std::min(set.ready(), findings.counts.up_to_date()));
     CheckCounters(object, findings);
     findings.DowngradeUnusedHolds();
-    ReportMissingFromFile(record, kMachine, kGetEverything, findings);
+    ReportMissingFromFile(record, kMachine, kGetAllCommand, findings);
     return std::nullopt;
   }
   View::Objects machines = view.OwnedBy(kMachine, object);
-  // A set adopts these, and an inactive control plane never owns its machines.
-  for (const Object* stray : view.WithOwnerNamed(kMachine, record.namespace_(), "")) {
-    if (Selects(set.selector(), stray->record())) machines.push_back(stray);
+  // A set adopts ownerless Machines that match its selector, and an inactive ControlPlaneMachineSet
+  // never owns its Machines.
+  for (const Object* unowned : view.WithOwnerNamed(kMachine, record.namespace_(), "")) {
+    if (Selects(set.selector(), unowned->record())) machines.push_back(unowned);
   }
   if (view.MissingFromFile(nodes::kNode) && !machines.empty()) {
     findings
         .Add(codes::kEvidenceLimited,
-             "the file has no Nodes, so the set's counters stand in for them")
-        .Hint(kGetEverything);
+             "the file has no Nodes, so the set's status counters were used instead")
+        .Hint(kGetAllCommand);
   }
   return machines;
 }
@@ -110,11 +115,11 @@ void CheckCounters(const Object& object, Findings& findings) {
 Findings JudgeMachineSet(View& view, const Object& object) {
   Findings findings;
   findings.autoscaling = BoundsOf(view, object);
-  const std::optional<View::Objects> machines = BeginSet(view, object, findings);
+  const std::optional<View::Objects> machines = CheckSetAndListMachines(view, object, findings);
   if (!machines) return findings;
   for (const Object* machine : *machines) {
     const std::string outdated =
-        Difference(machine->As<Machine>().shape(), object.As<Set>().shape());
+        DescribeDifference(machine->As<Machine>().shape(), object.As<Set>().shape());
     InspectMachine(view, *machine, outdated.empty(), findings);
     if (outdated.empty() || (*machine)->deleting_since() != 0) continue;
     findings
@@ -128,15 +133,17 @@ Findings JudgeMachineSet(View& view, const Object& object) {
   return findings;
 }
 
-Findings FindOrphanedMachines(View& view, const v1::Record& departed) {
+Findings FindOrphanedMachines(View& view, const v1::Record& deleted_set) {
   Findings findings;
-  const Kind kind = KindOf(departed);
-  if ((kind != kMachineSet && kind != kControlPlane) || departed.name().empty()) return findings;
-  View::Objects machines = view.WithOwnerNamed(kMachine, departed.namespace_(), departed.name());
+  const Kind kind = KindOf(deleted_set);
+  if ((kind != kMachineSet && kind != kControlPlane) || deleted_set.name().empty()) return findings;
+  View::Objects machines =
+      view.WithOwnerNamed(kMachine, deleted_set.namespace_(), deleted_set.name());
   // Deleting a set with --cascade=orphan leaves its machines with only their label.
-  for (const Object* stray : view.WithOwnerNamed(kMachine, departed.namespace_(), "")) {
-    if (LabelOf(stray->record(), "machine.openshift.io/cluster-api-machineset") == departed.name())
-      machines.push_back(stray);
+  for (const Object* unowned : view.WithOwnerNamed(kMachine, deleted_set.namespace_(), "")) {
+    if (LabelOf(unowned->record(), "machine.openshift.io/cluster-api-machineset") ==
+        deleted_set.name())
+      machines.push_back(unowned);
   }
   for (const Object* machine : machines)
     InspectMachine(view, *machine, /*up_to_date=*/true, findings);

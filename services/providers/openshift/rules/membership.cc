@@ -1,4 +1,5 @@
-// Which MachineConfigPool a Node is in. Most match the worker pool's selector as well as their own.
+// Assigns Nodes to MachineConfigPools. Most Nodes match the worker pool's selector as well as their
+// own pool's.
 
 #include "services/providers/openshift/rules/rules.h"
 
@@ -32,12 +33,16 @@ const Object* Membership::PoolOf(const Object& node) const {
   return custom.empty() ? worker : custom[0];
 }
 
-// A Node that is waiting its turn is Done too, with the two configs equal.
+// A Node that has not started its update is also Done, with equal current and desired configs, so
+// both are compared with the target.
 bool IsOnTarget(const Object& node, const Object& pool) {
-  const auto said = [&node](absl::string_view key) { return AnnotationOf(node.record(), key); };
+  const auto annotation = [&node](absl::string_view key) {
+    return AnnotationOf(node.record(), key);
+  };
   const std::string& target = pool.As<ConfigPool>().target();
-  return said(kCurrentConfig) == target && said(kDesiredConfig) == target &&
-         said(kConfigState) == "Done" && said(kCurrentImage) == said(kDesiredImage);
+  return annotation(kCurrentConfig) == target && annotation(kDesiredConfig) == target &&
+         annotation(kConfigState) == "Done" &&
+         annotation(kCurrentImage) == annotation(kDesiredImage);
 }
 
 }  // namespace rollcall::openshift

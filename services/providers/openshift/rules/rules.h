@@ -1,6 +1,6 @@
 #pragma once
 
-// What the OpenShift rules share. docs/providers/openshift.md says the same in words.
+// Declarations shared by the OpenShift rules, which docs/providers/openshift.md describes.
 
 #include <optional>
 #include <string>
@@ -16,46 +16,50 @@ namespace rollcall::openshift {
 
 // ---- machine.cc
 
-// Where a Machine is in its life, by its own record.
+// A Machine's life cycle stage, according to its own record and ignoring its Node.
 struct MachineStatus {
   v1::Machine::Stage stage = v1::Machine::READY;
-  const Code* code = nullptr;  // Null if it is running.
+  const Code* code = nullptr;  // Null if the Machine is running.
   std::string condition = "running";
   std::optional<absl::Time> since;
 };
 MachineStatus MachineStatusOf(const Object& object);
 
-// Counts the Machine, and reports what is wrong with it and its Node.
+// Counts the Machine, and reports any problem with it or its Node.
 void InspectMachine(View& view, const Object& object, bool up_to_date, Findings& findings);
-Findings JudgeLoneMachine(View& view, const Object& machine);
+// The rule for a Machine that is itself the target.
+Findings JudgeMachine(View& view, const Object& machine);
 
-// The Machine that a Node names; null if there is none. It need not be fresh.
+// Returns the Node's Machine, or null. The result is not checked for freshness.
 const Object* MachineOf(View& view, const Object& node);
 
 using Faults = google::protobuf::RepeatedPtrField<Fault>;
 const Fault* FindFault(const Faults& faults, absl::string_view type);
-// "Type: message", or failing that its reason.
+// Returns "Type: message", or "Type: reason" if there is no message.
 std::string QuoteFault(const Fault& fault);
 
 // ---- joining.cc
 
-// Reports why a provisioned Machine has no Node, as far as the certificate requests tell.
-void ExplainJoining(View& view, const Object& object, const MachineStatus& standing,
+// Reports why a provisioned Machine has no Node, based on its CSRs.
+void ExplainJoining(View& view, const Object& object, const MachineStatus& status,
                     Findings& findings);
-// Warns of what a Node that is in service has yet to go through.
-void WarnOfUnfinishedNode(View& view, const Object& machine, const Object& node,
-                          Findings& findings);
+// Warns if a Node that is in service is still waiting for its serving certificate or its config.
+void WarnOfPendingNodeSetup(View& view, const Object& machine, const Object& node,
+                            Findings& findings);
 
 // ---- machine_set.cc
 
-// Makes the checks that a MachineSet and the control plane share, and returns the set's Machines.
-// Returns nothing if the file lacks them, and the findings are then complete.
-std::optional<View::Objects> BeginSet(View& view, const Object& object, Findings& findings);
-// Counters and Machines arrive on separate watches, so both must say that the set is finished.
+// Runs the checks that a MachineSet and the ControlPlaneMachineSet share, and returns the set's
+// Machines. Returns nullopt if the input file has no Machines, in which case `findings` is
+// complete.
+std::optional<View::Objects> CheckSetAndListMachines(View& view, const Object& object,
+                                                     Findings& findings);
+// Checks the counters in the set's status. The set and its Machines arrive on separate watches, so
+// both must show that the rollout is finished.
 void CheckCounters(const Object& object, Findings& findings);
 
 Findings JudgeMachineSet(View& view, const Object& object);
-Findings FindOrphanedMachines(View& view, const v1::Record& departed);
+Findings FindOrphanedMachines(View& view, const v1::Record& deleted_set);
 
 // ---- control_plane.cc
 
@@ -63,25 +67,25 @@ Findings JudgeControlPlane(View& view, const Object& object);
 
 // ---- membership.cc
 
-// Gives each Node its one MachineConfigPool.
+// Assigns each Node to at most one MachineConfigPool.
 class Membership {
  public:
   explicit Membership(const View::Objects& pools);
-  // Null if the Node is in none.
+  // Returns null if the Node is in no pool.
   const Object* PoolOf(const Object& node) const;
 
  private:
   std::vector<std::pair<const Object*, Selector>> pools_;
 };
 
-// Whether the Node has applied the pool's target, and has nothing else under way.
+// Whether the Node has applied the pool's target config, and has no other update in progress.
 bool IsOnTarget(const Object& node, const Object& pool);
 
 // ---- configs.cc
 
-// Reports the changes that have yet to become the pool's target, or cannot.
+// Reports config changes that have failed, or have not been rendered into the pool's target yet.
 void CheckConfigs(View& view, const Object& pool, Findings& findings);
-// A KubeletConfig or ContainerRuntimeConfig, by the pools that it selects.
+// The rule for a KubeletConfig or ContainerRuntimeConfig, which includes the pools it applies to.
 Findings JudgeConfig(View& view, const Object& config);
 
 // ---- config_pool.cc
