@@ -107,8 +107,8 @@ def check_includes(root: Path, libraries: dict[str, Library]) -> Iterator[str]:
             for name in re.findall(r'^#include "(.*\.h)"', (root / path).read_text(), re.M):
                 if name not in owners:
                     yield f"{path}: includes {name}, which is in no library's SOURCES"
-                elif owners[name] not in visible:
-                    yield f"{path}: includes {name}, but {library.name} does not link {owners[name]}"
+                elif (owner := owners[name]) not in visible:
+                    yield f"{path}: includes {name}, but {library.name} does not link {owner}"
 
 
 def main(root: Path, libraries_file: Path) -> int:
