@@ -22,10 +22,10 @@
 namespace rollcall {
 namespace {
 
-std::string ByName(const Address& address) { return "dns:///" + address.ToString(); }
+std::string DnsTarget(const Address& address) { return "dns:///" + address.ToString(); }
 
-// gRPC would always take a name's first address, and wait long for one that has frozen. A proxy
-// must be given the name, though.
+// Returns one gRPC target for each IP address of the host. Given a name, gRPC would always use its
+// first address, and wait a long time if that one is unresponsive. A proxy needs the name, though.
 std::vector<std::string> TargetsOf(const Address& address) {
   const bool has_proxy =
       absl::c_any_of(std::array{"grpc_proxy", "https_proxy", "http_proxy"},
@@ -34,8 +34,8 @@ std::vector<std::string> TargetsOf(const Address& address) {
   addrinfo* found = nullptr;
   if (has_proxy || IsLoopback(address.host) ||
       getaddrinfo(address.host.c_str(), nullptr, &hints, &found) != 0)
-    return {ByName(address)};
-  // One address of each family is still one service, and gRPC knows which family works.
+    return {DnsTarget(address)};
+  // One IPv4 and one IPv6 address count as a single replica, and gRPC picks the family that works.
   std::map<int, std::set<std::string>> families;
   for (const addrinfo* next = found; next != nullptr; next = next->ai_next) {
     std::array<char, NI_MAXHOST> host{};
@@ -46,10 +46,10 @@ std::vector<std::string> TargetsOf(const Address& address) {
     families[next->ai_family].insert(
         absl::StrCat(v6 ? "ipv6:[" : "ipv4:", host.data(), v6 ? "]:" : ":", address.port));
   }
-  // The resolver puts first the family that this machine is best able to reach.
+  // The resolver sorts first the address family that this host can best reach.
   const std::set<std::string>& targets = families[found->ai_family];
   freeaddrinfo(found);
-  if (targets.size() < 2) return {ByName(address)};
+  if (targets.size() < 2) return {DnsTarget(address)};
   return {targets.begin(), targets.end()};
 }
 
@@ -69,7 +69,8 @@ absl::StatusOr<Endpoint> Endpoint::From(const ClientOptions& options) {
   const bool has_tls_option = !options.ca_file.empty() || !options.server_name.empty() ||
                               !options.certificate_file.empty() || !options.key_file.empty();
   if (options.transport == Transport::kPlaintext && has_tls_option)
-    return InvalidArgument("--plaintext takes no TLS options; drop one or the other");
+    return InvalidArgument(
+        "--plaintext cannot be combined with TLS options; remove one or the other");
   endpoint.tls_ = options.transport == Transport::kTls || has_tls_option ||
                   (options.transport == Transport::kAutomatic && !on_loopback);
   RETURN_IF_ERROR(endpoint.ReadCertificates());
@@ -88,9 +89,9 @@ absl::Status Endpoint::ReadCertificates() {
 
 absl::Status Endpoint::ReadToken() {
   const std::string& file = options_.token_file;
-  // The name of the file is left out: it may be a token that was given in its place.
+  // The error omits the path, which may be a token that was passed by mistake.
   const absl::StatusOr<std::string> text = file.empty() ? options_.token : ReadTextFile(file);
-  RETURN_IF_ERROR(Annotate("cannot read the token's file", text.status()));
+  RETURN_IF_ERROR(Annotate("cannot read the token file", text.status()));
   std::string token(absl::StripAsciiWhitespace(*text));
   if ((token.empty() && !file.empty()) || token.size() > 1000 ||
       !absl::c_all_of(token, absl::ascii_isgraph))
@@ -99,8 +100,8 @@ absl::Status Endpoint::ReadToken() {
   return absl::OkStatus();
 }
 
-// The order is this endpoint's own, and the same each time, so that any run of tries covers them
-// all.
+// The order is random per endpoint but stable across calls, so that consecutive attempts cover
+// every address.
 void Endpoint::Resolve() {
   routes_.clear();
   for (const Address& address : addresses_) {
@@ -112,24 +113,24 @@ void Endpoint::Resolve() {
   next_route_ = 0;
 }
 
-std::shared_ptr<grpc::ChannelInterface> Endpoint::OpenChannel(bool uploads) {
+std::shared_ptr<grpc::ChannelInterface> Endpoint::OpenChannel(bool for_upload) {
   ReadCertificates().IgnoreError();
   if (next_route_ == routes_.size()) Resolve();
   const Route& route = routes_[next_route_++];
   address_ = route.address;
-  const bool hasty = routes_.size() > 1;
+  const bool can_fail_over = routes_.size() > 1;
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, IsLoopback(address_.host) ? 0 : 1);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, hasty ? 2'000 : 15'000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, hasty && !uploads ? 2'500 : 13'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, can_fail_over ? 2'000 : 15'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, can_fail_over && !for_upload ? 2'500 : 13'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
-                   hasty ? 3'000 : 10'000);  // The time allowed to connect.
+  // gRPC uses this as the connect timeout.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, can_fail_over ? 3'000 : 10'000);
   arguments.SetMaxReceiveMessageSize(256 << 20);
   if (!options_.server_name.empty()) {
     arguments.SetSslTargetNameOverride(options_.server_name);
-  } else if (route.target != ByName(address_)) {
+  } else if (route.target != DnsTarget(address_)) {
     arguments.SetSslTargetNameOverride(address_.host);
     arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, address_.ToString());
   }
@@ -151,21 +152,23 @@ absl::Status Endpoint::FromGrpc(const grpc::Status& status) const {
   if (code == absl::StatusCode::kDeadlineExceeded)
     return absl::UnavailableError(service + " did not answer");
   if (code == absl::StatusCode::kUnimplemented)
-    return {code, service + " does not know this call; is it Rollcall, and new enough?"};
+    return {code,
+            service + " does not implement this RPC; check the address, or upgrade the service"};
   if (code != absl::StatusCode::kUnavailable) return {code, message};
-  const auto says = [&message](const char* text) { return absl::StrContains(message, text); };
+  const auto mentions = [&message](const char* text) { return absl::StrContains(message, text); };
   std::string cause = message;
-  if (says("failed to connect")) {
+  if (mentions("failed to connect")) {
     cause = tls_ ? "the TLS handshake failed; check --tls-ca and any client certificate, or give "
                    "--plaintext if it has no TLS"
                  : "it closed the connection; if it has TLS, give --tls or --tls-ca";
   }
-  if (says("Peer name"))
+  if (mentions("Peer name"))
     cause = "its certificate is for another name; use that name, or give --tls-server-name";
-  if (says("Failed to connect to remote host") || says("No route") || says("unreachable"))
+  if (mentions("Failed to connect to remote host") || mentions("No route") ||
+      mentions("unreachable"))
     cause = message.substr(message.rfind(": ") + 2);
-  if (says("Connection refused")) cause = "connection refused";
-  if (says("DNS resolution failed")) cause = "its name does not resolve";
+  if (mentions("Connection refused")) cause = "connection refused";
+  if (mentions("DNS resolution failed")) cause = "its name does not resolve";
   return {code, absl::StrCat("cannot reach ", service, ": ", cause)};
 }
 

@@ -14,26 +14,27 @@ class Status;
 
 namespace rollcall {
 
-// The way to a service. Its files are read at each use; one that has stopped making sense, as in
-// the middle of a renewal, counts as it last did. For one thread at a time.
+// The addresses, TLS settings and token of a service. Certificate and token files are reread on
+// each use. If one is invalid, as during a renewal, its last valid contents are used. Not
+// thread-safe.
 class Endpoint {
  public:
-  // INVALID_ARGUMENT if the options contradict each other, or a file is not what it should be.
+  // INVALID_ARGUMENT if the options conflict, or a file is unreadable or malformed.
   static absl::StatusOr<Endpoint> From(const ClientOptions& options);
 
-  // A channel to the next of its addresses, in a random order. It is a channel of its own, and so
-  // tries to connect at once, whatever became of the last. It pings, so that a service that has
-  // gone quiet is noticed: within half a minute, or where there is another to try, within 5
-  // seconds. A ping queues behind what is being sent, so one that `uploads` allows 15.
-  std::shared_ptr<grpc::ChannelInterface> OpenChannel(bool uploads = false);
+  // Opens a channel to the next address, in random order. The channel shares no state with earlier
+  // ones, so it connects without backoff. Keepalive pings detect an unresponsive service within 30
+  // seconds, or within 5 if there is another address to try. `for_upload` raises the 5 to 15,
+  // because a ping queues behind outgoing data.
+  std::shared_ptr<grpc::ChannelInterface> OpenChannel(bool for_upload = false);
 
-  // How many addresses it has, with its names as they last resolved.
+  // The number of addresses, as of the last DNS resolution.
   size_t size() const { return std::max(routes_.size(), addresses_.size()); }
 
-  // Adds the token, if there is one.
+  // Adds the bearer token, if there is one, to the call's metadata.
   void Sign(grpc::ClientContext& context);
 
-  // The status of a call, with gRPC's account of a failed connection put in plain words.
+  // Converts the status of a call, and rewrites gRPC's connection errors to name the cause.
   absl::Status FromGrpc(const grpc::Status& status) const;
 
  private:
@@ -41,7 +42,7 @@ class Endpoint {
   absl::Status ReadCertificates();
 
   struct Route {
-    Address address;  // As given.
+    Address address;  // As configured, before DNS resolution.
     std::string target;
   };
 
@@ -52,14 +53,14 @@ class Endpoint {
   std::vector<Route> routes_;
   std::string seed_;
   size_t next_route_ = 0;
-  Address address_;  // That of the last channel.
+  Address address_;  // The address of the latest channel.
   bool tls_ = false;
   std::string ca_;
   std::string certificate_;
   std::string key_;
 };
 
-// Stops gRPC's own logging, unless GRPC_VERBOSITY asks for it. Its errors come back as statuses.
+// Disables gRPC's logging unless GRPC_VERBOSITY is set. Its errors are still returned as statuses.
 void SilenceGrpcLog();
 
 }  // namespace rollcall

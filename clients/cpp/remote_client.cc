@@ -15,14 +15,14 @@ using Response = v1::WaitForReadyResponse;
 using Stub = v1::FleetService::Stub;
 
 constexpr absl::Duration kCallDeadline = absl::Minutes(1);
-// The service ends a wait on time; this is for one that has frozen.
+// The service enforces a wait's timeout. This margin only matters if the service hangs.
 constexpr absl::Duration kWaitGrace = absl::Seconds(3);
 
 void SetDeadline(grpc::ClientContext& context, absl::Duration from_now) {
   context.set_deadline(absl::ToChronoTime(absl::Now() + from_now));
 }
 
-Response Unreachable(const absl::Status& status) {
+Response UnreachableResponse(const absl::Status& status) {
   Response response;
   *response.mutable_time() = ToProto(absl::Now());
   response.set_state(v1::UNKNOWN);
@@ -45,38 +45,38 @@ class RemoteClient final : public Client {
     v1::WaitForReadyRequest attempt = request;
     const absl::Duration deadline =
         clock.Elapsed() + (request.has_timeout() ? FromProto(request.timeout()) : absl::Hours(1));
-    const bool looks_once =
+    const bool zero_timeout =
         request.has_timeout() && FromProto(request.timeout()) == absl::ZeroDuration();
     absl::InsecureBitGen random;
     bool reported = false;
-    size_t failures = 0;  // Since the service last spoke.
+    size_t failures = 0;  // Since the last response from the service.
     while (true) {
       absl::StatusOr<Response> result = WaitOnce(attempt, [&](const Response& response) {
         reported = false;
         failures = 0;
         if (progress) progress(response);
       });
-      // A service that is shutting down may also cancel a call, or drop it in mid-message.
+      // A service that is shutting down may also cancel a call, or drop it mid-message.
       if (!absl::IsUnavailable(result.status()) && !absl::IsCancelled(result.status()))
         return result;
 
-      // Another replica may be there at once, also behind the same address.
+      // Retry quickly at first: another replica may be available, even behind the same address.
       const bool has_untried = ++failures <= server_.size();
       const absl::Duration pause = absl::Seconds(has_untried ? absl::Uniform(random, 0.02, 0.1)
                                                              : absl::Uniform(random, 1.5, 2.0));
       if (!has_untried) failures = 1;
-      Response unreachable = Unreachable(result.status());
+      Response unreachable = UnreachableResponse(result.status());
       if (!has_untried && deadline > clock.Elapsed() && progress && !std::exchange(reported, true))
         progress(unreachable);
       absl::SleepFor(std::min(pause, deadline - clock.Elapsed()));
-      if (looks_once && failures < server_.size() && has_untried) continue;
-      const absl::Duration left = deadline - clock.Elapsed();
-      if (left < absl::Milliseconds(10)) {
+      if (zero_timeout && failures < server_.size() && has_untried) continue;
+      const absl::Duration remaining = deadline - clock.Elapsed();
+      if (remaining < absl::Milliseconds(10)) {
         *unreachable.mutable_time() = ToProto(clock.Now());
         unreachable.set_outcome(Response::OUTCOME_TIMED_OUT);
         return unreachable;
       }
-      *attempt.mutable_timeout() = ToProto(left);
+      *attempt.mutable_timeout() = ToProto(remaining);
     }
   }
 
@@ -119,13 +119,13 @@ class RemoteClient final : public Client {
   }
 
  private:
-  Stub& Connected() {
+  Stub& GetStub() {
     if (stub_ == nullptr) stub_ = v1::FleetService::NewStub(server_.OpenChannel());
     return *stub_;
   }
 
-  // After a failure the next call gets a new channel, and does not sit out gRPC's own back-off.
-  absl::Status MakeVerdict(const grpc::Status& status) {
+  // Converts the status. After a failure the next call opens a new channel, to skip gRPC's backoff.
+  absl::Status FinishCall(const grpc::Status& status) {
     if (!status.ok()) stub_.reset();
     return server_.FromGrpc(status);
   }
@@ -139,7 +139,7 @@ class RemoteClient final : public Client {
       server_.Sign(context);
       SetDeadline(context, kCallDeadline);
       Reply reply;
-      const absl::Status status = MakeVerdict((Connected().*method)(&context, request, &reply));
+      const absl::Status status = FinishCall((GetStub().*method)(&context, request, &reply));
       if (status.ok()) return reply;
       if (!absl::IsUnavailable(status) || attempts >= server_.size()) return status;
     }
@@ -152,7 +152,7 @@ class RemoteClient final : public Client {
     const absl::Duration timeout =
         request.has_timeout() ? FromProto(request.timeout()) : absl::Hours(1);
     SetDeadline(context, timeout <= absl::ZeroDuration() ? kCallDeadline : timeout + kWaitGrace);
-    const auto stream = Connected().WaitForReady(&context, request);
+    const auto stream = GetStub().WaitForReady(&context, request);
     std::optional<Response> last;
     for (Response response; stream->Read(&response);) {
       if (response.outcome() != Response::OUTCOME_UNSPECIFIED) {
@@ -164,7 +164,7 @@ class RemoteClient final : public Client {
     const grpc::Status status = stream->Finish();
     if (last) return *std::move(last);
     return status.ok() ? absl::UnavailableError("the service ended the wait without an outcome")
-                       : MakeVerdict(status);
+                       : FinishCall(status);
   }
 
   Endpoint server_;

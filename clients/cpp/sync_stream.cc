@@ -5,11 +5,11 @@
 namespace rollcall {
 namespace {
 
-class GrpcLink final : public SyncStream {
+class GrpcSyncStream final : public SyncStream {
  public:
-  explicit GrpcLink(Endpoint& server)
+  explicit GrpcSyncStream(Endpoint& server)
       : server_(server),
-        stub_(v1::CollectorService::NewStub(server.OpenChannel(/*uploads=*/true))) {
+        stub_(v1::CollectorService::NewStub(server.OpenChannel(/*for_upload=*/true))) {
     server.Sign(context_);
     // Otherwise opening the stream would block until connected, with no way to cancel it.
     context_.set_initial_metadata_corked(true);
@@ -31,7 +31,7 @@ class GrpcLink final : public SyncStream {
 }  // namespace
 
 std::unique_ptr<SyncStream> DialSync(Endpoint& server) {
-  return std::make_unique<GrpcLink>(server);
+  return std::make_unique<GrpcSyncStream>(server);
 }
 
 }  // namespace rollcall

@@ -7,8 +7,8 @@
 
 namespace rollcall {
 
-// Opens a Sync stream to the service. A failure to connect shows as a stream that has ended.
-// `server` must outlive it.
+// Opens a Sync stream to the service. If the connection fails, the stream ends and Finish() returns
+// the error. `server` must outlive the stream.
 std::unique_ptr<SyncStream> DialSync(Endpoint& server);
 
 }  // namespace rollcall

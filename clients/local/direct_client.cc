@@ -12,9 +12,9 @@ namespace {
 
 using Response = v1::WaitForReadyResponse;
 
-// A queue from the engine's thread to one that may block.
+// Passes items from the engine's thread, which must not block, to a thread that may.
 template <typename Item>
-class Mailbox {
+class BlockingQueue {
  public:
   void Put(Item item) {
     absl::MutexLock lock(&mutex_);
@@ -34,20 +34,20 @@ class Mailbox {
   std::deque<Item> items_ ABSL_GUARDED_BY(mutex_);
 };
 
-class MailboxPeer final : public CollectorPeer {
+class QueuePeer final : public CollectorPeer {
  public:
-  void Send(v1::SyncResponse response) override { mailbox.Put(std::move(response)); }
-  void Close(absl::Status status) override { mailbox.Put(std::move(status)); }
+  void Send(v1::SyncResponse response) override { queue.Put(std::move(response)); }
+  void Close(absl::Status status) override { queue.Put(std::move(status)); }
 
-  Mailbox<absl::StatusOr<v1::SyncResponse>> mailbox;
+  BlockingQueue<absl::StatusOr<v1::SyncResponse>> queue;
 };
 
-class MailboxWaiter final : public Waiter {
+class QueueWaiter final : public Waiter {
  public:
-  void Update(const Response& response) override { mailbox.Put(response); }
-  void End(absl::StatusOr<Response> result) override { mailbox.Put(std::move(result)); }
+  void Update(const Response& response) override { queue.Put(response); }
+  void End(absl::StatusOr<Response> result) override { queue.Put(std::move(result)); }
 
-  Mailbox<absl::StatusOr<Response>> mailbox;
+  BlockingQueue<absl::StatusOr<Response>> queue;
 };
 
 class InProcessStream final : public SyncStream {
@@ -64,7 +64,7 @@ class InProcessStream final : public SyncStream {
     return true;
   }
   bool Read(v1::SyncResponse& response) override {
-    absl::StatusOr<v1::SyncResponse> next = peer_->mailbox.Take();
+    absl::StatusOr<v1::SyncResponse> next = peer_->queue.Take();
     status_ = next.status();
     if (status_.ok()) response = *std::move(next);
     return status_.ok();
@@ -74,11 +74,12 @@ class InProcessStream final : public SyncStream {
 
  private:
   Service& service_;
-  std::shared_ptr<MailboxPeer> peer_ = std::make_shared<MailboxPeer>();
+  std::shared_ptr<QueuePeer> peer_ = std::make_shared<QueuePeer>();
   absl::Status status_;
 };
 
-// OK once every kind has been listed or has failed to be; nothing until then.
+// Returns nullopt until every kind has been listed or has failed, and then OK. UNAVAILABLE if
+// discovery failed.
 std::optional<absl::Status> ListingOutcome(const Source& source) {
   const v1::Coverage& coverage = source.state().coverage();
   if (!coverage.discovered()) {
@@ -101,7 +102,7 @@ class DirectClient final : public Client {
                      {.dial = [this] { return std::make_unique<InProcessStream>(*service_); },
                       .identify = false,
                       .on_refusal = [](const absl::Status& /*status*/) {}}) {
-    // Until the source has said hello, a target would be reported as not found.
+    // Until the service has handled the collector's Hello, a target would be reported as not found.
     AwaitSource([](const Source& /*source*/) { return absl::OkStatus(); }).IgnoreError();
   }
 
@@ -115,18 +116,18 @@ class DirectClient final : public Client {
   }
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     if (request.has_at()) return ReadHistoryWith(&ListPoolsAt, request);
-    return AskOnceListed([&request](Engine& engine) { return engine.ListPools(request); });
+    return CallOnceListed([&request](Engine& engine) { return engine.ListPools(request); });
   }
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
-    return AskOnceListed([&request](Engine& engine) { return engine.ListLag(request); });
+    return CallOnceListed([&request](Engine& engine) { return engine.ListLag(request); });
   }
   absl::StatusOr<v1::ListCapacityResponse> ListCapacity(
       const v1::ListCapacityRequest& request) override {
-    return AskOnceListed([&request](Engine& engine) { return engine.ListCapacity(request); });
+    return CallOnceListed([&request](Engine& engine) { return engine.ListCapacity(request); });
   }
   absl::StatusOr<v1::ListSourcesResponse> ListSources(
       const v1::ListSourcesRequest& request) override {
-    return AskOnceListed([&request](Engine& engine) { return engine.ListSources(request); });
+    return CallOnceListed([&request](Engine& engine) { return engine.ListSources(request); });
   }
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) override {
@@ -143,17 +144,17 @@ class DirectClient final : public Client {
 
  private:
   absl::StatusOr<Response> Wait(const v1::WaitForReadyRequest& request, const Progress& progress) {
-    const auto waiter = std::make_shared<MailboxWaiter>();
+    const auto waiter = std::make_shared<QueueWaiter>();
     service_->Post([request, waiter](Engine& engine) { engine.waits().Start(request, waiter); });
     while (true) {
-      absl::StatusOr<Response> response = waiter->mailbox.Take();
+      absl::StatusOr<Response> response = waiter->queue.Take();
       if (!response.ok() || response->outcome() != Response::OUTCOME_UNSPECIFIED) return response;
       if (progress) progress(*response);
     }
   }
 
   absl::Status AwaitSource(const std::function<std::optional<absl::Status>(const Source&)>& check) {
-    const auto outcome = std::make_shared<Mailbox<absl::Status>>();
+    const auto outcome = std::make_shared<BlockingQueue<absl::Status>>();
     service_->Observe([this, check, outcome](Engine& engine) {
       const Source* source = engine.fleet().FindSource(source_);
       const std::optional<absl::Status> status =
@@ -164,18 +165,18 @@ class DirectClient final : public Client {
     return outcome->Take();
   }
 
-  template <typename Question, typename Answer = std::invoke_result_t<Question, Engine&>>
-  Answer AskOnceListed(const Question& question) {
+  template <typename Function, typename Result = std::invoke_result_t<Function, Engine&>>
+  Result CallOnceListed(const Function& function) {
     RETURN_IF_ERROR(AwaitSource(ListingOutcome));
-    return service_->Ask(question);
+    return service_->Ask(function);
   }
 
-  template <typename Answer, typename Request>
-  Answer ReadHistoryWith(Answer (*question)(const HistoryReader&, const Request&,
+  template <typename Result, typename Request>
+  Result ReadHistoryWith(Result (*function)(const HistoryReader&, const Request&,
                                             const AccessScope&),
                          const Request& request) {
     RETURN_IF_ERROR(AwaitSource(ListingOutcome));
-    return question({service_->store(), service_->providers(), service_->clock()}, request, {});
+    return function({service_->store(), service_->providers(), service_->clock()}, request, {});
   }
 
   std::string source_;
@@ -184,7 +185,7 @@ class DirectClient final : public Client {
   SyncClient sync_client_;
 };
 
-// A context's name can hold anything, and a source's cannot.
+// A kubeconfig context name can contain characters that a source name cannot.
 std::string AsSourceName(std::string name) {
   for (char& c : name) {
     if (!IsSourceNameCharacter(c)) c = '-';
@@ -199,7 +200,8 @@ absl::StatusOr<std::unique_ptr<Client>> NewDirectClient(std::string source,
                                                         const Providers& providers,
                                                         const Clock& clock) {
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenMemoryStore());
-  // The first round includes the first lists, and a collector in this process cannot have frozen.
+  // The timeout is long because the first confirmation includes the initial lists, and an
+  // in-process collector cannot become unreachable.
   ASSIGN_OR_RETURN(std::unique_ptr<Service> service,
                    Service::Start(std::move(store), providers, clock,
                                   {.confirmation_timeout = absl::Seconds(45)}));

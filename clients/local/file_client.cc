@@ -22,7 +22,7 @@ class FileClient final : public Client {
     std::optional<size_t> last_sent;
     absl::Time recheck_at = absl::InfiniteFuture();
     while (true) {
-      // A stall comes between two events, not with one.
+      // A stall starts when a timer expires, which can be between two events.
       if (!playback_->done() && !playback_->IdleUntil(recheck_at)) playback_->PlayInstant();
       ASSIGN_OR_RETURN(const QueryResult result, playback_->EvaluateQuery(query, Detail::kSummary));
       recheck_at = result.recheck_at;
@@ -45,10 +45,10 @@ class FileClient final : public Client {
                                                            : Response::OUTCOME_TIMED_OUT);
         return response;
       }
-      // READY is an outcome, and there is none before the end.
+      // READY would end the wait, so it is only reported at the end of the input.
       if (response.state() == v1::READY) continue;
-      if (const size_t print = Fingerprint(response);
-          std::exchange(last_sent, print) != print && progress) {
+      if (const size_t fingerprint = Fingerprint(response);
+          std::exchange(last_sent, fingerprint) != fingerprint && progress) {
         progress(response);
       }
     }

@@ -7,12 +7,12 @@
 
 namespace rollcall {
 
-// Answers from files. A wait reports the changes along the way, and is decided at the end of the
-// input: a recording begins with the finished state that came before its rollout.
+// A client that reads files. A wait reports each change, but its outcome is decided at the end of
+// the input, because a recording starts with the READY state from before its rollout.
 std::unique_ptr<Client> NewFileClient(std::unique_ptr<Playback> playback,
                                       const Providers& providers);
 
-// Answers from a live source, with a collector and a service inside this process.
+// A client for direct mode: it runs a collector and a service inside this process.
 absl::StatusOr<std::unique_ptr<Client>> NewDirectClient(std::string source,
                                                         std::unique_ptr<Feed> feed,
                                                         const Providers& providers,

@@ -30,7 +30,7 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
 }
 
 void Playback::Play(size_t count) {
-  // Several files, or several watches in one, need not be in order. Time does not go back for them.
+  // Events from several files or watches may be out of order. The clock does not go back for them.
   clock_.Set(std::max(clock_.Now(), feed_->NextTime().value_or(absl::InfinitePast())));
   played_at_ = clock_.Now();
   feed_->Play(count, played_at_);
@@ -51,7 +51,7 @@ bool Playback::IdleUntil(absl::Time time) {
 
 void Playback::PlayAll() {
   while (!done_) {
-    // A stall, or a new estimate, comes between two events.
+    // Stalls and new estimates come from timers, which can expire between two events.
     if (!IdleUntil(engine_->pools().NextTimer())) PlayInstant();
   }
 }

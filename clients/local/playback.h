@@ -10,8 +10,8 @@
 
 namespace rollcall {
 
-// Plays files through a collector and an engine of their own, on the recording's clock. Verdicts on
-// files therefore come from the same code, with the same memory of the past, as live ones.
+// Plays files through a private collector and engine, on the recording's clock. Verdicts on files
+// therefore use the same code and the same accumulated pool state as live verdicts.
 class Playback {
  public:
   // Events without a time happen at `now`. The clock ends at `end` if that is given, and otherwise
@@ -27,14 +27,14 @@ class Playback {
   size_t position() const { return feed_->position(); }
 
   void PlayOne() { Play(1); }
-  // Plays all that happened at the next instant.
+  // Plays all the events that have the next timestamp.
   void PlayInstant() { Play(feed_->NextGroupSize()); }
   void PlayAll();
-  // Lets time pass until `time`, unless an event comes first. Returns whether it did.
+  // Advances the clock to `time`, unless an event comes first. Returns whether the clock moved.
   bool IdleUntil(absl::Time time);
 
   absl::Time now() const { return clock_.Now(); }
-  // When the last events were played, which is before now() if the clock has gone on to `end`.
+  // When the last events were played. This is before now() if the clock has advanced to `end`.
   absl::Time played_at() const { return played_at_; }
   absl::StatusOr<QueryResult> EvaluateQuery(const Query& query, Detail detail) const;
   const Engine& engine() const { return *engine_; }

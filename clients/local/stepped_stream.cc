@@ -5,7 +5,7 @@ namespace rollcall {
 class SteppedStream::Peer final : public CollectorPeer {
  public:
   void Send(v1::SyncResponse response) override { inbox.push_back(std::move(response)); }
-  void Close(absl::Status why) override { status = std::move(why); }
+  void Close(absl::Status reason) override { status = std::move(reason); }
 
   std::vector<v1::SyncResponse> inbox;
   absl::Status status;

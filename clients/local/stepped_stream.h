@@ -8,7 +8,8 @@
 
 namespace rollcall {
 
-// A Sync stream between a collector and an engine on one thread, which moves only when told to.
+// A single-threaded Sync stream between a collector and an engine. Messages are delivered only
+// during RunUntilIdle().
 class SteppedStream {
  public:
   SteppedStream(Collector& collector, Engine& engine, const std::string& identity);

@@ -1,4 +1,4 @@
-"""Compiles the API's messages into the package as it is built, so that none are kept in git."""
+"""Generates the protobuf modules at build time, so that none are kept in git."""
 
 import shutil
 import subprocess
@@ -15,7 +15,9 @@ class BuildWithMessages(build_py):
         super().run()
         files = sorted(PROTO.glob("rollcall/v1/*.proto"))
         if not files or shutil.which("protoc") is None:
-            raise SystemExit("this needs protoc and a whole checkout; run './dev package wheel'")
+            raise SystemExit(
+                "the build needs protoc and a complete checkout; run './dev package wheel'"
+            )
         outputs = [f"--python_out={self.build_lib}", f"--pyi_out={self.build_lib}"]
         subprocess.run(["protoc", "-I", PROTO, *outputs, *files], check=True)
         Path(self.build_lib, "rollcall/v1/__init__.py").touch()

@@ -9,7 +9,8 @@ namespace rollcall {
 namespace {
 
 constexpr absl::Duration kHeartbeatInterval = absl::Seconds(10);
-// A blind spell after which nothing has changed is a gap only if a watch would have spoken in it.
+// If a relist finds no change, the interruption before it counts as a gap only if it lasted longer
+// than this, the time within which a healthy watch shows that it is current.
 constexpr absl::Duration kMaxSilentGap = absl::Minutes(3);
 
 template <typename Records>
@@ -48,13 +49,15 @@ Collector::SentRecords& Collector::SentRecordsOf(const v1::Scope& scope) {
 void Collector::Queue(v1::Delta delta, absl::Time now) {
   if (needs_snapshot_) return;
   delta.set_observed(absl::ToUnixMillis(now));
-  const bool new_batch = options_.max_batch_span && now >= batch_begun_ + *options_.max_batch_span;
-  if (new_batch) batch_begun_ = now;
-  if (delta.has_inventory()) batch_begun_ = absl::InfinitePast();
+  const bool new_batch =
+      options_.max_batch_span && now >= batch_started_at_ + *options_.max_batch_span;
+  if (new_batch) batch_started_at_ = now;
+  if (delta.has_inventory()) batch_started_at_ = absl::InfinitePast();
   queue_.Add(std::move(delta), new_batch);
   if (queue_.bytes() <= options_.max_unsent_bytes) return;
-  spdlog::warn("too many changes are waiting for the service; it will get a snapshot instead");
-  lost_since_ = queue_.Oldest();
+  spdlog::warn(
+      "the send queue is full; dropping the queued changes and sending a snapshot instead");
+  dropped_since_ = queue_.Oldest();
   queue_.DropUnsentDeltas();
   needs_snapshot_ = true;
 }
@@ -66,7 +69,7 @@ void Collector::Replace(const v1::Scope& scope, RecordList records, absl::Time n
 
   absl::MutexLock lock(&mutex_);
   if (scope.namespace_().empty()) {
-    // This covers whatever was known of the kind by namespace.
+    // A list of all namespaces supersedes the per-namespace lists of the kind.
     std::erase_if(sent_, [&scope](const auto& entry) {
       const v1::Scope& other = entry.second.scope;
       return other.group() == scope.group() && other.kind() == scope.kind() &&
@@ -118,7 +121,7 @@ void Collector::CoverageChanged() {
 
 void Collector::QueueSnapshot() {
   std::vector<v1::Delta> deltas;
-  if (lost_since_) deltas.push_back(GapSince(*lost_since_));
+  if (dropped_since_) deltas.push_back(GapSince(*dropped_since_));
   for (const auto& [key, sent] : sent_) {
     for (const auto& [uid, bytes] : sent.records)
       *deltas.emplace_back().mutable_put() = DecodeRecord(bytes);
@@ -127,7 +130,7 @@ void Collector::QueueSnapshot() {
   for (v1::Delta& delta : deltas) delta.set_observed(absl::ToUnixMillis(clock_.Now()));
   queue_.AddFirst(std::move(deltas));
   needs_snapshot_ = false;
-  lost_since_.reset();
+  dropped_since_.reset();
 }
 
 void Collector::ExtendFirstHello(v1::Hello fields) {
@@ -137,14 +140,14 @@ void Collector::ExtendFirstHello(v1::Hello fields) {
 
 bool Collector::IsConnected() const {
   absl::MutexLock lock(&mutex_);
-  return phase_ == Phase::kStandingBy || phase_ == Phase::kWelcomed;
+  return phase_ == Phase::kStandby || phase_ == Phase::kActive;
 }
 
 v1::SyncRequest Collector::Connect(const std::string& identity) {
   absl::MutexLock lock(&mutex_);
   phase_ = Phase::kHelloSent;
-  ++stream_;
-  round_.reset();
+  ++stream_number_;
+  pending_round_.reset();
   v1::SyncRequest request;
   *request.mutable_hello() = options_.hello;
   request.mutable_hello()->MergeFrom(first_hello_);
@@ -171,11 +174,12 @@ void Collector::Handle(const v1::SyncResponse& response) {
   } else if (response.has_acknowledgement()) {
     queue_.Acknowledge(response.acknowledgement().batch());
   } else if (response.has_confirm()) {
-    round_ = response.confirm();
+    pending_round_ = response.confirm();
   } else if (response.has_standby()) {
-    // The other collector is reporting these same changes, and they will be old news.
-    spdlog::info("another collector speaks for source {}; standing by", options_.hello.source());
-    phase_ = Phase::kStandingBy;
+    // The active collector is reporting these same changes, so they would be stale on takeover.
+    spdlog::info("another collector is active for source {}; this one is on standby",
+                 options_.hello.source());
+    phase_ = Phase::kStandby;
     first_hello_.Clear();
     queue_.Restart(0);
     needs_snapshot_ = true;
@@ -183,22 +187,22 @@ void Collector::Handle(const v1::SyncResponse& response) {
 }
 
 void Collector::HandleWelcome(const v1::Welcome& welcome) {
-  const bool same_history = epoch_.empty() || epoch_ == welcome.epoch();
+  const bool same_epoch = epoch_.empty() || epoch_ == welcome.epoch();
   epoch_ = welcome.epoch();
-  if (!queue_.Resume(welcome.last_batch()) || !same_history) {
+  if (!queue_.Resume(welcome.last_batch()) || !same_epoch) {
     queue_.Restart(welcome.last_batch());
     needs_snapshot_ = true;
-    // The service notes the gap itself when a run is new to it.
-    if (welcome.last_batch() > 0 && !lost_since_) lost_since_ = clock_.Now();
+    // The service records the gap itself when it has not seen this run before.
+    if (welcome.last_batch() > 0 && !dropped_since_) dropped_since_ = clock_.Now();
   }
   options_.hello.clear_replace_identity();
   first_hello_.Clear();
-  phase_ = Phase::kWelcomed;
+  phase_ = Phase::kActive;
   coverage_changed_ = true;
 }
 
 bool Collector::HeartbeatIsDue() const {
-  return phase_ == Phase::kWelcomed && (coverage_changed_ || clock_.Elapsed() >= next_heartbeat_) &&
+  return phase_ == Phase::kActive && (coverage_changed_ || clock_.Elapsed() >= next_heartbeat_) &&
          !queue_.HasReport();
 }
 
@@ -206,7 +210,7 @@ std::optional<v1::SyncRequest> Collector::Next(absl::Duration wait) {
   absl::MutexLock lock(&mutex_);
   const auto has_work = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return phase_ == Phase::kDisconnected ||
-           (phase_ == Phase::kWelcomed &&
+           (phase_ == Phase::kActive &&
             (needs_snapshot_ || queue_.HasNext() || (coverage_changed_ && !queue_.HasReport())));
   };
   if (wait > absl::ZeroDuration()) mutex_.AwaitWithTimeout(absl::Condition(&has_work), wait);
@@ -214,14 +218,14 @@ std::optional<v1::SyncRequest> Collector::Next(absl::Duration wait) {
     coverage_changed_ = false;
     const absl::Duration now = clock_.Elapsed();
     next_heartbeat_ = now + kHeartbeatInterval;
-    // The feed may be holding its own lock while it waits for this one.
+    // Unlock to avoid a deadlock: the feed may hold its own lock while it waits for this one.
     mutex_.Unlock();
     v1::SyncRequest heartbeat;
     *heartbeat.mutable_heartbeat() = feed_->Coverage();
     mutex_.Lock();
     queue_.AddReport(std::move(heartbeat), now);
   }
-  if (phase_ != Phase::kWelcomed) return std::nullopt;
+  if (phase_ != Phase::kActive) return std::nullopt;
   if (needs_snapshot_) QueueSnapshot();
   return queue_.Next(clock_.Elapsed());
 }
@@ -232,12 +236,14 @@ bool Collector::RunRound(absl::Duration wait) {
   {
     absl::MutexLock lock(&mutex_);
     if (wait > absl::ZeroDuration()) {
-      const auto asked = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return round_ || stopped_; };
-      mutex_.AwaitWithTimeout(absl::Condition(&asked), wait);
+      const auto requested = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+        return pending_round_ || stopped_;
+      };
+      mutex_.AwaitWithTimeout(absl::Condition(&requested), wait);
     }
-    if (!round_) return false;
-    round = *std::exchange(round_, std::nullopt);
-    stream = stream_;
+    if (!pending_round_) return false;
+    round = *std::exchange(pending_round_, std::nullopt);
+    stream = stream_number_;
   }
   v1::SyncRequest report;
   v1::Confirmation& confirmation = *report.mutable_confirmation();
@@ -251,8 +257,8 @@ bool Collector::RunRound(absl::Duration wait) {
   *confirmation.mutable_coverage() = feed_->Coverage();
 
   absl::MutexLock lock(&mutex_);
-  // A service that has restarted uses the same numbers again, for rounds that begin later.
-  if (stream == stream_) queue_.AddReport(std::move(report), now);
+  // Drop the report if the stream has changed: a restarted service reuses round numbers.
+  if (stream == stream_number_) queue_.AddReport(std::move(report), now);
   return true;
 }
 

@@ -14,16 +14,16 @@
 namespace rollcall {
 
 struct CollectorOptions {
-  v1::Hello hello;  // The run and version are filled in.
-  // Past this many bytes of unsent deltas, they are dropped and a snapshot is sent instead.
+  v1::Hello hello;  // The collector fills in `run` and `version`.
+  // If the unsent deltas exceed this size, they are dropped and a snapshot is sent instead.
   size_t max_unsent_bytes = size_t{16} << 20U;
   // If set, deltas observed this far apart, or on either side of an inventory, go in separate
   // batches. The service evaluates a batch as one change.
   std::optional<absl::Duration> max_batch_span;
 };
 
-// The collector's side of Sync, without transport or threads: it turns a feed's observations into
-// the messages to send, and acts on the replies. Any thread may call any method.
+// The collector's side of the Sync protocol, without transport or threads. It turns a feed's
+// observations into messages to send, and handles the replies. Thread-safe.
 class Collector final : private Observer {
  public:
   // Starts the feed.
@@ -34,29 +34,30 @@ class Collector final : private Observer {
 
   // Adds `fields` to each Hello until the service first answers. Call it before Connect().
   void ExtendFirstHello(v1::Hello fields);
-  // Whether the service has answered on the present stream, if only to say that it must stand by.
+  // Whether the service has replied on the current stream, with either Welcome or Standby.
   bool IsConnected() const;
 
-  // A new stream has been opened. Returns its first message.
+  // Call when a new stream has been opened. Returns the first message to send on it.
   v1::SyncRequest Connect(const std::string& identity);
   // Makes Next() return at once, until the next Connect().
   void Disconnect();
 
-  // Stops the feed, and makes RunRound() return at once, for good.
+  // Stops the feed permanently. RunRound() then returns without waiting.
   void Stop();
 
   void Handle(const v1::SyncResponse& response);
 
   // The next message to send, waiting up to `wait` for one.
   std::optional<v1::SyncRequest> Next(absl::Duration wait);
-  // Answers the latest confirmation request, waiting up to `wait` for one. Returns whether it did.
+  // Runs the latest requested confirmation round, waiting up to `wait` for a request. Returns
+  // whether a round was run.
   bool RunRound(absl::Duration wait);
 
  private:
-  // The records that the service has, or will have once the outbox is empty.
+  // The records of one scope that the service has, or will have once the send queue is empty.
   struct SentRecords {
     v1::Scope scope;
-    bool complete = false;
+    bool complete = false;  // Whether the scope has been listed in full.
     absl::flat_hash_map<std::string, std::string> records;  // Serialized, by uid.
   };
 
@@ -79,18 +80,18 @@ class Collector final : private Observer {
   std::map<std::string, SentRecords> sent_ ABSL_GUARDED_BY(mutex_);
   SendQueue queue_ ABSL_GUARDED_BY(mutex_);
   bool needs_snapshot_ ABSL_GUARDED_BY(mutex_) = false;
-  std::optional<absl::Time> lost_since_ ABSL_GUARDED_BY(mutex_);
-  absl::Time batch_begun_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  std::optional<absl::Time> dropped_since_ ABSL_GUARDED_BY(mutex_);
+  absl::Time batch_started_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   v1::Hello first_hello_ ABSL_GUARDED_BY(mutex_);
   std::string epoch_ ABSL_GUARDED_BY(mutex_);
 
-  enum class Phase { kDisconnected, kHelloSent, kStandingBy, kWelcomed };
+  enum class Phase { kDisconnected, kHelloSent, kStandby, kActive };
   Phase phase_ ABSL_GUARDED_BY(mutex_) = Phase::kDisconnected;
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
-  int64_t stream_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t stream_number_ ABSL_GUARDED_BY(mutex_) = 0;
   bool coverage_changed_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Duration next_heartbeat_ ABSL_GUARDED_BY(mutex_);
-  std::optional<v1::ConfirmationRequest> round_ ABSL_GUARDED_BY(mutex_);
+  std::optional<v1::ConfirmationRequest> pending_round_ ABSL_GUARDED_BY(mutex_);
 
   std::unique_ptr<Feed> feed_;  // Last, so that its threads end first.
 };

@@ -26,13 +26,13 @@ v1::Scope ScopeOf(const Kind& kind) {
   return NewScope(std::string(kind.group), std::string(kind.name), "");
 }
 
-// Takes what a feed sees. A scope without a kind stands for the whole source. Any thread may call.
+// Receives a feed's observations. A scope without a kind means the entire source. Thread-safe.
 class Observer {
  public:
   virtual ~Observer() = default;
 
-  // `records` are all that `scope` holds. `gap_since` is the start of a time in which changes to
-  // it were not seen one by one.
+  // `records` are the complete contents of `scope`. `gap_since`, if set, is the start of a period
+  // in which individual changes were not observed.
   virtual void Replace(const v1::Scope& scope, RecordList records, absl::Time now,
                        std::optional<absl::Time> gap_since) = 0;
   virtual void Put(const v1::Scope& scope, v1::Record record, absl::Time now) = 0;
@@ -40,12 +40,12 @@ class Observer {
   virtual void CoverageChanged() = 0;
 };
 
-// A way of watching a source.
+// Watches one source: a Kubernetes API server, a cloud API or a set of files.
 class Feed {
  public:
   virtual ~Feed() = default;
 
-  // Text that tells this source from any other; empty if there is no way to tell.
+  // A string that uniquely identifies the source; empty if none can be determined.
   virtual absl::StatusOr<std::string> Identify() = 0;
 
   // `observer` must outlive the feed.
@@ -53,10 +53,10 @@ class Feed {
   // Makes Identify() and Confirm() return soon.
   virtual void Stop() = 0;
 
-  // Vouches only for what the observer has already been given. Any thread may call.
+  // The result reflects only what the observer has already received. Thread-safe.
   virtual v1::Coverage Coverage() const = 0;
 
-  // Returns once the observer has been given all that happened in `scopes` before the call.
+  // Blocks until the observer has received every change made in `scopes` before the call.
   virtual absl::Status Confirm(std::vector<v1::Scope> scopes) = 0;
 };
 

@@ -10,9 +10,11 @@
 namespace rollcall {
 namespace {
 
-bool Is(const v1::Scope& scope, Kind kind) { return Kind{scope.group(), scope.kind()} == kind; }
+bool HasKind(const v1::Scope& scope, Kind kind) {
+  return Kind{scope.group(), scope.kind()} == kind;
+}
 
-// Nodes arrive on one thread at a time, so what is kept of them needs no lock.
+// Nodes arrive on one thread at a time, so the group membership needs no lock.
 class GroupingFeed final : public Feed, private Observer {
  public:
   GroupingFeed(std::unique_ptr<Feed> feed, std::vector<std::string> labels)
@@ -27,36 +29,37 @@ class GroupingFeed final : public Feed, private Observer {
 
   v1::Coverage Coverage() const override {
     v1::Coverage coverage = feed_->Coverage();
-    const auto of_nodes = absl::c_find_if(
-        coverage.scopes(), [](const auto& entry) { return Is(entry.scope(), nodes::kNode); });
-    if (of_nodes == coverage.scopes().end()) return coverage;
-    v1::ScopeCoverage of_groups = *of_nodes;
-    *of_groups.mutable_scope() = ScopeOf(nodes::kNodeGroup);
-    *coverage.add_scopes() = std::move(of_groups);
+    const auto node_coverage = absl::c_find_if(
+        coverage.scopes(), [](const auto& entry) { return HasKind(entry.scope(), nodes::kNode); });
+    if (node_coverage == coverage.scopes().end()) return coverage;
+    v1::ScopeCoverage group_coverage = *node_coverage;
+    *group_coverage.mutable_scope() = ScopeOf(nodes::kNodeGroup);
+    *coverage.add_scopes() = std::move(group_coverage);
     return coverage;
   }
 
   absl::Status Confirm(std::vector<v1::Scope> scopes) override {
     const size_t groups =
-        std::erase_if(scopes, [](const auto& s) { return Is(s, nodes::kNodeGroup); });
-    if (groups > 0 && absl::c_none_of(scopes, [](const auto& s) { return Is(s, nodes::kNode); }))
+        std::erase_if(scopes, [](const auto& s) { return HasKind(s, nodes::kNodeGroup); });
+    if (groups > 0 &&
+        absl::c_none_of(scopes, [](const auto& s) { return HasKind(s, nodes::kNode); }))
       scopes.push_back(ScopeOf(nodes::kNode));
     return feed_->Confirm(std::move(scopes));
   }
 
  private:
-  static bool HoldsNodes(const v1::Scope& scope) {
-    return scope.kind().empty() || Is(scope, nodes::kNode);
+  static bool IncludesNodes(const v1::Scope& scope) {
+    return scope.kind().empty() || HasKind(scope, nodes::kNode);
   }
-  static v1::Scope ScopeOfGroups(const v1::Scope& of_nodes) {
-    return of_nodes.kind().empty() ? of_nodes : ScopeOf(nodes::kNodeGroup);
+  static v1::Scope ScopeOfGroups(const v1::Scope& node_scope) {
+    return node_scope.kind().empty() ? node_scope : ScopeOf(nodes::kNodeGroup);
   }
 
   void Replace(const v1::Scope& scope, RecordList records, absl::Time now,
                std::optional<absl::Time> gap_since) override {
-    if (!HoldsNodes(scope)) return observer_->Replace(scope, std::move(records), now, gap_since);
+    if (!IncludesNodes(scope)) return observer_->Replace(scope, std::move(records), now, gap_since);
     group_of_.clear();
-    sizes_.clear();
+    group_sizes_.clear();
     RecordList groups;
     for (EncodedRecord& encoded : records) {
       v1::Record record = DecodeRecord(encoded.bytes);
@@ -64,7 +67,7 @@ class GroupingFeed final : public Feed, private Observer {
       if (!group) continue;
       encoded = EncodedRecord(record);
       group_of_[record.uid()] = group->uid();
-      if (++sizes_[group->uid()] == 1) groups.emplace_back(*group);
+      if (++group_sizes_[group->uid()] == 1) groups.emplace_back(*group);
     }
     if (scope.kind().empty()) records.insert(records.end(), groups.begin(), groups.end());
     observer_->Replace(scope, std::move(records), now, gap_since);
@@ -72,35 +75,35 @@ class GroupingFeed final : public Feed, private Observer {
       observer_->Replace(ScopeOfGroups(scope), std::move(groups), now, std::nullopt);
   }
 
-  // A group comes after its first Node and goes before its last, so it is never seen empty.
+  // A group is added after its first Node and removed before its last, so it never appears empty.
   void Put(const v1::Scope& scope, v1::Record record, absl::Time now) override {
     if (KindOf(record) != nodes::kNode) return observer_->Put(scope, std::move(record), now);
     std::optional<v1::Record> group = nodes::AssignGroup(record, labels_);
-    if (group) ++sizes_[group->uid()];
-    Leave(scope, record.uid(), now);
+    if (group) ++group_sizes_[group->uid()];
+    RemoveFromGroup(scope, record.uid(), now);
     if (group) group_of_[record.uid()] = group->uid();
     observer_->Put(scope, std::move(record), now);
     if (group) observer_->Put(ScopeOfGroups(scope), *std::move(group), now);
   }
 
   void Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) override {
-    if (HoldsNodes(scope)) Leave(scope, uid, now);
+    if (IncludesNodes(scope)) RemoveFromGroup(scope, uid, now);
     observer_->Remove(scope, uid, now);
   }
 
   void CoverageChanged() override { observer_->CoverageChanged(); }
 
-  void Leave(const v1::Scope& scope, const std::string& node, absl::Time now) {
+  void RemoveFromGroup(const v1::Scope& scope, const std::string& node, absl::Time now) {
     const auto membership = group_of_.extract(node);
-    if (membership.empty() || --sizes_[membership.mapped()] > 0) return;
-    sizes_.erase(membership.mapped());
+    if (membership.empty() || --group_sizes_[membership.mapped()] > 0) return;
+    group_sizes_.erase(membership.mapped());
     observer_->Remove(ScopeOfGroups(scope), membership.mapped(), now);
   }
 
   std::vector<std::string> labels_;
   Observer* observer_ = nullptr;
-  absl::flat_hash_map<std::string, std::string> group_of_;  // Uids, by the Node's.
-  std::map<std::string, int> sizes_;
+  absl::flat_hash_map<std::string, std::string> group_of_;  // Node uid to group uid.
+  std::map<std::string, int> group_sizes_;
   std::unique_ptr<Feed> feed_;  // Last, so that its threads end first.
 };
 

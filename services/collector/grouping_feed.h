@@ -8,8 +8,8 @@
 
 namespace rollcall {
 
-// Passes on what `feed` sees, and adds the node groups. No API has those: one exists for as long as
-// a Node carries its name in `pool_label`, or else in one of the providers' labels.
+// Wraps `feed` and adds node groups, which no API serves. A group exists as long as some Node has
+// its name in `pool_label`, or otherwise in one of the providers' pool labels.
 std::unique_ptr<Feed> WithNodeGroups(std::unique_ptr<Feed> feed, const Providers& providers,
                                      const std::string& pool_label = "");
 

@@ -7,7 +7,8 @@
 
 namespace rollcall {
 
-// Parsed, the lists of a large cluster would be most of a collector's memory.
+// A serialized record. As parsed messages, the lists of a large cluster would take most of a
+// collector's memory.
 struct EncodedRecord {
   explicit EncodedRecord(const v1::Record& record)
       : uid(record.uid()), bytes(record.SerializeAsString()) {}

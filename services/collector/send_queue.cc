@@ -11,9 +11,9 @@ constexpr int kMaxDeltasInBatch = 1000;
 constexpr size_t kMaxBytesInBatch = size_t{1} << 20U;
 constexpr size_t kMaxBatchesInFlight = 4;
 
-void Age(v1::Coverage& coverage, absl::Duration by) {
+void AddToAges(v1::Coverage& coverage, absl::Duration elapsed) {
   for (v1::ScopeCoverage& scope : *coverage.mutable_scopes()) {
-    if (scope.has_age()) *scope.mutable_age() = ToProto(FromProto(scope.age()) + by);
+    if (scope.has_age()) *scope.mutable_age() = ToProto(FromProto(scope.age()) + elapsed);
   }
 }
 
@@ -26,11 +26,11 @@ size_t SendQueue::Append(std::deque<Item>& items, v1::Delta delta, bool counted,
   if (!has_room)
     items.push_back({.first_observed = absl::FromUnixMillis(delta.observed()), .counted = counted});
   Item& item = items.back();
-  // Encoded batches, end to end, are one batch with all their deltas.
-  v1::Batch one;
-  *one.add_deltas() = std::move(delta);
+  // Concatenated protobuf messages parse as one message, so appending adds the delta to the batch.
+  v1::Batch single_delta;
+  *single_delta.add_deltas() = std::move(delta);
   const size_t before = item.batch.size();
-  one.AppendToString(&item.batch);
+  single_delta.AppendToString(&item.batch);
   ++item.deltas;
   return item.batch.size() - before;
 }
@@ -61,9 +61,10 @@ std::optional<v1::SyncRequest> SendQueue::Next(absl::Duration now) {
   Item item = std::move(unsent_.front());
   unsent_.pop_front();
   if (item.report) {
-    Age(item.report->has_heartbeat() ? *item.report->mutable_heartbeat()
-                                     : *item.report->mutable_confirmation()->mutable_coverage(),
-        now - item.queued_at);
+    AddToAges(item.report->has_heartbeat()
+                  ? *item.report->mutable_heartbeat()
+                  : *item.report->mutable_confirmation()->mutable_coverage(),
+              now - item.queued_at);
     return std::move(item.report);
   }
   if (item.counted) bytes_ -= item.batch.size();
@@ -74,7 +75,7 @@ std::optional<v1::SyncRequest> SendQueue::Next(absl::Duration now) {
 
 v1::SyncRequest SendQueue::NextUnacknowledged() {
   v1::SyncRequest request;
-  // Only text that is not UTF-8 can fail, and to send a part of a batch would hide changes.
+  // Parsing fails only on invalid UTF-8. Sending part of the batch would hide changes.
   if (!request.mutable_batch()->ParseFromString(unacknowledged_[in_flight_]))
     request.mutable_batch()->add_deltas();  // The service refuses an empty delta.
   request.mutable_batch()->set_number(last_acknowledged() + static_cast<int64_t>(++in_flight_));
@@ -91,7 +92,7 @@ void SendQueue::Acknowledge(int64_t number) {
 bool SendQueue::Resume(int64_t number) {
   Acknowledge(number);
   in_flight_ = 0;
-  // A report vouches for the moment at which it was made, to the stream that it was made for.
+  // A report is valid only for the time and the stream for which it was made.
   std::erase_if(unsent_, [](const Item& item) { return item.report.has_value(); });
   if (last_acknowledged() == number) return true;
   Restart(number);

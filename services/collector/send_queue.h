@@ -9,29 +9,30 @@
 
 namespace rollcall {
 
-// The ordered queue of what a collector has to send, and of the batches not yet acknowledged.
-// Deltas gather into a batch for as long as earlier ones are in flight, so a quiet source is prompt
-// and a busy one is efficient. Not thread-safe.
+// The ordered queue of a collector's unsent messages and unacknowledged batches. Deltas accumulate
+// into a batch while earlier batches are in flight, which gives low latency when the source is idle
+// and large batches when it is busy. Not thread-safe.
 class SendQueue {
  public:
-  // With `new_batch`, it begins a new batch.
+  // Appends a delta. With `new_batch`, the delta starts a new batch.
   void Add(v1::Delta delta, bool new_batch = false);
-  // Puts deltas ahead of all that is unsent. They do not count in bytes().
+  // Inserts deltas before everything that is unsent. They do not count towards bytes().
   void AddFirst(std::vector<v1::Delta> deltas);
-  // Queues a heartbeat or a confirmation behind the deltas so far. `now` is a monotonic reading.
+  // Queues a report (a heartbeat or a confirmation) after the deltas added so far. `now` is
+  // monotonic time.
   void AddReport(v1::SyncRequest report, absl::Duration now);
 
   bool HasNext() const;
-  // The ages in a report include the time that it has waited here.
+  // The next message to send. The ages in a report include the time that it spent in the queue.
   std::optional<v1::SyncRequest> Next(absl::Duration now);
   void Acknowledge(int64_t number);
 
-  // Prepares for a new stream on which the service has stored up to batch `number`. Returns false
-  // if the batch after that is no longer here: all is then dropped, and numbering goes on from
-  // there.
+  // Prepares for a new stream, given that the service has stored up to batch `number`. Returns
+  // false if the next batch is no longer available. Everything is then dropped, and numbering
+  // continues after `number`.
   bool Resume(int64_t number);
   void DropUnsentDeltas();
-  // Forgets every batch, sent or not, as if the service had `number` of them.
+  // Drops every batch, sent or not. Numbering continues after `number`.
   void Restart(int64_t number);
 
   bool HasReport() const;
@@ -40,14 +41,14 @@ class SendQueue {
   std::optional<absl::Time> Oldest() const;
 
  private:
-  // A report, or else a batch. That is kept encoded, in a quarter of the memory.
+  // Either a report or a batch. A batch is kept serialized, which takes a quarter of the memory.
   struct Item {
     std::optional<v1::SyncRequest> report;
     absl::Duration queued_at;
     std::string batch;
     int deltas = 0;
     absl::Time first_observed;
-    bool counted = true;
+    bool counted = true;  // Whether it counts towards bytes().
   };
   static size_t Append(std::deque<Item>& items, v1::Delta delta, bool counted,
                        bool new_batch = false);
@@ -56,7 +57,7 @@ class SendQueue {
 
   std::deque<Item> unsent_;
   std::deque<std::string> unacknowledged_;
-  size_t in_flight_ = 0;  // How many of those have been sent on this stream.
+  size_t in_flight_ = 0;  // How many unacknowledged batches have been sent on this stream.
   int64_t last_number_ = 0;
   size_t bytes_ = 0;
 };

@@ -43,7 +43,7 @@ void SyncClient::KeepConnected() {
     if (identity) {
       bool was_welcomed = false;
       status = RunStream(*identity, was_welcomed);
-      // A token that is revoked in mid-stream may have a successor in its file.
+      // A token that is revoked mid-stream may have been replaced in its file, so that is retried.
       if (absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status) ||
           absl::IsPermissionDenied(status) || (absl::IsUnauthenticated(status) && !was_welcomed))
         return options_.on_refusal(status);

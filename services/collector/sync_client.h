@@ -10,28 +10,28 @@
 
 namespace rollcall {
 
-// One Sync stream, from the collector's end. One thread may write while another reads.
+// The collector's end of one Sync stream. One thread may write while another reads.
 class SyncStream {
  public:
   virtual ~SyncStream() = default;
   // These block, and return false once the stream has ended.
   virtual bool Write(v1::SyncRequest request) = 0;
   virtual bool Read(v1::SyncResponse& response) = 0;
-  // Why it ended. Call once, after Read() has returned false and Write() has returned.
+  // The stream's final status. Call once, after Read() has returned false and Write() has returned.
   virtual absl::Status Finish() = 0;
-  // Ends it, from any thread.
+  // Ends the stream. Any thread may call it.
   virtual void Cancel() = 0;
 };
 
-// The threads that keep a collector connected: they send, receive and run confirmation rounds, and
-// dial again, with jitter, whenever the stream ends.
+// Runs the threads that keep a collector connected. They send, receive and run confirmation rounds,
+// and reconnect with jittered backoff whenever the stream ends.
 class SyncClient {
  public:
   struct Options {
     std::function<std::unique_ptr<SyncStream>()> dial;
-    // Whether to learn the source's identity before connecting.
+    // Whether to read the source's identity before connecting.
     bool identify = true;
-    // Called if the service refuses the collector for good, after which nothing more is tried.
+    // Called if the service rejects the collector permanently. There are no retries after that.
     std::function<void(const absl::Status&)> on_refusal;
   };
 

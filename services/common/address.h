@@ -15,7 +15,7 @@ struct Address {
   std::string ToString() const;
 };
 
-// Whether `host` is "localhost" or a loopback IP address. No name is looked up.
+// Whether `host` is "localhost" or a loopback IP address. Does no DNS lookup.
 bool IsLoopback(absl::string_view host);
 
 }  // namespace rollcall

@@ -16,19 +16,20 @@
 namespace rollcall {
 namespace {
 
-// What kubectl writes to standard error, which "2>&1" and copying from a terminal bring along.
+// Whether `line` is kubectl's stderr output, which gets into files through "2>&1" or copy and
+// paste.
 bool IsDiagnostic(absl::string_view line) {
   const bool is_log_line = line.size() > 6 && absl::StrContains("EWI", line[0]) &&
                            std::all_of(&line[1], &line[5], absl::ascii_isdigit) && line[5] == ' ';
   return is_log_line || absl::StartsWithIgnoreCase(line, "Warning:");
 }
 
-// Keeps the newlines, so that line numbers stay true.
+// Keeps the newlines, so that line numbers stay correct.
 std::string WithoutDiagnostics(absl::string_view text) {
   std::string kept;
   kept.reserve(text.size());
   while (!text.empty()) {
-    absl::ConsumePrefix(&text, "\xEF\xBB\xBF");  // Of a file that was joined to another.
+    absl::ConsumePrefix(&text, "\xEF\xBB\xBF");  // A byte-order mark from a concatenated file.
     const size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
     absl::StrAppend(&kept, IsDiagnostic(text.substr(0, length)) ? "\n" : text.substr(0, length));
     text.remove_prefix(length);
@@ -70,7 +71,8 @@ absl::StatusOr<std::vector<Document>> SplitJson(const std::string& name, absl::s
     if (text.empty()) return documents;
     std::string origin = absl::StrCat(name, ":", line);
     if (text[0] != '{' && text[0] != '[')
-      return InvalidArgument(origin, ": this is not JSON, though what is above it is");
+      return InvalidArgument(origin,
+                             ": expected more JSON here; a file cannot mix JSON with other text");
     const size_t length = ValueLength(text);
     if (length == 0)
       return InvalidArgument(origin,

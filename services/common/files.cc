@@ -22,7 +22,7 @@ absl::Status LastError() { return InvalidArgument(std::generic_category().messag
 
 absl::Status TooLarge() {
   return InvalidArgument(
-      "it holds more than 1 GiB; keep only the kinds and namespaces in question");
+      "it is larger than 1 GiB; keep only the kinds and namespaces that you need");
 }
 
 absl::StatusOr<std::string> ReadBytes(const std::string& path) {
@@ -49,7 +49,7 @@ absl::StatusOr<size_t> Gunzip(std::string& compressed, std::string* text) {
   z_stream stream{.next_in = reinterpret_cast<Bytef*>(compressed.data()),
                   .avail_in = static_cast<uInt>(compressed.size())};
   if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
-    return InvalidArgument("there is no memory to decompress it");
+    return InvalidArgument("there is not enough memory to decompress it");
   const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
   std::array<char, 65536> buffer{};
   for (size_t total = 0;;) {
@@ -66,7 +66,7 @@ absl::StatusOr<size_t> Gunzip(std::string& compressed, std::string* text) {
     if (text != nullptr) text->append(buffer.data(), size);
     if (result != Z_STREAM_END) continue;
     if (stream.avail_in == 0) return total;
-    inflateReset(&stream);  // Files that were joined end to end.
+    inflateReset(&stream);  // Concatenated gzip files.
   }
 }
 
@@ -94,7 +94,7 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
 
 absl::StatusOr<std::string> DecodeText(std::string bytes) {
   if (bytes.starts_with("\x1F\x8B")) {
-    // Measured first, so that refusing a bomb takes no memory.
+    // Measure the size first, so that a decompression bomb is rejected without allocating memory.
     ASSIGN_OR_RETURN(const size_t size, Gunzip(bytes, nullptr));
     std::string text;
     text.reserve(size);

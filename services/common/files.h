@@ -6,17 +6,17 @@
 
 namespace rollcall {
 
-// The most that a file may hold, before and after decompression.
+// The maximum size of a file, both before and after decompression.
 inline constexpr size_t kMaxFileBytes = size_t{1} << 30U;
 
-// The contents of `path`, or of standard input for "-", as UTF-8. Undoes gzip, UTF-16 and a
-// byte-order mark. Errors are INVALID_ARGUMENT, and do not repeat the path.
+// The contents of `path`, or of standard input for "-", as UTF-8. Decompresses gzip, converts
+// UTF-16 and strips a byte-order mark. Errors are INVALID_ARGUMENT, and do not include the path.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
-// The same for contents that are at hand.
+// The same, for contents that are already in memory.
 absl::StatusOr<std::string> DecodeText(std::string bytes);
 
-// The error for a failed write to `path`, from its errno. RESOURCE_EXHAUSTED if there is no room,
+// The error for a failed write to `path`, from its errno. RESOURCE_EXHAUSTED if there is no space,
 // UNAVAILABLE for an I/O error, and otherwise INVALID_ARGUMENT, since the path is then at fault.
 absl::Status WriteError(absl::string_view path, int error_number);
 

@@ -17,9 +17,9 @@ class JsonParser;
 
 // A value in a parsed document, valid until its parser is used again.
 //
-// Kubernetes leaves out zeros, so anything missing or null reads as zero, false or empty. A value
-// of the wrong type reads the same way, and is remembered in JsonParser::TakeMismatch(): a reader
-// takes what it needs and checks once at the end.
+// Kubernetes omits zero values, so anything missing or null reads as zero, false or empty. A value
+// of the wrong type reads the same way, and is reported by JsonParser::TakeMismatch(), so a caller
+// can read every field and check once at the end.
 class Json {
  public:
   Json() = default;
@@ -33,7 +33,7 @@ class Json {
 
   // Numbers and booleans read as text too, because YAML needs no quotes around a name like 123.
   std::string String() const;
-  // Also from a string of digits, which is how protobuf writes large integers.
+  // Also accepts a string of digits, which is how protobuf writes large integers.
   int64_t Int() const;
   bool Bool() const;
   // An RFC 3339 time, in seconds since 1970.
@@ -41,8 +41,8 @@ class Json {
   std::vector<Json> Items() const;
   std::vector<std::pair<absl::string_view, Json>> Fields() const;
 
-  // Compact JSON text, without the fields that `keep` rejects. It is given their paths, such as
-  // {"metadata", "managedFields"}; arrays add nothing to a path.
+  // Compact JSON text, without the fields that `keep` rejects. `keep` receives each field's path,
+  // such as {"metadata", "managedFields"}; array indexes are not part of a path.
   using Path = std::vector<absl::string_view>;
   std::string Serialize(const std::function<bool(const Path&)>& keep = nullptr) const;
 
@@ -57,17 +57,17 @@ class Json {
   std::array<uint64_t, 2> element_{};  // A simdjson element, whose header is slow to compile.
 };
 
-// Reusable, and for one thread at a time.
+// Reusable. Not thread-safe.
 class JsonParser {
  public:
   JsonParser();
   ~JsonParser();
 
   absl::StatusOr<Json> Parse(absl::string_view text);
-  // Frees the buffers, which are as large as the largest document needed. Its values go with them.
+  // Frees the buffers, which grow to fit the largest document. Invalidates this parser's values.
   void Release();
 
-  // Describes the first value of the wrong type that was read since the last call; else empty.
+  // Describes the first value of the wrong type that was read since the last call; empty if none.
   std::string TakeMismatch() { return std::exchange(mismatch_, ""); }
 
  private:

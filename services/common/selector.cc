@@ -28,8 +28,9 @@ size_t TermLength(absl::string_view text) {
 }  // namespace
 
 absl::StatusOr<Selector::Term> Selector::ParseTerm(absl::string_view text) {
-  const auto invalid = [whole = text] {
-    return InvalidArgument("'", whole, "' is not a label selector term; write it like role=infra, ",
+  const auto invalid = [original = text] {
+    return InvalidArgument("'", original,
+                           "' is not a label selector term; write it like role=infra, ",
                            "role!=infra, role, !role or 'role in (a,b)'");
   };
   Term term;
@@ -71,10 +72,10 @@ absl::StatusOr<Selector> Selector::Parse(absl::string_view text) {
 bool Selector::Matches(const Labels& labels) const {
   return std::all_of(terms_.begin(), terms_.end(), [&labels](const Term& term) {
     const std::string* value = labels(term.key);
-    const bool holds = value != nullptr &&
-                       (term.values.empty() || std::find(term.values.begin(), term.values.end(),
-                                                         *value) != term.values.end());
-    return holds != term.negated;
+    const bool matches = value != nullptr &&
+                         (term.values.empty() || std::find(term.values.begin(), term.values.end(),
+                                                           *value) != term.values.end());
+    return matches != term.negated;
   });
 }
 

@@ -11,7 +11,7 @@ namespace rollcall {
 // A Kubernetes label selector: "a=b,c!=d,e,!f,g in (h,i),j notin (k)". An empty one matches all.
 class Selector {
  public:
-  // Gives a label's value, or null if there is no such label.
+  // Returns a label's value, or null if there is no such label.
   using Labels = std::function<const std::string*(absl::string_view key)>;
 
   static absl::StatusOr<Selector> Parse(absl::string_view text);
@@ -21,7 +21,7 @@ class Selector {
  private:
   struct Term {
     std::string key;
-    std::vector<std::string> values;  // Empty tests for presence.
+    std::vector<std::string> values;  // If empty, the term tests only that the label exists.
     bool negated = false;
   };
   static absl::StatusOr<Term> ParseTerm(absl::string_view text);

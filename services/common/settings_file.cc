@@ -16,18 +16,19 @@ absl::StatusOr<Json> ReadYamlFile(const std::string& path, JsonParser& parser) {
   ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
   ASSIGN_OR_RETURN(const std::vector<YamlDocument> documents, YamlToJson(text));
   if (documents.size() > 1)
-    return InvalidArgument("line ", documents[1].line, ": a second document begins; make them one");
+    return InvalidArgument("line ", documents[1].line,
+                           ": the file has a second YAML document; merge it into the first");
   return documents.empty() ? Json() : parser.Parse(documents[0].json);
 }
 
 absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known) {
   for (const auto& [key, value] : object.Fields()) {
     if (absl::c_linear_search(known, key)) continue;
-    const std::vector<std::string> near = NearNames(key, known);
-    // A line that lacks the space after its colon can leave a value in the key.
+    const std::vector<std::string> similar = NearNames(key, known);
+    // Without a space after the colon, the key includes the value, which may be a secret.
     return InvalidArgument("unknown key '", key.substr(0, key.find_first_of(":= ")), "'; ",
-                           near.empty() ? "the keys are " + absl::StrJoin(known, ", ")
-                                        : "did you mean " + near[0] + "?");
+                           similar.empty() ? "the keys are " + absl::StrJoin(known, ", ")
+                                           : "did you mean " + similar[0] + "?");
   }
   return absl::OkStatus();
 }

@@ -7,19 +7,19 @@
 
 namespace rollcall {
 
-// For the small YAML or JSON files that people write for Rollcall itself. Errors are
-// INVALID_ARGUMENT, and quote neither the path nor a value.
+// Helpers for Rollcall's own YAML or JSON settings files. Errors are INVALID_ARGUMENT, and quote
+// neither the path nor any value.
 
-// The file's one document, which does not exist if the file has only comments.
+// Reads the file's single document. If the file has only comments, exists() is false on the result.
 absl::StatusOr<Json> ReadYamlFile(const std::string& path, JsonParser& parser);
 
-// A key that is misspelt must not pass for one that was left out.
+// Fails on any key that is not in `known`, so that a misspelt key is not silently ignored.
 absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known);
 
-// A list's items, or a lone value.
+// The non-empty strings in a list. A single value is treated as a list of one.
 std::vector<std::string> TextsOf(const Json& value);
 
-// `path` as it is meant in `file`: if relative, then to that file's folder.
+// Resolves a relative `path` against the directory that contains `file`.
 std::string ResolveRelativeTo(const std::string& file, const std::string& path);
 
 }  // namespace rollcall

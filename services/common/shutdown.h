@@ -4,15 +4,16 @@
 
 namespace rollcall {
 
-// Lets a long-running command end cleanly on SIGTERM or SIGINT. Make one before any thread starts.
+// Lets a long-running command exit cleanly on SIGTERM or SIGINT. Construct it before any thread
+// starts.
 class Shutdown {
  public:
   Shutdown();
 
-  // Returns true as soon as the command should end, or false after `timeout`.
+  // Returns true as soon as shutdown is requested, or false after `timeout`.
   bool Await(absl::Duration timeout = absl::InfiniteDuration());
 
-  // Asks for the end, from any thread.
+  // Requests shutdown. Any thread may call it.
   static void Request();
 
  private:

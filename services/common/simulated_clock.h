@@ -8,7 +8,7 @@
 
 namespace rollcall {
 
-// Moves only when told to: the clock of a recording, or of a test.
+// A clock that moves only on Set() or Advance(), for recordings and tests.
 class SimulatedClock final : public Clock {
  public:
   explicit SimulatedClock(absl::Time now) : now_(now) {}

@@ -22,7 +22,7 @@
 namespace rollcall {
 namespace {
 
-constexpr size_t kMaxOutput = size_t{1} << 20U;
+constexpr size_t kMaxOutputBytes = size_t{1} << 20U;
 
 class Pipe {
  public:
@@ -80,7 +80,7 @@ int Spawn(const Command& command, const Pipe& out, const Pipe& err, pid_t& child
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, err.writer(), STDERR_FILENO);
   }
-  // This process blocks the signals that one of its threads waits for.
+  // Clear the signal mask, or the child would inherit the signals that Shutdown blocks.
   sigset_t none;
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
@@ -92,7 +92,7 @@ int Spawn(const Command& command, const Pipe& out, const Pipe& err, pid_t& child
                       Pointers(arguments).data(), Pointers(environment).data());
 }
 
-// Reads what is ready within a moment. Returns whether there was anything.
+// Waits up to 10 ms for output, and reads it. Returns whether a pipe had any activity.
 bool Drain(std::array<pollfd, 2>& pipes, std::array<std::string, 2>& texts) {
   if (poll(pipes.data(), pipes.size(), 10) <= 0) return false;
   for (size_t i = 0; i < pipes.size(); ++i) {
@@ -100,7 +100,7 @@ bool Drain(std::array<pollfd, 2>& pipes, std::array<std::string, 2>& texts) {
     std::array<char, 4096> buffer{};
     const ssize_t size = read(pipes[i].fd, buffer.data(), buffer.size());
     if (size <= 0) pipes[i].fd = -1;
-    if (size > 0 && texts[i].size() < kMaxOutput) texts[i].append(buffer.data(), size);
+    if (size > 0 && texts[i].size() < kMaxOutputBytes) texts[i].append(buffer.data(), size);
   }
   return true;
 }
@@ -120,7 +120,8 @@ absl::StatusOr<std::string> RunCommand(const Command& command) {
   out.CloseWriter();
   err.CloseWriter();
 
-  // The end is the child's exit, not the pipes' closing: it may leave a browser or an agent behind.
+  // Wait for the child to exit, not for the pipes to close: it may leave a browser or an agent
+  // running with them open.
   std::array<pollfd, 2> pipes = {{{out.reader(), POLLIN, 0}, {err.reader(), POLLIN, 0}}};
   std::array<std::string, 2> texts;
   const absl::Time deadline = absl::Now() + command.timeout;
@@ -136,9 +137,9 @@ absl::StatusOr<std::string> RunCommand(const Command& command) {
   while (absl::Now() < deadline && Drain(pipes, texts)) {
   }
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return std::move(texts[0]);
-  const std::string complaint = absl::StrReplaceAll(Excerpt(texts[1], 500), {{"\n", " "}});
+  const std::string error_output = absl::StrReplaceAll(Excerpt(texts[1], 500), {{"\n", " "}});
   return absl::UnauthenticatedError(
-      absl::StrCat(program, " failed", complaint.empty() ? "" : ": ", complaint));
+      absl::StrCat(program, " failed", error_output.empty() ? "" : ": ", error_output));
 }
 
 }  // namespace rollcall

@@ -12,7 +12,7 @@ struct Command {
   std::vector<std::string> arguments;    // The first is looked up in PATH. No shell is involved.
   std::vector<std::string> environment;  // "NAME=value", on top of this process's own.
   absl::Duration timeout = absl::Minutes(1);
-  // Lends it standard input and standard error, so that it can ask a person to log in.
+  // The child inherits standard input and standard error, so that it can prompt the user to log in.
   bool interactive = false;
 };
 

@@ -36,7 +36,7 @@ Character FirstCharacter(absl::string_view text) {
   return {code, length};
 }
 
-bool ActsOnTerminal(char32_t code) {
+bool NeedsEscape(char32_t code) {
   return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069);
 }
@@ -61,9 +61,9 @@ std::string Printable(absl::string_view text) {
   std::string result;
   while (!text.empty()) {
     const Character next = FirstCharacter(text);
-    if (next.length == 0 || (next.length == 1 && ActsOnTerminal(next.code))) {
+    if (next.length == 0 || (next.length == 1 && NeedsEscape(next.code))) {
       absl::StrAppendFormat(&result, "\\x%02x", static_cast<unsigned char>(text[0]));
-    } else if (ActsOnTerminal(next.code)) {
+    } else if (NeedsEscape(next.code)) {
       absl::StrAppendFormat(&result, "\\u%04x", static_cast<uint32_t>(next.code));
     } else {
       result.append(text.data(), next.length);
@@ -119,16 +119,17 @@ std::vector<std::string> NearNames(absl::string_view wanted, std::vector<std::st
   constexpr size_t kMaxNameLength = 253;
   if (wanted.size() > kMaxNameLength) return {};
   const size_t tolerance = std::max<size_t>(2, wanted.size() / 4);
-  std::vector<std::pair<size_t, std::string>> near;
+  std::vector<std::pair<size_t, std::string>> similar;
   for (std::string& candidate : candidates) {
     const size_t distance = EditDistance(wanted, candidate);
-    const bool is_part = wanted.size() >= 3 && absl::StrContains(candidate, wanted);
-    if (distance <= tolerance || is_part) near.emplace_back(distance, std::move(candidate));
+    const bool is_substring = wanted.size() >= 3 && absl::StrContains(candidate, wanted);
+    if (distance <= tolerance || is_substring) similar.emplace_back(distance, std::move(candidate));
   }
-  std::sort(near.begin(), near.end());
-  near.erase(std::unique(near.begin(), near.end()), near.end());
+  std::sort(similar.begin(), similar.end());
+  similar.erase(std::unique(similar.begin(), similar.end()), similar.end());
   std::vector<std::string> names;
-  for (size_t i = 0; i < near.size() && i < 3; ++i) names.push_back(std::move(near[i].second));
+  for (size_t i = 0; i < similar.size() && i < 3; ++i)
+    names.push_back(std::move(similar[i].second));
   return names;
 }
 

@@ -21,7 +21,7 @@ absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text);
 // An RFC 3339 time, a date (UTC), or a time before `now`: "2h", "2h ago".
 absl::StatusOr<absl::Time> ParseTimeOrAge(absl::string_view text, absl::Time now);
 
-// "45 s", "9 min", "2 h 10 min", "3 days": the precision that a person wants.
+// "45 s", "9 min", "2 h 10 min", "3 days": rounded down for display.
 std::string FormatRoundedDuration(absl::Duration duration);
 
 // "2026-03-01T16:00:00Z".

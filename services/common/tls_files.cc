@@ -34,7 +34,7 @@ std::unique_ptr<Value, void (*)(Value*)> Parse(const std::string& pem,
 
 absl::StatusOr<TlsMaterial> LoadTls(const TlsFiles& files) {
   if (files.certificate.empty() != files.key.empty())
-    return InvalidArgument("--tls-cert and --tls-key go together; give both");
+    return InvalidArgument("--tls-cert and --tls-key must be given together");
   TlsMaterial material;
   ASSIGN_OR_RETURN(material.certificate, Read(files.certificate));
   ASSIGN_OR_RETURN(material.key, Read(files.key));
@@ -42,14 +42,14 @@ absl::StatusOr<TlsMaterial> LoadTls(const TlsFiles& files) {
 
   const absl::Cleanup clear = [] { ERR_clear_error(); };
   if (!files.ca.empty() && Parse(material.ca, PEM_read_bio_X509, X509_free) == nullptr)
-    return InvalidArgument(files.ca, " holds no certificate in PEM format");
+    return InvalidArgument(files.ca, " contains no certificate in PEM format");
   if (files.certificate.empty()) return material;
   const auto certificate = Parse(material.certificate, PEM_read_bio_X509, X509_free);
   const auto key = Parse(material.key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
   if (certificate == nullptr)
-    return InvalidArgument(files.certificate, " holds no certificate in PEM format");
+    return InvalidArgument(files.certificate, " contains no certificate in PEM format");
   if (key == nullptr)
-    return InvalidArgument(files.key, " holds no private key in PEM format without a password");
+    return InvalidArgument(files.key, " contains no unencrypted private key in PEM format");
   if (X509_check_private_key(certificate.get(), key.get()) != 1)
     return InvalidArgument(files.key, " is not the key of ", files.certificate);
   return material;

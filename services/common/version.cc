@@ -18,7 +18,7 @@ struct Build {
 };
 
 std::optional<Build> ParseBuild(absl::string_view suffix) {
-  // EKS names a commit, which looks like numbers and has no order.
+  // An EKS suffix is a commit hash, which contains digits but has no order.
   if (suffix.empty() || absl::StartsWith(suffix, "-eks-")) return std::nullopt;
   Build build;
   while (!suffix.empty()) {

@@ -22,18 +22,18 @@ struct Version {
 // in their numbers alone: "+rke2r1" is below "+rke2r2", while "-eks-a737599" has no order.
 std::weak_ordering Compare(const Version& a, const Version& b);
 
-// Whether Compare finds no difference. Text that is no version equals only itself.
+// Whether Compare finds no difference. Text that does not parse as a version equals only itself.
 bool SameVersion(absl::string_view a, absl::string_view b);
 
-// The same for two specs, where any two suffixes that differ call for an upgrade. A kubelet's own
-// suffix need not be in its spec's style at all.
+// The same for two spec versions, where any two different suffixes mean an upgrade. Not for a
+// kubelet's version, whose suffix may have a different format from the spec's.
 bool SameSpecVersion(absl::string_view a, absl::string_view b);
 
 // Whether `a` is a version below `b`.
 bool OlderVersion(absl::string_view a, absl::string_view b);
 
-// Whether `version` is the release that a caller asked for: "1.32" takes any 1.32.x, while
-// "1.32.1" does not take a bare "1.32", nor "+rke2r1" another vendor's suffix.
+// Whether `version` is the release that a caller asked for. A `wanted` of "1.32" accepts any
+// 1.32.x, but "1.32.1" does not accept a bare "1.32", and "+rke2r1" does not accept another suffix.
 bool SatisfiesVersion(absl::string_view version, absl::string_view wanted);
 
 }  // namespace rollcall

@@ -13,7 +13,7 @@ namespace rollcall {
 namespace {
 
 constexpr size_t kMaxAliasBytes = size_t{64} << 20U;
-constexpr size_t kDeepestNesting = 200;
+constexpr size_t kMaxNestingDepth = 200;
 
 std::string ScalarToJson(const std::string& tag, const std::string& text) {
   int64_t number = 0;
@@ -26,8 +26,8 @@ std::string ScalarToJson(const std::string& tag, const std::string& text) {
 // the file's size in memory.
 class JsonWriter final : public YAML::EventHandler {
  public:
-  // `secondary_key_bytes` is shared by the documents of one file.
-  explicit JsonWriter(size_t& secondary_key_bytes) : secondary_key_bytes_(secondary_key_bytes) {}
+  // `alias_bytes` is the size of all alias expansions so far, shared by the documents of one file.
+  explicit JsonWriter(size_t& alias_bytes) : alias_bytes_(alias_bytes) {}
 
   YamlDocument Take() { return {std::move(out_), line_}; }
 
@@ -46,9 +46,9 @@ class JsonWriter final : public YAML::EventHandler {
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     if (anchor >= anchors_.size() || anchors_[anchor].empty()) {
-      throw YAML::ParserException(mark, "an alias refers to the value that holds it");
+      throw YAML::ParserException(mark, "an alias refers to the value that contains it");
     }
-    Spend(mark, anchors_[anchor].size());
+    CountAliasBytes(mark, anchors_[anchor].size());
     Leaf(anchors_[anchor], YAML::NullAnchor);
   }
 
@@ -68,18 +68,18 @@ class JsonWriter final : public YAML::EventHandler {
     size_t start = 0;
     YAML::anchor_t anchor = YAML::NullAnchor;
     YAML::Mark mark;
-    size_t values = 0;     // Keys count too.
+    size_t values = 0;     // Includes keys.
     bool merging = false;  // The next value belongs to a "<<" key.
-    std::string merged;    // Fields to put last, where the map's own hide them.
+    std::string merged;    // Merged fields. They go last, so that the map's own fields win.
   };
 
   bool AtKey() const {
     return !open_.empty() && out_[open_.back().start] == '{' && open_.back().values % 2 == 0;
   }
 
-  void Spend(const YAML::Mark& mark, size_t bytes) {
-    secondary_key_bytes_ += bytes;
-    if (secondary_key_bytes_ > kMaxAliasBytes) {
+  void CountAliasBytes(const YAML::Mark& mark, size_t bytes) {
+    alias_bytes_ += bytes;
+    if (alias_bytes_ > kMaxAliasBytes) {
       throw YAML::ParserException(mark, "its aliases expand to more than 64 MiB");
     }
   }
@@ -92,7 +92,7 @@ class JsonWriter final : public YAML::EventHandler {
 
   void Open(const YAML::Mark& mark, char bracket, YAML::anchor_t anchor) {
     if (AtKey()) throw YAML::ParserException(mark, "a key is not text; is this a template?");
-    if (open_.size() >= kDeepestNesting) {
+    if (open_.size() >= kMaxNestingDepth) {
       throw YAML::ParserException(mark, "it is nested more than 200 deep");
     }
     open_.push_back({.start = out_.size(), .anchor = anchor, .mark = mark});
@@ -105,7 +105,7 @@ class JsonWriter final : public YAML::EventHandler {
     out_ += closed.merged;
     if (out_.back() == ',') out_.pop_back();
     out_ += bracket;
-    if (closed.anchor != YAML::NullAnchor) Spend(closed.mark, out_.size() - closed.start);
+    if (closed.anchor != YAML::NullAnchor) CountAliasBytes(closed.mark, out_.size() - closed.start);
     Finish(closed.start, closed.anchor);
   }
 
@@ -136,7 +136,7 @@ class JsonWriter final : public YAML::EventHandler {
     }
   }
 
-  size_t& secondary_key_bytes_;
+  size_t& alias_bytes_;
   std::string out_;
   int line_ = 0;
   std::vector<Container> open_;
@@ -148,13 +148,13 @@ class JsonWriter final : public YAML::EventHandler {
 absl::StatusOr<std::vector<YamlDocument>> YamlToJson(const std::string& yaml) {
   std::vector<YamlDocument> documents;
   std::istringstream input(yaml);
-  size_t secondary_key_bytes = 0;
+  size_t alias_bytes = 0;
   try {
     YAML::Parser parser(input);
-    // yaml-cpp gives empty documents for ever on some stray characters, so their number is capped
-    // by what the text could hold.
+    // On some stray characters yaml-cpp returns empty documents forever, so limit their number to
+    // the size of the text.
     for (size_t count = 0; count <= yaml.size(); ++count) {
-      JsonWriter writer(secondary_key_bytes);
+      JsonWriter writer(alias_bytes);
       if (!parser.HandleNextDocument(writer)) return documents;
       YamlDocument document = writer.Take();
       if (document.json != "null") documents.push_back(std::move(document));

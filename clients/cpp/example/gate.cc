@@ -1,4 +1,5 @@
-// gate SERVER KIND NAMESPACE NAME SECONDS waits for one pool, and says why if it is not ready.
+// Usage: gate SERVER KIND NAMESPACE NAME SECONDS
+// Waits for one pool, and prints the reason codes if it is not ready.
 #include <cstdlib>
 #include <iostream>
 #include <sstream>
@@ -17,7 +18,7 @@ int main(int argc, char** argv) {
   rollcall::ClientOptions options;
   options.server = argv[1];
   if (const char* token = std::getenv("ROLLCALL_TOKEN")) options.token = token;
-  if (const char* authority = std::getenv("ROLLCALL_TLS_CA")) options.ca_file = authority;
+  if (const char* ca_file = std::getenv("ROLLCALL_TLS_CA")) options.ca_file = ca_file;
   const auto client = rollcall::Connect(options);
   if (!client.ok()) {
     std::cerr << client.status() << "\n";
@@ -30,8 +31,8 @@ int main(int argc, char** argv) {
   target.set_namespace_(argv[3]);
   target.set_name(argv[4]);
   request.mutable_timeout()->set_seconds(seconds);
-  const auto last = (*client)->WaitForReady(request, [](const v1::WaitForReadyResponse& news) {
-    std::cout << v1::State_Name(news.state()) << std::endl;
+  const auto last = (*client)->WaitForReady(request, [](const v1::WaitForReadyResponse& update) {
+    std::cout << v1::State_Name(update.state()) << std::endl;
   });
   if (!last.ok()) {
     std::cerr << last.status() << "\n";

@@ -9,7 +9,7 @@ namespace {
 
 constexpr absl::Duration kMaxListingDuration = absl::Seconds(10);
 
-void Cover(const v1::Record& record, v1::Coverage& coverage) {
+void AddKindToCoverage(const v1::Record& record, v1::Coverage& coverage) {
   const bool known = absl::c_any_of(coverage.scopes(), [&record](const v1::ScopeCoverage& entry) {
     return Kind{entry.scope().group(), entry.scope().kind()} == KindOf(record);
   });
@@ -34,7 +34,8 @@ size_t FileFeed::NextGroupSize() const {
   return end - position_;
 }
 
-// A recording begins by listing one kind after another, which takes a moment and is no change.
+// The number of events in the initial listing. A recording starts by listing one kind after
+// another, so these events have different times although they are not changes.
 size_t FileFeed::ListingSize() const {
   std::set<std::string> uids;
   const auto is_listed = [&](const FileEvent& event) {
@@ -59,7 +60,7 @@ size_t FileFeed::CountUpTo(absl::Time time) const {
 }
 
 void FileFeed::Play(size_t count, absl::Time now) {
-  const v1::Scope everything;
+  const v1::Scope entire_source;
   v1::Coverage coverage = Coverage();
   const size_t size_before = coverage.ByteSizeLong();
   const size_t end = position_ + count;
@@ -67,16 +68,16 @@ void FileFeed::Play(size_t count, absl::Time now) {
     FileEvent& event = events_[position_++];
     for (const std::string& uid : event.removed) remove(uid, event.time.value_or(now));
     for (const std::string& zone : event.missing_locations) coverage.add_missing_locations(zone);
-    for (const v1::Record& record : event.unwanted) Cover(record, coverage);
+    for (const v1::Record& record : event.unwanted) AddKindToCoverage(record, coverage);
     for (v1::Record& record : event.put) {
-      Cover(record, coverage);
+      AddKindToCoverage(record, coverage);
       put(std::move(record), event.time.value_or(now));
     }
   };
 
-  const bool first = !std::exchange(begun_, true);
+  const bool first = !std::exchange(started_, true);
   if (first) {
-    // What existed at the start, up to the first change to any of it.
+    // Send the objects that existed at the start as one list, which ends at the first change.
     const absl::Time start = NextTime().value_or(now);
     const size_t listed_end = std::min(end, ListingSize());
     RecordList listed;
@@ -84,14 +85,14 @@ void FileFeed::Play(size_t count, absl::Time now) {
       play_event([](const std::string&, absl::Time) {},
                  [&listed](const v1::Record& record, absl::Time) { listed.emplace_back(record); });
     }
-    observer_->Replace(everything, std::move(listed), start, std::nullopt);
+    observer_->Replace(entire_source, std::move(listed), start, std::nullopt);
   }
   while (position_ < end) {
-    play_event(
-        [&](const std::string& uid, absl::Time time) { observer_->Remove(everything, uid, time); },
-        [&](v1::Record record, absl::Time time) {
-          observer_->Put(everything, std::move(record), time);
-        });
+    play_event([&](const std::string& uid,
+                   absl::Time time) { observer_->Remove(entire_source, uid, time); },
+               [&](v1::Record record, absl::Time time) {
+                 observer_->Put(entire_source, std::move(record), time);
+               });
   }
 
   if (!first && coverage.ByteSizeLong() == size_before) return;

@@ -9,8 +9,8 @@
 
 namespace rollcall {
 
-// Plays files to an observer, as fast or as slowly as one thread calls Play(). It is always current
-// up to what has been played, and knows of the kinds that have appeared so far.
+// Plays files to an observer, at the rate at which a single thread calls Play(). Its coverage is
+// always current, and contains the kinds that have appeared so far.
 class FileFeed final : public Feed {
  public:
   explicit FileFeed(std::vector<FileEvent> events) : events_(std::move(events)) {}
@@ -19,13 +19,13 @@ class FileFeed final : public Feed {
   size_t position() const { return position_; }
   // The time of the next event, if there is one and it has one.
   std::optional<absl::Time> NextTime() const;
-  // How many events from the next on happened at the same time, or make up the first listing.
+  // The number of upcoming events that share a timestamp, or that form the initial listing.
   size_t NextGroupSize() const;
-  // How many events from the next on come before the first that is later than `time`.
+  // The number of upcoming events before the first that is later than `time`.
   size_t CountUpTo(absl::Time time) const;
 
-  // Plays the next `count` events; those without a time happen at `now`. The first call says that
-  // the source holds nothing else.
+  // Plays the next `count` events; those without a time happen at `now`. The first call replaces
+  // the entire contents of the source.
   void Play(size_t count, absl::Time now);
 
   absl::StatusOr<std::string> Identify() override { return "a file"; }
@@ -39,7 +39,7 @@ class FileFeed final : public Feed {
 
   std::vector<FileEvent> events_;
   size_t position_ = 0;
-  bool begun_ = false;
+  bool started_ = false;
   Observer* observer_ = nullptr;
 
   mutable absl::Mutex mutex_;

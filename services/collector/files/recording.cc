@@ -15,17 +15,17 @@
 namespace rollcall {
 namespace {
 
-// Ten times what etcd takes.
+// About ten times etcd's limit for one object.
 constexpr size_t kMaxObjectBytes = size_t{16} << 20U;
 
-// An event as it stands in the file, before it is compared with those before it.
+// An event as read from the file, before it is compared with earlier events.
 struct RawEvent {
   std::optional<absl::Time> time;
   std::optional<v1::Record> record;
   bool from_watch = false;
   bool deleted = false;
   bool wanted = true;
-  uint64_t version = 0;  // 0 if it has none.
+  uint64_t version = 0;  // The resourceVersion, or 0 if there is none.
   std::vector<std::string> missing_locations;
   std::vector<v1::Record> watched;
 };
@@ -37,14 +37,14 @@ class Reader {
 
   absl::Status Read(const Document& document) {
     const absl::StatusOr<Json> json = parser_.Parse(document.json);
-    may_hold_large_object_ = document.json.size() > kMaxObjectBytes;
+    may_contain_large_object_ = document.json.size() > kMaxObjectBytes;
     return Annotate(document.origin, json.ok() ? ReadValue(*json, "", "") : json.status());
   }
 
   std::vector<RawEvent> TakeEvents() { return std::move(events_); }
 
  private:
-  // The items of a list of a built-in kind have no type of their own.
+  // Items in a list of a built-in kind have no apiVersion or kind, so they inherit the list's.
   absl::Status ReadValue(const Json& value, const std::string& list_version,
                          const std::string& list_kind) {
     if (value.IsArray()) {
@@ -84,7 +84,8 @@ class Reader {
     return absl::OkStatus();
   }
 
-  // It names the kinds that were watched, so that having none of one is evidence.
+  // The header names the kinds that were watched, so that a kind with no objects counts as empty
+  // instead of unknown.
   absl::Status ReadExportHeader(const Json& value) {
     if (value["rollcallExport"].Int() != kExportFormat)
       return InvalidArgument("this export is from a newer release; use a newer Rollcall");
@@ -97,7 +98,7 @@ class Reader {
     return ReadTime(value, event);
   }
 
-  // Verdicts and gaps are there for people.
+  // Verdict and gap entries are informational, so only their times are read.
   absl::Status ReadExportedEntry(const Json& value) {
     RawEvent& event = events_.emplace_back(RawEvent{.from_watch = true});
     const std::string type = value["type"].String();
@@ -147,9 +148,10 @@ class Reader {
         object["apiVersion"].exists() ? object["apiVersion"].String() : list_version;
     const std::string kind = object["kind"].exists() ? object["kind"].String() : list_kind;
     if (api_version.empty() || kind.empty()) return NotKubernetes();
-    if (may_hold_large_object_ && object.Serialize().size() > kMaxObjectBytes)
-      return InvalidArgument("a ", Excerpt(kind, 60),
-                             " is over 16 MiB, which no cluster can have held; take it out");
+    if (may_contain_large_object_ && object.Serialize().size() > kMaxObjectBytes)
+      return InvalidArgument(
+          "a ", Excerpt(kind, 60),
+          " is over 16 MiB, more than a cluster can store; remove it from the file");
     if (auto reading = providers_.Read(parser_, object, api_version, kind)) {
       event.record = std::move(reading->record);
       event.wanted = reading->wanted;
@@ -176,7 +178,7 @@ class Reader {
   const Providers& providers_;
   Recording& recording_;
   JsonParser parser_;
-  bool may_hold_large_object_ = false;
+  bool may_contain_large_object_ = false;
   std::vector<RawEvent> events_;
 };
 
@@ -200,30 +202,30 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
   Reader reader(providers, recording);
   for (const Document& document : documents) RETURN_IF_ERROR(reader.Read(document));
 
-  struct Holder {
+  struct CurrentObject {
     std::string uid;
     uint64_t version = 0;
   };
-  absl::flat_hash_map<std::string, Holder>
-      holders;  // By name, which only one object has at a time.
+  // By full name, which only one object has at a time.
+  absl::flat_hash_map<std::string, CurrentObject> objects_by_name;
   for (RawEvent& raw : reader.TakeEvents()) {
     FileEvent& event = recording.events.emplace_back(
         FileEvent{.time = raw.time,
                   .unwanted = std::move(raw.watched),
                   .missing_locations = std::move(raw.missing_locations)});
     if (!raw.record) continue;
-    Holder& holder = holders[FullName(RefTo("", *raw.record))];
-    if (!raw.from_watch && raw.version != 0 && raw.version < holder.version) continue;
-    if (!raw.deleted && !holder.uid.empty() && holder.uid != raw.record->uid())
-      event.removed.push_back(holder.uid);
+    CurrentObject& current = objects_by_name[FullName(RefTo("", *raw.record))];
+    if (!raw.from_watch && raw.version != 0 && raw.version < current.version) continue;
+    if (!raw.deleted && !current.uid.empty() && current.uid != raw.record->uid())
+      event.removed.push_back(current.uid);
     if (raw.deleted) {
       event.removed.push_back(raw.record->uid());
     } else if (!raw.wanted) {
-      if (holder.uid == raw.record->uid()) event.removed.push_back(holder.uid);
-      holder = {"", raw.version};
+      if (current.uid == raw.record->uid()) event.removed.push_back(current.uid);
+      current = {"", raw.version};
       event.unwanted.push_back(*std::move(raw.record));
     } else {
-      holder = {raw.record->uid(), raw.version};
+      current = {raw.record->uid(), raw.version};
       event.put.push_back(*std::move(raw.record));
     }
   }

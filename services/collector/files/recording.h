@@ -10,33 +10,34 @@
 
 namespace rollcall {
 
-// The version of what `rollcall export` writes.
+// The version of the file format that `rollcall export` writes.
 inline constexpr int kExportFormat = 1;
 
-// One line of a recording or watch stream, or one object of a snapshot. An event that concerns no
-// provider changes nothing, and is kept so that the others keep their numbers.
+// One line of a recording or watch stream, or one object of a snapshot. An event that no provider
+// reads is kept, empty, so that event numbers match the file.
 struct FileEvent {
   std::optional<absl::Time> time;
-  std::vector<std::string> removed;  // Uids. They go before the puts.
+  std::vector<std::string> removed;  // Uids. Applied before `put`.
   std::vector<v1::Record> put;
-  std::vector<v1::Record> unwanted;  // Such as a running pod: it shows that the file has the kind.
+  // Objects that are filtered out, such as running pods. They show that the file covers the kind.
+  std::vector<v1::Record> unwanted;
   std::vector<std::string> missing_locations;
 };
 
-// What some files say happened.
+// The events read from one or more files.
 struct Recording {
   std::vector<FileEvent> events;
   // How many objects there were of each kind that no provider reads, by "apiVersion kind".
   std::map<std::string, int> passed_over;
 
-  // The time of the first and the last event; nothing for files without times.
+  // The times of the first and last events; nullopt for files without times.
   std::optional<absl::Time> Start() const;
   std::optional<absl::Time> End() const;
 };
 
-// Reads objects, lists of them, watch events, the lines of `rollcall record` and `rollcall export`,
-// and the replies of a cloud's API, in any mixture. Of two copies of an object outside a watch, the
-// later version wins, wherever it stands.
+// Reads any combination of objects, lists of objects, watch events, cloud API replies, and the
+// output of `rollcall record` and `rollcall export`. If an object appears twice outside a watch,
+// the copy with the higher resourceVersion wins, regardless of order.
 absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
                                         const Providers& providers);
 

@@ -85,7 +85,7 @@ class KubeFeed final : public Feed, private ProviderSubscription {
     return coverage;
   }
 
-  // Parents are read last, so that an edit made during the round is not missed behind its children.
+  // Parents are read after their children, so that a parent edited during the round is not missed.
   absl::Status Confirm(std::vector<v1::Scope> scopes) override {
     const auto confirm_order = [this](const v1::Scope& scope) {
       const std::optional<KindInfo> info = providers().Describe({scope.group(), scope.kind()});
@@ -111,15 +111,16 @@ class KubeFeed final : public Feed, private ProviderSubscription {
     if (version.ok())
       observer_->Replace(scope, Encode({nodes::ServerVersionRecord(*version)}), clock_.Now(),
                          std::nullopt);
-    v1::ScopeCoverage now;
-    *now.mutable_scope() = scope;
-    now.set_status(version.ok() ? v1::ScopeCoverage::WATCHING : v1::ScopeCoverage::FAILING);
-    if (absl::IsPermissionDenied(version.status())) now.set_status(v1::ScopeCoverage::FORBIDDEN);
-    now.set_problem(std::string(version.status().message()));
+    v1::ScopeCoverage coverage;
+    *coverage.mutable_scope() = scope;
+    coverage.set_status(version.ok() ? v1::ScopeCoverage::WATCHING : v1::ScopeCoverage::FAILING);
+    if (absl::IsPermissionDenied(version.status()))
+      coverage.set_status(v1::ScopeCoverage::FORBIDDEN);
+    coverage.set_problem(std::string(version.status().message()));
     {
       absl::MutexLock lock(&mutex_);
       version_read_at_ = clock_.Elapsed();
-      if (std::exchange(version_coverage_, now).status() == now.status()) return;
+      if (std::exchange(version_coverage_, coverage).status() == coverage.status()) return;
     }
     observer_->CoverageChanged();
   }
@@ -142,7 +143,8 @@ absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config, WatchScop
                                                   kube::WatchTimings timings) {
   auto feed = std::make_unique<KubeFeed>(std::move(config), std::move(watch_scope), providers,
                                          clock, timings);
-  // Any other failure of a plugin may pass, and is reported like an unreachable server.
+  // Only a missing plugin is fatal. Other plugin failures may be temporary, and are reported like
+  // an unreachable server.
   if (const absl::Status status = feed->credentials().Get().status(); absl::IsNotFound(status)) {
     return InvalidArgument("the kubeconfig's exec plugin is missing: ", status.message());
   }

@@ -18,7 +18,7 @@ class LineHandler final : public kube::Handler {
 
   void BeginList() override { listed_.clear(); }
   void ListItem(JsonParser& /*parser*/, const Json& object) override {
-    if (IsWanted(object)) listed_[UidOf(object)] = Text(object);
+    if (IsWanted(object)) listed_[UidOf(object)] = Serialize(object);
   }
   void EndList(std::optional<absl::Time> /*gap_since*/) override {
     std::erase_if(known_, [this](const auto& known) {
@@ -29,10 +29,10 @@ class LineHandler final : public kube::Handler {
   }
 
   void Put(JsonParser& /*parser*/, const Json& object) override {
-    if (IsWanted(object) || known_.contains(UidOf(object))) Save(UidOf(object), Text(object));
+    if (IsWanted(object) || known_.contains(UidOf(object))) Save(UidOf(object), Serialize(object));
   }
   void Delete(JsonParser& /*parser*/, const Json& object) override {
-    if (known_.erase(UidOf(object)) > 0) recorder_.Write("DELETED", Text(object));
+    if (known_.erase(UidOf(object)) > 0) recorder_.Write("DELETED", Serialize(object));
   }
 
  private:
@@ -48,8 +48,8 @@ class LineHandler final : public kube::Handler {
     known = std::move(text);
   }
 
-  // The type is written anew, because the items of a list may lack it.
-  std::string Text(const Json& object) const {
+  // apiVersion and kind are written explicitly, because the items of a list may lack them.
+  std::string Serialize(const Json& object) const {
     const Json annotations = object["metadata"]["annotations"];
     const std::string rest = object.Serialize([&](const Json::Path& path) {
       if (path[0] == "apiVersion" || path[0] == "kind" || path.back() == "managedFields")

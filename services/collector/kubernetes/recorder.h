@@ -7,11 +7,11 @@
 
 namespace rollcall {
 
-// Writes what a ClusterWatch sees as the lines of a recording, without the fields that may hold
-// secrets. A deletion that only a relist reveals is written with the object as last seen.
+// Writes a ClusterWatch's events as the lines of a recording, without the fields that may contain
+// secrets. A deletion found only by a relist is written with the object's last known state.
 class Recorder final : public ProviderSubscription {
  public:
-  // `write` is given whole lines, one at a time.
+  // `write` is called with one complete line at a time.
   Recorder(const Providers& providers, WatchScope watch_scope, const Clock& clock,
            std::function<void(const std::string&)> write)
       : ProviderSubscription(providers, std::move(watch_scope)),

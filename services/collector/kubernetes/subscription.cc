@@ -14,14 +14,14 @@ ProviderSubscription::ProviderSubscription(const Providers& providers, WatchScop
   for (const KindInfo& target : watch_scope_.targets) {
     for (const Providers::Entry& entry : providers_.kinds()) {
       if (entry.info.kind() == target.kind() || entry.provider->MatchKind(target.kind()))
-        only_.insert(entry.provider);
+        selected_providers_.insert(entry.provider);
     }
   }
 }
 
 bool ProviderSubscription::ShouldWatch(const Provider* provider, const KindInfo& kind) const {
   return kind.in_kubernetes() && kind.made_from.empty() &&
-         (only_.empty() || kind.shared || only_.contains(provider));
+         (selected_providers_.empty() || kind.shared || selected_providers_.contains(provider));
 }
 
 bool ProviderSubscription::WantsGroup(const std::string& group) const {
@@ -31,7 +31,7 @@ bool ProviderSubscription::WantsGroup(const std::string& group) const {
   });
 }
 
-std::vector<std::pair<std::string, std::string>> ProviderSubscription::Expected() const {
+std::vector<std::pair<std::string, std::string>> ProviderSubscription::ExpectedKinds() const {
   std::vector<std::pair<std::string, std::string>> kinds;
   for (const Providers::Entry& entry : providers_.kinds()) {
     if (ShouldWatch(entry.provider, entry.info))
@@ -52,15 +52,16 @@ absl::StatusOr<std::string> ProviderSubscription::ChooseVersion(
   return absl::UnimplementedError(UnsupportedVersion(*info, absl::StrJoin(served, " and ")));
 }
 
-std::vector<kube::Collection> ProviderSubscription::Narrow(kube::Collection whole,
+std::vector<kube::Collection> ProviderSubscription::Narrow(kube::Collection collection,
                                                            const kube::Discovered& cluster) const {
-  const KindInfo info = providers_.Describe({whole.group, whole.kind}).value_or(KindInfo());
+  const KindInfo info =
+      providers_.Describe({collection.group, collection.kind}).value_or(KindInfo());
   if (!info.only_with.empty() && !cluster.Serves(info.only_with)) return {};
-  whole.field_selector = info.field_selector;
-  whole.metadata_only = info.metadata_only;
+  collection.field_selector = info.field_selector;
+  collection.metadata_only = info.metadata_only;
   const bool everywhere = watch_scope_.follows_evidence && !info.everywhere_with.empty() &&
                           cluster.Serves(info.everywhere_with);
-  if (!whole.namespaced || watch_scope_.namespaces.empty() || everywhere) return {whole};
+  if (!collection.namespaced || watch_scope_.namespaces.empty() || everywhere) return {collection};
 
   std::set<std::string> namespaces(watch_scope_.namespaces.begin(), watch_scope_.namespaces.end());
   if (!watch_scope_.default_namespace.empty() && !info.home_namespace.empty()) {
@@ -68,7 +69,7 @@ std::vector<kube::Collection> ProviderSubscription::Narrow(kube::Collection whol
     namespaces.insert(info.home_namespace);
   }
   std::vector<kube::Collection> parts;
-  for (const std::string& ns : namespaces) parts.emplace_back(whole).ns = ns;
+  for (const std::string& ns : namespaces) parts.emplace_back(collection).ns = ns;
   return parts;
 }
 

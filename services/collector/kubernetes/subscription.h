@@ -9,14 +9,16 @@
 
 namespace rollcall {
 
-// Which part of a cluster to watch. The default is all that any provider reads.
+// Which part of a cluster to watch. The default is everything that any provider reads.
 struct WatchScope {
-  std::vector<std::string> namespaces;  // None means all.
-  // Only what the rules for these kinds may read.
+  std::vector<std::string> namespaces;  // Empty means all.
+  // If not empty, watch only the kinds that the rules for these kinds may read.
   std::vector<KindInfo> targets;
-  // The namespaces come from a question, and do not confine the evidence that its rules need.
+  // Set if `namespaces` come from a query. A kind that the rules need from all namespaces is then
+  // still watched in all of them.
   bool follows_evidence = false;
-  // One of them that nobody chose. A kind that always lives in another is watched there instead.
+  // The entry of `namespaces` that is only a default, if any. A kind with a fixed namespace is
+  // watched there instead.
   std::string default_namespace;
 };
 
@@ -26,10 +28,10 @@ class ProviderSubscription : public kube::Subscriber {
   ProviderSubscription(const Providers& providers, WatchScope watch_scope);
 
   bool WantsGroup(const std::string& group) const override;
-  std::vector<std::pair<std::string, std::string>> Expected() const override;
+  std::vector<std::pair<std::string, std::string>> ExpectedKinds() const override;
   absl::StatusOr<std::string> ChooseVersion(const std::string& group, const std::string& kind,
                                             const std::vector<std::string>& served) const override;
-  std::vector<kube::Collection> Narrow(kube::Collection whole,
+  std::vector<kube::Collection> Narrow(kube::Collection collection,
                                        const kube::Discovered& cluster) const override;
 
  protected:
@@ -40,7 +42,7 @@ class ProviderSubscription : public kube::Subscriber {
 
   const Providers& providers_;
   WatchScope watch_scope_;
-  std::set<const Provider*> only_;  // Empty means all.
+  std::set<const Provider*> selected_providers_;  // Empty means all.
 };
 
 }  // namespace rollcall

@@ -29,10 +29,10 @@ Poller::Poller(std::unique_ptr<CloudApi> api, const Clock& clock)
 absl::Status Poller::Poll(const std::vector<v1::Scope>& scopes, Observer& observer) {
   absl::Status status;
   for (const std::string& partition : partitions_) {
-    const auto concerns = [&partition](const v1::Scope& scope) {
+    const auto includes_partition = [&partition](const v1::Scope& scope) {
       return scope.namespace_().empty() || scope.namespace_() == partition;
     };
-    if (!scopes.empty() && absl::c_none_of(scopes, concerns)) continue;
+    if (!scopes.empty() && absl::c_none_of(scopes, includes_partition)) continue;
     absl::MutexLock lock(&poll_mutex_);
     status.Update(PollPartition(partition, observer));
   }
@@ -40,20 +40,21 @@ absl::Status Poller::Poll(const std::vector<v1::Scope>& scopes, Observer& observ
 }
 
 absl::Status Poller::PollPartition(const std::string& partition, Observer& observer) {
-  const absl::Duration began = clock_.Elapsed();
+  const absl::Duration started_at = clock_.Elapsed();
   std::vector<absl::StatusOr<CloudReply>> replies = api_->Poll(partition);
   if (cancelled_) return absl::CancelledError("the feed was stopped");
   absl::Status status;
   std::vector<Listing>& listings = listings_.at(partition);
   for (size_t i = 0; i < listings.size(); ++i)
-    status.Update(Deliver(partition, std::move(replies.at(i)), began, listings[i], observer));
+    status.Update(Deliver(partition, std::move(replies.at(i)), started_at, listings[i], observer));
   PublishCoverage();
   observer.CoverageChanged();
   return status;
 }
 
 absl::Status Poller::Deliver(const std::string& partition, absl::StatusOr<CloudReply> reply,
-                             absl::Duration began, Listing& listing, Observer& observer) const {
+                             absl::Duration started_at, Listing& listing,
+                             Observer& observer) const {
   const std::string problem(reply.status().message());
   const bool last_poll_failed =
       !listing.problem.empty() && listing.status == v1::ScopeCoverage::WATCHING;
@@ -74,7 +75,7 @@ absl::Status Poller::Deliver(const std::string& partition, absl::StatusOr<CloudR
   if (last_poll_failed) gap_since = clock_.Now() - (clock_.Elapsed() - listing.polled_at);
   listing.records = std::move(reply->records);
   listing.status = v1::ScopeCoverage::WATCHING;
-  listing.polled_at = began;
+  listing.polled_at = started_at;
   for (const Kind kind : listing.kinds) {
     RecordList records;
     for (const v1::Record& record : listing.records) {
@@ -95,7 +96,7 @@ void Poller::KeepUnreachable(const Listing& listing, std::vector<v1::Record>& re
     const bool unreachable = absl::c_any_of(
         listing.missing_locations,
         [&record](const std::string& zone) { return IsZoneOf(zone, record.location()); });
-    // An owner in the reply, such as a cluster, came with all that it owns.
+    // If its owner, such as a cluster, is in the reply, then so is everything that the owner has.
     if (unreachable && !listed.contains(record.uid()) && !listed.contains(record.owner().uid()))
       records.push_back(record);
   }

@@ -14,17 +14,17 @@
 
 namespace rollcall {
 
-// Turns one client's replies into observations and coverage. Objects that a poll fails to show,
-// because of an error or a location that did not answer, are kept and grow stale. They never count
-// as deleted. Any thread may call any method.
+// Turns the replies of one CloudApi into observations and coverage. Objects missing from a poll
+// because of an error or an unreachable location are kept and become stale. They never count as
+// deleted. Thread-safe.
 class Poller {
  public:
   Poller(std::unique_ptr<CloudApi> api, const Clock& clock);
 
-  // Polls the partitions that `scopes` concern, or all if it is empty, and gives `observer` the
-  // result.
+  // Polls the partitions that `scopes` include, or all if it is empty, and passes the result to
+  // `observer`.
   absl::Status Poll(const std::vector<v1::Scope>& scopes, Observer& observer);
-  // Does not wait for a poll that is under way.
+  // Does not block on a poll in progress.
   v1::Coverage Coverage() const;
   absl::StatusOr<std::string> Identify() { return api_->Identify(); }
   void Cancel();
@@ -47,7 +47,7 @@ class Poller {
   absl::Status PollPartition(const std::string& partition, Observer& observer)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(poll_mutex_);
   absl::Status Deliver(const std::string& partition, absl::StatusOr<CloudReply> reply,
-                       absl::Duration began, Listing& listing, Observer& observer) const;
+                       absl::Duration started_at, Listing& listing, Observer& observer) const;
   static void KeepUnreachable(const Listing& listing, std::vector<v1::Record>& records);
   void PublishCoverage() ABSL_EXCLUSIVE_LOCKS_REQUIRED(poll_mutex_);
 

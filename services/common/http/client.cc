@@ -75,11 +75,11 @@ void SetPem(CURL* handle, CURLoption option, const std::string& pem) {
   curl_easy_setopt(handle, option, &blob);
 }
 
-void SetRoute(Transfer& transfer, const Url& url, const ConnectionOptions& connection) {
+void SetConnectionOptions(Transfer& transfer, const Url& url, const ConnectionOptions& connection) {
   CURL* handle = transfer.handle;
   std::string address = transfer.request.url;
   if (!connection.server_name.empty() && url.scheme == "https") {
-    // libcurl checks the name in the URL, so that name goes there and is routed to the real host.
+    // libcurl verifies the URL's host, so put the server name there and connect to the real host.
     address = absl::StrCat("https://", connection.server_name, ":", url.port, url.rest);
     transfer.connect_to.Add("::" + url.Authority());
     transfer.headers.Add("Host: " + url.Authority());
@@ -95,7 +95,7 @@ void SetRoute(Transfer& transfer, const Url& url, const ConnectionOptions& conne
     curl_easy_setopt(handle, CURLOPT_CAINFO, nullptr);
     curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
   } else if (const std::string bundle = Environment("SSL_CERT_FILE"); !bundle.empty()) {
-    // The tarball's libcurl looks where Debian keeps the system's authorities.
+    // The libcurl in the release tarball defaults to Debian's path for the system CA bundle.
     curl_easy_setopt(handle, CURLOPT_CAINFO, bundle.c_str());
   }
   SetPem(handle, CURLOPT_CAINFO_BLOB, connection.ca);
@@ -125,11 +125,12 @@ void SetRequest(Transfer& transfer) {
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);
 }
 
-// libcurl's own text has the time taken in it, which would make each retry look like news.
-std::string Complaint(const Transfer& transfer, CURLcode code) {
-  const bool plain = transfer.error[0] == '\0' || code == CURLE_COULDNT_CONNECT ||
-                     code == CURLE_OPERATION_TIMEDOUT;
-  return Excerpt(plain ? curl_easy_strerror(code) : transfer.error.data());
+// For connect errors and timeouts, libcurl's detailed message includes the elapsed time, which
+// would make each retry look like a different error.
+std::string ErrorMessage(const Transfer& transfer, CURLcode code) {
+  const bool use_generic = transfer.error[0] == '\0' || code == CURLE_COULDNT_CONNECT ||
+                           code == CURLE_OPERATION_TIMEDOUT;
+  return Excerpt(use_generic ? curl_easy_strerror(code) : transfer.error.data());
 }
 
 CURLM* NewMulti() {
@@ -156,26 +157,26 @@ absl::StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request,
   for (const std::string& header : request.headers) {
     if (std::any_of(header.begin(), header.end(), absl::ascii_iscntrl)) {
       return InvalidArgument("the ", header.substr(0, header.find(':')),
-                             " header would hold a control character");
+                             " header contains a control character");
     }
   }
   Transfer transfer{.request = request, .handle = curl_easy_init()};
   const absl::Cleanup release = [&transfer] { curl_easy_cleanup(transfer.handle); };
-  SetRoute(transfer, *url, connection);
+  SetConnectionOptions(transfer, *url, connection);
   SetRequest(transfer);
 
   const std::optional<int> code = Perform(transfer.handle);
   if (!code) return absl::CancelledError("interrupted");
   if (*code != CURLE_OK && !transfer.ended_by_reader) {
     return absl::UnavailableError(
-        absl::StrCat(url->Authority(), ": ", Complaint(transfer, static_cast<CURLcode>(*code))));
+        absl::StrCat(url->Authority(), ": ", ErrorMessage(transfer, static_cast<CURLcode>(*code))));
   }
   transfer.response.status = transfer.Status();
   return std::move(transfer.response);
 }
 
 std::optional<int> HttpClient::Perform(void* transfer) {
-  // A transfer that is removed unfinished, or fails, takes its connection with it.
+  // libcurl closes the connection of a transfer that fails or is removed before it finishes.
   curl_multi_add_handle(multi_, transfer);
   const absl::Cleanup remove = [this, transfer] { curl_multi_remove_handle(multi_, transfer); };
   while (!TakeInterruption()) {
@@ -191,7 +192,7 @@ void HttpClient::Sleep(absl::Duration duration) {
   const absl::Time end = absl::Now() + duration;
   while (!TakeInterruption()) {
     const absl::Duration left = end - absl::Now();
-    // More left than was asked for means that the clock has been set back.
+    // If more time is left than was requested, the clock has been set back.
     if (left <= absl::ZeroDuration() || left > duration) return;
     const int64_t millis = absl::ToInt64Milliseconds(std::min(left, absl::Seconds(10))) + 1;
     curl_multi_poll(multi_, nullptr, 0, static_cast<int>(millis), nullptr);

@@ -14,12 +14,12 @@ namespace rollcall {
 
 // How to reach a server. Certificates and keys are PEM text.
 struct ConnectionOptions {
-  std::string ca;  // Replaces the system's roots.
+  std::string ca;  // Replaces the system's root CAs.
   bool skip_verification = false;
   std::string server_name;  // Expected in the certificate, in place of the URL's host.
   std::string client_certificate;
   std::string client_key;
-  // Unset follows the environment, except for loopback addresses. Empty means none.
+  // If unset, the proxy environment variables apply, except to loopback. Empty means no proxy.
   std::optional<std::string> proxy;
   bool compress = true;
 };
@@ -29,7 +29,7 @@ struct HttpRequest {
   std::vector<std::string> headers;  // "Name: value".
   std::optional<std::string> body;   // Makes it a POST.
   absl::Duration timeout = absl::Minutes(1);
-  // If set, is given the body of a 200 reply as it arrives, and returns false to end the transfer.
+  // If set, receives the body of a 200 reply as it arrives. Return false to end the transfer.
   std::function<bool(absl::string_view)> on_data;
 };
 
@@ -41,8 +41,8 @@ struct HttpResponse {
   std::optional<absl::Duration> RetryAfter() const;
 };
 
-// One connection's worth of HTTP/1.1, so that a dead connection costs one watch and not all. It
-// follows no redirects. For one thread, apart from Interrupt() and Close().
+// An HTTP/1.1 client with a single connection, so that a dead connection affects only one watch.
+// Does not follow redirects. Not thread-safe, except for Interrupt() and Close().
 class HttpClient {
  public:
   HttpClient();
@@ -50,22 +50,23 @@ class HttpClient {
   HttpClient(const HttpClient&) = delete;
   HttpClient& operator=(const HttpClient&) = delete;
 
-  // Any reply is a success. UNAVAILABLE if there is none, and CANCELLED if interrupted.
+  // Returns the reply, whatever its HTTP status. UNAVAILABLE if there is no reply, and CANCELLED if
+  // interrupted.
   absl::StatusOr<HttpResponse> Send(const HttpRequest& request,
                                     const ConnectionOptions& connection);
 
   // Returns early if interrupted.
   void Sleep(absl::Duration duration);
 
-  // Ends the Send() or Sleep() that is under way, or else the next.
+  // Cancels the Send() or Sleep() in progress, or the next one if there is none.
   void Interrupt();
-  // Ends all of them, for good.
+  // Cancels the current call and all later ones.
   void Close();
   bool closed() const { return closed_; }
 
  private:
   bool TakeInterruption() { return interrupted_.exchange(false) || closed_; }
-  // Returns a CURLcode, or nothing if interrupted.
+  // Returns a CURLcode, or nullopt if interrupted.
   std::optional<int> Perform(void* transfer);
 
   void* multi_;  // A CURLM, which keeps the connection between requests.
@@ -79,16 +80,16 @@ struct Url {
   std::string port;
   std::string rest;  // The path and query.
 
-  // Takes http and https alone.
+  // Accepts only http and https URLs.
   static std::optional<Url> Parse(const std::string& text);
   std::string Authority() const { return host + ":" + port; }
 };
 
-// INVALID_ARGUMENT unless secrets may be sent to `url`: over TLS, or to this machine. `what` names
-// the setting in the error.
+// INVALID_ARGUMENT unless it is safe to send secrets to `url`: it must use TLS or be on loopback.
+// `what` names the setting in the error.
 absl::Status CheckSecureEndpoint(absl::string_view what, const std::string& url);
 
-// `text` as one segment of a path, or one value of a query or form.
+// Percent-encodes `text` for use as a path segment, or as a query or form value.
 std::string UrlEscape(absl::string_view text);
 
 }  // namespace rollcall

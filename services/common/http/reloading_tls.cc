@@ -10,7 +10,8 @@ TlsMaterial ReloadingTls::Current() {
   absl::StatusOr<TlsMaterial> material = LoadTls(files_);
   absl::MutexLock lock(&mutex_);
   if (std::exchange(problem_, material.status()) != material.status() && !material.ok())
-    spdlog::warn("keeping the certificates in use: {}", Printable(material.status().message()));
+    spdlog::warn("cannot reload the certificates; keeping the previous ones: {}",
+                 Printable(material.status().message()));
   if (material.ok() && *material != material_) {
     spdlog::info("the certificates have changed");
     material_ = *std::move(material);

@@ -6,8 +6,8 @@
 
 namespace rollcall {
 
-// A server's files, read again at each use. While they do not make a whole, the last that did stay
-// in use. Any thread may call it.
+// A server's TLS files, reread on each use. While they are invalid or do not match each other, the
+// last valid set stays in use. Thread-safe.
 class ReloadingTls {
  public:
   ReloadingTls(TlsFiles files, TlsMaterial first)

@@ -10,8 +10,8 @@
 namespace rollcall {
 
 // Calls `attempt` and returns its StatusOr. UNAVAILABLE is retried up to `retries` times, with
-// exponential backoff. UNAUTHENTICATED is retried once and at once, so that `attempt` can renew its
-// credentials. `attempt` may set its argument to a longer delay that the server asked for.
+// exponential backoff. UNAUTHENTICATED is retried once, without delay, so that `attempt` can renew
+// its credentials. `attempt` may set its argument to a longer delay that the server requested.
 template <typename Attempt>
 auto WithRetries(HttpClient& http, int retries, absl::Duration first_delay,
                  const Attempt& attempt) {

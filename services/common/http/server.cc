@@ -15,11 +15,11 @@
 namespace rollcall {
 namespace {
 
-// Each open connection holds one, so idle ones are let go soon.
+// Each open connection occupies a thread, so idle connections are closed quickly.
 constexpr size_t kThreads = 32;
 constexpr time_t kIdleSeconds = 1;
 
-constexpr const char* kPolicy =
+constexpr const char* kContentSecurityPolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for "
     "'script'";
@@ -27,53 +27,53 @@ constexpr const char* kPolicy =
 template <typename Value>
 using Owned = std::unique_ptr<Value, void (*)(Value*)>;
 
-Owned<BIO> Reading(const std::string& pem) {
+Owned<BIO> MemoryBio(const std::string& pem) {
   return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free_all};
 }
 
 std::vector<Owned<X509>> CertificatesIn(const std::string& pem) {
   std::vector<Owned<X509>> certificates;
-  const Owned<BIO> input = Reading(pem);
+  const Owned<BIO> input = MemoryBio(pem);
   while (X509* next = PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr))
     certificates.emplace_back(next, X509_free);
   ERR_clear_error();
   return certificates;
 }
 
-// OpenSSL calls this for each new connection, which so gets the files as they are now.
+// OpenSSL calls this for each new connection, so each one uses the current files.
 int SupplyCertificates(SSL* connection, void* tls) {
   const TlsMaterial material = static_cast<ReloadingTls*>(tls)->Current();
   const std::vector<Owned<X509>> chain = CertificatesIn(material.certificate);
   const Owned<EVP_PKEY> key(
-      PEM_read_bio_PrivateKey(Reading(material.key).get(), nullptr, nullptr, nullptr),
+      PEM_read_bio_PrivateKey(MemoryBio(material.key).get(), nullptr, nullptr, nullptr),
       EVP_PKEY_free);
-  bool good = !chain.empty() && SSL_use_certificate(connection, chain[0].get()) == 1 &&
-              SSL_use_PrivateKey(connection, key.get()) == 1;
+  bool ok = !chain.empty() && SSL_use_certificate(connection, chain[0].get()) == 1 &&
+            SSL_use_PrivateKey(connection, key.get()) == 1;
   for (size_t i = 1; i < chain.size(); ++i)
-    good = good && SSL_add1_chain_cert(connection, chain[i].get()) == 1;
-  if (material.ca.empty()) return good ? 1 : 0;
+    ok = ok && SSL_add1_chain_cert(connection, chain[i].get()) == 1;
+  if (material.ca.empty()) return ok ? 1 : 0;
 
   const Owned<X509_STORE> ca(X509_STORE_new(), X509_STORE_free);
-  for (const Owned<X509>& authority : CertificatesIn(material.ca)) {
-    X509_STORE_add_cert(ca.get(), authority.get());
-    SSL_add_client_CA(connection, authority.get());
+  for (const Owned<X509>& ca_certificate : CertificatesIn(material.ca)) {
+    X509_STORE_add_cert(ca.get(), ca_certificate.get());
+    SSL_add_client_CA(connection, ca_certificate.get());
   }
   SSL_set_verify(connection, SSL_VERIFY_PEER, nullptr);
-  return good && SSL_set1_verify_cert_store(connection, ca.get()) == 1 ? 1 : 0;
+  return ok && SSL_set1_verify_cert_store(connection, ca.get()) == 1 ? 1 : 0;
 }
 
-// The names that gRPC takes from a certificate, in its order.
-std::vector<std::string> NamesOn(X509& certificate) {
+// The names that gRPC reads from a certificate, in the same order: SANs, then the common name.
+std::vector<std::string> CertificateNames(X509& certificate) {
   std::vector<std::string> names;
   const auto add = [&names](const ASN1_STRING* text) {
     names.emplace_back(reinterpret_cast<const char*>(ASN1_STRING_get0_data(text)),
                        ASN1_STRING_length(text));
   };
-  const Owned<GENERAL_NAMES> others(static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(
-                                        &certificate, NID_subject_alt_name, nullptr, nullptr)),
-                                    GENERAL_NAMES_free);
-  for (int i = 0; i < sk_GENERAL_NAME_num(others.get()); ++i) {
-    const GENERAL_NAME& name = *sk_GENERAL_NAME_value(others.get(), i);
+  const Owned<GENERAL_NAMES> alt_names(static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(
+                                           &certificate, NID_subject_alt_name, nullptr, nullptr)),
+                                       GENERAL_NAMES_free);
+  for (int i = 0; i < sk_GENERAL_NAME_num(alt_names.get()); ++i) {
+    const GENERAL_NAME& name = *sk_GENERAL_NAME_value(alt_names.get(), i);
     if (name.type == GEN_DNS || name.type == GEN_URI || name.type == GEN_EMAIL) add(name.d.ia5);
     std::array<char, INET6_ADDRSTRLEN> address{};
     if (name.type == GEN_IPADD && (name.d.ip->length == 4 || name.d.ip->length == 16) &&
@@ -87,7 +87,7 @@ std::vector<std::string> NamesOn(X509& certificate) {
   return names;
 }
 
-WebRequest Translate(const httplib::Request& request) {
+WebRequest ToWebRequest(const httplib::Request& request) {
   WebRequest result{.path = request.path,
                     .query = {request.params.begin(), request.params.end()},
                     .host = request.get_header_value("Host")};
@@ -96,13 +96,13 @@ WebRequest Translate(const httplib::Request& request) {
   X509* certificate = request.ssl != nullptr ? SSL_get0_peer_certificate(request.ssl) : nullptr;
   result.has_certificate =
       certificate != nullptr && SSL_get_verify_result(request.ssl) == X509_V_OK;
-  if (result.has_certificate) result.certificate_names = NamesOn(*certificate);
+  if (result.has_certificate) result.certificate_names = CertificateNames(*certificate);
   return result;
 }
 
-// The library would answer ranges, each with a copy of the body, and would prefer Brotli at its
-// slowest. It has no settings for either.
-void Simplify(httplib::Request& request) {
+// Disables range requests and Brotli, for which httplib has no settings. It would copy the body for
+// each range, and would prefer Brotli at its slowest level.
+void DisableRangesAndBrotli(httplib::Request& request) {
   const bool gzip = absl::StrContains(request.get_header_value("Accept-Encoding"), "gzip");
   request.ranges.clear();
   request.headers.erase("Accept-Encoding");
@@ -121,7 +121,7 @@ class HttplibServer final : public WebServer {
     server_ = !secure_ ? std::make_unique<httplib::Server>()
                        : std::make_unique<httplib::SSLServer>([this](SSL_CTX& context) {
                            SSL_CTX_set_cert_cb(&context, SupplyCertificates, &tls_);
-                           // A resumed session would outlive a change of the authorities.
+                           // A resumed session would outlive a change of CA.
                            SSL_CTX_set_session_cache_mode(&context, SSL_SESS_CACHE_OFF);
                            SSL_CTX_set_options(&context, SSL_OP_NO_TICKET);
                            return SSL_CTX_set_num_tickets(&context, 0) == 1 &&
@@ -134,19 +134,19 @@ class HttplibServer final : public WebServer {
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     });
-    server_->set_default_headers({{"Content-Security-Policy", kPolicy},
+    server_->set_default_headers({{"Content-Security-Policy", kContentSecurityPolicy},
                                   {"X-Content-Type-Options", "nosniff"},
                                   {"Referrer-Policy", "no-referrer"},
                                   {"Cache-Control", "no-store"}});
     // Before routing, so that no request's body is ever read.
     server_->set_pre_routing_handler(
         [this](const httplib::Request& request, httplib::Response& response) {
-          Simplify(const_cast<httplib::Request&>(request));
-          Answer(request, response);
+          DisableRangesAndBrotli(const_cast<httplib::Request&>(request));
+          HandleRequest(request, response);
           return httplib::Server::HandlerResponse::Handled;
         });
 
-    const std::string wanted = address_.ToString();
+    const std::string requested = address_.ToString();
     const std::string host(absl::StripSuffix(absl::StripPrefix(address_.host, "["), "]"));
     if (address_.port == 0) {
       address_.port = server_->bind_to_any_port(host);
@@ -154,10 +154,10 @@ class HttplibServer final : public WebServer {
       address_.port = -1;
     }
     if (address_.port < 0)
-      return InvalidArgument("cannot listen on ", wanted,
+      return InvalidArgument("cannot listen on ", requested,
                              "; is the port in use? Choose another with --http");
     thread_ = std::thread([this] { server_->listen_after_bind(); });
-    // Until it runs, it cannot be stopped.
+    // stop() has no effect until the server is running.
     while (!server_->is_running()) absl::SleepFor(absl::Milliseconds(1));
     return absl::OkStatus();
   }
@@ -173,14 +173,14 @@ class HttplibServer final : public WebServer {
   }
 
  private:
-  void Answer(const httplib::Request& request, httplib::Response& response) const {
-    const bool reads = request.method == "GET" || request.method == "HEAD";
+  void HandleRequest(const httplib::Request& request, httplib::Response& response) const {
+    const bool is_read = request.method == "GET" || request.method == "HEAD";
     const WebReply reply =
-        reads ? handler_(Translate(request)) : WebReply{405, "this is read-only\n"};
+        is_read ? handler_(ToWebRequest(request)) : WebReply{405, "this is read-only\n"};
     response.status = reply.status;
     response.set_content(reply.body, reply.type);
     if (reply.status == 401) response.set_header("WWW-Authenticate", "Bearer");
-    if (!reads) response.set_header("Allow", "GET, HEAD");
+    if (!is_read) response.set_header("Allow", "GET, HEAD");
   }
 
   Address address_;

@@ -20,7 +20,7 @@ struct WebRequest {
   bool has_certificate = false;  // The client presented a certificate that was verified.
   std::vector<std::string> certificate_names;
 
-  // Empty if there is none.
+  // The value of a query parameter; empty if it is absent.
   std::string Parameter(const std::string& name) const {
     const auto found = query.find(name);
     return found == query.end() ? "" : found->second;
@@ -33,15 +33,15 @@ struct WebReply {
   std::string type = "text/plain; charset=utf-8";
 };
 
-// Answers GET and HEAD, and nothing else. Every reply forbids a browser to run, load or frame
-// anything from elsewhere.
+// An HTTP server for GET and HEAD only. Every reply has a Content-Security-Policy that forbids
+// framing and content from other origins.
 class WebServer {
  public:
   // Called on any of the server's threads, and may block.
   using Handler = std::function<WebReply(const WebRequest&)>;
 
-  // With TLS if `tls` has a certificate. A client's certificate is asked for and verified if it has
-  // authorities, and is never required.
+  // Uses TLS if `tls` has a certificate. If it also has a CA, a client certificate is requested and
+  // verified, but never required.
   static absl::StatusOr<std::unique_ptr<WebServer>> Start(const Address& address,
                                                           const TlsFiles& tls, Handler handler);
   virtual ~WebServer() = default;
@@ -50,8 +50,8 @@ class WebServer {
   virtual std::string url() const = 0;
 };
 
-// The reply for /healthz or /readyz; nothing for any other path. `readiness` says why it is not
-// ready.
+// The reply for /healthz or /readyz; nullopt for any other path. An error from `readiness` becomes
+// the body of a 503.
 std::optional<WebReply> AnswerProbe(const WebRequest& request,
                                     const std::function<absl::Status()>& readiness);
 

@@ -1,17 +1,17 @@
-"""The ways in which a wait ends other than ready."""
+"""The exceptions raised when a wait does not end in READY."""
 
 from rollcall.v1.fleet_pb2 import WaitForReadyResponse
 from rollcall.v1.verdict_pb2 import DESCRIPTOR, Reason
 
-_MOST_REASONS_SHOWN = 10
+_MAX_REASONS_SHOWN = 10
 
 
 class RollcallError(Exception):
-    """The base of this package's errors."""
+    """The base class of this package's errors."""
 
 
 class Refused(RollcallError):
-    """The service will not take the request. `code` is gRPC's, such as "UNAUTHENTICATED"."""
+    """The service rejected the request. `code` is the gRPC code, such as "UNAUTHENTICATED"."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
@@ -23,9 +23,9 @@ class Refused(RollcallError):
 
 
 class NotReady(RollcallError):
-    """The wait ended unready. `response` is its last message, with each target's verdict."""
+    """The wait ended without READY. `response` is its last message, with each target's verdict."""
 
-    _ending = "not ready"
+    _summary = "not ready"
 
     def __init__(self, response: WaitForReadyResponse) -> None:
         super().__init__(response)
@@ -39,7 +39,7 @@ class NotReady(RollcallError):
 
     @property
     def reasons(self) -> list[Reason]:
-        """Those of the request and of every target, blockers first."""
+        """The reasons for the request and for every target, blockers first."""
         found = [*self.response.reasons]
         for verdict in self.response.verdicts:
             found += verdict.reasons
@@ -47,30 +47,30 @@ class NotReady(RollcallError):
 
     def __str__(self) -> str:
         reasons = self.reasons
-        lines = [f"{self._ending}: {self.state}"]
-        for reason in reasons[:_MOST_REASONS_SHOWN]:
+        lines = [f"{self._summary}: {self.state}"]
+        for reason in reasons[:_MAX_REASONS_SHOWN]:
             first, *quotes = reason.message.split("\n")
             lines += [f"  {first}  [{reason.code}]", *(f"    > {quote}" for quote in quotes)]
             if reason.hint:
                 lines.append(f"    try: {reason.hint}")
-        if len(reasons) > _MOST_REASONS_SHOWN:
-            lines.append(f"  and {len(reasons) - _MOST_REASONS_SHOWN} more")
+        if len(reasons) > _MAX_REASONS_SHOWN:
+            lines.append(f"  and {len(reasons) - _MAX_REASONS_SHOWN} more")
         return "\n".join(map(_printable, lines))
 
 
 class TimedOut(NotReady):
-    """The timeout passed. If the service was away, the reason is SERVER_UNREACHABLE."""
+    """The timeout expired. If the service was unreachable, the reason is SERVER_UNREACHABLE."""
 
-    _ending = "timed out"
+    _summary = "timed out"
 
 
 class FailedFast(NotReady):
-    """`fail_fast` met STALLED or HELD."""
+    """`fail_fast` was set, and the state became STALLED or HELD."""
 
-    _ending = "gave up"
+    _summary = "gave up"
 
 
 def _printable(text: str) -> str:
-    """Text from a cluster must act neither on a terminal nor on a CI runner that reads the log."""
+    """Escapes text from a cluster, so that it cannot inject terminal codes or CI log commands."""
     escaped = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return escaped.replace("##", r"#\x23")

@@ -1,4 +1,4 @@
-"""The way to a service: its addresses, TLS and token."""
+"""Connection settings for a service: its addresses, TLS and token."""
 
 import codecs
 import ipaddress
@@ -13,18 +13,18 @@ File = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Server:
-    """Where a service is, and how to be let in. Files are read again for each connection.
+    """The address and credentials of a service. Files are reread for each connection.
 
-    `address` is HOST:PORT, or those of several replicas with commas between. Unless `tls` says
-    otherwise, TLS is used for all but loopback, and there too if any TLS option is set.
+    `address` is HOST:PORT, or a comma-separated list of replicas. If `tls` is None, TLS is used
+    unless every address is loopback and no TLS option is set.
     """
 
     address: str
     token: str | None = field(default=None, repr=False)
-    token_file: File | None = None  # Outranks `token`.
+    token_file: File | None = None  # Takes precedence over `token`.
     tls: bool | None = None
-    ca_file: File | None = None  # None means the authorities that grpcio knows.
-    server_name: str | None = None  # What the certificate must say, if not the host.
+    ca_file: File | None = None  # None means grpcio's default root CAs.
+    server_name: str | None = None  # The name expected in the certificate, if not the host.
     certificate_file: File | None = None
     key_file: File | None = None
 
@@ -34,13 +34,15 @@ class Server:
             if not host or "/" in host or "@" in host or not port.isdecimal():
                 raise ValueError("give the server as HOST:PORT, or set ROLLCALL_SERVER")
         if (self.certificate_file is None) != (self.key_file is None):
-            raise ValueError("certificate_file and key_file go together; give both")
+            raise ValueError("certificate_file and key_file must be given together")
         if self.tls is False and _has_tls_option(self):
-            raise ValueError("tls=False takes no TLS options; drop one or the other")
+            raise ValueError(
+                "tls=False cannot be combined with TLS options; remove one or the other"
+            )
 
     @classmethod
     def from_environment(cls, address: str | None = None) -> "Server":
-        """With the variables that the command line reads."""
+        """Builds a Server from the ROLLCALL_* variables that the command line also reads."""
 
         def variable(name: str) -> str | None:
             return os.environ.get(f"ROLLCALL_{name}") or None
@@ -56,7 +58,7 @@ class Server:
 
 
 class Dialer:
-    """A Server with its files read. Raises OSError or ValueError if they cannot be used."""
+    """Opens channels to a Server. Raises OSError or ValueError if its files are unusable."""
 
     def __init__(self, server: Server) -> None:
         self.addresses = _split(server.address)
@@ -70,15 +72,15 @@ class Dialer:
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
 
     def open_channel(self, address: str) -> grpc.Channel:
-        """A channel of its own, so that it connects at once, whatever became of the last."""
-        hasty = len(self.addresses) > 1
+        """Opens a channel that shares no state with earlier ones, so it skips their backoff."""
+        can_fail_over = len(self.addresses) > 1
         options: dict[str, int | str] = {
             "grpc.use_local_subchannel_pool": 1,
             "grpc.enable_http_proxy": int(not _is_loopback(address)),
-            "grpc.keepalive_time_ms": 2_000 if hasty else 15_000,
-            "grpc.keepalive_timeout_ms": 2_500 if hasty else 13_000,
+            "grpc.keepalive_time_ms": 2_000 if can_fail_over else 15_000,
+            "grpc.keepalive_timeout_ms": 2_500 if can_fail_over else 13_000,
             "grpc.http2.max_pings_without_data": 0,
-            "grpc.min_reconnect_backoff_ms": 3_000 if hasty else 10_000,  # The time to connect.
+            "grpc.min_reconnect_backoff_ms": 3_000 if can_fail_over else 10_000,  # Connect timeout.
             "grpc.max_receive_message_length": 256 << 20,
         }
         if self._server_name:
@@ -105,10 +107,10 @@ def _is_loopback(address: str) -> bool:
 
 
 def _read_text(path: File) -> str:
-    """Also as Windows saves it."""
+    """Reads UTF-8, or UTF-16 with a byte-order mark, which Windows tools often write."""
     data = Path(path).read_bytes()
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
 
 
 def _read_pem(path: File | None) -> bytes | None:
@@ -124,8 +126,8 @@ def _read_token(server: Server) -> str:
     try:
         text = server.token or "" if server.token_file is None else _read_text(server.token_file)
     except OSError as error:
-        # The file's name is left out: it may be a token that was given in its place.
-        raise OSError(error.errno, f"cannot read the token's file: {error.strerror}") from None
+        # The error omits the path, which may be a token that was passed by mistake.
+        raise OSError(error.errno, f"cannot read the token file: {error.strerror}") from None
     token = text.strip()
     if (server.token_file is not None and not token) or not all("!" <= c <= "~" for c in token):
         raise ValueError("the token must be one word")

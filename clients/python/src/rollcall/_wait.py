@@ -1,4 +1,4 @@
-"""WaitForReady, carried across restarts of the service."""
+"""Calls WaitForReady, and reconnects if the service restarts."""
 
 import contextlib
 import itertools
@@ -17,10 +17,10 @@ from rollcall.v1.verdict_pb2 import READY, UNKNOWN, Reason
 
 Progress = Callable[[WaitForReadyResponse], object]
 
-# A service that is stopping may cancel a call, and one that has frozen lets its deadline pass.
-_WORTH_RETRYING = {"UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED"}
+# A service that is stopping may cancel a call, and one that hangs lets the deadline expire.
+_RETRYABLE_CODES = {"UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED"}
 _GRACE_SECONDS = 3
-_SINGLE_LOOK_SECONDS = 60
+_SINGLE_CHECK_DEADLINE_SECONDS = 60
 
 
 def wait_for_ready(
@@ -35,13 +35,13 @@ def wait_for_ready(
     label: str = "",
     on_progress: Progress | None = None,
 ) -> WaitForReadyResponse:
-    """Returns only if all the targets are ready together, and otherwise raises.
+    """Returns only if all the targets are ready at the same time, and otherwise raises.
 
     A target is "KIND/NAME", to which `namespace` and `source` apply, or a Target. Unless `server`
     is a Server, the rest of its settings come from the environment. Times are in seconds, and a
-    timeout of 0 looks once. `on_progress` is given each change, on the calling thread; what it
-    raises ends the wait. While the service is away, that is reported as UNKNOWN, and it is tried
-    again about every 2 seconds.
+    timeout of 0 checks once. `on_progress` is called with each change, on the calling thread; an
+    exception from it ends the wait. While the service is unreachable, the state is reported as
+    UNKNOWN, and the call is retried about every 2 seconds.
 
     Raises TimedOut or FailedFast, which carry the reasons; Refused, for a bad request or token;
     and ValueError or OSError, for arguments or files that cannot be used.
@@ -78,12 +78,12 @@ def _as_timedelta(duration: float | timedelta) -> timedelta:
     return duration if isinstance(duration, timedelta) else timedelta(seconds=duration)
 
 
-class _Away(Exception):
-    """A call was lost. `spoke` says whether the service had answered on it."""
+class _CallLost(Exception):
+    """A call failed and can be retried. `responded` is whether it had received a response."""
 
-    def __init__(self, cause: str, spoke: bool) -> None:
+    def __init__(self, cause: str, responded: bool) -> None:
         super().__init__(cause)
-        self.spoke = spoke
+        self.responded = responded
 
 
 def _wait(server: Server, request: WaitForReadyRequest, progress: Progress) -> WaitForReadyResponse:
@@ -92,28 +92,28 @@ def _wait(server: Server, request: WaitForReadyRequest, progress: Progress) -> W
     dialer = Dialer(server)
     replicas = len(dialer.addresses)
     addresses = itertools.cycle(random.sample(dialer.addresses, replicas))
-    failures = 0  # Since the service last spoke.
+    failures = 0  # Since the last response from the service.
     while True:
         address = next(addresses)
         try:
             return _call(dialer, address, request, progress)
-        except _Away as away:
-            failures = 1 if away.spoke else failures + 1
-            news = _unreachable(f"cannot reach the service at {address}: {away}")
+        except _CallLost as lost:
+            failures = 1 if lost.responded else failures + 1
+            unreachable = _unreachable(f"cannot reach the service at {address}: {lost}")
         if timeout == 0 and failures < replicas:
             continue
         if failures == replicas + 1:
-            progress(news)
-        # Another replica may be there at once, also behind the same address.
+            progress(unreachable)
+        # Retry quickly at first: another replica may be available, even behind the same address.
         has_untried = failures <= replicas or failures % replicas != 0
         pause = random.uniform(0.02, 0.1) if has_untried else random.uniform(1.5, 2)
         time.sleep(max(0, min(pause, deadline - time.monotonic())))
-        left = deadline - time.monotonic()
-        if left < 0.01:
-            news.outcome = WaitForReadyResponse.OUTCOME_TIMED_OUT
-            return news
-        request.timeout.FromTimedelta(timedelta(seconds=left))
-        with contextlib.suppress(OSError, ValueError):  # As in the middle of a renewal.
+        remaining = deadline - time.monotonic()
+        if remaining < 0.01:
+            unreachable.outcome = WaitForReadyResponse.OUTCOME_TIMED_OUT
+            return unreachable
+        request.timeout.FromTimedelta(timedelta(seconds=remaining))
+        with contextlib.suppress(OSError, ValueError):  # The files may be mid-renewal.
             dialer = Dialer(server)
 
 
@@ -121,26 +121,26 @@ def _call(
     dialer: Dialer, address: str, request: WaitForReadyRequest, progress: Progress
 ) -> WaitForReadyResponse:
     timeout = request.timeout.ToTimedelta().total_seconds()
-    deadline = timeout + _GRACE_SECONDS if timeout > 0 else _SINGLE_LOOK_SECONDS
+    deadline = timeout + _GRACE_SECONDS if timeout > 0 else _SINGLE_CHECK_DEADLINE_SECONDS
     with dialer.open_channel(address) as channel:
         stream = channel.unary_stream(
             "/rollcall.v1.FleetService/WaitForReady",
             WaitForReadyRequest.SerializeToString,
             WaitForReadyResponse.FromString,
         )(request, timeout=deadline, metadata=dialer.metadata)
-        spoke = False
+        responded = False
         while True:
             try:
                 response: WaitForReadyResponse = next(stream)
             except StopIteration:
-                raise _Away("it ended the wait without an outcome", spoke) from None
+                raise _CallLost("it ended the wait without an outcome", responded) from None
             except grpc.RpcError as error:
-                if error.code().name in _WORTH_RETRYING:
-                    raise _Away(error.details(), spoke) from None
+                if error.code().name in _RETRYABLE_CODES:
+                    raise _CallLost(error.details(), responded) from None
                 raise Refused(error.code().name, error.details()) from None
             if response.outcome != WaitForReadyResponse.OUTCOME_UNSPECIFIED:
                 return response
-            spoke = True
+            responded = True
             progress(response)
 
 

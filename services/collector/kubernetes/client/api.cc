@@ -11,10 +11,11 @@ namespace rollcall::kube {
 namespace {
 
 constexpr int kMaxThrottledAttempts = 5;
-// A page takes about four times its size to parse, and several kinds are listed at once. Lists of
-// metadata are smaller, and a confirmation waits for each page.
-constexpr absl::string_view kPageOfObjects = "&limit=100";
-constexpr absl::string_view kPageOfMetadata = "&limit=500";
+// Pages of objects are small because parsing one takes about four times its size in memory, and
+// several kinds are listed at once. Pages of metadata have more items because the items are
+// smaller, and each page adds a round trip to a confirmation.
+constexpr absl::string_view kObjectPageLimit = "&limit=100";
+constexpr absl::string_view kMetadataPageLimit = "&limit=500";
 constexpr absl::string_view kJson = "application/json";
 constexpr absl::string_view kMetadataOnly =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -51,8 +52,8 @@ std::string Collection::Path() const {
                       UrlEscape(plural));
 }
 
-// `status` is missing when a proxy answers with a page of its own.
-absl::Status Api::Failure(int code, const Json& status) {
+// `status` is the Kubernetes Status object. It is missing if a proxy sent its own error page.
+absl::Status Api::ErrorFromReply(int code, const Json& status) {
   const int64_t seconds = std::clamp<int64_t>(status["details"]["retryAfterSeconds"].Int(), 0, 300);
   retry_after_ = std::max(retry_after_, absl::Seconds(seconds));
   const std::string message = Excerpt(status["message"].String());
@@ -66,18 +67,18 @@ absl::StatusOr<HttpResponse> Api::Send(const std::string& path, absl::string_vie
   retry_after_ = absl::ZeroDuration();
   request.url = credentials_.config().server + path;
   for (int attempt = 1;; ++attempt) {
-    absl::StatusOr<Credentials::Ticket> ticket = credentials_.Get();
-    if (!ticket.ok()) return absl::UnauthenticatedError(ticket.status().message());
-    request.headers = ticket->headers;
+    absl::StatusOr<Credentials::Ticket> auth = credentials_.Get();
+    if (!auth.ok()) return absl::UnauthenticatedError(auth.status().message());
+    request.headers = auth->headers;
     request.headers.push_back(absl::StrCat("Accept: ", accept));
-    ASSIGN_OR_RETURN(HttpResponse response, http_.Send(request, ticket->connection));
+    ASSIGN_OR_RETURN(HttpResponse response, http_.Send(request, auth->connection));
     if (response.status == 200) return response;
     if (response.status == 401 && attempt == 1) {
-      credentials_.Reject(*ticket);
+      credentials_.Reject(*auth);
       continue;
     }
     retry_after_ = response.RetryAfter().value_or(absl::ZeroDuration());
-    return Failure(response.status, parser_.Parse(response.body).value_or(Json()));
+    return ErrorFromReply(response.status, parser_.Parse(response.body).value_or(Json()));
   }
 }
 
@@ -99,35 +100,36 @@ absl::StatusOr<Json> Api::Get(const std::string& path, absl::string_view accept)
 absl::StatusOr<std::string> Api::List(const Collection& collection, Fields fields,
                                       const std::function<void()>& on_start,
                                       const std::function<void(const Json&)>& on_item) {
-  const bool of_metadata = fields == Fields::kMetadata || collection.metadata_only;
-  const absl::string_view limit = of_metadata ? kPageOfMetadata : kPageOfObjects;
-  // The events of a watch are far smaller than a page.
+  const bool metadata_only = fields == Fields::kMetadata || collection.metadata_only;
+  const absl::string_view limit = metadata_only ? kMetadataPageLimit : kObjectPageLimit;
+  // Free the parser's buffers afterwards: watch events are far smaller than a page.
   const absl::Cleanup release = [this] { parser_.Release(); };
   bool paged = true;
-  std::string next;
+  std::string continue_token;
   while (true) {
-    if (next.empty()) on_start();
-    std::string query = absl::StrCat(paged ? limit : "", SelectorOf(collection),
-                                     next.empty() ? "" : "&continue=", UrlEscape(next));
+    if (continue_token.empty()) on_start();
+    std::string query =
+        absl::StrCat(paged ? limit : "", SelectorOf(collection),
+                     continue_token.empty() ? "" : "&continue=", UrlEscape(continue_token));
     if (!query.empty()) query[0] = '?';
     const absl::StatusOr<Json> page =
-        Get(collection.Path() + query, of_metadata ? kMetadataOnly : kJson);
-    if (absl::IsOutOfRange(page.status()) && !next.empty() && paged) {
-      // The snapshot has expired. The reply's new token would mix two, and paging might expire
-      // again.
+        Get(collection.Path() + query, metadata_only ? kMetadataOnly : kJson);
+    if (absl::IsOutOfRange(page.status()) && !continue_token.empty() && paged) {
+      // The continue token has expired. The replacement token in the reply would mix two snapshots,
+      // and a new paged list might expire too, so list again without paging.
       paged = false;
-      next.clear();
+      continue_token.clear();
       continue;
     }
     RETURN_IF_ERROR(page.status());
     std::string version = (*page)["metadata"]["resourceVersion"].String();
-    next = (*page)["metadata"]["continue"].String();
+    continue_token = (*page)["metadata"]["continue"].String();
     const Json items = (*page)["items"];
     if (version.empty() || (items.exists() && !items.IsArray())) {
       return absl::DataLossError("the reply is not a list");
     }
     for (const Json& item : items.Items()) on_item(item);
-    if (next.empty()) return version;
+    if (continue_token.empty()) return version;
     paged = true;
   }
 }
@@ -142,7 +144,7 @@ absl::Status Api::Watch(const Collection& collection, const std::string& version
       return absl::OkStatus();
     }
     const int64_t code = object["code"].Int();
-    const absl::Status failure = Failure(static_cast<int>(code), object);
+    const absl::Status failure = ErrorFromReply(static_cast<int>(code), object);
     return code == 410 || code == 429 ? failure : absl::DataLossError(failure.message());
   });
   HttpRequest request{.timeout = duration + grace};

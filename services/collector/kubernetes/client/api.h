@@ -8,7 +8,7 @@
 
 namespace rollcall::kube {
 
-// One kind, in the one version that is read, in one namespace or in all.
+// The objects of one kind at one API version, in one namespace or in all.
 struct Collection {
   std::string group;
   std::string version;
@@ -25,7 +25,7 @@ struct Collection {
   friend bool operator==(const Collection&, const Collection&) = default;
 };
 
-// Reads from an API server, over one connection and for one thread.
+// Reads from an API server over one connection. Not thread-safe.
 //
 // Errors: UNAUTHENTICATED (401, after one retry with fresh credentials), PERMISSION_DENIED (403),
 // NOT_FOUND (404), OUT_OF_RANGE (410: list again), RESOURCE_EXHAUSTED (429), DATA_LOSS (a reply
@@ -35,23 +35,24 @@ class Api {
   explicit Api(Credentials& credentials) : credentials_(credentials) {}
 
   HttpClient& http() { return http_; }
-  // Every Json that this class hands out belongs to this parser.
+  // Every Json that this class returns belongs to this parser.
   JsonParser& parser() { return parser_; }
-  // The delay that the last reply asked for, if it was an error.
+  // The retry delay that the server requested in the last reply, if that was an error.
   absl::Duration retry_after() const { return retry_after_; }
 
-  // Waits out a few 429s.
+  // Retries a few times, after a delay, if the server replies 429.
   absl::StatusOr<Json> Get(const std::string& path, absl::string_view accept = "application/json");
 
   enum class Fields { kAll, kMetadata };
-  // A consistent read of the latest state, page by page. `on_start` comes before the first item,
-  // and again if the list has to start over. Returns the version from which to watch.
+  // A consistent, paginated read of the latest state. `on_start` is called before the first item,
+  // and again if the list restarts. Returns the resourceVersion from which to watch.
   absl::StatusOr<std::string> List(const Collection& collection, Fields fields,
                                    const std::function<void()>& on_start,
                                    const std::function<void(const Json&)>& on_item);
 
-  // Passes on each change and bookmark after `version`. OK when the server ends the watch, which it
-  // is asked to do after `duration`. If it has not done so `grace` later, the connection is dead.
+  // Calls `on_event` for each change and bookmark after `version`. Returns OK when the server ends
+  // the watch, which it is asked to do after `duration`. If it has not done so `grace` later, the
+  // connection is treated as dead.
   absl::Status Watch(
       const Collection& collection, const std::string& version, absl::Duration duration,
       absl::Duration grace,
@@ -60,7 +61,7 @@ class Api {
  private:
   absl::StatusOr<HttpResponse> Send(const std::string& path, absl::string_view accept,
                                     HttpRequest request);
-  absl::Status Failure(int code, const Json& status);
+  absl::Status ErrorFromReply(int code, const Json& status);
 
   Credentials& credentials_;
   HttpClient http_;

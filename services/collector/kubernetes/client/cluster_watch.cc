@@ -12,7 +12,7 @@ namespace {
 
 using GroupKind = std::pair<std::string, std::string>;
 
-// What discovery calls for.
+// The collections to watch after a discovery, and the coverage of the kinds that are not watched.
 struct Plan {
   std::vector<Collection> watch;
   v1::Coverage unwatched;
@@ -26,11 +26,11 @@ struct Plan {
   }
 };
 
-// `running` are kept where their group did not answer.
+// Collections in `running` stay in the plan if discovery of their API group failed.
 Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& running,
               const Subscriber& subscriber) {
   std::map<GroupKind, std::vector<Collection>> served;
-  for (const GroupKind& kind : subscriber.Expected()) served[kind];
+  for (const GroupKind& kind : subscriber.ExpectedKinds()) served[kind];
   for (const Collection& collection : running) served[{collection.group, collection.kind}];
   for (const Collection& collection : discovered.collections) {
     served[{collection.group, collection.kind}].push_back(collection);
@@ -38,9 +38,9 @@ Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& runni
 
   Plan plan;
   plan.unwatched.set_discovered(true);
-  for (const auto& [kind, offers] : served) {
+  for (const auto& [kind, candidates] : served) {
     std::vector<std::string> versions;
-    for (const Collection& offer : offers) versions.push_back(offer.version);
+    for (const Collection& candidate : candidates) versions.push_back(candidate.version);
     const absl::StatusOr<std::string> version =
         subscriber.ChooseVersion(kind.first, kind.second, versions);
     if (absl::IsNotFound(version.status())) continue;
@@ -58,30 +58,31 @@ Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& runni
       }
     }
     if (!version.ok()) {
-      plan.Skip(kind,
-                offers.empty() ? v1::ScopeCoverage::NOT_INSTALLED : v1::ScopeCoverage::UNSUPPORTED,
-                offers.empty() ? "" : version.status().message());
+      plan.Skip(
+          kind,
+          candidates.empty() ? v1::ScopeCoverage::NOT_INSTALLED : v1::ScopeCoverage::UNSUPPORTED,
+          candidates.empty() ? "" : version.status().message());
       continue;
     }
-    const std::vector<Collection> parts =
-        subscriber.Narrow(offers[absl::c_find(versions, *version) - versions.begin()], discovered);
+    const std::vector<Collection> parts = subscriber.Narrow(
+        candidates[absl::c_find(versions, *version) - versions.begin()], discovered);
     if (parts.empty()) plan.Skip(kind, v1::ScopeCoverage::NOT_INSTALLED, "");
     plan.watch.insert(plan.watch.end(), parts.begin(), parts.end());
   }
   return plan;
 }
 
-// A server that is starting leaves CRDs out of discovery, with no error. To believe it would be to
-// report all their objects as deleted, so an absence counts only if the server was ready, and if a
-// collection that is being watched really answers 404.
-absl::StatusOr<Discovered> DiscoverWarily(Api& api, const std::vector<Collection>& running,
-                                          const Subscriber& subscriber) {
+// An API server that is starting omits CRDs from discovery without an error, which would make all
+// their objects look deleted. So a kind counts as absent only if the server was ready and, for a
+// collection that is being watched, a direct request returns 404 or 403.
+absl::StatusOr<Discovered> DiscoverAndVerify(Api& api, const std::vector<Collection>& running,
+                                             const Subscriber& subscriber) {
   const bool unready = absl::IsUnavailable(api.Get("/readyz").status());
   ASSIGN_OR_RETURN(Discovered discovered, Discover(api, [&subscriber](const std::string& group) {
                      return subscriber.WantsGroup(group);
                    }));
   if (unready) {
-    for (const auto& [group, kind] : subscriber.Expected())
+    for (const auto& [group, kind] : subscriber.ExpectedKinds())
       discovered.failed_groups.try_emplace(group, "the API server is not ready");
   }
   for (const Collection& collection : running) {
@@ -113,20 +114,20 @@ ClusterWatch::ClusterWatch(Credentials& credentials, Subscriber& subscriber, con
       clock_(clock),
       timings_(timings),
       discovery_api_(credentials),
-      barrier_api_(credentials),
+      confirmation_api_(credentials),
       thread_([this] { Run(); }) {}
 
 ClusterWatch::~ClusterWatch() {
   Stop();
   thread_.join();
-  Reflectors reflectors;  // Destroyed outside the lock, which their last calls may take.
+  Reflectors reflectors;  // Destroyed outside the lock, which their callbacks may take.
   absl::MutexLock lock(&mutex_);
   reflectors.swap(reflectors_);
 }
 
 void ClusterWatch::Stop() {
   discovery_api_.http().Close();
-  barrier_api_.http().Close();
+  confirmation_api_.http().Close();
   absl::MutexLock lock(&mutex_);
   stopping_ = true;
   for (const auto& reflector : reflectors_) reflector->Stop();
@@ -140,16 +141,16 @@ v1::Coverage ClusterWatch::Coverage() const {
 }
 
 void ClusterWatch::Run() {
-  // After a change or a failure, look again soon: CRDs tend to be installed one after another.
+  // After a change or a failure, rediscover soon: CRDs tend to be installed one after another.
   Backoff delay(timings_.first_retry * 2, timings_.discovery);
   while (true) {
     mutex_.Lock();
     must_discover_ = false;
-    ++discoveries_begun_;
+    ++discoveries_started_;
     const std::vector<Collection> running = CollectionsOf(reflectors_);
     mutex_.Unlock();
     const absl::StatusOr<Discovered> discovered =
-        DiscoverWarily(discovery_api_, running, subscriber_);
+        DiscoverAndVerify(discovery_api_, running, subscriber_);
     if (discovered.ok()) subscriber_.ServerVersion(ReadServerVersion(discovery_api_));
     if (discovery_api_.http().closed()) return;
     bool changed = discovered.ok() && ApplyDiscovery(*discovered);
@@ -162,7 +163,7 @@ void ClusterWatch::Run() {
       }
       unwatched_.set_problem(problem);
       last_discovery_ = discovered.status();
-      discoveries_ended_ = discoveries_begun_;
+      discoveries_ended_ = discoveries_started_;
     }
     if (changed) {
       subscriber_.CoverageChanged();
@@ -170,12 +171,12 @@ void ClusterWatch::Run() {
     }
 
     absl::MutexLock lock(&mutex_);
-    const auto wanted = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    const auto should_wake = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
       return must_discover_ || stopping_;
     };
-    const bool whole = discovered.ok() && discovered->failed_groups.empty();
-    const absl::Duration longest = whole ? timings_.discovery : timings_.first_retry * 4;
-    mutex_.AwaitWithTimeout(absl::Condition(&wanted), std::min(delay.Next(), longest));
+    const bool complete = discovered.ok() && discovered->failed_groups.empty();
+    const absl::Duration max_delay = complete ? timings_.discovery : timings_.first_retry * 4;
+    mutex_.AwaitWithTimeout(absl::Condition(&should_wake), std::min(delay.Next(), max_delay));
     if (stopping_) return;
   }
 }
@@ -198,10 +199,10 @@ bool ClusterWatch::ApplyDiscovery(const Discovered& discovered) {
     if (entry.status() != v1::ScopeCoverage::NOT_INSTALLED) continue;
     subscriber_.NotInstalled(entry.scope().group(), entry.scope().kind());
   }
-  const auto on_change = [this](bool vanished) {
+  const auto on_change = [this](bool not_found) {
     subscriber_.CoverageChanged();
     absl::MutexLock lock(&mutex_);
-    must_discover_ |= vanished;
+    must_discover_ |= not_found;
   };
   absl::MutexLock lock(&mutex_);
   if (stopping_) return false;
@@ -223,7 +224,7 @@ bool ClusterWatch::ApplyDiscovery(const Discovered& discovered) {
 
 absl::Status ClusterWatch::Rediscover() {
   absl::MutexLock lock(&mutex_);
-  const int64_t before = discoveries_begun_;
+  const int64_t before = discoveries_started_;
   must_discover_ = true;
   const auto ended = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return discoveries_ended_ > before || stopping_;
@@ -246,14 +247,14 @@ ClusterWatch::Reflectors ClusterWatch::ReflectorsFor(const v1::Scope& scope) con
 }
 
 absl::Status ClusterWatch::CatchUp(const std::vector<v1::Scope>& scopes) {
-  // That a kind is not installed is evidence too, and must be as fresh as the rest.
+  // Rules also rely on a kind being absent, so confirm that with a new discovery.
   if (absl::c_any_of(scopes,
                      [this](const v1::Scope& scope) { return ReflectorsFor(scope).empty(); })) {
     RETURN_IF_ERROR(Rediscover());
   }
   for (const v1::Scope& scope : scopes) {
     for (const auto& reflector : ReflectorsFor(scope)) {
-      RETURN_IF_ERROR(reflector->CatchUp(barrier_api_, scope.namespace_()));
+      RETURN_IF_ERROR(reflector->CatchUp(confirmation_api_, scope.namespace_()));
     }
   }
   return absl::OkStatus();

@@ -12,32 +12,34 @@
 
 namespace rollcall::kube {
 
-// What to watch, and where to take it. Called from several threads.
+// Chooses what a ClusterWatch watches, and receives the results. Called from several threads.
 class Subscriber {
  public:
   virtual ~Subscriber() = default;
 
   virtual bool WantsGroup(const std::string& group) const = 0;
-  // Kinds whose absence is worth reporting, as {group, kind}.
-  virtual std::vector<std::pair<std::string, std::string>> Expected() const = 0;
-  // Chooses among the versions in which a kind is served. NOT_FOUND if the kind is of no interest;
-  // any other error says why no version will do.
+  // The kinds to report in coverage even if they are not installed, as {group, kind}.
+  virtual std::vector<std::pair<std::string, std::string>> ExpectedKinds() const = 0;
+  // Chooses among the versions in which a kind is served. NOT_FOUND if the kind is not needed; any
+  // other error explains why no version is supported.
   virtual absl::StatusOr<std::string> ChooseVersion(
       const std::string& group, const std::string& kind,
       const std::vector<std::string>& served) const = 0;
-  // The parts of a collection to watch: by namespace, and narrowed by field. None if it is of no
-  // use in this cluster.
-  virtual std::vector<Collection> Narrow(Collection whole, const Discovered& cluster) const = 0;
+  // The parts of a collection to watch, split by namespace and filtered by field selector. Empty if
+  // the kind is not needed in this cluster.
+  virtual std::vector<Collection> Narrow(Collection collection,
+                                         const Discovered& cluster) const = 0;
 
-  // Follows each discovery, and comes before the CatchUp() that asked for it returns.
+  // Called after each successful discovery, before the CatchUp() that triggered it returns.
   virtual void ServerVersion(const absl::StatusOr<std::string>& version) = 0;
   virtual std::unique_ptr<Handler> NewHandler(const Collection& collection) = 0;
-  // The server does not serve this kind, so whatever was known of it is gone.
+  // The server does not serve this kind, so all its known objects are gone.
   virtual void NotInstalled(const std::string& group, const std::string& kind) = 0;
   virtual void CoverageChanged() = 0;
 };
 
-// Follows every kind that a subscriber wants in one cluster, as CRDs come, change and go.
+// Watches every kind that a subscriber needs in one cluster, as CRDs are added, changed and
+// removed.
 class ClusterWatch {
  public:
   ClusterWatch(Credentials& credentials, Subscriber& subscriber, const Clock& clock,
@@ -46,8 +48,8 @@ class ClusterWatch {
 
   v1::Coverage Coverage() const;
 
-  // Reads `scopes` afresh, in order, and returns once the subscriber has been given all that the
-  // reads show. For one thread at a time.
+  // Lists `scopes` again, in order, and blocks until the subscriber has received every change that
+  // those lists show. Call from one thread at a time.
   absl::Status CatchUp(const std::vector<v1::Scope>& scopes);
 
   // Makes CatchUp() and the threads end soon.
@@ -67,12 +69,12 @@ class ClusterWatch {
   const Clock& clock_;
   const WatchTimings timings_;
   Api discovery_api_;
-  Api barrier_api_;
+  Api confirmation_api_;
 
   mutable absl::Mutex mutex_;
   Reflectors reflectors_ ABSL_GUARDED_BY(mutex_);
-  v1::Coverage unwatched_ ABSL_GUARDED_BY(mutex_);  // All of the coverage but the reflectors'.
-  int64_t discoveries_begun_ ABSL_GUARDED_BY(mutex_) = 0;
+  v1::Coverage unwatched_ ABSL_GUARDED_BY(mutex_);  // The coverage that no reflector reports.
+  int64_t discoveries_started_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t discoveries_ended_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Status last_discovery_ ABSL_GUARDED_BY(mutex_);
   bool must_discover_ ABSL_GUARDED_BY(mutex_) = false;

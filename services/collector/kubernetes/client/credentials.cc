@@ -16,7 +16,7 @@ namespace rollcall::kube {
 namespace {
 
 constexpr absl::Duration kRereadFilesAfter = absl::Minutes(1);
-// A plugin that fails is not run again by every watch in turn.
+// A plugin's failure is cached for this long, so that each watch does not run it again.
 constexpr absl::Duration kRetryPluginAfter = absl::Seconds(5);
 
 std::string ExecInfo(const Config& config, const ExecPlugin& plugin, bool interactive) {
@@ -41,7 +41,7 @@ std::string ExecInfo(const Config& config, const ExecPlugin& plugin, bool intera
                       R"(,"kind":"ExecCredential","spec":{)", spec, "}}");
 }
 
-// Keeps the last good contents if the file is caught in mid-rotation.
+// Keeps the previous contents if the file is unreadable or empty, as it can be during rotation.
 void Reread(const std::string& path, std::string& contents) {
   if (path.empty()) return;
   const std::string text = ReadTextFile(path).value_or("");
@@ -58,23 +58,23 @@ absl::StatusOr<Credentials::Ticket> Credentials::Get() {
   if (absl::StartsWith(config_.server, "http://"))
     return Ticket{config_.impersonation, config_.connection};
   if (clock_.Now() >= expires_) {
-    ++serial_;
+    ++generation_;
     status_ = Refresh();
     if (!status_.ok()) expires_ = clock_.Now() + kRetryPluginAfter;
   }
   RETURN_IF_ERROR(status_);
-  Ticket ticket{config_.impersonation, connection_, serial_};
+  Ticket auth{config_.impersonation, connection_, generation_};
   if (!token_.empty()) {
-    ticket.headers.push_back("Authorization: Bearer " + token_);
+    auth.headers.push_back("Authorization: Bearer " + token_);
   } else if (!config_.basic_auth.empty()) {
-    ticket.headers.push_back("Authorization: Basic " + absl::Base64Escape(config_.basic_auth));
+    auth.headers.push_back("Authorization: Basic " + absl::Base64Escape(config_.basic_auth));
   }
-  return ticket;
+  return auth;
 }
 
-void Credentials::Reject(const Ticket& ticket) {
+void Credentials::Reject(const Ticket& auth) {
   absl::MutexLock lock(&mutex_);
-  if (ticket.serial == serial_) expires_ = absl::InfinitePast();
+  if (auth.generation == generation_) expires_ = absl::InfinitePast();
 }
 
 absl::Status Credentials::Refresh() {

@@ -7,15 +7,15 @@
 
 namespace rollcall::kube {
 
-// Keeps a context's credentials current: files are read again each minute, and an exec plugin is
-// run again when its answer expires, once for all threads.
+// Keeps a context's credentials current. Files are reread every minute, and an exec plugin is run
+// again when its credential expires, once for all threads.
 class Credentials {
  public:
-  // What to send with a request.
+  // The headers and TLS settings for one request.
   struct Ticket {
     std::vector<std::string> headers;
     ConnectionOptions connection;
-    int64_t serial = 0;
+    int64_t generation = 0;
   };
 
   Credentials(Config config, const Clock& clock) : config_(std::move(config)), clock_(clock) {}
@@ -25,8 +25,9 @@ class Credentials {
   // NOT_FOUND if the plugin is not installed, and UNAUTHENTICATED if it fails.
   absl::StatusOr<Ticket> Get();
 
-  // Call when the server refuses `ticket`. The next Get() looks again, unless another already has.
-  void Reject(const Ticket& ticket);
+  // Call when the server rejects `auth`. The next Get() refreshes the credentials, unless another
+  // thread has already done so.
+  void Reject(const Ticket& auth);
 
  private:
   absl::Status Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -39,7 +40,7 @@ class Credentials {
   ConnectionOptions connection_ ABSL_GUARDED_BY(mutex_) = config_.connection;
   absl::Status status_ ABSL_GUARDED_BY(mutex_);
   absl::Time expires_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
-  int64_t serial_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t generation_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace rollcall::kube

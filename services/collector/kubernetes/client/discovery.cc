@@ -18,7 +18,7 @@ absl::StatusOr<std::vector<GroupVersion>> ListGroups(
   ASSIGN_OR_RETURN(const Json reply, api.Get("/apis"));
   if (reply["kind"].String() != "APIGroupList") {
     return absl::DataLossError(
-        "the reply is not Kubernetes'; is this the address of an API server?");
+        "the reply is not an APIGroupList; is this the address of an API server?");
   }
   std::vector<GroupVersion> found;
   if (wanted("")) found.push_back({"", "v1"});

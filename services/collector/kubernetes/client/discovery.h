@@ -12,20 +12,21 @@ namespace rollcall::kube {
 struct Discovered {
   // Each kind that can be listed, once for each version that has it, the preferred version first.
   std::vector<Collection> collections;
-  // Groups that exist and did not answer, with why. That is not the same as "not installed".
+  // API groups that exist but whose discovery failed, with the error. They do not count as absent.
   std::map<std::string, std::string> failed_groups;
 
   bool Serves(const std::string& group) const;
 };
 
-// Asks the server what it serves in the groups of interest. The core group is "".
+// Runs API discovery for the groups that `wanted` accepts. The core group is "".
 absl::StatusOr<Discovered> Discover(Api& api,
                                     const std::function<bool(const std::string& group)>& wanted);
 
 // The API server's release, such as "v1.32.1".
 absl::StatusOr<std::string> ReadServerVersion(Api& api);
 
-// Text that tells this cluster from any other; empty if there is no permission to find out.
+// A string that uniquely identifies the cluster, from the uid of kube-system. Empty if that
+// namespace is forbidden or missing.
 absl::StatusOr<std::string> ReadIdentity(Api& api);
 
 }  // namespace rollcall::kube

@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A named cluster, user or context, with the file that its relative paths start from.
+// A named cluster, user or context, with the file that its relative paths are resolved against.
 struct Entry {
   const ConfigSearch* search = nullptr;
   std::string file;
@@ -33,8 +33,8 @@ struct Entry {
 
 struct Merged {
   std::string current_context;
-  std::map<std::string, std::map<std::string, Entry>>
-      entries;  // By "cluster", "user" or "context".
+  // By section ("cluster", "user" or "context"), and then by name.
+  std::map<std::string, std::map<std::string, Entry>> entries;
 };
 
 bool Exists(const std::string& path) {
@@ -42,7 +42,7 @@ bool Exists(const std::string& path) {
   return fs::exists(path, ignored);
 }
 
-// The first to define a name wins its whole entry.
+// If several files define a name, the first one's entry is used in full.
 absl::Status Merge(const Json& config, const Entry& origin, Merged& merged) {
   if (config.IsArray()) {
     for (const Json& item : config.Items()) RETURN_IF_ERROR(Merge(item, origin, merged));
@@ -201,7 +201,7 @@ absl::Status ReadEntry(Merged& merged, const std::string& section, const std::st
     std::vector<std::string> names;
     for (const auto& [known, entry] : merged.entries[section]) names.push_back(known);
     return InvalidArgument("there is no ", section, " named '", name, "'",
-                           names.empty() ? "" : "; there is " + JoinNames(names));
+                           names.empty() ? "" : "; available: " + JoinNames(names));
   }
   JsonParser parser;
   ASSIGN_OR_RETURN(const Json json, parser.Parse(found->second.json));
@@ -268,14 +268,14 @@ ConfigSearch ConfigSearch::FromEnvironment(std::string explicit_path, std::strin
 absl::StatusOr<Config> LoadConfig(const ConfigSearch& search) {
   std::vector<std::string> paths = absl::StrSplit(search.path_list, ':', absl::SkipEmpty());
   if (paths.empty()) paths = {search.home + "/.kube/config"};
-  const std::string looked_in = JoinNames(paths);
+  const std::string searched = JoinNames(paths);
   std::erase_if(paths, [](const std::string& path) { return !Exists(path); });
   if (!search.explicit_path.empty()) paths = {search.explicit_path};
   if (paths.empty()) {
     if (!search.service_host.empty() && !search.service_port.empty() && search.context.empty()) {
       return InCluster(search);
     }
-    return InvalidArgument("there is no kubeconfig at ", looked_in,
+    return InvalidArgument("there is no kubeconfig at ", searched,
                            "; pass --kubeconfig, --server or -f FILE");
   }
 

@@ -17,18 +17,18 @@ struct ExecPlugin {
   std::string install_hint;
   std::string interactive_mode;
   bool provide_cluster_info = false;
-  std::string cluster_config;  // JSON that the cluster's entry holds for the plugin.
+  std::string cluster_config;  // The cluster entry's exec extension, as JSON.
 };
 
-// One context of a kubeconfig, with its paths resolved. It holds secrets, and is never logged.
+// One context of a kubeconfig, with its paths resolved. It contains secrets; never log it.
 struct Config {
   std::string context;
   std::string ns = "default";
-  std::string server;  // May have a path, and has no slash at its end.
+  std::string server;  // May include a path. Has no trailing slash.
   ConnectionOptions connection;
 
   std::string token;
-  // Read again from time to time, since their contents rotate.
+  // These files are reread periodically, because their contents are rotated.
   std::string token_file;
   std::string client_certificate_file;
   std::string client_key_file;
@@ -37,7 +37,7 @@ struct Config {
   std::vector<std::string> impersonation;  // As headers.
 };
 
-// Where to look. FromEnvironment() gives what kubectl would use.
+// Where to search for a kubeconfig. FromEnvironment() returns what kubectl would use.
 struct ConfigSearch {
   std::string explicit_path;  // Must exist, and is used alone.
   std::string context;        // Overrides current-context.

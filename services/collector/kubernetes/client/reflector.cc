@@ -14,7 +14,8 @@ namespace {
 
 using Status = v1::ScopeCoverage;
 
-// Versions of one kind are ordered as decimal numbers of any length. Others can only be equal.
+// Compares resourceVersions of one kind as decimal numbers of any length. Non-numeric versions can
+// only be compared for equality.
 bool AtLeast(const std::string& version, const std::string& other) {
   const auto numeric = [](const std::string& text) {
     return !text.empty() && absl::c_all_of(text, absl::ascii_isdigit);
@@ -67,20 +68,21 @@ void Reflector::Run() {
   Backoff backoff(timings_.first_retry, timings_.max_retry);
   absl::Duration listed_at;
   while (!api_.http().closed()) {
-    const absl::Duration began = clock_.Elapsed();
-    bool listing = began - listed_at >= timings_.relist;
+    const absl::Duration started_at = clock_.Elapsed();
+    bool listing = started_at - listed_at >= timings_.relist;
     {
       absl::MutexLock lock(&mutex_);
       listing |= must_list_;
     }
-    if (listing) listed_at = began;
+    if (listing) listed_at = started_at;
     const absl::Status status = listing ? List() : Watch();
     if (absl::IsCancelled(status)) continue;
-    Note(status, listing);
+    RecordResult(status, listing);
     if (listing && status.ok()) continue;
 
-    // A watch that lasted was sound, however it ended. One that ends at once must not spin.
-    if (!listing && clock_.Elapsed() - began >= timings_.first_retry * 2) {
+    // A watch that ran for a while was healthy, however it ended. One that ends immediately must
+    // back off.
+    if (!listing && clock_.Elapsed() - started_at >= timings_.first_retry * 2) {
       backoff.Reset();
       if (status.ok() || absl::IsOutOfRange(status)) continue;
     }
@@ -91,13 +93,13 @@ void Reflector::Run() {
 }
 
 absl::Status Reflector::List() {
-  const absl::Duration began = clock_.Elapsed();
+  const absl::Duration started_at = clock_.Elapsed();
   std::optional<absl::Time> gap_since;
   {
     absl::MutexLock lock(&mutex_);
     must_list_ = false;
-    ++lists_begun_;
-    if (!position_.empty()) gap_since = clock_.Now() - (began - current_at_);
+    ++lists_started_;
+    if (!resource_version_.empty()) gap_since = clock_.Now() - (started_at - current_at_);
   }
   Objects objects;
   const auto on_start = [&] {
@@ -117,9 +119,9 @@ absl::Status Reflector::List() {
   absl::MutexLock lock(&mutex_);
   must_list_ |= !version.ok();
   if (!version.ok()) return version.status();
-  position_ = *std::move(version);
+  resource_version_ = *std::move(version);
   objects_ = std::move(objects);
-  current_at_ = began;
+  current_at_ = started_at;
   return absl::OkStatus();
 }
 
@@ -127,19 +129,19 @@ absl::Status Reflector::Watch() {
   const auto on_event = [this](absl::string_view type, const Json& object) {
     const Json metadata = object["metadata"];
     const std::string uid = metadata["uid"].String();
-    Seen seen{metadata["resourceVersion"].String(), metadata["namespace"].String()};
+    ObjectVersion observed{metadata["resourceVersion"].String(), metadata["namespace"].String()};
     const bool put = type == "ADDED" || type == "MODIFIED";
     if (put) handler_->Put(api_.parser(), object);
     if (type == "DELETED") handler_->Delete(api_.parser(), object);
 
     absl::MutexLock lock(&mutex_);
-    position_ = seen.version;
+    resource_version_ = observed.version;
     current_at_ = clock_.Elapsed();
-    if (put) objects_[uid] = std::move(seen);
+    if (put) objects_[uid] = std::move(observed);
     if (type == "DELETED") objects_.erase(uid);
   };
   mutex_.Lock();
-  const std::string from = position_;
+  const std::string from = resource_version_;
   mutex_.Unlock();
   absl::InsecureBitGen random;
   const absl::Duration duration = timings_.watch * absl::Uniform(random, 1.0, 2.0);
@@ -150,22 +152,22 @@ absl::Status Reflector::Watch() {
   return absl::OkStatus();
 }
 
-void Reflector::Note(const absl::Status& status, bool listing) {
+void Reflector::RecordResult(const absl::Status& status, bool listing) {
   const bool forbidden = absl::IsPermissionDenied(status);
-  // An expired position is routine, and only calls for a list.
+  // An expired resourceVersion is routine, and only requires a relist.
   const std::string problem(absl::IsOutOfRange(status) && !listing ? "" : status.message());
   bool changed = false;
   {
     absl::MutexLock lock(&mutex_);
     const Status::Status before = status_;
     if (listing) {
-      lists_ended_ = lists_begun_;
+      lists_ended_ = lists_started_;
       last_list_ = status;
-      // Any other failure leaves what is known to grow old.
+      // After a failure other than 403, the known objects are kept and become stale.
       if (status.ok() || forbidden) status_ = forbidden ? Status::FORBIDDEN : Status::WATCHING;
       if (status_ == Status::LISTING) status_ = Status::FAILING;
     }
-    // With permission to list and none to watch, this polls.
+    // If list is permitted but watch is not, this falls back to polling.
     must_list_ |= forbidden || absl::IsOutOfRange(status) || absl::IsDataLoss(status);
     changed = std::exchange(problem_, problem) != problem || status_ != before;
   }
@@ -175,12 +177,13 @@ void Reflector::Note(const absl::Status& status, bool listing) {
 
 bool Reflector::HasReached(const Objects& listed, const std::string& version,
                            const std::string& ns) const {
-  if (AtLeast(position_, version)) return true;
-  // A quiet watch does not move, so see whether it has passed each object, and dropped the rest.
-  for (const auto& [uid, seen] : listed) {
+  if (AtLeast(resource_version_, version)) return true;
+  // An idle watch does not advance its resourceVersion, so check instead that it has seen each
+  // listed object's version, and the deletion of every other object.
+  for (const auto& [uid, observed] : listed) {
     const auto known = objects_.find(uid);
-    const bool same = known != objects_.end() && known->second.version == seen.version;
-    if (!same && !AtLeast(position_, seen.version)) return false;
+    const bool same = known != objects_.end() && known->second.version == observed.version;
+    if (!same && !AtLeast(resource_version_, observed.version)) return false;
   }
   return absl::c_all_of(objects_, [&](const auto& known) {
     return listed.contains(known.first) || (!ns.empty() && known.second.ns != ns);
@@ -188,14 +191,14 @@ bool Reflector::HasReached(const Objects& listed, const std::string& version,
 }
 
 absl::Status Reflector::CatchUp(Api& api, const std::string& ns) {
-  std::string position_before;
+  std::string version_before;
   {
     absl::MutexLock lock(&mutex_);
-    const auto tried = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    const auto first_list_ended = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
       return lists_ended_ > 0 || stopping_;
     };
-    mutex_.Await(absl::Condition(&tried));
-    position_before = position_;
+    mutex_.Await(absl::Condition(&first_list_ended));
+    version_before = resource_version_;
   }
   Collection narrowed = collection_;
   if (narrowed.namespaced && !ns.empty()) narrowed.ns = ns;
@@ -208,13 +211,13 @@ absl::Status Reflector::CatchUp(Api& api, const std::string& ns) {
 
   absl::MutexLock lock(&mutex_);
   if (absl::IsPermissionDenied(version.status())) {
-    // Coverage will say so, and the rules know what they can do without.
+    // Coverage reports FORBIDDEN, and each rule decides whether it can do without the kind.
     if (status_ != Status::FORBIDDEN) AwaitNewList().IgnoreError();
     return status_ == Status::FORBIDDEN ? absl::OkStatus() : version.status();
   }
   RETURN_IF_ERROR(version.status());
-  // A server that has gone back in time was restored, and its versions mean something else now.
-  if (status_ == Status::WATCHING && AtLeast(*version, position_before)) {
+  // If the resourceVersion went backwards, the server was restored and versions are not comparable.
+  if (status_ == Status::WATCHING && AtLeast(*version, version_before)) {
     const auto reached = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
       return HasReached(listed, *version, narrowed.ns);
     };
@@ -226,10 +229,10 @@ absl::Status Reflector::CatchUp(Api& api, const std::string& ns) {
 }
 
 absl::Status Reflector::AwaitNewList() {
-  const int64_t before = lists_begun_;
+  const int64_t before = lists_started_;
   must_list_ = true;
-  // A list that is under way is left to finish, or a slow one might never.
-  if (lists_begun_ == lists_ended_) api_.http().Interrupt();
+  // Let a list in progress finish. Otherwise a slow one might be interrupted every time.
+  if (lists_started_ == lists_ended_) api_.http().Interrupt();
   const auto ended = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return lists_ended_ > before || stopping_;
   };

@@ -15,21 +15,21 @@ absl::Status WatchStream::Add(absl::string_view chunk) {
   for (size_t end = 0; (end = chunk.find('\n')) != absl::string_view::npos;) {
     line_.append(chunk.data(), end);
     chunk.remove_prefix(end + 1);
-    RETURN_IF_ERROR(TakeLine());
+    RETURN_IF_ERROR(ParseLine());
     line_.clear();
   }
   line_.append(chunk.data(), chunk.size());
-  return line_.size() > kMaxEventBytes ? absl::DataLossError("an event of the watch is over 64 MiB")
+  return line_.size() > kMaxEventBytes ? absl::DataLossError("a watch event is over 64 MiB")
                                        : absl::OkStatus();
 }
 
-absl::Status WatchStream::TakeLine() {
+absl::Status WatchStream::ParseLine() {
   if (absl::StripAsciiWhitespace(line_).empty()) return absl::OkStatus();
   const Json event = parser_.Parse(line_).value_or(Json());
   const std::string type = event["type"].String();
   const Json object = event["object"];
   if (type != "ERROR" && (type.empty() || !object["metadata"]["resourceVersion"].exists()))
-    return absl::DataLossError("an event of the watch does not parse");
+    return absl::DataLossError("cannot parse a watch event");
   return on_event_(type, object);
 }
 

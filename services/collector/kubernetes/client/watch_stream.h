@@ -7,21 +7,21 @@
 
 namespace rollcall::kube {
 
-// Cuts the body of a watch into its events. Chunks do not follow lines, and a tail that never ends
-// is dropped.
+// Splits the body of a watch response into events, one per line. A chunk may end partway through a
+// line. An unterminated last line is dropped.
 class WatchStream {
  public:
-  // Given each event, ERROR included. What it returns, unless OK, ends the stream.
+  // Called for each event, including ERROR. Returning an error ends the stream.
   using OnEvent = std::function<absl::Status(absl::string_view type, const Json& object)>;
 
   WatchStream(JsonParser& parser, OnEvent on_event)
       : parser_(parser), on_event_(std::move(on_event)) {}
 
-  // DATA_LOSS for an event that does not parse, or is over 64 MiB. Nothing may follow an error.
+  // DATA_LOSS for an event that is malformed or over 64 MiB. Do not call again after an error.
   absl::Status Add(absl::string_view chunk);
 
  private:
-  absl::Status TakeLine();
+  absl::Status ParseLine();
 
   JsonParser& parser_;
   OnEvent on_event_;
