@@ -1,4 +1,4 @@
-# From the checkout's root: docker build -f deploy/Dockerfile -t rollcall:0.1.0 .
+# Build from the repository root: docker build -f deploy/Dockerfile -t rollcall:0.1.0 .
 FROM debian:12 AS build
 WORKDIR /src
 COPY . .

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Plays a small fleet through real collectors and a real service, and waits for one of its rollouts.
+# Replays recordings of a small fleet through real collectors and a real service, and waits for one
+# of its rollouts.
 #   scripts/demo.sh ROLLCALL [SPEED]
 set -euo pipefail
 rollcall=$1
@@ -20,7 +21,7 @@ clean_up() {
 }
 trap clean_up EXIT
 
-# Runs a command that should end with this exit code.
+# show CODE ARGS... prints and runs `rollcall ARGS...`, and fails unless it exits with CODE.
 show() {
   local code=0
   printf '\n$ rollcall %s\n' "${*:2}"
@@ -35,7 +36,8 @@ play() {
 
 at() { date -u -d "$1" +%Y-%m-%dT%H:%M:%SZ; }
 
-# The cluster as gcloud printed it at a time, with the versions of its control plane and system pool.
+# gke_event TIME VERSION prints a watch event with a GKE cluster in gcloud's format. VERSION is that
+# of its control plane and its system pool.
 gke_event() {
   local link=https://container.googleapis.com/v1/projects/shop/locations/europe-west1/clusters/checkout
   cat <<JSON
@@ -65,7 +67,7 @@ if ! { read -r _ _ ROLLCALL_SERVER && read -r _ _ dashboard; } <"$scratch/addres
 fi
 export ROLLCALL_SERVER
 
-# Two recordings are cut off before their trouble is mended, and slowed to the pace of real machines.
+# Two recordings are truncated before their problem is fixed, and slowed to the speed of real machines.
 gzip -dc "$recordings/cluster-api/v1beta2-drain-blocked.jsonl.gz" |
   awk '!cut; /disruption budget/ { cut = 1 }' >"$scratch/drain.jsonl"
 gzip -dc "$recordings/karpenter/never-registers.jsonl.gz" | awk 'NR <= 84' >"$scratch/claims.jsonl"

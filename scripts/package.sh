@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# package.sh BUILD KIND... makes each of deb, tarball and wheel in BUILD/packages. Run from the
-# checkout's root.
+# Builds packages in BUILD/packages. Each KIND is deb, tarball or wheel. Run from the repository root.
+#   scripts/package.sh BUILD KIND...
 set -euo pipefail
 umask 022
 build=$(realpath "$1")
@@ -19,14 +19,14 @@ deb() {
   mv "$work"/*.deb "$out"
 }
 
-# The Debian package that a library comes from, under either of its paths.
+# Prints the Debian package that owns a library. dpkg may list the path with or without /usr.
 owner() {
   local path
   path=$(realpath "$1")
   { dpkg-query --search "$path" || dpkg-query --search "${path#/usr}"; } 2>/dev/null | cut -d : -f 1
 }
 
-# The program with every library but glibc's, which must be the system's own.
+# Bundles the binary with all its shared libraries except glibc, which must come from the host.
 tarball() {
   local name root library package
   name=$("$build/rollcall" version | tr ' ' -)-linux-$(uname -m)
@@ -40,14 +40,14 @@ tarball() {
     cp "/usr/share/doc/$package/copyright" "$root/share/doc/rollcall/licences/$package"
   done
   cp -r /usr/share/common-licenses "$root/share/doc/rollcall/licences"
-  # An RPATH, unlike a RUNPATH, also serves the libraries' own needs.
+  # An RPATH, unlike a RUNPATH, also applies to the libraries' own dependencies.
   # shellcheck disable=SC2016
   patchelf --force-rpath --set-rpath '$ORIGIN/../lib/rollcall' "$root/bin/rollcall"
   rm -f "$out"/*.tar.gz
   tar --owner 0 --group 0 --sort name -czf "$out/$name.tar.gz" -C "$work" "$name"
 }
 
-# In a copy, since setuptools writes beside the source.
+# Builds in a copy, because setuptools writes into the source directory.
 wheel() {
   cp -r --parents clients/python proto "$work"
   cp LICENSE "$work/clients/python"

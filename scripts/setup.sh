@@ -33,7 +33,7 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/rollcall
 
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
-    echo "dev: this is not Debian, so see to the equivalents of: $*" >&2
+    echo "dev: this is not Debian, so install the equivalents of these packages yourself: $*" >&2
     return
   fi
   local package missing=() sudo=()
@@ -56,14 +56,14 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# What formats, lints and tests the dashboard.
+# Installs the tools that format, lint and test the dashboard.
 install_node_modules() {
   command -v npm >/dev/null || install_packages nodejs npm
   [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --ignore-scripts --no-audit --no-fund
 }
 
-# Puts each program on PATH, installing it from conda-forge if it is not there. Where that cannot be
-# done, says so and goes on, so that what needs it is skipped; in CI, fails.
+# Puts each program on PATH, installing it from conda-forge if it is missing. If that is not possible,
+# prints a warning, and the steps that need the program are skipped. In CI it fails instead.
 find_tools() {
   local tool conda prefix
   conda=$(command -v micromamba || command -v mamba || command -v conda || true)
@@ -79,7 +79,7 @@ find_tools() {
       PATH=$PATH:$prefix/bin
       continue
     fi
-    echo "dev: $tool is missing, so what needs it is skipped. Put it on PATH, or install" \
+    echo "dev: $tool is missing, so the steps that need it are skipped. Put it on PATH, or install" \
       "micromamba and run this again to get ${CONDA_PACKAGES[$tool]} from conda-forge." >&2
     [ -z "${CI:-}" ] || exit 1
   done

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs clang-tidy on one source file, unless it has passed before with the same contents, headers,
-# checks and tool. Run from the checkout's root.
+# checks and tool. Run from the repository root.
 set -euo pipefail
 file=$1
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/rollcall/tidy
@@ -11,8 +11,8 @@ if [ -z "$command" ]; then
   echo "$file is in no CMake target" >&2
   exit 1
 fi
-# The compile command up to its output gives the headers. Paths are made relative, so that two
-# checkouts share results.
+# Running the compile command with -M in place of its output lists the headers. Paths are made
+# relative, so that two checkouts share results.
 key=$(
   {
     clang-tidy --version
@@ -23,7 +23,8 @@ key=$(
 )
 [ ! -e "$cache/$key" ] || exit 0
 
-# Most of the time goes on libraries' templates that nothing uses, and on page faults.
+# Huge pages and delayed template parsing cut the two main costs: page faults, and library templates
+# that are never instantiated.
 export GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 if ! report=$(clang-tidy --quiet -p build --extra-arg=-fdelayed-template-parsing "$file" 2>&1); then
   echo "$report" >&2

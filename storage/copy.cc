@@ -17,14 +17,14 @@ namespace {
 
 using postgres::Array;
 
-constexpr int kMaxRowsInStatement = 5'000;
-constexpr size_t kMaxBytesInStatement = size_t{16} << 20U;
+constexpr int kMaxRowsPerStatement = 5'000;
+constexpr size_t kMaxBytesPerStatement = size_t{16} << 20U;
 
 struct Table {
   const char* name;
   const char* columns;
-  absl::string_view types;  // For each column: integer, text, key or blob.
-  const char* selected = columns;
+  absl::string_view types;               // One letter per column: integer, text, key or blob.
+  const char* sqlite_columns = columns;  // The select list that reads `columns` from SQLite.
 };
 
 constexpr Table kTables[] = {
@@ -42,10 +42,10 @@ constexpr Table kTables[] = {
     {"grants", "id, name, credential, role, scopes, created, revoked", "ittitii"},
 };
 
-// Some rows of one table, as PostgreSQL is to have them.
-class Rows {
+// A batch of rows of one table, as one PostgreSQL array per column.
+class RowBatch {
  public:
-  explicit Rows(const Table& table) : table_(table) {
+  explicit RowBatch(const Table& table) : table_(table) {
     for (const char type : table.types)
       columns_.emplace_back(type == 'i' ? Array::Of::kBigint
                                         : (type == 'b' ? Array::Of::kBytea : Array::Of::kText));
@@ -63,12 +63,12 @@ class Rows {
     return parameters;
   }
 
-  // The same for equal rows of either database.
+  // Equal rows have the same hash, whichever database they were read from.
   static size_t HashOf(const Table& table, const sql::Row& row) {
-    Rows one(table);
-    one.Add(row);
+    RowBatch batch(table);
+    batch.Add(row);
     size_t hash = 0;
-    for (Array& column : one.columns_) hash = absl::HashOf(hash, column.Bytes().bytes);
+    for (Array& column : batch.columns_) hash = absl::HashOf(hash, column.Bytes().bytes);
     return hash;
   }
 
@@ -101,7 +101,7 @@ class Copier {
     }
     for (const Table& table : kTables) RETURN_IF_ERROR(Copy(table));
     for (const Table& table : kTables) RETURN_IF_ERROR(Compare(table));
-    // Numbers go on from where they were, though the last may have been pruned.
+    // Revisions continue from SQLite's last one, even if that entry has been pruned.
     ASSIGN_OR_RETURN(const int64_t end, from_.Number("SELECT revision FROM log_end"));
     RETURN_IF_ERROR(to_.Run("UPDATE log_end SET revision = ?", {end}));
     for (const char* name : {"sources", "objects", "folders", "waits", "grants"})
@@ -113,7 +113,7 @@ class Copier {
   }
 
  private:
-  // A connection knows a statement by its address.
+  // Builds a statement and keeps its text alive, because connections cache statements by address.
   template <typename... Parts>
   const char* Sql(const Parts&... parts) {
     return statements_.emplace_back(absl::StrCat(parts...)).c_str();
@@ -123,10 +123,10 @@ class Copier {
     RETURN_IF_ERROR(to_.RunScript(
         "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL enable_seqscan = on;"
         "LOCK TABLE log_end, meta, grants, replicas"));
-    ASSIGN_OR_RETURN(const int64_t used,
+    ASSIGN_OR_RETURN(const int64_t has_data,
                      to_.Number("SELECT EXISTS (SELECT FROM sources) OR EXISTS (SELECT FROM "
                                 "grants) OR EXISTS (SELECT FROM waits)"));
-    if (used != 0)
+    if (has_data != 0)
       return InvalidArgument(
           "it already has sources, tokens or waits; choose a new database, or drop its schema "
           "'rollcall'");
@@ -149,37 +149,38 @@ class Copier {
         Sql("INSERT INTO ", table.name, " (", table.columns, ") SELECT * FROM unnest(",
             absl::StrJoin(table.types, ", ", cast), ")");
     absl::Status status;
-    std::optional<Rows> rows(table);
+    std::optional<RowBatch> rows(table);
     const auto flush = [&] {
       if (status.ok()) status = to_.Execute(insert, rows->AsParameters(), nullptr);
       rows.emplace(table);
     };
     RETURN_IF_ERROR(from_.Run(
-        Sql("SELECT ", table.selected, " FROM ", table.name), {}, [&](const sql::Row& row) {
+        Sql("SELECT ", table.sqlite_columns, " FROM ", table.name), {}, [&](const sql::Row& row) {
           if (!status.ok()) return;
           rows->Add(row);
-          if (rows->size() == kMaxRowsInStatement || rows->bytes() > kMaxBytesInStatement) flush();
+          if (rows->size() == kMaxRowsPerStatement || rows->bytes() > kMaxBytesPerStatement)
+            flush();
           Advance();
         }));
     flush();
     return status;
   }
 
-  // By a sum of hashes, so that neither side need sort.
+  // Compares sums of row hashes, so that neither database has to sort.
   absl::Status Compare(const Table& table) {
     size_t hashes = 0;
     int64_t rows = 0;
-    RETURN_IF_ERROR(from_.Run(Sql("SELECT ", table.selected, " FROM ", table.name), {},
+    RETURN_IF_ERROR(from_.Run(Sql("SELECT ", table.sqlite_columns, " FROM ", table.name), {},
                               [&](const sql::Row& row) {
-                                hashes += Rows::HashOf(table, row);
+                                hashes += RowBatch::HashOf(table, row);
                                 ++rows;
                               }));
-    // Its keys are already as it keeps them.
+    // PostgreSQL's long keys are already hashed, so read them as text to avoid hashing them again.
     const std::string types = absl::StrReplaceAll(table.types, {{"k", "t"}});
     const Table stored{table.name, table.columns, types};
     RETURN_IF_ERROR(
         to_.Run(Sql("SELECT ", table.columns, " FROM ", table.name), {}, [&](const sql::Row& row) {
-          hashes -= Rows::HashOf(stored, row);
+          hashes -= RowBatch::HashOf(stored, row);
           --rows;
           Advance();
         }));
@@ -205,11 +206,11 @@ absl::StatusOr<std::vector<CopiedTable>> CopyToPostgres(
   ASSIGN_OR_RETURN(const std::string name, postgres::Describe(url));
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
     return sqlite::OpenError(path, absl::NotFoundError("there is no such file"));
-  // Checks and migrates the file, and keeps a service from it meanwhile.
-  ASSIGN_OR_RETURN(const std::unique_ptr<Store> held, OpenSqliteStore(path));
+  // Checks and migrates the file, and locks out any service during the copy.
+  ASSIGN_OR_RETURN(const std::unique_ptr<Store> locked_store, OpenSqliteStore(path));
   ASSIGN_OR_RETURN(const auto from,
                    sqlite::Connection::Open(sqlite::AsFileName(path), /*read_only=*/true));
-  ASSIGN_OR_RETURN(const auto to, postgres::OpenCurrent(url, {.timeout = absl::Minutes(30)}));
+  ASSIGN_OR_RETURN(const auto to, postgres::OpenAndMigrate(url, {.timeout = absl::Minutes(30)}));
   Copier copier(*from, *to, progress);
   std::vector<CopiedTable> copied;
   const auto copy = [&]() -> absl::Status {

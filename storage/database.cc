@@ -11,7 +11,8 @@ absl::Status CheckIsPath(const std::string& database) {
   if (!absl::StrContains(database, "://") && !absl::StrContains(database, "password=") &&
       !absl::StrContains(database, "dbname="))
     return absl::OkStatus();
-  return InvalidArgument("a database is a file, or a URL that begins with postgresql://");
+  return InvalidArgument(
+      "the database must be a file path, or a URL that begins with postgresql://");
 }
 
 std::string NameOfDatabase(const std::string& database) {

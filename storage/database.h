@@ -1,6 +1,6 @@
 #pragma once
 
-// What --db names: a SQLite file, or with a URL, a PostgreSQL database.
+// Opens the database that --db names: a SQLite file, or a PostgreSQL database if it is a URL.
 
 #include <string>
 
@@ -8,14 +8,15 @@
 
 namespace rollcall {
 
-// Refuses what is meant for some database server, and would be taken for a file with a password in
-// its name.
+// Rejects a URL or connection string, which would otherwise be taken for a file name that may
+// contain a password.
 absl::Status CheckIsPath(const std::string& database);
 
-// For messages: it has no password.
+// The name to use in messages. It never contains a password.
 std::string NameOfDatabase(const std::string& database);
 
 absl::StatusOr<SharedStore> OpenStore(const std::string& database);
+// Without `create`, Rollcall must have used the database before.
 absl::StatusOr<std::unique_ptr<GrantStore>> OpenGrants(const std::string& database, bool create);
 
 }  // namespace rollcall

@@ -1,7 +1,7 @@
 # Needs the variables ROLLCALL_TARBALL (the URL of your build), ROLLCALL_SERVER, VERSION,
 # ROLLCALL_TOKEN (masked) and ROLLCALL_TLS_CA (of type File, with the service's ca.crt).
 wait-for-nodes:
-  # Give it `needs: [the job that applies your change]`, and name it in the `needs` of what must wait.
+  # Add `needs: [the job that applies your change]`, and list this job in the `needs` of later jobs.
   stage: deploy
   image: buildpack-deps:bookworm-curl
   timeout: 1h

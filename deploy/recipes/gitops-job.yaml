@@ -12,7 +12,7 @@ metadata:
     kustomize.toolkit.fluxcd.io/force: enabled
 spec:
   backoffLimit: 0
-  # The rollout may well drain this very pod, which is no failure.
+  # The rollout may evict this pod, which must not count as a failure.
   podFailurePolicy:
     rules:
       - action: Ignore

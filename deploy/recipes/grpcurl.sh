@@ -1,6 +1,6 @@
 #!/bin/sh
-# Exits 0 only if the cluster is ready. Unlike the clients, it does not ride out a restart of the
-# service. grpcurl fills in the token itself, which keeps it out of `ps`.
+# Exits 0 only if the cluster is ready. Unlike Rollcall's own clients, it does not reconnect if the
+# service restarts. grpcurl expands the token itself, which keeps it out of `ps`.
 # shellcheck disable=SC2016
 exec grpcurl ${ROLLCALL_TLS_CA:+-cacert "$ROLLCALL_TLS_CA"} \
   -expand-headers -H 'authorization: Bearer ${ROLLCALL_TOKEN}' \

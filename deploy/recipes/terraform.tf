@@ -1,5 +1,5 @@
-# Make what needs the new nodes depend on terraform_data.nodes_ready. `rollcall` must be on PATH,
-# and takes ROLLCALL_SERVER and ROLLCALL_TOKEN, or KUBECONFIG, from Terraform's environment.
+# Resources that need the new nodes should depend on terraform_data.nodes_ready. `rollcall` must be on
+# PATH. It reads ROLLCALL_SERVER and ROLLCALL_TOKEN, or KUBECONFIG, from Terraform's environment.
 variable "kubernetes_version" {
   type = string
 }

@@ -21,15 +21,16 @@
 namespace rollcall::postgres {
 namespace {
 
-// An index takes rows of up to 2,700 bytes, and some have two keys.
+// PostgreSQL limits an index row to about 2,700 bytes, and some indexes have two keys.
 constexpr size_t kMaxKeyLength = 1000;
-// While the server is away, callers that queue up do not each wait to find that out.
-constexpr absl::Duration kBetweenAttempts = absl::Milliseconds(200);
+// After a failure to reach the server, calls fail at once for this long, so that queued callers do
+// not each wait for a timeout.
+constexpr absl::Duration kReconnectBackoff = absl::Milliseconds(200);
 
-// The statements are written for the plans that their indexes give, which statistics of a young or
-// fast-growing table would lead the planner away from. An acknowledgement needs a commit to be on
-// disk.
-constexpr const char* kSession = R"sql(
+// The statements are written for index scans in a fixed join order. The planner's alternatives are
+// disabled, because the statistics of a new or fast-growing table would mislead it. Commits must be
+// synchronous, because a batch is acknowledged only once it is on disk.
+constexpr const char* kSessionSettings = R"sql(
   SET search_path = rollcall; SET client_min_messages = error; SET jit = off;
   SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
   SET enable_bitmapscan = off; SET enable_material = off; SET join_collapse_limit = 1; SET plan_cache_mode = force_generic_plan;
@@ -42,7 +43,8 @@ void AppendBigEndian(uint64_t value, int bytes, std::string& out) {
     out.push_back(static_cast<char>(value >> shift));
 }
 
-// Nothing for null. `scratch` holds what the value itself does not.
+// Returns the value in binary format, or nullopt for NULL. The result may point into `scratch`. A
+// key is replaced by its SHA-256 hash if it is too long, contains NUL or looks like such a hash.
 std::optional<absl::string_view> Encode(const sql::Value& value, std::string& scratch) {
   if (const auto* text = std::get_if<absl::string_view>(&value)) return *text;
   if (const auto* blob = std::get_if<sql::Blob>(&value)) return blob->bytes;
@@ -69,7 +71,7 @@ Oid TypeOf(const sql::Value& value) {
   return is_text ? static_cast<Oid>(Array::Of::kText) : 0;
 }
 
-std::string Translate(absl::string_view sql) {
+std::string TranslateFromSqlite(absl::string_view sql) {
   const std::string plain =
       absl::StrReplaceAll(sql, {{"CROSS JOIN", "JOIN"}, {"INDEXED BY log_by_folder", ""}});
   std::string translated;
@@ -91,7 +93,7 @@ class ResultRow final : public sql::Row {
     return {PQgetvalue(result_, row_, column),
             static_cast<size_t>(PQgetlength(result_, row_, column))};
   }
-  // Of any width, a boolean's included.
+  // Decodes a big-endian integer of any width, or a boolean.
   int64_t Int(int column) const override {
     const absl::string_view bytes = Bytes(column);
     uint64_t value = !bytes.empty() && (bytes[0] & 0x80) != 0 ? UINT64_MAX : 0;
@@ -113,7 +115,7 @@ std::string OneLine(absl::string_view message) {
 }  // namespace
 
 Array::Array(Of type) {
-  // Dimensions, flags, the elements' type, their number and the first index.
+  // The header: dimensions, flags, element type, element count (set by Bytes()) and lower bound.
   for (const int word : {1, 0, static_cast<int>(type), 0, 1}) AppendBigEndian(word, 4, bytes_);
 }
 
@@ -133,7 +135,7 @@ sql::Blob Array::Bytes() {
 
 Connection::~Connection() { PQfinish(connection_); }
 
-absl::Status Connection::Drop(absl::string_view why) {
+absl::Status Connection::Disconnect(absl::string_view why) {
   const absl::Status status = absl::UnavailableError(OneLine(why));
   PQfinish(std::exchange(connection_, nullptr));
   prepared_.clear();
@@ -142,20 +144,21 @@ absl::Status Connection::Drop(absl::string_view why) {
 
 absl::Status Connection::Connect() {
   if (connection_ != nullptr) {
-    // One that the server has closed in the meantime has its last words and then its end to be
-    // read.
+    // Detect a connection that the server closed while it was idle. That takes two reads: the
+    // server's final message, and then the end of the stream.
     for (int i = 0; i < 2 && !in_transaction_ && PQstatus(connection_) == CONNECTION_OK; ++i) {
       pollfd socket{.fd = PQsocket(connection_), .events = POLLIN};
       if (poll(&socket, 1, 0) <= 0) break;
       PQconsumeInput(connection_);
     }
     if (PQstatus(connection_) == CONNECTION_OK) return absl::OkStatus();
-    Drop("").IgnoreError();
+    Disconnect("").IgnoreError();
   }
   if (in_transaction_) return absl::UnavailableError("the connection to PostgreSQL was lost");
-  if (absl::Now() < next_attempt_) return refusal_;
+  if (absl::Now() < next_attempt_) return connect_error_;
 
-  // The URL comes last, and so outranks these. The environment must outrank them too.
+  // These are defaults. The URL overrides them because it comes last. An empty value lets the
+  // environment variable apply.
   std::vector<const char*> keys = {"fallback_application_name"};
   std::vector<const char*> values = {"rollcall"};
   for (const auto& [key, variable, value] :
@@ -168,16 +171,16 @@ absl::Status Connection::Connect() {
   values.insert(values.end(), {url_.c_str(), "UTF8", nullptr});
   connection_ = PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1);
   if (PQstatus(connection_) != CONNECTION_OK || PQsetnonblocking(connection_, 1) != 0) {
-    next_attempt_ = absl::Now() + kBetweenAttempts;
-    return refusal_ = Drop(PQerrorMessage(connection_));
+    next_attempt_ = absl::Now() + kReconnectBackoff;
+    return connect_error_ = Disconnect(PQerrorMessage(connection_));
   }
   PQsetNoticeProcessor(
       connection_, [](void* /*unused*/, const char* /*message*/) {}, nullptr);
   ++sessions_;
-  const absl::Status status = PQsendQuery(connection_, kSession) == 1
+  const absl::Status status = PQsendQuery(connection_, kSessionSettings) == 1
                                   ? Receive(nullptr)
-                                  : Drop(PQerrorMessage(connection_));
-  return status.ok() ? status : Drop(status.message());
+                                  : Disconnect(PQerrorMessage(connection_));
+  return status.ok() ? status : Disconnect(status.message());
 }
 
 absl::Status Connection::AwaitSocket(bool writing) {
@@ -185,15 +188,17 @@ absl::Status Connection::AwaitSocket(bool writing) {
                 .events = static_cast<int16_t>(writing ? POLLIN | POLLOUT : POLLIN)};
   const int ready = poll(&socket, 1, static_cast<int>(absl::ToInt64Milliseconds(options_.timeout)));
   if (ready == 0) {
-    next_attempt_ = absl::Now() + kBetweenAttempts;
-    return refusal_ = Drop("PostgreSQL did not answer");
+    next_attempt_ = absl::Now() + kReconnectBackoff;
+    return connect_error_ = Disconnect("PostgreSQL did not answer");
   }
-  return PQconsumeInput(connection_) == 1 ? absl::OkStatus() : Drop(PQerrorMessage(connection_));
+  return PQconsumeInput(connection_) == 1 ? absl::OkStatus()
+                                          : Disconnect(PQerrorMessage(connection_));
 }
 
 absl::Status Connection::Receive(const OnRow& on_row) {
   for (int unsent = PQflush(connection_); unsent != 0; unsent = PQflush(connection_)) {
-    RETURN_IF_ERROR(unsent < 0 ? Drop(PQerrorMessage(connection_)) : AwaitSocket(/*writing=*/true));
+    RETURN_IF_ERROR(unsent < 0 ? Disconnect(PQerrorMessage(connection_))
+                               : AwaitSocket(/*writing=*/true));
   }
   absl::Status status;
   while (true) {
@@ -201,11 +206,11 @@ absl::Status Connection::Receive(const OnRow& on_row) {
     const std::unique_ptr<PGresult, decltype(&PQclear)> result(PQgetResult(connection_), PQclear);
     if (result == nullptr) return status;
     if (PQresultStatus(result.get()) == PGRES_FATAL_ERROR) {
-      // The details may quote a row.
+      // Use only the primary message, because the details may quote a row.
       const char* message = PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY);
       status.Update(absl::UnavailableError(
           OneLine(message != nullptr ? message : PQresultErrorMessage(result.get()))));
-      if (PQstatus(connection_) != CONNECTION_OK) return Drop(status.message());
+      if (PQstatus(connection_) != CONNECTION_OK) return Disconnect(status.message());
     }
     for (int row = 0; on_row && row < PQntuples(result.get()); ++row)
       on_row(ResultRow(result.get(), row));
@@ -220,8 +225,9 @@ absl::Status Connection::Execute(const char* sql, absl::Span<const sql::Value> p
     std::vector<Oid> types(count);
     std::transform(parameters.begin(), parameters.end(), types.begin(), TypeOf);
     const std::string name = absl::StrCat("s", prepared_.size());
-    if (PQsendPrepare(connection_, name.c_str(), Translate(sql).c_str(), count, types.data()) != 1)
-      return Drop(PQerrorMessage(connection_));
+    if (PQsendPrepare(connection_, name.c_str(), TranslateFromSqlite(sql).c_str(), count,
+                      types.data()) != 1)
+      return Disconnect(PQerrorMessage(connection_));
     RETURN_IF_ERROR(Receive(nullptr));
     prepared_[sql] = name;
   }
@@ -237,20 +243,20 @@ absl::Status Connection::Execute(const char* sql, absl::Span<const sql::Value> p
   const std::vector<int> binary(count, 1);
   if (PQsendQueryPrepared(connection_, prepared_[sql].c_str(), count, values.data(), lengths.data(),
                           binary.data(), 1) != 1)
-    return Drop(PQerrorMessage(connection_));
-  PQsetSingleRowMode(connection_);  // A whole fleet may be coming.
+    return Disconnect(PQerrorMessage(connection_));
+  PQsetSingleRowMode(connection_);  // The result may be as large as the fleet.
   return Receive(on_row);
 }
 
 absl::Status Connection::RunScript(const std::string& script) {
   RETURN_IF_ERROR(Connect());
   return PQsendQuery(connection_, script.c_str()) == 1 ? Receive(nullptr)
-                                                       : Drop(PQerrorMessage(connection_));
+                                                       : Disconnect(PQerrorMessage(connection_));
 }
 
-// It goes in one message with the COMMIT, so that a process that freezes cannot hold the lock.
-absl::Status Connection::RunLast(const std::string& script) {
-  absl::StrAppend(&last_script_, "SELECT FROM log_end FOR UPDATE;", script, ";");
+// The script is sent in one message with the COMMIT, so that a frozen process cannot keep the lock.
+absl::Status Connection::RunBeforeCommit(const std::string& script) {
+  absl::StrAppend(&commit_script_, "SELECT FROM log_end FOR UPDATE;", script, ";");
   return absl::OkStatus();
 }
 
@@ -258,19 +264,19 @@ absl::Status Connection::Transact(const std::function<absl::Status()>& body) {
   RETURN_IF_ERROR(
       RunScript(options_.snapshots ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" : "BEGIN"));
   in_transaction_ = true;
-  last_script_.clear();
+  commit_script_.clear();
   absl::Status status = body();
-  if (status.ok()) status = RunScript(last_script_ + "COMMIT");
+  if (status.ok()) status = RunScript(commit_script_ + "COMMIT");
   if (!status.ok()) RunScript("ROLLBACK").IgnoreError();
   in_transaction_ = false;
   return status;
 }
 
-absl::StatusOr<std::vector<std::string>> Connection::AwaitNotifications(absl::Duration wait) {
-  if (connection_ == nullptr) return absl::UnavailableError("there is no connection");
+absl::StatusOr<std::vector<std::string>> Connection::AwaitNotifications(absl::Duration timeout) {
+  if (connection_ == nullptr) return absl::UnavailableError("not connected to PostgreSQL");
   pollfd socket{.fd = PQsocket(connection_), .events = POLLIN};
-  poll(&socket, 1, static_cast<int>(absl::ToInt64Milliseconds(wait)));
-  if (PQconsumeInput(connection_) != 1) return Drop(PQerrorMessage(connection_));
+  poll(&socket, 1, static_cast<int>(absl::ToInt64Milliseconds(timeout)));
+  if (PQconsumeInput(connection_) != 1) return Disconnect(PQerrorMessage(connection_));
   std::vector<std::string> payloads;
   while (PGnotify* notification = PQnotifies(connection_)) {
     payloads.emplace_back(notification->extra);
@@ -280,25 +286,26 @@ absl::StatusOr<std::vector<std::string>> Connection::AwaitNotifications(absl::Du
 }
 
 absl::StatusOr<std::string> Describe(const std::string& url) {
-  // libpq's own account of a bad URL quotes it, password and all. And it would take the end of a
-  // password that has a stray / or @ for a host, a port or a database, which errors name.
-  const absl::Status bad = InvalidArgument(
+  // libpq's error for a bad URL quotes the password, so it is not passed on. libpq also parses the
+  // end of a password with an unescaped / or @ as a host, port or database, which errors quote, so
+  // such URLs are rejected too.
+  const absl::Status malformed = InvalidArgument(
       "the database's URL is malformed; write postgresql://USER@HOST:PORT/DATABASE, with the "
       "password in PGPASSWORD or ~/.pgpass, or else percent-encoded");
   const bool has_scheme = url.starts_with("postgresql://") || url.starts_with("postgres://");
   PQconninfoOption* options = has_scheme ? PQconninfoParse(url.c_str(), nullptr) : nullptr;
-  if (options == nullptr) return bad;
+  if (options == nullptr) return malformed;
   const absl::Cleanup free = [options] { PQconninfoFree(options); };
-  std::map<std::string, std::string> given;
+  std::map<std::string, std::string> parts;
   for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
-    if (option->val != nullptr) given[option->keyword] = option->val;
+    if (option->val != nullptr) parts[option->keyword] = option->val;
   }
-  if ((given["host"] + given["dbname"]).find_first_of("@=") != std::string::npos ||
-      absl::StrContains(given["user"], '?') || absl::StrContains(given["password"], "password=") ||
-      given["port"].find_first_not_of("0123456789,") != std::string::npos)
-    return bad;
-  return Printable(absl::StrCat("postgresql://", given["host"], given["port"].empty() ? "" : ":",
-                                given["port"], "/", given["dbname"]));
+  if ((parts["host"] + parts["dbname"]).find_first_of("@=") != std::string::npos ||
+      absl::StrContains(parts["user"], '?') || absl::StrContains(parts["password"], "password=") ||
+      parts["port"].find_first_not_of("0123456789,") != std::string::npos)
+    return malformed;
+  return Printable(absl::StrCat("postgresql://", parts["host"], parts["port"].empty() ? "" : ":",
+                                parts["port"], "/", parts["dbname"]));
 }
 
 }  // namespace rollcall::postgres

@@ -14,16 +14,16 @@ struct pg_conn;
 
 namespace rollcall::postgres {
 
-// A parameter that is an array, in PostgreSQL's binary form. The statement must cast it to its
-// type.
+// An array parameter in PostgreSQL's binary format. The statement must cast it to its type.
 class Array {
  public:
+  // The element type. The values are PostgreSQL's type OIDs.
   enum class Of { kBytea = 17, kBigint = 20, kText = 25 };
 
   explicit Array(Of type);
   void Add(const sql::Value& value);
   int size() const { return size_; }
-  // It is no blob, but travels as one does.
+  // The encoded array, to be passed as a parameter. Valid until the next Add().
   sql::Blob Bytes();
 
  private:
@@ -31,13 +31,14 @@ class Array {
   int size_ = 0;
 };
 
-// Connects when it is first used, and again after the connection has been lost, though never in
-// mid-transaction. No call waits on a server that has gone quiet for longer than its patience. A
-// failure is UNAVAILABLE, and has no password in it.
+// Connects on first use, and reconnects after the connection is lost, but never during a
+// transaction. A call fails if the server is unresponsive for Options::timeout. Errors are
+// UNAVAILABLE, and never contain the password.
 class Connection final : public sql::Connection {
  public:
   struct Options {
-    // Transactions see one moment, and cannot write. Statements outside one can.
+    // Makes each transaction a read-only snapshot. Statements outside a transaction can still
+    // write.
     bool snapshots = false;
     absl::Duration timeout = absl::Seconds(10);
   };
@@ -52,34 +53,36 @@ class Connection final : public sql::Connection {
   absl::Status Execute(const char* sql, absl::Span<const sql::Value> parameters,
                        const OnRow& on_row) override;
   absl::Status RunScript(const std::string& script) override;
-  absl::Status RunLast(const std::string& script) override;
+  absl::Status RunBeforeCommit(const std::string& script) override;
   absl::Status Transact(const std::function<absl::Status()>& body) override;
 
-  // Rises with each new connection, between which the server may have become another.
+  // How many times this has connected. After a reconnection, the server may be a different one.
   int64_t sessions() const { return sessions_; }
 
-  // The payloads of the notifications that arrive within `wait`.
-  absl::StatusOr<std::vector<std::string>> AwaitNotifications(absl::Duration wait);
+  // Waits up to `timeout` for notifications, and returns their payloads.
+  absl::StatusOr<std::vector<std::string>> AwaitNotifications(absl::Duration timeout);
 
  private:
   absl::Status Connect();
-  // Reads what has been sent for to its end.
+  // Finishes sending the pending query, and reads all of its results.
   absl::Status Receive(const OnRow& on_row);
   absl::Status AwaitSocket(bool writing);
-  absl::Status Drop(absl::string_view why);
+  // Closes the connection, and returns `why` as an UNAVAILABLE error.
+  absl::Status Disconnect(absl::string_view why);
 
   std::string url_;
   Options options_;
   pg_conn* connection_ = nullptr;
   absl::flat_hash_map<const char*, std::string> prepared_;
   bool in_transaction_ = false;
-  std::string last_script_;
+  std::string commit_script_;
   int64_t sessions_ = 0;
-  absl::Status refusal_;
+  absl::Status connect_error_;  // What Connect() returns until `next_attempt_`.
   absl::Time next_attempt_ = absl::InfinitePast();
 };
 
-// INVALID_ARGUMENT if libpq cannot read the URL. Otherwise how to name its database to people.
+// Returns the database's name for messages, without user or password. INVALID_ARGUMENT if the URL
+// is malformed.
 absl::StatusOr<std::string> Describe(const std::string& url);
 
 }  // namespace rollcall::postgres

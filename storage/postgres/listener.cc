@@ -8,9 +8,10 @@
 namespace rollcall::postgres {
 namespace {
 
-constexpr absl::Duration kPause = absl::Milliseconds(100);
-// A connection that only listens would never find out that it is dead.
-constexpr absl::Duration kBetweenChecks = absl::Seconds(10);
+constexpr absl::Duration kPollTimeout = absl::Milliseconds(100);
+// LISTEN is repeated this often, because a connection that never sends cannot detect that it is
+// dead.
+constexpr absl::Duration kLivenessCheckInterval = absl::Seconds(10);
 
 }  // namespace
 
@@ -28,22 +29,23 @@ void Listener::OnUpdates(std::function<void()> wake) {
 }
 
 void Listener::Listen() {
-  const auto is_news = [this](const std::string& payload) {
+  // The payload is "from REPLICA" for a commit, and "to REPLICA" for a message.
+  const auto is_relevant = [this](const std::string& payload) {
     return payload.starts_with("from ") ? payload != "from " + replica_
                                         : payload == "to " + replica_;
   };
   Connection connection(url_, {.timeout = absl::Seconds(3)});
   do {
     if (!connection.RunScript("LISTEN rollcall").ok()) continue;
-    for (const absl::Time check = absl::Now() + kBetweenChecks;
-         absl::Now() < check && !stop_.HasBeenNotified();) {
+    for (const absl::Time next_check = absl::Now() + kLivenessCheckInterval;
+         absl::Now() < next_check && !stop_.HasBeenNotified();) {
       const absl::StatusOr<std::vector<std::string>> payloads =
-          connection.AwaitNotifications(kPause);
+          connection.AwaitNotifications(kPollTimeout);
       if (!payloads.ok()) break;
       absl::MutexLock lock(&mutex_);
-      if (wake_ && absl::c_any_of(*payloads, is_news)) wake_();
+      if (wake_ && absl::c_any_of(*payloads, is_relevant)) wake_();
     }
-  } while (!stop_.WaitForNotificationWithTimeout(kPause / 10));
+  } while (!stop_.WaitForNotificationWithTimeout(kPollTimeout / 10));
 }
 
 }  // namespace rollcall::postgres

@@ -9,7 +9,8 @@
 
 namespace rollcall::postgres {
 
-// A thread and a connection that hear of other replicas' commits, and of letters to this one.
+// Runs LISTEN on its own thread and connection, to learn of other replicas' commits and of messages
+// for this replica.
 class Listener {
  public:
   Listener(std::string url, std::string replica);

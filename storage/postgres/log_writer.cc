@@ -14,32 +14,33 @@ using sql::Blob;
 using sql::Key;
 using Of = Array::Of;
 
-// By source and uid, each object's first record; empty for one that is new.
+// Each object's base (its first record), by source and uid. Empty for a new object.
 using Bases = absl::flat_hash_map<std::pair<absl::string_view, absl::string_view>, std::string>;
 
 absl::StatusOr<Bases> LookUpBases(Connection& database, const std::vector<LogEntry>& entries) {
   Bases bases;
-  std::vector<Bases::key_type> asked;
+  std::vector<Bases::key_type> keys;
   Array sources(Of::kText);
   Array uids(Of::kText);
   for (const LogEntry& entry : entries) {
     if (!entry.IsDelta() || !bases.try_emplace({entry.source, entry.record->uid()}).second)
       continue;
-    asked.emplace_back(entry.source, entry.record->uid());
+    keys.emplace_back(entry.source, entry.record->uid());
     sources.Add(entry.source);
     uids.Add(Key{entry.record->uid()});
   }
-  if (asked.empty()) return bases;
+  if (keys.empty()) return bases;
   RETURN_IF_ERROR(database.Run(
       "SELECT n, (SELECT base FROM objects WHERE source = (SELECT id FROM sources WHERE name = "
       "asked.source) AND uid = asked.uid)"
       " FROM unnest(?::text[], ?::text[]) WITH ORDINALITY AS asked (source, uid, n)",
       {sources.Bytes(), uids.Bytes()},
-      [&](const sql::Row& row) { bases[asked[row.Int(0) - 1]] = std::string(row.Bytes(1)); }));
+      [&](const sql::Row& row) { bases[keys[row.Int(0) - 1]] = std::string(row.Bytes(1)); }));
   return bases;
 }
 
-// The arguments of append(), in migrations/.
+// The array arguments of the SQL function append(), which is defined in migrations/. A membership
+// (table `filings`) pairs an object with an owner group.
 struct Commit {
   Array source_names{Of::kText}, versions{Of::kBigint}, states{Of::kBytea};
   Array object_sources{Of::kText}, uids{Of::kText}, kinds{Of::kText}, names{Of::kText},
@@ -56,11 +57,11 @@ struct Commit {
     bases.Add(Blob{base});
   }
 
-  void AddEntry(const LogEntry& entry, absl::Time now, const sql::Content& content) {
+  void AddEntry(const LogEntry& entry, absl::Time now, const sql::EncodedEntry& content) {
     const absl::string_view uid =
         entry.record != nullptr ? entry.record->uid() : absl::string_view();
-    const auto [membership, is_new] =
-        places_.try_emplace({entry.source, uid, sql::OwnerGroupOf(entry)}, owner_groups.size() + 1);
+    const auto [membership, is_new] = membership_indexes_.try_emplace(
+        {entry.source, uid, sql::OwnerGroupOf(entry)}, owner_groups.size() + 1);
     if (is_new) {
       member_sources.Add(entry.source);
       owner_groups.Add(Key{std::get<std::string>(membership->first)});
@@ -74,16 +75,17 @@ struct Commit {
   }
 
  private:
+  // The 1-based array index of each membership, by source, uid and owner group.
   absl::flat_hash_map<std::tuple<absl::string_view, absl::string_view, std::string>, int64_t>
-      places_;
+      membership_indexes_;
 };
 
 }  // namespace
 
-absl::StatusOr<Appended> AppendToLog(Connection& database, const std::string& replica,
-                                     const std::map<std::string, int64_t>& versions, absl::Time now,
-                                     const std::vector<LogEntry>& entries,
-                                     const std::vector<NamedSourceState>& sources) {
+absl::StatusOr<AppendResult> AppendToLog(Connection& database, const std::string& replica,
+                                         const std::map<std::string, int64_t>& versions,
+                                         absl::Time now, const std::vector<LogEntry>& entries,
+                                         const std::vector<NamedSourceState>& sources) {
   Commit commit;
   absl::flat_hash_map<absl::string_view, const v1::SourceState*> states;
   for (const NamedSourceState& source : sources) states[source.name] = &source.state;
@@ -100,10 +102,10 @@ absl::StatusOr<Appended> AppendToLog(Connection& database, const std::string& re
     if (base != nullptr && base->empty())
       commit.AddObject(entry, *base = entry.record->SerializeAsString());
     commit.AddEntry(entry, now,
-                    sql::ContentOf(entry, base != nullptr ? *base : absl::string_view()));
+                    sql::PrefixEncode(entry, base != nullptr ? *base : absl::string_view()));
   }
 
-  Appended appended;
+  AppendResult appended;
   RETURN_IF_ERROR(database.Run(
       "SELECT * FROM append(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {replica, absl::ToUnixMillis(now), commit.source_names.Bytes(), commit.versions.Bytes(),

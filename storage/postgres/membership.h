@@ -11,16 +11,17 @@
 
 namespace rollcall::postgres {
 
-// One replica's place among the others: how far it has read, and who holds what.
-class Membership final : public Replication {
+// Replication through a shared PostgreSQL database. Tracks how far this replica has read the log,
+// and which replica holds the lease on each source.
+class ReplicaCoordinator final : public Replication {
  public:
-  // `database` must give snapshots, and outlive this. A replica that has shown no life for `lease`
-  // loses its sources to whoever wants them.
-  Membership(const std::string& url, Connection& database, absl::Duration lease);
-  // Lets the others take over at once.
-  ~Membership() override;
+  // `database` must have Options::snapshots set, and outlive this object. If a replica sends no
+  // heartbeat for `lease_duration`, any other may acquire its leases.
+  ReplicaCoordinator(const std::string& url, Connection& database, absl::Duration lease_duration);
+  // Deregisters this replica, so that others can acquire its leases without waiting for expiry.
+  ~ReplicaCoordinator() override;
 
-  // See Store. Load() sets the place from which Poll() goes on.
+  // See Store. Load() also sets the position from which Poll() continues.
   absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
                                 const std::function<void(LogEntry)>& on_entry);
   absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
@@ -38,40 +39,41 @@ class Membership final : public Replication {
   void OnUpdates(std::function<void()> wake) override { listener_.OnUpdates(std::move(wake)); }
 
  private:
-  struct Known {
+  struct TrackedSource {
     Lease lease;
-    int64_t version = 0;
-    bool retired = false;
+    int64_t version = 0;   // The last commit that changed the source.
+    bool retired = false;  // Forgotten, or with no state stored yet.
   };
-  struct Place {
+  struct LogPosition {
     Revision revision = 0;
-    int64_t stored = 0;  // When that entry was; 0 if it had been pruned.
+    int64_t stored = 0;  // When that entry was stored, or 0 if it had been pruned.
     int64_t commits = 0;
-    int64_t session = 0;
+    int64_t session = 0;  // Connection::sessions() when this position was read.
   };
 
   absl::Status Heartbeat();
   absl::Status ReceiveMessages();
-  // These run inside one transaction, and give the new place.
-  absl::StatusOr<Place> ReadUpdates(Updates& updates);
-  absl::StatusOr<Place> ReadEnd();
+  // These must run inside a transaction. The first two return the new position.
+  absl::StatusOr<LogPosition> ReadUpdates(Updates& updates);
+  absl::StatusOr<LogPosition> ReadEnd();
   absl::Status CheckSameLog();
   absl::Status ReadSources(int64_t after, const std::function<void(NamedSourceState)>& on_source);
 
-  // Passes `status` on. A write that has failed may still take effect, so no hold is sure after
-  // one.
+  // Returns `status`, and releases every lease if it is an error. A write that failed may still
+  // take effect, so no lease is certain afterwards.
   absl::Status ReleaseAllOnError(absl::Status status);
-  void Release(Known& known);
-  Lease Complete(const Known& known) const;
+  void Release(TrackedSource& tracked);
+  // The source's lease, with `expired` and `connected` adjusted for which replicas are alive.
+  Lease WithExpiry(const TrackedSource& tracked) const;
 
   Connection& database_;
   const std::string id_;
-  const absl::Duration lease_;
-  Place place_;
+  const absl::Duration lease_duration_;
+  LogPosition position_;
   bool in_sequence_ = false;
   int64_t leases_lost_ = 0;
-  bool failed_ = false;  // Since the last Poll(), so what is known of the sources may not be so.
-  std::map<std::string, Known> sources_;
+  bool failed_ = false;  // A call failed since the last successful Poll(): `sources_` may be stale.
+  std::map<std::string, TrackedSource> sources_;
   std::set<std::string> live_replicas_;
   absl::Time next_heartbeat_ = absl::InfinitePast();
   std::vector<PeerMessage> messages_;

@@ -1,6 +1,7 @@
 #pragma once
 
-// A `url` is libpq's, and its usual environment and files apply. No error has a password in it.
+// Each `url` is a libpq connection URL, and libpq's environment variables and files apply. No error
+// contains a password.
 
 #include <functional>
 #include <memory>
@@ -13,18 +14,19 @@ namespace rollcall {
 
 bool IsPostgresUrl(absl::string_view text);
 
-// The database without its user or password. INVALID_ARGUMENT if the URL is malformed.
+// Returns the URL without its user, password or options. INVALID_ARGUMENT if it is malformed.
 absl::StatusOr<std::string> DescribePostgres(const std::string& url);
 
+// A store, and the means to coordinate with other replicas that share it.
 struct SharedStore {
   std::unique_ptr<Store> store;
-  Replication* replication = nullptr;  // Belongs to `store`.
+  Replication* replication = nullptr;  // Owned by `store`. Null for SQLite.
 };
 
-// Joins the replicas that share the database, creating or migrating its schema as needed. One that
-// shows no life for `lease` loses its sources.
+// Opens the database as one of the replicas that share it, creating or migrating the schema as
+// needed. A replica that sends no heartbeat for `lease_duration` loses its leases.
 absl::StatusOr<SharedStore> OpenPostgresStore(const std::string& url,
-                                              absl::Duration lease = absl::Seconds(10));
+                                              absl::Duration lease_duration = absl::Seconds(10));
 
 // Without `create`, Rollcall must have used the database before.
 absl::StatusOr<std::unique_ptr<GrantStore>> OpenPostgresGrants(const std::string& url, bool create);

@@ -9,7 +9,7 @@ constexpr const char* kMigrations[] = {
 #include "postgres_migrations.inc"
 };
 
-// 0 if there is no schema, or an empty one.
+// Returns the schema version, or 0 if the schema is missing or empty.
 absl::StatusOr<int64_t> VersionOf(Connection& database) {
   int64_t tables = 0;
   bool is_ours = false;
@@ -26,8 +26,9 @@ absl::StatusOr<int64_t> VersionOf(Connection& database) {
   ASSIGN_OR_RETURN(const int64_t version,
                    database.Number("SELECT version FROM rollcall.schema_version"));
   if (version <= std::ssize(kMigrations)) return version;
-  return InvalidArgument("it has schema version ", version, ", and this release knows up to ",
-                         std::size(kMigrations), "; use a newer Rollcall");
+  return InvalidArgument("it has schema version ", version,
+                         ", but this release supports only up to ", std::size(kMigrations),
+                         "; use a newer Rollcall");
 }
 
 absl::Status Migrate(Connection& database, bool create) {
@@ -41,8 +42,8 @@ absl::Status Migrate(Connection& database, bool create) {
   if (version == 0 && !create) return InvalidArgument("Rollcall has never used it; check --db");
   return database.Transact([&]() -> absl::Status {
     RETURN_IF_ERROR(database.Run("SELECT pg_advisory_xact_lock(?)", {kMigrationLock}));
-    ASSIGN_OR_RETURN(version, VersionOf(database));  // Another replica may have come first.
-    // An administrator may have made the schema, for a role that cannot.
+    ASSIGN_OR_RETURN(version, VersionOf(database));  // Another replica may have migrated it.
+    // An administrator may have created the schema, for a role that lacks the privilege to do so.
     ASSIGN_OR_RETURN(
         const int64_t has_schema,
         database.Number("SELECT count(*) FROM pg_namespace WHERE nspname = 'rollcall'"));
@@ -58,8 +59,9 @@ absl::Status Migrate(Connection& database, bool create) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Connection>> OpenCurrent(const std::string& url,
-                                                        Connection::Options options, bool create) {
+absl::StatusOr<std::unique_ptr<Connection>> OpenAndMigrate(const std::string& url,
+                                                           Connection::Options options,
+                                                           bool create) {
   ASSIGN_OR_RETURN(const std::string name, Describe(url));
   auto database =
       std::make_unique<Connection>(url, Connection::Options{.timeout = absl::Minutes(30)});

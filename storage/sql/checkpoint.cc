@@ -9,7 +9,7 @@ absl::StatusOr<Revision> Checkpoint(Connection& database) {
   ASSIGN_OR_RETURN(const Revision from, database.Number("SELECT checkpoint FROM meta"));
   ASSIGN_OR_RETURN(const Revision to, database.Number("SELECT revision FROM log_end"));
   if (to <= from) return from;
-  // The low bit of the third column carries whether the latest delta is a deletion.
+  // The low bit of the inner max() says whether the object's latest delta is a deletion.
   RETURN_IF_ERROR(database.Run(
       "INSERT INTO heads (object, record, deleted)"
       " SELECT object, max(revision),"

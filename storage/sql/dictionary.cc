@@ -5,11 +5,13 @@
 namespace rollcall::sql {
 namespace {
 
-// Each commit and each read that touches a folder unpacks its lexicon.
+// Kept small, because every commit and read that touches an owner group decompresses its
+// dictionary.
 constexpr size_t kMaxDictionaryBytes = size_t{16} << 10U;
-// Names and times are always new, and not worth keeping.
-constexpr size_t kAlwaysNew = 80;
-constexpr size_t kUsualRatio = 10;
+// A text that compresses to this size, or by this ratio, is not added to the dictionary. What
+// remains is mostly names and timestamps, which do not repeat.
+constexpr size_t kAcceptableBytes = 80;
+constexpr size_t kAcceptableRatio = 10;
 
 }  // namespace
 
@@ -19,7 +21,7 @@ std::optional<std::string> Dictionary::Read(absl::string_view stored) {
 
 std::string Dictionary::Compress(absl::string_view text) {
   std::string compressed = compressor_->Compress(text);
-  if (compressed.size() <= std::max(kAlwaysNew, text.size() / kUsualRatio) ||
+  if (compressed.size() <= std::max(kAcceptableBytes, text.size() / kAcceptableRatio) ||
       text_.size() + text.size() > kMaxDictionaryBytes)
     return compressed;
   text_.append(text.data(), text.size());

@@ -7,21 +7,24 @@
 
 namespace rollcall::sql {
 
-// Texts that later entries of the log are likely to repeat, and are packed against: a folder has
-// one for its records, and a pool one for its judgements. It only ever grows at its end, so an
-// entry needs to say only how long it was. It is itself stored packed.
+// An LZ4 dictionary, made of earlier log entries that later ones are likely to repeat. Each owner
+// group has one for its records, and each pool has one for its pool entries. It is append-only, so
+// an entry identifies the version that it was compressed with by length alone. The dictionary
+// itself is stored compressed, in a column named `lexicon`.
 class Dictionary {
  public:
-  // Nothing if it is damaged. One that has not been begun is stored as no bytes.
+  // Returns the text of a stored dictionary, or nullopt if it is damaged. No bytes means empty.
   static std::optional<std::string> Read(absl::string_view stored);
 
   explicit Dictionary(std::string text)
       : text_(std::move(text)), compressor_(std::in_place, text_) {}
 
-  // Takes `text` in, if there is room and much of it is new.
+  // Compresses `text`. If it compresses poorly and there is room, it is first appended to the
+  // dictionary. Decompressing the result needs the first size() bytes, as of this call's return.
   std::string Compress(absl::string_view text);
 
   int64_t size() const { return std::ssize(text_); }
+  // Whether the dictionary has changed since construction, and so must be stored again.
   bool has_grown() const { return has_grown_; }
   std::string Stored() const { return Lz4Compressor().Compress(text_); }
 

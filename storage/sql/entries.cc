@@ -59,7 +59,7 @@ class Decoder {
     return Decompress(row.Bytes(4), absl::string_view(dictionary_).substr(0, length));
   }
 
-  // The last one used, which the next row often shares.
+  // Caches the last dictionary used, because consecutive rows often share one.
   std::string stored_dictionary_;
   std::string dictionary_;
 };
@@ -98,7 +98,7 @@ absl::Status ReadEntry(Connection& database, Revision revision,
                       {revision}, on_entry);
 }
 
-// Pruning leaves holes, which the search skips.
+// A binary search, which skips the holes that pruning leaves.
 absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision last) {
   Revision low = 0;
   while (low < last) {
@@ -116,7 +116,7 @@ absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision
   return low;
 }
 
-absl::StatusOr<int64_t> IdOf(Connection& database, const KnownObject& object) {
+absl::StatusOr<int64_t> ObjectIdOf(Connection& database, const KnownObject& object) {
   return database.Number(
       "SELECT id FROM objects WHERE source = (SELECT id FROM sources WHERE name = ?) AND uid = ?",
       {object.source, Key{object.record.uid()}});

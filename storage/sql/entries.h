@@ -1,6 +1,6 @@
 #pragma once
 
-// From rows of the log to entries, for those who read it.
+// Decodes rows of the log into entries. rows.h has the encoding side.
 
 #include <algorithm>
 #include <functional>
@@ -15,38 +15,42 @@
   "sources.name, log.packed, CASE WHEN log.packed IS NULL THEN NULL WHEN log." IS_DELTA         \
   " THEN "                                                                                      \
   "folders.lexicon ELSE (SELECT lexicon FROM lexicons WHERE object = log.object) END "
-// Left joins, which neither database will turn round.
+// These are left joins because neither database reorders those.
 #define WITH_OBJECT_AND_SOURCE                                                                 \
   " LEFT JOIN objects ON objects.id = log.object LEFT JOIN folders ON folders.id = log.folder" \
   " LEFT JOIN sources ON sources.id = folders.source "
 
-// Gives `buckets` the numbers from ?1 to ?2.
+// Defines the table `buckets`, with the integers from ?1 to ?2.
 #define WITH_BUCKETS                                                                              \
   "WITH RECURSIVE buckets (bucket) AS (SELECT ?1 UNION ALL SELECT bucket + 1 FROM buckets WHERE " \
   "bucket < ?2) "
 
 namespace rollcall::sql {
 
-inline constexpr int64_t kBucketSize = 1 << 12;  // As in the index log_by_folder.
+// Revisions per bucket. Must match the index log_by_folder.
+inline constexpr int64_t kBucketSize = 1 << 12;
 
-// How many buckets to search next. What is wanted is often near, and a query for each would be slow
-// where it is not.
-inline int64_t Wider(int64_t buckets) { return std::min<int64_t>(2 * buckets, 256); }
+// How many buckets the next query should search. A search starts small because matches are often
+// near, and doubles because one query per bucket is slow when they are far.
+inline int64_t NextBucketCount(int64_t buckets) { return std::min<int64_t>(2 * buckets, 256); }
 
+// Runs a query that starts with SELECT_ENTRIES, and decodes each row. DATA_LOSS if one is damaged.
 absl::Status ForEachEntry(Connection& database, const char* sql,
                           std::initializer_list<Value> parameters,
                           const std::function<void(LogEntry)>& on_entry);
 
+// Calls `on_entry` with the entry at `revision`, if there is one.
 absl::Status ReadEntry(Connection& database, Revision revision,
                        const std::function<void(LogEntry)>& on_entry);
 
-// A page that has read to the end of the log, whose last entries may have been pruned.
+// Returns a page with no entries, and with the pruning position filled in. `read_to` is the last
+// revision assigned, even if that entry has been pruned.
 absl::StatusOr<Store::Page> EmptyPage(Connection& database);
 
-// The last revision up to `last` that had been stored by `time`, in milliseconds.
+// Returns the highest revision, up to `last`, that was stored by `time` (Unix milliseconds).
 absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision last);
 
-// The store's number for an object; 0 if it has none.
-absl::StatusOr<int64_t> IdOf(Connection& database, const KnownObject& object);
+// Returns the object's id in the table `objects`, or 0 if it is not there.
+absl::StatusOr<int64_t> ObjectIdOf(Connection& database, const KnownObject& object);
 
 }  // namespace rollcall::sql

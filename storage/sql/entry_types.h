@@ -16,8 +16,8 @@
 #define TYPE_ROLLOUT "9"
 #define TYPE_ROLLOUT_ENDED "10"
 
-// Conditions on the column `type`. IS_GAP and IS_ROLLOUT must stay as the partial indexes in the
-// migrations spell them.
+// Conditions on the column `type`. IS_GAP and IS_ROLLOUT must match the text of the partial indexes
+// in the migrations.
 #define IS_DELTA "type <= " TYPE_FOUND_MISSING
 #define IS_DELETION "type IN (" TYPE_DELETED ", " TYPE_FOUND_MISSING ")"
 #define IS_VERDICT "type = " TYPE_VERDICT
@@ -26,20 +26,20 @@
 
 namespace rollcall::sql {
 
-consteval bool Spells(const char* digits, LogEntry::Type type) {
+consteval bool MatchesType(const char* digits, LogEntry::Type type) {
   int number = 0;
   for (; *digits != '\0'; ++digits) number = 10 * number + (*digits - '0');
   return number == static_cast<int>(type);
 }
-static_assert(Spells(TYPE_ADDED, LogEntry::Type::kAdded));
-static_assert(Spells(TYPE_CHANGED, LogEntry::Type::kChanged));
-static_assert(Spells(TYPE_DELETED, LogEntry::Type::kDeleted));
-static_assert(Spells(TYPE_FOUND_MISSING, LogEntry::Type::kFoundMissing));
-static_assert(Spells(TYPE_VERDICT, LogEntry::Type::kVerdict));
-static_assert(Spells(TYPE_POOL_STATE, LogEntry::Type::kPoolState));
-static_assert(Spells(TYPE_GAP, LogEntry::Type::kGap));
-static_assert(Spells(TYPE_MACHINE_LIST, LogEntry::Type::kMachineList));
-static_assert(Spells(TYPE_ROLLOUT, LogEntry::Type::kRollout));
-static_assert(Spells(TYPE_ROLLOUT_ENDED, LogEntry::Type::kRolloutEnded));
+static_assert(MatchesType(TYPE_ADDED, LogEntry::Type::kAdded));
+static_assert(MatchesType(TYPE_CHANGED, LogEntry::Type::kChanged));
+static_assert(MatchesType(TYPE_DELETED, LogEntry::Type::kDeleted));
+static_assert(MatchesType(TYPE_FOUND_MISSING, LogEntry::Type::kFoundMissing));
+static_assert(MatchesType(TYPE_VERDICT, LogEntry::Type::kVerdict));
+static_assert(MatchesType(TYPE_POOL_STATE, LogEntry::Type::kPoolState));
+static_assert(MatchesType(TYPE_GAP, LogEntry::Type::kGap));
+static_assert(MatchesType(TYPE_MACHINE_LIST, LogEntry::Type::kMachineList));
+static_assert(MatchesType(TYPE_ROLLOUT, LogEntry::Type::kRollout));
+static_assert(MatchesType(TYPE_ROLLOUT_ENDED, LogEntry::Type::kRolloutEnded));
 
 }  // namespace rollcall::sql

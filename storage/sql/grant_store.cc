@@ -45,7 +45,7 @@ class SqlGrants final : public GrantStore {
         database_->Number(
             "UPDATE grants SET revoked = ? WHERE name = ? AND revoked IS NULL RETURNING id",
             {absl::ToUnixMillis(now), name}));
-    return id != 0 ? absl::OkStatus() : absl::NotFoundError("no token in force has that name");
+    return id != 0 ? absl::OkStatus() : absl::NotFoundError("no active token has that name");
   }
 
   absl::StatusOr<std::vector<Grant>> List() const override {
@@ -59,7 +59,7 @@ class SqlGrants final : public GrantStore {
   absl::StatusOr<std::optional<Grant>> Find(const std::string& credential) const override {
     absl::MutexLock lock(&mutex_);
     std::optional<Grant> grant;
-    // A certificate's name may hold one, which PostgreSQL's text cannot.
+    // A certificate name may contain a NUL byte, which PostgreSQL's text type cannot.
     if (credential.find('\0') != std::string::npos) return grant;
     RETURN_IF_ERROR(database_->Run(SELECT_GRANTS "WHERE credential = ? AND revoked IS NULL",
                                    {credential},

@@ -10,7 +10,7 @@
 #include "storage/sql/entries.h"
 #include "storage/sql/rows.h"
 
-// What history has.
+// The entry types that history queries return.
 #define DELTAS_VERDICTS_AND_GAPS " (" IS_DELTA " OR " IS_VERDICT " OR " IS_GAP ") "
 #define ENTRIES_AT(revisions)       \
   SELECT_ENTRIES "FROM (" revisions \
@@ -19,17 +19,22 @@
 namespace rollcall::sql {
 namespace {
 
-// Where to look for the history of some objects: by folder, the objects wanted in it. An empty set
-// means all of them.
+// The ids of the objects to read from each owner group, by the group's id. An empty set means all
+// of the group's objects.
 using ObjectsByOwner = std::map<int64_t, std::set<int64_t>>;
 
-absl::Status AddObjectsByOwner(Connection& database, const KnownObject& root, ObjectsByOwner& own,
-                               std::set<int64_t>& whole) {
+// Adds `root` to `objects_by_owner` under each owner group that it has been in. Adds to
+// `complete_groups` the groups of everything that it has owned, directly or not, and the group that
+// has its source's gaps.
+absl::Status AddObjectsByOwner(Connection& database, const KnownObject& root,
+                               ObjectsByOwner& objects_by_owner,
+                               std::set<int64_t>& complete_groups) {
   ASSIGN_OR_RETURN(const int64_t source,
                    database.Number("SELECT id FROM sources WHERE name = ?", {root.source}));
-  ASSIGN_OR_RETURN(const int64_t object, IdOf(database, root));
-  RETURN_IF_ERROR(database.Run("SELECT folder FROM filings WHERE object = ?", {object},
-                               [&](const Row& row) { own[row.Int(0)].insert(object); }));
+  ASSIGN_OR_RETURN(const int64_t object, ObjectIdOf(database, root));
+  RETURN_IF_ERROR(
+      database.Run("SELECT folder FROM filings WHERE object = ?", {object},
+                   [&](const Row& row) { objects_by_owner[row.Int(0)].insert(object); }));
   const bool is_cluster = root.record.category() == v1::Record::CATEGORY_CLUSTER;
   return database.Run(
       "WITH RECURSIVE below (id) AS ("
@@ -39,14 +44,15 @@ absl::Status AddObjectsByOwner(Connection& database, const KnownObject& root, Ob
       "    CROSS JOIN folders ON folders.source = ?1 AND folders.key = objects.uid)"
       " SELECT id FROM below",
       {source, Key{root.record.uid()}, Key{is_cluster ? ClusterOwnerGroup(root.record) : ""}},
-      [&whole](const Row& row) { whole.insert(row.Int(0)); });
+      [&complete_groups](const Row& row) { complete_groups.insert(row.Int(0)); });
 }
 
-// Where history since some time begins. What had been stored by then had happened by then, whatever
-// a collector's clock says; only a recording has times of its own.
-absl::StatusOr<Revision> StartOf(Connection& database, const std::vector<KnownObject>& roots,
-                                 absl::Time since, Revision last) {
-  constexpr absl::Duration kSkewOfReplicas = absl::Seconds(10);
+// Returns the revision after which to search for entries observed since `since`. An entry is stored
+// after it happens, whatever the collector's clock says, so those stored earlier can be skipped. A
+// recording has its own timestamps, so it is searched from the start.
+absl::StatusOr<Revision> StartRevision(Connection& database, const std::vector<KnownObject>& roots,
+                                       absl::Time since, Revision last) {
+  constexpr absl::Duration kMaxReplicaClockSkew = absl::Seconds(10);
   if (since == absl::InfinitePast()) return 0;
   std::set<std::string> sources;
   for (const KnownObject& root : roots) sources.insert(root.source);
@@ -57,10 +63,10 @@ absl::StatusOr<Revision> StartOf(Connection& database, const std::vector<KnownOb
         [&state](const Row& row) { state.ParseFromString(std::string(row.Bytes(0))); }));
     if (state.recorded()) return 0;
   }
-  return RevisionAt(database, absl::ToUnixMillis(since - kSkewOfReplicas), last);
+  return RevisionAt(database, absl::ToUnixMillis(since - kMaxReplicaClockSkew), last);
 }
 
-// The revisions wanted from some buckets, in order.
+// Returns the matching revisions in buckets `first` to `last`, in ascending order.
 absl::StatusOr<std::vector<Revision>> SearchBuckets(Connection& database, int64_t first,
                                                     int64_t last,
                                                     const ObjectsByOwner& objects_by_owner,
@@ -100,13 +106,13 @@ absl::StatusOr<int64_t> CheckLog(Connection& database) {
   int64_t entries = 0;
   RETURN_IF_ERROR(ForEachEntry(database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE, {},
                                [&entries](const LogEntry& /*entry*/) { ++entries; }));
-  ASSIGN_OR_RETURN(const int64_t loose, database.Number(R"sql(
+  ASSIGN_OR_RETURN(const int64_t dangling, database.Number(R"sql(
     SELECT (SELECT count(*) FROM log WHERE object IS NOT NULL AND NOT EXISTS (SELECT 1 FROM objects WHERE id = object))
          + (SELECT count(*) FROM heads WHERE deleted = 0 AND NOT EXISTS (SELECT 1 FROM log WHERE revision = record))
   )sql"));
-  if (loose != 0)
+  if (dangling != 0)
     return absl::DataLossError(
-        "some entries of the log have lost their object, or an object its record");
+        "the log refers to a missing object, or the checkpoint to a missing entry");
   return entries;
 }
 
@@ -125,26 +131,26 @@ absl::Status LoadCheckpoint(Connection& database, const std::function<void(LogEn
 
 absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const std::string& kind,
                                                      const std::string& name) {
-  // The latest record is in the part of the log that follows the checkpoint, or else at the head.
+  // An object's latest record is in the log after the checkpoint, or else the checkpoint names it.
   ASSIGN_OR_RETURN(const Revision checkpoint, database.Number("SELECT checkpoint FROM meta"));
   std::map<int64_t, Revision> latest;
-  const auto note = [&latest](const Row& row) { latest[row.Int(0)] = row.Int(1); };
-  const std::string lower = absl::AsciiStrToLower(kind);
+  const auto collect = [&latest](const Row& row) { latest[row.Int(0)] = row.Int(1); };
+  const std::string lower_kind = absl::AsciiStrToLower(kind);
   if (kind.empty()) {
     RETURN_IF_ERROR(
         database.Run("SELECT object, record FROM heads WHERE verdict IS NOT NULL UNION"
                      " SELECT object, (SELECT record FROM heads WHERE object = log.object) FROM log"
                      " WHERE revision > ? AND " IS_VERDICT,
-                     {checkpoint}, note));
+                     {checkpoint}, collect));
   } else if (name.empty()) {
     RETURN_IF_ERROR(database.Run(
         "SELECT id, (SELECT record FROM heads WHERE object = id) FROM objects WHERE kind = ?",
-        {Key{lower}}, note));
+        {Key{lower_kind}}, collect));
   } else {
     RETURN_IF_ERROR(
         database.Run("SELECT id, (SELECT record FROM heads WHERE object = id) FROM objects WHERE "
                      "kind = ? AND name = ?",
-                     {Key{lower}, Key{name}}, note));
+                     {Key{lower_kind}, Key{name}}, collect));
   }
   if (latest.empty()) return std::vector<KnownObject>();
   RETURN_IF_ERROR(database.Run(
@@ -166,17 +172,17 @@ absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const
 absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<KnownObject>& roots,
                                         Revision after, absl::Time since, int limit) {
   ObjectsByOwner objects_by_owner;
-  std::set<int64_t> whole;
+  std::set<int64_t> complete_groups;
   for (const KnownObject& root : roots)
-    RETURN_IF_ERROR(AddObjectsByOwner(database, root, objects_by_owner, whole));
-  for (const int64_t owner_group : whole) objects_by_owner[owner_group].clear();
+    RETURN_IF_ERROR(AddObjectsByOwner(database, root, objects_by_owner, complete_groups));
+  for (const int64_t owner_group : complete_groups) objects_by_owner[owner_group].clear();
 
   ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
-  ASSIGN_OR_RETURN(const Revision start, StartOf(database, roots, since, page.read_to));
+  ASSIGN_OR_RETURN(const Revision start, StartRevision(database, roots, since, page.read_to));
   after = std::max(after, start);
   const int64_t end = page.read_to / kBucketSize;
   for (int64_t first = after / kBucketSize, count = 1; first <= end;
-       first += std::exchange(count, Wider(count))) {
+       first += std::exchange(count, NextBucketCount(count))) {
     ASSIGN_OR_RETURN(const auto revisions,
                      SearchBuckets(database, first, std::min(first + count - 1, end),
                                    objects_by_owner, after, since));
@@ -196,7 +202,7 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
 
 absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& source,
                                        Revision after, int limit) {
-  // No index finds a source's entries, and other readers are waiting.
+  // The log has no index by source. Limit the scan, because other readers wait for this connection.
   constexpr Revision kMaxScanned = 200'000;
   ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
   const Revision last = page.read_to;

@@ -8,16 +8,16 @@
 
 namespace rollcall::sql {
 
-// The reading side of Store, whose methods of the same names give the contracts. Each must run
-// inside a transaction.
+// Queries behind Store's read methods. See the methods of the same names for the contracts. Each
+// must run inside a transaction.
 
 absl::Status ReadSources(Connection& database,
                          const std::function<void(NamedSourceState)>& on_source);
 
-// Decodes every entry, and returns how many there are.
+// Decodes every entry, checks references between tables, and returns the number of entries.
 absl::StatusOr<int64_t> CheckLog(Connection& database);
 
-// The entries of Store::Load, as of the checkpoint.
+// Yields the entries that Store::Load returns, as of the checkpoint.
 absl::Status LoadCheckpoint(Connection& database, const std::function<void(LogEntry)>& on_entry);
 
 absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const std::string& kind,

@@ -13,19 +13,20 @@ namespace {
 using Type = LogEntry::Type;
 
 constexpr int64_t kRowsPerRead = 256;
-constexpr absl::Duration kOpenGapAfter =
-    absl::Seconds(30);  // As long as a source takes to be silent.
+// Equal to the time after which a source counts as silent.
+constexpr absl::Duration kOpenGapAfter = absl::Seconds(30);
 
-// Walks back through one pool's entries, and keeps those that say how it stood.
-class Retracing {
+// Visits one pool's entries from newest to oldest. Keeps those that give its state at `from`, and
+// its verdicts, machine lists and deletion from then until `to`.
+class BackwardScan {
  public:
-  Retracing(int64_t from, int64_t to) : from_(from), to_(to) {}
+  BackwardScan(int64_t from, int64_t to) : from_(from), to_(to) {}
 
   bool has_pool_entries() const { return has_verdict_ && has_machine_list_; }
   bool done() const { return has_record_ && has_pool_entries(); }
-  std::vector<Revision> TakeInOrder() { return {kept_.rbegin(), kept_.rend()}; }
+  std::vector<Revision> KeptInOrder() { return {kept_.rbegin(), kept_.rend()}; }
 
-  void Take(Revision revision, Type type, int64_t number, int64_t time) {
+  void Visit(Revision revision, Type type, int64_t number, int64_t time) {
     if (time > to_ || done()) return;
     const bool is_record = type <= Type::kFoundMissing;
     const bool is_deletion = type == Type::kDeleted || type == Type::kFoundMissing;
@@ -40,7 +41,7 @@ class Retracing {
       kept_.push_back(revision);
       has_machine_list_ |= type == Type::kMachineList && number != 0;
     }
-    // Nothing earlier concerns it.
+    // No earlier verdict or machine list applies across the pool's creation or deletion.
     if (type == Type::kAdded || is_deletion) has_verdict_ = has_machine_list_ = true;
   }
 
@@ -53,12 +54,14 @@ class Retracing {
   std::vector<Revision> kept_;
 };
 
-absl::Status CheckWhole(Connection& database, int64_t object, const Store::Page& log,
-                        absl::Time from) {
+// OUT_OF_RANGE if pruning may have removed entries that are needed for the object's state at
+// `from`.
+absl::Status CheckNotPruned(Connection& database, int64_t object, const Store::Page& log,
+                            absl::Time from) {
   if (from >= log.pruned_until) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const int64_t thinned,
+  ASSIGN_OR_RETURN(const int64_t has_retained_entries,
                    database.Number("SELECT 1 FROM survivors WHERE object = ? LIMIT 1", {object}));
-  if (thinned == 0) return absl::OkStatus();
+  if (has_retained_entries == 0) return absl::OkStatus();
   return absl::OutOfRangeError(
       absl::StrCat("history before ", FormatUtc(log.pruned_until),
                    " has been pruned; the service's --retention says how much is kept"));
@@ -68,41 +71,42 @@ absl::Status CheckWhole(Connection& database, int64_t object, const Store::Page&
 
 absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time from, absl::Time to,
                       const std::function<void(LogEntry)>& on_entry) {
-  ASSIGN_OR_RETURN(const int64_t object, IdOf(database, pool));
+  ASSIGN_OR_RETURN(const int64_t object, ObjectIdOf(database, pool));
   ASSIGN_OR_RETURN(const Store::Page log, EmptyPage(database));
-  RETURN_IF_ERROR(CheckWhole(database, object, log, from));
+  RETURN_IF_ERROR(CheckNotPruned(database, object, log, from));
   v1::SourceState source;
-  int64_t gaps = 0;
+  int64_t gap_group = 0;
   RETURN_IF_ERROR(
       database.Run("SELECT state, (SELECT id FROM folders WHERE source = sources.id AND key = '') "
                    "FROM sources WHERE name = ?",
                    {pool.source}, [&](const Row& row) {
                      source.ParseFromString(std::string(row.Bytes(0)));
-                     gaps = row.Int(1);
+                     gap_group = row.Int(1);
                    }));
 
-  const int64_t first = absl::ToUnixMillis(from);
-  const int64_t last = absl::ToUnixMillis(to);
-  // A recording can be stored long after the times that it tells of.
+  const int64_t from_ms = absl::ToUnixMillis(from);
+  const int64_t to_ms = absl::ToUnixMillis(to);
+  // A recording can be stored long after the times in it, so all of the log must be searched.
   Revision end = log.read_to;
   if (!source.recorded()) {
-    ASSIGN_OR_RETURN(end, RevisionAt(database, last, end));
+    ASSIGN_OR_RETURN(end, RevisionAt(database, to_ms, end));
   }
-  // The log has no record of the pool between these two.
-  Revision head = 0;
+  // The pool has no delta between these two revisions, so a scan that only lacks its record can
+  // skip that range.
+  Revision record_revision = 0;
   Revision checkpoint = 0;
   RETURN_IF_ERROR(
       database.Run("SELECT record, (SELECT checkpoint FROM meta) FROM heads WHERE object = ?",
                    {object}, [&](const Row& row) {
-                     head = row.Int(0);
+                     record_revision = row.Int(0);
                      checkpoint = row.Int(1);
                    }));
-  Retracing walk(first, last);
-  for (int64_t newest = end / kBucketSize, count = 1; newest >= 0 && !walk.done();
-       newest -= std::exchange(count, Wider(count))) {
-    if (walk.has_pool_entries() && head / kBucketSize < newest &&
+  BackwardScan scan(from_ms, to_ms);
+  for (int64_t newest = end / kBucketSize, count = 1; newest >= 0 && !scan.done();
+       newest -= std::exchange(count, NextBucketCount(count))) {
+    if (scan.has_pool_entries() && record_revision / kBucketSize < newest &&
         newest < checkpoint / kBucketSize) {
-      newest = head / kBucketSize;
+      newest = record_revision / kBucketSize;
       count = 1;
     }
     RETURN_IF_ERROR(database.Run(
@@ -113,24 +117,24 @@ absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time 
         " WHERE filings.object = ?3 AND log.object = ?3 AND revision <= ?4 ORDER BY revision + 0 "
         "DESC",
         {std::max<int64_t>(0, newest - count + 1), newest, object, end}, [&](const Row& row) {
-          walk.Take(row.Int(0), static_cast<Type>(row.Int(1)), row.Int(2),
-                    row.Int(3) - (source.recorded() ? row.Int(4) : 0));
+          scan.Visit(row.Int(0), static_cast<Type>(row.Int(1)), row.Int(2),
+                     row.Int(3) - (source.recorded() ? row.Int(4) : 0));
         }));
   }
-  for (const Revision revision : walk.TakeInOrder())
+  for (const Revision revision : scan.KeptInOrder())
     RETURN_IF_ERROR(ReadEntry(database, revision, on_entry));
-  // A gap is logged only once it has ended.
-  if (const absl::Time heard = absl::FromUnixMillis(source.last_heard());
-      source.last_heard() != 0 && to - heard > kOpenGapAfter)
+  // A gap is logged only when it ends, so report one that is still open from the source's state.
+  if (const absl::Time last_heard = absl::FromUnixMillis(source.last_heard());
+      source.last_heard() != 0 && to - last_heard > kOpenGapAfter)
     on_entry({.type = Type::kGap,
               .source = pool.source,
               .observed = absl::InfiniteFuture(),
-              .gap_since = heard});
+              .gap_since = last_heard});
   return ForEachEntry(database,
                       SELECT_ENTRIES
                       "FROM log" WITH_OBJECT_AND_SOURCE "WHERE " IS_GAP
                       " AND log.folder = ? AND number <= ? AND stored > ? ORDER BY revision",
-                      {gaps, last, first}, on_entry);
+                      {gap_group, to_ms, from_ms}, on_entry);
 }
 
 // A later entry of the same rollout replaces an earlier one.
@@ -149,23 +153,23 @@ absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& 
                           const std::function<bool(Store::RolloutPlace, const LogEntry&)>& take) {
   std::vector<int64_t> objects;
   for (const KnownObject& pool : pools) {
-    ASSIGN_OR_RETURN(objects.emplace_back(), IdOf(database, pool));
+    ASSIGN_OR_RETURN(objects.emplace_back(), ObjectIdOf(database, pool));
   }
   const int64_t ended = absl::ToUnixMillis(since);
   for (bool more = true; more;) {
     std::vector<std::tuple<int64_t, int64_t, Revision>> found;
-    const auto note = [&found](const Row& row) {
+    const auto collect = [&found](const Row& row) {
       found.emplace_back(row.Int(0), row.Int(1), row.Int(2));
     };
     if (pools.empty()) {
       RETURN_IF_ERROR(
           database.Run("SELECT number, object, revision FROM log WHERE" CURRENT_ROLLOUT_ENTRIES,
-                       {before.start, before.tie, ended, kRowsPerRead}, note));
+                       {before.start, before.tie, ended, kRowsPerRead}, collect));
     }
     for (const int64_t object : objects) {
       RETURN_IF_ERROR(database.Run(
           "SELECT number, object, revision FROM log WHERE object = ?5 AND" CURRENT_ROLLOUT_ENTRIES,
-          {before.start, before.tie, ended, kRowsPerRead, object}, note));
+          {before.start, before.tie, ended, kRowsPerRead, object}, collect));
     }
     std::sort(found.rbegin(), found.rend());
     more = std::ssize(found) >= kRowsPerRead;

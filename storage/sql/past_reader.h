@@ -8,7 +8,8 @@
 
 namespace rollcall::sql {
 
-// See the methods of Store that have these names. Each must run inside a transaction.
+// Queries behind Store's methods of the same names, which state the contracts. Each must run inside
+// a transaction.
 
 absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time from, absl::Time to,
                       const std::function<void(LogEntry)>& on_entry);

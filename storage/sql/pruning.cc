@@ -1,4 +1,5 @@
-// Walks the log from its old end. Each entry survives until one that makes it needless comes past
+// Pruning walks the log in steps, from its oldest entry to the retention horizon. An entry past the
+// horizon is retained (listed in the table `survivors`) until an entry that supersedes it passes
 // the horizon too.
 
 #include "storage/sql/pruning.h"
@@ -22,7 +23,7 @@
 #define RETAINED_ROLLOUT "7"
 #define RETAINED_ROLLOUT_ENDED "8"
 // clang-format off
-#define SORT_OF_ENTRY                                                \
+#define RETAINED_AS                                                  \
   "CASE WHEN " IS_DELETION " THEN " RETAINED_DELETION                \
   " WHEN " IS_DELTA " THEN " RETAINED_RECORD                         \
   " WHEN type = " TYPE_VERDICT " THEN " RETAINED_VERDICT             \
@@ -36,42 +37,44 @@
 namespace rollcall::sql {
 namespace {
 
-// Some limit is needed, or the database would grow for ever.
-constexpr int64_t kRolloutsKept = 20;
+// Finished rollouts per pool. Without a limit, the database would grow forever.
+constexpr int64_t kMaxRetainedRollouts = 20;
 
+// The revisions (from, to] that one call to Prune() handles.
 struct Step {
   Revision from = 0;
   Revision to = 0;
   int64_t entries = 0;
-  int64_t until = 0;  // When the last was stored.
+  int64_t until = 0;  // When the newest of them was stored, in Unix milliseconds.
 };
 
-absl::StatusOr<Step> NextStep(Connection& database, int64_t before, int64_t limit) {
-  // An entry that a wrong clock put after the newest one must not stop the walk for ever.
+absl::StatusOr<Step> NextStep(Connection& database, int64_t horizon_ms, int64_t limit) {
+  // A wrong clock may have dated an entry far after the newest one. It must not block pruning.
   ASSIGN_OR_RETURN(const int64_t newest,
                    database.Number("SELECT stored FROM log ORDER BY revision DESC LIMIT 1"));
-  const int64_t implausible = newest + absl::ToInt64Milliseconds(absl::Hours(24));
+  const int64_t max_plausible = newest + absl::ToInt64Milliseconds(absl::Hours(24));
   Step step;
   ASSIGN_OR_RETURN(step.from, database.Number("SELECT pruned FROM meta"));
-  bool reached = false;
+  bool reached_horizon = false;
   RETURN_IF_ERROR(
       database.Run("SELECT revision, stored FROM log WHERE revision > ? ORDER BY revision LIMIT ?",
                    {step.from, limit}, [&](const Row& row) {
                      const int64_t stored = row.Int(1);
-                     reached |= stored >= before && stored <= implausible;
-                     if (reached) return;
-                     if (stored < before) step.until = std::max(step.until, stored);
+                     reached_horizon |= stored >= horizon_ms && stored <= max_plausible;
+                     if (reached_horizon) return;
+                     if (stored < horizon_ms) step.until = std::max(step.until, stored);
                      step.to = row.Int(0);
                      ++step.entries;
                    }));
   return step;
 }
 
-// A deletion takes with it all that its object had. A roster that is not whole needs those before
-// it.
+// Marks the step's entries as retained, and then deletes its gaps and every retained entry that it
+// supersedes. A deletion supersedes itself and all earlier entries of its object. A machine list
+// supersedes earlier ones only if it is complete.
 absl::Status Compact(Connection& database, const Step& step) {
   RETURN_IF_ERROR(
-      database.Run("INSERT INTO survivors (object, sort, revision) SELECT object, " SORT_OF_ENTRY
+      database.Run("INSERT INTO survivors (object, sort, revision) SELECT object, " RETAINED_AS
                    ", revision FROM log WHERE" IN_STEP "AND NOT " IS_GAP,
                    {step.from, step.to}));
   std::vector<int64_t> objects;
@@ -79,7 +82,7 @@ absl::Status Compact(Connection& database, const Step& step) {
   constexpr const char* kDeleteSuperseded =
       "DELETE FROM log WHERE revision IN ("
       "  SELECT old.revision"
-      "  FROM (SELECT object, " SORT_OF_ENTRY " AS sort, max(revision) AS revision FROM log"
+      "  FROM (SELECT object, " RETAINED_AS " AS sort, max(revision) AS revision FROM log"
       "        WHERE" IN_STEP "AND NOT " IS_GAP
       "          AND (type != " TYPE_MACHINE_LIST " OR number = 1) GROUP BY 1, 2) AS fresh"
       "  CROSS JOIN survivors AS old ON old.object = fresh.object AND old.revision <= fresh.revision"
@@ -93,7 +96,7 @@ absl::Status Compact(Connection& database, const Step& step) {
       "                    AND later.sort = old.sort AND later.revision > old.revision))"
       "  UNION ALL SELECT revision FROM log WHERE" IN_STEP "AND " IS_GAP ") RETURNING object";
   // clang-format on
-  RETURN_IF_ERROR(database.Run(kDeleteSuperseded, {step.from, step.to, kRolloutsKept},
+  RETURN_IF_ERROR(database.Run(kDeleteSuperseded, {step.from, step.to, kMaxRetainedRollouts},
                                [&objects](const Row& row) { objects.push_back(row.Int(0)); }));
   if (objects.empty()) return absl::OkStatus();
   return database.RunScript(
@@ -102,7 +105,8 @@ absl::Status Compact(Connection& database, const Step& step) {
                    ") AND NOT EXISTS (SELECT 1 FROM log WHERE log.revision = survivors.revision)"));
 }
 
-// Objects that were gone by the horizon leave nothing, unless their uids have come back since.
+// Returns a script that removes the objects deleted in this step from the other tables, along with
+// owner groups that become empty. An object whose uid has reappeared since is kept.
 absl::StatusOr<std::string> DeleteObjectsSql(Connection& database, const Step& step,
                                              Revision checkpoint) {
   std::set<int64_t> objects;
@@ -131,12 +135,12 @@ absl::StatusOr<std::string> DeleteObjectsSql(Connection& database, const Step& s
 }  // namespace
 
 absl::StatusOr<bool> Prune(Connection& database, absl::Time horizon, int limit) {
-  const int64_t before = absl::ToUnixMillis(horizon);
+  const int64_t horizon_ms = absl::ToUnixMillis(horizon);
   int waits = 0;
   RETURN_IF_ERROR(database.Run(
       "DELETE FROM waits WHERE id IN (SELECT id FROM waits WHERE ended < ? LIMIT ?) RETURNING id",
-      {before, int64_t{limit}}, [&waits](const Row& /*row*/) { ++waits; }));
-  ASSIGN_OR_RETURN(const Step step, NextStep(database, before, limit));
+      {horizon_ms, int64_t{limit}}, [&waits](const Row& /*row*/) { ++waits; }));
+  ASSIGN_OR_RETURN(const Step step, NextStep(database, horizon_ms, limit));
   if (step.entries == 0) return waits == limit;
 
   ASSIGN_OR_RETURN(const Revision checkpoint, Checkpoint(database));
@@ -146,7 +150,7 @@ absl::StatusOr<bool> Prune(Connection& database, absl::Time horizon, int limit) 
       database.Run("UPDATE meta SET pruned = ?1, pruned_until = CASE WHEN pruned_until > ?2 THEN "
                    "pruned_until ELSE ?2 END",
                    {step.to, step.until}));
-  if (!delete_objects.empty()) RETURN_IF_ERROR(database.RunLast(delete_objects));
+  if (!delete_objects.empty()) RETURN_IF_ERROR(database.RunBeforeCommit(delete_objects));
   return step.entries == limit || waits == limit;
 }
 

@@ -6,7 +6,8 @@
 
 namespace rollcall::sql {
 
-// See Store::Prune. Must run inside a transaction, and not beside another Prune() or Checkpoint().
+// See Store::Prune. Must run inside a transaction, and not concurrently with another Prune() or
+// Checkpoint().
 absl::StatusOr<bool> Prune(Connection& database, absl::Time horizon, int limit);
 
 }  // namespace rollcall::sql

@@ -20,39 +20,41 @@ std::string ClusterOwnerGroup(const v1::Record& record) {
                       record.cluster());
 }
 
-Content ContentOf(const LogEntry& entry, absl::string_view base) {
+EncodedEntry PrefixEncode(const LogEntry& entry, absl::string_view base) {
   if (entry.type == LogEntry::Type::kGap) return {absl::ToUnixMillis(entry.gap_since)};
   if (entry.IsDelta()) {
     std::string bytes = entry.record->SerializeAsString();
-    const int64_t shared =
+    const int64_t prefix_length =
         std::mismatch(base.begin(), base.end(), bytes.begin(), bytes.end()).first - base.begin();
-    bytes.erase(0, shared);
-    return {shared, std::move(bytes)};
+    bytes.erase(0, prefix_length);
+    return {prefix_length, std::move(bytes)};
   }
-  // The number is what a reader needs to know without decoding the body.
+  // `number` has what queries need without decoding the body: whether a machine list is complete,
+  // or when a rollout started.
   const PoolEntry& pool_entry = *entry.pool_entry;
-  Content content{pool_entry.roster().whole() ? 1 : 0, pool_entry.SerializeAsString()};
+  EncodedEntry content{pool_entry.roster().whole() ? 1 : 0, pool_entry.SerializeAsString()};
   if (pool_entry.has_rollout())
     content.number = absl::ToUnixMillis(FromProto(pool_entry.rollout().start_time()));
   return content;
 }
 
-Content ContentToCompress(const LogEntry& entry) {
-  if (!entry.IsDelta()) return ContentOf(entry, "");
+EncodedEntry EncodeForCompression(const LogEntry& entry) {
+  if (!entry.IsDelta()) return PrefixEncode(entry, "");
   std::string bytes = entry.record->SerializeAsString();
   const size_t offset = bytes.find(entry.record->uid());
   bytes.erase(offset, entry.record->uid().size());
   return {static_cast<int64_t>(offset), std::move(bytes)};
 }
 
-std::string LeanBaseOf(const v1::Record& record) {
-  // A judgement is read with its pool's base, and these never have one.
+std::string MinimalBaseOf(const v1::Record& record) {
+  // A pool entry is decoded with its object's base as the record. Machines and Nodes have no pool
+  // entries, so they need only the uid.
   if (record.category() != v1::Record::CATEGORY_MACHINE &&
       record.category() != v1::Record::CATEGORY_NODE)
     return record.SerializeAsString();
-  v1::Record lean;
-  lean.set_uid(record.uid());
-  return lean.SerializeAsString();
+  v1::Record minimal;
+  minimal.set_uid(record.uid());
+  return minimal.SerializeAsString();
 }
 
 }  // namespace rollcall::sql

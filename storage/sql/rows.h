@@ -1,6 +1,6 @@
 #pragma once
 
-// From entries to rows of the log. migrations/ in each store's folder explains the columns.
+// Encodes entries as rows of the log. docs/internals/storage-format.md describes the columns.
 
 #include <string>
 
@@ -8,22 +8,26 @@
 
 namespace rollcall::sql {
 
-// The key of the folder in which the entry is filed.
+// The key of the entry's owner group (table `folders`). Empty for a gap.
 std::string OwnerGroupOf(const LogEntry& entry);
-// The key of the folder of those objects of a cluster that have no owner.
+// The key of the owner group for objects that have no owner and are in `record`'s cluster.
 std::string ClusterOwnerGroup(const v1::Record& record);
 
-struct Content {
+// The columns `number` and `body` of a row of the log.
+struct EncodedEntry {
   int64_t number = 0;
   std::string body;
 };
 
-// `base` is the first record of the entry's object.
-Content ContentOf(const LogEntry& entry, absl::string_view base);
+// Encodes an entry that is stored uncompressed. A record omits the prefix that it shares with
+// `base`, its object's first record, and `number` is that prefix's length.
+EncodedEntry PrefixEncode(const LogEntry& entry, absl::string_view base);
 
-// The same for an entry whose body is to be packed.
-Content ContentToCompress(const LogEntry& entry);
-// What packed entries need of their object's first record.
-std::string LeanBaseOf(const v1::Record& record);
+// Encodes an entry whose body the caller will compress. A record omits its uid, and `number` is the
+// uid's offset.
+EncodedEntry EncodeForCompression(const LogEntry& entry);
+// The value of `objects.base` for an object whose entries are compressed: only the uid for a
+// machine or Node, and otherwise the complete record.
+std::string MinimalBaseOf(const v1::Record& record);
 
 }  // namespace rollcall::sql

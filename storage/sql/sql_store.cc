@@ -7,7 +7,7 @@ namespace rollcall::sql {
 
 template <typename Query, typename... Arguments>
 auto SqlStore::Read(Query query, const Arguments&... arguments) const {
-  Guarded& reader = Reader();
+  GuardedConnection& reader = Reader();
   absl::MutexLock lock(&reader.mutex);
   const auto run = [&] { return query(*reader.connection, arguments...); };
   if constexpr (std::is_same_v<decltype(run()), absl::Status>) {

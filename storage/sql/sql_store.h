@@ -22,7 +22,7 @@ auto InTransaction(Connection& database, const Body& body) {
   return result;
 }
 
-// The reading half of a Store, which is the same for every database.
+// Implements Store's read methods, which are the same for every database.
 class SqlStore : public Store {
  public:
   absl::StatusOr<std::vector<KnownObject>> FindObjects(const std::string& kind,
@@ -40,21 +40,21 @@ class SqlStore : public Store {
                          const std::function<bool(v1::FinishedWait&)>& take) const final;
 
  protected:
-  // A connection, and the turn to use it.
-  struct Guarded {
+  // A connection, and the mutex that serializes its use.
+  struct GuardedConnection {
     absl::Mutex mutex;
     std::unique_ptr<Connection> connection;
   };
 
-  // Its transactions must each see the database at one moment.
-  virtual Guarded& Reader() const = 0;
+  // The connection for reads. Each of its transactions must see a consistent snapshot.
+  virtual GuardedConnection& Reader() const = 0;
 
  private:
   template <typename Query, typename... Arguments>
   auto Read(Query query, const Arguments&... arguments) const;
 };
 
-// `database` must be at the present schema.
+// `database` must have the current schema version.
 std::unique_ptr<GrantStore> NewGrantStore(std::unique_ptr<Connection> database);
 
 }  // namespace rollcall::sql

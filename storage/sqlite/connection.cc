@@ -8,7 +8,7 @@
 namespace rollcall::sqlite {
 namespace {
 
-// SQLite takes a null pointer for NULL, which an empty string_view may hold.
+// SQLite binds a null pointer as NULL, and an empty string_view may have a null pointer.
 const char* NonNull(absl::string_view text) { return text.empty() ? "" : text.data(); }
 
 void Bind(sqlite3_stmt* statement, int index, const sql::Value& value) {
@@ -46,7 +46,7 @@ class StatementRow final : public sql::Row {
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path,
                                                              bool read_only, const char* vfs) {
-  // To count its memory, SQLite would take a lock at each allocation.
+  // Turn off memory statistics, which take a global lock on every allocation.
   [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   sqlite3* database = nullptr;
   const int mode = read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
@@ -106,15 +106,15 @@ absl::Status Connection::Transact(const std::function<absl::Status()>& body) {
   RETURN_IF_ERROR(Run(sqlite3_db_readonly(database_, "main") == 1 ? "BEGIN" : "BEGIN IMMEDIATE"));
   absl::Status status = body();
   if (status.ok()) status = Run("COMMIT");
-  // Some errors have rolled back already.
+  // Some errors roll back the transaction automatically.
   if (sqlite3_get_autocommit(database_) == 0) Run("ROLLBACK").IgnoreError();
   return status;
 }
 
 int64_t Connection::LastInsertId() const { return sqlite3_last_insert_rowid(database_); }
 
-void Connection::SetFoldsLogOnClose(bool folds) {
-  sqlite3_db_config(database_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, folds ? 0 : 1, nullptr);
+void Connection::SetWalCheckpointOnClose(bool enabled) {
+  sqlite3_db_config(database_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, enabled ? 0 : 1, nullptr);
 }
 
 }  // namespace rollcall::sqlite

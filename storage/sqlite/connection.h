@@ -14,7 +14,7 @@ namespace rollcall::sqlite {
 
 class Connection final : public sql::Connection {
  public:
-  // `vfs` names a registered file system of SQLite's; null means the usual one.
+  // `vfs` names a registered SQLite VFS. Null means the default one.
   static absl::StatusOr<std::unique_ptr<Connection>> Open(const std::string& path, bool read_only,
                                                           const char* vfs = nullptr);
   ~Connection() override;
@@ -24,13 +24,13 @@ class Connection final : public sql::Connection {
   absl::Status Execute(const char* sql, absl::Span<const sql::Value> parameters,
                        const OnRow& on_row) override;
   absl::Status RunScript(const std::string& script) override;
-  absl::Status RunLast(const std::string& script) override { return RunScript(script); }
+  absl::Status RunBeforeCommit(const std::string& script) override { return RunScript(script); }
   absl::Status Transact(const std::function<absl::Status()>& body) override;
 
   int64_t LastInsertId() const;
-  // Whether closing the last connection folds the write-ahead log into the file, as it usually
-  // does.
-  void SetFoldsLogOnClose(bool folds);
+  // Sets whether closing the last connection checkpoints the write-ahead log into the database
+  // file. By default it does.
+  void SetWalCheckpointOnClose(bool enabled);
 
  private:
   explicit Connection(sqlite3* database) : database_(database) {}

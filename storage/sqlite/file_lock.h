@@ -6,8 +6,9 @@
 
 namespace rollcall::sqlite {
 
-// Keeps a second service off a file. SQLite's own locks are of another sort, and do not mind it.
-// It must outlive the process's connections: closing any descriptor of a file drops their locks.
+// An flock() that keeps a second service from opening a database file. It does not conflict with
+// SQLite's own POSIX locks. It must outlive the process's connections, because closing any
+// descriptor of a file releases the process's POSIX locks on it.
 class FileLock {
  public:
   FileLock() = default;
@@ -15,7 +16,7 @@ class FileLock {
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
 
-  // Creates the file if need be. FAILED_PRECONDITION if a service has it.
+  // Creates the file if it is missing. FAILED_PRECONDITION if it is already locked.
   absl::Status Acquire(const std::string& path);
 
  private:

@@ -17,24 +17,25 @@ namespace {
 using sql::Blob;
 
 constexpr size_t kColumns = 8;
-// Much of an insert's cost is the statement's, not the row's.
-constexpr size_t kRowsInStatement = 32;
+// Rows are inserted in batches, because much of an insert's cost is per statement.
+constexpr size_t kRowsPerStatement = 32;
 
-// OR ROLLBACK spares SQLite a journal for undoing half a statement.
-std::string InsertInLog(size_t rows) {
+// With OR ROLLBACK, SQLite needs no statement journal to undo a partial insert.
+std::string InsertLogRowsSql(size_t rows) {
   return absl::StrCat(
       "INSERT OR ROLLBACK INTO log (type, stored, delay, folder, object, number, packed, body) "
       "VALUES ",
       absl::StrJoin(std::vector<absl::string_view>(rows, "(?, ?, ?, ?, ?, ?, ?, ?)"), ", "));
 }
 
-// The writes of one commit. What it has looked up is good for that alone.
+// Performs the writes of one commit. Its cached ids and dictionaries are valid only for that
+// commit.
 class Appender {
  public:
   Appender(Connection& database, absl::Time now)
       : database_(database), now_(absl::ToUnixMillis(now)) {}
 
-  absl::Status Save(const NamedSourceState& source) {
+  absl::Status SaveSource(const NamedSourceState& source) {
     return database_.Run(
         "INSERT INTO sources (name, state) VALUES (?, ?)"
         " ON CONFLICT (name) DO UPDATE SET state = excluded.state",
@@ -42,12 +43,12 @@ class Appender {
   }
 
   absl::Status Append(absl::Span<LogEntry> entries) {
-    static const std::string insert_one = InsertInLog(1);
-    static const std::string insert_many = InsertInLog(kRowsInStatement);
+    static const std::string insert_one = InsertLogRowsSql(1);
+    static const std::string insert_many = InsertLogRowsSql(kRowsPerStatement);
     std::vector<sql::Value> values;
-    std::array<std::string, kRowsInStatement> bodies;
+    std::array<std::string, kRowsPerStatement> bodies;
     while (!entries.empty()) {
-      const size_t count = entries.size() >= kRowsInStatement ? kRowsInStatement : 1;
+      const size_t count = entries.size() >= kRowsPerStatement ? kRowsPerStatement : 1;
       values.clear();
       for (size_t i = 0; i < count; ++i) RETURN_IF_ERROR(AddRow(entries[i], bodies[i], values));
       RETURN_IF_ERROR(
@@ -56,32 +57,35 @@ class Appender {
       for (size_t i = count; i > 0; --i) entries[i - 1].revision = revision--;
       entries.remove_prefix(count);
     }
-    RETURN_IF_ERROR(Save("UPDATE folders SET lexicon = ? WHERE id = ?", of_owner_groups_));
-    return Save("INSERT OR REPLACE INTO lexicons (lexicon, object) VALUES (?, ?)", of_objects_);
+    RETURN_IF_ERROR(
+        SaveDictionaries("UPDATE folders SET lexicon = ? WHERE id = ?", owner_group_dictionaries_));
+    return SaveDictionaries("INSERT OR REPLACE INTO lexicons (lexicon, object) VALUES (?, ?)",
+                            pool_dictionaries_);
   }
 
  private:
   using Dictionaries = std::map<int64_t, sql::Dictionary>;
 
-  // `values` comes to point into `body`.
+  // Appends the entry's columns to `values`. They point into `body`, which must outlive them.
   absl::Status AddRow(const LogEntry& entry, std::string& body, std::vector<sql::Value>& values) {
     ASSIGN_OR_RETURN(const int64_t source, SourceId(entry.source));
     ASSIGN_OR_RETURN(const int64_t owner_group, OwnerGroupId(source, sql::OwnerGroupOf(entry)));
-    const sql::Content content = sql::ContentToCompress(entry);
+    const sql::EncodedEntry encoded = sql::EncodeForCompression(entry);
     std::array<sql::Value, kColumns> row = {static_cast<int64_t>(entry.type),
                                             now_,
                                             now_ - absl::ToUnixMillis(entry.observed),
                                             owner_group,
                                             nullptr,
-                                            content.number};
+                                            encoded.number};
     if (entry.record != nullptr) {
-      ASSIGN_OR_RETURN(const int64_t object, File(source, owner_group, entry));
-      ASSIGN_OR_RETURN(
-          sql::Dictionary * dictionary,
-          entry.IsDelta()
-              ? Load("SELECT lexicon FROM folders WHERE id = ?", owner_group, of_owner_groups_)
-              : Load("SELECT lexicon FROM lexicons WHERE object = ?", object, of_objects_));
-      body = dictionary->Compress(content.body);
+      ASSIGN_OR_RETURN(const int64_t object, FindOrAddObject(source, owner_group, entry));
+      ASSIGN_OR_RETURN(sql::Dictionary * dictionary,
+                       entry.IsDelta()
+                           ? LoadDictionary("SELECT lexicon FROM folders WHERE id = ?", owner_group,
+                                            owner_group_dictionaries_)
+                           : LoadDictionary("SELECT lexicon FROM lexicons WHERE object = ?", object,
+                                            pool_dictionaries_));
+      body = dictionary->Compress(encoded.body);
       row[4] = object;
       row[6] = dictionary->size();
       row[7] = Blob{body};
@@ -90,43 +94,46 @@ class Appender {
     return absl::OkStatus();
   }
 
-  // Returns the id of the entry's object.
-  absl::StatusOr<int64_t> File(int64_t source, int64_t owner_group, const LogEntry& entry) {
+  // Returns the id of the entry's object. For a delta, first adds the object and its membership of
+  // `owner_group` if they are missing.
+  absl::StatusOr<int64_t> FindOrAddObject(int64_t source, int64_t owner_group,
+                                          const LogEntry& entry) {
     const v1::Record& record = *entry.record;
     int64_t object = 0;
-    bool filed = false;
+    bool is_member = false;
     RETURN_IF_ERROR(database_.Run(
         "SELECT id, folder FROM objects LEFT JOIN filings ON folder = ? AND object = id"
         " WHERE source = ? AND uid = ?",
         {owner_group, source, record.uid()}, [&](const sql::Row& row) {
           object = row.Int(0);
-          filed = !row.IsNull(1);
+          is_member = !row.IsNull(1);
         }));
     if (object == 0) {
-      if (!entry.IsDelta()) return absl::InternalError("a judgement came before its object");
+      if (!entry.IsDelta())
+        return absl::InternalError("a pool entry was appended before its pool's record");
       RETURN_IF_ERROR(database_.Run(
           "INSERT INTO objects (source, uid, kind, name, base) VALUES (?, ?, ?, ?, ?)",
-          {source, record.uid(), record.kind(), record.name(), Blob{sql::LeanBaseOf(record)}}));
+          {source, record.uid(), record.kind(), record.name(), Blob{sql::MinimalBaseOf(record)}}));
       object = database_.LastInsertId();
     }
-    if (entry.IsDelta() && !filed)
+    if (entry.IsDelta() && !is_member)
       RETURN_IF_ERROR(database_.Run("INSERT INTO filings VALUES (?, ?)", {owner_group, object}));
     return object;
   }
 
-  absl::StatusOr<sql::Dictionary*> Load(const char* select, int64_t id,
-                                        Dictionaries& dictionaries) {
-    if (const auto known = dictionaries.find(id); known != dictionaries.end())
-      return &known->second;
+  absl::StatusOr<sql::Dictionary*> LoadDictionary(const char* select, int64_t id,
+                                                  Dictionaries& dictionaries) {
+    if (const auto cached = dictionaries.find(id); cached != dictionaries.end())
+      return &cached->second;
     std::optional<std::string> text = "";
     RETURN_IF_ERROR(database_.Run(select, {id}, [&text](const sql::Row& row) {
       text = sql::Dictionary::Read(row.Bytes(0));
     }));
-    if (!text) return absl::DataLossError("a lexicon of the log is damaged");
+    if (!text) return absl::DataLossError("a compression dictionary of the log is damaged");
     return &dictionaries.try_emplace(id, *std::move(text)).first->second;
   }
 
-  absl::Status Save(const char* update, const Dictionaries& dictionaries) {
+  absl::Status SaveDictionaries(const char* update, const Dictionaries& dictionaries) {
     for (const auto& [id, dictionary] : dictionaries) {
       if (dictionary.has_grown())
         RETURN_IF_ERROR(database_.Run(update, {Blob{dictionary.Stored()}, id}));
@@ -159,18 +166,19 @@ class Appender {
   int64_t now_;
   absl::flat_hash_map<std::string, int64_t> sources_;
   absl::flat_hash_map<std::pair<int64_t, std::string>, int64_t> owner_groups_;
-  Dictionaries of_owner_groups_;
-  Dictionaries of_objects_;
+  Dictionaries owner_group_dictionaries_;
+  Dictionaries pool_dictionaries_;
 };
 
 }  // namespace
 
 absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEntry>& entries,
                          const std::vector<NamedSourceState>& sources) {
+  // An empty commit is a probe, and must write something to show that the disk accepts writes.
   if (entries.empty() && sources.empty())
     return database.Run("UPDATE meta SET probes = probes + 1");
   Appender appender(database, now);
-  for (const NamedSourceState& source : sources) RETURN_IF_ERROR(appender.Save(source));
+  for (const NamedSourceState& source : sources) RETURN_IF_ERROR(appender.SaveSource(source));
   return appender.Append(absl::MakeSpan(entries));
 }
 

@@ -24,7 +24,7 @@ bool Exists(const std::string& path) {
   return fs::exists(path, ignored);
 }
 
-absl::StatusOr<std::unique_ptr<Connection>> OpenToRead(const std::string& path) {
+absl::StatusOr<std::unique_ptr<Connection>> OpenReadOnly(const std::string& path) {
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored)) return absl::NotFoundError("there is no such file");
   ASSIGN_OR_RETURN(std::unique_ptr<Connection> database,
@@ -35,8 +35,8 @@ absl::StatusOr<std::unique_ptr<Connection>> OpenToRead(const std::string& path) 
 }
 
 absl::StatusOr<int64_t> Check(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> database, OpenToRead(path));
-  RETURN_IF_ERROR(sqlite::ViewAsCurrent(*database));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Connection> database, OpenReadOnly(path));
+  RETURN_IF_ERROR(sqlite::CreateCompatibilityViews(*database));
   int64_t entries = 0;
   RETURN_IF_ERROR(database->Transact([&]() -> absl::Status {
     RETURN_IF_ERROR(sqlite::CheckPages(*database, /*thorough=*/true));
@@ -46,26 +46,28 @@ absl::StatusOr<int64_t> Check(const std::string& path) {
   return entries;
 }
 
-// Makes a checked copy of `from` under a passing name beside `place`, and gives it to `install`.
-absl::Status Copy(const std::string& from, const std::string& place,
+// Makes a verified copy of `from` under a temporary name beside `destination`, and passes that name
+// to `install`. The copy's epoch is empty, so that opening it starts a new one.
+absl::Status Copy(const std::string& from, const std::string& destination,
                   const std::function<absl::Status(const std::string&)>& install) {
-  const absl::StatusOr<std::unique_ptr<Connection>> original = OpenToRead(from);
+  const absl::StatusOr<std::unique_ptr<Connection>> original = OpenReadOnly(from);
   RETURN_IF_ERROR(sqlite::OpenError(from, original.status()));
-  const std::string partial = sqlite::AsFileName(place + ".partial-" + RandomId().substr(0, 8));
+  const std::string partial =
+      sqlite::AsFileName(destination + ".partial-" + RandomId().substr(0, 8));
   const absl::Cleanup remove = [&partial] { unlink(partial.c_str()); };
   const auto write = [&]() -> absl::Status {
-    RETURN_IF_ERROR(sqlite::FileLock().Acquire(partial));  // Gives it a database's permissions.
+    RETURN_IF_ERROR(sqlite::FileLock().Acquire(partial));  // Creates it with a database's mode.
     RETURN_IF_ERROR((*original)->Run("VACUUM INTO ?", {partial}));
     ASSIGN_OR_RETURN(const std::unique_ptr<Connection> copy,
                      Connection::Open(partial, /*read_only=*/false));
-    // This commit also syncs the whole file.
+    // Committing also syncs the whole file. The first UPDATE forces a write if the epoch is empty.
     RETURN_IF_ERROR(copy->RunScript(
         "PRAGMA synchronous = FULL; UPDATE meta SET epoch = 'x'; UPDATE meta SET epoch = ''"));
     return Check(partial).status();
   };
   const absl::Status status = write();
   if (absl::IsDataLoss(status)) return sqlite::OpenError(from, status);
-  RETURN_IF_ERROR(Annotate("cannot write " + place, status));
+  RETURN_IF_ERROR(Annotate("cannot write " + destination, status));
   return install(partial);
 }
 
@@ -89,13 +91,13 @@ absl::StatusOr<int64_t> CheckDatabase(const std::string& path) {
 
 absl::Status BackUpDatabase(const std::string& path, const std::string& to) {
   if (to.ends_with("-wal") || to.ends_with("-shm") || to.ends_with("-journal"))
-    return InvalidArgument("SQLite would take ", to, " for a working file; choose another name");
+    return InvalidArgument("SQLite would mistake ", to, " for a journal file; choose another name");
   if (Exists(to)) return InvalidArgument(to, " exists already; remove it, or choose another name");
   return Copy(path, to, [&to](const std::string& partial) { return Rename(partial, to); });
 }
 
 absl::StatusOr<std::string> RestoreDatabase(const std::string& backup, const std::string& path) {
-  // The file that a link leads to is the database, and may be on another volume.
+  // Replace a symlink's target and not the symlink, because the target may be on another volume.
   std::error_code ignored;
   if (const fs::path target = fs::canonical(path, ignored);
       fs::is_symlink(path, ignored) && !target.empty())
@@ -103,15 +105,15 @@ absl::StatusOr<std::string> RestoreDatabase(const std::string& backup, const std
   sqlite::FileLock lock;
   const bool replaces = Exists(path);
   if (replaces) RETURN_IF_ERROR(sqlite::OpenError(path, lock.Acquire(path)));
-  const std::string aside = path + ".replaced-" + RandomId().substr(0, 8);
+  const std::string old_path = path + ".replaced-" + RandomId().substr(0, 8);
   RETURN_IF_ERROR(Copy(backup, path, [&](const std::string& partial) -> absl::Status {
-    // The old file's write-ahead log would be played into the new one.
+    // Move the old write-ahead log too, or SQLite would replay it into the new file.
     for (const char* suffix : {"", "-wal", "-shm"}) {
-      if (Exists(path + suffix)) RETURN_IF_ERROR(Rename(path + suffix, aside + suffix));
+      if (Exists(path + suffix)) RETURN_IF_ERROR(Rename(path + suffix, old_path + suffix));
     }
     return Rename(partial, path);
   }));
-  return replaces ? aside : "";
+  return replaces ? old_path : "";
 }
 
 }  // namespace rollcall

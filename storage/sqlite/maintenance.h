@@ -1,7 +1,7 @@
 #pragma once
 
-// What `rollcall db` does. Every error names the file. DATA_LOSS means that it is damaged, and
-// RESOURCE_EXHAUSTED that the disk is full.
+// The SQLite side of `rollcall db`. Every error names the file. DATA_LOSS means that the file is
+// damaged, and RESOURCE_EXHAUSTED that the disk is full.
 
 #include <string>
 
@@ -9,15 +9,15 @@
 
 namespace rollcall {
 
-// Reads every page and every entry, also while a service runs. Returns how many entries there are.
+// Reads every page and every entry, and returns the number of entries. Safe while a service runs.
 absl::StatusOr<int64_t> CheckDatabase(const std::string& path);
 
-// Writes a consistent copy to `to`, which must not exist, also while a service runs. The copy has
-// its name only once it is whole and checked.
+// Writes a consistent copy to `to`, which must not exist. The copy gets that name only once it is
+// complete and verified. Safe while a service runs.
 absl::Status BackUpDatabase(const std::string& path, const std::string& to);
 
-// Makes `path`, which no service may be using, a copy of `backup`. Returns where the file that was
-// there has been moved; empty if there was none.
+// Replaces the database at `path`, which no service may be using, with a copy of `backup`. Returns
+// the path that the old file was moved to, or an empty string if there was none.
 absl::StatusOr<std::string> RestoreDatabase(const std::string& backup, const std::string& path);
 
 }  // namespace rollcall

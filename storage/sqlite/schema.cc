@@ -9,7 +9,7 @@ namespace rollcall::sqlite {
 namespace {
 
 constexpr int64_t kApplicationId = 0x526f6c6c;  // "Roll"
-// Reading every page of a larger file would hold up a restart.
+// Reading every page of a larger file would make a restart too slow.
 constexpr uintmax_t kMaxBytesCheckedAtStart = uintmax_t{1} << 30U;
 
 }  // namespace
@@ -21,7 +21,7 @@ absl::Span<const char* const> Migrations() {
   return kMigrations;
 }
 
-absl::StatusOr<int64_t> VersionOf(Connection& database, size_t newest) {
+absl::StatusOr<int64_t> VersionOf(Connection& database, size_t max_version) {
   ASSIGN_OR_RETURN(const int64_t application, database.Number("PRAGMA application_id"));
   ASSIGN_OR_RETURN(const int64_t version, database.Number("PRAGMA user_version"));
   ASSIGN_OR_RETURN(const int64_t tables, database.Number("SELECT count(*) FROM sqlite_schema"));
@@ -29,10 +29,10 @@ absl::StatusOr<int64_t> VersionOf(Connection& database, size_t newest) {
     return absl::FailedPreconditionError(
         "it is another program's SQLite database; choose another file");
   }
-  if (version < 0 || std::cmp_greater(version, newest)) {
+  if (version < 0 || std::cmp_greater(version, max_version)) {
     return absl::FailedPreconditionError(absl::StrCat("it has schema version ", version,
-                                                      ", and this release knows up to ", newest,
-                                                      "; use a newer Rollcall"));
+                                                      ", but this release supports only up to ",
+                                                      max_version, "; use a newer Rollcall"));
   }
   return version;
 }
@@ -47,10 +47,10 @@ absl::Status CheckPages(Connection& database, bool thorough) {
       absl::StrCat("it is damaged (", report.substr(report.rfind('\n') + 1), ")"));
 }
 
-absl::Status ViewAsCurrent(Connection& database) {
-  constexpr int kFirstWithLexicons = 4;
+absl::Status CreateCompatibilityViews(Connection& database) {
+  constexpr int kFirstVersionWithDictionaries = 4;
   ASSIGN_OR_RETURN(const int64_t version, VersionOf(database));
-  if (version >= kFirstWithLexicons) return absl::OkStatus();
+  if (version >= kFirstVersionWithDictionaries) return absl::OkStatus();
   return database.RunScript(R"sql(
     PRAGMA temp_store = MEMORY;
     CREATE TEMP VIEW log AS SELECT *, NULL AS packed FROM main.log;
@@ -61,7 +61,7 @@ absl::Status ViewAsCurrent(Connection& database) {
 
 absl::Status Migrate(Connection& database, absl::Span<const char* const> migrations) {
   ASSIGN_OR_RETURN(const int64_t version, VersionOf(database, migrations.size()));
-  // FULL syncs the log at every commit, which is what makes an acknowledgement true.
+  // FULL syncs the write-ahead log at every commit, so an acknowledged batch survives power loss.
   RETURN_IF_ERROR(database.RunScript(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;"
       "PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"));
@@ -75,20 +75,22 @@ absl::Status Migrate(Connection& database, absl::Span<const char* const> migrati
   });
 }
 
-absl::StatusOr<std::unique_ptr<Connection>> OpenCurrent(const std::string& path, const char* vfs) {
+absl::StatusOr<std::unique_ptr<Connection>> OpenAndMigrate(const std::string& path,
+                                                           const char* vfs) {
   const auto size_of = [](const std::string& file) {
-    std::error_code absent;
-    const uintmax_t size = std::filesystem::file_size(file, absent);
-    return absent ? 0 : size;
+    std::error_code error;
+    const uintmax_t size = std::filesystem::file_size(file, error);
+    return error ? 0 : size;
   };
   ASSIGN_OR_RETURN(std::unique_ptr<Connection> database,
                    Connection::Open(path, /*read_only=*/false, vfs));
-  database->SetFoldsLogOnClose(size_of(path + "-wal") == 0);
+  // If the file is refused, closing it must not checkpoint an existing write-ahead log into it.
+  database->SetWalCheckpointOnClose(size_of(path + "-wal") == 0);
   RETURN_IF_ERROR(VersionOf(*database).status());
   if (size_of(path) <= kMaxBytesCheckedAtStart)
     RETURN_IF_ERROR(CheckPages(*database, /*thorough=*/false));
   RETURN_IF_ERROR(Migrate(*database, Migrations()));
-  database->SetFoldsLogOnClose(true);
+  database->SetWalCheckpointOnClose(true);
   return database;
 }
 

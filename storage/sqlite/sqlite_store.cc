@@ -16,8 +16,8 @@ namespace {
 
 using sqlite::Connection;
 
-// A backup has no epoch, so that each restore begins a history of its own. What its collectors had
-// sent, and could see, says nothing of the present.
+// A backup has an empty epoch, so that each restore starts a new one. Each source's collector run
+// and coverage are out of date, and are reset so that its collector must send a snapshot.
 absl::Status BeginNewEpoch(Connection& database) {
   std::vector<NamedSourceState> sources;
   RETURN_IF_ERROR(sql::ReadSources(database, [&sources](NamedSourceState source) {
@@ -25,18 +25,18 @@ absl::Status BeginNewEpoch(Connection& database) {
     source.state.clear_coverage();
     sources.push_back(std::move(source));
   }));
-  std::vector<LogEntry> nothing;
-  RETURN_IF_ERROR(sqlite::AppendToLog(database, absl::UnixEpoch(), nothing, sources));
+  std::vector<LogEntry> no_entries;
+  RETURN_IF_ERROR(sqlite::AppendToLog(database, absl::UnixEpoch(), no_entries, sources));
   return database.Run("UPDATE meta SET epoch = lower(hex(randomblob(8)))");
 }
 
 class SqliteStore final : public sql::SqlStore {
  public:
-  // An empty path means memory, which has no second connection.
+  // An empty path opens an in-memory database, whose one connection also serves reads.
   absl::Status Open(const std::string& path, const char* vfs) {
     if (!path.empty()) RETURN_IF_ERROR(lock_.Acquire(path));
     ASSIGN_OR_RETURN(std::unique_ptr<Connection> opened,
-                     sqlite::OpenCurrent(path.empty() ? ":memory:" : path, vfs));
+                     sqlite::OpenAndMigrate(path.empty() ? ":memory:" : path, vfs));
     Connection& database = *(database_ = opened.get());
     writer_.connection = std::move(opened);
     ASSIGN_OR_RETURN(const int64_t restored, database.Number("SELECT epoch = '' FROM meta"));
@@ -56,11 +56,11 @@ class SqliteStore final : public sql::SqlStore {
   absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
                       const std::vector<NamedSourceState>& sources) override {
     absl::MutexLock lock(&writer_.mutex);
-    since_checkpoint_ += std::ssize(entries);
+    entries_since_checkpoint_ += std::ssize(entries);
     return database_->Transact([&] {
       RETURN_IF_ERROR(sqlite::AppendToLog(*database_, now, entries, sources));
-      if (since_checkpoint_ < sql::kEntriesPerCheckpoint) return absl::OkStatus();
-      since_checkpoint_ = 0;
+      if (entries_since_checkpoint_ < sql::kEntriesPerCheckpoint) return absl::OkStatus();
+      entries_since_checkpoint_ = 0;
       return sql::Checkpoint(*database_).status();
     });
   }
@@ -87,17 +87,20 @@ class SqliteStore final : public sql::SqlStore {
   }
 
  private:
-  Guarded& Reader() const override { return reader_.connection != nullptr ? reader_ : writer_; }
+  GuardedConnection& Reader() const override {
+    return reader_.connection != nullptr ? reader_ : writer_;
+  }
 
-  sqlite::FileLock lock_;  // First, so that it is closed last.
-  mutable Guarded writer_;
-  Connection* database_ = nullptr;  // The writer's.
-  mutable Guarded reader_;
+  sqlite::FileLock lock_;  // Declared first, so that it is closed last.
+  mutable GuardedConnection writer_;
+  Connection* database_ = nullptr;  // Owned by `writer_`.
+  mutable GuardedConnection reader_;
   std::string epoch_;
-  int64_t since_checkpoint_ = 0;
+  int64_t entries_since_checkpoint_ = 0;
 };
 
-absl::StatusOr<std::unique_ptr<Connection>> OpenIfCurrent(const std::string& file) {
+// Opens `file` without locking it. Returns null if it needs a migration.
+absl::StatusOr<std::unique_ptr<Connection>> OpenIfMigrated(const std::string& file) {
   ASSIGN_OR_RETURN(std::unique_ptr<Connection> database,
                    Connection::Open(file, /*read_only=*/false));
   ASSIGN_OR_RETURN(const int64_t version, sqlite::VersionOf(*database));
@@ -126,11 +129,11 @@ absl::StatusOr<std::unique_ptr<GrantStore>> OpenSqliteGrants(const std::string& 
   const bool exists = std::filesystem::exists(file, ignored);
   if (!exists && !create)
     return sqlite::OpenError(path, absl::NotFoundError("there is no such file; check --db"));
-  absl::StatusOr<std::unique_ptr<Connection>> database = exists ? OpenIfCurrent(file) : nullptr;
+  absl::StatusOr<std::unique_ptr<Connection>> database = exists ? OpenIfMigrated(file) : nullptr;
   if (database.ok() && *database == nullptr) {
-    // Only whoever has the file to themselves may change its schema.
+    // Migrating needs the file lock, which OpenSqliteStore() takes.
     RETURN_IF_ERROR(OpenSqliteStore(path).status());
-    database = OpenIfCurrent(file);
+    database = OpenIfMigrated(file);
   }
   RETURN_IF_ERROR(sqlite::OpenError(path, database.status()));
   return sql::NewGrantStore(*std::move(database));

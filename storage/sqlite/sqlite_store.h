@@ -8,17 +8,17 @@
 
 namespace rollcall {
 
-// Opens the database at `path`, creating or migrating it as needed, and holds it against other
-// services. Someone else's file, a damaged one or one from a newer release is refused and left
-// untouched. `vfs` names a registered file system of SQLite's.
+// Opens the database at `path`, creating or migrating it as needed, and locks it against other
+// services. A file that is damaged, another program's or from a newer release is refused and not
+// modified. `vfs` names a registered SQLite VFS.
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path,
                                                        const char* vfs = nullptr);
 
-// A store that lasts as long as the process, for direct mode and files.
+// Opens an in-memory store, for direct mode and for reading files.
 absl::StatusOr<std::unique_ptr<Store>> OpenMemoryStore();
 
-// The grants of the database at `path`, whether or not a service is using it. Without `create`, the
-// file must exist.
+// Opens the grants of the database at `path`, even while a service is using it. Without `create`,
+// the file must exist.
 absl::StatusOr<std::unique_ptr<GrantStore>> OpenSqliteGrants(const std::string& path, bool create);
 
 }  // namespace rollcall

@@ -1,22 +1,23 @@
-# No image is published. Build deploy/Dockerfile, and name yours here.
+# No image is published. Build deploy/Dockerfile, and set your image here.
 image:
   repository: rollcall
-  tag: "" # The chart's appVersion.
+  tag: "" # Empty means the chart's appVersion.
   pullSecrets: []
 
-# A Secret with one key for each token.
+# The name of a Secret with one key for each token.
 tokensSecret: rollcall-tokens
-# "[::]" on a cluster that has only IPv6.
+# The address that the pods listen on. Use "[::]" on an IPv6-only cluster.
 bindAddress: 0.0.0.0
 
 service:
   enabled: true
-  # A Secret with tls.crt, tls.key and ca.crt, whose certificate names the Service as NAME.NAMESPACE.svc.
-  # A public issuer gives neither that name nor ca.crt: then set collector.server to the public name.
-  # Empty turns TLS off, and tokens travel in the clear, so it is only for where a mesh encrypts.
+  # A Secret with tls.crt, tls.key and ca.crt. The certificate must be valid for NAME.NAMESPACE.svc.
+  # A public CA provides neither that name nor ca.crt, so with one, set collector.server to the
+  # public name. Empty turns TLS off and sends tokens unencrypted: do that only if a service mesh
+  # encrypts the traffic.
   tlsSecret: rollcall-tls
-  # Who may call. Each one's token is the key of its name in tokensSecret. This release's own
-  # collector and ServiceMonitor are added.
+  # The authorized callers. Each grant's token is in tokensSecret, under the grant's name. Grants for
+  # this release's own collector and ServiceMonitor are added automatically.
   grants:
     - {name: pipelines, role: reader, scope: "*"}
     # - {name: prod-eu, role: collector, source: prod-eu}
@@ -25,13 +26,14 @@ service:
   storage:
     size: 10Gi
     className: ""
-  # A Secret whose key "url" is a postgresql:// URL. With it there is no volume, and there may be
-  # several replicas. For sslrootcert, each key of tokensSecret is a file in /etc/rollcall/tokens.
+  # A Secret whose key "url" is a postgresql:// URL. If it is set, no volume is created, and
+  # `replicas` may be above 1. To use sslrootcert, add the CA to tokensSecret, whose keys are mounted
+  # as files in /etc/rollcall/tokens.
   postgresSecret: ""
   replicas: 1
   type: ClusterIP
   annotations: {}
-  # For 100,000 machines: see docs/internals/benchmarks.md.
+  # Sized for 100,000 machines. See docs/internals/benchmarks.md.
   resources:
     requests: {cpu: 200m, memory: 384Mi}
     limits: {memory: 1Gi}
@@ -43,29 +45,30 @@ service:
 
 collector:
   enabled: true
-  # The name that this cluster reports under.
+  # The source name of this cluster.
   source: local
-  # What it may read besides Nodes: any of cluster-api, karpenter and openshift. See
-  # files/permissions.yaml.
+  # The providers whose objects the collector may read, besides Nodes: any of cluster-api, karpenter
+  # and openshift. See files/permissions.yaml.
   providers: [cluster-api]
-  # Further rules for the whole cluster, as for another cloud's NodeClasses.
+  # Extra cluster-wide RBAC rules, for example for another cloud's NodeClasses.
   extraRules: []
-  # Further rules that `namespaces` confines, as for a control plane in a group of its own.
+  # Extra RBAC rules that are limited to `namespaces`, for example for a control plane kind in its
+  # own API group.
   extraNamespacedRules: []
-  # Empty means all. Otherwise it has a Role in each of these. OpenShift's Machines are in
+  # The namespaces to watch, each of which gets a Role. Empty means all. OpenShift's Machines are in
   # openshift-machine-api.
   namespaces: []
-  # Polls these, as projects/P[/locations/L], instead of watching the cluster. It needs Workload
-  # Identity, through serviceAccountAnnotations.
+  # GKE projects to poll instead of watching the cluster, each as projects/P[/locations/L]. This
+  # needs Workload Identity, which you set up through serviceAccountAnnotations.
   gke: []
   serviceAccountAnnotations: {}
-  # HOST:PORT. Empty means this release's own service.
+  # The service's address, as HOST:PORT. Empty means this release's own service.
   server: ""
-  # With `server`: a Secret whose ca.crt is that service's authority. Empty means the system's.
+  # Used with `server`: a Secret whose ca.crt is that service's CA. Empty means the system's CAs.
   caSecret: ""
-  # Its key in tokensSecret.
+  # The key of the collector's token in tokensSecret.
   tokenKey: collector
-  # For 5,000 machines and their Nodes: see docs/internals/benchmarks.md.
+  # Sized for 5,000 machines and their Nodes. See docs/internals/benchmarks.md.
   resources:
     requests: {cpu: 20m, memory: 64Mi}
     limits: {memory: 256Mi}

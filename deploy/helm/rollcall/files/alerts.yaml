@@ -1,7 +1,7 @@
 groups:
   - name: rollcall
     rules:
-      # Each takes the max over replicas, which all report the whole fleet.
+      # Every replica reports the whole fleet, so the pool and source alerts take the max over replicas.
       - alert: RollcallPoolStalled
         expr: max without (instance, pod, state) (rollcall_pool_state{state="STALLED"}) == 1
         for: 2m
@@ -9,7 +9,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.name }} of source {{ $labels.source }} has stalled"
-          description: "'rollcall status' names what is in the way, and the next step."
+          description: "'rollcall status' shows what is blocking it, and suggests a next step."
 
       - alert: RollcallPoolLagsTooLong
         expr: max without (instance, pod) (rollcall_pool_lag_seconds) > 14 * 24 * 3600
@@ -18,7 +18,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.name }} of source {{ $labels.source }} has lagged for over 14 days"
-          description: "'rollcall lag' says why it is behind its control plane, and when it may move."
+          description: "'rollcall lag' shows why it is behind its control plane, and when it may be upgraded."
 
       - alert: RollcallSkewAtLimit
         expr: max without (instance, pod) (rollcall_pool_skew_at_limit) == 1
@@ -27,7 +27,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.name }} of source {{ $labels.source }} is at the limit of version skew"
-          description: "Its control plane cannot take the next minor version until it moves."
+          description: "Its control plane cannot be upgraded to the next minor version until this pool is upgraded."
 
       - alert: RollcallSourceSilent
         expr: max without (instance, pod) (rollcall_source_fresh) == 0
@@ -44,15 +44,15 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "Rollcall's store does not take writes"
+          summary: "Rollcall cannot write to its database"
           description: "No wait can pass. The service's log has the cause."
 
-      # Also when PostgreSQL is away, since /metrics then fails.
+      # This also fires when PostgreSQL is unreachable, because /metrics then fails.
       - alert: RollcallDown
         expr: absent(rollcall_store_healthy)
         for: 5m
         labels:
           severity: critical
         annotations:
-          summary: No Rollcall service answers Prometheus
+          summary: Prometheus cannot scrape any Rollcall service
           description: "No other alert can fire. Check the service, its database and Prometheus's token."

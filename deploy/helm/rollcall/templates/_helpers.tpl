@@ -1,4 +1,4 @@
-{{/* The service's name, short enough for a suffix. */}}
+{{/* The service's name, truncated to leave room for a suffix. */}}
 {{- define "rollcall.name" -}}
 {{- ternary .Release.Name (print .Release.Name "-rollcall") (contains "rollcall" .Release.Name) | trunc 50 | trimSuffix "-" -}}
 {{- end }}
@@ -7,7 +7,7 @@
 {{ include "rollcall.name" . }}.{{ .Release.Namespace }}.svc
 {{- end }}
 
-{{/* Those below take (list $ COMPONENT), where COMPONENT is "service" or "collector". */}}
+{{/* The next three templates take (list $ COMPONENT), where COMPONENT is "service" or "collector". */}}
 
 {{- define "rollcall.selector" -}}
 app.kubernetes.io/name: rollcall
@@ -28,7 +28,7 @@ metadata:
   labels: {{- include "rollcall.labels" . | nindent 4 }}
   annotations: {{ toJson $values.podAnnotations }}
 spec:
-  # A Service's variables could be taken for settings.
+  # Service links would add ROLLCALL_* variables, which could be mistaken for settings.
   enableServiceLinks: false
   imagePullSecrets: {{ toJson $root.Values.image.pullSecrets }}
   nodeSelector: {{ toJson $values.nodeSelector }}
@@ -36,7 +36,7 @@ spec:
   securityContext:
     runAsNonRoot: true
     seccompProfile: {type: RuntimeDefault}
-    {{- /* OpenShift picks the ids itself, and refuses others. */}}
+    {{- /* OpenShift assigns the user and group IDs itself, and rejects any others. */}}
     {{- if not ($root.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
     runAsUser: 65532
     runAsGroup: 65532
@@ -52,7 +52,7 @@ spec:
         capabilities: {drop: [ALL]}
 {{- end }}
 
-{{/* Takes the scheme. The service answers only once it has loaded its database. */}}
+{{/* Takes HTTP or HTTPS. The startup probe is long because the service loads its database first. */}}
 {{- define "rollcall.probes" -}}
 startupProbe:
   httpGet: {path: /healthz, port: http, scheme: {{ . }}}

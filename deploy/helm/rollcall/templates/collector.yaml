@@ -8,7 +8,7 @@
 {{- if and $values.gke $values.namespaces }}
 {{- fail "GKE's API has no namespaces; drop collector.namespaces, or collector.gke" }}
 {{- end }}
-{{- $authority := ternary .Values.service.tlsSecret $values.caSecret (empty $values.server) }}
+{{- $caSecret := ternary .Values.service.tlsSecret $values.caSecret (empty $values.server) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -33,7 +33,7 @@ spec:
             - {{ print "--server=" ($values.server | default (print (include "rollcall.host" .) ":7655")) | quote }}
             - --http={{ .Values.bindAddress }}:7656
             - --token-file=/etc/rollcall/token/token
-            {{- if $authority }}
+            {{- if $caSecret }}
             - --tls-ca=/etc/rollcall/authority/ca.crt
             {{- else if not $values.server }}
             - --plaintext
@@ -54,21 +54,21 @@ spec:
           {{- include "rollcall.probes" "HTTP" | nindent 10 }}
           volumeMounts:
             - {name: token, mountPath: /etc/rollcall/token, readOnly: true}
-            {{- if $authority }}
+            {{- if $caSecret }}
             - {name: authority, mountPath: /etc/rollcall/authority, readOnly: true}
             {{- end }}
       serviceAccountName: {{ $name }}
       automountServiceAccountToken: {{ empty $values.gke }}
-      # One key of each Secret: it sees neither others' tokens nor the service's key.
+      # Mount one key of each Secret, so that the collector cannot read other tokens or the TLS key.
       volumes:
         - name: token
           secret:
             secretName: {{ quote .Values.tokensSecret }}
             items: [{key: {{ quote $values.tokenKey }}, path: token}]
-        {{- if $authority }}
+        {{- if $caSecret }}
         - name: authority
           secret:
-            secretName: {{ quote $authority }}
+            secretName: {{ quote $caSecret }}
             items: [{key: ca.crt, path: ca.crt}]
         {{- end }}
 {{- end }}

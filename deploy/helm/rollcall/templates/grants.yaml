@@ -11,7 +11,7 @@
 {{- $_ := set . "token-file" (print "../tokens/" .name) }}
 {{- end }}
 {{- end }}
-# The service reads this again by itself, so a change restarts nothing.
+# The service reloads this file, so a change needs no restart.
 apiVersion: v1
 kind: ConfigMap
 metadata:

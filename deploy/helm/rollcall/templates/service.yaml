@@ -3,7 +3,7 @@
 {{- $name := include "rollcall.name" . }}
 {{- $component := list . "service" }}
 {{- if and (gt (int $values.replicas) 1) (not $values.postgresSecret) }}
-{{- fail "SQLite takes one replica; set service.postgresSecret for more" }}
+{{- fail "SQLite supports only one replica; set service.postgresSecret for more" }}
 {{- end }}
 apiVersion: v1
 kind: Service
@@ -29,7 +29,7 @@ spec:
     matchLabels: {{- include "rollcall.selector" $component | nindent 6 }}
   {{- if not $values.postgresSecret }}
   serviceName: {{ $name }}
-  # So that a pod that never became ready is replaced when its values are mended.
+  # With Parallel, a pod that never became ready is replaced once the values are corrected.
   podManagementPolicy: Parallel
   volumeClaimTemplates:
     - metadata: {name: data}
@@ -59,7 +59,7 @@ spec:
             - {{ quote . }}
             {{- end }}
           env:
-            # Also for `kubectl exec ... rollcall db backup`.
+            # A variable and not a flag, so that `kubectl exec ... rollcall db backup` uses it too.
             - name: ROLLCALL_DB
               {{- if $values.postgresSecret }}
               valueFrom:
@@ -98,7 +98,7 @@ spec:
         {{- if $values.tlsSecret }}
         - {name: tls, secret: {secretName: {{ quote $values.tlsSecret }}}}
         {{- end }}
-{{- /* With one replica, a budget would block the very drains that are waited for. */}}
+{{- /* With one replica, a budget would block the node drains that pipelines are waiting for. */}}
 {{- if gt (int $values.replicas) 1 }}
 ---
 apiVersion: policy/v1
