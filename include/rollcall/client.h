@@ -11,15 +11,15 @@
 
 namespace rollcall {
 
-// FleetService as blocking calls, for one thread at a time. Errors carry the API's status codes.
+// A blocking client for FleetService. Not thread-safe. Errors carry the API's status codes.
 class Client {
  public:
   using Progress = std::function<void(const v1::WaitForReadyResponse&)>;
 
   virtual ~Client() = default;
 
-  // Calls `progress` with each change, and returns the last message, which holds the outcome. A
-  // wait that ends unready is an answer, not an error: only `state() == READY` means ready.
+  // Calls `progress` with each change, and returns the last message, which contains the outcome. A
+  // wait that ends without becoming ready is not an error: only `state() == READY` means ready.
   virtual absl::StatusOr<v1::WaitForReadyResponse> WaitForReady(
       const v1::WaitForReadyRequest& request, const Progress& progress) = 0;
 
@@ -45,7 +45,7 @@ class Client {
   }
 };
 
-// Files are read again for each connection, so what they hold can be replaced at any time.
+// Files are reread for each connection, so they can be replaced at any time.
 struct ClientOptions {
   enum class Transport {
     kAutomatic,  // TLS, unless the address is loopback and no TLS option is set.
@@ -53,21 +53,22 @@ struct ClientOptions {
     kPlaintext,
   };
 
-  // HOST:PORT, or several with commas between. Those, and the addresses of a name that has several,
-  // are replicas of one service, and a call that one fails goes to the next.
+  // HOST:PORT, or a comma-separated list. These addresses, and all the addresses that a name
+  // resolves to, are treated as replicas of one service: a call that fails on one is retried on the
+  // next.
   std::string server;
   Transport transport = Transport::kAutomatic;
-  std::string ca_file;      // Empty means the system's authorities.
-  std::string server_name;  // What the service's certificate must say, if not the host.
+  std::string ca_file;      // Empty means the system's CAs.
+  std::string server_name;  // The name to verify in the server certificate, if not the host.
   std::string certificate_file;
   std::string key_file;
   std::string token;
-  std::string token_file;  // Outranks `token`.
+  std::string token_file;  // Takes precedence over `token`.
 };
 
-// A client of a running service; it connects on first use. While the service is away, WaitForReady
-// reports UNKNOWN and tries again about every 2 seconds until its timeout. The other calls fail
-// with UNAVAILABLE.
+// Returns a client of a running service, which connects on first use. While the service is
+// unreachable, WaitForReady reports UNKNOWN and retries about every 2 seconds until its timeout.
+// The other calls fail with UNAVAILABLE.
 absl::StatusOr<std::unique_ptr<Client>> Connect(const ClientOptions& options);
 
 }  // namespace rollcall

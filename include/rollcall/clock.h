@@ -7,13 +7,13 @@
 
 namespace rollcall {
 
-// The source of time for everything but main(). Any thread may call any method.
+// The source of time for everything except main(). Thread-safe.
 class Clock {
  public:
   virtual ~Clock() = default;
-  // For records and verdicts. May jump.
+  // Wall-clock time, for records and verdicts. May jump.
   virtual absl::Time Now() const = 0;
-  // For deadlines. Never goes back; only differences mean anything.
+  // Monotonic time, for deadlines. Only differences are meaningful.
   virtual absl::Duration Elapsed() const = 0;
 };
 

@@ -10,35 +10,35 @@
 
 namespace rollcall {
 
-// What the holder of one token, or of one client certificate name, may do.
+// The role and scopes given to one token, or to one client certificate name.
 struct Grant {
-  // These numbers are on disk.
+  // These values are stored in the database.
   enum class Role { kReader = 1, kCollector = 2 };
 
-  int64_t id = 0;  // Never used twice.
+  int64_t id = 0;  // Never reused.
   std::string name;
   std::string credential;  // "sha256:" and the token's hash, or "certificate:" and the name.
   Role role = Role::kReader;
-  std::vector<std::string>
-      scopes;  // A reader's SOURCE_GLOB[/NAMESPACE_GLOB], or a collector's source.
+  // For a reader, SOURCE_GLOB[/NAMESPACE_GLOB] patterns. For a collector, its one source.
+  std::vector<std::string> scopes;
   absl::Time created;
   std::optional<absl::Time> revoked;
 };
 
-// The grants of one database. A service and the command line may have it open at once, and any
-// thread may call any method.
+// The grants in one database. A service and the command line may have it open at the same time.
+// Thread-safe. A grant is active until it is revoked.
 class GrantStore {
  public:
   virtual ~GrantStore() = default;
 
-  // ALREADY_EXISTS if a grant in force has its name or credential.
+  // Returns ALREADY_EXISTS if an active grant has the same name or credential.
   virtual absl::Status Add(const Grant& grant) = 0;
-  // NOT_FOUND if none in force has that name. It stays in the list.
+  // Returns NOT_FOUND if no active grant has this name. List() still returns a revoked grant.
   virtual absl::Status Revoke(const std::string& name, absl::Time now) = 0;
 
-  // Every grant ever made, oldest first.
+  // Returns all grants, including revoked ones, oldest first.
   virtual absl::StatusOr<std::vector<Grant>> List() const = 0;
-  // The one in force that has this credential.
+  // Returns the active grant with this credential, if there is one.
   virtual absl::StatusOr<std::optional<Grant>> Find(const std::string& credential) const = 0;
 };
 

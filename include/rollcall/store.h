@@ -18,21 +18,22 @@ namespace v1 {
 class FinishedWait;
 }
 
-// A place in the log. The first entry has revision 1.
+// The sequence number of a log entry. The first entry has revision 1.
 using Revision = int64_t;
 
+// One entry in the store's log: a delta, a gap, or the result of evaluating a pool.
 struct LogEntry {
-  // These numbers are on disk.
+  // These values are stored in the database.
   enum class Type {
     kAdded = 1,
     kChanged = 2,
     kDeleted = 3,
-    kFoundMissing = 4,  // Deleted at some unobserved earlier time.
+    kFoundMissing = 4,  // An inferred deletion, at an unknown earlier time.
     kVerdict = 5,
-    kPoolState = 6,  // A pool's memory changed and its verdict did not.
+    kPoolState = 6,  // A pool's PoolState changed, but its verdict did not.
     kGap = 7,
     kMachineList = 8,
-    kRollout = 9,  // Begun, or found to be of another kind or version. The last of each stands.
+    kRollout = 9,  // A rollout began, or its kind or version changed. Its last entry wins.
     kRolloutEnded = 10,
   };
 
@@ -40,9 +41,10 @@ struct LogEntry {
   Revision revision = 0;
   std::string source;
   absl::Time observed;  // By the collector's clock.
-  // The object's new or last record; with a judgement, any record of the pool. Null for a gap.
+  // The object's new or last record. If `pool_entry` is set, any record of that pool. Null for a
+  // gap.
   std::shared_ptr<const v1::Record> record;
-  std::shared_ptr<const PoolEntry> pool_entry;  // For all that is neither a delta nor a gap.
+  std::shared_ptr<const PoolEntry> pool_entry;  // Set unless this is a delta or a gap.
   absl::Time gap_since;                         // For kGap.
 
   bool IsDelta() const { return type <= Type::kFoundMissing; }
@@ -58,85 +60,92 @@ struct NamedSourceState {
 // An object that the store has seen, whether or not it still exists.
 struct KnownObject {
   std::string source;
-  v1::Record record;  // As last seen.
+  v1::Record record;  // Its last record.
 };
 
-// The durable, ordered log of what was observed and judged, with the state of each source.
-// One thread writes; the const methods may be called from any thread, and never hold it up.
+// The durable, ordered log of observed changes and evaluation results, with the state of each
+// source. One thread writes. The const methods may be called from any thread, and never block the
+// writer.
 class Store {
  public:
   virtual ~Store() = default;
 
-  // Names this history. Revisions from another epoch mean nothing here.
+  // The ID of this database's history. Revisions from different epochs are not comparable.
   virtual const std::string& epoch() const = 0;
 
-  // Stores everything or nothing, and success means that it is on disk. Sets the entries'
-  // revisions. A judgement's object must already have been added. With nothing to store, it tests
-  // whether the store takes writes.
+  // Stores the entries and source states atomically and durably, and sets the entries' revisions.
+  // The object that a PoolEntry refers to must already have been added. With nothing to store, it
+  // checks whether the store accepts writes.
   virtual absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
                               const std::vector<NamedSourceState>& sources) = 0;
 
-  // Stores all or none, as Append() does, and numbers them.
+  // Stores the waits atomically and durably, and assigns their IDs.
   virtual absl::Status AppendWaits(const std::vector<v1::FinishedWait>& waits) = 0;
 
-  // Thins out up to `limit` more entries and waits that were stored before `horizon`, and returns
-  // whether others are left. Of those entries there remain each existing object's last record and
-  // judgement, and a pool's last machines and latest rollouts.
+  // Compacts up to `limit` more of the entries and waits stored before `horizon`, and returns
+  // whether more remain. Compaction keeps each existing object's last record and PoolEntry, and
+  // each pool's last machine list and latest rollouts.
   virtual absl::StatusOr<bool> Prune(absl::Time horizon, int limit) = 0;
 
-  // Gives the shortest run of entries that rebuilds the present: every source, the latest
-  // deletions, each existing object's record, and then the judgements. Returns the last revision.
+  // Passes the callbacks the minimum needed to rebuild the current state, in this order: every
+  // source, the latest deletions, each existing object's record, and the pool entries. Returns the
+  // last revision.
   virtual absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
                                         const std::function<void(LogEntry)>& on_entry) = 0;
 
-  // Objects of this kind that have ever had this name; with an empty name, all of the kind.
-  // `kind` is matched in any letter case. With neither, all that have ever had a verdict.
+  // Returns the objects of `kind` (case-insensitive) that have ever had this name. An empty name
+  // matches every object of the kind. If both are empty, returns every object that has ever had a
+  // verdict.
   virtual absl::StatusOr<std::vector<KnownObject>> FindObjects(const std::string& kind,
                                                                const std::string& name) const = 0;
 
   struct Page {
     std::vector<LogEntry> entries;
-    Revision read_to = 0;  // Nothing up to here is left out.
+    Revision read_to = 0;  // Every matching entry up to this revision has been returned.
     bool more = false;
-    // Entries up to this revision, stored up to this time, have been thinned out.
+    // The log has been compacted up to this revision, which was stored at this time.
     Revision pruned_to = 0;
     absl::Time pruned_until = absl::InfinitePast();
   };
 
-  // Deltas, verdicts and gaps after `after` that concern `roots`, anything that ever belonged to
-  // them, or their sources. None was observed before `since`, or seen live and stored well before.
+  // Returns the deltas, verdicts and gaps after `after` that concern `roots`, any object that ever
+  // belonged to them, or their sources. Omits entries observed before `since`. Unless a source is a
+  // recording, also omits entries stored well before `since`, whatever the collector's clock said.
   virtual absl::StatusOr<Page> ReadHistory(const std::vector<KnownObject>& roots, Revision after,
                                            absl::Time since, int limit) const = 0;
 
-  // The same sorts of entry for a whole source. The page may be short, and not the last.
+  // Returns the deltas, verdicts and gaps of a whole source. A short page is not necessarily the
+  // last.
   virtual absl::StatusOr<Page> ReadSource(const std::string& source, Revision after,
                                           int limit) const = 0;
 
-  // Verdict changes and deletions after `after`.
+  // Returns the verdict changes and deletions after `after`.
   virtual absl::StatusOr<Page> ReadVerdicts(Revision after, int limit) const = 0;
 
-  // Gives, in order, the entries that say how `pool` stood at `from`: its record or its deletion,
-  // its verdict and its rosters. Then its later verdicts, rosters and deletion up to `to`, and last
-  // the gaps that touch that stretch. Times are the service's, or for a recorded source the
-  // recording's. OUT_OF_RANGE if some of that has been pruned.
+  // Calls `on_entry`, in order, with the entries that describe `pool` at `from`: its record or
+  // deletion, its verdict and its machine list. Its later verdicts, machine list changes and
+  // deletion up to `to` follow, and finally the gaps that overlap the range. Times are by the
+  // service's clock, or by the recording's for a recorded source. Returns OUT_OF_RANGE if part of
+  // the range has been pruned.
   virtual absl::Status ReadPool(const KnownObject& pool, absl::Time from, absl::Time to,
                                 const std::function<void(LogEntry)>& on_entry) const = 0;
 
-  // Rollouts are ordered by start, and then by a number of the store's own.
+  // A position in the list of rollouts, which is ordered by start time and then by a tiebreaker
+  // that the store chooses.
   struct RolloutPlace {
     int64_t start = INT64_MAX;
     int64_t tie = 0;
   };
-  // Gives the last entry of each rollout before `before` that is running or ended after `since`,
-  // the newest first, for as long as `take` returns true. With no `pools`, of all.
+  // Calls `visit` with the last entry of each rollout before `before` that is running or ended
+  // after `since`, newest first, until `visit` returns false. Empty `pools` means all pools.
   virtual absl::Status ReadRollouts(
       const std::vector<KnownObject>& pools, RolloutPlace before, absl::Time since,
-      const std::function<bool(RolloutPlace, const LogEntry&)>& take) const = 0;
+      const std::function<bool(RolloutPlace, const LogEntry&)>& visit) const = 0;
 
-  // Gives the waits with an id below `before` that ended after `since`, the newest first, for as
-  // long as `take` returns true.
+  // Calls `visit` with each wait that has an ID below `before` and ended after `since`, newest
+  // first, until `visit` returns false.
   virtual absl::Status ReadWaits(int64_t before, absl::Time since,
-                                 const std::function<bool(v1::FinishedWait&)>& take) const = 0;
+                                 const std::function<bool(v1::FinishedWait&)>& visit) const = 0;
 };
 
 }  // namespace rollcall

@@ -10,7 +10,7 @@ namespace rollcall {
 
 // The body of a log entry about a pool: its verdict and state, its machines, or a rollout.
 using PoolEntry = v1::Judgement;
-// What the rules must carry from one evaluation of a pool to the next.
+// The state that is carried from one evaluation of a pool to the next.
 using PoolState = v1::PoolMemory;
 using LagState = v1::LagMemory;
 using RolloutState = v1::RolloutMemory;

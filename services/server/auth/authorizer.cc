@@ -12,7 +12,7 @@
 namespace rollcall {
 namespace {
 
-absl::Status CannotTell(const absl::Status& status) {
+absl::Status ReportUnreadableGrants(const absl::Status& status) {
   spdlog::error("cannot read the tokens: {}", status.ToString());
   return absl::UnavailableError("the service cannot read its tokens");
 }
@@ -24,26 +24,26 @@ std::string BearerToken(absl::string_view header) {
   return std::string(absl::StripAsciiWhitespace(header.substr(7)));
 }
 
-absl::Status Caller::MayWrite(const std::string& other) const {
+absl::Status Caller::CheckCanWrite(const std::string& other) const {
   if (source.empty() || source == other) return absl::OkStatus();
   return absl::PermissionDeniedError(absl::StrCat("this collector may write only source ", source));
 }
 
 Authorizer::Authorizer(std::unique_ptr<GrantStore> grants, bool strict)
-    : grants_(std::move(grants)), controlled_(strict) {}
+    : grants_(std::move(grants)), enabled_(strict) {}
 
-bool Authorizer::ControlsAccess() { return IsControlled().value_or(false); }
+bool Authorizer::ControlsAccess() { return CheckEnabled().value_or(false); }
 
-absl::StatusOr<bool> Authorizer::IsControlled() {
+absl::StatusOr<bool> Authorizer::CheckEnabled() {
   absl::MutexLock lock(&mutex_);
-  if (controlled_ || grants_ == nullptr) return controlled_;
+  if (enabled_ || grants_ == nullptr) return enabled_;
   const absl::StatusOr<std::vector<Grant>> grants = grants_->List();
-  if (!grants.ok()) return CannotTell(grants.status());
-  controlled_ = !grants->empty();
-  return controlled_;
+  if (!grants.ok()) return ReportUnreadableGrants(grants.status());
+  enabled_ = !grants->empty();
+  return enabled_;
 }
 
-absl::StatusOr<Grant> Authorizer::Identify(const CallCredentials& credentials) {
+absl::StatusOr<Grant> Authorizer::Authenticate(const CallCredentials& credentials) {
   std::vector<std::string> keys;
   if (!credentials.token.empty()) {
     keys.push_back(CredentialOfToken(credentials.token));
@@ -53,30 +53,30 @@ absl::StatusOr<Grant> Authorizer::Identify(const CallCredentials& credentials) {
   }
   for (const std::string& key : keys) {
     absl::StatusOr<std::optional<Grant>> grant = grants_->Find(key);
-    if (!grant.ok()) return CannotTell(grant.status());
+    if (!grant.ok()) return ReportUnreadableGrants(grant.status());
     if (grant->has_value()) return **std::move(grant);
   }
   if (keys.empty())
     return absl::UnauthenticatedError(
-        "the service wants a token; set ROLLCALL_TOKEN, or give --token-file");
+        "the service requires a token; set ROLLCALL_TOKEN, or pass --token-file");
   return absl::UnauthenticatedError(
       absl::StrCat(credentials.token.empty() ? "the client certificate's name" : "the token",
                    " is not known, or has been revoked; 'rollcall token create' makes one"));
 }
 
 absl::StatusOr<Caller> Authorizer::Authorize(const CallCredentials& credentials, Grant::Role role) {
-  ASSIGN_OR_RETURN(const bool controlled, IsControlled());
-  if (!controlled) return Caller();
-  ASSIGN_OR_RETURN(const Grant grant, Identify(credentials));
-  const bool to_read = role == Grant::Role::kReader;
+  ASSIGN_OR_RETURN(const bool enabled, CheckEnabled());
+  if (!enabled) return Caller();
+  ASSIGN_OR_RETURN(const Grant grant, Authenticate(credentials));
+  const bool is_reader = role == Grant::Role::kReader;
   if (grant.role != role || !CheckGrant(grant).ok()) {
     return absl::PermissionDeniedError(
-        absl::StrCat("this needs the ", to_read ? "reader" : "collector", " role, which ",
+        absl::StrCat("this needs the ", is_reader ? "reader" : "collector", " role, which ",
                      Printable(grant.name), " does not have"));
   }
-  Caller caller{.grant = grant.id, .name = grant.name, .source = to_read ? "" : grant.scopes[0]};
+  Caller caller{.grant = grant.id, .name = grant.name, .source = is_reader ? "" : grant.scopes[0]};
   ASSIGN_OR_RETURN(caller.access,
-                   AccessScope::Parse(to_read ? grant.scopes : std::vector<std::string>()));
+                   AccessScope::Parse(is_reader ? grant.scopes : std::vector<std::string>()));
   return caller;
 }
 
@@ -91,6 +91,7 @@ void Authorizer::EndRevokedCalls() {
       grants_ != nullptr ? grants_->List() : std::vector<Grant>();
   if (!grants.ok()) return;
   absl::flat_hash_set<int64_t> revoked;
+  // Calls that began without access control end as soon as any grant exists.
   if (!grants->empty()) revoked.insert(0);
   for (const Grant& grant : *grants) {
     if (grant.revoked) revoked.insert(grant.id);
@@ -106,7 +107,7 @@ void Authorizer::EndRevokedCalls() {
   for (const WatchedCall& watched : ended) {
     if (const std::shared_ptr<void> alive = watched.call.lock()) {
       watched.end(absl::UnauthenticatedError(watched.grant == 0
-                                                 ? "the service now wants a token"
+                                                 ? "the service now requires a token"
                                                  : "this caller's access has been revoked"));
     }
   }

@@ -12,40 +12,43 @@
 
 namespace rollcall {
 
-// What a caller has shown.
+// The credentials that a caller presented.
 struct CallCredentials {
   std::string token;
-  std::vector<std::string> certificate_names;  // Of a certificate that has been verified.
+  std::vector<std::string> certificate_names;  // The names in a verified client certificate.
 };
 
-// The token in an Authorization header. One in any other scheme is a token that nobody has.
+// Returns the token in an Authorization header. For any scheme but Bearer, returns a placeholder
+// that matches no grant.
 std::string BearerToken(absl::string_view header);
 
-// A caller that has been let in.
+// An authorized caller.
 struct Caller {
-  int64_t grant = 0;  // 0 where there is no access control.
+  int64_t grant = 0;  // The grant's ID; 0 if access control is disabled.
   std::string name;
   AccessScope access;
-  std::string source;  // The one that a collector may write; empty means any.
+  std::string source;  // The source that a collector may write; empty means any.
 
-  absl::Status MayWrite(const std::string& other) const;
+  // Returns PERMISSION_DENIED unless this caller may write the source `other`.
+  absl::Status CheckCanWrite(const std::string& other) const;
 };
 
-// Decides who may call. There is access control from the first grant on, or always if `strict`.
-// Any thread may call any method.
+// Authenticates and authorizes calls. Access control is enabled once the first grant exists, or
+// always if `strict` is set. Thread-safe.
 class Authorizer {
  public:
-  // With no store, everyone may do everything.
+  // If `grants` is null, every call is allowed.
   explicit Authorizer(std::unique_ptr<GrantStore> grants = nullptr, bool strict = false);
 
+  // Whether access control is known to be enabled.
   bool ControlsAccess();
 
-  // UNAUTHENTICATED or PERMISSION_DENIED; UNAVAILABLE if the grants cannot be read. A token
-  // outranks a certificate.
+  // Fails with UNAUTHENTICATED or PERMISSION_DENIED, or with UNAVAILABLE if the grants cannot be
+  // read. A token takes precedence over a certificate.
   absl::StatusOr<Caller> Authorize(const CallCredentials& credentials, Grant::Role role);
 
-  // For as long as `call` lives, EndRevokedCalls() calls `end` if the caller would no longer be let
-  // in.
+  // Registers an open call. While `call` is alive, EndRevokedCalls() invokes `end` if the caller's
+  // grant has been revoked, or if it has no grant and access control has since been enabled.
   void WatchRevocation(const Caller& caller, std::weak_ptr<void> call,
                        std::function<void(absl::Status)> end);
   void EndRevokedCalls();
@@ -57,12 +60,12 @@ class Authorizer {
     std::function<void(absl::Status)> end;
   };
 
-  absl::StatusOr<bool> IsControlled();
-  absl::StatusOr<Grant> Identify(const CallCredentials& credentials);
+  absl::StatusOr<bool> CheckEnabled();
+  absl::StatusOr<Grant> Authenticate(const CallCredentials& credentials);
 
   const std::unique_ptr<GrantStore> grants_;
   absl::Mutex mutex_;
-  bool controlled_ ABSL_GUARDED_BY(mutex_);
+  bool enabled_ ABSL_GUARDED_BY(mutex_);
   std::vector<WatchedCall> watched_calls_ ABSL_GUARDED_BY(mutex_);
 };
 

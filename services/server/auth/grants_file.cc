@@ -15,12 +15,12 @@
 namespace rollcall {
 namespace {
 
-constexpr absl::Duration kReadEvery = absl::Seconds(1);
+constexpr absl::Duration kReloadInterval = absl::Seconds(1);
 constexpr size_t kMinTokenLength = 32;
 
 struct Declaration {
   Grant grant;
-  std::string token_file;  // If there is one, the credential is yet to be read from it.
+  std::string token_file;  // If set, the credential must still be read from this file.
 };
 
 absl::StatusOr<Declaration> ParseDeclaration(const Json& entry, const std::string& path) {
@@ -31,13 +31,13 @@ absl::StatusOr<Declaration> ParseDeclaration(const Json& entry, const std::strin
   const std::string role = entry["role"].String();
   if (role != "reader" && role != "collector")
     return InvalidArgument("role must be reader or collector");
-  const bool reads = role == "reader";
+  const bool is_reader = role == "reader";
   Grant grant{.name = entry["name"].String(),
-              .role = reads ? Grant::Role::kReader : Grant::Role::kCollector,
-              .scopes = TextsOf(entry[reads ? "scope" : "source"])};
-  if (grant.scopes.empty() || entry[reads ? "source" : "scope"].exists())
-    return InvalidArgument(reads ? "a reader needs a scope, and no source"
-                                 : "a collector needs a source, and no scope");
+              .role = is_reader ? Grant::Role::kReader : Grant::Role::kCollector,
+              .scopes = TextsOf(entry[is_reader ? "scope" : "source"])};
+  if (grant.scopes.empty() || entry[is_reader ? "source" : "scope"].exists())
+    return InvalidArgument(is_reader ? "a reader needs a scope, and no source"
+                                     : "a collector needs a source, and no scope");
   RETURN_IF_ERROR(CheckGrant(grant));
   const std::string token_file = entry["token-file"].String();
   const std::string certificate = entry["certificate"].String();
@@ -66,7 +66,7 @@ absl::StatusOr<std::vector<Declaration>> ReadDeclarations(const std::string& pat
   return declarations;
 }
 
-// The file's name is left out of errors: it may be a token that was given in its place.
+// Errors omit the file name, in case the user put the token itself in its place.
 absl::StatusOr<std::string> ReadCredential(const std::string& token_file) {
   const absl::StatusOr<std::string> text = ReadTextFile(token_file);
   RETURN_IF_ERROR(Annotate("cannot read its token-file", text.status()));
@@ -77,7 +77,7 @@ absl::StatusOr<std::string> ReadCredential(const std::string& token_file) {
   return CredentialOfToken(token);
 }
 
-bool AreAlike(const Grant& a, const Grant& b) {
+bool IsSameGrant(const Grant& a, const Grant& b) {
   return std::tie(a.credential, a.name, a.role, a.scopes) ==
          std::tie(b.credential, b.name, b.role, b.scopes);
 }
@@ -89,13 +89,12 @@ class GrantsFile final : public GrantStore {
 
   absl::Status Start() {
     absl::MutexLock lock(&mutex_);
-    const absl::Status fault = Read();
-    // No grant at all would mean no access control.
+    const absl::Status error = Reload();
+    // Starting with no grants would disable access control.
     if (grants_.empty())
-      return fault.ok() ? InvalidArgument("it lists nobody; add an entry, or drop --grants")
-                        : fault;
-    // A token that was taken away while serving must not keep everyone out after a restart.
-    Warn(fault);
+      return error.ok() ? InvalidArgument("it has no entries; add one, or remove --grants") : error;
+    // Only warn: a token file that was removed while serving must not prevent a restart.
+    WarnIfNew(error);
     return absl::OkStatus();
   }
 
@@ -107,7 +106,7 @@ class GrantsFile final : public GrantStore {
   absl::StatusOr<std::vector<Grant>> List() const override {
     ASSIGN_OR_RETURN(std::vector<Grant> grants, stored_->List());
     absl::MutexLock lock(&mutex_);
-    Refresh();
+    ReloadIfDue();
     grants.insert(grants.end(), grants_.begin(), grants_.end());
     return grants;
   }
@@ -115,66 +114,66 @@ class GrantsFile final : public GrantStore {
   absl::StatusOr<std::optional<Grant>> Find(const std::string& credential) const override {
     {
       absl::MutexLock lock(&mutex_);
-      Refresh();
-      if (const auto found = in_force_.find(credential); found != in_force_.end())
+      ReloadIfDue();
+      if (const auto found = active_.find(credential); found != active_.end())
         return grants_[found->second];
     }
     return stored_->Find(credential);
   }
 
  private:
-  void Refresh() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    if (clock_.Elapsed() >= read_at_ + kReadEvery) Warn(Read());
+  void ReloadIfDue() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (clock_.Elapsed() >= loaded_at_ + kReloadInterval) WarnIfNew(Reload());
   }
 
-  void Warn(const absl::Status& status) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    if (std::exchange(problem_, status) != status && !status.ok())
+  void WarnIfNew(const absl::Status& status) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (std::exchange(last_error_, status) != status && !status.ok())
       spdlog::warn("{}: {}", Printable(path_), Printable(status.message()));
   }
 
-  // Takes in what is sound, and returns the first fault.
-  absl::Status Read() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    read_at_ = clock_.Elapsed();
+  // Loads the valid entries, and returns the first error.
+  absl::Status Reload() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    loaded_at_ = clock_.Elapsed();
     absl::StatusOr<std::vector<Declaration>> read = ReadDeclarations(path_);
-    absl::Status fault = read.status();
+    absl::Status error = read.status();
     if (read.ok()) declarations_ = *std::move(read);
 
-    absl::flat_hash_map<std::string, size_t> before = std::exchange(in_force_, {});
+    absl::flat_hash_map<std::string, size_t> before = std::exchange(active_, {});
     for (const Declaration& declaration : declarations_) {
       Grant grant = declaration.grant;
       absl::StatusOr<std::string> credential = declaration.token_file.empty()
                                                    ? grant.credential
                                                    : ReadCredential(declaration.token_file);
-      if (credential.ok() && in_force_.contains(*credential))
+      if (credential.ok() && active_.contains(*credential))
         credential =
             InvalidArgument("another entry has the same token or certificate; give each its own");
-      fault.Update(Annotate(grant.name, credential.status()));
+      error.Update(Annotate(grant.name, credential.status()));
       if (!credential.ok()) continue;
       grant.credential = *credential;
       if (const auto known = before.find(*credential);
-          known != before.end() && AreAlike(grants_[known->second], grant)) {
-        in_force_.insert(before.extract(known));
+          known != before.end() && IsSameGrant(grants_[known->second], grant)) {
+        active_.insert(before.extract(known));
         continue;
       }
       grant.id = -1 - static_cast<int64_t>(grants_.size());
       grant.created = clock_.Now();
-      in_force_.emplace(*credential, grants_.size());
+      active_.emplace(*credential, grants_.size());
       grants_.push_back(std::move(grant));
     }
     for (const auto& [credential, index] : before) grants_[index].revoked = clock_.Now();
-    return fault;
+    return error;
   }
 
   const std::unique_ptr<GrantStore> stored_;
   const std::string path_;
   const Clock& clock_;
   mutable absl::Mutex mutex_;
-  mutable absl::Duration read_at_ ABSL_GUARDED_BY(mutex_);
-  mutable absl::Status problem_ ABSL_GUARDED_BY(mutex_);
+  mutable absl::Duration loaded_at_ ABSL_GUARDED_BY(mutex_);
+  mutable absl::Status last_error_ ABSL_GUARDED_BY(mutex_);
   mutable std::vector<Declaration> declarations_ ABSL_GUARDED_BY(mutex_);
-  mutable std::vector<Grant> grants_ ABSL_GUARDED_BY(mutex_);  // The revoked too.
-  mutable absl::flat_hash_map<std::string, size_t> in_force_
-      ABSL_GUARDED_BY(mutex_);  // By credential.
+  mutable std::vector<Grant> grants_ ABSL_GUARDED_BY(mutex_);  // Includes revoked grants.
+  // Maps each active grant's credential to its index in `grants_`.
+  mutable absl::flat_hash_map<std::string, size_t> active_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -8,12 +8,12 @@
 
 namespace rollcall {
 
-// `stored`, and beside them the grants that the YAML file at `path` lists. Those are never written
-// to the database, and have negative ids.
+// Returns a store with the grants in `stored` plus those in the YAML file at `path`. The file's
+// grants are never written to the database, and have negative IDs.
 //
-// The file and its tokens are read again about once a second. A grant that has gone or changed, or
-// whose token cannot be read, is then revoked. While the list itself makes no sense, the last that
-// did stays in use. At the start, any fault is INVALID_ARGUMENT.
+// The file and its token files are reread about once a second. A grant is revoked if it has been
+// removed or changed, or if its token cannot be read. While the file is invalid, its last valid
+// version stays in use. Startup fails if the file yields no usable grant.
 absl::StatusOr<std::unique_ptr<GrantStore>> WithGrantsFile(std::unique_ptr<GrantStore> stored,
                                                            const std::string& path,
                                                            const Clock& clock);

@@ -13,42 +13,43 @@
 namespace rollcall {
 namespace {
 
-constexpr absl::string_view kCertificate = "certificate:";
+constexpr absl::string_view kCertificatePrefix = "certificate:";
 
-using Bits = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
+using Bytes32 = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
-std::string Hex(const Bits& bits) {
-  return absl::BytesToHexString({reinterpret_cast<const char*>(bits.data()), bits.size()});
+std::string Hex(const Bytes32& bytes) {
+  return absl::BytesToHexString({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 }  // namespace
 
 absl::StatusOr<std::string> NewToken() {
-  Bits bits{};
-  if (RAND_bytes(bits.data(), bits.size()) != 1)
-    return absl::InternalError("the system has no randomness to give");
-  return "rollcall_" + Hex(bits);
+  Bytes32 bytes{};
+  if (RAND_bytes(bytes.data(), bytes.size()) != 1)
+    return absl::InternalError(
+        "cannot generate a token: the system's random number generator failed");
+  return "rollcall_" + Hex(bytes);
 }
 
 std::string CredentialOfToken(absl::string_view token) {
-  Bits hash{};
+  Bytes32 hash{};
   SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), hash.data());
   return "sha256:" + Hex(hash);
 }
 
 std::string CredentialOfCertificate(absl::string_view name) {
-  return absl::StrCat(kCertificate, name);
+  return absl::StrCat(kCertificatePrefix, name);
 }
 
 std::string CertificateOf(const Grant& grant) {
-  return grant.credential.starts_with(std::string(kCertificate))
-             ? grant.credential.substr(kCertificate.size())
+  return grant.credential.starts_with(std::string(kCertificatePrefix))
+             ? grant.credential.substr(kCertificatePrefix.size())
              : "";
 }
 
 absl::Status CheckGrant(const Grant& grant) {
   if (!CheckSourceName(grant.name).ok())
-    return InvalidArgument("a token's name has up to 253 letters, digits and ._-:@/");
+    return InvalidArgument("a token's name must be up to 253 letters, digits and ._-:@/");
   if (grant.role == Grant::Role::kCollector) {
     if (grant.scopes.size() != 1)
       return InvalidArgument("a collector writes one source; give --source NAME, and no --scope");

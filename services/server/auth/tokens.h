@@ -6,16 +6,16 @@
 
 namespace rollcall {
 
-// 256 random bits, behind a prefix that a secret scanner can look for.
+// Returns 256 random bits in hex, with a prefix that secret scanners can recognize.
 absl::StatusOr<std::string> NewToken();
 
-// What a Grant holds. A token is random, so a plain hash of it cannot be reversed.
+// These return a value for Grant::credential. Tokens are random, so an unsalted hash is safe.
 std::string CredentialOfToken(absl::string_view token);
 std::string CredentialOfCertificate(absl::string_view name);
-// Empty for a token's grant.
+// Returns the grant's certificate name, or an empty string if the grant is for a token.
 std::string CertificateOf(const Grant& grant);
 
-// INVALID_ARGUMENT if its name or its scopes are not as its role needs them.
+// Returns INVALID_ARGUMENT if the name is invalid, or the scopes are invalid for the role.
 absl::Status CheckGrant(const Grant& grant);
 
 }  // namespace rollcall

@@ -7,7 +7,7 @@
 
 namespace rollcall {
 
-// One of the files in page/, or for the path of a view, the page itself.
+// Returns the embedded file from page/ at `path`, or index.html if `path` is a view's route.
 std::optional<WebReply> FindAsset(const std::string& path);
 
 }  // namespace rollcall

@@ -8,8 +8,8 @@
 
 namespace rollcall {
 
-// What one reader may see of the fleet. It is quick to take on the engine's thread, and can then be
-// searched and printed on another.
+// A snapshot of the part of the fleet that one reader may see. It is cheap to take on the engine
+// thread, and can then be searched and formatted on another thread.
 struct FleetSnapshot {
   struct Pool {
     std::shared_ptr<const PoolEntry> pool_entry;
@@ -24,7 +24,7 @@ struct FleetSnapshot {
     absl::Time last_heard;
     int64_t gaps = 0;
   };
-  // These concern all sources, so only a reader of everything gets them.
+  // These values cover all sources, so only a reader with unrestricted access gets them.
   struct Service {
     Statistics statistics;
     size_t open_waits = 0;

@@ -6,8 +6,8 @@
 
 namespace rollcall {
 
-// All that `serve --http` answers: the dashboard and its data, metrics and probes. It only reads,
-// and its callers are readers as the API has them.
+// Handles every request to `serve --http`: the dashboard and its data, metrics and probes. It is
+// read-only, and authorizes callers with the API's reader role.
 class DashboardHandler {
  public:
   struct Options {
@@ -18,13 +18,13 @@ class DashboardHandler {
   DashboardHandler(Service& service, Authorizer& authorizer, Options options)
       : service_(service), authorizer_(authorizer), options_(options) {}
 
-  // From any thread but the service's own.
+  // May be called from any thread except the engine thread.
   WebReply Answer(const WebRequest& request) const;
 
  private:
-  absl::StatusOr<WebReply> AnswerReader(const WebRequest& request) const;
-  absl::StatusOr<std::string> Call(const std::string& method, const std::string& json,
-                                   const AccessScope& access) const;
+  absl::StatusOr<WebReply> HandleDataRequest(const WebRequest& request) const;
+  absl::StatusOr<std::string> CallMethod(const std::string& method, const std::string& json,
+                                         const AccessScope& access) const;
 
   Service& service_;
   Authorizer& authorizer_;

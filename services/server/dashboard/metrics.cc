@@ -17,16 +17,17 @@ namespace {
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 using prometheus::MetricType;
 
-Labels With(Labels labels, std::string name, std::string value) {
+Labels WithLabel(Labels labels, std::string name, std::string value) {
   labels.push_back({std::move(name), std::move(value)});
   return labels;
 }
 
-std::string Lower(const std::string& name) {
+std::string EnumLabel(const std::string& name) {
   return absl::AsciiStrToLower(absl::StripPrefix(name, "OUTCOME_"));
 }
 
-// Series are made afresh for each scrape, so a pool that has gone leaves none behind.
+// Builds the response to one scrape. Series are rebuilt each time, so a deleted pool leaves none
+// behind.
 class Exposition {
  public:
   void Gauge(const char* name, const char* help, Labels labels, double value) {
@@ -36,13 +37,13 @@ class Exposition {
     Add(name, help, MetricType::Counter, std::move(labels)).counter.value = value;
   }
   void Histogram(const char* name, const char* help, Labels labels,
-                 const Statistics::Lengths& lengths) {
+                 const Statistics::Lengths& durations) {
     auto& histogram = Add(name, help, MetricType::Histogram, std::move(labels)).histogram;
-    histogram.sample_count = lengths.count;
-    histogram.sample_sum = lengths.seconds;
-    for (size_t i = 0; i < lengths.at_most.size(); ++i)
+    histogram.sample_count = durations.count;
+    histogram.sample_sum = durations.seconds;
+    for (size_t i = 0; i < durations.at_most.size(); ++i)
       histogram.bucket.push_back(
-          {static_cast<uint64_t>(lengths.at_most[i]), Statistics::Lengths::kBounds[i]});
+          {static_cast<uint64_t>(durations.at_most[i]), Statistics::Lengths::kBounds[i]});
     histogram.bucket.push_back({histogram.sample_count, std::numeric_limits<double>::infinity()});
   }
 
@@ -51,18 +52,18 @@ class Exposition {
  private:
   prometheus::ClientMetric& Add(const char* name, const char* help, MetricType type,
                                 Labels labels) {
-    const auto [place, is_new] = places_.try_emplace(name, families_.size());
+    const auto [entry, is_new] = family_index_.try_emplace(name, families_.size());
     if (is_new) families_.push_back({.name = name, .help = help, .type = type});
-    prometheus::ClientMetric& metric = families_[place->second].metric.emplace_back();
+    prometheus::ClientMetric& metric = families_[entry->second].metric.emplace_back();
     metric.label = std::move(labels);
     return metric;
   }
 
   std::vector<prometheus::MetricFamily> families_;
-  absl::flat_hash_map<absl::string_view, size_t> places_;
+  absl::flat_hash_map<absl::string_view, size_t> family_index_;
 };
 
-// Prometheus gives `namespace` and `cluster` meanings of its own.
+// `namespace` and `cluster` are prefixed, because Prometheus setups use those as target labels.
 Labels LabelsOf(const v1::ObjectRef& object) {
   Labels labels = {{"source", object.source()},
                    {"pool_namespace", object.namespace_()},
@@ -81,7 +82,7 @@ void AddPool(const FleetSnapshot::Pool& pool, const Labels& labels, absl::Time n
   for (const v1::State state : {v1::READY, v1::PROGRESSING, v1::HELD, v1::STALLED, v1::UNKNOWN}) {
     out.Gauge(pool.is_cluster ? "rollcall_cluster_state" : "rollcall_pool_state",
               "1 for the state of the cached verdict.",
-              With(labels, "state", v1::State_Name(state)), verdict.state() == state ? 1 : 0);
+              WithLabel(labels, "state", v1::State_Name(state)), verdict.state() == state ? 1 : 0);
   }
   if (pool.is_cluster) return;
   const v1::Counts& counts = verdict.counts();
@@ -92,21 +93,21 @@ void AddPool(const FleetSnapshot::Pool& pool, const Labels& labels, absl::Time n
                                     {"deleting", counts.deleting()},
                                     {"failed", counts.failed()}}) {
     out.Gauge("rollcall_pool_machines", "The pool's machines, counted in several ways.",
-              With(labels, "machines", name), count);
+              WithLabel(labels, "machines", name), count);
   }
-  if (const RolloutState& memory = pool.pool_entry->memory().rollout(); IsRolling(memory)) {
-    out.Gauge("rollcall_pool_rollout_seconds", "How long the pool's present rollout has run.",
-              labels,
-              absl::ToDoubleSeconds(now - FromProto(memory.progress().rollout().start_time())));
+  if (const RolloutState& state = pool.pool_entry->memory().rollout(); IsRolling(state)) {
+    out.Gauge("rollcall_pool_rollout_seconds",
+              "How long the pool's current rollout has been running.", labels,
+              absl::ToDoubleSeconds(now - FromProto(state.progress().rollout().start_time())));
   }
   if (!verdict.has_lag()) return;
   const v1::Lag& lag = verdict.lag();
   out.Gauge("rollcall_pool_lag_seconds", "How long the pool has been behind its control plane.",
             labels, absl::ToDoubleSeconds(now - FromProto(lag.since())));
-  out.Gauge("rollcall_pool_skew_minor_versions", "By how many minor versions it is behind.", labels,
-            lag.minors());
+  out.Gauge("rollcall_pool_skew_minor_versions",
+            "How many minor versions the pool is behind its control plane.", labels, lag.minors());
   out.Gauge("rollcall_pool_skew_at_limit",
-            "1 if that stops the control plane's next minor upgrade.", labels,
+            "1 if the pool's skew prevents the control plane's next minor upgrade.", labels,
             lag.blocks_control_plane() ? 1 : 0);
 }
 
@@ -114,40 +115,45 @@ void AddSource(const FleetSnapshot::Source& source, absl::Time now, Exposition& 
   const Labels labels = {{"source", source.name}};
   out.Gauge("rollcall_source_connected", "1 if a collector's stream is open.", labels,
             source.connected ? 1 : 0);
-  out.Gauge("rollcall_source_fresh", "1 if its last heartbeat is recent enough for verdicts.",
-            labels, source.fresh ? 1 : 0);
-  out.Gauge("rollcall_source_silence_seconds", "Time since its last heartbeat.", labels,
+  out.Gauge("rollcall_source_fresh",
+            "1 if the source's last heartbeat is recent enough for verdicts.", labels,
+            source.fresh ? 1 : 0);
+  out.Gauge("rollcall_source_silence_seconds", "Time since the source's last heartbeat.", labels,
             absl::ToDoubleSeconds(now - source.last_heard));
-  out.Counter("rollcall_source_gaps_total", "Interruptions of its observation.", labels,
+  out.Counter("rollcall_source_gaps_total", "Gaps in the observation of the source.", labels,
               source.gaps);
 }
 
 void AddService(const FleetSnapshot::Service& service, Exposition& out) {
-  const Statistics& counted = service.statistics;
-  out.Gauge("rollcall_build_info", "The release.", {{"version", ROLLCALL_VERSION}}, 1);
-  out.Gauge("rollcall_store_healthy", "1 if the store takes writes.", {}, service.healthy ? 1 : 0);
-  out.Gauge("rollcall_store_revision", "The end of the log.", {}, service.revision);
+  const Statistics& statistics = service.statistics;
+  out.Gauge("rollcall_build_info", "Always 1, labelled with Rollcall's version.",
+            {{"version", ROLLCALL_VERSION}}, 1);
+  out.Gauge("rollcall_store_healthy", "1 if the database accepts writes.", {},
+            service.healthy ? 1 : 0);
+  out.Gauge("rollcall_store_revision", "The revision of the latest log entry.", {},
+            service.revision);
   out.Counter("rollcall_store_commits_total", "Commits to the log.", {{"outcome", "ok"}},
-              counted.commits);
-  out.Counter("rollcall_store_commits_total", "", {{"outcome", "failed"}}, counted.failed_commits);
-  out.Counter("rollcall_store_commit_seconds_total", "Time spent on them.", {},
-              absl::ToDoubleSeconds(counted.committing));
+              statistics.commits);
+  out.Counter("rollcall_store_commits_total", "", {{"outcome", "failed"}},
+              statistics.failed_commits);
+  out.Counter("rollcall_store_commit_seconds_total", "Time spent committing to the log.", {},
+              absl::ToDoubleSeconds(statistics.committing));
   out.Counter("rollcall_ingested_deltas_total", "Changes to objects that were stored.", {},
-              counted.deltas);
-  out.Gauge("rollcall_open_waits", "Waits and single looks that are open.", {}, service.open_waits);
-  for (const auto& [outcome, lengths] : counted.waits) {
+              statistics.deltas);
+  out.Gauge("rollcall_open_waits", "Waits and single checks in progress.", {}, service.open_waits);
+  for (const auto& [outcome, durations] : statistics.waits) {
     const std::string name = outcome == v1::WaitForReadyResponse::OUTCOME_UNSPECIFIED
                                  ? "interrupted"
-                                 : Lower(v1::WaitForReadyResponse::Outcome_Name(outcome));
+                                 : EnumLabel(v1::WaitForReadyResponse::Outcome_Name(outcome));
     out.Histogram("rollcall_wait_duration_seconds", "Waits that have ended.", {{"outcome", name}},
-                  lengths);
+                  durations);
   }
-  for (const auto& [key, lengths] : counted.rollouts) {
+  for (const auto& [key, durations] : statistics.rollouts) {
     out.Histogram("rollcall_rollout_duration_seconds",
                   "Rollouts of pools that have ended, if their start was seen.",
-                  {{"kind", Lower(v1::Rollout::Kind_Name(key.first))},
-                   {"outcome", Lower(v1::Rollout::Outcome_Name(key.second))}},
-                  lengths);
+                  {{"kind", EnumLabel(v1::Rollout::Kind_Name(key.first))},
+                   {"outcome", EnumLabel(v1::Rollout::Outcome_Name(key.second))}},
+                  durations);
   }
 }
 
@@ -155,7 +161,7 @@ void AddService(const FleetSnapshot::Service& service, Exposition& out) {
 
 std::string Metrics(const FleetSnapshot& snapshot) {
   Exposition out;
-  // An object and its successor can share a name for a moment, and a series must not come twice.
+  // An object and its replacement can briefly share a name, and a series must not appear twice.
   std::set<Labels> seen;
   for (const FleetSnapshot::Pool& pool : snapshot.pools) {
     const auto [labels, is_new] = seen.insert(LabelsOf(pool.verdict().object()));

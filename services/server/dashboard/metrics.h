@@ -6,8 +6,8 @@
 
 namespace rollcall {
 
-// In Prometheus's text format. docs/reference/metrics.md lists the metrics, whose names are a
-// promise.
+// Returns the metrics in the Prometheus text format. Their names are a stable interface, and are
+// listed in docs/reference/metrics.md.
 std::string Metrics(const FleetSnapshot& snapshot);
 
 }  // namespace rollcall

@@ -17,15 +17,15 @@ namespace {
 
 using Pool = FleetSnapshot::Pool;
 
-constexpr size_t kPoolsInPage = 50;
-constexpr size_t kSourcesShown = 8;
+constexpr size_t kPoolsPerPage = 50;
+constexpr size_t kMaxSourcesShown = 8;
 
 bool HasReason(const v1::Verdict& verdict, const Code& code) {
   return absl::c_any_of(verdict.reasons(),
                         [&code](const v1::Reason& r) { return r.code() == code.name; });
 }
 
-// Lower is more pressing.
+// Lower is more urgent.
 int Urgency(const v1::Verdict& verdict) {
   if (verdict.state() == v1::STALLED) return 0;
   if (verdict.state() == v1::UNKNOWN) return 1;
@@ -38,9 +38,9 @@ int Urgency(const v1::Verdict& verdict) {
 }
 
 int64_t BlockedSince(const v1::Verdict& verdict) {
-  const bool dated =
+  const bool has_since =
       verdict.state() != v1::READY && !verdict.reasons().empty() && verdict.reasons(0).has_since();
-  return dated ? verdict.reasons(0).since().seconds() : INT64_MAX;
+  return has_since ? verdict.reasons(0).since().seconds() : INT64_MAX;
 }
 
 auto ClusterOf(const v1::ObjectRef& object) {
@@ -50,8 +50,9 @@ auto ClusterOf(const v1::ObjectRef& object) {
                                             object.location(), object.cluster());
 }
 
-// A cluster is as bad as its worst pool, so unasked it is shown only where it is worse still.
-std::vector<const Pool*> Shown(const FleetSnapshot& snapshot, const std::string& show) {
+// A cluster's state includes that of its worst pool, so by default a cluster is shown only if its
+// state is worse than all of its pools'.
+std::vector<const Pool*> PoolsToShow(const FleetSnapshot& snapshot, const std::string& show) {
   absl::flat_hash_map<decltype(ClusterOf({})), v1::State> worst;
   for (const Pool& pool : snapshot.pools) {
     if (pool.is_cluster) continue;
@@ -83,21 +84,21 @@ bool HasEveryWord(const v1::Verdict& verdict, const std::vector<std::string>& wo
                         [&text](const std::string& word) { return absl::StrContains(text, word); });
 }
 
-// Those that are silent come first, the longest silent at their head.
+// Lists silent sources first, starting with the one that has been silent longest.
 std::string SourcesAsJson(std::vector<FleetSnapshot::Source> sources) {
-  const size_t all = sources.size();
+  const size_t total_count = sources.size();
   const auto silent =
       absl::c_count_if(sources, [](const FleetSnapshot::Source& s) { return !s.fresh; });
   absl::c_stable_sort(sources, [](const FleetSnapshot::Source& a, const FleetSnapshot::Source& b) {
     return (a.fresh ? absl::InfiniteFuture() : a.last_heard) <
            (b.fresh ? absl::InfiniteFuture() : b.last_heard);
   });
-  sources.resize(std::min(all, kSourcesShown));
+  sources.resize(std::min(total_count, kMaxSourcesShown));
   const auto print = [](std::string* out, const FleetSnapshot::Source& source) {
     absl::StrAppendFormat(out, R"({"name":%s,"fresh":%s,"lastHeard":%s})", JsonQuote(source.name),
                           source.fresh ? "true" : "false", ToJson(ToProto(source.last_heard)));
   };
-  return absl::StrFormat(R"({"count":%d,"silent":%d,"first":[%s]})", all, silent,
+  return absl::StrFormat(R"({"count":%d,"silent":%d,"first":[%s]})", total_count, silent,
                          absl::StrJoin(sources, ",", print));
 }
 
@@ -110,7 +111,7 @@ std::string Overview(const FleetSnapshot& snapshot, const WebRequest& request) {
   const std::string state = request.Parameter("state");
   std::map<std::string, int> totals;
   std::vector<std::tuple<int, int64_t, const Pool*>> matches;
-  for (const Pool* pool : Shown(snapshot, request.Parameter("show"))) {
+  for (const Pool* pool : PoolsToShow(snapshot, request.Parameter("show"))) {
     const v1::Verdict& verdict = pool->verdict();
     if (!MatchesGlob(source, verdict.object().source()) || !HasEveryWord(verdict, words)) continue;
     const std::string& name = v1::State_Name(verdict.state());
@@ -120,12 +121,13 @@ std::string Overview(const FleetSnapshot& snapshot, const WebRequest& request) {
   }
   absl::c_sort(matches);
 
-  const size_t pages = std::max<size_t>(1, (matches.size() + kPoolsInPage - 1) / kPoolsInPage);
+  const size_t pages = std::max<size_t>(1, (matches.size() + kPoolsPerPage - 1) / kPoolsPerPage);
   size_t page = 0;
   page =
       absl::SimpleAtoi(request.Parameter("page"), &page) ? std::clamp<size_t>(page, 1, pages) : 1;
   std::vector<std::string> pools;
-  for (size_t i = (page - 1) * kPoolsInPage; i < matches.size() && pools.size() < kPoolsInPage; ++i)
+  for (size_t i = (page - 1) * kPoolsPerPage; i < matches.size() && pools.size() < kPoolsPerPage;
+       ++i)
     pools.push_back(ToJson(std::get<const Pool*>(matches[i])->verdict()));
   const auto print = [](std::string* out, const auto& total) {
     absl::StrAppend(out, JsonQuote(total.first), ":", total.second);

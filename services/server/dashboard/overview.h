@@ -7,8 +7,8 @@
 
 namespace rollcall {
 
-// What the fleet page shows, as JSON: totals, sources, and one page of pools with those that need
-// attention first. The request may have `q`, `state`, `source`, `show` and `page`.
+// Returns the fleet page's data as JSON: totals, sources, and one page of pools, most urgent first.
+// The request may have the parameters `q`, `state`, `source`, `show` and `page`.
 std::string Overview(const FleetSnapshot& snapshot, const WebRequest& request);
 
 }  // namespace rollcall

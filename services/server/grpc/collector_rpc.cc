@@ -1,4 +1,4 @@
-// CollectorService, as an adapter between gRPC and Ingest.
+// Implements CollectorService as an adapter between gRPC and the engine.
 
 #include "rollcall/v1/collector_service.grpc.pb.h"
 #include "services/server/grpc/rpc.h"
@@ -6,8 +6,8 @@
 namespace rollcall {
 namespace {
 
-// A message stays encoded until its turn. Parsed, a waiting batch from each of a thousand
-// collectors would take gigabytes.
+// Messages stay serialized until the engine handles them. One parsed batch queued for each of a
+// thousand collectors would take gigabytes.
 using SyncReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
 using RawService = v1::CollectorService::WithRawCallbackMethod_Sync<v1::CollectorService::Service>;
 
@@ -23,12 +23,13 @@ class SyncStream final : public Stream<SyncReactor, grpc::ByteBuffer>,
     IfOpen([this] { StartRead(&request_); });
   }
 
-  // The next read begins only when the engine has taken this message, so a collector that floods is
-  // held back by flow control, each gets its turn, and its messages cannot overtake each other.
+  // The next read starts only after the engine has handled this message. Flow control therefore
+  // throttles a collector that sends too fast, collectors are served fairly, and each one's
+  // messages stay in order.
   void OnReadDone(bool ok) override {
     if (!ok) return FinishWith(absl::OkStatus());
     service_.PostMessage(request_.Length(),
-                         [self = shared_from_this()](Engine& engine) { self->HandIn(engine); });
+                         [self = shared_from_this()](Engine& engine) { self->Deliver(engine); });
   }
 
   void Send(v1::SyncResponse response) override {
@@ -38,13 +39,13 @@ class SyncStream final : public Stream<SyncReactor, grpc::ByteBuffer>,
   void Close(absl::Status status) override { FinishWith(status); }
 
  private:
-  void HandIn(Engine& engine) {
+  void Deliver(Engine& engine) {
     if (ended_) return;
     v1::SyncRequest request;
     if (!grpc::SerializationTraits<v1::SyncRequest>::Deserialize(&request_, &request).ok())
       return FinishWith(absl::InvalidArgumentError("the message is not a SyncRequest"));
     if (request.has_hello()) {
-      if (const absl::Status status = caller_.MayWrite(request.hello().source()); !status.ok())
+      if (const absl::Status status = caller_.CheckCanWrite(request.hello().source()); !status.ok())
         return FinishWith(status);
     }
     engine.collectors().Receive(shared_from_this(), std::move(request));
@@ -61,7 +62,7 @@ class SyncStream final : public Stream<SyncReactor, grpc::ByteBuffer>,
   Service& service_;
   Caller caller_;
   grpc::ByteBuffer request_;
-  bool ended_ = false;  // For the engine's thread.
+  bool ended_ = false;  // Accessed only on the engine thread.
 };
 
 class CollectorRpc final : public RawService {

@@ -1,4 +1,4 @@
-// FleetService, as an adapter between gRPC and the engine.
+// Implements FleetService as an adapter between gRPC and the engine.
 
 #include <atomic>
 #include <deque>
@@ -14,7 +14,7 @@ using Context = grpc::CallbackServerContext;
 using WaitReactor = grpc::ServerWriteReactor<v1::WaitForReadyResponse>;
 using WatchReactor = grpc::ServerWriteReactor<v1::WatchPoolsResponse>;
 
-// What a caller who sees only the status needs to know.
+// The final status of a wait. It includes the cause, for callers that see only the status.
 absl::Status StatusOf(const v1::WaitForReadyResponse& last) {
   if (last.outcome() == v1::WaitForReadyResponse::OUTCOME_READY) return absl::OkStatus();
   std::string cause = last.reasons().empty() ? "" : last.reasons(0).message();
@@ -47,8 +47,8 @@ class WaitStream final : public Stream<WaitReactor, v1::WaitForReadyResponse>,
              const v1::WaitForReadyRequest& request, std::string peer) {
     if (!Open(shared_from_this(), authorizer, caller)) return;
     service_.Post([self = shared_from_this(), request, access = caller->access,
-                   asker = CallerInfo{caller->name, std::move(peer)}](Engine& engine) {
-      engine.waits().Start(request, self, access, asker);
+                   caller_info = CallerInfo{caller->name, std::move(peer)}](Engine& engine) {
+      engine.waits().Start(request, self, access, caller_info);
     });
   }
 
@@ -103,13 +103,13 @@ class VerdictCall final : public grpc::ServerUnaryReactor,
   std::shared_ptr<VerdictCall> self_;
 };
 
-// Reads the log at its reader's pace, so a slow reader only falls behind.
+// Reads the log only as fast as the client reads the stream, so a slow client just falls behind.
 class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
                           public std::enable_shared_from_this<WatchStream> {
  public:
-  // `ticket` is held for as long as the call is open, so that open calls can be counted.
-  WatchStream(Service& service, std::shared_ptr<void> ticket)
-      : service_(service), ticket_(std::move(ticket)) {}
+  // `watch_ref` is kept while the call is open, so its reference count gives the number of watches.
+  WatchStream(Service& service, std::shared_ptr<void> watch_ref)
+      : service_(service), watch_ref_(std::move(watch_ref)) {}
 
   void Begin(Authorizer& authorizer, const absl::StatusOr<Caller>& caller,
              const v1::WatchPoolsRequest& request, const std::shared_ptr<const bool>& stopping) {
@@ -121,25 +121,26 @@ class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
       return FinishWith(filter.ok() ? cursor.status() : filter.status());
     filter_ = *std::move(filter);
     cursor_ = *cursor;
-    owes_snapshot_ = request.resume_token().empty();
+    needs_snapshot_ = request.resume_token().empty();
     service_.Observe([self = shared_from_this(), stopping](Engine& engine) {
-      if (*stopping) self->FinishWith(Stopping());
+      if (*stopping) self->FinishWith(StoppingError());
       return self->IfOpen([] {}) && self->Advance(engine);
     });
   }
 
  private:
   static constexpr size_t kPoolsPerMessage = 200;
-  static constexpr absl::Duration kSignOfLife = absl::Seconds(30);
+  static constexpr absl::Duration kKeepaliveInterval = absl::Seconds(30);
 
-  // On the engine's thread. The fields belong to whichever thread has set `busy_`.
+  // Runs on the engine thread. While `busy_` is set, only the pending read may access the other
+  // fields.
   bool Advance(Engine& engine) {
     if (busy_) return true;
-    if (std::exchange(owes_snapshot_, false)) TakeSnapshot(engine);
-    const bool owes_message = !snapshot_.empty() || absl::Now() - last_sent_ >= kSignOfLife;
-    if (!owes_message && engine.revision() == cursor_) return true;
+    if (std::exchange(needs_snapshot_, false)) TakeSnapshot(engine);
+    const bool must_send = !snapshot_.empty() || absl::Now() - last_sent_ >= kKeepaliveInterval;
+    if (!must_send && engine.revision() == cursor_) return true;
     busy_ = true;
-    service_.PostRead([self = shared_from_this(), owes_message] { self->SendNext(owes_message); });
+    service_.PostRead([self = shared_from_this(), must_send] { self->SendNext(must_send); });
     return true;
   }
 
@@ -178,14 +179,14 @@ class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
     service_.Post([self = shared_from_this()](Engine& /*engine*/) { self->busy_ = false; });
   }
 
-  void OnEnded() override { ticket_.reset(); }
+  void OnEnded() override { watch_ref_.reset(); }
 
   Service& service_;
-  std::shared_ptr<void> ticket_;
+  std::shared_ptr<void> watch_ref_;
   bool busy_ = false;
   PoolFilter filter_;
   Revision cursor_ = 0;
-  bool owes_snapshot_ = false;
+  bool needs_snapshot_ = false;
   std::deque<std::shared_ptr<const PoolEntry>> snapshot_;
   absl::Time last_sent_ = absl::InfinitePast();
 };
@@ -201,7 +202,7 @@ class FleetRpc final : public v1::FleetService::CallbackService {
 
   WaitReactor* WaitForReady(Context* context, const v1::WaitForReadyRequest* request) override {
     const auto stream = std::make_shared<WaitStream>(service_);
-    stream->Begin(authorizer_, Reader(context), *request, PeerOf(*context));
+    stream->Begin(authorizer_, AuthorizeReader(context), *request, PeerOf(*context));
     return stream.get();
   }
 
@@ -209,16 +210,16 @@ class FleetRpc final : public v1::FleetService::CallbackService {
                                        v1::GetVerdictResponse* response) override {
     if (request->has_at()) return ReadHistoryWith(context, &GetVerdictAt, request, response);
     const auto call = std::make_shared<VerdictCall>(service_, *response);
-    call->Begin(authorizer_, Reader(context), *request);
+    call->Begin(authorizer_, AuthorizeReader(context), *request);
     return call.get();
   }
 
   WatchReactor* WatchPools(Context* context, const v1::WatchPoolsRequest* request) override {
     const auto stream = std::make_shared<WatchStream>(service_, watches_);
-    absl::StatusOr<Caller> caller = Reader(context);
+    absl::StatusOr<Caller> caller = AuthorizeReader(context);
     if (caller.ok() && std::cmp_greater(watches_.use_count() - 1, max_watches_))
       caller = absl::ResourceExhaustedError(
-          absl::StrCat("the service has its limit of ", max_watches_, " open watches"));
+          absl::StrCat("the service has reached its limit of ", max_watches_, " open watches"));
     stream->Begin(authorizer_, caller, *request, stopping_);
     return stream.get();
   }
@@ -226,22 +227,22 @@ class FleetRpc final : public v1::FleetService::CallbackService {
   grpc::ServerUnaryReactor* ListPools(Context* context, const v1::ListPoolsRequest* request,
                                       v1::ListPoolsResponse* response) override {
     if (request->has_at()) return ReadHistoryWith(context, &ListPoolsAt, request, response);
-    return AskEngine(context, &Engine::ListPools, request, response);
+    return CallEngine(context, &Engine::ListPools, request, response);
   }
 
   grpc::ServerUnaryReactor* ListLag(Context* context, const v1::ListLagRequest* request,
                                     v1::ListLagResponse* response) override {
-    return AskEngine(context, &Engine::ListLag, request, response);
+    return CallEngine(context, &Engine::ListLag, request, response);
   }
 
   grpc::ServerUnaryReactor* ListCapacity(Context* context, const v1::ListCapacityRequest* request,
                                          v1::ListCapacityResponse* response) override {
-    return AskEngine(context, &Engine::ListCapacity, request, response);
+    return CallEngine(context, &Engine::ListCapacity, request, response);
   }
 
   grpc::ServerUnaryReactor* ListSources(Context* context, const v1::ListSourcesRequest* request,
                                         v1::ListSourcesResponse* response) override {
-    return AskEngine(context, &Engine::ListSources, request, response);
+    return CallEngine(context, &Engine::ListSources, request, response);
   }
 
   grpc::ServerUnaryReactor* ListHistory(Context* context, const v1::ListHistoryRequest* request,
@@ -269,8 +270,8 @@ class FleetRpc final : public v1::FleetService::CallbackService {
     const absl::StatusOr<Caller> caller =
         authorizer_.Authorize(CredentialsOf(*context), Grant::Role::kCollector);
     const absl::Status allowed =
-        caller.ok() ? caller->MayWrite(request->source()) : caller.status();
-    if (!allowed.ok()) return Refuse(context, allowed);
+        caller.ok() ? caller->CheckCanWrite(request->source()) : caller.status();
+    if (!allowed.ok()) return Reject(context, allowed);
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     service_.Post([reactor, request](Engine& engine) {
       reactor->Finish(ToGrpc(engine.Forget(request->source())));
@@ -279,21 +280,21 @@ class FleetRpc final : public v1::FleetService::CallbackService {
   }
 
  private:
-  absl::StatusOr<Caller> Reader(Context* context) {
+  absl::StatusOr<Caller> AuthorizeReader(Context* context) {
     return authorizer_.Authorize(CredentialsOf(*context), Grant::Role::kReader);
   }
 
-  static grpc::ServerUnaryReactor* Refuse(Context* context, const absl::Status& status) {
+  static grpc::ServerUnaryReactor* Reject(Context* context, const absl::Status& status) {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     reactor->Finish(ToGrpc(status));
     return reactor;
   }
 
   template <typename Method, typename Request, typename Response>
-  grpc::ServerUnaryReactor* AskEngine(Context* context, Method method, const Request* request,
-                                      Response* response) {
-    const absl::StatusOr<Caller> caller = Reader(context);
-    if (!caller.ok()) return Refuse(context, caller.status());
+  grpc::ServerUnaryReactor* CallEngine(Context* context, Method method, const Request* request,
+                                       Response* response) {
+    const absl::StatusOr<Caller> caller = AuthorizeReader(context);
+    if (!caller.ok()) return Reject(context, caller.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     service_.Post([reactor, method, request, response, access = caller->access](Engine& engine) {
       Reply(*reactor, *response, (engine.*method)(*request, access));
@@ -301,16 +302,16 @@ class FleetRpc final : public v1::FleetService::CallbackService {
     return reactor;
   }
 
-  template <typename Question, typename Request, typename Response>
-  grpc::ServerUnaryReactor* ReadHistoryWith(Context* context, Question question,
+  template <typename Function, typename Request, typename Response>
+  grpc::ServerUnaryReactor* ReadHistoryWith(Context* context, Function function,
                                             const Request* request, Response* response) {
-    const absl::StatusOr<Caller> caller = Reader(context);
-    if (!caller.ok()) return Refuse(context, caller.status());
+    const absl::StatusOr<Caller> caller = AuthorizeReader(context);
+    if (!caller.ok()) return Reject(context, caller.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     const HistoryReader history_reader{service_.store(), service_.providers(), service_.clock()};
     service_.PostRead(
-        [history_reader, reactor, question, request, response, access = caller->access] {
-          Reply(*reactor, *response, question(history_reader, *request, access));
+        [history_reader, reactor, function, request, response, access = caller->access] {
+          Reply(*reactor, *response, function(history_reader, *request, access));
         });
     return reactor;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the gRPC adapters share. Only they include this.
+// Code shared by the gRPC adapters. Include it only from this directory.
 
 #include <list>
 #include <memory>
@@ -16,21 +16,21 @@
 
 namespace rollcall {
 
-// `stopping` is set, on the engine's thread, when the server begins to shut down.
+// `stopping` is set on the engine thread when the server begins to shut down.
 std::unique_ptr<grpc::Service> NewFleetRpc(Service& service, Authorizer& authorizer,
                                            size_t max_watches,
                                            std::shared_ptr<const bool> stopping);
 std::unique_ptr<grpc::Service> NewCollectorRpc(Service& service, Authorizer& authorizer);
 
-inline absl::Status Stopping() { return absl::UnavailableError("the service is stopping"); }
+inline absl::Status StoppingError() { return absl::UnavailableError("the service is stopping"); }
 
-// The message travels in a header, whose size is limited.
+// Truncates the message, because it is sent in a header of limited size.
 inline grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), Excerpt(status.message(), 1500)};
 }
 
-// A reactor that any thread may write to or finish, at any time. It owns itself until gRPC has done
-// with it, and whoever else holds it may go on calling, to no effect.
+// A reactor that any thread may write to or finish at any time. It keeps itself alive until gRPC
+// calls OnDone(). Calls from other owners after that have no effect.
 template <typename Reactor, typename Message>
 class Stream : public Reactor {
  public:
@@ -54,7 +54,8 @@ class Stream : public Reactor {
   }
 
  protected:
-  // Returns whether the caller has been let in. If not, or once it no longer is, the stream ends.
+  // Returns whether the caller is authorized. The stream ends if it is not, or if its access is
+  // later revoked.
   bool Open(const std::shared_ptr<Stream>& self, Authorizer& authorizer,
             const absl::StatusOr<Caller>& caller) {
     self_ = self;
@@ -67,22 +68,23 @@ class Stream : public Reactor {
     return caller.ok();
   }
 
-  // With `supersedes`, drops what is queued and not yet being written, so that a slow reader gets
-  // the latest state and costs no memory.
+  // If `supersedes` is set, drops the queued messages that are not yet being written, so that a
+  // slow client gets the latest state and the queue does not grow.
   void Write(Message message, bool supersedes = false) {
     absl::MutexLock lock(&mutex_);
     if (status_) return;
     if (supersedes && queue_.size() > 1) queue_.resize(1);
     if (queue_.size() >= kMaxQueueLength) {
       queue_.resize(1);
-      status_ = ToGrpc(absl::ResourceExhaustedError("the caller does not read what it is sent"));
+      status_ =
+          ToGrpc(absl::ResourceExhaustedError("the client is not reading the stream fast enough"));
       return;
     }
     queue_.push_back(std::move(message));
     if (queue_.size() == 1) this->StartWrite(&queue_.front());
   }
 
-  // Takes effect after what is queued. Only the first call counts.
+  // Finishes the stream after the queued messages are written. Only the first call has any effect.
   void FinishWith(const absl::Status& status) {
     absl::MutexLock lock(&mutex_);
     if (status_) return;
@@ -98,15 +100,16 @@ class Stream : public Reactor {
     return !status_;
   }
 
-  // All that was queued has been written.
+  // Called when every queued message has been written.
   virtual void OnDrained() {}
+  // Called once, when gRPC is done with the call.
   virtual void OnEnded() {}
 
  private:
   static constexpr size_t kMaxQueueLength = 1000;
 
   absl::Mutex mutex_;
-  // The first is being written. A list takes no memory while it is empty, as it mostly is.
+  // The front message is being written. A list allocates nothing while empty, as it usually is.
   std::list<Message> queue_ ABSL_GUARDED_BY(mutex_);
   std::optional<grpc::Status> status_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<Stream> self_;

@@ -16,7 +16,7 @@ constexpr int kMaxMessageBytes = 64 << 20;
 // How soon a stream ends once its token is revoked.
 constexpr absl::Duration kRevocationCheckInterval = absl::Milliseconds(250);
 
-// Tells gRPC's health service whether the store takes writes.
+// Reports to gRPC's health service whether the store accepts writes.
 struct HealthReporter {
   grpc::HealthCheckServiceInterface* health = nullptr;  // Null once the server is stopping.
   bool serving = true;
@@ -52,8 +52,8 @@ class GrpcServer final : public Server {
     grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
 
     grpc::ServerBuilder builder;
-    const std::string wanted = address_.ToString();
-    builder.AddListeningPort(wanted, credentials_, &address_.port);
+    const std::string requested = address_.ToString();
+    builder.AddListeningPort(requested, credentials_, &address_.port);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
@@ -63,7 +63,7 @@ class GrpcServer final : public Server {
     builder.RegisterService(collector_rpc_.get());
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) {
-      return InvalidArgument("cannot listen on ", wanted,
+      return InvalidArgument("cannot listen on ", requested,
                              "; is the port in use? Choose another with --listen");
     }
     health_->health = server_->GetHealthCheckService();
@@ -81,8 +81,8 @@ class GrpcServer final : public Server {
       std::exchange(health_->health, nullptr)->Shutdown();
       *stopping_ = true;
       engine.Step();  // Stores and acknowledges what has arrived.
-      engine.collectors().CloseAll(Stopping());
-      engine.waits().EndAll(Stopping());
+      engine.collectors().CloseAll(StoppingError());
+      engine.waits().EndAll(StoppingError());
       closed.Notify();
     });
     closed.WaitForNotification();
@@ -108,14 +108,16 @@ class GrpcServer final : public Server {
 
 }  // namespace
 
-absl::Status CheckExposure(const Address& address, const ServerOptions& options, bool guarded) {
-  if (!IsLoopback(address.host) && !guarded && !options.insecure) {
+absl::Status CheckExposure(const Address& address, const ServerOptions& options,
+                           bool has_access_control) {
+  if (!IsLoopback(address.host) && !has_access_control && !options.insecure) {
     return InvalidArgument("cannot listen on ", address.ToString(),
                            " without authentication; run 'rollcall token create' first, give "
                            "--grants or --client-ca, or pass --insecure");
   }
-  if (!IsLoopback(address.host) && (!guarded || options.tls.certificate.empty()))
-    spdlog::warn("serving the network without {}", guarded ? "TLS" : "authentication");
+  if (!IsLoopback(address.host) && (!has_access_control || options.tls.certificate.empty()))
+    spdlog::warn("listening on a non-loopback address without {}",
+                 has_access_control ? "TLS" : "authentication");
   return absl::OkStatus();
 }
 

@@ -11,32 +11,34 @@ namespace rollcall {
 
 struct ServerOptions {
   Address address;  // Port 0 picks a free one.
-  TlsFiles tls;     // Its authorities are those of client certificates.
+  TlsFiles tls;     // Its CA verifies client certificates.
   bool require_client_certificate = false;
-  // Allows an address that is not loopback without both TLS and access control.
+  // Allows listening on a non-loopback address without TLS or without access control.
   bool insecure = false;
   size_t max_watches = 10'000;
 };
 
-// Serves FleetService, CollectorService, health and reflection. No call holds a thread.
+// Serves FleetService, CollectorService, health and reflection. An open call does not occupy a
+// thread.
 class Server {
  public:
   // `service` must outlive the server. With no `grants`, there is no access control.
   static absl::StatusOr<std::unique_ptr<Server>> Start(
       Service& service, const ServerOptions& options, std::unique_ptr<GrantStore> grants = nullptr);
 
-  // Ends every call with UNAVAILABLE, so that clients try again.
+  // Ends every call with UNAVAILABLE, so that clients retry.
   virtual ~Server() = default;
 
   virtual const Address& address() const = 0;
   virtual Authorizer& authorizer() = 0;
 };
 
-// Whether a service may listen on `address`, which is not so for the network without access
-// control.
-absl::Status CheckExposure(const Address& address, const ServerOptions& options, bool guarded);
+// Rejects a non-loopback `address` without access control, unless `options.insecure` is set.
+absl::Status CheckExposure(const Address& address, const ServerOptions& options,
+                           bool has_access_control);
 
-// What Server::Start would refuse in `options` alone, before anything has been opened.
+// Runs the checks of Server::Start that need only `options`, so that they can fail before anything
+// is opened.
 absl::Status CheckServerOptions(const ServerOptions& options);
 
 }  // namespace rollcall

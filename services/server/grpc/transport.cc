@@ -11,7 +11,8 @@
 namespace rollcall {
 namespace {
 
-// gRPC's own file watcher takes whatever it finds, such as a new certificate beside the old key.
+// Used instead of gRPC's file watcher, which accepts mismatched files, such as a new certificate
+// with the old key.
 class ReloadingCredentials final : public grpc::ServerCredentials {
  public:
   ReloadingCredentials(TlsFiles files, TlsMaterial material,
@@ -41,7 +42,7 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
     if (std::exchange(material_, material) == material)
       return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair pair{material_.key.c_str(), material_.certificate.c_str()};
-    // gRPC insists on authorities even where it asks for no client certificate.
+    // gRPC requires root CAs even if it does not request a client certificate.
     const std::string& roots = material_.ca.empty() ? material_.certificate : material_.ca;
     config = grpc_ssl_server_certificate_config_create(roots.c_str(), &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
@@ -50,7 +51,7 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
   ReloadingTls tls_;
   const grpc_ssl_client_certificate_request_type request_;
   absl::Mutex mutex_;
-  TlsMaterial material_ ABSL_GUARDED_BY(mutex_);  // What gRPC has.
+  TlsMaterial material_ ABSL_GUARDED_BY(mutex_);  // Last passed to gRPC.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The log itself, for ListHistory and WatchPools.
+// Reads log entries for ListHistory and WatchPools.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
@@ -13,7 +13,8 @@ namespace {
 
 using Entry = v1::HistoryEntry;
 
-// What the rule for `root` may read: more than it does, since only judging could tell that.
+// Whether the rule for `root` might read `record`. This is an overestimate, because only an
+// evaluation could give the exact set.
 bool MayBeEvidence(const Providers& providers, const v1::Record& root, const v1::Record& record) {
   const auto compatible = [](const std::string& a, const std::string& b) {
     return a.empty() || b.empty() || a == b;
@@ -34,7 +35,7 @@ absl::StatusOr<Store::Page> ReadEvidence(const HistoryReader& history_reader,
                                          int limit) {
   const std::string& source = roots[0].source;
   if (absl::c_any_of(roots, [&source](const KnownObject& root) { return root.source != source; }))
-    return InvalidArgument("an export is of one source; name it with --source");
+    return InvalidArgument("an export covers only one source; choose it with --source");
   ASSIGN_OR_RETURN(Store::Page page, history_reader.store.ReadSource(source, after, limit));
   std::erase_if(page.entries, [&](const LogEntry& entry) {
     return entry.record != nullptr && absl::c_none_of(roots, [&](const KnownObject& root) {
@@ -52,7 +53,7 @@ std::string Describe(const Providers& providers, const LogEntry& entry) {
   return provider != nullptr ? provider->Describe(Object(entry.record)) : "";
 }
 
-std::string Summarize(const v1::Verdict& verdict, absl::Time evaluation) {
+std::string Summarize(const v1::Verdict& verdict, absl::Time evaluated_at) {
   std::string summary = v1::State_Name(verdict.state());
   if (const v1::Counts& counts = verdict.counts(); counts.desired() + counts.total() > 0) {
     absl::StrAppend(&summary, ", ", counts.up_to_date_and_ready(), "/", counts.desired(),
@@ -60,14 +61,14 @@ std::string Summarize(const v1::Verdict& verdict, absl::Time evaluation) {
   }
   const v1::CatchUp& catch_up = verdict.last_catch_up();
   if (verdict.has_last_catch_up() &&
-      catch_up.until().seconds() == absl::ToUnixSeconds(evaluation)) {
+      catch_up.until().seconds() == absl::ToUnixSeconds(evaluated_at)) {
     absl::StrAppend(&summary, ", caught up after ", catch_up.at_least() ? "at least " : "",
-                    FormatRoundedDuration(evaluation - FromProto(catch_up.since())));
+                    FormatRoundedDuration(evaluated_at - FromProto(catch_up.since())));
   }
   return summary;
 }
 
-Entry ToHistory(const Providers& providers, const LogEntry& entry) {
+Entry ToHistoryEntry(const Providers& providers, const LogEntry& entry) {
   Entry result;
   result.set_revision(entry.revision);
   *result.mutable_time() = ToProto(entry.observed);
@@ -123,7 +124,8 @@ absl::StatusOr<v1::ListHistoryResponse> ListHistory(const HistoryReader& history
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
   if (request.with_evidence() && request.has_since())
     return InvalidArgument(
-        "with_evidence takes no since: what came earlier says how things stood then");
+        "with_evidence cannot be combined with since, because earlier entries are needed to "
+        "rebuild the state at that time");
   ASSIGN_OR_RETURN(const Store::Page page, request.with_evidence()
                                                ? ReadEvidence(history_reader, roots, after, size)
                                                : store.ReadHistory(roots, after, since, size));
@@ -131,7 +133,7 @@ absl::StatusOr<v1::ListHistoryResponse> ListHistory(const HistoryReader& history
   v1::ListHistoryResponse response;
   for (const LogEntry& entry : page.entries) {
     if (entry.record != nullptr && !access.Allows(entry.source, *entry.record)) continue;
-    Entry& added = *response.add_entries() = ToHistory(history_reader.providers, entry);
+    Entry& added = *response.add_entries() = ToHistoryEntry(history_reader.providers, entry);
     if (request.with_evidence() && entry.IsDelta())
       added.set_record(entry.record->SerializeAsString());
   }

@@ -1,4 +1,4 @@
-// ListWaits.
+// Implements ListWaits.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
@@ -10,21 +10,22 @@
 namespace rollcall {
 namespace {
 
-// These keep one page from holding up other readers, or outgrowing a message.
-constexpr int kMaxPassedOver = 20'000;
+// These limits keep one page from blocking other readers or exceeding the maximum message size.
+constexpr int kMaxSkipped = 20'000;
 constexpr size_t kMaxPageBytes = size_t{3} << 20U;
 
-// A wait was answered under its own caller's scopes. Another reader gets it only if nothing in it
-// can concern what that reader may not see, and then without the names that the caller left out.
-bool Authorize(const AccessScope& access, v1::FinishedWait& wait) {
+// Returns whether the reader may see `wait`, which was evaluated under its own caller's scopes. A
+// reader with different scopes must be allowed to see every verdict in it, and does not get the
+// fields that could name other objects, such as the caller's exclusions.
+bool RedactForReader(const AccessScope& access, v1::FinishedWait& wait) {
   if (access.AllowsEverything() || access.text() == wait.scopes()) return true;
   const auto& verdicts = wait.response().verdicts();
-  const auto is_seen = [&access](const v1::Verdict& verdict) {
+  const auto is_allowed = [&access](const v1::Verdict& verdict) {
     const v1::ObjectRef& object = verdict.object();
     return !object.uid().empty() && access.Allows(object.source(), object.namespace_());
   };
   if (verdicts.empty() || verdicts.size() != wait.verdict_count() ||
-      !absl::c_all_of(verdicts, is_seen))
+      !absl::c_all_of(verdicts, is_allowed))
     return false;
   wait.clear_scopes();
   wait.mutable_response()->clear_reasons();
@@ -35,12 +36,12 @@ bool Authorize(const AccessScope& access, v1::FinishedWait& wait) {
   return true;
 }
 
-bool Concerns(const v1::Target& target, const std::optional<Matcher>& matcher,
-              const v1::FinishedWait& wait) {
+bool MatchesTarget(const v1::Target& target, const std::optional<Matcher>& matcher,
+                   const v1::FinishedWait& wait) {
   if (target.ByteSizeLong() == 0) return true;
   return absl::c_any_of(wait.response().verdicts(), [&](const v1::Verdict& verdict) {
     const v1::ObjectRef& object = verdict.object();
-    return IsAnnotate(target, object) &&
+    return IsWithinTarget(target, object) &&
            (target.name().empty() || target.name() == object.name()) &&
            (!matcher || matcher->MatchesKind({object.group(), object.kind()}));
   });
@@ -54,7 +55,9 @@ absl::StatusOr<v1::ListWaitsResponse> ListWaits(const HistoryReader& history_rea
   const v1::Target& target = request.target();
   RETURN_IF_ERROR(access.Check(target.source(), target.namespace_()));
   if (!target.selector().empty())
-    return InvalidArgument("waits are kept without their targets' labels; give a name");
+    return InvalidArgument(
+        "waits cannot be listed by selector, because their targets' labels are not stored; give a "
+        "name");
   std::optional<Matcher> matcher;
   if (!target.kind().empty()) {
     ASSIGN_OR_RETURN(matcher, Matcher::Parse(target, history_reader.providers));
@@ -63,16 +66,15 @@ absl::StatusOr<v1::ListWaitsResponse> ListWaits(const HistoryReader& history_rea
   ASSIGN_OR_RETURN(const std::string token, DecodeToken("waits", request.page_token()));
   int64_t last = INT64_MAX;
   if (!token.empty() && !absl::SimpleAtoi(token, &last))
-    return InvalidArgument("the token is damaged; start again without it");
+    return InvalidArgument("the page token is invalid; start again without it");
 
   v1::ListWaitsResponse response;
-  int passed_over = 0;
+  int skipped = 0;
   size_t bytes = 0;
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
   RETURN_IF_ERROR(history_reader.store.ReadWaits(last, since, [&](v1::FinishedWait& wait) {
-    const bool wanted = Concerns(target, matcher, wait) && Authorize(access, wait);
-    if (wanted ? response.waits_size() == size || bytes > kMaxPageBytes
-               : ++passed_over > kMaxPassedOver) {
+    const bool wanted = MatchesTarget(target, matcher, wait) && RedactForReader(access, wait);
+    if (wanted ? response.waits_size() == size || bytes > kMaxPageBytes : ++skipped > kMaxSkipped) {
       response.set_next_page_token(EncodeToken("waits", absl::StrCat(last)));
       return false;
     }

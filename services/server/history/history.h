@@ -1,6 +1,6 @@
 #pragma once
 
-// Questions that the store answers alone. Any thread may ask them, and ingest goes on meanwhile.
+// Queries that read only the store. They may run on any thread, and do not block ingestion.
 
 #include <string>
 
@@ -13,6 +13,7 @@
 
 namespace rollcall {
 
+// The dependencies of a history query.
 struct HistoryReader {
   const Store& store;
   const Providers& providers;
@@ -35,7 +36,7 @@ absl::StatusOr<v1::ListWaitsResponse> ListWaits(const HistoryReader& history_rea
                                                 const v1::ListWaitsRequest& request,
                                                 const AccessScope& access = {});
 
-// For requests that have `at`. Nothing is judged: these give what was stored.
+// For requests that set `at`. These return stored verdicts, and evaluate nothing.
 absl::StatusOr<v1::GetVerdictResponse> GetVerdictAt(const HistoryReader& history_reader,
                                                     const v1::GetVerdictRequest& request,
                                                     const AccessScope& access = {});
@@ -43,12 +44,13 @@ absl::StatusOr<v1::ListPoolsResponse> ListPoolsAt(const HistoryReader& history_r
                                                   const v1::ListPoolsRequest& request,
                                                   const AccessScope& access = {});
 
-// A place in this store's log, as a token. One from another store gives OUT_OF_RANGE.
+// Converts between a revision and a resume token. Parsing a token from another epoch fails with
+// OUT_OF_RANGE.
 std::string RevisionToken(const Store& store, Revision revision);
 absl::StatusOr<Revision> ParseRevisionToken(const Store& store, const std::string& token);
 
-// The next message of WatchPools, which may be empty. Moves `cursor` past what it has read.
-// OUT_OF_RANGE if what follows it has been pruned.
+// Returns the next WatchPools message, which may be empty, and advances `cursor` past the entries
+// read. Fails with OUT_OF_RANGE if entries after `cursor` have been pruned.
 absl::StatusOr<v1::WatchPoolsResponse> ReadPoolChanges(const Store& store, const PoolFilter& filter,
                                                        Revision& cursor);
 

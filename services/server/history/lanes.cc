@@ -15,51 +15,52 @@ using Stages = std::initializer_list<Machine::Stage>;
 
 constexpr Stages kArriving = {Machine::PROVISIONING, Machine::JOINING, Machine::UPDATING};
 constexpr Stages kLeaving = {Machine::DRAINING, Machine::DELETING};
-constexpr Stages kTroubled = {Machine::FAILED, Machine::UNHEALTHY};
+constexpr Stages kFailing = {Machine::FAILED, Machine::UNHEALTHY};
 
-// Time by stage.
-class Tally {
+// The time spent at each stage.
+class StageDurations {
  public:
-  void Add(Machine::Stage stage, absl::Duration length) {
-    if (Machine::Stage_IsValid(stage)) lengths_[stage] += length;
+  void Add(Machine::Stage stage, absl::Duration duration) {
+    if (Machine::Stage_IsValid(stage)) durations_[stage] += duration;
   }
   absl::Duration Of(Stages stages) const {
     absl::Duration sum;
-    for (const Machine::Stage stage : stages) sum += lengths_[stage];
+    for (const Machine::Stage stage : stages) sum += durations_[stage];
     return sum;
   }
   Machine::Stage Longest(Stages stages) const {
-    return std::max(
-        stages, [this](Machine::Stage a, Machine::Stage b) { return lengths_[a] < lengths_[b]; });
+    return std::max(stages, [this](Machine::Stage a, Machine::Stage b) {
+      return durations_[a] < durations_[b];
+    });
   }
 
  private:
-  std::array<absl::Duration, Machine::Stage_ARRAYSIZE> lengths_;
+  std::array<absl::Duration, Machine::Stage_ARRAYSIZE> durations_;
 };
 
-bool HasServed(const v1::Lane& lane) {
+bool WasEverReady(const v1::Lane& lane) {
   return lane.machine().stage() == Machine::READY ||
          absl::c_any_of(lane.spans(),
                         [](const auto& span) { return span.stage() == Machine::READY; });
 }
 
-// Sets the lane's times, and returns those of them that were observed.
-Tally Measure(const v1::Timeline& timeline, v1::Lane& lane) {
-  // Where only Nodes are seen, a new one is not ready while it joins.
+// Sets the lane's stage durations, and returns them with the time in gaps subtracted.
+StageDurations Measure(const v1::Timeline& timeline, v1::Lane& lane) {
+  // If the provider has only Nodes, a new Node looks unhealthy while it is joining.
   if (lane.added() && !lane.spans().empty() && lane.spans(0).stage() == Machine::UNHEALTHY)
     lane.mutable_spans(0)->set_stage(Machine::JOINING);
-  Tally all;
-  Tally observed;
+  StageDurations all;
+  StageDurations observed;
   for (const v1::Lane::Span& span : lane.spans()) {
     const absl::Time start = FromProto(span.start_time());
     const absl::Time end = FromProto(span.end_time());
-    absl::Duration length = end - start;
-    all.Add(span.stage(), length);
+    absl::Duration duration = end - start;
+    all.Add(span.stage(), duration);
     for (const v1::Period& gap : timeline.gaps()) {
-      length -= std::max(absl::ZeroDuration(), std::min(end, FromProto(gap.end_time())) -
-                                                   std::max(start, FromProto(gap.start_time())));
+      duration -= std::max(absl::ZeroDuration(), std::min(end, FromProto(gap.end_time())) -
+                                                     std::max(start, FromProto(gap.start_time())));
     }
-    observed.Add(span.stage(), length);
+    observed.Add(span.stage(), duration);
   }
   const auto set = [&](Machine::Stage stage, google::protobuf::Duration* (v1::Lane::*field)()) {
     if (all.Of({stage}) > absl::ZeroDuration()) *(lane.*field)() = ToProto(all.Of({stage}));
@@ -74,26 +75,27 @@ Tally Measure(const v1::Timeline& timeline, v1::Lane& lane) {
   return observed;
 }
 
-void FindLoss(const Tally& tally, std::optional<absl::Duration> usual_arrival,
-              std::optional<absl::Duration> usual_departure, v1::Lane& lane) {
-  const auto excess = [&tally](Stages stages, std::optional<absl::Duration> usual) {
-    return usual && tally.Of(stages) >= SlowAfter(*usual) ? tally.Of(stages) - *usual
-                                                          : absl::ZeroDuration();
+void SetLostTime(const StageDurations& durations, std::optional<absl::Duration> median_arrival,
+                 std::optional<absl::Duration> median_departure, v1::Lane& lane) {
+  const auto excess = [&durations](Stages stages, std::optional<absl::Duration> median) {
+    return median && durations.Of(stages) >= SlowAfter(*median) ? durations.Of(stages) - *median
+                                                                : absl::ZeroDuration();
   };
-  const absl::Duration trouble = excess(kTroubled, absl::ZeroDuration());
-  const bool given_up = lane.added() && !HasServed(lane) &&
-                        (lane.removed() || tally.Of(kLeaving) > absl::ZeroDuration());
-  const bool in_vain = given_up && trouble == absl::ZeroDuration();
-  const absl::Duration arriving = excess(kArriving, in_vain ? absl::ZeroDuration() : usual_arrival);
-  const absl::Duration leaving = excess(kLeaving, usual_departure);
-  const absl::Duration most = std::max({trouble, arriving, leaving});
-  if (most == absl::ZeroDuration()) return;
-  *lane.mutable_lost() = ToProto(trouble + arriving + leaving);
-  lane.set_lost_in(
-      tally.Longest(most == trouble ? kTroubled : (most == arriving ? kArriving : kLeaving)));
+  const absl::Duration failing = excess(kFailing, absl::ZeroDuration());
+  const bool discarded = lane.added() && !WasEverReady(lane) &&
+                         (lane.removed() || durations.Of(kLeaving) > absl::ZeroDuration());
+  const bool never_joined = discarded && failing == absl::ZeroDuration();
+  const absl::Duration arriving =
+      excess(kArriving, never_joined ? absl::ZeroDuration() : median_arrival);
+  const absl::Duration leaving = excess(kLeaving, median_departure);
+  const absl::Duration largest = std::max({failing, arriving, leaving});
+  if (largest == absl::ZeroDuration()) return;
+  *lane.mutable_lost() = ToProto(failing + arriving + leaving);
+  lane.set_lost_in(durations.Longest(
+      largest == failing ? kFailing : (largest == arriving ? kArriving : kLeaving)));
 }
 
-absl::Time FirstMove(const v1::Lane& lane) {
+absl::Time FirstChangeTime(const v1::Lane& lane) {
   for (const v1::Lane::Span& span : lane.spans()) {
     if (lane.added() || span.stage() != Machine::READY) return FromProto(span.start_time());
   }
@@ -104,32 +106,34 @@ absl::Time FirstMove(const v1::Lane& lane) {
 }  // namespace
 
 void MeasureLanes(std::vector<v1::Lane> lanes, const TimelineQuery& query, v1::Timeline& timeline) {
-  std::vector<Tally> tallies;
+  std::vector<StageDurations> lane_durations;
   std::vector<absl::Duration> arrivals;
   std::vector<absl::Duration> departures;
   for (v1::Lane& lane : lanes) {
-    const Tally& tally = tallies.emplace_back(Measure(timeline, lane));
-    if (!HasServed(lane) || tally.Of(kTroubled) > absl::ZeroDuration()) continue;
-    if (tally.Of(kArriving) > absl::ZeroDuration() && lane.machine().stage() == Machine::READY)
-      arrivals.push_back(tally.Of(kArriving));
-    if (tally.Of(kLeaving) > absl::ZeroDuration() && lane.removed())
-      departures.push_back(tally.Of(kLeaving));
+    const StageDurations& durations = lane_durations.emplace_back(Measure(timeline, lane));
+    if (!WasEverReady(lane) || durations.Of(kFailing) > absl::ZeroDuration()) continue;
+    if (durations.Of(kArriving) > absl::ZeroDuration() && lane.machine().stage() == Machine::READY)
+      arrivals.push_back(durations.Of(kArriving));
+    if (durations.Of(kLeaving) > absl::ZeroDuration() && lane.removed())
+      departures.push_back(durations.Of(kLeaving));
   }
   const auto arrival =
-      query.usual_arrival ? query.usual_arrival : MedianDuration(std::move(arrivals));
+      query.median_arrival ? query.median_arrival : MedianDuration(std::move(arrivals));
   const auto departure =
-      query.usual_departure ? query.usual_departure : MedianDuration(std::move(departures));
-  for (size_t i = 0; i < lanes.size(); ++i) FindLoss(tallies[i], arrival, departure, lanes[i]);
+      query.median_departure ? query.median_departure : MedianDuration(std::move(departures));
+  for (size_t i = 0; i < lanes.size(); ++i)
+    SetLostTime(lane_durations[i], arrival, departure, lanes[i]);
 
   const auto in_order = [](const v1::Lane& a, const v1::Lane& b) {
-    return std::tuple(FirstMove(a), a.added(), absl::string_view(a.machine().name())) <
-           std::tuple(FirstMove(b), b.added(), absl::string_view(b.machine().name()));
+    return std::tuple(FirstChangeTime(a), a.added(), absl::string_view(a.machine().name())) <
+           std::tuple(FirstChangeTime(b), b.added(), absl::string_view(b.machine().name()));
   };
   timeline.set_machine_count(static_cast<int32_t>(lanes.size()));
   if (std::ssize(lanes) > query.max_machines) {
     absl::c_sort(lanes, [&in_order](const v1::Lane& a, const v1::Lane& b) {
-      const absl::Duration more = FromProto(a.lost()) - FromProto(b.lost());
-      return more != absl::ZeroDuration() ? more > absl::ZeroDuration() : in_order(a, b);
+      const absl::Duration difference = FromProto(a.lost()) - FromProto(b.lost());
+      return difference != absl::ZeroDuration() ? difference > absl::ZeroDuration()
+                                                : in_order(a, b);
     });
     lanes.resize(query.max_machines);
   }

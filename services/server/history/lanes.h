@@ -6,8 +6,8 @@
 
 namespace rollcall {
 
-// Gives each lane its time at each stage and the time that it lost, and puts into `timeline`, whose
-// gaps must be there already, as many as the query allows.
+// Computes each lane's time at each stage and its lost time, and adds up to `query.max_machines`
+// lanes to `timeline`. The timeline's gaps must already be set.
 void MeasureLanes(std::vector<v1::Lane> lanes, const TimelineQuery& query, v1::Timeline& timeline);
 
 }  // namespace rollcall

@@ -20,7 +20,7 @@ absl::StatusOr<std::vector<KnownObject>> FindCandidates(const HistoryReader& his
     for (KnownObject& object : known) {
       if (access.Allows(object.source, object.record) &&
           matcher.MatchesKind(KindOf(object.record)) &&
-          IsAnnotate(matcher.target, RefTo(object.source, object.record)))
+          IsWithinTarget(matcher.target, RefTo(object.source, object.record)))
         candidates.push_back(std::move(object));
     }
   }
@@ -45,19 +45,19 @@ absl::StatusOr<std::vector<KnownObject>> FindRoots(const HistoryReader& history_
 
 absl::Status CheckIsPool(const v1::Record& record) {
   if (IsPool(record)) return absl::OkStatus();
-  return InvalidArgument(
-      ShortName(record),
-      " is no pool or cluster, and only those have a stored past; ask about the one "
-      "that it belongs to, or use 'rollcall history'");
+  return InvalidArgument(ShortName(record),
+                         " is not a pool or cluster, and only those have stored verdicts; ask "
+                         "about the one that it belongs to, or use 'rollcall history'");
 }
 
-bool IsAnnotate(const v1::Target& target, const v1::ObjectRef& object) {
-  const auto fits = [](const std::string& wanted, const std::string& actual) {
+bool IsWithinTarget(const v1::Target& target, const v1::ObjectRef& object) {
+  const auto matches = [](const std::string& wanted, const std::string& actual) {
     return wanted.empty() || wanted == actual;
   };
   return MatchesGlob(target.source(), object.source()) &&
-         (object.namespace_().empty() || fits(target.namespace_(), object.namespace_())) &&
-         fits(target.location(), object.location()) && fits(target.cluster(), object.cluster());
+         (object.namespace_().empty() || matches(target.namespace_(), object.namespace_())) &&
+         matches(target.location(), object.location()) &&
+         matches(target.cluster(), object.cluster());
 }
 
 }  // namespace rollcall

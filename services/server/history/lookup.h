@@ -7,20 +7,22 @@
 
 namespace rollcall {
 
-// The objects of the matcher's kinds and name that the reader may see, deleted ones included.
+// Returns the objects with the matcher's kinds and name that the reader may see, including deleted
+// ones.
 absl::StatusOr<std::vector<KnownObject>> FindCandidates(const HistoryReader& history_reader,
                                                         const Matcher& matcher,
                                                         const AccessScope& access);
 
-// Those that the target picked when last seen. NOT_FOUND if there is none.
+// Returns the objects whose last record matches the target, or NOT_FOUND if there are none.
 absl::StatusOr<std::vector<KnownObject>> FindRoots(const HistoryReader& history_reader,
                                                    const v1::Target& target,
                                                    const AccessScope& access);
 
-// INVALID_ARGUMENT for a machine, a Deployment or the like, of which no verdicts are stored.
+// Returns INVALID_ARGUMENT for an object that has no stored verdicts, such as a machine or a
+// Deployment.
 absl::Status CheckIsPool(const v1::Record& record);
 
 // Whether the object is in the target's source, namespace, location and cluster.
-bool IsAnnotate(const v1::Target& target, const v1::ObjectRef& object);
+bool IsWithinTarget(const v1::Target& target, const v1::ObjectRef& object);
 
 }  // namespace rollcall

@@ -1,4 +1,4 @@
-// How things stood at one time.
+// Implements GetVerdict and ListPools for a time in the past.
 
 #include <absl/algorithm/container.h>
 
@@ -11,47 +11,47 @@
 namespace rollcall {
 namespace {
 
-struct MachineStatus {
+struct PoolAtTime {
   std::shared_ptr<const v1::Record> record;  // Null if the pool did not exist.
   std::shared_ptr<const PoolEntry> pool_entry;
   MachineMap machines;
   std::optional<LogEntry> gap;
 
-  bool WasJudged() const { return record != nullptr && pool_entry != nullptr; }
+  bool HasVerdict() const { return record != nullptr && pool_entry != nullptr; }
 };
 
-absl::StatusOr<MachineStatus> StandingAt(const Store& store, const KnownObject& pool,
-                                         absl::Time time) {
-  MachineStatus standing;
-  RETURN_IF_ERROR(store.ReadPool(pool, time, time, [&standing](LogEntry entry) {
-    if (entry.IsDelta()) standing.record = entry.IsDeletion() ? nullptr : entry.record;
-    if (entry.type == LogEntry::Type::kVerdict) standing.pool_entry = entry.pool_entry;
+absl::StatusOr<PoolAtTime> ReadPoolAt(const Store& store, const KnownObject& pool,
+                                      absl::Time time) {
+  PoolAtTime stored;
+  RETURN_IF_ERROR(store.ReadPool(pool, time, time, [&stored](LogEntry entry) {
+    if (entry.IsDelta()) stored.record = entry.IsDeletion() ? nullptr : entry.record;
+    if (entry.type == LogEntry::Type::kVerdict) stored.pool_entry = entry.pool_entry;
     if (entry.type == LogEntry::Type::kMachineList)
-      ApplyMachineListDelta(entry.pool_entry->roster(), standing.machines);
-    if (entry.type == LogEntry::Type::kGap) standing.gap = std::move(entry);
+      ApplyMachineListDelta(entry.pool_entry->roster(), stored.machines);
+    if (entry.type == LogEntry::Type::kGap) stored.gap = std::move(entry);
   }));
-  return standing;
+  return stored;
 }
 
-absl::StatusOr<absl::Time> PastTime(const HistoryReader& history_reader,
-                                    const google::protobuf::Timestamp& at) {
+absl::StatusOr<absl::Time> ParsePastTime(const HistoryReader& history_reader,
+                                         const google::protobuf::Timestamp& at) {
   // The caller's "now" may be a little ahead of the service's.
   const absl::Time time = FromProto(at);
   const absl::Time now = history_reader.clock.Now();
   if (time <= now + absl::Seconds(5)) return time;
-  return InvalidArgument(FormatUtc(time), " has yet to come: the data ends at ", FormatUtc(now));
+  return InvalidArgument(FormatUtc(time), " is in the future: the data ends at ", FormatUtc(now));
 }
 
 absl::Status CheckNoRequirements(const v1::Requirements& given) {
-  v1::Requirements rest = given;
-  if (rest.goal() == v1::Requirements::GOAL_READY) rest.clear_goal();
-  if (rest.ByteSizeLong() == 0) return absl::OkStatus();
+  v1::Requirements remaining = given;
+  if (remaining.goal() == v1::Requirements::GOAL_READY) remaining.clear_goal();
+  if (remaining.ByteSizeLong() == 0) return absl::OkStatus();
   return InvalidArgument(
-      "a past verdict is the one that was stored, so it takes no requirements; "
-      "'rollcall waits' has what each wait required and was told");
+      "a past verdict is read from the history, so it takes no requirements; 'rollcall waits' "
+      "shows each wait's requirements and result");
 }
 
-v1::Verdict NotFound(const Matcher& matcher, absl::Time time) {
+v1::Verdict NotFoundVerdict(const Matcher& matcher, absl::Time time) {
   Findings findings;
   findings
       .Add(codes::kNotFound,
@@ -83,16 +83,16 @@ absl::Status AddVerdicts(const HistoryReader& history_reader, const v1::Target& 
     return CheckIsPool(pools[0].record);
   std::vector<v1::ObjectRef> found;
   for (const KnownObject& pool : pools) {
-    ASSIGN_OR_RETURN(MachineStatus standing, StandingAt(history_reader.store, pool, time));
-    if (!standing.WasJudged() || !matcher.Matches(pool.source, *standing.record)) continue;
-    if (standing.pool_entry->verdict().listed_elsewhere() && target.name().empty()) continue;
-    v1::Verdict& verdict = *response.add_verdicts() = standing.pool_entry->verdict();
-    for (auto& [key, machine] : standing.machines) *verdict.add_machines() = std::move(machine);
+    ASSIGN_OR_RETURN(PoolAtTime stored, ReadPoolAt(history_reader.store, pool, time));
+    if (!stored.HasVerdict() || !matcher.Matches(pool.source, *stored.record)) continue;
+    if (stored.pool_entry->verdict().listed_elsewhere() && target.name().empty()) continue;
+    v1::Verdict& verdict = *response.add_verdicts() = stored.pool_entry->verdict();
+    for (auto& [key, machine] : stored.machines) *verdict.add_machines() = std::move(machine);
     SortMachines(verdict);
     found.push_back(verdict.object());
-    if (standing.gap) ReportGap(*standing.gap, overall);
+    if (stored.gap) ReportGap(*stored.gap, overall);
   }
-  if (found.empty()) *response.add_verdicts() = NotFound(matcher, time);
+  if (found.empty()) *response.add_verdicts() = NotFoundVerdict(matcher, time);
   return CheckUnambiguous(target, found);
 }
 
@@ -105,7 +105,7 @@ absl::StatusOr<v1::GetVerdictResponse> GetVerdictAt(const HistoryReader& history
       Query::Parse(request.targets(), request.requirements(), history_reader.providers, access)
           .status());
   RETURN_IF_ERROR(CheckNoRequirements(request.requirements()));
-  ASSIGN_OR_RETURN(const absl::Time time, PastTime(history_reader, request.at()));
+  ASSIGN_OR_RETURN(const absl::Time time, ParsePastTime(history_reader, request.at()));
   v1::GetVerdictResponse response;
   *response.mutable_time() = ToProto(time);
   Findings overall;
@@ -123,15 +123,15 @@ absl::StatusOr<v1::ListPoolsResponse> ListPoolsAt(const HistoryReader& history_r
   ASSIGN_OR_RETURN(const PoolFilter filter, PoolFilter::Parse(request.filter(), access));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string last, DecodeToken("pools", request.page_token()));
-  ASSIGN_OR_RETURN(const absl::Time time, PastTime(history_reader, request.at()));
+  ASSIGN_OR_RETURN(const absl::Time time, ParsePastTime(history_reader, request.at()));
   ASSIGN_OR_RETURN(const std::vector<KnownObject> known, history_reader.store.FindObjects("", ""));
-  v1::Target place;
-  place.set_source(request.filter().source());
-  place.set_namespace_(request.filter().namespace_());
+  v1::Target bounds;
+  bounds.set_source(request.filter().source());
+  bounds.set_namespace_(request.filter().namespace_());
   std::map<std::string, KnownObject> pools;
   for (const KnownObject& pool : known) {
     if (access.Allows(pool.source, pool.record) &&
-        IsAnnotate(place, RefTo(pool.source, pool.record)))
+        IsWithinTarget(bounds, RefTo(pool.source, pool.record)))
       pools[PositionOf(pool.source, pool.record)] = pool;
   }
 
@@ -139,19 +139,19 @@ absl::StatusOr<v1::ListPoolsResponse> ListPoolsAt(const HistoryReader& history_r
   *response.mutable_time() = ToProto(time);
   for (auto next = pools.upper_bound(last); next != pools.end(); ++next) {
     const KnownObject& pool = next->second;
-    ASSIGN_OR_RETURN(const MachineStatus standing, StandingAt(history_reader.store, pool, time));
-    if (!standing.WasJudged() ||
-        !filter.Matches(pool.source, *standing.record, &standing.pool_entry->verdict()))
+    ASSIGN_OR_RETURN(const PoolAtTime stored, ReadPoolAt(history_reader.store, pool, time));
+    if (!stored.HasVerdict() ||
+        !filter.Matches(pool.source, *stored.record, &stored.pool_entry->verdict()))
       continue;
     if (response.pools_size() == size) {
       response.set_next_page_token(EncodeToken("pools", std::prev(next)->first));
       break;
     }
-    v1::Verdict& verdict = *response.add_pools() = standing.pool_entry->verdict();
-    // It was found to hold for as long as the source was observed.
+    v1::Verdict& verdict = *response.add_pools() = stored.pool_entry->verdict();
+    // The stored verdict remained valid for as long as the source was observed.
     if (verdict.state() != v1::UNKNOWN)
       *verdict.mutable_evidence()->mutable_as_of() =
-          ToProto(standing.gap ? standing.gap->gap_since : time);
+          ToProto(stored.gap ? stored.gap->gap_since : time);
   }
   return response;
 }

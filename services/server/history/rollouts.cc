@@ -1,4 +1,4 @@
-// ListRollouts.
+// Implements ListRollouts.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
@@ -12,32 +12,32 @@
 namespace rollcall {
 namespace {
 
-using Place = Store::RolloutPlace;
+using Cursor = Store::RolloutPlace;
 
-// These keep one page from holding up other readers, or outgrowing a message.
-constexpr int kMaxPassedOver = 20'000;
-constexpr int kMaxLanesInPage = 5'000;
+// These limits keep one page from blocking other readers or exceeding the maximum message size.
+constexpr int kMaxSkipped = 20'000;
+constexpr int kMaxLanesPerPage = 5'000;
 
-std::string ToToken(Place place) {
-  return EncodeToken("rollouts", absl::StrCat(place.start, "/", place.tie));
+std::string ToToken(Cursor cursor) {
+  return EncodeToken("rollouts", absl::StrCat(cursor.start, "/", cursor.tie));
 }
 
-absl::StatusOr<Place> FromToken(const std::string& token) {
+absl::StatusOr<Cursor> FromToken(const std::string& token) {
   ASSIGN_OR_RETURN(const std::string text, DecodeToken("rollouts", token));
   const std::pair<std::string, std::string> parts = absl::StrSplit(text, '/');
-  Place place;
+  Cursor cursor;
   if (text.empty() ||
-      (absl::SimpleAtoi(parts.first, &place.start) && absl::SimpleAtoi(parts.second, &place.tie)))
-    return place;
-  return InvalidArgument("the token is damaged; start again without it");
+      (absl::SimpleAtoi(parts.first, &cursor.start) && absl::SimpleAtoi(parts.second, &cursor.tie)))
+    return cursor;
+  return InvalidArgument("the page token is invalid; start again without it");
 }
 
 bool IsCluster(const v1::Record& record) {
   return record.category() == v1::Record::CATEGORY_CLUSTER;
 }
 
-// A cluster that is its source as a whole has neither a name for its pools to bear nor a namespace.
-bool Holds(const KnownObject& cluster, const KnownObject& pool) {
+// If the source is the cluster itself, the cluster's record has no cluster name or namespace.
+bool ClusterContains(const KnownObject& cluster, const KnownObject& pool) {
   return IsCluster(cluster.record) && !IsCluster(pool.record) && cluster.source == pool.source &&
          cluster.record.cluster() == pool.record.cluster() &&
          cluster.record.location() == pool.record.location() &&
@@ -45,7 +45,7 @@ bool Holds(const KnownObject& cluster, const KnownObject& pool) {
           cluster.record.namespace_() == pool.record.namespace_());
 }
 
-// Empty means all.
+// Returns the pools that `target` selects. An empty result means all pools.
 absl::StatusOr<std::vector<KnownObject>> PoolsOf(const HistoryReader& history_reader,
                                                  const v1::Target& target,
                                                  const AccessScope& access) {
@@ -63,7 +63,8 @@ absl::StatusOr<std::vector<KnownObject>> PoolsOf(const HistoryReader& history_re
     return pools;
   ASSIGN_OR_RETURN(std::vector<KnownObject> all, history_reader.store.FindObjects("", ""));
   for (KnownObject& pool : all) {
-    if (absl::c_any_of(roots, [&pool](const KnownObject& root) { return Holds(root, pool); }))
+    if (absl::c_any_of(roots,
+                       [&pool](const KnownObject& root) { return ClusterContains(root, pool); }))
       pools.push_back(std::move(pool));
   }
   return pools;
@@ -74,11 +75,11 @@ absl::Status AddTimeline(const HistoryReader& history_reader, const KnownObject&
   TimelineQuery query{.start = FromProto(rollout.start_time()), .max_machines = max_machines};
   query.end = std::max(query.start, rollout.has_end_time() ? FromProto(rollout.end_time())
                                                            : history_reader.clock.Now());
-  // What was judged at its last instant belongs to its successor.
+  // An evaluation at the instant it ended belongs to the next rollout.
   if (rollout.outcome() == v1::Rollout::SUPERSEDED)
     query.end = std::max(query.start, query.end - absl::Milliseconds(1));
-  if (rollout.has_usual_arrival()) query.usual_arrival = FromProto(rollout.usual_arrival());
-  if (rollout.has_usual_departure()) query.usual_departure = FromProto(rollout.usual_departure());
+  if (rollout.has_usual_arrival()) query.median_arrival = FromProto(rollout.usual_arrival());
+  if (rollout.has_usual_departure()) query.median_departure = FromProto(rollout.usual_departure());
   v1::Verdict last;
   ASSIGN_OR_RETURN(*rollout.mutable_timeline(),
                    ReadTimeline(history_reader.store, pool, query, &last));
@@ -95,7 +96,7 @@ absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const HistoryReader& histo
                                                       const AccessScope& access) {
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const int max_machines, PageSize(request.most_machines()));
-  ASSIGN_OR_RETURN(Place place, FromToken(request.page_token()));
+  ASSIGN_OR_RETURN(Cursor cursor, FromToken(request.page_token()));
   ASSIGN_OR_RETURN(const std::vector<KnownObject> pools,
                    PoolsOf(history_reader, request.target(), access));
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
@@ -105,22 +106,22 @@ absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const HistoryReader& histo
     // Otherwise each rollout of a pool would be listed again as its cluster's.
     if (IsCluster(*entry.record) && (pools.empty() || rollout.kind() < v1::Rollout::UPGRADE))
       return false;
-    return !pools.empty() || IsAnnotate(request.target(), rollout.object());
+    return !pools.empty() || IsWithinTarget(request.target(), rollout.object());
   };
 
   v1::ListRolloutsResponse response;
   *response.mutable_time() = ToProto(history_reader.clock.Now());
-  std::vector<std::pair<Place, LogEntry>> found;
-  int passed_over = 0;
+  std::vector<std::pair<Cursor, LogEntry>> found;
+  int skipped = 0;
   RETURN_IF_ERROR(history_reader.store.ReadRollouts(
-      pools, place, since, [&](Place next, const LogEntry& entry) {
+      pools, cursor, since, [&](Cursor next, const LogEntry& entry) {
         const bool wanted = is_wanted(entry);
-        if (wanted ? std::ssize(found) == size : ++passed_over > kMaxPassedOver) {
-          response.set_next_page_token(ToToken(place));
+        if (wanted ? std::ssize(found) == size : ++skipped > kMaxSkipped) {
+          response.set_next_page_token(ToToken(cursor));
           return false;
         }
         if (wanted) found.emplace_back(next, entry);
-        place = next;
+        cursor = next;
         return true;
       }));
 
@@ -130,7 +131,7 @@ absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const HistoryReader& histo
     RETURN_IF_ERROR(
         AddTimeline(history_reader, {entry.source, *entry.record}, max_machines, rollout));
     lanes += rollout.timeline().machines_size();
-    if (lanes < kMaxLanesInPage) continue;
+    if (lanes < kMaxLanesPerPage) continue;
     response.set_next_page_token(ToToken(last));
     break;
   }

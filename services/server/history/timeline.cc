@@ -11,21 +11,23 @@
 namespace rollcall {
 namespace {
 
-constexpr absl::Duration kMaxStretchDuration = absl::Hours(24 * 3660);
+constexpr absl::Duration kMaxTimeRange = absl::Hours(24 * 3660);
 
-// Ends the last span at `time`, and drops it if that leaves it no length.
+// Ends the last span at `time`, and drops it if that leaves it empty.
 template <typename Spans>
-void Close(absl::Time time, Spans& spans) {
+void CloseSpan(absl::Time time, Spans& spans) {
   if (spans.empty() || spans.rbegin()->has_end_time()) return;
   *spans.rbegin()->mutable_end_time() = ToProto(time);
   if (FromProto(spans.rbegin()->start_time()) >= FromProto(spans.rbegin()->end_time()))
     spans.RemoveLast();
 }
 
-// Makes `next`, which has no times yet, the last span from `time` on, unless that says the same.
+// Starts the span `next`, whose times must be unset, at `time`. If the previous span ends at `time`
+// and is otherwise equal, extends that span instead.
 template <typename Span>
-void Continue(Span next, absl::Time time, google::protobuf::RepeatedPtrField<Span>& spans) {
-  Close(time, spans);
+void StartOrExtendSpan(Span next, absl::Time time,
+                       google::protobuf::RepeatedPtrField<Span>& spans) {
+  CloseSpan(time, spans);
   if (!spans.empty() && FromProto(spans.rbegin()->end_time()) == FromProto(ToProto(time))) {
     *next.mutable_start_time() = spans.rbegin()->start_time();
     *next.mutable_end_time() = spans.rbegin()->end_time();
@@ -37,28 +39,28 @@ void Continue(Span next, absl::Time time, google::protobuf::RepeatedPtrField<Spa
   *spans.Add() = std::move(next);
 }
 
-class Builder {
+class TimelineBuilder {
  public:
-  explicit Builder(const TimelineQuery& query) : query_(query), time_(query.start) {}
+  explicit TimelineBuilder(const TimelineQuery& query) : query_(query), time_(query.start) {}
 
-  void Take(const LogEntry& entry) {
+  void Apply(const LogEntry& entry) {
     if (entry.type == LogEntry::Type::kGap) return AddGap(entry.gap_since, entry.observed, "");
     if (entry.IsDelta() && !entry.IsDeletion()) return;
     const bool is_baseline = entry.observed < query_.start && time_ == query_.start;
     time_ = std::clamp(entry.observed, time_, query_.end);
     if (entry.type == LogEntry::Type::kMachineList)
-      TakeRoster(entry.pool_entry->roster(), is_baseline);
-    if (entry.type == LogEntry::Type::kVerdict) TakeVerdict(entry.pool_entry);
+      ApplyMachineList(entry.pool_entry->roster(), is_baseline);
+    if (entry.type == LogEntry::Type::kVerdict) ApplyVerdict(entry.pool_entry);
     if (!entry.IsDeletion()) return;
     CloseAll();
-    muster_.clear();
-    last_.reset();
+    machines_.clear();
+    last_entry_.reset();
   }
 
   v1::Timeline Finish(v1::Verdict* last) {
     time_ = query_.end;
     CloseAll();
-    if (last != nullptr && last_ != nullptr) *last = last_->verdict();
+    if (last != nullptr && last_entry_ != nullptr) *last = last_entry_->verdict();
     *timeline_.mutable_start_time() = ToProto(query_.start);
     *timeline_.mutable_end_time() = ToProto(query_.end);
     absl::c_sort(gaps_);
@@ -91,57 +93,57 @@ class Builder {
     if (start < end) gaps_.emplace_back(start, end, std::move(label));
   }
 
-  void EndBlindness() {
+  void EndGap() {
     if (gap_since_)
-      AddGap(*std::exchange(gap_since_, std::nullopt), time_, CauseOf(last_->verdict()));
+      AddGap(*std::exchange(gap_since_, std::nullopt), time_, CauseOf(last_entry_->verdict()));
   }
 
-  void TakeVerdict(std::shared_ptr<const PoolEntry> pool_entry) {
+  void ApplyVerdict(std::shared_ptr<const PoolEntry> pool_entry) {
     const v1::Verdict& verdict = pool_entry->verdict();
     if (verdict.state() != v1::UNKNOWN) {
-      EndBlindness();
+      EndGap();
     } else if (!gap_since_) {
       gap_since_ = std::min(time_, FromProto(verdict.evidence().as_of()));
     }
-    last_ = std::move(pool_entry);
+    last_entry_ = std::move(pool_entry);
     v1::Timeline::StateSpan state;
     state.set_state(verdict.state());
     state.set_cause(CauseOf(verdict));
-    Continue(std::move(state), time_, *timeline_.mutable_states());
+    StartOrExtendSpan(std::move(state), time_, *timeline_.mutable_states());
 
     v1::Timeline::VersionSpan versions;
-    const v1::Versions& has = verdict.versions();
-    versions.set_pool(has.current().empty() ? has.desired() : has.current(0));
+    const v1::Versions& reported = verdict.versions();
+    versions.set_pool(reported.current().empty() ? reported.desired() : reported.current(0));
     if (verdict.has_lag()) versions.set_pool(verdict.lag().pool_version());
-    versions.set_control_plane(has.control_plane());
+    versions.set_control_plane(reported.control_plane());
     if (versions.ByteSizeLong() > 0)
-      Continue(std::move(versions), time_, *timeline_.mutable_versions());
+      StartOrExtendSpan(std::move(versions), time_, *timeline_.mutable_versions());
   }
 
-  void TakeRoster(const MachineListDelta& machine_list, bool is_baseline) {
-    for (const uint64_t key : ApplyMachineListDelta(machine_list, muster_)) {
-      const auto found = muster_.find(key);
-      const auto [place, is_new] = lanes_.try_emplace(key);
-      v1::Lane& lane = place->second;
-      lane.set_removed(found == muster_.end());
+  void ApplyMachineList(const MachineListDelta& machine_list, bool is_baseline) {
+    for (const uint64_t key : ApplyMachineListDelta(machine_list, machines_)) {
+      const auto found = machines_.find(key);
+      const auto [lane_entry, is_new] = lanes_.try_emplace(key);
+      v1::Lane& lane = lane_entry->second;
+      lane.set_removed(found == machines_.end());
       if (lane.removed()) {
-        Close(time_, *lane.mutable_spans());
+        CloseSpan(time_, *lane.mutable_spans());
         continue;
       }
       const v1::Machine& machine = *lane.mutable_machine() = found->second;
-      const bool arrives =
+      const bool is_arriving =
           machine.stage() == v1::Machine::PROVISIONING || machine.stage() == v1::Machine::JOINING;
-      if (is_new) lane.set_added(!is_baseline && (last_ != nullptr || arrives));
+      if (is_new) lane.set_added(!is_baseline && (last_entry_ != nullptr || is_arriving));
       v1::Lane::Span span;
       span.set_stage(machine.stage());
       span.set_up_to_date(machine.up_to_date());
-      Continue(std::move(span), BestTime(machine, lane), *lane.mutable_spans());
+      StartOrExtendSpan(std::move(span), StageStartTime(machine, lane), *lane.mutable_spans());
     }
   }
 
-  // Of a change that came about unseen, the machine's own account is better than when it was
-  // noticed.
-  absl::Time BestTime(const v1::Machine& machine, const v1::Lane& lane) const {
+  // For a change during a gap, the machine's own timestamp is more accurate than the time when the
+  // change was observed.
+  absl::Time StageStartTime(const v1::Machine& machine, const v1::Lane& lane) const {
     if (!gap_since_ || !machine.has_since()) return time_;
     const absl::Time earliest = std::max(
         {*gap_since_, query_.start,
@@ -151,32 +153,32 @@ class Builder {
   }
 
   void CloseAll() {
-    EndBlindness();
-    Close(time_, *timeline_.mutable_states());
-    Close(time_, *timeline_.mutable_versions());
-    for (auto& [key, lane] : lanes_) Close(time_, *lane.mutable_spans());
+    EndGap();
+    CloseSpan(time_, *timeline_.mutable_states());
+    CloseSpan(time_, *timeline_.mutable_versions());
+    for (auto& [key, lane] : lanes_) CloseSpan(time_, *lane.mutable_spans());
   }
 
   const TimelineQuery& query_;
   absl::Time time_;
   v1::Timeline timeline_;
-  MachineMap muster_;
+  MachineMap machines_;
   std::map<uint64_t, v1::Lane> lanes_;
-  std::shared_ptr<const PoolEntry> last_;
+  std::shared_ptr<const PoolEntry> last_entry_;
   std::optional<absl::Time> gap_since_;
   std::vector<std::tuple<absl::Time, absl::Time, std::string>> gaps_;
 };
 
-// The policy is the cluster's, whether the timeline is of that or of one of its pools.
+// The maintenance policy belongs to the cluster, so a pool uses its owner's.
 absl::StatusOr<v1::Maintenance> MaintenanceOf(const HistoryReader& history_reader,
                                               const KnownObject& pool, absl::Time from,
                                               absl::Time to) {
   v1::Record cluster = pool.record;
   if (pool.record.has_owner()) {
     const v1::Record::Owner& owner = pool.record.owner();
-    ASSIGN_OR_RETURN(const std::vector<KnownObject> namesakes,
+    ASSIGN_OR_RETURN(const std::vector<KnownObject> candidates,
                      history_reader.store.FindObjects(owner.kind(), owner.name()));
-    for (const KnownObject& other : namesakes) {
+    for (const KnownObject& other : candidates) {
       if (other.source == pool.source && other.record.uid() == owner.uid()) cluster = other.record;
     }
   }
@@ -190,11 +192,11 @@ absl::StatusOr<v1::Maintenance> MaintenanceOf(const HistoryReader& history_reade
 
 absl::StatusOr<v1::Timeline> ReadTimeline(const Store& store, const KnownObject& pool,
                                           const TimelineQuery& query, v1::Verdict* last) {
-  Builder builder(query);
-  const auto take = [&builder](const LogEntry& entry) { builder.Take(entry); };
-  // From just before, since what happened at the very start is part of the stretch.
+  TimelineBuilder builder(query);
+  const auto apply = [&builder](const LogEntry& entry) { builder.Apply(entry); };
+  // Start 1 ms early, so that an entry exactly at the start counts as a change within the range.
   const absl::Status status =
-      store.ReadPool(pool, query.start - absl::Milliseconds(1), query.end, take);
+      store.ReadPool(pool, query.start - absl::Milliseconds(1), query.end, apply);
   if (!status.ok() && !absl::IsOutOfRange(status)) return status;
   v1::Timeline timeline = builder.Finish(last);
   timeline.set_pruned(!status.ok());
@@ -205,28 +207,28 @@ absl::StatusOr<v1::GetTimelineResponse> GetTimeline(const HistoryReader& history
                                                     const v1::GetTimelineRequest& request,
                                                     const AccessScope& access) {
   if (request.target().name().empty())
-    return InvalidArgument("a timeline is of one pool; give its name");
+    return InvalidArgument("a timeline covers only one pool; give its name");
   const absl::Time now = history_reader.clock.Now();
   const absl::Time end = request.has_end_time() ? FromProto(request.end_time()) : now;
   const absl::Time start =
       request.has_start_time() ? FromProto(request.start_time()) : end - absl::Hours(24);
-  if (start > std::min(end, now) || end - start > kMaxStretchDuration)
+  if (start > std::min(end, now) || end - start > kMaxTimeRange)
     return InvalidArgument(
-        "start_time must be past, and before end_time by no more than ten years");
-  ASSIGN_OR_RETURN(const int most, PageSize(request.most_machines()));
+        "start_time must be in the past, and before end_time by no more than ten years");
+  ASSIGN_OR_RETURN(const int max_machines, PageSize(request.most_machines()));
   ASSIGN_OR_RETURN(const std::vector<KnownObject> roots,
                    FindRoots(history_reader, request.target(), access));
   const KnownObject& pool = roots.back();
   if (absl::c_any_of(roots,
                      [&pool](const KnownObject& other) { return other.source != pool.source; }))
-    return InvalidArgument("a timeline is of one pool; name its source");
+    return InvalidArgument("a timeline covers only one pool; name its source");
   RETURN_IF_ERROR(CheckIsPool(pool.record));
 
   v1::GetTimelineResponse response;
   *response.mutable_object() = RefTo(pool.source, pool.record);
-  // What has been pruned is no reason to leave out the rest.
+  // If the start of the range has been pruned, return the part that remains.
   ASSIGN_OR_RETURN(const Store::Page log, history_reader.store.ReadVerdicts(INT64_MAX, 1));
-  TimelineQuery query{start, std::min(end, now), most};
+  TimelineQuery query{start, std::min(end, now), max_machines};
   ASSIGN_OR_RETURN(*response.mutable_timeline(), ReadTimeline(history_reader.store, pool, query));
   if (response.timeline().pruned() && log.pruned_until < query.end) {
     query.start = log.pruned_until + absl::Milliseconds(1);

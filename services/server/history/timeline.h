@@ -10,12 +10,14 @@ struct TimelineQuery {
   absl::Time start;
   absl::Time end;
   int max_machines = 0;
-  // What a machine is compared with. Where there is none, the other machines in the stretch serve.
-  std::optional<absl::Duration> usual_arrival;
-  std::optional<absl::Duration> usual_departure;
+  // The durations that each machine is compared with. If unset, they are computed from the machines
+  // in the time range.
+  std::optional<absl::Duration> median_arrival;
+  std::optional<absl::Duration> median_departure;
 };
 
-// Puts together what the log says of one pool. `last` gets its last verdict in the stretch.
+// Builds one pool's timeline from the log. If `last` is not null, it receives the pool's last
+// verdict in the time range.
 absl::StatusOr<v1::Timeline> ReadTimeline(const Store& store, const KnownObject& pool,
                                           const TimelineQuery& query, v1::Verdict* last = nullptr);
 

@@ -1,11 +1,12 @@
-// The service's replies, as far as the page reads them, and the way to ask for them.
+// The types of the service's responses, limited to the fields that the page reads, and the function
+// that fetches them.
 
 /**
  * @typedef {"READY" | "PROGRESSING" | "HELD" | "STALLED" | "UNKNOWN"} State
  * @typedef {{source: string, group: string, kind: string, location: string, cluster: string,
  *   namespace: string, name: string}} Ref
- * @typedef {{startTime: string, endTime: string}} Stretch
- * @typedef {Stretch & {label: string}} Period
+ * @typedef {{startTime: string, endTime: string}} TimeRange
+ * @typedef {TimeRange & {label: string}} Period
  * @typedef {{code: string, severity: string, state: State, since?: string, notBefore?: string,
  *   message: string, hint: string}} Reason
  * @typedef {{name: string, pool: string, stage: string, since?: string, upToDate: boolean,
@@ -17,15 +18,15 @@
  *   counts: {desired: number, total: number, upToDateAndReady: number, outdated: number},
  *   versions: {desired: string, current: string[], controlPlane: string}, reasons: Reason[],
  *   machines: Machine[], lag?: Lag, estimatedFinish?: {earliest: string, latest: string}}} Verdict
- * @typedef {{machine: Machine, spans: (Stretch & {stage: string, upToDate: boolean})[],
+ * @typedef {{machine: Machine, spans: (TimeRange & {stage: string, upToDate: boolean})[],
  *   added: boolean, removed: boolean, lost?: string, lostIn: string}} Lane
- * @typedef {Stretch & {machines: Lane[], machineCount: number, gaps: Period[], pruned: boolean,
- *   states: (Stretch & {state: State, cause: string})[],
- *   versions: (Stretch & {pool: string, controlPlane: string})[]}} Timeline
+ * @typedef {TimeRange & {machines: Lane[], machineCount: number, gaps: Period[], pruned: boolean,
+ *   states: (TimeRange & {state: State, cause: string})[],
+ *   versions: (TimeRange & {pool: string, controlPlane: string})[]}} Timeline
  * @typedef {{object: Ref, kind: string, fromVersion: string, toVersion: string, fromSize: number,
  *   toSize: number, startTime: string, startUnobserved: boolean, endTime?: string, outcome: string,
  *   timeline: Timeline}} Rollout
- * @typedef {Stretch & {caller: string, peer: string, interruption: string, revision: string,
+ * @typedef {TimeRange & {caller: string, peer: string, interruption: string, revision: string,
  *   request: {label: string}, response: {state: State, outcome: string}}} Wait
  * @typedef {{scope: {kind: string, namespace: string}, status: string, problem: string}} Scope
  * @typedef {{name: string, connected: boolean, fresh: boolean, lastHeard: string, pools: number,
@@ -46,10 +47,10 @@
  */
 
 const TOKEN_KEY = "rollcall-token";
-const PATIENCE_MS = 15000;
+const TIMEOUT_MS = 15000;
 
-/** The service has answered, and said no. */
-export class Refusal extends Error {
+/** The service responded with an HTTP error status. */
+export class HttpError extends Error {
   /** @param {number} status @param {string} message */
   constructor(status, message) {
     super(message);
@@ -57,12 +58,12 @@ export class Refusal extends Error {
   }
 }
 
-// It lasts as long as the tab, and is never in a cookie or an address.
+// The token is kept only until the tab closes, and is never put in a cookie or a URL.
 export const token = {
   get: () => sessionStorage.getItem(TOKEN_KEY),
   /** @param {string} value */
   set: (value) => sessionStorage.setItem(TOKEN_KEY, value),
-  forget: () => sessionStorage.removeItem(TOKEN_KEY),
+  clear: () => sessionStorage.removeItem(TOKEN_KEY),
 };
 
 /**
@@ -71,20 +72,20 @@ export const token = {
  * @param {object} request
  * @returns {Promise<Replies[Method]>}
  */
-export async function ask(method, request) {
+export async function fetchData(method, request) {
   const query =
     request instanceof URLSearchParams
       ? request
       : new URLSearchParams({ request: JSON.stringify(request) });
   const reply = await fetch(`data/${method}?${query}`, {
     headers: token.get() ? { Authorization: `Bearer ${token.get()}` } : {},
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  if (!reply.ok) throw new Refusal(reply.status, (await reply.text()).trim());
+  if (!reply.ok) throw new HttpError(reply.status, (await reply.text()).trim());
   return reply.json();
 }
 
-/** What picks this object and no other. @param {Ref} object @returns {Ref} */
+/** The target that selects exactly this object. @param {Ref} object @returns {Ref} */
 export function targetOf({ source, group, kind, location, cluster, namespace, name }) {
   return { source, group, kind, location, cluster, namespace, name };
 }

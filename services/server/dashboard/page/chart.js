@@ -1,48 +1,50 @@
-// Rows of bars against one axis of time.
+// A chart with rows of bars on a shared time axis.
 
-/** @import {Stretch} from "./api.js" */
+/** @import {TimeRange} from "./api.js" */
 /** @import {Child} from "./dom.js" */
 
 import { h } from "./dom.js";
-import { clock, day, lengthOf, moment, roughly } from "./words.js";
+import { durationOf, formatDate, formatDateTime, formatDuration, formatTime } from "./format.js";
 
 const DAY = 86400e3;
-const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200]
+const TICK_STEPS = [
+  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200,
+]
   .map((seconds) => seconds * 1000)
   .concat([1, 2, 7, 14, 28, 91, 364].map((days) => days * DAY));
-const MOST_TICKS = 8;
+const MAX_TICKS = 8;
 
 export class Chart {
-  /** @param {Stretch} stretch */
-  constructor(stretch) {
-    this.start = Date.parse(stretch.startTime);
-    this.length = Math.max(1, lengthOf(stretch));
+  /** @param {TimeRange} range */
+  constructor(range) {
+    this.start = Date.parse(range.startTime);
+    this.length = Math.max(1, durationOf(range));
   }
 
   /** @param {number} time */
-  #share(time) {
+  #percent(time) {
     return Math.min(100, Math.max(0, (100 * (time - this.start)) / this.length));
   }
 
-  /** @param {HTMLElement} element @param {number} time */
+  /** Positions `element` on the time axis. @param {HTMLElement} element @param {number} time */
   at(element, time) {
-    element.style.left = `${this.#share(time).toFixed(2)}%`;
+    element.style.left = `${this.#percent(time).toFixed(2)}%`;
     return element;
   }
 
   /**
-   * A bar shows its label if it has room, and always tells all to a pointer or a screen reader.
-   * @param {string} kind @param {Stretch} span @param {string} label @param {string} detail
+   * A bar shows `label` if it fits. `detail` is always available as a tooltip and to screen readers.
+   * @param {string} kind @param {TimeRange} span @param {string} label @param {string} detail
    */
   bar(kind, span, label, detail = label) {
     const [start, end] = [Date.parse(span.startTime), Date.parse(span.endTime)];
-    const title = `${detail}: ${roughly(end - start)}, from ${moment(start, true)}`;
+    const title = `${detail}: ${formatDuration(end - start)}, from ${formatDateTime(start, true)}`;
     const bar = h(
       "span.bar",
       { "data-kind": kind, title, role: "img", "aria-label": title },
       h("span", {}, label),
     );
-    bar.style.width = `${(this.#share(end) - this.#share(start)).toFixed(2)}%`;
+    bar.style.width = `${(this.#percent(end) - this.#percent(start)).toFixed(2)}%`;
     return this.at(bar, start);
   }
 
@@ -59,7 +61,7 @@ export class Chart {
 
   /** Ticks fall on round local times. */
   axis() {
-    const step = STEPS.find((size) => this.length / size <= MOST_TICKS) ?? this.length;
+    const step = TICK_STEPS.find((size) => this.length / size <= MAX_TICKS) ?? this.length;
     const shift = -new Date(this.start).getTimezoneOffset() * 60e3;
     const ticks = [];
     for (
@@ -68,7 +70,10 @@ export class Chart {
       time += step
     ) {
       ticks.push(
-        this.at(h("span.tick", {}, step >= DAY ? day(time) : clock(time, step < 60e3)), time),
+        this.at(
+          h("span.tick", {}, step >= DAY ? formatDate(time) : formatTime(time, step < 60e3)),
+          time,
+        ),
       );
     }
     return h(

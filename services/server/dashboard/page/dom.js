@@ -1,9 +1,10 @@
-// Makes elements. Strings only ever become text nodes, so no text from a cluster can be markup.
+// DOM helpers. Strings are only ever inserted as text nodes, so text from a cluster cannot inject
+// markup.
 
 /** @typedef {Node | string | number | false | null | undefined | (Node | string | false | undefined)[]} Child */
 
 /**
- * @param {string} name A tag, and perhaps classes: "span.badge".
+ * @param {string} name A tag with optional classes: "span.badge".
  * @param {Record<string, string | false | undefined>} attributes
  * @param {...Child} children
  * @returns {HTMLElement}
@@ -33,29 +34,29 @@ function patch(old, wanted) {
   }
   for (const key of new Set([...old.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(key);
-    // The content security policy allows a style to be set this way alone.
+    // The content security policy forbids setting `style` with setAttribute().
     if (key === "style") old.style.cssText = wanted.style.cssText;
     else if (value === null) old.removeAttribute(key);
     else old.setAttribute(key, value);
   }
-  show(old, ...wanted.childNodes);
+  render(old, ...wanted.childNodes);
 }
 
 /**
- * Gives `parent` these children, keeping the elements that it can: a live update then moves neither
- * the focus nor a selection.
+ * Replaces the children of `parent`, reusing existing elements where possible, so that a live
+ * update preserves the focus and any selection.
  * @param {Element} parent @param {...Child} children
  */
-export function show(parent, ...children) {
+export function render(parent, ...children) {
   const wanted = [...h("div", {}, ...children).childNodes];
   const old = [...parent.childNodes];
   wanted.forEach((node, index) => (old[index] ? patch(old[index], node) : parent.append(node)));
   old.slice(wanted.length).forEach((node) => node.remove());
 }
 
-/** The address of a page, without the parameters that are empty.
+/** Returns the URL of a page, omitting empty parameters.
  * @param {string} path @param {Record<string, string | number | undefined>} parameters */
-export function address(path, parameters) {
+export function pageUrl(path, parameters) {
   const given = Object.entries(parameters).filter(([, value]) => value);
   const query = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
   return given.length > 0 ? `${path}?${query}` : path;

@@ -1,27 +1,27 @@
-// The fleet page: what needs attention, first.
+// The fleet page, which lists the most urgent pools first.
 
 /** @import {Replies, State, Verdict} from "./api.js" */
 /** @import {View} from "./main.js" */
 
-import { ask } from "./api.js";
-import { address, h } from "./dom.js";
+import { fetchData } from "./api.js";
 import {
-  SIGNS,
+  STATE_ICONS,
   age,
   badge,
-  empty,
+  emptyState,
   freshness,
   noSources,
   poolName,
   progress,
   table,
-} from "./parts.js";
-import { count, roughly, timeLeft, versions } from "./words.js";
+} from "./components.js";
+import { h, pageUrl } from "./dom.js";
+import { formatDuration, formatVersions, pluralize, timeLeft } from "./format.js";
 
-const SHOWN = { "": "All pools", lagging: "Lagging pools", clusters: "Clusters" };
+const SHOW_OPTIONS = { "": "All pools", lagging: "Lagging pools", clusters: "Clusters" };
 
 /** @param {Verdict} verdict @param {number} now */
-function why(verdict, now) {
+function causes(verdict, now) {
   const blocker = verdict.reasons.find((reason) => reason.severity === "BLOCKER");
   const slow = verdict.reasons.some((reason) => reason.code === "MACHINE_SLOW");
   const { lag } = verdict;
@@ -32,14 +32,14 @@ function why(verdict, now) {
         {},
         blocker.message.split("\n")[0],
         " ",
-        h("small.whole", {}, age(blocker, now)),
+        h("small.nowrap", {}, age(blocker, now)),
       ),
     slow && h("span.tag", {}, "slow machine"),
     lag &&
       h(
         "span.tag",
         {},
-        `lagging for ${lag.atLeast ? "at least " : ""}${roughly(now - Date.parse(lag.since))}`,
+        `lagging for ${lag.atLeast ? "at least " : ""}${formatDuration(now - Date.parse(lag.since))}`,
       ),
     lag?.blocksControlPlane && h("span.tag", {}, "skew at its limit"),
   ];
@@ -50,15 +50,15 @@ function totals(fleet, filters) {
   return h(
     "nav.totals",
     { "aria-label": "Pools by state" },
-    /** @type {State[]} */ (Object.keys(SIGNS)).map((state) => {
-      const chosen = filters.state === state;
+    /** @type {State[]} */ (Object.keys(STATE_ICONS)).map((state) => {
+      const selected = filters.state === state;
       const total = fleet.totals[state] ?? 0;
       return h(
         total > 0 ? "a.total" : "a.total.none",
         {
-          href: address("./", { ...filters, state: chosen ? "" : state }),
+          href: pageUrl("./", { ...filters, state: selected ? "" : state }),
           "data-state": state,
-          "aria-current": chosen && "true",
+          "aria-current": selected && "true",
         },
         h("b", {}, total.toLocaleString("en")),
         badge(state),
@@ -74,7 +74,7 @@ function controls(filters) {
     filters[name] &&
     h(
       "a.button",
-      { href: address("./", { ...filters, [name]: "" }), title: "Remove this filter" },
+      { href: pageUrl("./", { ...filters, [name]: "" }), title: "Remove this filter" },
       `${name}: ${filters[name]} ✕`,
     );
   return h(
@@ -90,11 +90,11 @@ function controls(filters) {
     h(
       "span.choices",
       {},
-      Object.entries(SHOWN).map(([show, label]) =>
+      Object.entries(SHOW_OPTIONS).map(([show, label]) =>
         h(
           "a",
           {
-            href: address("./", { ...filters, show }),
+            href: pageUrl("./", { ...filters, show }),
             "aria-current": (filters.show ?? "") === show && "true",
           },
           label,
@@ -110,20 +110,20 @@ function controls(filters) {
 function pools(fleet, filters, now) {
   if (fleet.sources.count === 0) return noSources();
   if (fleet.matches === 0 && Object.keys(filters).length === 0) {
-    return empty(
+    return emptyState(
       "No pools yet",
       "The collectors have found none. ",
-      h("a", { href: "sources" }, "See what they can read"),
+      h("a", { href: "sources" }, "Check their coverage"),
       ".",
     );
   }
   if (fleet.matches === 0)
-    return empty("Nothing matches", h("a", { href: "./" }, "Clear the search and filters"));
+    return emptyState("Nothing matches", h("a", { href: "./" }, "Clear the search and filters"));
   /** @param {number} page @param {string} label */
-  const turn = (page, label) =>
+  const pageLink = (page, label) =>
     page >= 1 &&
     page <= fleet.pages &&
-    h("a.button", { href: address("./", { ...filters, page }) }, label);
+    h("a.button", { href: pageUrl("./", { ...filters, page }) }, label);
   return h(
     "section",
     {},
@@ -137,10 +137,10 @@ function pools(fleet, filters, now) {
           badge(pool.state),
           poolName(pool.object),
           [progress(pool), timeLeft(pool, now) && h("small.line", {}, timeLeft(pool, now))],
-          versions(pool)
+          formatVersions(pool)
             .split(/(?<=,) | (?=→)/)
-            .flatMap((part) => [h("span.whole", {}, part), " "]),
-          why(pool, now),
+            .flatMap((part) => [h("span.nowrap", {}, part), " "]),
+          causes(pool, now),
         ]),
       ),
     ),
@@ -150,11 +150,11 @@ function pools(fleet, filters, now) {
       h(
         "small",
         {},
-        `${count(fleet.matches, "result")}, most pressing first`,
+        `${pluralize(fleet.matches, "result")}, most urgent first`,
         fleet.pages > 1 && `; page ${fleet.page} of ${fleet.pages}`,
       ),
-      turn(fleet.page - 1, "Previous"),
-      turn(fleet.page + 1, "Next"),
+      pageLink(fleet.page - 1, "Previous"),
+      pageLink(fleet.page + 1, "Next"),
     ),
   );
 }
@@ -169,7 +169,7 @@ function sources(all, now) {
       h(
         "h2",
         {},
-        h("a", { href: "sources" }, count(all.count, "source")),
+        h("a", { href: "sources" }, pluralize(all.count, "source")),
         all.silent > 0 ? `, ${all.silent} silent` : ", all fresh",
       ),
       h(
@@ -179,7 +179,7 @@ function sources(all, now) {
           h(
             "li.card",
             {},
-            h("a", { href: address("./", { source: source.name }) }, source.name),
+            h("a", { href: pageUrl("./", { source: source.name }) }, source.name),
             freshness(source, now),
           ),
         ),
@@ -190,7 +190,7 @@ function sources(all, now) {
 
 /** @type {View} */
 export async function fleetPage(query) {
-  const fleet = await ask("Overview", query);
+  const fleet = await fetchData("Overview", query);
   const now = Date.parse(fleet.time);
   const filters = Object.fromEntries([...query].filter(([name]) => name !== "page"));
   const { count: all, silent } = fleet.sources;
@@ -206,8 +206,8 @@ export async function fleetPage(query) {
             "a",
             { href: "sources" },
             silent > 0
-              ? badge("UNKNOWN", `${silent} of ${count(all, "source")} silent`)
-              : badge("READY", `${count(all, "source")} fresh`),
+              ? badge("UNKNOWN", `${silent} of ${pluralize(all, "source")} silent`)
+              : badge("READY", `${pluralize(all, "source")} fresh`),
           ),
       ),
       totals(fleet, filters),

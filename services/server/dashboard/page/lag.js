@@ -1,56 +1,59 @@
-// The lag page: each pool that is behind, against its control plane and its cluster's policy.
+// The lag page, which charts each lagging pool against its control plane and its cluster's
+// maintenance policy.
 
-/** @import {Lag, Replies, Stretch, Timeline, Verdict} from "./api.js" */
+/** @import {Lag, Replies, TimeRange, Timeline, Verdict} from "./api.js" */
 /** @import {View} from "./main.js" */
 
-import { ask, targetOf } from "./api.js";
+import { fetchData, targetOf } from "./api.js";
 import { Chart, legend } from "./chart.js";
-import { address, h } from "./dom.js";
-import { badge, empty, onward, poolName } from "./parts.js";
-import { count, lengthOf, moment, roughly, sentence } from "./words.js";
+import { badge, emptyState, pager, poolName } from "./components.js";
+import { h, pageUrl } from "./dom.js";
+import { capitalize, durationOf, formatDateTime, formatDuration, pluralize } from "./format.js";
 
 const DAY = 86400e3;
-const SPANS = [1, 7, 30, 90];
-const RECHECK_MS = 60e3;
+const DAY_RANGES = [1, 7, 30, 90];
+const CACHE_MS = 60e3;
 
-/** By what was asked, for as long as that pool is on the page. @type {Map<string, Promise<Replies["GetTimeline"]>>} */
-let timelines = new Map();
+/** Cached timelines of the pools on the page, keyed by request.
+ * @type {Map<string, Promise<Replies["GetTimeline"]>>} */
+let timelineCache = new Map();
 
-/** Joins neighbours that have the same version. @param {Timeline} timeline @param {"pool" | "controlPlane"} part */
-function runs(timeline, part) {
-  /** @type {(Stretch & {version: string})[]} */
-  const joined = [];
+/** Merges adjacent spans that have the same version.
+ * @param {Timeline} timeline @param {"pool" | "controlPlane"} part */
+function versionSpans(timeline, part) {
+  /** @type {(TimeRange & {version: string})[]} */
+  const merged = [];
   for (const span of timeline.versions.filter((span) => span[part])) {
-    const last = joined.at(-1);
+    const last = merged.at(-1);
     if (last?.version === span[part]) last.endTime = span.endTime;
-    else joined.push({ startTime: span.startTime, endTime: span.endTime, version: span[part] });
+    else merged.push({ startTime: span.startTime, endTime: span.endTime, version: span[part] });
   }
-  return joined;
+  return merged;
 }
 
 /** @param {Lag} lag */
-const sizeOf = (lag) =>
-  lag.size === "MINOR" ? count(lag.minors, "minor version") : `a ${lag.size.toLowerCase()}`;
+const formatLagSize = (lag) =>
+  lag.size === "MINOR" ? pluralize(lag.minors, "minor version") : `a ${lag.size.toLowerCase()}`;
 
-/** @param {Verdict} pool @param {Lag} lag @param {Replies["GetTimeline"]} past @param {Stretch} stretch @param {number} now */
-function card(pool, lag, { timeline, maintenance }, stretch, now) {
-  const chart = new Chart(stretch);
-  const today = () => chart.at(h("span.now", { title: "Now" }), now);
-  const unseen = {
-    startTime: stretch.startTime,
+/** @param {Verdict} pool @param {Lag} lag @param {Replies["GetTimeline"]} reply @param {TimeRange} range @param {number} now */
+function card(pool, lag, { timeline, maintenance }, range, now) {
+  const chart = new Chart(range);
+  const nowMarker = () => chart.at(h("span.now", { title: "Now" }), now);
+  const unobserved = {
+    startTime: range.startTime,
     endTime: timeline.versions[0]?.startTime ?? timeline.endTime,
   };
-  const gaps = lengthOf(unseen) > 0 ? [unseen, ...timeline.gaps] : timeline.gaps;
+  const gaps = durationOf(unobserved) > 0 ? [unobserved, ...timeline.gaps] : timeline.gaps;
   /** @param {"pool" | "controlPlane"} part */
   const versions = (part) => [
-    ...runs(timeline, part).map((run) =>
+    ...versionSpans(timeline, part).map((run) =>
       chart.bar(run.version === lag.controlPlaneVersion ? "ready" : "old", run, run.version),
     ),
     ...gaps.map((gap) => chart.bar("gap", gap, "not observed")),
-    today(),
+    nowMarker(),
   ];
   const behind = { startTime: lag.since, endTime: new Date(now).toISOString() };
-  const length = `${lag.atLeast ? "at least " : ""}${roughly(now - Date.parse(lag.since))}`;
+  const length = `${lag.atLeast ? "at least " : ""}${formatDuration(now - Date.parse(lag.since))}`;
   return h(
     "section.card.padded",
     {},
@@ -69,10 +72,11 @@ function card(pool, lag, { timeline, maintenance }, stretch, now) {
     h(
       "p",
       {},
-      h("strong", {}, `${sentence(sizeOf(lag))} behind for ${length}`),
+      h("strong", {}, `${capitalize(formatLagSize(lag))} behind for ${length}`),
       lag.cause && `: ${lag.cause}`,
       ". ",
-      lag.notBefore && `It will not move by itself before ${moment(lag.notBefore)}.`,
+      lag.notBefore &&
+        `It will not be upgraded automatically before ${formatDateTime(lag.notBefore)}.`,
     ),
     h(
       "div.chart",
@@ -80,51 +84,55 @@ function card(pool, lag, { timeline, maintenance }, stretch, now) {
       chart.axis(),
       chart.row("Control plane", versions("controlPlane"), h("small", {}, lag.controlPlaneVersion)),
       chart.row("Pool", versions("pool"), h("small", {}, lag.poolVersion)),
-      chart.row("Behind", [chart.bar("behind", behind, length, "behind"), today()]),
+      chart.row("Behind", [chart.bar("behind", behind, length, "behind"), nowMarker()]),
       maintenance.windows.length > 0 &&
         chart.row("Windows", [
           ...maintenance.windows.map((window) =>
             chart.bar("window", window, "", "maintenance window"),
           ),
-          today(),
+          nowMarker(),
         ]),
       maintenance.exclusions.map((exclusion) =>
-        chart.row("Exclusion", [chart.bar("exclusion", exclusion, exclusion.label), today()]),
+        chart.row("Exclusion", [chart.bar("exclusion", exclusion, exclusion.label), nowMarker()]),
       ),
     ),
-    lag.hint && h("p.aside", {}, "To move it now: ", h("code", {}, lag.hint)),
+    lag.hint && h("p.aside", {}, "To upgrade it now: ", h("code", {}, lag.hint)),
   );
 }
 
 /** @type {View} */
 export async function lagPage(query) {
-  const days = SPANS.find((span) => String(span) === query.get("days")) ?? 30;
+  const days = DAY_RANGES.find((span) => String(span) === query.get("days")) ?? 30;
   const filter = { source: query.get("source") ?? "" };
-  const list = await ask("ListLag", { filter, pageSize: 20, pageToken: query.get("after") ?? "" });
+  const list = await fetchData("ListLag", {
+    filter,
+    pageSize: 20,
+    pageToken: query.get("after") ?? "",
+  });
   const now = Date.parse(list.time);
-  // It reaches into the future, where the next window is.
-  const step = Math.floor(now / RECHECK_MS) * RECHECK_MS;
-  const stretch = {
+  // The range extends into the future, to show the next maintenance window.
+  const step = Math.floor(now / CACHE_MS) * CACHE_MS;
+  const range = {
     startTime: new Date(step - days * DAY).toISOString(),
     endTime: new Date(step + (days * DAY) / 2).toISOString(),
   };
-  const keys = list.pools.map((pool) => JSON.stringify([pool.object, pool.versions, stretch]));
-  const known = timelines;
-  timelines = new Map();
-  const asked = list.pools.map(
+  const keys = list.pools.map((pool) => JSON.stringify([pool.object, pool.versions, range]));
+  const previous = timelineCache;
+  timelineCache = new Map();
+  const requests = list.pools.map(
     (pool, index) =>
-      known.get(keys[index]) ??
-      ask("GetTimeline", { target: targetOf(pool.object), ...stretch, mostMachines: 1 }),
+      previous.get(keys[index]) ??
+      fetchData("GetTimeline", { target: targetOf(pool.object), ...range, mostMachines: 1 }),
   );
-  const pasts = await Promise.all(asked);
-  timelines = new Map(keys.map((key, index) => [key, asked[index]]));
+  const replies = await Promise.all(requests);
+  timelineCache = new Map(keys.map((key, index) => [key, requests[index]]));
 
   const unknown =
     list.unknownPools > 0 &&
     h(
       "a",
-      { href: address("./", { ...filter, state: "UNKNOWN" }) },
-      `${count(list.unknownPools, "pool")} cannot be judged, and may lag too.`,
+      { href: pageUrl("./", { ...filter, state: "UNKNOWN" }) },
+      `${pluralize(list.unknownPools, "pool")} cannot be evaluated, and may also be lagging.`,
     );
   return {
     title: "Lag",
@@ -146,36 +154,36 @@ export async function lagPage(query) {
         h(
           "span.choices",
           {},
-          SPANS.map((span) =>
+          DAY_RANGES.map((span) =>
             h(
               "a",
               {
-                href: address("lag", { ...filter, days: span }),
+                href: pageUrl("lag", { ...filter, days: span }),
                 "aria-current": span === days && "true",
               },
-              count(span, "day"),
+              pluralize(span, "day"),
             ),
           ),
         ),
       ),
       list.pools.length === 0 &&
-        empty(
+        emptyState(
           "No pool is known to lag",
-          "One that falls behind its control plane shows here, with the cause.",
+          "A pool that falls behind its control plane is listed here, with the cause.",
         ),
       ...list.pools.map(
-        (pool, index) => pool.lag && card(pool, pool.lag, pasts[index], stretch, now),
+        (pool, index) => pool.lag && card(pool, pool.lag, replies[index], range, now),
       ),
       list.pools.length > 0 &&
         legend([
           ["old", "an earlier version"],
-          ["ready", "the control plane's present version"],
+          ["ready", "the control plane's current version"],
           ["behind", "behind"],
           ["window", "maintenance window"],
           ["exclusion", "exclusion"],
           ["gap", "not observed"],
         ]),
-      onward("lag", query, list.nextPageToken),
+      pager("lag", query, list.nextPageToken),
     ],
   };
 }

@@ -1,15 +1,15 @@
-// Shows the view that the address names, and keeps it current.
+// Renders the view for the current URL, and refreshes it periodically.
 
 /** @typedef {(query: URLSearchParams) => Promise<{title: string, content: import("./dom.js").Child[]}>} View */
 
-import { Refusal, token } from "./api.js";
-import { address, h, show } from "./dom.js";
+import { HttpError, token } from "./api.js";
+import { badge, emptyState } from "./components.js";
+import { h, pageUrl, render } from "./dom.js";
 import { fleetPage } from "./fleet.js";
+import { capitalize, formatTime } from "./format.js";
 import { lagPage } from "./lag.js";
-import { badge, empty } from "./parts.js";
 import { poolPage } from "./pool.js";
 import { sourcesPage } from "./sources.js";
-import { clock, sentence } from "./words.js";
 
 /** @type {Record<string, View>} */
 const VIEWS = { "": fleetPage, pool: poolPage, lag: lagPage, sources: sourcesPage };
@@ -22,14 +22,14 @@ const view = byId("view");
 const searchBox = () =>
   /** @type {HTMLInputElement | null} */ (view.querySelector("input[name=q]"));
 
-let turn = 0; // Rises with each refresh, so that a late reply is dropped.
+let latestRefreshId = 0; // Incremented on each refresh, so that stale responses are dropped.
 let timer = 0;
-let shown = { address: "", time: 0 };
+let shown = { url: "", time: 0 };
 
 /** @param {string} message */
-function askForToken(message) {
-  const refused = token.get() !== null;
-  token.forget();
+function showSignIn(message) {
+  const rejected = token.get() !== null;
+  token.clear();
   const input = /** @type {HTMLInputElement} */ (
     h("input", {
       type: "password",
@@ -43,14 +43,14 @@ function askForToken(message) {
     "form.card.padded.signin",
     {},
     h("h1", {}, "Sign in"),
-    refused && h("p.alarm", { role: "alert" }, sentence(message)),
-    h("label", { for: "token" }, "A reader's token"),
+    rejected && h("p.alarm", { role: "alert" }, capitalize(message)),
+    h("label", { for: "token" }, "Reader token"),
     input,
     h("button.primary", {}, "Sign in"),
     h(
       "p.aside",
       {},
-      "It is kept in this tab until you close it. To make one: ",
+      "The token is kept in this tab until you close it. To create one: ",
       h("code", {}, "rollcall token create NAME --role reader --scope '*' --db FILE"),
     ),
   );
@@ -65,20 +65,20 @@ function askForToken(message) {
 }
 
 /** @param {boolean} live @param {string} message */
-function reportLink(live, message = "") {
-  show(byId("link"), live ? badge("READY", "Live") : badge("STALLED", "Disconnected"));
+function showConnectionStatus(live, message = "") {
+  render(byId("connection"), live ? badge("READY", "Live") : badge("STALLED", "Disconnected"));
   const outage = byId("outage");
   const stale =
-    shown.address === location.href ? `What you see is from ${clock(shown.time, true)}. ` : "";
-  show(outage, !live && `The service is not answering${message}. ${stale}Trying again…`);
+    shown.url === location.href ? `What you see is from ${formatTime(shown.time, true)}. ` : "";
+  render(outage, !live && `The service is not answering${message}. ${stale}Trying again…`);
   outage.hidden = live;
   view.classList.toggle("stale", !live);
-  byId("leave").hidden = token.get() === null;
+  byId("sign-out").hidden = token.get() === null;
 }
 
 async function refresh() {
   clearTimeout(timer);
-  const mine = ++turn;
+  const refreshId = ++latestRefreshId;
   const name = location.pathname.split("/").at(-1) ?? "";
   const query = new URLSearchParams(location.search);
   for (const link of document.querySelectorAll(".top nav a")) {
@@ -89,38 +89,41 @@ async function refresh() {
   }
   try {
     const { title, content } = await VIEWS[name](query);
-    if (mine !== turn) return;
+    if (refreshId !== latestRefreshId) return;
     document.title = `${title} · Rollcall`;
-    show(view, ...content);
+    render(view, ...content);
     const box = searchBox();
     if (box && box !== document.activeElement) box.value = query.get("q") ?? "";
-    shown = { address: location.href, time: Date.now() };
-    reportLink(true);
+    shown = { url: location.href, time: Date.now() };
+    showConnectionStatus(true);
   } catch (error) {
-    if (mine !== turn) return;
-    const refused = error instanceof Refusal && error.status < 500;
-    const unanswered =
-      error instanceof Refusal ||
+    if (refreshId !== latestRefreshId) return;
+    const rejected = error instanceof HttpError && error.status < 500;
+    const requestFailed =
+      error instanceof HttpError ||
       error instanceof DOMException ||
       (error instanceof TypeError && /fetch|load/i.test(error.message));
-    if (!unanswered) throw error;
-    if (refused && error.status === 401) {
-      askForToken(error.message);
-      reportLink(true);
+    if (!requestFailed) throw error;
+    if (rejected && error.status === 401) {
+      showSignIn(error.message);
+      showConnectionStatus(true);
       return;
     }
-    if (refused)
-      show(
+    if (rejected)
+      render(
         view,
-        empty(
+        emptyState(
           "This cannot be shown",
-          `${sentence(error.message)}. `,
+          `${capitalize(error.message)}. `,
           h("a", { href: "./" }, "Go to the fleet"),
         ),
       );
-    else if (shown.address !== location.href)
-      show(view, empty("Waiting for the service", "This page will load as soon as it answers."));
-    reportLink(refused, error instanceof Refusal ? ` (${error.message})` : "");
+    else if (shown.url !== location.href)
+      render(
+        view,
+        emptyState("Waiting for the service", "This page will load as soon as it answers."),
+      );
+    showConnectionStatus(rejected, error instanceof HttpError ? ` (${error.message})` : "");
   }
   timer = window.setTimeout(() => document.hidden || refresh(), REFRESH_MS);
 }
@@ -136,9 +139,9 @@ document.addEventListener("click", (event) => {
   if (!link || link.hash || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)
     return;
   event.preventDefault();
-  const elsewhere = link.pathname !== location.pathname;
+  const pageChanged = link.pathname !== location.pathname;
   history.pushState(null, "", link.href);
-  if (elsewhere) {
+  if (pageChanged) {
     view.replaceChildren();
     view.focus({ preventScroll: true });
     scrollTo(0, 0);
@@ -151,7 +154,7 @@ view.addEventListener("input", (event) => {
   history.replaceState(
     null,
     "",
-    address("./", {
+    pageUrl("./", {
       ...Object.fromEntries(new URLSearchParams(location.search)),
       q: box.value,
       page: "",
@@ -170,15 +173,15 @@ byId("theme").addEventListener("click", () => {
   localStorage.setItem("rollcall-theme", next);
   applyTheme(next);
 });
-byId("leave").addEventListener("click", () => {
-  token.forget();
+byId("sign-out").addEventListener("click", () => {
+  token.clear();
   location.reload();
 });
 addEventListener("popstate", () => {
   searchBox()?.blur();
   refresh();
 });
-// A tab that nobody sees asks for nothing.
+// A hidden tab does not poll, so refresh when it becomes visible again.
 document.addEventListener(
   "visibilitychange",
   () => document.hidden || view.querySelector("form") || refresh(),

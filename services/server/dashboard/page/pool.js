@@ -3,47 +3,48 @@
 /** @import {Ref, Replies, Rollout, Verdict, Wait} from "./api.js" */
 /** @import {View} from "./main.js" */
 
-import { ask } from "./api.js";
-import { address, h } from "./dom.js";
+import { fetchData } from "./api.js";
 import {
   badge,
-  explanation,
   freshness,
-  poolAddress,
+  locationPath,
+  poolUrl,
   progress,
+  reasonItem,
   table,
-  whereabouts,
-} from "./parts.js";
-import { lanes, losers, loss } from "./timeline.js";
+} from "./components.js";
+import { h, pageUrl } from "./dom.js";
 import {
-  change,
-  count,
-  lengthOf,
-  moment,
-  plain,
-  roughly,
-  sentence,
+  capitalize,
+  durationOf,
+  formatChange,
+  formatDateTime,
+  formatDuration,
+  formatEnum,
+  formatVersions,
+  pluralize,
   timeLeft,
-  versions,
-} from "./words.js";
+} from "./format.js";
+import { formatLostTime, lanes, lanesWithLostTime } from "./timeline.js";
 
-const MOST_MACHINES_LISTED = 100;
-const RECHECK_MS = 15000;
+const MAX_MACHINES_LISTED = 100;
+const CACHE_MS = 15000;
 
 /** @type {{key: string, time: number, rollouts: Rollout[], waits: Wait[]} | undefined} */
-let past;
+let historyCache;
 
-/** The past costs more to read than the verdict, and hardly changes unless that does.
+/** History is cached: it costs more to read than the verdict, and rarely changes unless that does.
  * @param {Ref} target @param {Verdict} verdict */
-async function pastOf(target, verdict) {
+async function fetchHistory(target, verdict) {
   const key = JSON.stringify([target, verdict]);
-  const running = past?.rollouts.some((rollout) => !rollout.endTime);
-  if (past?.key === key && !running && Date.now() - past.time < RECHECK_MS) return past;
+  const running = historyCache?.rollouts.some((rollout) => !rollout.endTime);
+  if (historyCache?.key === key && !running && Date.now() - historyCache.time < CACHE_MS)
+    return historyCache;
   const [{ rollouts }, { waits }] = await Promise.all([
-    ask("ListRollouts", { target, pageSize: 10, mostMachines: 200 }),
-    ask("ListWaits", { target, pageSize: 5 }),
+    fetchData("ListRollouts", { target, pageSize: 10, mostMachines: 200 }),
+    fetchData("ListWaits", { target, pageSize: 5 }),
   ]);
-  return (past = { key, time: Date.now(), rollouts, waits });
+  return (historyCache = { key, time: Date.now(), rollouts, waits });
 }
 
 /** @param {Verdict} verdict @param {Replies["GetVerdict"]} reply @param {Replies["ListSources"] | undefined} sources */
@@ -63,7 +64,7 @@ function summary(verdict, reply, sources) {
       fact("Verdict", badge(verdict.state)),
       fact("Up to date and ready", progress(verdict)),
       fact("Estimate", timeLeft(verdict, now)),
-      fact("Version", versions(verdict)),
+      fact("Version", formatVersions(verdict)),
       fact("Control plane", verdict.versions.controlPlane),
       fact("Role", verdict.role),
       fact("Size", verdict.size),
@@ -73,21 +74,21 @@ function summary(verdict, reply, sources) {
       h(
         "ul.reasons",
         {},
-        reasons.map((reason) => explanation(reason, now)),
+        reasons.map((reason) => reasonItem(reason, now)),
       ),
   );
 }
 
 /** @param {Rollout} rollout */
-const took = (rollout) =>
-  `${rollout.startUnobserved ? "about " : ""}${roughly(lengthOf(rollout.timeline))}`;
+const rolloutDuration = (rollout) =>
+  `${rollout.startUnobserved ? "about " : ""}${formatDuration(durationOf(rollout.timeline))}`;
 
 /** @param {Rollout} rollout */
 const idOf = (rollout) => `${rollout.object.name}@${rollout.startTime}`;
 
-/** @param {Ref} target @param {Rollout[]} all @param {string | null} chosen */
-function rollouts(target, all, chosen) {
-  const shown = all.find((rollout) => idOf(rollout) === chosen) ?? all[0];
+/** @param {Ref} target @param {Rollout[]} all @param {string | null} selectedId */
+function rollouts(target, all, selectedId) {
+  const shown = all.find((rollout) => idOf(rollout) === selectedId) ?? all[0];
   if (!shown)
     return [
       h(
@@ -97,31 +98,31 @@ function rollouts(target, all, chosen) {
         h(
           "p.card.padded.aside",
           {},
-          "None has been seen. The next will show here as it happens, machine by machine.",
+          "No rollout has been observed yet. The next one will appear here, machine by machine.",
         ),
       ),
     ];
   /** @param {Rollout} rollout */
   const kind = (rollout) =>
-    sentence(plain(rollout.kind)) +
+    capitalize(formatEnum(rollout.kind)) +
     (rollout.object.name === target.name ? "" : ` of ${rollout.object.name}`);
   /** @param {Rollout} rollout */
   const row = (rollout) => [
     h(
       "a",
       {
-        href: poolAddress(target, { rollout: idOf(rollout) }),
+        href: poolUrl(target, { rollout: idOf(rollout) }),
         "aria-current": rollout === shown && "true",
       },
-      moment(rollout.startTime),
+      formatDateTime(rollout.startTime),
     ),
     kind(rollout),
-    change(rollout),
-    took(rollout),
-    rollout.endTime ? plain(rollout.outcome) : "running",
-    losers(rollout.timeline)
+    formatChange(rollout),
+    rolloutDuration(rollout),
+    rollout.endTime ? formatEnum(rollout.outcome) : "running",
+    lanesWithLostTime(rollout.timeline)
       .slice(0, 1)
-      .map((lane) => h("strong.alarm", {}, loss(lane))),
+      .map((lane) => h("strong.alarm", {}, formatLostTime(lane))),
   ];
   return [
     h(
@@ -132,10 +133,14 @@ function rollouts(target, all, chosen) {
         {},
         `${kind(shown)}, `,
         shown.endTime
-          ? `${plain(shown.outcome)} after ${took(shown)}`
-          : `running for ${took(shown)}`,
+          ? `${formatEnum(shown.outcome)} after ${rolloutDuration(shown)}`
+          : `running for ${rolloutDuration(shown)}`,
         " ",
-        h("small", {}, [moment(shown.startTime), change(shown)].filter(Boolean).join(" · ")),
+        h(
+          "small",
+          {},
+          [formatDateTime(shown.startTime), formatChange(shown)].filter(Boolean).join(" · "),
+        ),
       ),
       h("div.card.padded", {}, lanes(shown.timeline)),
     ),
@@ -163,7 +168,7 @@ function machines(verdict, now) {
   const rank = (machine) => Number(machine.stage === "READY") * 2 + Number(machine.upToDate);
   const listed = [...verdict.machines]
     .sort((a, b) => rank(a) - rank(b))
-    .slice(0, MOST_MACHINES_LISTED);
+    .slice(0, MAX_MACHINES_LISTED);
   return (
     listed.length > 0 &&
     h(
@@ -172,9 +177,9 @@ function machines(verdict, now) {
       h(
         "h2",
         {},
-        count(verdict.machines.length, "machine"),
+        pluralize(verdict.machines.length, "machine"),
         listed.length < verdict.machines.length &&
-          h("small", {}, ` the ${listed.length} least finished`),
+          h("small", {}, ` showing ${listed.length}, unfinished first`),
       ),
       h(
         "div.card",
@@ -184,8 +189,11 @@ function machines(verdict, now) {
           ["Machine", "Stage", "For", "Up to date", "Version", "Zone", "Node"],
           listed.map((machine) => [
             h("code", {}, machine.name),
-            [h("span.bar.swatch", { "data-kind": plain(machine.stage) }), plain(machine.stage)],
-            machine.since && roughly(now - Date.parse(machine.since)),
+            [
+              h("span.bar.swatch", { "data-kind": formatEnum(machine.stage) }),
+              formatEnum(machine.stage),
+            ],
+            machine.since && formatDuration(now - Date.parse(machine.since)),
             machine.upToDate ? "yes" : "no",
             machine.version,
             machine.zone,
@@ -200,10 +208,10 @@ function machines(verdict, now) {
 /** @param {Ref} target @param {Wait[]} all */
 function waits(target, all) {
   /** @param {Wait} wait */
-  const ending = ({ interruption, response }) =>
+  const outcome = ({ interruption, response }) =>
     interruption
-      ? "cut short"
-      : plain(response.outcome.replace("OUTCOME_", "")).replace("ready", "passed");
+      ? "interrupted"
+      : formatEnum(response.outcome.replace("OUTCOME_", "")).replace("ready", "passed");
   return (
     all.length > 0 &&
     h(
@@ -215,19 +223,19 @@ function waits(target, all) {
         {},
         table(
           "waits",
-          ["Ended", "Outcome", "Told", "After", "Asked by"],
+          ["Ended", "Outcome", "State", "Duration", "Caller"],
           all.map((wait) => [
             h(
               "a",
               {
-                href: poolAddress(target, { at: wait.endTime }),
-                title: "The pool as it stood then",
+                href: poolUrl(target, { at: wait.endTime }),
+                title: "The pool at that time",
               },
-              moment(wait.endTime, true),
+              formatDateTime(wait.endTime, true),
             ),
-            ending(wait),
+            outcome(wait),
             badge(wait.response.state),
-            roughly(lengthOf(wait)),
+            formatDuration(durationOf(wait)),
             [wait.caller, wait.request.label].filter(Boolean).join(", ") || wait.peer,
           ]),
         ),
@@ -240,7 +248,7 @@ function waits(target, all) {
 export async function poolPage(query) {
   /** @param {string} name */
   const part = (name) => query.get(name) ?? "";
-  const asked = {
+  const target = {
     source: part("source"),
     group: part("group"),
     kind: part("kind"),
@@ -250,15 +258,15 @@ export async function poolPage(query) {
     name: part("name"),
   };
   const at = query.get("at") ?? undefined;
-  const reply = await ask("GetVerdict", { targets: [asked], at });
+  const reply = await fetchData("GetVerdict", { targets: [target], at });
   const [verdict] = reply.verdicts;
   const { object } = verdict;
   const [history, sources] = await Promise.all([
-    pastOf(asked, verdict),
-    at || !object.source ? undefined : ask("ListSources", { source: object.source }),
+    fetchHistory(target, verdict),
+    at || !object.source ? undefined : fetchData("ListSources", { source: object.source }),
   ]);
   return {
-    title: asked.name,
+    title: target.name,
     content: [
       h(
         "div.heading",
@@ -266,12 +274,12 @@ export async function poolPage(query) {
         h(
           "div",
           {},
-          h("h1", {}, asked.name),
+          h("h1", {}, target.name),
           h(
             "p.aside",
             {},
             `${object.kind} · `,
-            h("a", { href: address("./", { source: object.source }) }, whereabouts(object)),
+            h("a", { href: pageUrl("./", { source: object.source }) }, locationPath(object)),
           ),
         ),
       ),
@@ -280,16 +288,16 @@ export async function poolPage(query) {
         {},
         at &&
           h(
-            "p.callout.calm",
+            "p.callout.info",
             {},
-            `The verdict and machines as they stood at ${moment(at, true)}. `,
-            h("a", { href: poolAddress(asked) }, "Back to now"),
+            `The verdict and machines as of ${formatDateTime(at, true)}. `,
+            h("a", { href: poolUrl(target) }, "Back to now"),
           ),
       ),
       summary(verdict, reply, sources),
-      ...rollouts(asked, history.rollouts, query.get("rollout")),
+      ...rollouts(target, history.rollouts, query.get("rollout")),
       machines(verdict, Date.parse(reply.time)),
-      waits(asked, history.waits),
+      waits(target, history.waits),
     ],
   };
 }

@@ -1,42 +1,48 @@
-// The sources page: who reports, and what each cannot see.
+// The sources page, which shows each source's freshness and coverage.
 
 /** @import {Source} from "./api.js" */
 /** @import {View} from "./main.js" */
 
-import { ask } from "./api.js";
-import { address, h } from "./dom.js";
-import { freshness, noSources, onward, table } from "./parts.js";
-import { count, plain, roughly } from "./words.js";
+import { fetchData } from "./api.js";
+import { freshness, noSources, pager, table } from "./components.js";
+import { h, pageUrl } from "./dom.js";
+import { formatDuration, formatEnum, pluralize } from "./format.js";
 
 /** @param {Source} source */
-function sight({ coverage, recorded }) {
+function coverageSummary({ coverage, recorded }) {
   if (!coverage.discovered) return coverage.problem || "not listed yet";
   const watched = coverage.scopes.filter((entry) => entry.status === "WATCHING");
-  const troubled = coverage.scopes.filter(
+  const notWatched = coverage.scopes.filter(
     (entry) => !["WATCHING", "NOT_INSTALLED"].includes(entry.status),
   );
   return [
-    `${count(watched.length, "kind")} ${recorded ? "from a file" : "watched"}`,
-    ...troubled.map((entry) =>
-      h("small.line.alarm", {}, `${entry.scope.kind}: ${entry.problem || plain(entry.status)}`),
+    `${pluralize(watched.length, "kind")} ${recorded ? "from a file" : "watched"}`,
+    ...notWatched.map((entry) =>
+      h(
+        "small.line.alarm",
+        {},
+        `${entry.scope.kind}: ${entry.problem || formatEnum(entry.status)}`,
+      ),
     ),
   ];
 }
 
 /** @type {View} */
 export async function sourcesPage(query) {
-  const list = await ask("ListSources", { pageToken: query.get("after") ?? "" });
+  const list = await fetchData("ListSources", { pageToken: query.get("after") ?? "" });
   const now = Date.parse(list.time);
   /** @param {Source} source */
   const row = (source) => [
-    h("a", { href: address("./", { source: source.name }) }, source.name),
+    h("a", { href: pageUrl("./", { source: source.name }) }, source.name),
     freshness(source, now),
     source.connected ? "connected" : "none",
-    source.lastConfirmed ? `${roughly(now - Date.parse(source.lastConfirmed))} ago` : "never",
+    source.lastConfirmed
+      ? `${formatDuration(now - Date.parse(source.lastConfirmed))} ago`
+      : "never",
     source.pools,
     source.machines,
     source.gaps,
-    sight(source),
+    coverageSummary(source),
   ];
   const headings = [
     "Source",
@@ -46,7 +52,7 @@ export async function sourcesPage(query) {
     "Pools",
     "Machines",
     "Gaps",
-    "Sees",
+    "Coverage",
   ];
   return {
     title: "Sources",
@@ -55,7 +61,7 @@ export async function sourcesPage(query) {
       list.sources.length > 0
         ? h("div.card", {}, table("sourcelist", headings, list.sources.map(row)))
         : noSources(),
-      onward("sources", query, list.nextPageToken),
+      pager("sources", query, list.nextPageToken),
     ],
   };
 }

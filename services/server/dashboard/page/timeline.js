@@ -3,9 +3,9 @@
 /** @import {Lane, Timeline} from "./api.js" */
 
 import { Chart, legend } from "./chart.js";
+import { STATE_ICONS } from "./components.js";
 import { h } from "./dom.js";
-import { SIGNS } from "./parts.js";
-import { count, lengthOf, plain, roughly, sentence } from "./words.js";
+import { capitalize, durationOf, formatDuration, formatEnum, pluralize } from "./format.js";
 
 /** @type {[kind: string, label: string][]} */
 const KINDS = [
@@ -20,23 +20,24 @@ const KINDS = [
   ["deleting", "deleting"],
   ["gap", "not observed"],
 ];
-const MOST_LOSSES_NAMED = 3;
+const MAX_CALLOUTS = 3;
 
 /** @param {Lane["spans"][0]} span */
-const kindOf = (span) => (span.stage === "READY" && !span.upToDate ? "old" : plain(span.stage));
+const kindOf = (span) =>
+  span.stage === "READY" && !span.upToDate ? "old" : formatEnum(span.stage);
 
 /** @param {Lane} lane */
-const lost = (lane) => 1000 * parseFloat(lane.lost ?? "0");
+const lostMs = (lane) => 1000 * parseFloat(lane.lost ?? "0");
 
 /** The machines that lost time, the worst first. @param {Timeline} timeline */
-export const losers = (timeline) =>
-  timeline.machines.filter(lost).sort((a, b) => lost(b) - lost(a));
+export const lanesWithLostTime = (timeline) =>
+  timeline.machines.filter(lostMs).sort((a, b) => lostMs(b) - lostMs(a));
 
 /** @param {Lane} lane */
-export const loss = (lane) => `${roughly(lost(lane))} lost`;
+export const formatLostTime = (lane) => `${formatDuration(lostMs(lane))} lost`;
 
 /** @param {Lane} lane */
-function fate(lane) {
+function outcome(lane) {
   if (lane.added) return lane.removed ? "discarded" : "added";
   if (lane.removed) return "removed";
   if (!lane.machine.upToDate) return "outdated";
@@ -61,15 +62,18 @@ export function lanes(timeline) {
   const row = (lane) => {
     const bars = lane.spans.map((span) => {
       const kind = kindOf(span);
-      const serving = span.stage === "READY";
+      const isReady = span.stage === "READY";
       return chart.bar(
         kind,
         span,
-        serving ? kind : `${kind} ${roughly(lengthOf(span))}`,
-        serving && kind === "old" ? "ready, outdated" : kind,
+        isReady ? kind : `${kind} ${formatDuration(durationOf(span))}`,
+        isReady && kind === "old" ? "ready, outdated" : kind,
       );
     });
-    const note = lost(lane) > 0 ? h("strong.alarm", {}, loss(lane)) : h("small", {}, fate(lane));
+    const note =
+      lostMs(lane) > 0
+        ? h("strong.alarm", {}, formatLostTime(lane))
+        : h("small", {}, outcome(lane));
     return chart.row(
       h("code", { title: lane.machine.name }, lane.machine.name),
       [...bars, ...gaps()],
@@ -80,24 +84,24 @@ export function lanes(timeline) {
     chart.bar(
       span.state,
       span,
-      `${SIGNS[span.state]} ${plain(span.state)}`,
-      [plain(span.state), span.cause].filter(Boolean).join(", "),
+      `${STATE_ICONS[span.state]} ${formatEnum(span.state)}`,
+      [formatEnum(span.state), span.cause].filter(Boolean).join(", "),
     ),
   );
   const hidden = timeline.machineCount - timeline.machines.length;
   return h(
     "div",
     {},
-    losers(timeline)
-      .slice(0, MOST_LOSSES_NAMED)
+    lanesWithLostTime(timeline)
+      .slice(0, MAX_CALLOUTS)
       .map((lane) =>
         h(
           "p.callout",
           {},
-          h("strong", {}, sentence(loss(lane))),
+          h("strong", {}, capitalize(formatLostTime(lane))),
           " to ",
           h("code", {}, lane.machine.name),
-          `, ${plain(lane.lostIn)}`,
+          `, ${formatEnum(lane.lostIn)}`,
           lane.added && lane.removed && " and then discarded",
         ),
       ),
@@ -111,7 +115,11 @@ export function lanes(timeline) {
     timeline.machineCount === 0 &&
       h("p.aside", {}, "Its provider lists no machines, so there are no lanes."),
     hidden > 0 &&
-      h("p.aside", {}, `${count(hidden, "more machine")} not shown. Those that lost time are.`),
+      h(
+        "p.aside",
+        {},
+        `${pluralize(hidden, "more machine")} not shown. Machines that lost time take priority.`,
+      ),
     legend(KINDS.filter(([kind]) => kinds.has(kind))),
   );
 }

@@ -1,22 +1,22 @@
-// Values as people say them. Times are milliseconds since 1970.
+// Formats values for display. Times are milliseconds since 1970.
 
-/** @import {Rollout, Stretch, Verdict} from "./api.js" */
+/** @import {Rollout, TimeRange, Verdict} from "./api.js" */
 
-/** "TEMPLATE_CHANGE" as "template change". @param {string} name */
-export const plain = (name) => name.toLowerCase().replaceAll("_", " ");
+/** Turns "TEMPLATE_CHANGE" into "template change". @param {string} name */
+export const formatEnum = (name) => name.toLowerCase().replaceAll("_", " ");
 
 /** @param {string} text */
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const capitalize = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** @param {number} number @param {string} noun */
-export const count = (number, noun) =>
+export const pluralize = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-/** @param {Stretch} stretch */
-export const lengthOf = (stretch) => Date.parse(stretch.endTime) - Date.parse(stretch.startTime);
+/** @param {TimeRange} range */
+export const durationOf = (range) => Date.parse(range.endTime) - Date.parse(range.startTime);
 
 /** @param {number} milliseconds */
-export function roughly(milliseconds) {
+export function formatDuration(milliseconds) {
   const seconds = Math.max(0, Math.floor(milliseconds / 1000));
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
@@ -27,45 +27,49 @@ export function roughly(milliseconds) {
 }
 
 /** @param {number | string} time @param {boolean} seconds */
-export function clock(time, seconds = false) {
+export function formatTime(time, seconds = false) {
   return new Date(time).toLocaleTimeString("en-GB", { timeStyle: seconds ? "medium" : "short" });
 }
 
 /** @param {number | string} time */
-export function day(time) {
+export function formatDate(time) {
   const date = new Date(time);
   const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
   return date.toLocaleDateString("en-GB", { day: "numeric", month: "short", year });
 }
 
 /** @param {number | string} time @param {boolean} seconds */
-export const moment = (time, seconds = false) => `${day(time)}, ${clock(time, seconds)}`;
+export const formatDateTime = (time, seconds = false) =>
+  `${formatDate(time)}, ${formatTime(time, seconds)}`;
 
 /** @param {Verdict} verdict @param {number} now */
 export function timeLeft({ estimatedFinish }, now) {
-  const most = estimatedFinish ? Date.parse(estimatedFinish.latest) - now : 0;
-  if (!estimatedFinish || most <= 0) return "";
+  const maxLeft = estimatedFinish ? Date.parse(estimatedFinish.latest) - now : 0;
+  if (!estimatedFinish || maxLeft <= 0) return "";
   const [step, size, unit] =
-    most > 3 * 3600e3 ? [1, 3600e3, "h"] : most > 90e3 ? [1, 60e3, "min"] : [5, 1e3, "s"];
+    maxLeft > 3 * 3600e3 ? [1, 3600e3, "h"] : maxLeft > 90e3 ? [1, 60e3, "min"] : [5, 1e3, "s"];
   const low = Math.floor((Date.parse(estimatedFinish.earliest) - now) / size / step) * step;
-  const high = Math.ceil(most / size / step) * step;
+  const high = Math.ceil(maxLeft / size / step) * step;
   return low > 0 ? `${low} to ${high} ${unit} left` : `up to ${high} ${unit} left`;
 }
 
 /** @param {string} from @param {string} to */
-export const fromTo = (from, to) => (from && from !== to ? `${from} → ${to || "?"}` : to);
+export const formatTransition = (from, to) => (from && from !== to ? `${from} → ${to || "?"}` : to);
 
 /** @param {Verdict} verdict */
-export function versions({ versions: { desired, current } }) {
+export function formatVersions({ versions: { desired, current } }) {
   /** @param {string} version */
   const bare = (version) => version.replace(/^v/, "");
   const others = current.filter((version) => bare(version) !== bare(desired)).join(", ");
-  return desired ? fromTo(others, desired) : others;
+  return desired ? formatTransition(others, desired) : others;
 }
 
 /** @param {Rollout} rollout */
-export function change(rollout) {
-  const sizes = fromTo(String(rollout.fromSize), String(rollout.toSize));
-  const parts = [fromTo(rollout.fromVersion, rollout.toVersion), sizes !== "0" && `size ${sizes}`];
+export function formatChange(rollout) {
+  const sizes = formatTransition(String(rollout.fromSize), String(rollout.toSize));
+  const parts = [
+    formatTransition(rollout.fromVersion, rollout.toVersion),
+    sizes !== "0" && `size ${sizes}`,
+  ];
   return parts.filter(Boolean).join(", ");
 }
