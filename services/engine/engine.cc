@@ -7,11 +7,11 @@
 namespace rollcall {
 namespace {
 
-// How finely silence, staleness, stalls and overdue rounds are timed.
+// The resolution of the checks for silence, staleness, stalls and overdue rounds.
 constexpr absl::Duration kTick = absl::Milliseconds(200);
 // Replicas commit one at a time, so a larger commit would keep the others waiting.
 constexpr size_t kMaxEntriesPerCommit = 5'000;
-// A replica that has not read the log for this long has missed what passed in between.
+// A replica that has not polled the log for this long may have missed intermediate states.
 constexpr absl::Duration kMaxPollGap = absl::Seconds(1);
 
 }  // namespace
@@ -42,7 +42,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
     engine->fleet_.CompressAll();
   };
   ASSIGN_OR_RETURN(engine->revision_, store.Load(on_source, on_entry));
-  // After the entries, since the last deletions of a forgotten source bring it back.
+  // States are set last, because applying a forgotten source's final deletions recreates it.
   for (NamedSourceState& source : sources) engine->fleet_.SetState(std::move(source), clock.Now());
   engine->Step();
   return engine;
@@ -126,7 +126,7 @@ void Engine::MaintainStorage() {
 }
 
 void Engine::FailOver(const absl::Status& cause) {
-  availability_ = absl::UnavailableError("its database is away");
+  availability_ = absl::UnavailableError("the replica's database is unavailable");
   if (absl::IsDataLoss(cause)) divergence_ = cause;
   maintenance_.RecordWrite(cause, 0);
   ingest_.CloseAll(availability_);

@@ -12,7 +12,7 @@
 namespace rollcall {
 
 struct EngineOptions {
-  // How long a collector may take over a confirmation round before the answer is UNKNOWN.
+  // How long a confirmation round may take before the verdict becomes UNKNOWN.
   absl::Duration confirmation_timeout = absl::Seconds(10);
   NodeLinks links;
   absl::Duration retention = absl::InfiniteDuration();
@@ -21,9 +21,9 @@ struct EngineOptions {
   Replication* replication = &SingleNode();  // Never null. A shared store supplies its own.
 };
 
-// The whole service but its transport: deltas go in, and history and verdicts come out. It has no
-// thread, lock or timer of its own. One thread hands it what arrives and then calls Step(), so the
-// same engine runs behind gRPC, inside the command line, and under a simulated clock.
+// The service without its transport: it takes deltas, and produces history and verdicts. It has no
+// thread, lock or timer of its own. One thread passes it incoming messages and then calls Step(),
+// so the same engine runs behind gRPC, inside the command line, and under a simulated clock.
 class Engine {
  public:
   // Rebuilds the fleet from `store`. The arguments must outlive the engine.
@@ -36,22 +36,23 @@ class Engine {
   const Fleet& fleet() const { return fleet_; }
   const Pools& pools() const { return pools_; }
   const Statistics& statistics() const { return statistics_; }
-  // The end of the log.
+  // The revision of the last log entry applied.
   Revision revision() const { return revision_; }
 
-  // Stores what has arrived, judges what that touches, and moves the waits on. Returns how long it
-  // may be left alone.
+  // Commits the received deltas, re-evaluates the affected pools and advances the waits. Returns
+  // the maximum delay before the next call.
   absl::Duration Step();
 
-  // Not OK while the store refuses writes.
+  // Not OK while writes to the store are failing.
   const absl::Status& health() const { return maintenance_.health(); }
 
-  // Among replicas: makes the next step read the log, without waiting for its turn.
+  // Makes the next step poll for other replicas' commits, even if no poll is due.
   void PollSoon() { next_poll_ = -absl::InfiniteDuration(); }
-  // Not OK once the fleet can no longer be kept true to the store. Only a new engine can mend that.
+  // Not OK once the fleet has diverged from the store. Only opening a new engine recovers from
+  // this.
   const absl::Status& divergence() const { return divergence_; }
 
-  // Retires a source for good, unless a collector comes back under its name.
+  // Removes a source and its objects. A collector may later connect under the same name.
   absl::Status Forget(const std::string& source);
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request,
@@ -79,17 +80,17 @@ class Engine {
   void FailOver(const absl::Status& cause);
   absl::Duration TimeUntilNextStep() const;
 
-  // Applies all that peers have committed.
+  // Applies everything that peers have committed.
   absl::Status CatchUp();
   // Applies this engine's own commit, after whatever peers committed before it.
   absl::Status ApplyCommitted(const std::vector<LogEntry>& entries,
                               std::vector<NamedSourceState> sources);
   void Apply(const LogEntry& entry);
-  // Marks the pools and waits that read something that has changed.
+  // Invalidates the pools and waits whose inputs have changed.
   void InvalidateDependents();
   absl::Status StorePoolEntries(std::vector<LogEntry> entries, absl::Time now);
   void AdvanceRounds();
-  // Starts the confirmation rounds that waits have asked for, here or on a peer.
+  // Starts the confirmation rounds that waits have requested, locally or on a peer.
   absl::Status StartRequestedRounds();
   // `began` is a reading of Clock::Elapsed().
   void RecordCommitStats(const absl::Status& outcome, const std::vector<LogEntry>& entries,
@@ -120,7 +121,8 @@ class Engine {
   absl::Time freshness_checked_ = absl::InfinitePast();
 };
 
-// GetVerdict as the wait that it is, and back. An error is passed through.
+// GetVerdict is implemented as a wait with a zero timeout. These convert the request and the
+// response. An error is passed through.
 v1::WaitForReadyRequest AsZeroTimeoutWait(const v1::GetVerdictRequest& request);
 absl::StatusOr<v1::GetVerdictResponse> AsVerdict(absl::StatusOr<v1::WaitForReadyResponse> response);
 

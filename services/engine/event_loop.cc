@@ -10,9 +10,9 @@ void EventLoop::Post(absl::AnyInvocable<void()> task) {
   if (!stopping_) tasks_.push_back(std::move(task));
 }
 
-void EventLoop::PostBulk(double share, absl::AnyInvocable<void()> task) {
+void EventLoop::PostBulk(double cost, absl::AnyInvocable<void()> task) {
   absl::MutexLock lock(&mutex_);
-  if (!stopping_) bulk_.emplace_back(share, std::move(task));
+  if (!stopping_) bulk_.emplace_back(cost, std::move(task));
 }
 
 void EventLoop::Stop() {
@@ -31,8 +31,8 @@ void EventLoop::Run() {
       absl::MutexLock lock(&mutex_);
       mutex_.AwaitWithTimeout(absl::Condition(this, &EventLoop::HasWork), idle);
       tasks.swap(tasks_);
-      for (double taken = 0; taken < 1 && !bulk_.empty(); bulk_.pop_front()) {
-        taken += bulk_.front().first;
+      for (double total_cost = 0; total_cost < 1 && !bulk_.empty(); bulk_.pop_front()) {
+        total_cost += bulk_.front().first;
         tasks.push_back(std::move(bulk_.front().second));
       }
       last = stopping_ && bulk_.empty();

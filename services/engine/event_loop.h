@@ -11,23 +11,23 @@
 
 namespace rollcall {
 
-// A thread that runs posted tasks in order, and calls `step` after each group of them. What is
-// posted during a slow step forms the next group, which is all that group commit needs.
+// A thread that runs posted tasks in order, and calls `step` after each batch. Tasks posted during
+// a slow step form the next batch, which gives group commit.
 class EventLoop {
  public:
-  // `step` returns how long it may be left alone.
+  // `step` returns the maximum delay before it must be called again.
   explicit EventLoop(std::function<absl::Duration()> step = [] {
     return absl::InfiniteDuration();
   });
   ~EventLoop() { Stop(); }
 
-  // From any thread.
+  // May be called from any thread.
   void Post(absl::AnyInvocable<void()> task);
-  // These keep their order among themselves. A group takes them until their shares add up to 1, so
-  // that however many are waiting, the other tasks are not.
-  void PostBulk(double share, absl::AnyInvocable<void()> task);
+  // Posts a low-priority task. Bulk tasks run in order relative to each other. A batch takes bulk
+  // tasks only until their costs add up to 1, so a backlog of them does not delay other tasks.
+  void PostBulk(double cost, absl::AnyInvocable<void()> task);
 
-  // Runs what has been posted, and ends the thread. Later tasks are dropped.
+  // Runs the tasks already posted, and joins the thread. Later tasks are dropped.
   void Stop();
 
  private:

@@ -5,11 +5,11 @@
 namespace rollcall {
 namespace {
 
-// About 2,000 deltas. So few stay in the processor's cache from commit to verdict, and keep no
-// caller waiting for long.
-constexpr double kBytesInStep = 1 << 20;
-// Room for a heartbeat or a confirmation.
-constexpr size_t kSmallMessage = 4 << 10;
+// About 2,000 deltas: few enough to stay in the CPU cache from commit to verdict, and to keep each
+// step short.
+constexpr double kMaxBytesPerStep = 1 << 20;
+// Large enough for a heartbeat or a confirmation.
+constexpr size_t kSmallMessageBytes = 4 << 10;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ Service::Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
       clock_(clock),
       replication_(replication),
       loop_([this] { return Step(); }) {
-  replication_.OnUpdates([this] { Post([](Engine& woken) { woken.PollSoon(); }); });
+  replication_.OnUpdates([this] { Post([](Engine& running) { running.PollSoon(); }); });
 }
 
 Service::~Service() {
@@ -45,8 +45,8 @@ void Service::Post(absl::AnyInvocable<void(Engine&)> task) {
 }
 
 void Service::PostMessage(size_t bytes, absl::AnyInvocable<void(Engine&)> task) {
-  if (bytes <= kSmallMessage) return Post(std::move(task));
-  loop_.PostBulk(static_cast<double>(bytes) / kBytesInStep,
+  if (bytes <= kSmallMessageBytes) return Post(std::move(task));
+  loop_.PostBulk(static_cast<double>(bytes) / kMaxBytesPerStep,
                  [this, task = std::move(task)]() mutable { task(*engine_); });
 }
 

@@ -9,8 +9,8 @@
 
 namespace rollcall {
 
-// An engine with its two threads: one that owns it, and one for reading history, so that a long
-// read never holds up ingest. Any thread may call any method.
+// An Engine with two threads: one runs the engine, and one reads history, so that a long read never
+// blocks ingest. Any thread may call any method.
 class Service {
  public:
   static absl::StatusOr<std::unique_ptr<Service>> Start(std::unique_ptr<Store> store,
@@ -25,19 +25,21 @@ class Service {
 
   // Runs `task` on the engine's thread, followed by a step.
   void Post(absl::AnyInvocable<void(Engine&)> task);
-  // The same, and waits for what it returns. Not from the service's own threads.
+  // Like Post(), but blocks until `task` has run and returns its result. Must not be called from
+  // the service's own threads.
   template <typename Task>
   auto Ask(const Task& task) {
-    std::promise<std::invoke_result_t<Task, Engine&>> answer;
-    auto future = answer.get_future();
-    Post([&task, answer = std::move(answer)](Engine& engine) mutable {
-      answer.set_value(task(engine));
+    std::promise<std::invoke_result_t<Task, Engine&>> result;
+    auto future = result.get_future();
+    Post([&task, result = std::move(result)](Engine& engine) mutable {
+      result.set_value(task(engine));
     });
     return future.get();
   }
-  // The same as Post(), for a task that hands in a message. Others may overtake a large one.
+  // Like Post(), for a task that delivers a message of size `bytes`. If the message is large, tasks
+  // posted later may run first.
   void PostMessage(size_t bytes, absl::AnyInvocable<void(Engine&)> task);
-  // Runs `task` on the reading thread.
+  // Runs `task` on the history thread.
   void PostRead(absl::AnyInvocable<void()> task) { reader_.Post(std::move(task)); }
 
   // Calls `observer` on the engine's thread after every step, until it returns false.

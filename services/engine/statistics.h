@@ -12,22 +12,22 @@
 
 namespace rollcall {
 
-// What this process has done since it started.
+// Counters and histograms since the process started.
 struct Statistics {
   struct Lengths {
     static constexpr std::array<double, 10> kBounds = {30,   60,   120,  300,      600,
                                                        1200, 1800, 3600, 3 * 3600, 24 * 3600};
 
-    std::array<int64_t, kBounds.size()>
-        at_most{};  // How many took no more than each bound, in seconds.
+    // The number of samples at or below each bound. Bounds are in seconds.
+    std::array<int64_t, kBounds.size()> at_most{};
     int64_t count = 0;
     double seconds = 0;
 
-    void Add(absl::Duration length) {
+    void Add(absl::Duration duration) {
       ++count;
-      seconds += absl::ToDoubleSeconds(length);
+      seconds += absl::ToDoubleSeconds(duration);
       for (size_t i = 0; i < kBounds.size(); ++i)
-        at_most[i] += length <= absl::Seconds(kBounds[i]) ? 1 : 0;
+        at_most[i] += duration <= absl::Seconds(kBounds[i]) ? 1 : 0;
     }
   };
 
@@ -35,7 +35,7 @@ struct Statistics {
   int64_t commits = 0;
   int64_t failed_commits = 0;
   absl::Duration committing;
-  // Those whose start was observed.
+  // Only rollouts whose start was observed.
   std::map<std::pair<v1::Rollout::Kind, v1::Rollout::Outcome>, Lengths> rollouts;
   std::map<v1::WaitForReadyResponse::Outcome, Lengths> waits;
 };

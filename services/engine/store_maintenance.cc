@@ -9,13 +9,13 @@
 namespace rollcall {
 namespace {
 
-// Longer than collectors take to try again. A full disk may have room for a probe and none for
-// them.
-constexpr absl::Duration kRecovery = absl::Seconds(5);
+// Longer than the collectors' retry interval, because a full disk may have room for a probe but not
+// for their writes.
+constexpr absl::Duration kProbeDelay = absl::Seconds(5);
 constexpr absl::Duration kPruneStepInterval = absl::Milliseconds(20);
 constexpr absl::Duration kPruneInterval = absl::Seconds(1);
-constexpr size_t kMinPruneStep = 200;
-constexpr size_t kMaxPruneStep = 20'000;
+constexpr size_t kMinPruneEntries = 200;
+constexpr size_t kMaxPruneEntries = 20'000;
 
 }  // namespace
 
@@ -24,27 +24,28 @@ void StoreMaintenance::RecordWrite(const absl::Status& outcome, size_t entries) 
     appended_ += entries;
     return;
   }
-  if (IsFenced(outcome)) return;  // Being fenced says nothing against the store.
+  if (IsFenced(outcome)) return;  // Fencing does not mean that the store is unhealthy.
   if (health_ != outcome)
-    spdlog::error("the store does not take writes: {}", std::string(outcome.message()));
+    spdlog::error("writes to the store are failing: {}", std::string(outcome.message()));
   health_ = outcome;
-  next_probe_ = clock_.Elapsed() + kRecovery;
+  next_probe_ = clock_.Elapsed() + kProbeDelay;
 }
 
 absl::Duration StoreMaintenance::Step() {
   if (!health_.ok() && clock_.Elapsed() >= next_probe_) {
-    std::vector<LogEntry> nothing;
-    const absl::Status probe = store_.Append(clock_.Now(), nothing, {});
+    std::vector<LogEntry> no_entries;
+    const absl::Status probe = store_.Append(clock_.Now(), no_entries, {});
     RecordWrite(probe, 0);
     if (probe.ok()) {
-      spdlog::info("the store takes writes again");
+      spdlog::info("writes to the store are succeeding again");
       health_ = probe;
     }
   }
   if (retention_ == absl::InfiniteDuration()) return retention_;
   if (clock_.Elapsed() >= next_pruning_) {
-    // Twice what has come in, so that it keeps up with any load that ingest does.
-    const size_t limit = std::min(kMinPruneStep + 2 * std::exchange(appended_, 0), kMaxPruneStep);
+    // Prune twice as many entries as were appended, to keep up with any ingest rate.
+    const size_t limit =
+        std::min(kMinPruneEntries + 2 * std::exchange(appended_, 0), kMaxPruneEntries);
     const absl::StatusOr<bool> more =
         store_.Prune(clock_.Now() - retention_, static_cast<int>(limit));
     RecordWrite(more.status(), 0);

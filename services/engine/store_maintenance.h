@@ -5,20 +5,20 @@
 
 namespace rollcall {
 
-// Looks after the store between commits: prunes it a little at a time, and knows whether it takes
-// writes.
+// Prunes the store incrementally between commits, and tracks whether it accepts writes.
 class StoreMaintenance {
  public:
   StoreMaintenance(Store& store, const Clock& clock, absl::Duration retention)
       : store_(store), clock_(clock), retention_(retention) {}
 
-  // Takes the outcome of every write.
+  // Must be called with the outcome of every write.
   void RecordWrite(const absl::Status& outcome, size_t entries);
 
-  // Returns how long it can be left alone.
+  // Returns the maximum delay before the next call.
   absl::Duration Step();
 
-  // The last failure, until the store has gone a few seconds without one and has taken a write.
+  // The last write error. It is cleared when a probe write succeeds after a few seconds without
+  // failures.
   const absl::Status& health() const { return health_; }
 
  private:
@@ -28,7 +28,7 @@ class StoreMaintenance {
   absl::Status health_;
   absl::Duration next_probe_;
   absl::Duration next_pruning_ = -absl::InfiniteDuration();
-  size_t appended_ = 0;  // Since the last pruning.
+  size_t appended_ = 0;  // Entries appended since the last pruning.
 };
 
 }  // namespace rollcall

@@ -12,49 +12,50 @@ namespace rollcall {
 
 absl::StatusOr<AccessScope> AccessScope::Parse(const std::vector<std::string>& scopes) {
   AccessScope access;
-  access.scopes_.clear();
+  access.patterns_.clear();
   access.text_ = absl::StrJoin(scopes, ", ");
   for (const std::string& text : scopes) {
     const size_t slash = text.rfind('/');
-    Scope scope{text.substr(0, slash), slash == std::string::npos ? "*" : text.substr(slash + 1)};
+    Pattern pattern{text.substr(0, slash),
+                    slash == std::string::npos ? "*" : text.substr(slash + 1)};
     const auto allowed = [](char c) {
       return IsSourceNameCharacter(c) || absl::StrContains("*?[]!", c);
     };
-    if (scope.source.empty() || scope.ns.empty() || !absl::c_all_of(text, allowed))
+    if (pattern.source.empty() || pattern.ns.empty() || !absl::c_all_of(text, allowed))
       return InvalidArgument(
           "'", Excerpt(text, 80),
-          "' is not a scope; write it like prod-eu, 'prod-*' or 'prod-*/team-a'");
-    access.scopes_.push_back(std::move(scope));
+          "' is not a valid scope; write it like prod-eu, 'prod-*' or 'prod-*/team-a'");
+    access.patterns_.push_back(std::move(pattern));
   }
   return access;
 }
 
 bool AccessScope::AllowsSource(const std::string& source) const {
-  return absl::c_any_of(scopes_, [&source](const Scope& s) {
-    return s.source == "*" || MatchesGlob(s.source, source);
+  return absl::c_any_of(patterns_, [&source](const Pattern& p) {
+    return p.source == "*" || MatchesGlob(p.source, source);
   });
 }
 
 bool AccessScope::Allows(const std::string& source, const std::string& ns) const {
-  return absl::c_any_of(scopes_, [&](const Scope& scope) {
-    return (scope.source == "*" || MatchesGlob(scope.source, source)) &&
-           (scope.ns == "*" || (!ns.empty() && MatchesGlob(scope.ns, ns)));
+  return absl::c_any_of(patterns_, [&](const Pattern& pattern) {
+    return (pattern.source == "*" || MatchesGlob(pattern.source, source)) &&
+           (pattern.ns == "*" || (!ns.empty() && MatchesGlob(pattern.ns, ns)));
   });
 }
 
 bool AccessScope::AllowsEverything() const {
-  return absl::c_any_of(scopes_, [](const Scope& s) { return s.source == "*" && s.ns == "*"; });
+  return absl::c_any_of(patterns_, [](const Pattern& p) { return p.source == "*" && p.ns == "*"; });
 }
 
 absl::Status AccessScope::Check(const std::string& source, const std::string& ns) const {
   const bool any_source = source.empty() || IsGlob(source);
-  const auto allows = [&](const Scope& scope) {
-    return (any_source || MatchesGlob(scope.source, source)) &&
-           (ns.empty() || MatchesGlob(scope.ns, ns));
+  const auto allows = [&](const Pattern& pattern) {
+    return (any_source || MatchesGlob(pattern.source, source)) &&
+           (ns.empty() || MatchesGlob(pattern.ns, ns));
   };
-  if (absl::c_any_of(scopes_, allows)) return absl::OkStatus();
+  if (absl::c_any_of(patterns_, allows)) return absl::OkStatus();
   return absl::PermissionDeniedError(absl::StrCat(
-      "this reader may see only ", text_, "; ask for that, or use a token with a wider scope"));
+      "access is limited to ", text_, "; narrow the request, or use a token with a wider scope"));
 }
 
 }  // namespace rollcall

@@ -9,15 +9,16 @@
 
 namespace rollcall {
 
-// What a reader may see. To it, the rest does not exist. The default is everything.
+// The sources and namespaces that a caller may read. Objects outside them are treated as if they
+// did not exist. The default allows everything.
 class AccessScope {
  public:
-  // Each scope is SOURCE_GLOB or SOURCE_GLOB/NAMESPACE_GLOB, divided at its last slash.
+  // Each scope is SOURCE_GLOB or SOURCE_GLOB/NAMESPACE_GLOB, split at its last slash.
   static absl::StatusOr<AccessScope> Parse(const std::vector<std::string>& scopes);
 
-  // Some part of it.
+  // Whether at least part of the source is allowed.
   bool AllowsSource(const std::string& source) const;
-  // An empty namespace stands for what is in none, which needs a scope of the whole source.
+  // An empty `ns` means cluster-scoped objects, which require access to the whole source.
   bool Allows(const std::string& source, const std::string& ns) const;
   bool Allows(const std::string& source, const v1::Record& record) const {
     return Allows(source, record.namespace_());
@@ -26,21 +27,21 @@ class AccessScope {
 
   bool AllowsEverything() const;
 
-  // PERMISSION_DENIED if a request names a source or namespace that no scope allows. That depends
-  // on the scopes alone, so it tells nothing of what exists. Either may be empty, and `source` a
-  // glob.
+  // Returns PERMISSION_DENIED if a request names a source or namespace that no scope allows. The
+  // result depends only on the scopes, so it does not reveal what exists. Either argument may be
+  // empty, and `source` may be a glob.
   absl::Status Check(const std::string& source, const std::string& ns) const;
 
-  // Equal for equal scopes.
+  // The scopes as a comma-separated list. Equal scopes give equal text.
   const std::string& text() const { return text_; }
 
  private:
-  struct Scope {
+  struct Pattern {
     std::string source;
     std::string ns;
   };
 
-  std::vector<Scope> scopes_ = {{"*", "*"}};
+  std::vector<Pattern> patterns_ = {{"*", "*"}};
   std::string text_ = "*";
 };
 

@@ -10,11 +10,12 @@
 
 namespace rollcall {
 
-// Remembers which keys each reader last read, so that a change wakes only those it concerns.
+// Tracks the keys that each reader last read, so that a change invalidates only the affected
+// readers.
 template <typename Reader>
 class Dependencies {
  public:
-  // Replaces what `reader` depends on.
+  // Replaces the keys that `reader` depends on.
   void Set(Reader reader, std::vector<Key> keys) {
     std::sort(keys.begin(), keys.end());
     keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
@@ -25,7 +26,8 @@ class Dependencies {
       if (readers.empty()) readers_.erase(key);
     }
     for (const Key key : Difference(keys, before)) readers_[key].push_back(reader);
-    if (before != keys) before = std::vector<Key>(keys.begin(), keys.end());  // With no spare room.
+    // Copying drops spare capacity.
+    if (before != keys) before = std::vector<Key>(keys.begin(), keys.end());
     if (before.empty()) keys_.erase(reader);
   }
 
@@ -39,11 +41,12 @@ class Dependencies {
   }
 
  private:
-  static std::vector<Key> Difference(const std::vector<Key>& from, const std::vector<Key>& less) {
-    std::vector<Key> rest;
-    std::set_difference(from.begin(), from.end(), less.begin(), less.end(),
-                        std::back_inserter(rest));
-    return rest;
+  static std::vector<Key> Difference(const std::vector<Key>& from,
+                                     const std::vector<Key>& excluded) {
+    std::vector<Key> difference;
+    std::set_difference(from.begin(), from.end(), excluded.begin(), excluded.end(),
+                        std::back_inserter(difference));
+    return difference;
   }
 
   absl::flat_hash_map<Reader, std::vector<Key>> keys_;

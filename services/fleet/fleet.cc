@@ -4,7 +4,7 @@ namespace rollcall {
 namespace {
 
 // About 150 MB.
-constexpr size_t kMaxParsed = 50'000;
+constexpr size_t kMaxParsedRecords = 50'000;
 constexpr size_t kPercentKeptWhenIdle = 98;
 
 }  // namespace
@@ -14,13 +14,13 @@ const Source* Fleet::FindSource(const std::string& name) const {
   return found == sources_.end() ? nullptr : &found->second;
 }
 
-Source& Fleet::SourceNamed(const std::string& name) {
+Source& Fleet::FindOrAddSource(const std::string& name) {
   return sources_.try_emplace(name, name, *this, cache_).first->second;
 }
 
 void Fleet::Apply(const LogEntry& entry) {
   if (!entry.IsDelta() && !entry.IsPoolEntry()) return;
-  Source& source = SourceNamed(entry.source);
+  Source& source = FindOrAddSource(entry.source);
   if (entry.IsPoolEntry()) {
     Object* object = source.FindByUid(entry.record->uid());
     if (object == nullptr) return;
@@ -31,21 +31,22 @@ void Fleet::Apply(const LogEntry& entry) {
     } else {
       object->set_pool_entry(entry.pool_entry);
     }
-    Touch(source, keys::PoolState(entry.record->uid()));
+    MarkChanged(source, keys::PoolState(entry.record->uid()));
     return;
   }
   for (const Key key : entry.IsDeletion() ? source.Remove(entry.record) : source.Put(entry.record))
-    Touch(source, key);
+    MarkChanged(source, key);
 }
 
 void Fleet::Evict(bool idle) {
-  cache_.Shrink(std::min(kMaxParsed, cache_.size() * (idle ? kPercentKeptWhenIdle : 100) / 100));
+  cache_.Shrink(
+      std::min(kMaxParsedRecords, cache_.size() * (idle ? kPercentKeptWhenIdle : 100) / 100));
 }
 
 void Fleet::SetState(NamedSourceState source, absl::Time now) {
-  Source& updated = SourceNamed(source.name);
+  Source& updated = FindOrAddSource(source.name);
   if (source.state.forgotten()) {
-    Touch(updated, keys::Freshness());
+    MarkChanged(updated, keys::Freshness());
     freshness_hashes_.erase(&updated);
     sources_.erase(source.name);
     return;
@@ -61,10 +62,10 @@ void Fleet::CheckFreshness(absl::Time now) {
 void Fleet::CheckFreshness(const Source& source, absl::Time now) {
   const size_t freshness = source.FreshnessHash(now);
   if (std::exchange(freshness_hashes_[&source], freshness) != freshness)
-    Touch(source, keys::Freshness());
+    MarkChanged(source, keys::Freshness());
 }
 
-void Fleet::Touch(const Source& source, Key key) {
+void Fleet::MarkChanged(const Source& source, Key key) {
   if (!tracks_changes_) return;
   changes_.insert(key);
   changes_.insert(keys::InSource(source.name(), key));

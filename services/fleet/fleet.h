@@ -10,7 +10,7 @@
 
 namespace rollcall {
 
-// The present state of every source: what the log adds up to. For one thread.
+// The current state of every source, built by applying the log. Not thread-safe.
 class Fleet {
  public:
   explicit Fleet(NodeLinks links) : links_(std::move(links)) {}
@@ -22,29 +22,31 @@ class Fleet {
   const Source* FindSource(const std::string& name) const;
 
   void Apply(const LogEntry& entry);
-  // A source that is forgotten is dropped, and whoever points to its objects must have let go.
+  // Updates a source's state, or removes the source if it is marked as forgotten. No pointers to a
+  // removed source's objects may remain.
   void SetState(NamedSourceState source, absl::Time now);
 
-  // Notices sources and kinds that have gone stale with the passing of time.
+  // Detects sources that have become silent and kinds that have become stale.
   void CheckFreshness(absl::Time now);
 
-  // Packs records while too many are parsed, and with `idle` a few more, so that a fleet at
-  // rest ends up packed. Nobody may be pointing into a record.
+  // Compresses records until the parsed-record cache is within its limit. With `idle`, compresses a
+  // few more, so that an idle fleet ends up fully compressed. Invalidates pointers into records.
   void Evict(bool idle);
-  // For loading: a record costs least to pack while it is still in the processor's cache.
+  // Used during loading, since a record is cheapest to compress while it is still in the CPU cache.
   void CompressAll() { cache_.Shrink(0); }
 
-  // The keys whose answers have changed since the last call, each both bare and Annotate() its
-  // source. None are noted before the first call, since nobody can depend on them yet.
+  // Returns the keys whose lookup results have changed since the last call, each both as it is and
+  // qualified by keys::InSource(). Tracking starts with the first call, since nothing can depend on
+  // a key before then.
   absl::flat_hash_set<Key> TakeChanges() {
     tracks_changes_ = true;
     return std::exchange(changes_, {});
   }
 
  private:
-  Source& SourceNamed(const std::string& name);
+  Source& FindOrAddSource(const std::string& name);
   void CheckFreshness(const Source& source, absl::Time now);
-  void Touch(const Source& source, Key key);
+  void MarkChanged(const Source& source, Key key);
 
   NodeLinks links_;
   ParsedRecordCache cache_;

@@ -11,19 +11,19 @@ namespace rollcall {
 
 class Object;
 
-// The objects that answer each question.
+// A multimap from lookup keys to objects.
 class Index {
  public:
   void Add(Key key, Object* object);
-  // It must have been added.
+  // `object` must have been added under `key`.
   void Remove(Key key, Object* object);
-  // In no particular order, and good until the next change.
+  // The result is unordered, and valid until the next Add() or Remove().
   absl::Span<Object* const> Lookup(Key key) const;
 
  private:
-  // Most questions have one answer, which takes half the memory without a vector around it.
+  // Most keys have one object, which takes half the memory when it is not in a vector.
   absl::flat_hash_map<Key, Object*> single_;
-  absl::flat_hash_map<Key, std::vector<Object*>> several_;
+  absl::flat_hash_map<Key, std::vector<Object*>> multiple_;
 };
 
 }  // namespace rollcall

@@ -17,7 +17,7 @@ enum class KeyType {
   kFreshness
 };
 
-// Each record is the answer to several questions about its kind, which is hashed once for all.
+// Hashes a kind once, for reuse in all of a record's keys.
 class KindHasher {
  public:
   explicit KindHasher(Kind kind) : kind_(absl::HashOf(kind.group, kind.name)) {}

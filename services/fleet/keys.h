@@ -8,31 +8,31 @@
 
 namespace rollcall {
 
-// Stands for one question that can be put to a source, such as "what does this uid own?". The same
-// keys index the objects and say who must judge again when an answer changes. They are 64-bit
-// hashes, seeded anew in each process, so a collision is neither likely nor arrangeable.
+// The hash of one lookup in a source, such as "the Machines owned by this uid". Keys both index the
+// objects and identify what must be re-evaluated when a lookup's result changes. The hash has 64
+// bits and a per-process seed, so collisions are unlikely and cannot be crafted.
 using Key = uint64_t;
 
 namespace keys {
 
 Key Uid(absl::string_view uid);
 Key OwnedBy(Kind kind, absl::string_view owner_uid);
-// For machines alone. An empty name means those without an owner.
+// Only machines are indexed by this key. An empty name selects machines without an owner.
 Key OwnerNamed(Kind kind, absl::string_view owner_name);
 Key OfKind(Kind kind);
-// An empty namespace means any.
+// An empty `ns` matches any namespace.
 Key Named(Kind kind, absl::string_view ns, absl::string_view name);
 Key InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
 Key BySecondaryKey(Kind kind, absl::string_view secondary_key);
-// The pool's memory.
+// The PoolState of the pool with this uid.
 Key PoolState(absl::string_view uid);
-// What the source can see, and how fresh that is.
+// A source's coverage and freshness.
 Key Freshness();
 
-// A key is about any source unless narrowed to one.
+// Restricts `key` to one source. An unqualified key applies to every source.
 Key InSource(absl::string_view source, Key key);
 
-// The questions whose answers include `record`, apart from Uid().
+// The keys under which `record` is indexed, except Uid().
 using List = absl::InlinedVector<Key, 8>;
 List Of(const v1::Record& record);
 

@@ -15,7 +15,7 @@ Object::Object(std::shared_ptr<const v1::Record> record, KindDictionary* diction
 
 Object::~Object() {
   if (dictionary_ != nullptr && parsed_ != nullptr)
-    dictionary_->cache->objects_.erase(parsed_->place);
+    dictionary_->cache->objects_.erase(parsed_->cache_position);
 }
 
 bool Object::Equals(const v1::Record& record) const {
@@ -26,7 +26,7 @@ bool Object::Equals(const v1::Record& record) const {
 
 void Object::Update(std::shared_ptr<const v1::Record> record) {
   if (dictionary_ != nullptr && parsed_ != nullptr)
-    dictionary_->cache->objects_.erase(parsed_->place);
+    dictionary_->cache->objects_.erase(parsed_->cache_position);
   std::string().swap(compressed_);
   AddToCache(std::move(record));
 }
@@ -39,7 +39,7 @@ Object::Parsed& Object::AddToCache(std::shared_ptr<const v1::Record> record) con
   parsed_ = std::make_unique<Parsed>(Parsed{.record = std::move(record)});
   if (dictionary_ != nullptr) {
     std::list<const Object*>& cache = dictionary_->cache->objects_;
-    parsed_->place = cache.insert(cache.end(), this);
+    parsed_->cache_position = cache.insert(cache.end(), this);
   }
   return *parsed_;
 }

@@ -12,12 +12,15 @@ namespace rollcall {
 
 class Object;
 
-// The objects of a fleet whose records are parsed, the oldest first. A parsed record takes about
-// ten times the memory of a packed one, and at any time most of a fleet is left alone.
+// Tracks the objects whose records are currently parsed. A parsed record takes about ten times the
+// memory of a compressed one, and most of a fleet is idle at any time.
+//
+// Eviction is FIFO, in order of last write or parse. It is not LRU: reading a record that is
+// already parsed does not refresh its position.
 class ParsedRecordCache {
  public:
   size_t size() const { return objects_.size(); }
-  // Packs the oldest objects until `keep` are left. Nobody may be pointing into their records.
+  // Compresses the oldest records until `keep` remain parsed. Invalidates pointers into them.
   void Shrink(size_t keep);
 
  private:
@@ -25,17 +28,18 @@ class ParsedRecordCache {
   std::list<const Object*> objects_;
 };
 
-// What the objects of one kind in one source share.
+// The compression dictionary shared by the objects of one kind in one source.
 struct KindDictionary {
   ParsedRecordCache* cache = nullptr;
-  std::string bytes;  // The first record to be packed, and the dictionary for all.
+  std::string bytes;  // The first record that was compressed, serialized.
 };
 
-// The current record of one object. Its address is stable for as long as the object exists; that of
-// its record and payload, until the next Update() or ParsedRecordCache::Clear().
+// The current record of one object. The Object's address is stable for as long as it exists.
+// References to its record and payload are valid until the next Update() or
+// ParsedRecordCache::Shrink().
 class Object {
  public:
-  // Without a drawer, it is never packed.
+  // If `dictionary` is null, the record is never compressed.
   explicit Object(std::shared_ptr<const v1::Record> record, KindDictionary* dictionary = nullptr);
   ~Object();
   Object(const Object&) = delete;
@@ -43,30 +47,31 @@ class Object {
 
   const v1::Record& record() const { return *shared_record(); }
   const v1::Record* operator->() const { return shared_record().get(); }
-  const std::shared_ptr<const v1::Record>& shared_record() const { return Open().record; }
+  const std::shared_ptr<const v1::Record>& shared_record() const { return EnsureParsed().record; }
 
-  // The payload, parsed on first use. One that does not parse reads as empty, which no rule takes
-  // for ready; so does one that has been read as another type, as only a false record brings about.
+  // Returns the payload, parsing it on first use. Returns an empty message, which no rule treats as
+  // ready, if the payload is invalid or was already parsed as another type. Only a mislabelled
+  // record can cause the latter.
   template <typename Payload>
   const Payload& As() const {
-    Parsed& open = Open();
-    if (open.payload == nullptr) {
-      open.payload = std::make_unique<Payload>();
-      if (!open.payload->ParseFromString(open.record->payload())) open.payload->Clear();
+    Parsed& entry = EnsureParsed();
+    if (entry.payload == nullptr) {
+      entry.payload = std::make_unique<Payload>();
+      if (!entry.payload->ParseFromString(entry.record->payload())) entry.payload->Clear();
     }
-    const auto& parsed = *open.payload;
+    const auto& parsed = *entry.payload;
     return typeid(parsed) == typeid(Payload) ? static_cast<const Payload&>(parsed)
                                              : Payload::default_instance();
   }
 
-  // These do not parse a packed record.
+  // These two do not parse a compressed record.
   Key uid_key() const { return uid_key_; }
   bool Equals(const v1::Record& record) const;
 
-  // A pool's latest verdict and memory. Null for other objects, and until first judged.
+  // A pool's latest verdict and PoolState. Null for other objects, and until the first evaluation.
   const std::shared_ptr<const PoolEntry>& pool_entry() const { return pool_entry_; }
 
-  // `record` has the same uid.
+  // `record` must have the same uid.
   void Update(std::shared_ptr<const v1::Record> record);
   void set_pool_entry(std::shared_ptr<const PoolEntry> pool_entry) {
     pool_entry_ = std::move(pool_entry);
@@ -77,10 +82,10 @@ class Object {
   struct Parsed {
     std::shared_ptr<const v1::Record> record;
     std::unique_ptr<google::protobuf::MessageLite> payload;
-    std::list<const Object*>::iterator place;
+    std::list<const Object*>::iterator cache_position;
   };
 
-  Parsed& Open() const { return parsed_ != nullptr ? *parsed_ : Parse(); }
+  Parsed& EnsureParsed() const { return parsed_ != nullptr ? *parsed_ : Parse(); }
   Parsed& Parse() const;
   Parsed& AddToCache(std::shared_ptr<const v1::Record> record) const;
   std::string Decompressed() const;

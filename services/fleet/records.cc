@@ -93,7 +93,7 @@ std::string ShortName(absl::string_view kind, absl::string_view name) {
 std::string FullName(const v1::ObjectRef& object) {
   std::string name = ShortName(QualifiedKind(object.group(), object.kind()), object.name());
   if (!object.location().empty()) {
-    // A cloud's namespace is a project, an account or a subscription.
+    // For a cloud object, the namespace is a project, an account or a subscription.
     absl::StrAppend(&name, " of cluster ", object.cluster(), " in ", object.namespace_(),
                     object.namespace_().empty() ? "" : "/", object.location());
   } else if (!object.namespace_().empty()) {
@@ -104,7 +104,7 @@ std::string FullName(const v1::ObjectRef& object) {
 }
 
 std::string KubectlCommand(absl::string_view verb, const v1::Record& record) {
-  // As one word, a name that begins with a dash cannot become a flag.
+  // In the KIND/NAME form, a name that begins with a dash cannot be parsed as a flag.
   std::string command = absl::StrCat(
       "kubectl ", verb, " ",
       ShellQuote(ShortName(QualifiedKind(record.group(), record.kind()), record.name())));

@@ -11,7 +11,7 @@ namespace rollcall {
 
 class Selector;
 
-// A kind is a group and a name: `Machine` and `Cluster` each exist in several groups.
+// An API group and kind name. Both are needed: `Machine` and `Cluster` exist in several groups.
 struct Kind {
   absl::string_view group;
   absl::string_view name;
@@ -22,7 +22,7 @@ struct Kind {
 // The highest Record.format that this release's rules understand.
 inline constexpr int kRecordFormat = 0;
 
-// A record is a small part of its object, so this is far more than any needs.
+// A record holds only a few fields of its object, so real records are far below this limit.
 inline constexpr size_t kMaxRecordBytes = size_t{2} << 20U;
 
 inline Kind KindOf(const v1::Record& record) { return {record.group(), record.kind()}; }
@@ -37,33 +37,33 @@ v1::Record DecodeRecord(const std::string& bytes);
 const std::string* FindLabel(const v1::Record& record, absl::string_view key);
 const std::string* FindAnnotation(const v1::Record& record, absl::string_view key);
 
-// Empty if it has none.
+// Empty if the record has no such label or annotation.
 absl::string_view LabelOf(const v1::Record& record, absl::string_view key);
 absl::string_view AnnotationOf(const v1::Record& record, absl::string_view key);
 
 bool LabelsMatch(const v1::Record& record, const Selector& selector);
 
-// The role that `name` stands for: "master" is "control-plane".
+// Resolves role aliases: "master" becomes "control-plane". Other names are unchanged.
 std::string RoleNamed(absl::string_view name);
 
-// Whether a cloud's `zone` is `location`, or lies in it.
+// Whether a cloud `zone` equals `location`, or is in the region `location`.
 bool IsZoneOf(const std::string& zone, const std::string& location);
 
-// Whether the object has a verdict and a memory of its own.
+// Whether the object is a pool or a cluster. These have a stored verdict and a PoolState.
 bool IsPool(const v1::Record& record);
 
-// Equal for equal records. Valid within one process.
+// Hash of the record. Comparable only within one process.
 size_t Fingerprint(const v1::Record& record);
 
 v1::ObjectRef RefTo(const std::string& source, const v1::Record& record);
 
-// "machinedeployment/workers": what a person would type.
+// The name as typed on the command line, such as "machinedeployment/workers".
 std::string ShortName(absl::string_view kind, absl::string_view name);
 inline std::string ShortName(const v1::Record& record) {
   return ShortName(record.kind(), record.name());
 }
 
-// "machineset.cluster.x-k8s.io/a in namespace prod of source eu": enough to tell it from any other.
+// An unambiguous name, such as "machineset.cluster.x-k8s.io/a in namespace prod of source eu".
 std::string FullName(const v1::ObjectRef& object);
 
 // "kubectl VERB kind.group NAME -n NAMESPACE", safe to paste into a shell.

@@ -23,6 +23,6 @@ absl::Time SourceTime(const v1::SourceState& state, absl::Time now) {
 
 bool InBacklog(const v1::SourceState& state) { return state.played_to() != 0; }
 bool IsFromFile(const v1::SourceState& state) { return state.recorded(); }
-bool MayPassForLive(const v1::SourceState& state) { return state.replayed(); }
+bool IsReplayedToService(const v1::SourceState& state) { return state.replayed(); }
 
 }  // namespace rollcall::replay

@@ -17,8 +17,8 @@ namespace {
 
 constexpr size_t kMaxRecentlyDeleted = 256;
 
-Freshness FreshnessOfScope(const v1::ScopeCoverage& scope, absl::Time heard, absl::Time now) {
-  Freshness freshness{.problem = scope.problem(), .as_of = heard};
+Freshness FreshnessOfScope(const v1::ScopeCoverage& scope, absl::Time last_heard, absl::Time now) {
+  Freshness freshness{.problem = scope.problem(), .as_of = last_heard};
   switch (scope.status()) {
     case v1::ScopeCoverage::WATCHING:
       freshness.as_of -= FromProto(scope.age());
@@ -55,7 +55,7 @@ absl::Status CheckSourceName(absl::string_view name) {
     return absl::OkStatus();
   }
   return InvalidArgument("'", Excerpt(name, 80),
-                         "' cannot name a source; use up to 253 letters, digits and ._-:@/");
+                         "' is not a valid source name; use up to 253 letters, digits and ._-:@/");
 }
 
 bool IsListing(const v1::Coverage& coverage) {
@@ -119,7 +119,7 @@ keys::List Source::Put(std::shared_ptr<const v1::Record> record) {
   if (std::exchange(entry.keys_hash, keys_hash) == keys_hash && entry.object != nullptr) {
     entry.object->Update(std::move(record));
   } else if (UpdateCounts(*record, +1); entry.object == nullptr) {
-    // Lists and filters read every pool, so to pack one would save nothing for long.
+    // Pools are never compressed: lists and filters read every pool, and would parse it again.
     KindDictionary* dictionary = nullptr;
     if (!IsPool(*record))
       dictionary =
@@ -149,9 +149,9 @@ keys::List Source::Remove(const std::shared_ptr<const v1::Record>& record) {
   }
   const bool is_machine = record->category() == v1::Record::CATEGORY_MACHINE ||
                           record->category() == v1::Record::CATEGORY_NODE;
-  auto& departed = is_machine ? recently_deleted_machines_ : recently_deleted_pools_;
-  departed.push_back(record);
-  if (departed.size() > kMaxRecentlyDeleted) departed.pop_front();
+  auto& deleted = is_machine ? recently_deleted_machines_ : recently_deleted_pools_;
+  deleted.push_back(record);
+  if (deleted.size() > kMaxRecentlyDeleted) deleted.pop_front();
   return before;
 }
 

@@ -20,22 +20,22 @@ namespace rollcall {
 
 // A source that has sent no heartbeat for this long is silent.
 inline constexpr absl::Duration kSilentAfter = absl::Seconds(30);
-// A kind that has not been known current for this long is stale.
+// A kind is stale if it was last known to be current this long ago.
 inline constexpr absl::Duration kStaleAfter = absl::Minutes(3);
 
 inline constexpr size_t kMaxSourceNameLength = 253;
 bool IsSourceNameCharacter(char c);
 absl::Status CheckSourceName(absl::string_view name);
 
-// Whether discovery or some first list has yet to finish.
+// Whether API discovery or any initial list is still in progress.
 bool IsListing(const v1::Coverage& coverage);
 
 // Whether the objects of one kind in one namespace can be relied on.
 struct Freshness {
   enum Status {
     kCurrent,
-    kNotInstalled,  // So there are none.
-    kNotInFile,     // The source is a file that has none; the cluster might.
+    kNotInstalled,  // So no objects of this kind exist.
+    kNotInFile,     // The source is a file without this kind. The cluster might have it.
     kNotWatched,
     kForbidden,
     kUnsupported,
@@ -46,16 +46,16 @@ struct Freshness {
   };
 
   Status status = kCurrent;
-  std::string problem;  // In the collector's words.
+  std::string problem;  // The collector's error message.
   absl::Time as_of;
 };
 
-// By a cluster's uid, the name of another source that watches its Nodes.
+// Maps a cluster's uid to the name of the source that watches its Nodes (`serve --link`).
 using NodeLinks = std::map<std::string, std::string>;
 
 class Fleet;
 
-// The current objects of one watched API, and how well it is being watched.
+// The current objects of one watched API, with its coverage and freshness.
 class Source {
  public:
   Source(std::string name, const Fleet& fleet, ParsedRecordCache& cache)
@@ -66,30 +66,31 @@ class Source {
   const v1::SourceState& state() const { return state_; }
   void set_state(v1::SourceState state) { state_ = std::move(state); }
 
-  // The time at which to evaluate this source's pools. It is `now` unless the source is catching
-  // up.
+  // The time at which to evaluate this source's pools: `now`, unless it is replaying a backlog.
   absl::Time ClockAt(absl::Time now) const {
     return std::min(now, replay::SourceTime(state_, now));
   }
   bool IsCatchingUp() const { return replay::InBacklog(state_); }
-  // Whether it lists every object of the kinds that it covers, and each change to them. An API
-  // does. A file has only what someone saved, and may mix the output of several APIs.
+  // Whether the source reports every object of the kinds that it covers, and every change to them.
+  // True for an API. A file has only what was saved, and may mix the output of several APIs.
   bool IsComplete() const { return !replay::IsFromFile(state_); }
 
   absl::Time LastHeard() const { return absl::FromUnixMillis(state_.last_heard()); }
   bool IsSilent(absl::Time now) const { return now - LastHeard() > kSilentAfter; }
-  // With an empty namespace, the worst sight among the namespaces that are watched.
+  // If `ns` is empty, returns the worst freshness among the watched namespaces.
   Freshness FreshnessOf(Kind kind, absl::string_view ns, absl::Time now) const;
-  // When all that is watched was last known to be current.
+  // The last time at which every watched kind was known to be current.
   absl::Time AsOf() const;
-  // Changes whenever FreshnessOf() would give another status or problem, and with each gap.
+  // A hash that changes with each gap, and whenever FreshnessOf() would return a different status
+  // or problem.
   size_t FreshnessHash(absl::Time now) const;
 
   Object* FindByUid(absl::string_view uid) const;
-  // In no particular order.
+  // The result is unordered.
   absl::Span<Object* const> Lookup(Key key) const { return index_.Lookup(key); }
 
-  // Pools and machines that were deleted lately, oldest first.
+  // The last records of recently deleted objects, oldest first. `machines` selects machines and
+  // Nodes; otherwise the result has pools and all other kinds.
   const std::deque<std::shared_ptr<const v1::Record>>& recently_deleted(bool machines) const {
     return machines ? recently_deleted_machines_ : recently_deleted_pools_;
   }
@@ -101,15 +102,16 @@ class Source {
   int pool_count() const { return pool_count_; }
   int machine_count() const { return machine_count_; }
 
-  // Both return the questions whose answers have changed.
+  // Put() and Remove() return the keys whose lookup results have changed.
   keys::List Put(std::shared_ptr<const v1::Record> record);
-  // `record` is the object's last.
+  // `record` is the object's last record.
   keys::List Remove(const std::shared_ptr<const v1::Record>& record);
 
  private:
   struct Entry {
     std::unique_ptr<Object> object;
-    size_t keys_hash = 0;  // Stands for its keys and category, which seldom change.
+    // Hash of the index keys and category. If it is unchanged, reindexing is skipped.
+    size_t keys_hash = 0;
   };
 
   void Reindex(Object& object, const keys::List& before, const keys::List& after);
@@ -122,7 +124,7 @@ class Source {
   std::map<Key, KindDictionary> dictionaries_;  // By kind.
   absl::flat_hash_map<Key, Entry> objects_;     // By uid.
   Index index_;
-  // Apart, so that a big rollout does not push out the memory of a pool.
+  // Separate queues, so that the machines deleted in a large rollout do not evict deleted pools.
   std::deque<std::shared_ptr<const v1::Record>> recently_deleted_pools_;
   std::deque<std::shared_ptr<const v1::Record>> recently_deleted_machines_;
   int pool_count_ = 0;

@@ -29,7 +29,7 @@ View::View(const Source& source, absl::Time now, Caller caller)
   reads_.keys.push_back(keys::InSource(source_.name(), keys::Freshness()));
 }
 
-// A rule needs a machine's Node, whoever asks.
+// Cluster-scoped objects are never hidden, because rules need a machine's Node for every caller.
 bool View::IsHidden(const Object& object) const {
   return caller_.access != nullptr && !object->namespace_().empty() &&
          !caller_.access->Allows(source_.name(), object.record());
@@ -37,11 +37,12 @@ bool View::IsHidden(const Object& object) const {
 
 void View::RecordRead(Kind kind, absl::string_view ns, Key key) {
   reads_.keys.push_back(keys::InSource(source_.name(), key));
-  // Scopes are few and questions many, so look before making strings.
-  const bool noted = std::any_of(reads_.scopes.begin(), reads_.scopes.end(), [&](const Scope& s) {
-    return Kind{s.group, s.kind} == kind && s.ns == ns;
-  });
-  if (!noted)
+  // Most lookups repeat a scope, so search before allocating strings.
+  const bool recorded =
+      std::any_of(reads_.scopes.begin(), reads_.scopes.end(), [&](const Scope& s) {
+        return Kind{s.group, s.kind} == kind && s.ns == ns;
+      });
+  if (!recorded)
     reads_.scopes.insert({std::string(kind.group), std::string(kind.name), std::string(ns)});
 }
 

@@ -12,7 +12,7 @@
 
 namespace rollcall {
 
-// The objects of one kind, in one namespace or (if it is empty) in all.
+// The objects of one kind in one namespace, or in all namespaces if `ns` is empty.
 struct Scope {
   std::string group;
   std::string kind;
@@ -21,27 +21,27 @@ struct Scope {
   friend auto operator<=>(const Scope&, const Scope&) = default;
 };
 
-// What a judgement looked at.
+// Everything that one evaluation read.
 struct ReadSet {
-  std::vector<Key> keys;   // It must be made again when one of these changes.
-  std::set<Scope> scopes;  // These must be fresh, and are what a confirmation round reads.
+  std::vector<Key> keys;   // A change to any of these invalidates the evaluation.
+  std::set<Scope> scopes;  // These must be fresh. A confirmation round lists them again.
   std::set<const Object*> unreadable;
 };
 
-// A rule's only way to the objects of a source. It notes every question asked, so no rule has to
-// declare what it depends on, and none can use a kind without that kind being checked for
-// freshness. Lists come sorted by namespace and name.
+// A rule's only access to the objects of a source. The view records every lookup, so rules need not
+// declare their dependencies, and each kind that a rule uses is checked for freshness. Lists are
+// sorted by namespace and name.
 class View {
  public:
   using Objects = std::vector<const Object*>;
 
-  // The little that a rule may know of its caller.
+  // The parts of the caller's request that a rule may use.
   struct Caller {
-    // Whether a pool of this role is of interest.
+    // Whether the request includes this pool, given its role.
     std::function<bool(const v1::Record& pool, absl::string_view role)> includes;
-    // For a pool that asks for no version of its own.
+    // The requested version, for pools that do not specify their own.
     std::string version;
-    // Namespaces outside it hold nothing. Null means everything.
+    // Objects in namespaces outside this scope are hidden. Null allows everything.
     const AccessScope* access = nullptr;
   };
 
@@ -52,32 +52,35 @@ class View {
   absl::Time now() const { return now_; }
   const ReadSet& reads() const { return reads_; }
 
-  // Notes the use of an object that was found without this view.
+  // Records a read of an object that was not found through this view.
   const Object& Use(const Object& object);
 
   const Object* Find(Kind kind, absl::string_view ns, absl::string_view name);
   const Object* FindByUid(Kind kind, absl::string_view ns, absl::string_view uid);
-  // For kinds without namespaces.
+  // For cluster-scoped kinds.
   const Object* FindBySecondaryKey(Kind kind, absl::string_view secondary_key);
   Objects AllBySecondaryKey(Kind kind, absl::string_view ns, absl::string_view secondary_key);
   Objects OwnedBy(Kind kind, const Object& owner);
-  // Machines by their owner's name, whether or not it exists; with an empty name, those with none.
+  // Machines whose owner has this name, whether or not the owner exists. An empty name selects
+  // machines without an owner.
   Objects WithOwnerNamed(Kind kind, absl::string_view ns, absl::string_view name);
   Objects InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
   Objects All(Kind kind, absl::string_view ns);
-  // Those that `keep` takes. One that is malformed matters only if it is among them.
+  // The objects for which `keep` returns true. A malformed object affects the verdict only if it is
+  // selected.
   Objects Where(Kind kind, absl::string_view ns, const std::function<bool(const Object&)>& keep);
 
-  // For what is only shown to people: the kind need not be fresh, and is not confirmed.
+  // For objects that are only used in explanations. The kind is not checked for freshness, and is
+  // not confirmed.
   const Object* Peek(Kind kind, absl::string_view ns, absl::string_view name);
   Objects PeekAt(Key key);
-  // With those that the caller may not see.
+  // The count includes objects that are hidden from the caller.
   size_t CountAll(Kind kind);
 
   const PoolState& PoolStateOf(const Object& pool);
 
-  // The source that the service has been told watches this cluster's Nodes. What is read through
-  // its view is checked and confirmed like the rest.
+  // The source that `serve --link` names for a cluster's Nodes. Reads through its view are checked
+  // for freshness and confirmed like any others.
   struct Link {
     std::string source;    // Empty if there is none.
     View* view = nullptr;  // Null until that source has connected.
@@ -85,28 +88,27 @@ class View {
   Link LinkOf(const Object& cluster);
   const std::list<View>& linked() const { return linked_; }
 
-  // For evidence that a rule can do without. False if the kind is forbidden, not installed, not
-  // watched or not in the file; a kind that is merely late is on offer, and is waited for.
+  // For optional evidence. False if the kind is forbidden, not installed, not watched or not in the
+  // file. A kind that is only delayed counts as available, so the verdict waits for it.
   bool IsAvailable(Kind kind, absl::string_view ns) const;
   bool MissingFromFile(Kind kind) const;
   // See Source::IsComplete.
   bool IsComplete() const { return source_.IsComplete(); }
-  // False if the collector has been told to watch some namespaces only.
+  // False if the collector is configured to watch only some namespaces.
   bool WatchesAllNamespaces(Kind kind) const;
 
-  // Whether some provider counts this Node in one of its pools. The providers answer, through the
-  // function that the evaluator sets.
+  // Whether any provider counts this Node in one of its pools. Evaluate() sets the callback.
   using OwnsNode = std::function<bool(View& view, const Object& node)>;
   void set_owns_node(OwnsNode owns_node) { owns_node_ = std::move(owns_node); }
   bool IsOwnedByAnotherProvider(const Object& node) {
     return owns_node_ && owns_node_(*this, node);
   }
 
-  // Whether a cluster's verdict should take in this pool.
+  // Whether a cluster's verdict should include this pool.
   bool Includes(const Object& pool, absl::string_view role) const {
     return !caller_.includes || caller_.includes(pool.record(), role);
   }
-  // Whether an explanation may name objects that are in no namespace.
+  // Whether a reason may name cluster-scoped objects.
   bool MayExplainCluster() const {
     return caller_.access == nullptr || caller_.access->AllowsAllOf(source_.name());
   }

@@ -53,8 +53,8 @@ absl::Status Ingest::CheckIdentity(const v1::Hello& hello) const {
     return absl::OkStatus();
   }
   return absl::FailedPreconditionError(absl::StrCat(
-      "source ", hello.source(), " is another cluster (", known, ", not ", hello.identity(),
-      "); choose another --source, or pass --rebuilt if this one replaces it"));
+      "source ", hello.source(), " belongs to a different cluster (", known, ", not ",
+      hello.identity(), "); choose another --source, or pass --rebuilt if this one replaces it"));
 }
 
 absl::Status Ingest::HandleHello(const Peer& peer, v1::Hello hello) {
@@ -69,13 +69,15 @@ absl::Status Ingest::HandleHello(const Peer& peer, v1::Hello hello) {
               absl::c_count_if(pending_by_source_,
                                [&](const auto& entry) { return is_new(entry.first); }) >=
           max_sources_) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the service has its limit of ", Pluralize(static_cast<int64_t>(max_sources_), "source"),
-        "; use 'rollcall sources forget', or raise its --max-sources"));
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the service has reached its limit of ",
+                     Pluralize(static_cast<int64_t>(max_sources_), "source"),
+                     "; use 'rollcall sources forget', or raise its --max-sources"));
   }
   if (StandbyCount(hello.source()) >= kMaxStandbys)
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "source ", hello.source(), " has ", kMaxStandbys, " collectors standing by already"));
+    return absl::ResourceExhaustedError(absl::StrCat("source ", hello.source(),
+                                                     " has reached its limit of ", kMaxStandbys,
+                                                     " standby collectors"));
   const v1::Hello& stored = sessions_[peer].hello = std::move(hello);
   SourceCollectors& collectors = collectors_[stored.source()];
   if (!TryActivate(peer, collectors)) collectors.standby.push_back(peer);
@@ -87,7 +89,7 @@ bool Ingest::MayActivate(const v1::Hello& hello, const SourceCollectors& collect
   const Source* known = fleet_.FindSource(source);
   if (collectors.active == nullptr && (known == nullptr || !leases_.IsConnectedElsewhere(source)))
     return true;
-  // The same run on a new stream has lost the old one, even if the service has not noticed.
+  // A run that opens a new stream has lost its old one, even if the service has not noticed yet.
   if (hello.run() == (collectors.active != nullptr ? sessions_.at(collectors.active).hello.run()
                                                    : known->state().run()))
     return true;
@@ -99,8 +101,9 @@ bool Ingest::MayActivate(const v1::Hello& hello, const SourceCollectors& collect
 bool Ingest::TryActivate(const Peer& peer, SourceCollectors& collectors) {
   Session& session = sessions_.at(peer);
   if (!MayActivate(session.hello, collectors)) {
-    if (std::exchange(session.told_to_stand_by, true)) return false;
-    spdlog::info("source {}: a second collector stands by", session.hello.source());
+    if (std::exchange(session.standby_sent, true)) return false;
+    spdlog::info("source {}: another collector connected and is on standby",
+                 session.hello.source());
     v1::SyncResponse response;
     response.mutable_standby();
     peer->Send(std::move(response));
@@ -110,7 +113,7 @@ bool Ingest::TryActivate(const Peer& peer, SourceCollectors& collectors) {
     Close(peer, status);
     return true;
   }
-  // What was staged under a hold that has since been lost must not be stored under a new one.
+  // Changes staged under a lease that has since been lost must not be committed under a new lease.
   if (leases_.LostAnyLease()) DropUnleasedSources();
   if (!leases_.Acquire(session.hello.source(), /*connected=*/true)) return false;
   Activate(peer);
@@ -160,7 +163,7 @@ void Ingest::DropUnleasedSources() {
 absl::Status Ingest::Handle(const Peer& peer, v1::SyncRequest request) {
   const std::string& source = sessions_.at(peer).hello.source();
   if (ActivePeer(source) != peer)
-    return InvalidArgument("a collector may send nothing before it is welcomed");
+    return InvalidArgument("a collector must wait for Welcome before it sends anything else");
   PendingCommit& pending = PendingFor(source);
   if (request.has_batch()) {
     RETURN_IF_ERROR(pending.Add(std::move(*request.mutable_batch())));

@@ -21,8 +21,8 @@ class CollectorPeer {
   virtual void Close(absl::Status status) = 0;
 };
 
-// Decides which collector speaks for each source, and makes what they send durable: everything that
-// has arrived, from all of them, goes into one commit, and is acknowledged only after it.
+// Chooses the active collector for each source, and makes what it sends durable. Everything
+// received from all collectors goes into one commit, and is acknowledged only after that commit.
 class Ingest {
  public:
   using Peer = std::shared_ptr<CollectorPeer>;
@@ -41,18 +41,18 @@ class Ingest {
 
   void Receive(const Peer& peer, v1::SyncRequest request);
   void Disconnect(const Peer& peer);
-  // Drops all that has not been committed, too.
+  // Closes every stream, and discards everything that has not been committed.
   void CloseAll(const absl::Status& status);
-  // Stages the end of a source that has no collector.
+  // Stages the removal of a source. Fails if it has a collector.
   absl::Status Forget(const std::string& source);
 
-  // If the store fails, returns only that, and closes the streams concerned, whose collectors
-  // resend.
+  // Commits everything staged. If the store fails, returns only the error and closes the affected
+  // streams, so that their collectors resend.
   Committed Commit();
 
-  // Null if no collector speaks for the source here.
+  // Null if the source has no active collector on this replica.
   Peer ActivePeer(const std::string& source) const;
-  // To any replica.
+  // Whether the source has an active collector on any replica.
   bool IsConnected(const std::string& source) const;
   int StandbyCount(const std::string& source) const;
 
@@ -60,7 +60,7 @@ class Ingest {
   struct Session {
     v1::Hello hello;
     bool closed = false;
-    bool told_to_stand_by = false;
+    bool standby_sent = false;
   };
   struct SourceCollectors {
     Peer active;
@@ -76,7 +76,7 @@ class Ingest {
   absl::Status CheckIdentity(const v1::Hello& hello) const;
   absl::Status Handle(const Peer& peer, v1::SyncRequest request);
   bool MayActivate(const v1::Hello& hello, const SourceCollectors& collectors) const;
-  // Returns whether the peer has left the queue.
+  // Returns false if the peer must stay in the standby queue.
   bool TryActivate(const Peer& peer, SourceCollectors& collectors);
   void Activate(const Peer& peer);
   void PromoteStandbys();
@@ -93,7 +93,7 @@ class Ingest {
   absl::flat_hash_map<Peer, Session> sessions_;
   std::map<std::string, SourceCollectors> collectors_;
 
-  // Since the last commit.
+  // Staged since the last commit.
   std::map<std::string, PendingCommit> pending_by_source_;
   Committed pending_;
   std::vector<Reply> replies_;

@@ -10,8 +10,8 @@
 namespace rollcall {
 namespace {
 
-// A batch is stored whole, so this bounds how long one collector can keep the others waiting.
-constexpr int kMaxDeltas = 10'000;
+// A batch is committed atomically, so this bounds how long one collector can delay the others.
+constexpr int kMaxDeltasPerBatch = 10'000;
 
 bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
   const v1::Scope& scope = inventory.scope();
@@ -33,11 +33,11 @@ void PendingCommit::Begin(const v1::Hello& hello) {
   state_.set_collector_version(hello.version());
   if (hello.run() == state_.run()) return;
 
-  if (!state_.run().empty()) NoteGap(absl::FromUnixMillis(state_.last_heard()));
+  if (!state_.run().empty()) RecordGap(absl::FromUnixMillis(state_.last_heard()));
   state_.set_run(hello.run());
 
   state_.clear_last_batch();
-  // What the last run could see says nothing about this one.
+  // The previous run's coverage does not apply to this one.
   state_.clear_coverage();
   replay::OnNewRun(hello, now_, state_);
   state_.set_last_heard(absl::ToUnixMillis(now_));
@@ -49,8 +49,9 @@ absl::Status PendingCommit::Add(v1::Batch batch) {
     return absl::AbortedError(
         absl::StrCat("batch ", batch.number(), " came after batch ", state_.last_batch()));
   }
-  if (batch.deltas_size() > kMaxDeltas)
-    return InvalidArgument("batch ", batch.number(), " has more than ", kMaxDeltas, " deltas");
+  if (batch.deltas_size() > kMaxDeltasPerBatch)
+    return InvalidArgument("batch ", batch.number(), " has more than ", kMaxDeltasPerBatch,
+                           " deltas");
   for (const v1::Delta& delta : batch.deltas()) {
     if (delta.has_put() && (delta.put().uid().empty() || delta.put().kind().empty())) {
       return InvalidArgument("batch ", batch.number(), " has a record without a uid or a kind");
@@ -59,7 +60,7 @@ absl::Status PendingCommit::Add(v1::Batch batch) {
       return InvalidArgument("batch ", batch.number(), " has a record of over 2 MiB");
     if (delta.change_case() == v1::Delta::CHANGE_NOT_SET) {
       return InvalidArgument("batch ", batch.number(),
-                             " has a delta of an unknown sort; upgrade the service");
+                             " has a delta of an unknown type; upgrade the service");
     }
   }
 
@@ -75,7 +76,7 @@ absl::Status PendingCommit::Add(v1::Batch batch) {
     } else if (delta.has_inventory()) {
       RemoveMissing(delta.inventory(), observed);
     } else {
-      NoteGap(absl::FromUnixMillis(delta.gap_since()));
+      RecordGap(absl::FromUnixMillis(delta.gap_since()));
     }
   }
   return absl::OkStatus();
@@ -134,15 +135,15 @@ void PendingCommit::Remove(RecordPtr last, LogEntry::Type type, absl::Time obser
   Log(type, std::move(last), observed);
 }
 
-// Once the pool has gone, nothing will judge it again.
+// A deleted pool is never evaluated again, so its rollout must be ended here.
 void PendingCommit::EndRollout(const RecordPtr& pool) {
   const Object* object = Stored(pool->uid());
   if (object == nullptr || object->pool_entry() == nullptr) return;
-  const RolloutState& memory = object->pool_entry()->memory().rollout();
-  if (!IsRolling(memory)) return;
+  const RolloutState& rollout_state = object->pool_entry()->memory().rollout();
+  if (!IsRolling(rollout_state)) return;
   const absl::Time now = replay::SourceTime(state_, now_);
   auto pool_entry = std::make_shared<PoolEntry>();
-  *pool_entry->mutable_rollout() = Ended(memory, v1::Rollout::POOL_DELETED, now);
+  *pool_entry->mutable_rollout() = EndedRollout(rollout_state, v1::Rollout::POOL_DELETED, now);
   entries_.push_back({.type = LogEntry::Type::kRolloutEnded,
                       .source = name_,
                       .observed = now,
@@ -154,7 +155,7 @@ void PendingCommit::RemoveMissing(const v1::Inventory& inventory, absl::Time obs
   absl::flat_hash_set<Key> present(inventory.uids_size());
   for (const std::string& uid : inventory.uids()) present.insert(keys::Uid(uid));
   std::vector<std::string> missing;
-  // In this order, so that a record that is present stays packed.
+  // Test the uid first, so that records that are present are not decompressed.
   const auto check = [&](const Object& object) {
     if (!present.contains(object.uid_key()) && InScope(inventory, object.record()))
       missing.push_back(object->uid());
@@ -173,9 +174,9 @@ void PendingCommit::RemoveMissing(const v1::Inventory& inventory, absl::Time obs
     Remove(Current(uid), LogEntry::Type::kFoundMissing, observed);
 }
 
-// A gap enters the history if it was long, or once it turns out to have hidden a change. A brief
-// one after which all is as it was is only counted.
-void PendingCommit::NoteGap(absl::Time since) {
+// A gap is logged only if it was long, or once a change is found after it. A short gap with no
+// changes is only counted.
+void PendingCommit::RecordGap(absl::Time since) {
   state_.set_gaps(state_.gaps() + 1);
   if (state_.unlogged_gap_since() == 0) state_.set_unlogged_gap_since(absl::ToUnixMillis(since));
 }

@@ -12,19 +12,20 @@
 
 namespace rollcall {
 
-// What one source has sent since the last commit, turned into log entries. It lies over the fleet
-// without changing it, because nothing may be believed before it is on disk.
+// What one source has sent since the last commit, converted to log entries. It is an overlay that
+// leaves the fleet unchanged, because a change must not affect verdicts until it is durable.
 class PendingCommit {
  public:
-  // `source` is null if it is new. Entries are added to `entries`.
+  // `source` is null for a new source. Entries are appended to `entries`.
   PendingCommit(std::string name, const Source* source, std::vector<LogEntry>& entries,
                 absl::Time now);
 
   const v1::SourceState& state() const { return state_; }
 
+  // Starts a stream. If its collector run differs from the last one, records a gap.
   void Begin(const v1::Hello& hello);
-  // Ignores a batch that is already stored. ABORTED if an earlier one is missing, and
-  // INVALID_ARGUMENT if it is malformed; nothing of it is staged then.
+  // Ignores a batch that is already stored. Returns ABORTED if an earlier batch is missing, and
+  // INVALID_ARGUMENT if the batch is malformed. Nothing is staged on error.
   absl::Status Add(v1::Batch batch);
   void Heartbeat(v1::Coverage coverage);
   // Removes every object, and then the source.
@@ -40,7 +41,7 @@ class PendingCommit {
   void Remove(RecordPtr last, LogEntry::Type type, absl::Time observed);
   void RemoveMissing(const v1::Inventory& inventory, absl::Time observed);
   void EndRollout(const RecordPtr& pool);
-  void NoteGap(absl::Time since);
+  void RecordGap(absl::Time since);
   void LogGap();
   void Log(LogEntry::Type type, RecordPtr record, absl::Time observed);
 

@@ -28,7 +28,7 @@ void AddOnce(google::protobuf::RepeatedPtrField<std::string>& list, const std::s
   if (!item.empty() && !absl::c_linear_search(list, item)) *list.Add() = item;
 }
 
-// "2/1/1".
+// Formats the most even distribution, such as "2/1/1" for 4 machines in 3 zones.
 std::string EvenSpread(int machines, int zones) {
   std::vector<int> spread(zones, machines / zones);
   for (int i = 0; i < machines % zones; ++i) ++spread[i];
@@ -54,7 +54,7 @@ class CapacityCounter {
     }
   }
 
-  void MakeVerdict(const Expected& expected, v1::Capacity& capacity) {
+  void FillCapacity(const Expected& expected, v1::Capacity& capacity) {
     for (const auto& [role, count] : expected) roles_[role];
     Findings findings;
     for (const auto& [role, pools] : uncounted_) {
@@ -92,20 +92,20 @@ class CapacityCounter {
       desired += row.desired();
       ready += row.ready();
     }
-    // A role that has a machine for each of the cluster's zones is expected in each.
-    const bool placed =
+    // A role with at least as many machines as the cluster has zones is expected in every zone.
+    const bool has_zones =
         absl::c_any_of(zones, [](const auto& entry) { return !entry.first.empty(); });
-    if (placed && std::cmp_greater_equal(desired, zones_in_use_.size())) {
+    if (has_zones && std::cmp_greater_equal(desired, zones_in_use_.size())) {
       for (const std::string& zone : zones_in_use_) zones[zone];
     }
-    std::vector<int> wanted_spread;
+    std::vector<int> desired_spread;
     std::vector<int> ready_spread;
     std::vector<std::string> names;
     for (const auto& [zone, row] : zones) {
-      // The installer leaves empty sets in the zones that a cluster does not use.
+      // OpenShift's installer leaves empty MachineSets in zones that the cluster does not use.
       if (!zones_in_use_.contains(zone)) continue;
       names.push_back(zone);
-      wanted_spread.push_back(row.desired());
+      desired_spread.push_back(row.desired());
       ready_spread.push_back(row.ready());
       if (row.ready() == 0 && ready > 0)
         findings.Add(kZoneEmpty, absl::StrCat("zone ", zone, " has no ready ", role, " machine"));
@@ -113,7 +113,7 @@ class CapacityCounter {
     if (ready == 0 && expected != 0)
       findings.Add(kRoleNotReady, absl::StrCat("no ", role, " machine is ready"));
 
-    for (const std::vector<int>* spread : {&wanted_spread, &ready_spread}) {
+    for (const std::vector<int>* spread : {&desired_spread, &ready_spread}) {
       if (spread->empty() || *absl::c_max_element(*spread) - *absl::c_min_element(*spread) <= 1)
         continue;
       findings.Add(kSpreadUneven, absl::StrCat(spread == &ready_spread ? "ready " : "", role,
@@ -123,9 +123,10 @@ class CapacityCounter {
     }
 
     if (!expected || (desired == *expected && ready >= *expected)) return;
-    const bool split = wanted_spread.size() > 1;
-    std::string summary = absl::StrCat(role, " wants ", Pluralize(desired, "machine"),
-                                       split ? " (" + absl::StrJoin(wanted_spread, "/") + ")" : "");
+    const bool split = desired_spread.size() > 1;
+    std::string summary =
+        absl::StrCat(role, " wants ", Pluralize(desired, "machine"),
+                     split ? " (" + absl::StrJoin(desired_spread, "/") + ")" : "");
     if (desired == *expected) {
       absl::StrAppend(&summary, ", and ", ready, " of the ", *expected, " expected are ready");
     } else {
@@ -135,7 +136,7 @@ class CapacityCounter {
     }
     findings.Add(desired > *expected ? kMoreThanExpected : kFewerThanExpected, summary)
         .Hint(split && desired != *expected
-                  ? "spread them " + EvenSpread(*expected, static_cast<int>(wanted_spread.size()))
+                  ? "spread them " + EvenSpread(*expected, static_cast<int>(desired_spread.size()))
                   : "");
   }
 
@@ -166,17 +167,18 @@ absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const Pools& pools,
         if (pool->category() != v1::Record::CATEGORY_POOL ||
             !filter.Matches(source.name(), pool.record(), &verdict))
           return true;
-        // Pools that name no cluster are all in the source's own, whatever their namespace.
+        // Pools without a cluster name belong to the source's own cluster, whatever their
+        // namespace.
         const std::string ns = pool->cluster().empty() ? "" : pool->namespace_();
         const std::string key =
             absl::StrJoin({source.name(), ns, pool->cluster(), pool->location()}, " ");
         if (key <= last) return true;
-        auto& [capacity, census] = clusters[key];
+        auto& [capacity, counter] = clusters[key];
         capacity.set_source(source.name());
         capacity.set_namespace_(ns);
         capacity.set_location(pool->location());
         capacity.set_cluster(pool->cluster());
-        census.Add(pool.record(), verdict);
+        counter.Add(pool.record(), verdict);
         return true;
       });
 
@@ -187,8 +189,8 @@ absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const Pools& pools,
       response.set_next_page_token(EncodeToken("capacity", std::prev(next)->first));
       break;
     }
-    auto& [capacity, census] = next->second;
-    census.MakeVerdict(expected, capacity);
+    auto& [capacity, counter] = next->second;
+    counter.FillCapacity(expected, capacity);
     *response.add_clusters() = std::move(capacity);
   }
   return response;

@@ -30,7 +30,7 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
   return summary;
 }
 
-// For a reader of some of a source's namespaces.
+// Removes what a caller with access to only some of the source's namespaces may not see.
 void Redact(const Source& source, const AccessScope& access, v1::Source& summary) {
   summary.clear_identity();
   summary.mutable_coverage()->clear_scopes();
@@ -50,8 +50,8 @@ void Redact(const Source& source, const AccessScope& access, v1::Source& summary
   summary.set_machines(machines);
 }
 
-// Sorts the worst first.
-std::string RankOf(const v1::Lag& lag, const std::string& position) {
+// A sort key that puts the worst lag first.
+std::string LagSortKey(const v1::Lag& lag, const std::string& position) {
   return absl::StrFormat("%05d %d %020d %s", 99999 - lag.minors(), 9 - lag.size(),
                          lag.since().seconds(), position);
 }
@@ -104,7 +104,7 @@ absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLa
                        if (verdict.state() == v1::UNKNOWN)
                          response.set_unknown_pools(response.unknown_pools() + 1);
                        if (verdict.has_lag())
-                         lagging[RankOf(verdict.lag(), position)] = {&source, &pool};
+                         lagging[LagSortKey(verdict.lag(), position)] = {&source, &pool};
                        return true;
                      });
   for (auto next = lagging.upper_bound(last); next != lagging.end(); ++next) {

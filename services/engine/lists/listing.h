@@ -10,7 +10,7 @@
 
 namespace rollcall {
 
-// The stored verdict, which has been found to hold up to the source's last evidence.
+// The pool's stored verdict, with its evidence time set to when the source was last current.
 v1::Verdict CachedVerdict(const Source& source, const Object& pool);
 
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,

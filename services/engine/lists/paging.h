@@ -9,13 +9,13 @@
 
 namespace rollcall {
 
-// How many items a page may have.
+// Validates a requested page size, and applies the default and the maximum.
 absl::StatusOr<int> PageSize(int requested);
 
-// A pool's place in lists. It is made of what never changes.
+// A pool's sort key in lists. It uses only immutable fields.
 std::string PositionOf(const std::string& source, const v1::Record& record);
 
-// A page token is text that only `purpose` accepts.
+// A page token encodes `text`, and can be decoded only with the same `purpose`.
 std::string EncodeToken(absl::string_view purpose, absl::string_view text);
 absl::StatusOr<std::string> DecodeToken(absl::string_view purpose, absl::string_view token);
 

@@ -19,14 +19,15 @@ absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter,
 
 bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
                          const v1::Verdict* verdict) const {
-  const auto fits = [](const std::string& wanted, const std::string& actual) {
+  const auto empty_or_equal = [](const std::string& wanted, const std::string& actual) {
     return wanted.empty() || wanted == actual;
   };
   if (!access_.Allows(source, record) || (verdict != nullptr && verdict->listed_elsewhere()))
     return false;
-  return (record.namespace_().empty() || fits(filter_.namespace_(), record.namespace_())) &&
-         fits(filter_.cluster(), record.cluster()) &&
-         (verdict == nullptr || fits(filter_.role(), verdict->role())) &&
+  return (record.namespace_().empty() ||
+          empty_or_equal(filter_.namespace_(), record.namespace_())) &&
+         empty_or_equal(filter_.cluster(), record.cluster()) &&
+         (verdict == nullptr || empty_or_equal(filter_.role(), verdict->role())) &&
          MatchesGlob(filter_.source(), source) && LabelsMatch(record, selector_);
 }
 

@@ -8,12 +8,12 @@
 
 namespace rollcall {
 
-// A PoolFilter, checked and parsed.
+// A validated and parsed v1::PoolFilter.
 class PoolFilter {
  public:
   static absl::StatusOr<PoolFilter> Parse(const v1::PoolFilter& filter, const AccessScope& access);
 
-  // `verdict` is null for a pool that has been deleted, whose role is not tested.
+  // `verdict` is null for a deleted pool. The role filter is then skipped.
   bool Matches(const std::string& source, const v1::Record& record,
                const v1::Verdict* verdict) const;
 

@@ -4,10 +4,10 @@
 
 namespace rollcall {
 
-class ConfirmationForwarder::Remote final : public CollectorPeer {
+class ConfirmationForwarder::RemoteCollector final : public CollectorPeer {
  public:
-  Remote(Replication::PeerMessage envelope, int64_t fencing_token,
-         std::vector<Replication::PeerMessage>& unsent)
+  RemoteCollector(Replication::PeerMessage envelope, int64_t fencing_token,
+                  std::vector<Replication::PeerMessage>& unsent)
       : envelope_(std::move(envelope)), fencing_token_(fencing_token), unsent_(unsent) {}
 
   int64_t fencing_token() const { return fencing_token_; }
@@ -28,10 +28,10 @@ Ingest::Peer ConfirmationForwarder::PeerFor(const std::string& source) {
     remotes_.erase(source);
     return nullptr;
   }
-  std::shared_ptr<Remote>& remote = remotes_[source];
+  std::shared_ptr<RemoteCollector>& remote = remotes_[source];
   if (remote == nullptr || remote->fencing_token() != lease.fencing_token)
-    remote = std::make_shared<Remote>(Replication::PeerMessage{lease.holder, source},
-                                      lease.fencing_token, unsent_);
+    remote = std::make_shared<RemoteCollector>(Replication::PeerMessage{lease.holder, source},
+                                               lease.fencing_token, unsent_);
   return remote;
 }
 
@@ -46,7 +46,7 @@ void ConfirmationForwarder::Receive(Replication::PeerMessage message) {
 absl::Status ConfirmationForwarder::Advance() {
   std::erase_if(requests_, [this](Request& request) {
     Replication::PeerMessage& message = request.message;
-    // Whoever asked will see that the source has moved, and ask there.
+    // The requester will see that the lease has moved, and retry with the new holder.
     if (!replication_.LeaseOn(message.source).mine) return true;
     const Rounds::Answer answer = rounds_.Require(message.source, request.scopes, request.after);
     if (answer.status == Rounds::Answer::kPending) return false;

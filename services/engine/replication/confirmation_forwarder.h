@@ -10,25 +10,25 @@
 
 namespace rollcall {
 
-// Carries confirmation rounds between replicas. To this one's Rounds, a source that another holds
-// looks like a collector; to the holder, the request looks like one more waiter. The answer is sent
-// after the deltas that it vouches for are stored, and read after them too.
+// Forwards confirmation rounds between replicas. On the requesting replica, the lease holder
+// appears to Rounds as a collector. On the holder, the request is treated as one more waiter. The
+// answer is sent after the deltas that it confirms are stored, and is read after they are applied.
 class ConfirmationForwarder {
  public:
   ConfirmationForwarder(Replication& replication, Rounds& rounds)
       : replication_(replication), rounds_(rounds) {}
 
-  // Null unless another replica has the source's collector. It is a new one whenever a request that
-  // was sent may have been lost.
+  // Null unless the source's collector is connected to another replica. Returns a new peer whenever
+  // an earlier request may have been lost, so that Rounds sends it again.
   Ingest::Peer PeerFor(const std::string& source);
 
   void Receive(Replication::PeerMessage message);
-  // Sends the requests that the peers were given, and the answers that there now are.
+  // Sends the queued requests, and the answers that have become available.
   absl::Status Advance();
   void Reset();
 
  private:
-  class Remote;
+  class RemoteCollector;
   struct Request {
     Replication::PeerMessage message;
     std::set<Scope> scopes;
@@ -37,7 +37,7 @@ class ConfirmationForwarder {
 
   Replication& replication_;
   Rounds& rounds_;
-  std::map<std::string, std::shared_ptr<Remote>> remotes_;
+  std::map<std::string, std::shared_ptr<RemoteCollector>> remotes_;
   std::vector<Replication::PeerMessage> unsent_;
   std::vector<Request> requests_;
 };

@@ -3,7 +3,7 @@
 namespace rollcall {
 namespace {
 
-// Each is a commit, and the others should get their share of what a replica has left.
+// Each acquisition is a commit, and a failed replica's sources should be spread over the others.
 constexpr size_t kMaxAcquisitionsPerCheck = 50;
 
 }  // namespace
@@ -16,7 +16,7 @@ bool SourceLeases::IsConnectedElsewhere(const std::string& source) const {
 bool SourceLeases::Acquire(const std::string& source, bool connected) {
   const Replication::Lease lease = replication_.LeaseOn(source);
   if (lease.mine && lease.connected == connected) return true;
-  // If the database is away, the next look at the log will say so.
+  // A database error is ignored here, because the next poll reports it.
   if (!replication_.Acquire(source, connected).value_or(false)) return false;
   if (!lease.mine) acquired_.push_back(source);
   return true;

@@ -8,29 +8,31 @@
 
 namespace rollcall {
 
-// Which sources this service may write. Alone, that is all of them. Among replicas it is those
-// whose collectors came here, and those that a dead replica left behind, whose pools must still be
-// judged.
+// Tracks the sources that this process may write. A single node may write all of them. A replica
+// leases the sources whose collectors connect to it, and takes over those of failed replicas, since
+// their pools must still be evaluated.
 class SourceLeases {
  public:
   explicit SourceLeases(Replication& replication) : replication_(replication) {}
 
   bool IsHeld(const std::string& source) const { return replication_.LeaseOn(source).mine; }
-  // Whether its collector speaks to another replica.
+  // Whether the source's collector is connected to another replica.
   bool IsConnectedElsewhere(const std::string& source) const;
 
-  // False if that must wait, because this replica has yet to read the source's latest commit.
+  // Takes the lease, or updates its `connected` flag. Returns false if the caller must retry later,
+  // because this replica has not yet read the source's latest commit or the database is
+  // unreachable.
   bool Acquire(const std::string& source, bool connected);
 
-  // Takes some of the sources that nobody holds, and tells the others which have lost their
-  // collector.
+  // Acquires a limited number of expired leases, and clears `connected` on this replica's leases
+  // whose collectors have disconnected.
   void AcquireExpired(const std::function<bool(const std::string&)>& is_connected);
 
-  // Whether any has been lost since the last call.
+  // Whether any lease has been lost since the last call.
   bool LostAnyLease() {
     return std::exchange(leases_lost_, replication_.leases_lost()) != replication_.leases_lost();
   }
-  // The sources taken since the last call, whose pools may be overdue.
+  // The sources acquired since the last call. Their pools may be overdue for evaluation.
   std::vector<std::string> TakeAcquired() { return std::exchange(acquired_, {}); }
 
  private:

@@ -13,21 +13,19 @@
 namespace rollcall {
 namespace {
 
-using Memory = RolloutState;
-using Flight = Memory::Flight;
 using Samples = google::protobuf::RepeatedField<int64_t>;
 
-constexpr int kSamplesKept = 15;
-constexpr int kPacesKept = 5;
+constexpr int kMaxDurationSamples = 15;
+constexpr int kMaxConcurrencySamples = 5;
 constexpr int kSlowFactor = 3;
 constexpr absl::Duration kSlowMargin = absl::Seconds(20);
-// No estimate runs out sooner, so one that is overdue is not made again and again.
-constexpr double kMinEstimate = 2;
+// An estimate is at least this far in the future, so an overdue one is not recomputed in a loop.
+constexpr double kMinEstimateSeconds = 2;
 
 template <typename Value>
-void Keep(Value value, int most, google::protobuf::RepeatedField<Value>& values) {
+void AddSample(Value value, int max_size, google::protobuf::RepeatedField<Value>& values) {
   values.Add(value);
-  if (values.size() > most) values.erase(values.begin());
+  if (values.size() > max_size) values.erase(values.begin());
 }
 
 template <typename Value>
@@ -36,10 +34,10 @@ Value Median(std::vector<Value> values) {
   return values[(values.size() - 1) / 2];
 }
 
-std::optional<absl::Duration> UsualOf(const Samples& samples) {
-  std::vector<absl::Duration> lengths;
-  for (const int64_t sample : samples) lengths.push_back(absl::Milliseconds(sample));
-  return MedianDuration(std::move(lengths));
+std::optional<absl::Duration> MedianOfSamples(const Samples& samples) {
+  std::vector<absl::Duration> durations;
+  for (const int64_t sample : samples) durations.push_back(absl::Milliseconds(sample));
+  return MedianDuration(std::move(durations));
 }
 
 // Zero if there are none.
@@ -47,121 +45,125 @@ double MedianSeconds(const Samples& samples) {
   return samples.empty() ? 0 : 1e-3 * Median<int64_t>({samples.begin(), samples.end()});
 }
 
-bool IsTroubled(const MachineFinding& machine) {
+bool IsFailedOrUnhealthy(const MachineFinding& machine) {
   return machine.stage == v1::Machine::FAILED || machine.stage == v1::Machine::UNHEALTHY;
 }
 
-Flight SetOut(const MachineFinding& machine, bool watched, absl::Time now) {
-  Flight flight;
-  flight.set_machine(StableHash(machine.record->uid()));
-  flight.set_began(absl::ToUnixMillis(watched ? now : std::min(now, machine.since.value_or(now))));
-  flight.set_leaving(machine.IsLeaving());
-  flight.set_untimed(!watched);
-  flight.set_outdated(!machine.up_to_date);
-  return flight;
+InFlightMachine StartInFlight(const MachineFinding& machine, bool observed, absl::Time now) {
+  InFlightMachine in_flight;
+  in_flight.set_machine(StableHash(machine.record->uid()));
+  in_flight.set_began(
+      absl::ToUnixMillis(observed ? now : std::min(now, machine.since.value_or(now))));
+  in_flight.set_leaving(machine.IsLeaving());
+  in_flight.set_untimed(!observed);
+  in_flight.set_outdated(!machine.up_to_date);
+  return in_flight;
 }
 
-// What one machine costs, in seconds.
-struct Costs {
+// The median time for one machine to enter or leave service, in seconds.
+struct Durations {
   double arrival = 0;
   double departure = 0;
 
-  explicit Costs(const Memory& memory)
-      : arrival(MedianSeconds(memory.arrivals())), departure(MedianSeconds(memory.departures())) {
-    if (memory.in_place()) departure = 0;
+  explicit Durations(const RolloutState& state)
+      : arrival(MedianSeconds(state.arrivals())), departure(MedianSeconds(state.departures())) {
+    if (state.in_place()) departure = 0;
   }
-  double Of(int arrivals, int departures) const {
+  double Total(int arrivals, int departures) const {
     return arrivals * arrival + departures * departure;
   }
 };
 
-double WorkingSeconds(const Memory::Progress& progress, absl::Time now) {
+double ActiveSeconds(const RolloutState::Progress& progress, absl::Time now) {
   return absl::ToDoubleSeconds(now - FromProto(progress.rollout().start_time()) -
                                absl::Milliseconds(progress.paused()));
 }
 
-// Machines that have yet to come into service or to leave, those under way included.
-struct Work {
+// Machines that have yet to enter or leave service, including those in flight.
+struct RemainingWork {
   int arrivals = 0;
   int departures = 0;
-  absl::flat_hash_set<uint64_t> failed;  // What these have behind them counts for nothing.
+  absl::flat_hash_set<uint64_t> failed;  // Uid hashes. Time spent on these is not progress.
 };
 
-Work WorkLeft(const Findings& findings, const Memory& memory) {
+RemainingWork CountRemainingWork(const Findings& findings, const RolloutState& state) {
   const v1::Counts& counts = findings.counts;
-  const bool renews = memory.progress().rollout().kind() > v1::Rollout::SCALE;
+  const bool updates_machines = state.progress().rollout().kind() > v1::Rollout::SCALE;
   int staying_outdated = 0;
   int arriving = 0;
   absl::flat_hash_set<uint64_t> failed;
   for (const MachineFinding& machine : findings.machines) {
     if (machine.IsLeaving()) continue;
     if (machine.stage == v1::Machine::FAILED) failed.insert(StableHash(machine.record->uid()));
-    staying_outdated += renews && !machine.up_to_date ? 1 : 0;
+    staying_outdated += updates_machines && !machine.up_to_date ? 1 : 0;
     arriving += machine.up_to_date && machine.stage != v1::Machine::READY ? 1 : 0;
   }
-  Work work{
-      .arrivals = counts.desired() - (renews ? counts.up_to_date_and_ready() : counts.ready()),
+  RemainingWork work{
+      .arrivals =
+          counts.desired() - (updates_machines ? counts.up_to_date_and_ready() : counts.ready()),
       .departures = staying_outdated + counts.deleting() + counts.failed() +
                     std::max(0, counts.up_to_date() - counts.desired()),
       .failed = std::move(failed)};
-  // A pool with no set size counts its surge as wanted.
+  // In a pool with no fixed size, the desired count includes surge machines.
   if (findings.progressed_at) work.arrivals = std::max(staying_outdated, arriving);
   work.arrivals = std::max(0, work.arrivals);
-  if (memory.in_place() || findings.machines.empty()) work.departures = 0;
+  if (state.in_place() || findings.machines.empty()) work.departures = 0;
   return work;
 }
 
-// In seconds. `timeout` says how much longer an overdue machine takes, as a share of its delay.
-double TimeLeft(const Memory& memory, const Costs& costs, const Work& work, double timeout,
-                absl::Time now) {
-  const Memory::Progress& progress = memory.progress();
-  double credit = 0;   // The work that the machines under way have behind them.
-  double longest = 0;  // What the slowest of them still needs.
-  Work queued{work.arrivals, work.departures};
-  for (const Flight& flight : progress.flights()) {
-    const bool leaves = flight.leaving() && !memory.in_place();
-    const double usual = leaves ? costs.departure : costs.arrival;
-    const double spent = absl::ToDoubleSeconds(now - absl::FromUnixMillis(flight.began()));
-    if (work.failed.contains(flight.machine())) {
-      longest = std::max(longest, usual + timeout * std::max(0.0, spent - usual));
+// Returns seconds. An overdue machine is assumed to need `overdue_factor` times its delay so far.
+double TimeLeft(const RolloutState& state, const Durations& durations, const RemainingWork& work,
+                double overdue_factor, absl::Time now) {
+  const RolloutState::Progress& progress = state.progress();
+  double credit = 0;   // Work already done by in-flight machines.
+  double longest = 0;  // Time that the slowest of them still needs.
+  RemainingWork queued{work.arrivals, work.departures};
+  for (const InFlightMachine& in_flight : progress.flights()) {
+    const bool leaves = in_flight.leaving() && !state.in_place();
+    const double median = leaves ? durations.departure : durations.arrival;
+    const double spent = absl::ToDoubleSeconds(now - absl::FromUnixMillis(in_flight.began()));
+    if (work.failed.contains(in_flight.machine())) {
+      longest = std::max(longest, median + overdue_factor * std::max(0.0, spent - median));
       continue;
     }
     --(leaves ? queued.departures : queued.arrivals);
-    credit += std::min(spent, usual);
-    longest = std::max(longest, spent < usual ? usual - spent : timeout * (spent - usual));
+    credit += std::min(spent, median);
+    longest =
+        std::max(longest, spent < median ? median - spent : overdue_factor * (spent - median));
   }
   if (queued.arrivals <= 0 && queued.departures <= 0) return longest;
 
-  // The pace is how many machines are at work at once, idle time included. This rollout's own soon
-  // outweighs the first guess, which counts for one machine.
-  const bool renews = progress.rollout().kind() == v1::Rollout::UPGRADE ||
-                      progress.rollout().kind() == v1::Rollout::TEMPLATE_CHANGE;
-  const double guess = renews && !memory.paces().empty()
-                           ? Median<float>({memory.paces().begin(), memory.paces().end()})
+  // Concurrency is the average number of machines in flight, including idle time. The prior has the
+  // weight of one machine, so this rollout's own measurements soon outweigh it.
+  const bool updates_machines = progress.rollout().kind() == v1::Rollout::UPGRADE ||
+                                progress.rollout().kind() == v1::Rollout::TEMPLATE_CHANGE;
+  const double prior = updates_machines && !state.paces().empty()
+                           ? Median<float>({state.paces().begin(), state.paces().end()})
                            : std::max(1, progress.flights_size());
-  const double weight = costs.Of(1, 1);
-  const double done = costs.Of(progress.arrived(), progress.departed()) + credit;
-  const double pace = (done + guess * weight) / (WorkingSeconds(progress, now) + weight);
-  const double left = std::max(0.0, costs.Of(work.arrivals, work.departures) - credit);
-  // However many work at once, the last machine takes its whole time.
-  const double last = queued.arrivals > 0 ? costs.arrival : costs.departure;
-  return std::max({left / pace, last, longest + (queued.arrivals > 0 ? 0 : last)});
+  const double weight = durations.Total(1, 1);
+  const double done = durations.Total(progress.arrived(), progress.departed()) + credit;
+  const double concurrency = (done + prior * weight) / (ActiveSeconds(progress, now) + weight);
+  const double left = std::max(0.0, durations.Total(work.arrivals, work.departures) - credit);
+  // At any concurrency, the last machine takes its full duration.
+  const double last = queued.arrivals > 0 ? durations.arrival : durations.departure;
+  return std::max({left / concurrency, last, longest + (queued.arrivals > 0 ? 0 : last)});
 }
 
-std::optional<v1::Estimate> Estimate(const Memory& memory, const Work& work, absl::Time now) {
-  Costs costs(memory);
-  const bool has_basis = work.arrivals > 0 ? !memory.arrivals().empty()
-                                           : work.departures > 0 && !memory.departures().empty();
+std::optional<v1::Estimate> Estimate(const RolloutState& state, const RemainingWork& work,
+                                     absl::Time now) {
+  Durations durations(state);
+  const bool has_basis = work.arrivals > 0 ? !state.arrivals().empty()
+                                           : work.departures > 0 && !state.departures().empty();
   if (!has_basis) return std::nullopt;
-  // Until a machine has left, leaving may take anything from no time to as long as arriving.
-  const bool guessed = work.departures > 0 && memory.departures().empty();
-  const auto time_left = [&](double share) {
-    if (guessed) costs.departure = costs.arrival * share;
-    return TimeLeft(memory, costs, work, 2 * share, now);
+  // With no departure samples, assume that leaving takes between zero and the arrival time.
+  const bool guessed = work.departures > 0 && state.departures().empty();
+  const auto time_left = [&](double fraction) {
+    if (guessed) durations.departure = durations.arrival * fraction;
+    return TimeLeft(state, durations, work, 2 * fraction, now);
   };
-  const int samples = memory.arrivals_size() + memory.departures_size();
+  const int samples = state.arrivals_size() + state.departures_size();
   const double spread = 1.25 + 0.5 / samples;
-  const double likely = std::max(time_left(0.5), kMinEstimate);
+  const double likely = std::max(time_left(0.5), kMinEstimateSeconds);
   v1::Estimate estimate;
   *estimate.mutable_earliest() =
       ToProto(now + absl::Seconds(std::min(time_left(0), likely) / spread));
@@ -174,52 +176,56 @@ std::optional<v1::Estimate> Estimate(const Memory& memory, const Work& work, abs
 
 }  // namespace
 
-std::optional<absl::Duration> MedianDuration(std::vector<absl::Duration> lengths) {
-  if (lengths.size() < 2) return std::nullopt;
-  return Median(std::move(lengths));
+std::optional<absl::Duration> MedianDuration(std::vector<absl::Duration> durations) {
+  if (durations.size() < 2) return std::nullopt;
+  return Median(std::move(durations));
 }
 
-absl::Duration SlowAfter(absl::Duration usual) {
-  return std::max(usual * kSlowFactor, usual + kSlowMargin);
+absl::Duration SlowAfter(absl::Duration median) {
+  return std::max(median * kSlowFactor, median + kSlowMargin);
 }
 
-void FollowMachines(const Findings& findings, absl::Time now, Memory& memory) {
-  Memory::Progress& progress = *memory.mutable_progress();
+void TrackMachines(const Findings& findings, absl::Time now, RolloutState& state) {
+  RolloutState::Progress& progress = *state.mutable_progress();
   const int64_t now_ms = absl::ToUnixMillis(now);
-  const bool watched =
-      memory.blind_since() == 0 && (memory.seen() || !progress.rollout().start_unobserved());
-  absl::flat_hash_map<uint64_t, Flight> before;
-  for (const Flight& flight : progress.flights()) before[flight.machine()] = flight;
+  const bool observed =
+      state.blind_since() == 0 && (state.seen() || !progress.rollout().start_unobserved());
+  absl::flat_hash_map<uint64_t, InFlightMachine> before;
+  for (const InFlightMachine& in_flight : progress.flights())
+    before[in_flight.machine()] = in_flight;
   progress.clear_flights();
 
-  bool landed = false;
+  bool sampled_arrival = false;
   for (const MachineFinding& machine : findings.machines) {
     const bool in_service = machine.stage == v1::Machine::READY;
     if (in_service && before.empty()) continue;
     const auto known = before.extract(StableHash(machine.record->uid()));
     if (!in_service) {
-      const bool goes_on = !known.empty() && (known.mapped().leaving() || !machine.IsLeaving());
-      Flight& flight = *progress.add_flights() =
-          goes_on ? known.mapped() : SetOut(machine, watched, now);
-      flight.set_leaving(machine.IsLeaving());
-      // A machine that never served has nothing to drain, so its leaving is no measure either.
-      if (IsTroubled(machine) || (!known.empty() && !goes_on)) flight.set_untimed(true);
+      const bool continues = !known.empty() && (known.mapped().leaving() || !machine.IsLeaving());
+      InFlightMachine& in_flight = *progress.add_flights() =
+          continues ? known.mapped() : StartInFlight(machine, observed, now);
+      in_flight.set_leaving(machine.IsLeaving());
+      // A machine that never entered service has nothing to drain, so its departure is not sampled.
+      if (IsFailedOrUnhealthy(machine) || (!known.empty() && !continues))
+        in_flight.set_untimed(true);
     } else if (!known.empty() && machine.up_to_date) {
-      const Flight& flight = known.mapped();
-      if (flight.outdated()) memory.set_in_place(true);
-      if (flight.untimed()) continue;
-      Keep(now_ms - flight.began(), kSamplesKept, *memory.mutable_arrivals());
-      landed = true;
+      const InFlightMachine& in_flight = known.mapped();
+      if (in_flight.outdated()) state.set_in_place(true);
+      if (in_flight.untimed()) continue;
+      AddSample(now_ms - in_flight.began(), kMaxDurationSamples, *state.mutable_arrivals());
+      sampled_arrival = true;
     }
   }
-  // In order, since a hash map has none.
+  // Sorted, because hash map order is not deterministic.
   std::vector<int64_t> departures;
-  for (const auto& [machine, flight] : before) {
-    if (flight.outdated()) memory.set_in_place(false);
-    if (flight.leaving() && !flight.untimed()) departures.push_back(now_ms - flight.began());
+  for (const auto& [machine, in_flight] : before) {
+    if (in_flight.outdated()) state.set_in_place(false);
+    if (in_flight.leaving() && !in_flight.untimed())
+      departures.push_back(now_ms - in_flight.began());
   }
   absl::c_sort(departures);
-  for (const int64_t length : departures) Keep(length, kSamplesKept, *memory.mutable_departures());
+  for (const int64_t duration : departures)
+    AddSample(duration, kMaxDurationSamples, *state.mutable_departures());
   progress.set_departed(progress.departed() + static_cast<int>(before.size()));
 
   const bool resumes =
@@ -230,84 +236,86 @@ void FollowMachines(const Findings& findings, absl::Time now, Memory& memory) {
     progress.set_last_step(now_ms);
   }
   const int done = findings.counts.up_to_date_and_ready();
-  if (const int more = done - progress.done(); more > 0) {
-    // Where a machine shows only once it is there, or only as a number, its time is that between
-    // two steps.
-    const bool unseen =
-        !landed && watched && progress.flights().empty() && now_ms > progress.last_step();
-    if (unseen && progress.rollout().kind() > v1::Rollout::REPAIR &&
+  if (const int added = done - progress.done(); added > 0) {
+    // If machines appear only once they are ready, or only as a count, use the time between two
+    // increases of the ready count as the duration.
+    const bool count_only =
+        !sampled_arrival && observed && progress.flights().empty() && now_ms > progress.last_step();
+    if (count_only && progress.rollout().kind() > v1::Rollout::REPAIR &&
         findings.State() == v1::PROGRESSING)
-      Keep((now_ms - progress.last_step()) / more, kSamplesKept, *memory.mutable_arrivals());
-    progress.set_arrived(progress.arrived() + more);
+      AddSample((now_ms - progress.last_step()) / added, kMaxDurationSamples,
+                *state.mutable_arrivals());
+    progress.set_arrived(progress.arrived() + added);
     progress.set_last_step(now_ms);
   }
   progress.set_done(done);
 }
 
-void Pause(absl::Time since, Memory& memory) {
-  Memory::Progress& progress = *memory.mutable_progress();
+void PauseRollout(absl::Time since, RolloutState& state) {
+  RolloutState::Progress& progress = *state.mutable_progress();
   if (progress.paused_since() == 0) progress.set_paused_since(absl::ToUnixMillis(since));
-  for (Flight& flight : *progress.mutable_flights()) flight.set_untimed(true);
+  for (InFlightMachine& in_flight : *progress.mutable_flights()) in_flight.set_untimed(true);
   progress.clear_estimate();
 }
 
-void UpdateEstimate(Findings& findings, absl::Time now, Memory& memory) {
-  Memory::Progress& progress = *memory.mutable_progress();
+void UpdateEstimate(Findings& findings, absl::Time now, RolloutState& state) {
+  RolloutState::Progress& progress = *state.mutable_progress();
   if (findings.State() != v1::PROGRESSING || progress.paused_since() != 0 ||
       progress.rollout().kind() == v1::Rollout::KIND_UNSPECIFIED)
     return progress.clear_estimate();
-  const Work work = WorkLeft(findings, memory);
-  const uint64_t left =
+  const RemainingWork work = CountRemainingWork(findings, state);
+  const uint64_t work_hash =
       StableHash(absl::StrCat(work.arrivals, " ", work.departures, " ", progress.flights_size()));
-  if (left != progress.estimated_work() || FromProto(progress.estimate().likely()) <= now) {
-    progress.set_estimated_work(left);
+  if (work_hash != progress.estimated_work() || FromProto(progress.estimate().likely()) <= now) {
+    progress.set_estimated_work(work_hash);
     progress.clear_estimate();
-    if (const auto estimate = Estimate(memory, work, now)) *progress.mutable_estimate() = *estimate;
+    if (const auto estimate = Estimate(state, work, now)) *progress.mutable_estimate() = *estimate;
   }
   if (progress.has_estimate()) findings.RecheckAt(FromProto(progress.estimate().likely()));
 }
 
-void RecordConcurrency(absl::Time now, Memory& memory) {
-  const Memory::Progress& progress = memory.progress();
+void RecordConcurrency(absl::Time now, RolloutState& state) {
+  const RolloutState::Progress& progress = state.progress();
   const v1::Rollout::Kind kind = progress.rollout().kind();
-  const double work = Costs(memory).Of(progress.arrived(), progress.departed());
-  const double seconds = WorkingSeconds(progress, now);
+  const double work = Durations(state).Total(progress.arrived(), progress.departed());
+  const double seconds = ActiveSeconds(progress, now);
   if ((kind == v1::Rollout::UPGRADE || kind == v1::Rollout::TEMPLATE_CHANGE) && work > 0 &&
       seconds > 0 && !progress.rollout().start_unobserved())
-    Keep(static_cast<float>(work / seconds), kPacesKept, *memory.mutable_paces());
+    AddSample(static_cast<float>(work / seconds), kMaxConcurrencySamples, *state.mutable_paces());
 }
 
-v1::Rollout WithMedianDurations(const Memory& memory) {
-  v1::Rollout rollout = memory.progress().rollout();
-  if (const auto usual = UsualOf(memory.arrivals()))
-    *rollout.mutable_usual_arrival() = ToProto(*usual);
-  if (const auto usual = UsualOf(memory.departures()))
-    *rollout.mutable_usual_departure() = ToProto(*usual);
+v1::Rollout WithMedianDurations(const RolloutState& state) {
+  v1::Rollout rollout = state.progress().rollout();
+  if (const auto median = MedianOfSamples(state.arrivals()))
+    *rollout.mutable_usual_arrival() = ToProto(*median);
+  if (const auto median = MedianOfSamples(state.departures()))
+    *rollout.mutable_usual_departure() = ToProto(*median);
   return rollout;
 }
 
-void ReportSlowMachines(const Memory& memory, absl::Time now, Findings& findings) {
-  if (memory.progress().flights().empty() || findings.State() == v1::UNKNOWN) return;
-  absl::flat_hash_map<uint64_t, const Flight*> flights;
-  for (const Flight& flight : memory.progress().flights()) flights[flight.machine()] = &flight;
-  const std::optional<absl::Duration> arrival = UsualOf(memory.arrivals());
-  const std::optional<absl::Duration> departure = UsualOf(memory.departures());
+void ReportSlowMachines(const RolloutState& state, absl::Time now, Findings& findings) {
+  if (state.progress().flights().empty() || findings.State() == v1::UNKNOWN) return;
+  absl::flat_hash_map<uint64_t, const InFlightMachine*> by_uid;
+  for (const InFlightMachine& in_flight : state.progress().flights())
+    by_uid[in_flight.machine()] = &in_flight;
+  const std::optional<absl::Duration> arrival = MedianOfSamples(state.arrivals());
+  const std::optional<absl::Duration> departure = MedianOfSamples(state.departures());
   for (const MachineFinding& machine : findings.machines) {
-    // A machine in trouble has a reason of its own.
-    if (machine.stage == v1::Machine::READY || IsTroubled(machine)) continue;
-    const auto flight = flights.find(StableHash(machine.record->uid()));
-    const bool leaves = machine.IsLeaving() && !memory.in_place();
-    const std::optional<absl::Duration>& usual = leaves ? departure : arrival;
-    if (flight == flights.end() || !usual) continue;
-    const absl::Time began = absl::FromUnixMillis(flight->second->began());
-    if (now < began + SlowAfter(*usual)) {
-      findings.RecheckAt(began + SlowAfter(*usual));
+    // A failed or unhealthy machine already has its own reason.
+    if (machine.stage == v1::Machine::READY || IsFailedOrUnhealthy(machine)) continue;
+    const auto in_flight = by_uid.find(StableHash(machine.record->uid()));
+    const bool leaves = machine.IsLeaving() && !state.in_place();
+    const std::optional<absl::Duration>& median = leaves ? departure : arrival;
+    if (in_flight == by_uid.end() || !median) continue;
+    const absl::Time began = absl::FromUnixMillis(in_flight->second->began());
+    if (now < began + SlowAfter(*median)) {
+      findings.RecheckAt(began + SlowAfter(*median));
       continue;
     }
     findings
         .AddAboutMachine(codes::kMachineSlow, *machine.record,
                          absl::StrCat("far slower to ", leaves ? "leave" : "come into service",
-                                      " than the usual ", FormatRoundedDuration(*usual)))
+                                      " than the usual ", FormatRoundedDuration(*median)))
         .Since(began);
   }
 }

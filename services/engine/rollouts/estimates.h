@@ -1,7 +1,7 @@
 #pragma once
 
-// How long a pool's machines take, and so how long its rollout will. docs/guides/history.md has the
-// method.
+// Measures how long a pool's machines take to enter and leave service, and estimates when a rollout
+// will finish. docs/guides/history.md describes the method.
 
 #include <optional>
 #include <vector>
@@ -10,26 +10,29 @@
 
 namespace rollcall {
 
-// The median. One machine makes no habit, so there is none for fewer than two.
-std::optional<absl::Duration> MedianDuration(std::vector<absl::Duration> lengths);
+// Returns nullopt for fewer than two samples, since one sample is not representative.
+std::optional<absl::Duration> MedianDuration(std::vector<absl::Duration> durations);
 
-// Whoever takes longer than this is far slower than usual.
-absl::Duration SlowAfter(absl::Duration usual);
+// The duration beyond which a machine is reported as slow.
+absl::Duration SlowAfter(absl::Duration median);
 
-// These need `memory.progress`.
+// The next five functions require `state.progress`.
 
-// Times each machine that has come into service or left, and notes those that have set out.
-void FollowMachines(const Findings& findings, absl::Time now, RolloutState& memory);
-// Stops the rollout's clock, until FollowMachines() finds the pool at work.
-void Pause(absl::Time since, RolloutState& memory);
-// Makes a new estimate if there has been a step or the last has run out, and asks for a look then.
-void UpdateEstimate(Findings& findings, absl::Time now, RolloutState& memory);
-// Keeps the pace of a rollout that has just finished, for the next.
-void RecordConcurrency(absl::Time now, RolloutState& memory);
-// The rollout, with the pool's usual times.
-v1::Rollout WithMedianDurations(const RolloutState& memory);
+// Records the duration of each machine that has entered or left service, and starts timing those
+// that are newly in flight.
+void TrackMachines(const Findings& findings, absl::Time now, RolloutState& state);
+// Stops the rollout's clock until TrackMachines() finds the pool active again.
+void PauseRollout(absl::Time since, RolloutState& state);
+// Recomputes the estimate if the remaining work has changed or the estimated time has passed, and
+// schedules a re-evaluation for that time.
+void UpdateEstimate(Findings& findings, absl::Time now, RolloutState& state);
+// Saves the concurrency of a rollout that has just finished, for estimating the next one.
+void RecordConcurrency(absl::Time now, RolloutState& state);
+// The current rollout, with the pool's median arrival and departure durations.
+v1::Rollout WithMedianDurations(const RolloutState& state);
 
-// Warns of machines that are far slower than usual, and asks for a look when another could be.
-void ReportSlowMachines(const RolloutState& memory, absl::Time now, Findings& findings);
+// Adds a warning for each in-flight machine that is far slower than the median, and schedules a
+// re-evaluation for when the next one could be.
+void ReportSlowMachines(const RolloutState& state, absl::Time now, Findings& findings);
 
 }  // namespace rollcall

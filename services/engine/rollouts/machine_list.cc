@@ -8,17 +8,17 @@
 namespace rollcall {
 namespace {
 
-// With the whole list after this many changes for each machine, a reader never has far to go back,
-// and a writer adds little.
+// A full snapshot is logged after this many changes per machine. That bounds how far back a reader
+// must go, at little cost to the writer.
 constexpr int kChangesPerMachine = 8;
-constexpr int kLeastChanges = 64;
+constexpr int kMinChangesBetweenSnapshots = 64;
 
-uint64_t Mix(uint64_t hash, uint64_t more) {
-  hash = (hash ^ more) * 0x9e3779b97f4a7c15U;
+uint64_t Mix(uint64_t hash, uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
   return hash ^ (hash >> 32U);
 }
 
-uint64_t DetailsOf(const MachineFinding& machine) {
+uint64_t HashDetails(const MachineFinding& machine) {
   uint64_t hash = machine.record->created();
   for (const absl::string_view text :
        {machine.pool, machine.version, machine.node, machine.zone, machine.size})
@@ -26,12 +26,12 @@ uint64_t DetailsOf(const MachineFinding& machine) {
   return hash;
 }
 
-uint64_t MachineStatusOf(const MachineFinding& machine) {
+uint64_t HashStatus(const MachineFinding& machine) {
   return Mix(Mix(machine.stage, machine.up_to_date ? 16 : 32),
              machine.since ? absl::ToUnixMillis(*machine.since) : 0);
 }
 
-v1::Machine StandingAlone(const MachineFinding& found) {
+v1::Machine ToStatusOnlyMachine(const MachineFinding& found) {
   v1::Machine machine;
   machine.set_uid(found.record->uid());
   machine.set_stage(found.stage);
@@ -43,7 +43,7 @@ v1::Machine StandingAlone(const MachineFinding& found) {
 }  // namespace
 
 v1::Machine ToMachine(const MachineFinding& found) {
-  v1::Machine machine = StandingAlone(found);
+  v1::Machine machine = ToStatusOnlyMachine(found);
   machine.set_name(found.record->name());
   machine.set_pool(std::string(found.pool));
   machine.set_version(std::string(found.version));
@@ -56,58 +56,58 @@ v1::Machine ToMachine(const MachineFinding& found) {
 }
 
 std::optional<MachineListDelta> MachineListWriter::Update(
-    const std::vector<MachineFinding>& machines, PoolState& memory) {
-  std::vector<Print> prints;
-  prints.reserve(machines.size());
+    const std::vector<MachineFinding>& machines, PoolState& pool_state) {
+  std::vector<MachineFingerprint> fingerprints;
+  fingerprints.reserve(machines.size());
   uint64_t digest = 0;
   for (const MachineFinding& machine : machines) {
-    const Print& print = prints.emplace_back(
-        Print{StableHash(machine.record->uid()), static_cast<uint32_t>(DetailsOf(machine)),
-              static_cast<uint32_t>(MachineStatusOf(machine))});
-    digest += Mix(Mix(print.uid, print.details), print.standing);
+    const MachineFingerprint& fingerprint = fingerprints.emplace_back(MachineFingerprint{
+        StableHash(machine.record->uid()), static_cast<uint32_t>(HashDetails(machine)),
+        static_cast<uint32_t>(HashStatus(machine))});
+    digest += Mix(Mix(fingerprint.uid, fingerprint.details), fingerprint.status);
   }
-  const uint64_t logged = memory.roster_digest();
-  if (digest == logged && digest == digest_) return std::nullopt;
+  const uint64_t logged_digest = pool_state.roster_digest();
+  if (digest == logged_digest && digest == digest_) return std::nullopt;
 
-  const auto by_uid = [](const Print& a, const Print& b) { return a.uid < b.uid; };
-  MachineListDelta machine_list;
-  // After a restart or a failed write, what is known here is not what the log has.
-  machine_list.set_whole(digest_ != logged || logged == 0 ||
-                         memory.roster_changes() >
-                             kLeastChanges + kChangesPerMachine * std::ssize(machines));
-  for (size_t i = 0; i < machines.size() && digest != logged; ++i) {
-    const auto before = absl::c_lower_bound(prints_, prints[i], by_uid);
-    if (machine_list.whole() || before == prints_.end() || before->uid != prints[i].uid ||
-        before->details != prints[i].details) {
-      *machine_list.add_machines() = ToMachine(machines[i]);
-    } else if (before->standing != prints[i].standing) {
-      *machine_list.add_machines() = StandingAlone(machines[i]);
+  const auto by_uid = [](const MachineFingerprint& a, const MachineFingerprint& b) {
+    return a.uid < b.uid;
+  };
+  MachineListDelta delta;
+  // After a restart or a failed write, `fingerprints_` does not match the log, so write a snapshot.
+  delta.set_whole(digest_ != logged_digest || logged_digest == 0 ||
+                  pool_state.roster_changes() >
+                      kMinChangesBetweenSnapshots + kChangesPerMachine * std::ssize(machines));
+  for (size_t i = 0; i < machines.size() && digest != logged_digest; ++i) {
+    const auto before = absl::c_lower_bound(fingerprints_, fingerprints[i], by_uid);
+    if (delta.whole() || before == fingerprints_.end() || before->uid != fingerprints[i].uid ||
+        before->details != fingerprints[i].details) {
+      *delta.add_machines() = ToMachine(machines[i]);
+    } else if (before->status != fingerprints[i].status) {
+      *delta.add_machines() = ToStatusOnlyMachine(machines[i]);
     }
   }
-  absl::c_sort(prints, by_uid);
-  for (const Print& before : prints_) {
-    if (!machine_list.whole() && !absl::c_binary_search(prints, before, by_uid))
-      machine_list.add_gone(before.uid);
+  absl::c_sort(fingerprints, by_uid);
+  for (const MachineFingerprint& before : fingerprints_) {
+    if (!delta.whole() && !absl::c_binary_search(fingerprints, before, by_uid))
+      delta.add_gone(before.uid);
   }
-  prints_ = std::move(prints);
+  fingerprints_ = std::move(fingerprints);
   digest_ = digest;
-  if (digest == logged) return std::nullopt;
-  memory.set_roster_digest(digest);
-  memory.set_roster_changes(machine_list.whole()
-                                ? 0
-                                : memory.roster_changes() + machine_list.machines_size() +
-                                      machine_list.gone_size());
-  return machine_list;
+  if (digest == logged_digest) return std::nullopt;
+  pool_state.set_roster_digest(digest);
+  pool_state.set_roster_changes(
+      delta.whole() ? 0 : pool_state.roster_changes() + delta.machines_size() + delta.gone_size());
+  return delta;
 }
 
-std::vector<uint64_t> ApplyMachineListDelta(const MachineListDelta& machine_list,
+std::vector<uint64_t> ApplyMachineListDelta(const MachineListDelta& delta,
                                             MachineMap& machine_map) {
-  std::vector<uint64_t> touched(machine_list.gone().begin(), machine_list.gone().end());
-  if (machine_list.whole()) {
+  std::vector<uint64_t> touched(delta.gone().begin(), delta.gone().end());
+  if (delta.whole()) {
     for (const auto& [key, machine] : machine_map) touched.push_back(key);
   }
   for (const uint64_t key : touched) machine_map.erase(key);
-  for (const v1::Machine& change : machine_list.machines()) {
+  for (const v1::Machine& change : delta.machines()) {
     v1::Machine& machine = machine_map[touched.emplace_back(StableHash(change.uid()))];
     if (change.name().empty()) {
       machine.clear_since();

@@ -1,7 +1,7 @@
 #pragma once
 
-// A pool's machines go into the log as they were judged, so that a later change of the rules does
-// not rewrite the past. The log has the changes, and now and then the whole list.
+// A pool's machine list is logged as it was evaluated, so that later changes to the rules do not
+// alter history. The log stores deltas, with an occasional full snapshot.
 
 #include <map>
 #include <optional>
@@ -13,29 +13,31 @@ namespace rollcall {
 
 v1::Machine ToMachine(const MachineFinding& found);
 
-// The writing side, for one pool. It keeps 16 bytes a machine, and need not survive a restart.
+// Computes the machine list deltas of one pool. It keeps 16 bytes per machine, and need not survive
+// a restart.
 class MachineListWriter {
  public:
-  // What the log needs to hear, if anything. Updates `memory`, which must be stored with it.
+  // Returns the delta to log, or nullopt if nothing changed. Updates `pool_state`, which must be
+  // committed with the delta.
   std::optional<MachineListDelta> Update(const std::vector<MachineFinding>& machines,
-                                         PoolState& memory);
+                                         PoolState& pool_state);
 
  private:
-  struct Print {
+  // Hashes of one machine's fields.
+  struct MachineFingerprint {
     uint64_t uid = 0;
     uint32_t details = 0;
-    uint32_t standing = 0;
+    uint32_t status = 0;
   };
 
-  std::vector<Print> prints_;  // By uid.
+  std::vector<MachineFingerprint> fingerprints_;  // Sorted by uid.
   uint64_t digest_ = 0;
 };
 
-// The reading side: the machines by the StableHash() of their uids.
+// A machine list rebuilt from the log, keyed by the StableHash() of each uid.
 using MachineMap = std::map<uint64_t, v1::Machine>;
 
-// Returns the keys that have come, changed or gone, and perhaps others.
-std::vector<uint64_t> ApplyMachineListDelta(const MachineListDelta& machine_list,
-                                            MachineMap& machine_map);
+// Returns the keys of the machines that were added, changed or removed, and possibly others.
+std::vector<uint64_t> ApplyMachineListDelta(const MachineListDelta& delta, MachineMap& machine_map);
 
 }  // namespace rollcall

@@ -6,17 +6,17 @@
 
 namespace rollcall {
 
-// Takes one more look at a pool into `memory`, and returns the rollouts of which the log must hear:
-// those that ended, began, or turned out to be of another kind or version. It knows no provider,
-// and looking again at the same findings changes nothing.
+// Updates `state` from one evaluation of a pool. Returns the rollouts that must be logged: those
+// that ended, began, or changed kind or version. It is independent of the provider, and idempotent
+// for the same findings.
 std::vector<v1::Rollout> TrackRollout(const v1::ObjectRef& object, const v1::Record& pool,
                                       Findings& findings, absl::Time evidence_as_of, absl::Time now,
-                                      RolloutState& memory);
+                                      RolloutState& state);
 
-// Whether the log has a rollout of this pool that has not ended.
-bool IsRolling(const RolloutState& memory);
+// Whether the log has an unfinished rollout for this pool.
+bool IsRolling(const RolloutState& state);
 
-// That rollout, ended.
-v1::Rollout Ended(const RolloutState& memory, v1::Rollout::Outcome outcome, absl::Time now);
+// Returns the current rollout with its outcome and end time set.
+v1::Rollout EndedRollout(const RolloutState& state, v1::Rollout::Outcome outcome, absl::Time now);
 
 }  // namespace rollcall

@@ -30,7 +30,7 @@ v1::Versions VersionsOf(const Findings& findings) {
   std::vector<std::string> current;
   const auto add = [&current](absl::string_view version) {
     if (version.empty() || absl::c_linear_search(current, version)) return;
-    // Inserted by hand: versions have no total order, which std::sort would need.
+    // Insertion sort, because versions lack the total order that std::sort requires.
     const auto newer = [version](const std::string& other) { return OlderVersion(version, other); };
     current.emplace(absl::c_find_if(current, newer), version);
   };
@@ -40,8 +40,8 @@ v1::Versions VersionsOf(const Findings& findings) {
   return versions;
 }
 
-// While something is on its way out, only what holds it and what cannot be seen matter.
-void KeepOnlyDeletion(const v1::Record& record, std::string summary, Findings& findings) {
+// When waiting for a deletion, only findings that delay it matter. Evidence is checked afterwards.
+void KeepOnlyDeletionFindings(const v1::Record& record, std::string summary, Findings& findings) {
   std::erase_if(findings.all, [](const Finding& finding) {
     const Code& code = finding.code();
     return &code != &codes::kMachineDeleting && &code != &codes::kPaused;
@@ -50,8 +50,8 @@ void KeepOnlyDeletion(const v1::Record& record, std::string summary, Findings& f
   findings.Add(codes::kNotDeleted, std::move(summary)).Since(TimeIfKnown(record.deleting_since()));
 }
 
-Evaluation Finish(const View& view, const v1::Record& record, Findings& findings,
-                  absl::Time as_of) {
+Evaluation MakeEvaluation(const View& view, const v1::Record& record, Findings& findings,
+                          absl::Time as_of) {
   Evaluation evaluation{.verdict = MakeVerdict(RefTo(view.source().name(), record), findings),
                         .keys = view.reads().keys,
                         .scopes = {{view.source().name(), view.reads().scopes}},
@@ -72,11 +72,11 @@ Evaluation Finish(const View& view, const v1::Record& record, Findings& findings
   return evaluation;
 }
 
-// The estimate is for the whole pool, so it does not hold for a caller who sees a part.
-void AddEstimate(const RolloutState& memory, const v1::Counts& whole, v1::Verdict& verdict) {
-  if (memory.progress().has_estimate() && verdict.state() == v1::PROGRESSING &&
-      verdict.counts().SerializeAsString() == whole.SerializeAsString())
-    *verdict.mutable_estimated_finish() = memory.progress().estimate();
+// The estimate covers the whole pool, so it is omitted for a caller who sees only part of it.
+void AddEstimate(const RolloutState& state, const v1::Counts& pool_counts, v1::Verdict& verdict) {
+  if (state.progress().has_estimate() && verdict.state() == v1::PROGRESSING &&
+      verdict.counts().SerializeAsString() == pool_counts.SerializeAsString())
+    *verdict.mutable_estimated_finish() = state.progress().estimate();
 }
 
 }  // namespace
@@ -93,21 +93,21 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
         .Hint("upgrade the service");
   }
   if (requirements.goal == v1::Requirements::GOAL_DELETED) {
-    KeepOnlyDeletion(record, ShortName(record) + " still exists", findings);
+    KeepOnlyDeletionFindings(record, ShortName(record) + " still exists", findings);
   }
   const absl::Time as_of = CheckEvidence(view, providers, findings);
   if (!record.location().empty()) CheckLocation(view.source(), record.location(), findings);
 
-  // The memory is of the pool itself, so it is taken before the caller's demands.
+  // The pool state must not depend on the caller, so compute it before applying the requirements.
   const PoolEntry& stored =
       object.pool_entry() ? *object.pool_entry() : PoolEntry::default_instance();
-  PoolState memory = UpdatePoolState(stored.memory(), findings, as_of, view.now());
-  // A machine that is stuck is not one that is coming or going.
+  PoolState pool_state = UpdatePoolState(stored.memory(), findings, as_of, view.now());
+  // Mark stuck machines as STALLED first, so that they are not waived as ordinary churn.
   if (requirements.goal == v1::Requirements::GOAL_ROLLED_OUT)
-    CheckOwnClocks(view.now(), requirements.stall_after, findings);
+    CheckFindingTimers(view.now(), requirements.stall_after, findings);
   requirements.ApplyWaivers(findings);
   if (requirements.goal != v1::Requirements::GOAL_DELETED || record.deleting_since() != 0) {
-    CheckProgress(view, record, memory, requirements.stall_after, findings);
+    CheckProgress(view, record, pool_state, requirements.stall_after, findings);
   }
   if (requirements.goal != v1::Requirements::GOAL_DELETED && findings.State() != v1::UNKNOWN) {
     requirements.CheckExpectations(record, findings);
@@ -115,13 +115,13 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
   std::vector<v1::Rollout> rollouts;
   if (detail == Detail::kStored) {
     rollouts = TrackRollout(RefTo(view.source().name(), record), record, findings, as_of,
-                            view.now(), *memory.mutable_rollout());
+                            view.now(), *pool_state.mutable_rollout());
   } else if (IsPool(record)) {
-    view.PoolStateOf(object);  // A new estimate is news to whoever waits.
+    view.PoolStateOf(object);  // Adds a dependency, so that waits see each new estimate.
   }
-  ReportSlowMachines(memory.rollout(), view.now(), findings);
-  const bool looks_once = detail == Detail::kWithMachines && view.IsComplete();
-  if (looks_once && !findings.Blocked() && findings.settle_time > absl::ZeroDuration()) {
+  ReportSlowMachines(pool_state.rollout(), view.now(), findings);
+  const bool single_check = detail == Detail::kWithMachines && view.IsComplete();
+  if (single_check && !findings.Blocked() && findings.settle_time > absl::ZeroDuration()) {
     findings
         .Add(codes::kChangeMayBeHidden,
              absl::StrCat("a change requested in the last ",
@@ -131,13 +131,13 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
   WarnIfRecorded(view.source(), findings);
   requirements.ApplyCodeOverrides(findings);
 
-  // Evidence that cannot be relied on ends no lag.
-  if (findings.State() == v1::UNKNOWN && findings.lag_state) findings.lag_state = memory.lag();
-  Evaluation evaluation = Finish(view, record, findings, as_of);
-  AddEstimate(memory.rollout(),
+  // Unreliable evidence must not end a lag.
+  if (findings.State() == v1::UNKNOWN && findings.lag_state) findings.lag_state = pool_state.lag();
+  Evaluation evaluation = MakeEvaluation(view, record, findings, as_of);
+  AddEstimate(pool_state.rollout(),
               detail == Detail::kStored ? findings.counts : stored.verdict().counts(),
               evaluation.verdict);
-  evaluation.memory = std::move(memory);
+  evaluation.pool_state = std::move(pool_state);
   evaluation.rollouts = std::move(rollouts);
   if (detail == Detail::kWithMachines) {
     for (const MachineFinding& machine : evaluation.machines)
@@ -147,22 +147,22 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
   return evaluation;
 }
 
-Evaluation EvaluateDeleted(const Providers& providers, View view, const v1::Record& departed,
+Evaluation EvaluateDeleted(const Providers& providers, View view, const v1::Record& deleted,
                            const Requirements& requirements) {
-  view.Find(KindOf(departed), departed.namespace_(), departed.name());
-  const Provider* provider = providers.ProviderOf(KindOf(departed));
-  Findings findings = provider != nullptr ? provider->FindOrphans(view, departed) : Findings();
+  view.Find(KindOf(deleted), deleted.namespace_(), deleted.name());
+  const Provider* provider = providers.ProviderOf(KindOf(deleted));
+  Findings findings = provider != nullptr ? provider->FindOrphans(view, deleted) : Findings();
   if (const int left = findings.counts.total(); left > 0) {
-    KeepOnlyDeletion(departed,
-                     absl::StrCat(ShortName(departed), " is gone, and its machines are not"),
-                     findings);
-  } else if (departed.uid().empty()) {
-    findings.Add(codes::kNeverSeen, absl::StrCat(ShortName(departed), " has not been seen at all"))
+    KeepOnlyDeletionFindings(
+        deleted, absl::StrCat(ShortName(deleted), " was deleted, but its machines still exist"),
+        findings);
+  } else if (deleted.uid().empty()) {
+    findings.Add(codes::kNeverSeen, absl::StrCat(ShortName(deleted), " has not been seen at all"))
         .Hint("check the spelling, the namespace and the source");
   }
   const absl::Time as_of = CheckEvidence(view, providers, findings);
   requirements.ApplyCodeOverrides(findings);
-  return Finish(view, departed, findings, as_of);
+  return MakeEvaluation(view, deleted, findings, as_of);
 }
 
 void SortMachines(v1::Verdict& verdict) {

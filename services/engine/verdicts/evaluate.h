@@ -4,41 +4,44 @@
 
 namespace rollcall {
 
+// The result of evaluating one object.
 struct Evaluation {
   v1::Verdict verdict;
-  PoolState memory;       // To be kept with the pool, and handed to its next judgement.
-  std::vector<Key> keys;  // What was read.
-  std::map<std::string, std::set<Scope>> scopes;  // The same, by source.
+  PoolState pool_state;   // Stored with the pool, as input to its next evaluation.
+  std::vector<Key> keys;  // The keys that were read.
+  std::map<std::string, std::set<Scope>> scopes;  // The scopes that were read, by source.
   absl::Duration settle_time;
-  std::vector<MachineFinding> machines;  // They point into the fleet.
-  std::vector<v1::Rollout> rollouts;     // What the log must hear of, with `memory`.
-  absl::Time recheck_at;  // When the verdict may change although nothing that was read has.
+  std::vector<MachineFinding> machines;  // These point into the fleet.
+  std::vector<v1::Rollout> rollouts;     // To be committed together with `pool_state`.
+  absl::Time recheck_at;                 // When the verdict may change even if no input does.
 };
 
-// A single look lists the machines, and warns of what only waiting could show. The look that is
-// stored follows the pool's rollout, and the others take that from its memory.
+// kWithMachines is for a single check: it lists the machines, and warns of changes that only a wait
+// could detect. kStored is for the cached verdict. Only it tracks the pool's rollout; the others
+// read the rollout from the stored PoolState.
 enum class Detail { kSummary, kWithMachines, kStored };
 
-// The verdict on one object: a pure function of the source's records and memories, the demands and
-// the view's time. Serves the service, direct mode, files and replay alike.
+// Computes the verdict on one object. It is a pure function of the source's records and pool
+// states, the requirements and the view's time, and is shared by the service, direct mode, files
+// and replay.
 Evaluation Evaluate(const Providers& providers, View view, const Object& object,
                     const Requirements& requirements, Detail detail);
 
-// Whether an object that no longer exists has taken its machines with it. If it was never seen,
-// `departed` has no uid.
-Evaluation EvaluateDeleted(const Providers& providers, View view, const v1::Record& departed,
+// Computes the verdict on a deleted object, which depends on whether it left orphaned machines. If
+// the object was never seen, `deleted` has no uid.
+Evaluation EvaluateDeleted(const Providers& providers, View view, const v1::Record& deleted,
                            const Requirements& requirements);
 
-// Puts a verdict's machines in their order.
+// Sorts a verdict's machines by name, then uid.
 void SortMachines(v1::Verdict& verdict);
 
-// A verdict made of findings alone.
+// Builds a verdict directly from findings.
 v1::Verdict MakeVerdict(v1::ObjectRef object, const Findings& findings);
 
-// Whether the verdict is UNKNOWN because a first list is under way.
+// Whether the verdict is UNKNOWN because an initial list is in progress.
 bool IsStillListing(const v1::Verdict& verdict);
 
-// Equal for verdicts that say the same, whatever the age of their evidence.
+// Hash of a verdict's content, ignoring the age of its evidence.
 size_t Fingerprint(const v1::Verdict& verdict);
 
 }  // namespace rollcall

@@ -10,16 +10,17 @@
 namespace rollcall {
 namespace {
 
-// What one source has to offer to one target.
+// The objects of one source that match one target.
 struct SourceMatches {
   const Source* source = nullptr;
-  std::vector<Scope> scopes;  // Where the target's objects are, or would be.
-  bool may_hold = false;      // As far as is known, the source has the kind.
+  std::vector<Scope> scopes;   // Where the target's objects are, or would be.
+  bool may_have_kind = false;  // The source has the kind, or that is not known yet.
   View::Objects objects;
 };
 
-// What the minimums are checked against. Targets may overlap, and each machine counts once.
-class Sums {
+// The counts that min_ready and min_sources are checked against. Targets may overlap, and each
+// machine counts once.
+class MatchCounts {
  public:
   void Add(const Evaluation& evaluation, const v1::Record& record) {
     const v1::ObjectRef& object = evaluation.verdict.object();
@@ -59,24 +60,27 @@ class Sums {
   std::set<std::string> sources_;
   absl::flat_hash_set<const v1::Record*> machines_;
   absl::flat_hash_set<const v1::Record*> nodes_;
-  // Machines that only a status counts: by cluster and pool, with "" for the whole cluster.
+  // Ready machines known only from a status count, by cluster and pool uid. The uid "" means the
+  // whole cluster.
   std::map<std::string, std::map<std::string, int64_t>> unlisted_;
 };
 
-void CheckTotals(const Query::Totals& totals, const Sums& sums, Findings& findings) {
-  if (const int64_t ready = totals.min_ready > 0 ? sums.Ready() : 0; ready < totals.min_ready) {
+void CheckTotals(const Query::Totals& totals, const MatchCounts& match_counts, Findings& findings) {
+  if (const int64_t ready = totals.min_ready > 0 ? match_counts.Ready() : 0;
+      ready < totals.min_ready) {
     findings.Add(codes::kTooFewReady, absl::StrCat("ready machines: ", ready, " of the ",
                                                    totals.min_ready, " required"));
   }
-  if (std::cmp_less(sums.sources(), totals.min_sources)) {
+  if (std::cmp_less(match_counts.sources(), totals.min_sources)) {
     findings
-        .Add(codes::kTooFewSources, absl::StrCat("sources with a match: ", sums.sources(),
+        .Add(codes::kTooFewSources, absl::StrCat("sources with a match: ", match_counts.sources(),
                                                  " of the ", totals.min_sources, " required"))
         .Hint("rollcall sources");
   }
 }
 
-// A misspelt exclusion would let the very machines that it means count towards a minimum.
+// Reports exclusions that match nothing. A misspelt one would let the machines that it was meant to
+// exclude count towards a minimum.
 void CheckExclusions(const Fleet& fleet, const AccessScope& access, const Query::Part& part,
                      Findings& findings) {
   for (const Matcher& excluded : part.exclude) {
@@ -99,11 +103,11 @@ void CheckExclusions(const Fleet& fleet, const AccessScope& access, const Query:
   }
 }
 
-// Assesses one target, adding to the assessment of the whole query.
+// Evaluates one target, and adds to the result of the whole query.
 class TargetEvaluator {
  public:
   TargetEvaluator(const Providers& providers, const AccessScope& access, const Query::Part& part,
-                  Detail detail, absl::Time now, QueryResult& result, Sums& overall)
+                  Detail detail, absl::Time now, QueryResult& result, MatchCounts& overall)
       : providers_(providers),
         access_(access),
         part_(part),
@@ -113,14 +117,14 @@ class TargetEvaluator {
         result_(result),
         overall_(overall) {}
 
-  const Sums& sums() const { return sums_; }
+  const MatchCounts& match_counts() const { return counts_; }
 
   absl::Status Run(const Fleet& fleet) {
-    result_.keys.push_back(keys::Freshness());  // Of any source, new ones included.
+    result_.keys.push_back(keys::Freshness());  // Unqualified, so it covers new sources too.
     std::vector<SourceMatches> all;
     std::vector<v1::ObjectRef> found;
     for (const auto& [name, source] : fleet.sources()) {
-      if (!MatchesGlob(target_.source(), name) || !MayLookIn(source)) continue;
+      if (!MatchesGlob(target_.source(), name) || !MaySearch(source)) continue;
       all.push_back(Search(source));
       for (const Object* object : all.back().objects)
         found.push_back(RefTo(name, object->record()));
@@ -131,20 +135,21 @@ class TargetEvaluator {
       return absl::OkStatus();
     }
 
-    // With no source named, a name that has been found settles where to look.
+    // If the target names no source, finding the named object narrows the search to its source.
     const bool any_source = target_.source().empty();
-    const bool settled = any_source && !target_.name().empty() && !found.empty();
-    const bool some_may_hold =
-        absl::c_any_of(all, [](const SourceMatches& h) { return h.may_hold; });
+    const bool name_resolved = any_source && !target_.name().empty() && !found.empty();
+    const bool any_may_have_kind =
+        absl::c_any_of(all, [](const SourceMatches& m) { return m.may_have_kind; });
     const size_t before = result_.verdicts.size();
     for (const SourceMatches& matches : all) {
-      const bool irrelevant = settled || (any_source && some_may_hold && !matches.may_hold);
+      const bool irrelevant =
+          name_resolved || (any_source && any_may_have_kind && !matches.may_have_kind);
       if (matches.objects.empty() && irrelevant) continue;
       const size_t before_source = result_.verdicts.size();
       EvaluateMatches(matches);
-      if (!any_source && result_.verdicts.size() == before_source) ReportNothing({&matches, 1});
+      if (!any_source && result_.verdicts.size() == before_source) ReportNoMatch({&matches, 1});
     }
-    if (result_.verdicts.size() == before) ReportNothing(all);
+    if (result_.verdicts.size() == before) ReportNoMatch(all);
     return absl::OkStatus();
   }
 
@@ -155,8 +160,9 @@ class TargetEvaluator {
     return watched.namespace_().empty() || access_.Allows(source.name(), watched.namespace_());
   }
 
-  // How well a source sees the namespaces of others is none of this caller's business either.
-  bool MayLookIn(const Source& source) const {
+  // A source that watches only other tenants' namespaces is skipped, so that its coverage is not
+  // revealed either.
+  bool MaySearch(const Source& source) const {
     if (access_.AllowsAllOf(source.name())) return true;
     if (!target_.namespace_().empty()) return access_.Allows(source.name(), target_.namespace_());
     bool watches_others = false;
@@ -170,22 +176,24 @@ class TargetEvaluator {
     return !watches_others && access_.AllowsSource(source.name());
   }
 
-  // A kind from an open family is typed in lower case, so its true name comes from the source.
+  // A kind from an open-ended family is typed in lower case, so its exact name comes from the
+  // source's coverage.
   SourceMatches Search(const Source& source) {
     const v1::Coverage& coverage = source.state().coverage();
     SourceMatches matches{
         .source = &source,
-        .may_hold = !coverage.discovered() || !coverage.missing_locations().empty()};
+        .may_have_kind = !coverage.discovered() || !coverage.missing_locations().empty()};
     std::set<Scope> scopes;
     const std::string ns = part_.matcher.kinds[0].namespaced ? target_.namespace_() : "";
     for (const v1::ScopeCoverage& entry : coverage.scopes()) {
       const v1::Scope& scope = entry.scope();
       if (!part_.matcher.MatchesKind({scope.group(), scope.kind()})) continue;
       if (!IsAllowed(source, scope)) continue;
-      const bool confined = ns.empty() && !access_.AllowsAllOf(source.name());
-      scopes.insert({scope.group(), scope.kind(), confined ? scope.namespace_() : ns});
-      matches.may_hold |= entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
-                          (ns.empty() || scope.namespace_().empty() || scope.namespace_() == ns);
+      const bool restricted = ns.empty() && !access_.AllowsAllOf(source.name());
+      scopes.insert({scope.group(), scope.kind(), restricted ? scope.namespace_() : ns});
+      matches.may_have_kind |=
+          entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
+          (ns.empty() || scope.namespace_().empty() || scope.namespace_() == ns);
     }
     if (scopes.empty()) {
       for (const KindInfo& kind : part_.matcher.kinds) scopes.insert({kind.group, kind.name, ns});
@@ -200,7 +208,7 @@ class TargetEvaluator {
       for (const Object* object : source.Lookup(key)) {
         const bool in_scope = scope.ns.empty() || (*object)->namespace_().empty() ||
                               (*object)->namespace_() == scope.ns;
-        if (in_scope && Picks(source, object->record())) matches.objects.push_back(object);
+        if (in_scope && Selects(source, object->record())) matches.objects.push_back(object);
       }
     }
     absl::c_sort(matches.objects, [](const Object* a, const Object* b) {
@@ -210,7 +218,7 @@ class TargetEvaluator {
     return matches;
   }
 
-  bool Picks(const Source& source, const v1::Record& record) const {
+  bool Selects(const Source& source, const v1::Record& record) const {
     const std::string& uid = part_.requirements.uid;
     return access_.Allows(source.name(), record) && part_.matcher.Matches(source.name(), record) &&
            !part_.Excludes(source.name(), record) &&
@@ -225,32 +233,34 @@ class TargetEvaluator {
       return HasRole(role) && !part_.Excludes(source.name(), pool);
     };
     const View::Caller caller{includes, part_.requirements.version, &access_};
-    bool doubted = false;
+    bool reported_unknown = false;
     for (const Object* object : matches.objects) {
       Evaluation evaluation =
           Evaluate(providers_, View(source, now_, caller), *object, part_.requirements, detail_);
       const bool unknown = evaluation.verdict.state() == v1::UNKNOWN;
       const bool is_cluster = (*object)->category() == v1::Record::CATEGORY_CLUSTER;
-      const bool fits = is_cluster || HasRole(evaluation.verdict.role()) ||
-                        (unknown && evaluation.verdict.role().empty());
-      const bool keep = fits && (!evaluation.verdict.listed_elsewhere() || !target_.name().empty());
-      doubted |= keep && unknown;
+      const bool role_matches = is_cluster || HasRole(evaluation.verdict.role()) ||
+                                (unknown && evaluation.verdict.role().empty());
+      const bool keep =
+          role_matches && (!evaluation.verdict.listed_elsewhere() || !target_.name().empty());
+      reported_unknown |= keep && unknown;
       if (keep) {
-        for (Sums* sums : {&sums_, &overall_}) sums->Add(evaluation, object->record());
+        for (MatchCounts* match_counts : {&counts_, &overall_})
+          match_counts->Add(evaluation, object->record());
       }
-      Take(std::move(evaluation), keep);
+      AddEvaluation(std::move(evaluation), keep);
     }
     if (!target_.name().empty() && !matches.objects.empty()) return;
 
-    // Whether there is anything else to find depends on the whole scope.
-    Findings doubts;
+    // Other matches can be ruled out only if the whole scope is fresh.
+    Findings evidence_problems;
     for (const Scope& scope : matches.scopes) {
-      result_.needs[source.name()].insert(scope);
-      CheckScope(source, scope, providers_, now_, doubts);
+      result_.scopes_to_confirm[source.name()].insert(scope);
+      CheckScope(source, scope, providers_, now_, evidence_problems);
     }
-    CheckLocation(source, target_.location(), doubts);
-    if (doubts.Blocked() && !doubted) Report(source.name(), doubts);
-    if (WantsDeletion() && !doubts.Blocked()) EvaluateDeletions(matches);
+    CheckLocation(source, target_.location(), evidence_problems);
+    if (evidence_problems.Blocked() && !reported_unknown) Report(source.name(), evidence_problems);
+    if (WantsDeletion() && !evidence_problems.Blocked()) EvaluateDeletions(matches);
   }
 
   void EvaluateDeletions(const SourceMatches& matches) {
@@ -259,37 +269,38 @@ class TargetEvaluator {
                           part_.matcher.kinds[0].category == v1::Record::CATEGORY_NODE;
     std::set<std::string> seen;
     for (const Object* object : matches.objects) seen.insert(FullName(RefTo("", object->record())));
-    const auto& departed = source.recently_deleted(machines);
-    // The newest first, since a name may have had several holders.
-    for (size_t i = departed.size(); i > 0; --i) {
-      const v1::Record& record = *departed[i - 1];
-      if (!Picks(source, record) || !seen.insert(FullName(RefTo("", record))).second) continue;
-      Take(EvaluateDeleted(providers_, View(source, now_, {.access = &access_}), record,
-                           part_.requirements),
-           true);
+    const auto& deleted = source.recently_deleted(machines);
+    // Newest first, since several objects may have had the same name.
+    for (size_t i = deleted.size(); i > 0; --i) {
+      const v1::Record& record = *deleted[i - 1];
+      if (!Selects(source, record) || !seen.insert(FullName(RefTo("", record))).second) continue;
+      AddEvaluation(EvaluateDeleted(providers_, View(source, now_, {.access = &access_}), record,
+                                    part_.requirements),
+                    true);
     }
     if (!seen.empty() && !target_.name().empty()) return;
 
-    // Machines may be known although what they belonged to is not.
-    v1::Record unseen;
-    unseen.set_name(target_.name());
+    // Orphaned machines may exist even if their owner was never seen.
+    v1::Record placeholder;
+    placeholder.set_name(target_.name());
     for (const Scope& scope : matches.scopes) {
       const auto kind = providers_.Describe({scope.group, scope.kind});
       if (kind && !kind->namespaced && kind->in_kubernetes() && !access_.AllowsAllOf(source.name()))
         continue;
-      unseen.set_namespace_(scope.ns);
-      unseen.set_group(scope.group);
-      unseen.set_kind(scope.kind);
+      placeholder.set_namespace_(scope.ns);
+      placeholder.set_group(scope.group);
+      placeholder.set_kind(scope.kind);
       Evaluation evaluation = EvaluateDeleted(providers_, View(source, now_, {.access = &access_}),
-                                              unseen, part_.requirements);
+                                              placeholder, part_.requirements);
       const bool has_orphans =
           evaluation.verdict.counts().total() > 0 || evaluation.verdict.state() == v1::UNKNOWN;
-      Take(std::move(evaluation), has_orphans);
+      AddEvaluation(std::move(evaluation), has_orphans);
     }
   }
 
-  void Take(Evaluation evaluation, bool keep_verdict) {
-    for (auto& [source, scopes] : evaluation.scopes) result_.needs[source].merge(scopes);
+  void AddEvaluation(Evaluation evaluation, bool keep_verdict) {
+    for (auto& [source, scopes] : evaluation.scopes)
+      result_.scopes_to_confirm[source].merge(scopes);
     result_.settle_time = std::max(result_.settle_time, evaluation.settle_time);
     result_.keys.insert(result_.keys.end(), evaluation.keys.begin(), evaluation.keys.end());
     result_.recheck_at = std::min(result_.recheck_at, evaluation.recheck_at);
@@ -306,7 +317,7 @@ class TargetEvaluator {
   void ReportNoSource(const Fleet& fleet) {
     std::vector<std::string> names;
     for (const auto& [name, source] : fleet.sources()) {
-      if (MayLookIn(source)) names.push_back(name);
+      if (MaySearch(source)) names.push_back(name);
     }
     const std::vector<std::string> near = NearNames(target_.source(), names);
     Findings findings;
@@ -320,27 +331,28 @@ class TargetEvaluator {
     Report(target_.source(), findings);
   }
 
-  void ReportNothing(absl::Span<const SourceMatches> searched) {
+  void ReportNoMatch(absl::Span<const SourceMatches> searched) {
     const std::string source = searched.size() == 1 ? searched[0].source->name() : target_.source();
-    const std::string where = absl::StrCat(searched[0].scopes[0].ns.empty() ? "" : " in namespace ",
-                                           searched[0].scopes[0].ns,
-                                           target_.source().empty() ? "" : " of source " + source);
+    const std::string& ns = searched[0].scopes[0].ns;
+    std::string where = ns.empty() ? "" : " in namespace " + ns;
+    if (!target_.source().empty())
+      absl::StrAppend(&where, ns.empty() ? " in" : " of", " source ", source);
     const std::string kind = part_.matcher.kinds[0].name;
     const std::string summary =
         target_.name().empty()
-            ? absl::StrCat("no ", ShortName(kind, ""), " matches",
-                           target_.selector().empty() ? "" : " ", target_.selector(), where)
+            ? absl::StrCat("no ", ShortName(kind, ""),
+                           target_.selector().empty() ? " was found" : " matches the selector ",
+                           target_.selector(), where)
             : absl::StrCat(ShortName(kind, target_.name()), " was not found", where);
     Findings findings;
     const bool only_role_differs =
         !target_.name().empty() &&
-        absl::c_any_of(searched, [](const SourceMatches& h) { return !h.objects.empty(); });
-    // What a caller may not see must not count as deleted.
+        absl::c_any_of(searched, [](const SourceMatches& m) { return !m.objects.empty(); });
+    // An object that is hidden from the caller must not count as deleted.
     const KindInfo& info = part_.matcher.kinds[0];
-    const bool anywhere =
-        (!info.namespaced && info.in_kubernetes()) || searched[0].scopes[0].ns.empty();
-    const bool is_hidden = anywhere && absl::c_any_of(searched, [this](const SourceMatches& h) {
-                             return !access_.AllowsAllOf(h.source->name());
+    const bool anywhere = (!info.namespaced && info.in_kubernetes()) || ns.empty();
+    const bool is_hidden = anywhere && absl::c_any_of(searched, [this](const SourceMatches& m) {
+                             return !access_.AllowsAllOf(m.source->name());
                            });
     Finding& finding = findings.Add(
         WantsDeletion() && !only_role_differs && !is_hidden ? codes::kNeverSeen : codes::kNotFound,
@@ -368,7 +380,7 @@ class TargetEvaluator {
         }
       }
     }
-    if (absl::c_none_of(searched, [](const SourceMatches& h) { return h.may_hold; })) {
+    if (absl::c_none_of(searched, [](const SourceMatches& m) { return m.may_have_kind; })) {
       return searched[0].source->IsComplete() ? "that kind is not installed there"
                                               : "the file has nothing of that kind";
     }
@@ -384,8 +396,8 @@ class TargetEvaluator {
   Detail detail_;
   absl::Time now_;
   QueryResult& result_;
-  Sums& overall_;
-  Sums sums_;
+  MatchCounts& overall_;
+  MatchCounts counts_;
 };
 
 }  // namespace
@@ -394,14 +406,14 @@ absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Flee
                                           const Query& query, Detail detail, absl::Time now) {
   QueryResult result;
   Findings overall;
-  Sums sums;
+  MatchCounts match_counts;
   for (const Query::Part& part : query.parts) {
-    TargetEvaluator evaluator(providers, query.access, part, detail, now, result, sums);
+    TargetEvaluator evaluator(providers, query.access, part, detail, now, result, match_counts);
     RETURN_IF_ERROR(evaluator.Run(fleet));
-    CheckTotals(part.totals, evaluator.sums(), overall);
+    CheckTotals(part.totals, evaluator.match_counts(), overall);
     CheckExclusions(fleet, query.access, part, overall);
   }
-  CheckTotals(query.totals, sums, overall);
+  CheckTotals(query.totals, match_counts, overall);
   query.requirements.ApplyCodeOverrides(overall);
   result.reasons = overall.Reasons("");
   result.state = overall.State();

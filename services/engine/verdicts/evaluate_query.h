@@ -11,22 +11,22 @@
 
 namespace rollcall {
 
-// The answer to a query from the fleet as it stands: a candidate, until `needs` have been
+// The result of a query on the cached fleet. It is provisional until `scopes_to_confirm` have been
 // confirmed.
 struct QueryResult {
   v1::State state = v1::UNKNOWN;
   std::vector<v1::Verdict> verdicts;
   std::vector<v1::Reason> reasons;  // About the query as a whole.
 
-  // How long a wait must last before a change requested just before it is sure to show.
+  // How long a wait must last for a change requested just before it to be visible.
   absl::Duration settle_time;
 
-  std::map<std::string, std::set<Scope>> needs;    // What was read, by source.
-  std::vector<Key> keys;                           // Assess again when one of these changes,
+  std::map<std::string, std::set<Scope>> scopes_to_confirm;  // What was read, by source.
+  std::vector<Key> keys;                           // Re-evaluate when one of these changes,
   absl::Time recheck_at = absl::InfiniteFuture();  // or at this time.
 };
 
-// Resolves the targets and judges each. Fails only for a name that fits several objects.
+// Resolves the targets and evaluates each. Fails only if a name matches several objects.
 absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Fleet& fleet,
                                           const Query& query, Detail detail, absl::Time now);
 

@@ -88,7 +88,7 @@ Freshness CheckScope(const Source& source, const Scope& scope, const Providers& 
       break;
     case Freshness::kUnsupported:
       findings.Add(codes::kUnsupportedVersion, freshness.problem)
-          .Hint("upgrade the provider, or Rollcall if the provider is the newer");
+          .Hint("upgrade the provider, or Rollcall if the provider's API version is newer");
       break;
     case Freshness::kNotWatched:
       findings
@@ -105,36 +105,36 @@ void CheckLocation(const Source& source, const std::string& location, Findings& 
     if (!location.empty() && !IsZoneOf(zone, location)) continue;
     findings.Add(
         codes::kLocationUnreachable,
-        absl::StrCat(zone, " did not answer, so what is there may be missing or out of date"));
+        absl::StrCat(zone, " did not answer, so its objects may be missing or out of date"));
   }
 }
 
 void WarnIfRecorded(const Source& source, Findings& findings) {
-  if (!replay::MayPassForLive(source.state())) return;
+  if (!replay::IsReplayedToService(source.state())) return;
   findings.Add(codes::kEvidenceRecorded,
                "the evidence is played from a file, not read from a cluster");
 }
 
 absl::Time CheckEvidence(const View& view, const Providers& providers, Findings& findings) {
-  Findings doubts;
+  Findings problems;
   absl::Time as_of = view.now();
-  bool absent = !view.reads().unreadable.empty();
+  bool missing = !view.reads().unreadable.empty();
   for (const Scope& scope : view.reads().scopes) {
-    const size_t before = doubts.all.size();
-    const Freshness freshness = CheckScope(view.source(), scope, providers, view.now(), doubts);
+    const size_t before = problems.all.size();
+    const Freshness freshness = CheckScope(view.source(), scope, providers, view.now(), problems);
     as_of = std::min(as_of, freshness.as_of);
-    absent |= doubts.all.size() > before && freshness.status != Freshness::kSilent &&
-              freshness.status != Freshness::kStale;
+    missing |= problems.all.size() > before && freshness.status != Freshness::kSilent &&
+               freshness.status != Freshness::kStale;
   }
   for (const Object* object : view.reads().unreadable)
-    ReportUnreadable(object->record(), providers, doubts);
+    ReportUnreadable(object->record(), providers, problems);
   for (const View& linked : view.linked())
     as_of = std::min(as_of, CheckEvidence(linked, providers, findings));
-  if (absent) {
+  if (missing) {
     std::erase_if(findings.all,
                   [](const Finding& f) { return &f.code() != &codes::kUnsupportedVersion; });
   }
-  findings.Merge(std::move(doubts));
+  findings.Merge(std::move(problems));
   return as_of;
 }
 

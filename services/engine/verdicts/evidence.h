@@ -4,20 +4,21 @@
 
 namespace rollcall {
 
-// Adds a cause of UNKNOWN if what `scope` holds cannot be relied on, and returns how well it is
-// seen. A kind that is not installed, or not in the file, is reliably empty.
+// Adds an UNKNOWN finding if the objects in `scope` cannot be relied on, and returns the scope's
+// freshness. A kind that is not installed, or not in the file, is reliably empty.
 Freshness CheckScope(const Source& source, const Scope& scope, const Providers& providers,
                      absl::Time now, Findings& findings);
 
-// Adds a cause of UNKNOWN if a cloud zone in `location`, or any if that is empty, did not answer.
+// Adds an UNKNOWN finding for each unreachable cloud zone in `location`. An empty `location`
+// matches every zone.
 void CheckLocation(const Source& source, const std::string& location, Findings& findings);
 
-// Warns callers of a service whose source is a file.
+// Adds a warning if the service's source is replayed from a file.
 void WarnIfRecorded(const Source& source, Findings& findings);
 
-// Does what CheckScope() does for everything that a rule has read, and returns the time of the
-// oldest evidence. Where evidence is absent, not merely old, the rule's own findings mean nothing
-// and are dropped.
+// Runs CheckScope() on everything that a rule has read, and returns the time of the oldest
+// evidence. If evidence is missing, and not merely old, the rule's own findings are meaningless and
+// are dropped.
 absl::Time CheckEvidence(const View& view, const Providers& providers, Findings& findings);
 
 }  // namespace rollcall

@@ -8,12 +8,13 @@
 namespace rollcall {
 namespace {
 
-// A pool this large rests after each judging, so that its next deltas share one and ingest keeps
-// up. Waits do not depend on it: each judges for itself.
-constexpr size_t kLargePool = 500;
+// Pools with at least this many machines are rate-limited. After an evaluation that took T, the
+// next waits kThrottleFactor * T, so a burst of deltas is evaluated once and ingest keeps up. Waits
+// are unaffected, because they run their own evaluations.
+constexpr size_t kLargePoolMachines = 500;
 constexpr int kThrottleFactor = 2;
-// After a restart, or when every source falls silent, the whole fleet is due. Callers get a turn
-// once both of these are passed.
+// After a restart, or when every source becomes silent, the whole fleet is due. A step yields to
+// callers once it has exceeded both of these limits.
 constexpr size_t kMachinesPerStep = 5'000;
 constexpr absl::Duration kStepBudget = absl::Milliseconds(20);
 
@@ -28,12 +29,12 @@ void Pools::Apply(const Fleet& fleet, const LogEntry& entry) {
   if (known == by_object_.end() && is_pool) {
     const Object* object = source->FindByUid(entry.record->uid());
     const auto added =
-        by_position_.emplace(PositionOf(entry.source, *entry.record), Tracked{source, object})
+        by_position_.emplace(PositionOf(entry.source, *entry.record), TrackedPool{source, object})
             .first;
     by_object_.emplace(id, added);
     MarkDirty(added->second);
   } else if (known != by_object_.end() && !is_pool) {
-    Tracked& pool = known->second->second;
+    TrackedPool& pool = known->second->second;
     dependencies_.Remove(&pool);
     if (pool.dirty) std::erase(dirty_, &pool);
     SetTimer(pool, absl::InfiniteFuture());
@@ -44,7 +45,7 @@ void Pools::Apply(const Fleet& fleet, const LogEntry& entry) {
 
 void Pools::Invalidate(const absl::flat_hash_set<Key>& changes) {
   for (const Key key : changes) {
-    dependencies_.ForEachReader(key, [this](Tracked* pool) { MarkDirty(*pool); });
+    dependencies_.ForEachReader(key, [this](TrackedPool* pool) { MarkDirty(*pool); });
   }
 }
 
@@ -56,7 +57,7 @@ void Pools::InvalidateSource(const std::string& source) {
 
 std::vector<LogEntry> Pools::EvaluateDue(absl::Time now) {
   while (NextTimer() <= now) {
-    Tracked& pool = *timers_.begin()->second;
+    TrackedPool& pool = *timers_.begin()->second;
     SetTimer(pool, absl::InfiniteFuture());
     MarkDirty(pool);
   }
@@ -65,11 +66,11 @@ std::vector<LogEntry> Pools::EvaluateDue(absl::Time now) {
   for (size_t machines = 0;
        !dirty_.empty() && (machines < kMachinesPerStep || clock_.Elapsed() < step_deadline);
        dirty_.pop_front()) {
-    Tracked& pool = *dirty_.front();
+    TrackedPool& pool = *dirty_.front();
     pool.dirty = false;
     machines += 1 + EvaluateOne(pool, pool.source->ClockAt(now), entries);
   }
-  // So that the same input gives the same history, with a cluster after its pools.
+  // Sort, so that the same input gives the same history, with each cluster after its pools.
   absl::c_stable_sort(entries, [](const LogEntry& a, const LogEntry& b) {
     return std::forward_as_tuple(b.record->category(), a.source, a.record->uid()) <
            std::forward_as_tuple(a.record->category(), b.source, b.record->uid());
@@ -77,11 +78,11 @@ std::vector<LogEntry> Pools::EvaluateDue(absl::Time now) {
   return entries;
 }
 
-void Pools::MarkDirty(Tracked& pool) {
+void Pools::MarkDirty(TrackedPool& pool) {
   if (!std::exchange(pool.dirty, true)) dirty_.push_back(&pool);
 }
 
-size_t Pools::EvaluateOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries) {
+size_t Pools::EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntry>& entries) {
   if (!leases_.IsHeld(pool.source->name())) {
     dependencies_.Remove(&pool);
     pool.machine_list = {};
@@ -98,18 +99,18 @@ size_t Pools::EvaluateOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& 
   dependencies_.Set(&pool, std::move(evaluation.keys));
   SetTimer(pool, evaluation.recheck_at);
 
-  // The moment between a snapshot and its heartbeat is not a verdict worth keeping. Whoever asks is
-  // still told NOT_LISTED, since a question is always judged afresh.
+  // Do not store the transient verdict between a snapshot and its heartbeat. Queries still report
+  // NOT_LISTED, because they are always evaluated directly.
   if (IsStillListing(evaluation.verdict)) return evaluation.machines.size();
 
-  Log(pool, evaluation, now, entries);
-  if (evaluation.machines.size() >= kLargePool && !pool.source->IsCatchingUp())
+  AppendEntries(pool, evaluation, now, entries);
+  if (evaluation.machines.size() >= kLargePoolMachines && !pool.source->IsCatchingUp())
     pool.throttled_until = began + (1 + kThrottleFactor) * (clock_.Elapsed() - began);
   return evaluation.machines.size();
 }
 
-void Pools::Log(Tracked& pool, Evaluation& evaluation, absl::Time now,
-                std::vector<LogEntry>& entries) {
+void Pools::AppendEntries(TrackedPool& pool, Evaluation& evaluation, absl::Time now,
+                          std::vector<LogEntry>& entries) {
   const auto add = [&](LogEntry::Type type) -> PoolEntry& {
     auto pool_entry = std::make_shared<PoolEntry>();
     entries.push_back({.type = type,
@@ -120,7 +121,7 @@ void Pools::Log(Tracked& pool, Evaluation& evaluation, absl::Time now,
     return *pool_entry;
   };
   if (std::optional<MachineListDelta> machine_list =
-          pool.machine_list.Update(evaluation.machines, evaluation.memory))
+          pool.machine_list.Update(evaluation.machines, evaluation.pool_state))
     *add(LogEntry::Type::kMachineList).mutable_roster() = *std::move(machine_list);
   for (v1::Rollout& rollout : evaluation.rollouts) {
     const auto type =
@@ -131,11 +132,12 @@ void Pools::Log(Tracked& pool, Evaluation& evaluation, absl::Time now,
   const PoolEntry* before = pool.object->pool_entry().get();
   const bool same_verdict =
       before != nullptr && Fingerprint(before->verdict()) == Fingerprint(evaluation.verdict);
-  if (same_verdict && before->memory().SerializeAsString() == evaluation.memory.SerializeAsString())
+  if (same_verdict &&
+      before->memory().SerializeAsString() == evaluation.pool_state.SerializeAsString())
     return;
   PoolEntry& pool_entry = add(same_verdict ? LogEntry::Type::kPoolState : LogEntry::Type::kVerdict);
   if (!same_verdict) *pool_entry.mutable_verdict() = std::move(evaluation.verdict);
-  *pool_entry.mutable_memory() = std::move(evaluation.memory);
+  *pool_entry.mutable_memory() = std::move(evaluation.pool_state);
 }
 
 void Pools::Retry(const LogEntry& entry, absl::Time when) {
@@ -145,13 +147,13 @@ void Pools::Retry(const LogEntry& entry, absl::Time when) {
 
 void Pools::ForEachAfter(const std::string& position, const Visit& visit) const {
   for (auto next = by_position_.upper_bound(position); next != by_position_.end(); ++next) {
-    const Tracked& pool = next->second;
+    const TrackedPool& pool = next->second;
     if (pool.object->pool_entry() != nullptr && !visit(next->first, *pool.source, *pool.object))
       return;
   }
 }
 
-void Pools::SetTimer(Tracked& pool, absl::Time when) {
+void Pools::SetTimer(TrackedPool& pool, absl::Time when) {
   timers_.erase({pool.recheck_at, &pool});
   pool.recheck_at = when;
   if (when != absl::InfiniteFuture()) timers_.emplace(when, &pool);

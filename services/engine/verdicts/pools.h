@@ -17,28 +17,27 @@ namespace rollcall {
 
 struct Evaluation;
 
-// Keeps the verdict and memory of every pool current, judging a pool again only when something
-// that it read has changed or its timer is due. Only the replica that holds a source judges its
-// pools.
+// Keeps every pool's cached verdict and PoolState current. A pool is re-evaluated only when one of
+// its inputs changes or its timer is due, and only on the replica that holds its source's lease.
 class Pools {
  public:
   Pools(const Providers& providers, const SourceLeases& leases, const Clock& clock)
       : providers_(providers), leases_(leases), clock_(clock) {}
 
-  // Must see each entry just after `fleet` has.
+  // Must be called for each entry, right after it is applied to `fleet`.
   void Apply(const Fleet& fleet, const LogEntry& entry);
   void Invalidate(const absl::flat_hash_set<Key>& changes);
   void InvalidateSource(const std::string& source);
   bool HasWork() const { return !dirty_.empty(); }
-  // When a pool must next be judged although nothing has changed.
+  // The earliest time at which a pool must be re-evaluated even if nothing changes.
   absl::Time NextTimer() const {
     return timers_.empty() ? absl::InfiniteFuture() : timers_.begin()->first;
   }
 
-  // Judges the pools that need it, or if they are many those that have waited longest. Returns
-  // entries for what that changes: machines, verdicts, memories and rollouts.
+  // Evaluates the pools that are due, longest-waiting first, within a time budget. Returns log
+  // entries for the machine lists, verdicts, pool states and rollouts that changed.
   std::vector<LogEntry> EvaluateDue(absl::Time now);
-  // Tries the pool of `entry` again later, because the entry could not be stored.
+  // Schedules the pool of `entry` for re-evaluation, because the entry could not be stored.
   void Retry(const LogEntry& entry, absl::Time when);
 
   // Visits the pools whose position is after `position`, in order, until `visit` returns false.
@@ -46,32 +45,32 @@ class Pools {
   void ForEachAfter(const std::string& position, const Visit& visit) const;
 
  private:
-  struct Tracked {
+  struct TrackedPool {
     const Source* source = nullptr;
     const Object* object = nullptr;
     absl::Time recheck_at = absl::InfiniteFuture();
     MachineListWriter machine_list;
     bool dirty = false;
-    absl::Duration throttled_until = -absl::InfiniteDuration();  // By Clock::Elapsed().
+    absl::Duration throttled_until = -absl::InfiniteDuration();  // A reading of Clock::Elapsed().
   };
 
-  void MarkDirty(Tracked& pool);
-  // Returns how many machines it has looked at.
-  size_t EvaluateOne(Tracked& pool, absl::Time now, std::vector<LogEntry>& entries);
-  static void Log(Tracked& pool, Evaluation& evaluation, absl::Time now,
-                  std::vector<LogEntry>& entries);
-  void SetTimer(Tracked& pool, absl::Time when);
+  void MarkDirty(TrackedPool& pool);
+  // Returns the number of machines evaluated.
+  size_t EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntry>& entries);
+  static void AppendEntries(TrackedPool& pool, Evaluation& evaluation, absl::Time now,
+                            std::vector<LogEntry>& entries);
+  void SetTimer(TrackedPool& pool, absl::Time when);
 
   const Providers& providers_;
   const SourceLeases& leases_;
   const Clock& clock_;
-  std::map<std::string, Tracked> by_position_;
+  std::map<std::string, TrackedPool> by_position_;
   // By source and uid.
-  absl::flat_hash_map<std::pair<const Source*, Key>, std::map<std::string, Tracked>::iterator>
+  absl::flat_hash_map<std::pair<const Source*, Key>, std::map<std::string, TrackedPool>::iterator>
       by_object_;
-  Dependencies<Tracked*> dependencies_;
-  std::deque<Tracked*> dirty_;
-  std::set<std::pair<absl::Time, Tracked*>> timers_;
+  Dependencies<TrackedPool*> dependencies_;
+  std::deque<TrackedPool*> dirty_;
+  std::set<std::pair<absl::Time, TrackedPool*>> timers_;
 };
 
 }  // namespace rollcall

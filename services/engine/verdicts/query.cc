@@ -58,7 +58,7 @@ bool Matcher::MatchesKind(Kind kind) const {
 }
 
 bool Matcher::Matches(const std::string& source, const v1::Record& record) const {
-  // As with kubectl, a namespace means nothing to an object that has none.
+  // As with kubectl, the namespace is ignored for cluster-scoped objects.
   return EmptyOrEqual(target.name(), record.name()) &&
          (record.namespace_().empty() || EmptyOrEqual(target.namespace_(), record.namespace_())) &&
          EmptyOrEqual(target.cluster(), record.cluster()) &&
@@ -87,9 +87,9 @@ absl::Status CheckUnambiguous(const v1::Target& target, const std::vector<v1::Ob
     sources.insert(object.source());
   }
   if (names.size() <= (IsGlob(target.source()) ? sources.size() : 1)) return absl::OkStatus();
-  return InvalidArgument(ShortName(target.kind(), target.name()), " fits ", names.size(),
+  return InvalidArgument(ShortName(target.kind(), target.name()), " matches ", names.size(),
                          " objects: ", JoinNames({names.begin(), names.end()}),
-                         "; say which, by source, namespace, location or kind.group");
+                         "; choose one by source, namespace, location or kind.group");
 }
 
 bool Query::Part::Excludes(const std::string& source, const v1::Record& record) const {

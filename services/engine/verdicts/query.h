@@ -8,7 +8,7 @@
 
 namespace rollcall {
 
-// A target, checked and parsed, as a test of objects.
+// A validated and parsed target, which tests whether objects match it.
 struct Matcher {
   v1::Target target;
   std::vector<KindInfo> kinds;
@@ -19,21 +19,22 @@ struct Matcher {
   bool Matches(const std::string& source, const v1::Record& record) const;
   bool MatchesKind(Kind kind) const;
 
-  // The target as a reference, for a verdict on something that was not found.
+  // The target as an ObjectRef, for a verdict on an object that was not found.
   v1::ObjectRef AsRef() const;
 };
 
-// Fails if a target with a name fits several of `found`, unless it fits one in each source of a
-// glob.
+// Fails if a named target matches several objects in `found`. With a source glob, one match per
+// source is allowed.
 absl::Status CheckUnambiguous(const v1::Target& target, const std::vector<v1::ObjectRef>& found);
 
-// The targets of a request with their requirements, checked and parsed.
+// The validated and parsed targets of a request, with their requirements.
 struct Query {
   // Requirements on a sum over several objects.
   struct Totals {
     int min_ready = 0;
     int min_sources = 0;
   };
+  // One target, with its own requirements merged into the request's.
   struct Part {
     Matcher matcher;
     Requirements requirements;
@@ -49,7 +50,8 @@ struct Query {
   Totals totals;
   AccessScope access;
 
-  // INVALID_ARGUMENT, or PERMISSION_DENIED for a target that is plainly outside the clearance.
+  // Returns INVALID_ARGUMENT for a bad request, or PERMISSION_DENIED for a target that names a
+  // source or namespace outside `access`.
   static absl::StatusOr<Query> Parse(const google::protobuf::RepeatedPtrField<v1::Target>& targets,
                                      const v1::Requirements& requirements,
                                      const Providers& providers, const AccessScope& access = {});

@@ -101,17 +101,19 @@ bool Requirements::Tolerates(const v1::Counts& counts) const {
 }
 
 void Requirements::ApplyWaivers(Findings& findings) const {
-  const bool stragglers_pass = Tolerates(findings.counts);
-  // A pool with nothing outdated because it has nothing at all has not been rolled out.
-  const bool serves = findings.counts.ready() > 0 || findings.counts.desired() == 0;
+  const bool outdated_tolerated = Tolerates(findings.counts);
+  // A pool that has no outdated machines only because it has no machines is not rolled out.
+  const bool is_serving = findings.counts.ready() > 0 || findings.counts.desired() == 0;
   for (Finding& finding : findings.all) {
     const Code& code = finding.code();
-    const bool churn_passes = stragglers_pass || (goal == v1::Requirements::GOAL_ROLLED_OUT &&
-                                                  serves && finding.state() != v1::STALLED);
-    if (code.Is(Code::kOutdated) && goal == v1::Requirements::GOAL_ROLLED_OUT && !stragglers_pass)
+    const bool churn_tolerated =
+        outdated_tolerated ||
+        (goal == v1::Requirements::GOAL_ROLLED_OUT && is_serving && finding.state() != v1::STALLED);
+    if (code.Is(Code::kOutdated) && goal == v1::Requirements::GOAL_ROLLED_OUT &&
+        !outdated_tolerated)
       finding.set_blocks(true);
-    if ((churn_passes && code.Is(Code::kChurn)) ||
-        (stragglers_pass && &code == &codes::kMachinesOutdated) ||
+    if ((churn_tolerated && code.Is(Code::kChurn)) ||
+        (outdated_tolerated && &code == &codes::kMachinesOutdated) ||
         absl::c_linear_search(ignore, &code)) {
       finding.set_blocks(false);
     }
@@ -121,7 +123,8 @@ void Requirements::ApplyWaivers(Findings& findings) const {
 
 void Requirements::CheckVersion(const v1::Record& record, Findings& findings) const {
   for (const std::string& desired : findings.desired_versions) {
-    // A hosted control plane may ask for a bare minor, and then only what it runs can tell.
+    // A hosted control plane may specify only a minor version. Only its running version can then be
+    // checked.
     const auto parsed = Version::Parse(desired);
     const bool minor_only = parsed && parsed->numbers.size() < 3 && SameVersion(desired, version);
     if (minor_only || SatisfiesVersion(desired, version)) continue;
@@ -131,9 +134,9 @@ void Requirements::CheckVersion(const v1::Record& record, Findings& findings) co
   if (findings.Blocked()) return;
 
   bool known = !findings.desired_versions.empty();
-  const bool stragglers_pass = Tolerates(findings.counts);
+  const bool outdated_tolerated = Tolerates(findings.counts);
   for (const MachineFinding& machine : findings.machines) {
-    if (machine.version.empty() || (stragglers_pass && !machine.up_to_date)) continue;
+    if (machine.version.empty() || (outdated_tolerated && !machine.up_to_date)) continue;
     known = true;
     if (SatisfiesVersion(machine.version, version)) continue;
     findings.AddAboutMachine(codes::kVersionNotReached, *machine.record,
@@ -141,7 +144,7 @@ void Requirements::CheckVersion(const v1::Record& record, Findings& findings) co
   }
   for (const std::string& reported : findings.reported_versions) {
     known = true;
-    if (stragglers_pass || SatisfiesVersion(reported, version)) continue;
+    if (outdated_tolerated || SatisfiesVersion(reported, version)) continue;
     findings
         .Add(codes::kVersionNotReached,
              absl::StrCat(ShortName(record), " runs ", reported, ", not ", version))
@@ -149,7 +152,8 @@ void Requirements::CheckVersion(const v1::Record& record, Findings& findings) co
   }
   if (known) return;
   findings
-      .Add(codes::kVersionUnknown, absl::StrCat("nothing shows the version of ", ShortName(record)))
+      .Add(codes::kVersionUnknown,
+           absl::StrCat("the version of ", ShortName(record), " is unknown"))
       .About(record)
       .Hint("require a generation or an annotation instead");
 }
@@ -179,7 +183,8 @@ void Requirements::ApplyCodeOverrides(Findings& findings) const {
     if (absl::c_linear_search(ignore, &finding.code())) finding.set_blocks(false);
     if (absl::c_linear_search(block_on, &finding.code())) finding.set_blocks(true);
   }
-  // Missing evidence steps back behind a known blocker, and must return when that is waived.
+  // A finding of missing evidence is downgraded while a known blocker exists. It must block again
+  // if that blocker is waived.
   if (findings.Blocked()) return;
   for (Finding& finding : findings.all) finding.set_blocks(finding.code().state == v1::UNKNOWN);
 }

@@ -12,7 +12,8 @@
 
 namespace rollcall {
 
-// The requirements that bear on one object, checked and parsed. The default demands nothing extra.
+// The validated and parsed requirements for one object. The default adds nothing to the provider's
+// rule.
 struct Requirements {
   struct Tolerance {
     int amount = 0;
@@ -34,9 +35,9 @@ struct Requirements {
 
   // Turns the blockers that the caller accepts into warnings.
   void ApplyWaivers(Findings& findings) const;
-  // Adds what the caller misses in `record`.
+  // Adds a blocker for each expected version, uid, generation or annotation that is not met.
   void CheckExpectations(const v1::Record& record, Findings& findings) const;
-  // Applies `ignore` and `block_on`, which have the last word.
+  // Applies `ignore` and `block_on`. Call it last, since they override everything else.
   void ApplyCodeOverrides(Findings& findings) const;
 
  private:

@@ -6,32 +6,32 @@ namespace rollcall {
 
 std::vector<v1::Share> SharesOf(const Findings& findings) {
   if (findings.shares) return *findings.shares;
-  const absl::string_view home =
+  const absl::string_view only_zone =
       findings.zones.size() == 1 ? absl::string_view(findings.zones[0]) : "";
   std::map<absl::string_view, v1::Share> by_zone;
   for (const std::string& zone : findings.zones) by_zone[zone];
 
   int unplaced = findings.counts.desired();
   int unlisted = findings.counts.ready();
-  // During a surge, the up-to-date machines are the ones that are wanted.
+  // During a surge, up-to-date machines count towards the desired number first.
   for (const bool up_to_date : {true, false}) {
     for (const MachineFinding& machine : findings.machines) {
       if (machine.up_to_date != up_to_date || machine.IsLeaving()) continue;
-      v1::Share& share = by_zone[machine.zone.empty() ? home : machine.zone];
+      v1::Share& share = by_zone[machine.zone.empty() ? only_zone : machine.zone];
       if (machine.stage == v1::Machine::READY) {
         share.set_ready(share.ready() + 1);
         --unlisted;
       }
-      if (home.empty() && unplaced > 0) {
+      if (only_zone.empty() && unplaced > 0) {
         share.set_desired(share.desired() + 1);
         --unplaced;
       }
     }
   }
   if (unplaced > 0 || unlisted > 0 || by_zone.empty()) {
-    v1::Share& rest = by_zone[home];
-    rest.set_desired(rest.desired() + unplaced);
-    rest.set_ready(rest.ready() + std::max(0, unlisted));
+    v1::Share& remainder = by_zone[only_zone];
+    remainder.set_desired(remainder.desired() + unplaced);
+    remainder.set_ready(remainder.ready() + std::max(0, unlisted));
   }
 
   std::vector<v1::Share> shares;

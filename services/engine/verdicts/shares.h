@@ -6,8 +6,8 @@
 
 namespace rollcall {
 
-// A pool's desired and ready machines by zone. A pool with one zone wants them all there. Otherwise
-// they are wanted where they are, and those still to come have no zone.
+// A pool's desired and ready machines by zone. In a single-zone pool, all desired machines count in
+// that zone. Otherwise each counts in its current zone, and those not yet created have no zone.
 std::vector<v1::Share> SharesOf(const Findings& findings);
 
 }  // namespace rollcall

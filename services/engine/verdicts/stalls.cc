@@ -14,7 +14,7 @@ namespace {
 
 constexpr absl::Duration kDefaultStallAfter = absl::Minutes(15);
 
-// "Again and again": this many machines, among them one that was itself a replacement.
+// A pool stalls after this many machines fail to join, if one of them was itself a replacement.
 constexpr int kFailedJoinsForStall = 3;
 constexpr int kFailedAttemptsForStall = 2;
 
@@ -35,20 +35,20 @@ int StepsLeft(const Findings& findings) {
   return steps;
 }
 
-// The last time that anything happened, if some machine shows that work has been under way since.
+// The newest timestamp on any machine, if some machine shows that work is still in progress.
 std::optional<absl::Time> LastActivity(const Findings& findings) {
   absl::Time last = absl::InfinitePast();
-  bool under_way = false;
+  bool in_progress = false;
   for (const MachineFinding& machine : findings.machines) {
-    under_way |= machine.stage != v1::Machine::READY && machine.since.has_value();
+    in_progress |= machine.stage != v1::Machine::READY && machine.since.has_value();
     last = std::max(
         {last, machine.since.value_or(last), absl::FromUnixSeconds(machine.record->created())});
   }
-  if (!under_way || findings.awaiting_controller) return std::nullopt;
+  if (!in_progress || findings.awaiting_controller) return std::nullopt;
   return last;
 }
 
-// When the oldest blocker began, if any says.
+// The start time of the oldest blocker that has one.
 std::optional<absl::Time> BlockedSince(const Findings& findings) {
   if (findings.awaiting_controller) return std::nullopt;
   std::optional<absl::Time> oldest;
@@ -59,24 +59,26 @@ std::optional<absl::Time> BlockedSince(const Findings& findings) {
   return oldest;
 }
 
-void ResetStallClock(PoolState& memory) {
-  memory.clear_last_progress();
-  memory.clear_fewest_steps();
-  memory.clear_done();
-  memory.clear_joining();
-  memory.clear_failed_joins();
-  memory.clear_failed_attempts();
-  memory.clear_retrying();
+void ResetStallTimer(PoolState& pool_state) {
+  pool_state.clear_last_progress();
+  pool_state.clear_fewest_steps();
+  pool_state.clear_done();
+  pool_state.clear_joining();
+  pool_state.clear_failed_joins();
+  pool_state.clear_failed_attempts();
+  pool_state.clear_retrying();
 }
 
-void TrackJoins(const Findings& findings, PoolState& memory) {
+void TrackJoins(const Findings& findings, PoolState& pool_state) {
   absl::flat_hash_map<uint64_t, const MachineFinding*> by_uid;
-  if (!memory.joining().empty()) {
+  if (!pool_state.joining().empty()) {
     for (const MachineFinding& machine : findings.machines)
       by_uid[StableHash(machine.record->uid())] = &machine;
   }
-  const absl::flat_hash_set<uint64_t> was_joining(memory.joining().begin(), memory.joining().end());
-  absl::flat_hash_set<uint64_t> retrying(memory.retrying().begin(), memory.retrying().end());
+  const absl::flat_hash_set<uint64_t> was_joining(pool_state.joining().begin(),
+                                                  pool_state.joining().end());
+  absl::flat_hash_set<uint64_t> retrying(pool_state.retrying().begin(),
+                                         pool_state.retrying().end());
   bool joined = false;
   bool attempt_failed = false;
   for (const uint64_t uid : was_joining) {
@@ -84,47 +86,49 @@ void TrackJoins(const Findings& findings, PoolState& memory) {
     if (found != by_uid.end() && !found->second->node.empty()) {
       joined = true;
     } else if (found == by_uid.end() || found->second->IsLeaving()) {
-      memory.set_failed_joins(memory.failed_joins() + 1);
-      attempt_failed |= memory.failed_attempts() == 0 || retrying.contains(uid);
+      pool_state.set_failed_joins(pool_state.failed_joins() + 1);
+      attempt_failed |= pool_state.failed_attempts() == 0 || retrying.contains(uid);
     }
   }
-  if (attempt_failed) memory.set_failed_attempts(memory.failed_attempts() + 1);
+  if (attempt_failed) pool_state.set_failed_attempts(pool_state.failed_attempts() + 1);
   if (attempt_failed || joined) retrying.clear();
   if (joined) {
-    memory.clear_failed_joins();
-    memory.clear_failed_attempts();
+    pool_state.clear_failed_joins();
+    pool_state.clear_failed_attempts();
   }
 
-  memory.clear_joining();
-  memory.clear_retrying();
+  pool_state.clear_joining();
+  pool_state.clear_retrying();
   for (const MachineFinding& machine : findings.machines) {
     if (!machine.node.empty() || machine.IsLeaving() || !machine.up_to_date) continue;
     const uint64_t uid = StableHash(machine.record->uid());
-    memory.add_joining(uid);
-    if (memory.failed_attempts() > 0 && (retrying.contains(uid) || !was_joining.contains(uid))) {
-      memory.add_retrying(uid);
+    pool_state.add_joining(uid);
+    if (pool_state.failed_attempts() > 0 &&
+        (retrying.contains(uid) || !was_joining.contains(uid))) {
+      pool_state.add_retrying(uid);
     }
   }
 }
 
-void CheckPoolClock(View& view, const v1::Record& pool, const PoolState& memory,
+void CheckPoolTimer(View& view, const v1::Record& pool, const PoolState& pool_state,
                     absl::Duration stall_after, Findings& findings) {
-  if (findings.State() != v1::PROGRESSING || memory.last_progress() == 0) return;
-  if (memory.failed_joins() >= kFailedJoinsForStall &&
-      memory.failed_attempts() >= kFailedAttemptsForStall) {
+  if (findings.State() != v1::PROGRESSING || pool_state.last_progress() == 0) return;
+  if (pool_state.failed_joins() >= kFailedJoinsForStall &&
+      pool_state.failed_attempts() >= kFailedAttemptsForStall) {
     findings
-        .Add(codes::kMachinesNotJoining, absl::StrCat(Pluralize(memory.failed_joins(), "machine"),
-                                                      " in a row were replaced without joining"))
+        .Add(codes::kMachinesNotJoining,
+             absl::StrCat(Pluralize(pool_state.failed_joins(), "machine"),
+                          " in a row were replaced without joining"))
         .About(pool)
         .Hint("read the boot log of a new machine; suspect its image, bootstrap data or network");
     return;
   }
 
-  absl::Time last = absl::FromUnixMillis(memory.last_progress());
+  absl::Time last = absl::FromUnixMillis(pool_state.last_progress());
   if (findings.waits_for != nullptr) {
-    const int64_t theirs = view.PoolStateOf(*findings.waits_for).last_progress();
-    if (theirs == 0) return;  // Its clock is stopped, so this one is too.
-    last = std::max(last, absl::FromUnixMillis(theirs));
+    const int64_t other_progress = view.PoolStateOf(*findings.waits_for).last_progress();
+    if (other_progress == 0) return;  // The other pool's timer is stopped, so this one is too.
+    last = std::max(last, absl::FromUnixMillis(other_progress));
   }
   if (view.now() < last + stall_after) {
     findings.RecheckAt(last + stall_after);
@@ -141,64 +145,67 @@ PoolState UpdatePoolState(const PoolState& before, const Findings& findings,
                           absl::Time evidence_as_of, absl::Time now) {
   const int64_t now_ms = absl::ToUnixMillis(now);
   const v1::State state = findings.State();
-  PoolState memory = before;
+  PoolState pool_state = before;
   if (state == v1::UNKNOWN) {
-    if (memory.last_progress() != 0 && memory.blind_since() == 0) {
-      memory.set_blind_since(std::max(memory.last_progress(), absl::ToUnixMillis(evidence_as_of)));
+    if (pool_state.last_progress() != 0 && pool_state.blind_since() == 0) {
+      pool_state.set_blind_since(
+          std::max(pool_state.last_progress(), absl::ToUnixMillis(evidence_as_of)));
     }
-    if (memory.has_lag()) memory.mutable_lag()->clear_level();
-    return memory;
+    if (pool_state.has_lag()) pool_state.mutable_lag()->clear_level();
+    return pool_state;
   }
-  if (memory.blind_since() != 0) {
-    memory.set_last_progress(memory.last_progress() + now_ms - memory.blind_since());
-    memory.clear_blind_since();
+  if (pool_state.blind_since() != 0) {
+    pool_state.set_last_progress(pool_state.last_progress() + now_ms - pool_state.blind_since());
+    pool_state.clear_blind_since();
   }
 
   const int64_t edits = findings.edits + 1;  // Never 0, which means "not seen before".
-  const bool resting = state == v1::READY || state == v1::HELD;
-  if (resting || edits != before.edits()) ResetStallClock(memory);
-  memory.set_edits(edits);
-  if (findings.lag_state) *memory.mutable_lag() = *findings.lag_state;
-  if (findings.provider_state) memory.set_provider(*findings.provider_state);
-  if (resting) return memory;
+  const bool timer_stopped = state == v1::READY || state == v1::HELD;
+  if (timer_stopped || edits != before.edits()) ResetStallTimer(pool_state);
+  pool_state.set_edits(edits);
+  if (findings.lag_state) *pool_state.mutable_lag() = *findings.lag_state;
+  if (findings.provider_state) pool_state.set_provider(*findings.provider_state);
+  if (timer_stopped) return pool_state;
 
   if (findings.progressed_at) {
-    absl::Time last = absl::FromUnixMillis(memory.last_progress());
-    if (memory.last_progress() == 0)
+    absl::Time last = absl::FromUnixMillis(pool_state.last_progress());
+    if (pool_state.last_progress() == 0)
       last = before.edits() == 0 ? BlockedSince(findings).value_or(now) : now;
-    // A time in the future is another clock's, and must not move this one at every look.
+    // A future time is clock skew. Using it would restart the stall timer at every evaluation.
     if (*findings.progressed_at <= now) last = std::max(last, *findings.progressed_at);
-    memory.set_last_progress(absl::ToUnixMillis(std::min(last, now)));
-    return memory;
+    pool_state.set_last_progress(absl::ToUnixMillis(std::min(last, now)));
+    return pool_state;
   }
 
   const int steps = StepsLeft(findings);
   const int done = findings.counts.up_to_date_and_ready();
-  if (memory.last_progress() == 0 || steps < memory.fewest_steps()) {
+  if (pool_state.last_progress() == 0 || steps < pool_state.fewest_steps()) {
     const auto activity = before.edits() == 0 ? LastActivity(findings) : std::nullopt;
-    memory.set_last_progress(std::min(now_ms, absl::ToUnixMillis(activity.value_or(now))));
-    memory.set_fewest_steps(steps);
-  } else if (done < memory.done()) {
-    memory.set_fewest_steps(steps);  // A setback: recovering from it will be progress.
+    pool_state.set_last_progress(std::min(now_ms, absl::ToUnixMillis(activity.value_or(now))));
+    pool_state.set_fewest_steps(steps);
+  } else if (done < pool_state.done()) {
+    pool_state.set_fewest_steps(steps);  // A setback: recovering from it will be progress.
   }
-  memory.set_done(done);
-  TrackJoins(findings, memory);
-  return memory;
+  pool_state.set_done(done);
+  TrackJoins(findings, pool_state);
+  return pool_state;
 }
 
-void CheckProgress(View& view, const v1::Record& pool, const PoolState& memory,
+void CheckProgress(View& view, const v1::Record& pool, const PoolState& pool_state,
                    std::optional<absl::Duration> stall_after, Findings& findings) {
-  const absl::Duration usual = findings.stall_after.value_or(kDefaultStallAfter);
-  CheckPoolClock(view, pool, memory, stall_after.value_or(usual), findings);
-  CheckOwnClocks(view.now(), stall_after, findings);
+  const absl::Duration default_stall_after = findings.stall_after.value_or(kDefaultStallAfter);
+  CheckPoolTimer(view, pool, pool_state, stall_after.value_or(default_stall_after), findings);
+  CheckFindingTimers(view.now(), stall_after, findings);
 }
 
-void CheckOwnClocks(absl::Time now, std::optional<absl::Duration> stall_after, Findings& findings) {
-  const absl::Duration usual = findings.stall_after.value_or(kDefaultStallAfter);
+void CheckFindingTimers(absl::Time now, std::optional<absl::Duration> stall_after,
+                        Findings& findings) {
+  const absl::Duration default_stall_after = findings.stall_after.value_or(kDefaultStallAfter);
   for (Finding& finding : findings.all) {
     if (!finding.blocks() || !finding.clock() || finding.state() != v1::PROGRESSING) continue;
     const absl::Time due =
-        finding.clock()->start + stall_after.value_or(finding.clock()->usual.value_or(usual));
+        finding.clock()->start +
+        stall_after.value_or(finding.clock()->usual.value_or(default_stall_after));
     if (now >= due) {
       finding.SetState(v1::STALLED);
     } else {

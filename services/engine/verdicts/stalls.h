@@ -7,20 +7,22 @@
 
 namespace rollcall {
 
-// The memory after one more look at a pool; looking again at the same findings changes nothing.
+// Returns the pool's state after one more evaluation. Idempotent for the same findings.
 //
-// Progress is an edit, or coming closer to the end than at any time since the last edit or setback.
-// A machine that is replaced before it joins is therefore none. Time spent HELD or UNKNOWN does not
-// count. With no memory, the clock starts from the newest timestamp on the machines.
+// The stall timer restarts when the spec is edited, or when the remaining work reaches a new low
+// since the last edit or setback. Replacing a machine that never joined therefore does not restart
+// it. Time spent HELD or UNKNOWN does not count. With no previous state, the timer starts from the
+// newest timestamp on the machines.
 PoolState UpdatePoolState(const PoolState& before, const Findings& findings,
                           absl::Time evidence_as_of, absl::Time now);
 
-// Adds a cause of STALLED if there is one, and otherwise asks for a new look when there could be.
-// `stall_after` is the caller's, if given.
-void CheckProgress(View& view, const v1::Record& pool, const PoolState& memory,
+// Adds a STALLED finding if the pool has stalled, and otherwise schedules a re-evaluation for when
+// it could. `stall_after` is the caller's override, if any.
+void CheckProgress(View& view, const v1::Record& pool, const PoolState& pool_state,
                    std::optional<absl::Duration> stall_after, Findings& findings);
 
-// The part of that which concerns findings with a clock of their own.
-void CheckOwnClocks(absl::Time now, std::optional<absl::Duration> stall_after, Findings& findings);
+// The part of CheckProgress() that handles findings with their own stall timer.
+void CheckFindingTimers(absl::Time now, std::optional<absl::Duration> stall_after,
+                        Findings& findings);
 
 }  // namespace rollcall

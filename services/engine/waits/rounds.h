@@ -10,8 +10,8 @@
 
 namespace rollcall {
 
-// Confirmation rounds: at most one at a time for each source, shared by all who wait for it, at
-// about one a second with short bursts.
+// Schedules confirmation rounds. Each source runs at most one round at a time, shared by all its
+// waiters. Rounds are rate-limited to about one per second per source, with short bursts.
 class Rounds {
  public:
   // Rounds are numbered in the order in which they begin, across all sources.
@@ -22,22 +22,23 @@ class Rounds {
     std::string problem;
   };
 
-  // A round that has had no answer after `timeout` counts as failed, until the answer comes.
+  // A round that is unanswered after `timeout` counts as failed, unless a late answer arrives.
   Rounds(const Clock& clock, absl::Duration timeout) : clock_(clock), timeout_(timeout) {}
 
   // Any round with a higher number begins after this call.
   Number last_begun() const { return last_begun_; }
 
-  // Whether a round after number `after` has read `scopes`. If not, arranges for one.
+  // Returns whether a round numbered above `after` has confirmed `scopes`. If not, requests one.
   Answer Require(const std::string& source, const std::set<Scope>& scopes, Number after);
 
+  // Records a collector's answer. Ignores an answer to any round but the running one.
   void Finish(const std::string& source, const v1::Confirmation& confirmation);
 
-  // Begins the rounds that are due, and sends each to whichever collector now speaks for its
-  // source. `peer_of` gives null if none does.
+  // Begins the rounds that are due, and sends each to its source's active collector. `peer_of`
+  // returns null if there is none.
   void Advance(const std::function<Ingest::Peer(const std::string&)>& peer_of);
 
-  // Whether Require() may have a new answer for someone since the last call.
+  // Whether any result of Require() may have changed since the last call.
   bool TakeAnswersChanged();
 
  private:
@@ -49,10 +50,11 @@ class Rounds {
     std::string problem;
   };
   struct SourceRounds {
-    std::set<Scope> wanted;
+    std::set<Scope> requested;
     std::optional<Round> running;
     std::optional<Round> finished;
-    absl::Duration next_start = -absl::InfiniteDuration();  // Less the allowed burst.
+    // The rate limiter's next slot. A round may start earlier by the allowed burst.
+    absl::Duration next_start = -absl::InfiniteDuration();
   };
 
   const Clock& clock_;

@@ -30,7 +30,7 @@ void WaitLog::Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
   verdicts.resize(std::min(verdicts.size(), kMaxVerdictsKept));
   for (const v1::Verdict* verdict : verdicts) (*kept.add_verdicts() = *verdict).clear_machines();
   waits_.push_back(std::move(wait));
-  if (waiter != nullptr) answers_.emplace_back(std::move(waiter), std::move(response));
+  if (waiter != nullptr) responses_.emplace_back(std::move(waiter), std::move(response));
 }
 
 absl::Status WaitLog::Flush(Store& store, Revision revision, Statistics& statistics) {
@@ -42,7 +42,7 @@ absl::Status WaitLog::Flush(Store& store, Revision revision, Statistics& statist
       statistics.waits[wait.response().outcome()].Add(FromProto(wait.end_time()) -
                                                       FromProto(wait.start_time()));
   }
-  for (auto& [waiter, response] : std::exchange(answers_, {})) {
+  for (auto& [waiter, response] : std::exchange(responses_, {})) {
     if (outcome.ok() || response.outcome() != v1::WaitForReadyResponse::OUTCOME_READY) {
       waiter->End(std::move(response));
     } else {
@@ -54,7 +54,7 @@ absl::Status WaitLog::Flush(Store& store, Revision revision, Statistics& statist
 
 void WaitLog::Abandon(const absl::Status& status) {
   waits_.clear();
-  for (auto& [waiter, response] : std::exchange(answers_, {})) waiter->End(status);
+  for (auto& [waiter, response] : std::exchange(responses_, {})) waiter->End(status);
 }
 
 }  // namespace rollcall

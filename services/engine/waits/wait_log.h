@@ -10,33 +10,33 @@
 
 namespace rollcall {
 
-// Whoever is waiting. Neither method may block or call back.
+// Receives the responses of one wait. Neither method may block or call back.
 class Waiter {
  public:
   virtual ~Waiter() = default;
   virtual void Update(const v1::WaitForReadyResponse& response) = 0;
-  // The last call: the message with the outcome, or why there is none.
+  // The final call, with either the response that has the outcome or an error.
   virtual void End(absl::StatusOr<v1::WaitForReadyResponse> result) = 0;
 };
 
-// Puts the end of each wait on record, and only then tells its waiter: no gate opens without a
-// trace.
+// Stores each finished wait before notifying its waiter, so that no wait passes without an audit
+// record.
 class WaitLog {
  public:
-  // `wait` lacks only its response and what follows from that. `waiter` is null if there is nobody
-  // to tell.
+  // Fills in the response of `wait` and the fields derived from it, and queues it. `waiter` is null
+  // if there is no one to notify.
   void Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
            std::shared_ptr<Waiter> waiter);
 
-  // Stores all that has been added, in one commit. If that fails, a wait that was to end READY ends
-  // with UNAVAILABLE, and its caller tries again.
+  // Stores the queued waits in one commit, and then notifies their waiters. If the commit fails, a
+  // wait that would have ended READY ends with UNAVAILABLE, and its caller retries.
   absl::Status Flush(Store& store, Revision revision, Statistics& statistics);
-  // Ends them all with `status`, and stores nothing.
+  // Ends the queued waits with `status`, and stores nothing.
   void Abandon(const absl::Status& status);
 
  private:
   std::vector<v1::FinishedWait> waits_;
-  std::vector<std::pair<std::shared_ptr<Waiter>, v1::WaitForReadyResponse>> answers_;
+  std::vector<std::pair<std::shared_ptr<Waiter>, v1::WaitForReadyResponse>> responses_;
 };
 
 }  // namespace rollcall

@@ -11,9 +11,10 @@ namespace {
 
 using Response = v1::WaitForReadyResponse;
 
-// Most rounds take far less, so the stream goes from PROGRESSING straight to READY.
+// How long to delay a "confirming" update. Most rounds take far less, so the stream goes straight
+// from PROGRESSING to READY.
 constexpr absl::Duration kConfirmationGrace = absl::Seconds(1);
-// For a single look at targets that keep changing under it.
+// Bounds a zero-timeout wait whose targets keep changing during confirmation.
 constexpr absl::Duration kSingleCheckTimeout = absl::Minutes(5);
 constexpr size_t kMaxLabelLength = 1000;
 
@@ -25,14 +26,14 @@ std::string QueryKey(v1::WaitForReadyRequest request, Detail detail, const Acces
   return absl::StrCat(static_cast<int>(detail), access.text(), "\n", request.SerializeAsString());
 }
 
-v1::FinishedWait Decode(const std::string& bytes) {
+v1::FinishedWait ParseFinishedWait(const std::string& bytes) {
   v1::FinishedWait record;
   record.ParseFromString(bytes);
   return record;
 }
 
-// Puts a blocker first in the verdicts from `source`, or in all if it is empty.
-void Block(const Finding& finding, const std::string& source, Response& response) {
+// Prepends a blocker to the verdicts from `source`, or to all verdicts if `source` is empty.
+void AddBlocker(const Finding& finding, const std::string& source, Response& response) {
   const v1::Reason reason = finding.ToReason(source);
   response.set_state(std::max(response.state(), reason.state()));
   bool placed = false;
@@ -49,24 +50,25 @@ void Block(const Finding& finding, const std::string& source, Response& response
 
 }  // namespace
 
-// Times of type Duration are readings of Clock::Elapsed().
+// Points in time are readings of Clock::Elapsed().
 struct Waits::Wait {
   std::shared_ptr<Waiter> waiter;
-  // A FinishedWait, which parsed would be several times the size. Empty if it is not to be kept.
+  // A FinishedWait, serialized because that is several times smaller. Empty if the wait is not
+  // logged.
   std::string record;
-  bool once = false;
+  bool single_check = false;
   bool fail_fast = false;
   absl::Duration started;
   absl::Duration deadline;
   absl::Duration stable_for;
 
-  // The candidate that is being confirmed.
+  // The SharedQuery::candidate that is being confirmed.
   std::optional<int64_t> candidate;
   absl::Duration candidate_since;
   Rounds::Number after_round = 0;
   std::map<std::string, std::set<Scope>> confirmed;
 
-  std::optional<size_t> last_sent;
+  std::optional<size_t> last_sent;  // Fingerprint of the last update.
 };
 
 struct Waits::SharedQuery {
@@ -74,14 +76,14 @@ struct Waits::SharedQuery {
   Detail detail = Detail::kSummary;
   absl::flat_hash_map<const Waiter*, Wait> waits;
 
-  bool changed = true;  // Something that it read has.
+  bool changed = true;  // An input has changed since the last evaluation.
   QueryResult result;
-  // Rises whenever an earlier confirmation would no longer vouch for the assessment.
+  // Incremented whenever the result changes in a way that invalidates earlier confirmations.
   int64_t candidate = 0;
-  size_t candidate_key = 0;
-  // The state has held, without a gap in observation, since then.
-  absl::Duration steady_since;
-  size_t steady_key = 0;
+  size_t candidate_hash = 0;
+  // When the state last changed, or the last gap occurred.
+  absl::Duration stable_since;
+  size_t last_state_hash = 0;
 
   absl::Duration wake_at;
   bool awaits_round = false;
@@ -112,13 +114,13 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
     query = InvalidArgument("the label is over ", kMaxLabelLength, " bytes; shorten it");
   if (query_of_waiter_.size() >= max_waits_) {
     query = absl::ResourceExhaustedError(
-        absl::StrCat("the service has its limit of ", max_waits_,
+        absl::StrCat("the service has reached its limit of ", max_waits_,
                      " open waits; try again later, or raise its --max-waits"));
   }
   if (!query.ok()) return waiter->End(query.status());
 
-  const bool once = timeout == absl::ZeroDuration();
-  const Detail detail = once ? Detail::kWithMachines : Detail::kSummary;
+  const bool single_check = timeout == absl::ZeroDuration();
+  const Detail detail = single_check ? Detail::kWithMachines : Detail::kSummary;
   std::unique_ptr<SharedQuery>& shared = queries_[QueryKey(request, detail, access)];
   if (shared == nullptr) {
     shared =
@@ -136,10 +138,10 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
   }
   shared->waits[id] = {.waiter = std::move(waiter),
                        .record = record.SerializeAsString(),
-                       .once = once,
+                       .single_check = single_check,
                        .fail_fast = request.fail_fast(),
                        .started = now,
-                       .deadline = now + (once ? kSingleCheckTimeout : timeout),
+                       .deadline = now + (single_check ? kSingleCheckTimeout : timeout),
                        .stable_for = stable_for};
   shared->wake_at = now;
   query_of_waiter_[id] = shared.get();
@@ -149,7 +151,7 @@ void Waits::Cancel(const Waiter* waiter) {
   const auto found = query_of_waiter_.find(waiter);
   if (found == query_of_waiter_.end()) return;
   SharedQuery& shared = *found->second;
-  Interrupt(shared, shared.waits.at(waiter), "the call ended first");
+  Interrupt(shared, shared.waits.at(waiter), "the call ended before the wait finished");
   shared.waits.erase(waiter);
   query_of_waiter_.erase(found);
 }
@@ -168,7 +170,7 @@ void Waits::Interrupt(const SharedQuery& shared, Wait& wait, absl::string_view w
   if (wait.record.empty()) return;
   Response response = ToResponse(shared.result, clock_.Now());
   if (response.state() == v1::READY) response.set_state(v1::UNKNOWN);  // It was never confirmed.
-  v1::FinishedWait record = Decode(wait.record);
+  v1::FinishedWait record = ParseFinishedWait(wait.record);
   record.set_interruption(std::string(why));
   wait_log_.Add(std::move(record), std::move(response), nullptr);
 }
@@ -178,7 +180,7 @@ void Waits::Invalidate(const absl::flat_hash_set<Key>& changes, bool replica_lag
   for (const Key key : changes) {
     dependencies_.ForEachReader(key, [replica_lagged](SharedQuery* shared) {
       shared->changed = true;
-      if (replica_lagged) shared->steady_key = 0;
+      if (replica_lagged) shared->last_state_hash = 0;
     });
   }
 }
@@ -190,7 +192,7 @@ absl::Duration Waits::Advance() {
   absl::Duration idle = absl::InfiniteDuration();
   for (auto next = queries_.begin(); next != queries_.end();) {
     SharedQuery& shared = *next->second;
-    // After a round, the verdict is made again even if nothing changed, to carry its freshness.
+    // Re-evaluate after a round even if nothing changed, to update the verdict's evidence time.
     const bool due = shared.changed || shared.result.recheck_at <= wall ||
                      (answers_changed && shared.awaits_round);
     if (!shared.waits.empty() && (due || shared.wake_at <= now)) {
@@ -225,16 +227,17 @@ absl::Status Waits::Reevaluate(SharedQuery& shared) {
   QueryResult& result = shared.result;
   dependencies_.Set(&shared, std::move(result.keys));
 
-  size_t steady = absl::HashOf(result.state);
-  for (const auto& [source, scopes] : result.needs) {
-    steady = absl::HashOf(steady, fleet_.FindSource(source)->state().gaps());
+  size_t state_hash = absl::HashOf(result.state);
+  for (const auto& [source, scopes] : result.scopes_to_confirm) {
+    state_hash = absl::HashOf(state_hash, fleet_.FindSource(source)->state().gaps());
   }
-  if (std::exchange(shared.steady_key, steady) != steady) shared.steady_since = clock_.Elapsed();
-  size_t candidate = steady;
+  if (std::exchange(shared.last_state_hash, state_hash) != state_hash)
+    shared.stable_since = clock_.Elapsed();
+  size_t candidate = state_hash;
   for (const v1::Verdict& verdict : result.verdicts) {
     candidate = absl::HashOf(candidate, verdict.object().uid(), verdict.generation());
   }
-  if (std::exchange(shared.candidate_key, candidate) != candidate) ++shared.candidate;
+  if (std::exchange(shared.candidate_hash, candidate) != candidate) ++shared.candidate;
   return absl::OkStatus();
 }
 
@@ -246,10 +249,11 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
   };
   Response response = ToResponse(shared.result, clock_.Now());
 
-  // A change requested just before the wait may take the provider's settle time to show anywhere.
-  const absl::Duration settle_time = wait.once ? absl::ZeroDuration() : shared.result.settle_time;
+  // A change requested just before the wait may be invisible for the provider's settle time.
+  const absl::Duration settle_time =
+      wait.single_check ? absl::ZeroDuration() : shared.result.settle_time;
   const absl::Duration stable_at = std::max(
-      std::max(wait.started, shared.steady_since) + wait.stable_for, wait.started + settle_time);
+      std::max(wait.started, shared.stable_since) + wait.stable_for, wait.started + settle_time);
   const bool ready = state == v1::READY && now >= stable_at;
   const bool should_fail_fast = wait.fail_fast && (state == v1::STALLED || state == v1::HELD);
   if (state == v1::READY && !ready) {
@@ -258,10 +262,10 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
     wake_at(stable_at);
   }
 
-  bool over = now >= wait.deadline;
+  bool finished = now >= wait.deadline;
   Response::Outcome outcome = Response::OUTCOME_TIMED_OUT;
-  if (ready || should_fail_fast || wait.once) {
-    // A single look that finds work to do needs only a round that began after the request.
+  if (ready || should_fail_fast || wait.single_check) {
+    // A zero-timeout wait that is not ready needs only a round that began after the request.
     const int64_t candidate = ready || should_fail_fast ? shared.candidate : 0;
     if (wait.candidate != candidate) {
       wait.candidate = candidate;
@@ -270,22 +274,22 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
       wait.confirmed.clear();
     }
     if (Confirm(shared, wait, response)) {
-      over = true;
+      finished = true;
       if (ready || should_fail_fast)
         outcome = ready ? Response::OUTCOME_READY : Response::OUTCOME_FAILED_FAST;
     }
-    over |= wait.once && !response.confirming();
+    finished |= wait.single_check && !response.confirming();
     shared.awaits_round = true;
   } else {
     wait.candidate.reset();
     response.set_confirming(absl::c_any_of(shared.result.verdicts, IsStillListing));
   }
 
-  if (over) {
+  if (finished) {
     response.set_outcome(outcome);
     response.set_confirming(false);
     if (!wait.record.empty()) {
-      wait_log_.Add(Decode(wait.record), std::move(response), wait.waiter);
+      wait_log_.Add(ParseFinishedWait(wait.record), std::move(response), wait.waiter);
     } else {
       wait.waiter->End(std::move(response));
     }
@@ -295,8 +299,8 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
   if (wait.candidate && response.confirming() && wait.last_sent &&
       now < wait.candidate_since + kConfirmationGrace) {
     wake_at(wait.candidate_since + kConfirmationGrace);
-  } else if (const size_t print = Fingerprint(response);
-             std::exchange(wait.last_sent, print) != print) {
+  } else if (const size_t fingerprint = Fingerprint(response);
+             std::exchange(wait.last_sent, fingerprint) != fingerprint) {
     wait.waiter->Update(response);
   }
   return false;
@@ -305,9 +309,9 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
 bool Waits::Confirm(const SharedQuery& shared, Wait& wait, Response& response) {
   bool pending = false;
   bool failed = false;
-  for (const auto& [source, scopes] : shared.result.needs) {
+  for (const auto& [source, scopes] : shared.result.scopes_to_confirm) {
     if (absl::c_includes(wait.confirmed[source], scopes)) continue;
-    // A silent source is not worth asking, once the assessment has caught up with its silence.
+    // Skip a silent source once the result is UNKNOWN, since it will not answer.
     if (shared.result.state == v1::UNKNOWN && fleet_.FindSource(source)->IsSilent(clock_.Now()))
       continue;
     const Rounds::Answer answer = rounds_.Require(source, scopes, wait.after_round);
@@ -317,18 +321,19 @@ bool Waits::Confirm(const SharedQuery& shared, Wait& wait, Response& response) {
     }
     const bool waiting = answer.status == Rounds::Answer::kPending;
     (waiting ? pending : failed) = true;
-    // The verdict on a source that cannot be read at all gives the cause already.
+    // If the source is completely unreadable, the verdict already gives the cause.
     const v1::Coverage& coverage = fleet_.FindSource(source)->state().coverage();
     if (!coverage.discovered() && !coverage.problem().empty()) continue;
     Finding finding(codes::kNotConfirmed,
                     absl::StrCat("source ", source,
-                                 waiting ? " is being read afresh" : " could not be read afresh"),
+                                 waiting ? " is being re-read to confirm the verdict"
+                                         : " could not be re-read to confirm the verdict"),
                     /*about_machines=*/false);
-    // The round also read for others, and its error may name what they asked about.
+    // Rounds are shared, so the error may name objects that this caller may not see.
     if (!waiting)
       finding.Quote(shared.query.access.AllowsAllOf(source) ? answer.problem : "")
           .Hint("check the collector, and its connection to the API");
-    Block(finding, source, response);
+    AddBlocker(finding, source, response);
   }
   response.set_confirming(pending && !failed);
   if (pending || failed) return false;
@@ -360,10 +365,11 @@ size_t Fingerprint(const Response& response) {
 void MarkUnstable(absl::Duration stable_for, absl::Time stable_at, Response& response) {
   Finding finding(
       codes::kNotStableYet,
-      absl::StrCat("finished, and must stay so for ", FormatRoundedDuration(stable_for)),
+      absl::StrCat("ready, but must stay ready for ", FormatRoundedDuration(stable_for)),
       /*about_machines=*/false);
-  // To the second, so that two readings of the clocks give one message.
-  Block(finding.NotBefore(absl::FromUnixSeconds(absl::ToUnixSeconds(stable_at))), "", response);
+  // Truncate to seconds, so that jitter between the two clocks does not change the message.
+  AddBlocker(finding.NotBefore(absl::FromUnixSeconds(absl::ToUnixSeconds(stable_at))), "",
+             response);
 }
 
 }  // namespace rollcall

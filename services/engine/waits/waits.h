@@ -13,22 +13,22 @@ namespace rollcall {
 
 inline constexpr absl::Duration kDefaultTimeout = absl::Hours(1);
 
-// Who has called WaitForReady.
+// Identifies the caller of WaitForReady.
 struct CallerInfo {
   std::string name;
   std::string peer;
 };
 
-// The open waits. Those that ask the same question share its assessment, and none ends as READY, or
-// fails fast, except on a confirmation round that began after the cache last came to say so.
+// The open waits. Waits with the same query share one evaluation. A wait ends as READY, or fails
+// fast, only after a confirmation round that began after the cached result last reached that state.
 class Waits {
  public:
   Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, WaitLog& wait_log,
         const Clock& clock, size_t max_waits);
   ~Waits();
 
-  // A timeout of zero asks for one confirmed look, which is what GetVerdict is. With an
-  // `caller`, the wait ends through the ledger.
+  // A zero timeout requests a single confirmed evaluation, which implements GetVerdict. If `caller`
+  // is set, the finished wait is recorded in the WaitLog.
   void Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter,
              const AccessScope& access = {},
              const std::optional<CallerInfo>& caller = std::nullopt);
@@ -37,22 +37,24 @@ class Waits {
 
   size_t open() const { return query_of_waiter_.size(); }
 
-  // With `replica_lagged`, the changes are those of a long while, in which any state may have come
-  // and gone.
+  // Set `replica_lagged` if this replica fell behind the log. It may have missed intermediate
+  // states, so the `stable_for` period of the affected waits restarts.
   void Invalidate(const absl::flat_hash_set<Key>& changes, bool replica_lagged);
-  // Returns how long it can be left alone if nothing changes.
+  // Updates or ends the waits that are due. Returns the maximum delay before the next call if
+  // nothing changes.
   absl::Duration Advance();
 
  private:
   struct Wait;
   struct SharedQuery;
 
-  // Puts on record a wait that ends with no outcome.
+  // Logs a wait that ends without an outcome.
   void Interrupt(const SharedQuery& shared, Wait& wait, absl::string_view why);
   absl::Status Reevaluate(SharedQuery& shared);
   // Returns whether the wait has ended.
   bool Advance(SharedQuery& shared, Wait& wait);
-  // Adds to `response` what is missing for want of a confirmation, and returns whether nothing is.
+  // Returns whether every source that the query read is confirmed. Adds a blocker to `response` for
+  // each one that is not.
   bool Confirm(const SharedQuery& shared, Wait& wait, v1::WaitForReadyResponse& response);
 
   const Providers& providers_;
@@ -66,13 +68,13 @@ class Waits {
   Dependencies<SharedQuery*> dependencies_;
 };
 
-// The assessment as a message of the stream, without an outcome.
+// Converts a query result to a stream message without an outcome.
 v1::WaitForReadyResponse ToResponse(const QueryResult& result, absl::Time now);
 
-// Equal for responses that say the same, whatever their time.
+// Hash of a response's content, ignoring its time.
 size_t Fingerprint(const v1::WaitForReadyResponse& response);
 
-// Makes a response that says READY say that it has not yet been so for `stable_for`.
+// Adds a blocker to a READY response, saying that it has not yet been ready for `stable_for`.
 void MarkUnstable(absl::Duration stable_for, absl::Time stable_at,
                   v1::WaitForReadyResponse& response);
 
