@@ -18,7 +18,7 @@ namespace {
 
 std::string DescribeOtherContents(const Recording& recording) {
   std::set<std::string> kinds;
-  for (const auto& [kind, count] : recording.passed_over) kinds.insert(kind + " (not read)");
+  for (const auto& [kind, count] : recording.skipped_kinds) kinds.insert(kind + " (not read)");
   for (const FileEvent& event : recording.events) {
     for (const v1::Record& record : event.put) {
       if (IsPool(record)) continue;
@@ -70,9 +70,10 @@ absl::StatusOr<Backend> Backend::Choose(const DataFlags& data, const NamespaceFl
   if (!data.now.empty() && backend.type_ != Type::kFiles)
     return InvalidArgument("--now is for files; add -f FILE");
   if (!data.source.empty() && backend.type_ != Type::kService)
-    return InvalidArgument("--source picks among a service's sources; add --server HOST:PORT");
+    return InvalidArgument("--source selects one of a service's sources; add --server HOST:PORT");
   if (!data.pool_label.empty() && backend.type_ == Type::kService)
-    return InvalidArgument("with a service, --pool-label belongs to 'rollcall collect'");
+    return InvalidArgument(
+        "--pool-label cannot be used with a service; pass it to 'rollcall collect'");
   if (backend.type_ == Type::kCluster) {
     ASSIGN_OR_RETURN(backend.config_, data.kubeconfig.Load());
   }
@@ -94,7 +95,7 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictReques
   for (const v1::Target& target : query.targets()) {
     ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds,
                      BuiltinProviders().ResolveKind(target.kind(), target.group()));
-    RETURN_IF_ERROR(CheckServes(kinds[0], target.kind()));
+    RETURN_IF_ERROR(CheckKindAvailable(kinds[0], target.kind()));
     const bool use_default = target.namespace_().empty() && !namespaces_->all;
     namespaces.push_back(use_default ? config_.ns : target.namespace_());
     all_kinds.insert(all_kinds.end(), kinds.begin(), kinds.end());
@@ -103,13 +104,14 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictReques
   return OpenCluster(std::move(namespaces), std::move(all_kinds));
 }
 
-absl::Status Backend::CheckServes(const KindInfo& kind, const std::string& typed) const {
+absl::Status Backend::CheckKindAvailable(const KindInfo& kind,
+                                         const std::string& typed_kind) const {
   if (cloud_ != nullptr && cloud_->cloud->name != kind.cloud)
-    return InvalidArgument(typed, " is not in the ", cloud_->cloud->title, " API; drop ",
+    return InvalidArgument(typed_kind, " is not in the ", cloud_->cloud->title, " API; remove ",
                            cloud_->flag());
   for (const CloudFlags& flags : data_->clouds.clouds) {
     if (cloud_ == nullptr && flags.cloud->name == kind.cloud)
-      return InvalidArgument(typed, " is not in a Kubernetes API; add ", flags.flag(), " ",
+      return InvalidArgument(typed_kind, " is not in a Kubernetes API; add ", flags.flag(), " ",
                              flags.cloud->scope_format);
   }
   return absl::OkStatus();
@@ -128,7 +130,7 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::OpenCloud(std::vector<v1::Targe
 absl::StatusOr<std::unique_ptr<Client>> Backend::OpenCluster(std::vector<std::string> namespaces,
                                                              std::vector<KindInfo> kinds) const {
   WatchScope scope{.targets = std::move(kinds),
-                   .follows_evidence = true,
+                   .allow_other_namespaces = true,
                    .default_namespace = namespaces_->names.empty() ? config_.ns : ""};
   ASSIGN_OR_RETURN(scope.namespaces, NormalizeNamespaces(std::move(namespaces)));
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,

@@ -15,8 +15,8 @@ class Backend {
  public:
   enum class Type { kService, kFiles, kCloud, kCluster };
 
-  // Checks the flags, and loads the kubeconfig if one is needed. Contacts nothing. The flags must
-  // outlive the backend.
+  // Validates the flags, and loads the kubeconfig if one is needed. Opens no connection. The flags
+  // must outlive the backend.
   static absl::StatusOr<Backend> Choose(const DataFlags& data, const NamespaceFlags& namespaces);
 
   bool is_direct() const { return type_ == Type::kCloud || type_ == Type::kCluster; }
@@ -24,13 +24,13 @@ class Backend {
   // For a cluster, the kubeconfig's namespace, as with kubectl. Otherwise empty, which means any.
   std::string default_namespace() const { return type_ == Type::kCluster ? config_.ns : ""; }
 
-  // A client for lists of pools. A cluster is watched in `namespaces`, where an empty name means
-  // all, and in others only as far as the rules need.
+  // Opens a client for listing pools. A cluster is watched in `namespaces`, where an empty name
+  // means all. Other namespaces are watched only where the rules need them.
   absl::StatusOr<std::unique_ptr<Client>> Open(std::vector<std::string> namespaces);
-  // A client that reads only what the rules for the query's targets need.
+  // Opens a client that reads only what is needed to evaluate the query's targets.
   absl::StatusOr<std::unique_ptr<Client>> Open(const v1::GetVerdictRequest& query);
 
-  // After Open(), describes what the files hold apart from pools. Empty if nothing.
+  // After Open(), lists the kinds in the files that are not pools. Empty if there are none.
   const std::string& other_contents() const { return other_contents_; }
 
  private:
@@ -38,7 +38,7 @@ class Backend {
       : data_(&data), namespaces_(&namespaces) {}
 
   // Fails if the chosen API can never have this kind, since waiting for it would not help.
-  absl::Status CheckServes(const KindInfo& kind, const std::string& typed) const;
+  absl::Status CheckKindAvailable(const KindInfo& kind, const std::string& typed_kind) const;
   absl::StatusOr<std::unique_ptr<Client>> OpenCloud(std::vector<v1::Target> targets) const;
   absl::StatusOr<std::unique_ptr<Client>> OpenCluster(std::vector<std::string> namespaces,
                                                       std::vector<KindInfo> kinds) const;
@@ -51,7 +51,8 @@ class Backend {
   std::string other_contents_;
 };
 
-// The files of -f, ready to be played.
+// Reads the files given with -f. If `other_contents` is not null, it is set to a list of the kinds
+// that are not pools.
 absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const DataFlags& data,
                                                     std::string* other_contents = nullptr);
 

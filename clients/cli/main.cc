@@ -11,8 +11,8 @@
 #include "clients/cpp/channel.h"
 #include "services/common/status_macros.h"
 
-// jemalloc's settings: memory that has been freed goes back to the system even while nothing
-// happens. NOLINTNEXTLINE(readability-identifier-naming)
+// jemalloc's settings. The background thread returns freed memory to the system even when idle.
+// NOLINTNEXTLINE(readability-identifier-naming)
 const char* malloc_conf = "narenas:2,background_thread:true,max_background_threads:1";
 
 namespace rollcall::cli {
@@ -22,7 +22,7 @@ void SetUpLogging(const Command& command) {
   SilenceGrpcLog();
   spdlog::set_default_logger(spdlog::stderr_logger_mt("rollcall"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
-  // A question's verdict says all that the log would.
+  // Client commands log only errors, since the verdict already has the same information.
   spdlog::set_level(command.is_daemon || command.verbose ? spdlog::level::info
                                                          : spdlog::level::err);
 }
@@ -45,9 +45,9 @@ absl::StatusOr<int> Run(std::string_view path, std::vector<std::string> argument
 
 int main(int argc, char** argv) {
   namespace cli = rollcall::cli;
-  std::signal(SIGPIPE, SIG_IGN);  // A connection that closes is an error like any other.
+  std::signal(SIGPIPE, SIG_IGN);  // Handle a closed connection as an ordinary error.
   std::set_new_handler([] {
-    std::fputs("rollcall: out of memory; give it more, or less input\n", stderr);
+    std::fputs("rollcall: out of memory; raise the memory limit, or use a smaller input\n", stderr);
     std::_Exit(cli::kExitBadInput);
   });
   const absl::StatusOr<int> code = cli::Run(argv[0], {argv + 1, argv + argc});

@@ -16,7 +16,8 @@ namespace {
 
 using Targets = google::protobuf::RepeatedPtrField<v1::Target>;
 
-// `base` has what the flags say of every target.
+// Parses KIND/NAME, KIND/NAMESPACE/NAME or KIND/CLUSTER/NAME. `base` has the fields that the flags
+// set for every target.
 absl::StatusOr<v1::Target> ParsePath(const std::string& word, const v1::Target& base,
                                      const Providers& providers) {
   const std::vector<std::string> parts = absl::StrSplit(word, '/');
@@ -128,9 +129,9 @@ absl::StatusOr<v1::GetVerdictRequest> ParseQuery(const TargetFlags& targets,
   RETURN_IF_ERROR(ParseTargets(targets, base, providers, *request.mutable_targets()));
   for (v1::Target& target : *request.mutable_targets()) {
     ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, providers.ResolveKind(target.kind(), ""));
-    const bool has_home =
-        absl::c_any_of(kinds, [](const KindInfo& k) { return !k.home_namespace.empty(); });
-    if (target.namespace_().empty() && !targets.namespaces.all && !has_home)
+    const bool has_fixed_namespace =
+        absl::c_any_of(kinds, [](const KindInfo& k) { return !k.fixed_namespace.empty(); });
+    if (target.namespace_().empty() && !targets.namespaces.all && !has_fixed_namespace)
       target.set_namespace_(default_namespace);
   }
   ASSIGN_OR_RETURN(*request.mutable_requirements(), ParseRequirements(requirements, providers));

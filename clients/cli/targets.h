@@ -5,10 +5,10 @@
 
 namespace rollcall::cli {
 
-// The targets and requirements of a command line, checked as the service would check them. Targets
-// are written as for kubectl (KIND/NAME..., KIND NAME..., KIND[,KIND] with -l or --all), or as
-// KIND/NAMESPACE/NAME. Those without a namespace get `default_namespace`, which may be empty for
-// any, unless their kind has a namespace of its own.
+// Parses the targets and requirements of a command line, and validates them as the service would.
+// Targets are written as for kubectl (KIND/NAME..., KIND NAME..., KIND[,KIND] with -l or --all), or
+// as KIND/NAMESPACE/NAME. A target without a namespace gets `default_namespace`, unless its kind
+// has a fixed namespace. An empty namespace matches any.
 absl::StatusOr<v1::GetVerdictRequest> ParseQuery(const TargetFlags& targets,
                                                  const RequirementFlags& requirements,
                                                  const std::string& source,

@@ -1,4 +1,4 @@
-// How often Rollcall, and each rule that people use today, says "ready" in mid-rollout.
+// How often Rollcall, and each commonly used check, reports "ready" in the middle of a rollout.
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
@@ -14,7 +14,7 @@ namespace {
 
 using testing::json;
 
-// What a rule says of a pool's object; nothing if that lacks the fields that the rule reads.
+// Returns whether a pool is ready, or nullopt if it lacks the fields that the rule reads.
 using Rule = std::optional<bool> (*)(const json& pool);
 
 std::optional<bool> ByCondition(const json& pool) {
@@ -39,7 +39,7 @@ std::optional<bool> ByCounters(const json& pool) {
   const json& status = pool["status"];
   const int wanted = pool["spec"]["replicas"];
   const int ready = status.value("readyReplicas", 0);
-  // A zero may be left out, and a control plane counts no available replicas.
+  // A zero counter may be omitted, and a control plane does not report available replicas.
   return status.value("observedGeneration", 0) == pool["metadata"]["generation"] &&
          status.value("replicas", 0) == wanted && ready == wanted &&
          status.value("availableReplicas", pool["kind"] == "MachineDeployment" ? 0 : ready) ==
@@ -55,7 +55,7 @@ std::vector<json> LinesOf(const std::string& name) {
   return lines;
 }
 
-// Whether the answer is "ready" after each line; none if the rule never applies.
+// Whether the answer is "ready" after each line. Empty if the rule never applies.
 std::vector<bool> Answers(Rule rule, const std::string& name, const std::vector<json>& lines) {
   const std::string target = testing::TruthOf(name)["target"];
   std::vector<bool> answers;
@@ -84,7 +84,7 @@ absl::Time TimeOf(const json& line) {
   return time;
 }
 
-// A null rule stands for Rollcall.
+// A null `rule` measures Rollcall itself.
 void Accuracy(benchmark::State& state, Rule rule) {
   std::map<std::string, double> counts = {{"early_recordings", 0}, {"never_ready", 0}};
   std::vector<double> delays;

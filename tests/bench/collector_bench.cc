@@ -33,8 +33,8 @@ json RunningPod() {
 
 void Populate(const ObjectTemplate& object_template, testing::ApiServer& server) {
   server.InstallClusterApi();
-  server.InstallKarpenter();  // Without which no pod would be watched.
-  server.Plant(object_template.Objects("prod", 0).all());
+  server.InstallKarpenter();  // Pods are watched only if Karpenter is installed.
+  server.WriteToEtcd(object_template.Objects("prod", 0).all());
   json pod = RunningPod();
   std::list<json> objects;
   for (int machine = 0; machine < kMachines; ++machine) {
@@ -45,16 +45,16 @@ void Populate(const ObjectTemplate& object_template, testing::ApiServer& server)
       pod["metadata"]["uid"] = pod["metadata"]["name"] = absl::StrCat("web-", machine, "-", i);
       objects.push_back(pod);
     }
-    if (machine % 100 == 99) server.Plant(std::exchange(objects, {}));
+    if (machine % 100 == 99) server.WriteToEtcd(std::exchange(objects, {}));
   }
 }
 
-// A wait's confirmation shows that the collector has seen all that went before.
-int64_t BatchesSent(const testing::TestService& served) {
-  AwaitFirstPool(served);
+// The wait's confirmation ensures that the collector has sent all earlier changes.
+int64_t BatchesSent(const testing::TestService& service) {
+  AwaitFirstPool(service);
   v1::SourceState state;
   const absl::Status status =
-      Must(sqlite::Connection::Open(served.database(), /*read_only=*/true))
+      Must(sqlite::Connection::Open(service.database(), /*read_only=*/true))
           ->Run("SELECT state FROM sources", {}, [&state](const sql::Row& row) {
             state.ParseFromString(std::string(row.Bytes(0)));
           });
@@ -66,19 +66,20 @@ void LargeCluster(benchmark::State& state) {
   const ObjectTemplate object_template(kMachines);
   testing::ApiServer server;
   Populate(object_template, server);
-  testing::TestService served;
-  served.Start();
+  testing::TestService service;
+  service.Start();
   for ([[maybe_unused]] auto once : state) {
-    const testing::Process collector(testing::RollcallCommand(
-        "collect --source s0 --server " + served.address(), {"--kubeconfig", server.Kubeconfig()}));
-    const int64_t before = BatchesSent(served);
+    const testing::Process collector(
+        testing::RollcallCommand("collect --source s0 --server " + service.address(),
+                                 {"--kubeconfig", server.Kubeconfig()}));
+    const int64_t before = BatchesSent(service);
     for (int machine = 0; machine < kHeartbeats; ++machine) {
       json node = object_template.Node(0, machine);
       for (json& condition : node["status"]["conditions"])
         condition["lastHeartbeatTime"] = testing::kNow;
       server.Put(node);
     }
-    state.counters["batches_for_heartbeats"] = BatchesSent(served) - before;
+    state.counters["batches_for_heartbeats"] = BatchesSent(service) - before;
     state.counters["peak_mib"] = PeakMib(collector);
     state.counters["resident_mib"] = ResidentMib(collector);
   }

@@ -1,4 +1,4 @@
-// What it takes to find a settled pool ready on a real API server, beside kubectl.
+// The cost of a direct wait for a finished pool on a real API server, compared with kubectl.
 
 #include <sstream>
 
@@ -9,20 +9,20 @@
 namespace rollcall::bench {
 namespace {
 
-// Sets the counters of a command to its means. GNU time measures it, since a process that is forked
-// from this one would inherit its peak of memory.
+// Runs a command, and sets counters for its mean time, CPU and memory. GNU time measures it, since
+// a process forked from this one would inherit this one's peak memory.
 void Measure(benchmark::State& state, const std::string& name, std::vector<std::string> command,
              const std::string& kubeconfig, int runs) {
   const testing::Scratch scratch;
   command.insert(command.begin(), {"time", "-o", scratch.Path("usage"), "-f", "%U %S %M"});
   command.insert(command.end(), {"-n", "prod", "--kubeconfig", kubeconfig});
-  // The first run fills kubectl's cache of discovery.
+  // The first run warms kubectl's discovery cache.
   if (command[5] == "kubectl") command.push_back("--cache-dir=" + scratch.Path("cache"));
   for (int run = runs > 1 ? -1 : 0; run < runs; ++run) {
     std::optional<testing::Process> process;
     const double seconds = SecondsFor([&] {
       process.emplace(command);
-      Until([&process] { return !process->Running(); });
+      WaitUntil([&process] { return !process->Running(); });
     });
     if (process->Finish().code != 0) throw std::runtime_error(name + ": " + process->Err());
     if (run < 0) continue;
@@ -41,7 +41,7 @@ void DirectWait(benchmark::State& state) {
   const int size = static_cast<int>(state.range(0));
   testing::ApiServer server;
   server.InstallClusterApi();
-  server.Plant(ObjectTemplate(size).Objects("prod", 0).all());
+  server.WriteToEtcd(ObjectTemplate(size).Objects("prod", 0).all());
   const std::string kubeconfig = server.Kubeconfig();
   for ([[maybe_unused]] auto once : state) {
     Measure(state, "rollcall",
@@ -51,7 +51,7 @@ void DirectWait(benchmark::State& state) {
     Measure(state, "kubectl_get",
             {"kubectl", "get", "clusters,machinedeployments,machinesets,machines", "-o", "json"},
             kubeconfig, 3);
-    // It takes a fifth of a second for each machine.
+    // `kubectl wait` takes 0.2 s for each machine.
     if (size > 300) continue;
     Measure(state, "kubectl_wait",
             {"kubectl", "wait", "machines", "--all", "--for=condition=Ready", "--timeout=10m"},

@@ -1,4 +1,4 @@
-// How soon a wait goes on when the replica that has both it and its collector dies.
+// How soon a wait resumes when the replica that serves both it and its collector fails.
 
 #include <csignal>
 #include <deque>
@@ -15,8 +15,8 @@ namespace {
 using testing::Process;
 using testing::RollcallCommand;
 
-// The argument is the signal. SIGSTOP stands for a machine that is lost, and closes no connection;
-// and 0, which does nothing, is the baseline.
+// The argument is the signal. SIGSTOP simulates a lost machine, since it closes no connection.
+// Signal 0 does nothing, and is the baseline.
 void Failover(benchmark::State& state) {
   constexpr int kTrials = 5;
   const int signal = static_cast<int>(state.range(0));
@@ -29,7 +29,7 @@ void Failover(benchmark::State& state) {
   }
   const std::string server = " --server " + absl::StrJoin(addresses, ",");
   const std::string file = replicas[0].files().Write("pool.json", testing::FinishedPool().AsList());
-  std::vector<double> going_on;
+  std::vector<double> resume_times;
   std::vector<double> ready;
   for ([[maybe_unused]] auto once : state) {
     for (int trial = 0; trial < kTrials; ++trial) {
@@ -44,12 +44,12 @@ void Failover(benchmark::State& state) {
       absl::SleepFor(absl::Milliseconds(400 * trial));  // At different points between two pings.
 
       const size_t seen = waiter.Out().size();
-      const absl::Time death = absl::Now();
+      const absl::Time failed_at = absl::Now();
       replicas[0].process().Signal(signal);
       Process gate(RollcallCommand("wait md/workers" + source + " --server " + addresses[1]));
       std::optional<absl::Time> resumed;
       std::optional<absl::Time> passed;
-      Until([&] {
+      WaitUntil([&] {
         if (!resumed &&
             (signal == 0 || waiter.Out().find("NOT_STABLE_YET", seen) != std::string::npos))
           resumed = absl::Now();
@@ -57,11 +57,11 @@ void Failover(benchmark::State& state) {
         return resumed && passed;
       });
       if (gate.Finish().code != 0) state.SkipWithError("the wait did not pass");
-      going_on.push_back(absl::ToDoubleSeconds(*resumed - death));
-      ready.push_back(absl::ToDoubleSeconds(*passed - death));
+      resume_times.push_back(absl::ToDoubleSeconds(*resumed - failed_at));
+      ready.push_back(absl::ToDoubleSeconds(*passed - failed_at));
     }
   }
-  state.counters["worst_going_on_s"] = Percentile(going_on, 100);
+  state.counters["worst_resumed_s"] = Percentile(resume_times, 100);
   state.counters["worst_ready_s"] = Percentile(ready, 100);
 }
 

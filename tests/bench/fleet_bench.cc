@@ -1,4 +1,4 @@
-// A large fleet at rest: memory, heartbeats, a restart, and every collector coming back at once.
+// A large idle fleet: memory, heartbeats, a restart, and all collectors reconnecting at once.
 
 #include <absl/algorithm/container.h>
 
@@ -14,12 +14,12 @@ namespace {
 
 using testing::AnyDatabase;
 
-// Long enough for the service to pack what is at rest, and to give the memory back.
-constexpr absl::Duration kSettling = absl::Seconds(45);
+// Long enough for the service to compress idle records and release the memory.
+constexpr absl::Duration kIdleTime = absl::Seconds(45);
 
-std::vector<Feeders::Batches> Snapshots(const ObjectTemplate& object_template, int sources,
-                                        int pools) {
-  std::vector<Feeders::Batches> snapshots;
+std::vector<FakeCollectors::Batches> Snapshots(const ObjectTemplate& object_template, int sources,
+                                               int pools) {
+  std::vector<FakeCollectors::Batches> snapshots;
   for (int source = 0; source < sources; ++source) {
     std::vector<v1::Record> records = {object_template.Cluster()};
     for (int pool = source * pools; pool < (source + 1) * pools; ++pool) {
@@ -27,7 +27,7 @@ std::vector<Feeders::Batches> Snapshots(const ObjectTemplate& object_template, i
       for (int machine = 0; machine < kPoolSize; ++machine)
         records.push_back(object_template.ReadyMachine(pool, machine));
     }
-    snapshots.push_back(Feeders::Encode(records, /*is_snapshot=*/true));
+    snapshots.push_back(FakeCollectors::Encode(records, /*is_snapshot=*/true));
   }
   return snapshots;
 }
@@ -36,42 +36,42 @@ std::vector<Feeders::Batches> Snapshots(const ObjectTemplate& object_template, i
 void Fleet(benchmark::State& state) {
   const int sources = static_cast<int>(state.range(1));
   const int pools = static_cast<int>(state.range(2));
-  const std::vector<Feeders::Batches> snapshots =
+  const std::vector<FakeCollectors::Batches> snapshots =
       Snapshots(ObjectTemplate(kPoolSize), sources, pools);
   const AnyDatabase database(static_cast<AnyDatabase::Kind>(state.range(0)));
-  testing::TestService served(database.name());
-  const auto take_snapshots = [&](Feeders& feeders) {
-    for (int source = 0; source < sources; ++source) feeders.Prepare(source, snapshots[source]);
+  testing::TestService service(database.name());
+  const auto send_snapshots = [&](FakeCollectors& collectors) {
+    for (int source = 0; source < sources; ++source) collectors.Prepare(source, snapshots[source]);
     return SecondsFor([&] {
-      feeders.Send();
-      feeders.Await();
-      AwaitFirstPool(served);
+      collectors.Send();
+      collectors.Await();
+      AwaitFirstPool(service);
     });
   };
   for ([[maybe_unused]] auto once : state) {
-    served.Start();
-    const double empty = ResidentMib(served.process());
+    service.Start();
+    const double empty = ResidentMib(service.process());
     const auto kb_each = [&](int count) {
-      return (ResidentMib(served.process()) - empty) * 1048.576 / count;
+      return (ResidentMib(service.process()) - empty) * 1048.576 / count;
     };
     {
-      Feeders feeders({served.address()}, sources);
+      FakeCollectors collectors({service.address()}, sources);
       state.counters["kb_per_source"] = kb_each(sources);
-      state.counters["first_snapshots_s"] = take_snapshots(feeders);
-      absl::SleepFor(kSettling);
+      state.counters["first_snapshots_s"] = send_snapshots(collectors);
+      absl::SleepFor(kIdleTime);
       state.counters["kb_per_machine"] = kb_each(sources * pools * kPoolSize);
-      state.counters["peak_mib"] = PeakMib(served.process());
-      const double cpu = CpuSeconds(served.process());
+      state.counters["peak_mib"] = PeakMib(service.process());
+      const double cpu = CpuSeconds(service.process());
       absl::SleepFor(absl::Seconds(5));
-      state.counters["idle_cores"] = (CpuSeconds(served.process()) - cpu) / 5;
+      state.counters["idle_cores"] = (CpuSeconds(service.process()) - cpu) / 5;
     }
     state.counters["restart_s"] = SecondsFor([&] {
-      served.Start();
-      if (served.Ask("sources").code != 0) throw std::runtime_error("the service does not answer");
+      service.Start();
+      if (service.Ask("sources").code != 0) throw std::runtime_error("the service does not answer");
     });
-    Feeders feeders({served.address()}, sources, "second");
-    state.counters["all_reconnect_s"] = take_snapshots(feeders);
-    state.counters["reconnect_peak_mib"] = PeakMib(served.process());
+    FakeCollectors collectors({service.address()}, sources, "second");
+    state.counters["all_reconnect_s"] = send_snapshots(collectors);
+    state.counters["reconnect_peak_mib"] = PeakMib(service.process());
   }
 }
 

@@ -1,4 +1,4 @@
-// Durable ingest with judging, beside a bare database; and bytes on disk.
+// Durable ingest with evaluation, compared with plain inserts into a database; and bytes on disk.
 
 #include <csignal>
 #include <deque>
@@ -22,8 +22,8 @@ namespace {
 using testing::AnyDatabase;
 using testing::Must;
 
-// Rows a second, of one record each and 1,000 to a synced commit.
-double BareRate(const AnyDatabase& database, const ObjectTemplate& object_template) {
+// Plain inserts a second, with one record in each row and 1,000 rows in each synced commit.
+double BaselineRate(const AnyDatabase& database, const ObjectTemplate& object_template) {
   std::vector<std::vector<std::string>> commits(3 * kSources);
   for (int i = 0; i < std::ssize(commits); ++i) {
     for (const v1::Record& record :
@@ -78,17 +78,17 @@ void Ingest(benchmark::State& state) {
   if (addresses.size() > 1) addresses.pop_back();
   const double deltas = 1.0 * kSources * kPoolsInSource * kPoolSize * object_template.stages();
   {
-    Feeders feeders(addresses, kSources);
-    SendPools(object_template, feeders);
+    FakeCollectors collectors(addresses, kSources);
+    SendPools(object_template, collectors);
     for (int source = 0; source < kSources; ++source) {
       for (int stage = 0; stage < object_template.stages(); ++stage)
-        feeders.Prepare(source, Wave(object_template, source, stage));
+        collectors.Prepare(source, Wave(object_template, source, stage));
     }
     const double cpu = CpuSeconds(replicas.back().process());
     for ([[maybe_unused]] auto once : state) {
       state.counters["deltas_per_s"] = deltas / SecondsFor([&] {
-                                         feeders.Send();
-                                         feeders.Await();
+                                         collectors.Send();
+                                         collectors.Await();
                                          AwaitFirstPool(replicas.back());
                                        });
     }
@@ -101,7 +101,7 @@ void Ingest(benchmark::State& state) {
   }
   state.counters["bytes_per_delta"] = BytesOnDisk(database) / deltas;
   state.counters["json_bytes_per_delta"] = object_template.json_bytes_per_stage();
-  state.counters["bare_rows_per_s"] = BareRate(database, object_template);
+  state.counters["bare_rows_per_s"] = BaselineRate(database, object_template);
   state.counters["deltas"] = deltas;
 }
 

@@ -18,13 +18,13 @@ using testing::json;
 using testing::Must;
 
 constexpr int kRuns = 200;
-// With four of these in a run, the limit of a confirmation round each second holds nothing up.
+// Each run has four pauses, so the limit of one confirmation round a second never delays it.
 constexpr absl::Duration kPause = absl::Milliseconds(250);
 
-// The last machine of the pool.
-class Straggler {
+// The machine that decides whether the pool is ready.
+class LastMachine {
  public:
-  Straggler(testing::ApiServer& server, const json& machine)
+  LastMachine(testing::ApiServer& server, const json& machine)
       : server_(server), ready_(machine["status"]), stored_(server.Put(machine)) {}
 
   void Fail() {
@@ -32,7 +32,8 @@ class Straggler {
     stored_ = server_.PutStatus(stored_);
     absl::SleepFor(kPause);
   }
-  // Lets all that has gone before die down, and returns when the write began.
+  // Waits for earlier activity to finish, and makes the machine ready. Returns when the write
+  // began.
   absl::Time Recover() {
     absl::SleepFor(kPause);
     stored_["status"] = ready_;
@@ -48,34 +49,34 @@ class Straggler {
   json stored_;
 };
 
-kube::Collection OfClusterApi(const std::string& plural) {
+kube::Collection ClusterApiCollection(const std::string& plural) {
   return {.group = "cluster.x-k8s.io", .version = "v1beta2", .plural = plural, .ns = "prod"};
 }
 
 // Sees the write on a watch, and then makes the reads of a confirmation round.
-class Bare {
+class PlainWatch {
  public:
-  Bare(const std::string& kubeconfig, const std::string& from)
+  PlainWatch(const std::string& kubeconfig, const std::string& from)
       : credentials_(Must(kube::LoadConfig({.explicit_path = kubeconfig})), clock_),
         watch_([this, from] {
           const auto on_event = [this](absl::string_view /*type*/, const Json& object) {
             absl::MutexLock lock(&mutex_);
             seen_ = object["metadata"]["resourceVersion"].String();
           };
-          watcher_.Watch(OfClusterApi("machines"), from, absl::Hours(1), {}, on_event)
+          watcher_.Watch(ClusterApiCollection("machines"), from, absl::Hours(1), {}, on_event)
               .IgnoreError();
         }) {}
-  ~Bare() { watcher_.http().Close(); }
+  ~PlainWatch() { watcher_.http().Close(); }
 
-  absl::Duration Time(Straggler& straggler) {
-    const absl::Time start = straggler.Recover();
-    const auto arrived = [this, version = straggler.version()] { return seen_ == version; };
+  absl::Duration Time(LastMachine& machine) {
+    const absl::Time start = machine.Recover();
+    const auto arrived = [this, version = machine.version()] { return seen_ == version; };
     mutex_.LockWhen(absl::Condition(&arrived));
     mutex_.Unlock();
     for (const kube::Collection& collection :
-         {kube::Collection{.version = "v1", .plural = "nodes"}, OfClusterApi("machines"),
-          OfClusterApi("machinesets"), OfClusterApi("machinedeployments"),
-          OfClusterApi("clusters")})
+         {kube::Collection{.version = "v1", .plural = "nodes"}, ClusterApiCollection("machines"),
+          ClusterApiCollection("machinesets"), ClusterApiCollection("machinedeployments"),
+          ClusterApiCollection("clusters")})
       Must(reader_.List(
           collection, kube::Api::Fields::kMetadata, [] {}, [](const Json& /*item*/) {}));
     return absl::Now() - start;
@@ -91,43 +92,43 @@ class Bare {
   std::jthread watch_;
 };
 
-absl::Duration TimeWait(Client& client, Straggler& straggler) {
+absl::Duration TimeWait(Client& client, LastMachine& machine) {
   v1::WaitForReadyRequest request =
       AsZeroTimeoutWait(testing::Question("md/" + ObjectTemplate::PoolName(0)));
   request.clear_timeout();
   std::optional<absl::Time> start;
   const auto on_progress = [&](const v1::WaitForReadyResponse& progress) {
     if (!start && progress.state() != v1::UNKNOWN && !progress.verdicts().empty())
-      start = straggler.Recover();
+      start = machine.Recover();
   };
   if (Must(client.WaitForReady(request, on_progress)).state() != v1::READY || !start)
     throw std::runtime_error("the wait did not end with the write");
   return absl::Now() - *start;
 }
 
-// The two take turns, so that they meet the same server.
+// The baseline and Rollcall alternate, so that both see the same server conditions.
 void Latency(benchmark::State& state) {
   testing::ApiServer server;
   server.InstallClusterApi();
   const testing::Snapshot objects = ObjectTemplate(50).Objects("prod", 0);
-  server.Plant(objects.all());
-  Straggler straggler(server, objects.all().back());
-  Bare bare(server.Kubeconfig(), straggler.version());
-  testing::TestService served;
-  served.Start();
+  server.WriteToEtcd(objects.all());
+  LastMachine machine(server, objects.all().back());
+  PlainWatch baseline(server.Kubeconfig(), machine.version());
+  testing::TestService service;
+  service.Start();
   const testing::Process collector(testing::RollcallCommand(
-      "collect --source s0 --server " + served.address(), {"--kubeconfig", server.Kubeconfig()}));
-  const auto client = Must(Connect({.server = served.address()}));
+      "collect --source s0 --server " + service.address(), {"--kubeconfig", server.Kubeconfig()}));
+  const auto client = Must(Connect({.server = service.address()}));
   std::map<std::string, std::vector<double>> times;
   for ([[maybe_unused]] auto once : state) {
     for (int run = 0; run < kRuns; ++run) {
-      straggler.Fail();
-      times["bare"].push_back(absl::ToDoubleMilliseconds(bare.Time(straggler)));
-      straggler.Fail();
-      times["rollcall"].push_back(absl::ToDoubleMilliseconds(TimeWait(*client, straggler)));
+      machine.Fail();
+      times["bare"].push_back(absl::ToDoubleMilliseconds(baseline.Time(machine)));
+      machine.Fail();
+      times["rollcall"].push_back(absl::ToDoubleMilliseconds(TimeWait(*client, machine)));
     }
   }
-  for (const auto& [name, values] : times) Report(state, name, values);
+  for (const auto& [name, values] : times) ReportPercentiles(state, name, values);
 }
 
 ROLLCALL_BENCHMARK(Latency);

@@ -14,11 +14,10 @@ double StatusMib(const testing::Process& process, const std::string& field) {
 
 }  // namespace
 
-void Until(const std::function<bool()>& happened) {
-  for (const absl::Time limit = absl::Now() + absl::Minutes(10); !happened();
+void WaitUntil(const std::function<bool()>& condition) {
+  for (const absl::Time limit = absl::Now() + absl::Minutes(10); !condition();
        absl::SleepFor(absl::Milliseconds(1))) {
-    if (absl::Now() > limit)
-      throw std::runtime_error("what a benchmark waits for has not happened");
+    if (absl::Now() > limit) throw std::runtime_error("timed out waiting for a condition");
   }
 }
 
@@ -33,8 +32,8 @@ double Percentile(std::vector<double> values, int percent) {
   return values.at((values.size() * percent + 99) / 100 - 1);
 }
 
-void Report(benchmark::State& state, const std::string& name,
-            const std::vector<double>& milliseconds) {
+void ReportPercentiles(benchmark::State& state, const std::string& name,
+                       const std::vector<double>& milliseconds) {
   state.counters[name + "_p50_ms"] = Percentile(milliseconds, 50);
   state.counters[name + "_p99_ms"] = Percentile(milliseconds, 99);
 }

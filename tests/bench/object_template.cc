@@ -15,7 +15,7 @@ namespace {
 
 using testing::json;
 
-// What the recording calls them. Each is replaced by text of its own length.
+// Object names in the recording. Each is replaced by text of the same length.
 constexpr const char* kPool = "workers";
 constexpr const char* kSet = "workers-rp7lr";
 constexpr const char* kMachine = "workers-rp7lr-hlx8p";
@@ -37,8 +37,8 @@ v1::Record Parse(const std::string& bytes) {
   return record;
 }
 
-std::string Uid(int sort, int pool, int machine) {
-  const uint64_t a = absl::HashOf(sort, pool, machine);
+std::string Uid(int kind, int pool, int machine) {
+  const uint64_t a = absl::HashOf(kind, pool, machine);
   const uint64_t b = absl::HashOf(a);
   return absl::StrFormat("%08x-%04x-%04x-%04x-%012x", a >> 32U, a >> 16U & 0xffffU, a & 0xffffU,
                          b >> 48U, b & 0xffffffffffffU);
@@ -58,9 +58,10 @@ ObjectTemplate::ObjectTemplate(int pool_size) : pool_size_(pool_size) {
     Resize(object, pool_size);
     json_[kind] = object.dump();
     records_[kind] = RecordOf(object);
-    if (kind != "Machine" || (!life_.empty() && life_.back() == records_[kind])) continue;
-    life_.push_back(records_[kind]);
-    json_bytes_per_stage_ += (line.size() - json_bytes_per_stage_) / life_.size();
+    if (kind != "Machine" || (!stage_records_.empty() && stage_records_.back() == records_[kind]))
+      continue;
+    stage_records_.push_back(records_[kind]);
+    json_bytes_per_stage_ += (line.size() - json_bytes_per_stage_) / stage_records_.size();
   }
   for (const char* kind : {"MachineDeployment", "MachineSet", "Machine"})
     uids_.push_back(Parse(records_.at(kind)).uid());
@@ -84,8 +85,8 @@ std::vector<v1::Record> ObjectTemplate::Pool(int pool) const {
 }
 
 v1::Record ObjectTemplate::Machine(int pool, int machine, int stage) const {
-  v1::Record record = Parse(Copy(life_.at(stage), pool, machine));
-  // Equal times would pack better than real ones do.
+  v1::Record record = Parse(Copy(stage_records_.at(stage), pool, machine));
+  // Identical timestamps would compress better than real ones.
   const auto earlier = [&](int64_t time) {
     return time == 0 ? 0 : time - static_cast<int64_t>(absl::HashOf(pool, machine) % 600);
   };

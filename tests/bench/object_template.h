@@ -8,27 +8,27 @@
 
 namespace rollcall::bench {
 
-// Makes any number of Cluster API pools from the objects of one recorded upgrade. Names, uids
-// and a machine's times differ from copy to copy, and all else is as the real controllers wrote it.
+// Makes any number of Cluster API pools from the objects of one recorded upgrade. Names, uids and
+// machine timestamps differ between copies. Everything else is as the real controllers wrote it.
 class ObjectTemplate {
  public:
   explicit ObjectTemplate(int pool_size);
 
   int pool_size() const { return pool_size_; }
   // How many different records a machine has, from its creation until it is ready.
-  int stages() const { return static_cast<int>(life_.size()); }
+  int stages() const { return static_cast<int>(stage_records_.size()); }
   // The mean size of the watch events that those were read from.
   double json_bytes_per_stage() const { return json_bytes_per_stage_; }
 
   v1::Record Cluster() const;
-  // Its MachineDeployment and MachineSet, which say that all is done.
+  // The pool's MachineDeployment and MachineSet, with a finished status.
   std::vector<v1::Record> Pool(int pool) const;
   v1::Record Machine(int pool, int machine, int stage) const;
   v1::Record ReadyMachine(int pool, int machine) const {
     return Machine(pool, machine, stages() - 1);
   }
 
-  // The same as Kubernetes objects: a cluster with one finished pool.
+  // A cluster with one finished pool, as Kubernetes objects.
   testing::Snapshot Objects(const std::string& ns, int pool) const;
   testing::json Node(int pool, int machine) const;
 
@@ -42,7 +42,7 @@ class ObjectTemplate {
   std::vector<std::string> uids_;            // Of the deployment, the set and the machine.
   std::map<std::string, std::string> json_;  // By kind.
   std::map<std::string, std::string> records_;
-  std::vector<std::string> life_;
+  std::vector<std::string> stage_records_;
 };
 
 }  // namespace rollcall::bench

@@ -17,39 +17,40 @@ using testing::Must;
 constexpr int kReads = 300;
 constexpr int kDeltasInWave = kPoolsInSource * kPoolSize;
 
-// Takes every machine through its life, again and again.
+// Cycles every machine through its stages repeatedly.
 class Churn {
  public:
-  Churn(const ObjectTemplate& object_template, Feeders& feeders) : feeders_(feeders) {
+  Churn(const ObjectTemplate& object_template, FakeCollectors& collectors)
+      : collectors_(collectors) {
     for (int stage = 0; stage < object_template.stages(); ++stage) {
       for (int source = 0; source < kSources; ++source)
-        waves_.push_back(Feeders::Encode(Wave(object_template, source, stage)));
+        waves_.push_back(FakeCollectors::Encode(Wave(object_template, source, stage)));
     }
   }
 
   int64_t deltas() const { return sent_ * kDeltasInWave; }
   void Send(int waves) {
     for (; waves > 0; --waves, ++sent_)
-      feeders_.Prepare(static_cast<int>(sent_ % kSources), waves_[sent_ % waves_.size()]);
-    feeders_.Send();
+      collectors_.Prepare(static_cast<int>(sent_ % kSources), waves_[sent_ % waves_.size()]);
+    collectors_.Send();
   }
 
  private:
-  Feeders& feeders_;
-  std::vector<Feeders::Batches> waves_;
+  FakeCollectors& collectors_;
+  std::vector<FakeCollectors::Batches> waves_;
   int64_t sent_ = 0;
 };
 
-// Of pools and times that are picked at random from all that is stored.
+// Times reads of pools and instants chosen at random from the stored history.
 void MeasureReads(benchmark::State& state, const std::string& suffix, Client& client,
                   absl::Time first, const std::vector<std::string>& pages) {
   const absl::Duration span = absl::Now() - first;
   std::mt19937 random(1);
   std::map<std::string, std::vector<double>> times;
   const auto time = [&times](const std::string& name, const std::function<bool()>& read) {
-    bool whole = false;
-    times[name].push_back(1000 * SecondsFor([&] { whole = read(); }));
-    if (!whole) throw std::runtime_error(name + " gave less than it should");
+    bool complete = false;
+    times[name].push_back(1000 * SecondsFor([&] { complete = read(); }));
+    if (!complete) throw std::runtime_error(name + " returned too few results");
     absl::SleepFor(absl::Milliseconds(7));
   };
   for (int i = 0; i < kReads; ++i) {
@@ -58,7 +59,7 @@ void MeasureReads(benchmark::State& state, const std::string& suffix, Client& cl
     *past.mutable_at() = ToProto(first + span * std::uniform_real_distribution<>()(random));
     v1::ListHistoryRequest history;
     *history.mutable_target() = past.targets(0);
-    // Every other page is the first, and the rest begin at any time.
+    // Half of the reads fetch the first page, and half start at a random time.
     if (i % 2 == 0) *history.mutable_since() = past.at();
     v1::ListPoolsRequest pools;
     pools.set_page_token(pages[random() % pages.size()]);
@@ -69,7 +70,7 @@ void MeasureReads(benchmark::State& state, const std::string& suffix, Client& cl
          [&] { return Must(client.GetVerdict(past)).verdicts(0).machines_size() == kPoolSize; });
     time("pools", [&] { return Must(client.ListPools(pools)).pools_size() == 100; });
   }
-  for (const auto& [name, values] : times) Report(state, name + suffix, values);
+  for (const auto& [name, values] : times) ReportPercentiles(state, name + suffix, values);
 }
 
 std::vector<std::string> PageTokens(Client& client) {
@@ -84,16 +85,16 @@ std::vector<std::string> PageTokens(Client& client) {
 
 void Reads(benchmark::State& state) {
   const ObjectTemplate object_template(kPoolSize);
-  testing::TestService served;
-  served.Start();
-  const auto client = Must(Connect({.server = served.address()}));
-  Feeders feeders({served.address()}, kSources);
-  SendPools(object_template, feeders);
-  Churn churn(object_template, feeders);
+  testing::TestService service;
+  service.Start();
+  const auto client = Must(Connect({.server = service.address()}));
+  FakeCollectors collectors({service.address()}, kSources);
+  SendPools(object_template, collectors);
+  Churn churn(object_template, collectors);
   const auto fill = [&](int64_t deltas) {
     while (churn.deltas() < deltas) {
       churn.Send(kSources);
-      feeders.Await();
+      collectors.Await();
     }
   };
   fill(200'000);  // From now on, every pool has its machines.

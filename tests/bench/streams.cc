@@ -102,7 +102,7 @@ class Stream : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer
 
 }  // namespace
 
-class Feeders::Feeder final : public Stream {
+class FakeCollectors::FakeCollector final : public Stream {
  public:
   void Heartbeat() {
     v1::SyncRequest request;
@@ -111,8 +111,8 @@ class Feeders::Feeder final : public Stream {
   }
 
   std::vector<grpc::ByteBuffer> prepared;
-  int64_t numbered = 0;
-  std::atomic<int64_t> acknowledged = -1;  // Until it is welcome.
+  int64_t last_batch = 0;
+  std::atomic<int64_t> acknowledged = -1;  // -1 until the Welcome arrives.
   std::atomic<int64_t> rounds = 0;
 
  private:
@@ -129,37 +129,39 @@ class Feeders::Feeder final : public Stream {
   }
 };
 
-Feeders::Feeders(const std::vector<std::string>& addresses, int sources, const std::string& run) {
+FakeCollectors::FakeCollectors(const std::vector<std::string>& addresses, int sources,
+                               const std::string& run) {
   for (int source = 0; source < sources; ++source) {
     v1::SyncRequest hello;
     hello.mutable_hello()->set_source("s" + std::to_string(source));
     hello.mutable_hello()->set_run(run);
-    feeders_.emplace_back(std::make_unique<Feeder>())
+    collectors_.emplace_back(std::make_unique<FakeCollector>())
         ->Open(Dial(addresses[source % addresses.size()]), "/rollcall.v1.CollectorService/Sync",
                hello, false);
   }
-  for (const auto& feeder : feeders_) {
-    Until([&feeder] { return feeder->acknowledged >= 0; });
-    feeder->numbered = feeder->acknowledged;
-    feeder->Heartbeat();
+  for (const auto& collector : collectors_) {
+    WaitUntil([&collector] { return collector->acknowledged >= 0; });
+    collector->last_batch = collector->acknowledged;
+    collector->Heartbeat();
   }
-  // Spread over the ten seconds, as those of a real fleet are.
-  heart_ = std::jthread([this](const std::stop_token& stop) {
+  // Heartbeats are spread over the ten-second interval, as in a real fleet.
+  heartbeat_thread_ = std::jthread([this](const std::stop_token& stop) {
     const absl::Time start = absl::Now();
     for (size_t beat = 0; !stop.stop_requested(); absl::SleepFor(absl::Milliseconds(2))) {
-      for (; start + absl::Seconds(10) * beat / feeders_.size() < absl::Now(); ++beat)
-        feeders_[beat % feeders_.size()]->Heartbeat();
+      for (; start + absl::Seconds(10) * beat / collectors_.size() < absl::Now(); ++beat)
+        collectors_[beat % collectors_.size()]->Heartbeat();
     }
   });
 }
 
-Feeders::~Feeders() {
-  heart_ = {};
-  for (const auto& feeder : feeders_) feeder->Close();
-  for (const auto& feeder : feeders_) feeder->AwaitEnd();
+FakeCollectors::~FakeCollectors() {
+  heartbeat_thread_ = {};
+  for (const auto& collector : collectors_) collector->Close();
+  for (const auto& collector : collectors_) collector->AwaitEnd();
 }
 
-Feeders::Batches Feeders::Encode(const std::vector<v1::Record>& records, bool is_snapshot) {
+FakeCollectors::Batches FakeCollectors::Encode(const std::vector<v1::Record>& records,
+                                               bool is_snapshot) {
   constexpr size_t kBatch = 1000;
   std::vector<v1::SyncRequest> requests((records.size() + kBatch - 1) / kBatch);
   std::map<std::string, v1::Inventory> inventories;
@@ -176,34 +178,35 @@ Feeders::Batches Feeders::Encode(const std::vector<v1::Record>& records, bool is
   return batches;
 }
 
-void Feeders::Prepare(int source, const Batches& batches) {
-  Feeder& feeder = *feeders_[source];
+void FakeCollectors::Prepare(int source, const Batches& batches) {
+  FakeCollector& collector = *collectors_[source];
   for (const std::string& batch : batches) {
     v1::SyncRequest number;
-    number.mutable_batch()->set_number(++feeder.numbered);
-    // Two messages, end to end, read as one.
+    number.mutable_batch()->set_number(++collector.last_batch);
+    // Concatenated protobuf messages parse as one merged message.
     const std::array<grpc::Slice, 2> parts = {number.SerializeAsString(), batch};
-    feeder.prepared.emplace_back(parts.data(), parts.size());
+    collector.prepared.emplace_back(parts.data(), parts.size());
   }
 }
 
-void Feeders::Send() {
-  for (const auto& feeder : feeders_) {
-    for (const grpc::ByteBuffer& batch : std::exchange(feeder->prepared, {})) feeder->Write(batch);
+void FakeCollectors::Send() {
+  for (const auto& collector : collectors_) {
+    for (const grpc::ByteBuffer& batch : std::exchange(collector->prepared, {}))
+      collector->Write(batch);
   }
 }
 
-void Feeders::Await() const {
-  for (const auto& feeder : feeders_)
-    Until([&feeder] {
-      if (feeder->ended) throw std::runtime_error("the service has closed a stream");
-      return feeder->acknowledged == feeder->numbered;
+void FakeCollectors::Await() const {
+  for (const auto& collector : collectors_)
+    WaitUntil([&collector] {
+      if (collector->ended) throw std::runtime_error("the service has closed a stream");
+      return collector->acknowledged == collector->last_batch;
     });
 }
 
-int64_t Feeders::rounds() const {
+int64_t FakeCollectors::rounds() const {
   int64_t sum = 0;
-  for (const auto& feeder : feeders_) sum += feeder->rounds;
+  for (const auto& collector : collectors_) sum += collector->rounds;
   return sum;
 }
 
@@ -230,7 +233,7 @@ Waiters::Waiters(const std::string& address, const std::vector<v1::WaitForReadyR
     calls_.emplace_back(std::make_unique<Call>(*this))
         ->Open(channel, "/rollcall.v1.FleetService/WaitForReady", request, true);
   }
-  Until([this] { return begun_ == std::ssize(calls_); });
+  WaitUntil([this] { return begun_ == std::ssize(calls_); });
 }
 
 Waiters::~Waiters() {

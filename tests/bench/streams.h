@@ -1,6 +1,6 @@
 #pragma once
 
-// Thousands of collectors and waiters in one process, at little cost of their own.
+// Lightweight collectors and waiters, so that one process can run thousands.
 
 #include <atomic>
 #include <memory>
@@ -13,19 +13,22 @@
 
 namespace rollcall::bench {
 
-// One Sync stream and connection for each source. They send heartbeats, and answer rounds at once.
-class Feeders {
+// One Sync stream and connection for each source. Each sends heartbeats, and answers confirmation
+// rounds immediately.
+class FakeCollectors {
  public:
-  // Source N is "sN", and connects to address N modulo their number. Returns once all are welcome.
-  Feeders(const std::vector<std::string>& addresses, int sources, const std::string& run = "first");
-  ~Feeders();
+  // Source N is named "sN", and connects to `addresses[N % size]`. Returns once every stream has
+  // received its Welcome.
+  FakeCollectors(const std::vector<std::string>& addresses, int sources,
+                 const std::string& run = "first");
+  ~FakeCollectors();
 
   // Batches of up to 1,000 deltas, without their numbers.
   using Batches = std::vector<std::string>;
   // A snapshot ends with an inventory of each kind.
   static Batches Encode(const std::vector<v1::Record>& records, bool is_snapshot = false);
 
-  // Send() will send these.
+  // Queues batches for the next Send().
   void Prepare(int source, const Batches& batches);
   void Prepare(int source, const std::vector<v1::Record>& records) {
     Prepare(source, Encode(records));
@@ -37,12 +40,12 @@ class Feeders {
   int64_t rounds() const;
 
  private:
-  class Feeder;
-  std::vector<std::unique_ptr<Feeder>> feeders_;
-  std::jthread heart_;
+  class FakeCollector;
+  std::vector<std::unique_ptr<FakeCollector>> collectors_;
+  std::jthread heartbeat_thread_;
 };
 
-// Open calls of WaitForReady, a hundred to a connection.
+// Open WaitForReady calls, 100 on each connection.
 class Waiters {
  public:
   // Returns once each has had its first message.

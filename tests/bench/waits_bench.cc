@@ -11,8 +11,8 @@
 namespace rollcall::bench {
 namespace {
 
-// Pools that are finished but for their first machine.
-void Fill(const ObjectTemplate& object_template, int pools, Feeders& feeders) {
+// Sends pools that are finished except for their first machine.
+void Fill(const ObjectTemplate& object_template, int pools, FakeCollectors& collectors) {
   std::vector<v1::Record> records = {object_template.Cluster()};
   for (int pool = 0; pool < pools; ++pool) {
     absl::c_move(object_template.Pool(pool), std::back_inserter(records));
@@ -20,21 +20,21 @@ void Fill(const ObjectTemplate& object_template, int pools, Feeders& feeders) {
       records.push_back(
           object_template.Machine(pool, machine, machine == 0 ? 0 : object_template.stages() - 1));
   }
-  feeders.Prepare(0, records);
-  feeders.Send();
-  feeders.Await();
+  collectors.Prepare(0, records);
+  collectors.Send();
+  collectors.Await();
 }
 
-// The argument is how many there are, over 100 pools.
+// The argument is the number of waits, which are spread over 100 pools.
 void OpenWaits(benchmark::State& state) {
   constexpr int kPools = 100;
   constexpr int kFinished = 5;
   const int count = static_cast<int>(state.range(0));
   const ObjectTemplate object_template(20);
-  testing::TestService served;
-  served.Start();
-  Feeders feeders({served.address()}, 1);
-  Fill(object_template, kPools, feeders);
+  testing::TestService service;
+  service.Start();
+  FakeCollectors collectors({service.address()}, 1);
+  Fill(object_template, kPools, collectors);
   std::vector<v1::WaitForReadyRequest> requests(count,
                                                 AsZeroTimeoutWait(testing::Question("md/any")));
   for (int i = 0; i < count; ++i) {
@@ -42,21 +42,21 @@ void OpenWaits(benchmark::State& state) {
     requests[i].mutable_targets(0)->set_name(ObjectTemplate::PoolName(i % kPools));
   }
   for ([[maybe_unused]] auto once : state) {
-    const double before = ResidentMib(served.process());
-    const Waiters waiters(served.address(), requests);
+    const double before = ResidentMib(service.process());
+    const Waiters waiters(service.address(), requests);
     absl::SleepFor(absl::Seconds(2));
-    state.counters["more_mib"] = ResidentMib(served.process()) - before;
-    state.counters["rounds_while_open"] = feeders.rounds();
-    std::vector<double> told;
+    state.counters["more_mib"] = ResidentMib(service.process()) - before;
+    state.counters["rounds_while_open"] = collectors.rounds();
+    std::vector<double> wake_times;
     for (int pool = 0; pool < kFinished; ++pool) {
-      feeders.Prepare(0, {object_template.ReadyMachine(pool, 0)});
-      told.push_back(SecondsFor([&] {
-        feeders.Send();
-        Until([&] { return waiters.ready() == (pool + 1) * count / kPools; });
+      collectors.Prepare(0, {object_template.ReadyMachine(pool, 0)});
+      wake_times.push_back(SecondsFor([&] {
+        collectors.Send();
+        WaitUntil([&] { return waiters.ready() == (pool + 1) * count / kPools; });
       }));
     }
-    state.counters["worst_all_told_ms"] = 1000 * Percentile(told, 100);
-    state.counters["rounds_per_pool"] = 1.0 * feeders.rounds() / kFinished;
+    state.counters["worst_all_returned_ms"] = 1000 * Percentile(wake_times, 100);
+    state.counters["rounds_per_pool"] = 1.0 * collectors.rounds() / kFinished;
   }
 }
 
@@ -67,11 +67,11 @@ void BusyPool(benchmark::State& state) {
   constexpr int kBatches = 500;
   constexpr int kBatchSize = 100;
   const ObjectTemplate object_template(static_cast<int>(state.range(0)));
-  testing::TestService served;
-  served.Start();
-  Feeders feeders({served.address()}, 1);
-  Fill(object_template, 1, feeders);
-  // Fifty machines at a time go through their lives, while the pool's generation numbers the batch.
+  testing::TestService service;
+  service.Start();
+  FakeCollectors collectors({service.address()}, 1);
+  Fill(object_template, 1, collectors);
+  // Fifty machines at a time go through their stages. The pool's generation identifies the batch.
   std::vector<std::vector<v1::Record>> batches(kBatches);
   for (int i = 0; i < kBatches * kBatchSize; ++i) {
     const int wave = i / 50 / object_template.stages();
@@ -82,20 +82,20 @@ void BusyPool(benchmark::State& state) {
   for (int i = 0; i < kBatches; ++i)
     batches[i].emplace_back(object_template.Pool(0)[0]).set_generation(kFirstGeneration + i);
 
-  const auto client = testing::Must(Connect({.server = served.address()}));
-  const double cpu = CpuSeconds(served.process());
+  const auto client = testing::Must(Connect({.server = service.address()}));
+  const double cpu = CpuSeconds(service.process());
   const absl::Time start = absl::Now();
   const auto due = [start](int64_t batch) { return start + absl::Milliseconds(10) * batch; };
   std::vector<double> lags;
   for ([[maybe_unused]] auto once : state) {
     const std::jthread sender([&] {
       for (int i = 0; i < kBatches; ++i) {
-        feeders.Prepare(0, batches[i]);
+        collectors.Prepare(0, batches[i]);
         absl::SleepFor(due(i) - absl::Now());
-        feeders.Send();
+        collectors.Send();
       }
     });
-    // A verdict is as far behind as the oldest batch that it does not reflect.
+    // A verdict's delay is the age of the oldest batch that it does not reflect.
     for (int64_t next = 0; next < kBatches; absl::SleepFor(absl::Milliseconds(23))) {
       next =
           std::max<int64_t>(0, testing::Must(client->ListPools({})).pools().rbegin()->generation() -
@@ -104,7 +104,7 @@ void BusyPool(benchmark::State& state) {
     }
   }
   state.counters["cpu_us_per_delta"] =
-      1e6 * (CpuSeconds(served.process()) - cpu) / (kBatches * kBatchSize);
+      1e6 * (CpuSeconds(service.process()) - cpu) / (kBatches * kBatchSize);
   state.counters["worst_behind_ms"] = Percentile(lags, 100);
   state.counters["median_behind_ms"] = Percentile(lags, 50);
 }

@@ -4,15 +4,15 @@
 
 namespace rollcall::bench {
 
-void SendPools(const ObjectTemplate& object_template, Feeders& feeders) {
+void SendPools(const ObjectTemplate& object_template, FakeCollectors& collectors) {
   for (int source = 0; source < kSources; ++source) {
     std::vector<v1::Record> records = {object_template.Cluster()};
     for (int pool = source * kPoolsInSource; pool < (source + 1) * kPoolsInSource; ++pool)
       absl::c_move(object_template.Pool(pool), std::back_inserter(records));
-    feeders.Prepare(source, records);
+    collectors.Prepare(source, records);
   }
-  feeders.Send();
-  feeders.Await();
+  collectors.Send();
+  collectors.Await();
 }
 
 std::vector<v1::Record> Wave(const ObjectTemplate& object_template, int source, int stage) {
@@ -24,9 +24,9 @@ std::vector<v1::Record> Wave(const ObjectTemplate& object_template, int source, 
   return records;
 }
 
-void AwaitFirstPool(const testing::TestService& served) {
+void AwaitFirstPool(const testing::TestService& service) {
   const testing::Outcome outcome =
-      served.Ask("wait md/" + ObjectTemplate::PoolName(0) + " --source s0");
+      service.Ask("wait md/" + ObjectTemplate::PoolName(0) + " --source s0");
   if (outcome.code != 0) throw std::runtime_error("the pool is not ready: " + outcome.out);
 }
 

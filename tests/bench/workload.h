@@ -13,12 +13,12 @@ inline constexpr int kPoolsInSource = 50;
 inline constexpr int kPoolSize = 20;
 
 // Stores every cluster and pool, without machines.
-void SendPools(const ObjectTemplate& object_template, Feeders& feeders);
+void SendPools(const ObjectTemplate& object_template, FakeCollectors& collectors);
 
-// One batch: all the machines of a source, at one stage of their lives.
+// One batch, with all the machines of a source at one stage.
 std::vector<v1::Record> Wave(const ObjectTemplate& object_template, int source, int stage);
 
-// Throws unless a real `rollcall wait` finds it ready.
-void AwaitFirstPool(const testing::TestService& served);
+// Throws unless a real `rollcall wait` finds the first pool ready.
+void AwaitFirstPool(const testing::TestService& service);
 
 }  // namespace rollcall::bench

@@ -1,5 +1,5 @@
-// Random rollouts through real collectors and a real service, while things go wrong. The seed fixes
-// the rollouts and the faults; how they interleave is up to the machine.
+// Random rollouts through real collectors and a real service, with injected faults. The seed
+// determines the rollouts and the faults, but not how they interleave.
 
 #include <atomic>
 #include <csignal>
@@ -24,27 +24,28 @@
 namespace rollcall::testing {
 namespace {
 
-int Setting(const char* name, int usual) {
+int IntFromEnvironment(const char* name, int default_value) {
   const std::string text = Environment(name);
-  return text.empty() ? usual : std::stoi(text);
+  return text.empty() ? default_value : std::stoi(text);
 }
 
-struct Tally {
+struct WaitCounts {
   std::atomic<int> ready = 0;
   std::atomic<int> too_early = 0;
   std::atomic<int> never_ended = 0;
 };
 
-// Plays a pool's controllers, and a pipeline that edits the pool and waits for it at once. The
-// counters say "all ready" throughout.
+// Simulates a pool's controllers, and a pipeline that edits the pool and immediately waits for it.
+// The status counters report "all ready" throughout.
 class Pipeline {
  public:
-  Pipeline(LaggingApi& api, const std::string& ns, std::string service, unsigned seed, Tally& tally)
+  Pipeline(LaggingApi& api, const std::string& ns, std::string service, unsigned seed,
+           WaitCounts& counts)
       : api_(api),
         o_(ClusterApiObjects::kV1beta2, ns),
         service_(std::move(service)),
         random_(seed),
-        tally_(tally) {
+        counts_(counts) {
     o_.AddCluster();
     o_.AddDeployment("workers", size_);
     api_.Publish(o_);
@@ -63,9 +64,9 @@ class Pipeline {
         Must(Connect({.server = service_}))->WaitForReady(request, [](const auto&) {});
     if (!result.ok() || result->state() != v1::READY) {
       ADD_FAILURE() << (result.ok() ? result->DebugString() : result.status().ToString());
-      ++tally_.never_ended;
+      ++counts_.never_ended;
     } else {
-      ++(finished_ ? tally_.ready : tally_.too_early);
+      ++(finished_ ? counts_.ready : counts_.too_early);
     }
   }
 
@@ -98,7 +99,7 @@ class Pipeline {
   void Replace(const std::string& set, int i) {
     const std::string fresh = absl::StrCat(set, "-", i);
     const std::string old = absl::StrCat(set_, "-", i);
-    const auto arrive = [&] {
+    const auto add_new = [&] {
       o_.Edit(set, {{"replicas", i + 1}});
       o_.AddMachine(set, fresh);
       o_.MakeProvisioning(fresh);
@@ -106,32 +107,32 @@ class Pipeline {
       o_.Remove(fresh);
       o_.AddMachine(set, fresh);
     };
-    const auto leave = [&] {
+    const auto remove_old = [&] {
       o_.Edit(set_, {{"replicas", size_ - i - 1}});
       o_.MakeDraining(old);
       Step();
       o_.Remove(old);
     };
     const bool surges = random_() % 2 == 0;
-    surges ? arrive() : leave();
+    surges ? add_new() : remove_old();
     Step();
-    surges ? leave() : arrive();
+    surges ? remove_old() : add_new();
   }
 
   LaggingApi& api_;
   ClusterApiObjects o_;
   std::string service_;
   std::mt19937 random_;
-  Tally& tally_;
+  WaitCounts& counts_;
   int size_ = 1 + static_cast<int>(random_() % 3);
   std::string set_ = "workers-a";
   std::atomic<bool> finished_ = true;
   std::jthread thread_;
 };
 
-// A cluster, its collector, and the link to the service.
-struct Site {
-  Site(std::string name, const std::string& service, unsigned seed, bool confirms)
+// A cluster, its collector, and the proxy between the collector and the service.
+struct TestSource {
+  TestSource(std::string name, const std::string& service, unsigned seed, bool confirms)
       : name(std::move(name)), api(seed), proxy(service, confirms) {}
 
   void StartCollector() {
@@ -163,10 +164,10 @@ class Chaos : public ::testing::TestWithParam<AnyDatabase::Kind> {
     }
     const std::string service = absl::StrJoin(addresses, ",");
     for (const char* name : {"eu", "us"}) {
-      Site& site = sites.emplace_back(name, service, random(), confirms);
+      TestSource& source = sources.emplace_back(name, service, random(), confirms);
       for (int i = 0; i < 4; ++i)
-        pipelines.emplace_back(site.api, absl::StrCat(name, i), service, random(), tally);
-      site.StartCollector();
+        pipelines.emplace_back(source.api, absl::StrCat(name, i), service, random(), counts);
+      source.StartCollector();
     }
   }
   void End() {
@@ -175,55 +176,55 @@ class Chaos : public ::testing::TestWithParam<AnyDatabase::Kind> {
   }
 
   void InjectFault() {
-    Site& site = random() % 2 == 0 ? sites.front() : sites.back();
-    TestService& served = replicas[random() % replicas.size()];
+    TestSource& source = random() % 2 == 0 ? sources.front() : sources.back();
+    TestService& replica = replicas[random() % replicas.size()];
     const absl::Duration pause = absl::Milliseconds(random() % 500);
     const auto freeze = [](const Process& process, absl::Duration length) {
       process.Signal(SIGSTOP);
       absl::SleepFor(length);
       process.Signal(SIGCONT);
     };
-    EXPECT_TRUE(served.process().Running()) << served.process().Err();
-    EXPECT_TRUE(site.collector->Running()) << site.collector->Err();
-    const uint64_t dice = random() % 100;
+    EXPECT_TRUE(replica.process().Running()) << replica.process().Err();
+    EXPECT_TRUE(source.collector->Running()) << source.collector->Err();
+    const uint64_t roll = random() % 100;
     if (database.postgres() != nullptr && random() % 8 == 0) {
-      if (dice < 40) {
+      if (roll < 40) {
         ++faults["PostgreSQL crashed"];
         database.postgres()->Start();
       } else {
-        // Its collectors go elsewhere meanwhile, so it wakes up holding what is no longer its own.
-        ++faults["service frozen and deposed"];
-        served.process().Signal(SIGSTOP);
-        for (Site& each : sites) each.proxy.Cut();
-        freeze(served.process(), absl::Seconds(1) + 4 * pause);
+        // Its collectors move to other replicas, so it resumes with leases that it has lost.
+        ++faults["service frozen and fenced"];
+        replica.process().Signal(SIGSTOP);
+        for (TestSource& each : sources) each.proxy.Cut();
+        freeze(replica.process(), absl::Seconds(1) + 4 * pause);
       }
-    } else if (dice < 5) {
+    } else if (roll < 5) {
       ++faults["service killed"];
-      served.Start();
-    } else if (dice < 17) {
+      replica.Start();
+    } else if (roll < 17) {
       ++faults["collector killed"];
-      site.StartCollector();
-    } else if (dice < 27) {
+      source.StartCollector();
+    } else if (roll < 27) {
       ++faults["service frozen"];
-      freeze(served.process(), pause);
-    } else if (dice < 40) {
+      freeze(replica.process(), pause);
+    } else if (roll < 40) {
       ++faults["collector frozen"];
-      freeze(*site.collector, pause);
-    } else if (dice < 55) {
-      ++faults["link cut"];
-      site.proxy.Cut();
-    } else if (dice < 70) {
-      ++faults["link delayed"];
-      site.proxy.Delay(2 * pause);
-    } else if (dice < 82) {
+      freeze(*source.collector, pause);
+    } else if (roll < 55) {
+      ++faults["connection cut"];
+      source.proxy.Cut();
+    } else if (roll < 70) {
+      ++faults["connection delayed"];
+      source.proxy.Delay(2 * pause);
+    } else if (roll < 82) {
       ++faults["clock skewed"];
-      site.proxy.Skew(absl::Minutes(static_cast<int>(random() % 2880) - 1440));
+      source.proxy.Skew(absl::Minutes(static_cast<int>(random() % 2880) - 1440));
     } else {
-      site.proxy.Duplicate();
+      source.proxy.Duplicate();
     }
     absl::SleepFor(pause);
     faults["batches duplicated"] =
-        sites.front().proxy.duplicated() + sites.back().proxy.duplicated();
+        sources.front().proxy.duplicated() + sources.back().proxy.duplicated();
   }
 
   int FaultsSoFar() const {
@@ -234,7 +235,7 @@ class Chaos : public ::testing::TestWithParam<AnyDatabase::Kind> {
 
   // Returns how many acknowledged deltas it has checked.
   int CheckStore() {
-    constexpr int64_t kGone = INT64_MAX;
+    constexpr int64_t kDeletedVersion = INT64_MAX;
     const auto version_of = [](const v1::Record& record) {
       return std::stoll(std::string(LabelOf(record, LaggingApi::kVersionLabel)));
     };
@@ -246,24 +247,24 @@ class Chaos : public ::testing::TestWithParam<AnyDatabase::Kind> {
     std::map<std::string, size_t> verdicts;
     for (const LogEntry& entry : page.entries) {
       if (entry.type == LogEntry::Type::kVerdict) {
-        const size_t print = Fingerprint(entry.pool_entry->verdict());
-        EXPECT_NE(std::exchange(verdicts[entry.record->uid()], print), print)
+        const size_t fingerprint = Fingerprint(entry.pool_entry->verdict());
+        EXPECT_NE(std::exchange(verdicts[entry.record->uid()], fingerprint), fingerprint)
             << "revision " << entry.revision << " repeats a verdict";
       }
       if (!entry.IsDelta()) continue;
       std::set<int64_t>& versions = stored[entry.record->uid()];
-      const int64_t version = entry.IsDeletion() ? kGone : version_of(*entry.record);
+      const int64_t version = entry.IsDeletion() ? kDeletedVersion : version_of(*entry.record);
       EXPECT_GT(version, versions.empty() ? 0 : *versions.rbegin())
           << entry.record->uid() << " is stored twice, or out of order";
       versions.insert(version);
     }
     int checked = 0;
-    for (const Site& site : sites) {
-      for (const v1::Delta& delta : site.proxy.Acknowledged()) {
+    for (const TestSource& source : sources) {
+      for (const v1::Delta& delta : source.proxy.Acknowledged()) {
         const v1::Record& put = delta.put();
         if (!delta.has_removed() && put.group() != "cluster.x-k8s.io") continue;
         const std::string& uid = delta.has_put() ? put.uid() : delta.removed();
-        EXPECT_TRUE(stored[uid].contains(delta.has_put() ? version_of(put) : kGone))
+        EXPECT_TRUE(stored[uid].contains(delta.has_put() ? version_of(put) : kDeletedVersion))
             << uid << " is lost";
         ++checked;
       }
@@ -271,13 +272,13 @@ class Chaos : public ::testing::TestWithParam<AnyDatabase::Kind> {
     return checked;
   }
 
-  const int seed = Setting("ROLLCALL_CHAOS_SEED", 1);
+  const int seed = IntFromEnvironment("ROLLCALL_CHAOS_SEED", 1);
   std::mt19937 random{static_cast<unsigned>(seed)};
-  Tally tally;
+  WaitCounts counts;
   std::map<std::string, int> faults;
   AnyDatabase database{GetParam()};
   std::deque<TestService> replicas;
-  std::list<Site> sites;
+  std::list<TestSource> sources;
   std::list<Pipeline> pipelines;
 };
 
@@ -285,23 +286,24 @@ INSTANTIATE_TEST_SUITE_P(On, Chaos, ::testing::ValuesIn(AnyDatabase::kAll), AnyD
 
 TEST_P(Chaos, NoWaitIsEarlyOrEndlessAndNoDeltaIsLost) {
   Begin(/*confirms=*/true);
-  ASSERT_TRUE(Eventually([this] { return tally.ready >= std::ssize(pipelines); }));
-  while (FaultsSoFar() < Setting("ROLLCALL_CHAOS_FAULTS", 40) && !HasFailure()) InjectFault();
+  ASSERT_TRUE(Eventually([this] { return counts.ready >= std::ssize(pipelines); }));
+  while (FaultsSoFar() < IntFromEnvironment("ROLLCALL_CHAOS_FAULTS", 40) && !HasFailure())
+    InjectFault();
   End();
   const int deltas = CheckStore();
   EXPECT_GT(deltas, 0);
-  EXPECT_EQ(tally.too_early, 0);
+  EXPECT_EQ(counts.too_early, 0);
   std::cout << "seed " << seed << ": " << FaultsSoFar() << " faults ("
-            << absl::StrJoin(faults, ", ", absl::PairFormatter(" ")) << ")\nwaits: " << tally.ready
-            << " ready, " << tally.too_early << " too early, " << tally.never_ended
+            << absl::StrJoin(faults, ", ", absl::PairFormatter(" ")) << ")\nwaits: " << counts.ready
+            << " ready, " << counts.too_early << " too early, " << counts.never_ended
             << " never ended\nacknowledged deltas checked: " << deltas << "\n";
 }
 
-TEST_P(Chaos, WithoutConfirmationTheCheckFindsWaitsThatAreEarly) {
+TEST_P(Chaos, DetectsEarlyWaitsWhenConfirmationIsDisabled) {
   Begin(/*confirms=*/false);
-  EXPECT_TRUE(Eventually([this] { return tally.too_early > 0; }));
+  EXPECT_TRUE(Eventually([this] { return counts.too_early > 0; }));
   End();
-  std::cout << "waits: " << tally.ready << " ready, " << tally.too_early << " too early\n";
+  std::cout << "waits: " << counts.ready << " ready, " << counts.too_early << " too early\n";
 }
 
 }  // namespace

@@ -28,20 +28,20 @@ class FaultyProxy::Relay final : public v1::CollectorService::Service {
     std::thread down([&] {
       for (v1::SyncResponse response; stream.upstream->Read(response);) {
         AwaitDelay();
-        if (Note(stream, response)) collector->Write(response);
+        if (HandleResponse(stream, response)) collector->Write(response);
       }
       context->TryCancel();
     });
     for (v1::SyncRequest request; collector->Read(&request);) {
       AwaitDelay();
-      for (const v1::SyncRequest& message : Meddle(stream, request)) stream.Write(message);
+      for (const v1::SyncRequest& message : InjectFaults(stream, request)) stream.Write(message);
     }
     stream.upstream->Cancel();
     down.join();
     stream.upstream->Finish().IgnoreError();
     absl::MutexLock lock(&mutex);
     open.erase(stream.upstream.get());
-    return {grpc::UNAVAILABLE, "the link was cut"};
+    return {grpc::UNAVAILABLE, "the connection was cut"};
   }
 
   std::string service;
@@ -49,9 +49,9 @@ class FaultyProxy::Relay final : public v1::CollectorService::Service {
   int port = 0;
   std::unique_ptr<grpc::Server> server;
 
-  absl::Mutex mutex;  // For all below, and for a Stream's batches and coverage.
+  absl::Mutex mutex;  // Guards the fields below, and each Stream's batches and coverage.
   std::set<SyncStream*> open;
-  absl::Time held_until = absl::InfinitePast();
+  absl::Time delayed_until = absl::InfinitePast();
   absl::Duration skew;
   bool duplicate = false;
   int duplicated = 0;
@@ -67,18 +67,18 @@ class FaultyProxy::Relay final : public v1::CollectorService::Service {
     std::unique_ptr<SyncStream> upstream;
     absl::Mutex writing;
     std::vector<v1::SyncRequest> batches;
-    size_t noted = 0;  // So many of them are acknowledged.
+    size_t acknowledged_batches = 0;
     v1::Coverage coverage;
   };
 
   void AwaitDelay() {
     mutex.Lock();
-    const absl::Time until = held_until;
+    const absl::Time until = delayed_until;
     mutex.Unlock();
     absl::SleepFor(until - absl::Now());
   }
 
-  std::vector<v1::SyncRequest> Meddle(Stream& stream, v1::SyncRequest request) {
+  std::vector<v1::SyncRequest> InjectFaults(Stream& stream, v1::SyncRequest request) {
     absl::MutexLock lock(&mutex);
     if (request.has_heartbeat()) stream.coverage = request.heartbeat();
     if (!request.has_batch()) return {request};
@@ -97,13 +97,13 @@ class FaultyProxy::Relay final : public v1::CollectorService::Service {
     return messages;
   }
 
-  // Returns whether the collector is to have it.
-  bool Note(Stream& stream, const v1::SyncResponse& response) {
+  // Records acknowledged deltas. Returns whether to forward the response to the collector.
+  bool HandleResponse(Stream& stream, const v1::SyncResponse& response) {
     v1::SyncRequest answer;
     {
       absl::MutexLock lock(&mutex);
-      for (; stream.noted < stream.batches.size(); ++stream.noted) {
-        const v1::Batch& batch = stream.batches[stream.noted].batch();
+      for (; stream.acknowledged_batches < stream.batches.size(); ++stream.acknowledged_batches) {
+        const v1::Batch& batch = stream.batches[stream.acknowledged_batches].batch();
         if (batch.number() > response.acknowledgement().batch()) break;
         acknowledged.insert(acknowledged.end(), batch.deltas().begin(), batch.deltas().end());
       }
@@ -138,7 +138,7 @@ void FaultyProxy::Cut() {
 
 void FaultyProxy::Delay(absl::Duration duration) {
   absl::MutexLock lock(&relay_->mutex);
-  relay_->held_until = absl::Now() + duration;
+  relay_->delayed_until = absl::Now() + duration;
 }
 
 void FaultyProxy::Duplicate() {

@@ -10,22 +10,23 @@
 
 namespace rollcall::testing {
 
-// Stands between one collector and the service, and notes what the service acknowledges. Any thread
-// may call any method.
+// A proxy between one collector and the service, which injects faults and records the deltas that
+// the service acknowledges. Any thread may call any method.
 class FaultyProxy {
  public:
-  // Without `confirms`, it answers confirmation rounds itself, and the collector reads nothing.
+  // If `confirms` is false, the proxy answers confirmation rounds itself, so the collector does not
+  // list again.
   FaultyProxy(const std::string& service, bool confirms);
   ~FaultyProxy();
 
   std::string address() const;
 
   void Cut();
-  // Holds the messages of both directions for this long.
+  // Delays messages in both directions for `duration`.
   void Delay(absl::Duration duration);
-  // After the next batch, sends the last few of its stream again.
+  // After the next batch, resends the last few batches of the stream.
   void Duplicate();
-  // From now on, shifts every time that the collector has read from its clock.
+  // Adds `offset` to the timestamps of all later deltas, as if the collector's clock were wrong.
   void Skew(absl::Duration offset);
 
   int duplicated() const;

@@ -40,7 +40,7 @@ struct LaggingApi::State {
   };
   using Stored = std::pair<json, json>;  // As it was given, and as it is served.
 
-  json Announce(const char* type, json object) {
+  json AddEvent(const char* type, json object) {
     const std::string version = std::to_string(events.size() + 1);
     object["metadata"]["resourceVersion"] = object["metadata"]["labels"][kVersionLabel] = version;
     events.push_back({PluralOf(object["kind"]),
@@ -142,10 +142,10 @@ void LaggingApi::Publish(const Snapshot& objects) {
     if (old && old.mapped().first == object) {
       present.insert(std::move(old));
     } else {
-      present[uid] = {object, state_->Announce(old ? "MODIFIED" : "ADDED", object)};
+      present[uid] = {object, state_->AddEvent(old ? "MODIFIED" : "ADDED", object)};
     }
   }
-  for (const auto& [uid, gone] : before) state_->Announce("DELETED", gone.first);
+  for (const auto& [uid, gone] : before) state_->AddEvent("DELETED", gone.first);
 }
 
 }  // namespace rollcall::testing

@@ -7,8 +7,8 @@
 
 namespace rollcall::testing {
 
-// A stand-in for a Kubernetes API server with Cluster API's kinds. A list shows a change at once,
-// and a watch only up to a third of a second later. Any thread may call any method.
+// A fake Kubernetes API server with Cluster API's kinds. A list shows a change at once, but a watch
+// delivers it up to 330 ms later. Any thread may call any method.
 class LaggingApi {
  public:
   // The label that holds an object's resource version, so that no two of its records are equal.
@@ -18,7 +18,7 @@ class LaggingApi {
   ~LaggingApi();
 
   std::string url() const;
-  // Makes the namespace of `objects` hold those and no others.
+  // Replaces the contents of the namespace of `objects` with them.
   void Publish(const Snapshot& objects);
 
  private:

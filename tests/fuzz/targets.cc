@@ -20,24 +20,24 @@
 namespace rollcall::fuzz {
 namespace {
 
-void Require(bool holds, const char* promise) {
-  if (holds) return;
-  std::fprintf(stderr, "broken promise: %s\n", promise);
+void Require(bool condition, const char* invariant) {
+  if (condition) return;
+  std::fprintf(stderr, "invariant violated: %s\n", invariant);
   std::abort();
 }
 
-// Every object is judged, and every answer must survive the wire.
-void AskEverything(const Engine& engine, const HistoryReader& history_reader) {
+// Evaluates every object and calls every list method. Each verdict must be serializable.
+void QueryEverything(const Engine& engine, const HistoryReader& history_reader) {
   const absl::Time now = history_reader.clock.Now();
   const Providers& providers = BuiltinProviders();
   for (const auto& [name, source] : engine.fleet().sources()) {
-    source.ForEachObject([&, &evaluation = source](const Object& object) {
+    source.ForEachObject([&, &current_source = source](const Object& object) {
       const auto kind = providers.Describe(KindOf(object.record()));
       if (!kind || !kind->is_target) return;
       const v1::Verdict verdict =
-          Judge(providers, View(evaluation, now), object, {}, Detail::kWithMachines).verdict;
+          Evaluate(providers, View(current_source, now), object, {}, Detail::kWithMachines).verdict;
       Require(verdict.state() != v1::READY || object->problem().empty(),
-              "what is malformed is not ready");
+              "a malformed object is not ready");
       Require(v1::Verdict().ParseFromString(verdict.SerializeAsString()), "a verdict can be sent");
       if (!IsPool(object.record())) return;
       v1::ListHistoryRequest request;
@@ -64,7 +64,7 @@ bool Files(absl::string_view input) {
   const auto playback =
       *Playback::Start(*std::move(recording), BuiltinProviders(), testing::Now(), std::nullopt);
   playback->PlayAll();
-  AskEverything(playback->engine(), playback->history_reader());
+  QueryEverything(playback->engine(), playback->history_reader());
   return true;
 }
 
@@ -83,9 +83,9 @@ bool WatchFraming(absl::string_view input) {
       status = stream.Add(body.substr(at, chunk_size));
     return std::pair(status.ok(), events);
   };
-  const auto whole = read(input.size());
-  Require(whole == read(1 + static_cast<uint8_t>(input[0])), "chunks make no difference");
-  return whole.first;
+  const auto unchunked = read(input.size());
+  Require(unchunked == read(1 + static_cast<uint8_t>(input[0])), "chunks make no difference");
+  return unchunked.first;
 }
 
 bool Kubeconfig(absl::string_view input) {
@@ -102,7 +102,7 @@ bool Versions(absl::string_view input) {
   const std::pair<std::string, std::string> versions =
       absl::StrSplit(input, absl::MaxSplits(' ', 1));
   const auto& [a, b] = versions;
-  Require(!(OlderVersion(a, b) && OlderVersion(b, a)), "the order has one direction");
+  Require(!(OlderVersion(a, b) && OlderVersion(b, a)), "the order is antisymmetric");
   Require(SameVersion(a, b) == SameVersion(b, a) && !(SameVersion(a, b) && OlderVersion(a, b)),
           "equal is not older");
   Require(!SatisfiesVersion(a, b) || SameVersion(a, b), "what satisfies a version is that version");
@@ -123,7 +123,7 @@ bool Selectors(absl::string_view input) {
   return true;
 }
 
-// An RRULE of GKE's, or a cron schedule of Karpenter's.
+// The input is a GKE RRULE or a Karpenter cron schedule.
 bool Schedules(absl::string_view input) {
   const absl::Time now = testing::Now();
   if (const auto cron = karpenter::Cron::Parse(input)) {
@@ -135,10 +135,10 @@ bool Schedules(absl::string_view input) {
   policy.mutable_window()->set_first(absl::ToUnixSeconds(now - absl::Hours(1000)));
   policy.mutable_window()->set_seconds(4 * 3600);
   const gke::Schedule schedule(policy, /*minor_upgrade=*/true);
-  const absl::Time chance = schedule.EarliestChance(now);
-  Require(chance >= now && schedule.NextChange(now) > now, "time goes forward");
-  Require(chance == absl::InfiniteFuture() || schedule.IsWindowOpen(chance),
-          "a chance is inside a window");
+  const absl::Time earliest = schedule.EarliestUpgradeTime(now);
+  Require(earliest >= now && schedule.NextChange(now) > now, "time goes forward");
+  Require(earliest == absl::InfiniteFuture() || schedule.IsWindowOpen(earliest),
+          "the earliest upgrade time is inside a window");
   return !schedule.window_is_unknown();
 }
 
@@ -149,7 +149,7 @@ class Peer final : public CollectorPeer {
   bool acknowledged = false;
 };
 
-// A batch, sent twice by a collector that sees every kind.
+// The input is a batch, which a collector that watches every kind sends twice.
 bool Sync(absl::string_view input) {
   v1::SyncRequest batch;
   if (!batch.mutable_batch()->ParseFromString(std::string(input))) return false;
@@ -172,13 +172,13 @@ bool Sync(absl::string_view input) {
   const auto send = [&](const v1::SyncRequest& request) {
     engine->collectors().Receive(peer, request);
     for (int steps = 0; engine->Step() <= absl::ZeroDuration(); ++steps)
-      Require(steps < 20, "judging comes to rest");
+      Require(steps < 20, "the engine becomes idle");
   };
   for (const v1::SyncRequest& request : {hello, heartbeat, batch}) send(request);
   const Revision stored = engine->revision();
   send(batch);
   Require(engine->revision() == stored, "a batch is stored once");
-  AskEverything(*engine, {*store, BuiltinProviders(), clock});
+  QueryEverything(*engine, {*store, BuiltinProviders(), clock});
   Require(Engine::Open(*store, BuiltinProviders(), clock).ok(), "what was stored can be loaded");
   return peer->acknowledged;
 }

@@ -8,7 +8,7 @@
 
 namespace rollcall::fuzz {
 
-// Takes any bytes, and returns whether they were accepted. Aborts if they break a promise.
+// Takes any bytes, and returns whether they were accepted. Aborts if an invariant is violated.
 using Target = bool (*)(absl::string_view input);
 
 const std::map<std::string, Target>& Targets();

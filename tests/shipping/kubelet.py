@@ -1,4 +1,4 @@
-"""Plays the kubelet's part, which the test cluster lacks: runs a pod's container as a process."""
+"""A fake kubelet, since the test cluster has none. It runs a pod's container as a process."""
 
 import base64
 import json
@@ -28,7 +28,7 @@ class Kubelet:
         return {key: base64.b64decode(value).decode() for key, value in data.items()}
 
     def kubeconfig(self, account):
-        """With a token that the API server has issued to that ServiceAccount."""
+        """Writes a kubeconfig with a token for the ServiceAccount `account`."""
         config = json.loads(self.kubectl("config", "view", "--flatten", "-o", "json"))
         config["users"][0]["user"] = {"token": self.kubectl("create", "token", account).strip()}
         path = Path(f"{account}.kubeconfig").resolve()
@@ -36,13 +36,13 @@ class Kubelet:
         return path
 
     def start(self, workload, service_address=None):
-        """Its ports become free ones on loopback, and the service's name `service_address`."""
+        """Runs the pod on free loopback ports, with `service_address` as its --server."""
         pod = self.get(workload)["spec"]["template"]["spec"]
         (container,) = pod["containers"]
         root = Path(tempfile.mkdtemp(dir=".")).resolve()
         self.mount(pod, root)
 
-        def moved(text):
+        def relocate(text):
             text = re.sub(r"0\.0\.0\.0:\d+", "127.0.0.1:0", text)
             return re.sub(r"(^|=)(?=/(etc|var)/)", rf"\1{root}", text)
 
@@ -53,8 +53,8 @@ class Kubelet:
                 if any(a.startswith("--tls-ca") for a in container["args"]):
                     arguments += [f"--tls-server-name={named[1]}"]
             else:
-                arguments.append(moved(argument))
-        env = {v["name"]: moved(self._value_of(v)) for v in container.get("env", [])}
+                arguments.append(relocate(argument))
+        env = {v["name"]: relocate(self._value_of(v)) for v in container.get("env", [])}
         if pod.get("automountServiceAccountToken", True):
             env["KUBECONFIG"] = self.kubeconfig(pod["serviceAccountName"])
         process = Process(ROLLCALL, *arguments, env=env)
@@ -62,7 +62,7 @@ class Kubelet:
         return process
 
     def mount(self, pod, root):
-        """Writes, or brings up to date, the files of the pod's volumes."""
+        """Writes or updates the files of the pod's volumes."""
         volumes = {volume["name"]: volume for volume in pod["volumes"]}
         for mount in pod["containers"][0]["volumeMounts"]:
             folder = root / mount["mountPath"].lstrip("/")

@@ -25,16 +25,16 @@ def render(*values, flags=()):
 
 
 @pytest.fixture(scope="module")
-def desk(cluster, tmp_path_factory):
+def workdir(cluster, tmp_path_factory):
     """The folder in which the manual's commands were run."""
-    folder = tmp_path_factory.mktemp("desk")
+    folder = tmp_path_factory.mktemp("workdir")
     (folder / "deploy").symlink_to(ROOT / "deploy")
     shell(INSTALL, cwd=folder, env=cluster.env | {"IMAGE": "rollcall"})
     return folder
 
 
 @pytest.fixture
-def kubelet(cluster, desk):
+def kubelet(cluster, workdir):
     return Kubelet(cluster)
 
 
@@ -51,14 +51,14 @@ def add_token(kubelet, key):
     return token
 
 
-def ask(desk, service, words, **options):
+def run_client(workdir, service, words, **options):
     flags = ("--server", service.address(), "--tls-ca=tls.crt", "--tls-server-name=localhost")
-    return run(ROLLCALL, *words.split(), *flags, "--token-file=pipelines", cwd=desk, **options)
+    return run(ROLLCALL, *words.split(), *flags, "--token-file=pipelines", cwd=workdir, **options)
 
 
-def coverage(desk, service):
-    """Each status, with the kinds that have it."""
-    (source,) = json.loads(ask(desk, service, "sources -o json"))["sources"]
+def coverage(workdir, service):
+    """Maps each coverage status to the kinds that have it."""
+    (source,) = json.loads(run_client(workdir, service, "sources -o json"))["sources"]
     found = {}
     for scope in source["coverage"]["scopes"]:
         found.setdefault(scope["status"], set()).add(scope["scope"]["kind"])
@@ -70,18 +70,18 @@ def test_it_passes_lint_and_has_the_version_of_the_program():
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == VERSION
 
 
-def test_its_collector_watches_every_provider_with_its_own_token(kubelet, desk):
+def test_its_collector_watches_every_provider_with_its_own_token(kubelet, workdir):
     with (
         kubelet.start("statefulset/rollcall") as service,
         kubelet.start("deployment/rollcall-collector", service.address()) as collector,
     ):
         eventually(lambda: passes_probes(service) and passes_probes(collector))
-        ask(desk, service, "wait cluster/prod/edge nodepool/general machineset/worker-a")
-        assert "MACHINE_DELETING" in ask(desk, service, "status md/stuck/workers", code=1)
-        assert coverage(desk, service).keys() == {"WATCHING", "NOT_INSTALLED"}
-        assert coverage(desk, service)["NOT_INSTALLED"] == {"RKE2ControlPlane"}
+        run_client(workdir, service, "wait cluster/prod/edge nodepool/general machineset/worker-a")
+        assert "MACHINE_DELETING" in run_client(workdir, service, "status md/stuck/workers", code=1)
+        assert coverage(workdir, service).keys() == {"WATCHING", "NOT_INSTALLED"}
+        assert coverage(workdir, service)["NOT_INSTALLED"] == {"RKE2ControlPlane"}
         port = service.address().split(":")[1]
-        assert "prod-eu" in shell(SOURCES.replace("7655", port), cwd=desk)
+        assert "prod-eu" in shell(SOURCES.replace("7655", port), cwd=workdir)
         assert sorted(f.name for f in collector.root.rglob("*") if f.is_file()) == [
             "ca.crt",
             "token",
@@ -112,7 +112,7 @@ def test_its_collector_is_refused_secrets_and_writes(kubelet, words):
     assert "forbidden" in run("kubectl", *words.split(), env=env, code=1)
 
 
-def test_a_role_for_one_provider_and_namespace_reads_that_and_no_more(kubelet, desk):
+def test_a_role_for_one_provider_and_namespace_reads_that_and_no_more(kubelet, workdir):
     install(kubelet, "narrow", "service.enabled=false", "collector.namespaces={prod}",
             "collector.source=prod-eu", "collector.server=rollcall.rollcall.svc:7655",
             "collector.caSecret=rollcall-tls")  # fmt: skip
@@ -120,17 +120,17 @@ def test_a_role_for_one_provider_and_namespace_reads_that_and_no_more(kubelet, d
         kubelet.start("statefulset/rollcall") as service,
         kubelet.start("deployment/narrow-rollcall-collector", service.address()),
     ):
-        ask(desk, service, "wait cluster/prod/edge")
-        eventually(lambda: "NodePool" in coverage(desk, service).get("FORBIDDEN", ()))
+        run_client(workdir, service, "wait cluster/prod/edge")
+        eventually(lambda: "NodePool" in coverage(workdir, service).get("FORBIDDEN", ()))
     env = {"KUBECONFIG": kubelet.kubeconfig("narrow-rollcall-collector")}
     for words in ("get md -n stuck", "get pods -n prod"):
         assert "forbidden" in run("kubectl", *words.split(), env=env, code=1)
 
 
-def test_a_cluster_is_added_without_a_restart(kubelet, desk):
+def test_a_cluster_is_added_without_a_restart(kubelet, workdir):
     script = INSTALL_ELSEWHERE.replace("rollcall.example.com", "localhost").rstrip()
     env = kubelet.cluster.env | {"IMAGE": "rollcall"}
-    shell(f"{script} --set collector.tokenKey=prod-us", cwd=desk, env=env)
+    shell(f"{script} --set collector.tokenKey=prod-us", cwd=workdir, env=env)
     with kubelet.start("statefulset/rollcall") as service:
         address = service.address()
         token = add_token(kubelet, "prod-us")
@@ -142,12 +142,12 @@ def test_a_cluster_is_added_without_a_restart(kubelet, desk):
         run("helm", *words, "--set-json", f"service.grants={json.dumps(grants)}", env=env)
         assert kubelet.get("statefulset/rollcall")["metadata"]["generation"] == 1
         kubelet.mount(service.pod, service.root)
-        eventually(lambda: fetch(service, "https", "/metrics", token) == 403)  # Known, by now.
+        eventually(lambda: fetch(service, "https", "/metrics", token) == 403)  # Authenticated.
         with kubelet.start("deployment/prod-us-rollcall-collector", address):
-            ask(desk, service, "wait cluster/prod/edge --source prod-us")
+            run_client(workdir, service, "wait cluster/prod/edge --source prod-us")
 
 
-def test_replicas_share_postgresql_and_prometheus_is_let_in(kubelet, desk):
+def test_replicas_share_postgresql_and_prometheus_is_authorized(kubelet, workdir):
     url = f"--from-literal=url={kubelet.cluster.postgres}\n"
     kubelet.kubectl("create", "secret", "generic", "database", url)
     token = add_token(kubelet, "prometheus")
@@ -169,23 +169,23 @@ def test_replicas_share_postgresql_and_prometheus_is_let_in(kubelet, desk):
         assert fetch(first, endpoint["scheme"], "/metrics", token) == 200
         assert fetch(first, endpoint["scheme"], "/metrics") == 401
         with kubelet.start("deployment/shared-rollcall-collector", first.address()):
-            shutil.copy(desk / "pipelines", ".")
-            ask(".", second, "wait cluster/prod/edge")
+            shutil.copy(workdir / "pipelines", ".")
+            run_client(".", second, "wait cluster/prod/edge")
     rules = yaml.safe_load((CHART / "files/alerts.yaml").read_text())
     assert kubelet.get("prometheusrule/shared-rollcall")["spec"] == rules
     assert kubelet.get("pdb/shared-rollcall")["spec"]["maxUnavailable"] == 1
 
 
-def test_without_tls_it_still_wants_tokens(kubelet, desk):
+def test_without_tls_it_still_requires_tokens(kubelet, workdir):
     install(kubelet, "meshed", "service.tlsSecret=")
     with (
         kubelet.start("statefulset/meshed-rollcall") as service,
         kubelet.start("deployment/meshed-rollcall-collector", service.address()) as collector,
     ):
         eventually(lambda: passes_probes(service) and passes_probes(collector))
-        question = (ROLLCALL, "wait", "cluster/prod/edge", "--server", service.address())
-        run(*question, "--token-file", desk / "pipelines")
-        assert "wants a token" in run(*question, code=3)
+        wait = (ROLLCALL, "wait", "cluster/prod/edge", "--server", service.address())
+        run(*wait, "--token-file", workdir / "pipelines")
+        assert "wants a token" in run(*wait, code=3)
 
 
 def test_its_pods_are_restricted():
@@ -203,14 +203,14 @@ def test_its_pods_are_restricted():
     assert "runAsUser" not in str(render(flags=("--api-versions", "security.openshift.io/v1")))
 
 
-def test_further_rules_can_be_confined_to_its_namespaces():
+def test_extra_rules_can_be_limited_to_its_namespaces():
     rule = json.dumps([{"apiGroups": ["k0smotron.io"], "resources": ["*"]}])
     flags = ("--set-json", f"collector.extraNamespacedRules={rule}")
     objects = render("collector.namespaces={prod}", flags=flags)
     assert [kind for (kind, _), o in objects.items() if "k0smotron" in str(o)] == ["Role"]
 
 
-def test_each_half_brings_only_what_it_needs():
+def test_each_component_renders_only_what_it_needs():
     def kinds(*values):
         return {kind for kind, _ in render(*values)}
 
@@ -221,7 +221,7 @@ def test_each_half_brings_only_what_it_needs():
 
 
 @pytest.mark.parametrize(
-    ("value", "complaint"),
+    ("value", "error"),
     [
         ("service.replicas=2", "postgresSecret"),
         ("service.enabled=false", "collector.server"),
@@ -230,5 +230,5 @@ def test_each_half_brings_only_what_it_needs():
         ("collector.gke={projects/a},collector.namespaces={b}", "no namespaces"),
     ],
 )
-def test_values_that_cannot_work_are_refused(value, complaint):
-    assert complaint in run("helm", "template", CHART, "--set", value, code=1)
+def test_values_that_cannot_work_are_refused(value, error):
+    assert error in run("helm", "template", CHART, "--set", value, code=1)

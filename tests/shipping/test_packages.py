@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, VERSION, blocks, run, shell
 
 
-def does_the_main_job(prefix, cluster):
+def check_installation(prefix, cluster):
     env = cluster.env | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
     printed = shell(blocks("docs/guides/install.md", "sh")[1], env=env)
     assert f"rollcall {VERSION}" in printed
@@ -34,13 +34,13 @@ def names_in(relations):
 
 
 def test_cmake_install(installed, cluster):
-    does_the_main_job(installed, cluster)
+    check_installation(installed, cluster)
 
 
 def test_the_deb(packages, cluster, tmp_path):
     deb = packages("rollcall_*.deb")
     run("dpkg-deb", "--extract", deb, "root")
-    does_the_main_job(tmp_path / "root/usr", cluster)
+    check_installation(tmp_path / "root/usr", cluster)
 
     depends = run("dpkg-deb", "--field", deb, "Depends")
     needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", "root/usr/bin/rollcall"))
@@ -58,7 +58,7 @@ def test_the_tarball_needs_only_glibc(packages, cluster, tmp_path):
     prefix.mkdir()
     run("tar", "-xzf", packages("rollcall-*.tar.gz"), "-C", prefix, "--strip-components=1")
     (tmp_path / "moved").symlink_to(prefix)
-    does_the_main_job(prefix, cluster)
+    check_installation(prefix, cluster)
     outside = [
         lib for lib in libraries_of("moved/bin/rollcall") if not lib.startswith(str(tmp_path))
     ]
@@ -72,7 +72,7 @@ def test_the_steps_of_the_dockerfile_make_what_it_copies(cluster):
     for step in re.findall(r"^RUN (.*)", dockerfile, re.M):
         shell(step, cwd=ROOT)
     (folder,) = re.findall(r"^COPY --from=build /src/(\S+)", dockerfile, re.M)
-    does_the_main_job(ROOT / folder, cluster)
+    check_installation(ROOT / folder, cluster)
 
 
 def test_another_cmake_project_waits_with_the_installed_client(packages, service, tmp_path):

@@ -13,7 +13,7 @@ from support import ROLLCALL, VERSION, Process, blocks, make_certificate, run
 
 
 @pytest.fixture(scope="module")
-def site(packages, tmp_path_factory):
+def site_packages(packages, tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     wheel = packages(f"rollcall_client-{VERSION}-*.whl")
     run(
@@ -23,8 +23,8 @@ def site(packages, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def rollcall(site):
-    sys.path.insert(0, str(site))
+def rollcall(site_packages):
+    sys.path.insert(0, str(site_packages))
     return importlib.import_module("rollcall")
 
 
@@ -35,7 +35,7 @@ def _reader(service, monkeypatch):
 
 
 @pytest.fixture
-def nobody():
+def closed_address():
     """An address that refuses connections."""
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
@@ -46,13 +46,13 @@ def codes(reasons):
     return [reason.code for reason in reasons]
 
 
-def test_the_manuals_example(site, service):
+def test_the_manuals_example(site_packages, service):
     (example,) = blocks("docs/reference/api.md", "python")
-    env = service.env | {"PYTHONPATH": site}
+    env = service.env | {"PYTHONPATH": site_packages}
     run(sys.executable, "-c", example, env=env)
     unready = example.replace("1.31", "1.32").replace("prod", "stuck").replace("45 * 60", "0")
     assert "MACHINE_DELETING kubectl get pdb" in run(sys.executable, "-c", unready, env=env, code=1)
-    assert (site / "rollcall/py.typed").exists()
+    assert (site_packages / "rollcall/py.typed").exists()
 
 
 @pytest.mark.usefixtures("_reader")
@@ -68,17 +68,17 @@ def test_errors_carry_the_reasons(rollcall):
         rollcall.wait_for_ready("md/workers", namespace="stuck", timeout=0)
     assert codes(pickle.loads(pickle.dumps(raised.value)).reasons)[0] == "MACHINE_DELETING"
 
-    impatient = rollcall.Requirements(stall_after={"seconds": 1})
+    quick_stall = rollcall.Requirements(stall_after={"seconds": 1})
     with pytest.raises(rollcall.FailedFast) as raised:
         rollcall.wait_for_ready(
-            "md/workers", namespace="stuck", requirements=impatient, fail_fast=True
+            "md/workers", namespace="stuck", requirements=quick_stall, fail_fast=True
         )
     assert raised.value.state == "STALLED"
     with pytest.raises(rollcall.Refused, match="INVALID_ARGUMENT"):
         rollcall.wait_for_ready("nonsense/workers")
 
 
-def test_an_error_prints_text_from_a_cluster_as_text(rollcall):
+def test_an_error_escapes_text_from_a_cluster(rollcall):
     reason = rollcall.Reason(code="X", message="a\x1b[2J##[error]\n::error::b", hint="c\nd")
     error = rollcall.TimedOut(rollcall.WaitForReadyResponse(state=77, reasons=[reason]))
     assert str(error).splitlines() == [
@@ -95,10 +95,8 @@ def test_a_callback_can_end_the_wait(rollcall):
         rollcall.wait_for_ready("md/workers", namespace="stuck", on_progress=lambda _: 1 / 0)
 
 
-def test_tokens_and_authorities_are_checked(rollcall, service):
-    address, token, authority = (
-        service.env[f"ROLLCALL_{v}"] for v in ("SERVER", "TOKEN", "TLS_CA")
-    )
+def test_tokens_and_cas_are_verified(rollcall, service):
+    address, token, ca = (service.env[f"ROLLCALL_{v}"] for v in ("SERVER", "TOKEN", "TLS_CA"))
 
     def wait(**options):
         server = rollcall.Server(address, **options)
@@ -106,11 +104,11 @@ def test_tokens_and_authorities_are_checked(rollcall, service):
         return rollcall.wait_for_ready("md/workers", namespace="prod", server=server, timeout=0)
 
     Path("token").write_text(token + "\r\n", encoding="utf-16")
-    wait(token_file="token", ca_file=authority, server_name="localhost")
+    wait(token_file="token", ca_file=ca, server_name="localhost")
     with pytest.raises(rollcall.Refused, match="UNAUTHENTICATED"):
-        wait(token="wrong", ca_file=authority)
+        wait(token="wrong", ca_file=ca)
     make_certificate(".")
-    for untrusted in ({}, {"ca_file": "tls.crt"}, {"ca_file": authority, "server_name": "other"}):
+    for untrusted in ({}, {"ca_file": "tls.crt"}, {"ca_file": ca, "server_name": "other"}):
         with pytest.raises(rollcall.TimedOut, match="SERVER_UNREACHABLE"):
             wait(token=token, **untrusted)
     with pytest.raises(OSError, match="token's file") as raised:
@@ -118,7 +116,7 @@ def test_tokens_and_authorities_are_checked(rollcall, service):
     assert token not in str(raised.value)
 
 
-def test_a_client_certificate_stands_for_a_token(rollcall):
+def test_a_client_certificate_replaces_a_token(rollcall):
     make_certificate(".")
     Path("grants.yaml").write_text("- {name: me, role: reader, scope: '*', certificate: localhost}")
     tls = ("--tls-cert=tls.crt", "--tls-key=tls.key", "--client-ca=tls.crt", "--grants=grants.yaml")
@@ -132,22 +130,22 @@ def test_a_client_certificate_stands_for_a_token(rollcall):
 
 
 @pytest.mark.usefixtures("_reader")
-def test_it_passes_over_a_replica_that_is_down(rollcall, service, nobody):
-    server = f"{nobody}, {service.env['ROLLCALL_SERVER']}, {nobody}"
+def test_it_skips_a_replica_that_is_down(rollcall, service, closed_address):
+    server = f"{closed_address}, {service.env['ROLLCALL_SERVER']}, {closed_address}"
     for _ in range(5):  # The order is random.
         last = rollcall.wait_for_ready("md/workers", namespace="prod", server=server, timeout=0)
         assert last.state == rollcall.State.Value("READY")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
-def test_it_rides_out_a_restart_of_the_service(rollcall, cluster, stop):
+def test_it_survives_a_restart_of_the_service(rollcall, cluster, stop):
     serve = (ROLLCALL, "serve", "--db=rollcall.db", "--listen")
     processes = [Process(*serve, "127.0.0.1:0")]
     address = processes[0].address()
     seen = []
 
-    def meddle(news):
-        seen.extend(codes(news.reasons))
+    def restart_service(response):
+        seen.extend(codes(response.reasons))
         if processes[0].child.poll() is None:
             processes[0].child.send_signal(stop)
             processes[0].finish()
@@ -157,7 +155,7 @@ def test_it_rides_out_a_restart_of_the_service(rollcall, cluster, stop):
 
     try:
         rollcall.wait_for_ready(
-            "md/workers", namespace="prod", server=address, timeout=120, on_progress=meddle
+            "md/workers", namespace="prod", server=address, timeout=120, on_progress=restart_service
         )
     finally:
         for process in processes:

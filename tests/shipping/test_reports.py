@@ -68,7 +68,7 @@ def test_a_report_that_cannot_be_written_is_found_before_the_wait(cluster):
     assert printed == "rollcall: cannot write .: Is a directory\n"
 
 
-def test_text_from_a_cluster_stays_text(cluster):
+def test_text_from_a_cluster_is_escaped(cluster):
     kinds = "md,ms,machines.cluster.x-k8s.io"
     text = run("kubectl", "get", kinds, "-n", "stuck", "-o", "json", env=cluster.env)
     text = text.replace('"workers"', json.dumps(NAME))

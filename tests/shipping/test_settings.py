@@ -25,7 +25,7 @@ def databases(*command, env=None):
 
 
 @pytest.mark.parametrize(
-    ("flags", "env", "made"),
+    ("flags", "env", "created"),
     [
         ((), {}, "etc/file.db"),
         ((), {"ROLLCALL_DB": ""}, "etc/file.db"),
@@ -33,9 +33,9 @@ def databases(*command, env=None):
         (("--db", "flag.db"), {"ROLLCALL_DB": "variable.db"}, "flag.db"),
     ],
 )
-def test_a_flag_outranks_a_variable_and_that_the_file(flags, env, made):
+def test_a_flag_overrides_a_variable_which_overrides_the_file(flags, env, created):
     write("db: file.db\nlisten: 127.0.0.1:0\n")
-    assert databases(*SERVE, *flags, env=env) == [made]
+    assert databases(*SERVE, *flags, env=env) == [created]
 
 
 @pytest.mark.parametrize(
@@ -46,13 +46,13 @@ def test_a_flag_outranks_a_variable_and_that_the_file(flags, env, made):
         ('{\n\t"db": "a b.db",\n\t"listen": "127.0.0.1:0",\n\t"link": []\n}', "utf-8"),
     ],
 )
-def test_the_file_is_read_as_people_save_it(text, encoding):
+def test_the_file_is_read_in_common_encodings(text, encoding):
     write(text, encoding)
     assert databases(ROLLCALL, "serve", env={"ROLLCALL_CONFIG": "etc/serve.yaml"}) == ["etc/a b.db"]
 
 
 @pytest.mark.parametrize(
-    ("text", "env", "complaint"),
+    ("text", "env", "error"),
     [
         ("# nothing\n", {}, "--db is required; give it, or set ROLLCALL_DB"),
         ("db: a\nlisen: x", {}, "unknown key 'lisen'; did you mean listen?"),
@@ -66,10 +66,10 @@ def test_the_file_is_read_as_people_save_it(text, encoding):
         ("db: a", {"ROLLCALL_LINK": "first, second"}, "not 'first'"),
     ],
 )
-def test_a_fault_is_named_without_its_value(text, env, complaint):
+def test_an_error_names_the_setting_but_not_its_value(text, env, error):
     write(text + "\nlisten: 127.0.0.1:0" * text.startswith("db:"))
     printed = run(*SERVE, env=env, code=2)
-    assert complaint in printed
+    assert error in printed
     assert "hunter2" not in printed
 
 
@@ -77,7 +77,7 @@ def test_version():
     assert json.loads(run(ROLLCALL, "version", "-o", "json")) == {"version": VERSION}
 
 
-def test_the_units_are_sound_and_hardened(installed):
+def test_the_units_are_valid_and_hardened(installed):
     for unit in UNITS:
         text = (installed / "lib/systemd/system" / unit).read_text()
         copy = Path(unit.replace("@", "@eu")).resolve()
@@ -115,11 +115,11 @@ def test_the_units_commands_run_on_the_manuals_files(cluster, tmp_path):
             collect.replace("localhost:7655", service.address())
         )
         with Process(*command(UNITS[1]), cwd="/"):
-            reach = (
+            connection = (
                 "--server",
                 service.address(),
                 "--tls-ca=tls.crt",
                 "--token-file=shop-ci.token",
             )
-            run(ROLLCALL, "wait", "cluster/edge", "-n", "prod", *reach)
-            run(ROLLCALL, "status", "cluster/edge", "-n", "stuck", *reach, code=3)
+            run(ROLLCALL, "wait", "cluster/edge", "-n", "prod", *connection)
+            run(ROLLCALL, "status", "cluster/edge", "-n", "stuck", *connection, code=3)

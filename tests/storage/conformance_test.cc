@@ -1,4 +1,5 @@
-// What every Store and GrantStore must do. The tests of retention and of the past also run on both.
+// Conformance tests for every Store and GrantStore. The retention and history tests also run on
+// both databases.
 
 #include <random>
 
@@ -19,20 +20,20 @@ class AnyStore : public ::testing::TestWithParam<AnyDatabase::Kind> {
  protected:
   AnyStore() { Reopen(); }
 
-  // Returns the present: each object's generation, by uid.
+  // Reopens the store, and returns each live object's generation, by uid.
   std::map<std::string, int64_t> Reopen() {
     opened = {};
     opened = database.Open();
-    std::map<std::string, int64_t> present;
+    std::map<std::string, int64_t> current;
     sources.clear();
     last = Must(store().Load(
         [this](const NamedSourceState& source) { sources[source.name] = source.state.run(); },
-        [&present](const LogEntry& entry) {
-          if (entry.IsDelta()) present[entry.record->uid()] = entry.record->generation();
-          if (entry.IsDeletion()) present.erase(entry.record->uid());
+        [&current](const LogEntry& entry) {
+          if (entry.IsDelta()) current[entry.record->uid()] = entry.record->generation();
+          if (entry.IsDeletion()) current.erase(entry.record->uid());
         }));
     if (opened.replication != nullptr) Must(opened.replication->Acquire("eu", true));
-    return present;
+    return current;
   }
   Store& store() const { return *opened.store; }
 
@@ -66,7 +67,7 @@ INSTANTIATE_TEST_SUITE_P(On, AnyStore, ::testing::ValuesIn(AnyDatabase::kAll),
 // Long enough to pass a checkpoint and several buckets of the index.
 TEST_P(AnyStore, AgreesWithAModelThroughRandomChangesAndReopenings) {
   std::mt19937 random(7);
-  std::map<std::string, int64_t> present;
+  std::map<std::string, int64_t> current;
   std::vector<int64_t> of_pool_one;
   int64_t generation = 0;
   const std::string epoch = store().epoch();
@@ -77,14 +78,14 @@ TEST_P(AnyStore, AgreesWithAModelThroughRandomChangesAndReopenings) {
         const int machine = static_cast<int>(random() % 90);
         const LogEntry& entry = entries.emplace_back(
             Entry(random() % 5 == 0 ? Type::kDeleted : Type::kChanged, machine, ++generation));
-        present[entry.record->uid()] = generation;
-        if (entry.IsDeletion()) present.erase(entry.record->uid());
+        current[entry.record->uid()] = generation;
+        if (entry.IsDeletion()) current.erase(entry.record->uid());
         if (machine % 3 == 1) of_pool_one.push_back(generation);
       }
       ASSERT_EQ(store().Append(absl::UnixEpoch(), entries, {}), absl::OkStatus());
       ASSERT_EQ(entries.back().revision, generation);
     }
-    ASSERT_EQ(Reopen(), present);
+    ASSERT_EQ(Reopen(), current);
     ASSERT_EQ(last, generation);
   }
   EXPECT_EQ(store().epoch(), epoch);
@@ -103,21 +104,21 @@ TEST_P(AnyStore, AgreesWithAModelThroughRandomChangesAndReopenings) {
 
   while (Must(store().Prune(absl::InfiniteFuture(), 3000))) {
   }
-  EXPECT_EQ(Reopen(), present);
+  EXPECT_EQ(Reopen(), current);
   EXPECT_EQ(last, generation);
-  EXPECT_EQ(Must(store().FindObjects("Machine", "")).size(), present.size());
-  EXPECT_EQ(Must(store().ReadSource("eu", 0, 1000)).entries.size(), present.size());
+  EXPECT_EQ(Must(store().FindObjects("Machine", "")).size(), current.size());
+  EXPECT_EQ(Must(store().ReadSource("eu", 0, 1000)).entries.size(), current.size());
 }
 
-TEST_P(AnyStore, FindsThePastAcrossLongStretchesOfOtherEntries) {
-  const auto others = [this](int64_t second) {
+TEST_P(AnyStore, FindsAPoolsHistoryAmongManyOtherEntries) {
+  const auto append_others = [this](int64_t second) {
     Append(second, std::vector<LogEntry>(9'000, Entry(Type::kChanged, 2, second)));
   };
-  const auto judge = [this](int64_t second) {
+  const auto append_verdict = [this](int64_t second) {
     LogEntry machine_list = Entry(Type::kMachineList, 1, second);
-    auto whole = std::make_shared<PoolEntry>();
-    whole->mutable_roster()->set_whole(true);
-    machine_list.pool_entry = whole;
+    auto full_list = std::make_shared<PoolEntry>();
+    full_list->mutable_roster()->set_whole(true);
+    machine_list.pool_entry = full_list;
     Append(second, {machine_list, Entry(Type::kVerdict, 1, second)});
   };
   const KnownObject pool{"eu", *Entry(Type::kAdded, 1, 0).record};
@@ -134,8 +135,8 @@ TEST_P(AnyStore, FindsThePastAcrossLongStretchesOfOtherEntries) {
   };
   for (const int64_t edit : {100, 500, 900}) {
     Append(edit, {Entry(Type::kChanged, 1, edit)});
-    others(edit + 100);
-    judge(edit + 200);
+    append_others(edit + 100);
+    append_verdict(edit + 200);
     EXPECT_EQ(generation_at(edit + 200), edit) << "before a checkpoint";
     Reopen();
     EXPECT_EQ(generation_at(edit + 200), edit);
@@ -163,13 +164,13 @@ TEST_P(AnyStore, StoresAllOfACommitOrNone) {
   EXPECT_EQ(sources["eu"], "first");
 }
 
-TEST_P(AnyStore, TakesAnyTextThatARecordCanHold) {
+TEST_P(AnyStore, AcceptsAnyTextInARecord) {
   std::mt19937 random(1);
   std::string long_name(100'000, ' ');
   for (char& c : long_name) c = static_cast<char>('a' + random() % 26);
   for (const std::string& name :
        {long_name, std::string("a\0b", 3),
-        // Which is what PostgreSQL keeps of the last.
+        // The hash that PostgreSQL stores in place of the previous name.
         std::string("sha256:59b271ae1bbcb1d31d41929817f4b16fb439eb4f31520b5ad1d5ce98920a7138"),
         std::string("'); DROP TABLE log; -- ü?")}) {
     LogEntry entry = Entry(Type::kAdded, 1, 1);
@@ -186,7 +187,7 @@ TEST_P(AnyStore, TakesAnyTextThatARecordCanHold) {
   }
 }
 
-TEST_P(AnyStore, KeepsAnObjectWhoseUidCameBackAndTheLatestTwentyRollouts) {
+TEST_P(AnyStore, PruningKeepsAReaddedObjectAndTheLatestTwentyRollouts) {
   Append(1, {Entry(Type::kAdded, 1, 1), Entry(Type::kDeleted, 1, 2)});
   Append(100, {Entry(Type::kAdded, 1, 3)});
   for (int start = 1; start <= 25; ++start) {
@@ -201,7 +202,7 @@ TEST_P(AnyStore, KeepsAnObjectWhoseUidCameBackAndTheLatestTwentyRollouts) {
   const auto rollouts = [this] {
     std::vector<int64_t> starts;
     EXPECT_EQ(store().ReadRollouts({}, {}, absl::InfinitePast(),
-                                   [&starts](Store::RolloutPlace place, const LogEntry& entry) {
+                                   [&starts](Store::RolloutCursor place, const LogEntry& entry) {
                                      starts.push_back(place.start / 1000);
                                      return entry.type == Type::kRolloutEnded;
                                    }),
@@ -215,7 +216,7 @@ TEST_P(AnyStore, KeepsAnObjectWhoseUidCameBackAndTheLatestTwentyRollouts) {
   EXPECT_EQ(Reopen()["m1"], 3);
 }
 
-TEST_P(AnyStore, GivesWaitsNewestFirstUntilTheyArePruned) {
+TEST_P(AnyStore, ReturnsWaitsNewestFirstUntilTheyArePruned) {
   std::vector<v1::FinishedWait> waits(600);
   for (int i = 0; i < 600; ++i) waits[i].mutable_end_time()->set_seconds(i);
   ASSERT_EQ(store().AppendWaits(waits), absl::OkStatus());
@@ -229,7 +230,7 @@ TEST_P(AnyStore, GivesWaitsNewestFirstUntilTheyArePruned) {
   EXPECT_EQ(expected, 50);
 }
 
-TEST_P(AnyStore, KeepsGrantsWhoseNamesAreFreeAgainOnceRevoked) {
+TEST_P(AnyStore, StoresGrantsAndFreesANameOnceRevoked) {
   const std::unique_ptr<GrantStore> grants = database.OpenGrants();
   const Grant grant{.name = "ci", .credential = "sha256:a", .scopes = {"eu", "us/shop"}};
   ASSERT_EQ(grants->Add(grant), absl::OkStatus());

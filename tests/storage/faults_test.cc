@@ -10,13 +10,13 @@ namespace {
 
 class DiskFault : public ::testing::TestWithParam<FaultyDisk::Fault> {
  protected:
-  // Returns whether the service took the edit, which is when it acknowledges it.
+  // Edits the pool. Returns whether the service applied, and so acknowledged, the edit.
   bool Edit() {
     o["workers"]["metadata"]["generation"] = ++generation;
     simulation.Apply(agent, o);
-    return Believed() == generation;
+    return EngineGeneration() == generation;
   }
-  int64_t Believed() {
+  int64_t EngineGeneration() {
     const Source* source = simulation.engine().fleet().FindSource("eu");
     return (*source->FindByUid(o["workers"]["metadata"]["uid"].get<std::string>()))->generation();
   }
@@ -41,14 +41,15 @@ class DiskFault : public ::testing::TestWithParam<FaultyDisk::Fault> {
   Simulation::Agent& agent = simulation.Collect("eu", o);
 };
 
-// The collector drops what is acknowledged, so an edit that was acknowledged and lost stays lost.
-TEST_P(DiskFault, LosesNothingShowsInHealthAndPasses) {
+// The collector discards acknowledged batches, so an acknowledged edit that is lost is never
+// resent.
+TEST_P(DiskFault, LosesNothingFailsTheHealthCheckAndRecovers) {
   for (int operations = 0; operations < 30; ++operations) {
     SCOPED_TRACE(operations);
     disk.FailAfter(operations, GetParam());
-    int64_t taken = generation;
+    int64_t acknowledged = generation;
     while (!disk.HasFailed()) {
-      if (Edit()) taken = generation;
+      if (Edit()) acknowledged = generation;
     }
     EXPECT_FALSE(simulation.engine().health().ok());
     EXPECT_FALSE(Edit());
@@ -57,14 +58,14 @@ TEST_P(DiskFault, LosesNothingShowsInHealthAndPasses) {
       agent.stream.reset();
       simulation.while_stopped = [this] { disk.Repair(); };
       simulation.RestartService();
-      EXPECT_GE(Believed(), taken);
+      EXPECT_GE(EngineGeneration(), acknowledged);
     } else {
       disk.Repair();
     }
     simulation.Reconnect(agent);
     simulation.Advance(absl::Seconds(6), absl::Seconds(3));
     EXPECT_TRUE(simulation.engine().health().ok());
-    ASSERT_EQ(Believed(), generation);
+    ASSERT_EQ(EngineGeneration(), generation);
   }
   ExpectEveryEditOnceAndInOrder();
 }

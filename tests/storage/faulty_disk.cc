@@ -33,18 +33,18 @@ Shim& TheShim() {
 const sqlite3_io_methods& Real(sqlite3_file* file) { return *TheShim().files.at(file).real; }
 
 int Read(sqlite3_file* file, void* data, int size, sqlite3_int64 offset) {
-  const int fault = TheShim().disk->Admit(FaultyDisk::kRead);
+  const int fault = TheShim().disk->ResultOf(FaultyDisk::kRead);
   return fault != SQLITE_OK ? fault : Real(file).xRead(file, data, size, offset);
 }
 
 int Write(sqlite3_file* file, const void* data, int size, sqlite3_int64 offset) {
-  const int fault = TheShim().disk->Admit(FaultyDisk::kWrite);
+  const int fault = TheShim().disk->ResultOf(FaultyDisk::kWrite);
   return fault != SQLITE_OK ? fault : Real(file).xWrite(file, data, size, offset);
 }
 
 int Sync(sqlite3_file* file, int /*flags*/) {
-  const int fault = TheShim().disk->Admit(FaultyDisk::kSync);
-  if (fault == SQLITE_OK) TheShim().disk->NoteSynced(TheShim().files.at(file).path);
+  const int fault = TheShim().disk->ResultOf(FaultyDisk::kSync);
+  if (fault == SQLITE_OK) TheShim().disk->RecordSync(TheShim().files.at(file).path);
   return fault;
 }
 
@@ -77,15 +77,15 @@ void FaultyDisk::FailAfter(int operations, Fault fault) {
   remaining_ = operations;
 }
 
-int FaultyDisk::Admit(Operation operation) {
+int FaultyDisk::ResultOf(Operation operation) {
   if (!fault_) return SQLITE_OK;
   const Operation failing = fault_ == kReadError ? kRead : (fault_ == kSyncError ? kSync : kWrite);
-  const bool concerned = operation == failing || (fault_ == kPowerLoss && operation == kSync);
-  if (!concerned || remaining_-- > 0) return SQLITE_OK;
+  const bool affected = operation == failing || (fault_ == kPowerLoss && operation == kSync);
+  if (!affected || remaining_-- > 0) return SQLITE_OK;
   return fault_ == kFull ? SQLITE_FULL : SQLITE_IOERR;
 }
 
-void FaultyDisk::NoteSynced(const std::string& path) { synced_[path] = ReadFile(path); }
+void FaultyDisk::RecordSync(const std::string& path) { synced_[path] = ReadFile(path); }
 
 void FaultyDisk::Repair() {
   if (std::exchange(fault_, std::nullopt) != kPowerLoss) return;

@@ -6,8 +6,8 @@
 
 namespace rollcall::testing {
 
-// A file system for SQLite that passes everything to the real one until it is told to fail. Only
-// one may exist at a time, and it is for one thread.
+// A SQLite VFS that delegates to the real one until FailAfter() injects a fault. Only one may exist
+// at a time. Not thread-safe.
 class FaultyDisk {
  public:
   static constexpr const char* kName = "faulty";
@@ -16,16 +16,17 @@ class FaultyDisk {
   FaultyDisk();
   ~FaultyDisk();
 
-  // Lets `operations` more of the sort that `fault` concerns succeed, and fails all after those.
+  // Lets `operations` more operations of the kind that `fault` affects succeed, and fails the rest.
   void FailAfter(int operations, Fault fault);
   bool HasFailed() const { return fault_ && remaining_ < 0; }
-  // After a loss of power, with every file closed, this drops what was never synced.
+  // Clears the fault. After kPowerLoss it also discards unsynced writes, so all files must be
+  // closed.
   void Repair();
 
-  // For the callbacks: SQLite's result code for an operation.
+  // For the VFS callbacks. ResultOf() returns SQLite's result code for an operation.
   enum Operation { kRead, kWrite, kSync };
-  int Admit(Operation operation);
-  void NoteSynced(const std::string& path);
+  int ResultOf(Operation operation);
+  void RecordSync(const std::string& path);
 
  private:
   std::optional<Fault> fault_;

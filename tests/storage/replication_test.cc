@@ -16,7 +16,7 @@ using ::testing::HasSubstr;
 
 class SharedLog : public ::testing::Test {
  protected:
-  SharedStore Join(absl::Duration lease = absl::Hours(1)) {
+  SharedStore OpenReplica(absl::Duration lease = absl::Hours(1)) {
     SharedStore replica = Must(OpenPostgresStore(postgres.url(), lease));
     Must(replica.store->Load([](const NamedSourceState&) {}, [](const LogEntry&) {}));
     return replica;
@@ -40,7 +40,7 @@ class SharedLog : public ::testing::Test {
 TEST_F(SharedLog, IsMigratedOnceByReplicasThatStartTogether) {
   std::vector<std::future<std::string>> epochs(6);
   for (auto& epoch : epochs)
-    epoch = std::async(std::launch::async, [this] { return Join().store->epoch(); });
+    epoch = std::async(std::launch::async, [this] { return OpenReplica().store->epoch(); });
   epochs[0].wait();
   for (auto& epoch : epochs) EXPECT_EQ(epoch.get(), postgres.Sql("SELECT epoch FROM meta"));
 
@@ -52,9 +52,9 @@ TEST_F(SharedLog, IsMigratedOnceByReplicasThatStartTogether) {
               HasSubstr("another program's"));
 }
 
-TEST_F(SharedLog, FencesAWriterThatKnowsNothingOfItsSuccessor) {
-  const SharedStore frozen = Join();
-  const SharedStore other = Join();
+TEST_F(SharedLog, FencesAWriterThatHasLostItsLease) {
+  const SharedStore frozen = OpenReplica();
+  const SharedStore other = OpenReplica();
   EXPECT_TRUE(IsFenced(Write(frozen, "eu")));
   ASSERT_TRUE(Acquire(frozen, "eu") && Acquire(frozen, "us"));
   ASSERT_EQ(Write(frozen, "eu"), absl::OkStatus());
@@ -71,28 +71,28 @@ TEST_F(SharedLog, FencesAWriterThatKnowsNothingOfItsSuccessor) {
   EXPECT_EQ(postgres.Sql("SELECT count(*) FROM log"), "2");
 }
 
-TEST_F(SharedLog, LetsAHoldLapseWhenItsReplicaShowsNoLife) {
-  const SharedStore frozen = Join();
+TEST_F(SharedLog, ExpiresALeaseWithoutHeartbeats) {
+  const SharedStore frozen = OpenReplica();
   ASSERT_TRUE(Acquire(frozen, "eu"));
-  const SharedStore other = Join(absl::Milliseconds(300));
+  const SharedStore other = OpenReplica(absl::Milliseconds(300));
   EXPECT_TRUE(Eventually(
       [&] { return other.replication->Poll().ok() && other.replication->LeaseOn("eu").expired; }));
   EXPECT_FALSE(other.replication->LeaseOn("eu").connected);
 }
 
-TEST_F(SharedLog, IsReadWholeAndInOrderThoughSomeCommitsAreSlow) {
-  const SharedStore reader = Join();
+TEST_F(SharedLog, IsReadCompletelyAndInOrderDespiteSlowCommits) {
+  const SharedStore reader = OpenReplica();
   // Without a guard, the commits that begin later would overtake these, and be read first.
   postgres.Sql(
-      "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.02); "
-      "RETURN NULL; END';"
+      "CREATE FUNCTION slow_commit() RETURNS trigger LANGUAGE plpgsql AS "
+      "'BEGIN PERFORM pg_sleep(0.02); RETURN NULL; END';"
       "CREATE CONSTRAINT TRIGGER slow AFTER UPDATE ON sources INITIALLY DEFERRED FOR EACH ROW"
-      " WHEN (new.name = 'slow') EXECUTE FUNCTION dawdle()");
+      " WHEN (new.name = 'slow') EXECUTE FUNCTION slow_commit()");
   constexpr int kCommits = 30;
   std::vector<std::jthread> writers;
   for (const char* source : {"slow", "eu", "us"}) {
     writers.emplace_back([this, source] {
-      const SharedStore writer = Join();
+      const SharedStore writer = OpenReplica();
       ASSERT_TRUE(Acquire(writer, source));
       for (int i = 0; i < kCommits; ++i) ASSERT_EQ(Write(writer, source, 2), absl::OkStatus());
     });
@@ -105,28 +105,28 @@ TEST_F(SharedLog, IsReadWholeAndInOrderThoughSomeCommitsAreSlow) {
   }));
 }
 
-TEST_F(SharedLog, GivesALetterOnlyBehindWhatItsSenderHadStored) {
-  const SharedStore holder = Join();
-  const SharedStore asker = Join();
+TEST_F(SharedLog, DeliversAMessageOnlyAfterItsSendersEarlierWrites) {
+  const SharedStore holder = OpenReplica();
+  const SharedStore requester = OpenReplica();
   std::atomic<bool> woken = false;
-  asker.replication->OnUpdates([&woken] { woken = true; });
-  ASSERT_TRUE(Acquire(asker, "us") && Acquire(holder, "eu"));
+  requester.replication->OnUpdates([&woken] { woken = true; });
+  ASSERT_TRUE(Acquire(requester, "us") && Acquire(holder, "eu"));
   Must(holder.replication->Poll());
   ASSERT_EQ(Write(holder, "eu", 60'000), absl::OkStatus());
   const Replication::PeerMessage message{holder.replication->LeaseOn("us").holder, "eu", true};
   ASSERT_EQ(holder.replication->Send(message), absl::OkStatus());
   EXPECT_TRUE(Eventually([&] { return woken.load(); }));
-  asker.replication->OnUpdates(nullptr);
+  requester.replication->OnUpdates(nullptr);
 
-  const Replication::Updates first = Must(asker.replication->Poll());
+  const Replication::Updates first = Must(requester.replication->Poll());
   EXPECT_TRUE(first.more && first.messages.empty() && first.sources.empty());
-  const Replication::Updates second = Must(asker.replication->Poll());
+  const Replication::Updates second = Must(requester.replication->Poll());
   EXPECT_EQ(first.entries.size() + second.entries.size(), 60'000);
   EXPECT_EQ(second.messages.size(), 1);
 }
 
-TEST_F(SharedLog, HoldsNothingAfterAnOutageAndNoticesCommitsThatWereTakenBack) {
-  const SharedStore replica = Join();
+TEST_F(SharedLog, DropsLeasesAfterAnOutageAndDetectsLostCommits) {
+  const SharedStore replica = OpenReplica();
   ASSERT_TRUE(Acquire(replica, "eu"));
   ASSERT_EQ(Write(replica, "eu", 3), absl::OkStatus());
   postgres.Crash();
@@ -136,13 +136,14 @@ TEST_F(SharedLog, HoldsNothingAfterAnOutageAndNoticesCommitsThatWereTakenBack) {
   ASSERT_TRUE(Eventually([&] { return replica.replication->Poll().ok(); }));
   EXPECT_FALSE(replica.replication->LeaseOn("eu").mine);
 
-  // As after a failover to a standby that was behind, where another replica has written since.
+  // Simulates a failover to a lagging PostgreSQL standby, to which another replica has since
+  // written.
   for (const char* loss :
        {"UPDATE log SET stored = stored + 1", "UPDATE sources SET version = version - 1"}) {
-    const SharedStore witness = Join();
+    const SharedStore observer = OpenReplica();
     postgres.Sql(loss);
     postgres.Start();
-    EXPECT_TRUE(Eventually([&] { return absl::IsDataLoss(witness.replication->Poll().status()); }))
+    EXPECT_TRUE(Eventually([&] { return absl::IsDataLoss(observer.replication->Poll().status()); }))
         << loss;
   }
 }

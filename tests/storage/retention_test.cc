@@ -11,22 +11,22 @@ class Retention : public ::testing::TestWithParam<AnyDatabase::Kind> {
     o.AddWholeCluster();
     agent = &simulation.Collect("eu", o);
   }
-  void Pass(absl::Duration time) {
+  void ApplyAndAdvance(absl::Duration time) {
     simulation.Apply(*agent, o);
     simulation.Advance(time, absl::Seconds(20));
   }
   void ReplaceMachine() {
     o.MakeDraining(machine);
-    Pass(absl::Seconds(20));
+    ApplyAndAdvance(absl::Seconds(20));
     o.Remove(machine);
     o.AddMachine("workers-a", machine = "successor-" + std::to_string(++replaced));
-    Pass(absl::Seconds(20));
+    ApplyAndAdvance(absl::Seconds(20));
   }
-  // PostgreSQL's files follow its vacuuming, so there it is the rows that count.
+  // PostgreSQL's file sizes depend on vacuuming, so count its rows instead.
   int64_t Size() {
     if (GetParam() == AnyDatabase::kPostgres) return Must(CheckPostgres(simulation.database()));
     return Must(
-        Must(sqlite::Connection::Open(simulation.database(), true))->Number("PRAGMA page_count"));
+        Must(sqlite::Connection::Open(simulation.database(), true))->QueryInt("PRAGMA page_count"));
   }
 
   ClusterApiObjects o{ClusterApiObjects::kV1beta2};
@@ -39,11 +39,11 @@ class Retention : public ::testing::TestWithParam<AnyDatabase::Kind> {
 INSTANTIATE_TEST_SUITE_P(On, Retention, ::testing::ValuesIn(AnyDatabase::kAll),
                          AnyDatabase::NameOf());
 
-TEST_P(Retention, KeepsThePresentAndTheSummariesOfRollouts) {
+TEST_P(Retention, KeepsCurrentObjectsAndRolloutSummaries) {
   ReplaceMachine();
   ReplaceMachine();
-  const size_t whole = simulation.History("md/workers").size();
-  Pass(absl::Minutes(6));
+  const size_t unpruned_size = simulation.History("md/workers").size();
+  ApplyAndAdvance(absl::Minutes(6));
   simulation.RestartService();
 
   std::vector<std::string> objects;
@@ -54,7 +54,7 @@ TEST_P(Retention, KeepsThePresentAndTheSummariesOfRollouts) {
     if (entry.has_verdict() && entry.object().name() == "workers")
       states.push_back(entry.verdict().state());
   }
-  EXPECT_LT(history.size(), whole);
+  EXPECT_LT(history.size(), unpruned_size);
   EXPECT_THAT(objects, ::testing::UnorderedElementsAre("workers", "workers-a", "workers-a-1",
                                                        "workers-a-2", "successor-2"));
   EXPECT_THAT(states, ::testing::ElementsAre(v1::READY));
@@ -73,7 +73,7 @@ TEST_P(Retention, KeepsWhenALagBegan) {
     o.Remove(name);
     o.AddMachine("cp", name);
   }
-  Pass(absl::Minutes(1));
+  ApplyAndAdvance(absl::Minutes(1));
   const v1::Lag lag = simulation.Verdict("md/workers").lag();
   ASSERT_TRUE(lag.has_since());
   for (int i = 0; i < 12; ++i) ReplaceMachine();

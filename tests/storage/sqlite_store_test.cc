@@ -15,10 +15,11 @@ class SqliteStore : public ::testing::Test {
   void Sql(const std::string& script) {
     ASSERT_TRUE(Must(sqlite::Connection::Open(path, false))->RunScript(script).ok());
   }
-  // The refusal, which must leave the file as it was.
-  std::string OpenError() {
+  // Expects opening to fail with `code` and leave the file unchanged. Returns the error.
+  std::string OpenError(absl::StatusCode code = absl::StatusCode::kFailedPrecondition) {
     const std::string before = ReadFile(path);
     const absl::Status status = OpenSqliteStore(path).status();
+    EXPECT_EQ(status.code(), code) << status;
     EXPECT_EQ(ReadFile(path), before);
     return status.ToString();
   }
@@ -30,20 +31,20 @@ class SqliteStore : public ::testing::Test {
 TEST_F(SqliteStore, IsDurableInWalMode) {
   const auto database = Must(sqlite::Connection::Open(path, false));
   ASSERT_TRUE(sqlite::Migrate(*database, sqlite::Migrations()).ok());
-  EXPECT_EQ(Must(database->Number("SELECT journal_mode = 'wal' FROM pragma_journal_mode")), 1);
-  EXPECT_EQ(Must(database->Number("PRAGMA synchronous")), 2);
+  EXPECT_EQ(Must(database->QueryInt("SELECT journal_mode = 'wal' FROM pragma_journal_mode")), 1);
+  EXPECT_EQ(Must(database->QueryInt("PRAGMA synchronous")), 2);
 }
 
-TEST_F(SqliteStore, MigratesFromWhereItIsAndWhollyOrNotAtAll) {
+TEST_F(SqliteStore, MigratesAtomicallyFromItsCurrentVersion) {
   const std::string epoch = Must(OpenSqliteStore(path))->epoch();
   const auto database = Must(sqlite::Connection::Open(path, false));
   std::vector<const char*> migrations(sqlite::Migrations().begin(), sqlite::Migrations().end());
   migrations.insert(migrations.end(), {"CREATE TABLE later AS SELECT epoch FROM meta", "not SQL"});
   EXPECT_FALSE(sqlite::Migrate(*database, migrations).ok());
-  EXPECT_EQ(Must(database->Number("PRAGMA user_version")), sqlite::Migrations().size());
+  EXPECT_EQ(Must(database->QueryInt("PRAGMA user_version")), sqlite::Migrations().size());
   migrations.pop_back();
   ASSERT_TRUE(sqlite::Migrate(*database, migrations).ok());
-  EXPECT_EQ(Must(database->Number("SELECT count(*) FROM later WHERE epoch = ?", {epoch})), 1);
+  EXPECT_EQ(Must(database->QueryInt("SELECT count(*) FROM later WHERE epoch = ?", {epoch})), 1);
 }
 
 TEST_F(SqliteStore, RefusesADatabaseFromANewerRelease) {
@@ -56,7 +57,7 @@ TEST_F(SqliteStore, RefusesAnotherProgramsFile) {
   Sql("CREATE TABLE recipes (name)");
   EXPECT_THAT(OpenError(), HasSubstr("another program's"));
   scratch.Write("rollcall.db", std::string(5000, 'x'));
-  EXPECT_THAT(OpenError(), HasSubstr("not a database"));
+  EXPECT_THAT(OpenError(absl::StatusCode::kDataLoss), HasSubstr("not a database"));
 }
 
 TEST_F(SqliteStore, RefusesASecondService) {

@@ -25,7 +25,7 @@ class AnyDatabase {
   explicit AnyDatabase(Kind kind)
       : postgres_(kind == kPostgres ? std::make_unique<PostgresServer>() : nullptr) {}
 
-  // What --db takes.
+  // The value for --db.
   std::string name() const {
     return postgres_ != nullptr ? postgres_->url() : scratch_.Path("rollcall.db");
   }

@@ -163,8 +163,8 @@ json ApiServer::PutStatus(const json& object) {
   return Call("PUT", PathOf(object) + "/status", object);
 }
 
-void ApiServer::Plant(const std::list<json>& objects) {
-  constexpr size_t kInTransaction = 100;
+void ApiServer::WriteToEtcd(const std::list<json>& objects) {
+  constexpr size_t kPutsPerTransaction = 100;
   httplib::Client etcd("127.0.0.1", etcd_port_);
   etcd.set_read_timeout(60);
   json puts = json::array();
@@ -172,7 +172,7 @@ void ApiServer::Plant(const std::list<json>& objects) {
     puts.push_back({{"request_put",
                      {{"key", absl::Base64Escape(EtcdKeyOf(object))},
                       {"value", absl::Base64Escape(object.dump())}}}});
-    if (puts.size() < kInTransaction && &object != &objects.back()) continue;
+    if (puts.size() < kPutsPerTransaction && &object != &objects.back()) continue;
     const json transaction = {{"success", std::exchange(puts, json::array())}};
     const httplib::Result result = etcd.Post("/v3/kv/txn", transaction.dump(), "application/json");
     if (!result || result->status != 200) throw std::runtime_error("etcd refused some objects");
@@ -185,7 +185,7 @@ std::string ApiServer::Offer(json object) {
        {"uid", "generation", "creationTimestamp", "deletionTimestamp", "finalizers"})
     object["metadata"].erase(field);
   const std::string path = PathOf(object);
-  std::string objection;
+  std::string rejection;
   try {
     json stored = Call("POST", CollectionOf(object) + "?fieldValidation=Strict", object);
     if (object.contains("status")) {
@@ -193,10 +193,10 @@ std::string ApiServer::Offer(json object) {
       Call("PUT", path + "/status?fieldValidation=Strict", stored);
     }
   } catch (const std::runtime_error& error) {
-    objection = error.what();
+    rejection = error.what();
   }
   if (!Call("GET", path).is_null()) Call("DELETE", path + "?gracePeriodSeconds=0");
-  return objection;
+  return rejection;
 }
 
 void ApiServer::Apply(Snapshot& objects) {
@@ -214,7 +214,7 @@ void ApiServer::Apply(Snapshot& objects) {
     }
     if (real.contains("involvedObject") && real_uids_.contains(real["involvedObject"]["uid"]))
       real["involvedObject"]["uid"] = real_uids_.at(real["involvedObject"]["uid"]);
-    // The server counts generations its own way; what matters is whether the controller is behind.
+    // The server assigns its own generations, so preserve only how far the controller is behind.
     json status = real.value("status", json());
     real.erase("status");
     json stored = Put(real);

@@ -13,26 +13,24 @@ class Client;
 
 namespace rollcall::testing {
 
-// A real kube-apiserver on a real etcd, on loopback, with no controllers: the test plays their
-// part. It knows the tokens "admin", "tenant" and "auditor", of which only the first may do
-// anything yet.
+// A real kube-apiserver and etcd on loopback. There are no controllers, so the test writes the
+// statuses. It accepts the tokens "admin", "tenant" and "auditor". Only "admin" starts with any
+// permissions.
 class ApiServer {
  public:
-  // What must be on PATH and is not; empty if nothing.
+  // The name of a required program that is not on PATH; empty if none is missing.
   static std::string MissingProgram();
 
   ApiServer();
   ~ApiServer();
 
-  // Kills the API server, and starts it again over the same etcd. Meanwhile `while_down` is run,
-  // and whatever it does through this object goes to a second API server, on a port that nobody
-  // watches.
+  // Kills the API server, and restarts it on the same etcd. `while_down` runs in between. Its calls
+  // on this object go to a temporary API server on another port, which no client watches.
   void Restart(const std::function<void()>& while_down);
 
   std::string url() const;
-  const Scratch& files() const {
-    return scratch_;
-  }  // ca.crt, and client.crt and client.key of an admin.
+  // Contains ca.crt, and an admin's client.crt and client.key.
+  const Scratch& files() const { return scratch_; }
   // Writes a kubeconfig. `user` and `cluster` are the YAML fields of its entries, on one line.
   std::string Kubeconfig(const std::string& user = "token: admin",
                          const std::string& cluster = "") const;
@@ -40,7 +38,7 @@ class ApiServer {
   // Installs a CRD that takes any fields, and waits until it is served.
   void InstallKind(const std::string& group, const std::string& version, const std::string& kind,
                    bool namespaced = true);
-  // The same for a CRD as its project publishes it, in its stored version alone.
+  // Installs an upstream CRD, with only its storage version.
   void Install(json crd);
   void InstallKarpenter();
   void InstallOpenShift();
@@ -49,17 +47,17 @@ class ApiServer {
   void Allow(const std::string& user, const std::vector<std::string>& resources,
              const std::string& ns = "", const std::vector<std::string>& groups = {"*"});
 
-  // Makes the cluster hold `objects`, status and all, and no longer those that the last call for
-  // their namespace had. Owner references are given the real uids.
+  // Creates or updates `objects`, including their status, and deletes those that only the previous
+  // call for their namespace had. Owner references are rewritten to the real uids.
   void Apply(Snapshot& objects);
   // Creates or replaces one object.
   json Put(json object);
-  // One write, to an object as Put() returned it.
+  // Updates, in one write, the status of an object that Put() returned.
   json PutStatus(const json& object);
-  // Writes objects straight into etcd, uids and all, which is a hundred times quicker.
-  void Plant(const std::list<json>& objects);
-  // Creates the object and its status, refusing unknown fields, and deletes it again. Returns what
-  // the server objected to; empty if nothing.
+  // Writes objects directly to etcd, including their uids. About 100 times faster than Put().
+  void WriteToEtcd(const std::list<json>& objects);
+  // Creates the object and its status with strict field validation, and deletes it again. Returns
+  // the server's error; empty if the object was accepted.
   std::string Offer(json object);
 
  private:

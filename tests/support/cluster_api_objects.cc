@@ -40,7 +40,7 @@ json ClusterApiObjects::Reference(const std::string& group, const std::string& k
   return {{"apiVersion", group + "/v1beta1"}, {"kind", kind}, {"name", name}};
 }
 
-void ClusterApiObjects::Own(json& child, const std::string& owner) {
+void ClusterApiObjects::SetOwner(json& child, const std::string& owner) {
   json& parent = (*this)[owner];
   child["metadata"]["ownerReferences"] = json::array({{{"apiVersion", parent["apiVersion"]},
                                                        {"kind", parent["kind"]},
@@ -96,7 +96,7 @@ json& ClusterApiObjects::AddDeployment(const std::string& name, int replicas) {
 json& ClusterApiObjects::AddSet(const std::string& deployment, const std::string& name,
                                 int replicas) {
   json& set = Add(kGroup, "MachineSet", name);
-  Own(set, deployment);
+  SetOwner(set, deployment);
   set["spec"] = {{"clusterName", "edge"},
                  {"replicas", replicas},
                  {"template", (*this)[deployment]["spec"]["template"]}};
@@ -111,7 +111,7 @@ json& ClusterApiObjects::AddMachine(const std::string& owner, const std::string&
   const json version =
       control_plane ? parent["spec"]["version"] : parent["spec"]["template"]["spec"]["version"];
   json& machine = Add(kGroup, "Machine", name);
-  Own(machine, owner);
+  SetOwner(machine, owner);
   if (control_plane) machine["metadata"]["labels"]["cluster.x-k8s.io/control-plane"] = "";
   if (parent["kind"] == "MachineSet") {
     machine["metadata"]["labels"]["cluster.x-k8s.io/deployment-name"] =
@@ -137,7 +137,7 @@ json& ClusterApiObjects::AddMachine(const std::string& owner, const std::string&
 json& ClusterApiObjects::AddControlPlane(const std::string& kind, const std::string& name,
                                          int replicas) {
   json& plane = Add(kControlPlanes, kind, name);
-  Own(plane, "edge");
+  SetOwner(plane, "edge");
   plane["spec"] = {{"replicas", replicas}, {"version", kOld}};
   json& machine = api_ == kV1beta1 ? plane["spec"]["machineTemplate"]
                                    : plane["spec"]["machineTemplate"]["spec"];

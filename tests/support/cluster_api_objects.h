@@ -6,11 +6,11 @@
 
 namespace rollcall::testing {
 
-// Cluster API objects as the controllers leave them when all is finished, for a test to disturb.
-// They belong to cluster "edge".
+// Builds Cluster API objects as the controllers leave them after a finished rollout, for a test to
+// modify. They belong to cluster "edge".
 class ClusterApiObjects : public Snapshot {
  public:
-  enum Api { kV1beta1, kV1beta2 };  // Cluster API 1.8, with only old fields; and 1.13.
+  enum Api { kV1beta1, kV1beta2 };  // As in Cluster API 1.8 (old fields only) and 1.13.
   static constexpr const char* kOld = "v1.31.4";
   static constexpr const char* kNew = "v1.32.1";
 
@@ -22,7 +22,7 @@ class ClusterApiObjects : public Snapshot {
   json& AddCluster();
   // With MachineSet NAME-a, and Machines NAME-a-0 and so on.
   json& AddDeployment(const std::string& name, int replicas);
-  // From the deployment's present template, with its Machines.
+  // Adds a MachineSet and its Machines, from the deployment's current template.
   json& AddSet(const std::string& deployment, const std::string& name, int replicas);
   json& AddMachine(const std::string& owner, const std::string& name);
   json& AddControlPlane(const std::string& kind, const std::string& name, int replicas);
@@ -31,11 +31,12 @@ class ClusterApiObjects : public Snapshot {
   // Makes the cluster a ClusterClass one, with an entry for each deployment, in the order added.
   json& AddTopology();
 
-  // Changes a spec, with or without the controller having seen it.
+  // Patches a spec. If `observed`, the status reports the new generation.
   void Edit(const std::string& name, const json& spec, bool observed = true);
   void EditVersion(const std::string& name, const std::string& version, bool observed = true);
   void SetCounters(const std::string& name, int total, int ready, int up_to_date);
-  // Sets a condition of the API version's own generation; `SetOld` one of the old.
+  // Set() sets a condition in the API version's own format. SetOld() sets a v1beta1 condition,
+  // which v1beta2 keeps under `status.deprecated`.
   void Set(const std::string& name, const std::string& type, const std::string& status,
            const std::string& reason = "", const std::string& message = "");
   void SetOld(const std::string& name, const std::string& type, const std::string& status,
@@ -50,7 +51,7 @@ class ClusterApiObjects : public Snapshot {
  private:
   json& Add(const std::string& group, const std::string& kind, const std::string& name);
   json Reference(const std::string& group, const std::string& kind, const std::string& name) const;
-  void Own(json& child, const std::string& owner);
+  void SetOwner(json& child, const std::string& owner);
   void SetFlag(json& object, const char* old_name, const char* new_name, bool value) const;
 
   Api api_;

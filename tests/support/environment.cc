@@ -59,9 +59,9 @@ std::string Scratch::Write(const std::string& name, const std::string& contents,
   return path;
 }
 
-bool Eventually(const std::function<bool()>& happened) {
+bool Eventually(const std::function<bool()>& condition) {
   const absl::Time limit = absl::Now() + absl::Seconds(90);
-  while (!happened()) {
+  while (!condition()) {
     if (absl::Now() > limit) return false;
     absl::SleepFor(absl::Milliseconds(10));
   }

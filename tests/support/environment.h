@@ -12,13 +12,13 @@ std::string RollcallBinary();
 // A path in the checkout.
 std::string SourcePath(const std::string& relative);
 std::string RecordingPath(const std::string& name);
-// A path among other projects' sample files, which may lie beside the checkout; else empty.
+// A path to an upstream project's sample file, outside the checkout. Empty if it does not exist.
 std::string UpstreamPath(const std::string& relative);
 bool IsOnPath(const std::string& program);
 
 std::string ReadFile(const std::string& path);
 
-// A new directory, removed with all that it holds.
+// A temporary directory, which the destructor removes with its contents.
 class Scratch {
  public:
   Scratch();
@@ -35,9 +35,9 @@ class Scratch {
   std::string root_;
 };
 
-// Waits for something that another thread or process does. The limit only keeps a failure from
-// hanging.
-bool Eventually(const std::function<bool()>& happened);
+// Polls until `condition` is true. Returns false after a long timeout, which only keeps a failing
+// test from hanging.
+bool Eventually(const std::function<bool()>& condition);
 
 // For set-up that must succeed. A failure ends the test.
 template <typename Value>

@@ -16,10 +16,10 @@ namespace {
 
 constexpr const char* kLinks = "https://container.googleapis.com/v1/";
 
-void CheckAgainst(const json& schemas, const json& type, const json& value,
-                  const std::string& path) {
+void CheckAgainstSchema(const json& schemas, const json& type, const json& value,
+                        const std::string& path) {
   if (type.contains("$ref"))
-    return CheckAgainst(schemas, schemas.at(type["$ref"].get<std::string>()), value, path);
+    return CheckAgainstSchema(schemas, schemas.at(type["$ref"].get<std::string>()), value, path);
   const std::string expected = type.at("type");
   const std::string actual =
       value.is_number() && expected == "integer" ? "integer" : value.type_name();
@@ -34,7 +34,7 @@ void CheckAgainst(const json& schemas, const json& type, const json& value,
     if (type.contains("properties") && type["properties"].contains(item.key()))
       inner = &type["properties"][item.key()];
     ASSERT_NE(inner, nullptr) << path << " has no field " << item.key();
-    CheckAgainst(schemas, *inner, item.value(), path + "." + item.key());
+    CheckAgainstSchema(schemas, *inner, item.value(), path + "." + item.key());
   }
 }
 
@@ -182,12 +182,12 @@ int FakeGke::RequestsFor(const std::string& path_end) const {
       server.requests(), [&](const auto& request) { return request.path.ends_with(path_end); }));
 }
 
-FakeServer::Reply FakeGke::Conforming(const json& body, const std::string& schema) const {
-  if (!schemas_.is_null()) CheckAgainst(schemas_, schemas_.at(schema), body, schema);
+FakeServer::Reply FakeGke::ValidatedReply(const json& body, const std::string& schema) const {
+  if (!schemas_.is_null()) CheckAgainstSchema(schemas_, schemas_.at(schema), body, schema);
   return {.body = body.dump()};
 }
 
-FakeServer::Reply FakeGke::Grant(FakeServer::Request& request) {
+FakeServer::Reply FakeGke::IssueToken(FakeServer::Request& request) {
   auto& form = request.parameters;
   bool good = form["grant_type"] == "refresh_token" && form["client_secret"] == "s&cret" &&
               form["refresh_token"] == "1//r";
@@ -215,18 +215,18 @@ FakeServer::Reply FakeGke::Answer(FakeServer::Request request) {
     replies.pop_front();
     return reply;
   }
-  if (path.ends_with("/token")) return Grant(request);
+  if (path.ends_with("/token")) return IssueToken(request);
   if (request.headers["Authorization"] != "Bearer token-" + std::to_string(tokens_issued))
     return Error(401, "invalid credentials");
   if (!path.starts_with("/v1/projects/shop/"))
     return Error(403, "no such project, or no permission");
-  if (path.ends_with("/clusters")) return Conforming(project.clusters, "ListClustersResponse");
+  if (path.ends_with("/clusters")) return ValidatedReply(project.clusters, "ListClustersResponse");
   if (path.ends_with("/operations"))
-    return Conforming(project.operations, "ListOperationsResponse");
+    return ValidatedReply(project.operations, "ListOperationsResponse");
   if (path.ends_with("/edge:fetchClusterUpgradeInfo"))
-    return Conforming(project.cluster_info, "ClusterUpgradeInfo");
+    return ValidatedReply(project.cluster_info, "ClusterUpgradeInfo");
   if (path.ends_with(":fetchNodePoolUpgradeInfo"))
-    return Conforming(project.pool_info, "NodePoolUpgradeInfo");
+    return ValidatedReply(project.pool_info, "NodePoolUpgradeInfo");
   return Error(404, "not found");
 }
 

@@ -13,7 +13,8 @@
 
 namespace rollcall::testing {
 
-// Project "shop", with the level cluster "edge" in europe-west1 and its pools "web" and "batch".
+// Project "shop", with cluster "edge" in europe-west1 and its pools "web" and "batch", all at the
+// same version.
 struct GkeProject {
   static constexpr const char* kOld = "1.31.4-gke.100";
   static constexpr const char* kNew = "1.32.1-gke.200";
@@ -28,12 +29,12 @@ struct GkeProject {
 
   // Upgrades the control plane and "batch", leaving "web" behind.
   void LeaveWebBehind(const std::string& version = kNew);
-  // With an empty pool, on the cluster itself. It is DONE unless it is given another status.
+  // Adds an operation on `pool`, or on the cluster if `pool` is empty.
   json& AddOperation(const std::string& type, const std::string& pool,
                      const std::string& status = "DONE", int minutes_ago = 30);
   void Exclude(const std::string& name, const std::string& start, const std::string& end,
                const std::string& scope = "");
-  // From 22:00 on Saturdays and Sundays, for eight hours.
+  // Sets an eight-hour maintenance window from 22:00 on Saturdays and Sundays.
   void OpenOnWeekendNights();
 
   json clusters;
@@ -48,9 +49,9 @@ json GkeNode(const std::string& name, const std::string& pool, const std::string
 absl::StatusOr<std::unique_ptr<Feed>> NewGkeFeed(const gke::PollerOptions& options,
                                                  const Clock& clock);
 
-// The GKE API, Google's token endpoint and a metadata server, on loopback. It checks bearer tokens
-// and the signature of a JWT. Where the API's schema is at hand, it fails the test if a reply
-// breaks it.
+// A fake of the GKE API, Google's token endpoint and a metadata server, on loopback. It verifies
+// bearer tokens and JWT signatures. If the API's schema is available, a reply that violates it
+// fails the test.
 class FakeGke {
  public:
   FakeGke();
@@ -58,14 +59,14 @@ class FakeGke {
 
   // Change these only between requests, or inside server.Change().
   GkeProject project;
-  // By the end of a path, the replies to give before the true ones.
+  // Replies to send before the normal ones, by path suffix.
   std::map<std::string, std::deque<FakeServer::Reply>> faults;
   int tokens_issued = 0;  // Only the latest is accepted.
   json last_claims;
 
   static FakeServer::Reply Error(int status, const std::string& message);
 
-  // Files of credentials that lead here.
+  // Write credential files that point to this server, and return their paths.
   std::string ServiceAccountFile();
   std::string UserFile() const;
   // For a client of this server.
@@ -76,8 +77,8 @@ class FakeGke {
 
  private:
   FakeServer::Reply Answer(FakeServer::Request request);
-  FakeServer::Reply Grant(FakeServer::Request& request);
-  FakeServer::Reply Conforming(const json& body, const std::string& schema) const;
+  FakeServer::Reply IssueToken(FakeServer::Request& request);
+  FakeServer::Reply ValidatedReply(const json& body, const std::string& schema) const;
 
   struct Key;
   std::unique_ptr<Key> key_;

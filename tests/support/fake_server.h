@@ -14,7 +14,7 @@ class FakeServer {
   struct Request {
     std::string method;
     std::string path;
-    std::map<std::string, std::string> parameters;  // Of the query and of a form.
+    std::map<std::string, std::string> parameters;  // Query and form parameters.
     std::map<std::string, std::string> headers;
   };
   struct Reply {

@@ -57,7 +57,7 @@ v1::GetVerdictResponse JudgeText(const std::string& text, const std::string& wor
 }
 
 v1::Verdict Judge(const Snapshot& objects, const std::string& words, absl::Time now) {
-  // So that another test can offer them to a real API server.
+  // Logged so that the schema test can validate them against a real API server.
   if (const std::string log = Environment("ROLLCALL_OBJECT_LOG"); !log.empty())
     std::ofstream(log, std::ios::app) << json(objects.all()).dump() << "\n";
   const v1::GetVerdictResponse response = JudgeText(objects.AsList(), words, now);

@@ -12,15 +12,15 @@
 
 namespace rollcall::testing {
 
-// A request from the words of a command line: "md/workers --version 1.32".
+// Builds a request from command-line arguments, such as "md/workers --version 1.32".
 v1::GetVerdictRequest Question(const std::string& words);
 
 Recording ReadText(const std::string& text);
 
-// What `rollcall status WORDS -f FILE --now NOW` says of a file that holds `text`.
+// The result of `rollcall status WORDS -f FILE --now NOW`, for a file that contains `text`.
 v1::GetVerdictResponse JudgeText(const std::string& text, const std::string& words,
                                  absl::Time now = Now());
-// The same, for a question with one verdict.
+// The same, for a request that has exactly one verdict.
 v1::Verdict Judge(const Snapshot& objects, const std::string& words, absl::Time now = Now());
 
 // The codes of the blockers and of the warnings, in order.
@@ -29,7 +29,7 @@ std::vector<std::string> Warnings(const v1::Verdict& verdict);
 // The message and hint of every reason with this code.
 std::string Said(const v1::Verdict& verdict, const std::string& code);
 
-// Matches a verdict in this state whose blockers include `code`; for READY, whose warnings do.
+// Matches a verdict in `state` that has a blocker with `code`, or for READY a warning with `code`.
 ::testing::Matcher<const v1::Verdict&> Is(v1::State state, const std::string& code = "");
 
 }  // namespace rollcall::testing

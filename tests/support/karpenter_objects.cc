@@ -15,7 +15,7 @@ KarpenterObjects::KarpenterObjects() : Snapshot("shop") {
   AddPool("general");
   AddClaim("general-aaaaa");
   AddClaim("general-bbbbb");
-  // Shows that pods were asked for.
+  // One pod shows that the snapshot includes pods.
   AddPendingPod("started-long-ago")["status"] = {{"phase", "Running"}};
 }
 

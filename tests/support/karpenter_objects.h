@@ -15,7 +15,7 @@ class KarpenterObjects : public Snapshot {
   KarpenterObjects();
 
   json& AddPool(const std::string& name);
-  // Of the pool that its name begins with, from that pool's present template.
+  // Adds a NodeClaim to the pool that `name` begins with, from that pool's current template.
   json& AddClaim(const std::string& name, Stage stage = kInitialized, int minutes_ago = kADay);
   void RemoveClaim(const std::string& name);
   void RemoveClaims();
@@ -29,11 +29,12 @@ class KarpenterObjects : public Snapshot {
                  int minutes_ago = 1);
   void Nominate(const std::string& pod, const std::string& claim, int minutes_ago = 1);
 
-  // Patches the pool's spec. If `observed`, its conditions catch up, and its hash does not.
+  // Patches the pool's spec. If `observed`, its conditions get the new generation. Its hash never
+  // changes.
   void EditPool(const std::string& spec, bool observed = true);
-  // The pool has a new hash, and its claims are marked.
+  // Gives the pool a new hash, and marks its claims as Drifted.
   void Drift();
-  // As v0.37 writes them.
+  // Rewrites the objects as Karpenter v0.37 writes them.
   void DowngradeToV1beta1();
 };
 

@@ -13,20 +13,20 @@ class OpenShiftObjects : public Snapshot {
  public:
   OpenShiftObjects();
 
-  // In the zone that its name ends with.
+  // Adds a MachineSet in the zone given by the last letter of `name`.
   json& AddSet(const std::string& name, int replicas, const std::string& role = "worker");
   json& AddMachine(const std::string& set, const std::string& name);
   void SetCounters(const std::string& set, int replicas, int ready);
-  // Takes the Machine's Node away, and makes it younger.
+  // Removes the Machine's Node, and sets its creation time to `minutes_ago`.
   void MakeProvisioned(const std::string& machine, int minutes_ago);
-  // For the client certificate of Node `node`, unless `serving`. It is pending.
+  // Adds a pending CSR for `node`: for its serving certificate if `serving`, else its client one.
   json& AddCsr(const std::string& name, const std::string& node, int minutes_ago,
                bool serving = false);
 
-  // At target "rendered-NAME-1".
+  // Adds a MachineConfigPool whose target config is "rendered-NAME-1".
   json& AddConfigPool(const std::string& name, int machines);
   json& AddMachineConfig(const std::string& name, const std::string& role);
-  // Accepted, and rendered into the pool.
+  // Adds a KubeletConfig that has been accepted and rendered into the pool.
   json& AddKubeletConfig(const std::string& name, const std::string& pool = "worker");
   // Gives the pool the target "rendered-NAME-2", which the node controller has seen if `observed`.
   void Retarget(const std::string& pool, bool observed = true);

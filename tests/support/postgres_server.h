@@ -7,8 +7,8 @@
 
 namespace rollcall::testing {
 
-// A real PostgreSQL of its own on loopback, which asks for a password. Under root it runs as
-// nobody.
+// A private PostgreSQL server on loopback, which requires a password. If the test runs as root, the
+// server runs as user "nobody".
 class PostgresServer {
  public:
   static constexpr const char* kPassword = "hunter2-hunter2";
@@ -16,7 +16,7 @@ class PostgresServer {
   PostgresServer();
   ~PostgresServer() { Crash(); }
 
-  // Both return once it is so. A crash leaves recovery to the next start.
+  // Both block until done. Start() first crashes a running server. Recovery runs at the next start.
   void Start();
   void Crash();
 

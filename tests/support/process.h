@@ -10,7 +10,7 @@
 namespace rollcall::testing {
 
 struct Outcome {
-  int code = -1;  // The exit code, or 128 and the signal.
+  int code = -1;  // The exit code, or 128 plus the signal number.
   std::string out;
   std::string err;
 
@@ -19,8 +19,8 @@ struct Outcome {
   }
 };
 
-// A child process, killed when this object or the test's process ends. It inherits PATH alone, so
-// it finds no kubeconfig, proxy or credentials of the machine's.
+// A child process, killed when this object or the test's process ends. It inherits only PATH, so it
+// cannot use the host's kubeconfig, proxy or credentials.
 class Process {
  public:
   explicit Process(std::vector<std::string> arguments, std::vector<std::string> environment = {},
@@ -31,13 +31,13 @@ class Process {
 
   std::string Out() const { return ReadFile(scratch_.Path("out")); }
   std::string Err() const { return ReadFile(scratch_.Path("err")); }
-  // Waits until standard output or error holds `text`. False if the process ends without it.
+  // Waits until standard output or error contains `text`. False if the process exits first.
   bool Prints(const std::string& text);
 
   bool Running();
   int pid() const { return pid_; }
   void Signal(int signal) const;
-  // Waits for the end.
+  // Waits for the process to exit.
   Outcome Finish();
 
  private:
@@ -52,7 +52,7 @@ std::vector<std::string> RollcallCommand(const std::string& words,
 Outcome Rollcall(const std::string& words, const std::vector<std::string>& more = {},
                  const std::string& input = "");
 
-// The address of a `rollcall serve` that has been started.
+// Waits until a `rollcall serve` is listening, and returns its address.
 std::string AwaitAddress(Process& service);
 
 // A port that was free a moment ago, for programs that cannot bind port 0.

@@ -23,7 +23,7 @@ struct RawCall::State {
 RawCall::RawCall(const ClientOptions& options, const std::string& method)
     : state_(std::make_unique<State>()) {
   Endpoint endpoint = Must(Endpoint::From(options));
-  endpoint.Sign(state_->context);
+  endpoint.AddToken(state_->context);
   state_->stream = grpc::GenericStub(endpoint.OpenChannel())
                        .PrepareCall(&state_->context, "/" + method, &state_->queue);
   state_->stream->StartCall(this);

@@ -19,7 +19,7 @@ class RawCall {
 
   bool Write(const google::protobuf::Message& request, bool last = true);
   bool Read(google::protobuf::Message& response);
-  // Once Read() has returned false.
+  // Call once Read() has returned false.
   absl::Status Finish();
 
  private:
@@ -27,7 +27,7 @@ class RawCall {
   std::unique_ptr<State> state_;
 };
 
-// What gRPC's health service says.
+// True if gRPC's health service reports SERVING.
 bool IsServing(const ClientOptions& options);
 
 }  // namespace rollcall::testing

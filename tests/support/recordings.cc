@@ -32,9 +32,9 @@ std::vector<v1::Verdict> Replay(const std::string& name, const std::string& word
   for (FileEvent& event : recording.events)
     std::erase_if(event.put,
                   [&without](const v1::Record& record) { return record.kind() == without; });
-  const v1::GetVerdictRequest question = Question(words);
+  const v1::GetVerdictRequest request = Question(words);
   const Query query =
-      Must(Query::Parse(question.targets(), question.requirements(), BuiltinProviders()));
+      Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
   const auto playback =
       Must(Playback::Start(std::move(recording), BuiltinProviders(), Now(), std::nullopt));
   std::vector<v1::Verdict> verdicts;

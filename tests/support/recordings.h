@@ -1,6 +1,6 @@
 #pragma once
 
-// tests/data/recordings, each known as FOLDER/NAME.
+// Access to tests/data/recordings. A recording is named FOLDER/NAME.
 
 #include <string>
 #include <vector>
@@ -12,9 +12,10 @@ namespace rollcall::testing {
 
 std::vector<std::string> Recordings(const std::vector<std::string>& folders);
 
+// The ground truth of a recording: its target, and the lines at which the rollout starts and ends.
 json TruthOf(const std::string& name);
 
-// The verdict after each line, with the objects of one kind left out.
+// Returns the verdict after each line. Objects of the kind `without` are omitted.
 std::vector<v1::Verdict> Replay(const std::string& name, const std::string& words,
                                 const std::string& without = "");
 

@@ -8,9 +8,9 @@
 namespace rollcall::testing {
 namespace {
 
-class FillableStore final : public Store {
+class FaultyStore final : public Store {
  public:
-  FillableStore(std::unique_ptr<Store> real, const bool& full, const bool& waits_unwritable)
+  FaultyStore(std::unique_ptr<Store> real, const bool& full, const bool& waits_unwritable)
       : real_(std::move(real)), full_(full), waits_unwritable_(waits_unwritable) {}
 
   absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
@@ -49,8 +49,8 @@ class FillableStore final : public Store {
     return real_->ReadPool(pool, from, to, on_entry);
   }
   absl::Status ReadRollouts(
-      const std::vector<KnownObject>& pools, RolloutPlace before, absl::Time since,
-      const std::function<bool(RolloutPlace, const LogEntry&)>& take) const override {
+      const std::vector<KnownObject>& pools, RolloutCursor before, absl::Time since,
+      const std::function<bool(RolloutCursor, const LogEntry&)>& take) const override {
     return real_->ReadRollouts(pools, before, since, take);
   }
   absl::Status ReadWaits(int64_t before, absl::Time since,
@@ -104,7 +104,7 @@ void LaggingFeed::Start(Observer& observer) {
   observer_ = &observer;
   coverage_.set_discovered(true);
   for (const Providers::Entry& kind : BuiltinProviders().kinds()) {
-    if (kind.info.in_kubernetes() && kind.info.made_from.empty())
+    if (kind.info.in_kubernetes() && kind.info.derived_from.empty())
       Watch(kind.info.group, kind.info.name);
   }
   Deliver();
@@ -138,7 +138,7 @@ void Simulation::Open(const std::string& database) {
                            ? Must(OpenPostgresStore(postgres_->url()))
                            : SharedStore{Must(OpenSqliteStore(scratch_.Path(database), vfs_))};
   options_.replication = opened.replication != nullptr ? opened.replication : &SingleNode();
-  store_ = std::make_unique<FillableStore>(std::move(opened.store), disk_full, waits_unwritable);
+  store_ = std::make_unique<FaultyStore>(std::move(opened.store), disk_full, waits_unwritable);
   engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock, options_));
 }
 

@@ -13,19 +13,19 @@
 
 namespace rollcall::testing {
 
-// A cluster whose watch delivers only when told to, or when a confirmation round demands it.
+// A fake cluster whose watch delivers changes only on Deliver() or in a confirmation round.
 class LaggingFeed final : public Feed {
  public:
   explicit LaggingFeed(const Clock& clock) : clock_(clock) {}
 
-  // Changes the cluster, unseen.
+  // Changes the cluster without delivering the change.
   void Set(const Snapshot& objects);
   void Deliver(std::optional<absl::Time> gap_since = std::nullopt);
   // Sets the coverage of one kind.
   void Cover(const std::string& kind, v1::ScopeCoverage::Status status, absl::Duration age = {});
 
   int rounds = 0;
-  std::vector<std::string> last_round;  // Its kinds.
+  std::vector<std::string> last_round;  // The kinds that the last round confirmed.
   absl::Status round_outcome;
 
   absl::StatusOr<std::string> Identify() override { return ""; }
@@ -43,7 +43,7 @@ class LaggingFeed final : public Feed {
   v1::Coverage coverage_;
 };
 
-// Everything that a caller of WaitForReady is told.
+// Records every response to a WaitForReady call.
 class RecordingWaiter final : public Waiter {
  public:
   void Update(const v1::WaitForReadyResponse& response) override { updates.push_back(response); }
@@ -65,21 +65,22 @@ class RecordingWaiter final : public Waiter {
 // Real collectors, a real engine and a real database, on one thread and a simulated clock.
 class Simulation {
  public:
+  // A collector, with its feed and its stream to the engine.
   struct Agent {
     std::unique_ptr<Collector> collector;
-    std::unique_ptr<SteppedStream> stream;  // Null while it is cut off.
-    LaggingFeed* feed = nullptr;            // Null if it was given another.
+    std::unique_ptr<SteppedStream> stream;  // Null while disconnected.
+    LaggingFeed* feed = nullptr;            // Null if Collect() was given another feed.
     std::string identity;
     bool frozen = false;
   };
 
-  // `vfs` names a file system of SQLite's.
+  // `vfs` is the name of a SQLite VFS.
   explicit Simulation(absl::Time start = Now(), EngineOptions options = {},
                       const char* vfs = nullptr);
   Simulation(AnyDatabase::Kind kind, EngineOptions options);
   ~Simulation();
 
-  // Starts a collector that has listed `objects`, and lets everything settle.
+  // Starts a collector that has listed `objects`, and runs until idle.
   Agent& Collect(const std::string& source, const Snapshot& objects, CollectorOptions options = {},
                  const std::string& identity = "");
   Agent& Collect(const std::string& source, std::unique_ptr<Feed> feed,
@@ -89,15 +90,15 @@ class Simulation {
   void Apply(Agent& agent, const Snapshot& objects);
 
   void RunUntilIdle();
-  // In steps, so that heartbeats go on.
+  // Advances the clock in steps, so that heartbeats continue.
   void Advance(absl::Duration duration, absl::Duration step = absl::Seconds(1));
-  // Stops the service for `downtime`, and reconnects those that were connected.
+  // Stops the service for `downtime`, and then reconnects the collectors that were connected.
   void RestartService(absl::Duration downtime = {}, const std::string& database = "rollcall.db");
 
   std::shared_ptr<RecordingWaiter> Wait(
       const std::string& words,
       const std::function<void(v1::WaitForReadyRequest&)>& adjust = nullptr);
-  // GetVerdict, with time passing until it answers.
+  // Calls GetVerdict, and advances the clock until it answers.
   v1::GetVerdictResponse Look(const std::string& words);
   v1::Verdict Verdict(const std::string& words) { return Look(words).verdicts(0); }
   std::vector<v1::HistoryEntry> History(const std::string& words, int page_size = 1000);

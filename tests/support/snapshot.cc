@@ -19,15 +19,16 @@ void PutCondition(json& status, const json& condition) {
 
 json& Snapshot::operator[](const std::string& name) {
   for (json& object : objects_) {
-    const std::string own = object["metadata"]["name"];
-    if (own == name || object["kind"].get<std::string>() + "/" + own == name) return object;
+    const std::string object_name = object["metadata"]["name"];
+    if (object_name == name || object["kind"].get<std::string>() + "/" + object_name == name)
+      return object;
   }
   throw std::runtime_error("no object is named " + name);
 }
 
 void Snapshot::Remove(const std::string& name) {
-  const json* doomed = &(*this)[name];
-  objects_.remove_if([doomed](const json& object) { return &object == doomed; });
+  const json* target = &(*this)[name];
+  objects_.remove_if([target](const json& object) { return &object == target; });
 }
 
 void Snapshot::RemoveKind(const std::string& kind) {

@@ -10,7 +10,7 @@ namespace rollcall::testing {
 
 using nlohmann::json;
 
-// The time at which tests judge. Objects date from a day earlier.
+// The time at which tests evaluate. Objects are created a day earlier.
 inline constexpr const char* kNow = "2026-03-01T12:00:00Z";
 inline constexpr int kADay = 24 * 60;
 absl::Time Now();
@@ -19,7 +19,7 @@ std::string MinutesAgo(int minutes);
 // Adds a condition to a status, or replaces the one of its type.
 void PutCondition(json& status, const json& condition);
 
-// Kubernetes objects for a test to disturb. Each is found again by its name, or by KIND/NAME.
+// A set of Kubernetes objects for a test to modify. Look one up by NAME or KIND/NAME.
 class Snapshot {
  public:
   explicit Snapshot(std::string ns = "") : ns_(std::move(ns)) {}

@@ -16,7 +16,8 @@ class TestService {
   // One replica on this database.
   explicit TestService(std::string url) : database_(std::move(url)) {}
 
-  // After the first time, on the same port. `launcher` is a command that runs its arguments.
+  // Starts or restarts the service, keeping its port. `launcher` is a wrapper command, such as
+  // prlimit.
   void Start(const std::string& flags = "", const std::vector<std::string>& launcher = {});
   void Kill() { process_.reset(); }
 

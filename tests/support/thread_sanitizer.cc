@@ -17,7 +17,7 @@ const char* __tsan_default_options() { return "halt_on_error=1:ignore_noninstrum
 
 namespace {
 
-// The library's function of the same name as the caller.
+// Returns Abseil's own definition of the calling function.
 template <typename Function>
 [[gnu::noinline]] Function* Real() {
   Dl_info caller{};
@@ -25,14 +25,15 @@ template <typename Function>
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, caller.dli_sname));
 }
 
-// For the length of a call into the library, in which any thread may test another's condition.
-class Handover {
+// Annotates a call into Abseil. Reads are ignored during the call, since any thread may evaluate
+// another thread's condition.
+class ScopedAnnotation {
  public:
-  Handover(void* released, void* acquired) : acquired_(acquired) {
+  ScopedAnnotation(void* released, void* acquired) : acquired_(acquired) {
     if (released != nullptr) __tsan_release(released);
     AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
   }
-  ~Handover() {
+  ~ScopedAnnotation() {
     AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
     if (acquired_ != nullptr) __tsan_acquire(acquired_);
   }
@@ -47,13 +48,13 @@ namespace absl {
 
 void Mutex::Lock() {
   static auto* const kReal = Real<void(Mutex*)>();
-  const Handover handover(nullptr, this);
+  const ScopedAnnotation annotation(nullptr, this);
   kReal(this);
 }
 
 void Mutex::Unlock() {
   static auto* const kReal = Real<void(Mutex*)>();
-  const Handover handover(this, nullptr);
+  const ScopedAnnotation annotation(this, nullptr);
   kReal(this);
 }
 
@@ -71,7 +72,7 @@ void Mutex::Await(const Condition& cond) { AwaitWithTimeout(cond, InfiniteDurati
 
 bool Mutex::AwaitWithTimeout(const Condition& cond, Duration timeout) {
   static auto* const kReal = Real<bool(Mutex*, const Condition&, Duration)>();
-  const Handover handover(this, this);
+  const ScopedAnnotation annotation(this, this);
   return kReal(this, cond, timeout);
 }
 

@@ -12,10 +12,10 @@ struct Fetched {
   std::string body;
 };
 
-// With curl, which gets `flags` too.
+// Fetches `url` with curl, passing it `flags`.
 Fetched Fetch(const std::string& url, std::vector<std::string> flags = {});
 
-// What a service or collector that was given --http has printed, with its last slash.
+// Waits for a service or collector started with --http to print its URL, which ends in a slash.
 std::string AwaitUrl(Process& process);
 
 }  // namespace rollcall::testing

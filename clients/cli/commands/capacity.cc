@@ -24,11 +24,12 @@ struct CapacityOptions {
 };
 
 absl::Status ParseExpectations(const CapacityOptions& options, v1::ListCapacityRequest& request) {
-  for (const std::string& word : options.expect) {
-    const std::pair<std::string, std::string> parts = absl::StrSplit(word, absl::MaxSplits('=', 1));
+  for (const std::string& expectation : options.expect) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(expectation, absl::MaxSplits('=', 1));
     int32_t count = 0;
     if (parts.first.empty() || !absl::SimpleAtoi(parts.second, &count) || count < 0)
-      return InvalidArgument("--expect takes ROLE=NUMBER, like worker=4, not '", word, "'");
+      return InvalidArgument("--expect takes ROLE=NUMBER, like worker=4, not '", expectation, "'");
     (*request.mutable_expected())[parts.first] = count;
   }
   return absl::OkStatus();
@@ -53,17 +54,17 @@ std::string Render(const v1::Capacity& capacity, bool with_source, absl::Time no
 absl::StatusOr<int> RunCapacity(const CapacityOptions& options) {
   v1::ListCapacityRequest request;
   RETURN_IF_ERROR(ParseExpectations(options, request));
-  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(options.filter, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), ParsePoolFilter(options.filter, options.data.source));
   request.mutable_filter()->set_cluster(options.cluster);
   request.mutable_filter()->set_role(options.role);
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.filter.namespaces));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
                    backend.Open({request.filter().namespace_()}));
   ASSIGN_OR_RETURN(const v1::ListCapacityResponse response,
-                   AllPages(*client, &Client::ListCapacity, request));
-  const bool gates = !options.expect.empty();
-  ASSIGN_OR_RETURN(const bool blind,
-                   WarnAboutMissingCoverage(*client, options.data.source, /*needs_source=*/gates));
+                   FetchAllPages(*client, &Client::ListCapacity, request));
+  const bool is_gate = !options.expect.empty();
+  ASSIGN_OR_RETURN(const bool incomplete, WarnAboutMissingCoverage(*client, options.data.source,
+                                                                   /*needs_source=*/is_gate));
 
   v1::State worst = v1::READY;
   std::vector<std::string> blocks;
@@ -75,8 +76,8 @@ absl::StatusOr<int> RunCapacity(const CapacityOptions& options) {
   }
   Print(options.output.json() ? ToJson(response) + "\n" : absl::StrJoin(blocks, "\n"));
   if (blocks.empty()) PrintNotice("there are no pools to count");
-  // A gate must not pass what it cannot see.
-  if (blocks.empty() ? gates || blind : gates && blind) return kExitCannotTell;
+  // With --expect, incomplete data must not pass.
+  if (blocks.empty() ? is_gate || incomplete : is_gate && incomplete) return kExitCannotTell;
   return ExitCodeOf(worst);
 }
 

@@ -6,7 +6,8 @@ Command NewProgram() {
   Command program{
       .name = "rollcall",
       .summary =
-          "Tells a pipeline when a node rollout is really finished, and a person why it is not.",
+          "Tells a pipeline when a node rollout is really finished, and explains what is "
+          "blocking it.",
       .examples = "  rollcall wait machinedeployment/workers -n prod\n  rollcall wait --help"};
   AddWaitCommand(program);
   AddStatusCommand(program);

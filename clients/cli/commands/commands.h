@@ -8,7 +8,7 @@ namespace rollcall::cli {
 // The root command, with all others under it.
 Command NewProgram();
 
-// Each is defined in the file of its name, with the command's options struct.
+// Each function is defined, with its options struct, in the file named after the command.
 void AddWaitCommand(Command& program);
 void AddStatusCommand(Command& program);
 void AddHistoryCommand(Command& program);

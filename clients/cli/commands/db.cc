@@ -30,17 +30,18 @@ struct CopyOptions {
   std::string to;
 };
 
-absl::Status CheckAreFiles(const BackupOptions& options) {
+absl::Status CheckSqlitePaths(const BackupOptions& options) {
   if (!IsPostgresUrl(options.database) && !IsPostgresUrl(options.backup)) {
     RETURN_IF_ERROR(CheckIsPath(options.backup));
     return CheckIsPath(options.database);
   }
   return InvalidArgument(
-      "this is for SQLite files; for PostgreSQL use pg_dump and pg_restore, or 'rollcall db copy' "
-      "to move there");
+      "this command takes SQLite files; for PostgreSQL use pg_dump and pg_restore, or migrate to "
+      "it with 'rollcall db copy'");
 }
 
-// On standard error: redrawn on a terminal, and elsewhere a line for each tenth.
+// A progress bar on standard error. On a terminal it is redrawn in place. Elsewhere it prints a
+// line for every 10%.
 class ProgressBar {
  public:
   ~ProgressBar() {
@@ -63,9 +64,10 @@ class ProgressBar {
 };
 
 absl::StatusOr<int> RunBackup(const BackupOptions& options) {
-  RETURN_IF_ERROR(CheckAreFiles(options));
+  RETURN_IF_ERROR(CheckSqlitePaths(options));
   RETURN_IF_ERROR(AsInputError(BackUpDatabase(options.database, options.backup)));
-  Print(Printable(absl::StrCat(options.backup, " is a checked copy of ", options.database)) + "\n");
+  Print(Printable(absl::StrCat(options.backup, " is a verified copy of ", options.database)) +
+        "\n");
   return 0;
 }
 
@@ -75,14 +77,14 @@ absl::StatusOr<int> RunCheck(const CheckOptions& options) {
                                               ? CheckPostgres(options.database)
                                               : AsInputError(CheckDatabase(options.database)));
   Print(absl::StrCat(Printable(NameOfDatabase(options.database)),
-                     " is sound; entries in its log: ", entries, "\n"));
+                     " passed the check; log entries: ", entries, "\n"));
   return 0;
 }
 
 absl::StatusOr<int> RunCopy(const CopyOptions& options) {
   if (!CheckIsPath(options.from).ok() || !IsPostgresUrl(options.to))
     return InvalidArgument(
-        "this copies a SQLite file to PostgreSQL: rollcall db copy FILE "
+        "this command copies a SQLite file to PostgreSQL: rollcall db copy FILE "
         "postgresql://HOST/DATABASE");
   std::vector<CopiedTable> tables;
   {
@@ -93,19 +95,21 @@ absl::StatusOr<int> RunCopy(const CopyOptions& options) {
   }
   for (const CopiedTable& table : tables)
     Print(absl::StrFormat("%-10s %12d rows, equal\n", table.name, table.rows));
-  Print(Printable(absl::StrCat(NameOfDatabase(options.to), " has all of ", options.from)) + "\n");
+  Print(
+      Printable(absl::StrCat(NameOfDatabase(options.to), " is a complete copy of ", options.from)) +
+      "\n");
   return 0;
 }
 
 absl::StatusOr<int> RunRestore(const BackupOptions& options) {
-  RETURN_IF_ERROR(CheckAreFiles(options));
-  ASSIGN_OR_RETURN(const std::string aside,
+  RETURN_IF_ERROR(CheckSqlitePaths(options));
+  ASSIGN_OR_RETURN(const std::string previous,
                    AsInputError(RestoreDatabase(options.backup, options.database)));
   Print(Printable(absl::StrCat(options.database, " is restored",
-                               aside.empty() ? "" : "; what it held is now in ", aside)) +
+                               previous.empty() ? "" : "; the previous database is now in ",
+                               previous)) +
         "\n");
-  PrintNotice(
-      "tokens are as they were at the backup; check 'rollcall token list' before you serve");
+  PrintNotice("tokens were restored too; check 'rollcall token list' before you start the service");
   return 0;
 }
 

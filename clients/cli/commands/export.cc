@@ -27,17 +27,19 @@ struct ExportOptions {
 
 using Entry = v1::HistoryEntry;
 
-// What happened between two times, behind what existed at the first.
-class Slice {
+// Collects the entries between two times. They are preceded by an ADDED entry for each object that
+// existed at the start.
+class TimeWindow {
  public:
-  Slice(std::optional<absl::Time> since, std::optional<absl::Time> until)
+  TimeWindow(std::optional<absl::Time> since, std::optional<absl::Time> until)
       : since_(since), until_(until) {}
 
-  void Take(Entry entry) {
+  void Add(Entry entry) {
     if (source_.empty()) source_ = entry.object().source();
     const absl::Time time = FromProto(entry.time());
     if (until_ && time > *until_) return;
-    if (!since_ || time >= *since_ || !later_.empty()) return later_.push_back(std::move(entry));
+    if (!since_ || time >= *since_ || !in_window_.empty())
+      return in_window_.push_back(std::move(entry));
     if (entry.type() == Entry::DELETED) existing_.erase(entry.object().uid());
     if (entry.type() != Entry::ADDED && entry.type() != Entry::CHANGED) return;
     entry.set_type(Entry::ADDED);
@@ -49,9 +51,9 @@ class Slice {
 
   std::vector<Entry> Finish() {
     std::vector<Entry> entries;
-    entries.reserve(existing_.size() + later_.size());
+    entries.reserve(existing_.size() + in_window_.size());
     for (auto& [uid, entry] : existing_) entries.push_back(std::move(entry));
-    absl::c_move(later_, std::back_inserter(entries));
+    absl::c_move(in_window_, std::back_inserter(entries));
     return entries;
   }
 
@@ -60,27 +62,28 @@ class Slice {
   std::optional<absl::Time> until_;
   std::string source_;
   std::map<std::string, Entry> existing_;  // By uid.
-  std::vector<Entry> later_;
+  std::vector<Entry> in_window_;
 };
 
-// A reader of some namespaces is given no objects that are in none, and their absence must not be
-// taken for evidence.
-bool IsAccountedFor(const v1::Scope& scope, const std::vector<Entry>& entries) {
+// A reader whose scope is limited to namespaces receives no cluster-scoped objects. The export must
+// not claim to cover those kinds, or a replay would conclude that there were none.
+bool IsCoveredByExport(const v1::Scope& scope, const std::vector<Entry>& entries) {
   const std::optional<KindInfo> kind = BuiltinProviders().Describe({scope.group(), scope.kind()});
   return (kind && kind->namespaced) || absl::c_any_of(entries, [](const Entry& entry) {
            return entry.type() != Entry::GAP && entry.object().namespace_().empty();
          });
 }
 
-absl::StatusOr<std::string> HeaderOf(Client& client, const std::string& source,
-                                     const std::vector<Entry>& entries) {
+absl::StatusOr<std::string> FormatHeader(Client& client, const std::string& source,
+                                         const std::vector<Entry>& entries) {
   v1::ListSourcesRequest request;
   request.set_source(source);
   ASSIGN_OR_RETURN(const v1::ListSourcesResponse sources, client.ListSources(request));
   std::vector<std::string> kinds;
   for (const v1::Source& known : sources.sources()) {
     for (const v1::ScopeCoverage& entry : known.coverage().scopes()) {
-      if (entry.status() == v1::ScopeCoverage::WATCHING && IsAccountedFor(entry.scope(), entries))
+      if (entry.status() == v1::ScopeCoverage::WATCHING &&
+          IsCoveredByExport(entry.scope(), entries))
         kinds.push_back(ToJson(entry.scope()));
     }
   }
@@ -96,7 +99,8 @@ absl::StatusOr<int> RunExport(const ExportOptions& options) {
   v1::ListHistoryRequest request;
   request.set_with_evidence(true);
   request.set_page_size(1000);
-  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(options.targets, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_target(),
+                   ParseSingleTarget(options.targets, options.data.source));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
                    options.data.ParseTime("--since", options.since));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> until,
@@ -104,22 +108,22 @@ absl::StatusOr<int> RunExport(const ExportOptions& options) {
   if (since && until && *until < *since) return InvalidArgument("--until is before --since");
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
 
-  Slice slice(since, until);
-  std::optional<absl::Time> whole_since;
+  TimeWindow window(since, until);
+  std::optional<absl::Time> complete_since;
   do {
     ASSIGN_OR_RETURN(v1::ListHistoryResponse page, client->ListHistory(request));
-    for (Entry& entry : *page.mutable_entries()) slice.Take(std::move(entry));
-    if (page.has_complete_since()) whole_since = FromProto(page.complete_since());
+    for (Entry& entry : *page.mutable_entries()) window.Add(std::move(entry));
+    if (page.has_complete_since()) complete_since = FromProto(page.complete_since());
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
-  const std::vector<Entry> entries = slice.Finish();
+  const std::vector<Entry> entries = window.Finish();
   if (entries.empty())
-    return InvalidArgument("nothing of it had been seen by then; give a later --until");
-  if (whole_since && since <= whole_since)
-    PrintNotice(absl::StrCat("history up to ", FormatUtc(*whole_since),
-                             " has been pruned to its last records"));
+    return InvalidArgument("the target has no history before that time; give a later --until");
+  if (complete_since && since <= complete_since)
+    PrintNotice(absl::StrCat("history up to ", FormatUtc(*complete_since),
+                             " has been pruned; only each object's last record remains"));
 
-  ASSIGN_OR_RETURN(const std::string header, HeaderOf(*client, slice.source(), entries));
+  ASSIGN_OR_RETURN(const std::string header, FormatHeader(*client, window.source(), entries));
   ASSIGN_OR_RETURN(OutputFile output, OutputFile::Create(options.path));
   output.Write(header);
   for (const Entry& entry : entries) output.Write(ToJson(entry) + "\n");

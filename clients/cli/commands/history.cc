@@ -24,7 +24,8 @@ struct HistoryOptions {
   DataFlags data;
 };
 
-// Leaves out an entry that says of its object just what the last one did.
+// Prints history entries, skipping a change or verdict whose summary repeats the previous one for
+// the same object.
 class HistoryPrinter {
  public:
   void Show(const v1::ListHistoryResponse& response) {
@@ -49,7 +50,7 @@ class HistoryPrinter {
     const bool is_verdict = entry.type() == v1::HistoryEntry::VERDICT;
     const std::string key = absl::StrCat(entry.object().source(), " ", entry.object().uid(),
                                          is_verdict ? " verdict" : "");
-    const bool repeats = std::exchange(last_said_[key], entry.summary()) == entry.summary();
+    const bool repeats = std::exchange(last_summary_[key], entry.summary()) == entry.summary();
     if (repeats && (is_verdict || entry.type() == v1::HistoryEntry::CHANGED)) return "";
 
     std::string summary = Printable(entry.summary());
@@ -70,14 +71,14 @@ class HistoryPrinter {
 
   Style style_ = Style::OfStandardOutput();
   size_t name_width_ = 0;
-  std::map<std::string, std::string> last_said_;
+  std::map<std::string, std::string> last_summary_;
 };
 
 absl::StatusOr<int> RunHistory(const HistoryOptions& options) {
   ASSIGN_OR_RETURN(const v1::GetVerdictRequest query,
                    ParseQuery(options.targets, {}, options.data.source));
   if (query.targets_size() > 1)
-    return InvalidArgument("history takes one target; a cluster's includes all its pools");
+    return InvalidArgument("history takes one target; a cluster's history includes all its pools");
   v1::ListHistoryRequest request;
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
                    options.data.ParseTime("--since", options.since));
@@ -87,24 +88,24 @@ absl::StatusOr<int> RunHistory(const HistoryOptions& options) {
     return InvalidArgument(
         "a cluster keeps no history; use --server or -f, or --follow to watch from now on");
   }
-  ASSIGN_OR_RETURN(const auto placed, ParseQuery(options.targets, {}, options.data.source,
-                                                 backend.default_namespace()));
-  *request.mutable_target() = placed.targets(0);
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(placed));
+  ASSIGN_OR_RETURN(const auto namespaced_query, ParseQuery(options.targets, {}, options.data.source,
+                                                           backend.default_namespace()));
+  *request.mutable_target() = namespaced_query.targets(0);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(namespaced_query));
 
   HistoryPrinter printer;
   for (bool first = true;; first = false) {
     const absl::StatusOr<v1::ListHistoryResponse> response =
-        AllPages(*client, &Client::ListHistory, request);
-    // Once under way, following rides out a restart of the service.
+        FetchAllPages(*client, &Client::ListHistory, request);
+    // After the first response, --follow retries while the service is unavailable.
     if (!response.ok() && (first || !absl::IsUnavailable(response.status())))
       return response.status();
     if (response.ok()) {
       request.set_page_token(response->resume_token());
-      const absl::Time whole_since = FromProto(response->complete_since());
-      if (first && response->has_complete_since() && FromProto(request.since()) <= whole_since)
-        PrintNotice(absl::StrCat("history up to ", FormatUtc(whole_since),
-                                 " has been pruned to its last records"));
+      const absl::Time complete_since = FromProto(response->complete_since());
+      if (first && response->has_complete_since() && FromProto(request.since()) <= complete_since)
+        PrintNotice(absl::StrCat("history up to ", FormatUtc(complete_since),
+                                 " has been pruned; only each object's last record remains"));
       if (!options.output.json()) printer.Show(*response);
       if (options.output.json() && (first || !response->entries().empty())) PrintJson(*response);
     }

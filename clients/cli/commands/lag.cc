@@ -28,10 +28,9 @@ std::string Notes(const v1::Verdict& pool) {
   const auto add = [&notes](const std::string& note) {
     if (!note.empty()) absl::StrAppend(&notes, "  ", Printable(note), "\n");
   };
-  if (pool.state() == v1::UNKNOWN) add("as last seen: its state is UNKNOWN");
-  if (lag.blocks_control_plane())
-    add("warning: it stands in the way of the control plane's next minor upgrade");
-  add(EarlierCatchUps(lag));
+  if (pool.state() == v1::UNKNOWN) add("its state is UNKNOWN, so this is the last known lag");
+  if (lag.blocks_control_plane()) add("warning: it blocks the control plane's next minor upgrade");
+  add(FormatEarlierCatchUps(lag));
   if (!lag.hint().empty()) add("to upgrade now: " + lag.hint());
   return notes.empty() ? ""
                        : absl::StrCat("\n", Printable(pool.object().cluster()),
@@ -49,7 +48,8 @@ std::string Render(const v1::ListLagResponse& response) {
     const v1::Lag& lag = pool.lag();
     table.Add({with_source ? Printable(object.source()) : "", Printable(object.namespace_()),
                Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
-               Printable(lag.pool_version()), Printable(lag.control_plane_version()), SizeOf(lag),
+               Printable(lag.pool_version()), Printable(lag.control_plane_version()),
+               FormatLagSize(lag),
                (lag.at_least() ? "at least " : "") +
                    FormatRoundedDuration(FromProto(response.time()) - FromProto(lag.since())),
                lag.has_not_before() ? FormatUtc(FromProto(lag.not_before())) : "",
@@ -64,44 +64,46 @@ absl::StatusOr<int> RunLag(const LagOptions& options) {
       options.max_lag.empty() ? absl::InfiniteDuration() : ParseDuration(options.max_lag);
   RETURN_IF_ERROR(Annotate("--max-lag", limit.status()));
   v1::ListLagRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_filter(), FilterOf(options.filter, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), ParsePoolFilter(options.filter, options.data.source));
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.filter.namespaces));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
                    backend.Open({request.filter().namespace_()}));
   ASSIGN_OR_RETURN(const v1::ListLagResponse response,
-                   AllPages(*client, &Client::ListLag, request));
-  ASSIGN_OR_RETURN(bool blind, WarnAboutMissingCoverage(*client, options.data.source,
-                                                        /*needs_source=*/!options.max_lag.empty()));
+                   FetchAllPages(*client, &Client::ListLag, request));
+  ASSIGN_OR_RETURN(bool incomplete,
+                   WarnAboutMissingCoverage(*client, options.data.source,
+                                            /*needs_source=*/!options.max_lag.empty()));
   if (response.unknown_pools() > 0) {
     PrintNotice(absl::StrCat("the state of ", Pluralize(response.unknown_pools(), "pool"),
                              " is UNKNOWN; 'rollcall status' says why"));
-    blind = true;
+    incomplete = true;
   }
 
   if (options.output.json()) {
     PrintJson(response);
   } else if (!response.pools().empty()) {
     Print(Render(response));
-  } else if (!blind) {
+  } else if (!incomplete) {
     Print("no pool is behind its control plane\n");
   }
-  const auto over = absl::c_count_if(response.pools(), [&](const v1::Verdict& pool) {
+  const auto over_limit = absl::c_count_if(response.pools(), [&](const v1::Verdict& pool) {
     return FromProto(response.time()) - FromProto(pool.lag().since()) >= *limit;
   });
-  if (over > 0) {
-    PrintNotice(absl::StrCat(Pluralize(over, "pool"), " behind for ", options.max_lag, " or more"));
+  if (over_limit > 0) {
+    PrintNotice(
+        absl::StrCat(Pluralize(over_limit, "pool"), " behind for ", options.max_lag, " or more"));
     return kExitNotReady;
   }
-  const auto unsure = absl::c_count_if(
+  const auto lower_bounds = absl::c_count_if(
       response.pools(), [](const v1::Verdict& pool) { return pool.lag().at_least(); });
-  if (unsure > 0 && !options.max_lag.empty()) {
+  if (lower_bounds > 0 && !options.max_lag.empty()) {
     PrintNotice(
-        absl::StrCat("warning: ", Pluralize(unsure, "pool"),
+        absl::StrCat("warning: ", Pluralize(lower_bounds, "pool"),
                      " may have been behind for longer than is known; a service's history, or "
-                     "the cloud's operations, would tell more"));
+                     "the cloud's operations, would show how long"));
   }
-  // A gate must not pass what it cannot see.
-  return blind && (!options.max_lag.empty() || response.pools().empty()) ? kExitCannotTell : 0;
+  // With --max-lag, incomplete data must not pass.
+  return incomplete && (!options.max_lag.empty() || response.pools().empty()) ? kExitCannotTell : 0;
 }
 
 }  // namespace

@@ -11,19 +11,19 @@ absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string&
   v1::ListSourcesRequest request;
   request.set_source(source_glob);
   ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
-                   AllPages(client, &Client::ListSources, request));
-  bool blind = needs_source && response.sources().empty();
-  if (blind)
+                   FetchAllPages(client, &Client::ListSources, request));
+  bool incomplete = needs_source && response.sources().empty();
+  if (incomplete)
     PrintNotice(source_glob.empty() ? "there are no sources" : "no source is named " + source_glob);
   for (const v1::Source& source : response.sources()) {
     if (!source.fresh() || IsListing(source.coverage())) {
       PrintNotice(absl::StrCat("source ", source.name(),
                                source.fresh() ? " has not been listed yet" : " is silent"));
-      blind = true;
+      incomplete = true;
     }
     for (const std::string& zone : source.coverage().missing_locations()) {
-      PrintNotice(absl::StrCat(zone, " did not answer source ", source.name()));
-      blind = true;
+      PrintNotice(absl::StrCat("source ", source.name(), " cannot reach ", zone));
+      incomplete = true;
     }
     for (const v1::ScopeCoverage& entry : source.coverage().scopes()) {
       const std::optional<KindInfo> kind =
@@ -32,18 +32,19 @@ absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string&
                                         kind->category == v1::Record::CATEGORY_CLUSTER);
       if (!lists_pools || entry.status() == v1::ScopeCoverage::WATCHING || entry.problem().empty())
         continue;
-      // Whoever may list other pools and not Nodes is not asking about node groups.
+      // A source that has other pools but may not list Nodes is not being used for node groups.
       if (kind->shared && entry.status() == v1::ScopeCoverage::FORBIDDEN && source.pools() > 0)
         continue;
       PrintNotice(absl::StrCat(kind->plural, " of source ", source.name(),
                                " are not listed: ", entry.problem()));
-      blind = true;
+      incomplete = true;
     }
   }
-  return blind;
+  return incomplete;
 }
 
-absl::StatusOr<v1::PoolFilter> FilterOf(const PoolFilterFlags& flags, const std::string& source) {
+absl::StatusOr<v1::PoolFilter> ParsePoolFilter(const PoolFilterFlags& flags,
+                                               const std::string& source) {
   RETURN_IF_ERROR(Selector::Parse(flags.selector).status());
   v1::PoolFilter filter;
   filter.set_source(source);

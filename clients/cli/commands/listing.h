@@ -1,16 +1,18 @@
 #pragma once
 
+// Helpers for the commands that list pools.
+
 #include "clients/cli/flags/groups.h"
 #include "rollcall/client.h"
 #include "services/common/status_macros.h"
 
 namespace rollcall::cli {
 
-// Every page of a list, as one reply.
+// Fetches every page of a list, and merges them into one response.
 template <typename Request, typename Response>
-absl::StatusOr<Response> AllPages(Client& client,
-                                  absl::StatusOr<Response> (Client::*list)(const Request&),
-                                  Request request) {
+absl::StatusOr<Response> FetchAllPages(Client& client,
+                                       absl::StatusOr<Response> (Client::*list)(const Request&),
+                                       Request request) {
   request.set_page_size(1000);
   Response all;
   do {
@@ -22,12 +24,14 @@ absl::StatusOr<Response> AllPages(Client& client,
   return all;
 }
 
-// A list of pools looks complete whatever is missing from it, so this says what is, on standard
-// error. Returns whether anything is. With `needs_source`, having no source at all counts.
+// Warns on standard error about anything that may be missing from a list of pools, since the list
+// itself does not show that. Returns true if the list may be incomplete. With `needs_source`,
+// having no matching source counts as incomplete.
 absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string& source_glob,
                                               bool needs_source);
 
-// The filter that the flags give.
-absl::StatusOr<v1::PoolFilter> FilterOf(const PoolFilterFlags& flags, const std::string& source);
+// Validates the flags, and converts them to a filter.
+absl::StatusOr<v1::PoolFilter> ParsePoolFilter(const PoolFilterFlags& flags,
+                                               const std::string& source);
 
 }  // namespace rollcall::cli

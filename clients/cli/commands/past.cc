@@ -5,7 +5,8 @@
 
 namespace rollcall::cli {
 
-absl::StatusOr<v1::Target> SoleTarget(const TargetFlags& targets, const std::string& source) {
+absl::StatusOr<v1::Target> ParseSingleTarget(const TargetFlags& targets,
+                                             const std::string& source) {
   if (!targets.words.empty()) {
     ASSIGN_OR_RETURN(const v1::GetVerdictRequest query, ParseQuery(targets, {}, source));
     if (query.targets_size() > 1)
@@ -28,7 +29,7 @@ absl::StatusOr<std::unique_ptr<Client>> OpenHistory(const DataFlags& data) {
   const NamespaceFlags any_namespace;
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(data, any_namespace));
   if (backend.is_direct())
-    return InvalidArgument("a cluster keeps no history; drop ", data.clouds.FlagList(),
+    return InvalidArgument("a cluster keeps no history; remove ", data.clouds.FlagList(),
                            "--kubeconfig and --context");
   return backend.Open(std::vector<std::string>());
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the commands that ask about the past share.
+// Helpers for the commands that read history.
 
 #include <optional>
 
@@ -8,17 +8,18 @@
 
 namespace rollcall::cli {
 
-// The command's one target. Without one, a target that has no kind, and so only narrows a list.
-absl::StatusOr<v1::Target> SoleTarget(const TargetFlags& targets, const std::string& source);
+// Parses the command's only target. If none was given, returns a target without a kind, which only
+// filters a list.
+absl::StatusOr<v1::Target> ParseSingleTarget(const TargetFlags& targets, const std::string& source);
 
-// A client of a service or of files, since a cluster itself has no past.
+// Opens a client for a service or for files. Fails in direct mode, which keeps no history.
 absl::StatusOr<std::unique_ptr<Client>> OpenHistory(const DataFlags& data);
 
 // Pages through a list until it has `limit` items. `next_page_token` is set if there may be more.
 template <typename Request, typename Response, typename Count>
-absl::StatusOr<Response> FirstPages(Client& client,
-                                    absl::StatusOr<Response> (Client::*list)(const Request&),
-                                    Request request, int limit, const Count& count) {
+absl::StatusOr<Response> FetchUpTo(Client& client,
+                                   absl::StatusOr<Response> (Client::*list)(const Request&),
+                                   Request request, int limit, const Count& count) {
   Response all;
   do {
     request.set_page_size(limit - count(all));

@@ -19,7 +19,7 @@ struct RecordOptions {
   WatchFlags watch;
 };
 
-// A recording that lacks a kind would be judged as if there were none of it.
+// A recording that lacks a kind is evaluated as if no objects of that kind existed.
 void WarnAboutMissingKinds(const v1::Coverage& coverage) {
   for (const v1::ScopeCoverage& entry : coverage.scopes()) {
     if (entry.status() == v1::ScopeCoverage::WATCHING || entry.problem().empty()) continue;

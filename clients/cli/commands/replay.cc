@@ -19,8 +19,8 @@ struct ReplayOptions {
   DataFlags data;
 };
 
-// The worst verdict, speaking for the whole request.
-v1::Verdict Deciding(const v1::WaitForReadyResponse& response) {
+// Returns the worst verdict, with the state and reasons of the overall request.
+v1::Verdict OverallVerdict(const v1::WaitForReadyResponse& response) {
   const auto better = [](const v1::Verdict& a, const v1::Verdict& b) {
     return a.state() < b.state();
   };
@@ -42,21 +42,23 @@ absl::StatusOr<int> RunReplay(const ReplayOptions& options) {
 
   const Style style = Style::OfStandardOutput();
   v1::WaitForReadyResponse response;
-  std::string last;
+  std::string last_key;
   while (!playback->done()) {
     playback->PlayOne();
     ASSIGN_OR_RETURN(const QueryResult result, playback->EvaluateQuery(query, Detail::kSummary));
     response = ToResponse(result, playback->now());
-    const std::string line = options.output.json() ? absl::StrCat(Fingerprint(response))
-                                                   : ProgressLine(response, Steps::kShown, style);
-    const std::string gist = options.output.json()
-                                 ? line
-                                 : ProgressLine(WithoutEstimates(response), Steps::kShown, style);
-    if (std::exchange(last, gist) == gist) continue;
+    const std::string line = options.output.json()
+                                 ? absl::StrCat(Fingerprint(response))
+                                 : ProgressLine(response, RoutineSteps::kShown, style);
+    const std::string change_key =
+        options.output.json()
+            ? line
+            : ProgressLine(WithoutEstimates(response), RoutineSteps::kShown, style);
+    if (std::exchange(last_key, change_key) == change_key) continue;
     const size_t index = playback->position() - 1;
     Print(options.output.json()
               ? absl::StrFormat("{\"index\":%d,\"time\":%s,\"verdict\":%s}\n", index,
-                                ToJson(response.time()), ToJson(Deciding(response)))
+                                ToJson(response.time()), ToJson(OverallVerdict(response)))
               : absl::StrFormat("%5d  %s  %s\n", index, style.TimeOfDay(playback->now()), line));
   }
   if (!options.output.json()) Print(Explanation(response, playback->now(), style));

@@ -19,32 +19,33 @@ struct RolloutsOptions {
 
 absl::StatusOr<int> RunRollouts(const RolloutsOptions& options) {
   constexpr int kMaxMachinesListed = 40;
-  const bool in_full = !options.targets.words.empty();
+  const bool detailed = !options.targets.words.empty();
   v1::ListRolloutsRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(options.targets, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_target(),
+                   ParseSingleTarget(options.targets, options.data.source));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
                    options.data.ParseTime("--since", options.since));
   if (since) *request.mutable_since() = ToProto(*since);
-  request.set_most_machines(options.output.json() ? 1000 : (in_full ? kMaxMachinesListed : 1));
-  const int limit = options.limit > 0 ? options.limit : (in_full && !since ? 5 : 100);
+  request.set_most_machines(options.output.json() ? 1000 : (detailed ? kMaxMachinesListed : 1));
+  const int limit = options.limit > 0 ? options.limit : (detailed && !since ? 5 : 100);
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
   ASSIGN_OR_RETURN(const v1::ListRolloutsResponse response,
-                   FirstPages(*client, &Client::ListRollouts, request, limit,
-                              [](const auto& all) { return all.rollouts_size(); }));
+                   FetchUpTo(*client, &Client::ListRollouts, request, limit,
+                             [](const auto& all) { return all.rollouts_size(); }));
 
   const Style style = Style::OfStandardOutput();
   if (options.output.json()) {
     PrintJson(response);
   } else if (response.rollouts().empty()) {
     PrintNotice(since ? "there has been no rollout since then" : "no rollout has been seen");
-  } else if (!in_full) {
+  } else if (!detailed) {
     Print(RolloutTable(response, style));
   } else {
     for (const v1::Rollout& rollout : response.rollouts())
       Print((&rollout == &response.rollouts(0) ? "" : "\n") + RolloutReport(rollout, style));
   }
   if (!response.next_page_token().empty())
-    PrintNotice(absl::StrCat("these are the latest ", limit, "; --limit gives more"));
+    PrintNotice(absl::StrCat("showing the latest ", limit, "; raise --limit to see more"));
   return 0;
 }
 

@@ -54,13 +54,15 @@ std::string Headline(const v1::Source& source, absl::Time now) {
   return absl::StrCat(Printable(source.name()), ": ", absl::StrJoin(parts, ", "), "\n");
 }
 
-// Empty for a kind that says nothing of the cluster. A whole API group that is absent is one name.
-std::string NameOf(const Coverage& entry, const v1::Coverage& coverage) {
+// Returns the name to list a scope under. Empty for a derived kind, and for an absent kind that is
+// watched only together with another API group. If an entire API group is absent, returns the
+// group's name.
+std::string ScopeLabel(const Coverage& entry, const v1::Coverage& coverage) {
   const v1::Scope& scope = entry.scope();
   const KindInfo kind =
       BuiltinProviders().Describe({scope.group(), scope.kind()}).value_or(KindInfo());
   const bool absent = entry.status() == Coverage::NOT_INSTALLED;
-  if (!kind.made_from.empty() || (absent && !kind.only_with.empty())) return "";
+  if (!kind.derived_from.empty() || (absent && !kind.required_group.empty())) return "";
   const auto is_present_sibling = [&scope](const Coverage& other) {
     return other.scope().group() == scope.group() && other.status() != Coverage::NOT_INSTALLED;
   };
@@ -70,7 +72,7 @@ std::string NameOf(const Coverage& entry, const v1::Coverage& coverage) {
                       scope.namespace_().empty() ? "" : " in ", scope.namespace_());
 }
 
-std::string Kinds(const v1::Coverage& coverage) {
+std::string FormatCoverage(const v1::Coverage& coverage) {
   static constexpr std::pair<Coverage::Status, absl::string_view> kHeadings[] = {
       {Coverage::WATCHING, "watching"},
       {Coverage::LISTING, "listing"},
@@ -89,7 +91,7 @@ std::string Kinds(const v1::Coverage& coverage) {
     std::vector<std::string> kinds;
     std::string problems;
     for (const Coverage& entry : coverage.scopes()) {
-      const std::string name = entry.status() == status ? NameOf(entry, coverage) : "";
+      const std::string name = entry.status() == status ? ScopeLabel(entry, coverage) : "";
       if (name.empty()) continue;
       if (kinds.empty() || kinds.back() != name) kinds.push_back(name);
       const std::string problem = absl::StrCat("    ", Printable(entry.problem()), "\n");
@@ -108,13 +110,13 @@ absl::StatusOr<int> RunSources(const SourcesOptions& options) {
   v1::ListSourcesRequest request;
   request.set_source(options.data.source);
   ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
-                   AllPages(*client, &Client::ListSources, request));
+                   FetchAllPages(*client, &Client::ListSources, request));
   if (options.output.json()) {
     PrintJson(response);
     return 0;
   }
   for (const v1::Source& source : response.sources()) {
-    Print(Headline(source, FromProto(response.time())) + Kinds(source.coverage()));
+    Print(Headline(source, FromProto(response.time())) + FormatCoverage(source.coverage()));
   }
   if (response.sources().empty()) PrintNotice("there are no sources; 'rollcall collect' adds one");
   return 0;
@@ -140,7 +142,7 @@ void AddSourcesCommand(Command& program) {
       AddCommand(program, "sources", RunSources, "Show each source, and what its collector can see",
                  "  rollcall sources --server 127.0.0.1:7655");
   Section(command).Add("-n,--namespace", &options.namespaces.names, "NAME",
-                       "Without a service, look only in this namespace");
+                       "Without a service, read only this namespace");
   options.output.AddTo(command);
   options.data.AddAll(command);
 

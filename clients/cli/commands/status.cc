@@ -20,37 +20,38 @@ struct StatusOptions {
 };
 
 // Without targets, the target and role flags narrow the list of pools.
-absl::StatusOr<v1::PoolFilter> ListFilterOf(const StatusOptions& options) {
+absl::StatusOr<v1::PoolFilter> ParseListFilter(const StatusOptions& options) {
   ASSIGN_OR_RETURN(
       v1::PoolFilter filter,
-      FilterOf({options.targets.namespaces, options.targets.selector}, options.data.source));
+      ParsePoolFilter({options.targets.namespaces, options.targets.selector}, options.data.source));
   filter.set_role(options.requirements.role);
   return filter;
 }
 
-absl::StatusOr<int> Show(const v1::GetVerdictResponse& response, const StatusOptions& options) {
+absl::StatusOr<int> PrintVerdicts(const v1::GetVerdictResponse& response,
+                                  const StatusOptions& options) {
   Print(options.output.json() ? ToJson(response) + "\n"
-                              : Report(response, Style::OfStandardOutput()));
+                              : FormatVerdicts(response, Style::OfStandardOutput()));
   return ExitCodeOf(response.state());
 }
 
-absl::StatusOr<int> ShowThePast(const StatusOptions& options, absl::Time at) {
+absl::StatusOr<int> ShowPastVerdict(const StatusOptions& options, absl::Time at) {
   ASSIGN_OR_RETURN(v1::GetVerdictRequest query,
                    ParseQuery(options.targets, options.requirements, options.data.source));
   *query.mutable_at() = ToProto(at);
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
   ASSIGN_OR_RETURN(const v1::GetVerdictResponse response, client->GetVerdict(query));
-  if (!options.output.json()) Print(absl::StrCat("as it stood at ", FormatUtc(at), ":\n"));
-  return Show(response, options);
+  if (!options.output.json()) Print(absl::StrCat("as of ", FormatUtc(at), ":\n"));
+  return PrintVerdicts(response, options);
 }
 
 absl::StatusOr<int> ListPastPools(const StatusOptions& options, absl::Time at) {
   v1::ListPoolsRequest request;
   *request.mutable_at() = ToProto(at);
-  ASSIGN_OR_RETURN(*request.mutable_filter(), ListFilterOf(options));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), ParseListFilter(options));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
   ASSIGN_OR_RETURN(const v1::ListPoolsResponse pools,
-                   AllPages(*client, &Client::ListPools, request));
+                   FetchAllPages(*client, &Client::ListPools, request));
   if (options.output.json()) PrintJson(pools);
   if (pools.pools().empty()) PrintNotice("no pool had been seen by " + FormatUtc(at));
   if (!pools.pools().empty() && !options.output.json())
@@ -58,21 +59,21 @@ absl::StatusOr<int> ListPastPools(const StatusOptions& options, absl::Time at) {
   return 0;
 }
 
-absl::StatusOr<int> ListEveryPool(const StatusOptions& options, std::optional<absl::Time> at) {
+absl::StatusOr<int> ListAllPools(const StatusOptions& options, std::optional<absl::Time> at) {
   if (options.requirements != RequirementFlags{.role = options.requirements.role}) {
     return InvalidArgument("requirements need a target, like 'machinedeployments --all'");
   }
   if (at) return ListPastPools(options, *at);
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.targets.namespaces));
   v1::ListPoolsRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_filter(), ListFilterOf(options));
+  ASSIGN_OR_RETURN(*request.mutable_filter(), ParseListFilter(options));
   const std::string ns = options.targets.namespaces.names.empty() && !options.targets.namespaces.all
                              ? backend.default_namespace()
                              : request.filter().namespace_();
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open({ns}));
   ASSIGN_OR_RETURN(const v1::ListPoolsResponse pools,
-                   AllPages(*client, &Client::ListPools, request));
-  ASSIGN_OR_RETURN(const bool blind,
+                   FetchAllPages(*client, &Client::ListPools, request));
+  ASSIGN_OR_RETURN(const bool incomplete,
                    WarnAboutMissingCoverage(*client, options.data.source, /*needs_source=*/false));
 
   if (options.output.json()) {
@@ -81,18 +82,18 @@ absl::StatusOr<int> ListEveryPool(const StatusOptions& options, std::optional<ab
     Print(PoolTable(pools, Style::OfStandardOutput()));
   }
   if (!pools.pools().empty()) return 0;
-  if (blind) return kExitCannotTell;
+  if (incomplete) return kExitCannotTell;
   const std::string& others = backend.other_contents();
   PrintNotice(absl::StrCat("there are no pools", ns.empty() ? "" : " in namespace ", ns,
-                           ns.empty() ? "" : "; -A looks in all",
+                           ns.empty() ? "" : "; -A searches all namespaces",
                            others.empty() ? "" : "; the input has ", others));
   return 0;
 }
 
 absl::StatusOr<int> RunStatus(const StatusOptions& options) {
   ASSIGN_OR_RETURN(const std::optional<absl::Time> at, options.data.ParseTime("--at", options.at));
-  if (options.targets.words.empty()) return ListEveryPool(options, at);
-  if (at) return ShowThePast(options, *at);
+  if (options.targets.words.empty()) return ListAllPools(options, at);
+  if (at) return ShowPastVerdict(options, *at);
   RETURN_IF_ERROR(ParseQuery(options.targets, options.requirements, options.data.source).status());
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.targets.namespaces));
   ASSIGN_OR_RETURN(const v1::GetVerdictRequest query,
@@ -100,7 +101,7 @@ absl::StatusOr<int> RunStatus(const StatusOptions& options) {
                               backend.default_namespace()));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(query));
   ASSIGN_OR_RETURN(const v1::GetVerdictResponse response, client->GetVerdict(query));
-  return Show(response, options);
+  return PrintVerdicts(response, options);
 }
 
 }  // namespace

@@ -66,14 +66,14 @@ absl::StatusOr<int> RunTokenCreate(const TokenCreateOptions& options) {
                    AsInputError(OpenGrants(options.database, /*create=*/true)));
   if (is_new)
     PrintNotice(options.database +
-                " is a new database; the token counts only where that is served");
+                " is a new database; the token is valid only for a service that uses it");
   const absl::Status status = grants->Add(grant);
   if (absl::IsAlreadyExists(status))
-    return InvalidArgument(status.message(), "; revoke it first, or choose another");
+    return InvalidArgument(status.message(), "; revoke it first, or choose another name");
   RETURN_IF_ERROR(status);
   if (by_token) Print(token + "\n");
   PrintNotice(by_token ? "this is the only time that the token is shown"
-                       : "the certificate counts where the service has --client-ca");
+                       : "the certificate is accepted only if the service runs with --client-ca");
   return 0;
 }
 
@@ -92,7 +92,7 @@ absl::StatusOr<int> RunTokenList(const TokenListOptions& options) {
   }
   if (grants.empty()) {
     PrintNotice(
-        "there are no tokens, so a service asks for none; 'rollcall token create' makes one");
+        "there are no tokens, so the service requires none; 'rollcall token create' makes one");
   } else {
     Print(table.Render());
   }

@@ -34,8 +34,8 @@ struct WaitOptions {
 
 using Response = v1::WaitForReadyResponse;
 
-absl::StatusOr<v1::WaitForReadyRequest> RequestFor(const WaitOptions& options,
-                                                   const v1::GetVerdictRequest& query) {
+absl::StatusOr<v1::WaitForReadyRequest> BuildRequest(const WaitOptions& options,
+                                                     const v1::GetVerdictRequest& query) {
   const absl::StatusOr<absl::Duration> timeout = ParseDuration(options.timeout);
   const absl::StatusOr<absl::Duration> stable_for = ParseDuration(options.stable_for);
   RETURN_IF_ERROR(Annotate("--timeout", timeout.status()));
@@ -55,14 +55,14 @@ absl::StatusOr<Response> WaitAndShow(Client& client, const v1::WaitForReadyReque
 }
 
 absl::StatusOr<Response> Wait(const WaitOptions& options) {
-  // First without the kubeconfig, so that a slip in the command is reported before anything else.
+  // Parse once before loading the kubeconfig, so that a usage error is reported first.
   ASSIGN_OR_RETURN(v1::GetVerdictRequest query,
                    ParseQuery(options.targets, options.requirements, options.data.source));
-  RETURN_IF_ERROR(RequestFor(options, query).status());
+  RETURN_IF_ERROR(BuildRequest(options, query).status());
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.targets.namespaces));
   ASSIGN_OR_RETURN(query, ParseQuery(options.targets, options.requirements, options.data.source,
                                      backend.default_namespace()));
-  ASSIGN_OR_RETURN(const v1::WaitForReadyRequest request, RequestFor(options, query));
+  ASSIGN_OR_RETURN(const v1::WaitForReadyRequest request, BuildRequest(options, query));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(query));
 
   const bool from_files = backend.type() == Backend::Type::kFiles;
@@ -71,18 +71,20 @@ absl::StatusOr<Response> Wait(const WaitOptions& options) {
   ASSIGN_OR_RETURN(const Response last, options.output.json()
                                             ? client->WaitForReady(request, PrintJson)
                                             : WaitAndShow(*client, request, style));
-  Print(options.output.json() ? ToJson(last) + "\n"
-                              : Ending(last, from_files ? "end of input" : "timed out", style));
+  Print(options.output.json()
+            ? ToJson(last) + "\n"
+            : FormatWaitResult(last, from_files ? "end of input" : "timed out", style));
   return last;
 }
 
-// Writes nothing where there is no path.
-absl::Status Save(const std::string& path, const std::string& text, std::ios::openmode mode) {
+// Does nothing if `path` is empty.
+absl::Status WriteReport(const std::string& path, const std::string& text,
+                         std::ios::openmode mode) {
   if (path.empty()) return absl::OkStatus();
   if (path == "-")
     return InvalidArgument(
-        "--junit and --summary take a file, since standard output has the progress");
-  std::error_code ignored;  // Opening the file says what is wrong.
+        "--junit and --summary take a file, since standard output is used for progress");
+  std::error_code ignored;  // Opening the file reports the error.
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
   std::ofstream file(path, mode);
   file << text << std::flush;
@@ -91,20 +93,20 @@ absl::Status Save(const std::string& path, const std::string& text, std::ios::op
 }
 
 absl::StatusOr<int> RunWait(const WaitOptions& options) {
-  // Before the wait, so that a bad path is found now, and a job that is killed does not leave an
-  // earlier run's success behind.
+  // Write the reports before the wait too. A bad path then fails at once, and a job that is killed
+  // does not leave an earlier run's successful report behind.
   WaitReport report{
-      .question = absl::StrCat("rollcall wait ", absl::StrJoin(options.targets.words, " ")),
+      .command = absl::StrCat("rollcall wait ", absl::StrJoin(options.targets.words, " ")),
       .last = absl::AbortedError("the wait was stopped before it ended")};
-  RETURN_IF_ERROR(Save(options.junit, AsJunit(report), std::ios::trunc));
-  RETURN_IF_ERROR(Save(options.summary, "", std::ios::app));
+  RETURN_IF_ERROR(WriteReport(options.junit, AsJunit(report), std::ios::trunc));
+  RETURN_IF_ERROR(WriteReport(options.summary, "", std::ios::app));
 
   const absl::Duration start = RealClock().Elapsed();
   report.last = Wait(options);
   report.took = RealClock().Elapsed() - start;
   absl::Status status = report.last.status();
-  status.Update(Save(options.junit, AsJunit(report), std::ios::trunc));
-  status.Update(Save(options.summary, AsMarkdown(report), std::ios::app));
+  status.Update(WriteReport(options.junit, AsJunit(report), std::ios::trunc));
+  status.Update(WriteReport(options.summary, AsMarkdown(report), std::ios::app));
   RETURN_IF_ERROR(status);
   return report.last->outcome() == Response::OUTCOME_FAILED_FAST ? kExitFailedFast
                                                                  : ExitCodeOf(report.last->state());

@@ -19,17 +19,17 @@ struct WaitsOptions {
   DataFlags data;
 };
 
-// Words of a command line, each left out if it has no value.
-class Words {
+// Rebuilds the arguments of a command line. Flags without a value are omitted.
+class ArgumentList {
  public:
   void Add(const char* flag, const std::string& value) {
-    if (!value.empty()) words_.push_back(JoinPresent({flag, ShellQuote(value)}, " "));
+    if (!value.empty()) arguments_.push_back(JoinPresent({flag, ShellQuote(value)}, " "));
   }
   void Add(const char* flag, int64_t number) { Add(flag, number == 0 ? "" : absl::StrCat(number)); }
-  void Add(const char* flag, const google::protobuf::Duration& length) {
-    Add(flag, length.ByteSizeLong() == 0
+  void Add(const char* flag, const google::protobuf::Duration& duration) {
+    Add(flag, duration.ByteSizeLong() == 0
                   ? ""
-                  : absl::FormatDuration(absl::Ceil(FromProto(length), absl::Seconds(1))));
+                  : absl::FormatDuration(absl::Ceil(FromProto(duration), absl::Seconds(1))));
   }
 
   void Add(const v1::Requirements& required) {
@@ -63,35 +63,36 @@ class Words {
     Add(target.requirements());
   }
 
-  std::string Text() const { return Printable(absl::StrJoin(words_, " ")); }
+  std::string Text() const { return Printable(absl::StrJoin(arguments_, " ")); }
 
  private:
-  std::vector<std::string> words_;
+  std::vector<std::string> arguments_;
 };
 
-std::string QuestionOf(const v1::WaitForReadyRequest& request) {
-  Words words;
-  for (const v1::Target& target : request.targets()) words.Add(target);
-  words.Add(request.requirements());
-  words.Add("--timeout", request.timeout());
-  words.Add("--stable-for", request.stable_for());
-  words.Add("", request.fail_fast() ? "--fail-fast" : "");
-  return words.Text();
+std::string FormatArguments(const v1::WaitForReadyRequest& request) {
+  ArgumentList arguments;
+  for (const v1::Target& target : request.targets()) arguments.Add(target);
+  arguments.Add(request.requirements());
+  arguments.Add("--timeout", request.timeout());
+  arguments.Add("--stable-for", request.stable_for());
+  arguments.Add("", request.fail_fast() ? "--fail-fast" : "");
+  return arguments.Text();
 }
 
-std::string Account(const v1::FinishedWait& wait, const Style& style) {
+std::string FormatWait(const v1::FinishedWait& wait, const Style& style) {
   const v1::WaitForReadyResponse& response = wait.response();
-  std::string ending =
+  std::string outcome_text =
       response.outcome() == v1::WaitForReadyResponse::OUTCOME_FAILED_FAST ? "gave up" : "timed out";
-  if (response.outcome() == v1::WaitForReadyResponse::OUTCOME_READY) ending = "passed";
-  if (!wait.interruption().empty()) ending = "cut short (" + Printable(wait.interruption()) + ")";
+  if (response.outcome() == v1::WaitForReadyResponse::OUTCOME_READY) outcome_text = "passed";
+  if (!wait.interruption().empty())
+    outcome_text = "interrupted (" + Printable(wait.interruption()) + ")";
   const absl::Time end = FromProto(wait.end_time());
   return absl::StrCat(
-      style.DateAndTime(end), "  ", ending, " after ",
+      style.DateAndTime(end), "  ", outcome_text, " after ",
       FormatRoundedDuration(end - FromProto(wait.start_time())), ": wait ",
-      QuestionOf(wait.request()), "\n  asked by ",
+      FormatArguments(wait.request()), "\n  asked by ",
       Printable(JoinPresent({wait.caller(), wait.request().label(), wait.peer()}, ", ")),
-      "\n  told ", ProgressLine(response, Steps::kLeftOut, style), "\n",
+      "\n  result: ", ProgressLine(response, RoutineSteps::kHidden, style), "\n",
       Explanation(response, end, style), "  ",
       style.Dim(absl::StrCat("at revision ", wait.revision(), ", by Rollcall ",
                              Printable(wait.rollcall_version()), "; see status --at ",
@@ -101,27 +102,28 @@ std::string Account(const v1::FinishedWait& wait, const Style& style) {
 
 absl::StatusOr<int> RunWaits(const WaitsOptions& options) {
   v1::ListWaitsRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_target(), SoleTarget(options.targets, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_target(),
+                   ParseSingleTarget(options.targets, options.data.source));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
                    options.data.ParseTime("--since", options.since));
   if (since) *request.mutable_since() = ToProto(*since);
   const int limit = options.limit > 0 ? options.limit : (since ? 100 : 20);
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
   ASSIGN_OR_RETURN(const v1::ListWaitsResponse response,
-                   FirstPages(*client, &Client::ListWaits, request, limit,
-                              [](const auto& all) { return all.waits_size(); }));
+                   FetchUpTo(*client, &Client::ListWaits, request, limit,
+                             [](const auto& all) { return all.waits_size(); }));
   if (options.output.json()) {
     PrintJson(response);
   } else if (response.waits().empty()) {
-    PrintNotice("no such wait has ended");
+    PrintNotice("no finished wait matches");
   } else {
     const Style style = Style::OfStandardOutput();
     Print(absl::StrJoin(response.waits(), "\n", [&style](std::string* out, const auto& wait) {
-      *out += Account(wait, style);
+      *out += FormatWait(wait, style);
     }));
   }
   if (!response.next_page_token().empty())
-    PrintNotice(absl::StrCat("these are the latest ", limit, "; --limit gives more"));
+    PrintNotice(absl::StrCat("showing the latest ", limit, "; raise --limit to see more"));
   return 0;
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# bash completion for rollcall, which knows its own commands and flags.
+# bash completion for rollcall. The candidates come from `rollcall __complete`.
 _rollcall() {
   local line typed=${COMP_WORDS[COMP_CWORD]}
   [ "$typed" != = ] || typed=

@@ -1,4 +1,4 @@
-# fish completion for rollcall, which knows its own commands and flags.
+# fish completion for rollcall. The candidates come from `rollcall __complete`.
 function __rollcall_complete
     set -l words (commandline -opc)
     set -l typed (commandline -ct)

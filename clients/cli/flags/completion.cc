@@ -12,7 +12,7 @@
 namespace rollcall::cli {
 namespace {
 
-using Candidates = std::map<std::string, std::string>;  // With their descriptions.
+using Candidates = std::map<std::string, std::string>;  // Word to description.
 
 Candidates ValuesOf(const Option& option) {
   if (option.placeholder == "FORMAT") return {{"json", ""}, {"text", ""}};
@@ -29,15 +29,16 @@ Candidates ValuesOf(const Option& option) {
   return values;
 }
 
-std::string Offer(const Candidates& candidates, const std::string& typed, bool or_files = false) {
+std::string FormatCompletions(const Candidates& candidates, const std::string& typed,
+                              bool or_files = false) {
   std::string text;
-  bool is_unfinished = false;
+  bool no_space = false;
   for (const auto& [word, description] : candidates) {
     if (!word.starts_with(typed)) continue;
     absl::StrAppend(&text, word, description.empty() ? "" : "\t", description, "\n");
-    is_unfinished |= word.ends_with('/');
+    no_space |= word.ends_with('/');
   }
-  return text + (or_files ? ":0\n" : (is_unfinished ? ":6\n" : ":4\n"));
+  return text + (or_files ? ":0\n" : (no_space ? ":6\n" : ":4\n"));
 }
 
 }  // namespace
@@ -48,17 +49,20 @@ std::string Complete(const Command& program, std::vector<std::string> words) {
   words.pop_back();
 
   const Command* command = &program;
-  const Option* awaited = nullptr;  // The flag whose value comes next.
+  const Option* pending_option = nullptr;  // The flag whose value comes next.
   for (const std::string& word : words) {
-    if (word == "=" || std::exchange(awaited, nullptr) != nullptr) continue;  // bash splits at "=".
+    if (word == "=" || std::exchange(pending_option, nullptr) != nullptr)
+      continue;  // bash splits at "=".
     for (const Option& option : command->options) {
-      if (!option.IsSwitch() && absl::c_linear_search(option.Names(), word)) awaited = &option;
+      if (!option.IsSwitch() && absl::c_linear_search(option.Names(), word))
+        pending_option = &option;
     }
     const auto next =
         absl::c_find_if(command->subcommands, [&word](const Command& c) { return c.name == word; });
     if (next != command->subcommands.end()) command = &*next;
   }
-  if (awaited != nullptr) return Offer(ValuesOf(*awaited), typed, awaited->TakesFile());
+  if (pending_option != nullptr)
+    return FormatCompletions(ValuesOf(*pending_option), typed, pending_option->TakesFile());
 
   Candidates candidates;
   if (typed.starts_with('-')) {
@@ -68,7 +72,7 @@ std::string Complete(const Command& program, std::vector<std::string> words) {
         if (name.starts_with("--")) candidates.emplace(name, option.help);
       }
     }
-    return Offer(candidates, typed);
+    return FormatCompletions(candidates, typed);
   }
   for (const Command& subcommand : command->subcommands)
     candidates.emplace(subcommand.name, subcommand.summary);
@@ -78,7 +82,7 @@ std::string Complete(const Command& program, std::vector<std::string> words) {
     candidates.merge(ValuesOf(option));
     or_files |= option.names.starts_with("FILE") || option.names == "FROM";
   }
-  return Offer(candidates, typed, or_files);
+  return FormatCompletions(candidates, typed, or_files);
 }
 
 }  // namespace rollcall::cli

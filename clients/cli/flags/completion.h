@@ -7,9 +7,10 @@
 
 namespace rollcall::cli {
 
-// What the last of `words` could become, in the form that kubectl expects of a plugin: a line for
-// each candidate, with a tab before its description, and then a line that says what else to do:
-// ":0" offer files, ":4" nothing, ":6" nothing, and add no space. It reads no cluster.
+// Returns the completions of the last of `words`, in the format that kubectl expects from a plugin.
+// Each candidate has a line, with a tab before its description. The last line is a directive: ":0"
+// also completes file names, ":4" does not, and ":6" does not and adds no trailing space. Never
+// contacts a cluster.
 std::string Complete(const Command& program, std::vector<std::string> words);
 
 }  // namespace rollcall::cli

@@ -9,24 +9,25 @@
 namespace rollcall::cli {
 namespace {
 
-std::string Roff(absl::string_view text) {
+std::string EscapeRoff(absl::string_view text) {
   return absl::StrReplaceAll(text, {{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}});
 }
 
-void Describe(const Command& command, const std::string& path, std::string& page) {
+void AppendCommand(const Command& command, const std::string& path, std::string& page) {
   if (command.run != nullptr) {
-    absl::StrAppend(&page, ".SS ", path, "\n", Roff(command.summary), ".\n");
+    absl::StrAppend(&page, ".SS ", path, "\n", EscapeRoff(command.summary), ".\n");
     for (const Option& option : command.options) {
       if (option.help.empty()) continue;
-      absl::StrAppend(&page, ".TP\n\\fB", Roff(absl::StrJoin(option.Names(), ", ")), "\\fR",
-                      option.placeholder.empty() ? "" : " \\fI" + Roff(option.placeholder) + "\\fR",
-                      "\n\\&", Roff(option.help), option.required ? "; required" : "", ".\n");
+      absl::StrAppend(
+          &page, ".TP\n\\fB", EscapeRoff(absl::StrJoin(option.Names(), ", ")), "\\fR",
+          option.placeholder.empty() ? "" : " \\fI" + EscapeRoff(option.placeholder) + "\\fR",
+          "\n\\&", EscapeRoff(option.help), option.required ? "; required" : "", ".\n");
     }
     const std::string examples = command.examples.substr(0, command.examples.find("\n\n"));
-    absl::StrAppend(&page, ".PP\n.nf\n", Roff(examples), "\n.fi\n");
+    absl::StrAppend(&page, ".PP\n.nf\n", EscapeRoff(examples), "\n.fi\n");
   }
   for (const Command& subcommand : command.subcommands)
-    Describe(subcommand, path + " " + subcommand.name, page);
+    AppendCommand(subcommand, path + " " + subcommand.name, page);
 }
 
 }  // namespace
@@ -38,12 +39,12 @@ std::string ManPage(const Command& program) {
       ".SH NAME\nrollcall \\- wait until a Kubernetes node rollout is really finished\n"
       ".SH SYNOPSIS\n.B rollcall\n.I COMMAND\n.RI [ FLAG ...]\n.RI [ TARGET ...]\n"
       ".SH DESCRIPTION\n",
-      Roff(program.summary),
-      "\nIt reads a cluster directly, or files, or asks a service to which collectors report.\n"
+      EscapeRoff(program.summary),
+      "\nIt reads from a cluster, from files, or from a service that collectors report to.\n"
       "It can also be run as\n.BR \"kubectl rollcall\" .\n"
       ".SH COMMANDS\n");
-  Describe(program, program.name, page);
-  absl::StrAppend(&page, ".SH EXIT STATUS\n", Roff(kExitCodes),
+  AppendCommand(program, program.name, page);
+  absl::StrAppend(&page, ".SH EXIT STATUS\n", EscapeRoff(kExitCodes),
                   "\n.SH SEE ALSO\nThe manual, in\n.I share/doc/rollcall\nof the installation.\n");
   return page;
 }

@@ -55,7 +55,7 @@ struct Assign {
   template <typename Integer>
   absl::Status operator()(Integer* field) const {
     if (absl::SimpleAtoi(values[0], field) && *field > 0) return absl::OkStatus();
-    return InvalidArgument("it takes a whole number above 0");
+    return InvalidArgument("it takes a positive integer");
   }
 };
 
@@ -65,7 +65,7 @@ absl::Status Set(const Option& option, const Values& values) {
   return std::visit(Assign{option.splits_at_commas ? SplitAtCommas(values) : values}, option.field);
 }
 
-// By key. One that has no value is left out.
+// Returns the values in the config file, by key. Keys without a value are omitted.
 absl::StatusOr<std::map<std::string, Values>> ReadConfig(const std::string& path,
                                                          const Command& command) {
   std::vector<std::string> keys;
@@ -79,8 +79,8 @@ absl::StatusOr<std::map<std::string, Values>> ReadConfig(const std::string& path
   RETURN_IF_ERROR(CheckKeys(document, keys));
   std::map<std::string, Values> config;
   for (const auto& [key, value] : document.Fields()) {
-    if (!config.emplace(key, TextsOf(value)).second)
-      return InvalidArgument(key, " is there twice; drop one");
+    if (!config.emplace(key, AsStringList(value)).second)
+      return InvalidArgument(key, " appears twice; remove one");
     if (!parser.TakeMismatch().empty())
       return InvalidArgument(key, " takes a value or a list of values");
   }

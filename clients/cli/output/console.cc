@@ -31,17 +31,17 @@ absl::string_view ColourOf(v1::State state) {
   }
 }
 
-// GitHub Actions and Azure Pipelines obey these wherever they stand in a log. The escape is JSON's,
-// so that JSON keeps its meaning.
-std::string Inert(absl::string_view text) {
+// GitHub Actions and Azure Pipelines run these logging commands wherever they appear in a log. A
+// JSON escape is used, so that JSON output keeps its meaning.
+std::string EscapeCiCommands(absl::string_view text) {
   return absl::StrReplaceAll(text, {{"##[", "#\\u0023["}, {"##vso[", "#\\u0023vso["}});
 }
 
 }  // namespace
 
 void Print(absl::string_view text) {
-  const std::string inert = Inert(text);
-  text = inert;
+  const std::string escaped = EscapeCiCommands(text);
+  text = escaped;
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
     return;
   if (errno == EPIPE) std::_Exit(128 + SIGPIPE);
@@ -51,7 +51,7 @@ void Print(absl::string_view text) {
 }
 
 void PrintNotice(absl::string_view message) {
-  std::fprintf(stderr, "rollcall: %s\n", Inert(Printable(message)).c_str());
+  std::fprintf(stderr, "rollcall: %s\n", EscapeCiCommands(Printable(message)).c_str());
 }
 
 Style Style::OfStandardOutput() {
@@ -72,7 +72,7 @@ std::string Style::Dim(absl::string_view text) const {
   return colour ? absl::StrCat("\x1b[2m", text, "\x1b[0m") : std::string(text);
 }
 
-std::string Style::Alarming(absl::string_view text) const {
+std::string Style::Red(absl::string_view text) const {
   return colour ? absl::StrCat("\x1b[31m", text, "\x1b[0m") : std::string(text);
 }
 
@@ -86,12 +86,12 @@ std::string Style::DateAndTime(absl::Time time) const {
 
 size_t DisplayWidth(absl::string_view text) {
   size_t width = 0;
-  bool in_code = false;
+  bool in_escape = false;
   for (const char c : text) {
     const bool continues_character = (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
-    in_code |= c == '\x1b';
-    if (!in_code && !continues_character) ++width;
-    in_code &= c != 'm';
+    in_escape |= c == '\x1b';
+    if (!in_escape && !continues_character) ++width;
+    in_escape &= c != 'm';
   }
   return width;
 }

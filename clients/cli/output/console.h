@@ -10,14 +10,14 @@
 
 namespace rollcall::cli {
 
-// Writes to standard output at once. Ends the process if that has been closed or is full.
+// Writes to standard output and flushes. Exits the process if the write fails.
 void Print(absl::string_view text);
-// Writes one line, made printable, to standard error.
+// Writes one line to standard error, with control characters escaped.
 void PrintNotice(absl::string_view message);
 
 inline void PrintJson(const google::protobuf::Message& message) { Print(ToJson(message) + "\n"); }
 
-// How standard output wants its text.
+// Formatting options for an output stream.
 struct Style {
   bool terminal = false;
   bool colour = false;
@@ -28,12 +28,12 @@ struct Style {
   // The state's name, padded to `width`.
   std::string State(v1::State state, size_t width = 0) const;
   std::string Dim(absl::string_view text) const;
-  std::string Alarming(absl::string_view text) const;
+  std::string Red(absl::string_view text) const;
   std::string TimeOfDay(absl::Time time) const;
   std::string DateAndTime(absl::Time time) const;
 };
 
-// How many columns `text` takes, not counting colour codes.
+// The width of `text` in columns, not counting colour codes.
 size_t DisplayWidth(absl::string_view text);
 
 }  // namespace rollcall::cli

@@ -9,12 +9,13 @@ struct gzFile_s;
 
 namespace rollcall::cli {
 
-// A file that holds nothing yet, compressed if its name ends in .gz; "-" is standard output.
+// An output file, which must be new or empty. It is compressed if its name ends in .gz. "-" means
+// standard output.
 class OutputFile {
  public:
   static absl::StatusOr<OutputFile> Create(const std::string& path);
 
-  // Returns false once anything has failed to be written.
+  // Returns false if this or any earlier write failed.
   bool Write(absl::string_view text);
   absl::Status Close();
 

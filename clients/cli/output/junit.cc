@@ -17,8 +17,8 @@ struct TestCase {
   std::string reasons;
 };
 
-// `text` is printable already, which leaves two characters that XML cannot hold.
-std::string Xml(absl::string_view text) {
+// `text` has been through Printable(), which lets through two characters that XML forbids.
+std::string EscapeXml(absl::string_view text) {
   return absl::StrReplaceAll(text, {{"&", "&amp;"},
                                     {"<", "&lt;"},
                                     {">", "&gt;"},
@@ -33,22 +33,23 @@ bool IsFailure(const TestCase& test) {
 bool IsError(const TestCase& test) { return test.state != v1::READY && !IsFailure(test); }
 
 std::vector<TestCase> TestCasesOf(const WaitReport& report) {
-  const std::string whole = "the wait as a whole";
-  if (!report.last.ok()) return {{whole, v1::UNKNOWN, Printable(report.last.status().message())}};
+  const std::string overall_name = "the wait as a whole";
+  if (!report.last.ok())
+    return {{overall_name, v1::UNKNOWN, Printable(report.last.status().message())}};
   const v1::WaitForReadyResponse& last = *report.last;
   const Style plain;
   const absl::Time now = FromProto(last.time());
   std::vector<TestCase> tests;
   const bool with_source = SpansSources(last.verdicts());
-  bool accounted_for = false;
+  bool state_explained = false;
   for (const v1::Verdict& verdict : last.verdicts()) {
     tests.push_back({Title(verdict.object(), with_source), verdict.state(),
                      Headline(verdict, with_source, now, plain),
                      RenderReasons(verdict.reasons(), "", now, plain)});
-    accounted_for |= verdict.state() == last.state();
+    state_explained |= verdict.state() == last.state();
   }
-  if (!accounted_for || !last.reasons().empty()) {
-    tests.push_back({whole, last.state(), ProgressLine(last, Steps::kShown, plain),
+  if (!state_explained || !last.reasons().empty()) {
+    tests.push_back({overall_name, last.state(), ProgressLine(last, RoutineSteps::kShown, plain),
                      RenderReasons(last.reasons(), "", now, plain)});
   }
   return tests;
@@ -58,24 +59,25 @@ std::vector<TestCase> TestCasesOf(const WaitReport& report) {
 
 std::string AsJunit(const WaitReport& report) {
   const std::vector<TestCase> tests = TestCasesOf(report);
-  const std::string question = Xml(Printable(report.question));
+  const std::string command = EscapeXml(Printable(report.command));
   const double seconds = absl::ToDoubleSeconds(report.took);
   std::string xml = absl::StrFormat(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
       "  <testsuite name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%.3f\">\n",
-      question, tests.size(), absl::c_count_if(tests, IsFailure), absl::c_count_if(tests, IsError),
+      command, tests.size(), absl::c_count_if(tests, IsFailure), absl::c_count_if(tests, IsError),
       seconds);
   for (const TestCase& test : tests) {
-    // They were waited for together, and readers add the times up.
+    // The targets shared one wait and report viewers sum the times, so divide it evenly.
     absl::StrAppendFormat(&xml, "    <testcase classname=\"%s\" name=\"%s\" time=\"%.3f\">\n",
-                          question, Xml(test.name), seconds / static_cast<double>(tests.size()));
-    const std::string body = Xml(test.headline + "\n" + test.reasons);
+                          command, EscapeXml(test.name),
+                          seconds / static_cast<double>(tests.size()));
+    const std::string body = EscapeXml(test.headline + "\n" + test.reasons);
     if (test.state == v1::READY) {
       absl::StrAppend(&xml, "      <system-out>", body, "</system-out>\n");
     } else {
       const char* element = IsFailure(test) ? "failure" : "error";
       absl::StrAppendFormat(&xml, "      <%s type=\"%s\" message=\"%s\">%s</%s>\n", element,
-                            Style().State(test.state), Xml(test.headline), body, element);
+                            Style().State(test.state), EscapeXml(test.headline), body, element);
     }
     xml += "    </testcase>\n";
   }

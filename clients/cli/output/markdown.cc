@@ -13,13 +13,13 @@ namespace {
 
 constexpr size_t kMaxRows = 50;
 
-// Foreign text goes into code, since only there are addresses and @names not made into links.
-std::string Span(absl::string_view printable) {
+// Untrusted text is formatted as code, since GitHub links URLs and @names everywhere else.
+std::string CodeSpan(absl::string_view printable) {
   if (printable.empty()) return "";
   return "`" + absl::StrReplaceAll(printable, {{"`", "\\x60"}, {"|", "\\x7c"}}) + "`";
 }
 
-std::string Block(const std::string& lines) {
+std::string CodeBlock(const std::string& lines) {
   if (lines.empty()) return "";
   std::string fence = "```";
   while (absl::StrContains(lines, fence)) fence += fence;
@@ -37,9 +37,9 @@ std::string TableOf(const v1::WaitForReadyResponse& last) {
   std::string table = "| Target | State | Up to date and ready | Version |\n|---|---|---|---|\n";
   for (size_t i = 0; i < shown; ++i) {
     const v1::Verdict& verdict = *verdicts[i];
-    absl::StrAppend(&table, "| ", Span(Title(verdict.object(), with_source)), " | ",
+    absl::StrAppend(&table, "| ", CodeSpan(Title(verdict.object(), with_source)), " | ",
                     Style().State(verdict.state()), " | ", Fraction(verdict.counts()), " | ",
-                    Span(VersionChange(verdict.versions(), false)), " |\n");
+                    CodeSpan(VersionChange(verdict.versions(), false)), " |\n");
   }
   if (shown < verdicts.size())
     absl::StrAppend(&table, "| and ", verdicts.size() - shown, " more | | | |\n");
@@ -49,15 +49,15 @@ std::string TableOf(const v1::WaitForReadyResponse& last) {
 }  // namespace
 
 std::string AsMarkdown(const WaitReport& report) {
-  const std::string heading = "\n### " + Span(Printable(report.question)) + ": ";
+  const std::string heading = "\n### " + CodeSpan(Printable(report.command)) + ": ";
   if (!report.last.ok())
-    return heading + "no answer\n\n" + Block(Printable(report.last.status().message()) + "\n");
+    return heading + "no answer\n\n" + CodeBlock(Printable(report.last.status().message()) + "\n");
   const v1::WaitForReadyResponse& last = *report.last;
   const Style plain;
-  return absl::StrCat(heading, last.state() == v1::READY ? "" : "not ready, but ",
+  return absl::StrCat(heading, last.state() == v1::READY ? "" : "not ready, ",
                       plain.State(last.state()), " after ", FormatRoundedDuration(report.took),
                       "\n\n", TableOf(last),
-                      Block(Explanation(last, FromProto(last.time()), plain)));
+                      CodeBlock(Explanation(last, FromProto(last.time()), plain)));
 }
 
 }  // namespace rollcall::cli

@@ -20,8 +20,9 @@ int TerminalRows() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
 }
 
-// One more failure of the same kind is no news.
-v1::WaitForReadyResponse WithoutNumbers(v1::WaitForReadyResponse response) {
+// Strips the count from the start of each message, so that one more failure of the same kind does
+// not print a new line.
+v1::WaitForReadyResponse WithoutLeadingCounts(v1::WaitForReadyResponse response) {
   for (v1::Verdict& verdict : *response.mutable_verdicts()) {
     for (v1::Reason& reason : *verdict.mutable_reasons())
       reason.mutable_message()->erase(0, reason.message().find_first_not_of("0123456789"));
@@ -47,24 +48,25 @@ ProgressView::~ProgressView() {
 void ProgressView::Update(const v1::WaitForReadyResponse& response) {
   absl::MutexLock lock(&mutex_);
   latest_ = response;
-  // A read that is under way will be over in a moment, or show in the heartbeat.
+  // A confirmation normally finishes in a moment. A slow one shows up in the heartbeat line.
   if (response.confirming()) return;
-  const std::string line = ProgressLine(response, Steps::kLeftOut, style_);
-  const std::string gist =
-      ProgressLine(WithoutNumbers(WithoutEstimates(response)), Steps::kLeftOut, style_);
-  const bool is_news = std::exchange(last_gist_, gist) != gist;
-  Draw(is_news ? absl::StrCat(style_.TimeOfDay(FromProto(response.time())), "  ", line, "\n") : "");
+  const std::string line = ProgressLine(response, RoutineSteps::kHidden, style_);
+  const std::string change_key =
+      ProgressLine(WithoutLeadingCounts(WithoutEstimates(response)), RoutineSteps::kHidden, style_);
+  const bool changed = std::exchange(last_change_key_, change_key) != change_key;
+  Draw(changed ? absl::StrCat(style_.TimeOfDay(FromProto(response.time())), "  ", line, "\n") : "");
 }
 
 void ProgressView::Tick() {
   absl::MutexLock lock(&mutex_);
   const absl::Time now = absl::Now();
-  const bool beat = !style_.terminal && latest_ && now - last_printed_ >= kHeartbeat;
-  if (beat) *latest_->mutable_time() = ToProto(std::max(now, FromProto(latest_->time())));
-  Draw(beat ? absl::StrCat(style_.TimeOfDay(now), "  ",
-                           ProgressLine(*latest_, Steps::kShown, style_), "   (waiting for ",
-                           FormatRoundedDuration(now - started_), ")\n")
-            : "");
+  const bool heartbeat_due = !style_.terminal && latest_ && now - last_printed_ >= kHeartbeat;
+  if (heartbeat_due) *latest_->mutable_time() = ToProto(std::max(now, FromProto(latest_->time())));
+  Draw(heartbeat_due
+           ? absl::StrCat(style_.TimeOfDay(now), "  ",
+                          ProgressLine(*latest_, RoutineSteps::kShown, style_), "   (waiting for ",
+                          FormatRoundedDuration(now - started_), ")\n")
+           : "");
 }
 
 std::string ProgressView::LiveView() const {
@@ -83,7 +85,7 @@ std::string ProgressView::LiveView() const {
 
   std::vector<std::string> lines =
       absl::StrSplit(Explanation(*latest_, now, style_), '\n', absl::SkipEmpty());
-  // What has scrolled off the top cannot be drawn again.
+  // Lines that scroll off the top of the terminal cannot be redrawn.
   lines.resize(std::min<size_t>(lines.size(), std::max(0, TerminalRows() - 4)));
   std::string view = absl::StrCat(
       "\n  ", bar, bar.empty() ? "" : "  ",

@@ -9,18 +9,18 @@
 
 namespace rollcall::cli {
 
-// A wait that has ended, for a pipeline's own pages. Text from clusters stays text in both forms.
+// The result of a wait, for a CI report. Both formats escape text that came from a cluster.
 struct WaitReport {
-  std::string question;
+  std::string command;
   absl::StatusOr<v1::WaitForReadyResponse> last;
   absl::Duration took;
 };
 
-// A test case for each verdict, and one for the wait as a whole if they do not account for it.
-// UNKNOWN is an error, and any other unready state a failure.
+// Writes a test case for each verdict, and one for the overall wait if the verdicts do not explain
+// its result. UNKNOWN is an error, and any other unready state is a failure.
 std::string AsJunit(const WaitReport& report);
 
-// In GitHub's dialect.
+// Writes GitHub Flavored Markdown.
 std::string AsMarkdown(const WaitReport& report);
 
 }  // namespace rollcall::cli

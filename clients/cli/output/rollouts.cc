@@ -16,11 +16,11 @@ namespace rollcall::cli {
 namespace {
 
 constexpr int kBarWidth = 40;
-constexpr size_t kMaxLossesNamed = 5;
-// By Machine::Stage.
-constexpr absl::string_view kMarks = " pj-!Xudx";
+constexpr size_t kMaxSlowLanesListed = 5;
+// The timeline character for each Machine::Stage.
+constexpr absl::string_view kStageMarks = " pj-!Xudx";
 
-std::string Words(const std::string& name) {
+std::string EnumToWords(const std::string& name) {
   return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
 }
 
@@ -29,8 +29,8 @@ absl::Duration LengthOf(const Span& span) {
   return FromProto(span.end_time()) - FromProto(span.start_time());
 }
 
-// "2:23", or "1:02:23": these are compared down a column.
-std::string Stopwatch(const google::protobuf::Duration& length) {
+// Returns "2:23" or "1:02:23", which are easy to compare in a column.
+std::string FormatStageTime(const google::protobuf::Duration& length) {
   if (FromProto(length) <= absl::ZeroDuration()) return "";
   const int64_t seconds = absl::ToInt64Seconds(FromProto(length) + absl::Milliseconds(500));
   return seconds < 3600
@@ -58,15 +58,15 @@ std::string TimeTaken(const v1::Rollout& rollout) {
 }
 
 std::string OutcomeOf(const v1::Rollout& rollout, const Style& style) {
-  if (rollout.has_end_time()) return Words(v1::Rollout::Outcome_Name(rollout.outcome()));
+  if (rollout.has_end_time()) return EnumToWords(v1::Rollout::Outcome_Name(rollout.outcome()));
   return JoinPresent(
       {rollout.has_verdict() ? style.State(rollout.verdict().state()) : "running",
        TimeLeft(rollout.verdict().estimated_finish(), FromProto(rollout.timeline().end_time()))},
       ", ");
 }
 
-// The worst first.
-std::vector<const v1::Lane*> Losers(const v1::Timeline& timeline) {
+// Sorted by lost time, largest first.
+std::vector<const v1::Lane*> LanesWithLostTime(const v1::Timeline& timeline) {
   std::vector<const v1::Lane*> lanes;
   for (const v1::Lane& lane : timeline.machines()) {
     if (lane.has_lost()) lanes.push_back(&lane);
@@ -77,10 +77,10 @@ std::vector<const v1::Lane*> Losers(const v1::Timeline& timeline) {
   return lanes;
 }
 
-std::string LossOf(const v1::Lane& lane) {
+std::string FormatLostTime(const v1::Lane& lane) {
   return absl::StrCat(FormatRoundedDuration(FromProto(lane.lost())), " lost to ",
                       Printable(lane.machine().name()), " (",
-                      Words(v1::Machine::Stage_Name(lane.lost_in())), ")");
+                      EnumToWords(v1::Machine::Stage_Name(lane.lost_in())), ")");
 }
 
 std::string FateOf(const v1::Lane& lane) {
@@ -92,7 +92,7 @@ std::string FateOf(const v1::Lane& lane) {
   return updated ? "updated" : (lane.machine().up_to_date() ? "kept" : "outdated");
 }
 
-// A stage too short for a column of its own still gets one, unless it is the ordinary one.
+// READY spans are drawn first, so that any other stage gets a column, however short it was.
 std::string Bar(const v1::Lane& lane, const v1::Timeline& timeline) {
   std::string bar(kBarWidth, ' ');
   const absl::Duration length = std::max(LengthOf(timeline), absl::Milliseconds(1));
@@ -106,34 +106,36 @@ std::string Bar(const v1::Lane& lane, const v1::Timeline& timeline) {
     std::fill(bar.begin() + first,
               bar.begin() + std::clamp(column(span.end_time()), first + 1, kBarWidth), mark);
   };
-  for (const bool ordinary : {true, false}) {
+  for (const bool ready_pass : {true, false}) {
     for (const v1::Lane::Span& span : lane.spans()) {
-      if ((span.stage() == v1::Machine::READY) == ordinary)
-        fill(span,
-             span.stage() < std::ssize(kMarks) && span.stage() > 0 ? kMarks[span.stage()] : '?');
+      if ((span.stage() == v1::Machine::READY) == ready_pass)
+        fill(span, span.stage() < std::ssize(kStageMarks) && span.stage() > 0
+                       ? kStageMarks[span.stage()]
+                       : '?');
     }
   }
   for (const v1::Period& gap : timeline.gaps()) fill(gap, '?');
   return absl::StrCat("|", bar, "|");
 }
 
-std::string Lanes(const v1::Timeline& timeline, const Style& style) {
+std::string LaneTable(const v1::Timeline& timeline, const Style& style) {
   Table table({"MACHINE", "FATE", "PROVISION", "JOIN", "UPDATE", "UNHEALTHY", "FAILED", "DRAIN",
                "DELETE", "TIMELINE"});
   std::string bars;
   for (const v1::Lane& lane : timeline.machines()) {
     const std::string bar = Bar(lane, timeline);
     bars += bar;
-    table.Add({Printable(lane.machine().name()), FateOf(lane), Stopwatch(lane.provisioning()),
-               Stopwatch(lane.joining()), Stopwatch(lane.updating()), Stopwatch(lane.unhealthy()),
-               Stopwatch(lane.failed()), Stopwatch(lane.draining()), Stopwatch(lane.deleting()),
-               lane.has_lost() ? style.Alarming(bar) : bar});
+    table.Add({Printable(lane.machine().name()), FateOf(lane), FormatStageTime(lane.provisioning()),
+               FormatStageTime(lane.joining()), FormatStageTime(lane.updating()),
+               FormatStageTime(lane.unhealthy()), FormatStageTime(lane.failed()),
+               FormatStageTime(lane.draining()), FormatStageTime(lane.deleting()),
+               lane.has_lost() ? style.Red(bar) : bar});
   }
   std::vector<std::string> legend;
-  for (int stage = 1; stage < std::ssize(kMarks); ++stage) {
-    if (bars.find(kMarks[stage]) != std::string::npos)
-      legend.push_back(
-          absl::StrCat(kMarks.substr(stage, 1), " ", Words(v1::Machine::Stage_Name(stage))));
+  for (int stage = 1; stage < std::ssize(kStageMarks); ++stage) {
+    if (bars.find(kStageMarks[stage]) != std::string::npos)
+      legend.push_back(absl::StrCat(kStageMarks.substr(stage, 1), " ",
+                                    EnumToWords(v1::Machine::Stage_Name(stage))));
   }
   if (!timeline.gaps().empty()) legend.emplace_back("? not observed");
   const int hidden = timeline.machine_count() - timeline.machines_size();
@@ -154,13 +156,13 @@ std::string RolloutTable(const v1::ListRolloutsResponse& response, const Style& 
                "TOOK", "OUTCOME", "NOTE"});
   for (const v1::Rollout& rollout : response.rollouts()) {
     const v1::ObjectRef& object = rollout.object();
-    const std::vector<const v1::Lane*> losers = Losers(rollout.timeline());
+    const std::vector<const v1::Lane*> slow_lanes = LanesWithLostTime(rollout.timeline());
     table.Add({style.DateAndTime(FromProto(rollout.start_time())),
                with_source ? Printable(object.source()) : "", Printable(object.namespace_()),
                Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
-               Words(v1::Rollout::Kind_Name(rollout.kind())), VersionsOf(rollout), SizesOf(rollout),
-               TimeTaken(rollout), OutcomeOf(rollout, style),
-               JoinPresent({losers.empty() ? "" : LossOf(*losers[0]),
+               EnumToWords(v1::Rollout::Kind_Name(rollout.kind())), VersionsOf(rollout),
+               SizesOf(rollout), TimeTaken(rollout), OutcomeOf(rollout, style),
+               JoinPresent({slow_lanes.empty() ? "" : FormatLostTime(*slow_lanes[0]),
                             rollout.timeline().gaps().empty() ? "" : "not observed throughout"},
                            "; ")});
   }
@@ -169,7 +171,7 @@ std::string RolloutTable(const v1::ListRolloutsResponse& response, const Style& 
 
 std::string RolloutReport(const v1::Rollout& rollout, const Style& style) {
   const v1::Timeline& timeline = rollout.timeline();
-  const auto stretch = [&style](const auto& span) {
+  const auto format_range = [&style](const auto& span) {
     const absl::Time start = FromProto(span.start_time());
     const absl::Time end = FromProto(span.end_time());
     const bool one_day = absl::ToCivilDay(start, style.zone) == absl::ToCivilDay(end, style.zone);
@@ -179,41 +181,43 @@ std::string RolloutReport(const v1::Rollout& rollout, const Style& style) {
   const std::string sizes = SizesOf(rollout);
   std::string text = absl::StrCat(
       Title(rollout.object(), /*with_source=*/false), ": ",
-      Words(v1::Rollout::Kind_Name(rollout.kind())), ", ",
+      EnumToWords(v1::Rollout::Kind_Name(rollout.kind())), ", ",
       rollout.has_end_time()
           ? absl::StrCat(OutcomeOf(rollout, style), " after ", TimeTaken(rollout))
           : absl::StrCat("running for ", TimeTaken(rollout), ", ", OutcomeOf(rollout, style)),
       "\n  ",
-      JoinPresent({stretch(timeline), VersionsOf(rollout), sizes.empty() ? "" : "size " + sizes},
-                  ", "),
+      JoinPresent(
+          {format_range(timeline), VersionsOf(rollout), sizes.empty() ? "" : "size " + sizes},
+          ", "),
       "\n");
   if (rollout.start_unobserved()) text += "  its start was not observed\n";
-  const std::vector<const v1::Lane*> losers = Losers(timeline);
-  for (size_t i = 0; i < losers.size() && i < kMaxLossesNamed; ++i)
-    absl::StrAppend(&text, "  ", style.Alarming(LossOf(*losers[i])), "\n");
-  if (losers.size() > kMaxLossesNamed)
-    absl::StrAppend(&text, "  and time lost to ", losers.size() - kMaxLossesNamed, " more\n");
+  const std::vector<const v1::Lane*> slow_lanes = LanesWithLostTime(timeline);
+  for (size_t i = 0; i < slow_lanes.size() && i < kMaxSlowLanesListed; ++i)
+    absl::StrAppend(&text, "  ", style.Red(FormatLostTime(*slow_lanes[i])), "\n");
+  if (slow_lanes.size() > kMaxSlowLanesListed)
+    absl::StrAppend(&text, "  and time lost to ", slow_lanes.size() - kMaxSlowLanesListed,
+                    " more\n");
 
-  // A stall's cause is reworded as it goes on, and is still one stall.
-  std::vector<v1::Timeline::StateSpan> stops;
+  // Merge adjacent spans of one state, since a stall's cause can change while it lasts.
+  std::vector<v1::Timeline::StateSpan> blocked_spans;
   for (const v1::Timeline::StateSpan& span : timeline.states()) {
     if (span.state() != v1::STALLED && span.state() != v1::HELD) continue;
-    if (stops.empty() || stops.back().state() != span.state() ||
-        stops.back().end_time().seconds() != span.start_time().seconds())
-      stops.push_back(span);
-    *stops.back().mutable_end_time() = span.end_time();
+    if (blocked_spans.empty() || blocked_spans.back().state() != span.state() ||
+        blocked_spans.back().end_time().seconds() != span.start_time().seconds())
+      blocked_spans.push_back(span);
+    *blocked_spans.back().mutable_end_time() = span.end_time();
   }
-  for (const v1::Timeline::StateSpan& span : stops) {
+  for (const v1::Timeline::StateSpan& span : blocked_spans) {
     absl::StrAppend(&text, "  ", style.State(span.state()), " for ",
-                    FormatRoundedDuration(LengthOf(span)), ", ", stretch(span), ": ",
+                    FormatRoundedDuration(LengthOf(span)), ", ", format_range(span), ": ",
                     Printable(span.cause()), "\n");
   }
   for (const v1::Period& gap : timeline.gaps()) {
     absl::StrAppend(&text, "  not observed for ", FormatRoundedDuration(LengthOf(gap)), ", ",
-                    JoinPresent({stretch(gap), Printable(gap.label())}, ": "), "\n");
+                    JoinPresent({format_range(gap), Printable(gap.label())}, ": "), "\n");
   }
-  if (timeline.pruned()) text += "  its machines have been pruned\n";
-  return timeline.machines().empty() ? text : text + Lanes(timeline, style);
+  if (timeline.pruned()) text += "  its machines' history has been pruned\n";
+  return timeline.machines().empty() ? text : text + LaneTable(timeline, style);
 }
 
 }  // namespace rollcall::cli

@@ -5,7 +5,7 @@
 
 namespace rollcall::cli {
 
-// Columns that line up. Cells must already be printable. A column with no values is left out.
+// A text table with aligned columns. Cells must already be printable. Empty columns are omitted.
 class Table {
  public:
   explicit Table(std::vector<std::string> headings) : rows_{std::move(headings)} {}

@@ -30,8 +30,8 @@ std::string FirstLine(const std::string& text) {
   return Printable(text.substr(0, text.find('\n')));
 }
 
-// GitHub Actions obeys a line of a log that begins with "::", after any kind of space.
-std::string Quoted(const std::string& line) {
+// GitHub Actions runs a log line as a command if it begins with "::", after any whitespace.
+std::string EscapeQuotedLine(const std::string& line) {
   std::string text = Printable(line);
   const auto first = absl::c_find_if(text, absl::ascii_isgraph);
   if (std::string_view(first, text.end()).starts_with("::"))
@@ -39,8 +39,8 @@ std::string Quoted(const std::string& line) {
   return text;
 }
 
-// Empty where there are no machines to speak of.
-std::string Tally(const Verdicts& verdicts) {
+// Empty if no machines exist or are desired.
+std::string FormatTotals(const Verdicts& verdicts) {
   v1::Counts sum;
   for (const v1::Verdict& verdict : verdicts) {
     sum.set_desired(sum.desired() + verdict.counts().desired());
@@ -64,9 +64,9 @@ std::string BoundsOf(const v1::Verdict& verdict) {
   return verdict.has_autoscaling() ? absl::StrCat(bounds.min(), " to ", bounds.max()) : "";
 }
 
-// "  role infra; zone us-east-1a; size m6i.xlarge; autoscaled from 1 to 4", if there is more than a
-// role.
-std::string Shape(const v1::Verdict& verdict) {
+// Returns a line such as "  role infra; in us-east-1a; size m6i.xlarge; autoscaled from 1 to 4".
+// Empty if only the role is known.
+std::string FormatPoolDetails(const v1::Verdict& verdict) {
   const auto named = [](const char* name, const std::string& value) {
     return value.empty() ? "" : name + value;
   };
@@ -79,7 +79,7 @@ std::string Shape(const v1::Verdict& verdict) {
              : "  " + JoinPresent({named("role ", Printable(verdict.role())), rest}, "; ") + "\n";
 }
 
-// That of the last to finish, if every target that is not ready has one.
+// The estimate for the last target to finish. Unset unless every unready target has an estimate.
 v1::Estimate EstimateOf(const Verdicts& verdicts) {
   v1::Estimate last;
   const auto keep_later = [](const auto& time, auto& kept) {
@@ -100,7 +100,7 @@ std::string FirstBlocker(const Reasons& reasons) {
 }
 
 // Every rollout drains machines, but a refused eviction is worth a line.
-bool IsOrdinaryStep(const v1::Reason& reason) {
+bool IsRoutineStep(const v1::Reason& reason) {
   if (reason.eviction_refused()) return false;
   return absl::c_any_of(BuiltinProviders().codes(), [&reason](const Code* code) {
     return code->name == reason.code() && (code->Is(Code::kChurn) || code->Is(Code::kEffect) ||
@@ -115,7 +115,7 @@ std::string MachineTable(const v1::Verdict& verdict, absl::Time now) {
     machines.push_back(&machine);
     pools.insert(machine.pool());
   }
-  // If some must be left out, let them be finished ones.
+  // If the list must be truncated, omit finished machines first.
   if (machines.size() > kMaxMachinesListed) {
     absl::c_stable_sort(machines, [](const v1::Machine* a, const v1::Machine* b) {
       return std::pair(a->stage() == v1::Machine::READY, a->up_to_date()) <
@@ -177,22 +177,22 @@ std::string Headline(const v1::Verdict& verdict, bool with_source, absl::Time no
   Verdicts one;
   *one.Add()->mutable_counts() = verdict.counts();
   return absl::StrCat(Title(verdict.object(), with_source), ": ",
-                      JoinPresent({style.State(verdict.state()), Tally(one),
+                      JoinPresent({style.State(verdict.state()), FormatTotals(one),
                                    VersionChange(verdict.versions(), false),
                                    TimeLeft(verdict.estimated_finish(), now)},
                                   ", "));
 }
 
 std::string TimeLeft(const v1::Estimate& estimate, absl::Time now) {
-  const absl::Duration most = FromProto(estimate.latest()) - now;
-  if (!estimate.has_latest() || most <= absl::ZeroDuration()) return "";
-  // Rounded outwards, in one unit.
+  const absl::Duration max_left = FromProto(estimate.latest()) - now;
+  if (!estimate.has_latest() || max_left <= absl::ZeroDuration()) return "";
+  // Round the lower bound down and the upper bound up, in the same unit.
   auto [unit, name] = std::pair(absl::Seconds(5), "s");
-  if (most > absl::Seconds(90)) std::tie(unit, name) = std::pair(absl::Minutes(1), "min");
-  if (most > absl::Hours(3)) std::tie(unit, name) = std::pair(absl::Hours(1), "h");
-  const absl::Duration one = unit == absl::Seconds(5) ? absl::Seconds(1) : unit;
-  const int64_t low = absl::Floor(FromProto(estimate.earliest()) - now, unit) / one;
-  const int64_t high = absl::Ceil(most, unit) / one;
+  if (max_left > absl::Seconds(90)) std::tie(unit, name) = std::pair(absl::Minutes(1), "min");
+  if (max_left > absl::Hours(3)) std::tie(unit, name) = std::pair(absl::Hours(1), "h");
+  const absl::Duration display_unit = unit == absl::Seconds(5) ? absl::Seconds(1) : unit;
+  const int64_t low = absl::Floor(FromProto(estimate.earliest()) - now, unit) / display_unit;
+  const int64_t high = absl::Ceil(max_left, unit) / display_unit;
   return low <= 0 ? absl::StrCat("up to ", high, " ", name, " left")
                   : absl::StrCat("about ", low, " to ", high, " ", name, " left");
 }
@@ -213,7 +213,7 @@ std::string RenderReasons(const Reasons& reasons, const std::string& indent, abs
       absl::StrAppend(&text, " (for ", FormatRoundedDuration(now - FromProto(reason.since())), ")");
     absl::StrAppend(&text, "  ", style.Dim("[" + Printable(reason.code()) + "]"), "\n");
     for (size_t i = 1; i < lines.size(); ++i)
-      absl::StrAppend(&text, indent, "  ", Quoted(lines[i]), "\n");
+      absl::StrAppend(&text, indent, "  ", EscapeQuotedLine(lines[i]), "\n");
     if (reason.has_not_before()) {
       const absl::Time time = FromProto(reason.not_before());
       absl::StrAppend(&text, indent, "  not before ", FormatUtc(time), " (in ",
@@ -232,15 +232,15 @@ bool SpansSources(const Verdicts& verdicts) {
   });
 }
 
-std::string ProgressLine(const v1::WaitForReadyResponse& response, Steps steps,
+std::string ProgressLine(const v1::WaitForReadyResponse& response, RoutineSteps steps,
                          const Style& style) {
   const Verdicts& verdicts = response.verdicts();
   const auto worst = absl::c_find_if(
       verdicts, [&](const v1::Verdict& v) { return v.state() == response.state(); });
   const Reasons& reasons = worst == verdicts.end() ? response.reasons() : worst->reasons();
   const bool routine =
-      response.state() == v1::PROGRESSING && !reasons.empty() && IsOrdinaryStep(reasons[0]);
-  std::string cause = routine && steps == Steps::kLeftOut ? "" : FirstBlocker(reasons);
+      response.state() == v1::PROGRESSING && !reasons.empty() && IsRoutineStep(reasons[0]);
+  std::string cause = routine && steps == RoutineSteps::kHidden ? "" : FirstBlocker(reasons);
   for (const v1::Reason& reason : reasons) {
     if (cause.empty() && routine && reason.code() == codes::kMachineSlow.name)
       cause = FirstLine(reason.message());
@@ -258,7 +258,7 @@ std::string ProgressLine(const v1::WaitForReadyResponse& response, Steps steps,
   }
   return std::string(absl::StripTrailingAsciiWhitespace(
       absl::StrCat(style.State(response.state(), kStateWidth), "  ",
-                   JoinPresent({Tally(verdicts), detail, left, cause}, "   "))));
+                   JoinPresent({FormatTotals(verdicts), detail, left, cause}, "   "))));
 }
 
 std::string Explanation(const v1::WaitForReadyResponse& response, absl::Time now,
@@ -286,29 +286,32 @@ std::string Explanation(const v1::WaitForReadyResponse& response, absl::Time now
   return text;
 }
 
-std::string Ending(const v1::WaitForReadyResponse& response, absl::string_view ran_out,
-                   const Style& style) {
+std::string FormatWaitResult(const v1::WaitForReadyResponse& response,
+                             absl::string_view timeout_text, const Style& style) {
   const absl::Time now = FromProto(response.time());
-  std::string line = ProgressLine(response, Steps::kShown, style);
+  std::string line = ProgressLine(response, RoutineSteps::kShown, style);
   if (response.outcome() != v1::WaitForReadyResponse::OUTCOME_READY) {
     line = absl::StrCat(
-        response.outcome() == v1::WaitForReadyResponse::OUTCOME_FAILED_FAST ? "gave up" : ran_out,
-        ": ", JoinPresent({style.State(response.state()), Tally(response.verdicts())}, ", "));
+        response.outcome() == v1::WaitForReadyResponse::OUTCOME_FAILED_FAST ? "gave up"
+                                                                            : timeout_text,
+        ": ",
+        JoinPresent({style.State(response.state()), FormatTotals(response.verdicts())}, ", "));
   }
   return absl::StrCat(style.TimeOfDay(now), "  ", line, "\n", Explanation(response, now, style));
 }
 
-std::string Report(const v1::GetVerdictResponse& response, const Style& style) {
+std::string FormatVerdicts(const v1::GetVerdictResponse& response, const Style& style) {
   const absl::Time now = FromProto(response.time());
   const bool with_source = SpansSources(response.verdicts());
   std::vector<std::string> blocks;
   for (const v1::Verdict& verdict : response.verdicts()) {
-    blocks.push_back(absl::StrCat(Headline(verdict, with_source, now, style), "\n", Shape(verdict),
+    blocks.push_back(absl::StrCat(Headline(verdict, with_source, now, style), "\n",
+                                  FormatPoolDetails(verdict),
                                   RenderReasons(verdict.reasons(), "  ", now, style),
                                   verdict.machines().empty() ? "" : MachineTable(verdict, now)));
   }
   if (response.verdicts_size() > 1 || !response.reasons().empty()) {
-    blocks.push_back(absl::StrCat("in all: ", style.State(response.state()), "\n",
+    blocks.push_back(absl::StrCat("overall: ", style.State(response.state()), "\n",
                                   RenderReasons(response.reasons(), "  ", now, style)));
   }
   return absl::StrJoin(blocks, "\n");

@@ -1,4 +1,4 @@
-// The real binary, on files and against a service that is played a file.
+// Tests of the real binary, on files and against a service whose collector plays a file.
 
 #include <csignal>
 
@@ -35,7 +35,7 @@ class CommandLine : public ::testing::Test {
   std::string recording = RecordingPath("field/surge-with-failed-machine");
 };
 
-TEST_F(CommandLine, AnEmptyValueIsRefusedAndNotTakenForNone) {
+TEST_F(CommandLine, AnEmptyValueIsRejectedNotTreatedAsUnset) {
   const std::string wait = "wait md/workers --now " + std::string(kNow);
   ASSERT_EQ(Rollcall(wait, {"-f", File()}).code, 0);
   for (const char* flag : {"--version", "--uid", "--server", "--namespace", "--annotation"}) {
@@ -45,7 +45,7 @@ TEST_F(CommandLine, AnEmptyValueIsRefusedAndNotTakenForNone) {
   }
 }
 
-TEST_F(CommandLine, AnErrorGivesAPipelineNoOrders) {
+TEST_F(CommandLine, CiCommandsInErrorsAreEscaped) {
   EXPECT_THAT(Rollcall("wait md/workers -f ##[error]x").err, HasSubstr("#\\u0023[error]x"));
 }
 
@@ -96,18 +96,18 @@ TEST_F(CommandLine, BadUsageOrInputGetsOneLineAndExitTwo) {
 }
 
 TEST_F(CommandLine, AnUnreachableServiceOrClusterGivesExitThree) {
-  const std::string nobody = "127.0.0.1:" + std::to_string(FreePort());
+  const std::string unreachable = "127.0.0.1:" + std::to_string(FreePort());
   const std::string kubeconfig =
       scratch.Write("config",
                     "{current-context: x, contexts: [{name: x, context: {cluster: c}}], "
                     "clusters: [{name: c, cluster: {server: '" +
-                        nobody + "'}}]}");
-  for (const std::string& where : {" --server " + nobody, " --kubeconfig " + kubeconfig}) {
+                        unreachable + "'}}]}");
+  for (const std::string& where : {" --server " + unreachable, " --kubeconfig " + kubeconfig}) {
     for (const std::string words :
          {"wait md/a --timeout 1s", "wait md/a --timeout 0", "status md/a", "status", "sources"}) {
       const Outcome outcome = Rollcall(words + where);
       EXPECT_EQ(outcome.code, 3) << words << where << outcome;
-      EXPECT_THAT(outcome.out + outcome.err, HasSubstr(nobody)) << words;
+      EXPECT_THAT(outcome.out + outcome.err, HasSubstr(unreachable)) << words;
     }
   }
 }
@@ -129,7 +129,7 @@ TEST_F(CommandLine, ExitCodesFollowTheVerdict) {
           "machinedeployment/workers +HELD +0/3 +v1.31.4 → v1.32.1 +worker +the rollout of"));
 }
 
-TEST_F(CommandLine, JsonHasItsZeros) {
+TEST_F(CommandLine, JsonIncludesZeroValues) {
   const json verdict = json::parse(OnFile("status md/workers -o json").out)["verdicts"][0];
   EXPECT_EQ(verdict["state"], "READY");
   EXPECT_EQ(verdict["counts"]["outdated"], 0);
@@ -161,20 +161,25 @@ TEST_F(CommandLine, ATerminalGetsALiveViewAndColourUnlessAskedNotTo) {
   const auto on_terminal = [](const std::string& variable) {
     const std::string command = RollcallBinary() + " wait md/a --timeout 1s --server 127.0.0.1:" +
                                 std::to_string(FreePort());
-    return Process({"script", "-qec", command, "/dev/null"}, {"TERM=xterm", variable}).Finish().out;
+    const Outcome outcome =
+        Process({"script", "-qec", command, "/dev/null"}, {"TERM=xterm", variable}).Finish();
+    EXPECT_EQ(outcome.code, 3) << outcome;
+    return outcome.out;
   };
   EXPECT_THAT(on_terminal("A=b"), AllOf(HasSubstr("\x1b[1;35mUNKNOWN"), HasSubstr("waiting for")));
   EXPECT_THAT(on_terminal("NO_COLOR=1"),
               AllOf(::testing::Not(HasSubstr("\x1b[1;35m")), HasSubstr("waiting for")));
 }
 
-TEST_F(CommandLine, AWaitRidesOutARestartOfTheServiceAndHistorySurvivesAKill) {
+TEST_F(CommandLine, AWaitAndTheHistorySurviveAServiceCrash) {
   const std::string serve = "serve --db " + scratch.Path("rollcall.db") + " --listen ";
   auto service = std::make_unique<Process>(RollcallCommand(serve + "127.0.0.1:0"));
   const std::string address = AwaitAddress(*service);
   const std::string server = " --server " + address;
-  EXPECT_THAT(Rollcall("serve --db " + scratch.Path("other.db") + " --listen " + address).err,
-              HasSubstr("in use"));
+  const Outcome same_port =
+      Rollcall("serve --db " + scratch.Path("other.db") + " --listen " + address);
+  EXPECT_EQ(same_port.code, 2);
+  EXPECT_THAT(same_port.err, HasSubstr("in use"));
   const std::string finished = scratch.Write("finished.json", o.AsList());
   o.MakeDraining("workers-a-0");
   Process first(RollcallCommand("collect --source eu -f " + File() + server));

@@ -1,4 +1,4 @@
-// Files that ask too much, given to a real process that has 512 MiB and 20 seconds of CPU.
+// Oversized files, given to a real process that is limited to 512 MiB and 20 seconds of CPU.
 
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
@@ -13,17 +13,17 @@ using ::testing::HasSubstr;
 
 class InputLimits : public ::testing::Test {
  protected:
-  Outcome Capped(const std::string& flag, const std::string& bytes) {
+  Outcome RunWithLimits(const std::string& flag, const std::string& bytes) {
     std::vector<std::string> command =
         RollcallCommand("status md/workers", {flag, scratch.Write("file", bytes)});
-#ifndef __SANITIZE_ADDRESS__  // Which reserves terabytes.
+#ifndef __SANITIZE_ADDRESS__  // ASan reserves terabytes of address space.
     command.insert(command.begin(), {"prlimit", "--data=536870912", "--cpu=20"});
 #endif
     return Process(command).Finish();
   }
   void ExpectRefusal(const std::string& bytes, const std::string& cause) {
     for (const char* flag : {"-f", "--kubeconfig"}) {
-      const Outcome outcome = Capped(flag, bytes);
+      const Outcome outcome = RunWithLimits(flag, bytes);
       EXPECT_EQ(outcome.code, 2) << flag << ": " << outcome;
       EXPECT_THAT(outcome.err, HasSubstr(cause)) << flag;
     }
@@ -31,7 +31,7 @@ class InputLimits : public ::testing::Test {
   Scratch scratch;
 };
 
-TEST_F(InputLimits, OnSizeHoldsAfterDecompression) {
+TEST_F(InputLimits, LimitsSizeAfterDecompression) {
   const std::string member =
       Process({"gzip"}, {}, std::string(size_t{16} << 20U, ' ')).Finish().out;
   std::string bomb;
@@ -39,22 +39,22 @@ TEST_F(InputLimits, OnSizeHoldsAfterDecompression) {
   ExpectRefusal(bomb, "more than 1 GiB");
 }
 
-TEST_F(InputLimits, OnNestingHoldsInJsonAndYaml) {
+TEST_F(InputLimits, LimitsNestingInJsonAndYaml) {
   ExpectRefusal(R"({"a":)" + std::string(100'000, '[') + std::string(100'000, ']') + "}", "nested");
   ExpectRefusal("a: " + std::string(100'000, '[') + std::string(100'000, ']'), "nested");
 }
 
-TEST_F(InputLimits, OnAliasesHolds) {
+TEST_F(InputLimits, LimitsAliasExpansion) {
   std::string laughs = "a0: &a0 [ha, ha]\n";
   for (int i = 1; i < 60; ++i)
     absl::StrAppend(&laughs, "a", i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
   ExpectRefusal(laughs, "aliases expand");
 }
 
-TEST_F(InputLimits, OnAnObjectHolds) {
+TEST_F(InputLimits, LimitsObjectSize) {
   Snapshot objects = FinishedPool();
   objects["workers"]["spec"]["padding"] = std::string(size_t{17} << 20U, 'x');
-  const Outcome outcome = Capped("-f", objects.AsList());
+  const Outcome outcome = RunWithLimits("-f", objects.AsList());
   EXPECT_EQ(outcome.code, 2);
   EXPECT_THAT(outcome.err, HasSubstr("over 16 MiB"));
 }
@@ -63,7 +63,7 @@ TEST_F(InputLimits, AMalformedObjectMakesOnlyItsOwnPoolUnknown) {
   Snapshot objects = FinishedPool();
   objects.all().splice(objects.all().end(), FinishedPool("others", "test").all());
   objects["others-a-0"]["status"]["conditions"] = "all fine";
-  EXPECT_EQ(Capped("-f", objects.AsList()).code, 0);
+  EXPECT_EQ(RunWithLimits("-f", objects.AsList()).code, 0);
   const Outcome outcome = Rollcall("status md/others -f -", {}, objects.AsList());
   EXPECT_EQ(outcome.code, 3);
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("UNKNOWN"), HasSubstr("others-a-0")));

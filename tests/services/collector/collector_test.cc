@@ -1,4 +1,4 @@
-// Sync from both ends: what is acknowledged is stored once, and what is not is sent again.
+// Both ends of the Sync stream. Acknowledged batches are stored once, and the others are resent.
 
 #include <absl/algorithm/container.h>
 
@@ -7,7 +7,6 @@
 namespace rollcall::testing {
 namespace {
 
-using ::testing::HasSubstr;
 using Entry = v1::HistoryEntry;
 using Objects = ClusterApiObjects;
 
@@ -33,7 +32,7 @@ class Sync : public ::testing::Test {
   Simulation simulation;
 };
 
-TEST_F(Sync, NoiseMakesNoDelta) {
+TEST_F(Sync, IrrelevantChangesSendNoDelta) {
   o.AddNode("workers-a-0");
   Simulation::Agent& agent = simulation.Collect("eu", o);
   const Revision before = simulation.engine().revision();
@@ -49,7 +48,7 @@ TEST_F(Sync, NoiseMakesNoDelta) {
   EXPECT_EQ(simulation.engine().revision(), before);
 }
 
-TEST_F(Sync, ChangesMadeWhileCutOffArriveOnceAndInOrder) {
+TEST_F(Sync, ChangesMadeWhileDisconnectedArriveOnceAndInOrder) {
   Simulation::Agent& agent = simulation.Collect("eu", o);
   agent.stream.reset();
   Churn(agent, 5);
@@ -60,7 +59,7 @@ TEST_F(Sync, ChangesMadeWhileCutOffArriveOnceAndInOrder) {
   EXPECT_EQ(simulation.Verdict("md/workers").generation(), 6);
 }
 
-TEST_F(Sync, NothingIsAcknowledgedOrBelievedThatWasNotStored) {
+TEST_F(Sync, NothingIsAcknowledgedOrAppliedUnlessStored) {
   Simulation::Agent& agent = simulation.Collect("eu", o);
   simulation.disk_full = true;
   Churn(agent, 3);
@@ -76,7 +75,7 @@ TEST_F(Sync, NothingIsAcknowledgedOrBelievedThatWasNotStored) {
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
 }
 
-TEST_F(Sync, PastItsBoundACollectorSendsASnapshotAndTheGapIsRecorded) {
+TEST_F(Sync, AFullSendQueueCausesASnapshotAndAGap) {
   Simulation::Agent& agent = simulation.Collect("eu", o, {.max_unsent_bytes = 8000});
   agent.stream.reset();
   o.Remove("cp-2");
@@ -110,7 +109,7 @@ TEST_F(Sync, AnotherDatabaseGetsASnapshot) {
   EXPECT_THAT(simulation.Verdict("cluster/edge"), Is(v1::READY));
 }
 
-TEST_F(Sync, ASecondCollectorStandsByAndFencesTheFirstWhenItFallsSilent) {
+TEST_F(Sync, AStandbyTakesOverAndFencesASilentCollector) {
   Simulation::Agent& first = simulation.Collect("eu", o);
   Simulation::Agent& second = simulation.Collect("eu", o);
   Churn(second, 3);
@@ -129,20 +128,20 @@ TEST_F(Sync, ASecondCollectorStandsByAndFencesTheFirstWhenItFallsSilent) {
 
 TEST_F(Sync, AnotherClusterUnderTheSameNameIsRefusedUnlessItIsARebuild) {
   simulation.Collect("eu", o, {}, "one").stream.reset();
-  EXPECT_THAT(simulation.Collect("eu", o, {}, "two").stream->status().ToString(),
-              HasSubstr("FAILED_PRECONDITION"));
+  EXPECT_EQ(simulation.Collect("eu", o, {}, "two").stream->status().code(),
+            absl::StatusCode::kFailedPrecondition);
   CollectorOptions rebuilt;
   rebuilt.hello.set_replace_identity(true);
   EXPECT_TRUE(simulation.Collect("eu", o, rebuilt, "two").stream->status().ok());
   EXPECT_EQ(OnlySource().identity(), "two");
 }
 
-// Speaks the protocol directly, as another implementation or release might.
+// Sends raw Sync messages, as another implementation or release might.
 class RawSync : public Sync {
  protected:
   struct Peer : CollectorPeer {
     void Send(v1::SyncResponse response) override { last = std::move(response); }
-    void Close(absl::Status why) override { status = std::move(why); }
+    void Close(absl::Status reason) override { status = std::move(reason); }
     v1::SyncResponse last;
     absl::Status status;
   };
@@ -184,16 +183,16 @@ TEST_F(RawSync, ARepeatedBatchIsStoredOnceAndASkippedOneEndsTheStream) {
   EXPECT_EQ(Count(Entry::CHANGED), 1);
 }
 
-TEST_F(RawSync, WhatANewerCollectorSendsIsKeptAndNeverReady) {
+TEST_F(RawSync, RecordsFromANewerCollectorAreStoredButNeverReady) {
   v1::Record newer = Workers();
   newer.set_format(kRecordFormat + 1);
   newer.GetReflection()->MutableUnknownFields(&newer)->AddVarint(500, 7);
   SendBatch(next, newer);
   EXPECT_THAT(Cached(), Is(v1::UNKNOWN, "UNSUPPORTED_VERSION"));
-  v1::Record stranger = Workers();
-  stranger.set_kind("Flock");
-  stranger.set_uid("flock");
-  SendBatch(next + 1, stranger);
+  v1::Record unknown_kind = Workers();
+  unknown_kind.set_kind("Flock");
+  unknown_kind.set_uid("flock");
+  SendBatch(next + 1, unknown_kind);
   EXPECT_THAT(Must(simulation.engine().ListPools({})).pools(1),
               Is(v1::UNKNOWN, "UNSUPPORTED_VERSION"));
   EXPECT_EQ(Must(simulation.store().FindObjects("MachineDeployment", "workers"))

@@ -70,12 +70,12 @@ TEST(Text, FromAClusterCannotActOnATerminalOrAShell) {
   EXPECT_EQ(Excerpt("a\xff"), "a?");
 }
 
-TEST(Text, NearNamesAreSlipsAndParts) {
-  EXPECT_THAT(NearNames("wrokers", {"gpu", "workers", "control-plane"}), ElementsAre("workers"));
-  EXPECT_THAT(NearNames("md-0", {"edge-md-0-x7k2p", "gpu"}), ElementsAre("edge-md-0-x7k2p"));
+TEST(Text, SimilarNamesAreTyposOrSubstrings) {
+  EXPECT_THAT(SimilarNames("wrokers", {"gpu", "workers", "control-plane"}), ElementsAre("workers"));
+  EXPECT_THAT(SimilarNames("md-0", {"edge-md-0-x7k2p", "gpu"}), ElementsAre("edge-md-0-x7k2p"));
 }
 
-TEST(Times, AreReadAsPeopleWriteThem) {
+TEST(Times, AreParsedInCommonFormats) {
   EXPECT_EQ(Must(ParseDuration("1d12h")), absl::Hours(36));
   for (const char* text : {"", "10", "-5s", "inf", "d", "5 min"})
     EXPECT_FALSE(ParseDuration(text).ok()) << text;
@@ -85,7 +85,7 @@ TEST(Times, AreReadAsPeopleWriteThem) {
   EXPECT_EQ(FormatRoundedDuration(absl::Minutes(130)), "2 h 10 min");
 }
 
-TEST(Addresses, AreLoopbackOnlyByTheirText) {
+TEST(Addresses, LoopbackIsDecidedWithoutDns) {
   for (const char* text : {"127.0.0.1:1", "127.8.8.8:0", "localhost:7655", "[::1]:7655"})
     EXPECT_TRUE(IsLoopback(Must(Address::Parse(text)).host)) << text;
   for (const char* host : {"0.0.0.0", "[::]", "127.0.0.1.example.com"})
@@ -94,7 +94,7 @@ TEST(Addresses, AreLoopbackOnlyByTheirText) {
     EXPECT_FALSE(Address::Parse(text).ok()) << text;
 }
 
-TEST(Json, MissingIsZeroAndAWrongTypeIsRemembered) {
+TEST(Json, MissingFieldsAreZeroAndTypeMismatchesAreRecorded) {
   JsonParser parser;
   const Json json =
       Must(parser.Parse(R"({"spec": {"replicas": "many", "paused": null, "size": "3"}})"));
@@ -119,7 +119,7 @@ TEST(Yaml, KeepsScalarsAsWrittenAndExpandsAliases) {
   EXPECT_EQ(json["c"].Items().at(0).Serialize(), json["a"].Serialize());
 }
 
-TEST(Yaml, RefusesWhatWouldNeverEnd) {
+TEST(Yaml, RejectsUnboundedExpansionAndNesting) {
   std::string bomb = "a0: &a0 [xxxxxxxxxx]\n";
   for (int i = 1; i < 40; ++i)
     absl::StrAppend(&bomb, "a", i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");

@@ -18,7 +18,7 @@ class Files : public ::testing::Test {
     o.MakeDraining("workers-a-0", "* Pod shop/café-0: waiting for completion");
   }
 
-  std::string Each(const std::string& before, const std::string& after) {
+  std::string WrapEachObject(const std::string& before, const std::string& after) {
     std::string text;
     for (const json& object : o.all()) text += before + object.dump() + after;
     return text;
@@ -40,7 +40,7 @@ class Files : public ::testing::Test {
   Scratch scratch;
 };
 
-TEST_F(Files, EveryWayOfSavingGivesTheSameVerdict) {
+TEST_F(Files, EveryFormatAndEncodingGivesTheSameVerdict) {
   const std::string list = o.AsList();
   const std::string expected = VerdictOn(list);
   ASSERT_THAT(expected, HasSubstr("MACHINE_DELETING"));
@@ -52,16 +52,16 @@ TEST_F(Files, EveryWayOfSavingGivesTheSameVerdict) {
       {"warnings",
        "Warning: v1beta1 is deprecated\nW0301 12:00:00.0 1 gcp.go:1] old plugin\n" + list},
       {"bare array", json(o.all()).dump()},
-      {"concatenated", Each("", "")},
-      {"YAML documents", Each("---\n# a comment\n", "\n")},
-      {"watch stream", Each(R"({"type": "ADDED", "object": )", "}\n")},
+      {"concatenated", WrapEachObject("", "")},
+      {"YAML documents", WrapEachObject("---\n# a comment\n", "\n")},
+      {"watch stream", WrapEachObject(R"({"type": "ADDED", "object": )", "}\n")},
       {"twice", list + list}};
   o.all().reverse();
   forms["reversed"] = o.AsList();
   for (const auto& [name, bytes] : forms) EXPECT_EQ(VerdictOn(bytes), expected) << name;
 }
 
-TEST_F(Files, OfTwoCopiesTheLaterVersionWinsWhereverItStands) {
+TEST_F(Files, TheHigherResourceVersionWinsInEitherOrder) {
   json newer = o["workers"];
   o["workers"]["metadata"]["resourceVersion"] = "99";
   newer["metadata"]["resourceVersion"] = "100";
@@ -71,7 +71,7 @@ TEST_F(Files, OfTwoCopiesTheLaterVersionWinsWhereverItStands) {
   }
 }
 
-TEST_F(Files, ANameThatIsReusedReplacesItsFormerHolder) {
+TEST_F(Files, ARecreatedObjectReplacesTheOldOne) {
   json recreated = o["workers"];
   recreated["metadata"]["uid"] = "second";
   const v1::Verdict verdict = JudgeText(o.AsList() + recreated.dump(), "md/workers").verdicts(0);
@@ -85,7 +85,7 @@ TEST_F(Files, ItemsOfABuiltInListTakeTheirKindFromIt) {
   EXPECT_EQ(recording.events.at(0).put.at(0).kind(), "Node");
 }
 
-TEST_F(Files, BadOnesAreRefusedWithTheCause) {
+TEST_F(Files, InvalidFilesAreRejectedWithTheCause) {
   const std::string gzip = Process({"gzip"}, {}, o.AsList()).Finish().out;
   EXPECT_THAT(ErrorOf(""), HasSubstr("empty"));
   EXPECT_THAT(ErrorOf("Warning: only this\n"), HasSubstr("empty"));

@@ -31,7 +31,7 @@ class Discovery : public ::testing::Test {
             R"({"metadata": {"resourceVersion": "1"}})"};
   }
 
-  // Asking after a kind that is not watched makes it discover again.
+  // Confirming a kind that is not watched triggers discovery again.
   v1::ScopeCoverage::Status MachinesAfterDiscovery() {
     EXPECT_TRUE(watch.CatchUp({v1::Scope()}).ok());
     const v1::Coverage coverage = watch.Coverage();

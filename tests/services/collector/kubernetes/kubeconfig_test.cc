@@ -42,7 +42,7 @@ class Kubeconfig : public ::testing::Test {
   SimulatedClock clock{*ParseRfc3339("2026-03-01T12:00:00Z")};
 };
 
-TEST_F(Kubeconfig, FilesAreMergedAndTheFirstDefinitionWinsWhole) {
+TEST_F(Kubeconfig, FilesAreMergedAndTheFirstDefinitionOfAnEntryWins) {
   const std::string first = scratch.Write(
       "a/config",
       "clusters: [{name: c, cluster: {server: 'https://first.test/k8s/'}}]\nusers: null\n");
@@ -66,7 +66,7 @@ TEST_F(Kubeconfig, FilesAreMergedAndTheFirstDefinitionWinsWhole) {
               HasSubstr("no context named 'z'; there is x, y"));
 }
 
-TEST_F(Kubeconfig, EveryWayOfSavingGivesTheSameConfig) {
+TEST_F(Kubeconfig, EveryEncodingGivesTheSameConfig) {
   ASSERT_TRUE(Load("token: secret").ok());
   const std::string clean = testing::ReadFile(scratch.Path("config"));
   std::string utf16 = "\xFF\xFE";
@@ -85,7 +85,7 @@ TEST_F(Kubeconfig, EveryWayOfSavingGivesTheSameConfig) {
   }
 }
 
-TEST_F(Kubeconfig, MistakesAreNamedAndSecretsAreNot) {
+TEST_F(Kubeconfig, ErrorsNameTheCauseAndNeverQuoteSecrets) {
   const std::string ca =
       "certificate-authority-data: " + absl::Base64Escape("-----BEGIN CERTIFICATE-----");
   for (const auto& [user, cluster, words] : std::vector<std::array<std::string, 3>>{
@@ -137,7 +137,7 @@ TEST_F(Kubeconfig, ImpersonationIsHonouredAndNoSecretGoesOverPlainHttp) {
               ElementsAre("Impersonate-User: ann", "Impersonate-Group: ops"));
 }
 
-TEST_F(Kubeconfig, APluginIsRunOnceUntilItsAnswerExpiresOrIsRefused) {
+TEST_F(Kubeconfig, APluginsTokenIsCachedUntilItExpiresOrIsRejected) {
   Credentials credentials(
       WithPlugin(
           R"(
@@ -148,7 +148,7 @@ TEST_F(Kubeconfig, APluginIsRunOnceUntilItsAnswerExpiresOrIsRefused) {
   const auto runs = [this] {
     return absl::c_count(testing::ReadFile(scratch.Path("bin/runs")), '\n');
   };
-  const Credentials::Ticket first = Must(credentials.Get());
+  const Credentials::RequestAuth first = Must(credentials.Get());
   clock.Advance(absl::Minutes(59));
   EXPECT_THAT(Must(credentials.Get()).headers, ElementsAre("Authorization: Bearer t"));
   EXPECT_THAT(testing::ReadFile(scratch.Path("bin/runs")),
@@ -164,7 +164,7 @@ TEST_F(Kubeconfig, APluginIsRunOnceUntilItsAnswerExpiresOrIsRefused) {
   EXPECT_EQ(runs(), 3);
 }
 
-TEST_F(Kubeconfig, APluginsFailureShowsItsComplaintAndNeverItsOutput) {
+TEST_F(Kubeconfig, APluginFailureShowsItsStderrAndNeverItsStdout) {
   const auto error = [this](const Config& config) {
     return Credentials(config, clock).Get().status().ToString();
   };

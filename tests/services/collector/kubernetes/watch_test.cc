@@ -1,5 +1,4 @@
-// List and watch against a scripted server, for the failures that a real one gives only by bad
-// luck.
+// List and watch against a scripted server, for failures that a real one rarely produces.
 
 #include <deque>
 
@@ -38,33 +37,33 @@ std::string Event(const std::string& type, const std::string& object) {
 
 class Watch : public ::testing::Test {
  protected:
-  // Writes what it is told into `told`.
-  class Scribe final : public Handler {
+  // Appends a description of each call to `calls`.
+  class RecordingHandler final : public Handler {
    public:
-    explicit Scribe(Watch& test) : test_(test) {}
+    explicit RecordingHandler(Watch& test) : test_(test) {}
     void BeginList() override { listed_.clear(); }
     void ListItem(JsonParser& /*parser*/, const Json& object) override {
       listed_.push_back(Name(object));
     }
     void EndList(std::optional<absl::Time> gap_since) override {
-      Tell((gap_since ? "relist " : "list ") + absl::StrJoin(listed_, ","));
+      Log((gap_since ? "relist " : "list ") + absl::StrJoin(listed_, ","));
     }
-    void Put(JsonParser& /*parser*/, const Json& object) override { Tell("put " + Name(object)); }
+    void Put(JsonParser& /*parser*/, const Json& object) override { Log("put " + Name(object)); }
     void Delete(JsonParser& /*parser*/, const Json& object) override {
-      Tell("delete " + Name(object));
+      Log("delete " + Name(object));
     }
 
    private:
     static std::string Name(const Json& object) { return object["metadata"]["uid"].String(); }
-    void Tell(const std::string& what) {
-      test_.server.Change([&] { test_.told.push_back(what); });
+    void Log(const std::string& call) {
+      test_.server.Change([&] { test_.calls.push_back(call); });
     }
 
     Watch& test_;
     std::vector<std::string> listed_;
   };
 
-  // The last list is repeated, and after the last watch come silent ones.
+  // The last list reply repeats. Once the scripted watches run out, later ones hang.
   Reply Answer(const FakeServer::Request& request) {
     const bool watch = request.parameters.contains("watch");
     std::deque<Reply>& script = watch ? watches : lists;
@@ -75,11 +74,12 @@ class Watch : public ::testing::Test {
   }
 
   void Start() {
-    reflector.emplace(nodes, credentials, clock, timings, std::make_unique<Scribe>(*this),
+    reflector.emplace(nodes, credentials, clock, timings, std::make_unique<RecordingHandler>(*this),
                       [](bool) {});
   }
   // The value of a parameter in each list or watch so far, once there have been `count`.
-  std::vector<std::string> Asked(bool watch, const std::string& parameter, size_t count) {
+  std::vector<std::string> RequestParameters(bool watch, const std::string& parameter,
+                                             size_t count) {
     std::vector<std::string> values;
     Eventually([&] {
       values.clear();
@@ -93,11 +93,11 @@ class Watch : public ::testing::Test {
     return values;
   }
   std::vector<std::string> WatchedFrom(size_t count) {
-    return Asked(true, "resourceVersion", count);
+    return RequestParameters(true, "resourceVersion", count);
   }
-  std::vector<std::string> Told() {
+  std::vector<std::string> HandlerCalls() {
     std::vector<std::string> copy;
-    server.Change([&] { copy = told; });
+    server.Change([&] { copy = calls; });
     return copy;
   }
   absl::Status CatchUpWith(const Reply& list) {
@@ -108,7 +108,7 @@ class Watch : public ::testing::Test {
 
   std::deque<Reply> lists = {List(10, Node("a", 3) + "," + Node("b", 5))};
   std::deque<Reply> watches;
-  std::vector<std::string> told;
+  std::vector<std::string> calls;
   FakeServer server{[this](const FakeServer::Request& request) { return Answer(request); }};
   SystemClock clock;
   Credentials credentials{{.server = server.url()}, clock};
@@ -123,8 +123,8 @@ TEST_F(Watch, AListFollowsItsPagesAndTheWatchStartsFromItsVersion) {
   lists = {List(10, Node("a", 3), "x/1+"), List(10, "", "2"), List(10, Node("b", 5))};
   Start();
   EXPECT_THAT(WatchedFrom(1), ElementsAre("10"));
-  EXPECT_THAT(Asked(false, "continue", 3), ElementsAre("", "x/1+", "2"));
-  EXPECT_THAT(Told(), ElementsAre("list a,b"));
+  EXPECT_THAT(RequestParameters(false, "continue", 3), ElementsAre("", "x/1+", "2"));
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list a,b"));
 }
 
 TEST_F(Watch, AnExpiredPageTokenStartsTheListOver) {
@@ -133,8 +133,8 @@ TEST_F(Watch, AnExpiredPageTokenStartsTheListOver) {
            List(12, Node("b", 5))};
   Start();
   EXPECT_THAT(WatchedFrom(1), ElementsAre("12"));
-  EXPECT_THAT(Asked(false, "continue", 3), ElementsAre("", "1", ""));
-  EXPECT_THAT(Told(), ElementsAre("list b"));
+  EXPECT_THAT(RequestParameters(false, "continue", 3), ElementsAre("", "1", ""));
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list b"));
 }
 
 TEST_F(Watch, AFailedListIsNeverAnEmptyOne) {
@@ -145,24 +145,24 @@ TEST_F(Watch, AFailedListIsNeverAnEmptyOne) {
            List(12, Node("b", 5))};
   Start();
   EXPECT_THAT(WatchedFrom(1), ElementsAre("12"));
-  EXPECT_THAT(Told(), ElementsAre("list b"));
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list b"));
 }
 
-TEST_F(Watch, ItResumesAfterTheLastWholeEventOrBookmark) {
+TEST_F(Watch, ResumesAfterTheLastCompleteEventOrBookmark) {
   watches = {
       {.body = Event("ADDED", Node("c", 11)) + Event("DELETED", Node("a", 12)) + R"({"type":"ADD)"},
       {.body = Event("BOOKMARK", Node("", 20))}};
   Start();
   EXPECT_THAT(WatchedFrom(3), ElementsAre("10", "12", "20"));
-  EXPECT_THAT(Told(), ElementsAre("list a,b", "put c", "delete a"));
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list a,b", "put c", "delete a"));
 }
 
-TEST_F(Watch, GoneInEitherFormOrAGarbledEventMeansARelist) {
+TEST_F(Watch, RelistsAfter410GoneOrAMalformedEvent) {
   lists.insert(lists.end(), {List(20, Node("a", 3)), List(30, ""), List(40, "")});
   watches = {{410, "{}"}, {.body = Event("ERROR", R"({"code":410})")}, {.body = "garbage\n"}};
   Start();
   EXPECT_THAT(WatchedFrom(4), ElementsAre("10", "20", "30", "40"));
-  EXPECT_THAT(Told(), ElementsAre("list a,b", "relist a", "relist ", "relist "));
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list a,b", "relist a", "relist ", "relist "));
 }
 
 TEST_F(Watch, ThrottlingAndServerErrorsKeepThePosition) {
@@ -170,10 +170,10 @@ TEST_F(Watch, ThrottlingAndServerErrorsKeepThePosition) {
   watches = {{429, "{}"}, {.body = Event("ERROR", R"({"code":429})")}, {503, "{}"}};
   Start();
   EXPECT_THAT(WatchedFrom(4), ElementsAre("10", "10", "10", "10"));
-  EXPECT_THAT(Told(), ElementsAre("list a,b"));
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list a,b"));
 }
 
-TEST_F(Watch, TheDelayThatAServerAsksForIsRead) {
+TEST_F(Watch, ReadsRetryAfter) {
   watches = {{429, "{}", {{"Retry-After", "7"}}},
              {.body = Event("ERROR", R"({"code":429,"details":{"retryAfterSeconds":9}})")}};
   Api api(credentials);
@@ -183,7 +183,7 @@ TEST_F(Watch, TheDelayThatAServerAsksForIsRead) {
   }
 }
 
-TEST_F(Watch, ADeadConnectionIsGivenUp) {
+TEST_F(Watch, ADeadConnectionTimesOut) {
   timings.watch = timings.dead_connection_grace = absl::Milliseconds(100);
   watches = {{.body = Event("MODIFIED", Node("a", 11)), .hang = true}};
   Start();
@@ -197,31 +197,31 @@ TEST_F(Watch, ForbiddenIsReportedUntilPermissionIsGiven) {
   ASSERT_TRUE(Eventually(
       [this] { return reflector->Coverage().status() == v1::ScopeCoverage::FORBIDDEN; }));
   EXPECT_EQ(reflector->Coverage().problem(), "cannot list nodes");
-  EXPECT_THAT(Told(), ElementsAre());
+  EXPECT_THAT(HandlerCalls(), ElementsAre());
   ASSERT_TRUE(CatchUpWith(List(10, "")).ok());
   EXPECT_EQ(reflector->Coverage().status(), v1::ScopeCoverage::WATCHING);
 }
 
-TEST_F(Watch, TheBarrierPassesAQuietWatchThatHasEverything) {
+TEST_F(Watch, CatchUpAcceptsAnIdleWatchThatIsCurrent) {
   Start();
   WatchedFrom(1);
   ASSERT_TRUE(CatchUpWith(List(99, Node("a", 3) + "," + Node("b", 5))).ok());
-  EXPECT_THAT(Told(), ElementsAre("list a,b"));
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list a,b"));
   EXPECT_THAT(server.requests().back().headers.at("Accept"),
               HasSubstr("PartialObjectMetadataList"));
 }
 
-TEST_F(Watch, TheBarrierRelistsAWatchThatMissedAChangeOrADeletionOrARestore) {
+TEST_F(Watch, CatchUpRelistsAfterAMissedChangeDeletionOrRestore) {
   Start();
   WatchedFrom(1);
   ASSERT_TRUE(CatchUpWith(List(20, Node("a", 15) + "," + Node("b", 5))).ok());
   ASSERT_TRUE(CatchUpWith(List(30, Node("a", 15))).ok());
   ASSERT_TRUE(CatchUpWith(List(8, Node("a", 3))).ok());
-  EXPECT_THAT(Told(), ElementsAre("list a,b", "relist a,b", "relist a", "relist a"));
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list a,b", "relist a,b", "relist a", "relist a"));
   EXPECT_FALSE(CatchUpWith({500, "{}"}).ok());
 }
 
-TEST_F(Watch, DiscoveryKeepsAFailingGroupApartFromAMissingOne) {
+TEST_F(Watch, DiscoveryDistinguishesAFailingGroupFromAMissingOne) {
   const std::string resources =
       R"({"resources":[{"name":"flocks","kind":"Flock","verbs":["list"]},{"name":"flocks/status","kind":"Flock","verbs":["list"]}]})";
   lists = {{.body = R"({"kind":"APIGroupList","groups":[

@@ -1,4 +1,4 @@
-// Who may do what, against a real service.
+// Authorization, tested against a real service.
 
 #include <filesystem>
 #include <regex>
@@ -31,24 +31,24 @@ class Access : public ::testing::Test {
     Snapshot objects = FinishedPool("web", "shop");
     objects.all().splice(objects.all().end(), FinishedPool("vault", "bank").all());
     objects.all().splice(objects.all().end(), KarpenterObjects().all());
-    served.Start();
-    eu = served.Collect("eu", objects, "--token-file " + collector);
-    us = served.Collect("us", FinishedPool("hidden", "shop"), "--token-file " + other_collector);
+    service.Start();
+    eu = service.Collect("eu", objects, "--token-file " + collector);
+    us = service.Collect("us", FinishedPool("hidden", "shop"), "--token-file " + other_collector);
     EXPECT_EQ(As(admin, "wait md/vault md/hidden").code, 0);
   }
 
   Outcome As(const std::string& token, const std::string& words) {
-    return served.Ask(words + " --token-file " + token);
+    return service.Ask(words + " --token-file " + token);
   }
   ClientOptions With(const std::string& token) {
-    return {.server = served.address(), .token_file = token};
+    return {.server = service.address(), .token_file = token};
   }
 
-  TestService served;
-  std::string admin = served.NewToken("admin", "--role reader --scope *");
-  std::string tenant = served.NewToken("tenant", "--role reader --scope e*/shop");
-  std::string collector = served.NewToken("eu", "--role collector --source eu");
-  std::string other_collector = served.NewToken("us", "--role collector --source us");
+  TestService service;
+  std::string admin = service.NewToken("admin", "--role reader --scope *");
+  std::string tenant = service.NewToken("tenant", "--role reader --scope e*/shop");
+  std::string collector = service.NewToken("eu", "--role collector --source eu");
+  std::string other_collector = service.NewToken("us", "--role collector --source us");
   std::unique_ptr<Process> eu;
   std::unique_ptr<Process> us;
 };
@@ -71,12 +71,12 @@ std::set<std::string> DeclaredMethods() {
   return methods;
 }
 
-TEST_F(Access, EveryMethodAnswersEveryRoleAsTheTableSays) {
+TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
   // Each request is about eu, and about its namespace bank where it can name one.
-  const v1::GetVerdictRequest question = Question("md/vault --source eu -n bank");
-  const v1::WaitForReadyRequest wait = AsZeroTimeoutWait(question);
+  const v1::GetVerdictRequest verdict = Question("md/vault --source eu -n bank");
+  const v1::WaitForReadyRequest wait = AsZeroTimeoutWait(verdict);
   v1::ListHistoryRequest history;
-  *history.mutable_target() = question.targets(0);
+  *history.mutable_target() = verdict.targets(0);
   v1::ListRolloutsRequest rollouts;
   v1::GetTimelineRequest timeline;
   v1::ListWaitsRequest waits;
@@ -96,30 +96,30 @@ TEST_F(Access, EveryMethodAnswersEveryRoleAsTheTableSays) {
   hello.mutable_hello()->set_run("another");
 
   constexpr StatusCode kOk = StatusCode::kOk;
-  constexpr StatusCode kNo = StatusCode::kPermissionDenied;
+  constexpr StatusCode kDenied = StatusCode::kPermissionDenied;
   struct Row {
     const google::protobuf::Message* request;
     StatusCode admin, tenant, collector;
   };
   const std::map<std::string, Row> table = {
-      {"FleetService/WaitForReady", {&wait, kOk, kNo, kNo}},
-      {"FleetService/GetVerdict", {&question, kOk, kNo, kNo}},
-      {"FleetService/ListPools", {&pools, kOk, kNo, kNo}},
-      {"FleetService/WatchPools", {&watch, kOk, kNo, kNo}},
-      {"FleetService/ListHistory", {&history, kOk, kNo, kNo}},
-      {"FleetService/ListRollouts", {&rollouts, kOk, kNo, kNo}},
-      {"FleetService/GetTimeline", {&timeline, kOk, kNo, kNo}},
-      {"FleetService/ListWaits", {&waits, kOk, kNo, kNo}},
-      {"FleetService/ListLag", {&lag, kOk, kNo, kNo}},
-      {"FleetService/ListCapacity", {&capacity, kOk, kNo, kNo}},
-      {"FleetService/ListSources", {&sources, kOk, kOk, kNo}},
-      {"FleetService/ForgetSource", {&forget, kNo, kNo, StatusCode::kFailedPrecondition}},
-      {"CollectorService/Sync", {&hello, kNo, kNo, kOk}},
+      {"FleetService/WaitForReady", {&wait, kOk, kDenied, kDenied}},
+      {"FleetService/GetVerdict", {&verdict, kOk, kDenied, kDenied}},
+      {"FleetService/ListPools", {&pools, kOk, kDenied, kDenied}},
+      {"FleetService/WatchPools", {&watch, kOk, kDenied, kDenied}},
+      {"FleetService/ListHistory", {&history, kOk, kDenied, kDenied}},
+      {"FleetService/ListRollouts", {&rollouts, kOk, kDenied, kDenied}},
+      {"FleetService/GetTimeline", {&timeline, kOk, kDenied, kDenied}},
+      {"FleetService/ListWaits", {&waits, kOk, kDenied, kDenied}},
+      {"FleetService/ListLag", {&lag, kOk, kDenied, kDenied}},
+      {"FleetService/ListCapacity", {&capacity, kOk, kDenied, kDenied}},
+      {"FleetService/ListSources", {&sources, kOk, kOk, kDenied}},
+      {"FleetService/ForgetSource", {&forget, kDenied, kDenied, StatusCode::kFailedPrecondition}},
+      {"CollectorService/Sync", {&hello, kDenied, kDenied, kOk}},
   };
 
-  const std::string forged = served.files().Write("forged", "not-a-token");
-  const std::string revoked = served.NewToken("former", "--role reader --scope *");
-  ASSERT_EQ(served.Tend("token revoke former").code, 0);
+  const std::string forged = service.files().Write("forged", "not-a-token");
+  const std::string revoked = service.NewToken("former", "--role reader --scope *");
+  ASSERT_EQ(service.Tend("token revoke former").code, 0);
   ASSERT_EQ(DeclaredMethods().size(), table.size());
   for (const std::string& method : DeclaredMethods()) {
     ASSERT_TRUE(table.contains(method)) << method << " needs a row";
@@ -127,7 +127,7 @@ TEST_F(Access, EveryMethodAnswersEveryRoleAsTheTableSays) {
     const std::map<std::string, StatusCode> expected = {{admin, row.admin},
                                                         {tenant, row.tenant},
                                                         {collector, row.collector},
-                                                        {other_collector, kNo},
+                                                        {other_collector, kDenied},
                                                         {"", StatusCode::kUnauthenticated},
                                                         {forged, StatusCode::kUnauthenticated},
                                                         {revoked, StatusCode::kUnauthenticated}};
@@ -142,15 +142,26 @@ TEST_F(Access, EveryMethodAnswersEveryRoleAsTheTableSays) {
 }
 
 TEST_F(Access, AReaderLearnsNothingOutsideItsScopes) {
-  const auto discreet = Not(::testing::ContainsRegex("vault|bank|hidden|general"));
-  for (const char* words :
-       {"status", "status md --all", "status md/vaulz", "status md/hiddem",
-        "status nodepool/generai", "capacity", "history md/vaulz", "history md --all", "rollouts",
-        "rollouts cluster --all", "waits", "status --at 0s", "status md --all --at 0s"}) {
-    const Outcome outcome = As(tenant, std::string(words) + " -o json");
-    EXPECT_THAT(outcome.out + outcome.err, discreet) << words;
+  const auto leaks_nothing = Not(::testing::ContainsRegex("vault|bank|hidden|general"));
+  for (const auto& [words, exit_code] :
+       std::vector<std::pair<std::string, int>>{{"status", 0},
+                                                {"status md --all", 0},
+                                                {"status md/vaulz", 3},
+                                                {"status md/hiddem", 3},
+                                                {"status nodepool/generai", 3},
+                                                {"capacity", 0},
+                                                {"history md/vaulz", 3},
+                                                {"history md --all", 0},
+                                                {"rollouts", 0},
+                                                {"rollouts cluster --all", 0},
+                                                {"waits", 0},
+                                                {"status --at 0s", 0},
+                                                {"status md --all --at 0s", 0}}) {
+    const Outcome outcome = As(tenant, words + " -o json");
+    EXPECT_EQ(outcome.code, exit_code) << words << ": " << outcome;
+    EXPECT_THAT(outcome.out + outcome.err, leaks_nothing) << words;
   }
-  EXPECT_THAT(As(tenant, "export md/web").out, AllOf(HasSubstr("web"), discreet));
+  EXPECT_THAT(As(tenant, "export md/web").out, AllOf(HasSubstr("web"), leaks_nothing));
   EXPECT_THAT(As(admin, "status md/vaulz").out, HasSubstr("vault")) << "there is a hint to hide";
   EXPECT_THAT(As(tenant, "status md/wet").out, HasSubstr("web"));
   EXPECT_EQ(As(tenant, "wait md/web").code, 0);
@@ -163,45 +174,47 @@ TEST_F(Access, AReaderLearnsNothingOutsideItsScopes) {
 
   RawCall watch(With(tenant), "rollcall.v1.FleetService/WatchPools");
   watch.Write(v1::WatchPoolsRequest());
-  v1::WatchPoolsResponse present;
-  ASSERT_TRUE(watch.Read(present));
-  EXPECT_THAT(present.DebugString(), AllOf(HasSubstr("web"), discreet));
+  v1::WatchPoolsResponse snapshot;
+  ASSERT_TRUE(watch.Read(snapshot));
+  EXPECT_THAT(snapshot.DebugString(), AllOf(HasSubstr("web"), leaks_nothing));
 }
 
-TEST_F(Access, AReaderIsNotShownACsrThatMayBeAnothersHost) {
+TEST_F(Access, AReaderIsNotShownACsrThatMayBelongToAnotherTenant) {
   OpenShiftObjects cluster;
   cluster.MakeProvisioned("worker-a-0", 10);
   cluster.AddCsr("csr-1", "someone-else", 5);
-  const std::string writer = served.NewToken("shift", "--role collector --source shift");
-  const std::string reader = served.NewToken("team", "--role reader --scope shift/openshift-*");
-  const auto shift = served.Collect("shift", cluster, "--token-file " + writer);
-  const std::string question = "wait machineset/worker-a --source shift --fail-fast";
-  EXPECT_THAT(As(admin, question).out, HasSubstr("someone-else"));
-  EXPECT_THAT(As(reader, question).out,
+  const std::string writer = service.NewToken("shift", "--role collector --source shift");
+  const std::string reader = service.NewToken("team", "--role reader --scope shift/openshift-*");
+  const auto shift = service.Collect("shift", cluster, "--token-file " + writer);
+  const std::string command = "wait machineset/worker-a --source shift --fail-fast";
+  EXPECT_THAT(As(admin, command).out, HasSubstr("someone-else"));
+  EXPECT_THAT(As(reader, command).out,
               AllOf(HasSubstr("worker-a-0"), Not(HasSubstr("someone-else"))));
 }
 
-TEST_F(Access, RevokingEndsOpenStreamsAndNoTokenIsKeptOrLogged) {
+TEST_F(Access, RevokingEndsOpenStreamsAndNoTokenIsStoredOrLogged) {
   const std::string secret(absl::StripAsciiWhitespace(ReadFile(tenant)));
-  Process waiter(RollcallCommand("wait md/absent --server " + served.address()),
+  Process waiter(RollcallCommand("wait md/absent --server " + service.address()),
                  {"ROLLCALL_TOKEN=" + secret});
   RawCall watch(With(tenant), "rollcall.v1.FleetService/WatchPools");
   watch.Write(v1::WatchPoolsRequest());
   ASSERT_TRUE(waiter.Prints("UNKNOWN"));
 
-  ASSERT_EQ(served.Tend("token revoke tenant").code, 0);
-  ASSERT_EQ(served.Tend("token revoke eu").code, 0);
-  EXPECT_THAT(waiter.Finish().err, HasSubstr("revoked"));
-  EXPECT_THAT(eu->Finish().err, HasSubstr("revoked"));
+  ASSERT_EQ(service.Tend("token revoke tenant").code, 0);
+  ASSERT_EQ(service.Tend("token revoke eu").code, 0);
+  for (const Outcome& outcome : {waiter.Finish(), eu->Finish()}) {
+    EXPECT_EQ(outcome.code, 3) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr("revoked"));
+  }
   for (v1::WatchPoolsResponse message; watch.Read(message);) {
   }
   EXPECT_EQ(watch.Finish().code(), StatusCode::kUnauthenticated);
   EXPECT_EQ(As(admin, "wait md/hidden").code, 0) << "others are not disturbed";
 
-  const std::string list = served.Tend("token list").out;
+  const std::string list = service.Tend("token list").out;
   EXPECT_THAT(list, HasSubstr("e*/shop"));
-  EXPECT_THAT(list + waiter.Out() + waiter.Err() + served.process().Err() +
-                  ReadFile(served.database()) + ReadFile(served.database() + "-wal"),
+  EXPECT_THAT(list + waiter.Out() + waiter.Err() + service.process().Err() +
+                  ReadFile(service.database()) + ReadFile(service.database() + "-wal"),
               Not(HasSubstr(secret.substr(secret.size() - 20))));
 }
 

@@ -33,11 +33,11 @@ class GrantsFile : public ::testing::Test {
     authorizer = std::make_unique<Authorizer>(*std::move(grants));
     return absl::OkStatus();
   }
-  bool Admits(const std::string& token) {
+  bool Authorizes(const std::string& token) {
     clock.Advance(absl::Seconds(1));
     return authorizer->Authorize({token}, Grant::Role::kReader).ok();
   }
-  // Opens a call with `kFirst`, and says whether `change` ends it.
+  // Opens a call with `kFirst`, and returns whether `change` ends it.
   bool EndsACall(const std::function<void()>& change) {
     const auto ended = std::make_shared<bool>(false);
     authorizer->WatchRevocation(Must(authorizer->Authorize({kFirst}, Grant::Role::kReader)), ended,
@@ -54,13 +54,13 @@ class GrantsFile : public ::testing::Test {
   std::unique_ptr<Authorizer> authorizer;
 };
 
-TEST_F(GrantsFile, AdmitBesideStoredOnesAndAreNotStored) {
+TEST_F(GrantsFile, GrantsApplyAlongsideStoredOnesAndAreNotStored) {
   ASSERT_EQ(Start(std::string(kReader) + kCollector), absl::OkStatus());
   const auto stored = Must(OpenSqliteGrants(scratch.Path("rollcall.db"), false));
   EXPECT_TRUE(Must(stored->List()).empty());
-  EXPECT_TRUE(Admits(kFirst));
-  EXPECT_FALSE(Admits(kSecond));
-  EXPECT_FALSE(Admits(""));
+  EXPECT_TRUE(Authorizes(kFirst));
+  EXPECT_FALSE(Authorizes(kSecond));
+  EXPECT_FALSE(Authorizes(""));
   EXPECT_EQ(Must(authorizer->Authorize({"", {"eu.test"}}, Grant::Role::kCollector)).source, "eu");
   EXPECT_FALSE(authorizer->Authorize({kFirst}, Grant::Role::kCollector).ok());
   ASSERT_TRUE(stored
@@ -69,14 +69,14 @@ TEST_F(GrantsFile, AdmitBesideStoredOnesAndAreNotStored) {
                          .scopes = {"*"},
                          .created = Now()})
                   .ok());
-  EXPECT_TRUE(Admits(kSecond));
+  EXPECT_TRUE(Authorizes(kSecond));
 }
 
 TEST_F(GrantsFile, ANewTokenReplacesTheOldAndEndsItsCalls) {
   ASSERT_TRUE(Start(kReader).ok());
   EXPECT_TRUE(EndsACall([this] { scratch.Write("ci.token", kSecond); }));
-  EXPECT_FALSE(Admits(kFirst));
-  EXPECT_TRUE(Admits(kSecond));
+  EXPECT_FALSE(Authorizes(kFirst));
+  EXPECT_TRUE(Authorizes(kSecond));
 }
 
 TEST_F(GrantsFile, ANarrowerScopeEndsCallsAndAnotherEntryDoesNot) {
@@ -86,38 +86,38 @@ TEST_F(GrantsFile, ANarrowerScopeEndsCallsAndAnotherEntryDoesNot) {
   EXPECT_TRUE(EndsACall([this] {
     scratch.Write("grants.yaml", "- {name: ci, role: reader, scope: eu, token-file: ci.token}");
   }));
-  EXPECT_TRUE(Admits(kFirst));
+  EXPECT_TRUE(Authorizes(kFirst));
 }
 
-TEST_F(GrantsFile, ABrokenListChangesNothingButAMissingTokenIsStillRevoked) {
+TEST_F(GrantsFile, AnInvalidFileIsIgnoredButAMissingTokenIsStillRevoked) {
   ASSERT_TRUE(Start(kReader).ok());
   for (const char* broken : {"", "- {name: [", "- {name: ci}"})
     EXPECT_FALSE(EndsACall([&] { scratch.Write("grants.yaml", broken); })) << broken;
   EXPECT_TRUE(EndsACall([this] { std::filesystem::remove(token_file); }));
-  EXPECT_FALSE(Admits(kFirst));
+  EXPECT_FALSE(Authorizes(kFirst));
 }
 
-TEST_F(GrantsFile, AListThatIsEmptiedAdmitsNobody) {
+TEST_F(GrantsFile, AnEmptiedListAuthorizesNobody) {
   ASSERT_TRUE(Start(kReader).ok());
   scratch.Write("grants.yaml", "[]");
-  EXPECT_FALSE(Admits(kFirst));
-  EXPECT_FALSE(Admits(""));
+  EXPECT_FALSE(Authorizes(kFirst));
+  EXPECT_FALSE(Authorizes(""));
 }
 
-TEST_F(GrantsFile, AMissingOrSharedTokenAtTheStartCostsOnlyItsOwnGrant) {
+TEST_F(GrantsFile, AMissingOrDuplicateTokenAtStartupDisablesOnlyItsGrant) {
   ASSERT_EQ(Start(std::string(kReader) +
                   "- {name: gone, role: reader, scope: '*', token-file: gone.token}\n"
                   "- {name: twin, role: collector, source: eu, token-file: ci.token}"),
             absl::OkStatus());
-  EXPECT_TRUE(Admits(kFirst));
-  EXPECT_FALSE(Admits(""));
+  EXPECT_TRUE(Authorizes(kFirst));
+  EXPECT_FALSE(Authorizes(""));
   EXPECT_FALSE(authorizer->Authorize({kFirst}, Grant::Role::kCollector).ok());
 }
 
-TEST_F(GrantsFile, FaultsAtTheStartAreNamedWithoutTheToken) {
+TEST_F(GrantsFile, StartupErrorsNameTheCauseAndNeverQuoteTheToken) {
   scratch.Write("short.token", "hunter2");
   const std::string ci = "- {name: ci, role: reader, ";
-  for (const auto& [yaml, complaint] : std::vector<std::pair<std::string, std::string>>{
+  for (const auto& [yaml, cause] : std::vector<std::pair<std::string, std::string>>{
            {"[]", "lists nobody"},
            {"ci: reader", "must be a list"},
            {ci + "scope: '*', token: hunter2}",
@@ -129,7 +129,7 @@ TEST_F(GrantsFile, FaultsAtTheStartAreNamedWithoutTheToken) {
            {ci + "scope: [eu, {a: b}], token-file: ci.token}", "entry 1"},
            {"- {name: ci, role: admin}", "reader or collector"}}) {
     EXPECT_THAT(std::string(Start(yaml).message()),
-                AllOf(HasSubstr(complaint), Not(HasSubstr("hunter2"))));
+                AllOf(HasSubstr(cause), Not(HasSubstr("hunter2"))));
   }
 }
 

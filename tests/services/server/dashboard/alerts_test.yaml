@@ -65,7 +65,7 @@ tests:
               summary: GKENodePool web of source eu is at the limit of version skew
               description: Its control plane cannot take the next minor version until it moves.
 
-  - name: silence fires unless a collector is soon back, and so does a failing store
+  - name: a silent source fires unless it soon reconnects, and a failing store fires
     interval: 1m
     input_series:
       - { series: 'rollcall_source_fresh{source="eu"}', values: 1 0x9 }

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { after, afterEach, before, test } from "node:test";
 import { chromium } from "playwright-core";
 
-import { Fleet, cutAt, gkeCluster, recording, seen } from "./fleet.js";
+import { Fleet, cutAt, gkeCluster, recording, watchEvent } from "./fleet.js";
 
 const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
 const [OLD, NEW] = ["1.32.9-gke.1108000", "1.33.5-gke.1201000"];
@@ -15,19 +15,19 @@ const [OLD, NEW] = ["1.32.9-gke.1108000", "1.33.5-gke.1201000"];
 const fleet = new Fleet();
 let browser;
 let page;
-let complaints = [];
+let errors = [];
 
 const rows = () => page.locator("table.pools tbody tr");
 const row = (text) => rows().filter({ hasText: text });
-const sees = (text) => page.getByText(text).first().waitFor();
+const waitForText = (text) => page.getByText(text).first().waitFor();
 const hasRows = (count) =>
   page.waitForFunction(
     (count) => document.querySelectorAll("table.pools tbody tr").length === count,
     count,
   );
 
-/** Also checks that nothing is wider than a phone. */
-async function photograph(name) {
+/** Checks that the page fits each viewport, and saves screenshots if SCREENSHOTS is set. */
+async function screenshot(name) {
   for (const [width, colorScheme] of [
     [390, "dark"],
     [390, "light"],
@@ -45,9 +45,9 @@ async function photograph(name) {
   }
 }
 
-/** For a test in which the browser must be refused, which it reports. */
-function excuse(pattern) {
-  complaints = complaints.filter((complaint) => !pattern.test(complaint));
+/** Discards the console errors that a test expects, such as those of rejected requests. */
+function ignoreErrors(pattern) {
+  errors = errors.filter((error) => !pattern.test(error));
 }
 
 before(async () => {
@@ -59,16 +59,16 @@ before(async () => {
   browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
   page = await browser.newPage({ timezoneId: "UTC" });
   page.setDefaultTimeout(60000);
-  page.on("console", (message) => complaints.push(message.text()));
-  page.on("pageerror", (error) => complaints.push(error.stack));
-  page.on("dialog", (dialog) => complaints.push("a script ran") && dialog.dismiss());
+  page.on("console", (message) => errors.push(message.text()));
+  page.on("pageerror", (error) => errors.push(error.stack));
+  page.on("dialog", (dialog) => errors.push("a script ran") && dialog.dismiss());
   page.on(
     "request",
-    (request) => request.url().startsWith(fleet.url) || complaints.push(request.url()),
+    (request) => request.url().startsWith(fleet.url) || errors.push(request.url()),
   );
 });
 
-afterEach(() => assert.deepEqual(complaints.splice(0), []));
+afterEach(() => assert.deepEqual(errors.splice(0), []));
 
 after(async () => {
   await browser?.close();
@@ -77,8 +77,8 @@ after(async () => {
 
 test("an empty fleet says how to start, and fills without a reload", async () => {
   await page.goto(fleet.url);
-  await sees("rollcall collect --source");
-  await photograph("empty");
+  await waitForText("rollcall collect --source");
+  await screenshot("empty");
   const drain = cutAt(recording("cluster-api/v1beta2-drain-blocked"), "disruption budget");
   await fleet.collect(
     "prod-us",
@@ -99,8 +99,8 @@ test("an empty fleet says how to start, and fills without a reload", async () =>
   );
   await fleet.collect(
     "gke-shop",
-    seen(26, gkeCluster("checkout", OLD, { web: OLD, system: OLD })) +
-      seen(9, gkeCluster("checkout", NEW, { web: OLD, system: NEW })),
+    watchEvent(26, gkeCluster("checkout", OLD, { web: OLD, system: OLD })) +
+      watchEvent(9, gkeCluster("checkout", NEW, { web: OLD, system: NEW })),
   );
   await row("prod-us").getByText("Stalled").waitFor();
   await row("prod-eu")
@@ -114,10 +114,10 @@ test("an empty fleet says how to start, and fills without a reload", async () =>
       .evaluateAll((badges) => badges.map((badge) => badge.dataset.state)),
     ["STALLED", "HELD", "PROGRESSING", "READY", "READY"],
   );
-  await photograph("fleet");
+  await screenshot("fleet");
 });
 
-test("search and filters work by keyboard, and are in the address", async () => {
+test("search and filters work by keyboard, and are in the URL", async () => {
   await page.keyboard.press("/");
   await page.keyboard.type("GKE-shop");
   await hasRows(2);
@@ -141,22 +141,22 @@ test("markup in a machine's message is shown as text", async () => {
   await page.locator("blockquote").filter({ hasText: MARKUP }).waitFor();
   assert.equal(await page.locator("main img, main b").count(), 0);
   await page.locator(".callout").filter({ hasText: "draining" }).waitFor();
-  await photograph("stalled");
+  await screenshot("stalled");
   await page.goto(`${fleet.url}pool?${new URLSearchParams({ kind: "md", name: MARKUP })}`);
   await page.getByRole("heading", { name: MARKUP }).waitFor();
-  await sees("NOT_FOUND");
+  await waitForText("NOT_FOUND");
 });
 
 test("a deep link shows the ten minutes lost to one machine", async () => {
-  fleet.ask("wait md/edge-md0 --label nightly-upgrade");
+  fleet.runClient("wait md/edge-md0 --label nightly-upgrade");
   await page.goto(`${fleet.url}pool?kind=md&name=edge-md0`);
-  await sees("10 min lost to edge-md0-new22-fffff, failed");
+  await waitForText("10 min lost to edge-md0-new22-fffff, failed");
   assert.equal(await page.locator(".row .name code").count(), 9);
   const failed = page.getByRole("img", { name: /^failed: 10 min/ });
   const share = await failed.evaluate((bar) => bar.offsetWidth / bar.parentElement.offsetWidth);
   assert.ok(Math.abs(share - 600 / 959) < 0.01, `${share}`);
-  await sees("nightly-upgrade");
-  await photograph("pool");
+  await waitForText("nightly-upgrade");
+  await screenshot("pool");
 
   const at = new Date(Date.now() - (180 - 8) * 60e3).toISOString();
   await page.goto(`${fleet.url}pool?kind=md&name=edge-md0&at=${at}`);
@@ -169,17 +169,17 @@ test("a deep link shows the ten minutes lost to one machine", async () => {
 
 test("the lag page has versions, windows and exclusions, and follows a catch-up", async () => {
   await page.getByRole("link", { name: "Lag", exact: true }).click();
-  await sees("1 minor version behind for 9 days");
+  await waitForText("1 minor version behind for 9 days");
   await page.getByRole("img", { name: /^peak-season/ }).waitFor();
   assert.ok((await page.getByRole("img", { name: /^maintenance window: 8 h/ }).count()) >= 10);
   for (const name of [`${OLD}: 17 days`, `${NEW}: 9 days`, `${OLD}: 26 days`])
     await page.getByRole("img", { name }).waitFor();
-  await photograph("lag");
+  await screenshot("lag");
   await fleet.collect("gke-shop", gkeCluster("checkout", NEW, { web: NEW, system: NEW }));
-  await sees("No pool is known to lag");
+  await waitForText("No pool is known to lag");
   await page.getByRole("link", { name: "Sources" }).click();
-  await sees("from a file");
-  await photograph("sources");
+  await waitForText("from a file");
+  await screenshot("sources");
 });
 
 test("the theme can be chosen, and is remembered", async () => {
@@ -188,55 +188,55 @@ test("the theme can be chosen, and is remembered", async () => {
   await page.getByText("Theme: auto").click();
   await page.getByText("Theme: light").click();
   await page.reload();
-  await sees("from a file");
+  await waitForText("from a file");
   assert.notEqual(await background(), light);
   await page.getByText("Theme: dark").click();
 });
 
-test("it says when the service is away, and recovers", async () => {
+test("it reports that the service is unreachable, and recovers", async () => {
   await page.goto(fleet.url);
   await hasRows(5);
   await fleet.stop("service");
-  await sees("What you see is from");
-  await photograph("disconnected");
+  await waitForText("What you see is from");
+  await screenshot("disconnected");
   await fleet.serve();
   await page.getByRole("status").getByText("Live").waitFor();
-  excuse(/net::ERR_/);
+  ignoreErrors(/net::ERR_/);
 });
 
-test("with 10,000 pools it holds one page of them, the most pressing first", async () => {
+test("with 10,000 pools it renders one page of them, the most urgent first", async () => {
   const pools = Object.fromEntries([...Array(10).keys()].map((pool) => [`pool-${pool}`, NEW]));
   const clusters = [...Array(1000).keys()].map((n) =>
     gkeCluster(`shard-${n}`, NEW, n === 777 ? { ...pools, "pool-3": OLD } : pools),
   );
   await fleet.collect("big", clusters.join("\n"));
   await page.goto(`${fleet.url}?source=big`);
-  await sees("10,000 results");
+  await waitForText("10,000 results");
   assert.equal(await rows().count(), 50);
   await rows()
     .first()
     .filter({ hasText: /Held[^]*pool-3[^]*shard-777/ })
     .waitFor();
   await page.getByRole("link", { name: "Next" }).click();
-  await sees("page 2 of 200");
+  await waitForText("page 2 of 200");
   await page.getByRole("searchbox").fill("shard-123 pool-9");
   await hasRows(1);
 });
 
 test("once there are tokens it asks for one, and shows only its scopes", async () => {
-  const token = fleet.tend("token create team --role reader --scope edge");
+  const token = fleet.runOnDatabase("token create team --role reader --scope edge");
   await page.getByLabel("token").fill("rollcall_wrong");
   await page.keyboard.press("Enter");
-  await sees("The token is not known");
-  await photograph("sign-in");
+  await waitForText("The token is not known");
+  await screenshot("sign-in");
   await page.getByLabel("token").fill(token.trim());
   await page.keyboard.press("Enter");
   await page.getByText("Clear the search").click();
   await hasRows(1);
   assert.doesNotMatch(await page.locator("main").innerText(), /prod-|gke-shop|big/);
   await page.goto(`${fleet.url}pool?kind=md&name=workers&source=prod-us`);
-  await sees("may see only edge");
-  fleet.tend("token revoke team");
+  await waitForText("may see only edge");
+  fleet.runOnDatabase("token revoke team");
   await page.getByLabel("token").waitFor();
-  excuse(/status of 40[13]/);
+  ignoreErrors(/status of 40[13]/);
 });

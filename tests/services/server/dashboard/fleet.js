@@ -1,4 +1,4 @@
-// A real service with real collectors, for the browser to look at.
+// A real service with real collectors, for the browser tests.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -8,7 +8,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { gunzipSync } from "node:zlib";
 
-const binary = process.env.ROLLCALL ?? new URL("../../../../build/rollcall", import.meta.url).pathname;
+const binary =
+  process.env.ROLLCALL ?? new URL("../../../../build/rollcall", import.meta.url).pathname;
 const env = { PATH: process.env.PATH };
 
 export const recording = (name) =>
@@ -21,7 +22,7 @@ export const cutAt = (lines, text) => lines.slice(0, lines.indexOf("\n", lines.i
 
 const daysAgo = (days) => new Date(Date.now() - days * 86400e3).toISOString();
 
-/** As gcloud prints it. `pools` gives each pool's version. */
+/** A cluster as gcloud prints it. `pools` gives each pool's version. */
 export function gkeCluster(name, version, pools) {
   const selfLink = `https://container.test/v1/projects/shop/locations/europe-west1/clusters/${name}`;
   const window = { startTime: "2025-01-04T22:00:00Z", endTime: "2025-01-05T06:00:00Z" };
@@ -47,8 +48,8 @@ export function gkeCluster(name, version, pools) {
   });
 }
 
-/** The same as a line of a recording. */
-export const seen = (days, cluster) =>
+/** Wraps a cluster in a line of a recording, dated `days` ago. */
+export const watchEvent = (days, cluster) =>
   `{"time":"${daysAgo(days)}","type":"MODIFIED","object":${cluster}}\n`;
 
 export class Fleet {
@@ -64,7 +65,7 @@ export class Fleet {
     return child;
   }
 
-  /** After the first time, on the same ports. */
+  /** Starts the service. A restart reuses the same ports. */
   async serve() {
     const words = [
       "serve",
@@ -102,9 +103,9 @@ export class Fleet {
     ]);
   }
 
-  ask = (words) =>
+  runClient = (words) =>
     execFileSync(binary, [...words.split(" "), "--server", this.server], { env }).toString();
-  tend = (words) =>
+  runOnDatabase = (words) =>
     execFileSync(binary, [...words.split(" "), "--db", join(this.#folder, "db")], {
       env,
       stdio: "pipe",

@@ -20,15 +20,15 @@ using ::testing::Not;
 class Web : public ::testing::Test {
  protected:
   Web() {
-    served.Start("--http 127.0.0.1:0");
-    url = AwaitUrl(served.process());
+    service.Start("--http 127.0.0.1:0");
+    url = AwaitUrl(service.process());
   }
 
-  TestService served;
+  TestService service;
   std::string url;
 };
 
-TEST_F(Web, OnlyReadsAndWithoutTokensOnlyForLoopbackNames) {
+TEST_F(Web, IsReadOnlyAndWithoutTokensAcceptsOnlyLoopbackHosts) {
   EXPECT_THAT(
       Fetch(url, {"--include"}).body,
       AllOf(HasSubstr("Content-Security-Policy: default-src 'none'"), HasSubstr("<title>")));
@@ -41,21 +41,21 @@ TEST_F(Web, OnlyReadsAndWithoutTokensOnlyForLoopbackNames) {
   }
   EXPECT_EQ(Fetch(url + "data/ForgetSource?request=%7B%7D").status, 404);
   EXPECT_EQ(Fetch(url + "data/ListWaits?request=%7B").status, 400);
-  EXPECT_THAT(Rollcall("serve --listen 127.0.0.1:0 --http 0.0.0.0:0 --db " +
-                       served.files().Path("other.db"))
-                  .err,
-              HasSubstr("without TLS"));
+  const Outcome refused = Rollcall("serve --listen 127.0.0.1:0 --http 0.0.0.0:0 --db " +
+                                   service.files().Path("other.db"));
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_THAT(refused.err, HasSubstr("without TLS"));
 }
 
-TEST_F(Web, HasMetricsThatPromtoolAcceptsAndThatTheAlertsAndTheManualName) {
+TEST_F(Web, MetricsPassPromtoolAndMatchTheAlertsAndTheManual) {
   GkeProject project;
   project.LeaveWebBehind("1.33.1-gke.1");
   const Process gke(
-      RollcallCommand("collect --source gke --server " + served.address(),
-                      {"-f", served.files().Write("gke.json", project.clusters.dump())}));
-  const Process edge(RollcallCommand("collect --source edge --server " + served.address(),
+      RollcallCommand("collect --source gke --server " + service.address(),
+                      {"-f", service.files().Write("gke.json", project.clusters.dump())}));
+  const Process edge(RollcallCommand("collect --source edge --server " + service.address(),
                                      {"-f", RecordingPath("field/surge-with-failed-machine")}));
-  ASSERT_EQ(served.Ask("wait md/edge-md0 gkenodepool/edge/batch").code, 0);
+  ASSERT_EQ(service.Ask("wait md/edge-md0 gkenodepool/edge/batch").code, 0);
 
   const std::string metrics = Fetch(url + "metrics").body;
   const Outcome checked = Process({"promtool", "check", "metrics"}, {}, metrics).Finish();
@@ -74,44 +74,44 @@ TEST_F(Web, HasMetricsThatPromtoolAcceptsAndThatTheAlertsAndTheManualName) {
     const std::regex name(pattern);
     return std::set<std::string>(std::sregex_token_iterator(text.begin(), text.end(), name, 1), {});
   };
-  const std::set<std::string> served_names = names_in(metrics, "# TYPE (\\w+)");
-  EXPECT_THAT(served_names, ::testing::IsSupersetOf(names_in(
-                                ReadFile(SourcePath("deploy/helm/rollcall/files/alerts.yaml")),
-                                "(rollcall_\\w+)")));
+  const std::set<std::string> exported_names = names_in(metrics, "# TYPE (\\w+)");
+  EXPECT_THAT(exported_names, ::testing::IsSupersetOf(names_in(
+                                  ReadFile(SourcePath("deploy/helm/rollcall/files/alerts.yaml")),
+                                  "(rollcall_\\w+)")));
   EXPECT_THAT(names_in(ReadFile(SourcePath("docs/reference/metrics.md")), "`(rollcall_\\w+)"),
-              ::testing::IsSupersetOf(served_names));
+              ::testing::IsSupersetOf(exported_names));
 }
 
 TEST_F(Web, NeedsAReadersTokenForAllButProbesAndShowsOnlyItsScopes) {
-  const auto bearing = [](const std::string& file) {
+  const auto bearer_header = [](const std::string& file) {
     return std::vector<std::string>{
         "-H", absl::StrCat("Authorization: Bearer ", absl::StripAsciiWhitespace(ReadFile(file)))};
   };
-  const std::string writer = served.NewToken("eu", "--role collector --source eu");
-  const std::string admin = served.NewToken("admin", "--role reader --scope *");
-  const std::string tenant = served.NewToken("tenant", "--role reader --scope eu/shop");
+  const std::string writer = service.NewToken("eu", "--role collector --source eu");
+  const std::string admin = service.NewToken("admin", "--role reader --scope *");
+  const std::string tenant = service.NewToken("tenant", "--role reader --scope eu/shop");
   Snapshot objects = FinishedPool("web", "shop");
   objects.all().splice(objects.all().end(), FinishedPool("vault", "bank").all());
-  const auto collector = served.Collect("eu", objects, "--token-file " + writer);
-  ASSERT_EQ(served.Ask("wait md/vault md/web --token-file " + admin).code, 0);
+  const auto collector = service.Collect("eu", objects, "--token-file " + writer);
+  ASSERT_EQ(service.Ask("wait md/vault md/web --token-file " + admin).code, 0);
 
   for (const char* path : {"metrics", "data/Overview", "data/ListWaits?request=%7B%7D"}) {
     EXPECT_EQ(Fetch(url + path).status, 401);
-    EXPECT_EQ(Fetch(url + path, bearing(writer)).status, 403);
-    EXPECT_THAT(Fetch(url + path, bearing(admin)).body, HasSubstr("vault")) << path;
-    const Fetched confined = Fetch(url + path, bearing(tenant));
-    EXPECT_EQ(confined.status, 200);
-    EXPECT_THAT(confined.body, Not(::testing::ContainsRegex("vault|bank|ingested"))) << path;
+    EXPECT_EQ(Fetch(url + path, bearer_header(writer)).status, 403);
+    EXPECT_THAT(Fetch(url + path, bearer_header(admin)).body, HasSubstr("vault")) << path;
+    const Fetched scoped = Fetch(url + path, bearer_header(tenant));
+    EXPECT_EQ(scoped.status, 200);
+    EXPECT_THAT(scoped.body, Not(::testing::ContainsRegex("vault|bank|ingested"))) << path;
   }
   EXPECT_EQ(Fetch(url + "healthz").status, 200);
   EXPECT_EQ(Fetch(url + "readyz").status, 200);
 }
 
-TEST_F(Web, OfACollectorIsReadyOnlyWhileItIsConnected) {
-  const auto collector = served.Collect("eu", FinishedPool(), "--http 127.0.0.1:0");
+TEST_F(Web, ACollectorIsReadyOnlyWhileConnected) {
+  const auto collector = service.Collect("eu", FinishedPool(), "--http 127.0.0.1:0");
   const std::string probes = AwaitUrl(*collector);
   EXPECT_TRUE(Eventually([&] { return Fetch(probes + "readyz").status == 200; }));
-  served.Kill();
+  service.Kill();
   EXPECT_TRUE(Eventually([&] { return Fetch(probes + "readyz").status == 503; }));
   EXPECT_EQ(Fetch(probes + "healthz").status, 200);
 }

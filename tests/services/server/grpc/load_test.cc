@@ -1,4 +1,4 @@
-// Callers who ask too much of a real service, and what the others notice of it.
+// Callers that overload or misuse a real service, and the effect on other callers.
 
 #include <atomic>
 #include <thread>
@@ -15,9 +15,9 @@ namespace {
 using ::testing::HasSubstr;
 
 // A collector of one pool, each of whose edits changes its verdict.
-class Editor {
+class PoolEditor {
  public:
-  Editor(const ClientOptions& options, const std::string& source)
+  PoolEditor(const ClientOptions& options, const std::string& source)
       : call_(options, "rollcall.v1.CollectorService/Sync") {
     v1::SyncRequest request;
     request.mutable_hello()->set_source(source);
@@ -39,7 +39,7 @@ class Editor {
     }
     return call_.Write(request, false);
   }
-  // Reads what the service has to say, up to the acknowledgement of the last batch.
+  // Reads responses until the last batch is acknowledged.
   bool Acknowledged() {
     for (v1::SyncResponse response; call_.Read(response);) {
       if (response.acknowledgement().batch() == batches_) return true;
@@ -57,28 +57,30 @@ class Editor {
 
 class Load : public ::testing::Test {
  protected:
-  ClientOptions Options() { return {.server = served.address()}; }
-  TestService served;
+  ClientOptions Options() { return {.server = service.address()}; }
+  TestService service;
 };
 
-TEST_F(Load, BytesThatAreNoMessageEndOnlyTheirOwnStream) {
-  served.Start();
-  Editor editor(Options(), "eu");
-  RawCall stranger(Options(), "rollcall.v1.CollectorService/Sync");
-  v1::Record other_type;  // It has text where a request has messages.
+TEST_F(Load, AMalformedMessageEndsOnlyItsOwnStream) {
+  service.Start();
+  PoolEditor editor(Options(), "eu");
+  RawCall malformed(Options(), "rollcall.v1.CollectorService/Sync");
+  v1::Record other_type;  // It has strings where a SyncRequest has messages.
   other_type.set_uid("\x7f");
   other_type.set_group("\x7f");
   other_type.set_kind("\x7f");
-  stranger.Write(other_type, false);
+  malformed.Write(other_type, false);
   v1::SyncResponse response;
-  EXPECT_FALSE(stranger.Read(response));
-  EXPECT_THAT(std::string(stranger.Finish().message()), HasSubstr("not a SyncRequest"));
+  EXPECT_FALSE(malformed.Read(response));
+  const absl::Status status = malformed.Finish();
+  EXPECT_EQ(status.code(), absl::StatusCode::kInvalidArgument);
+  EXPECT_THAT(std::string(status.message()), HasSubstr("not a SyncRequest"));
   EXPECT_TRUE(editor.Send(1) && editor.Acknowledged());
 }
 
-TEST_F(Load, AReaderThatStopsReadingHoldsUpNothingAndMissesNothing) {
-  served.Start();
-  Editor editor(Options(), "eu");
+TEST_F(Load, AStalledReaderBlocksNothingAndMissesNothing) {
+  service.Start();
+  PoolEditor editor(Options(), "eu");
   editor.pool().set_name(std::string(50'000, 'w'));  // So that the verdicts fill every buffer.
   RawCall watch(Options(), "rollcall.v1.FleetService/WatchPools");
   watch.Write(v1::WatchPoolsRequest());
@@ -101,9 +103,9 @@ TEST_F(Load, AReaderThatStopsReadingHoldsUpNothingAndMissesNothing) {
   EXPECT_EQ(generation, editor.pool().generation());
 }
 
-TEST_F(Load, AWatchThatResumesBehindTheHorizonIsToldSo) {
-  served.Start("--retention 1s");
-  Editor editor(Options(), "eu");
+TEST_F(Load, ResumingAWatchFromPrunedHistoryIsOutOfRange) {
+  service.Start("--retention 1s");
+  PoolEditor editor(Options(), "eu");
   const auto watch = [this](const std::string& token) -> absl::StatusOr<std::string> {
     RawCall call(Options(), "rollcall.v1.FleetService/WatchPools");
     v1::WatchPoolsRequest request;
@@ -121,34 +123,36 @@ TEST_F(Load, AWatchThatResumesBehindTheHorizonIsToldSo) {
 }
 
 TEST_F(Load, ACollectorThatFloodsDoesNotStarveAnother) {
-  served.Start();
-  Editor flooder(Options(), "loud");
+  service.Start();
+  PoolEditor flooder(Options(), "loud");
   std::atomic<int> sent = 0;
   std::jthread flood([&](const std::stop_token& stop) {
     while (!stop.stop_requested() && flooder.Send(1000)) ++sent;
   });
   ASSERT_TRUE(Eventually([&] { return sent >= 5; }));
-  const auto collector = served.Collect("quiet", FinishedPool());
-  EXPECT_EQ(served.Ask("wait md/workers --source quiet --timeout 80s").code, 0);
+  const auto collector = service.Collect("quiet", FinishedPool());
+  EXPECT_EQ(service.Ask("wait md/workers --source quiet --timeout 80s").code, 0);
   const int before = sent;
   EXPECT_TRUE(Eventually([&] { return sent > before; })) << "the flood has lasted throughout";
 }
 
-TEST_F(Load, PastALimitIsRefusedWithItsName) {
-  served.Start("--max-sources 1 --max-waits 1");
-  Editor editor(Options(), "eu");
-  EXPECT_TRUE(served.Collect("us", FinishedPool())->Prints("--max-sources"));
+TEST_F(Load, ExceedingALimitIsRejectedAndNamesTheLimit) {
+  service.Start("--max-sources 1 --max-waits 1");
+  PoolEditor editor(Options(), "eu");
+  EXPECT_TRUE(service.Collect("us", FinishedPool())->Prints("--max-sources"));
   EXPECT_FALSE(editor.Send(10'001) && editor.Acknowledged());
 
   std::string targets = "status";
   for (int i = 0; i <= 1000; ++i) targets += " md/" + std::to_string(i);
-  const Outcome too_many = served.Ask(targets);
+  const Outcome too_many = service.Ask(targets);
   EXPECT_EQ(too_many.code, 2);
   EXPECT_THAT(too_many.err, HasSubstr("1000"));
 
-  Process waiter(RollcallCommand("wait md/absent --server " + served.address()));
+  Process waiter(RollcallCommand("wait md/absent --server " + service.address()));
   ASSERT_TRUE(waiter.Prints("UNKNOWN"));
-  EXPECT_THAT(served.Ask("status md/absent").err, HasSubstr("--max-waits"));
+  const Outcome over_limit = service.Ask("status md/absent");
+  EXPECT_EQ(over_limit.code, 3);
+  EXPECT_THAT(over_limit.err, HasSubstr("--max-waits"));
 
   RawCall call(Options(), "rollcall.v1.FleetService/ListPools");
   v1::ListPoolsRequest huge;

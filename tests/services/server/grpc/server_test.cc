@@ -87,6 +87,7 @@ TEST_F(Rpc, AWaitEndsWithOkOnlyIfReady) {
   const auto [unready, failed] = Wait("md/workers", 0);
   EXPECT_EQ(failed.error_code(), grpc::FAILED_PRECONDITION);
   EXPECT_THAT(failed.error_message(), ::testing::HasSubstr("has 3 machines and wants 4"));
+  EXPECT_THAT(unready.back().verdicts(0), Is(v1::PROGRESSING, "MACHINES_MISSING"));
   EXPECT_EQ(unready.back().outcome(), v1::WaitForReadyResponse::OUTCOME_TIMED_OUT);
 }
 
@@ -98,17 +99,17 @@ TEST_F(Rpc, AMalformedRequestIsInvalid) {
   EXPECT_EQ(watch_status.error_code(), grpc::INVALID_ARGUMENT);
 }
 
-TEST_F(Rpc, AWatchBeginsWithThePresentAndResumesWithoutAGap) {
+TEST_F(Rpc, AWatchBeginsWithASnapshotAndResumesWithoutAGap) {
   ASSERT_TRUE(Wait("md/workers", 60).second.ok());
-  const auto present =
+  const auto snapshot =
       WatchUntil("", [](const auto& message) { return !message.resume_token().empty(); });
-  EXPECT_THAT(present.back().pools(), ::testing::ElementsAre(Is(v1::READY)));
+  EXPECT_THAT(snapshot.back().pools(), ::testing::ElementsAre(Is(v1::READY)));
 
   feed->Play(1, clock.Now());
   Wait("md/workers", 0);
   feed->Play(1, clock.Now());
   std::vector<v1::Verdict> changes;
-  const auto missed = WatchUntil(present.back().resume_token(),
+  const auto missed = WatchUntil(snapshot.back().resume_token(),
                                  [](const auto& message) { return !message.deleted().empty(); });
   for (const v1::WatchPoolsResponse& message : missed)
     changes.insert(changes.end(), message.pools().begin(), message.pools().end());

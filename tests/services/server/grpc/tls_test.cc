@@ -11,15 +11,21 @@ namespace {
 
 using ::testing::HasSubstr;
 
+// Several causes share an exit code, so the message is checked too.
+void ExpectFailure(const Outcome& outcome, int exit_code, const std::string& cause) {
+  EXPECT_EQ(outcome.code, exit_code) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr(cause));
+}
+
 class Tls : public ::testing::Test {
  protected:
   Tls() {
-    for (const char* authority : {"ca", "other-ca"}) Issue(authority, "", "");
+    for (const char* ca : {"ca", "other-ca"}) Issue(ca, "", "");
     Issue("service", "ca", "IP:127.0.0.1");
   }
 
-  std::string Path(const std::string& name) { return served.files().Path(name); }
-  void Issue(const std::string& name, const std::string& authority, const std::string& subject) {
+  std::string Path(const std::string& name) { return service.files().Path(name); }
+  void Issue(const std::string& name, const std::string& ca, const std::string& subject) {
     std::vector<std::string> command = {"openssl",
                                         "req",
                                         "-x509",
@@ -34,35 +40,32 @@ class Tls : public ::testing::Test {
                                         Path(name + ".crt"),
                                         "-subj",
                                         "/CN=" + name};
-    if (!authority.empty()) {
-      command.insert(command.end(),
-                     {"-CA", Path(authority + ".crt"), "-CAkey", Path(authority + ".key"),
-                      "-addext", "subjectAltName=" + subject});
+    if (!ca.empty()) {
+      command.insert(command.end(), {"-CA", Path(ca + ".crt"), "-CAkey", Path(ca + ".key"),
+                                     "-addext", "subjectAltName=" + subject});
     }
     const Outcome outcome = Process(command).Finish();
     ASSERT_EQ(outcome.code, 0) << outcome;
   }
-  std::string Presenting(const std::string& name) {
+  std::string CertFlags(const std::string& name) {
     return absl::StrCat(" --tls-cert ", Path(name + ".crt"), " --tls-key ", Path(name + ".key"));
   }
-  std::string Trusting(const std::string& name = "ca") {
-    return " --tls-ca " + Path(name + ".crt");
-  }
+  std::string CaFlag(const std::string& name = "ca") { return " --tls-ca " + Path(name + ".crt"); }
 
-  TestService served;
+  TestService service;
 };
 
 TEST_F(Tls, TheDashboardHasTheSameCertificatesAndRenewal) {
   Issue("reader", "ca", "DNS:reader.test");
   Issue("stranger", "other-ca", "DNS:reader.test");
-  ASSERT_EQ(served.Tend("token create ops --role reader --scope * --certificate reader.test").code,
+  ASSERT_EQ(service.Tend("token create ops --role reader --scope * --certificate reader.test").code,
             0);
-  served.Start("--http 127.0.0.1:0 --require-client-cert --client-ca " + Path("ca.crt") +
-               Presenting("service"));
-  const std::string url = AwaitUrl(served.process());
+  service.Start("--http 127.0.0.1:0 --require-client-cert --client-ca " + Path("ca.crt") +
+                CertFlags("service"));
+  const std::string url = AwaitUrl(service.process());
   const auto status = [&](const std::string& path, const std::string& client,
-                          const std::string& authority = "ca") {
-    std::vector<std::string> flags = {"--cacert", Path(authority + ".crt")};
+                          const std::string& ca = "ca") {
+    std::vector<std::string> flags = {"--cacert", Path(ca + ".crt")};
     if (!client.empty())
       flags.insert(flags.end(), {"--cert", Path(client + ".crt"), "--key", Path(client + ".key")});
     return Fetch(url + path, flags).status;
@@ -77,69 +80,67 @@ TEST_F(Tls, TheDashboardHasTheSameCertificatesAndRenewal) {
   EXPECT_EQ(status("metrics", "reader", "other-ca"), 200);
 }
 
-TEST_F(Tls, AClientChecksTheServicesAuthorityAndName) {
-  served.Start(Presenting("service"));
-  EXPECT_EQ(served.Ask("sources" + Trusting()).code, 0);
-  EXPECT_THAT(served.Ask("sources" + Trusting("other-ca")).err, HasSubstr("--tls-ca"));
-  EXPECT_THAT(served.Ask("sources --tls-server-name other.test" + Trusting()).err,
-              HasSubstr("--tls-server-name"));
-  EXPECT_THAT(served.Ask("sources").err, HasSubstr("if it has TLS"));
+TEST_F(Tls, AClientVerifiesTheServicesCaAndName) {
+  service.Start(CertFlags("service"));
+  EXPECT_EQ(service.Ask("sources" + CaFlag()).code, 0);
+  ExpectFailure(service.Ask("sources" + CaFlag("other-ca")), 3, "--tls-ca");
+  ExpectFailure(service.Ask("sources --tls-server-name other.test" + CaFlag()), 3,
+                "--tls-server-name");
+  ExpectFailure(service.Ask("sources"), 3, "if it has TLS");
 }
 
 TEST_F(Tls, ARenewedCertificateIsUsedOnceItsKeyIsThereToo) {
-  served.Start(Presenting("service"));
+  service.Start(CertFlags("service"));
   Issue("renewed", "other-ca", "IP:127.0.0.1");
   std::filesystem::rename(Path("renewed.crt"), Path("service.crt"));
-  EXPECT_EQ(served.Ask("sources" + Trusting()).code, 0);
+  EXPECT_EQ(service.Ask("sources" + CaFlag()).code, 0);
   std::filesystem::rename(Path("renewed.key"), Path("service.key"));
-  EXPECT_EQ(served.Ask("sources" + Trusting("other-ca")).code, 0);
-  EXPECT_EQ(served.Ask("sources" + Trusting()).code, 3);
+  EXPECT_EQ(service.Ask("sources" + CaFlag("other-ca")).code, 0);
+  EXPECT_EQ(service.Ask("sources" + CaFlag()).code, 3);
 }
 
-TEST_F(Tls, ACollectorTakesUpARenewedCertificate) {
-  served.NewToken("eu", "--role collector --source eu --certificate eu.test");
-  const std::string reader = served.NewToken("ci", "--role reader --scope eu");
-  served.Start(Presenting("service") + " --client-ca " + Path("ca.crt"));
+TEST_F(Tls, ACollectorReloadsARenewedCertificate) {
+  service.NewToken("eu", "--role collector --source eu --certificate eu.test");
+  const std::string reader = service.NewToken("ci", "--role reader --scope eu");
+  service.Start(CertFlags("service") + " --client-ca " + Path("ca.crt"));
   Issue("agent", "other-ca", "DNS:eu.test");
-  const auto collector = served.Collect("eu", FinishedPool(), Trusting() + Presenting("agent"));
+  const auto collector = service.Collect("eu", FinishedPool(), CaFlag() + CertFlags("agent"));
   ASSERT_TRUE(collector->Prints("trying again")) << collector->Err();
   Issue("agent", "ca", "DNS:eu.test");
-  EXPECT_EQ(served.Ask("wait md/workers --token-file " + reader + Trusting()).code, 0);
+  EXPECT_EQ(service.Ask("wait md/workers --token-file " + reader + CaFlag()).code, 0);
 }
 
 TEST_F(Tls, AClientCertificateGivesTheRoleOfItsName) {
-  served.NewToken("ci", "--role reader --scope eu --certificate spiffe://test/ci");
-  served.Start(Presenting("service") + " --require-client-cert --client-ca " + Path("ca.crt"));
+  service.NewToken("ci", "--role reader --scope eu --certificate spiffe://test/ci");
+  service.Start(CertFlags("service") + " --require-client-cert --client-ca " + Path("ca.crt"));
   Issue("ci", "ca", "URI:spiffe://test/ci");
   Issue("stranger", "ca", "DNS:stranger.test");
   Issue("impostor", "other-ca", "URI:spiffe://test/ci");
-  EXPECT_EQ(served.Ask("sources" + Trusting() + Presenting("ci")).code, 0);
-  EXPECT_THAT(served.Ask("sources" + Trusting() + Presenting("stranger")).err,
-              HasSubstr("is not known"));
-  EXPECT_THAT(served.Ask("sources" + Trusting() + Presenting("impostor")).err,
-              HasSubstr("cannot reach"));
-  EXPECT_THAT(served.Ask("sources" + Trusting()).err, HasSubstr("cannot reach"));
-  EXPECT_THAT(served.Collect("eu", FinishedPool(), Trusting() + Presenting("ci"))->Finish().err,
-              HasSubstr("needs the collector role"));
+  EXPECT_EQ(service.Ask("sources" + CaFlag() + CertFlags("ci")).code, 0);
+  ExpectFailure(service.Ask("sources" + CaFlag() + CertFlags("stranger")), 3, "is not known");
+  ExpectFailure(service.Ask("sources" + CaFlag() + CertFlags("impostor")), 3, "cannot reach");
+  ExpectFailure(service.Ask("sources" + CaFlag()), 3, "cannot reach");
+  ExpectFailure(service.Collect("eu", FinishedPool(), CaFlag() + CertFlags("ci"))->Finish(), 3,
+                "needs the collector role");
 }
 
-// 192.0.2.1 is for documentation, so no machine has it, and getting past the guard fails to bind.
-TEST_F(Tls, TheNetworkIsServedOnlyWithTlsAndAuthentication) {
+// 192.0.2.1 is reserved for documentation, so a command that passes the check then fails to bind.
+TEST_F(Tls, ANonLoopbackAddressRequiresTlsAndAuthentication) {
   const std::string serve = "serve --listen 192.0.2.1:0";
-  EXPECT_THAT(served.Tend(serve).err, HasSubstr("without TLS"));
-  EXPECT_THAT(served.Tend(serve + Presenting("service")).err, HasSubstr("without authentication"));
-  EXPECT_THAT(served.Tend(serve + " --insecure").err, HasSubstr("is the port in use"));
-  served.NewToken("ci", "--role reader --scope *");
-  EXPECT_THAT(served.Tend(serve).err, HasSubstr("without TLS"));
-  EXPECT_THAT(served.Tend(serve + Presenting("service")).err, HasSubstr("is the port in use"));
+  ExpectFailure(service.Tend(serve), 2, "without TLS");
+  ExpectFailure(service.Tend(serve + CertFlags("service")), 2, "without authentication");
+  ExpectFailure(service.Tend(serve + " --insecure"), 2, "is the port in use");
+  service.NewToken("ci", "--role reader --scope *");
+  ExpectFailure(service.Tend(serve), 2, "without TLS");
+  ExpectFailure(service.Tend(serve + CertFlags("service")), 2, "is the port in use");
 }
 
-// The unspecified address is not loopback by name, and leads to this machine all the same.
-TEST_F(Tls, AClientUsesItForAnyAddressButLoopback) {
-  served.Start();
+// 0.0.0.0 is not a loopback address, but it still connects to this machine.
+TEST_F(Tls, AClientUsesTlsForAnyAddressButLoopback) {
+  service.Start();
   const std::string sources =
-      "sources --server 0.0.0.0" + served.address().substr(served.address().find(':'));
-  EXPECT_THAT(Rollcall(sources).err, HasSubstr("--plaintext"));
+      "sources --server 0.0.0.0" + service.address().substr(service.address().find(':'));
+  ExpectFailure(Rollcall(sources), 3, "--plaintext");
   EXPECT_EQ(Rollcall(sources + " --plaintext").code, 0);
 }
 

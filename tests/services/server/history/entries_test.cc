@@ -54,10 +54,10 @@ TEST_F(History, OfAPoolHasItsMachinesAndVerdictsInOrderAndNothingElse) {
 }
 
 TEST_F(History, IsTheSameInPagesAndAfterARestart) {
-  const std::vector<std::string> whole = Lines(simulation.History("cluster/edge"));
-  EXPECT_EQ(Lines(simulation.History("cluster/edge", 2)), whole);
+  const std::vector<std::string> all = Lines(simulation.History("cluster/edge"));
+  EXPECT_EQ(Lines(simulation.History("cluster/edge", 2)), all);
   simulation.RestartService();
-  EXPECT_EQ(Lines(simulation.History("cluster/edge")), whole);
+  EXPECT_EQ(Lines(simulation.History("cluster/edge")), all);
   EXPECT_THAT(simulation.Verdict("cluster/edge"), Is(v1::READY));
 }
 

@@ -26,9 +26,9 @@ class Past : public ::testing::TestWithParam<AnyDatabase::Kind> {
   }
 
   absl::StatusOr<v1::GetVerdictResponse> At(const std::string& words, absl::Time time) {
-    v1::GetVerdictRequest question = Question(words);
-    *question.mutable_at() = ToProto(time);
-    return GetVerdictAt(simulation.history_reader(), question);
+    v1::GetVerdictRequest request = Question(words);
+    *request.mutable_at() = ToProto(time);
+    return GetVerdictAt(simulation.history_reader(), request);
   }
   std::vector<v1::FinishedWait> Waits(const AccessScope& access = {}) {
     v1::ListWaitsRequest request;
@@ -42,13 +42,13 @@ class Past : public ::testing::TestWithParam<AnyDatabase::Kind> {
     return waits;
   }
 
-  void Disturb(std::mt19937& random) {
+  void ApplyRandomChange(std::mt19937& random) {
     const std::string machine = machines.empty() ? "" : machines[random() % machines.size()];
-    switch (const auto what = machine.empty() ? 0 : random() % 12) {
+    switch (const auto change = machine.empty() ? 0 : random() % 12) {
       case 0:
       case 1:
       case 2:
-        o.AddMachine(set, machines.emplace_back(absl::StrCat("m", ++made)));
+        o.AddMachine(set, machines.emplace_back(absl::StrCat("m", ++next_id)));
         finished[machines.back()] = o[machines.back()];
         return o.MakeProvisioning(machines.back(), 0);
       case 3:
@@ -65,11 +65,11 @@ class Past : public ::testing::TestWithParam<AnyDatabase::Kind> {
         std::erase(machines, machine);
         return;
       case 9:
-        o.EditVersion("workers", absl::StrCat("v1.31.", ++made + 4));
-        o.AddSet("workers", set = absl::StrCat("set", made), 0);
+        o.EditVersion("workers", absl::StrCat("v1.31.", ++next_id + 4));
+        o.AddSet("workers", set = absl::StrCat("set", next_id), 0);
         return;
       default:
-        return o.Edit("workers", {{"paused", what == 10 && random() % 2 == 0}});
+        return o.Edit("workers", {{"paused", change == 10 && random() % 2 == 0}});
     }
   }
 
@@ -79,24 +79,26 @@ class Past : public ::testing::TestWithParam<AnyDatabase::Kind> {
   std::vector<std::string> machines = {"workers-a-0", "workers-a-1", "workers-a-2"};
   std::map<std::string, json> finished;
   std::string set = "workers-a";
-  int made = 0;
+  int next_id = 0;
 };
 
-// A stored verdict was not confirmed for anyone, and its evidence is that of its last change.
-std::string Content(v1::Verdict verdict) {
+// Evidence is not compared: a stored verdict is unconfirmed, and has the evidence of its last
+// change.
+std::string WithoutEvidence(v1::Verdict verdict) {
   verdict.clear_evidence();
   return verdict.DebugString();
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Past, ::testing::ValuesIn(AnyDatabase::kAll), AnyDatabase::NameOf());
 
-TEST_P(Past, AtAnyInstantIsTheVerdictThatWasGivenThenAcrossRestarts) {
+TEST_P(Past, ReturnsTheVerdictGivenAtAnyInstantAcrossRestarts) {
   std::mt19937 random(1 + GetParam());
   std::vector<std::tuple<absl::Time, std::string, std::string>> given;
   std::set<v1::State> states;
   const auto check_all = [&] {
     for (const auto& [time, target, content] : given)
-      ASSERT_EQ(Content(Must(At(target, time)).verdicts(0)), content) << target << " at " << time;
+      ASSERT_EQ(WithoutEvidence(Must(At(target, time)).verdicts(0)), content)
+          << target << " at " << time;
   };
   for (int step = 0; step < 120; ++step) {
     if (const auto fault = random() % 40; fault == 0) {
@@ -106,16 +108,16 @@ TEST_P(Past, AtAnyInstantIsTheVerdictThatWasGivenThenAcrossRestarts) {
     } else if (fault < 15 && agent->stream == nullptr) {
       simulation.Reconnect(*agent);
     }
-    if (step > 0) Disturb(random);
+    if (step > 0) ApplyRandomChange(random);
     simulation.Apply(*agent, o);
-    // One look comes at the very instant of the change, and one at some time before the next.
+    // Query once at the instant of the change, and once at a random time before the next.
     for (const absl::Duration pause :
          {absl::ZeroDuration(), absl::Milliseconds(1 + random() % 200'000)}) {
       simulation.Advance(pause, absl::Seconds(20));
       for (const char* target : {"md/workers", "cluster/edge"}) {
         const v1::Verdict verdict = simulation.Verdict(target);
         if (absl::c_linear_search(Blockers(verdict), "NOT_CONFIRMED")) continue;
-        given.emplace_back(simulation.clock.Now(), target, Content(verdict));
+        given.emplace_back(simulation.clock.Now(), target, WithoutEvidence(verdict));
         states.insert(verdict.state());
       }
     }
@@ -128,9 +130,9 @@ TEST_P(Past, AtAnyInstantIsTheVerdictThatWasGivenThenAcrossRestarts) {
   check_all();
 }
 
-// As if a later release judged all of Cluster API otherwise.
-TEST_P(Past, DoesNotDependOnThePresentRules) {
-  class Amnesiac final : public Provider {
+// Simulates a later release with different Cluster API rules.
+TEST_P(Past, DoesNotDependOnTheCurrentRules) {
+  class ChangedProvider final : public Provider {
     std::vector<KindInfo> Kinds() const override {
       return Must(BuiltinProviders().ResolveKind("md", ""));
     }
@@ -138,17 +140,18 @@ TEST_P(Past, DoesNotDependOnThePresentRules) {
   };
   o.MakeDraining("workers-a-1");
   simulation.Apply(*agent, o);
-  v1::GetVerdictRequest question = Question("md/workers");
-  *question.mutable_at() = ToProto(simulation.clock.Now());
+  v1::GetVerdictRequest request = Question("md/workers");
+  *request.mutable_at() = ToProto(simulation.clock.Now());
   std::vector<std::unique_ptr<Provider>> changed;
-  changed.push_back(std::make_unique<Amnesiac>());
+  changed.push_back(std::make_unique<ChangedProvider>());
   const Providers providers(std::move(changed));
-  EXPECT_EQ(Content(Must(GetVerdictAt({simulation.store(), providers, simulation.clock}, question))
-                        .verdicts(0)),
-            Content(simulation.Verdict("md/workers")));
+  EXPECT_EQ(
+      WithoutEvidence(Must(GetVerdictAt({simulation.store(), providers, simulation.clock}, request))
+                          .verdicts(0)),
+      WithoutEvidence(simulation.Verdict("md/workers")));
 }
 
-TEST_P(Past, SaysWhatItCannotAnswerAndWhenNobodyWasLooking) {
+TEST_P(Past, ReportsGapsAndRejectsUnsupportedQueries) {
   const absl::Time start = simulation.clock.Now();
   simulation.Advance(absl::Minutes(1));
   agent->stream.reset();
@@ -158,21 +161,23 @@ TEST_P(Past, SaysWhatItCannotAnswerAndWhenNobodyWasLooking) {
   o.Remove("workers");
   simulation.Collect("eu", o);
 
-  const v1::GetVerdictResponse blind = Must(At("md/workers", start + absl::Minutes(30)));
-  EXPECT_EQ(blind.verdicts(0).machines_size(), 3);
-  EXPECT_EQ(blind.reasons(0).code(), "NOT_OBSERVED");
+  const v1::GetVerdictResponse in_gap = Must(At("md/workers", start + absl::Minutes(30)));
+  EXPECT_EQ(in_gap.verdicts(0).machines_size(), 3);
+  EXPECT_EQ(in_gap.reasons(0).code(), "NOT_OBSERVED");
   EXPECT_THAT(Must(At("md --all", start)).reasons(), IsEmpty());
   for (const absl::Time time : {start - absl::Seconds(1), simulation.clock.Now()})
     EXPECT_THAT(Must(At("md/workers", time)).verdicts(0), Is(v1::UNKNOWN, "NOT_FOUND"));
-  EXPECT_THAT(At("md/workers --version 1.31", start).status().ToString(),
-              HasSubstr("no requirements"));
-  EXPECT_THAT(At("machine/workers-a-0", start).status().ToString(),
-              HasSubstr("no pool or cluster"));
-  EXPECT_THAT(At("md/workers", start + absl::Hours(2)).status().ToString(),
-              HasSubstr("yet to come"));
+  const auto error_at = [this](const std::string& words, absl::Time time) {
+    const absl::Status status = At(words, time).status();
+    EXPECT_EQ(status.code(), absl::StatusCode::kInvalidArgument) << words;
+    return status.ToString();
+  };
+  EXPECT_THAT(error_at("md/workers --version 1.31", start), HasSubstr("no requirements"));
+  EXPECT_THAT(error_at("machine/workers-a-0", start), HasSubstr("no pool or cluster"));
+  EXPECT_THAT(error_at("md/workers", start + absl::Hours(2)), HasSubstr("yet to come"));
 }
 
-TEST_P(Past, KeepsEachWaitWithWhatItWasToldAndTheRevision) {
+TEST_P(Past, StoresEachWaitWithItsResponseAndRevision) {
   ASSERT_TRUE(
       simulation
           .Wait("md/workers --version 1.31", [](auto& request) { request.set_label("job 7"); })
@@ -204,7 +209,7 @@ TEST_P(Past, KeepsEachWaitWithWhatItWasToldAndTheRevision) {
   EXPECT_THAT(Waits(Must(AccessScope::Parse({"eu/other"}))), IsEmpty());
 }
 
-TEST_P(Past, HasEveryReadyAnswerForNoneIsGivenUnlessItIsOnRecord) {
+TEST_P(Past, AWaitIsNotReadyUnlessItWasStored) {
   simulation.waits_unwritable = true;
   EXPECT_TRUE(absl::IsUnavailable(simulation.Wait("md/workers")->result.value().status()));
 }
@@ -217,24 +222,24 @@ class PrunedPast : public Past {
 INSTANTIATE_TEST_SUITE_P(On, PrunedPast, ::testing::ValuesIn(AnyDatabase::kAll),
                          AnyDatabase::NameOf());
 
-TEST_P(PrunedPast, IsWholeAfterTheHorizonAndRefusedBeforeIt) {
+TEST_P(PrunedPast, IsCompleteWithinRetentionAndOutOfRangeBeforeIt) {
   std::mt19937 random(5);
   const absl::Time start = simulation.clock.Now();
   std::deque<std::pair<absl::Time, std::string>> given;
   for (int step = 0; step < 120; ++step) {
-    Disturb(random);
+    ApplyRandomChange(random);
     simulation.Apply(*agent, o);
-    given.emplace_back(simulation.clock.Now(), Content(simulation.Verdict("md/workers")));
+    given.emplace_back(simulation.clock.Now(), WithoutEvidence(simulation.Verdict("md/workers")));
     simulation.Advance(absl::Minutes(1), absl::Seconds(20));
     if (given.size() < 19) continue;
-    ASSERT_EQ(Content(Must(At("md/workers", given[0].first)).verdicts(0)), given[0].second);
+    ASSERT_EQ(WithoutEvidence(Must(At("md/workers", given[0].first)).verdicts(0)), given[0].second);
     given.pop_front();
   }
   EXPECT_TRUE(absl::IsOutOfRange(At("md/workers", start).status()));
   EXPECT_LE(Waits().size(), 21);
 }
 
-// States alone, since events have other numbers in an export.
+// Returns only states and counts, since an export numbers its events differently.
 std::vector<std::string> StatesIn(const Outcome& replay) {
   std::vector<std::string> states;
   for (const absl::string_view line : absl::StrSplit(replay.out, '\n', absl::SkipEmpty())) {
@@ -250,50 +255,53 @@ TEST(AnExport, ReplaysAsTheRecordingThatTheServiceWasGiven) {
   for (const auto& [name, target, since] :
        {std::tuple("field/surge-with-failed-machine", "md/edge-md0", "2024-06-20T16:08:00Z"),
         {"karpenter/never-registers", "nodepool/general", "2026-12-25T11:33:00Z"}}) {
-    TestService served;
-    served.Start();
-    const Process collector(RollcallCommand("collect --source eu --server " + served.address(),
+    TestService service;
+    service.Start();
+    const Process collector(RollcallCommand("collect --source eu --server " + service.address(),
                                             {"-f", RecordingPath(name)}));
-    ASSERT_EQ(served.Ask(absl::StrCat("wait ", target)).code, 0);
+    ASSERT_EQ(service.Ask(absl::StrCat("wait ", target)).code, 0);
     const std::string replay = absl::StrCat("replay -o json ", target, " -f");
     const std::vector<std::string> original = StatesIn(Rollcall(replay, {RecordingPath(name)}));
-    const auto settled = [](const std::vector<std::string>& states) {
+    const auto last_four = [](const std::vector<std::string>& states) {
       return std::vector(states.end() - 4, states.end());
     };
 
-    const std::string whole = served.files().Path("whole.jsonl.gz");
-    ASSERT_EQ(served.Ask(absl::StrCat("export ", target, " --to ", whole)).code, 0);
-    EXPECT_THAT(StatesIn(Rollcall(replay, {whole})),
+    const std::string full_export = service.files().Path("whole.jsonl.gz");
+    ASSERT_EQ(service.Ask(absl::StrCat("export ", target, " --to ", full_export)).code, 0);
+    EXPECT_THAT(StatesIn(Rollcall(replay, {full_export})),
                 ::testing::IsSupersetOf(std::vector(original.end() - 10, original.end())))
         << name;
-    EXPECT_THAT(served.Ask(absl::StrCat("export ", target, " --to ", whole)).err,
-                HasSubstr("exists already"));
+    const Outcome again = service.Ask(absl::StrCat("export ", target, " --to ", full_export));
+    EXPECT_EQ(again.code, 2);
+    EXPECT_THAT(again.err, HasSubstr("exists already"));
 
-    const Outcome slice = served.Ask(absl::StrCat("export ", target, " --since ", since));
-    EXPECT_EQ(settled(StatesIn(Rollcall(replay, {"-"}, slice.out))), settled(original)) << name;
-    const Outcome head = served.Ask(absl::StrCat("export ", target, " --until ", since));
+    const Outcome slice = service.Ask(absl::StrCat("export ", target, " --since ", since));
+    EXPECT_EQ(last_four(StatesIn(Rollcall(replay, {"-"}, slice.out))), last_four(original)) << name;
+    const Outcome head = service.Ask(absl::StrCat("export ", target, " --until ", since));
     EXPECT_EQ(Rollcall(absl::StrCat("status ", target, " -f -"), {}, head.out).code, 1) << name;
   }
 }
 
 TEST(ACollectedRecording, HasItsOwnTimesInTheServicesHistory) {
-  TestService served;
-  served.Start();
+  TestService service;
+  service.Start();
   const Process collector(
-      RollcallCommand("collect --source eu --server " + served.address(),
+      RollcallCommand("collect --source eu --server " + service.address(),
                       {"-f", RecordingPath("field/surge-with-failed-machine")}));
-  ASSERT_EQ(served.Ask("wait md/edge-md0 --label nightly --stable-for 1ms").code, 0);
-  EXPECT_THAT(served.Ask("rollouts md/edge-md0").out,
+  ASSERT_EQ(service.Ask("wait md/edge-md0 --label nightly --stable-for 1ms").code, 0);
+  EXPECT_THAT(service.Ask("rollouts md/edge-md0").out,
               AllOf(HasSubstr("finished after 15 min"), HasSubstr("10 min lost"),
                     Not(HasSubstr("STALLED"))));
-  const Outcome then = served.Ask("status md/edge-md0 --at 2024-06-20T16:08:00Z");
+  const Outcome then = service.Ask("status md/edge-md0 --at 2024-06-20T16:08:00Z");
   EXPECT_EQ(then.code, 1);
   EXPECT_THAT(then.out, ::testing::ContainsRegex("new22-fffff +failed"));
-  EXPECT_THAT(served.Ask("status --at 2h ago").out, HasSubstr("READY"));
-  EXPECT_THAT(served.Ask("waits md/edge-md0").out,
+  EXPECT_THAT(service.Ask("status --at 2h ago").out, HasSubstr("READY"));
+  EXPECT_THAT(service.Ask("waits md/edge-md0").out,
               AllOf(HasSubstr("passed after"), HasSubstr("--stable-for"),
                     HasSubstr("nightly, 127.0.0.1:"), HasSubstr("at revision")));
-  EXPECT_THAT(served.Ask("waits md/other").out, IsEmpty());
+  const Outcome no_waits = service.Ask("waits md/other");
+  EXPECT_EQ(no_waits.code, 0) << no_waits;
+  EXPECT_THAT(no_waits.out, IsEmpty());
 }
 
 }  // namespace
