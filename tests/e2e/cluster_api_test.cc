@@ -10,7 +10,7 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-// Plays the controllers' part in an upgrade of the workers, one machine at a time.
+// Simulates the controllers during an upgrade of the workers, one machine at a time.
 class Rollout : public EndToEnd {
  protected:
   void Begin() {
@@ -33,19 +33,19 @@ class Rollout : public EndToEnd {
         "* Pod shop/cart-0: cannot evict pod as it would violate the pod's disruption budget.");
     api().Apply(o);
   }
-  void Retire(int i) {
+  void RemoveOldMachine(int i) {
     o.Remove("workers-a-" + std::to_string(i));
     api().Apply(o);
   }
   void RollAllButTheLastDrain() {
     for (int i = 0; i < 3; ++i) {
       Surge(i);
-      if (i < 2) Retire(i);
+      if (i < 2) RemoveOldMachine(i);
     }
   }
 };
 
-TEST_F(Rollout, IsWaitedOutByTheCommandLineDirectlyAndByGrpcurl) {
+TEST_F(Rollout, IsAwaitedThroughTheServiceDirectlyAndByGrpcurl) {
   const auto collector = Collect();
   Process recorder(RollcallCommand("record " + scratch.Path("upgrade.jsonl") + Direct()));
   Begin();
@@ -61,7 +61,7 @@ TEST_F(Rollout, IsWaitedOutByTheCommandLineDirectlyAndByGrpcurl) {
               AllOf(HasSubstr("workers-a-2 is draining"), HasSubstr("kubectl get pdb -n shop")));
   EXPECT_TRUE(through_service.Running() && direct.Running() && grpcurl.Running());
 
-  Retire(2);
+  RemoveOldMachine(2);
   for (Process* waiter : {&through_service, &direct, &grpcurl})
     EXPECT_EQ(waiter->Finish().code, 0) << waiter->Finish();
   EXPECT_THAT(grpcurl.Out(), HasSubstr("OUTCOME_READY"));
@@ -78,15 +78,15 @@ TEST_F(Rollout, AppliedWhileTheCollectorIsFrozenIsNeverReady) {
   ASSERT_EQ(Rollcall("wait md/workers" + ViaService()).code, 0);
   collector->Signal(SIGSTOP);
   Begin();
-  Process patient(RollcallCommand("wait md/workers -o json" + ViaService()));
-  const Outcome hasty = Rollcall("wait md/workers --timeout 2s" + ViaService());
-  EXPECT_EQ(hasty.code, 3);
-  EXPECT_THAT(hasty.out, HasSubstr("NOT_CONFIRMED"));
+  Process long_wait(RollcallCommand("wait md/workers -o json" + ViaService()));
+  const Outcome short_wait = Rollcall("wait md/workers --timeout 2s" + ViaService());
+  EXPECT_EQ(short_wait.code, 3);
+  EXPECT_THAT(short_wait.out, HasSubstr("NOT_CONFIRMED"));
 
   collector->Signal(SIGCONT);
-  ASSERT_TRUE(patient.Prints("MACHINES_OUTDATED")) << patient.Finish();
-  EXPECT_THAT(patient.Out(), Not(HasSubstr(R"("state":"READY")")));
-  EXPECT_TRUE(patient.Running());
+  ASSERT_TRUE(long_wait.Prints("MACHINES_OUTDATED")) << long_wait.Finish();
+  EXPECT_THAT(long_wait.Out(), Not(HasSubstr(R"("state":"READY")")));
+  EXPECT_TRUE(long_wait.Running());
 }
 
 TEST_F(Rollout, ThatOutlastsAGrpcurlWaitMakesItFail) {
@@ -101,7 +101,7 @@ TEST_F(Rollout, ThatOutlastsAGrpcurlWaitMakesItFail) {
       HasSubstr("\"SERVING\""));
 }
 
-TEST_F(Rollout, GoesOnWhenTheApiServerRestartsWithAMachineDeletedMeanwhile) {
+TEST_F(Rollout, FinishesIfAMachineIsDeletedWhileTheApiServerRestarts) {
   const auto collector = Collect();
   Begin();
   RollAllButTheLastDrain();
@@ -109,7 +109,7 @@ TEST_F(Rollout, GoesOnWhenTheApiServerRestartsWithAMachineDeletedMeanwhile) {
   Process direct(RollcallCommand("wait md/workers" + Direct()));
   ASSERT_TRUE(wait.Prints("3/3") && direct.Prints("3/3"));
   api().Restart([&] {
-    Retire(2);
+    RemoveOldMachine(2);
     EXPECT_EQ(Rollcall("status md/workers" + ViaService()).code, 3);
     EXPECT_TRUE(wait.Running() && direct.Running());
   });
@@ -121,9 +121,9 @@ TEST_F(Rollout, GoesOnWhenTheApiServerRestartsWithAMachineDeletedMeanwhile) {
 
 TEST_F(EndToEnd, AWaitMayBeginBeforeItsTargetExists) {
   const auto collector = Collect();
-  Process wait(RollcallCommand("wait md/gpu" + ViaService()));
-  Process direct(RollcallCommand("wait md/gpu" + Direct()));
-  ASSERT_TRUE(wait.Prints("was not found") && direct.Prints("was not found"));
+  Process wait(RollcallCommand("wait md/gpu -o json" + ViaService()));
+  Process direct(RollcallCommand("wait md/gpu -o json" + Direct()));
+  ASSERT_TRUE(wait.Prints(R"("NOT_FOUND")") && direct.Prints(R"("NOT_FOUND")"));
   o.AddDeployment("gpu", 1);
   api().Apply(o);
   EXPECT_EQ(wait.Finish().code, 0) << wait.Finish();
@@ -146,6 +146,7 @@ TEST_F(EndToEnd, AVersionThatCannotBeReadIsNamed) {
   api().InstallKind("controlplane.cluster.x-k8s.io", "v1alpha1", "RKE2ControlPlane");
   const Outcome outcome = Rollcall("status rke2controlplane/any" + Direct());
   EXPECT_EQ(outcome.code, 3);
+  EXPECT_THAT(outcome.out, HasSubstr("UNSUPPORTED_VERSION"));
   EXPECT_THAT(outcome.out, HasSubstr("controlplane.cluster.x-k8s.io/v1alpha1 is not supported"));
 }
 
@@ -156,7 +157,7 @@ TEST_F(EndToEnd, ARoleThatCannotListMachinesGivesUnknownAndNamesThePermission) {
   for (const std::string& where : {ViaService(), Direct(kubeconfig)}) {
     const Outcome outcome = Rollcall("status md/workers" + where);
     EXPECT_EQ(outcome.code, 3);
-    EXPECT_THAT(outcome.out, AllOf(HasSubstr("UNKNOWN"),
+    EXPECT_THAT(outcome.out, AllOf(HasSubstr("UNKNOWN"), HasSubstr("FORBIDDEN"),
                                    HasSubstr("no permission to list machines.cluster.x-k8s.io")));
   }
   api().Allow("auditor", {"machines"}, o.ns());
@@ -189,12 +190,12 @@ TEST_F(EndToEnd, NoBootstrapDataIsStoredOrRecorded) {
   EXPECT_EQ(Rollcall("record " + path + Direct()).code, 2);
 }
 
-TEST_F(EndToEnd, AFileCannotPoseAsASourceThatIsACluster) {
+TEST_F(EndToEnd, AFileCannotTakeOverAClustersSourceName) {
   const auto collector = Collect();
   const Outcome outcome =
       Rollcall("collect --source test -f - --server " + address, {}, o.AsList());
   EXPECT_EQ(outcome.code, 3);
-  EXPECT_THAT(outcome.err, HasSubstr("is another cluster"));
+  EXPECT_THAT(outcome.err, HasSubstr("belongs to a different cluster"));
 }
 
 TEST_F(EndToEnd, WhatKubectlPrintsIsRead) {

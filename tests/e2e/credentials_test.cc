@@ -36,7 +36,7 @@ TEST_F(Kubeconfigs, EveryKindOfCredentialIsAccepted) {
       StatusWith(Plugin({{"clientCertificateData", certificate}, {"clientKeyData", key}})).code, 0);
 }
 
-TEST_F(Kubeconfigs, ARefusalIsUnknownAndSaysWho) {
+TEST_F(Kubeconfigs, RejectedCredentialsGiveUnknownAndNameTheUser) {
   const Outcome wrong = StatusWith("token: hunter2");
   EXPECT_EQ(wrong.code, 3);
   EXPECT_THAT(wrong.out + wrong.err,

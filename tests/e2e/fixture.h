@@ -18,7 +18,7 @@ class EndToEnd : public ::testing::Test {
   // Starts a collector of this test's namespace, and waits until it has listed everything.
   std::unique_ptr<Process> Collect(const std::string& kubeconfig = api().Kubeconfig());
 
-  // Flags for asking about this test's namespace.
+  // Flags for querying this test's namespace.
   std::string ViaService() const { return " -n " + o.ns() + " --server " + address; }
   std::string Direct(const std::string& kubeconfig = api().Kubeconfig()) const {
     return " -n " + o.ns() + " --kubeconfig " + kubeconfig;

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-// Tells CTest of skipped tests, which it would otherwise count as passed.
+// Exits with 77 if a test was skipped, because CTest would otherwise count it as passed.
 int main(int argc, char** argv) {
   constexpr int kSkipped = 77;
   std::signal(SIGPIPE, SIG_IGN);

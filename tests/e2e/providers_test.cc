@@ -12,7 +12,8 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 
-// These objects have no namespace to keep them apart, so their clusters are of their own.
+// Karpenter's and OpenShift's objects cannot be isolated by namespace, so they get a second API
+// server.
 class Fleet : public EndToEnd {
  protected:
   void SetUp() override {
@@ -53,7 +54,7 @@ TEST_F(Fleet, OfFourProvidersIsWaitedForInOneCall) {
   FakeGke gke;
   gke.project.web()["status"] = "RECONCILING";
 
-  // Each of the two sees its own provider's objects alone, as if it had a cluster to itself.
+  // Each of these two users can list only one provider's objects, as if in a separate cluster.
   other().Allow("tenant", {"machinesets", "machines", "nodes"}, "", {"", "machine.openshift.io"});
   other().Allow("auditor",
                 {"nodepools", "nodeclaims", "ec2nodeclasses", "nodes", "pods", "events"});
@@ -88,7 +89,7 @@ TEST_F(Fleet, OfFourProvidersIsWaitedForInOneCall) {
               ::testing::ContainsRegex("worker +eu-1b +2 +2"));
 }
 
-TEST_F(Fleet, IsAskedDirectlyWithoutNamingTheNamespacesThatItsRulesNeed) {
+TEST_F(Fleet, IsQueriedDirectlyWithoutNamingTheNamespacesThatItsRulesNeed) {
   EXPECT_EQ(Rollcall("wait machinesets --all --role worker --min-ready 3" + Directly()).code, 0);
   EXPECT_THAT(Rollcall("status" + Directly()).out,
               AllOf(HasSubstr("machineset/worker-a"), HasSubstr("nodepool/general")));
@@ -105,7 +106,7 @@ TEST_F(Fleet, IsAskedDirectlyWithoutNamingTheNamespacesThatItsRulesNeed) {
   }
 }
 
-TEST_F(Fleet, ANodeGroupIsHeldToTheRealServersVersion) {
+TEST_F(Fleet, ANodeGroupMustMatchTheRealServersVersion) {
   Snapshot nodes("plain");
   nodes.AddReadyNode("plain-1", {{"example.com/pool", "plain"}}, "v1.20.0");
   other().Apply(nodes);
@@ -120,7 +121,7 @@ TEST_F(Fleet, ANodeGroupIsHeldToTheRealServersVersion) {
   EXPECT_EQ(wait.Finish().code, 0) << wait.Finish();
 }
 
-TEST_F(Fleet, RunningPodsChatterAndSecretsAreNeitherSentNorSaved) {
+TEST_F(Fleet, RunningPodsUnusedEventsAndSecretsAreNeitherSentNorSaved) {
   openshift["00-worker"]["spec"]["config"]["passwd"] = "hunter2";
   openshift["worker-a-0"]["spec"]["providerSpec"]["value"]["password"] = "hunter2";
   other().Apply(openshift);

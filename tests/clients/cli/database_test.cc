@@ -21,128 +21,136 @@ using ::testing::Not;
 class Database : public ::testing::Test {
  protected:
   void Fill() {
-    served.Start();
-    collector = served.Collect("eu", FinishedPool());
-    ASSERT_EQ(served.Ask("wait md/workers").code, 0);
+    service.Start();
+    collector = service.Collect("eu", FinishedPool());
+    ASSERT_EQ(service.Ask("wait md/workers").code, 0);
   }
   void Stop() {
-    served.process().Signal(SIGTERM);
-    ASSERT_EQ(served.process().Finish().code, 0);
+    service.process().Signal(SIGTERM);
+    ASSERT_EQ(service.process().Finish().code, 0);
   }
   void ExpectRefusal(const std::string& cause) {
-    const std::string before = ReadFile(served.database());
-    const Outcome outcome = served.Tend("serve --listen 127.0.0.1:0");
-    EXPECT_EQ(outcome.code, 2);
+    const std::string before = ReadFile(service.database());
+    ExpectError(service.Tend("serve --listen 127.0.0.1:0"), 2, cause);
+    EXPECT_TRUE(ReadFile(service.database()) == before) << cause;
+  }
+  static void ExpectError(const Outcome& outcome, int code, const std::string& cause) {
+    EXPECT_EQ(outcome.code, code) << outcome;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
-    EXPECT_TRUE(ReadFile(served.database()) == before) << cause;
   }
   void Sql(const std::string& script) {
-    ASSERT_TRUE(Must(sqlite::Connection::Open(served.database(), false))->RunScript(script).ok());
+    ASSERT_TRUE(Must(sqlite::Connection::Open(service.database(), false))->RunScript(script).ok());
   }
 
-  TestService served;
+  TestService service;
   std::unique_ptr<Process> collector;
-  std::string backup = served.files().Path("backup.db");
+  std::string backup = service.files().Path("backup.db");
 };
 
 TEST_F(Database, AfterARestoreCollectorsSendWhatTheBackupLacks) {
   Fill();
-  ASSERT_EQ(served.Tend("db backup " + backup).code, 0);
-  EXPECT_EQ(served.Tend("db check").code, 0);
-  EXPECT_THAT(served.Tend("db backup " + backup).err, HasSubstr("exists already"));
-  EXPECT_EQ(served.Tend("db backup " + backup + "-wal").code, 2);
+  ASSERT_EQ(service.Tend("db backup " + backup).code, 0);
+  EXPECT_EQ(service.Tend("db check").code, 0);
+  ExpectError(service.Tend("db backup " + backup), 2, "exists already");
+  EXPECT_EQ(service.Tend("db backup " + backup + "-wal").code, 2);
   collector = nullptr;
-  collector = served.Collect("eu", FinishedPool("successors"));
-  const auto newcomer = served.Collect("us", FinishedPool("newcomers"));
-  ASSERT_EQ(served.Ask("wait md/successors md/newcomers").code, 0);
-  EXPECT_THAT(served.Tend("db restore " + backup).err, HasSubstr("another service is using it"));
+  collector = service.Collect("eu", FinishedPool("successors"));
+  const auto newcomer = service.Collect("us", FinishedPool("newcomers"));
+  ASSERT_EQ(service.Ask("wait md/successors md/newcomers").code, 0);
+  ExpectError(service.Tend("db restore " + backup), 2, "another service is using it");
 
-  served.Kill();
-  std::filesystem::rename(served.database(), served.files().Path("on-a-volume.db"));
-  std::filesystem::create_symlink("on-a-volume.db", served.database());
+  service.Kill();
+  std::filesystem::rename(service.database(), service.files().Path("on-a-volume.db"));
+  std::filesystem::create_symlink("on-a-volume.db", service.database());
   for (const char* suffix : {"-wal", "-shm"})
-    std::filesystem::rename(served.database() + suffix,
-                            served.files().Path("on-a-volume.db") + suffix);
-  EXPECT_THAT(served.Tend("db restore " + backup).out, HasSubstr("what it held is now in"));
-  EXPECT_TRUE(std::filesystem::is_symlink(served.database()));
-  served.Start();
-  EXPECT_EQ(served.Ask("wait md/successors md/newcomers").code, 0);
-  EXPECT_THAT(served.Ask("history md/workers").out, AllOf(HasSubstr("READY"), HasSubstr("gone")));
+    std::filesystem::rename(service.database() + suffix,
+                            service.files().Path("on-a-volume.db") + suffix);
+  EXPECT_THAT(service.Tend("db restore " + backup).out,
+              HasSubstr("the previous database is now in"));
+  EXPECT_TRUE(std::filesystem::is_symlink(service.database()));
+  service.Start();
+  EXPECT_EQ(service.Ask("wait md/successors md/newcomers").code, 0);
+  EXPECT_THAT(service.Ask("history md/workers").out, AllOf(HasSubstr("READY"), HasSubstr("gone")));
 }
 
 TEST_F(Database, ThatIsInUseDamagedNewerOrForeignIsRefusedAndLeftAsItIs) {
   Fill();
   ExpectRefusal("another service is using it");
   Stop();
-  const std::string sound = ReadFile(served.database());
+  const std::string intact = ReadFile(service.database());
   Sql("PRAGMA user_version = 99");
   ExpectRefusal("use a newer Rollcall");
   Sql("PRAGMA application_id = 7");
   ExpectRefusal("another program's");
 
-  for (const std::string& damaged : {std::string(sound).replace(sound.size() - 4096, 200, 200, 'x'),
-                                     sound.substr(0, sound.size() / 2), std::string(5000, 'x')}) {
-    served.files().Write("rollcall.db", damaged);
+  for (const std::string& damaged :
+       {std::string(intact).replace(intact.size() - 4096, 200, 200, 'x'),
+        intact.substr(0, intact.size() / 2), std::string(5000, 'x')}) {
+    service.files().Write("rollcall.db", damaged);
     ExpectRefusal("restore it from a backup");
-    EXPECT_EQ(served.Tend("db check").code, 2);
-    EXPECT_EQ(served.Tend("db backup " + backup).code, 2);
+    EXPECT_EQ(service.Tend("db check").code, 2);
+    EXPECT_EQ(service.Tend("db backup " + backup).code, 2);
     EXPECT_FALSE(std::filesystem::exists(backup));
   }
 }
 
-// Each is from a build of its time, which has collected a recording and served a wait. A new
-// migration needs one.
+// Each file was written by a build with that schema version, which collected a recording and served
+// a wait. Add a file with each new migration.
 TEST_F(Database, OfEverySchemaVersionOpensWithItsHistory) {
   for (size_t version = 1; version <= sqlite::Migrations().size(); ++version) {
     const std::string saved = SourcePath(absl::StrCat("tests/data/databases/", version, ".db.gz"));
-    const Outcome unpacked = Process({"gzip", "-dc", saved}).Finish();
-    ASSERT_EQ(unpacked.code, 0) << unpacked.err;
-    served.files().Write("rollcall.db", unpacked.out);
-    ASSERT_EQ(Must(sqlite::VersionOf(*Must(sqlite::Connection::Open(served.database(), false)))),
+    const Outcome decompressed = Process({"gzip", "-dc", saved}).Finish();
+    ASSERT_EQ(decompressed.code, 0) << decompressed.err;
+    service.files().Write("rollcall.db", decompressed.out);
+    ASSERT_EQ(Must(sqlite::VersionOf(*Must(sqlite::Connection::Open(service.database(), false)))),
               version);
-    EXPECT_EQ(served.Tend("db check").code, 0) << "before it is migrated, as a backup would be";
-    served.Start("--retention 36500d");
-    EXPECT_THAT(served.Ask("history machinedeployments --all").out,
+    EXPECT_EQ(service.Tend("db check").code, 0) << "before it is migrated, as a backup would be";
+    service.Start("--retention 36500d");
+    EXPECT_THAT(service.Ask("history machinedeployments --all").out,
                 AllOf(HasSubstr("PROGRESSING"), HasSubstr("gone"), HasSubstr("READY")));
-    EXPECT_THAT(served.Ask("status").out, HasSubstr("machinedeployment"));
-    EXPECT_EQ(served.Tend("db check").code, 0);
+    EXPECT_THAT(service.Ask("status").out, HasSubstr("machinedeployment"));
+    EXPECT_EQ(service.Tend("db check").code, 0);
     Stop();
   }
 }
 
 TEST_F(Database, ThatCannotGrowMakesTheServiceUnhealthyUntilItCan) {
-  served.Start("--http 127.0.0.1:0", {"prlimit", "--fsize=400000:unlimited"});
-  const ClientOptions options{.server = served.address()};
+  service.Start("--http 127.0.0.1:0", {"prlimit", "--fsize=400000:unlimited"});
+  const ClientOptions options{.server = service.address()};
   EXPECT_TRUE(IsServing(options));
   Snapshot large = FinishedPool();
   large["workers"]["metadata"]["labels"]["padding"] = std::string(1'000'000, 'x');
-  collector = served.Collect("eu", large);
+  collector = service.Collect("eu", large);
   ASSERT_TRUE(Eventually([&] { return !IsServing(options); }));
-  EXPECT_NE(served.Ask("status md/workers").code, 0);
-  EXPECT_EQ(Fetch(AwaitUrl(served.process()) + "readyz").status, 503);
+  EXPECT_EQ(service.Ask("status md/workers").code, 3);
+  EXPECT_EQ(Fetch(AwaitUrl(service.process()) + "readyz").status, 503);
 
   ASSERT_EQ(
-      Process({"prlimit", "--fsize=unlimited", "--pid", std::to_string(served.process().pid())})
+      Process({"prlimit", "--fsize=unlimited", "--pid", std::to_string(service.process().pid())})
           .Finish()
           .code,
       0);
-  EXPECT_EQ(served.Ask("wait md/workers").code, 0);
+  EXPECT_EQ(service.Ask("wait md/workers").code, 0);
   EXPECT_TRUE(Eventually([&] { return IsServing(options); }));
 }
 
 TEST_F(Database, ForgetsASourceOnlyOnceItsCollectorIsGone) {
   Fill();
-  EXPECT_THAT(served.Ask("sources forget eu").err, HasSubstr("stop that first"));
-  EXPECT_THAT(served.Ask("sources forget mars").err, HasSubstr("no source is named"));
+  ExpectError(service.Ask("sources forget eu"), 3, "stop that first");
+  ExpectError(service.Ask("sources forget mars"), 2, "no source is named");
   collector = nullptr;
-  ASSERT_TRUE(Eventually([this] { return served.Ask("sources forget eu").code == 0; }));
+  ASSERT_TRUE(Eventually([this] { return service.Ask("sources forget eu").code == 0; }));
   for (int start = 0; start < 2; ++start) {
-    EXPECT_THAT(served.Ask("sources -o json").out, Not(HasSubstr("\"eu\"")));
-    EXPECT_THAT(served.Ask("status").out, Not(HasSubstr("workers")));
-    served.Start();
+    const Outcome sources = service.Ask("sources -o json");
+    EXPECT_EQ(sources.code, 0) << sources;
+    EXPECT_THAT(sources.out, Not(HasSubstr("\"eu\"")));
+    const Outcome status = service.Ask("status");
+    EXPECT_EQ(status.code, 0) << status;
+    EXPECT_THAT(status.out, Not(HasSubstr("workers")));
+    service.Start();
   }
-  collector = served.Collect("eu", FinishedPool());
-  EXPECT_EQ(served.Ask("wait md/workers").code, 0);
+  collector = service.Collect("eu", FinishedPool());
+  EXPECT_EQ(service.Ask("wait md/workers").code, 0);
 }
 
 }  // namespace

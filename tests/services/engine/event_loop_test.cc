@@ -6,7 +6,7 @@
 namespace rollcall::testing {
 namespace {
 
-TEST(EventLoop, LetsOtherTasksPassABacklogAndStillFinishesIt) {
+TEST(EventLoop, RunsOtherTasksAheadOfABacklogAndStillFinishesIt) {
   std::string order;
   absl::Notification busy;
   absl::Notification posted;

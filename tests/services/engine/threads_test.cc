@@ -1,5 +1,5 @@
-// Every thread of a collector and of the service at once, with no gRPC between them, so that
-// ThreadSanitizer sees all that orders them.
+// Runs every thread of a collector and of the service at once. There is no gRPC between them, so
+// that ThreadSanitizer sees all the synchronization.
 
 #include <deque>
 #include <thread>
@@ -18,7 +18,7 @@
 namespace rollcall::testing {
 namespace {
 
-struct Mailbox final : CollectorPeer {
+struct ResponseQueue final : CollectorPeer {
   void Send(v1::SyncResponse response) override {
     absl::MutexLock lock(&mutex);
     responses.push_back(std::move(response));
@@ -27,7 +27,7 @@ struct Mailbox final : CollectorPeer {
     absl::MutexLock lock(&mutex);
     closed = true;
   }
-  bool HasNews() const { return closed || !responses.empty(); }
+  bool IsReadable() const { return closed || !responses.empty(); }
 
   absl::Mutex mutex;
   std::deque<v1::SyncResponse> responses;
@@ -40,35 +40,35 @@ class PostedStream final : public SyncStream {
 
   bool Write(v1::SyncRequest request) override {
     service_.Post(
-        [peer = box_, request](Engine& engine) { engine.collectors().Receive(peer, request); });
+        [peer = queue_, request](Engine& engine) { engine.collectors().Receive(peer, request); });
     return true;
   }
   bool Read(v1::SyncResponse& response) override {
-    absl::MutexLock lock(&box_->mutex, absl::Condition(box_.get(), &Mailbox::HasNews));
-    if (box_->closed) return false;
-    response = box_->responses.front();
-    box_->responses.pop_front();
+    absl::MutexLock lock(&queue_->mutex, absl::Condition(queue_.get(), &ResponseQueue::IsReadable));
+    if (queue_->closed) return false;
+    response = queue_->responses.front();
+    queue_->responses.pop_front();
     return true;
   }
   absl::Status Finish() override {
-    service_.Post([peer = box_](Engine& engine) { engine.collectors().Disconnect(peer); });
+    service_.Post([peer = queue_](Engine& engine) { engine.collectors().Disconnect(peer); });
     return absl::UnavailableError("it was closed");
   }
-  void Cancel() override { box_->Close({}); }
+  void Cancel() override { queue_->Close({}); }
 
  private:
   Service& service_;
-  std::shared_ptr<Mailbox> box_ = std::make_shared<Mailbox>();
+  std::shared_ptr<ResponseQueue> queue_ = std::make_shared<ResponseQueue>();
 };
 
-struct Answer final : Waiter {
+struct BlockingWaiter final : Waiter {
   void Update(const v1::WaitForReadyResponse& /*response*/) override {}
   void End(absl::StatusOr<v1::WaitForReadyResponse> response) override {
     result = std::move(response);
-    given.Notify();
+    ended.Notify();
   }
   absl::StatusOr<v1::WaitForReadyResponse> result;
-  absl::Notification given;
+  absl::Notification ended;
 };
 
 TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
@@ -94,15 +94,15 @@ TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
                                {.dial = [&] { return std::make_unique<PostedStream>(*service); }});
 
   const auto generation_seen = [&] {
-    const auto answer = std::make_shared<Answer>();
-    service->Post([answer](Engine& engine) {
-      engine.waits().Start(AsZeroTimeoutWait(Question("md/workers")), answer);
+    const auto waiter = std::make_shared<BlockingWaiter>();
+    service->Post([waiter](Engine& engine) {
+      engine.waits().Start(AsZeroTimeoutWait(Question("md/workers")), waiter);
     });
-    answer->given.WaitForNotification();
-    return Must(answer->result).verdicts(0).generation();
+    waiter->ended.WaitForNotification();
+    return Must(waiter->result).verdicts(0).generation();
   };
   ASSERT_TRUE(Eventually([&] { return generation_seen() == 1; }));
-  const std::jthread onlooker([&](const std::stop_token& stop) {
+  const std::jthread reader([&](const std::stop_token& stop) {
     v1::ListHistoryRequest request;
     *request.mutable_target() = Question("md/workers").targets(0);
     while (!stop.stop_requested()) {
@@ -122,7 +122,7 @@ TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
   }
 }
 
-TEST(Threads, ShareTheGatekeeperAndARevocationEndsEveryCall) {
+TEST(Threads, ShareTheAuthorizerAndARevocationEndsEveryCall) {
   const Scratch scratch;
   const auto grants = Must(OpenSqliteGrants(scratch.Path("db"), /*create=*/true));
   ASSERT_TRUE(
@@ -131,7 +131,7 @@ TEST(Threads, ShareTheGatekeeperAndARevocationEndsEveryCall) {
                         /*strict=*/false);
   std::atomic<int> open = 0;
   const auto call = std::make_shared<bool>();
-  const auto knock = [&] {
+  const auto authorize_until_revoked = [&] {
     while (true) {
       const absl::StatusOr<Caller> caller =
           authorizer.Authorize({.token = "secret"}, Grant::Role::kReader);
@@ -143,8 +143,8 @@ TEST(Threads, ShareTheGatekeeperAndARevocationEndsEveryCall) {
     }
   };
   {
-    const std::jthread first(knock);
-    const std::jthread second(knock);
+    const std::jthread first(authorize_until_revoked);
+    const std::jthread second(authorize_until_revoked);
     EXPECT_TRUE(Eventually([&] { return open > 100; }));
     EXPECT_TRUE(grants->Revoke("ci", Now()).ok());
   }

@@ -24,7 +24,7 @@ class CompressedObjects : public ::testing::Test {
   Object second{Machine("b", "ready"), &dictionary};
 };
 
-TEST_F(CompressedObjects, ReadAsTheyDidBefore) {
+TEST_F(CompressedObjects, ReadTheSameAfterDecompression) {
   cache.Shrink(0);
   ASSERT_EQ(cache.size(), 0);
   EXPECT_EQ(second->uid(), "b");
@@ -40,7 +40,7 @@ TEST_F(CompressedObjects, AreComparedWithoutBeingParsed) {
   EXPECT_EQ(cache.size(), 0);
 }
 
-TEST_F(CompressedObjects, NeverComeBackInAnOlderState) {
+TEST_F(CompressedObjects, NeverRevertToAnOlderRecord) {
   cache.Shrink(0);
   second.Update(Machine("b", "failed"));
   cache.Shrink(0);
@@ -50,11 +50,13 @@ TEST_F(CompressedObjects, NeverComeBackInAnOlderState) {
   EXPECT_EQ(second.As<v1::ObjectRef>().name(), "deleting");
 }
 
-TEST_F(CompressedObjects, AreThoseThatHaveBeenLeftAloneLongest) {
+TEST_F(CompressedObjects, AreEvictedInOrderOfLastWriteNotLastRead) {
   first.Update(Machine("a", "gone"));
   { const Object deleted(Machine("c", "brief"), &dictionary); }
   const std::weak_ptr<const v1::Record> newer = first.shared_record();
   const std::weak_ptr<const v1::Record> older = second.shared_record();
+  // An LRU cache would keep `second` because of this read.
+  EXPECT_EQ(second.As<v1::ObjectRef>().name(), "ready");
   cache.Shrink(1);
   EXPECT_TRUE(older.expired());
   EXPECT_FALSE(newer.expired());

@@ -34,12 +34,12 @@ TEST_P(Recorded, IsNeverReadyEarlyAndIsReadyAtTheEnd) {
   const auto& [name, without] = GetParam();
   const json truth = TruthOf(name);
   const std::vector<v1::Verdict> verdicts = Replay(name, truth["target"], without);
-  // Only these two are ever held up by more than the work itself.
-  const bool troubled = name == "karpenter/limits" || name == "karpenter/never-registers";
+  // Only these two recordings have a period in which HELD or STALLED is correct.
+  const bool may_stop = name == "karpenter/limits" || name == "karpenter/never-registers";
   for (int line = truth["starts_at"]; line < truth["done_at"]; ++line) {
     const v1::State state = verdicts.at(line).state();
     ASSERT_TRUE(state == v1::PROGRESSING ||
-                (troubled && (state == v1::HELD || state == v1::STALLED)))
+                (may_stop && (state == v1::HELD || state == v1::STALLED)))
         << "line " << line << ": " << ::testing::PrintToString(verdicts[line]);
   }
   EXPECT_THAT(verdicts.back(), Is(v1::READY));

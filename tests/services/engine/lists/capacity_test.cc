@@ -35,7 +35,7 @@ class Capacity : public ::testing::Test {
   OpenShiftObjects o;
 };
 
-TEST_F(Capacity, ThatIsAsExpectedHasNothingToPointOut) {
+TEST_F(Capacity, ThatIsAsExpectedHasNoWarnings) {
   const Outcome outcome = Run(" --expect worker=4,master=3");
   EXPECT_EQ(outcome.code, 0) << outcome;
   EXPECT_THAT(outcome.out, AllOf(ContainsRegex("worker +us-east-1a +2 +2 +m6i.xlarge +worker-a"),
@@ -55,7 +55,7 @@ TEST_F(Capacity, ShowsTheSurplusOfASplitThatWasRoundedUp) {
   EXPECT_EQ(Run(" --expect worker").code, 2);
 }
 
-TEST_F(Capacity, PointsOutAnEmptyZoneAnUnevenSpreadAndARoleWithNothingReady) {
+TEST_F(Capacity, ReportsAnEmptyZoneAnUnevenSpreadAndARoleWithNothingReady) {
   Resize("worker-c", 0);
   o.AddSet("infra-a", 1, "infra");
   o.MakeProvisioned("infra-a-0", 3);
@@ -73,7 +73,7 @@ TEST_F(Capacity, CountsNodesThatHaveNoMachine) {
   EXPECT_EQ(Run(" --expect control-plane=3,worker=4").code, 0);
 }
 
-TEST_F(Capacity, CannotPassAnExpectationOfWhatItCannotCount) {
+TEST_F(Capacity, CannotMeetAnExpectationIfAPoolCannotBeCounted) {
   const Outcome outcome =
       Rollcall("capacity --expect worker=3 -f -", {}, GkeProject().clusters.dump());
   EXPECT_EQ(outcome.code, 3);
@@ -112,7 +112,9 @@ TEST_F(Capacity, IsListedForEveryProviderAClusterAtATime) {
 
 TEST_F(Capacity, LeavesOutZonesThatNothingUses) {
   o.AddSet("worker-f", 0);
-  EXPECT_THAT(Run().out, Not(HasSubstr("[")));
+  const Outcome outcome = Run();
+  EXPECT_EQ(outcome.code, 0) << outcome;
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("worker-a"), Not(HasSubstr("["))));
   EXPECT_THAT(Run(" --expect worker=3").out, HasSubstr("spread them 1/1/1\n"));
 }
 

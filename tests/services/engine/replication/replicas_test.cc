@@ -33,7 +33,7 @@ class Replicas : public ::testing::Test {
   TestService b{postgres.url()};
 };
 
-TEST_F(Replicas, AnswerAlikeWhereverTheCollectorIsAndStoreEachVerdictOnce) {
+TEST_F(Replicas, GiveTheSameAnswersAndStoreEachVerdictOnce) {
   Start(a);
   Start(b);
   const std::string writer = b.NewToken("eu", "--role collector --source eu");
@@ -44,21 +44,25 @@ TEST_F(Replicas, AnswerAlikeWhereverTheCollectorIsAndStoreEachVerdictOnce) {
   EXPECT_THAT(wait.out, HasSubstr("\"confirmed\":true"));
   EXPECT_THAT(a.Ask("waits" + token).out, HasSubstr("asked by ops"));
   EXPECT_THAT(b.Ask("sources -o json" + token).out, HasSubstr("\"connected\":true"));
-  EXPECT_THAT(b.Ask("sources forget eu --token-file " + writer).err, HasSubstr("has a collector"));
+  const Outcome forget = b.Ask("sources forget eu --token-file " + writer);
+  EXPECT_EQ(forget.code, 3);
+  EXPECT_THAT(forget.err, HasSubstr("has a collector"));
 
-  TestService alone;
-  alone.Start();
-  const auto other = Play(alone.address());
-  ASSERT_EQ(alone.Ask("wait md/edge-md0").code, 0);
+  TestService single_node;
+  single_node.Start();
+  const auto other = Play(single_node.address());
+  ASSERT_EQ(single_node.Ask("wait md/edge-md0").code, 0);
   for (const std::string words : {"history md/edge-md0", "rollouts md/edge-md0",
                                   "status md/edge-md0 --at 2024-06-20T16:08:00Z"}) {
-    EXPECT_EQ(b.Ask(words + token).out, alone.Ask(words).out);
+    const Outcome replicated = b.Ask(words + token);
+    EXPECT_EQ(replicated.code, words.starts_with("status") ? 1 : 0) << replicated;
+    EXPECT_EQ(replicated.out, single_node.Ask(words).out);
   }
   const auto entries = [](const Outcome& history) {
     return json::parse(history.out)["entries"].size();
   };
   EXPECT_EQ(entries(b.Ask("history md/edge-md0 -o json" + token)),
-            entries(alone.Ask("history md/edge-md0 -o json")));
+            entries(single_node.Ask("history md/edge-md0 -o json")));
   const std::string bearer =
       "Authorization: Bearer " + ReadFile(token.substr(token.rfind(' ') + 1));
   EXPECT_THAT(
@@ -70,13 +74,15 @@ TEST_F(Replicas, AnswerAlikeWhereverTheCollectorIsAndStoreEachVerdictOnce) {
   EXPECT_THAT(collector->Finish().err, HasSubstr("revoked"));
 }
 
-TEST_F(Replicas, NeverSayReadyOnTheirOwnCopyAlone) {
+TEST_F(Replicas, NeverSayReadyWithoutConfirmation) {
   Start(a);
   Start(b);
   const auto collector = a.Collect("eu", FinishedPool());
   ASSERT_EQ(b.Ask("wait md/workers").code, 0);
   collector->Signal(SIGSTOP);
-  EXPECT_THAT(b.Ask("wait md/workers --timeout 2s").out, HasSubstr("NOT_CONFIRMED"));
+  const Outcome unconfirmed = b.Ask("wait md/workers --timeout 2s");
+  EXPECT_EQ(unconfirmed.code, 3);
+  EXPECT_THAT(unconfirmed.out, HasSubstr("NOT_CONFIRMED"));
   collector->Signal(SIGCONT);
   EXPECT_EQ(b.Ask("wait md/workers").code, 0);
 }
@@ -88,22 +94,22 @@ TEST_F(Replicas, TakeOverTheCollectorAndTheWaitOfOneThatDiesOrFreezes) {
     b.Kill();
     const auto collector = Play(Both(), "--begin 1h");
     ASSERT_EQ(a.Ask("wait md/edge-md0").code, 0);
-    Process waiter(RollcallCommand("wait md/edge-md0 --stable-for 3s --server " + Both()));
-    ASSERT_TRUE(waiter.Prints("must stay so"));
+    Process waiter(RollcallCommand("wait md/edge-md0 --stable-for 3s -o json --server " + Both()));
+    ASSERT_TRUE(waiter.Prints("NOT_STABLE_YET"));
     Start(b);
     a.process().Signal(signal);
     EXPECT_EQ(waiter.Finish().code, 0) << waiter.Out();
     EXPECT_EQ(Rollcall("wait md/edge-md0 --timeout 0 --server " + Both()).code, 0);
     if (signal == SIGKILL) Start(a);
     a.process().Signal(SIGCONT);
-    EXPECT_EQ(a.Ask("wait md/edge-md0").code, 0) << "once it is back, it asks the new holder";
+    EXPECT_EQ(a.Ask("wait md/edge-md0").code, 0) << "once back, it forwards to the lease holder";
   }
 }
 
-TEST_F(Replicas, DoNotCountAsStableATimeThatOneSleptThrough) {
+TEST_F(Replicas, DoNotCountTimeSpentFrozenAsStable) {
   Start(a);
   Start(b);
-  // Nothing is amiss for two seconds, and then a machine is, for one.
+  // The pool is ready for two seconds, and then one machine is not ready for one second.
   ClusterApiObjects o(ClusterApiObjects::kV1beta2);
   o.AddCluster();
   o.AddDeployment("workers", 1);
@@ -116,13 +122,14 @@ TEST_F(Replicas, DoNotCountAsStableATimeThatOneSleptThrough) {
   };
   std::string recording;
   for (const json& object : o.all()) recording += line(object, 0);
-  const std::string mended = line(o["workers-a-0"], 3);
+  const std::string recovered = line(o["workers-a-0"], 3);
   o.MakeProvisioning("workers-a-0");
   const Process collector(RollcallCommand(
       "collect --source eu --speed 1 --server " + a.address(),
-      {"-f", a.files().Write("flap.jsonl", recording + line(o["workers-a-0"], 2) + mended)}));
-  Process waiter(RollcallCommand("wait md/workers --stable-for 3s --server " + b.address()));
-  ASSERT_TRUE(waiter.Prints("must stay so"));
+      {"-f", a.files().Write("flap.jsonl", recording + line(o["workers-a-0"], 2) + recovered)}));
+  Process waiter(
+      RollcallCommand("wait md/workers --stable-for 3s -o json --server " + b.address()));
+  ASSERT_TRUE(waiter.Prints("NOT_STABLE_YET"));
   b.process().Signal(SIGSTOP);
   ASSERT_TRUE(
       Eventually([&] { return a.Ask("rollouts").out.find("finished") != std::string::npos; }));
@@ -135,21 +142,24 @@ TEST_F(Replicas, DoNotCountAsStableATimeThatOneSleptThrough) {
   EXPECT_GE(end_of("waits") - end_of("rollouts"), absl::Seconds(3));
 }
 
-TEST_F(Replicas, KeepASecondCollectorStandingByOnAnotherReplica) {
+TEST_F(Replicas, KeepAStandbyCollectorOnAnotherReplica) {
   Start(a);
   Start(b);
   auto first = a.Collect("eu", FinishedPool("first"));
   ASSERT_EQ(b.Ask("wait md/first").code, 0);
   auto second = b.Collect("eu", FinishedPool("second"));
-  ASSERT_TRUE(second->Prints("standing by"));
+  ASSERT_TRUE(second->Prints("on standby"));
   first.reset();
   EXPECT_EQ(a.Ask("wait md/second").code, 0);
   second.reset();
   EXPECT_TRUE(Eventually([&] { return a.Ask("sources forget eu").code == 0; }));
-  EXPECT_TRUE(Eventually([&] { return b.Ask("status").out.empty(); }));
+  EXPECT_TRUE(Eventually([&] {
+    const Outcome status = b.Ask("status");
+    return status.code == 0 && status.out.empty();
+  }));
 }
 
-TEST_F(Replicas, AreNotReadyAndPassNothingWhileTheDatabaseIsAway) {
+TEST_F(Replicas, FailProbesAndWaitsWhileTheDatabaseIsUnreachable) {
   Start(a);
   const std::string probe = AwaitUrl(a.process()) + "readyz";
   const auto collector = a.Collect("eu", FinishedPool());
@@ -184,7 +194,7 @@ TEST_F(Replicas, AreFoundThroughANameWithSeveralAddresses) {
                     "ASAN_OPTIONS=verify_asan_link_order=0", "NSS_WRAPPER_DISABLE_DEEPBIND=1"})
         .Finish();
   };
-  // They share the load.
+  // Both replicas get some of the waits.
   EXPECT_TRUE(Eventually([&] {
     EXPECT_EQ(wait().code, 0);
     const std::string here = Fetch(AwaitUrl(a.process()) + "metrics").body;
@@ -209,7 +219,7 @@ TEST_F(Replicas, NeverShowAPassword) {
     for (const char* words : {"serve --listen 127.0.0.1:0 --db", "token list --db", "db check --db",
                               "db backup x --db", "db copy none.db"}) {
       const Outcome outcome = Rollcall(words, {url});
-      EXPECT_GE(outcome.code, 2) << outcome;
+      EXPECT_THAT(outcome.code, ::testing::AnyOf(2, 3)) << outcome;
       EXPECT_THAT(outcome.out + outcome.err, Not(HasSubstr("sesame"))) << words;
     }
   }
@@ -223,41 +233,46 @@ TEST_F(Replicas, NeverShowAPassword) {
             0);
 }
 
-TEST_F(Replicas, GoOnFromACopyOfASqliteHistory) {
-  TestService alone;
-  const std::string writer = alone.NewToken("eu", "--role collector --source eu");
-  const std::string token = " --token-file " + alone.NewToken("ops", "--role reader --scope *");
-  alone.Start();
+TEST_F(Replicas, ContinueFromACopyOfASqliteHistory) {
+  TestService single_node;
+  const std::string writer = single_node.NewToken("eu", "--role collector --source eu");
+  const std::string token =
+      " --token-file " + single_node.NewToken("ops", "--role reader --scope *");
+  single_node.Start();
   a.Start();
   const std::string address = a.address();
   a.Kill();
-  const auto collector = Play(alone.address() + "," + address, "--token-file " + writer);
-  ASSERT_EQ(alone.Ask("wait md/edge-md0" + token).code, 0);
+  const auto collector = Play(single_node.address() + "," + address, "--token-file " + writer);
+  ASSERT_EQ(single_node.Ask("wait md/edge-md0" + token).code, 0);
   std::map<std::string, std::string> answers;
-  for (const char* words : {"history md/edge-md0 -o json", "rollouts md/edge-md0", "waits -o json"})
-    answers[words] = alone.Ask(words + token).out;
+  for (const char* words :
+       {"history md/edge-md0 -o json", "rollouts md/edge-md0", "waits -o json"}) {
+    const Outcome outcome = single_node.Ask(words + token);
+    ASSERT_EQ(outcome.code, 0) << outcome;
+    answers[words] = outcome.out;
+  }
 
-  const std::vector<std::string> ends = {alone.database(), postgres.url()};
-  EXPECT_THAT(Rollcall("db copy", ends).err, HasSubstr("another service"));
-  alone.Kill();
-  EXPECT_THAT(Rollcall("db copy", ends).err, HasSubstr("a service is using it"));
+  const std::vector<std::string> databases = {single_node.database(), postgres.url()};
+  EXPECT_THAT(Rollcall("db copy", databases).err, HasSubstr("another service"));
+  single_node.Kill();
+  EXPECT_THAT(Rollcall("db copy", databases).err, HasSubstr("a service is using it"));
   postgres.Sql(
       "DELETE FROM replicas;"
       "CREATE FUNCTION spoil() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.delay = 7; RETURN "
       "new; END';"
       "CREATE TRIGGER spoil BEFORE INSERT ON log FOR EACH ROW WHEN (new.revision = 9) EXECUTE "
       "FUNCTION spoil()");
-  EXPECT_THAT(Rollcall("db copy", ends).err, HasSubstr("table log differs"));
+  EXPECT_THAT(Rollcall("db copy", databases).err, HasSubstr("table log differs"));
   postgres.Sql("DROP FUNCTION spoil CASCADE");
-  const Outcome copied = Rollcall("db copy", ends);
+  const Outcome copied = Rollcall("db copy", databases);
   ASSERT_EQ(copied.code, 0) << copied;
   EXPECT_THAT(copied.err, HasSubstr("100%"));
-  EXPECT_THAT(Rollcall("db copy", ends).err, HasSubstr("already has"));
+  EXPECT_THAT(Rollcall("db copy", databases).err, HasSubstr("already has"));
   EXPECT_EQ(a.Tend("db check").code, 0);
 
   a.Start();
   for (const auto& [words, answer] : answers) EXPECT_EQ(a.Ask(words + token).out, answer);
-  EXPECT_EQ(a.Ask("wait md/edge-md0" + token).code, 0) << "the collector has found its way here";
+  EXPECT_EQ(a.Ask("wait md/edge-md0" + token).code, 0) << "the collector has failed over";
   EXPECT_THAT(a.Ask("sources -o json" + token).out,
               AllOf(HasSubstr("\"gaps\":0"), HasSubstr("\"connected\":true")));
 }

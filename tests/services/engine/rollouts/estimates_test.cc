@@ -1,4 +1,5 @@
-// Prints the table in docs/guides/history.md.
+// Compares the estimated finish time with linear extrapolation, and prints the errors of both.
+// docs/internals/benchmarks.md summarizes the results.
 
 #include <filesystem>
 #include <iostream>
@@ -15,10 +16,11 @@ namespace rollcall::testing {
 namespace {
 
 struct Errors {
-  std::vector<double> ours;  // As shares of the whole rollout, where both methods have an answer.
+  // Absolute errors as fractions of the rollout's length, where both methods give an estimate.
+  std::vector<double> ours;
   std::vector<double> linear;
-  int answers = 0;
-  int linear_answers = 0;
+  int estimates = 0;
+  int linear_estimates = 0;
   int within_range = 0;
 };
 
@@ -37,33 +39,33 @@ std::string Measure(const std::filesystem::path& truth_file, Errors& errors) {
       Must(Playback::Start(std::move(recording), BuiltinProviders(), Now(), std::nullopt)),
       BuiltinProviders());
   const auto verdict_at = [&](absl::Time time) {
-    v1::GetVerdictRequest question = Question(truth["target"]);
-    *question.mutable_at() = ToProto(time);
-    return Must(client->GetVerdict(question)).verdicts(0);
+    v1::GetVerdictRequest request = Question(truth["target"]);
+    *request.mutable_at() = ToProto(time);
+    return Must(client->GetVerdict(request)).verdicts(0);
   };
   const auto error_of = [&](absl::Time finish) {
     return absl::FDivDuration(finish - done, done - start);
   };
-  // Linear extrapolation goes by the machines that are up to date and ready.
+  // Linear extrapolation uses the number of machines that are up to date and ready.
   const int at_start = verdict_at(start).counts().up_to_date_and_ready();
   const int at_end = verdict_at(done).counts().up_to_date_and_ready();
 
   std::string cells = " " + FormatRoundedDuration(done - start) + " |";
-  for (const double share : {0.25, 0.5, 0.75}) {
-    const absl::Time now = start + (done - start) * share;
+  for (const double fraction : {0.25, 0.5, 0.75}) {
+    const absl::Time now = start + (done - start) * fraction;
     const v1::Verdict verdict = verdict_at(now);
     const v1::Estimate& estimate = verdict.estimated_finish();
-    const double gone =
+    const double progress =
         1.0 * (verdict.counts().up_to_date_and_ready() - at_start) / (at_end - at_start);
-    const bool has_linear = gone > 0 && std::isfinite(gone);
+    const bool has_linear = progress > 0 && std::isfinite(progress);
     const double ours = error_of(FromProto(estimate.likely()));
-    const double linear = has_linear ? error_of(start + (now - start) / gone) : 0;
+    const double linear = has_linear ? error_of(start + (now - start) / progress) : 0;
     absl::StrAppend(&cells, " ",
                     verdict.has_estimated_finish() ? absl::StrFormat("%+.0f", 100 * ours) : "none",
                     " / ", has_linear ? absl::StrFormat("%+.0f", 100 * linear) : "none", " |");
-    errors.linear_answers += has_linear ? 1 : 0;
+    errors.linear_estimates += has_linear ? 1 : 0;
     if (!verdict.has_estimated_finish()) continue;
-    ++errors.answers;
+    ++errors.estimates;
     errors.within_range +=
         FromProto(estimate.earliest()) <= done && done <= FromProto(estimate.latest()) ? 1 : 0;
     if (!has_linear) continue;
@@ -73,10 +75,10 @@ std::string Measure(const std::filesystem::path& truth_file, Errors& errors) {
   return cells;
 }
 
-TEST(Estimates, AreCloserThanLinearExtrapolationOnTheRecordings) {
+// Measures every recording under `folder`, and prints a row for each and a summary.
+Errors MeasureAll(const std::string& folder) {
   std::set<std::filesystem::path> truths;
-  for (const auto& file :
-       std::filesystem::recursive_directory_iterator(SourcePath("tests/data/recordings"))) {
+  for (const auto& file : std::filesystem::recursive_directory_iterator(SourcePath(folder))) {
     if (file.path().extension() == ".json") truths.insert(file.path());
   }
   Errors errors;
@@ -87,9 +89,21 @@ TEST(Estimates, AreCloserThanLinearExtrapolationOnTheRecordings) {
   std::cout << absl::StrFormat(
       "%d estimates, %d with the end in their range; %d linear. Mean error where both answer (%d): "
       "%.1f%% and %.1f%%\n",
-      errors.answers, errors.within_range, errors.linear_answers, errors.ours.size(),
+      errors.estimates, errors.within_range, errors.linear_estimates, errors.ours.size(),
       100 * Mean(errors.ours), 100 * Mean(errors.linear));
+  return errors;
+}
+
+TEST(Estimates, AreCloserThanLinearExtrapolationOnTheRecordingsUsedForTuning) {
+  const Errors errors = MeasureAll("tests/data/recordings");
   EXPECT_GT(errors.ours.size(), 25);
+  EXPECT_LT(Mean(errors.ours), Mean(errors.linear));
+}
+
+// Do not tune the estimator on these recordings.
+TEST(Estimates, AreCloserThanLinearExtrapolationOnHeldOutRecordings) {
+  const Errors errors = MeasureAll("tests/data/held-out-recordings");
+  EXPECT_GT(errors.ours.size(), 10);
   EXPECT_LT(Mean(errors.ours), Mean(errors.linear));
 }
 

@@ -18,18 +18,18 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using Rollout = v1::Rollout;
 
-// "UPGRADE v1>v2 3>3 FINISHED".
-std::string Gist(const Rollout& rollout) {
+// For example, "UPGRADE v1>v2 3>3 FINISHED".
+std::string Summary(const Rollout& rollout) {
   return absl::StrCat(
       Rollout::Kind_Name(rollout.kind()), " ", rollout.from_version(), ">", rollout.to_version(),
       " ", rollout.from_size(), ">", rollout.to_size(), " ",
       rollout.has_end_time() ? Rollout::Outcome_Name(rollout.outcome()) : "running");
 }
 
-std::vector<std::string> Gists(const std::vector<Rollout>& rollouts) {
-  std::vector<std::string> gists;
-  absl::c_transform(rollouts, std::back_inserter(gists), Gist);
-  return gists;
+std::vector<std::string> Summaries(const std::vector<Rollout>& rollouts) {
+  std::vector<std::string> summaries;
+  absl::c_transform(rollouts, std::back_inserter(summaries), Summary);
+  return summaries;
 }
 
 const v1::Lane& LaneOf(const Rollout& rollout, const std::string& name) {
@@ -61,9 +61,9 @@ TEST(RecordedRollouts, AreEachOneRolloutOfTheRightKind) {
       {"karpenter/scale-from-zero", "SCALE v1.34.0>v1.34.0 0>2 FINISHED"}};
   for (const auto& [api, from, to] :
        {std::tuple("v1beta1", "v1.30.5", "v1.31.1"), {"v1beta2", "v1.33.5", "v1.34.1"}}) {
-    const auto add = [&, api = api, from = from, to = to](const char* name, const char* gist) {
+    const auto add = [&, api = api, from = from, to = to](const char* name, const char* summary) {
       expected[absl::StrCat("cluster-api/", api, "-", name)] =
-          absl::StrReplaceAll(gist, {{"old", from}, {"new", to}});
+          absl::StrReplaceAll(summary, {{"old", from}, {"new", to}});
     };
     for (const char* name : {"drain-blocked", "long-name", "node-never-joins", "rolling-upgrade"})
       add(name, "UPGRADE old>new 3>3 FINISHED");
@@ -71,11 +71,11 @@ TEST(RecordedRollouts, AreEachOneRolloutOfTheRightKind) {
     add("scale-down", "SCALE old>old 4>2 FINISHED");
     add("template-change", "TEMPLATE_CHANGE old>old 3>3 FINISHED");
   }
-  for (const auto& [name, gist] : expected)
-    EXPECT_THAT(Gists(RolloutsIn(name)), ElementsAre(gist)) << name;
+  for (const auto& [name, summary] : expected)
+    EXPECT_THAT(Summaries(RolloutsIn(name)), ElementsAre(summary)) << name;
 }
 
-TEST(RecordedRollouts, MakeTheTenMinutesLostToOneMachinePlain) {
+TEST(RecordedRollouts, ShowTheTenMinutesLostToOneMachine) {
   const Rollout rollout = RolloutsIn("field/surge-with-failed-machine").at(0);
   const v1::Lane& failed = LaneOf(rollout, "edge-md0-new22-fffff");
   EXPECT_TRUE(failed.added() && failed.removed());
@@ -100,26 +100,26 @@ class Rollouts : public ::testing::Test {
     agent = &simulation.Collect("eu", o);
   }
 
-  void Pass(absl::Duration time, const Snapshot* objects = nullptr) {
+  void ApplyAndAdvance(absl::Duration time, const Snapshot* objects = nullptr) {
     simulation.Apply(*agent, objects != nullptr ? *objects : o);
     simulation.Advance(time, absl::Seconds(10));
   }
   void Upgrade(const std::string& version, const std::string& new_set) {
     o.EditVersion("workers", version);
     o.AddSet("workers", set = new_set, 0);
-    Pass(absl::Seconds(10));
+    ApplyAndAdvance(absl::Seconds(10));
   }
   // Takes 100 seconds.
   void Add(const std::string& machine) {
     o.AddMachine(set, machine);
     const json finished = o[machine];
     o.MakeProvisioning(machine, 0);
-    Pass(absl::Seconds(100));
+    ApplyAndAdvance(absl::Seconds(100));
     o[machine] = finished;
   }
   void Drain(const std::string& machine, absl::Duration time = absl::Seconds(20)) {
     o.MakeDraining(machine, "", 0);
-    Pass(time);
+    ApplyAndAdvance(time);
     o.Remove(machine);
   }
   void Replace(const std::string& old_set, int first, int last) {
@@ -132,7 +132,7 @@ class Rollouts : public ::testing::Test {
       o[set]["spec"]["replicas"] = 3;
       o.SetCounters(set, 3, 3, 3);
     }
-    Pass({});
+    ApplyAndAdvance({});
   }
   std::vector<Rollout> List(const std::string& words = "md/workers", int page_size = 1) {
     v1::ListRolloutsRequest request;
@@ -154,23 +154,23 @@ class Rollouts : public ::testing::Test {
   std::string set = "workers-a";
 };
 
-TEST_F(Rollouts, AreNotMadeByAnEditThatMovesNoMachine) {
+TEST_F(Rollouts, AreNotStartedByAnEditThatChangesNoMachine) {
   o.Edit("workers", {{"minReadySeconds", 5}}, /*observed=*/false);
-  Pass(absl::Seconds(10));
+  ApplyAndAdvance(absl::Seconds(10));
   ASSERT_THAT(Verdict(), Is(v1::PROGRESSING));
   o.Edit("workers", json::object());
-  Pass(absl::Seconds(10));
+  ApplyAndAdvance(absl::Seconds(10));
   ASSERT_THAT(Verdict(), Is(v1::READY));
   EXPECT_THAT(List(""), IsEmpty());
 }
 
-TEST_F(Rollouts, TellARepairAndKeepBothItsMachines) {
+TEST_F(Rollouts, RecognizeARepairAndListBothItsMachines) {
   o.MakeFailed("workers-a-1", "the instance is gone");
-  Pass(absl::Minutes(2));
+  ApplyAndAdvance(absl::Minutes(2));
   o.Remove("workers-a-1");
   Add("successor");
-  Pass({});
-  ASSERT_THAT(Gists(List("")), ElementsAre("REPAIR v1.31.4>v1.31.4 3>3 FINISHED"));
+  ApplyAndAdvance({});
+  ASSERT_THAT(Summaries(List("")), ElementsAre("REPAIR v1.31.4>v1.31.4 3>3 FINISHED"));
   EXPECT_EQ(LaneOf(List()[0], "workers-a-1").lost().seconds(), 120);
   EXPECT_EQ(LaneOf(List()[0], "successor").provisioning().seconds(), 100);
 }
@@ -179,47 +179,47 @@ TEST_F(Rollouts, EndAsSupersededOrWithTheirPoolAndSurviveRestarts) {
   Upgrade("v1.32.1", "workers-b");
   Replace("workers-a", 0, 0);
   simulation.RestartService();
-  EXPECT_THAT(Gists(List()), ElementsAre("UPGRADE v1.31.4>v1.32.1 3>3 running"));
+  EXPECT_THAT(Summaries(List()), ElementsAre("UPGRADE v1.31.4>v1.32.1 3>3 running"));
   Upgrade("v1.32.2", "workers-c");
   o.Remove("workers");
-  Pass(absl::Seconds(10));
-  EXPECT_THAT(Gists(List()), ElementsAre("UPGRADE v1.31.4>v1.32.2 3>3 POOL_DELETED",
-                                         "UPGRADE v1.31.4>v1.32.1 3>3 SUPERSEDED"));
+  ApplyAndAdvance(absl::Seconds(10));
+  EXPECT_THAT(Summaries(List()), ElementsAre("UPGRADE v1.31.4>v1.32.2 3>3 POOL_DELETED",
+                                             "UPGRADE v1.31.4>v1.32.1 3>3 SUPERSEDED"));
   EXPECT_NEAR(LaneOf(List()[1], "workers-a-0").draining().seconds(), 20, 1);
   EXPECT_GT(List("cluster/edge").size(), 2) << "its own upgrades, and its pools'";
 }
 
-TEST_F(Rollouts, ThatAreCalledOffAreNotFinishedAndUpdateNothing) {
+TEST_F(Rollouts, ThatAreRevertedAreNotFinishedAndUpdateNothing) {
   o.EditVersion("workers", "v1.32.1");
-  Pass(absl::Seconds(30));
+  ApplyAndAdvance(absl::Seconds(30));
   o.EditVersion("workers", ClusterApiObjects::kOld);
-  Pass(absl::Seconds(10));
-  ASSERT_THAT(Gists(List()), ElementsAre("UPGRADE v1.31.4>v1.32.1 3>3 SUPERSEDED"));
+  ApplyAndAdvance(absl::Seconds(10));
+  ASSERT_THAT(Summaries(List()), ElementsAre("UPGRADE v1.31.4>v1.32.1 3>3 SUPERSEDED"));
   EXPECT_FALSE(LaneOf(List()[0], "workers-a-0").machine().up_to_date());
 }
 
 TEST_F(Rollouts, AreSupersededByARollbackThoughFewerMachinesAreThenOutdated) {
-  OpenShiftObjects shift;
-  agent = &simulation.Collect("shift", shift);
-  const json spec = shift["MachineConfigPool/worker"]["spec"];
-  shift.Retarget("worker");
-  Pass(absl::Seconds(10), &shift);
-  shift.SetNodeConfig("node-worker-a-0", "rendered-worker-2", "rendered-worker-2");
-  Pass(absl::Seconds(10), &shift);
-  json& pool = shift["MachineConfigPool/worker"];
+  OpenShiftObjects openshift;
+  agent = &simulation.Collect("shift", openshift);
+  const json spec = openshift["MachineConfigPool/worker"]["spec"];
+  openshift.Retarget("worker");
+  ApplyAndAdvance(absl::Seconds(10), &openshift);
+  openshift.SetNodeConfig("node-worker-a-0", "rendered-worker-2", "rendered-worker-2");
+  ApplyAndAdvance(absl::Seconds(10), &openshift);
+  json& pool = openshift["MachineConfigPool/worker"];
   pool["spec"] = spec;
   pool["metadata"]["generation"] = pool["status"]["observedGeneration"] = 99;
-  Pass(absl::Seconds(10), &shift);
-  EXPECT_THAT(Gists(List("mcp/worker")),
+  ApplyAndAdvance(absl::Seconds(10), &openshift);
+  EXPECT_THAT(Summaries(List("mcp/worker")),
               ElementsAre(HasSubstr("running"), HasSubstr("SUPERSEDED")));
 }
 
-TEST_F(Rollouts, ShowAGapAsOneAndBlameNoMachineForIt) {
+TEST_F(Rollouts, ShowAGapAndAttributeItToNoMachine) {
   Upgrade("v1.32.1", "workers-b");
   Replace("workers-a", 0, 1);
   Add("workers-b-2");
   o.MakeDraining("workers-a-2");
-  Pass(absl::Seconds(10));
+  ApplyAndAdvance(absl::Seconds(10));
   agent->stream.reset();
   simulation.Advance(absl::Minutes(10), absl::Seconds(10));
   o.Remove("workers-a-2");
@@ -234,19 +234,19 @@ TEST_F(Rollouts, ShowAGapAsOneAndBlameNoMachineForIt) {
   EXPECT_FALSE(LaneOf(rollout, "workers-a-2").has_lost());
 }
 
-TEST_F(Rollouts, ThatRanWhollyUnseenAreStillOnRecord) {
+TEST_F(Rollouts, ThatRanEntirelyDuringAGapAreStillRecorded) {
   agent->stream.reset();
   agent->frozen = true;
   simulation.Advance(absl::Minutes(1));
   Upgrade("v1.32.1", "workers-b");
   Replace("workers-a", 0, 2);
   simulation.Collect("eu", o);
-  ASSERT_THAT(Gists(List()), ElementsAre("UPGRADE v1.31.4>v1.32.1 3>3 FINISHED"));
+  ASSERT_THAT(Summaries(List()), ElementsAre("UPGRADE v1.31.4>v1.32.1 3>3 FINISHED"));
   EXPECT_TRUE(List()[0].start_unobserved());
   EXPECT_EQ(List()[0].timeline().gaps_size(), 1);
 }
 
-TEST_F(Rollouts, HaveAnEstimateOnlyOnceThereIsABasisAndTheNextOneFromItsStart) {
+TEST_F(Rollouts, HaveAnEstimateAfterOneMachineOrAnEarlierRollout) {
   const auto expect_finish_in = [this](absl::Duration left) {
     const v1::Estimate estimate = Verdict().estimated_finish();
     const absl::Time finish = simulation.clock.Now() + left;
@@ -265,18 +265,20 @@ TEST_F(Rollouts, HaveAnEstimateOnlyOnceThereIsABasisAndTheNextOneFromItsStart) {
   Upgrade("v1.32.2", "workers-c");
   expect_finish_in(absl::Seconds(360));
   o.Edit("workers", {{"paused", true}});
-  Pass(absl::Seconds(10));
+  ApplyAndAdvance(absl::Seconds(10));
   ASSERT_THAT(Verdict(), Is(v1::HELD));
   EXPECT_FALSE(Verdict().has_estimated_finish());
 }
 
-TEST_F(Rollouts, PointOutAMachineThatIsFarSlowerThanUsual) {
+TEST_F(Rollouts, ReportAMachineThatIsFarSlowerThanTheMedian) {
   Upgrade("v1.32.1", "workers-b");
   Replace("workers-a", 0, 1);
   Add("workers-b-2");
   o.MakeDraining("workers-a-2");
-  Pass(absl::Seconds(50));
-  EXPECT_EQ(Said(Verdict(), "MACHINE_SLOW"), "");
+  ApplyAndAdvance(absl::Seconds(50));
+  EXPECT_THAT(Verdict(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
+  EXPECT_THAT(Warnings(Verdict()), ::testing::Not(::testing::Contains("MACHINE_SLOW")));
+  EXPECT_THAT(Blockers(Verdict()), ::testing::Not(::testing::Contains("MACHINE_SLOW")));
   const auto waiter = simulation.Wait("md/workers");
   simulation.Advance(absl::Minutes(2));
   EXPECT_THAT(Said(waiter->verdict(), "MACHINE_SLOW"),
@@ -286,18 +288,18 @@ TEST_F(Rollouts, PointOutAMachineThatIsFarSlowerThanUsual) {
 }
 
 TEST_F(Rollouts, FollowNodesThatAreUpdatedInPlace) {
-  OpenShiftObjects shift;
-  agent = &simulation.Collect("shift", shift);
-  shift.Retarget("worker");
-  Pass(absl::Seconds(10), &shift);
+  OpenShiftObjects openshift;
+  agent = &simulation.Collect("shift", openshift);
+  openshift.Retarget("worker");
+  ApplyAndAdvance(absl::Seconds(10), &openshift);
   int done = 0;
   for (const char* node : {"node-worker-a-0", "node-worker-a-1", "node-worker-b-0"}) {
-    shift.SetNodeConfig(node, "rendered-worker-1", "rendered-worker-2", "Working");
-    Pass(absl::Minutes(4), &shift);
-    shift.SetNodeConfig(node, "rendered-worker-2", "rendered-worker-2");
+    openshift.SetNodeConfig(node, "rendered-worker-1", "rendered-worker-2", "Working");
+    ApplyAndAdvance(absl::Minutes(4), &openshift);
+    openshift.SetNodeConfig(node, "rendered-worker-2", "rendered-worker-2");
     ++done;
-    shift.SetPoolCounters("worker", 3, done, done);
-    Pass({}, &shift);
+    openshift.SetPoolCounters("worker", 3, done, done);
+    ApplyAndAdvance({}, &openshift);
     if (done == 1) {
       const absl::Time likely =
           FromProto(simulation.Verdict("mcp/worker").estimated_finish().likely());
@@ -315,13 +317,13 @@ TEST_F(Rollouts, FollowANodeGroupWhoseMachinesShowOnlyAsNodes) {
   nodes.AddReadyNode("a", labels);
   agent = &simulation.Collect("eks", nodes);
   nodes.AddReadyNode("b", labels);
-  Pass(absl::Minutes(1), &nodes);
+  ApplyAndAdvance(absl::Minutes(1), &nodes);
   nodes.Patch("a", R"({"spec": {"unschedulable": true}})");
-  Pass(absl::Minutes(1), &nodes);
+  ApplyAndAdvance(absl::Minutes(1), &nodes);
   nodes.Remove("a");
-  Pass(absl::Minutes(1), &nodes);
-  EXPECT_THAT(Gists(List("nodegroup/web")), ElementsAre("SCALE v1.32.1>v1.32.1 2>1 FINISHED",
-                                                        "SCALE v1.32.1>v1.32.1 1>2 FINISHED"));
+  ApplyAndAdvance(absl::Minutes(1), &nodes);
+  EXPECT_THAT(Summaries(List("nodegroup/web")), ElementsAre("SCALE v1.32.1>v1.32.1 2>1 FINISHED",
+                                                            "SCALE v1.32.1>v1.32.1 1>2 FINISHED"));
   EXPECT_EQ(LaneOf(List("nodegroup/web")[0], "a").draining().seconds(), 60);
 }
 
@@ -355,7 +357,7 @@ TEST_F(Rollouts, OfGkeBeginWithAnOperationAndNotWithTheLag) {
   upgrade["status"] = "DONE";
   gke.project.cluster()["currentNodeVersion"] = GkeProject::kNew;
   ASSERT_THAT(poll(), Is(v1::READY));
-  EXPECT_THAT(Gists(List("gkenodepool/edge/web")),
+  EXPECT_THAT(Summaries(List("gkenodepool/edge/web")),
               ElementsAre("UPGRADE 1.31.4-gke.100>1.32.1-gke.200 4>4 FINISHED",
                           "SCALE 1.31.4-gke.100>1.31.4-gke.100 0>0 FINISHED"));
 }

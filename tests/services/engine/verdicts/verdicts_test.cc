@@ -1,4 +1,4 @@
-// Targets, requirements and the stall clock, which are the same for every provider.
+// Targets, requirements and the stall timer, which are the same for every provider.
 
 #include <filesystem>
 
@@ -12,13 +12,14 @@ namespace {
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::StartsWith;
 using Objects = ClusterApiObjects;
 
 class Verdicts : public ::testing::Test {
  protected:
   Verdicts() { o.AddWholeCluster(); }
 
-  v1::GetVerdictResponse Ask(const std::string& words) { return JudgeText(o.AsList(), words); }
+  v1::GetVerdictResponse Evaluate(const std::string& words) { return JudgeText(o.AsList(), words); }
   // Two machines are on the new version, and one still on the old.
   void LeaveOneStraggler() {
     o.EditVersion("workers", Objects::kNew);
@@ -28,7 +29,7 @@ class Verdicts : public ::testing::Test {
   }
   std::string ErrorOf(const std::string& words) {
     try {
-      Ask(words);
+      Evaluate(words);
     } catch (const std::runtime_error& error) {
       return error.what();
     }
@@ -46,30 +47,31 @@ TEST_F(Verdicts, TargetsAreWrittenAsForKubectl) {
         "md -l cluster.x-k8s.io/cluster-name=edge"}) {
     EXPECT_EQ(Judge(o, words).object().uid(), "uid-prod-workers") << words;
   }
-  EXPECT_EQ(Ask("md,kcp --all").verdicts_size(), 2);
+  EXPECT_EQ(Evaluate("md,kcp --all").verdicts_size(), 2);
 }
 
-TEST_F(Verdicts, WhatIsNotThereIsUnknownWithNearNames) {
+TEST_F(Verdicts, AMissingTargetIsUnknownAndSimilarNamesAreSuggested) {
   EXPECT_THAT(Said(Judge(o, "md/wrokers"), "NOT_FOUND"), HasSubstr("did you mean workers?"));
   EXPECT_THAT(Said(Judge(o, "md/workers -n dev"), "NOT_FOUND"), HasSubstr("in namespace prod?"));
   EXPECT_THAT(Judge(o, "md -l role=gpu"), Is(v1::UNKNOWN, "NOT_FOUND"));
 }
 
-TEST_F(Verdicts, ANameThatFitsTwoObjectsIsAnErrorThatListsThem) {
+TEST_F(Verdicts, AnAmbiguousNameIsAnErrorThatListsTheMatches) {
   Objects other(Objects::kV1beta2, "staging");
   other.AddDeployment("workers", 1);
   o.all().splice(o.all().end(), other.all());
   EXPECT_THAT(ErrorOf("md/workers"),
-              AllOf(HasSubstr("namespace prod"), HasSubstr("namespace staging")));
+              AllOf(StartsWith("INVALID_ARGUMENT"), HasSubstr("namespace prod"),
+                    HasSubstr("namespace staging")));
 }
 
 TEST_F(Verdicts, SeveralTargetsHaveTheWorstState) {
   o.MakeProvisioning("cp-0");
-  EXPECT_EQ(Ask("md/workers kcp/cp").state(), v1::PROGRESSING);
+  EXPECT_EQ(Evaluate("md/workers kcp/cp").state(), v1::PROGRESSING);
   o.EditVersion("workers", Objects::kNew);
   o.Edit("workers", {{"paused", true}});
-  EXPECT_EQ(Ask("md/workers kcp/cp").state(), v1::HELD);
-  EXPECT_EQ(Ask("md/workers kcp/cp md/absent").state(), v1::UNKNOWN);
+  EXPECT_EQ(Evaluate("md/workers kcp/cp").state(), v1::HELD);
+  EXPECT_EQ(Evaluate("md/workers kcp/cp md/absent").state(), v1::UNKNOWN);
 }
 
 TEST_F(Verdicts, RolledOutAllowsScalingAndNothingOutdatedOrBroken) {
@@ -86,7 +88,7 @@ TEST_F(Verdicts, RolledOutAllowsScalingAndNothingOutdatedOrBroken) {
   EXPECT_THAT(Judge(o, "md/workers --for=rolled-out"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 }
 
-TEST_F(Verdicts, StragglersAreToleratedAndNamedWhileThePoolIsWhole) {
+TEST_F(Verdicts, StragglersAreToleratedAndNamedWhileEveryMachineIsReady) {
   LeaveOneStraggler();
   EXPECT_THAT(Judge(o, "md/workers --max-outdated 0"), Is(v1::PROGRESSING));
   EXPECT_THAT(Judge(o, "md/workers --max-outdated 33%"), Is(v1::PROGRESSING));
@@ -104,33 +106,35 @@ TEST_F(Verdicts, AVersionIsRequiredOfEveryMachineWhateverIsIgnored) {
 }
 
 TEST_F(Verdicts, MinimumsAreSummedAndCountEachMachineOnce) {
-  EXPECT_EQ(Ask("md/workers kcp/cp --min-ready 6").state(), v1::READY);
+  EXPECT_EQ(Evaluate("md/workers kcp/cp --min-ready 6").state(), v1::READY);
   const v1::GetVerdictResponse response =
-      Ask("md/workers ms/workers-a machine/cp-0 cluster/edge --min-ready 7");
+      Evaluate("md/workers ms/workers-a machine/cp-0 cluster/edge --min-ready 7");
   EXPECT_EQ(response.state(), v1::PROGRESSING);
+  EXPECT_EQ(response.reasons(0).code(), "TOO_FEW_READY");
   EXPECT_THAT(response.reasons(0).message(), HasSubstr("6 of the 7"));
-  EXPECT_EQ(Ask("md/workers --min-sources 2").reasons(0).code(), "TOO_FEW_SOURCES");
+  EXPECT_EQ(Evaluate("md/workers --min-sources 2").reasons(0).code(), "TOO_FEW_SOURCES");
 }
 
 TEST_F(Verdicts, ExcludeAndRoleNarrowSelectionsAndClusters) {
   o.AddDeployment("gpu", 1);
   o.MakeProvisioning("gpu-a-0");
-  EXPECT_EQ(Ask("md --all").state(), v1::PROGRESSING);
-  EXPECT_EQ(Ask("md --all --exclude md/gpu").state(), v1::READY);
+  EXPECT_EQ(Evaluate("md --all").state(), v1::PROGRESSING);
+  EXPECT_EQ(Evaluate("md --all --exclude md/gpu").state(), v1::READY);
   EXPECT_EQ(Judge(o, "cluster/edge --exclude md/gpu").counts().desired(), 6);
   EXPECT_THAT(Judge(o, "cluster/edge --role control-plane"), Is(v1::READY));
   EXPECT_THAT(Judge(o, "md --all --role infra"), Is(v1::UNKNOWN, "NOT_FOUND"));
   EXPECT_THAT(Judge(o, "cluster/edge --role wroker"), Is(v1::UNKNOWN, "NOT_FOUND"));
 }
 
-TEST_F(Verdicts, CodesCanBeDemotedAndPromotedButNotMisspeltOrUsedToHideIgnorance) {
+TEST_F(Verdicts, IgnoreAndBlockOnOverrideOnlyValidCodes) {
   o.Remove("edge");
   EXPECT_THAT(Judge(o, "md/workers --block-on CLUSTER_NOT_SEEN"), Is(v1::HELD, "CLUSTER_NOT_SEEN"));
   o.MakeFailed("workers-a-0", "gone");
   EXPECT_THAT(Judge(o, "md/workers --ignore machine_failed"), Is(v1::READY, "MACHINE_FAILED"));
   EXPECT_THAT(ErrorOf("md/workers --ignore MACHINE_FAILD"),
-              HasSubstr("did you mean MACHINE_FAILED?"));
-  EXPECT_THAT(ErrorOf("md/workers --ignore SOURCE_SILENT"), HasSubstr("cannot be ignored"));
+              AllOf(StartsWith("INVALID_ARGUMENT"), HasSubstr("did you mean MACHINE_FAILED?")));
+  EXPECT_THAT(ErrorOf("md/workers --ignore SOURCE_SILENT"),
+              AllOf(StartsWith("INVALID_ARGUMENT"), HasSubstr("cannot be ignored")));
 }
 
 TEST_F(Verdicts, DeletedIncludesTheMachines) {
@@ -164,7 +168,7 @@ TEST_F(Verdicts, ASnapshotIsStalledOnlyIfItsTimestampsProveIt) {
   EXPECT_THAT(Blockers(Judge(o, "md/workers")),
               ElementsAre("MACHINE_DELETING", "MACHINES_MISSING", "NO_PROGRESS"));
   EXPECT_THAT(Judge(o, "md/workers --stall-after 30m"), Is(v1::PROGRESSING));
-  o.Edit("workers", {{"replicas", 4}}, /*observed=*/false);  // Just now, for all that anyone knows.
+  o.Edit("workers", {{"replicas", 4}}, /*observed=*/false);  // It may have happened just now.
   EXPECT_THAT(Judge(o, "md/workers"), Is(v1::PROGRESSING));
 }
 
@@ -175,7 +179,9 @@ class Stall : public Verdicts {
     o.MakeProvisioning("workers-a-1", 0);
     agent = &simulation.Collect("eu", o);
   }
-  void Pass(int minutes) { simulation.Advance(absl::Minutes(minutes), absl::Seconds(20)); }
+  void AdvanceMinutes(int minutes) {
+    simulation.Advance(absl::Minutes(minutes), absl::Seconds(20));
+  }
   v1::Verdict Workers() { return simulation.Verdict("md/workers"); }
   void Replace(const std::string& machine, const std::string& successor) {
     o.Remove(machine);
@@ -188,26 +194,26 @@ class Stall : public Verdicts {
   Simulation::Agent* agent;
 };
 
-TEST_F(Stall, ComesAfterFifteenMinutesWithoutProgressAndHeals) {
-  Pass(14);
+TEST_F(Stall, BeginsAfterFifteenMinutesAndEndsWithProgress) {
+  AdvanceMinutes(14);
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
-  Pass(1);
+  AdvanceMinutes(1);
   EXPECT_THAT(Workers(), Is(v1::STALLED, "NO_PROGRESS"));
   o.Remove("workers-a-0");
   o.AddMachine("workers-a", "workers-a-0");
   simulation.Apply(*agent, o);
-  Pass(14);
+  AdvanceMinutes(14);
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
 }
 
-TEST_F(Stall, ReplacingAMachineThatNeverJoinedIsNoProgress) {
-  Pass(10);
+TEST_F(Stall, ReplacingAMachineThatNeverJoinedIsNotProgress) {
+  AdvanceMinutes(10);
   Replace("workers-a-0", "second");
-  Pass(5);
+  AdvanceMinutes(5);
   EXPECT_THAT(Workers(), Is(v1::STALLED, "NO_PROGRESS"));
 }
 
-TEST_F(Stall, ComesEarlyWhenReplacementsFailToo) {
+TEST_F(Stall, BeginsEarlyWhenReplacementsFailToo) {
   Replace("workers-a-0", "second-0");
   Replace("workers-a-1", "second-1");
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
@@ -215,23 +221,23 @@ TEST_F(Stall, ComesEarlyWhenReplacementsFailToo) {
   EXPECT_THAT(Said(Workers(), "MACHINES_NOT_JOINING"), HasSubstr("3 machines"));
 }
 
-TEST_F(Stall, ItsClockSurvivesARestartAndStopsDuringAGap) {
-  Pass(10);
+TEST_F(Stall, TimerSurvivesARestartAndPausesDuringAGap) {
+  AdvanceMinutes(10);
   simulation.RestartService(absl::Hours(1));
-  Pass(4);
+  AdvanceMinutes(4);
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
-  Pass(1);
+  AdvanceMinutes(1);
   EXPECT_THAT(Workers(), Is(v1::STALLED));
 }
 
-TEST_F(Stall, ItsClockStartsAfreshAfterAHold) {
+TEST_F(Stall, TimerRestartsAfterAHold) {
   o["edge"]["spec"]["paused"] = true;
   simulation.Apply(*agent, o);
-  Pass(20);
+  AdvanceMinutes(20);
   EXPECT_THAT(Workers(), Is(v1::HELD));
   o["edge"]["spec"]["paused"] = false;
   simulation.Apply(*agent, o);
-  Pass(14);
+  AdvanceMinutes(14);
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
 }
 

@@ -1,6 +1,8 @@
-// Confirmation and freshness: a cache that says READY is never enough.
+// Confirmation and freshness: a cached READY verdict never ends a wait by itself.
 
 #include <random>
+
+#include <gtest/gtest-spi.h>
 
 #include "services/common/times.h"
 #include "tests/support/simulation.h"
@@ -57,7 +59,7 @@ TEST_F(Waiting, AChangeThatTheWatchHasNotDeliveredIsFoundByTheRound) {
 TEST_F(Waiting, ARoundThatBeganBeforeTheRequestDoesNotCount) {
   agent.stream.reset();
   const auto collector = agent.collector.get();
-  // By hand, so that the first round's answer can be held back.
+  // Messages are delivered manually, so that the reply to the first round can be delayed.
   struct Peer : CollectorPeer {
     void Send(v1::SyncResponse response) override { to->Handle(response); }
     void Close(absl::Status /*status*/) override {}
@@ -85,7 +87,7 @@ TEST_F(Waiting, ARoundThatBeganBeforeTheRequestDoesNotCount) {
   EXPECT_THAT(late->verdict(), Is(v1::PROGRESSING));
 }
 
-TEST_F(Waiting, AFrozenCollectorGivesUnknownAndTheWaitGoesOn) {
+TEST_F(Waiting, AFrozenCollectorGivesUnknownAndTheWaitContinues) {
   agent.frozen = true;
   const auto wait = simulation.Wait("md/workers");
   EXPECT_THAT(Said(simulation.Verdict("md/workers"), "NOT_CONFIRMED"), HasSubstr("did not answer"));
@@ -97,7 +99,7 @@ TEST_F(Waiting, AFrozenCollectorGivesUnknownAndTheWaitGoesOn) {
   EXPECT_TRUE(wait->ready());
 }
 
-TEST_F(Waiting, AWaitThatJoinsJustAsTheSourceFallsSilentConfirmsNobody) {
+TEST_F(Waiting, AWaitThatStartsJustAsTheSourceGoesSilentConfirmsNoWait) {
   agent.frozen = true;
   const auto first = simulation.Wait("md/workers");
   simulation.Advance(kSilentAfter);
@@ -117,7 +119,7 @@ TEST_F(Waiting, AFailedRoundIsReportedAndRepeatedAboutOnceASecond) {
   EXPECT_TRUE(wait->ready());
 }
 
-TEST_F(Waiting, WaitersShareARoundAndAskNothingWhileNotReady) {
+TEST_F(Waiting, WaitersShareARoundAndRequestNoneWhileNotReady) {
   Objects rolling = o;
   rolling.MakeProvisioning("workers-a-0");
   rolling.MakeProvisioning("cp-0");
@@ -161,6 +163,29 @@ TEST_F(Waiting, StabilityStartsAgainAfterASetbackOrAGap) {
   EXPECT_TRUE(wait->ready());
 }
 
+// A wait samples the state once for each commit. If a setback and its recovery are committed
+// together, as after a short disconnection, the wait sees neither and its timer does not restart.
+TEST_F(Waiting, KnownBugStabilityMissesASetbackThatArrivesWithItsRecovery) {
+  const auto wait = simulation.Wait("md/workers", For(absl::Hours(1), absl::Minutes(2)));
+  simulation.Advance(absl::Seconds(100));
+  ASSERT_THAT(wait->verdict(), Is(v1::PROGRESSING, "NOT_STABLE_YET"));
+  const Revision before = simulation.engine().revision();
+  Objects setback = o;
+  setback.MakeProvisioning("workers-a-0");
+  agent.frozen = true;
+  simulation.Apply(agent, setback);
+  simulation.Advance(absl::Seconds(5));
+  simulation.Apply(agent, o);
+  agent.frozen = false;
+  simulation.RunUntilIdle();
+  ASSERT_GE(simulation.engine().revision(), before + 2) << "both changes were stored";
+
+  simulation.Advance(absl::Seconds(119));
+  EXPECT_NONFATAL_FAILURE(EXPECT_FALSE(wait->ended()), "ended()");
+  simulation.Advance(absl::Seconds(1));
+  EXPECT_TRUE(wait->ready());
+}
+
 TEST_F(Waiting, FailingFastIsConfirmedToo) {
   const auto fail_fast = [](v1::WaitForReadyRequest& request) { request.set_fail_fast(true); };
   o.EditVersion("workers", Objects::kNew);
@@ -192,20 +217,21 @@ TEST_F(Waiting, ASelectorIsResolvedAgainAfterTheRound) {
   EXPECT_EQ(wait->last().verdicts_size(), 2);
 }
 
-TEST_F(Waiting, EverySourceOfAGlobMustBeFreshAndHoldAMatch) {
+TEST_F(Waiting, EverySourceOfAGlobMustBeFreshAndHaveAMatch) {
   Objects empty(Objects::kV1beta2);
   Simulation::Agent& west = simulation.Collect("eu-west", empty);
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
   EXPECT_EQ(simulation.Look("md/workers --source eu*").state(), v1::UNKNOWN);
   simulation.Apply(west, o);
   EXPECT_EQ(simulation.Look("md/workers --source eu* --min-sources 2").state(), v1::READY);
-  EXPECT_THAT(simulation.Wait("md/workers")->result->status().ToString(),
-              HasSubstr("source eu-west"));
+  const absl::Status ambiguous = simulation.Wait("md/workers")->result->status();
+  EXPECT_EQ(ambiguous.code(), absl::StatusCode::kInvalidArgument);
+  EXPECT_THAT(ambiguous.ToString(), HasSubstr("source eu-west"));
   west.frozen = true;
   EXPECT_EQ(simulation.Look("md/workers --source eu*").state(), v1::UNKNOWN);
 }
 
-TEST_F(Waiting, OnlyAKindThatIsNeededAndOldMakesItUnknown) {
+TEST_F(Waiting, AStaleKindGivesUnknownOnlyIfItIsNeeded) {
   agent.feed->Cover("MachinePool", v1::ScopeCoverage::WATCHING, absl::Minutes(4));
   agent.feed->Cover("Node", v1::ScopeCoverage::FORBIDDEN);
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
@@ -224,7 +250,7 @@ TEST_F(Waiting, EachTargetMayHaveItsOwnRequirements) {
               ::testing::ElementsAre(Is(v1::READY), Is(v1::PROGRESSING, "CHANGE_NOT_SEEN")));
 }
 
-// The cluster breaks and mends at random, and the service hears of it late or not at all.
+// The cluster fails and recovers at random, and the changes reach the service late or never.
 TEST_F(Waiting, NoWaitIsReadyUnlessTheClusterWasAtSomeTimeSinceItBegan) {
   Objects broken = o;
   broken.MakeProvisioning("workers-a-0");

@@ -1,6 +1,8 @@
-// What the Cluster API rules say, beyond whether a pool is ready.
+// The reasons, messages and hints that the Cluster API rules give.
 
 #include <filesystem>
+
+#include <gtest/gtest-spi.h>
 
 #include "tests/support/judging.h"
 #include "tests/support/process.h"
@@ -34,7 +36,7 @@ TEST_F(ClusterApi, ADrainNamesThePodAndSuggestsItsBudget) {
   EXPECT_EQ(reason.since().seconds(), absl::ToUnixSeconds(Now()));
 }
 
-TEST_F(ClusterApi, AHookIsNamedOnlyWhileItHoldsADeletion) {
+TEST_F(ClusterApi, AHookIsNamedOnlyWhileItBlocksADeletion) {
   const std::string hook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup";
   for (const Objects::Api api : {Objects::kV1beta1, Objects::kV1beta2}) {
     o = Objects(api);
@@ -42,6 +44,7 @@ TEST_F(ClusterApi, AHookIsNamedOnlyWhileItHoldsADeletion) {
     o["workers-a-0"]["metadata"]["annotations"] = {{hook, ""}};
     EXPECT_THAT(Workers(), Is(v1::READY));
     o.MakeDraining("workers-a-0");
+    EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
     EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"), ::testing::Not(HasSubstr(hook)));
     o.Set("workers-a-0", "Deleting", "True", "WaitingForPreTerminateHook");
     o.SetOld("workers-a-0", "PreTerminateDeleteHookSucceeded", "False", "WaitingExternalHook");
@@ -50,17 +53,17 @@ TEST_F(ClusterApi, AHookIsNamedOnlyWhileItHoldsADeletion) {
   }
 }
 
-TEST_F(ClusterApi, EveryDeletionStageHasItsOwnWords) {
+TEST_F(ClusterApi, EveryDeletionStageHasItsOwnMessage) {
   o.MakeDraining("workers-a-0");
-  for (const auto& [reason, words] : std::map<std::string, std::string>{
+  for (const auto& [reason, message] : std::map<std::string, std::string>{
            {"WaitingForPreDrainHook", "pre-drain hook"},
            {"WaitingForVolumeDetach", "volumes to detach"},
-           {"WaitingForInfrastructureDeletion", "infrastructure to go"},
-           {"WaitingForBootstrapDeletion", "bootstrap config to go"},
-           {"DeletingNode", "Node to go"}}) {
+           {"WaitingForInfrastructureDeletion", "infrastructure to be removed"},
+           {"WaitingForBootstrapDeletion", "bootstrap config to be removed"},
+           {"DeletingNode", "Node to be removed"}}) {
     o.Set("workers-a-0", "Deleting", "True", reason, "the provider's words");
     EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"),
-                AllOf(HasSubstr(words), HasSubstr("the provider's words")));
+                AllOf(HasSubstr(message), HasSubstr("the provider's words")));
   }
   o["workers-a-0"]["metadata"]["finalizers"] = {"example.com/inventory"};
   EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"),
@@ -78,7 +81,7 @@ TEST_F(ClusterApi, AHundredMachinesWithOneCauseAreOneReason) {
             "more\nInfrastructureReady: WaitingForInfrastructure");
 }
 
-TEST_F(ClusterApi, ASetThatCannotMakeMachinesSaysWhy) {
+TEST_F(ClusterApi, ASetThatCannotCreateMachinesSaysWhy) {
   o.EditVersion("workers", Objects::kNew);
   o.AddSet("workers", "workers-b", 0);
   o.Set(
@@ -88,7 +91,7 @@ TEST_F(ClusterApi, ASetThatCannotMakeMachinesSaysWhy) {
               HasSubstr("MetalMachineTemplate does not exist"));
 }
 
-TEST_F(ClusterApi, ANodeOutranksItsMachine) {
+TEST_F(ClusterApi, ANodesStatusOverridesItsMachines) {
   for (const char* machine : {"workers-a-0", "workers-a-1", "workers-a-2"}) o.AddNode(machine);
   o["node-workers-a-0"]["spec"]["unschedulable"] = true;
   EXPECT_THAT(Workers(), Is(v1::READY, "NODE_CORDONED"));
@@ -101,9 +104,9 @@ TEST_F(ClusterApi, ANodeOutranksItsMachine) {
 }
 
 TEST_F(ClusterApi, TheManagementClustersOwnNodesAreNotMistakenForTheWorkloads) {
-  json& namesake = o.AddNode("workers-a-0");
-  namesake["spec"]["providerID"] = "kind://management";
-  namesake["status"]["conditions"][0]["status"] = "False";
+  json& same_name = o.AddNode("workers-a-0");
+  same_name["spec"]["providerID"] = "kind://management";
+  same_name["status"]["conditions"][0]["status"] = "False";
   EXPECT_THAT(Workers(), Is(v1::READY));
 }
 
@@ -140,6 +143,17 @@ TEST_F(ClusterApi, AMachineThatOutlivesItsSetStillBelongsToTheDeployment) {
   const std::string history = o.AsList() + json{{"type", "DELETED"}, {"object", set}}.dump();
   EXPECT_THAT(JudgeText(history, "md/workers").verdicts(0),
               Is(v1::PROGRESSING, "MACHINE_DELETING"));
+}
+
+// A Machine whose MachineSet is gone is found only through the list of recently deleted objects. A
+// snapshot has no such list, so the deployment is READY while the Machine is still draining.
+TEST_F(ClusterApi, KnownBugASnapshotMissesAMachineThatOutlivesItsSet) {
+  o.AddSet("workers", "workers-b", 1);
+  o.MakeDraining("workers-b-0");
+  ASSERT_THAT(Workers(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
+  o.Remove("workers-b");
+  const v1::Verdict verdict = Workers();
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(verdict, Is(v1::PROGRESSING, "MACHINE_DELETING")), "READY");
 }
 
 TEST_F(ClusterApi, APauseHoldsOnlyTheWorkThatItStops) {
@@ -219,37 +233,51 @@ TEST_F(ClusterApi, AManagedPoolMayRunALaterPatch) {
   EXPECT_THAT(Judge(o, "mp/spot"), Is(v1::READY));
 }
 
-// Argo CD's samples are single objects, hand-trimmed, with the health that Argo gives in the file's
-// name.
-TEST(ClusterApiSamples, EachIsReadAndGetsASensibleAnswer) {
+// `file` holds one incomplete object. Its name begins with "healthy" if the object is finished.
+void CheckSample(const std::filesystem::path& file, const std::string& kind) {
+  const std::string path = file;
+  SCOPED_TRACE(path);
+  const std::string text = ReadFile(path);
+  const Outcome table = Rollcall("status -f", {path});
+  EXPECT_EQ(table.code, 0) << table;
+  if (kind == "MachineHealthCheck") {
+    EXPECT_THAT(table.err, HasSubstr("MachineHealthCheck (not read)"));
+  } else if (text.find("apiVersion: cluster.x-k8s.io/v1alpha3") < text.find("kind:")) {
+    EXPECT_THAT(table.out + table.err, HasSubstr("cluster.x-k8s.io/v1alpha3"));
+    EXPECT_THAT(JudgeText(text, kind + " --all").verdicts(0),
+                Is(v1::UNKNOWN, "UNSUPPORTED_VERSION"));
+  } else {
+    const bool healthy = file.filename().string().starts_with("healthy");
+    EXPECT_THAT(JudgeText(text, kind + " --all").verdicts(0),
+                Is(healthy ? v1::READY : v1::PROGRESSING));
+  }
+}
+
+TEST(ClusterApiSamples, EachGetsTheExpectedState) {
+  const std::string root = SourcePath("tests/data/samples/cluster-api");
+  int checked = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(root)) {
+    if (file.path().extension() != ".yaml") continue;
+    CheckSample(file.path(), file.path().parent_path().filename().string());
+    ++checked;
+  }
+  EXPECT_GE(checked, 20);
+}
+
+// The test data of Argo CD's health checks, in KIND/testdata.
+TEST(ClusterApiSamples, EachOfArgoCdsGetsTheExpectedState) {
   const std::string root = UpstreamPath("argocd-health");
   if (root.empty()) GTEST_SKIP() << "the upstream samples are not here";
-  int evaluation = 0;
+  int checked = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator(root)) {
-    const std::string path = file.path();
-    if (path.find("cluster.x-k8s.io") == std::string::npos ||
-        file.path().parent_path().filename() != "testdata")
+    const std::filesystem::path folder = file.path().parent_path();
+    if (folder.string().find("cluster.x-k8s.io") == std::string::npos ||
+        folder.filename() != "testdata")
       continue;
-    const std::string kind = file.path().parent_path().parent_path().filename();
-    const std::string text = ReadFile(path);
-    const Outcome table = Rollcall("status -f", {path});
-    EXPECT_EQ(table.code, 0) << path << table;
-    if (kind == "MachineHealthCheck") {
-      EXPECT_THAT(table.err, HasSubstr("MachineHealthCheck (not read)")) << path;
-    } else if (text.find("apiVersion: cluster.x-k8s.io/v1alpha3") < text.find("kind:")) {
-      EXPECT_THAT(table.out + table.err, HasSubstr("cluster.x-k8s.io/v1alpha3")) << path;
-      EXPECT_THAT(JudgeText(text, kind + " --all").verdicts(0),
-                  Is(v1::UNKNOWN, "UNSUPPORTED_VERSION"))
-          << path;
-    } else {
-      const bool healthy = file.path().filename().string().starts_with("healthy");
-      EXPECT_THAT(JudgeText(text, kind + " --all").verdicts(0),
-                  Is(healthy ? v1::READY : v1::PROGRESSING))
-          << path;
-    }
-    ++evaluation;
+    CheckSample(file.path(), folder.parent_path().filename().string());
+    ++checked;
   }
-  EXPECT_GE(evaluation, 25);
+  EXPECT_GE(checked, 25);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Each way in which Cluster API's fields mislead. The first 19 tempt a READY that is too early, and
-// the rest a wait that never ends. Every case starts from a finished cluster.
+// Each way in which Cluster API's fields mislead. A naive rule would be READY too early in the
+// first 19, and would wait forever in the rest. Every case starts from a finished cluster.
 
 #include "tests/support/simulation.h"
 
@@ -126,16 +126,16 @@ TEST_P(Trap, 09_RunningAndReadyWithADeadNodeOrNone) {
 
 TEST_P(Trap, 10_ClusterSaysReadyWhileItsPoolsAreNot) {
   for (const std::string machine : {"workers-a-0", "cp-1"}) {
-    Objects disturbed = o;
-    disturbed.MakeProvisioning(machine);
-    EXPECT_THAT(Said(Judge(disturbed, "cluster/edge"), "MACHINE_PROVISIONING"), HasSubstr(machine));
+    Objects changed = o;
+    changed.MakeProvisioning(machine);
+    EXPECT_THAT(Said(Judge(changed, "cluster/edge"), "MACHINE_PROVISIONING"), HasSubstr(machine));
   }
   o.AddMachinePool("spot", 2);
   o.OldStatus("spot")["readyReplicas"] = 1;
   EXPECT_THAT(Said(Judge(o, "cluster/edge"), "MACHINES_MISSING"), HasSubstr("machinepool/spot"));
 }
 
-TEST_P(Trap, 11_TopologyIsAheadOfSettledPools) {
+TEST_P(Trap, 11_TopologyIsAheadOfFinishedPools) {
   o.AddDeployment("gpu", 1);
   json& entries = o.AddTopology()["workers"]["machineDeployments"];
   EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::READY));
@@ -209,7 +209,7 @@ TEST_P(Trap, 15_AMachineUpdatedInPlaceLooksCurrent) {
   }
 }
 
-TEST_P(Trap, 16_AMachinePoolsNewCountersAreFullByConstruction) {
+TEST_P(Trap, 16_AMachinePoolsNewCountersAreAlwaysFull) {
   o.AddMachinePool("spot", 2);
   Objects unready = o;
   unready.OldStatus("spot")["readyReplicas"] = 1;
@@ -275,7 +275,7 @@ TEST_P(Trap, 20_ZeroReplicasWithNoCountersAndAConditionStuckFalse) {
   EXPECT_THAT(Judge(o, "md/empty"), Is(v1::READY));
 }
 
-TEST(ClusterApiTrap, 21_ConditionsThatNeverComeAndChangesThatRollNothing) {
+TEST(ClusterApiTrap, 21_ConditionsThatAreNeverSetAndEditsThatReplaceNoMachine) {
   Objects o =
       Finished(Objects::kV1beta2, "RKE2ControlPlane");  // It has no Ready, and no RollingOut.
   o.AddMachinePool("spot", 2);
@@ -302,7 +302,8 @@ TEST_P(Trap, 23_LabelsAndNamesDoNotDecideMembership) {
   for (const char* machine : {"workers-a-0", "workers-a-1", "workers-a-2"}) {
     o[machine]["metadata"]["labels"] = {{"cluster.x-k8s.io/set-name", "hash_yn-oYg_z"}};
   }
-  // Another pool's machine has this one's labels, and a broad selector puts it in its conditions.
+  // Another pool's machine has this pool's labels, so a broad selector counts it in this pool's
+  // conditions.
   o.AddDeployment("other", 1);
   o.MakeProvisioning("other-a-0");
   o["other-a-0"]["metadata"]["labels"]["cluster.x-k8s.io/deployment-name"] = "workers";
@@ -317,7 +318,7 @@ TEST_P(Trap, 23_LabelsAndNamesDoNotDecideMembership) {
   EXPECT_EQ(Workers(" -n prod").counts().total(), 3);
 }
 
-TEST(ClusterApiTrap, 24_ANewRke2ControlPlaneReadAsV1beta1IsHollow) {
+TEST(ClusterApiTrap, 24_ANewRke2ControlPlaneReadAsV1beta1LacksTheOldFields) {
   Objects o = Finished(Objects::kV1beta1, "RKE2ControlPlane");
   o["cp"]["status"] =
       json::parse(R"({"observedGeneration": 1, "initialized": true, "ready": false, "replicas": 3,
@@ -338,7 +339,7 @@ TEST_P(Trap, 25_ASuffixCountsOnlyWhenBothSidesHaveOne) {
   EXPECT_THAT(Judge(o, "rke2controlplane/cp"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 }
 
-TEST(ClusterApiTrap, 26_AKubeletThatSpellsItsVersionDifferentlyIsOutdatedForEver) {
+TEST(ClusterApiTrap, 26_AKubeletWithAVersionSuffixLooksOutdatedForever) {
   for (const auto& [pool, machine] :
        {std::pair("workers", "workers-a-0"), std::pair("cp", "cp-0")}) {
     Objects o = Finished(Objects::kV1beta2);
@@ -396,7 +397,7 @@ TEST_P(Trap, 28_HostedControlPlanesAndPoolsHaveNoMachines) {
   EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::READY, "EVIDENCE_LIMITED"));
 }
 
-TEST_P(Trap, 29_AFailureIsReportedAndTheWaitGoesOn) {
+TEST_P(Trap, 29_AFailureIsReportedAndTheWaitContinues) {
   o.MakeFailed("workers-a-2", "instance was not found");
   Simulation simulation;
   Simulation::Agent& agent = simulation.Collect("eu", o);

@@ -1,4 +1,4 @@
-// Credentials and polling, against a stand-in for Google on loopback.
+// Credentials and polling, against a fake of Google's APIs on loopback.
 
 #include "tests/support/fake_gke.h"
 #include "tests/support/process.h"
@@ -21,7 +21,7 @@ class Polling : public ::testing::Test {
     return status;
   }
   v1::Verdict Edge() { return simulation.Verdict("gkecluster/edge"); }
-  std::string Refusal() { return NewGkeFeed(options, simulation.clock).status().ToString(); }
+  std::string OpenError() { return NewGkeFeed(options, simulation.clock).status().ToString(); }
   std::string Flags() const { return " --gke projects/shop --gke-endpoint " + gke.server.url(); }
 
   FakeGke gke;
@@ -46,7 +46,7 @@ TEST_F(Polling, AServiceAccountSignsAJwtAndRenewsItsTokenEarly) {
   ASSERT_TRUE(Poll().ok());
   EXPECT_EQ(gke.tokens_issued, 2);
 
-  gke.ServiceAccountFile();  // The key is replaced, so the old one's signatures are no good.
+  gke.ServiceAccountFile();  // Replaces the key, which invalidates the old one's signatures.
   simulation.clock.Advance(absl::Hours(1));
   EXPECT_THAT(Poll().ToString(), HasSubstr("invalid_grant"));
 }
@@ -54,12 +54,12 @@ TEST_F(Polling, AServiceAccountSignsAJwtAndRenewsItsTokenEarly) {
 TEST_F(Polling, AUserIsBilledToTheQuotaProjectAndA401RenewsTheToken) {
   ASSERT_TRUE(Poll().ok());
   EXPECT_EQ(gke.server.requests().back().headers.at("x-goog-user-project"), "billing");
-  ++gke.tokens_issued;  // Revokes it.
+  ++gke.tokens_issued;  // Revokes the token.
   EXPECT_TRUE(Poll().ok());
   EXPECT_EQ(gke.RequestsFor("/token"), 2);
 }
 
-TEST_F(Polling, TheMetadataServerMustSayThatItIsGoogles) {
+TEST_F(Polling, TheMetadataServerMustIdentifyItselfAsGoogles) {
   options.credentials = {.metadata_server = gke.server.url().substr(std::string("http://").size())};
   gke.faults["/token"].assign(4, {200, R"({"access_token": "token-0"})"});
   EXPECT_THAT(Poll().ToString(), HasSubstr("not Google's metadata server"));
@@ -84,19 +84,19 @@ TEST_F(Polling, ACommandMayPrintATokenOrGcloudsJson) {
 TEST_F(Polling, BadSettingsAreRefusedBeforeAnythingIsContacted) {
   options.credentials.explicit_file =
       gke.scratch.Write("bad.json", R"({"type": "external_account"})");
-  EXPECT_THAT(Refusal(), AllOf(HasSubstr("external_account"), HasSubstr("--gke-token-command")));
+  EXPECT_THAT(OpenError(), AllOf(HasSubstr("external_account"), HasSubstr("--gke-token-command")));
   gke.scratch.Write(
       "bad.json", R"({"type": "service_account", "client_email": "a", "private_key": "hunter2"})");
-  EXPECT_THAT(Refusal(), AllOf(HasSubstr("not an RSA key"), Not(HasSubstr("hunter2"))));
+  EXPECT_THAT(OpenError(), AllOf(HasSubstr("not an RSA key"), Not(HasSubstr("hunter2"))));
   options.credentials = {};
-  EXPECT_THAT(Refusal(), HasSubstr("no Google credentials"));
+  EXPECT_THAT(OpenError(), HasSubstr("no Google credentials"));
   options.endpoint = "http://gke.test";
-  EXPECT_THAT(Refusal(), HasSubstr("https"));
+  EXPECT_THAT(OpenError(), HasSubstr("https"));
   options.parents = {"shop"};
-  EXPECT_THAT(Refusal(), HasSubstr("projects/PROJECT"));
+  EXPECT_THAT(OpenError(), HasSubstr("projects/PROJECT"));
 }
 
-TEST_F(Polling, PassingErrorsAreRetriedAndOthersAreNot) {
+TEST_F(Polling, TransientErrorsAreRetriedAndOthersAreNot) {
   gke.faults["/token"] = {{503, ""}};
   gke.faults["/clusters"] = {FakeGke::Error(429, "slow down"), {502, "<html>Bad Gateway</html>"}};
   gke.faults["/operations"] = {
@@ -107,7 +107,7 @@ TEST_F(Polling, PassingErrorsAreRetriedAndOthersAreNot) {
   EXPECT_THAT(Poll().ToString(), HasSubstr("400: bad location"));
 }
 
-TEST_F(Polling, WithoutOperationsItWarnsAndWithoutClustersItCannotTell) {
+TEST_F(Polling, ForbiddenOperationsWarnAndForbiddenClustersGiveUnknown) {
   Start();
   gke.faults["/operations"].assign(50, FakeGke::Error(403, "Required container.operations.list"));
   EXPECT_THAT(Edge(), Is(v1::READY));
@@ -116,7 +116,7 @@ TEST_F(Polling, WithoutOperationsItWarnsAndWithoutClustersItCannotTell) {
   EXPECT_THAT(Said(Edge(), "FORBIDDEN"), HasSubstr("container.clusters.list"));
 }
 
-TEST_F(Polling, OneProjectsRefusalDoesNotHideAnother) {
+TEST_F(Polling, AnErrorInOneProjectDoesNotHideAnother) {
   options.parents = {"projects/other", "projects/shop/locations/europe-west1"};
   ASSERT_TRUE(Poll().ok());
   EXPECT_EQ(gke.RequestsFor("/shop/locations/europe-west1/clusters"), 1);
@@ -146,14 +146,16 @@ TEST_F(Polling, UpgradeInfoIsFetchedOnlyForALaggingPoolAndMayFail) {
   EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 2);
 }
 
-TEST_F(Polling, TheBinaryAsksDirectlyAndThroughAService) {
+TEST_F(Polling, TheBinaryWorksDirectlyAndThroughAService) {
   gke.project.LeaveWebBehind();
   const auto run = [this](const std::string& words) {
     return std::make_unique<Process>(
         RollcallCommand(words),
         std::vector{"GOOGLE_APPLICATION_CREDENTIALS=" + options.credentials.explicit_file});
   };
-  EXPECT_THAT(run("lag" + Flags())->Finish().out, HasSubstr("eligible, waiting for GKE"));
+  const Outcome lag = run("lag" + Flags())->Finish();
+  EXPECT_EQ(lag.code, 0) << lag;
+  EXPECT_THAT(lag.out, HasSubstr("eligible, waiting for GKE"));
   EXPECT_EQ(run("status gkenodepool/edge/batch" + Flags())->Finish().code, 0);
   EXPECT_EQ(run("wait gkecluster/edge --fail-fast" + Flags())->Finish().code, 4);
   EXPECT_EQ(run("wait md/workers" + Flags())->Finish().code, 2);

@@ -17,7 +17,7 @@ class Lag : public ::testing::Test {
  protected:
   explicit Lag(NodeLinks links = {}) : simulation(Now(), {.links = std::move(links)}) {}
 
-  void Pass(int hours) {
+  void AdvanceHours(int hours) {
     for (int hour = 0; hour < hours; hour += 3) {
       simulation.clock.Advance(absl::Hours(3));
       Poll();
@@ -49,7 +49,7 @@ TEST_F(Lag, PoolsFollowTheirControlPlaneOnTheThirdDay) {
     request.mutable_timeout()->set_seconds(7 * 86400);
   };
   auto wait = simulation.Wait("gkecluster/edge", for_a_week);
-  Pass(24);
+  AdvanceHours(24);
   EXPECT_THAT(wait->verdict(), Is(v1::HELD, "WAITING_FOR_GKE"));
   EXPECT_THAT(wait->verdict().DebugString(),
               AllOf(HasSubstr("eligible, waiting for GKE"), Not(HasSubstr("holidays"))));
@@ -61,7 +61,7 @@ TEST_F(Lag, PoolsFollowTheirControlPlaneOnTheThirdDay) {
   EXPECT_EQ(FromProto(lag.since()), Now());
   EXPECT_FALSE(lag.at_least());
 
-  Pass(30);
+  AdvanceHours(30);
   json& upgrade = g.AddOperation("UPGRADE_NODES", "web", "RUNNING", -54 * 60);
   g.web()["status"] = "RECONCILING";
   CatchUp();
@@ -78,13 +78,13 @@ TEST_F(Lag, PoolsFollowTheirControlPlaneOnTheThirdDay) {
   EXPECT_EQ(Must(simulation.engine().ListLag({})).pools_size(), 0);
 }
 
-TEST_F(Lag, EarlierCatchUpsSayWhatToExpect) {
+TEST_F(Lag, ReportsHowLongEarlierCatchUpsTook) {
   Poll();
   for (const auto& [version, hours] : {std::pair("1.31.5-gke.1", 48), std::pair("1.31.6-gke.1", 72),
                                        std::pair("1.31.7-gke.1", 60)}) {
     g.LeaveWebBehind(version);
     Poll();
-    Pass(hours);
+    AdvanceHours(hours);
     CatchUp();
   }
   g.LeaveWebBehind();
@@ -110,7 +110,7 @@ TEST_F(Lag, ItsStartComesFromGkesRecordsWhenItWasNotSeen) {
                                       upgrade("1.30.0-gke.1", GkeProject::kOld, 9000),
                                       upgrade(GkeProject::kOld, "1.31.9-gke.1", 600)};
   g.pool_info["pausedReason"] = {"SYSTEM_CONFIG"};
-  Pass(3);
+  AdvanceHours(3);
   EXPECT_EQ(FromProto(Web().lag().since()), Now() - absl::Hours(10));
   EXPECT_FALSE(Web().lag().at_least());
   EXPECT_THAT(Web(), Is(v1::HELD, "PAUSED_BY_GOOGLE"));
@@ -140,12 +140,12 @@ TEST_F(Lag, AFailureIsFoundInUpgradeInfoAfterThePoolsVersionHasJumped) {
   EXPECT_THAT(Web(), Is(v1::STALLED, "UPGRADE_FAILED"));
 }
 
-TEST(GkeFiles, OperationsThatFitTwoProjectsGiveUnknown) {
+TEST(GkeFiles, OperationsThatMatchTwoProjectsGiveUnknown) {
   GkeProject project;
   project.AddOperation("UPGRADE_NODES", "web");
-  json namesake = project.cluster();
-  namesake["selfLink"] = "https://gke.test/v1/projects/blog/locations/europe-west1/clusters/edge";
-  const std::string text = project.clusters.dump() + namesake.dump() + project.operations.dump();
+  json same_name = project.cluster();
+  same_name["selfLink"] = "https://gke.test/v1/projects/blog/locations/europe-west1/clusters/edge";
+  const std::string text = project.clusters.dump() + same_name.dump() + project.operations.dump();
   EXPECT_THAT(JudgeText(text, "gkecluster/edge -n shop").verdicts(0),
               Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
 }
@@ -182,7 +182,7 @@ class LinkedNodes : public Lag {
   LinkedNodes() : Lag(NodeLinks{{GkeProject::kClusterName, "edge"}}) {}
 };
 
-TEST_F(LinkedNodes, OutrankThePoolAndAreConfirmedOnTheirOwnSource) {
+TEST_F(LinkedNodes, OverrideThePoolsVersionAndAreConfirmedOnTheirOwnSource) {
   EXPECT_THAT(Web(), Is(v1::UNKNOWN, "SOURCE_NOT_FOUND"));
   ClusterApiObjects objects(ClusterApiObjects::kV1beta2);
   objects.all().push_back(GkeNode("a", "web", GkeProject::kOld));
@@ -244,36 +244,57 @@ status: RUNNING
   EXPECT_EQ(Rollcall("lag --max-lag 4d -f -", {}, project.web().dump()).code, 3);
 }
 
-TEST(GkeSamples, EveryRecordedReplyIsReadCorrectly) {
-  if (UpstreamPath("gke").empty()) GTEST_SKIP() << "the upstream samples are not here";
-  const auto body = [](const std::string& name) {
-    const json file = json::parse(ReadFile(UpstreamPath("gke/" + name + ".json")));
+// A folder of GKE API replies, and the targets to query in them.
+struct Samples {
+  std::string folder;
+  std::string zonal_pool;  // With the flags for its version and location.
+  std::string autopilot_cluster;
+  std::string pool_without_cluster;
+};
+
+void CheckSamples(const Samples& samples) {
+  // A recorded reply may be wrapped in an envelope.
+  const auto body = [&samples](const std::string& name) {
+    const json file = json::parse(ReadFile(samples.folder + "/" + name + ".json"));
     return file.value("body", file).dump();
   };
   const auto verdict = [](const std::string& text, const std::string& words) {
     return JudgeText(text, words).verdicts(0);
   };
-  EXPECT_THAT(verdict(body("clusters-list-zonal"),
-                      "gkenodepool/zonal-cluster-1/default-pool --version 1.27.2-gke.1200 "
-                      "--location us-central1-c"),
-              Is(v1::READY));
+  EXPECT_THAT(verdict(body("clusters-list-zonal"), samples.zonal_pool), Is(v1::READY));
   EXPECT_EQ(JudgeText(body("clusters-list-no-pools"), "gkeclusters --all").verdicts_size(), 2);
   EXPECT_EQ(JudgeText(body("clusters-list-no-pools"), "gkeclusters --all").state(), v1::READY);
-  EXPECT_THAT(verdict(body("cluster-get-autopilot"), "gkecluster/standard-cluster-1"),
-              Is(v1::READY));
+  EXPECT_THAT(verdict(body("cluster-get-autopilot"), samples.autopilot_cluster), Is(v1::READY));
   EXPECT_EQ(JudgeText(body("cluster-get-autopilot"), "gkenodepools --all").verdicts_size(), 6);
   const v1::Verdict stopping =
       verdict(body("clusters-list-stopping") + body("operation-delete-cluster-running"),
               "gkeclusters --all");
   EXPECT_THAT(stopping, Is(v1::PROGRESSING, "BEING_DELETED"));
   EXPECT_THAT(Said(stopping, "BEING_CHANGED"), HasSubstr("DELETE_CLUSTER is RUNNING"));
-  EXPECT_THAT(verdict(body("nodepools-list"), "gkenodepool/c7nnode-node-pool-2"),
+  EXPECT_THAT(verdict(body("nodepools-list"), samples.pool_without_cluster),
               Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
   EXPECT_TRUE(ReadText(body("server-config")).events.empty());
   const auto done = std::make_shared<v1::Record>(
       ReadText(body("operation-upgrade-nodes-done")).events.at(0).put.at(0));
   EXPECT_EQ(BuiltinProviders().ProviderOf(KindOf(*done))->Describe(Object(done)),
             "UPGRADE_NODES DONE, 1/1 nodes");
+}
+
+TEST(GkeSamples, EveryReplyIsReadCorrectly) {
+  CheckSamples({.folder = SourcePath("tests/data/samples/gke"),
+                .zonal_pool = "gkenodepool/depot/tills --version 1.30.6-gke.1125000 "
+                              "--location europe-north1-a",
+                .autopilot_cluster = "gkecluster/kiosks",
+                .pool_without_cluster = "gkenodepool/printers"});
+}
+
+TEST(GkeSamples, EveryRecordedUpstreamReplyIsReadCorrectly) {
+  if (UpstreamPath("gke").empty()) GTEST_SKIP() << "the upstream samples are not here";
+  CheckSamples({.folder = UpstreamPath("gke"),
+                .zonal_pool = "gkenodepool/zonal-cluster-1/default-pool --version 1.27.2-gke.1200 "
+                              "--location us-central1-c",
+                .autopilot_cluster = "gkecluster/standard-cluster-1",
+                .pool_without_cluster = "gkenodepool/c7nnode-node-pool-2"});
 }
 
 }  // namespace

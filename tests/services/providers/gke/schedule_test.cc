@@ -18,8 +18,8 @@ std::tm Calendar(std::time_t seconds) {
   return fields;
 }
 
-// A rule, and the same said plainly: of a day, the days since the first occurrence, and that first
-// day.
+// A recurrence rule and an independent implementation of it, which tells whether a window starts on
+// `day`. `days` is the number of days since `first`, the first occurrence.
 struct Rule {
   const char* text;
   bool (*starts_on)(const std::tm& day, int64_t days, const std::tm& first);
@@ -92,8 +92,8 @@ TEST(Schedule, AgreesWithAMinuteByMinuteSearch) {
       const int64_t now = random() % (70 * 1440);
       int64_t chance = now;
       while (allowed.at(chance) == 0) ++chance;
-      ASSERT_EQ(schedule.EarliestChance(time(now)), time(chance)) << time(now) << "\n"
-                                                                  << policy.DebugString();
+      ASSERT_EQ(schedule.EarliestUpgradeTime(time(now)), time(chance)) << time(now) << "\n"
+                                                                       << policy.DebugString();
       ASSERT_EQ(schedule.IsWindowOpen(time(now)), open[now] == 1) << time(now) << "\n"
                                                                   << policy.DebugString();
       int64_t change = now;

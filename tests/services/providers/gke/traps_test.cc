@@ -1,5 +1,5 @@
-// Each way in which GKE's fields mislead. Every case starts from a level cluster, at noon on a
-// Sunday.
+// Each way in which GKE's fields mislead. Every case starts at noon on a Sunday, from a cluster
+// whose pools run the control plane's version.
 
 #include "services/common/times.h"
 #include "tests/support/fake_gke.h"
@@ -15,12 +15,12 @@ using ::testing::Not;
 
 class GkeTrap : public ::testing::Test {
  protected:
-  v1::Verdict Ask(const std::string& words, absl::Time now = Now()) {
+  v1::Verdict Evaluate(const std::string& words, absl::Time now = Now()) {
     return JudgeText(g.clusters.dump() + g.operations.dump() + nodes.dump(), words, now)
         .verdicts(0);
   }
-  v1::Verdict Web(absl::Time now = Now()) { return Ask("gkenodepool/edge/web", now); }
-  v1::Verdict Cluster() { return Ask("gkecluster/edge"); }
+  v1::Verdict Web(absl::Time now = Now()) { return Evaluate("gkenodepool/edge/web", now); }
+  v1::Verdict Cluster() { return Evaluate("gkecluster/edge"); }
   std::string NotBefore(absl::Time now = Now()) {
     const v1::Lag lag = Web(now).lag();
     return lag.has_not_before() ? FormatUtc(FromProto(lag.not_before())) : "none";
@@ -92,7 +92,7 @@ TEST_F(GkeTrap, 04_ThePoolsVersionStaysAtTheTargetAfterAFailure) {
   EXPECT_THAT(Web(), Is(v1::STALLED, "UPGRADE_FAILED"));
   nodes.clear();
   g.cluster()["currentNodeVersion"] = GkeProject::kOld;
-  EXPECT_THAT(Ask("gkenodepool/edge/batch"), Is(v1::READY));
+  EXPECT_THAT(Evaluate("gkenodepool/edge/batch"), Is(v1::READY));
   EXPECT_THAT(Web(), Is(v1::STALLED, "UPGRADE_FAILED"));
   EXPECT_THAT(Said(Web(), "UPGRADE_FAILED"), HasSubstr("out of quota"));
 }
@@ -152,7 +152,7 @@ TEST_F(GkeTrap, 10_PoliciesExplainLagAndDoNotCauseIt) {
   EXPECT_THAT(Cluster(), Is(v1::READY));
 }
 
-TEST_F(GkeTrap, 11_WithNothingInTheWayNoTimeIsInvented) {
+TEST_F(GkeTrap, 11_WithNoPolicyInTheWayNoTimeIsPredicted) {
   g.LeaveWebBehind();
   EXPECT_THAT(Said(Web(), "WAITING_FOR_GKE"),
               HasSubstr("eligible, waiting for GKE to schedule it"));
@@ -172,7 +172,7 @@ TEST_F(GkeTrap, 12_TheNextChanceComesAfterTheLastExclusionAndInAWindow) {
   EXPECT_EQ(NotBefore(), "2026-03-14T22:00:00Z");
 }
 
-TEST_F(GkeTrap, 13_AHoldUntilTheEndOfSupportIsNoShortWait) {
+TEST_F(GkeTrap, 13_AnExclusionUntilTheEndOfSupportHasNoEndTime) {
   g.LeaveWebBehind();
   g.web()["maintenancePolicy"]["exclusionUntilEndOfSupport"]["enabled"] = true;
   EXPECT_THAT(Said(Web(), "MAINTENANCE_EXCLUSION"),
@@ -190,7 +190,7 @@ TEST_F(GkeTrap, 14_AnUpgradeThatRunsIsNotBlocked) {
   g.OpenOnWeekendNights();
   json& upgrade = g.AddOperation("UPGRADE_NODES", "web", "RUNNING");
   EXPECT_THAT(Blockers(Web()), ElementsAre("UPGRADING", "MACHINES_OUTDATED"));
-  // One that has stopped outside its window is waiting for the next.
+  // An upgrade that stopped outside its window waits for the next window.
   upgrade.update({{"status", "DONE"}, {"endTime", MinutesAgo(1)}, {"statusMessage", "aborted"}});
   EXPECT_THAT(Web(), Is(v1::HELD, "OUTSIDE_MAINTENANCE_WINDOW"));
   EXPECT_THAT(Said(Web(), "UPGRADE_FAILED"), HasSubstr("may resume"));
@@ -223,12 +223,12 @@ TEST_F(GkeTrap, 16_BadStatusesQuoteTheirConditionsAndAGoodOneWarns) {
 
 TEST_F(GkeTrap, 17_ASiblingsLagOrUpgradeIsNotThisPools) {
   g.LeaveWebBehind();
-  EXPECT_THAT(Ask("gkenodepool/edge/batch"), Is(v1::READY));
+  EXPECT_THAT(Evaluate("gkenodepool/edge/batch"), Is(v1::READY));
   EXPECT_THAT(Cluster(), Is(v1::HELD));
   g.cluster()["status"] = g.web()["status"] = "RECONCILING";
   g.web()["version"] = GkeProject::kNew;
   g.AddOperation("UPGRADE_NODES", "web", "RUNNING");
-  EXPECT_THAT(Ask("gkenodepool/edge/batch"), Is(v1::READY));
+  EXPECT_THAT(Evaluate("gkenodepool/edge/batch"), Is(v1::READY));
 }
 
 TEST_F(GkeTrap, 18_AnEmptyPoolIsJudgedByItsVersionAndNoPoolsMeansNoLag) {
@@ -240,13 +240,13 @@ TEST_F(GkeTrap, 18_AnEmptyPoolIsJudgedByItsVersionAndNoPoolsMeansNoLag) {
   EXPECT_THAT(Said(Cluster(), "EVIDENCE_LIMITED"), HasSubstr("lists no node pools"));
 }
 
-TEST_F(LiveGkeTrap, 19_AMissingZoneOrAFailedPollIsNoDeletion) {
+TEST_F(LiveGkeTrap, 19_AMissingZoneOrAFailedPollIsNotADeletion) {
   Poll();
-  const json whole = std::exchange(gke.project.clusters, {{"missingZones", {"europe-west1-b"}}});
+  const json complete = std::exchange(gke.project.clusters, {{"missingZones", {"europe-west1-b"}}});
   EXPECT_THAT(simulation.Verdict("gkenodepool/edge/web"), Is(v1::UNKNOWN, "LOCATION_UNREACHABLE"));
   EXPECT_THAT(simulation.Verdict("gkecluster/unseen --for=deleted"),
               Is(v1::UNKNOWN, "LOCATION_UNREACHABLE"));
-  gke.project.clusters = whole;
+  gke.project.clusters = complete;
   gke.project.clusters["missingZones"] = {"us-east1-b"};
   EXPECT_THAT(simulation.Verdict("gkecluster/edge"), Is(v1::READY));
 
@@ -254,8 +254,9 @@ TEST_F(LiveGkeTrap, 19_AMissingZoneOrAFailedPollIsNoDeletion) {
   EXPECT_THAT(Said(simulation.Verdict("gkecluster/edge"), "NOT_CONFIRMED"), HasSubstr("try later"));
   simulation.Advance(absl::Minutes(4), absl::Seconds(10));
   EXPECT_THAT(Must(simulation.engine().ListPools({})).pools(0), Is(v1::UNKNOWN, "EVIDENCE_STALE"));
-  for (const v1::HistoryEntry& entry : simulation.History("gkecluster/edge"))
-    EXPECT_NE(entry.type(), v1::HistoryEntry::DELETED);
+  const std::vector<v1::HistoryEntry> history = simulation.History("gkecluster/edge");
+  EXPECT_FALSE(history.empty());
+  for (const v1::HistoryEntry& entry : history) EXPECT_NE(entry.type(), v1::HistoryEntry::DELETED);
 }
 
 TEST_F(LiveGkeTrap, 20_AnUpgradeThatWasJustRequestedShowsNowhereYet) {
@@ -271,7 +272,7 @@ TEST_F(LiveGkeTrap, 20_AnUpgradeThatWasJustRequestedShowsNowhereYet) {
   EXPECT_THAT(wait->verdict(), Is(v1::PROGRESSING, "CONTROL_PLANE_UPGRADING"));
 }
 
-TEST_F(GkeTrap, 21_EitherListCanShowWorkAndAnOldFailureIsHistory) {
+TEST_F(GkeTrap, 21_EitherListCanShowWorkAndAnOldFailureIsIgnored) {
   g.AddOperation("UPGRADE_NODES", "web", "DONE", 60);
   g.AddOperation("UPGRADE_NODES", "web", "DONE", 600)["statusMessage"] = "failed";
   g.AddOperation("UPGRADE_NODES", "web-2", "DONE", 20)["statusMessage"] = "another pool's";
@@ -282,7 +283,7 @@ TEST_F(GkeTrap, 21_EitherListCanShowWorkAndAnOldFailureIsHistory) {
   EXPECT_THAT(Cluster(), Is(v1::PROGRESSING, "BEING_CHANGED"));
 }
 
-TEST_F(LiveGkeTrap, 22_ASecondControlPlaneUpgradeDoesNotRestartTheClock) {
+TEST_F(LiveGkeTrap, 22_ASecondControlPlaneUpgradeDoesNotRestartTheLag) {
   Poll();
   gke.project.LeaveWebBehind();
   Poll();

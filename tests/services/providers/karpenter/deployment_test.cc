@@ -19,7 +19,7 @@ class KarpenterDeployment : public ::testing::Test {
   KarpenterObjects o;
 };
 
-TEST_F(KarpenterDeployment, IsReadyByTheUsualRule) {
+TEST_F(KarpenterDeployment, IsReadyWhenItsReplicasAreUpdatedAndAvailable) {
   json& web = o.AddDeployment(2, 2);
   o.Drift();
   EXPECT_THAT(Web(), Is(v1::READY));
@@ -63,10 +63,10 @@ TEST_F(KarpenterDeployment, QuotesTheSchedulerOrTheKubeletWhereNoPoolIsAtFault) 
 TEST_F(KarpenterDeployment, WhoseClaimsNeverRegisterEndsEarlyInAFewLines) {
   std::vector<std::string> lines =
       absl::StrSplit(Must(ReadTextFile(RecordingPath("karpenter/never-registers"))), '\n');
-  const std::string whole = absl::StrJoin(lines, "\n");
+  const std::string complete = absl::StrJoin(lines, "\n");
   lines.resize(84);  // Up to the fix.
   for (const auto& [flags, input, code] :
-       {std::tuple("", absl::StrJoin(lines, "\n"), 1), std::tuple(" --fail-fast", whole, 4)}) {
+       {std::tuple("", absl::StrJoin(lines, "\n"), 1), std::tuple(" --fail-fast", complete, 4)}) {
     const Outcome outcome = Rollcall(std::string("wait deployment/web -f -") + flags, {}, input);
     EXPECT_EQ(outcome.code, code);
     EXPECT_LE(std::count(outcome.out.begin(), outcome.out.end(), '\n'), 15) << outcome;

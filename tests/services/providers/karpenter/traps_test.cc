@@ -1,5 +1,5 @@
-// Each way in which Karpenter's fields mislead. The first 13 tempt a READY that is too early, and
-// the rest a wait that never ends. Every case starts from a finished pool of two.
+// Each way in which Karpenter's fields mislead. A naive rule would be READY too early in the first
+// 13, and would wait forever in the rest. Every case starts from a finished pool of two.
 
 #include "tests/support/karpenter_objects.h"
 #include "tests/support/simulation.h"
@@ -62,7 +62,7 @@ TEST_F(KarpenterTrap, T02ClaimsNeverRegisterAndAreRecycled) {
     simulation.Apply(agent, o);
     o.Remove(name);
     simulation.Apply(agent, o);
-    // There is no claim now, no pod, and no condition that remembers.
+    // No claim, pod or condition shows the failure now.
     EXPECT_THAT(simulation.Verdict("nodepool/general"),
                 round == 0 ? Is(v1::PROGRESSING, "CLAIMS_RETRYING")
                            : Is(v1::STALLED, "MACHINES_NOT_JOINING"));
@@ -70,7 +70,7 @@ TEST_F(KarpenterTrap, T02ClaimsNeverRegisterAndAreRecycled) {
   simulation.RestartService();
   EXPECT_THAT(Said(simulation.Verdict("nodepool/general"), "MACHINES_NOT_JOINING"),
               AllOf(HasSubstr("2 NodeClaims"), HasSubstr("Node not registered with cluster")));
-  // Karpenter has stopped trying, so nothing wants a machine any more.
+  // Karpenter has stopped trying, so no machine is needed any more.
   simulation.Advance(absl::Minutes(2), absl::Seconds(20));
   EXPECT_THAT(simulation.Verdict("nodepool/general"), Is(v1::READY));
 }
@@ -213,8 +213,8 @@ TEST_F(KarpenterTrap, T10TheNodeIsReadyAndTheClaimIsNotInitialized) {
   o.AddClaim("general-ccccc", Objects::kRegistered, 12);
   o.SetCondition("general-ccccc", "Initialized", "Unknown", "ResourceNotRegistered",
                  "Resource \"nvidia.com/gpu\" was requested but not registered");
-  o.AddClaim("general-ddddd", Objects::kInitialized,
-             1);  // The pool's other progress must not hide it.
+  // Progress elsewhere in the pool must not hide the stuck claim.
+  o.AddClaim("general-ddddd", Objects::kInitialized, 1);
   EXPECT_THAT(Pool(), Is(v1::STALLED, "MACHINE_JOINING"));
   EXPECT_THAT(Said(Pool(), "MACHINE_JOINING"), HasSubstr("nvidia.com/gpu"));
   EXPECT_THAT(Pool(" --stall-after 20m"), Is(v1::PROGRESSING));
@@ -254,7 +254,7 @@ TEST_F(KarpenterTrap, T12DriftIsFrozenByABudget) {
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING)) << "it is Sunday";
   SetBudgets(R"([{"nodes": "10%"}])");
   o.SetCondition("node-general-aaaaa", "Ready", "False");
-  EXPECT_THAT(Said(Pool(), "BUDGET_EXHAUSTED"), HasSubstr("not ready use that up"));
+  EXPECT_THAT(Said(Pool(), "BUDGET_EXHAUSTED"), HasSubstr("unready Nodes have used it up"));
 }
 
 TEST_F(KarpenterTrap, T12DriftIsFrozenByDoNotDisruptOrADisruptionBudget) {
@@ -372,19 +372,19 @@ TEST_F(KarpenterTrap, T21APoolThatKeepsGrowingIsNotStalled) {
   }
 }
 
-TEST_F(KarpenterTrap, T22APodThatFitsNoPoolHoldsNoneBack) {
+TEST_F(KarpenterTrap, T22APodThatFitsNoPoolBlocksNoPool) {
   o.AddPendingPod("web-1")["spec"]["nodeSelector"] = {{"karpenter.sh/nodepool", "general"}};
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "PODS_PENDING"));
   o.AddEvent(
       "Pod/web-1", "FailedScheduling",
       R"(Failed to schedule pod, incompatible with nodepool "general", did not tolerate gpu)");
-  // Bound since; gone; and nominated for a pool whose name merely begins alike.
+  // A pod that is already bound, a deleted pod, and one nominated for a pool with the same prefix.
   o.AddPendingPod("web-2")["spec"]["nodeName"] = "node-general-aaaaa";
   o.Nominate("web-2", "general-aaaaa");
   o.AddEvent("Pod/web-3", "FailedScheduling", kOverLimit);
   o.AddPendingPod("web-4");
   o.Nominate("web-4", "general-gpu-zzzzz");
-  // Refused by this pool's limit, and then taken by another.
+  // A pod that exceeded this pool's limit, and was then nominated for another pool.
   o.AddPendingPod("web-5");
   o.AddEvent("Pod/web-5", "FailedScheduling", kOverLimit, 2);
   o.Nominate("web-5", "spare-zzzzz");
@@ -396,7 +396,7 @@ TEST_F(KarpenterTrap, APoolsClaimsOutliveIt) {
   EXPECT_THAT(Pool(" --for deleted"), Is(v1::PROGRESSING, "NOT_DELETED"));
 }
 
-TEST_F(KarpenterTrap, DemandThatCannotBeSeenIsNeverPassedOverInSilence) {
+TEST_F(KarpenterTrap, UnreadablePodsAreAlwaysReported) {
   Simulation simulation;
   auto& agent = simulation.Collect("eu", o);
   agent.feed->Cover("Pod", v1::ScopeCoverage::FORBIDDEN);
@@ -422,7 +422,7 @@ TEST_F(KarpenterTrap, AClaimIsNotReadyBeforeItsPoolsEditIsSeen) {
   EXPECT_THAT(Judge(o, "nodeclaim/general-aaaaa"), Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
 }
 
-TEST_F(KarpenterTrap, ALaunchEndsTheFailuresToLaunchBeforeIt) {
+TEST_F(KarpenterTrap, ASuccessfulLaunchClearsEarlierLaunchFailures) {
   o.RemoveClaims();
   for (const auto& [name, minutes_ago] : {std::pair("general-00000", 3), {"general-00001", 2}}) {
     o.AddClaim(name, Objects::kCreated, minutes_ago);
@@ -446,7 +446,7 @@ TEST_F(KarpenterTrap, RegistrationThatHasJustTurnedUnhealthyGetsTimeToRecover) {
               Is(v1::STALLED, "MACHINES_NOT_JOINING"));
 }
 
-TEST_F(KarpenterTrap, AMisfitOutranksAnEarlierNomination) {
+TEST_F(KarpenterTrap, AnIncompatibilityEventOverridesAnEarlierNomination) {
   o.AddPendingPod("web-1", 60);
   o.Nominate("web-1", "general-ccccc", 50);
   o.AddEvent("Pod/web-1", "FailedScheduling",
@@ -454,7 +454,7 @@ TEST_F(KarpenterTrap, AMisfitOutranksAnEarlierNomination) {
   EXPECT_THAT(Pool(), Is(v1::READY));
 }
 
-TEST_F(KarpenterTrap, ANewImageGetsAMinuteBeforeAnythingHoldsIt) {
+TEST_F(KarpenterTrap, APoolWithANewImageIsNotHeldInItsFirstMinute) {
   for (const char* claim : {"general-aaaaa", "general-bbbbb"}) {
     o.AddEvent(std::string("NodeClaim/") + claim, "DisruptionBlocked",
                "Pdb prevents pod evictions (PodDisruptionBudget=[shop/cart])");

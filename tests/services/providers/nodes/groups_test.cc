@@ -1,3 +1,5 @@
+#include <gtest/gtest-spi.h>
+
 #include "tests/support/fake_gke.h"
 #include "tests/support/karpenter_objects.h"
 #include "tests/support/process.h"
@@ -52,14 +54,14 @@ TEST_F(NodeGroup, LagsBehindAnUpgradedServerUnlessAnotherVersionIsWanted) {
               ContainsRegex("nodegroup/web +v1.32.1-eks-a737599 +1.33 +1 minor version"));
 }
 
-TEST_F(NodeGroup, WithoutTheServersVersionTheNewestNodeStandsIn) {
+TEST_F(NodeGroup, UsesTheNewestNodesVersionIfTheServersIsUnknown) {
   server.clear();
   EXPECT_THAT(Web(), Is(v1::READY, "EVIDENCE_LIMITED"));
   o.AddReadyNode("other", json::object(), "v1.33.0");
   EXPECT_THAT(Web(), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 }
 
-TEST_F(NodeGroup, IsMadeByEachCloudsLabelOrByOneThatIsGiven) {
+TEST_F(NodeGroup, IsDefinedByACloudsLabelOrByPoolLabel) {
   o.AddReadyNode("a", {{"kubernetes.azure.com/agentpool", "aks"}});
   o.AddReadyNode("b", {{"cloud.google.com/gke-nodepool", "gke"}});
   o.AddReadyNode("c", {{"example.com/pool", "own"}});
@@ -68,11 +70,12 @@ TEST_F(NodeGroup, IsMadeByEachCloudsLabelOrByOneThatIsGiven) {
   EXPECT_THAT(OnFile("status").out, AllOf(clouds, Not(HasSubstr("nodegroup/own"))));
   EXPECT_THAT(OnFile("status --pool-label example.com/pool").out,
               AllOf(clouds, HasSubstr("nodegroup/own")));
-  EXPECT_THAT(Rollcall("status --pool-label x --server 127.0.0.1:1").err,
-              HasSubstr("belongs to 'rollcall collect'"));
+  const Outcome misplaced = Rollcall("status --pool-label x --server 127.0.0.1:1");
+  EXPECT_EQ(misplaced.code, 2);
+  EXPECT_THAT(misplaced.err, HasSubstr("pass it to 'rollcall collect'"));
 }
 
-TEST_F(NodeGroup, AQuarantinedNodeWillNotHealByItself) {
+TEST_F(NodeGroup, IsStalledByAQuarantinedNode) {
   o["web-1"]["metadata"]["labels"]["kubernetes.azure.com/upgrade-status"] = "Quarantined";
   EXPECT_THAT(Web(), Is(v1::STALLED, "MACHINE_FAILED"));
 }
@@ -95,7 +98,7 @@ TEST_F(NodeGroup, DoesNotListTheNodesOfAnotherProvider) {
   }
 }
 
-TEST_F(NodeGroup, LastsAsLongAsItHasANode) {
+TEST_F(NodeGroup, ExistsAsLongAsItHasANode) {
   std::string recording;
   const auto line = [&](const char* type, const std::string& name) {
     recording += json{{"time", kNow}, {"type", type}, {"object", o[name]}}.dump() + "\n";
@@ -132,6 +135,24 @@ TEST_F(NodeGroup, MakesProgressWhenASurgeNodeJoins) {
   o.AddReadyNode("web-3", {{kEks, "web"}}, "v1.33.0");
   simulation.Apply(agent, o);
   EXPECT_THAT(simulation.Verdict("nodegroup/web"), Is(v1::PROGRESSING));
+}
+
+// Every new up-to-date Node restarts the stall timer, even if it replaces nothing. So a stuck group
+// that an autoscaler keeps growing never becomes STALLED.
+TEST_F(NodeGroup, KnownBugAutoscalingHidesAStall) {
+  o.AddReadyNode("other-1", {{kEks, "other"}}, "v1.33.0");
+  Simulation simulation;
+  auto& agent = simulation.Collect("eu", o);
+  for (int i = 0; i < 6; ++i) {
+    json& node = o.AddReadyNode("extra-" + std::to_string(i), {{kEks, "web"}}, "v1.33.0");
+    node["metadata"]["creationTimestamp"] = MinutesAgo(-10 * i);
+    simulation.Apply(agent, o);
+    simulation.Advance(absl::Minutes(10), absl::Seconds(20));
+  }
+  const v1::Verdict verdict = simulation.Verdict("nodegroup/web");
+  ASSERT_EQ(verdict.counts().total(), 8);
+  ASSERT_EQ(verdict.counts().outdated(), 2);
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(verdict, Is(v1::STALLED, "NO_PROGRESS")), "PROGRESSING");
 }
 
 }  // namespace

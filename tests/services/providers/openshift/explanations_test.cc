@@ -24,7 +24,7 @@ class OpenShiftInfraMachine : public OpenShift {
     o.AddSet("infra-a", 2, "infra");
     o.SetCounters("infra-a", 2, 0);
     o.MakeProvisioned("infra-a-0", 40);
-    o.MakeProvisioned("infra-a-1", 1);  // A young sibling must not hide it.
+    o.MakeProvisioned("infra-a-1", 1);  // A newer Machine must not hide the stuck one.
     o["infra-a-1"]["status"]["phase"] = "Provisioning";
   }
   v1::Verdict Infra() { return Judge(o, "machinesets --all --role infra"); }
@@ -83,7 +83,7 @@ TEST_F(OpenShift, EachPlatformsSizeAndZoneAreRead) {
   }
 }
 
-TEST_F(OpenShift, TheNodesLabelOutranksACopiedRoleLabel) {
+TEST_F(OpenShift, TheNodesLabelOverridesACopiedRoleLabel) {
   o.Patch(
       "worker-b",
       R"({"spec": {"template": {"spec": {"metadata": {"labels": {"node-role.kubernetes.io/infra": ""}}}}}})");
@@ -91,7 +91,7 @@ TEST_F(OpenShift, TheNodesLabelOutranksACopiedRoleLabel) {
   EXPECT_EQ(Judge(o, "mcp --all --role master").object().name(), "master");
 }
 
-TEST_F(OpenShift, TheCommandLineShowsShapesAndTheInfrastructure) {
+TEST_F(OpenShift, TheCommandLineShowsSizesZonesAndTheInfrastructure) {
   o["worker-a"]["metadata"]["annotations"] = {
       {"machine.openshift.io/cluster-api-autoscaler-node-group-min-size", "1"},
       {"machine.openshift.io/cluster-api-autoscaler-node-group-max-size", "4"}};
@@ -140,7 +140,7 @@ TEST_F(OpenShift, APausedPoolLagsBehindTheMasters) {
       ContainsRegex("machineconfigpool/worker +v1.32.6 +v1.33.2 +1 minor version .* it is paused"));
 }
 
-TEST_F(OpenShift, AFileWithoutMachinesOrNodesIsNoProof) {
+TEST_F(OpenShift, AFileWithoutMachinesOrNodesCannotProveReadiness) {
   o.RemoveKind("Node");
   EXPECT_THAT(Judge(o, "machineset/worker-a"), Is(v1::READY, "EVIDENCE_LIMITED"));
   EXPECT_THAT(Judge(o, "mcp/worker"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
@@ -154,8 +154,14 @@ TEST_F(OpenShift, RetiringADefaultSetNeverLeavesTooFewWorkers) {
   const std::string gate =
       "wait machinesets --all --role worker --min-ready 3 --exclude machineset/";
   o.AddSet("infra-a", 3, "infra");
-  EXPECT_THAT(OnFile(gate + "worker-a").out, HasSubstr("ready machines: 1 of the 3 required"));
-  EXPECT_THAT(OnFile(gate + "wroker-a").out, HasSubstr("no machineset/wroker-a to exclude"));
+  const Outcome too_few = OnFile(gate + "worker-a");
+  EXPECT_EQ(too_few.code, 1);
+  EXPECT_THAT(too_few.out,
+              AllOf(HasSubstr("TOO_FEW_READY"), HasSubstr("ready machines: 1 of the 3 required")));
+  const Outcome misspelt = OnFile(gate + "wroker-a");
+  EXPECT_EQ(misspelt.code, 0) << "an exclusion that matches nothing is only a warning";
+  EXPECT_THAT(misspelt.out,
+              AllOf(HasSubstr("NOTHING_EXCLUDED"), HasSubstr("no machineset/wroker-a to exclude")));
   o.AddSet("new-a", 2);
   EXPECT_EQ(OnFile(gate + "worker-a").code, 0);
 

@@ -1,5 +1,5 @@
-// Each way in which OpenShift's fields mislead. The first 14 tempt a READY that is too early, and
-// the rest a wait that never ends. Every case starts from a finished cluster.
+// Each way in which OpenShift's fields mislead. A naive rule would be READY too early in the first
+// 14, and would wait forever in the rest. Every case starts from a finished cluster.
 
 #include "tests/support/openshift_objects.h"
 #include "tests/support/simulation.h"
@@ -38,7 +38,7 @@ class OpenShiftTrap : public ::testing::Test {
   OpenShiftObjects o;
 };
 
-TEST_F(OpenShiftTrap, AFinishedClusterIsReadyWithNothingToSay) {
+TEST_F(OpenShiftTrap, AFinishedClusterIsReadyWithNoReasons) {
   o.AddKubeletConfig("max-pods");
   for (const char* target :
        {"mcp/worker", "mcp/master", "machineset/worker-a", "machine/master-0", "cpms/cluster",
@@ -82,7 +82,7 @@ TEST_F(OpenShiftTrap, T01AnEditedMachineConfigShowsOnlyInHistory) {
   EXPECT_TRUE(without_history->ready() && simulation.Wait("mcp/worker")->ready());
 
   o["00-worker"]["metadata"]["generation"] = 2;
-  agent.feed->Set(o);  // Unseen, until the confirmation round.
+  agent.feed->Set(o);  // Not delivered until the confirmation round.
   const auto wait = simulation.Wait("clusterversion/version");
   EXPECT_THAT(Said(wait->verdict(), "CONFIG_NOT_RENDERED"),
               HasSubstr("machineconfig/00-worker was edited"));
@@ -104,7 +104,7 @@ TEST_F(OpenShiftTrap, T02APausedPoolSaysNeitherUpdatedNorUpdating) {
   EXPECT_THAT(Said(Pool(), "PAUSED"), HasSubstr(R"({"spec":{"paused":false}})"));
 }
 
-TEST_F(OpenShiftTrap, T03EveryNodeIsDoneBetweenTwoTurns) {
+TEST_F(OpenShiftTrap, T03EveryNodeIsDoneBetweenTwoNodeUpdates) {
   o.Retarget("worker");
   o.SetNodeConfig(kWorkers[0], kNew, kNew);
   o.SetPoolCounters("worker", 3, 1, 1);
@@ -205,7 +205,7 @@ TEST_F(OpenShiftTrap, T12AnEditedTemplateNeverRolls) {
   EXPECT_THAT(Set(" --for rolled-out"), Is(v1::HELD));
 }
 
-TEST_F(OpenShiftTrap, T13TheControlPlanesConditionsSayThatAllIsWell) {
+TEST_F(OpenShiftTrap, T13TheControlPlanesConditionsLookHealthy) {
   o.SetCondition(kControlPlane, "Available", "True", "AllReplicasAvailable");
   o.SetCondition(kControlPlane, "Progressing", "False", "OperatorDegraded");
   o[kControlPlane]["status"]["updatedReplicas"] = 1;
@@ -275,7 +275,7 @@ TEST_F(OpenShiftTrap, T19APauseWithNothingPending) {
   EXPECT_THAT(Pool(), Is(v1::READY, "PAUSED"));
 }
 
-TEST_F(OpenShiftTrap, T20UpdatingMeansOnlyThatANodeIsUnwell) {
+TEST_F(OpenShiftTrap, T20UpdatingMeansOnlyThatANodeIsUnhealthy) {
   o.SetPoolCounters("worker", 3, 3, 0);
   o[kWorkers[0]]["spec"]["unschedulable"] = true;
   o.SetCondition(kWorkers[1], "DiskPressure", "True");
@@ -286,7 +286,7 @@ TEST_F(OpenShiftTrap, T20UpdatingMeansOnlyThatANodeIsUnwell) {
               HasSubstr("node-worker-a-1 is reporting DiskPressure"));
 }
 
-TEST_F(OpenShiftTrap, T21ALiveMachineCarriesAHookAllItsLife) {
+TEST_F(OpenShiftTrap, T21AHealthyMachineAlwaysHasAHook) {
   o.Patch(
       "master-0",
       R"({"spec": {"lifecycleHooks": {"preDrain": [{"name": "EtcdQuorumOperator", "owner": "clusteroperator/etcd"}]}}})");
@@ -331,7 +331,7 @@ TEST_F(OpenShiftTrap, T24AnAutoscaledSetIsJudgedByItsLiveSize) {
   EXPECT_EQ(Set().autoscaling().ShortDebugString(), "min: 1 max: 2");
 }
 
-TEST_F(OpenShiftTrap, T25SlowProgressIsNoFailure) {
+TEST_F(OpenShiftTrap, T25SlowProgressIsNotAStall) {
   Simulation simulation;
   auto& agent = simulation.Collect("ocp", o);
   o.Retarget("worker");
@@ -372,7 +372,7 @@ TEST_F(OpenShiftTrap, ASecondConfigIsNotRenderedByTheFirstOnesMachineConfig) {
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "CONFIG_NOT_RENDERED"));
 }
 
-TEST_F(OpenShiftTrap, MachineConfigsThatARecordingDeletesAreNotMerelyLeftOutOfIt) {
+TEST_F(OpenShiftTrap, AMachineConfigDeletedInARecordingIsNotTreatedAsOmitted) {
   Simulation simulation;
   CollectorOptions options;
   options.hello.set_recorded(true);

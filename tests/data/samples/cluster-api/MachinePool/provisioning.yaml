@@ -1,0 +1,42 @@
+apiVersion: cluster.x-k8s.io/v1beta1
+kind: MachinePool
+metadata:
+  name: depot-spot
+  namespace: retail
+  labels:
+    cluster.x-k8s.io/cluster-name: depot
+spec:
+  clusterName: depot
+  replicas: 2
+  template:
+    metadata: {}
+    spec:
+      clusterName: depot
+      version: v1.31.6
+      bootstrap:
+        dataSecretName: ''
+      infrastructureRef:
+        apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+        kind: AWSManagedMachinePool
+        name: depot-spot
+status:
+  phase: Provisioning
+  observedGeneration: 1
+  bootstrapReady: true
+  conditions:
+  - type: Ready
+    status: 'False'
+    lastTransitionTime: '2025-05-12T08:15:00Z'
+    severity: Info
+    reason: WaitingForInfrastructure
+  - type: InfrastructureReady
+    status: 'False'
+    lastTransitionTime: '2025-05-12T08:15:00Z'
+    severity: Info
+    reason: WaitingForInfrastructure
+  - type: BootstrapReady
+    status: 'True'
+    lastTransitionTime: '2025-05-12T08:15:00Z'
+  - type: ReplicasReady
+    status: 'True'
+    lastTransitionTime: '2025-05-12T08:15:00Z'
