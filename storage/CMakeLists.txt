@@ -23,7 +23,7 @@ rollcall_library(sqlite_store
   PRIVATE rollcall::sql_store SQLite::SQLite3)
 
 rollcall_library(postgres_store
-  SOURCES postgres/connection.cc postgres/listener.cc postgres/log_writer.cc postgres/membership.cc
+  SOURCES postgres/connection.cc postgres/listener.cc postgres/log_writer.cc postgres/replica_coordinator.cc
           postgres/postgres_store.cc postgres/schema.cc
   PUBLIC rollcall::interfaces
   PRIVATE rollcall::sql_store OpenSSL::Crypto PostgreSQL::PostgreSQL)

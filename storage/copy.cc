@@ -95,14 +95,15 @@ class Copier {
     RETURN_IF_ERROR(CheckEmpty());
     std::vector<CopiedTable> copied;
     for (const Table& table : kTables) {
-      ASSIGN_OR_RETURN(const int64_t rows, from_.Number(Sql("SELECT count(*) FROM ", table.name)));
+      ASSIGN_OR_RETURN(const int64_t rows,
+                       from_.QueryInt(Sql("SELECT count(*) FROM ", table.name)));
       copied.push_back({table.name, rows});
       total_ += 2 * rows;
     }
     for (const Table& table : kTables) RETURN_IF_ERROR(Copy(table));
     for (const Table& table : kTables) RETURN_IF_ERROR(Compare(table));
     // Revisions continue from SQLite's last one, even if that entry has been pruned.
-    ASSIGN_OR_RETURN(const int64_t end, from_.Number("SELECT revision FROM log_end"));
+    ASSIGN_OR_RETURN(const int64_t end, from_.QueryInt("SELECT revision FROM log_end"));
     RETURN_IF_ERROR(to_.Run("UPDATE log_end SET revision = ?", {end}));
     for (const char* name : {"sources", "objects", "folders", "waits", "grants"})
       RETURN_IF_ERROR(to_.Run(
@@ -124,15 +125,15 @@ class Copier {
         "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL enable_seqscan = on;"
         "LOCK TABLE log_end, meta, grants, replicas"));
     ASSIGN_OR_RETURN(const int64_t has_data,
-                     to_.Number("SELECT EXISTS (SELECT FROM sources) OR EXISTS (SELECT FROM "
-                                "grants) OR EXISTS (SELECT FROM waits)"));
+                     to_.QueryInt("SELECT EXISTS (SELECT FROM sources) OR EXISTS (SELECT FROM "
+                                  "grants) OR EXISTS (SELECT FROM waits)"));
     if (has_data != 0)
       return InvalidArgument(
           "it already has sources, tokens or waits; choose a new database, or drop its schema "
           "'rollcall'");
     ASSIGN_OR_RETURN(
         const int64_t replicas,
-        to_.Number("SELECT count(*) FROM replicas WHERE seen > now() - interval '10 seconds'"));
+        to_.QueryInt("SELECT count(*) FROM replicas WHERE seen > now() - interval '10 seconds'"));
     if (replicas != 0) return InvalidArgument("a service is using it; stop that first");
     return to_.Run("DELETE FROM meta");
   }

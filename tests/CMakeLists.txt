@@ -15,7 +15,7 @@ add_subdirectory(fuzz)
 
 rollcall_library(test_support
   SOURCES support/api_server.cc support/environment.cc support/fake_gke.cc support/fake_server.cc
-          support/judging.cc support/postgres_server.cc support/process.cc support/raw_call.cc
+          support/verdict_helpers.cc support/postgres_server.cc support/process.cc support/raw_call.cc
           support/recordings.cc support/simulation.cc support/test_service.cc support/web_client.cc
   PUBLIC rollcall::cli rollcall::database rollcall::gke_client rollcall::kube_feed
          rollcall::polling_feed rollcall::sqlite_store rollcall::test_objects GTest::gmock
@@ -104,7 +104,9 @@ set_tests_properties(EndToEnd PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 COST 10
 add_executable(rollcall_schemas e2e/main.cc e2e/schemas_test.cc)
 target_link_libraries(rollcall_schemas PRIVATE rollcall::test_support)
 add_dependencies(rollcall_schemas rollcall_tests)
-add_test(NAME UpstreamSchemas COMMAND rollcall_schemas)
+add_test(NAME Schemas COMMAND rollcall_schemas --gtest_filter=Schemas.*)
+set_tests_properties(Schemas PROPERTIES TIMEOUT 300 COST 20)
+add_test(NAME UpstreamSchemas COMMAND rollcall_schemas --gtest_filter=UpstreamSchemas.*)
 set_tests_properties(UpstreamSchemas PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 COST 50)
 
 add_test(NAME Demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:rollcall> 50)

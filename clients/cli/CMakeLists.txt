@@ -1,8 +1,8 @@
 rollcall_library(cli
   SOURCES backend.cc targets.cc exit_codes.h
           commands/capacity.cc commands/collect.cc commands/commands.cc commands/db.cc
-          commands/export.cc commands/history.cc commands/lag.cc commands/listing.cc
-          commands/past.cc commands/record.cc commands/replay.cc commands/rollouts.cc
+          commands/export.cc commands/history.cc commands/lag.cc commands/list_helpers.cc
+          commands/history_helpers.cc commands/record.cc commands/replay.cc commands/rollouts.cc
           commands/serve.cc commands/sources.cc commands/status.cc commands/token.cc
           commands/version.cc commands/wait.cc commands/waits.cc
           flags/command.cc flags/completion.cc flags/data_flags.cc flags/groups.cc

@@ -140,7 +140,7 @@ std::shared_ptr<grpc::ChannelInterface> Endpoint::OpenChannel(bool for_upload) {
       arguments);
 }
 
-void Endpoint::Sign(grpc::ClientContext& context) {
+void Endpoint::AddToken(grpc::ClientContext& context) {
   ReadToken().IgnoreError();
   if (!options_.token.empty()) context.AddMetadata("authorization", "Bearer " + options_.token);
 }

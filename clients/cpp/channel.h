@@ -32,7 +32,7 @@ class Endpoint {
   size_t size() const { return std::max(routes_.size(), addresses_.size()); }
 
   // Adds the bearer token, if there is one, to the call's metadata.
-  void Sign(grpc::ClientContext& context);
+  void AddToken(grpc::ClientContext& context);
 
   // Converts the status of a call, and rewrites gRPC's connection errors to name the cause.
   absl::Status FromGrpc(const grpc::Status& status) const;

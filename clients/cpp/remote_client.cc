@@ -136,7 +136,7 @@ class RemoteClient final : public Client {
                              const Request& request) {
     for (size_t attempts = 1;; ++attempts) {
       grpc::ClientContext context;
-      server_.Sign(context);
+      server_.AddToken(context);
       SetDeadline(context, kCallDeadline);
       Reply reply;
       const absl::Status status = FinishCall((GetStub().*method)(&context, request, &reply));
@@ -148,7 +148,7 @@ class RemoteClient final : public Client {
   absl::StatusOr<Response> WaitOnce(const v1::WaitForReadyRequest& request,
                                     const Progress& progress) {
     grpc::ClientContext context;
-    server_.Sign(context);
+    server_.AddToken(context);
     const absl::Duration timeout =
         request.has_timeout() ? FromProto(request.timeout()) : absl::Hours(1);
     SetDeadline(context, timeout <= absl::ZeroDuration() ? kCallDeadline : timeout + kWaitGrace);

@@ -10,7 +10,7 @@ class GrpcSyncStream final : public SyncStream {
   explicit GrpcSyncStream(Endpoint& server)
       : server_(server),
         stub_(v1::CollectorService::NewStub(server.OpenChannel(/*for_upload=*/true))) {
-    server.Sign(context_);
+    server.AddToken(context_);
     // Otherwise opening the stream would block until connected, with no way to cancel it.
     context_.set_initial_metadata_corked(true);
     stream_ = stub_->Sync(&context_);

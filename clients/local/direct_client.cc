@@ -168,7 +168,7 @@ class DirectClient final : public Client {
   template <typename Function, typename Result = std::invoke_result_t<Function, Engine&>>
   Result CallOnceListed(const Function& function) {
     RETURN_IF_ERROR(AwaitSource(ListingOutcome));
-    return service_->Ask(function);
+    return service_->PostAndWait(function);
   }
 
   template <typename Result, typename Request>

@@ -132,15 +132,15 @@ class Store {
 
   // A position in the list of rollouts, which is ordered by start time and then by a tiebreaker
   // that the store chooses.
-  struct RolloutPlace {
+  struct RolloutCursor {
     int64_t start = INT64_MAX;
-    int64_t tie = 0;
+    int64_t tiebreaker = 0;
   };
   // Calls `visit` with the last entry of each rollout before `before` that is running or ended
   // after `since`, newest first, until `visit` returns false. Empty `pools` means all pools.
   virtual absl::Status ReadRollouts(
-      const std::vector<KnownObject>& pools, RolloutPlace before, absl::Time since,
-      const std::function<bool(RolloutPlace, const LogEntry&)>& visit) const = 0;
+      const std::vector<KnownObject>& pools, RolloutCursor before, absl::Time since,
+      const std::function<bool(RolloutCursor, const LogEntry&)>& visit) const = 0;
 
   // Calls `visit` with each wait that has an ID below `before` and ended after `since`, newest
   // first, until `visit` returns false.

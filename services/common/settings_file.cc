@@ -24,7 +24,7 @@ absl::StatusOr<Json> ReadYamlFile(const std::string& path, JsonParser& parser) {
 absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known) {
   for (const auto& [key, value] : object.Fields()) {
     if (absl::c_linear_search(known, key)) continue;
-    const std::vector<std::string> similar = NearNames(key, known);
+    const std::vector<std::string> similar = SimilarNames(key, known);
     // Without a space after the colon, the key includes the value, which may be a secret.
     return InvalidArgument("unknown key '", key.substr(0, key.find_first_of(":= ")), "'; ",
                            similar.empty() ? "the keys are " + absl::StrJoin(known, ", ")
@@ -33,7 +33,7 @@ absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known
   return absl::OkStatus();
 }
 
-std::vector<std::string> TextsOf(const Json& value) {
+std::vector<std::string> AsStringList(const Json& value) {
   std::vector<std::string> texts;
   for (const Json& item : value.IsArray() ? value.Items() : std::vector<Json>{value}) {
     if (std::string text = item.String(); !text.empty()) texts.push_back(std::move(text));

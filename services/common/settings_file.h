@@ -17,7 +17,7 @@ absl::StatusOr<Json> ReadYamlFile(const std::string& path, JsonParser& parser);
 absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known);
 
 // The non-empty strings in a list. A single value is treated as a list of one.
-std::vector<std::string> TextsOf(const Json& value);
+std::vector<std::string> AsStringList(const Json& value);
 
 // Resolves a relative `path` against the directory that contains `file`.
 std::string ResolveRelativeTo(const std::string& file, const std::string& path);

@@ -115,7 +115,8 @@ bool MatchesGlob(const std::string& pattern, const std::string& name) {
   return pattern.empty() || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
-std::vector<std::string> NearNames(absl::string_view wanted, std::vector<std::string> candidates) {
+std::vector<std::string> SimilarNames(absl::string_view wanted,
+                                      std::vector<std::string> candidates) {
   constexpr size_t kMaxNameLength = 253;
   if (wanted.size() > kMaxNameLength) return {};
   const size_t tolerance = std::max<size_t>(2, wanted.size() / 4);

@@ -30,7 +30,8 @@ bool IsGlob(absl::string_view pattern);
 bool MatchesGlob(const std::string& pattern, const std::string& name);
 
 // Up to three of `candidates` that `wanted` may be a typo of, closest first.
-std::vector<std::string> NearNames(absl::string_view wanted, std::vector<std::string> candidates);
+std::vector<std::string> SimilarNames(absl::string_view wanted,
+                                      std::vector<std::string> candidates);
 
 // 64-bit FNV-1a: the same in every process and release, so it may be stored.
 uint64_t StableHash(absl::string_view text);

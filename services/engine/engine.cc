@@ -200,7 +200,7 @@ void Engine::RecordCommitStats(const absl::Status& outcome, const std::vector<Lo
                                absl::Duration began) {
   maintenance_.RecordWrite(outcome, entries.size());
   ++(outcome.ok() ? statistics_.commits : statistics_.failed_commits);
-  statistics_.committing += clock_.Elapsed() - began;
+  statistics_.commit_time += clock_.Elapsed() - began;
   if (!outcome.ok()) return;
   for (const LogEntry& entry : entries) {
     statistics_.deltas += entry.IsDelta() ? 1 : 0;

@@ -28,7 +28,7 @@ class Service {
   // Like Post(), but blocks until `task` has run and returns its result. Must not be called from
   // the service's own threads.
   template <typename Task>
-  auto Ask(const Task& task) {
+  auto PostAndWait(const Task& task) {
     std::promise<std::invoke_result_t<Task, Engine&>> result;
     auto future = result.get_future();
     Post([&task, result = std::move(result)](Engine& engine) mutable {

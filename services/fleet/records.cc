@@ -54,7 +54,7 @@ absl::string_view AnnotationOf(const v1::Record& record, absl::string_view key) 
   return value != nullptr ? absl::string_view(*value) : "";
 }
 
-std::string RoleNamed(absl::string_view name) {
+std::string CanonicalRole(absl::string_view name) {
   return std::string(name == "master" ? "control-plane" : name);
 }
 

@@ -44,7 +44,7 @@ absl::string_view AnnotationOf(const v1::Record& record, absl::string_view key);
 bool LabelsMatch(const v1::Record& record, const Selector& selector);
 
 // Resolves role aliases: "master" becomes "control-plane". Other names are unchanged.
-std::string RoleNamed(absl::string_view name);
+std::string CanonicalRole(absl::string_view name);
 
 // Whether a cloud `zone` equals `location`, or is in the region `location`.
 bool IsZoneOf(const std::string& zone, const std::string& location);

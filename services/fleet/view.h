@@ -109,10 +109,10 @@ class View {
     return !caller_.includes || caller_.includes(pool.record(), role);
   }
   // Whether a reason may name cluster-scoped objects.
-  bool MayExplainCluster() const {
+  bool MayShowClusterScoped() const {
     return caller_.access == nullptr || caller_.access->AllowsAllOf(source_.name());
   }
-  const std::string& version_asked_for() const { return caller_.version; }
+  const std::string& requested_version() const { return caller_.version; }
 
  private:
   bool IsHidden(const Object& object) const;

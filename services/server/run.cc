@@ -67,7 +67,7 @@ absl::Status RunningServer::StartDashboard(const ServerOptions& options) {
       {IsLoopback(options.address.host), options.require_client_certificate});
   ASSIGN_OR_RETURN(dashboard_, WebServer::Start(options.address, options.tls,
                                                 [handler](const WebRequest& request) {
-                                                  return handler.Answer(request);
+                                                  return handler.Handle(request);
                                                 }));
   return absl::OkStatus();
 }
@@ -84,7 +84,7 @@ absl::Status RunningServer::Run() {
   shutdown_.Await();
   spdlog::info("stopping");
   return Annotate("this replica must be started again",
-                  service_->Ask([](Engine& engine) { return engine.divergence(); }));
+                  service_->PostAndWait([](Engine& engine) { return engine.divergence(); }));
 }
 
 }  // namespace rollcall

@@ -4,7 +4,7 @@
 
 #include "services/common/status_macros.h"
 #include "storage/postgres/log_writer.h"
-#include "storage/postgres/membership.h"
+#include "storage/postgres/replica_coordinator.h"
 #include "storage/postgres/schema.h"
 #include "storage/sql/checkpoint.h"
 #include "storage/sql/log_reader.h"
@@ -70,9 +70,9 @@ class PostgresStore final : public sql::SqlStore {
     auto result = sql::InTransaction(*writer_, [&]() -> std::invoke_result_t<Work> {
       ASSIGN_OR_RETURN(
           const int64_t locked,
-          writer_->Number("SELECT pg_try_advisory_xact_lock(?), "
-                          "set_config('idle_in_transaction_session_timeout', '5s', true)",
-                          {postgres::kMaintenanceLock}));
+          writer_->QueryInt("SELECT pg_try_advisory_xact_lock(?), "
+                            "set_config('idle_in_transaction_session_timeout', '5s', true)",
+                            {postgres::kMaintenanceLock}));
       if (locked == 0) return 0;
       return work();
     });

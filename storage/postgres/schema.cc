@@ -24,7 +24,7 @@ absl::StatusOr<int64_t> VersionOf(Connection& database) {
     return InvalidArgument(
         "its schema 'rollcall' has another program's tables; choose another database");
   ASSIGN_OR_RETURN(const int64_t version,
-                   database.Number("SELECT version FROM rollcall.schema_version"));
+                   database.QueryInt("SELECT version FROM rollcall.schema_version"));
   if (version <= std::ssize(kMigrations)) return version;
   return InvalidArgument("it has schema version ", version,
                          ", but this release supports only up to ", std::size(kMigrations),
@@ -34,7 +34,7 @@ absl::StatusOr<int64_t> VersionOf(Connection& database) {
 absl::Status Migrate(Connection& database, bool create) {
   ASSIGN_OR_RETURN(
       const int64_t is_utf8,
-      database.Number("SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')"));
+      database.QueryInt("SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')"));
   if (is_utf8 == 0)
     return InvalidArgument("its encoding is not UTF8; create it with ENCODING 'UTF8'");
   ASSIGN_OR_RETURN(int64_t version, VersionOf(database));
@@ -46,7 +46,7 @@ absl::Status Migrate(Connection& database, bool create) {
     // An administrator may have created the schema, for a role that lacks the privilege to do so.
     ASSIGN_OR_RETURN(
         const int64_t has_schema,
-        database.Number("SELECT count(*) FROM pg_namespace WHERE nspname = 'rollcall'"));
+        database.QueryInt("SELECT count(*) FROM pg_namespace WHERE nspname = 'rollcall'"));
     if (has_schema == 0) RETURN_IF_ERROR(database.RunScript("CREATE SCHEMA rollcall"));
     if (version == 0)
       RETURN_IF_ERROR(

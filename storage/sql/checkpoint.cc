@@ -6,8 +6,8 @@
 namespace rollcall::sql {
 
 absl::StatusOr<Revision> Checkpoint(Connection& database) {
-  ASSIGN_OR_RETURN(const Revision from, database.Number("SELECT checkpoint FROM meta"));
-  ASSIGN_OR_RETURN(const Revision to, database.Number("SELECT revision FROM log_end"));
+  ASSIGN_OR_RETURN(const Revision from, database.QueryInt("SELECT checkpoint FROM meta"));
+  ASSIGN_OR_RETURN(const Revision to, database.QueryInt("SELECT revision FROM log_end"));
   if (to <= from) return from;
   // The low bit of the inner max() says whether the object's latest delta is a deletion.
   RETURN_IF_ERROR(database.Run(

@@ -51,7 +51,7 @@ class Connection {
     return Execute(sql, parameters, on_row);
   }
   // Returns the first column of the last row, or 0 if there are no rows.
-  absl::StatusOr<int64_t> Number(const char* sql, std::initializer_list<Value> parameters = {}) {
+  absl::StatusOr<int64_t> QueryInt(const char* sql, std::initializer_list<Value> parameters = {}) {
     int64_t number = 0;
     const absl::Status status =
         Run(sql, parameters, [&number](const Row& row) { number = row.Int(0); });

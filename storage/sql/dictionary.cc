@@ -15,7 +15,7 @@ constexpr size_t kAcceptableRatio = 10;
 
 }  // namespace
 
-std::optional<std::string> Dictionary::Read(absl::string_view stored) {
+std::optional<std::string> Dictionary::Deserialize(absl::string_view stored) {
   return stored.empty() ? "" : Decompress(stored);
 }
 

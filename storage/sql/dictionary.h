@@ -14,7 +14,7 @@ namespace rollcall::sql {
 class Dictionary {
  public:
   // Returns the text of a stored dictionary, or nullopt if it is damaged. No bytes means empty.
-  static std::optional<std::string> Read(absl::string_view stored);
+  static std::optional<std::string> Deserialize(absl::string_view stored);
 
   explicit Dictionary(std::string text)
       : text_(std::move(text)), compressor_(std::in_place, text_) {}
@@ -26,7 +26,7 @@ class Dictionary {
   int64_t size() const { return std::ssize(text_); }
   // Whether the dictionary has changed since construction, and so must be stored again.
   bool has_grown() const { return has_grown_; }
-  std::string Stored() const { return Lz4Compressor().Compress(text_); }
+  std::string Serialize() const { return Lz4Compressor().Compress(text_); }
 
  private:
   std::string text_;

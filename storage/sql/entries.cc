@@ -52,7 +52,7 @@ class Decoder {
   std::optional<std::string> DecompressBody(const Row& row) {
     if (const absl::string_view stored = row.Bytes(8); stored != stored_dictionary_) {
       stored_dictionary_ = std::string(stored);
-      dictionary_ = Dictionary::Read(stored).value_or("");
+      dictionary_ = Dictionary::Deserialize(stored).value_or("");
     }
     const auto length = static_cast<size_t>(row.Int(7));
     if (length > dictionary_.size()) return std::nullopt;
@@ -105,8 +105,8 @@ absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision
     const Revision middle = low + (last - low + 1) / 2;
     ASSIGN_OR_RETURN(
         const int64_t stored,
-        database.Number("SELECT stored FROM log WHERE revision <= ? ORDER BY revision DESC LIMIT 1",
-                        {middle}));
+        database.QueryInt(
+            "SELECT stored FROM log WHERE revision <= ? ORDER BY revision DESC LIMIT 1", {middle}));
     if (stored <= time) {
       low = middle;
     } else {
@@ -117,7 +117,7 @@ absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision
 }
 
 absl::StatusOr<int64_t> ObjectIdOf(Connection& database, const KnownObject& object) {
-  return database.Number(
+  return database.QueryInt(
       "SELECT id FROM objects WHERE source = (SELECT id FROM sources WHERE name = ?) AND uid = ?",
       {object.source, Key{object.record.uid()}});
 }

@@ -28,12 +28,12 @@ class SqlGrants final : public GrantStore {
 
   absl::Status Add(const Grant& grant) override {
     absl::MutexLock lock(&mutex_);
-    ASSIGN_OR_RETURN(
-        const int64_t id,
-        database_->Number("INSERT INTO grants (name, credential, role, scopes, created)"
-                          " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
-                          {grant.name, grant.credential, static_cast<int64_t>(grant.role),
-                           absl::StrJoin(grant.scopes, "\n"), absl::ToUnixMillis(grant.created)}));
+    ASSIGN_OR_RETURN(const int64_t id,
+                     database_->QueryInt(
+                         "INSERT INTO grants (name, credential, role, scopes, created)"
+                         " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
+                         {grant.name, grant.credential, static_cast<int64_t>(grant.role),
+                          absl::StrJoin(grant.scopes, "\n"), absl::ToUnixMillis(grant.created)}));
     return id != 0 ? absl::OkStatus()
                    : absl::AlreadyExistsError("that name or certificate is in use");
   }
@@ -42,7 +42,7 @@ class SqlGrants final : public GrantStore {
     absl::MutexLock lock(&mutex_);
     ASSIGN_OR_RETURN(
         const int64_t id,
-        database_->Number(
+        database_->QueryInt(
             "UPDATE grants SET revoked = ? WHERE name = ? AND revoked IS NULL RETURNING id",
             {absl::ToUnixMillis(now), name}));
     return id != 0 ? absl::OkStatus() : absl::NotFoundError("no active token has that name");

@@ -30,7 +30,7 @@ absl::Status AddObjectsByOwner(Connection& database, const KnownObject& root,
                                ObjectsByOwner& objects_by_owner,
                                std::set<int64_t>& complete_groups) {
   ASSIGN_OR_RETURN(const int64_t source,
-                   database.Number("SELECT id FROM sources WHERE name = ?", {root.source}));
+                   database.QueryInt("SELECT id FROM sources WHERE name = ?", {root.source}));
   ASSIGN_OR_RETURN(const int64_t object, ObjectIdOf(database, root));
   RETURN_IF_ERROR(
       database.Run("SELECT folder FROM filings WHERE object = ?", {object},
@@ -106,7 +106,7 @@ absl::StatusOr<int64_t> CheckLog(Connection& database) {
   int64_t entries = 0;
   RETURN_IF_ERROR(ForEachEntry(database, SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE, {},
                                [&entries](const LogEntry& /*entry*/) { ++entries; }));
-  ASSIGN_OR_RETURN(const int64_t dangling, database.Number(R"sql(
+  ASSIGN_OR_RETURN(const int64_t dangling, database.QueryInt(R"sql(
     SELECT (SELECT count(*) FROM log WHERE object IS NOT NULL AND NOT EXISTS (SELECT 1 FROM objects WHERE id = object))
          + (SELECT count(*) FROM heads WHERE deleted = 0 AND NOT EXISTS (SELECT 1 FROM log WHERE revision = record))
   )sql"));
@@ -132,7 +132,7 @@ absl::Status LoadCheckpoint(Connection& database, const std::function<void(LogEn
 absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const std::string& kind,
                                                      const std::string& name) {
   // An object's latest record is in the log after the checkpoint, or else the checkpoint names it.
-  ASSIGN_OR_RETURN(const Revision checkpoint, database.Number("SELECT checkpoint FROM meta"));
+  ASSIGN_OR_RETURN(const Revision checkpoint, database.QueryInt("SELECT checkpoint FROM meta"));
   std::map<int64_t, Revision> latest;
   const auto collect = [&latest](const Row& row) { latest[row.Int(0)] = row.Int(1); };
   const std::string lower_kind = absl::AsciiStrToLower(kind);

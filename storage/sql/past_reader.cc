@@ -60,7 +60,7 @@ absl::Status CheckNotPruned(Connection& database, int64_t object, const Store::P
                             absl::Time from) {
   if (from >= log.pruned_until) return absl::OkStatus();
   ASSIGN_OR_RETURN(const int64_t has_retained_entries,
-                   database.Number("SELECT 1 FROM survivors WHERE object = ? LIMIT 1", {object}));
+                   database.QueryInt("SELECT 1 FROM survivors WHERE object = ? LIMIT 1", {object}));
   if (has_retained_entries == 0) return absl::OkStatus();
   return absl::OutOfRangeError(
       absl::StrCat("history before ", FormatUtc(log.pruned_until),
@@ -149,8 +149,8 @@ absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time 
   " ORDER BY number DESC, object DESC LIMIT ?4"
 
 absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& pools,
-                          Store::RolloutPlace before, absl::Time since,
-                          const std::function<bool(Store::RolloutPlace, const LogEntry&)>& take) {
+                          Store::RolloutCursor before, absl::Time since,
+                          const std::function<bool(Store::RolloutCursor, const LogEntry&)>& take) {
   std::vector<int64_t> objects;
   for (const KnownObject& pool : pools) {
     ASSIGN_OR_RETURN(objects.emplace_back(), ObjectIdOf(database, pool));
@@ -164,12 +164,12 @@ absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& 
     if (pools.empty()) {
       RETURN_IF_ERROR(
           database.Run("SELECT number, object, revision FROM log WHERE" CURRENT_ROLLOUT_ENTRIES,
-                       {before.start, before.tie, ended, kRowsPerRead}, collect));
+                       {before.start, before.tiebreaker, ended, kRowsPerRead}, collect));
     }
     for (const int64_t object : objects) {
       RETURN_IF_ERROR(database.Run(
           "SELECT number, object, revision FROM log WHERE object = ?5 AND" CURRENT_ROLLOUT_ENTRIES,
-          {before.start, before.tie, ended, kRowsPerRead, object}, collect));
+          {before.start, before.tiebreaker, ended, kRowsPerRead, object}, collect));
     }
     std::sort(found.rbegin(), found.rend());
     more = std::ssize(found) >= kRowsPerRead;

@@ -15,8 +15,8 @@ absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time 
                       const std::function<void(LogEntry)>& on_entry);
 
 absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& pools,
-                          Store::RolloutPlace before, absl::Time since,
-                          const std::function<bool(Store::RolloutPlace, const LogEntry&)>& take);
+                          Store::RolloutCursor before, absl::Time since,
+                          const std::function<bool(Store::RolloutCursor, const LogEntry&)>& take);
 
 absl::Status ReadWaits(Connection& database, int64_t before, absl::Time since,
                        const std::function<bool(v1::FinishedWait&)>& take);

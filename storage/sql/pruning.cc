@@ -51,10 +51,10 @@ struct Step {
 absl::StatusOr<Step> NextStep(Connection& database, int64_t horizon_ms, int64_t limit) {
   // A wrong clock may have dated an entry far after the newest one. It must not block pruning.
   ASSIGN_OR_RETURN(const int64_t newest,
-                   database.Number("SELECT stored FROM log ORDER BY revision DESC LIMIT 1"));
+                   database.QueryInt("SELECT stored FROM log ORDER BY revision DESC LIMIT 1"));
   const int64_t max_plausible = newest + absl::ToInt64Milliseconds(absl::Hours(24));
   Step step;
-  ASSIGN_OR_RETURN(step.from, database.Number("SELECT pruned FROM meta"));
+  ASSIGN_OR_RETURN(step.from, database.QueryInt("SELECT pruned FROM meta"));
   bool reached_horizon = false;
   RETURN_IF_ERROR(
       database.Run("SELECT revision, stored FROM log WHERE revision > ? ORDER BY revision LIMIT ?",

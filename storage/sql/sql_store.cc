@@ -43,8 +43,8 @@ absl::Status SqlStore::ReadPool(const KnownObject& pool, absl::Time from, absl::
 }
 
 absl::Status SqlStore::ReadRollouts(
-    const std::vector<KnownObject>& pools, RolloutPlace before, absl::Time since,
-    const std::function<bool(RolloutPlace, const LogEntry&)>& take) const {
+    const std::vector<KnownObject>& pools, RolloutCursor before, absl::Time since,
+    const std::function<bool(RolloutCursor, const LogEntry&)>& take) const {
   return Read(&sql::ReadRollouts, pools, before, since, take);
 }
 

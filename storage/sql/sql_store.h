@@ -34,8 +34,8 @@ class SqlStore : public Store {
   absl::Status ReadPool(const KnownObject& pool, absl::Time from, absl::Time to,
                         const std::function<void(LogEntry)>& on_entry) const final;
   absl::Status ReadRollouts(
-      const std::vector<KnownObject>& pools, RolloutPlace before, absl::Time since,
-      const std::function<bool(RolloutPlace, const LogEntry&)>& take) const final;
+      const std::vector<KnownObject>& pools, RolloutCursor before, absl::Time since,
+      const std::function<bool(RolloutCursor, const LogEntry&)>& take) const final;
   absl::Status ReadWaits(int64_t before, absl::Time since,
                          const std::function<bool(v1::FinishedWait&)>& take) const final;
 

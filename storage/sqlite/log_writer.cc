@@ -127,7 +127,7 @@ class Appender {
       return &cached->second;
     std::optional<std::string> text = "";
     RETURN_IF_ERROR(database_.Run(select, {id}, [&text](const sql::Row& row) {
-      text = sql::Dictionary::Read(row.Bytes(0));
+      text = sql::Dictionary::Deserialize(row.Bytes(0));
     }));
     if (!text) return absl::DataLossError("a compression dictionary of the log is damaged");
     return &dictionaries.try_emplace(id, *std::move(text)).first->second;
@@ -136,7 +136,7 @@ class Appender {
   absl::Status SaveDictionaries(const char* update, const Dictionaries& dictionaries) {
     for (const auto& [id, dictionary] : dictionaries) {
       if (dictionary.has_grown())
-        RETURN_IF_ERROR(database_.Run(update, {Blob{dictionary.Stored()}, id}));
+        RETURN_IF_ERROR(database_.Run(update, {Blob{dictionary.Serialize()}, id}));
     }
     return absl::OkStatus();
   }
@@ -146,7 +146,7 @@ class Appender {
     if (id == 0) {
       RETURN_IF_ERROR(
           database_.Run("INSERT OR IGNORE INTO sources (name, state) VALUES (?, x'')", {name}));
-      ASSIGN_OR_RETURN(id, database_.Number("SELECT id FROM sources WHERE name = ?", {name}));
+      ASSIGN_OR_RETURN(id, database_.QueryInt("SELECT id FROM sources WHERE name = ?", {name}));
     }
     return id;
   }
@@ -154,8 +154,8 @@ class Appender {
   absl::StatusOr<int64_t> OwnerGroupId(int64_t source, const std::string& key) {
     int64_t& id = owner_groups_[{source, key}];
     if (id != 0) return id;
-    ASSIGN_OR_RETURN(
-        id, database_.Number("SELECT id FROM folders WHERE source = ? AND key = ?", {source, key}));
+    ASSIGN_OR_RETURN(id, database_.QueryInt("SELECT id FROM folders WHERE source = ? AND key = ?",
+                                            {source, key}));
     if (id != 0) return id;
     RETURN_IF_ERROR(
         database_.Run("INSERT INTO folders (source, key) VALUES (?, ?)", {source, key}));

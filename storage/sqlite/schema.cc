@@ -22,9 +22,9 @@ absl::Span<const char* const> Migrations() {
 }
 
 absl::StatusOr<int64_t> VersionOf(Connection& database, size_t max_version) {
-  ASSIGN_OR_RETURN(const int64_t application, database.Number("PRAGMA application_id"));
-  ASSIGN_OR_RETURN(const int64_t version, database.Number("PRAGMA user_version"));
-  ASSIGN_OR_RETURN(const int64_t tables, database.Number("SELECT count(*) FROM sqlite_schema"));
+  ASSIGN_OR_RETURN(const int64_t application, database.QueryInt("PRAGMA application_id"));
+  ASSIGN_OR_RETURN(const int64_t version, database.QueryInt("PRAGMA user_version"));
+  ASSIGN_OR_RETURN(const int64_t tables, database.QueryInt("SELECT count(*) FROM sqlite_schema"));
   if (application != kApplicationId && (application != 0 || version != 0 || tables != 0)) {
     return absl::FailedPreconditionError(
         "it is another program's SQLite database; choose another file");

@@ -39,7 +39,7 @@ class SqliteStore final : public sql::SqlStore {
                      sqlite::OpenAndMigrate(path.empty() ? ":memory:" : path, vfs));
     Connection& database = *(database_ = opened.get());
     writer_.connection = std::move(opened);
-    ASSIGN_OR_RETURN(const int64_t restored, database.Number("SELECT epoch = '' FROM meta"));
+    ASSIGN_OR_RETURN(const int64_t restored, database.QueryInt("SELECT epoch = '' FROM meta"));
     if (restored != 0)
       RETURN_IF_ERROR(database.Transact([&database] { return BeginNewEpoch(database); }));
     RETURN_IF_ERROR(database.Run("SELECT epoch FROM meta", {}, [this](const sql::Row& row) {

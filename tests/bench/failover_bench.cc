@@ -37,7 +37,7 @@ void Failover(benchmark::State& state) {
       for (testing::TestService& replica : replicas) replica.Kill();
       replicas[0].Start();
       const Process collector(RollcallCommand("collect -f " + file + source + server));
-      replicas[0].Ask("wait md/workers" + source);
+      replicas[0].RunClient("wait md/workers" + source);
       Process waiter(RollcallCommand("wait md/workers -o json --stable-for 1h" + source + server));
       waiter.Prints("NOT_STABLE_YET");
       for (const int other : {1, 2}) replicas[other].Start();

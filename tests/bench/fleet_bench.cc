@@ -67,7 +67,8 @@ void Fleet(benchmark::State& state) {
     }
     state.counters["restart_s"] = SecondsFor([&] {
       service.Start();
-      if (service.Ask("sources").code != 0) throw std::runtime_error("the service does not answer");
+      if (service.RunClient("sources").code != 0)
+        throw std::runtime_error("the service does not answer");
     });
     FakeCollectors collectors({service.address()}, sources, "second");
     state.counters["all_reconnect_s"] = send_snapshots(collectors);

@@ -8,8 +8,8 @@
 #include "tests/bench/measure.h"
 #include "tests/bench/object_template.h"
 #include "tests/support/api_server.h"
-#include "tests/support/judging.h"
 #include "tests/support/test_service.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::bench {
 namespace {
@@ -94,7 +94,7 @@ class PlainWatch {
 
 absl::Duration TimeWait(Client& client, LastMachine& machine) {
   v1::WaitForReadyRequest request =
-      AsZeroTimeoutWait(testing::Question("md/" + ObjectTemplate::PoolName(0)));
+      AsZeroTimeoutWait(testing::ParseRequest("md/" + ObjectTemplate::PoolName(0)));
   request.clear_timeout();
   std::optional<absl::Time> start;
   const auto on_progress = [&](const v1::WaitForReadyResponse& progress) {

@@ -8,7 +8,7 @@
 #include "cluster_api/payload.pb.h"
 #include "services/common/files.h"
 #include "services/common/text.h"
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::bench {
 namespace {

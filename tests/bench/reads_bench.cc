@@ -7,7 +7,7 @@
 #include "services/common/times.h"
 #include "tests/bench/measure.h"
 #include "tests/bench/workload.h"
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::bench {
 namespace {
@@ -55,7 +55,7 @@ void MeasureReads(benchmark::State& state, const std::string& suffix, Client& cl
   };
   for (int i = 0; i < kReads; ++i) {
     const int pool = static_cast<int>(random() % (int64_t{kSources} * kPoolsInSource));
-    v1::GetVerdictRequest past = testing::Question("md/" + ObjectTemplate::PoolName(pool));
+    v1::GetVerdictRequest past = testing::ParseRequest("md/" + ObjectTemplate::PoolName(pool));
     *past.mutable_at() = ToProto(first + span * std::uniform_real_distribution<>()(random));
     v1::ListHistoryRequest history;
     *history.mutable_target() = past.targets(0);

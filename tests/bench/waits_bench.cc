@@ -5,8 +5,8 @@
 #include "tests/bench/measure.h"
 #include "tests/bench/object_template.h"
 #include "tests/bench/streams.h"
-#include "tests/support/judging.h"
 #include "tests/support/test_service.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::bench {
 namespace {
@@ -36,7 +36,7 @@ void OpenWaits(benchmark::State& state) {
   FakeCollectors collectors({service.address()}, 1);
   Fill(object_template, kPools, collectors);
   std::vector<v1::WaitForReadyRequest> requests(count,
-                                                AsZeroTimeoutWait(testing::Question("md/any")));
+                                                AsZeroTimeoutWait(testing::ParseRequest("md/any")));
   for (int i = 0; i < count; ++i) {
     requests[i].clear_timeout();
     requests[i].mutable_targets(0)->set_name(ObjectTemplate::PoolName(i % kPools));

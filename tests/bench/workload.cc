@@ -26,7 +26,7 @@ std::vector<v1::Record> Wave(const ObjectTemplate& object_template, int source, 
 
 void AwaitFirstPool(const testing::TestService& service) {
   const testing::Outcome outcome =
-      service.Ask("wait md/" + ObjectTemplate::PoolName(0) + " --source s0");
+      service.RunClient("wait md/" + ObjectTemplate::PoolName(0) + " --source s0");
   if (outcome.code != 0) throw std::runtime_error("the pool is not ready: " + outcome.out);
 }
 

@@ -18,8 +18,8 @@
 #include "tests/chaos/lagging_api.h"
 #include "tests/support/any_database.h"
 #include "tests/support/cluster_api_objects.h"
-#include "tests/support/judging.h"
 #include "tests/support/test_service.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -58,7 +58,7 @@ class Pipeline {
 
  private:
   void Wait() {
-    v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question("md/workers -n " + o_.ns()));
+    v1::WaitForReadyRequest request = AsZeroTimeoutWait(ParseRequest("md/workers -n " + o_.ns()));
     request.mutable_timeout()->set_seconds(90);
     const auto result =
         Must(Connect({.server = service_}))->WaitForReady(request, [](const auto&) {});

@@ -166,11 +166,11 @@ TEST(UpstreamSchemas, AcceptEveryObjectThatTheKarpenterAndOpenShiftTestsJudge) {
   for (const json& crd : UpstreamCrds()) api.Install(crd);
   const std::set<json> objects = ObjectsThatTestsJudge();
   ASSERT_GT(objects.size(), 100U);
-  for (const json& object : objects) EXPECT_EQ(api.Offer(object), "");
+  for (const json& object : objects) EXPECT_EQ(api.Validate(object), "");
 
   json misspelt = FirstNodePool(objects);
   misspelt["status"]["nodse"] = 1;
-  EXPECT_THAT(api.Offer(misspelt), HasSubstr("unknown field"));
+  EXPECT_THAT(api.Validate(misspelt), HasSubstr("unknown field"));
 }
 
 }  // namespace

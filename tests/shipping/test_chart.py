@@ -185,7 +185,7 @@ def test_without_tls_it_still_requires_tokens(kubelet, workdir):
         eventually(lambda: passes_probes(service) and passes_probes(collector))
         wait = (ROLLCALL, "wait", "cluster/prod/edge", "--server", service.address())
         run(*wait, "--token-file", workdir / "pipelines")
-        assert "wants a token" in run(*wait, code=3)
+        assert "requires a token" in run(*wait, code=3)
 
 
 def test_its_pods_are_restricted():

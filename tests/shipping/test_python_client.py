@@ -111,7 +111,7 @@ def test_tokens_and_cas_are_verified(rollcall, service):
     for untrusted in ({}, {"ca_file": "tls.crt"}, {"ca_file": ca, "server_name": "other"}):
         with pytest.raises(rollcall.TimedOut, match="SERVER_UNREACHABLE"):
             wait(token=token, **untrusted)
-    with pytest.raises(OSError, match="token's file") as raised:
+    with pytest.raises(OSError, match="token file") as raised:
         wait(token_file=token)
     assert token not in str(raised.value)
 

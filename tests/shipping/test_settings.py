@@ -56,13 +56,13 @@ def test_the_file_is_read_in_common_encodings(text, encoding):
     [
         ("# nothing\n", {}, "--db is required; give it, or set ROLLCALL_DB"),
         ("db: a\nlisen: x", {}, "unknown key 'lisen'; did you mean listen?"),
-        ("db: a\ndb: b", {}, "db is there twice"),
-        ("db: a\n---\ndb: b", {}, "a second document"),
+        ("db: a\ndb: b", {}, "db appears twice"),
+        ("db: a\n---\ndb: b", {}, "a second YAML document"),
         ("db: [a, hunter2]", {}, "serve.yaml: db: it takes one value"),
         ("db: {password: hunter2}", {}, "db takes a value or a list"),
         ("db=postgresql://a:hunter2@b/c", {}, "a flag on each line"),
         ("db: a\ninsecure: perhaps", {}, "insecure: it takes true or false"),
-        ("db: a", {"ROLLCALL_MAX_WAITS": "-1"}, "ROLLCALL_MAX_WAITS: it takes a whole number"),
+        ("db: a", {"ROLLCALL_MAX_WAITS": "-1"}, "ROLLCALL_MAX_WAITS: it takes a positive integer"),
         ("db: a", {"ROLLCALL_LINK": "first, second"}, "not 'first'"),
     ],
 )

@@ -180,7 +180,7 @@ void ApiServer::WriteToEtcd(const std::list<json>& objects) {
   Call("GET", CollectionOf(objects.back()) + "?limit=1");  // Returns once the server has caught up.
 }
 
-std::string ApiServer::Offer(json object) {
+std::string ApiServer::Validate(json object) {
   for (const char* field :
        {"uid", "generation", "creationTimestamp", "deletionTimestamp", "finalizers"})
     object["metadata"].erase(field);

@@ -58,7 +58,7 @@ class ApiServer {
   void WriteToEtcd(const std::list<json>& objects);
   // Creates the object and its status with strict field validation, and deletes it again. Returns
   // the server's error; empty if the object was accepted.
-  std::string Offer(json object);
+  std::string Validate(json object);
 
  private:
   void Start(int port);

@@ -5,7 +5,7 @@
 #include "clients/local/playback.h"
 #include "services/common/files.h"
 #include "services/providers/builtin.h"
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 
@@ -32,7 +32,7 @@ std::vector<v1::Verdict> Replay(const std::string& name, const std::string& word
   for (FileEvent& event : recording.events)
     std::erase_if(event.put,
                   [&without](const v1::Record& record) { return record.kind() == without; });
-  const v1::GetVerdictRequest request = Question(words);
+  const v1::GetVerdictRequest request = ParseRequest(words);
   const Query query =
       Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
   const auto playback =

@@ -90,8 +90,8 @@ void LaggingFeed::Deliver(std::optional<absl::Time> gap_since) {
   observer_->Replace({}, Encode(records_), clock_.Now(), gap_since);
 }
 
-void LaggingFeed::Cover(const std::string& kind, v1::ScopeCoverage::Status status,
-                        absl::Duration age) {
+void LaggingFeed::SetCoverage(const std::string& kind, v1::ScopeCoverage::Status status,
+                              absl::Duration age) {
   for (v1::ScopeCoverage& entry : *coverage_.mutable_scopes()) {
     if (entry.scope().kind() != kind) continue;
     entry.set_status(status);
@@ -211,7 +211,7 @@ void Simulation::RestartService(absl::Duration downtime, const std::string& data
 
 std::shared_ptr<RecordingWaiter> Simulation::Wait(
     const std::string& words, const std::function<void(v1::WaitForReadyRequest&)>& adjust) {
-  v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question(words));
+  v1::WaitForReadyRequest request = AsZeroTimeoutWait(ParseRequest(words));
   request.clear_timeout();
   if (adjust) adjust(request);
   auto waiter = std::make_shared<RecordingWaiter>();
@@ -220,7 +220,7 @@ std::shared_ptr<RecordingWaiter> Simulation::Wait(
   return waiter;
 }
 
-v1::GetVerdictResponse Simulation::Look(const std::string& words) {
+v1::GetVerdictResponse Simulation::GetVerdict(const std::string& words) {
   const auto waiter =
       Wait(words, [](v1::WaitForReadyRequest& request) { request.mutable_timeout(); });
   while (!waiter->ended()) Advance(absl::Seconds(1));
@@ -229,7 +229,7 @@ v1::GetVerdictResponse Simulation::Look(const std::string& words) {
 
 std::vector<v1::HistoryEntry> Simulation::History(const std::string& words, int page_size) {
   v1::ListHistoryRequest request;
-  *request.mutable_target() = Question(words).targets(0);
+  *request.mutable_target() = ParseRequest(words).targets(0);
   request.set_page_size(page_size);
   std::vector<v1::HistoryEntry> entries;
   do {

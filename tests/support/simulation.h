@@ -9,7 +9,7 @@
 #include "services/providers/builtin.h"
 #include "services/server/history/history.h"
 #include "tests/support/any_database.h"
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 
@@ -22,7 +22,8 @@ class LaggingFeed final : public Feed {
   void Set(const Snapshot& objects);
   void Deliver(std::optional<absl::Time> gap_since = std::nullopt);
   // Sets the coverage of one kind.
-  void Cover(const std::string& kind, v1::ScopeCoverage::Status status, absl::Duration age = {});
+  void SetCoverage(const std::string& kind, v1::ScopeCoverage::Status status,
+                   absl::Duration age = {});
 
   int rounds = 0;
   std::vector<std::string> last_round;  // The kinds that the last round confirmed.
@@ -99,8 +100,8 @@ class Simulation {
       const std::string& words,
       const std::function<void(v1::WaitForReadyRequest&)>& adjust = nullptr);
   // Calls GetVerdict, and advances the clock until it answers.
-  v1::GetVerdictResponse Look(const std::string& words);
-  v1::Verdict Verdict(const std::string& words) { return Look(words).verdicts(0); }
+  v1::GetVerdictResponse GetVerdict(const std::string& words);
+  v1::Verdict Verdict(const std::string& words) { return GetVerdict(words).verdicts(0); }
   std::vector<v1::HistoryEntry> History(const std::string& words, int page_size = 1000);
 
   SimulatedClock clock;

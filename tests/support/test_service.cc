@@ -16,7 +16,7 @@ void TestService::Start(const std::string& flags, const std::vector<std::string>
 }
 
 std::string TestService::NewToken(const std::string& name, const std::string& flags) {
-  const Outcome outcome = Tend(absl::StrCat("token create ", name, " ", flags));
+  const Outcome outcome = RunOnDatabase(absl::StrCat("token create ", name, " ", flags));
   if (outcome.code != 0) throw std::runtime_error(outcome.err);
   return scratch_.Write(name + ".token", outcome.out);
 }

@@ -27,8 +27,12 @@ class TestService {
   std::unique_ptr<Process> Collect(const std::string& source, const Snapshot& objects,
                                    const std::string& flags = "");
   // Runs a command against the service, or against its database.
-  Outcome Ask(const std::string& words) const { return Rollcall(words + " --server " + address_); }
-  Outcome Tend(const std::string& words) const { return Rollcall(words + " --db " + database()); }
+  Outcome RunClient(const std::string& words) const {
+    return Rollcall(words + " --server " + address_);
+  }
+  Outcome RunOnDatabase(const std::string& words) const {
+    return Rollcall(words + " --db " + database());
+  }
 
   const std::string& address() const { return address_; }
   std::string database() const { return database_; }

@@ -5,7 +5,7 @@
 #include <absl/strings/str_join.h>
 
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/commands/past.h"
+#include "clients/cli/commands/history_helpers.h"
 #include "clients/cli/flags/groups.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/output/file.h"

@@ -4,8 +4,8 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/commands/listing.h"
-#include "clients/cli/commands/past.h"
+#include "clients/cli/commands/history_helpers.h"
+#include "clients/cli/commands/list_helpers.h"
 #include "clients/cli/flags/groups.h"
 #include "clients/cli/output/console.h"
 #include "clients/cli/targets.h"

@@ -1,7 +1,7 @@
 #include "clients/cli/output/rollouts.h"
 
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/commands/past.h"
+#include "clients/cli/commands/history_helpers.h"
 #include "clients/cli/flags/groups.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"

@@ -43,7 +43,7 @@ absl::StatusOr<NodeLinks> ParseLinks(const std::vector<std::string>& words) {
     if (!CheckSourceName(link.first).ok() || absl::c_none_of(BuiltinClouds(), names_cluster))
       return InvalidArgument("--link takes SOURCE=", ClusterIdFormats(), ", not '", word, "'");
     if (!links.emplace(link.second, link.first).second)
-      return InvalidArgument(link.second, " is linked twice; drop one --link");
+      return InvalidArgument(link.second, " is linked twice; remove one --link");
   }
   return links;
 }

@@ -1,7 +1,7 @@
 #include <absl/strings/str_join.h>
 
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/commands/past.h"
+#include "clients/cli/commands/history_helpers.h"
 #include "clients/cli/flags/groups.h"
 #include "clients/cli/output/verdicts.h"
 #include "services/common/status_macros.h"

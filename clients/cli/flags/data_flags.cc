@@ -43,7 +43,7 @@ void ConnectionFlags::AddTo(Command& command) {
   section.Switch("--plaintext", &plaintext, "Do not use TLS").overrides = {
       "--tls", "--tls-ca", "--tls-cert", "--tls-key", "--tls-server-name"};
   command.checks.emplace_back([this] {
-    return tls && plaintext ? InvalidArgument("--plaintext excludes --tls; drop one")
+    return tls && plaintext ? InvalidArgument("--plaintext excludes --tls; remove one")
                             : absl::OkStatus();
   });
 }

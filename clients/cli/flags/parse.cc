@@ -93,7 +93,7 @@ absl::Status Unexpected(const std::string& word, const Command& command, const C
       if (name.starts_with("--")) known.push_back(name);
     }
   }
-  const std::vector<std::string> near = NearNames(word.substr(0, word.find('=')), known);
+  const std::vector<std::string> near = SimilarNames(word.substr(0, word.find('=')), known);
   const char* what = app.get_parent() == nullptr ? "unknown command" : "unexpected argument";
   return InvalidArgument(word.starts_with('-') ? "unknown flag" : what, " '", word, "'; ",
                          near.empty() ? see : "did you mean " + near[0] + "?");

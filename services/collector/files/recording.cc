@@ -157,7 +157,7 @@ class Reader {
       event.wanted = reading->wanted;
     }
     if (!event.record) {
-      ++recording_.passed_over[absl::StrCat(api_version, " ", kind)];
+      ++recording_.skipped_kinds[absl::StrCat(api_version, " ", kind)];
     } else if (event.record->name().empty()) {
       return InvalidArgument("a ", kind, " has no metadata.name; is the file cut short?");
     }

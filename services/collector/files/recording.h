@@ -28,7 +28,7 @@ struct FileEvent {
 struct Recording {
   std::vector<FileEvent> events;
   // How many objects there were of each kind that no provider reads, by "apiVersion kind".
-  std::map<std::string, int> passed_over;
+  std::map<std::string, int> skipped_kinds;
 
   // The times of the first and last events; nullopt for files without times.
   std::optional<absl::Time> Start() const;

@@ -20,7 +20,7 @@ ProviderSubscription::ProviderSubscription(const Providers& providers, WatchScop
 }
 
 bool ProviderSubscription::ShouldWatch(const Provider* provider, const KindInfo& kind) const {
-  return kind.in_kubernetes() && kind.made_from.empty() &&
+  return kind.in_kubernetes() && kind.derived_from.empty() &&
          (selected_providers_.empty() || kind.shared || selected_providers_.contains(provider));
 }
 
@@ -56,17 +56,18 @@ std::vector<kube::Collection> ProviderSubscription::Narrow(kube::Collection coll
                                                            const kube::Discovered& cluster) const {
   const KindInfo info =
       providers_.Describe({collection.group, collection.kind}).value_or(KindInfo());
-  if (!info.only_with.empty() && !cluster.Serves(info.only_with)) return {};
+  if (!info.required_group.empty() && !cluster.Serves(info.required_group)) return {};
   collection.field_selector = info.field_selector;
   collection.metadata_only = info.metadata_only;
-  const bool everywhere = watch_scope_.follows_evidence && !info.everywhere_with.empty() &&
-                          cluster.Serves(info.everywhere_with);
+  const bool everywhere = watch_scope_.allow_other_namespaces &&
+                          !info.all_namespaces_group.empty() &&
+                          cluster.Serves(info.all_namespaces_group);
   if (!collection.namespaced || watch_scope_.namespaces.empty() || everywhere) return {collection};
 
   std::set<std::string> namespaces(watch_scope_.namespaces.begin(), watch_scope_.namespaces.end());
-  if (!watch_scope_.default_namespace.empty() && !info.home_namespace.empty()) {
+  if (!watch_scope_.default_namespace.empty() && !info.fixed_namespace.empty()) {
     namespaces.erase(watch_scope_.default_namespace);
-    namespaces.insert(info.home_namespace);
+    namespaces.insert(info.fixed_namespace);
   }
   std::vector<kube::Collection> parts;
   for (const std::string& ns : namespaces) parts.emplace_back(collection).ns = ns;

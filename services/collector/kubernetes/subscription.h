@@ -16,7 +16,7 @@ struct WatchScope {
   std::vector<KindInfo> targets;
   // Set if `namespaces` come from a query. A kind that the rules need from all namespaces is then
   // still watched in all of them.
-  bool follows_evidence = false;
+  bool allow_other_namespaces = false;
   // The entry of `namespaces` that is only a default, if any. A kind with a fixed namespace is
   // watched there instead.
   std::string default_namespace;

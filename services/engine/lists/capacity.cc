@@ -157,7 +157,7 @@ absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const Pools& pools,
   for (const auto& [role, count] : request.expected()) {
     if (role.empty() || count < 0)
       return InvalidArgument("an expectation needs a role, and a number of 0 or more");
-    expected[RoleNamed(role)] = count;
+    expected[CanonicalRole(role)] = count;
   }
 
   std::map<std::string, std::pair<v1::Capacity, CapacityCounter>> clusters;

@@ -12,7 +12,7 @@ absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter,
   PoolFilter parsed;
   parsed.access_ = access;
   parsed.filter_ = filter;
-  parsed.filter_.set_role(RoleNamed(filter.role()));
+  parsed.filter_.set_role(CanonicalRole(filter.role()));
   ASSIGN_OR_RETURN(parsed.selector_, Selector::Parse(filter.selector()));
   return parsed;
 }

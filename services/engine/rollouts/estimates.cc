@@ -181,7 +181,7 @@ std::optional<absl::Duration> MedianDuration(std::vector<absl::Duration> duratio
   return Median(std::move(durations));
 }
 
-absl::Duration SlowAfter(absl::Duration median) {
+absl::Duration SlowThreshold(absl::Duration median) {
   return std::max(median * kSlowFactor, median + kSlowMargin);
 }
 
@@ -308,8 +308,8 @@ void ReportSlowMachines(const RolloutState& state, absl::Time now, Findings& fin
     const std::optional<absl::Duration>& median = leaves ? departure : arrival;
     if (in_flight == by_uid.end() || !median) continue;
     const absl::Time began = absl::FromUnixMillis(in_flight->second->began());
-    if (now < began + SlowAfter(*median)) {
-      findings.RecheckAt(began + SlowAfter(*median));
+    if (now < began + SlowThreshold(*median)) {
+      findings.RecheckAt(began + SlowThreshold(*median));
       continue;
     }
     findings

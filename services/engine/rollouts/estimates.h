@@ -14,7 +14,7 @@ namespace rollcall {
 std::optional<absl::Duration> MedianDuration(std::vector<absl::Duration> durations);
 
 // The duration beyond which a machine is reported as slow.
-absl::Duration SlowAfter(absl::Duration median);
+absl::Duration SlowThreshold(absl::Duration median);
 
 // The next five functions require `state.progress`.
 

@@ -319,7 +319,7 @@ class TargetEvaluator {
     for (const auto& [name, source] : fleet.sources()) {
       if (MaySearch(source)) names.push_back(name);
     }
-    const std::vector<std::string> near = NearNames(target_.source(), names);
+    const std::vector<std::string> near = SimilarNames(target_.source(), names);
     Findings findings;
     findings
         .Add(codes::kSourceNotFound,
@@ -384,7 +384,7 @@ class TargetEvaluator {
       return searched[0].source->IsComplete() ? "that kind is not installed there"
                                               : "the file has nothing of that kind";
     }
-    const std::vector<std::string> near = NearNames(target_.name(), std::move(names));
+    const std::vector<std::string> near = SimilarNames(target_.name(), std::move(names));
     if (target_.name().empty() || near.empty()) return "rollcall status  # lists every pool";
     return "did you mean " + absl::StrJoin(near, " or ") + "?";
   }

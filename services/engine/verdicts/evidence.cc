@@ -43,7 +43,7 @@ Freshness CheckScope(const Source& source, const Scope& scope, const Providers& 
   const std::string of_source = absl::StrCat("source ", source.name());
   const auto resource = [&] {
     const std::optional<KindInfo> info = providers.Describe({scope.group, scope.kind});
-    if (info && !info->made_from.empty()) return info->made_from;
+    if (info && !info->derived_from.empty()) return info->derived_from;
     return absl::StrCat(info ? info->plural : scope.kind, scope.group.empty() ? "" : ".",
                         scope.group);
   };

@@ -25,7 +25,7 @@ absl::StatusOr<Query::Part> ParsePart(const v1::Target& target, const v1::Requir
   if (own.has_stall_after()) merged.clear_stall_after();
   merged.MergeFrom(own);
 
-  Query::Part part{.role = RoleNamed(merged.role()),
+  Query::Part part{.role = CanonicalRole(merged.role()),
                    .totals = {own.min_ready(), own.min_sources()}};
   ASSIGN_OR_RETURN(part.matcher, Matcher::Parse(target, providers));
   ASSIGN_OR_RETURN(part.requirements, Requirements::Parse(merged, providers));

@@ -20,7 +20,7 @@ absl::StatusOr<const Code*> FindCode(const std::string& typed, const Providers& 
     if (code->name == name) return code;
     known.emplace_back(code->name);
   }
-  const std::vector<std::string> near = NearNames(name, std::move(known));
+  const std::vector<std::string> near = SimilarNames(name, std::move(known));
   return InvalidArgument(
       "'", typed, "' is not a reason code; ",
       near.empty() ? "docs/reference/reason-codes.md lists them" : "did you mean " + near[0] + "?");

@@ -202,10 +202,10 @@ void CheckFindingTimers(absl::Time now, std::optional<absl::Duration> stall_afte
                         Findings& findings) {
   const absl::Duration default_stall_after = findings.stall_after.value_or(kDefaultStallAfter);
   for (Finding& finding : findings.all) {
-    if (!finding.blocks() || !finding.clock() || finding.state() != v1::PROGRESSING) continue;
+    if (!finding.blocks() || !finding.stall_timer() || finding.state() != v1::PROGRESSING) continue;
     const absl::Time due =
-        finding.clock()->start +
-        stall_after.value_or(finding.clock()->usual.value_or(default_stall_after));
+        finding.stall_timer()->start +
+        stall_after.value_or(finding.stall_timer()->default_timeout.value_or(default_stall_after));
     if (now >= due) {
       finding.SetState(v1::STALLED);
     } else {

@@ -94,8 +94,10 @@ Finding& Finding::SetState(v1::State state) {
   return *this;
 }
 
-Finding& Finding::StallsFrom(std::optional<absl::Time> start, std::optional<absl::Duration> usual) {
-  if (start && (!stall_timer_ || *start < stall_timer_->start)) stall_timer_ = {*start, usual};
+Finding& Finding::StallsFrom(std::optional<absl::Time> start,
+                             std::optional<absl::Duration> default_timeout) {
+  if (start && (!stall_timer_ || *start < stall_timer_->start))
+    stall_timer_ = {*start, default_timeout};
   return *this;
 }
 
@@ -174,7 +176,7 @@ void Findings::Merge(Findings part) {
     merged.eviction_refused_ |= incoming.eviction_refused_;
     merged.state_ = std::max(merged.state_, incoming.state_);
     if (incoming.stall_timer_)
-      merged.StallsFrom(incoming.stall_timer_->start, incoming.stall_timer_->usual);
+      merged.StallsFrom(incoming.stall_timer_->start, incoming.stall_timer_->default_timeout);
   }
   Append(machines, part.machines);
   Append(desired_versions, part.desired_versions);

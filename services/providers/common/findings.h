@@ -39,17 +39,17 @@ class Finding {
   // Gives the finding its own stall timer, so that other progress in the pool does not mask it.
   // `default_timeout` applies unless the caller has set a stall timeout. The earliest start wins.
   Finding& StallsFrom(std::optional<absl::Time> start,
-                      std::optional<absl::Duration> usual = std::nullopt);
+                      std::optional<absl::Duration> default_timeout = std::nullopt);
 
   struct StallTimer {
     absl::Time start;
-    std::optional<absl::Duration> usual;
+    std::optional<absl::Duration> default_timeout;
   };
 
   const Code& code() const { return *code_; }
   v1::State state() const { return state_; }
   const std::optional<absl::Time>& since() const { return since_; }
-  const std::optional<StallTimer>& clock() const { return stall_timer_; }
+  const std::optional<StallTimer>& stall_timer() const { return stall_timer_; }
 
   bool has_hint() const { return !hint_.empty(); }
   bool blocks() const { return blocks_; }

@@ -96,19 +96,19 @@ void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Fin
   if (!lag.blocks_control_plane()) return;
   findings
       .Add(codes::kVersionSkew,
-           absl::StrCat(ShortName(pool.record()), " is ", SizeOf(lag), " behind, which ",
+           absl::StrCat(ShortName(pool.record()), " is ", FormatLagSize(lag), " behind, which ",
                         lag.minors() > evidence.max_skew
                             ? "is not supported"
                             : "blocks the control plane's next minor upgrade"))
       .About(pool.record());
 }
 
-std::string SizeOf(const v1::Lag& lag) {
+std::string FormatLagSize(const v1::Lag& lag) {
   if (lag.size() == v1::Lag::MINOR) return Pluralize(lag.minors(), "minor version");
   return lag.size() == v1::Lag::PATCH ? "a patch" : "a build";
 }
 
-std::string EarlierCatchUps(const v1::Lag& lag) {
+std::string FormatEarlierCatchUps(const v1::Lag& lag) {
   std::vector<absl::Duration> durations;
   for (const v1::CatchUp& earlier : lag.earlier()) {
     if (!earlier.at_least())

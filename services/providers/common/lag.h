@@ -30,9 +30,9 @@ std::string OldestVersion(const std::string& pool_version, const Findings& findi
 void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Findings& findings);
 
 // Returns "1 minor version", "a patch" or "a build", for example.
-std::string SizeOf(const v1::Lag& lag);
+std::string FormatLagSize(const v1::Lag& lag);
 // Returns text such as "the last 3 catch-ups took 2 days to 3 days". Empty if no earlier catch-up
 // has a known duration.
-std::string EarlierCatchUps(const v1::Lag& lag);
+std::string FormatEarlierCatchUps(const v1::Lag& lag);
 
 }  // namespace rollcall

@@ -60,7 +60,7 @@ std::string ReadSelector(const Json& selector) {
   return absl::StrJoin(terms, ",");
 }
 
-bool Selects(const std::string& selector, const v1::Record& record) {
+bool SelectorMatches(const std::string& selector, const v1::Record& record) {
   const absl::StatusOr<Selector> parsed = Selector::Parse(selector);
   return !selector.empty() && parsed.ok() && LabelsMatch(record, *parsed);
 }

@@ -20,7 +20,7 @@ void ReadLabels(const Json& map, v1::Record& record);
 // Converts a LabelSelector to the text that Selector::Parse() accepts. Empty if it has no terms.
 std::string ReadSelector(const Json& selector);
 // Whether `selector` matches `record`. As in the controllers, an empty selector matches nothing.
-bool Selects(const std::string& selector, const v1::Record& record);
+bool SelectorMatches(const std::string& selector, const v1::Record& record);
 
 // Sets the record's owner from an OwnerReference.
 void SetOwner(const Json& reference, v1::Record& record);

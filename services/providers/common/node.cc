@@ -11,7 +11,7 @@ absl::string_view ZoneOf(const v1::Record& record) {
   return LabelOf(record, "topology.kubernetes.io/zone");
 }
 
-absl::string_view SizeOf(const v1::Record& record) {
+absl::string_view InstanceTypeOf(const v1::Record& record) {
   return LabelOf(record, "node.kubernetes.io/instance-type");
 }
 
@@ -19,7 +19,7 @@ std::string RoleOf(const std::vector<absl::string_view>& label_keys) {
   std::string role;
   for (absl::string_view key : label_keys) {
     if (!absl::ConsumePrefix(&key, kRolePrefix) || key.empty()) continue;
-    const std::string named = RoleNamed(key);
+    const std::string named = CanonicalRole(key);
     if (role.empty() || role == "worker" || named == "control-plane") role = named;
   }
   return role;

@@ -17,7 +17,7 @@ inline constexpr absl::string_view kRolePrefix = "node-role.kubernetes.io/";
 // Return the well-known zone or instance type label of a Node, or of an object that becomes one.
 // Empty if the label is absent.
 absl::string_view ZoneOf(const v1::Record& record);
-absl::string_view SizeOf(const v1::Record& record);
+absl::string_view InstanceTypeOf(const v1::Record& record);
 
 // Returns the role in the node-role label keys, or empty if there is none. Any other role takes
 // precedence over "worker", which most Nodes also have.

@@ -27,8 +27,8 @@ struct KindInfo {
   v1::Record::Category category = v1::Record::CATEGORY_SUPPORTING;
   bool namespaced = true;
   bool is_target = true;
-  std::string cloud;      // The Cloud::name of the API that serves it. Empty for Kubernetes.
-  std::string made_from;  // For a kind that no API serves, the resource that it is derived from.
+  std::string cloud;         // The Cloud::name of the API that serves it. Empty for Kubernetes.
+  std::string derived_from;  // For a kind that no API serves, the resource that it is derived from.
   // A confirmation round reads kinds in ascending order. Give a parent a higher value than its
   // children.
   int confirm_order = 0;
@@ -38,12 +38,13 @@ struct KindInfo {
   // How it is watched.
   std::string field_selector;  // Filters out, on the server, the objects that no rule reads.
   bool metadata_only = false;
-  std::string only_with;  // If set, the kind is watched only if the cluster serves this API group.
+  std::string
+      required_group;  // If set, the kind is watched only if the cluster serves this API group.
   // If the cluster serves this API group, the kind is watched in all namespaces, because that
   // group's rules need it regardless of the query's namespace.
-  std::string everywhere_with;
+  std::string all_namespaces_group;
   // The namespace that its objects are always in, so that users can omit it.
-  std::string home_namespace;
+  std::string fixed_namespace;
 
   Kind kind() const { return {group, name}; }
   bool in_kubernetes() const { return cloud.empty(); }

@@ -96,7 +96,7 @@ absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view t
   }
   if (!found.empty()) return found;
 
-  const std::vector<std::string> similar = NearNames(name, known);
+  const std::vector<std::string> similar = SimilarNames(name, known);
   if (similar.empty() || similar[0] == name) {
     return InvalidArgument("'", text, group.empty() ? "" : ".", group,
                            "' is not a kind that Rollcall supports; use one of ",

@@ -14,7 +14,7 @@ void ReportDeletion(const v1::Record& record, Findings& findings) {
       .Since(TimeIfKnown(record.deleting_since()));
 }
 
-void ReportUnobserved(const v1::Record& record, int64_t observed, Findings& findings) {
+void ReportGenerationNotObserved(const v1::Record& record, int64_t observed, Findings& findings) {
   findings.awaiting_controller = true;
   findings
       .Add(codes::kGenerationNotObserved,

@@ -63,7 +63,7 @@ Cause FindCause(const Cluster& cluster, const NodePool& pool, const Schedule& sc
     return {&codes::kMaintenanceExclusion,
             "held by its own maintenance exclusion until the end of support"};
   }
-  const absl::Time earliest = schedule.EarliestChance(now);
+  const absl::Time earliest = schedule.EarliestUpgradeTime(now);
   if (const auto exclusions = schedule.BlockingExclusions(now); !exclusions.empty())
     return ExclusionCause(exclusions, earliest);
   if (absl::c_linear_search(pool.info().paused_reasons(), "SYSTEM_CONFIG") &&
@@ -91,7 +91,7 @@ std::string UpgradeCommand(const Object& cluster, const Object& pool) {
 }
 
 bool PolicyForbids(const Cluster& cluster, bool minor_upgrade, absl::Time now) {
-  return Schedule(cluster.policy(), minor_upgrade).EarliestChance(now) > now;
+  return Schedule(cluster.policy(), minor_upgrade).EarliestUpgradeTime(now) > now;
 }
 
 void ExplainLag(const Object& cluster, const Object& pool, absl::Time now, Findings& findings) {
@@ -110,7 +110,7 @@ void ExplainLag(const Object& cluster, const Object& pool, absl::Time now, Findi
   if (schedule.window_is_unknown() && cause.code != &codes::kAutoUpgradeOff) {
     finding.Quote("the next window is unknown: " + policy.window().recurrence());
   }
-  finding.Quote(EarlierCatchUps(lag));
+  finding.Quote(FormatEarlierCatchUps(lag));
   if (cause.not_before == absl::InfiniteFuture()) return;
   *lag.mutable_not_before() = ToProto(cause.not_before);
   finding.NotBefore(cause.not_before);

@@ -293,7 +293,7 @@ class PoolRule {
                               .version = version,
                               .node = (*node)->name(),
                               .zone = nodes::ZoneOf(node->record()),
-                              .size = nodes::SizeOf(node->record())});
+                              .size = nodes::InstanceTypeOf(node->record())});
     }
     // The GKE API does not report a pool's size.
     findings_.counts.set_desired(findings_.counts.total());
@@ -338,7 +338,7 @@ class PoolRule {
     lag.set_hint(UpgradeCommand(context_.object, object_));
     findings_
         .Add(codes::kMachinesOutdated,
-             absl::StrCat(name_, " is ", SizeOf(lag), " behind its control plane: ",
+             absl::StrCat(name_, " is ", FormatLagSize(lag), " behind its control plane: ",
                           lag.pool_version(), ", not ", desired_version_))
         .About(object_.record())
         .Since(FromProto(lag.since()))

@@ -163,7 +163,7 @@ std::vector<const Exclusion*> Schedule::BlockingExclusions(absl::Time time) cons
   return blocking;
 }
 
-absl::Time Schedule::EarliestChance(absl::Time time) const {
+absl::Time Schedule::EarliestUpgradeTime(absl::Time time) const {
   // Each iteration moves past the end of one exclusion, so the loop terminates.
   while (time != absl::InfiniteFuture()) {
     time = NextOpen(time);

@@ -54,7 +54,7 @@ class Schedule {
 
   // The first instant at or after `time` that is inside a window and outside those exclusions, or
   // the infinite future if none is found.
-  absl::Time EarliestChance(absl::Time time) const;
+  absl::Time EarliestUpgradeTime(absl::Time time) const;
   // The next time after `time` at which IsWindowOpen() or BlockingExclusions() may change.
   absl::Time NextChange(absl::Time time) const;
   // The windows and exclusions between two times, clipped to that interval.

@@ -44,7 +44,8 @@ class KarpenterProvider final : public Provider {
     pod.field_selector = "status.phase=Pending";
     KindInfo event = Info(kEvent, Record::CATEGORY_SUPPORTING, kWorkloads);
     event.field_selector = kEventSelector;
-    pod.everywhere_with = event.everywhere_with = event.only_with = std::string(kGroup);
+    pod.all_namespaces_group = event.all_namespaces_group = event.required_group =
+        std::string(kGroup);
     return {Info(kNodePool, Record::CATEGORY_POOL, kPools),
             Info(kNodeClaim, Record::CATEGORY_MACHINE, kClaims), deployment, pod, event};
   }

@@ -50,9 +50,9 @@ class NodesProvider final : public Provider {
     KindInfo node = Info(kNode, "nodes", v1::Record::CATEGORY_NODE);
     node.short_names = {"no"};
     KindInfo group = Info(kNodeGroup, "nodegroups", v1::Record::CATEGORY_POOL);
-    group.made_from = "nodes";
+    group.derived_from = "nodes";
     KindInfo version = Info(kServerVersion, "serverversions", v1::Record::CATEGORY_SUPPORTING);
-    version.made_from = "/version";
+    version.derived_from = "/version";
     version.is_target = false;
     return {node, group, version};
   }

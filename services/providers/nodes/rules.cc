@@ -33,7 +33,7 @@ std::string ControlPlaneMinor(View& view, Findings& findings) {
     const std::string minor = MinorOf(node->As<Node>().kubelet_version());
     if (newest.empty() || OlderVersion(newest, minor)) newest = minor;
   }
-  if (view.version_asked_for().empty()) {
+  if (view.requested_version().empty()) {
     findings
         .Add(codes::kEvidenceLimited,
              "the API server's version is unknown, so the newest kubelet version is used instead")
@@ -79,7 +79,7 @@ v1::Machine::Stage CheckNodeStage(const Object& node, Findings& findings) {
 Findings JudgeNodes(View& view, const View::Objects& members) {
   Findings findings;
   findings.control_plane_version = ControlPlaneMinor(view, findings);
-  const std::string& requested = view.version_asked_for();
+  const std::string& requested = view.requested_version();
   const std::string desired_version =
       requested.empty() ? findings.control_plane_version : requested;
   if (!desired_version.empty()) findings.desired_versions = {desired_version};
@@ -106,7 +106,7 @@ Findings JudgeNodes(View& view, const View::Objects& members) {
                            .version = version,
                            .node = (*node)->name(),
                            .zone = ZoneOf(node->record()),
-                           .size = SizeOf(node->record())});
+                           .size = InstanceTypeOf(node->record())});
   }
   // The cluster does not record a desired size. Assume that a draining Node is being replaced.
   findings.counts.set_desired(std::max(1, findings.counts.total() - findings.counts.deleting()));

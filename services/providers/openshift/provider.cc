@@ -27,7 +27,7 @@ KindInfo Info(Kind kind, Record::Category category, ConfirmOrder confirm_order) 
           .namespaced = in_namespace,
           .is_target = category != Record::CATEGORY_SUPPORTING || is_config,
           .confirm_order = confirm_order,
-          .home_namespace = std::string(in_namespace ? kMachineNamespace : "")};
+          .fixed_namespace = std::string(in_namespace ? kMachineNamespace : "")};
 }
 
 class OpenShiftProvider final : public Provider {
@@ -40,7 +40,7 @@ class OpenShiftProvider final : public Provider {
     KindInfo machine_config = Info(kMachineConfig, Record::CATEGORY_SUPPORTING, kMachineConfigs);
     machine_config.metadata_only = true;  // Its spec is large, and can contain secrets.
     KindInfo csr = Info(kCsr, Record::CATEGORY_SUPPORTING, kEvidence);
-    csr.only_with = std::string(kMachineGroup);
+    csr.required_group = std::string(kMachineGroup);
     return {Info(kMachineSet, Record::CATEGORY_POOL, kPools),
             Info(kMachine, Record::CATEGORY_MACHINE, kMachines),
             control_plane,

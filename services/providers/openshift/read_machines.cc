@@ -21,7 +21,7 @@ std::string ReadRole(const Json& machine) {
     keys.push_back(key);
   std::string role = nodes::RoleOf(keys);
   if (role.empty() || role == "worker")
-    role = RoleNamed(
+    role = CanonicalRole(
         machine["metadata"]["labels"]["machine.openshift.io/cluster-api-machine-role"].String());
   return role.empty() ? "worker" : role;
 }

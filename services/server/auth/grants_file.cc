@@ -34,7 +34,7 @@ absl::StatusOr<Declaration> ParseDeclaration(const Json& entry, const std::strin
   const bool is_reader = role == "reader";
   Grant grant{.name = entry["name"].String(),
               .role = is_reader ? Grant::Role::kReader : Grant::Role::kCollector,
-              .scopes = TextsOf(entry[is_reader ? "scope" : "source"])};
+              .scopes = AsStringList(entry[is_reader ? "scope" : "source"])};
   if (grant.scopes.empty() || entry[is_reader ? "source" : "scope"].exists())
     return InvalidArgument(is_reader ? "a reader needs a scope, and no source"
                                      : "a collector needs a source, and no scope");

@@ -43,10 +43,10 @@ absl::StatusOr<std::string> CallWithJson(const std::string& json, const Handler&
 
 }  // namespace
 
-WebReply DashboardHandler::Answer(const WebRequest& request) const {
+WebReply DashboardHandler::Handle(const WebRequest& request) const {
   // Probes need no credentials, and reveal nothing about the fleet.
   const auto readiness = [this] {
-    const bool healthy = service_.Ask([](Engine& engine) { return engine.health().ok(); });
+    const bool healthy = service_.PostAndWait([](Engine& engine) { return engine.health().ok(); });
     return healthy ? absl::OkStatus()
                    : absl::UnavailableError("the database does not accept writes");
   };
@@ -70,7 +70,7 @@ absl::StatusOr<WebReply> DashboardHandler::HandleDataRequest(const WebRequest& r
       request.authorization ? BearerToken(*request.authorization) : "", request.certificate_names};
   ASSIGN_OR_RETURN(const Caller caller, authorizer_.Authorize(credentials, Grant::Role::kReader));
   const auto snapshot = [&] {
-    return service_.Ask([&](Engine& engine) {
+    return service_.PostAndWait([&](Engine& engine) {
       return TakeFleetSnapshot(engine, caller.access, service_.clock().Now());
     });
   };
@@ -93,7 +93,8 @@ absl::StatusOr<std::string> DashboardHandler::CallMethod(const std::string& meth
   };
   const auto from_engine = [&](auto handler) {
     return [&, handler](const auto& request) {
-      return service_.Ask([&](Engine& engine) { return (engine.*handler)(request, access); });
+      return service_.PostAndWait(
+          [&](Engine& engine) { return (engine.*handler)(request, access); });
     };
   };
   if (method == "ListRollouts") {

@@ -19,7 +19,7 @@ class DashboardHandler {
       : service_(service), authorizer_(authorizer), options_(options) {}
 
   // May be called from any thread except the engine thread.
-  WebReply Answer(const WebRequest& request) const;
+  WebReply Handle(const WebRequest& request) const;
 
  private:
   absl::StatusOr<WebReply> HandleDataRequest(const WebRequest& request) const;

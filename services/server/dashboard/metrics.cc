@@ -37,13 +37,13 @@ class Exposition {
     Add(name, help, MetricType::Counter, std::move(labels)).counter.value = value;
   }
   void Histogram(const char* name, const char* help, Labels labels,
-                 const Statistics::Lengths& durations) {
+                 const Statistics::DurationHistogram& durations) {
     auto& histogram = Add(name, help, MetricType::Histogram, std::move(labels)).histogram;
     histogram.sample_count = durations.count;
     histogram.sample_sum = durations.seconds;
-    for (size_t i = 0; i < durations.at_most.size(); ++i)
-      histogram.bucket.push_back(
-          {static_cast<uint64_t>(durations.at_most[i]), Statistics::Lengths::kBounds[i]});
+    for (size_t i = 0; i < durations.cumulative_counts.size(); ++i)
+      histogram.bucket.push_back({static_cast<uint64_t>(durations.cumulative_counts[i]),
+                                  Statistics::DurationHistogram::kBounds[i]});
     histogram.bucket.push_back({histogram.sample_count, std::numeric_limits<double>::infinity()});
   }
 
@@ -137,7 +137,7 @@ void AddService(const FleetSnapshot::Service& service, Exposition& out) {
   out.Counter("rollcall_store_commits_total", "", {{"outcome", "failed"}},
               statistics.failed_commits);
   out.Counter("rollcall_store_commit_seconds_total", "Time spent committing to the log.", {},
-              absl::ToDoubleSeconds(statistics.committing));
+              absl::ToDoubleSeconds(statistics.commit_time));
   out.Counter("rollcall_ingested_deltas_total", "Changes to objects that were stored.", {},
               statistics.deltas);
   out.Gauge("rollcall_open_waits", "Waits and single checks in progress.", {}, service.open_waits);

@@ -78,8 +78,8 @@ StageDurations Measure(const v1::Timeline& timeline, v1::Lane& lane) {
 void SetLostTime(const StageDurations& durations, std::optional<absl::Duration> median_arrival,
                  std::optional<absl::Duration> median_departure, v1::Lane& lane) {
   const auto excess = [&durations](Stages stages, std::optional<absl::Duration> median) {
-    return median && durations.Of(stages) >= SlowAfter(*median) ? durations.Of(stages) - *median
-                                                                : absl::ZeroDuration();
+    return median && durations.Of(stages) >= SlowThreshold(*median) ? durations.Of(stages) - *median
+                                                                    : absl::ZeroDuration();
   };
   const absl::Duration failing = excess(kFailing, absl::ZeroDuration());
   const bool discarded = lane.added() && !WasEverReady(lane) &&

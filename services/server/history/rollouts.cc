@@ -12,22 +12,22 @@
 namespace rollcall {
 namespace {
 
-using Cursor = Store::RolloutPlace;
+using Cursor = Store::RolloutCursor;
 
 // These limits keep one page from blocking other readers or exceeding the maximum message size.
 constexpr int kMaxSkipped = 20'000;
 constexpr int kMaxLanesPerPage = 5'000;
 
 std::string ToToken(Cursor cursor) {
-  return EncodeToken("rollouts", absl::StrCat(cursor.start, "/", cursor.tie));
+  return EncodeToken("rollouts", absl::StrCat(cursor.start, "/", cursor.tiebreaker));
 }
 
 absl::StatusOr<Cursor> FromToken(const std::string& token) {
   ASSIGN_OR_RETURN(const std::string text, DecodeToken("rollouts", token));
   const std::pair<std::string, std::string> parts = absl::StrSplit(text, '/');
   Cursor cursor;
-  if (text.empty() ||
-      (absl::SimpleAtoi(parts.first, &cursor.start) && absl::SimpleAtoi(parts.second, &cursor.tie)))
+  if (text.empty() || (absl::SimpleAtoi(parts.first, &cursor.start) &&
+                       absl::SimpleAtoi(parts.second, &cursor.tiebreaker)))
     return cursor;
   return InvalidArgument("the page token is invalid; start again without it");
 }

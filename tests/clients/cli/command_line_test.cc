@@ -6,8 +6,8 @@
 #include <absl/strings/str_split.h>
 
 #include "services/common/files.h"
-#include "tests/support/judging.h"
 #include "tests/support/process.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -86,7 +86,7 @@ TEST_F(CommandLine, BadUsageOrInputGetsOneLineAndExitTwo) {
            {"serve --db " + scratch.Path("absent/x.db"), "a directory that exists"},
            {"serve --db " + garbage, "not a database"},
            {"serve --listen 0.0.0.0:0 --db " + scratch.Path("x.db"), "loopback"},
-           {"collect --source a*b -f " + File(), "cannot name a source"}}) {
+           {"collect --source a*b -f " + File(), "not a valid source name"}}) {
     const Outcome outcome = Rollcall(words);
     EXPECT_EQ(outcome.code, 2) << words;
     EXPECT_EQ(outcome.out, "") << words;

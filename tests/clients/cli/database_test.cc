@@ -23,7 +23,7 @@ class Database : public ::testing::Test {
   void Fill() {
     service.Start();
     collector = service.Collect("eu", FinishedPool());
-    ASSERT_EQ(service.Ask("wait md/workers").code, 0);
+    ASSERT_EQ(service.RunClient("wait md/workers").code, 0);
   }
   void Stop() {
     service.process().Signal(SIGTERM);
@@ -31,7 +31,7 @@ class Database : public ::testing::Test {
   }
   void ExpectRefusal(const std::string& cause) {
     const std::string before = ReadFile(service.database());
-    ExpectError(service.Tend("serve --listen 127.0.0.1:0"), 2, cause);
+    ExpectError(service.RunOnDatabase("serve --listen 127.0.0.1:0"), 2, cause);
     EXPECT_TRUE(ReadFile(service.database()) == before) << cause;
   }
   static void ExpectError(const Outcome& outcome, int code, const std::string& cause) {
@@ -49,15 +49,15 @@ class Database : public ::testing::Test {
 
 TEST_F(Database, AfterARestoreCollectorsSendWhatTheBackupLacks) {
   Fill();
-  ASSERT_EQ(service.Tend("db backup " + backup).code, 0);
-  EXPECT_EQ(service.Tend("db check").code, 0);
-  ExpectError(service.Tend("db backup " + backup), 2, "exists already");
-  EXPECT_EQ(service.Tend("db backup " + backup + "-wal").code, 2);
+  ASSERT_EQ(service.RunOnDatabase("db backup " + backup).code, 0);
+  EXPECT_EQ(service.RunOnDatabase("db check").code, 0);
+  ExpectError(service.RunOnDatabase("db backup " + backup), 2, "exists already");
+  EXPECT_EQ(service.RunOnDatabase("db backup " + backup + "-wal").code, 2);
   collector = nullptr;
   collector = service.Collect("eu", FinishedPool("successors"));
   const auto newcomer = service.Collect("us", FinishedPool("newcomers"));
-  ASSERT_EQ(service.Ask("wait md/successors md/newcomers").code, 0);
-  ExpectError(service.Tend("db restore " + backup), 2, "another service is using it");
+  ASSERT_EQ(service.RunClient("wait md/successors md/newcomers").code, 0);
+  ExpectError(service.RunOnDatabase("db restore " + backup), 2, "another service is using it");
 
   service.Kill();
   std::filesystem::rename(service.database(), service.files().Path("on-a-volume.db"));
@@ -65,12 +65,13 @@ TEST_F(Database, AfterARestoreCollectorsSendWhatTheBackupLacks) {
   for (const char* suffix : {"-wal", "-shm"})
     std::filesystem::rename(service.database() + suffix,
                             service.files().Path("on-a-volume.db") + suffix);
-  EXPECT_THAT(service.Tend("db restore " + backup).out,
+  EXPECT_THAT(service.RunOnDatabase("db restore " + backup).out,
               HasSubstr("the previous database is now in"));
   EXPECT_TRUE(std::filesystem::is_symlink(service.database()));
   service.Start();
-  EXPECT_EQ(service.Ask("wait md/successors md/newcomers").code, 0);
-  EXPECT_THAT(service.Ask("history md/workers").out, AllOf(HasSubstr("READY"), HasSubstr("gone")));
+  EXPECT_EQ(service.RunClient("wait md/successors md/newcomers").code, 0);
+  EXPECT_THAT(service.RunClient("history md/workers").out,
+              AllOf(HasSubstr("READY"), HasSubstr("gone")));
 }
 
 TEST_F(Database, ThatIsInUseDamagedNewerOrForeignIsRefusedAndLeftAsItIs) {
@@ -88,8 +89,8 @@ TEST_F(Database, ThatIsInUseDamagedNewerOrForeignIsRefusedAndLeftAsItIs) {
         intact.substr(0, intact.size() / 2), std::string(5000, 'x')}) {
     service.files().Write("rollcall.db", damaged);
     ExpectRefusal("restore it from a backup");
-    EXPECT_EQ(service.Tend("db check").code, 2);
-    EXPECT_EQ(service.Tend("db backup " + backup).code, 2);
+    EXPECT_EQ(service.RunOnDatabase("db check").code, 2);
+    EXPECT_EQ(service.RunOnDatabase("db backup " + backup).code, 2);
     EXPECT_FALSE(std::filesystem::exists(backup));
   }
 }
@@ -104,12 +105,13 @@ TEST_F(Database, OfEverySchemaVersionOpensWithItsHistory) {
     service.files().Write("rollcall.db", decompressed.out);
     ASSERT_EQ(Must(sqlite::VersionOf(*Must(sqlite::Connection::Open(service.database(), false)))),
               version);
-    EXPECT_EQ(service.Tend("db check").code, 0) << "before it is migrated, as a backup would be";
+    EXPECT_EQ(service.RunOnDatabase("db check").code, 0)
+        << "before it is migrated, as a backup would be";
     service.Start("--retention 36500d");
-    EXPECT_THAT(service.Ask("history machinedeployments --all").out,
+    EXPECT_THAT(service.RunClient("history machinedeployments --all").out,
                 AllOf(HasSubstr("PROGRESSING"), HasSubstr("gone"), HasSubstr("READY")));
-    EXPECT_THAT(service.Ask("status").out, HasSubstr("machinedeployment"));
-    EXPECT_EQ(service.Tend("db check").code, 0);
+    EXPECT_THAT(service.RunClient("status").out, HasSubstr("machinedeployment"));
+    EXPECT_EQ(service.RunOnDatabase("db check").code, 0);
     Stop();
   }
 }
@@ -122,7 +124,7 @@ TEST_F(Database, ThatCannotGrowMakesTheServiceUnhealthyUntilItCan) {
   large["workers"]["metadata"]["labels"]["padding"] = std::string(1'000'000, 'x');
   collector = service.Collect("eu", large);
   ASSERT_TRUE(Eventually([&] { return !IsServing(options); }));
-  EXPECT_EQ(service.Ask("status md/workers").code, 3);
+  EXPECT_EQ(service.RunClient("status md/workers").code, 3);
   EXPECT_EQ(Fetch(AwaitUrl(service.process()) + "readyz").status, 503);
 
   ASSERT_EQ(
@@ -130,27 +132,27 @@ TEST_F(Database, ThatCannotGrowMakesTheServiceUnhealthyUntilItCan) {
           .Finish()
           .code,
       0);
-  EXPECT_EQ(service.Ask("wait md/workers").code, 0);
+  EXPECT_EQ(service.RunClient("wait md/workers").code, 0);
   EXPECT_TRUE(Eventually([&] { return IsServing(options); }));
 }
 
 TEST_F(Database, ForgetsASourceOnlyOnceItsCollectorIsGone) {
   Fill();
-  ExpectError(service.Ask("sources forget eu"), 3, "stop that first");
-  ExpectError(service.Ask("sources forget mars"), 2, "no source is named");
+  ExpectError(service.RunClient("sources forget eu"), 3, "stop that first");
+  ExpectError(service.RunClient("sources forget mars"), 2, "no source is named");
   collector = nullptr;
-  ASSERT_TRUE(Eventually([this] { return service.Ask("sources forget eu").code == 0; }));
+  ASSERT_TRUE(Eventually([this] { return service.RunClient("sources forget eu").code == 0; }));
   for (int start = 0; start < 2; ++start) {
-    const Outcome sources = service.Ask("sources -o json");
+    const Outcome sources = service.RunClient("sources -o json");
     EXPECT_EQ(sources.code, 0) << sources;
     EXPECT_THAT(sources.out, Not(HasSubstr("\"eu\"")));
-    const Outcome status = service.Ask("status");
+    const Outcome status = service.RunClient("status");
     EXPECT_EQ(status.code, 0) << status;
     EXPECT_THAT(status.out, Not(HasSubstr("workers")));
     service.Start();
   }
   collector = service.Collect("eu", FinishedPool());
-  EXPECT_EQ(service.Ask("wait md/workers").code, 0);
+  EXPECT_EQ(service.RunClient("wait md/workers").code, 0);
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ TEST_F(InputLimits, LimitsSizeAfterDecompression) {
       Process({"gzip"}, {}, std::string(size_t{16} << 20U, ' ')).Finish().out;
   std::string bomb;
   for (int i = 0; i < 65; ++i) bomb += member;
-  ExpectRefusal(bomb, "more than 1 GiB");
+  ExpectRefusal(bomb, "larger than 1 GiB");
 }
 
 TEST_F(InputLimits, LimitsNestingInJsonAndYaml) {

@@ -1,6 +1,6 @@
 #include "clients/cli/output/verdicts.h"
 #include "services/common/times.h"
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -16,7 +16,7 @@ class Output : public ::testing::Test {
   }
   v1::WaitForReadyResponse TimedOut() {
     v1::WaitForReadyResponse response;
-    *response.add_verdicts() = Judge(o, "md/workers --stall-after 99h");
+    *response.add_verdicts() = VerdictFor(o, "md/workers --stall-after 99h");
     *response.mutable_time() = ToProto(Now());
     response.set_state(response.verdicts(0).state());
     response.set_outcome(v1::WaitForReadyResponse::OUTCOME_TIMED_OUT);
@@ -50,7 +50,7 @@ TEST_F(Output, TextFromAClusterIsEscaped) {
   o.MakeFailed("workers-b-0", "\x1b[2Jgone\r");
   o["workers-b-0"]["metadata"]["name"] = "$(reboot)\nREADY";
   const std::string text = cli::FormatWaitResult(TimedOut(), "timed out", {}) +
-                           cli::FormatVerdicts(JudgeText(o.AsList(), "md/workers"), {});
+                           cli::FormatVerdicts(EvaluateText(o.AsList(), "md/workers"), {});
   EXPECT_EQ(text.find_first_of("\x1b\r"), std::string::npos);
   EXPECT_EQ(text.find("\nREADY"), std::string::npos);
   EXPECT_THAT(text, ::testing::HasSubstr("kubectl describe 'machine.cluster.x-k8s.io/$(reboot)"));

@@ -12,8 +12,8 @@
 #include "services/server/auth/tokens.h"
 #include "services/server/history/history.h"
 #include "storage/sqlite/sqlite_store.h"
-#include "tests/support/judging.h"
 #include "tests/support/test_service.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -96,7 +96,7 @@ TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
   const auto generation_seen = [&] {
     const auto waiter = std::make_shared<BlockingWaiter>();
     service->Post([waiter](Engine& engine) {
-      engine.waits().Start(AsZeroTimeoutWait(Question("md/workers")), waiter);
+      engine.waits().Start(AsZeroTimeoutWait(ParseRequest("md/workers")), waiter);
     });
     waiter->ended.WaitForNotification();
     return Must(waiter->result).verdicts(0).generation();
@@ -104,7 +104,7 @@ TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
   ASSERT_TRUE(Eventually([&] { return generation_seen() == 1; }));
   const std::jthread reader([&](const std::stop_token& stop) {
     v1::ListHistoryRequest request;
-    *request.mutable_target() = Question("md/workers").targets(0);
+    *request.mutable_target() = ParseRequest("md/workers").targets(0);
     while (!stop.stop_requested()) {
       service->PostRead(
           [history_reader = HistoryReader{service->store(), BuiltinProviders(), clock}, request] {

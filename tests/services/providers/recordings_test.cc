@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -53,7 +53,7 @@ TEST(ClaimsThatNeverRegister, StayStalledAcrossTheGapsWithOrWithoutTheirPods) {
     const int fixed_at = TruthOf(name)["fixed_at"];
     for (int line = kSecondFailure; line < fixed_at; ++line)
       ASSERT_THAT(verdicts[line], Is(v1::STALLED, "MACHINES_NOT_JOINING")) << "line " << line;
-    EXPECT_THAT(Said(verdicts[fixed_at - 1], "MACHINES_NOT_JOINING"),
+    EXPECT_THAT(ReasonText(verdicts[fixed_at - 1], "MACHINES_NOT_JOINING"),
                 AllOf(HasSubstr("4 NodeClaims"), HasSubstr("launched and never registered"),
                       HasSubstr("Node not registered with cluster")));
     EXPECT_THAT(verdicts.back(), Is(v1::READY, "REGISTRATION_UNHEALTHY"));

@@ -67,7 +67,7 @@ absl::StatusOr<HttpResponse> Api::Send(const std::string& path, absl::string_vie
   retry_after_ = absl::ZeroDuration();
   request.url = credentials_.config().server + path;
   for (int attempt = 1;; ++attempt) {
-    absl::StatusOr<Credentials::Ticket> auth = credentials_.Get();
+    absl::StatusOr<Credentials::RequestAuth> auth = credentials_.Get();
     if (!auth.ok()) return absl::UnauthenticatedError(auth.status().message());
     request.headers = auth->headers;
     request.headers.push_back(absl::StrCat("Accept: ", accept));

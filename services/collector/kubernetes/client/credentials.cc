@@ -52,18 +52,18 @@ void Reread(const std::string& path, std::string& contents) {
 
 }  // namespace
 
-absl::StatusOr<Credentials::Ticket> Credentials::Get() {
+absl::StatusOr<Credentials::RequestAuth> Credentials::Get() {
   absl::MutexLock lock(&mutex_);
   // As with kubectl, nothing secret goes to a server without TLS.
   if (absl::StartsWith(config_.server, "http://"))
-    return Ticket{config_.impersonation, config_.connection};
+    return RequestAuth{config_.impersonation, config_.connection};
   if (clock_.Now() >= expires_) {
     ++generation_;
     status_ = Refresh();
     if (!status_.ok()) expires_ = clock_.Now() + kRetryPluginAfter;
   }
   RETURN_IF_ERROR(status_);
-  Ticket auth{config_.impersonation, connection_, generation_};
+  RequestAuth auth{config_.impersonation, connection_, generation_};
   if (!token_.empty()) {
     auth.headers.push_back("Authorization: Bearer " + token_);
   } else if (!config_.basic_auth.empty()) {
@@ -72,7 +72,7 @@ absl::StatusOr<Credentials::Ticket> Credentials::Get() {
   return auth;
 }
 
-void Credentials::Reject(const Ticket& auth) {
+void Credentials::Reject(const RequestAuth& auth) {
   absl::MutexLock lock(&mutex_);
   if (auth.generation == generation_) expires_ = absl::InfinitePast();
 }

@@ -12,7 +12,7 @@ namespace rollcall::kube {
 class Credentials {
  public:
   // The headers and TLS settings for one request.
-  struct Ticket {
+  struct RequestAuth {
     std::vector<std::string> headers;
     ConnectionOptions connection;
     int64_t generation = 0;
@@ -23,11 +23,11 @@ class Credentials {
   const Config& config() const { return config_; }
 
   // NOT_FOUND if the plugin is not installed, and UNAUTHENTICATED if it fails.
-  absl::StatusOr<Ticket> Get();
+  absl::StatusOr<RequestAuth> Get();
 
   // Call when the server rejects `auth`. The next Get() refreshes the credentials, unless another
   // thread has already done so.
-  void Reject(const Ticket& auth);
+  void Reject(const RequestAuth& auth);
 
  private:
   absl::Status Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -189,7 +189,7 @@ Findings JudgeCluster(View& view, const Object& object) {
   if (!object->problem().empty()) return findings;
   ReportDeletion(object.record(), findings);
   if (cluster.observed_generation() < ObservableGeneration(object)) {
-    ReportUnobserved(object.record(), cluster.observed_generation(), findings);
+    ReportGenerationNotObserved(object.record(), cluster.observed_generation(), findings);
   }
   if (cluster.has_failure()) ReportFailure(object.record(), cluster.failure(), findings);
   CheckInfrastructure(object, findings);

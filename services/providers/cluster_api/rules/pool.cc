@@ -74,7 +74,7 @@ void CheckSpecIsObserved(PoolContext& context) {
   const bool fields_required = kind.group == kGroup || IsWellKnownControlPlane(kind);
   if ((fields_required || pool.has_observed_generation()) &&
       pool.observed_generation() < context.record().generation()) {
-    ReportUnobserved(context.record(), pool.observed_generation(), context.findings);
+    ReportGenerationNotObserved(context.record(), pool.observed_generation(), context.findings);
   }
   if (fields_required && !pool.has_desired()) {
     context.findings

@@ -140,7 +140,7 @@ void InspectClaim(View& view, const Object& claim, const std::string& outdated_r
            node != nullptr ? absl::string_view(node->As<nodes::Node>().kubelet_version()) : "",
        .node = payload.node(),
        .zone = nodes::ZoneOf(claim.record()),
-       .size = nodes::SizeOf(claim.record())});
+       .size = nodes::InstanceTypeOf(claim.record())});
 }
 
 Findings JudgeNodeClaim(View& view, const Object& claim) {
@@ -159,7 +159,7 @@ Findings JudgeNodeClaim(View& view, const Object& claim) {
     outdated_reason = WhyOutdated(context, claim);
     const NodePool& spec = context.pool;
     if (spec.has_observed_generation() && spec.observed_generation() < (*pool)->generation())
-      ReportUnobserved(pool->record(), spec.observed_generation(), findings);
+      ReportGenerationNotObserved(pool->record(), spec.observed_generation(), findings);
   }
   InspectClaim(view, claim, outdated_reason, findings);
   if (view.MissingFromFile(nodes::kNode)) {

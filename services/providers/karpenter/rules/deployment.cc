@@ -45,7 +45,7 @@ void ExplainPendingPods(View& view, const Object& deployment, Findings& findings
   if (unscheduled.empty()) return;
 
   std::vector<WaitingPod> unassigned = unscheduled;
-  const bool has_pools = view.MayExplainCluster() && view.IsAvailable(kNodePool, "") &&
+  const bool has_pools = view.MayShowClusterScoped() && view.IsAvailable(kNodePool, "") &&
                          (view.IsAvailable(kNodeClaim, "") || view.MissingFromFile(kNodeClaim));
   for (const Object* pool : has_pools ? view.All(kNodePool, "") : View::Objects()) {
     const auto is_assigned = [&](const WaitingPod& waiting) {
@@ -92,7 +92,7 @@ Findings JudgeDeployment(View& view, const Object& object) {
   CountPods(payload, findings.counts);
   ReportDeletion(record, findings);
   const bool observed = payload.observed_generation() >= record.generation();
-  if (!observed) ReportUnobserved(record, payload.observed_generation(), findings);
+  if (!observed) ReportGenerationNotObserved(record, payload.observed_generation(), findings);
 
   const bool rolled_out =
       payload.updated() == payload.desired() && payload.replicas() == payload.desired();

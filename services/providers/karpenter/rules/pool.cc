@@ -54,11 +54,11 @@ void CheckNodeClassIsObserved(PoolContext& context) {
   const NodePool& pool = context.pool;
   if (node_class.has_observed_generation() &&
       node_class.observed_generation() < record.generation()) {
-    return ReportUnobserved(record, node_class.observed_generation(), context.findings);
+    return ReportGenerationNotObserved(record, node_class.observed_generation(), context.findings);
   }
   if (pool.has_observed_class_generation() &&
       pool.observed_class_generation() < record.generation())
-    return ReportUnobserved(record, pool.observed_class_generation(), context.findings);
+    return ReportGenerationNotObserved(record, pool.observed_class_generation(), context.findings);
 
   // Nothing shows whether a NodeClass's hash is up to date, so allow time for it to be rewritten.
   const absl::Time settled = absl::FromUnixSeconds(context.pool_state.class_edited()) + kSettleTime;
@@ -186,7 +186,7 @@ void CheckPoolIsUsable(PoolContext& context) {
   if (!pool.has_ready() && record.version() == "v1beta1") return;
   if (!pool.has_ready() ||
       (pool.has_observed_generation() && pool.observed_generation() < record.generation())) {
-    ReportUnobserved(record, pool.observed_generation(), context.findings);
+    ReportGenerationNotObserved(record, pool.observed_generation(), context.findings);
   } else if (!pool.ready().holds()) {
     context.findings
         .Add(codes::kNodePoolNotReady, context.name() + " is not ready, so it launches nothing")

@@ -31,7 +31,7 @@ void CheckRelease(const Object& object, Findings& findings) {
   const auto& cluster = object.As<ClusterVersion>();
   const v1::Record& record = object.record();
   if (cluster.observed_generation() < record.generation())
-    ReportUnobserved(record, cluster.observed_generation(), findings);
+    ReportGenerationNotObserved(record, cluster.observed_generation(), findings);
 
   const bool accepted =
       cluster.asked_image().empty() || cluster.image().empty()
@@ -80,7 +80,7 @@ Findings JudgeClusterVersion(View& view, const Object& object) {
   CheckRelease(object, findings);
   const View::Objects pools = view.All(kConfigPool, "");
   for (const Object* pool : pools) {
-    if (!view.Includes(*pool, RoleNamed((*pool)->name()))) continue;
+    if (!view.Includes(*pool, CanonicalRole((*pool)->name()))) continue;
     Findings pool_findings = JudgeConfigPool(view, *pool);
     if (pool_findings.lag && !pool_findings.Blocked()) {
       pool_findings

@@ -95,7 +95,7 @@ void InspectNode(const Object& node, const Object& pool, Findings& findings) {
                          .version = KubeletVersionOf(node),
                          .node = node->name(),
                          .zone = nodes::ZoneOf(node.record()),
-                         .size = nodes::SizeOf(node.record())});
+                         .size = nodes::InstanceTypeOf(node.record())});
 }
 
 // Nodes that belong to a MachineSet or the ControlPlaneMachineSet are counted in that set's shares.
@@ -207,13 +207,13 @@ Findings JudgeConfigPool(View& view, const Object& object) {
   const auto& pool = object.As<ConfigPool>();
   const v1::Record& record = object.record();
   Findings findings;
-  findings.role = RoleNamed(record.name());
+  findings.role = CanonicalRole(record.name());
   findings.edits = record.generation();
   findings.stall_after = kStallAfter;
   ReportDeletion(record, findings);
   CheckConfigs(view, object, findings);
   if (pool.observed_generation() < record.generation() || pool.target().empty())
-    ReportUnobserved(record, pool.observed_generation(), findings);
+    ReportGenerationNotObserved(record, pool.observed_generation(), findings);
 
   const Membership membership(
       view.Where(kConfigPool, "", [](const Object& other) { return other->problem().empty(); }));

@@ -33,7 +33,7 @@ bool CheckIsAccepted(const Object& object, Findings& findings) {
   // Older releases write no observedGeneration, so its absence does not mean the status is stale.
   if (!config.reported() ||
       (config.has_observed_generation() && config.observed_generation() < record.generation())) {
-    ReportUnobserved(record, config.observed_generation(), findings);
+    ReportGenerationNotObserved(record, config.observed_generation(), findings);
     return false;
   }
   if (!config.has_failure()) return true;
@@ -53,12 +53,12 @@ std::vector<std::string> GeneratedRolesFor(const Object& config, const Object& p
                                            const View::Objects& pools) {
   std::vector<std::string> roles;
   for (const Object* selected : pools) {
-    if (!Selects(config.As<Config>().pool_selector(), selected->record())) continue;
+    if (!SelectorMatches(config.As<Config>().pool_selector(), selected->record())) continue;
     v1::Record generated;
     auto& label = *generated.add_labels();
     label.set_key("machineconfiguration.openshift.io/role");
     label.set_value((*selected)->name());
-    if (selected == &pool || Selects(pool.As<ConfigPool>().config_selector(), generated))
+    if (selected == &pool || SelectorMatches(pool.As<ConfigPool>().config_selector(), generated))
       roles.push_back((*selected)->name());
   }
   return roles;
@@ -87,7 +87,7 @@ View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& pool
                                   Findings& findings) {
   const auto& pool = object.As<ConfigPool>();
   View::Objects selected = view.Where(kMachineConfig, "", [&pool](const Object& config) {
-    return Selects(pool.config_selector(), config.record());
+    return SelectorMatches(pool.config_selector(), config.record());
   });
   for (const Object* config : selected) {
     if (absl::c_linear_search(pool.sources(), (*config)->name())) continue;

@@ -27,7 +27,7 @@ const Object* LatestCsr(View& view, const std::string& node, bool serving, int64
 
 // Returns a pending client CSR that is no older than `machine` and matches no Machine's host name.
 const Object* UnmatchedCsr(View& view, const Object& machine) {
-  if (!view.MayExplainCluster()) return nullptr;  // The CSR may be another tenant's.
+  if (!view.MayShowClusterScoped()) return nullptr;  // The CSR may be another tenant's.
   for (const Object* csr : view.PeekAt(keys::OfKind(kCsr))) {
     if (!csr->As<Csr>().pending() || csr->As<Csr>().serving() ||
         (*csr)->created() < machine->created())
@@ -108,7 +108,7 @@ void WarnOfPendingNodeSetup(View& view, const Object& machine, const Object& nod
       .AddAboutMachine(
           codes::kNodeConfigPending, machine.record(),
           absl::StrCat("waiting to apply the config of ",
-                       view.MayExplainCluster() ? ShortName(pool->record()) : "its pool",
+                       view.MayShowClusterScoped() ? ShortName(pool->record()) : "its pool",
                        ", and may reboot"))
       .Hint("wait for that pool as well");
 }

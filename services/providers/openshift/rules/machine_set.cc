@@ -61,7 +61,7 @@ std::optional<View::Objects> CheckSetAndListMachines(View& view, const Object& o
   findings.edits = record.generation();
   ReportDeletion(record, findings);
   if (set.observed_generation() < record.generation())
-    ReportUnobserved(record, set.observed_generation(), findings);
+    ReportGenerationNotObserved(record, set.observed_generation(), findings);
   if (const Fault* paused = FindFault(set.faults(), "Paused")) {
     findings
         .Add(codes::kPaused,
@@ -85,7 +85,7 @@ std::optional<View::Objects> CheckSetAndListMachines(View& view, const Object& o
   // A set adopts ownerless Machines that match its selector, and an inactive ControlPlaneMachineSet
   // never owns its Machines.
   for (const Object* unowned : view.WithOwnerNamed(kMachine, record.namespace_(), "")) {
-    if (Selects(set.selector(), unowned->record())) machines.push_back(unowned);
+    if (SelectorMatches(set.selector(), unowned->record())) machines.push_back(unowned);
   }
   if (view.MissingFromFile(nodes::kNode) && !machines.empty()) {
     findings

@@ -3,8 +3,8 @@
 #include <absl/strings/str_replace.h>
 
 #include "services/providers/builtin.h"
-#include "tests/support/judging.h"
 #include "tests/support/process.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -24,7 +24,7 @@ class Files : public ::testing::Test {
     return text;
   }
   std::string VerdictOn(const std::string& bytes) {
-    return JudgeText(Must(ReadTextFile(scratch.Write("file", bytes))), "cluster/edge")
+    return EvaluateText(Must(ReadTextFile(scratch.Write("file", bytes))), "cluster/edge")
         .DebugString();
   }
   std::string ErrorOf(const std::string& bytes) {
@@ -67,14 +67,14 @@ TEST_F(Files, TheHigherResourceVersionWinsInEitherOrder) {
   newer["metadata"]["resourceVersion"] = "100";
   newer["spec"]["replicas"] = 7;
   for (const std::string& text : {newer.dump() + o.AsList(), o.AsList() + newer.dump()}) {
-    EXPECT_EQ(JudgeText(text, "md/workers").verdicts(0).counts().desired(), 7);
+    EXPECT_EQ(EvaluateText(text, "md/workers").verdicts(0).counts().desired(), 7);
   }
 }
 
 TEST_F(Files, ARecreatedObjectReplacesTheOldOne) {
   json recreated = o["workers"];
   recreated["metadata"]["uid"] = "second";
-  const v1::Verdict verdict = JudgeText(o.AsList() + recreated.dump(), "md/workers").verdicts(0);
+  const v1::Verdict verdict = EvaluateText(o.AsList() + recreated.dump(), "md/workers").verdicts(0);
   EXPECT_EQ(verdict.object().uid(), "second");
   EXPECT_EQ(verdict.counts().total(), 0);
 }

@@ -63,7 +63,7 @@ TEST_F(Kubeconfig, FilesAreMergedAndTheFirstDefinitionOfAnEntryWins) {
   EXPECT_EQ(Must(LoadConfig(search)).ns, "default");
   search.context = "z";
   EXPECT_THAT(LoadConfig(search).status().ToString(),
-              HasSubstr("no context named 'z'; there is x, y"));
+              HasSubstr("no context named 'z'; available: x, y"));
 }
 
 TEST_F(Kubeconfig, EveryEncodingGivesTheSameConfig) {

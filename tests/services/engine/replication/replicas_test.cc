@@ -5,9 +5,9 @@
 #include <absl/strings/str_replace.h>
 
 #include "services/common/times.h"
-#include "tests/support/judging.h"
 #include "tests/support/postgres_server.h"
 #include "tests/support/test_service.h"
+#include "tests/support/verdict_helpers.h"
 #include "tests/support/web_client.h"
 
 namespace rollcall::testing {
@@ -39,30 +39,30 @@ TEST_F(Replicas, GiveTheSameAnswersAndStoreEachVerdictOnce) {
   const std::string writer = b.NewToken("eu", "--role collector --source eu");
   const std::string token = " --token-file " + a.NewToken("ops", "--role reader --scope *");
   const auto collector = Play(a.address(), "--token-file " + writer);
-  const Outcome wait = b.Ask("wait md/edge-md0 -o json" + token);
+  const Outcome wait = b.RunClient("wait md/edge-md0 -o json" + token);
   ASSERT_EQ(wait.code, 0) << wait;
   EXPECT_THAT(wait.out, HasSubstr("\"confirmed\":true"));
-  EXPECT_THAT(a.Ask("waits" + token).out, HasSubstr("asked by ops"));
-  EXPECT_THAT(b.Ask("sources -o json" + token).out, HasSubstr("\"connected\":true"));
-  const Outcome forget = b.Ask("sources forget eu --token-file " + writer);
+  EXPECT_THAT(a.RunClient("waits" + token).out, HasSubstr("asked by ops"));
+  EXPECT_THAT(b.RunClient("sources -o json" + token).out, HasSubstr("\"connected\":true"));
+  const Outcome forget = b.RunClient("sources forget eu --token-file " + writer);
   EXPECT_EQ(forget.code, 3);
   EXPECT_THAT(forget.err, HasSubstr("has a collector"));
 
   TestService single_node;
   single_node.Start();
   const auto other = Play(single_node.address());
-  ASSERT_EQ(single_node.Ask("wait md/edge-md0").code, 0);
+  ASSERT_EQ(single_node.RunClient("wait md/edge-md0").code, 0);
   for (const std::string words : {"history md/edge-md0", "rollouts md/edge-md0",
                                   "status md/edge-md0 --at 2024-06-20T16:08:00Z"}) {
-    const Outcome replicated = b.Ask(words + token);
+    const Outcome replicated = b.RunClient(words + token);
     EXPECT_EQ(replicated.code, words.starts_with("status") ? 1 : 0) << replicated;
-    EXPECT_EQ(replicated.out, single_node.Ask(words).out);
+    EXPECT_EQ(replicated.out, single_node.RunClient(words).out);
   }
   const auto entries = [](const Outcome& history) {
     return json::parse(history.out)["entries"].size();
   };
-  EXPECT_EQ(entries(b.Ask("history md/edge-md0 -o json" + token)),
-            entries(single_node.Ask("history md/edge-md0 -o json")));
+  EXPECT_EQ(entries(b.RunClient("history md/edge-md0 -o json" + token)),
+            entries(single_node.RunClient("history md/edge-md0 -o json")));
   const std::string bearer =
       "Authorization: Bearer " + ReadFile(token.substr(token.rfind(' ') + 1));
   EXPECT_THAT(
@@ -70,7 +70,7 @@ TEST_F(Replicas, GiveTheSameAnswersAndStoreEachVerdictOnce) {
           .body,
       HasSubstr("edge-md0"));
 
-  ASSERT_EQ(b.Tend("token revoke eu").code, 0);
+  ASSERT_EQ(b.RunOnDatabase("token revoke eu").code, 0);
   EXPECT_THAT(collector->Finish().err, HasSubstr("revoked"));
 }
 
@@ -78,13 +78,13 @@ TEST_F(Replicas, NeverSayReadyWithoutConfirmation) {
   Start(a);
   Start(b);
   const auto collector = a.Collect("eu", FinishedPool());
-  ASSERT_EQ(b.Ask("wait md/workers").code, 0);
+  ASSERT_EQ(b.RunClient("wait md/workers").code, 0);
   collector->Signal(SIGSTOP);
-  const Outcome unconfirmed = b.Ask("wait md/workers --timeout 2s");
+  const Outcome unconfirmed = b.RunClient("wait md/workers --timeout 2s");
   EXPECT_EQ(unconfirmed.code, 3);
   EXPECT_THAT(unconfirmed.out, HasSubstr("NOT_CONFIRMED"));
   collector->Signal(SIGCONT);
-  EXPECT_EQ(b.Ask("wait md/workers").code, 0);
+  EXPECT_EQ(b.RunClient("wait md/workers").code, 0);
 }
 
 TEST_F(Replicas, TakeOverTheCollectorAndTheWaitOfOneThatDiesOrFreezes) {
@@ -93,7 +93,7 @@ TEST_F(Replicas, TakeOverTheCollectorAndTheWaitOfOneThatDiesOrFreezes) {
   for (const int signal : {SIGKILL, SIGSTOP}) {
     b.Kill();
     const auto collector = Play(Both(), "--begin 1h");
-    ASSERT_EQ(a.Ask("wait md/edge-md0").code, 0);
+    ASSERT_EQ(a.RunClient("wait md/edge-md0").code, 0);
     Process waiter(RollcallCommand("wait md/edge-md0 --stable-for 3s -o json --server " + Both()));
     ASSERT_TRUE(waiter.Prints("NOT_STABLE_YET"));
     Start(b);
@@ -102,7 +102,8 @@ TEST_F(Replicas, TakeOverTheCollectorAndTheWaitOfOneThatDiesOrFreezes) {
     EXPECT_EQ(Rollcall("wait md/edge-md0 --timeout 0 --server " + Both()).code, 0);
     if (signal == SIGKILL) Start(a);
     a.process().Signal(SIGCONT);
-    EXPECT_EQ(a.Ask("wait md/edge-md0").code, 0) << "once back, it forwards to the lease holder";
+    EXPECT_EQ(a.RunClient("wait md/edge-md0").code, 0)
+        << "once back, it forwards to the lease holder";
   }
 }
 
@@ -131,13 +132,13 @@ TEST_F(Replicas, DoNotCountTimeSpentFrozenAsStable) {
       RollcallCommand("wait md/workers --stable-for 3s -o json --server " + b.address()));
   ASSERT_TRUE(waiter.Prints("NOT_STABLE_YET"));
   b.process().Signal(SIGSTOP);
-  ASSERT_TRUE(
-      Eventually([&] { return a.Ask("rollouts").out.find("finished") != std::string::npos; }));
+  ASSERT_TRUE(Eventually(
+      [&] { return a.RunClient("rollouts").out.find("finished") != std::string::npos; }));
   b.process().Signal(SIGCONT);
   ASSERT_EQ(waiter.Finish().code, 0);
   const auto end_of = [this](const std::string& list) {
     return *ParseRfc3339(
-        json::parse(a.Ask(list + " -o json").out)[list][0]["endTime"].get<std::string>());
+        json::parse(a.RunClient(list + " -o json").out)[list][0]["endTime"].get<std::string>());
   };
   EXPECT_GE(end_of("waits") - end_of("rollouts"), absl::Seconds(3));
 }
@@ -146,15 +147,15 @@ TEST_F(Replicas, KeepAStandbyCollectorOnAnotherReplica) {
   Start(a);
   Start(b);
   auto first = a.Collect("eu", FinishedPool("first"));
-  ASSERT_EQ(b.Ask("wait md/first").code, 0);
+  ASSERT_EQ(b.RunClient("wait md/first").code, 0);
   auto second = b.Collect("eu", FinishedPool("second"));
   ASSERT_TRUE(second->Prints("on standby"));
   first.reset();
-  EXPECT_EQ(a.Ask("wait md/second").code, 0);
+  EXPECT_EQ(a.RunClient("wait md/second").code, 0);
   second.reset();
-  EXPECT_TRUE(Eventually([&] { return a.Ask("sources forget eu").code == 0; }));
+  EXPECT_TRUE(Eventually([&] { return a.RunClient("sources forget eu").code == 0; }));
   EXPECT_TRUE(Eventually([&] {
-    const Outcome status = b.Ask("status");
+    const Outcome status = b.RunClient("status");
     return status.code == 0 && status.out.empty();
   }));
 }
@@ -163,10 +164,10 @@ TEST_F(Replicas, FailProbesAndWaitsWhileTheDatabaseIsUnreachable) {
   Start(a);
   const std::string probe = AwaitUrl(a.process()) + "readyz";
   const auto collector = a.Collect("eu", FinishedPool());
-  ASSERT_EQ(a.Ask("wait md/workers").code, 0);
+  ASSERT_EQ(a.RunClient("wait md/workers").code, 0);
   postgres.Crash();
   for (const char* words : {"wait md/workers --timeout 1s", "status md/workers", "status"}) {
-    const Outcome outcome = a.Ask(words);
+    const Outcome outcome = a.RunClient(words);
     EXPECT_EQ(outcome.code, 3) << outcome;
     EXPECT_THAT(outcome.out, Not(HasSubstr("READY")));
   }
@@ -175,7 +176,7 @@ TEST_F(Replicas, FailProbesAndWaitsWhileTheDatabaseIsUnreachable) {
   ASSERT_TRUE(late->Prints("trying again"));
 
   postgres.Start();
-  EXPECT_EQ(a.Ask("wait md/workers md/late").code, 0);
+  EXPECT_EQ(a.RunClient("wait md/workers md/late").code, 0);
   EXPECT_TRUE(Eventually([&] { return Fetch(probe).status == 200; }));
   EXPECT_THAT(a.process().Err(), Not(HasSubstr(PostgresServer::kPassword)));
 }
@@ -243,11 +244,11 @@ TEST_F(Replicas, ContinueFromACopyOfASqliteHistory) {
   const std::string address = a.address();
   a.Kill();
   const auto collector = Play(single_node.address() + "," + address, "--token-file " + writer);
-  ASSERT_EQ(single_node.Ask("wait md/edge-md0" + token).code, 0);
+  ASSERT_EQ(single_node.RunClient("wait md/edge-md0" + token).code, 0);
   std::map<std::string, std::string> answers;
   for (const char* words :
        {"history md/edge-md0 -o json", "rollouts md/edge-md0", "waits -o json"}) {
-    const Outcome outcome = single_node.Ask(words + token);
+    const Outcome outcome = single_node.RunClient(words + token);
     ASSERT_EQ(outcome.code, 0) << outcome;
     answers[words] = outcome.out;
   }
@@ -268,12 +269,12 @@ TEST_F(Replicas, ContinueFromACopyOfASqliteHistory) {
   ASSERT_EQ(copied.code, 0) << copied;
   EXPECT_THAT(copied.err, HasSubstr("100%"));
   EXPECT_THAT(Rollcall("db copy", databases).err, HasSubstr("already has"));
-  EXPECT_EQ(a.Tend("db check").code, 0);
+  EXPECT_EQ(a.RunOnDatabase("db check").code, 0);
 
   a.Start();
-  for (const auto& [words, answer] : answers) EXPECT_EQ(a.Ask(words + token).out, answer);
-  EXPECT_EQ(a.Ask("wait md/edge-md0" + token).code, 0) << "the collector has failed over";
-  EXPECT_THAT(a.Ask("sources -o json" + token).out,
+  for (const auto& [words, answer] : answers) EXPECT_EQ(a.RunClient(words + token).out, answer);
+  EXPECT_EQ(a.RunClient("wait md/edge-md0" + token).code, 0) << "the collector has failed over";
+  EXPECT_THAT(a.RunClient("sources -o json" + token).out,
               AllOf(HasSubstr("\"gaps\":0"), HasSubstr("\"connected\":true")));
 }
 

@@ -10,7 +10,7 @@
 #include "services/common/files.h"
 #include "services/common/times.h"
 #include "services/providers/builtin.h"
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -39,7 +39,7 @@ std::string Measure(const std::filesystem::path& truth_file, Errors& errors) {
       Must(Playback::Start(std::move(recording), BuiltinProviders(), Now(), std::nullopt)),
       BuiltinProviders());
   const auto verdict_at = [&](absl::Time time) {
-    v1::GetVerdictRequest request = Question(truth["target"]);
+    v1::GetVerdictRequest request = ParseRequest(truth["target"]);
     *request.mutable_at() = ToProto(time);
     return Must(client->GetVerdict(request)).verdicts(0);
   };

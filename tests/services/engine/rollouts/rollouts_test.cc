@@ -43,7 +43,7 @@ std::vector<Rollout> RolloutsIn(const std::string& name) {
   const json truth =
       json::parse(ReadFile(SourcePath("tests/data/recordings/" + name + ".truth.json")));
   v1::ListRolloutsRequest request;
-  *request.mutable_target() = Question(truth["target"]).targets(0);
+  *request.mutable_target() = ParseRequest(truth["target"]).targets(0);
   auto playback = Must(Playback::Start(ReadText(Must(ReadTextFile(RecordingPath(name)))),
                                        BuiltinProviders(), Now(), std::nullopt));
   const auto response =
@@ -136,7 +136,7 @@ class Rollouts : public ::testing::Test {
   }
   std::vector<Rollout> List(const std::string& words = "md/workers", int page_size = 1) {
     v1::ListRolloutsRequest request;
-    if (!words.empty()) *request.mutable_target() = Question(words).targets(0);
+    if (!words.empty()) *request.mutable_target() = ParseRequest(words).targets(0);
     request.set_page_size(page_size);
     std::vector<Rollout> all;
     do {
@@ -281,7 +281,7 @@ TEST_F(Rollouts, ReportAMachineThatIsFarSlowerThanTheMedian) {
   EXPECT_THAT(Blockers(Verdict()), ::testing::Not(::testing::Contains("MACHINE_SLOW")));
   const auto waiter = simulation.Wait("md/workers");
   simulation.Advance(absl::Minutes(2));
-  EXPECT_THAT(Said(waiter->verdict(), "MACHINE_SLOW"),
+  EXPECT_THAT(ReasonText(waiter->verdict(), "MACHINE_SLOW"),
               AllOf(HasSubstr("workers-a-2"), HasSubstr("usual 20 s")));
   EXPECT_GT(FromProto(waiter->verdict().estimated_finish().likely()), simulation.clock.Now());
   EXPECT_EQ(LaneOf(List()[0], "workers-a-2").lost_in(), v1::Machine::DRAINING);

@@ -19,7 +19,9 @@ class Verdicts : public ::testing::Test {
  protected:
   Verdicts() { o.AddWholeCluster(); }
 
-  v1::GetVerdictResponse Evaluate(const std::string& words) { return JudgeText(o.AsList(), words); }
+  v1::GetVerdictResponse Evaluate(const std::string& words) {
+    return EvaluateText(o.AsList(), words);
+  }
   // Two machines are on the new version, and one still on the old.
   void LeaveOneStraggler() {
     o.EditVersion("workers", Objects::kNew);
@@ -45,15 +47,17 @@ TEST_F(Verdicts, TargetsAreWrittenAsForKubectl) {
         "md/prod/workers", "machinedeployments.cluster.x-k8s.io/workers",
         "md.v1beta2.cluster.x-k8s.io/workers", "md --all", "md -A",
         "md -l cluster.x-k8s.io/cluster-name=edge"}) {
-    EXPECT_EQ(Judge(o, words).object().uid(), "uid-prod-workers") << words;
+    EXPECT_EQ(VerdictFor(o, words).object().uid(), "uid-prod-workers") << words;
   }
   EXPECT_EQ(Evaluate("md,kcp --all").verdicts_size(), 2);
 }
 
 TEST_F(Verdicts, AMissingTargetIsUnknownAndSimilarNamesAreSuggested) {
-  EXPECT_THAT(Said(Judge(o, "md/wrokers"), "NOT_FOUND"), HasSubstr("did you mean workers?"));
-  EXPECT_THAT(Said(Judge(o, "md/workers -n dev"), "NOT_FOUND"), HasSubstr("in namespace prod?"));
-  EXPECT_THAT(Judge(o, "md -l role=gpu"), Is(v1::UNKNOWN, "NOT_FOUND"));
+  EXPECT_THAT(ReasonText(VerdictFor(o, "md/wrokers"), "NOT_FOUND"),
+              HasSubstr("did you mean workers?"));
+  EXPECT_THAT(ReasonText(VerdictFor(o, "md/workers -n dev"), "NOT_FOUND"),
+              HasSubstr("in namespace prod?"));
+  EXPECT_THAT(VerdictFor(o, "md -l role=gpu"), Is(v1::UNKNOWN, "NOT_FOUND"));
 }
 
 TEST_F(Verdicts, AnAmbiguousNameIsAnErrorThatListsTheMatches) {
@@ -77,31 +81,33 @@ TEST_F(Verdicts, SeveralTargetsHaveTheWorstState) {
 TEST_F(Verdicts, RolledOutAllowsScalingAndNothingOutdatedOrBroken) {
   o.MakeProvisioning("workers-a-0");
   o.MakeDraining("workers-a-1");
-  EXPECT_THAT(Judge(o, "md/workers --for=rolled-out"), Is(v1::READY, "MACHINE_DELETING"));
+  EXPECT_THAT(VerdictFor(o, "md/workers --for=rolled-out"), Is(v1::READY, "MACHINE_DELETING"));
   Objects empty = o;
   empty.MakeProvisioning("workers-a-2");
-  EXPECT_THAT(Judge(empty, "md/workers --for=rolled-out"), Is(v1::PROGRESSING));
+  EXPECT_THAT(VerdictFor(empty, "md/workers --for=rolled-out"), Is(v1::PROGRESSING));
   Objects broken = o;
   broken.MakeFailed("workers-a-2", "gone");
-  EXPECT_THAT(Judge(broken, "md/workers --for=rolled-out"), Is(v1::PROGRESSING, "MACHINE_FAILED"));
+  EXPECT_THAT(VerdictFor(broken, "md/workers --for=rolled-out"),
+              Is(v1::PROGRESSING, "MACHINE_FAILED"));
   o.EditVersion("workers", Objects::kNew);
-  EXPECT_THAT(Judge(o, "md/workers --for=rolled-out"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(VerdictFor(o, "md/workers --for=rolled-out"),
+              Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 }
 
 TEST_F(Verdicts, StragglersAreToleratedAndNamedWhileEveryMachineIsReady) {
   LeaveOneStraggler();
-  EXPECT_THAT(Judge(o, "md/workers --max-outdated 0"), Is(v1::PROGRESSING));
-  EXPECT_THAT(Judge(o, "md/workers --max-outdated 33%"), Is(v1::PROGRESSING));
-  const v1::Verdict verdict = Judge(o, "md/workers --max-outdated 34% --version 1.32");
+  EXPECT_THAT(VerdictFor(o, "md/workers --max-outdated 0"), Is(v1::PROGRESSING));
+  EXPECT_THAT(VerdictFor(o, "md/workers --max-outdated 33%"), Is(v1::PROGRESSING));
+  const v1::Verdict verdict = VerdictFor(o, "md/workers --max-outdated 34% --version 1.32");
   EXPECT_THAT(verdict, Is(v1::READY));
-  EXPECT_THAT(Said(verdict, "MACHINES_OUTDATED"), HasSubstr("workers-a-0"));
+  EXPECT_THAT(ReasonText(verdict, "MACHINES_OUTDATED"), HasSubstr("workers-a-0"));
   o.MakeProvisioning("workers-b-0");
-  EXPECT_THAT(Judge(o, "md/workers --max-outdated 1"), Is(v1::PROGRESSING));
+  EXPECT_THAT(VerdictFor(o, "md/workers --max-outdated 1"), Is(v1::PROGRESSING));
 }
 
 TEST_F(Verdicts, AVersionIsRequiredOfEveryMachineWhateverIsIgnored) {
   LeaveOneStraggler();
-  EXPECT_THAT(Judge(o, "md/workers --ignore MACHINES_OUTDATED --version 1.32"),
+  EXPECT_THAT(VerdictFor(o, "md/workers --ignore MACHINES_OUTDATED --version 1.32"),
               Is(v1::PROGRESSING, "VERSION_NOT_REACHED"));
 }
 
@@ -120,17 +126,18 @@ TEST_F(Verdicts, ExcludeAndRoleNarrowSelectionsAndClusters) {
   o.MakeProvisioning("gpu-a-0");
   EXPECT_EQ(Evaluate("md --all").state(), v1::PROGRESSING);
   EXPECT_EQ(Evaluate("md --all --exclude md/gpu").state(), v1::READY);
-  EXPECT_EQ(Judge(o, "cluster/edge --exclude md/gpu").counts().desired(), 6);
-  EXPECT_THAT(Judge(o, "cluster/edge --role control-plane"), Is(v1::READY));
-  EXPECT_THAT(Judge(o, "md --all --role infra"), Is(v1::UNKNOWN, "NOT_FOUND"));
-  EXPECT_THAT(Judge(o, "cluster/edge --role wroker"), Is(v1::UNKNOWN, "NOT_FOUND"));
+  EXPECT_EQ(VerdictFor(o, "cluster/edge --exclude md/gpu").counts().desired(), 6);
+  EXPECT_THAT(VerdictFor(o, "cluster/edge --role control-plane"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "md --all --role infra"), Is(v1::UNKNOWN, "NOT_FOUND"));
+  EXPECT_THAT(VerdictFor(o, "cluster/edge --role wroker"), Is(v1::UNKNOWN, "NOT_FOUND"));
 }
 
 TEST_F(Verdicts, IgnoreAndBlockOnOverrideOnlyValidCodes) {
   o.Remove("edge");
-  EXPECT_THAT(Judge(o, "md/workers --block-on CLUSTER_NOT_SEEN"), Is(v1::HELD, "CLUSTER_NOT_SEEN"));
+  EXPECT_THAT(VerdictFor(o, "md/workers --block-on CLUSTER_NOT_SEEN"),
+              Is(v1::HELD, "CLUSTER_NOT_SEEN"));
   o.MakeFailed("workers-a-0", "gone");
-  EXPECT_THAT(Judge(o, "md/workers --ignore machine_failed"), Is(v1::READY, "MACHINE_FAILED"));
+  EXPECT_THAT(VerdictFor(o, "md/workers --ignore machine_failed"), Is(v1::READY, "MACHINE_FAILED"));
   EXPECT_THAT(ErrorOf("md/workers --ignore MACHINE_FAILD"),
               AllOf(StartsWith("INVALID_ARGUMENT"), HasSubstr("did you mean MACHINE_FAILED?")));
   EXPECT_THAT(ErrorOf("md/workers --ignore SOURCE_SILENT"),
@@ -149,9 +156,9 @@ TEST_F(Verdicts, DeletedIncludesTheMachines) {
   simulation.Apply(agent, o);
   EXPECT_THAT(named->verdict(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
   EXPECT_FALSE(selected->ended());
-  EXPECT_THAT(Judge(o, "md/workers --for=deleted"), Is(v1::PROGRESSING, "NOT_DELETED"));
-  EXPECT_THAT(Judge(o, "md --all --for=deleted"), Is(v1::PROGRESSING, "NOT_DELETED"));
-  EXPECT_THAT(Judge(o, "kcp/cp --for=deleted --role worker"), Is(v1::UNKNOWN, "NOT_FOUND"));
+  EXPECT_THAT(VerdictFor(o, "md/workers --for=deleted"), Is(v1::PROGRESSING, "NOT_DELETED"));
+  EXPECT_THAT(VerdictFor(o, "md --all --for=deleted"), Is(v1::PROGRESSING, "NOT_DELETED"));
+  EXPECT_THAT(VerdictFor(o, "kcp/cp --for=deleted --role worker"), Is(v1::UNKNOWN, "NOT_FOUND"));
 
   for (const char* machine : {"workers-a-0", "workers-a-1", "workers-a-2"}) o.Remove(machine);
   simulation.Apply(agent, o);
@@ -165,11 +172,11 @@ TEST_F(Verdicts, ASnapshotIsStalledOnlyIfItsTimestampsProveIt) {
   o.MakeDraining("workers-a-0", "", /*minutes_ago=*/20);
   for (json& condition : o["workers-a-0"]["status"]["conditions"])
     condition["lastTransitionTime"] = MinutesAgo(20);
-  EXPECT_THAT(Blockers(Judge(o, "md/workers")),
+  EXPECT_THAT(Blockers(VerdictFor(o, "md/workers")),
               ElementsAre("MACHINE_DELETING", "MACHINES_MISSING", "NO_PROGRESS"));
-  EXPECT_THAT(Judge(o, "md/workers --stall-after 30m"), Is(v1::PROGRESSING));
+  EXPECT_THAT(VerdictFor(o, "md/workers --stall-after 30m"), Is(v1::PROGRESSING));
   o.Edit("workers", {{"replicas", 4}}, /*observed=*/false);  // It may have happened just now.
-  EXPECT_THAT(Judge(o, "md/workers"), Is(v1::PROGRESSING));
+  EXPECT_THAT(VerdictFor(o, "md/workers"), Is(v1::PROGRESSING));
 }
 
 class Stall : public Verdicts {
@@ -218,7 +225,7 @@ TEST_F(Stall, BeginsEarlyWhenReplacementsFailToo) {
   Replace("workers-a-1", "second-1");
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING));
   Replace("second-0", "third-0");
-  EXPECT_THAT(Said(Workers(), "MACHINES_NOT_JOINING"), HasSubstr("3 machines"));
+  EXPECT_THAT(ReasonText(Workers(), "MACHINES_NOT_JOINING"), HasSubstr("3 machines"));
 }
 
 TEST_F(Stall, TimerSurvivesARestartAndPausesDuringAGap) {

@@ -90,7 +90,8 @@ TEST_F(Waiting, ARoundThatBeganBeforeTheRequestDoesNotCount) {
 TEST_F(Waiting, AFrozenCollectorGivesUnknownAndTheWaitContinues) {
   agent.frozen = true;
   const auto wait = simulation.Wait("md/workers");
-  EXPECT_THAT(Said(simulation.Verdict("md/workers"), "NOT_CONFIRMED"), HasSubstr("did not answer"));
+  EXPECT_THAT(ReasonText(simulation.Verdict("md/workers"), "NOT_CONFIRMED"),
+              HasSubstr("did not answer"));
   EXPECT_THAT(wait->verdict(), Is(v1::UNKNOWN, "NOT_CONFIRMED"));
   simulation.Advance(absl::Seconds(25));
   EXPECT_THAT(wait->verdict(), Is(v1::UNKNOWN, "SOURCE_SILENT"));
@@ -112,7 +113,7 @@ TEST_F(Waiting, AFailedRoundIsReportedAndRepeatedAboutOnceASecond) {
   agent.feed->round_outcome = absl::UnavailableError("connection refused");
   const auto wait = simulation.Wait("md/workers");
   simulation.Advance(absl::Seconds(20), absl::Milliseconds(100));
-  EXPECT_THAT(Said(wait->verdict(), "NOT_CONFIRMED"), HasSubstr("connection refused"));
+  EXPECT_THAT(ReasonText(wait->verdict(), "NOT_CONFIRMED"), HasSubstr("connection refused"));
   EXPECT_THAT(agent.feed->rounds, ::testing::AllOf(::testing::Ge(20), ::testing::Le(26)));
   agent.feed->round_outcome = absl::OkStatus();
   simulation.Advance(absl::Seconds(1));
@@ -221,23 +222,23 @@ TEST_F(Waiting, EverySourceOfAGlobMustBeFreshAndHaveAMatch) {
   Objects empty(Objects::kV1beta2);
   Simulation::Agent& west = simulation.Collect("eu-west", empty);
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
-  EXPECT_EQ(simulation.Look("md/workers --source eu*").state(), v1::UNKNOWN);
+  EXPECT_EQ(simulation.GetVerdict("md/workers --source eu*").state(), v1::UNKNOWN);
   simulation.Apply(west, o);
-  EXPECT_EQ(simulation.Look("md/workers --source eu* --min-sources 2").state(), v1::READY);
+  EXPECT_EQ(simulation.GetVerdict("md/workers --source eu* --min-sources 2").state(), v1::READY);
   const absl::Status ambiguous = simulation.Wait("md/workers")->result->status();
   EXPECT_EQ(ambiguous.code(), absl::StatusCode::kInvalidArgument);
   EXPECT_THAT(ambiguous.ToString(), HasSubstr("source eu-west"));
   west.frozen = true;
-  EXPECT_EQ(simulation.Look("md/workers --source eu*").state(), v1::UNKNOWN);
+  EXPECT_EQ(simulation.GetVerdict("md/workers --source eu*").state(), v1::UNKNOWN);
 }
 
 TEST_F(Waiting, AStaleKindGivesUnknownOnlyIfItIsNeeded) {
-  agent.feed->Cover("MachinePool", v1::ScopeCoverage::WATCHING, absl::Minutes(4));
-  agent.feed->Cover("Node", v1::ScopeCoverage::FORBIDDEN);
+  agent.feed->SetCoverage("MachinePool", v1::ScopeCoverage::WATCHING, absl::Minutes(4));
+  agent.feed->SetCoverage("Node", v1::ScopeCoverage::FORBIDDEN);
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
   EXPECT_THAT(simulation.Verdict("cluster/edge"), Is(v1::UNKNOWN, "EVIDENCE_STALE"));
-  agent.feed->Cover("Machine", v1::ScopeCoverage::FORBIDDEN);
-  EXPECT_THAT(Said(simulation.Verdict("md/workers"), "FORBIDDEN"),
+  agent.feed->SetCoverage("Machine", v1::ScopeCoverage::FORBIDDEN);
+  EXPECT_THAT(ReasonText(simulation.Verdict("md/workers"), "FORBIDDEN"),
               HasSubstr("machines.cluster.x-k8s.io"));
 }
 

@@ -4,8 +4,8 @@
 
 #include <gtest/gtest-spi.h>
 
-#include "tests/support/judging.h"
 #include "tests/support/process.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -18,7 +18,7 @@ using Objects = ClusterApiObjects;
 class ClusterApi : public ::testing::Test {
  protected:
   ClusterApi() { o.AddWholeCluster(); }
-  v1::Verdict Workers() { return Judge(o, "md/workers"); }
+  v1::Verdict Workers() { return VerdictFor(o, "md/workers"); }
 
   Objects o{Objects::kV1beta2};
 };
@@ -45,10 +45,10 @@ TEST_F(ClusterApi, AHookIsNamedOnlyWhileItBlocksADeletion) {
     EXPECT_THAT(Workers(), Is(v1::READY));
     o.MakeDraining("workers-a-0");
     EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
-    EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"), ::testing::Not(HasSubstr(hook)));
+    EXPECT_THAT(ReasonText(Workers(), "MACHINE_DELETING"), ::testing::Not(HasSubstr(hook)));
     o.Set("workers-a-0", "Deleting", "True", "WaitingForPreTerminateHook");
     o.SetOld("workers-a-0", "PreTerminateDeleteHookSucceeded", "False", "WaitingExternalHook");
-    EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"),
+    EXPECT_THAT(ReasonText(Workers(), "MACHINE_DELETING"),
                 AllOf(HasSubstr("pre-terminate hook"), HasSubstr(hook)));
   }
 }
@@ -62,18 +62,18 @@ TEST_F(ClusterApi, EveryDeletionStageHasItsOwnMessage) {
            {"WaitingForBootstrapDeletion", "bootstrap config to be removed"},
            {"DeletingNode", "Node to be removed"}}) {
     o.Set("workers-a-0", "Deleting", "True", reason, "the provider's words");
-    EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"),
+    EXPECT_THAT(ReasonText(Workers(), "MACHINE_DELETING"),
                 AllOf(HasSubstr(message), HasSubstr("the provider's words")));
   }
   o["workers-a-0"]["metadata"]["finalizers"] = {"example.com/inventory"};
-  EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"),
+  EXPECT_THAT(ReasonText(Workers(), "MACHINE_DELETING"),
               AllOf(HasSubstr("finalizer"), HasSubstr("example.com/inventory")));
 }
 
 TEST_F(ClusterApi, AHundredMachinesWithOneCauseAreOneReason) {
   o.AddDeployment("big", 100);
   for (int i = 0; i < 100; ++i) o.MakeProvisioning("big-a-" + std::to_string(i));
-  const v1::Verdict verdict = Judge(o, "md/big");
+  const v1::Verdict verdict = VerdictFor(o, "md/big");
   ASSERT_THAT(Blockers(verdict), ElementsAre("MACHINE_PROVISIONING"));
   EXPECT_EQ(verdict.reasons(0).object_count(), 100);
   EXPECT_EQ(verdict.reasons(0).message(),
@@ -87,7 +87,7 @@ TEST_F(ClusterApi, ASetThatCannotCreateMachinesSaysWhy) {
   o.Set(
       "workers-b", "ScalingUp", "True", "ScalingUp",
       "Scaling up from 0 to 1 replicas is blocked because:\n* MetalMachineTemplate does not exist");
-  EXPECT_THAT(Said(Workers(), "MACHINES_MISSING"),
+  EXPECT_THAT(ReasonText(Workers(), "MACHINES_MISSING"),
               HasSubstr("MetalMachineTemplate does not exist"));
 }
 
@@ -99,7 +99,7 @@ TEST_F(ClusterApi, ANodesStatusOverridesItsMachines) {
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "KUBELET_VERSION_MISMATCH"));
   o["node-workers-a-1"]["status"]["conditions"][0]["status"] = "Unknown";
   o.Remove("node-workers-a-2");
-  EXPECT_THAT(Said(Workers(), "NODE_NOT_READY"),
+  EXPECT_THAT(ReasonText(Workers(), "NODE_NOT_READY"),
               AllOf(HasSubstr("workers-a-1"), HasSubstr("workers-a-2")));
 }
 
@@ -119,29 +119,29 @@ TEST_F(ClusterApi, AFileWithoutSomeKindCannotProveReadiness) {
   for (const char* kind : {"Machine", "MachineSet", "MachineDeployment", "KubeadmControlPlane"}) {
     Objects partial = o;
     partial.RemoveKind(kind);
-    const v1::Verdict verdict = Judge(partial, "cluster/edge");
+    const v1::Verdict verdict = VerdictFor(partial, "cluster/edge");
     EXPECT_THAT(verdict, Is(v1::UNKNOWN, "MISSING_FROM_FILE")) << kind;
-    EXPECT_THAT(Said(verdict, "MISSING_FROM_FILE"),
+    EXPECT_THAT(ReasonText(verdict, "MISSING_FROM_FILE"),
                 HasSubstr("kubectl get clusters.cluster.x-k8s.io,"))
         << kind;
   }
   o.RemoveKind("Machine");
   o.SetCounters("workers", 3, 2, 3);
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "STATUS_DISAGREES"));
-  EXPECT_THAT(Judge(o, "md/workers --ignore STATUS_DISAGREES"),
+  EXPECT_THAT(VerdictFor(o, "md/workers --ignore STATUS_DISAGREES"),
               Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
 }
 
 TEST_F(ClusterApi, AClustersOwnTotalShowsThatAFileLacksAPool) {
   o["edge"]["status"]["workers"]["desiredReplicas"] = 9;
-  EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
+  EXPECT_THAT(VerdictFor(o, "cluster/edge"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
 }
 
 TEST_F(ClusterApi, AMachineThatOutlivesItsSetStillBelongsToTheDeployment) {
   const json set = o.AddSet("workers", "workers-b", 1);
   o.MakeDraining("workers-b-0");
   const std::string history = o.AsList() + json{{"type", "DELETED"}, {"object", set}}.dump();
-  EXPECT_THAT(JudgeText(history, "md/workers").verdicts(0),
+  EXPECT_THAT(EvaluateText(history, "md/workers").verdicts(0),
               Is(v1::PROGRESSING, "MACHINE_DELETING"));
 }
 
@@ -173,7 +173,7 @@ TEST_F(ClusterApi, AnyTwoSuffixesThatDifferAreAnUpgrade) {
   o.EditVersion("edge", "v1.31.4+vmware.2-fips.1");
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "TOPOLOGY_PENDING"));
   o.EditVersion("cp", "v1.31.4+vmware.2-fips.1");
-  EXPECT_THAT(Judge(o, "kcp/cp"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(VerdictFor(o, "kcp/cp"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 }
 
 TEST_F(ClusterApi, APoolCanBeReadyAndBehindItsControlPlane) {
@@ -186,32 +186,32 @@ TEST_F(ClusterApi, APoolCanBeReadyAndBehindItsControlPlane) {
 
 TEST_F(ClusterApi, AMalformedObjectMakesOnlyItsPoolUnknown) {
   o["workers-a-1"]["status"]["conditions"] = "Ready";
-  EXPECT_THAT(Said(Workers(), "OBJECT_UNREADABLE"),
+  EXPECT_THAT(ReasonText(Workers(), "OBJECT_UNREADABLE"),
               HasSubstr("workers-a-1 is malformed: conditions is not a list"));
-  EXPECT_THAT(Judge(o, "kcp/cp"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "kcp/cp"), Is(v1::READY));
 }
 
 TEST_F(ClusterApi, AControlPlaneRollsForItsCertificatesAndForChangesThatNoMachineShows) {
   o.Edit("cp", {{"rollout", {{"before", {{"certificatesExpiryDays", 7}}}}}});
   o["cp-0"]["status"]["certificatesExpiryDate"] = MinutesAgo(-8 * 24 * 60);
-  EXPECT_THAT(Judge(o, "kcp/cp"), Is(v1::READY));
-  EXPECT_THAT(Judge(o, "kcp/cp", Now() + absl::Hours(25)),
+  EXPECT_THAT(VerdictFor(o, "kcp/cp"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "kcp/cp", Now() + absl::Hours(25)),
               Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 
   o = Objects(Objects::kV1beta1);
   o.AddWholeCluster();
   o.SetCounters("cp", 3, 3, 1);
-  EXPECT_EQ(Judge(o, "kcp/cp").counts().outdated(), 2);
+  EXPECT_EQ(VerdictFor(o, "kcp/cp").counts().outdated(), 2);
 }
 
 TEST_F(ClusterApi, ATopologyWaitsForItsEditsEntriesAndSizes) {
   json& entries = o.AddTopology()["workers"]["machineDeployments"];
   entries[0]["replicas"] = 5;
-  EXPECT_THAT(Said(Workers(), "TOPOLOGY_PENDING"), HasSubstr("wants 5 machines"));
+  EXPECT_THAT(ReasonText(Workers(), "TOPOLOGY_PENDING"), HasSubstr("wants 5 machines"));
   entries[0].erase("replicas");
   entries.push_back({{"name", "gpu"}});
   EXPECT_THAT(Workers(), Is(v1::READY));
-  EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::PROGRESSING, "POOL_MISSING"));
+  EXPECT_THAT(VerdictFor(o, "cluster/edge"), Is(v1::PROGRESSING, "POOL_MISSING"));
   o.Edit("edge", {{"topology", {{"variables", json::array()}}}}, /*observed=*/false);
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "TOPOLOGY_PENDING"));
 }
@@ -221,16 +221,16 @@ TEST_F(ClusterApi, AnUpgradeHookHoldsTheWholeCluster) {
   o.EditVersion("edge", Objects::kNew);
   o["edge"]["metadata"]["annotations"] = {
       {"before-upgrade.hook.cluster.cluster.x-k8s.io/approval", "x"}};
-  EXPECT_THAT(Judge(o, "kcp/cp"), Is(v1::HELD, "UPGRADE_DEFERRED"));
-  EXPECT_THAT(Said(Workers(), "UPGRADE_DEFERRED"), HasSubstr("/approval"));
+  EXPECT_THAT(VerdictFor(o, "kcp/cp"), Is(v1::HELD, "UPGRADE_DEFERRED"));
+  EXPECT_THAT(ReasonText(Workers(), "UPGRADE_DEFERRED"), HasSubstr("/approval"));
 }
 
 TEST_F(ClusterApi, AManagedPoolMayRunALaterPatch) {
   json& pool = o.AddMachinePool("spot", 1);
   pool["status"]["versions"] = json::array({{{"version", "v1.31.9-eks-a737599"}, {"replicas", 1}}});
-  EXPECT_THAT(Judge(o, "mp/spot"), Is(v1::PROGRESSING));
+  EXPECT_THAT(VerdictFor(o, "mp/spot"), Is(v1::PROGRESSING));
   pool["spec"]["template"]["spec"]["infrastructureRef"]["kind"] = "AWSManagedMachinePool";
-  EXPECT_THAT(Judge(o, "mp/spot"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "mp/spot"), Is(v1::READY));
 }
 
 // `file` holds one incomplete object. Its name begins with "healthy" if the object is finished.
@@ -244,11 +244,11 @@ void CheckSample(const std::filesystem::path& file, const std::string& kind) {
     EXPECT_THAT(table.err, HasSubstr("MachineHealthCheck (not read)"));
   } else if (text.find("apiVersion: cluster.x-k8s.io/v1alpha3") < text.find("kind:")) {
     EXPECT_THAT(table.out + table.err, HasSubstr("cluster.x-k8s.io/v1alpha3"));
-    EXPECT_THAT(JudgeText(text, kind + " --all").verdicts(0),
+    EXPECT_THAT(EvaluateText(text, kind + " --all").verdicts(0),
                 Is(v1::UNKNOWN, "UNSUPPORTED_VERSION"));
   } else {
     const bool healthy = file.filename().string().starts_with("healthy");
-    EXPECT_THAT(JudgeText(text, kind + " --all").verdicts(0),
+    EXPECT_THAT(EvaluateText(text, kind + " --all").verdicts(0),
                 Is(healthy ? v1::READY : v1::PROGRESSING));
   }
 }

@@ -21,7 +21,7 @@ Objects Finished(Objects::Api api, const std::string& control_plane = "KubeadmCo
 // For the traps that both API versions have.
 class Trap : public ::testing::TestWithParam<Objects::Api> {
  protected:
-  v1::Verdict Workers(const std::string& flags = "") { return Judge(o, "md/workers" + flags); }
+  v1::Verdict Workers(const std::string& flags = "") { return VerdictFor(o, "md/workers" + flags); }
 
   // The template has changed, and a new set has three good machines beside the old three.
   void SurgeToNewVersion() {
@@ -44,7 +44,7 @@ INSTANTIATE_TEST_SUITE_P(ClusterApi, Trap, ::testing::Values(Objects::kV1beta1, 
 TEST_P(Trap, 00_TheStartingPointIsReady) {
   for (const char* target :
        {"cluster/edge", "kcp/cp", "md/workers", "ms/workers-a", "machine/cp-0"}) {
-    const v1::Verdict verdict = Judge(o, target);
+    const v1::Verdict verdict = VerdictFor(o, target);
     EXPECT_THAT(verdict, Is(v1::READY)) << target;
     EXPECT_THAT(Warnings(verdict), IsEmpty()) << target;
   }
@@ -64,8 +64,8 @@ TEST_P(Trap, 02_GenerationObservedAndCountersFullBeforeAnythingRolls) {
 TEST_P(Trap, 03_AvailableAndRunningInMidRollout) {
   SurgeToNewVersion();
   o.MakeProvisioning("workers-b-2");
-  EXPECT_THAT(Said(Workers(), "MACHINE_PROVISIONING"), HasSubstr("workers-b-2"));
-  EXPECT_THAT(Said(Workers(), "MACHINES_OUTDATED"),
+  EXPECT_THAT(ReasonText(Workers(), "MACHINE_PROVISIONING"), HasSubstr("workers-b-2"));
+  EXPECT_THAT(ReasonText(Workers(), "MACHINES_OUTDATED"),
               HasSubstr("workers-a-0, workers-a-1, workers-a-2"));
 }
 
@@ -75,14 +75,14 @@ TEST_P(Trap, 04_ReadyCountsAnOldMachineAndUpdatedAFailedOne) {
   o.MakeFailed("workers-b-1", "no capacity in zone b");
   o.SetCounters("workers", 4, 3, 3);
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "MACHINE_FAILED"));
-  EXPECT_THAT(Said(Workers(), "MACHINE_FAILED"),
+  EXPECT_THAT(ReasonText(Workers(), "MACHINE_FAILED"),
               AllOf(HasSubstr("workers-b-1"), HasSubstr("no capacity in zone b")));
 }
 
 TEST_P(Trap, 05_CountersPerfectWhileACurrentMachineIsDeleted) {
   o.MakeDraining("workers-a-1", "* Pod shop/cart-0: waiting for completion");
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
-  EXPECT_THAT(Said(Workers(), "MACHINE_DELETING"),
+  EXPECT_THAT(ReasonText(Workers(), "MACHINE_DELETING"),
               AllOf(HasSubstr("workers-a-1 is draining"), HasSubstr("shop/cart-0")));
 }
 
@@ -98,8 +98,8 @@ TEST_P(Trap, 06_AllNewMachinesReadyAndAnOldOneStuckDraining) {
 TEST(ClusterApiTrap, 07_Rke2CountsThreeOfThreeWhileItsLastOldMachineIsDeleted) {
   Objects o = Finished(Objects::kV1beta1, "RKE2ControlPlane");
   o["cp-2"]["metadata"]["deletionTimestamp"] = MinutesAgo(1);
-  EXPECT_THAT(Judge(o, "rke2controlplane/cp"), Is(v1::PROGRESSING, "MACHINE_DELETING"));
-  EXPECT_THAT(Judge(o, "rke2controlplane/cp --for=rolled-out"),
+  EXPECT_THAT(VerdictFor(o, "rke2controlplane/cp"), Is(v1::PROGRESSING, "MACHINE_DELETING"));
+  EXPECT_THAT(VerdictFor(o, "rke2controlplane/cp --for=rolled-out"),
               Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 }
 
@@ -111,16 +111,17 @@ TEST_P(Trap, 08_EveryMachineIsGoodAndThereAreTooFew) {
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "MACHINES_MISSING"));
 
   Simulation simulation;
-  simulation.Collect("eu", o).feed->Cover("Machine", v1::ScopeCoverage::LISTING);
+  simulation.Collect("eu", o).feed->SetCoverage("Machine", v1::ScopeCoverage::LISTING);
   EXPECT_THAT(Blockers(simulation.Verdict("md/workers")), ElementsAre("NOT_LISTED"));
 }
 
 TEST_P(Trap, 09_RunningAndReadyWithADeadNodeOrNone) {
   o.Set("workers-a-0", "NodeHealthy", "False", "NodeConditionsFailed",
         "Node condition Ready is Unknown");
-  EXPECT_THAT(Said(Workers(), "MACHINE_UNHEALTHY"), HasSubstr("Node condition Ready is Unknown"));
+  EXPECT_THAT(ReasonText(Workers(), "MACHINE_UNHEALTHY"),
+              HasSubstr("Node condition Ready is Unknown"));
   o["workers-a-1"]["status"].erase("nodeRef");
-  EXPECT_THAT(Said(Workers(), "MACHINE_JOINING"),
+  EXPECT_THAT(ReasonText(Workers(), "MACHINE_JOINING"),
               HasSubstr("workers-a-1 is provisioned, with no Node yet"));
 }
 
@@ -128,30 +129,32 @@ TEST_P(Trap, 10_ClusterSaysReadyWhileItsPoolsAreNot) {
   for (const std::string machine : {"workers-a-0", "cp-1"}) {
     Objects changed = o;
     changed.MakeProvisioning(machine);
-    EXPECT_THAT(Said(Judge(changed, "cluster/edge"), "MACHINE_PROVISIONING"), HasSubstr(machine));
+    EXPECT_THAT(ReasonText(VerdictFor(changed, "cluster/edge"), "MACHINE_PROVISIONING"),
+                HasSubstr(machine));
   }
   o.AddMachinePool("spot", 2);
   o.OldStatus("spot")["readyReplicas"] = 1;
-  EXPECT_THAT(Said(Judge(o, "cluster/edge"), "MACHINES_MISSING"), HasSubstr("machinepool/spot"));
+  EXPECT_THAT(ReasonText(VerdictFor(o, "cluster/edge"), "MACHINES_MISSING"),
+              HasSubstr("machinepool/spot"));
 }
 
 TEST_P(Trap, 11_TopologyIsAheadOfFinishedPools) {
   o.AddDeployment("gpu", 1);
   json& entries = o.AddTopology()["workers"]["machineDeployments"];
-  EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "cluster/edge"), Is(v1::READY));
   o.EditVersion("edge", Objects::kNew);
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "TOPOLOGY_PENDING"));
-  EXPECT_THAT(Said(Judge(o, "cluster/edge"), "TOPOLOGY_PENDING"),
+  EXPECT_THAT(ReasonText(VerdictFor(o, "cluster/edge"), "TOPOLOGY_PENDING"),
               AllOf(HasSubstr("kubeadmcontrolplane/cp"), HasSubstr("machinedeployment/workers"),
                     HasSubstr("machinedeployment/gpu")));
 
   entries[0]["metadata"]["annotations"] = {{"topology.cluster.x-k8s.io/defer-upgrade", ""}};
   EXPECT_THAT(Workers(), Is(v1::HELD, "UPGRADE_DEFERRED"));
-  EXPECT_THAT(Judge(o, "md/gpu"), Is(v1::PROGRESSING));
+  EXPECT_THAT(VerdictFor(o, "md/gpu"), Is(v1::PROGRESSING));
   EXPECT_THAT(Workers(" --ignore UPGRADE_DEFERRED"), Is(v1::READY, "UPGRADE_DEFERRED"));
 
   entries[0]["metadata"]["annotations"] = {{"topology.cluster.x-k8s.io/hold-upgrade-sequence", ""}};
-  EXPECT_THAT(Said(Judge(o, "md/gpu"), "UPGRADE_DEFERRED"),
+  EXPECT_THAT(ReasonText(VerdictFor(o, "md/gpu"), "UPGRADE_DEFERRED"),
               HasSubstr("hold-upgrade-sequence on entry entry-workers"));
 }
 
@@ -172,10 +175,10 @@ TEST_P(Trap, 12_PausedOrOnDeleteWithAChangedTemplate) {
 TEST_P(Trap, 13_APauseFreezesStatus) {
   o.Edit("edge", {{"paused", true}}, /*observed=*/false);
   EXPECT_THAT(Workers(), Is(v1::READY, "PAUSED"));
-  EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::READY, "PAUSED"));
+  EXPECT_THAT(VerdictFor(o, "cluster/edge"), Is(v1::READY, "PAUSED"));
   o.EditVersion("workers", Objects::kNew, /*observed=*/false);
   EXPECT_THAT(Workers(), Is(v1::HELD, "PAUSED"));
-  EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::HELD, "PAUSED"));
+  EXPECT_THAT(VerdictFor(o, "cluster/edge"), Is(v1::HELD, "PAUSED"));
 
   o["edge"]["spec"]["paused"] = false;
   o["workers"]["metadata"]["annotations"] = {{"cluster.x-k8s.io/paused", "false"}};
@@ -213,45 +216,45 @@ TEST_P(Trap, 16_AMachinePoolsNewCountersAreAlwaysFull) {
   o.AddMachinePool("spot", 2);
   Objects unready = o;
   unready.OldStatus("spot")["readyReplicas"] = 1;
-  EXPECT_THAT(Judge(unready, "mp/spot"), Is(v1::PROGRESSING, "MACHINES_MISSING"));
+  EXPECT_THAT(VerdictFor(unready, "mp/spot"), Is(v1::PROGRESSING, "MACHINES_MISSING"));
   Objects nodeless = o;
   nodeless["spot"]["status"]["nodeRefs"].erase(1);
-  EXPECT_THAT(Judge(nodeless, "mp/spot"), Is(v1::PROGRESSING, "MACHINES_MISSING"));
+  EXPECT_THAT(VerdictFor(nodeless, "mp/spot"), Is(v1::PROGRESSING, "MACHINES_MISSING"));
 
   o.AddMachine("spot", "spot-0");
   o.AddMachine("spot", "spot-1");
   o.EditVersion("spot", Objects::kNew);
-  EXPECT_THAT(Judge(o, "mp/spot"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(VerdictFor(o, "mp/spot"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
   o.Remove("spot-0");
   o.Remove("spot-1");
   o["spot"]["status"]["versions"] = json::array({{{"version", Objects::kOld}, {"replicas", 2}}});
-  EXPECT_THAT(Judge(o, "mp/spot"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(VerdictFor(o, "mp/spot"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 }
 
 TEST(ClusterApiTrap, 17_NodeConditionsStayTrueWhileTheWorkloadClusterIsUnreachable) {
   Objects o = Finished(Objects::kV1beta2);
   Objects later = o;
   o.Set("edge", "RemoteConnectionProbe", "False", "ProbeFailed", "Remote connection probe failed");
-  EXPECT_THAT(Judge(o, "md/workers"), Is(v1::UNKNOWN, "WORKLOAD_CLUSTER_UNREACHABLE"));
+  EXPECT_THAT(VerdictFor(o, "md/workers"), Is(v1::UNKNOWN, "WORKLOAD_CLUSTER_UNREACHABLE"));
   later.Set("workers-a-0", "NodeHealthy", "Unknown", "ConnectionDown");
-  EXPECT_THAT(Judge(later, "md/workers"), Is(v1::PROGRESSING, "MACHINE_UNHEALTHY"));
+  EXPECT_THAT(VerdictFor(later, "md/workers"), Is(v1::PROGRESSING, "MACHINE_UNHEALTHY"));
 }
 
 TEST_P(Trap, 18_RemediationEtcdOrMinReadySecondsBehindAReadyCondition) {
   Objects remediating = o;
   remediating.Set("workers-a-0", "HealthCheckSucceeded", "False", "UnhealthyNode");
-  EXPECT_THAT(Judge(remediating, "md/workers"), Is(v1::PROGRESSING, "MACHINE_UNHEALTHY"));
+  EXPECT_THAT(VerdictFor(remediating, "md/workers"), Is(v1::PROGRESSING, "MACHINE_UNHEALTHY"));
   Objects member = o;
   member.Set("cp-0", "EtcdMemberHealthy", "False", "NotHealthy");
-  EXPECT_THAT(Judge(member, "kcp/cp"), Is(v1::PROGRESSING, "MACHINE_UNHEALTHY"));
+  EXPECT_THAT(VerdictFor(member, "kcp/cp"), Is(v1::PROGRESSING, "MACHINE_UNHEALTHY"));
   o.Set("cp", "EtcdClusterHealthy", "Unknown", "HealthUnknown");
-  EXPECT_THAT(Judge(o, "kcp/cp"), Is(v1::PROGRESSING, "CONTROL_PLANE_NOT_READY"));
+  EXPECT_THAT(VerdictFor(o, "kcp/cp"), Is(v1::PROGRESSING, "CONTROL_PLANE_NOT_READY"));
 
   o["workers"]["status"]["availableReplicas"] = 2;
-  EXPECT_THAT(Said(Workers(), "STATUS_DISAGREES"), HasSubstr("2 available"));
+  EXPECT_THAT(ReasonText(Workers(), "STATUS_DISAGREES"), HasSubstr("2 available"));
   if (GetParam() == Objects::kV1beta1) return;
   o.Set("workers-a-0", "Available", "False", "WaitingForMinReadySeconds");
-  EXPECT_THAT(Said(Workers(), "MACHINE_JOINING"), HasSubstr("minReadySeconds"));
+  EXPECT_THAT(ReasonText(Workers(), "MACHINE_JOINING"), HasSubstr("minReadySeconds"));
 }
 
 TEST_P(Trap, 19_TheCallersChangeHasNotBeenSeen) {
@@ -269,10 +272,10 @@ TEST_P(Trap, 20_ZeroReplicasWithNoCountersAndAConditionStuckFalse) {
   o.AddDeployment("empty", 0)["status"] = {{"observedGeneration", 1}};
   o.SetOld("empty", "MachineSetReady", "False", "Deleting @ Machine/long-gone");
   o.SetOld("empty-a", "MachinesReady", "False", "Deleting @ Machine/long-gone");
-  EXPECT_THAT(Judge(o, "md/empty"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "md/empty"), Is(v1::READY));
   o.RemoveKind("Machine");
   o.RemoveKind("MachineSet");
-  EXPECT_THAT(Judge(o, "md/empty"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "md/empty"), Is(v1::READY));
 }
 
 TEST(ClusterApiTrap, 21_ConditionsThatAreNeverSetAndEditsThatReplaceNoMachine) {
@@ -283,7 +286,7 @@ TEST(ClusterApiTrap, 21_ConditionsThatAreNeverSetAndEditsThatReplaceNoMachine) {
          {{"template",
            {{"metadata", {{"labels", {{"team", "shop"}}}}}, {"spec", {{"minReadySeconds", 5}}}}}});
   for (const char* target : {"cluster/edge", "rke2controlplane/cp", "md/workers", "mp/spot"}) {
-    EXPECT_THAT(Judge(o, target), Is(v1::READY)) << target;
+    EXPECT_THAT(VerdictFor(o, target), Is(v1::READY)) << target;
   }
 }
 
@@ -295,7 +298,7 @@ TEST(ClusterApiTrap, 22_SomeConditionsAreGoodWhenFalse) {
       o.Set(name, type, "False", "Not");
     }
   }
-  EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "cluster/edge"), Is(v1::READY));
 }
 
 TEST_P(Trap, 23_LabelsAndNamesDoNotDecideMembership) {
@@ -324,9 +327,9 @@ TEST(ClusterApiTrap, 24_ANewRke2ControlPlaneReadAsV1beta1LacksTheOldFields) {
       json::parse(R"({"observedGeneration": 1, "initialized": true, "ready": false, "replicas": 3,
     "v1beta2": {"readyReplicas": 3, "availableReplicas": 3, "upToDateReplicas": 3,
                 "conditions": [{"type": "Available", "status": "True", "observedGeneration": 1}]}})");
-  EXPECT_THAT(Judge(o, "rke2controlplane/cp"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "rke2controlplane/cp"), Is(v1::READY));
   o["cp"]["status"]["v1beta2"]["readyReplicas"] = 2;
-  EXPECT_THAT(Judge(o, "rke2controlplane/cp"), Is(v1::PROGRESSING, "STATUS_DISAGREES"));
+  EXPECT_THAT(VerdictFor(o, "rke2controlplane/cp"), Is(v1::PROGRESSING, "STATUS_DISAGREES"));
 }
 
 TEST_P(Trap, 25_ASuffixCountsOnlyWhenBothSidesHaveOne) {
@@ -334,9 +337,9 @@ TEST_P(Trap, 25_ASuffixCountsOnlyWhenBothSidesHaveOne) {
   o.EditVersion("cp", "v1.31.4+rke2r1");
   for (const char* machine : {"cp-0", "cp-1", "cp-2"})
     o[machine]["status"]["nodeInfo"]["kubeletVersion"] = "v1.31.4+rke2r1";
-  EXPECT_THAT(Judge(o, "rke2controlplane/cp --version v1.31.4"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "rke2controlplane/cp --version v1.31.4"), Is(v1::READY));
   o.EditVersion("cp", "v1.31.4+rke2r2");
-  EXPECT_THAT(Judge(o, "rke2controlplane/cp"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(VerdictFor(o, "rke2controlplane/cp"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 }
 
 TEST(ClusterApiTrap, 26_AKubeletWithAVersionSuffixLooksOutdatedForever) {
@@ -351,9 +354,9 @@ TEST(ClusterApiTrap, 26_AKubeletWithAVersionSuffixLooksOutdatedForever) {
     o.SetCounters(pool, 3, 3, 2);
     o.Set(pool, "RollingOut", "True", "RollingOut");
     run_kubelet("v1.31.4-eks-a737599");
-    EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::READY, "VERSION_TEXT_DIFFERS")) << pool;
+    EXPECT_THAT(VerdictFor(o, "cluster/edge"), Is(v1::READY, "VERSION_TEXT_DIFFERS")) << pool;
     run_kubelet("v1.30.9");
-    EXPECT_THAT(Said(Judge(o, "cluster/edge"), "MACHINES_OUTDATED"),
+    EXPECT_THAT(ReasonText(VerdictFor(o, "cluster/edge"), "MACHINES_OUTDATED"),
                 HasSubstr("v1.30.9, v1.31.4 required"))
         << pool;
   }
@@ -370,7 +373,7 @@ TEST_P(Trap, 27_AfterARollbackTheNewestSetIsNotTheCurrentOne) {
   }
   Simulation simulation;
   Simulation::Agent& agent = simulation.Collect("eu", o);
-  EXPECT_THAT(Said(simulation.Verdict("md/workers"), "MACHINES_OUTDATED"),
+  EXPECT_THAT(ReasonText(simulation.Verdict("md/workers"), "MACHINES_OUTDATED"),
               HasSubstr("machine workers-b-0 is"));
 
   // The watch misses the deletion, which only a later list shows.
@@ -393,8 +396,8 @@ TEST_P(Trap, 28_HostedControlPlanesAndPoolsHaveNoMachines) {
   o.Remove("cp-1");
   o.Remove("cp-2");
   o.AddMachinePool("spot", 2);
-  EXPECT_THAT(Judge(o, "cloudmanagedcontrolplane/cp"), Is(v1::READY));
-  EXPECT_THAT(Judge(o, "cluster/edge"), Is(v1::READY, "EVIDENCE_LIMITED"));
+  EXPECT_THAT(VerdictFor(o, "cloudmanagedcontrolplane/cp"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "cluster/edge"), Is(v1::READY, "EVIDENCE_LIMITED"));
 }
 
 TEST_P(Trap, 29_AFailureIsReportedAndTheWaitContinues) {

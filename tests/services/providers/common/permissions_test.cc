@@ -47,7 +47,7 @@ TEST(ChartPermissions, CoverEveryKindThatIsWatched) {
   const std::vector<Permission> permissions = ChartPermissions();
   std::map<const Provider*, std::set<std::string>> keys;
   for (const Providers::Entry& entry : BuiltinProviders().kinds()) {
-    if (!entry.info.in_kubernetes() || !entry.info.made_from.empty()) continue;
+    if (!entry.info.in_kubernetes() || !entry.info.derived_from.empty()) continue;
     const auto found = absl::c_find_if(
         permissions, [&entry](const Permission& p) { return p.Covers(entry.info); });
     ASSERT_NE(found, permissions.end()) << "no rbac.yaml has " << entry.info.plural;

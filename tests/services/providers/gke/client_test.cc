@@ -111,9 +111,9 @@ TEST_F(Polling, ForbiddenOperationsWarnAndForbiddenClustersGiveUnknown) {
   Start();
   gke.faults["/operations"].assign(50, FakeGke::Error(403, "Required container.operations.list"));
   EXPECT_THAT(Edge(), Is(v1::READY));
-  EXPECT_THAT(Said(Edge(), "EVIDENCE_LIMITED"), HasSubstr("container.operations.list"));
+  EXPECT_THAT(ReasonText(Edge(), "EVIDENCE_LIMITED"), HasSubstr("container.operations.list"));
   gke.faults["/clusters"].assign(50, FakeGke::Error(403, "Required container.clusters.list"));
-  EXPECT_THAT(Said(Edge(), "FORBIDDEN"), HasSubstr("container.clusters.list"));
+  EXPECT_THAT(ReasonText(Edge(), "FORBIDDEN"), HasSubstr("container.clusters.list"));
 }
 
 TEST_F(Polling, AnErrorInOneProjectDoesNotHideAnother) {
@@ -121,7 +121,7 @@ TEST_F(Polling, AnErrorInOneProjectDoesNotHideAnother) {
   ASSERT_TRUE(Poll().ok());
   EXPECT_EQ(gke.RequestsFor("/shop/locations/europe-west1/clusters"), 1);
   EXPECT_THAT(Edge(), Is(v1::READY));
-  EXPECT_EQ(simulation.Look("gkeclusters --all").state(), v1::UNKNOWN);
+  EXPECT_EQ(simulation.GetVerdict("gkeclusters --all").state(), v1::UNKNOWN);
 }
 
 TEST_F(Polling, OnlyChangesAreSentAndNoSecretAmongThem) {

@@ -88,7 +88,7 @@ TEST_F(Lag, ReportsHowLongEarlierCatchUpsTook) {
     CatchUp();
   }
   g.LeaveWebBehind();
-  EXPECT_THAT(Said(Web(), "WAITING_FOR_GKE"),
+  EXPECT_THAT(ReasonText(Web(), "WAITING_FOR_GKE"),
               HasSubstr("the last 3 catch-ups took 2 days to 3 days"));
 }
 
@@ -146,7 +146,7 @@ TEST(GkeFiles, OperationsThatMatchTwoProjectsGiveUnknown) {
   json same_name = project.cluster();
   same_name["selfLink"] = "https://gke.test/v1/projects/blog/locations/europe-west1/clusters/edge";
   const std::string text = project.clusters.dump() + same_name.dump() + project.operations.dump();
-  EXPECT_THAT(JudgeText(text, "gkecluster/edge -n shop").verdicts(0),
+  EXPECT_THAT(EvaluateText(text, "gkecluster/edge -n shop").verdicts(0),
               Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
 }
 
@@ -194,7 +194,7 @@ TEST_F(LinkedNodes, OverrideThePoolsVersionAndAreConfirmedOnTheirOwnSource) {
   nodes.feed->Set(objects);
   const auto wait = simulation.Wait("gkenodepool/edge/web");
   simulation.Advance(absl::Seconds(15));
-  EXPECT_THAT(Said(wait->verdict(), "MACHINES_OUTDATED"), HasSubstr("machine b is outdated"));
+  EXPECT_THAT(ReasonText(wait->verdict(), "MACHINES_OUTDATED"), HasSubstr("machine b is outdated"));
 
   objects.Remove("b");
   agent.frozen = true;
@@ -259,18 +259,18 @@ void CheckSamples(const Samples& samples) {
     return file.value("body", file).dump();
   };
   const auto verdict = [](const std::string& text, const std::string& words) {
-    return JudgeText(text, words).verdicts(0);
+    return EvaluateText(text, words).verdicts(0);
   };
   EXPECT_THAT(verdict(body("clusters-list-zonal"), samples.zonal_pool), Is(v1::READY));
-  EXPECT_EQ(JudgeText(body("clusters-list-no-pools"), "gkeclusters --all").verdicts_size(), 2);
-  EXPECT_EQ(JudgeText(body("clusters-list-no-pools"), "gkeclusters --all").state(), v1::READY);
+  EXPECT_EQ(EvaluateText(body("clusters-list-no-pools"), "gkeclusters --all").verdicts_size(), 2);
+  EXPECT_EQ(EvaluateText(body("clusters-list-no-pools"), "gkeclusters --all").state(), v1::READY);
   EXPECT_THAT(verdict(body("cluster-get-autopilot"), samples.autopilot_cluster), Is(v1::READY));
-  EXPECT_EQ(JudgeText(body("cluster-get-autopilot"), "gkenodepools --all").verdicts_size(), 6);
+  EXPECT_EQ(EvaluateText(body("cluster-get-autopilot"), "gkenodepools --all").verdicts_size(), 6);
   const v1::Verdict stopping =
       verdict(body("clusters-list-stopping") + body("operation-delete-cluster-running"),
               "gkeclusters --all");
   EXPECT_THAT(stopping, Is(v1::PROGRESSING, "BEING_DELETED"));
-  EXPECT_THAT(Said(stopping, "BEING_CHANGED"), HasSubstr("DELETE_CLUSTER is RUNNING"));
+  EXPECT_THAT(ReasonText(stopping, "BEING_CHANGED"), HasSubstr("DELETE_CLUSTER is RUNNING"));
   EXPECT_THAT(verdict(body("nodepools-list"), samples.pool_without_cluster),
               Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
   EXPECT_TRUE(ReadText(body("server-config")).events.empty());

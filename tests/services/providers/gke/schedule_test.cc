@@ -5,7 +5,7 @@
 
 #include "services/common/times.h"
 #include "tests/support/fake_gke.h"
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::gke {
 namespace {
@@ -119,7 +119,7 @@ TEST(Schedule, ReadsTheNewerFormOfWindow) {
       nlohmann::json::parse(R"({"windowStartTime": {}, "windowDuration": "28800s",
     "recurrence": "FREQ=WEEKLY;INTERVAL=2", "delayUntil": {"year": 2026, "month": 2, "day": 25}})");
   const v1::Lag lag =
-      testing::JudgeText(project.clusters.dump(), "gkenodepool/edge/web").verdicts(0).lag();
+      testing::EvaluateText(project.clusters.dump(), "gkenodepool/edge/web").verdicts(0).lag();
   EXPECT_EQ(FormatUtc(FromProto(lag.not_before())), "2026-03-11T00:00:00Z");
 }
 

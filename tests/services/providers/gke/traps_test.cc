@@ -16,7 +16,7 @@ using ::testing::Not;
 class GkeTrap : public ::testing::Test {
  protected:
   v1::Verdict Evaluate(const std::string& words, absl::Time now = Now()) {
-    return JudgeText(g.clusters.dump() + g.operations.dump() + nodes.dump(), words, now)
+    return EvaluateText(g.clusters.dump() + g.operations.dump() + nodes.dump(), words, now)
         .verdicts(0);
   }
   v1::Verdict Web(absl::Time now = Now()) { return Evaluate("gkenodepool/edge/web", now); }
@@ -49,7 +49,7 @@ TEST_F(GkeTrap, 01_AllIsRunningAndDoneAndOnePoolIsOlder) {
   g.LeaveWebBehind();
   g.AddOperation("UPGRADE_MASTER", "");
   EXPECT_THAT(Cluster(), Is(v1::HELD));
-  EXPECT_THAT(Said(Cluster(), "MACHINES_OUTDATED"),
+  EXPECT_THAT(ReasonText(Cluster(), "MACHINES_OUTDATED"),
               HasSubstr("gkenodepool/edge/web is 1 minor version behind"));
 }
 
@@ -72,7 +72,7 @@ TEST_F(GkeTrap, 03_ThePoolsVersionJumpsAsItsUpgradeStarts) {
   g.web()["status"] = "RUNNING";
   g.AddOperation("UPGRADE_NODES", "web", "RUNNING")["progress"]["metrics"] = json::parse(
       R"([{"name": "NODES_TOTAL", "intValue": "4"}, {"name": "NODES_COMPLETE", "intValue": "1"}, {"name": "NODE_PDB_DELAY_SECONDS", "intValue": "9"}])");
-  EXPECT_THAT(Said(Web(), "UPGRADING"), HasSubstr("disruption budget"));
+  EXPECT_THAT(ReasonText(Web(), "UPGRADING"), HasSubstr("disruption budget"));
   EXPECT_EQ(Web().counts().outdated(), 3);
 }
 
@@ -81,10 +81,10 @@ TEST_F(GkeTrap, 04_ThePoolsVersionStaysAtTheTargetAfterAFailure) {
   g.web()["version"] = GkeProject::kNew;
   EXPECT_THAT(Web(), Is(v1::HELD, "MACHINES_OUTDATED"));  // By currentNodeVersion.
   g.cluster().erase("currentNodeVersion");
-  EXPECT_THAT(Said(Web(), "EVIDENCE_LIMITED"), HasSubstr("Nodes were not checked"));
+  EXPECT_THAT(ReasonText(Web(), "EVIDENCE_LIMITED"), HasSubstr("Nodes were not checked"));
 
   nodes = {GkeNode("a", "web", GkeProject::kNew), GkeNode("b", "web", GkeProject::kOld)};
-  EXPECT_THAT(Said(Web(), "MACHINES_OUTDATED"), HasSubstr("machine b is outdated"));
+  EXPECT_THAT(ReasonText(Web(), "MACHINES_OUTDATED"), HasSubstr("machine b is outdated"));
   g.AddOperation("UPGRADE_NODES", "web")["error"] = {{"code", 8}, {"message", "out of quota"}};
   nodes.erase(1);
   EXPECT_THAT(Web(), Is(v1::READY, "UPGRADE_FAILED"));
@@ -94,7 +94,7 @@ TEST_F(GkeTrap, 04_ThePoolsVersionStaysAtTheTargetAfterAFailure) {
   g.cluster()["currentNodeVersion"] = GkeProject::kOld;
   EXPECT_THAT(Evaluate("gkenodepool/edge/batch"), Is(v1::READY));
   EXPECT_THAT(Web(), Is(v1::STALLED, "UPGRADE_FAILED"));
-  EXPECT_THAT(Said(Web(), "UPGRADE_FAILED"), HasSubstr("out of quota"));
+  EXPECT_THAT(ReasonText(Web(), "UPGRADE_FAILED"), HasSubstr("out of quota"));
 }
 
 TEST_F(GkeTrap, 05_ABlueGreenPhaseIsPresent) {
@@ -124,7 +124,7 @@ TEST_F(GkeTrap, 06_AutoUpgradeIsLeftOutWhenOff) {
 TEST_F(GkeTrap, 07_AnExclusionWithoutAScopeBlocksEverything) {
   g.LeaveWebBehind("1.31.5-gke.1");
   g.Exclude("freeze", "2026-02-20T00:00:00Z", "2026-03-10T00:00:00Z");
-  EXPECT_THAT(Said(Web(), "MAINTENANCE_EXCLUSION"),
+  EXPECT_THAT(ReasonText(Web(), "MAINTENANCE_EXCLUSION"),
               HasSubstr("freeze (NO_UPGRADES) until 2026-03-10T00:00:00Z"));
 }
 
@@ -154,12 +154,12 @@ TEST_F(GkeTrap, 10_PoliciesExplainLagAndDoNotCauseIt) {
 
 TEST_F(GkeTrap, 11_WithNoPolicyInTheWayNoTimeIsPredicted) {
   g.LeaveWebBehind();
-  EXPECT_THAT(Said(Web(), "WAITING_FOR_GKE"),
+  EXPECT_THAT(ReasonText(Web(), "WAITING_FOR_GKE"),
               HasSubstr("eligible, waiting for GKE to schedule it"));
   EXPECT_EQ(NotBefore(), "none");
   g.OpenOnWeekendNights();
   g.policy()["recurringWindow"]["recurrence"] = "FREQ=YEARLY";
-  EXPECT_THAT(Said(Web(), "WAITING_FOR_GKE"),
+  EXPECT_THAT(ReasonText(Web(), "WAITING_FOR_GKE"),
               AllOf(HasSubstr("next window is unknown: FREQ=YEARLY"), Not(HasSubstr("eligible"))));
 }
 
@@ -175,13 +175,13 @@ TEST_F(GkeTrap, 12_TheNextChanceComesAfterTheLastExclusionAndInAWindow) {
 TEST_F(GkeTrap, 13_AnExclusionUntilTheEndOfSupportHasNoEndTime) {
   g.LeaveWebBehind();
   g.web()["maintenancePolicy"]["exclusionUntilEndOfSupport"]["enabled"] = true;
-  EXPECT_THAT(Said(Web(), "MAINTENANCE_EXCLUSION"),
+  EXPECT_THAT(ReasonText(Web(), "MAINTENANCE_EXCLUSION"),
               AllOf(HasSubstr("end of support"), HasSubstr("gcloud container clusters upgrade")));
   g.web().erase("maintenancePolicy");
   g.Exclude("pinned", "2026-02-20T00:00:00Z", "2026-09-10T00:00:00Z", "NO_MINOR_OR_NODE_UPGRADES");
   g.policy()["maintenanceExclusions"]["pinned"]["maintenanceExclusionOptions"]["endTimeBehavior"] =
       "UNTIL_END_OF_SUPPORT";
-  EXPECT_THAT(Said(Web(), "MAINTENANCE_EXCLUSION"), HasSubstr("until the end of support"));
+  EXPECT_THAT(ReasonText(Web(), "MAINTENANCE_EXCLUSION"), HasSubstr("until the end of support"));
   EXPECT_EQ(NotBefore(), "none");
 }
 
@@ -193,7 +193,7 @@ TEST_F(GkeTrap, 14_AnUpgradeThatRunsIsNotBlocked) {
   // An upgrade that stopped outside its window waits for the next window.
   upgrade.update({{"status", "DONE"}, {"endTime", MinutesAgo(1)}, {"statusMessage", "aborted"}});
   EXPECT_THAT(Web(), Is(v1::HELD, "OUTSIDE_MAINTENANCE_WINDOW"));
-  EXPECT_THAT(Said(Web(), "UPGRADE_FAILED"), HasSubstr("may resume"));
+  EXPECT_THAT(ReasonText(Web(), "UPGRADE_FAILED"), HasSubstr("may resume"));
 }
 
 TEST_F(GkeTrap, 15_ReconcilingIsNotAlwaysAnUpgrade) {
@@ -212,7 +212,7 @@ TEST_F(GkeTrap, 16_BadStatusesQuoteTheirConditionsAndAGoodOneWarns) {
   g.web().update(
       {{"status", "RUNNING_WITH_ERROR"},
        {"conditions", json::array({{{"code", "GCE_STOCKOUT"}, {"message", "no capacity"}}})}});
-  EXPECT_THAT(Said(Web(), "PROVIDER_ERROR"), HasSubstr("GCE_STOCKOUT: no capacity"));
+  EXPECT_THAT(ReasonText(Web(), "PROVIDER_ERROR"), HasSubstr("GCE_STOCKOUT: no capacity"));
   g.web()["status"] = "SOMETHING_NEW";
   EXPECT_THAT(Web(), Is(v1::PROGRESSING, "PROVIDER_ERROR"));
   for (const char* status : {"DEGRADED", "ERROR"}) {
@@ -237,7 +237,7 @@ TEST_F(GkeTrap, 18_AnEmptyPoolIsJudgedByItsVersionAndNoPoolsMeansNoLag) {
   EXPECT_THAT(Web(), Is(v1::HELD));
   g.cluster().erase("nodePools");
   EXPECT_THAT(Cluster(), Is(v1::READY));
-  EXPECT_THAT(Said(Cluster(), "EVIDENCE_LIMITED"), HasSubstr("lists no node pools"));
+  EXPECT_THAT(ReasonText(Cluster(), "EVIDENCE_LIMITED"), HasSubstr("lists no node pools"));
 }
 
 TEST_F(LiveGkeTrap, 19_AMissingZoneOrAFailedPollIsNotADeletion) {
@@ -251,7 +251,8 @@ TEST_F(LiveGkeTrap, 19_AMissingZoneOrAFailedPollIsNotADeletion) {
   EXPECT_THAT(simulation.Verdict("gkecluster/edge"), Is(v1::READY));
 
   gke.faults["/clusters"].assign(100, FakeGke::Error(503, "try later"));
-  EXPECT_THAT(Said(simulation.Verdict("gkecluster/edge"), "NOT_CONFIRMED"), HasSubstr("try later"));
+  EXPECT_THAT(ReasonText(simulation.Verdict("gkecluster/edge"), "NOT_CONFIRMED"),
+              HasSubstr("try later"));
   simulation.Advance(absl::Minutes(4), absl::Seconds(10));
   EXPECT_THAT(Must(simulation.engine().ListPools({})).pools(0), Is(v1::UNKNOWN, "EVIDENCE_STALE"));
   const std::vector<v1::HistoryEntry> history = simulation.History("gkecluster/edge");
@@ -294,7 +295,7 @@ TEST_F(LiveGkeTrap, 22_ASecondControlPlaneUpgradeDoesNotRestartTheLag) {
   const v1::Verdict verdict = simulation.Verdict("gkenodepool/edge/web");
   EXPECT_EQ(FromProto(verdict.lag().since()), Now());
   EXPECT_FALSE(verdict.lag().at_least());
-  EXPECT_THAT(Said(verdict, "VERSION_SKEW"),
+  EXPECT_THAT(ReasonText(verdict, "VERSION_SKEW"),
               HasSubstr("2 minor versions behind, which stands in the way"));
 }
 

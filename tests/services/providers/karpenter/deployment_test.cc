@@ -2,9 +2,9 @@
 #include <absl/strings/str_split.h>
 
 #include "services/common/files.h"
-#include "tests/support/judging.h"
 #include "tests/support/karpenter_objects.h"
 #include "tests/support/process.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -15,7 +15,7 @@ using ::testing::HasSubstr;
 
 class KarpenterDeployment : public ::testing::Test {
  protected:
-  v1::Verdict Web() { return Judge(o, "deploy/web"); }
+  v1::Verdict Web() { return VerdictFor(o, "deploy/web"); }
   KarpenterObjects o;
 };
 
@@ -43,7 +43,8 @@ TEST_F(KarpenterDeployment, NamesTheClaimThatItsPodWaitsForAndNotThePoolsDrift) 
   EXPECT_THAT(Blockers(Web()),
               ElementsAre("MACHINE_JOINING", "REPLICAS_NOT_READY", "PODS_PENDING"));
   EXPECT_THAT(Web(), Is(v1::PROGRESSING));
-  EXPECT_THAT(Judge(o, "deploy/web", Now() + absl::Minutes(8)), Is(v1::STALLED, "MACHINE_JOINING"));
+  EXPECT_THAT(VerdictFor(o, "deploy/web", Now() + absl::Minutes(8)),
+              Is(v1::STALLED, "MACHINE_JOINING"));
 }
 
 TEST_F(KarpenterDeployment, QuotesTheSchedulerOrTheKubeletWhereNoPoolIsAtFault) {
@@ -53,9 +54,9 @@ TEST_F(KarpenterDeployment, QuotesTheSchedulerOrTheKubeletWhereNoPoolIsAtFault) 
     "status": {"containerStatuses": [{"name": "web", "image": "web:1",
       "state": {"waiting": {"reason": "ImagePullBackOff", "message": "no such tag"}}}]}})"));
   o.AddPendingPod("other-1")["metadata"]["ownerReferences"][0]["name"] = "web-admin-5d8f";
-  EXPECT_THAT(Said(Web(), "PODS_PENDING"),
+  EXPECT_THAT(ReasonText(Web(), "PODS_PENDING"),
               AllOf(HasSubstr("pod shop/web-1 is waiting"), HasSubstr("Insufficient cpu")));
-  EXPECT_THAT(Said(Web(), "PODS_NOT_STARTING"), HasSubstr("ImagePullBackOff: no such tag"));
+  EXPECT_THAT(ReasonText(Web(), "PODS_NOT_STARTING"), HasSubstr("ImagePullBackOff: no such tag"));
   o.SetCondition("web", "Progressing", "False", "ProgressDeadlineExceeded");
   EXPECT_THAT(Web(), Is(v1::STALLED, "PROGRESS_DEADLINE_EXCEEDED"));
 }

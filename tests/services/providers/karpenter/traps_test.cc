@@ -19,7 +19,9 @@ constexpr const char* kOverLimit =
 
 class KarpenterTrap : public ::testing::Test {
  protected:
-  v1::Verdict Pool(const std::string& flags = "") { return Judge(o, "nodepool/general" + flags); }
+  v1::Verdict Pool(const std::string& flags = "") {
+    return VerdictFor(o, "nodepool/general" + flags);
+  }
   void MakeStatic(int replicas) { o["general"]["spec"]["replicas"] = replicas; }
   void SetBudgets(const std::string& budgets) {
     o["general"]["spec"]["disruption"]["budgets"] = json::parse(budgets);
@@ -33,7 +35,7 @@ TEST_F(KarpenterTrap, AFinishedPoolIsReadyInBothVersions) {
     EXPECT_THAT(Pool(), Is(v1::READY));
     EXPECT_THAT(Pool().reasons(), IsEmpty());
     EXPECT_EQ(Pool().counts().up_to_date_and_ready(), 2);
-    EXPECT_THAT(Judge(o, "nodeclaim/general-aaaaa --version 1.32"), Is(v1::READY));
+    EXPECT_THAT(VerdictFor(o, "nodeclaim/general-aaaaa --version 1.32"), Is(v1::READY));
     o.DowngradeToV1beta1();
   }
 }
@@ -44,7 +46,7 @@ TEST_F(KarpenterTrap, T01ThePoolIsReadyWhileEveryClaimFails) {
   o.SetCondition("general-ccccc", "Launched", "Unknown", "VCPULimitExceeded",
                  "you have requested more vCPUs than allowed");
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "MACHINE_PROVISIONING"));
-  EXPECT_THAT(Said(Pool(), "MACHINE_PROVISIONING"),
+  EXPECT_THAT(ReasonText(Pool(), "MACHINE_PROVISIONING"),
               AllOf(HasSubstr("general-ccccc is not launched"),
                     HasSubstr("VCPULimitExceeded: you have requested")));
 }
@@ -68,7 +70,7 @@ TEST_F(KarpenterTrap, T02ClaimsNeverRegisterAndAreRecycled) {
                            : Is(v1::STALLED, "MACHINES_NOT_JOINING"));
   }
   simulation.RestartService();
-  EXPECT_THAT(Said(simulation.Verdict("nodepool/general"), "MACHINES_NOT_JOINING"),
+  EXPECT_THAT(ReasonText(simulation.Verdict("nodepool/general"), "MACHINES_NOT_JOINING"),
               AllOf(HasSubstr("2 NodeClaims"), HasSubstr("Node not registered with cluster")));
   // Karpenter has stopped trying, so no machine is needed any more.
   simulation.Advance(absl::Minutes(2), absl::Seconds(20));
@@ -82,7 +84,7 @@ TEST_F(KarpenterTrap, T03NoCapacityLeavesAnEmptyReadyPool) {
   o.AddEvent("NodeClaim/general-zzzzz", "InsufficientCapacityError",
              "NodeClaim general-zzzzz event: no m6i in eu-1a");
   EXPECT_THAT(Pool(), Is(v1::STALLED, "NO_CAPACITY"));
-  EXPECT_THAT(Said(Pool(), "NO_CAPACITY"), HasSubstr("no m6i in eu-1a"));
+  EXPECT_THAT(ReasonText(Pool(), "NO_CAPACITY"), HasSubstr("no m6i in eu-1a"));
   EXPECT_THAT(Pool(" --stall-after 1h"), Is(v1::PROGRESSING, "PODS_PENDING"));
   EXPECT_THAT(Pool(" --for rolled-out --stall-after 1h"), Is(v1::PROGRESSING));
 }
@@ -106,22 +108,22 @@ TEST_F(KarpenterTrap, T05TheClaimIsReadyAndItsNodeIsNot) {
   o.SetCondition("node-general-aaaaa", "Ready", "Unknown", "NodeStatusUnknown",
                  "Kubelet stopped posting node status.");
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "NODE_NOT_READY"));
-  EXPECT_THAT(Said(Pool(), "NODE_NOT_READY"),
+  EXPECT_THAT(ReasonText(Pool(), "NODE_NOT_READY"),
               AllOf(HasSubstr("machine general-aaaaa"), HasSubstr("node/node-general-aaaaa")));
   o.Remove("node-general-aaaaa");
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "NODE_NOT_READY"));
-  EXPECT_THAT(Judge(o, "nodeclaim/general-aaaaa"), Is(v1::PROGRESSING, "NODE_NOT_READY"));
+  EXPECT_THAT(VerdictFor(o, "nodeclaim/general-aaaaa"), Is(v1::PROGRESSING, "NODE_NOT_READY"));
   o.RemoveKind("Node");
   EXPECT_THAT(Pool(), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
-  EXPECT_THAT(Judge(o, "nodeclaim/general-aaaaa"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
+  EXPECT_THAT(VerdictFor(o, "nodeclaim/general-aaaaa"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
 }
 
 TEST_F(KarpenterTrap, T06TheClaimIsReadyWhileDriftedPickedOrDraining) {
   const Objects finished = o;
   o.SetCondition("general-aaaaa", "Drifted", "True", "AMIDrift");
-  EXPECT_THAT(Said(Pool(), "MACHINES_OUTDATED"),
+  EXPECT_THAT(ReasonText(Pool(), "MACHINES_OUTDATED"),
               HasSubstr("general-aaaaa is outdated (drifted: AMIDrift)"));
-  EXPECT_THAT(Judge(o, "nodeclaim/general-aaaaa"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(VerdictFor(o, "nodeclaim/general-aaaaa"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
   o = finished;
   o.SetCondition("general-aaaaa", "DisruptionReason", "True", "Underutilized");
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
@@ -134,7 +136,7 @@ TEST_F(KarpenterTrap, T06TheClaimIsReadyWhileDriftedPickedOrDraining) {
   o.BeginDeletion("general-aaaaa");
   o.AddEvent("Node/node-general-aaaaa", "FailedDraining",
              "Failed to drain node, 3 pods are waiting to be evicted");
-  EXPECT_THAT(Said(Pool(), "MACHINE_DELETING"),
+  EXPECT_THAT(ReasonText(Pool(), "MACHINE_DELETING"),
               AllOf(HasSubstr("is draining"), HasSubstr("3 pods are waiting")));
 }
 
@@ -148,7 +150,8 @@ TEST_F(KarpenterTrap, T07JustAfterAnEditNothingSaysDrifted) {
   o = finished;
   o.EditPool(R"({"template": {"spec": {"requirements": [
     {"key": "kubernetes.io/arch", "operator": "In", "values": ["arm64"]}]}}})");
-  EXPECT_THAT(Said(Pool(), "MACHINES_OUTDATED"), HasSubstr("kubernetes.io/arch no longer meets"));
+  EXPECT_THAT(ReasonText(Pool(), "MACHINES_OUTDATED"),
+              HasSubstr("kubernetes.io/arch no longer meets"));
 
   // The conditions have caught up and the hash has not, which only history shows.
   o = finished;
@@ -190,9 +193,9 @@ TEST_F(KarpenterTrap, T08TheNodeClassWasEdited) {
   o["general"]["status"]["nodeClassObservedGeneration"] = 2;
   EXPECT_THAT(Pool(), Is(v1::READY));
   o["default"]["status"]["amis"][0]["id"] = "ami-2";
-  EXPECT_THAT(Said(Pool(), "MACHINES_OUTDATED"), HasSubstr("an earlier image"));
+  EXPECT_THAT(ReasonText(Pool(), "MACHINES_OUTDATED"), HasSubstr("an earlier image"));
   o["default"]["metadata"]["annotations"]["karpenter.k8s.aws/ec2nodeclass-hash"] = "600";
-  EXPECT_THAT(Said(Pool(), "MACHINES_OUTDATED"), HasSubstr("an earlier NodeClass"));
+  EXPECT_THAT(ReasonText(Pool(), "MACHINES_OUTDATED"), HasSubstr("an earlier NodeClass"));
 }
 
 TEST_F(KarpenterTrap, T09AStaticPoolsCounterIncludesMachinesThatHaveNotJoined) {
@@ -216,7 +219,7 @@ TEST_F(KarpenterTrap, T10TheNodeIsReadyAndTheClaimIsNotInitialized) {
   // Progress elsewhere in the pool must not hide the stuck claim.
   o.AddClaim("general-ddddd", Objects::kInitialized, 1);
   EXPECT_THAT(Pool(), Is(v1::STALLED, "MACHINE_JOINING"));
-  EXPECT_THAT(Said(Pool(), "MACHINE_JOINING"), HasSubstr("nvidia.com/gpu"));
+  EXPECT_THAT(ReasonText(Pool(), "MACHINE_JOINING"), HasSubstr("nvidia.com/gpu"));
   EXPECT_THAT(Pool(" --stall-after 20m"), Is(v1::PROGRESSING));
 }
 
@@ -254,7 +257,7 @@ TEST_F(KarpenterTrap, T12DriftIsFrozenByABudget) {
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING)) << "it is Sunday";
   SetBudgets(R"([{"nodes": "10%"}])");
   o.SetCondition("node-general-aaaaa", "Ready", "False");
-  EXPECT_THAT(Said(Pool(), "BUDGET_EXHAUSTED"), HasSubstr("unready Nodes have used it up"));
+  EXPECT_THAT(ReasonText(Pool(), "BUDGET_EXHAUSTED"), HasSubstr("unready Nodes have used it up"));
 }
 
 TEST_F(KarpenterTrap, T12DriftIsFrozenByDoNotDisruptOrADisruptionBudget) {
@@ -268,7 +271,7 @@ TEST_F(KarpenterTrap, T12DriftIsFrozenByDoNotDisruptOrADisruptionBudget) {
     o = one_protected;
     o.AddEvent("NodeClaim/general-bbbbb", "DisruptionBlocked", message);
     EXPECT_THAT(Pool(), Is(v1::HELD, "DISRUPTION_BLOCKED"));
-    EXPECT_THAT(Said(Pool(), "DISRUPTION_BLOCKED"),
+    EXPECT_THAT(ReasonText(Pool(), "DISRUPTION_BLOCKED"),
                 AllOf(HasSubstr("shop/cart"), HasSubstr("annotate node/node-general-aaaaa")));
     EXPECT_THAT(Pool(" --max-outdated 2"), Is(v1::READY));
   }
@@ -285,7 +288,7 @@ TEST_F(KarpenterTrap, T13NoControllerHasActed) {
   o.SetCondition("general", "NodeClassReady", "False", "NodeClassNotFound",
                  "NodeClass not found on cluster");
   o.SetCondition("general", "Ready", "False", "UnhealthyDependents", "NodeClassReady=False");
-  EXPECT_THAT(Said(Pool(), "NODE_POOL_NOT_READY"), HasSubstr("NodeClass not found"));
+  EXPECT_THAT(ReasonText(Pool(), "NODE_POOL_NOT_READY"), HasSubstr("NodeClass not found"));
   o["general"].erase("status");
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
 }
@@ -298,7 +301,7 @@ TEST_F(KarpenterTrap, T14RegistrationHealthIsUnknownOnAnIdlePool) {
 TEST_F(KarpenterTrap, T15APoolWithNoClaimsAndNoDemandIsReady) {
   o.RemoveClaims();
   EXPECT_THAT(Pool(), Is(v1::READY));
-  EXPECT_EQ(JudgeText(o.AsList(), "nodepool/general --min-ready 1").state(), v1::PROGRESSING);
+  EXPECT_EQ(EvaluateText(o.AsList(), "nodepool/general --min-ready 1").state(), v1::PROGRESSING);
   MakeStatic(0);
   EXPECT_THAT(Pool(), Is(v1::READY));
   o["general"]["status"]["nodes"] = 2;
@@ -399,7 +402,7 @@ TEST_F(KarpenterTrap, APoolsClaimsOutliveIt) {
 TEST_F(KarpenterTrap, UnreadablePodsAreAlwaysReported) {
   Simulation simulation;
   auto& agent = simulation.Collect("eu", o);
-  agent.feed->Cover("Pod", v1::ScopeCoverage::FORBIDDEN);
+  agent.feed->SetCoverage("Pod", v1::ScopeCoverage::FORBIDDEN);
   EXPECT_THAT(simulation.Verdict("nodepool/general"), Is(v1::UNKNOWN, "FORBIDDEN"));
   o.RemoveKind("Pod");
   EXPECT_THAT(Pool(), Is(v1::READY, "EVIDENCE_LIMITED"));
@@ -408,7 +411,7 @@ TEST_F(KarpenterTrap, UnreadablePodsAreAlwaysReported) {
 TEST_F(KarpenterTrap, AStuckClaimIsNotChurn) {
   o.AddClaim("general-ccccc", Objects::kRegistered, 3);
   EXPECT_THAT(Pool(" --for=rolled-out"), Is(v1::READY));
-  EXPECT_THAT(Judge(o, "nodepool/general --for=rolled-out", Now() + absl::Hours(1)),
+  EXPECT_THAT(VerdictFor(o, "nodepool/general --for=rolled-out", Now() + absl::Hours(1)),
               Is(v1::STALLED, "MACHINE_JOINING"));
 }
 
@@ -419,7 +422,8 @@ TEST_F(KarpenterTrap, ANewLabelIsAnEditEvenWithoutAValue) {
 
 TEST_F(KarpenterTrap, AClaimIsNotReadyBeforeItsPoolsEditIsSeen) {
   o.EditPool(R"({"weight": 10})", /*observed=*/false);
-  EXPECT_THAT(Judge(o, "nodeclaim/general-aaaaa"), Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
+  EXPECT_THAT(VerdictFor(o, "nodeclaim/general-aaaaa"),
+              Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
 }
 
 TEST_F(KarpenterTrap, ASuccessfulLaunchClearsEarlierLaunchFailures) {
@@ -442,7 +446,7 @@ TEST_F(KarpenterTrap, RegistrationThatHasJustTurnedUnhealthyGetsTimeToRecover) {
   o.Nominate("web-1", "general-ccccc");
   o.SetCondition("general", "NodeRegistrationHealthy", "False", "RegistrationFailed", "", 0);
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING));
-  EXPECT_THAT(Judge(o, "nodepool/general", Now() + absl::Minutes(2)),
+  EXPECT_THAT(VerdictFor(o, "nodepool/general", Now() + absl::Minutes(2)),
               Is(v1::STALLED, "MACHINES_NOT_JOINING"));
 }
 

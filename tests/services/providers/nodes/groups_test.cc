@@ -22,7 +22,7 @@ class NodeGroup : public ::testing::Test {
       o.AddReadyNode(name, {{kEks, "web"}}, "v1.32.1-eks-a737599");
   }
   v1::Verdict Web(const std::string& flags = "") {
-    return JudgeText(o.AsList() + server, "nodegroup/web" + flags).verdicts(0);
+    return EvaluateText(o.AsList() + server, "nodegroup/web" + flags).verdicts(0);
   }
   Outcome OnFile(const std::string& words) {
     return Rollcall(words + " -f -", {}, o.AsList() + server);
@@ -102,7 +102,7 @@ TEST_F(NodeGroup, ExistsAsLongAsItHasANode) {
   std::string recording;
   const auto line = [&](const char* type, const std::string& name) {
     recording += json{{"time", kNow}, {"type", type}, {"object", o[name]}}.dump() + "\n";
-    return JudgeText(recording, "nodegroup/web").verdicts(0);
+    return EvaluateText(recording, "nodegroup/web").verdicts(0);
   };
   line("ADDED", "web-1");
   EXPECT_EQ(line("ADDED", "web-2").counts().total(), 2);

@@ -1,6 +1,6 @@
-#include "tests/support/judging.h"
 #include "tests/support/openshift_objects.h"
 #include "tests/support/process.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -27,17 +27,17 @@ class OpenShiftInfraMachine : public OpenShift {
     o.MakeProvisioned("infra-a-1", 1);  // A newer Machine must not hide the stuck one.
     o["infra-a-1"]["status"]["phase"] = "Provisioning";
   }
-  v1::Verdict Infra() { return Judge(o, "machinesets --all --role infra"); }
+  v1::Verdict Infra() { return VerdictFor(o, "machinesets --all --role infra"); }
 };
 
 TEST_F(OpenShiftInfraMachine, WithNoCsrIsStalledWithTheLikelyCauses) {
   o.AddCsr("csr-old", "node-worker-a-0", kADay);
   EXPECT_THAT(Infra(), Is(v1::STALLED, "MACHINE_JOINING"));
-  EXPECT_THAT(Said(Infra(), "MACHINE_JOINING"),
+  EXPECT_THAT(ReasonText(Infra(), "MACHINE_JOINING"),
               AllOf(HasSubstr("infra-a-0 is Provisioned"), HasSubstr("has sent no CSR"),
                     HasSubstr("Secret worker-user-data")));
   o.RemoveKind("CertificateSigningRequest");
-  EXPECT_THAT(Said(Infra(), "MACHINE_JOINING"),
+  EXPECT_THAT(ReasonText(Infra(), "MACHINE_JOINING"),
               AllOf(Not(HasSubstr("has sent no CSR")), HasSubstr("kubectl get csr")));
 }
 
@@ -46,17 +46,20 @@ TEST_F(OpenShiftInfraMachine, NamesItsLatestPendingCsr) {
   o.AddCsr("csr-first", "node-infra-a-0", 35);
   o.AddCsr("csr-again", "node-infra-a-0", 5);
   EXPECT_THAT(Infra(), Is(v1::STALLED, "CSR_PENDING"));
-  EXPECT_THAT(Said(Infra(), "CSR_PENDING"), HasSubstr("kubectl certificate approve -- csr-again"));
+  EXPECT_THAT(ReasonText(Infra(), "CSR_PENDING"),
+              HasSubstr("kubectl certificate approve -- csr-again"));
   o["infra-a-0"]["metadata"]["creationTimestamp"] = MinutesAgo(200);
-  EXPECT_THAT(Said(Infra(), "CSR_PENDING"), HasSubstr("too old to be approved automatically"));
+  EXPECT_THAT(ReasonText(Infra(), "CSR_PENDING"),
+              HasSubstr("too old to be approved automatically"));
 }
 
 TEST_F(OpenShiftInfraMachine, SuspectsACsrThatMatchesNoMachine) {
   o.AddCsr("csr-stray", "ip-10-0-9-9.corp", 30);
   o.AddCsr("csr-broken", "x", 30)["spec"]["request"] = "bm90IGEgcmVxdWVzdA==";
   o["csr-broken"]["metadata"]["creationTimestamp"] = MinutesAgo(kADay);
-  EXPECT_THAT(Said(JudgeText(o.AsList(), "machineset/infra-a").verdicts(0), "MACHINE_JOINING"),
-              AllOf(HasSubstr("possibly"), HasSubstr("csr-stray for ip-10-0-9-9.corp")));
+  EXPECT_THAT(
+      ReasonText(EvaluateText(o.AsList(), "machineset/infra-a").verdicts(0), "MACHINE_JOINING"),
+      AllOf(HasSubstr("possibly"), HasSubstr("csr-stray for ip-10-0-9-9.corp")));
 }
 
 TEST_F(OpenShift, EachPlatformsSizeAndZoneAreRead) {
@@ -76,7 +79,7 @@ TEST_F(OpenShift, EachPlatformsSizeAndZoneAreRead) {
   json& set = o.AddSet("spare-a", 0);
   for (const auto& [value, size, zone] : cases) {
     set["spec"]["template"]["spec"]["providerSpec"]["value"] = json::parse(value);
-    const v1::Verdict verdict = Judge(o, "machineset/spare-a");
+    const v1::Verdict verdict = VerdictFor(o, "machineset/spare-a");
     EXPECT_THAT(verdict, Is(v1::READY)) << value;
     EXPECT_EQ(verdict.size(), size);
     EXPECT_EQ(verdict.shares(0).zone(), zone);
@@ -87,8 +90,8 @@ TEST_F(OpenShift, TheNodesLabelOverridesACopiedRoleLabel) {
   o.Patch(
       "worker-b",
       R"({"spec": {"template": {"spec": {"metadata": {"labels": {"node-role.kubernetes.io/infra": ""}}}}}})");
-  EXPECT_EQ(Judge(o, "machineset/worker-b").role(), "infra");
-  EXPECT_EQ(Judge(o, "mcp --all --role master").object().name(), "master");
+  EXPECT_EQ(VerdictFor(o, "machineset/worker-b").role(), "infra");
+  EXPECT_EQ(VerdictFor(o, "mcp --all --role master").object().name(), "master");
 }
 
 TEST_F(OpenShift, TheCommandLineShowsSizesZonesAndTheInfrastructure) {
@@ -103,7 +106,7 @@ TEST_F(OpenShift, TheCommandLineShowsSizesZonesAndTheInfrastructure) {
 }
 
 TEST_F(OpenShift, AnUpgradeIsFollowedFromTheRequestOn) {
-  const auto cluster = [this] { return Judge(o, "clusterversion/version --version 4.20"); };
+  const auto cluster = [this] { return VerdictFor(o, "clusterversion/version --version 4.20"); };
   EXPECT_THAT(cluster(), Is(v1::PROGRESSING, "CHANGE_NOT_SEEN"));
   o["version"]["spec"]["desiredUpdate"] = {{"version", "4.20.1"}};
   EXPECT_THAT(cluster(), Is(v1::PROGRESSING, "CLUSTER_UPGRADING"));
@@ -114,7 +117,7 @@ TEST_F(OpenShift, AnUpgradeIsFollowedFromTheRequestOn) {
   EXPECT_THAT(cluster(), Is(v1::PROGRESSING, "CLUSTER_UPGRADING"));
   o.SetCondition("version", "Failing", "True", "ClusterOperatorDegraded",
                  "Cluster operator dns is degraded");
-  EXPECT_THAT(Said(cluster(), "PROVIDER_ERROR"), HasSubstr("dns is degraded"));
+  EXPECT_THAT(ReasonText(cluster(), "PROVIDER_ERROR"), HasSubstr("dns is degraded"));
   o.SetCondition("version", "Failing", "False");
   status["history"][0]["state"] = "Completed";
   EXPECT_THAT(cluster(), Is(v1::READY));
@@ -125,9 +128,10 @@ TEST_F(OpenShift, ADegradedNodeIsQuoted) {
   o.SetNodeConfig("node-worker-a-0", "rendered-worker-1", "rendered-worker-2", "Degraded");
   o["node-worker-a-0"]["metadata"]["annotations"]["machineconfiguration.openshift.io/reason"] =
       "failed to drain node";
-  EXPECT_THAT(Said(Judge(o, "mcp/worker"), "NODE_DEGRADED"), HasSubstr("failed to drain node"));
+  EXPECT_THAT(ReasonText(VerdictFor(o, "mcp/worker"), "NODE_DEGRADED"),
+              HasSubstr("failed to drain node"));
   o.SetNodeConfig("node-worker-a-0", "rendered-worker-1", "rendered-worker-2", "Unreconcilable");
-  EXPECT_THAT(Judge(o, "mcp/worker"), Is(v1::STALLED, "NODE_DEGRADED"));
+  EXPECT_THAT(VerdictFor(o, "mcp/worker"), Is(v1::STALLED, "NODE_DEGRADED"));
 }
 
 TEST_F(OpenShift, APausedPoolLagsBehindTheMasters) {
@@ -142,12 +146,12 @@ TEST_F(OpenShift, APausedPoolLagsBehindTheMasters) {
 
 TEST_F(OpenShift, AFileWithoutMachinesOrNodesCannotProveReadiness) {
   o.RemoveKind("Node");
-  EXPECT_THAT(Judge(o, "machineset/worker-a"), Is(v1::READY, "EVIDENCE_LIMITED"));
-  EXPECT_THAT(Judge(o, "mcp/worker"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
+  EXPECT_THAT(VerdictFor(o, "machineset/worker-a"), Is(v1::READY, "EVIDENCE_LIMITED"));
+  EXPECT_THAT(VerdictFor(o, "mcp/worker"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
   o.RemoveKind("Machine");
-  EXPECT_THAT(Judge(o, "machineset/worker-a"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
+  EXPECT_THAT(VerdictFor(o, "machineset/worker-a"), Is(v1::UNKNOWN, "MISSING_FROM_FILE"));
   o.SetCounters("worker-a", 2, 1);
-  EXPECT_THAT(Judge(o, "machineset/worker-a"), Is(v1::PROGRESSING, "STATUS_DISAGREES"));
+  EXPECT_THAT(VerdictFor(o, "machineset/worker-a"), Is(v1::PROGRESSING, "STATUS_DISAGREES"));
 }
 
 TEST_F(OpenShift, RetiringADefaultSetNeverLeavesTooFewWorkers) {
@@ -175,8 +179,8 @@ TEST_F(OpenShift, RetiringADefaultSetNeverLeavesTooFewWorkers) {
 
 TEST_F(OpenShift, AMachineAndItsNodeCountOnceTowardsAMinimum) {
   const std::string targets = "machineset/worker-a machineset/worker-b mcp/worker --min-ready ";
-  EXPECT_EQ(JudgeText(o.AsList(), targets + "3").state(), v1::READY);
-  EXPECT_EQ(JudgeText(o.AsList(), targets + "4").state(), v1::PROGRESSING);
+  EXPECT_EQ(EvaluateText(o.AsList(), targets + "3").state(), v1::READY);
+  EXPECT_EQ(EvaluateText(o.AsList(), targets + "4").state(), v1::PROGRESSING);
 }
 
 }  // namespace

@@ -19,11 +19,13 @@ constexpr const char* kControlPlane = "ControlPlaneMachineSet/cluster";
 
 class OpenShiftTrap : public ::testing::Test {
  protected:
-  v1::Verdict Pool(const std::string& flags = "") { return Judge(o, "mcp/worker" + flags); }
-  v1::Verdict Set(const std::string& flags = "") { return Judge(o, "machineset/worker-a" + flags); }
-  v1::Verdict Masters() { return Judge(o, "cpms/cluster"); }
+  v1::Verdict Pool(const std::string& flags = "") { return VerdictFor(o, "mcp/worker" + flags); }
+  v1::Verdict Set(const std::string& flags = "") {
+    return VerdictFor(o, "machineset/worker-a" + flags);
+  }
+  v1::Verdict Masters() { return VerdictFor(o, "cpms/cluster"); }
   v1::Verdict Cluster(const std::string& flags = "") {
-    return Judge(o, "clusterversion/version" + flags);
+    return VerdictFor(o, "clusterversion/version" + flags);
   }
   void Scale(int replicas) {
     o["worker-a"]["spec"]["replicas"] = replicas;
@@ -43,7 +45,7 @@ TEST_F(OpenShiftTrap, AFinishedClusterIsReadyWithNoReasons) {
   for (const char* target :
        {"mcp/worker", "mcp/master", "machineset/worker-a", "machine/master-0", "cpms/cluster",
         "kubeletconfig/max-pods", "clusterversion/version --version 4.19"}) {
-    EXPECT_THAT(Judge(o, target).reasons(), IsEmpty()) << target;
+    EXPECT_THAT(VerdictFor(o, target).reasons(), IsEmpty()) << target;
   }
   EXPECT_EQ(Cluster().counts().up_to_date_and_ready(), 6);
 }
@@ -52,11 +54,11 @@ TEST_F(OpenShiftTrap, T01ThePoolSaysUpdatedRightAfterAChange) {
   const OpenShiftObjects finished = o;
   o.AddKubeletConfig("max-pods");
   o["worker"]["spec"]["configuration"]["source"].erase(1);
-  EXPECT_THAT(Said(Pool(), "CONFIG_NOT_RENDERED"), HasSubstr("99-worker-generated-kubelet"));
+  EXPECT_THAT(ReasonText(Pool(), "CONFIG_NOT_RENDERED"), HasSubstr("99-worker-generated-kubelet"));
   o.Remove("99-worker-generated-kubelet");
-  EXPECT_THAT(Said(Pool(), "CONFIG_NOT_RENDERED"), HasSubstr("kubeletconfig/max-pods"));
+  EXPECT_THAT(ReasonText(Pool(), "CONFIG_NOT_RENDERED"), HasSubstr("kubeletconfig/max-pods"));
   o["max-pods"].erase("status");
-  EXPECT_THAT(Said(Pool(), "GENERATION_NOT_OBSERVED"), HasSubstr("kubeletconfig/max-pods"));
+  EXPECT_THAT(ReasonText(Pool(), "GENERATION_NOT_OBSERVED"), HasSubstr("kubeletconfig/max-pods"));
   o["max-pods"]["kind"] = "ContainerRuntimeConfig";
   o.Patch("max-pods",
           R"({"spec": {"kubeletConfig": null, "containerRuntimeConfig": {"logLevel": "debug"}}})");
@@ -64,11 +66,11 @@ TEST_F(OpenShiftTrap, T01ThePoolSaysUpdatedRightAfterAChange) {
 
   o = finished;
   o["worker"]["spec"]["configuration"]["source"].push_back({{"name", "50-chrony"}});
-  EXPECT_THAT(Said(Pool(), "CONFIG_NOT_RENDERED"), HasSubstr("50-chrony has been removed"));
+  EXPECT_THAT(ReasonText(Pool(), "CONFIG_NOT_RENDERED"), HasSubstr("50-chrony has been removed"));
   o = finished;
   o.Retarget("worker", /*observed=*/false);
   EXPECT_THAT(Pool(), Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
-  EXPECT_THAT(Said(Pool(), "MACHINES_OUTDATED"), HasSubstr(kNew));
+  EXPECT_THAT(ReasonText(Pool(), "MACHINES_OUTDATED"), HasSubstr(kNew));
 }
 
 TEST_F(OpenShiftTrap, T01AnEditedMachineConfigShowsOnlyInHistory) {
@@ -84,7 +86,7 @@ TEST_F(OpenShiftTrap, T01AnEditedMachineConfigShowsOnlyInHistory) {
   o["00-worker"]["metadata"]["generation"] = 2;
   agent.feed->Set(o);  // Not delivered until the confirmation round.
   const auto wait = simulation.Wait("clusterversion/version");
-  EXPECT_THAT(Said(wait->verdict(), "CONFIG_NOT_RENDERED"),
+  EXPECT_THAT(ReasonText(wait->verdict(), "CONFIG_NOT_RENDERED"),
               HasSubstr("machineconfig/00-worker was edited"));
   EXPECT_THAT(simulation.Verdict("mcp/master"), Is(v1::READY));
   simulation.RestartService();
@@ -101,7 +103,7 @@ TEST_F(OpenShiftTrap, T02APausedPoolSaysNeitherUpdatedNorUpdating) {
   o["worker"]["spec"]["paused"] = true;
   o.SetCondition("worker", "Updating", "False");
   EXPECT_THAT(Pool(), Is(v1::HELD, "PAUSED"));
-  EXPECT_THAT(Said(Pool(), "PAUSED"), HasSubstr(R"({"spec":{"paused":false}})"));
+  EXPECT_THAT(ReasonText(Pool(), "PAUSED"), HasSubstr(R"({"spec":{"paused":false}})"));
 }
 
 TEST_F(OpenShiftTrap, T03EveryNodeIsDoneBetweenTwoNodeUpdates) {
@@ -117,21 +119,21 @@ TEST_F(OpenShiftTrap, T04RenderingHasFailedAndThePoolSaysUpdated) {
   o.SetCondition("worker", "RenderDegraded", "True", "",
                  "Failed to render configuration for pool worker: bad ignition", 5);
   EXPECT_THAT(Pool(), Is(v1::STALLED, "CONFIG_FAILED"));
-  EXPECT_THAT(Said(Pool(), "CONFIG_FAILED"), HasSubstr("bad ignition"));
+  EXPECT_THAT(ReasonText(Pool(), "CONFIG_FAILED"), HasSubstr("bad ignition"));
   for (const char* status : {"False", "True"}) {
     o = finished;
     o.AddKubeletConfig("max-pods");
     o.SetCondition("max-pods", "Failure", status, "",
                    "Error: KubeletConfiguration: maxPods is invalid");
     EXPECT_THAT(Pool(), Is(v1::STALLED, "CONFIG_FAILED"));
-    EXPECT_THAT(Said(Pool(), "CONFIG_FAILED"), HasSubstr("maxPods is invalid"));
+    EXPECT_THAT(ReasonText(Pool(), "CONFIG_FAILED"), HasSubstr("maxPods is invalid"));
   }
 }
 
 TEST_F(OpenShiftTrap, T05SuccessAndCompletedDoNotWaitForThePools) {
   o.AddKubeletConfig("max-pods");
   o.Retarget("worker");
-  EXPECT_THAT(Judge(o, "kubeletconfig/max-pods"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(VerdictFor(o, "kubeletconfig/max-pods"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
   EXPECT_THAT(Cluster(), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
   EXPECT_THAT(Cluster(" --exclude mcp/worker"), Is(v1::READY));
   o.RemoveKind("MachineConfigPool");
@@ -148,7 +150,7 @@ TEST_F(OpenShiftTrap, T06EveryNodeIsUpdatedAndTheLastIsStillCordoned) {
 TEST_F(OpenShiftTrap, T07ANewCustomPoolHasNotCountedItsNodes) {
   o.AddConfigPool("infra", 0);
   o[kWorkers[2]]["metadata"]["labels"]["node-role.kubernetes.io/infra"] = "";
-  EXPECT_THAT(Judge(o, "mcp/infra"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(VerdictFor(o, "mcp/infra"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
 }
 
 TEST_F(OpenShiftTrap, T08TheSetIsFullOfMachinesThatAreProvisionedOrFailed) {
@@ -159,7 +161,7 @@ TEST_F(OpenShiftTrap, T08TheSetIsFullOfMachinesThatAreProvisionedOrFailed) {
   o.Patch("worker-a-1",
           R"({"status": {"phase": "Failed", "errorMessage": "no such instance type"}})");
   EXPECT_THAT(Set(), Is(v1::STALLED, "MACHINE_FAILED"));
-  EXPECT_THAT(Said(Set(), "MACHINE_FAILED"),
+  EXPECT_THAT(ReasonText(Set(), "MACHINE_FAILED"),
               AllOf(HasSubstr("no such instance type"), HasSubstr("kubectl delete")));
 }
 
@@ -168,7 +170,7 @@ TEST_F(OpenShiftTrap, T09TheMachineIsRunningAndItsNodeIsNot) {
   EXPECT_THAT(Masters(), Is(v1::PROGRESSING, "NODE_NOT_READY"));
   o.Remove(kWorkers[0]);
   EXPECT_THAT(Set(), Is(v1::PROGRESSING, "NODE_NOT_READY"));
-  EXPECT_THAT(Judge(o, "machine/worker-a-0"), Is(v1::PROGRESSING, "NODE_NOT_READY"));
+  EXPECT_THAT(VerdictFor(o, "machine/worker-a-0"), Is(v1::PROGRESSING, "NODE_NOT_READY"));
 }
 
 TEST_F(OpenShiftTrap, T10AScaleDownLooksFinishedAtOnce) {
@@ -177,11 +179,11 @@ TEST_F(OpenShiftTrap, T10AScaleDownLooksFinishedAtOnce) {
   o.BeginDeletion("worker-a-1");
   o.SetCondition("worker-a-1", "Drained", "False", "DrainError", "cannot evict pod shop/cart-0");
   EXPECT_THAT(Set(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
-  EXPECT_THAT(Said(Set(), "MACHINE_DELETING"), HasSubstr("cannot evict pod shop/cart-0"));
+  EXPECT_THAT(ReasonText(Set(), "MACHINE_DELETING"), HasSubstr("cannot evict pod shop/cart-0"));
   o.Patch(
       "worker-a-1",
       R"({"spec": {"lifecycleHooks": {"preDrain": [{"name": "Migrate", "owner": "storage-operator"}]}}})");
-  EXPECT_THAT(Said(Set(), "MACHINE_DELETING"),
+  EXPECT_THAT(ReasonText(Set(), "MACHINE_DELETING"),
               AllOf(HasSubstr("pre-drain hook"), HasSubstr("storage-operator")));
 }
 
@@ -199,7 +201,7 @@ TEST_F(OpenShiftTrap, T12AnEditedTemplateNeverRolls) {
   EXPECT_THAT(Set().reasons(), IsEmpty()) << "the operator rewrites boot images";
   wanted["instanceType"] = "m6i.2xlarge";
   EXPECT_THAT(Set(), Is(v1::READY, "TEMPLATE_NOT_APPLIED"));
-  EXPECT_THAT(Said(Set(), "TEMPLATE_NOT_APPLIED"),
+  EXPECT_THAT(ReasonText(Set(), "TEMPLATE_NOT_APPLIED"),
               AllOf(HasSubstr("worker-a-0, worker-a-1"), HasSubstr("kubectl delete")));
   EXPECT_THAT(Set(" --block-on TEMPLATE_NOT_APPLIED"), Is(v1::HELD));
   EXPECT_THAT(Set(" --for rolled-out"), Is(v1::HELD));
@@ -216,7 +218,7 @@ TEST_F(OpenShiftTrap, T13TheControlPlanesConditionsLookHealthy) {
   o[kControlPlane]["spec"]["state"] = "Inactive";
   for (const char* machine : {"master-0", "master-1", "master-2"})
     o[machine]["metadata"].erase("ownerReferences");
-  EXPECT_THAT(Said(Masters(), "WAITING_FOR_MANUAL_DELETION"), HasSubstr("is Inactive"));
+  EXPECT_THAT(ReasonText(Masters(), "WAITING_FOR_MANUAL_DELETION"), HasSubstr("is Inactive"));
   o[kControlPlane]["status"]["updatedReplicas"] = 3;
   EXPECT_THAT(Masters(), Is(v1::READY));
   o.SetCondition(kControlPlane, "Degraded", "True", "UnmanagedNodes");
@@ -233,7 +235,7 @@ TEST_F(OpenShiftTrap, T14TheSetIsReadyAndItsNodesAreNotFinal) {
 
 TEST_F(OpenShiftTrap, T15ASetOfZeroHasNoReadyCounter) {
   o.AddSet("worker-c", 0);
-  EXPECT_THAT(Judge(o, "machineset/worker-c"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "machineset/worker-c"), Is(v1::READY));
 }
 
 TEST_F(OpenShiftTrap, T16AChangeWithNoEffectNeverShowsUpdating) {
@@ -282,7 +284,7 @@ TEST_F(OpenShiftTrap, T20UpdatingMeansOnlyThatANodeIsUnhealthy) {
   o.SetCondition(kWorkers[2], "Ready", "False");
   EXPECT_THAT(Blockers(Pool()),
               ElementsAre("NODE_CORDONED", "MACHINE_UNHEALTHY", "NODE_NOT_READY"));
-  EXPECT_THAT(Said(Pool(), "MACHINE_UNHEALTHY"),
+  EXPECT_THAT(ReasonText(Pool(), "MACHINE_UNHEALTHY"),
               HasSubstr("node-worker-a-1 is reporting DiskPressure"));
 }
 
@@ -307,14 +309,14 @@ TEST_F(OpenShiftTrap, T22OldFailuresOtherPoolsConfigsAndLeftoverCsrs) {
   o.AddCsr("csr-3", kWorkers[0], 15, /*serving=*/true);
   EXPECT_THAT(Pool().reasons(), IsEmpty());
   o.SetCondition("csr-3", "Approved", "True");
-  EXPECT_THAT(JudgeText(o.AsList(), "machineset/worker-a").verdicts(0).reasons(), IsEmpty());
+  EXPECT_THAT(EvaluateText(o.AsList(), "machineset/worker-a").verdicts(0).reasons(), IsEmpty());
 }
 
 TEST_F(OpenShiftTrap, T23NoSetOrMachineHasAReadyCondition) {
   ASSERT_FALSE(o["worker-a"]["status"].contains("conditions") ||
                o["worker-a-0"]["status"].contains("conditions"));
   EXPECT_THAT(Set(), Is(v1::READY));
-  EXPECT_THAT(Judge(o, "machine/worker-a-0"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "machine/worker-a-0"), Is(v1::READY));
 }
 
 TEST_F(OpenShiftTrap, T24AnAutoscaledSetIsJudgedByItsLiveSize) {
@@ -342,7 +344,7 @@ TEST_F(OpenShiftTrap, T25SlowProgressIsNotAStall) {
     const v1::Verdict verdict = simulation.Verdict("mcp/worker");
     EXPECT_THAT(verdict, Is(v1::PROGRESSING));
     EXPECT_EQ(verdict.counts().up_to_date_and_ready(), i);
-    EXPECT_THAT(Said(verdict, "MACHINE_UPDATING"), HasSubstr(kWorkers[i]));
+    EXPECT_THAT(ReasonText(verdict, "MACHINE_UPDATING"), HasSubstr(kWorkers[i]));
     o.SetNodeConfig(kWorkers[i], kNew, kNew);
   }
   simulation.Advance(absl::Minutes(11), absl::Seconds(20));
@@ -356,11 +358,11 @@ TEST_F(OpenShiftTrap, ACustomPoolInheritsTheWorkersConfigs) {
   sources.push_back({{"name", "00-worker"}});
   o.AddKubeletConfig("max-pods");
   EXPECT_THAT(Pool(), Is(v1::READY));
-  EXPECT_THAT(Judge(o, "kubeletconfig/max-pods"), Is(v1::PROGRESSING, "CONFIG_NOT_RENDERED"));
+  EXPECT_THAT(VerdictFor(o, "kubeletconfig/max-pods"), Is(v1::PROGRESSING, "CONFIG_NOT_RENDERED"));
   sources.push_back({{"name", "99-worker-generated-kubelet"}});
-  EXPECT_THAT(Judge(o, "kubeletconfig/max-pods"), Is(v1::READY));
+  EXPECT_THAT(VerdictFor(o, "kubeletconfig/max-pods"), Is(v1::READY));
   o["max-pods"]["metadata"]["generation"] = 2;
-  EXPECT_THAT(Judge(o, "mcp/infra"), Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
+  EXPECT_THAT(VerdictFor(o, "mcp/infra"), Is(v1::PROGRESSING, "GENERATION_NOT_OBSERVED"));
 }
 
 TEST_F(OpenShiftTrap, ASecondConfigIsNotRenderedByTheFirstOnesMachineConfig) {

@@ -9,11 +9,11 @@
 
 #include "rollcall/v1/sync.pb.h"
 #include "services/engine/engine.h"
-#include "tests/support/judging.h"
 #include "tests/support/karpenter_objects.h"
 #include "tests/support/openshift_objects.h"
 #include "tests/support/raw_call.h"
 #include "tests/support/test_service.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -38,7 +38,7 @@ class Access : public ::testing::Test {
   }
 
   Outcome As(const std::string& token, const std::string& words) {
-    return service.Ask(words + " --token-file " + token);
+    return service.RunClient(words + " --token-file " + token);
   }
   ClientOptions With(const std::string& token) {
     return {.server = service.address(), .token_file = token};
@@ -73,7 +73,7 @@ std::set<std::string> DeclaredMethods() {
 
 TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
   // Each request is about eu, and about its namespace bank where it can name one.
-  const v1::GetVerdictRequest verdict = Question("md/vault --source eu -n bank");
+  const v1::GetVerdictRequest verdict = ParseRequest("md/vault --source eu -n bank");
   const v1::WaitForReadyRequest wait = AsZeroTimeoutWait(verdict);
   v1::ListHistoryRequest history;
   *history.mutable_target() = verdict.targets(0);
@@ -119,7 +119,7 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
 
   const std::string forged = service.files().Write("forged", "not-a-token");
   const std::string revoked = service.NewToken("former", "--role reader --scope *");
-  ASSERT_EQ(service.Tend("token revoke former").code, 0);
+  ASSERT_EQ(service.RunOnDatabase("token revoke former").code, 0);
   ASSERT_EQ(DeclaredMethods().size(), table.size());
   for (const std::string& method : DeclaredMethods()) {
     ASSERT_TRUE(table.contains(method)) << method << " needs a row";
@@ -200,8 +200,8 @@ TEST_F(Access, RevokingEndsOpenStreamsAndNoTokenIsStoredOrLogged) {
   watch.Write(v1::WatchPoolsRequest());
   ASSERT_TRUE(waiter.Prints("UNKNOWN"));
 
-  ASSERT_EQ(service.Tend("token revoke tenant").code, 0);
-  ASSERT_EQ(service.Tend("token revoke eu").code, 0);
+  ASSERT_EQ(service.RunOnDatabase("token revoke tenant").code, 0);
+  ASSERT_EQ(service.RunOnDatabase("token revoke eu").code, 0);
   for (const Outcome& outcome : {waiter.Finish(), eu->Finish()}) {
     EXPECT_EQ(outcome.code, 3) << outcome;
     EXPECT_THAT(outcome.err, HasSubstr("revoked"));
@@ -211,7 +211,7 @@ TEST_F(Access, RevokingEndsOpenStreamsAndNoTokenIsStoredOrLogged) {
   EXPECT_EQ(watch.Finish().code(), StatusCode::kUnauthenticated);
   EXPECT_EQ(As(admin, "wait md/hidden").code, 0) << "others are not disturbed";
 
-  const std::string list = service.Tend("token list").out;
+  const std::string list = service.RunOnDatabase("token list").out;
   EXPECT_THAT(list, HasSubstr("e*/shop"));
   EXPECT_THAT(list + waiter.Out() + waiter.Err() + service.process().Err() +
                   ReadFile(service.database()) + ReadFile(service.database() + "-wal"),

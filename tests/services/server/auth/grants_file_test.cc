@@ -118,7 +118,7 @@ TEST_F(GrantsFile, StartupErrorsNameTheCauseAndNeverQuoteTheToken) {
   scratch.Write("short.token", "hunter2");
   const std::string ci = "- {name: ci, role: reader, ";
   for (const auto& [yaml, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"[]", "lists nobody"},
+           {"[]", "has no entries"},
            {"ci: reader", "must be a list"},
            {ci + "scope: '*', token: hunter2}",
             "entry 1: unknown key 'token'; did you mean token-file?"},

@@ -27,7 +27,7 @@ tests:
           - exp_labels: { severity: warning, source: eu, kind: NodePool, name: web }
             exp_annotations:
               summary: NodePool web of source eu has stalled
-              description: "'rollcall status' names what is in the way, and the next step."
+              description: "'rollcall status' shows what is blocking it, and suggests a next step."
 
   - name: a lag fires after 14 days, and skew at its limit
     interval: 1m
@@ -56,14 +56,14 @@ tests:
           - exp_labels: { severity: warning, source: eu, kind: GKENodePool, name: web }
             exp_annotations:
               summary: GKENodePool web of source eu has lagged for over 14 days
-              description: "'rollcall lag' says why it is behind its control plane, and when it may move."
+              description: "'rollcall lag' shows why it is behind its control plane, and when it may be upgraded."
       - alertname: RollcallSkewAtLimit
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, source: eu, kind: GKENodePool, name: web }
             exp_annotations:
               summary: GKENodePool web of source eu is at the limit of version skew
-              description: Its control plane cannot take the next minor version until it moves.
+              description: Its control plane cannot be upgraded to the next minor version until this pool is upgraded.
 
   - name: a silent source fires unless it soon reconnects, and a failing store fires
     interval: 1m
@@ -85,7 +85,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, instance: a }
             exp_annotations:
-              summary: "Rollcall's store does not take writes"
+              summary: "Rollcall cannot write to its database"
               description: "No wait can pass. The service's log has the cause."
 
   - name: the service is down only once no replica answers
@@ -101,5 +101,5 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations:
-              summary: No Rollcall service answers Prometheus
+              summary: Prometheus cannot scrape any Rollcall service
               description: "No other alert can fire. Check the service, its database and Prometheus's token."

@@ -55,7 +55,7 @@ TEST_F(Web, MetricsPassPromtoolAndMatchTheAlertsAndTheManual) {
                       {"-f", service.files().Write("gke.json", project.clusters.dump())}));
   const Process edge(RollcallCommand("collect --source edge --server " + service.address(),
                                      {"-f", RecordingPath("field/surge-with-failed-machine")}));
-  ASSERT_EQ(service.Ask("wait md/edge-md0 gkenodepool/edge/batch").code, 0);
+  ASSERT_EQ(service.RunClient("wait md/edge-md0 gkenodepool/edge/batch").code, 0);
 
   const std::string metrics = Fetch(url + "metrics").body;
   const Outcome checked = Process({"promtool", "check", "metrics"}, {}, metrics).Finish();
@@ -93,7 +93,7 @@ TEST_F(Web, NeedsAReadersTokenForAllButProbesAndShowsOnlyItsScopes) {
   Snapshot objects = FinishedPool("web", "shop");
   objects.all().splice(objects.all().end(), FinishedPool("vault", "bank").all());
   const auto collector = service.Collect("eu", objects, "--token-file " + writer);
-  ASSERT_EQ(service.Ask("wait md/vault md/web --token-file " + admin).code, 0);
+  ASSERT_EQ(service.RunClient("wait md/vault md/web --token-file " + admin).code, 0);
 
   for (const char* path : {"metrics", "data/Overview", "data/ListWaits?request=%7B%7D"}) {
     EXPECT_EQ(Fetch(url + path).status, 401);

@@ -5,9 +5,9 @@
 
 #include "rollcall/v1/sync.pb.h"
 #include "services/engine/engine.h"
-#include "tests/support/judging.h"
 #include "tests/support/raw_call.h"
 #include "tests/support/test_service.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -87,7 +87,7 @@ TEST_F(Load, AStalledReaderBlocksNothingAndMissesNothing) {
   v1::WatchPoolsResponse message;
   ASSERT_TRUE(watch.Read(message));
   RawCall wait(Options(), "rollcall.v1.FleetService/WaitForReady");
-  v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question("md --all"));
+  v1::WaitForReadyRequest request = AsZeroTimeoutWait(ParseRequest("md --all"));
   request.clear_timeout();
   wait.Write(request);
 
@@ -131,7 +131,7 @@ TEST_F(Load, ACollectorThatFloodsDoesNotStarveAnother) {
   });
   ASSERT_TRUE(Eventually([&] { return sent >= 5; }));
   const auto collector = service.Collect("quiet", FinishedPool());
-  EXPECT_EQ(service.Ask("wait md/workers --source quiet --timeout 80s").code, 0);
+  EXPECT_EQ(service.RunClient("wait md/workers --source quiet --timeout 80s").code, 0);
   const int before = sent;
   EXPECT_TRUE(Eventually([&] { return sent > before; })) << "the flood has lasted throughout";
 }
@@ -144,13 +144,13 @@ TEST_F(Load, ExceedingALimitIsRejectedAndNamesTheLimit) {
 
   std::string targets = "status";
   for (int i = 0; i <= 1000; ++i) targets += " md/" + std::to_string(i);
-  const Outcome too_many = service.Ask(targets);
+  const Outcome too_many = service.RunClient(targets);
   EXPECT_EQ(too_many.code, 2);
   EXPECT_THAT(too_many.err, HasSubstr("1000"));
 
   Process waiter(RollcallCommand("wait md/absent --server " + service.address()));
   ASSERT_TRUE(waiter.Prints("UNKNOWN"));
-  const Outcome over_limit = service.Ask("status md/absent");
+  const Outcome over_limit = service.RunClient("status md/absent");
   EXPECT_EQ(over_limit.code, 3);
   EXPECT_THAT(over_limit.err, HasSubstr("--max-waits"));
 

@@ -10,7 +10,7 @@
 #include "services/collector/files/file_feed.h"
 #include "services/providers/builtin.h"
 #include "storage/sqlite/sqlite_store.h"
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
 namespace {
@@ -39,7 +39,7 @@ class Rpc : public ::testing::Test {
   // The stream's messages, and then its status.
   std::pair<std::vector<v1::WaitForReadyResponse>, grpc::Status> Wait(const std::string& words,
                                                                       int seconds) {
-    v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question(words));
+    v1::WaitForReadyRequest request = AsZeroTimeoutWait(ParseRequest(words));
     request.mutable_timeout()->set_seconds(seconds);
     grpc::ClientContext context;
     const auto stream = stub->WaitForReady(&context, request);
@@ -118,7 +118,7 @@ TEST_F(Rpc, AWatchBeginsWithASnapshotAndResumesWithoutAGap) {
 }
 
 TEST_F(Rpc, StoppingEndsOpenCallsWithUnavailable) {
-  v1::WaitForReadyRequest request = AsZeroTimeoutWait(Question("md/absent"));
+  v1::WaitForReadyRequest request = AsZeroTimeoutWait(ParseRequest("md/absent"));
   request.clear_timeout();
   grpc::ClientContext context;
   const auto stream = stub->WaitForReady(&context, request);

@@ -58,8 +58,10 @@ class Tls : public ::testing::Test {
 TEST_F(Tls, TheDashboardHasTheSameCertificatesAndRenewal) {
   Issue("reader", "ca", "DNS:reader.test");
   Issue("stranger", "other-ca", "DNS:reader.test");
-  ASSERT_EQ(service.Tend("token create ops --role reader --scope * --certificate reader.test").code,
-            0);
+  ASSERT_EQ(
+      service.RunOnDatabase("token create ops --role reader --scope * --certificate reader.test")
+          .code,
+      0);
   service.Start("--http 127.0.0.1:0 --require-client-cert --client-ca " + Path("ca.crt") +
                 CertFlags("service"));
   const std::string url = AwaitUrl(service.process());
@@ -82,21 +84,21 @@ TEST_F(Tls, TheDashboardHasTheSameCertificatesAndRenewal) {
 
 TEST_F(Tls, AClientVerifiesTheServicesCaAndName) {
   service.Start(CertFlags("service"));
-  EXPECT_EQ(service.Ask("sources" + CaFlag()).code, 0);
-  ExpectFailure(service.Ask("sources" + CaFlag("other-ca")), 3, "--tls-ca");
-  ExpectFailure(service.Ask("sources --tls-server-name other.test" + CaFlag()), 3,
+  EXPECT_EQ(service.RunClient("sources" + CaFlag()).code, 0);
+  ExpectFailure(service.RunClient("sources" + CaFlag("other-ca")), 3, "--tls-ca");
+  ExpectFailure(service.RunClient("sources --tls-server-name other.test" + CaFlag()), 3,
                 "--tls-server-name");
-  ExpectFailure(service.Ask("sources"), 3, "if it has TLS");
+  ExpectFailure(service.RunClient("sources"), 3, "if it has TLS");
 }
 
 TEST_F(Tls, ARenewedCertificateIsUsedOnceItsKeyIsThereToo) {
   service.Start(CertFlags("service"));
   Issue("renewed", "other-ca", "IP:127.0.0.1");
   std::filesystem::rename(Path("renewed.crt"), Path("service.crt"));
-  EXPECT_EQ(service.Ask("sources" + CaFlag()).code, 0);
+  EXPECT_EQ(service.RunClient("sources" + CaFlag()).code, 0);
   std::filesystem::rename(Path("renewed.key"), Path("service.key"));
-  EXPECT_EQ(service.Ask("sources" + CaFlag("other-ca")).code, 0);
-  EXPECT_EQ(service.Ask("sources" + CaFlag()).code, 3);
+  EXPECT_EQ(service.RunClient("sources" + CaFlag("other-ca")).code, 0);
+  EXPECT_EQ(service.RunClient("sources" + CaFlag()).code, 3);
 }
 
 TEST_F(Tls, ACollectorReloadsARenewedCertificate) {
@@ -107,7 +109,7 @@ TEST_F(Tls, ACollectorReloadsARenewedCertificate) {
   const auto collector = service.Collect("eu", FinishedPool(), CaFlag() + CertFlags("agent"));
   ASSERT_TRUE(collector->Prints("trying again")) << collector->Err();
   Issue("agent", "ca", "DNS:eu.test");
-  EXPECT_EQ(service.Ask("wait md/workers --token-file " + reader + CaFlag()).code, 0);
+  EXPECT_EQ(service.RunClient("wait md/workers --token-file " + reader + CaFlag()).code, 0);
 }
 
 TEST_F(Tls, AClientCertificateGivesTheRoleOfItsName) {
@@ -116,10 +118,10 @@ TEST_F(Tls, AClientCertificateGivesTheRoleOfItsName) {
   Issue("ci", "ca", "URI:spiffe://test/ci");
   Issue("stranger", "ca", "DNS:stranger.test");
   Issue("impostor", "other-ca", "URI:spiffe://test/ci");
-  EXPECT_EQ(service.Ask("sources" + CaFlag() + CertFlags("ci")).code, 0);
-  ExpectFailure(service.Ask("sources" + CaFlag() + CertFlags("stranger")), 3, "is not known");
-  ExpectFailure(service.Ask("sources" + CaFlag() + CertFlags("impostor")), 3, "cannot reach");
-  ExpectFailure(service.Ask("sources" + CaFlag()), 3, "cannot reach");
+  EXPECT_EQ(service.RunClient("sources" + CaFlag() + CertFlags("ci")).code, 0);
+  ExpectFailure(service.RunClient("sources" + CaFlag() + CertFlags("stranger")), 3, "is not known");
+  ExpectFailure(service.RunClient("sources" + CaFlag() + CertFlags("impostor")), 3, "cannot reach");
+  ExpectFailure(service.RunClient("sources" + CaFlag()), 3, "cannot reach");
   ExpectFailure(service.Collect("eu", FinishedPool(), CaFlag() + CertFlags("ci"))->Finish(), 3,
                 "needs the collector role");
 }
@@ -127,12 +129,12 @@ TEST_F(Tls, AClientCertificateGivesTheRoleOfItsName) {
 // 192.0.2.1 is reserved for documentation, so a command that passes the check then fails to bind.
 TEST_F(Tls, ANonLoopbackAddressRequiresTlsAndAuthentication) {
   const std::string serve = "serve --listen 192.0.2.1:0";
-  ExpectFailure(service.Tend(serve), 2, "without TLS");
-  ExpectFailure(service.Tend(serve + CertFlags("service")), 2, "without authentication");
-  ExpectFailure(service.Tend(serve + " --insecure"), 2, "is the port in use");
+  ExpectFailure(service.RunOnDatabase(serve), 2, "without TLS");
+  ExpectFailure(service.RunOnDatabase(serve + CertFlags("service")), 2, "without authentication");
+  ExpectFailure(service.RunOnDatabase(serve + " --insecure"), 2, "is the port in use");
   service.NewToken("ci", "--role reader --scope *");
-  ExpectFailure(service.Tend(serve), 2, "without TLS");
-  ExpectFailure(service.Tend(serve + CertFlags("service")), 2, "is the port in use");
+  ExpectFailure(service.RunOnDatabase(serve), 2, "without TLS");
+  ExpectFailure(service.RunOnDatabase(serve + CertFlags("service")), 2, "is the port in use");
 }
 
 // 0.0.0.0 is not a loopback address, but it still connects to this machine.

@@ -63,7 +63,7 @@ TEST_F(History, IsTheSameInPagesAndAfterARestart) {
 
 TEST_F(History, CanBeginAtATimeAndBeFollowed) {
   v1::ListHistoryRequest request;
-  *request.mutable_target() = Question("md/workers").targets(0);
+  *request.mutable_target() = ParseRequest("md/workers").targets(0);
   *request.mutable_since() = ToProto(Now() + absl::Seconds(30));
   const v1::ListHistoryResponse first = Must(ListHistory(simulation.history_reader(), request));
   EXPECT_EQ(first.entries_size(), 5);

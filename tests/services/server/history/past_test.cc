@@ -26,7 +26,7 @@ class Past : public ::testing::TestWithParam<AnyDatabase::Kind> {
   }
 
   absl::StatusOr<v1::GetVerdictResponse> At(const std::string& words, absl::Time time) {
-    v1::GetVerdictRequest request = Question(words);
+    v1::GetVerdictRequest request = ParseRequest(words);
     *request.mutable_at() = ToProto(time);
     return GetVerdictAt(simulation.history_reader(), request);
   }
@@ -140,7 +140,7 @@ TEST_P(Past, DoesNotDependOnTheCurrentRules) {
   };
   o.MakeDraining("workers-a-1");
   simulation.Apply(*agent, o);
-  v1::GetVerdictRequest request = Question("md/workers");
+  v1::GetVerdictRequest request = ParseRequest("md/workers");
   *request.mutable_at() = ToProto(simulation.clock.Now());
   std::vector<std::unique_ptr<Provider>> changed;
   changed.push_back(std::make_unique<ChangedProvider>());
@@ -174,7 +174,7 @@ TEST_P(Past, ReportsGapsAndRejectsUnsupportedQueries) {
   };
   EXPECT_THAT(error_at("md/workers --version 1.31", start), HasSubstr("no requirements"));
   EXPECT_THAT(error_at("machine/workers-a-0", start), HasSubstr("no pool or cluster"));
-  EXPECT_THAT(error_at("md/workers", start + absl::Hours(2)), HasSubstr("yet to come"));
+  EXPECT_THAT(error_at("md/workers", start + absl::Hours(2)), HasSubstr("in the future"));
 }
 
 TEST_P(Past, StoresEachWaitWithItsResponseAndRevision) {
@@ -194,7 +194,7 @@ TEST_P(Past, StoresEachWaitWithItsResponseAndRevision) {
 
   const std::vector<v1::FinishedWait> waits = Waits();
   ASSERT_EQ(waits.size(), 3);
-  EXPECT_EQ(waits[0].interruption(), "the call ended first");
+  EXPECT_EQ(waits[0].interruption(), "the call ended before the wait finished");
   EXPECT_EQ(waits[1].response().outcome(), Response::OUTCOME_TIMED_OUT);
   EXPECT_THAT(waits[1].response().verdicts(0), Is(v1::PROGRESSING, "MACHINE_DELETING"));
   EXPECT_EQ(waits[2].response().outcome(), Response::OUTCOME_READY);
@@ -259,7 +259,7 @@ TEST(AnExport, ReplaysAsTheRecordingThatTheServiceWasGiven) {
     service.Start();
     const Process collector(RollcallCommand("collect --source eu --server " + service.address(),
                                             {"-f", RecordingPath(name)}));
-    ASSERT_EQ(service.Ask(absl::StrCat("wait ", target)).code, 0);
+    ASSERT_EQ(service.RunClient(absl::StrCat("wait ", target)).code, 0);
     const std::string replay = absl::StrCat("replay -o json ", target, " -f");
     const std::vector<std::string> original = StatesIn(Rollcall(replay, {RecordingPath(name)}));
     const auto last_four = [](const std::vector<std::string>& states) {
@@ -267,17 +267,17 @@ TEST(AnExport, ReplaysAsTheRecordingThatTheServiceWasGiven) {
     };
 
     const std::string full_export = service.files().Path("whole.jsonl.gz");
-    ASSERT_EQ(service.Ask(absl::StrCat("export ", target, " --to ", full_export)).code, 0);
+    ASSERT_EQ(service.RunClient(absl::StrCat("export ", target, " --to ", full_export)).code, 0);
     EXPECT_THAT(StatesIn(Rollcall(replay, {full_export})),
                 ::testing::IsSupersetOf(std::vector(original.end() - 10, original.end())))
         << name;
-    const Outcome again = service.Ask(absl::StrCat("export ", target, " --to ", full_export));
+    const Outcome again = service.RunClient(absl::StrCat("export ", target, " --to ", full_export));
     EXPECT_EQ(again.code, 2);
     EXPECT_THAT(again.err, HasSubstr("exists already"));
 
-    const Outcome slice = service.Ask(absl::StrCat("export ", target, " --since ", since));
+    const Outcome slice = service.RunClient(absl::StrCat("export ", target, " --since ", since));
     EXPECT_EQ(last_four(StatesIn(Rollcall(replay, {"-"}, slice.out))), last_four(original)) << name;
-    const Outcome head = service.Ask(absl::StrCat("export ", target, " --until ", since));
+    const Outcome head = service.RunClient(absl::StrCat("export ", target, " --until ", since));
     EXPECT_EQ(Rollcall(absl::StrCat("status ", target, " -f -"), {}, head.out).code, 1) << name;
   }
 }
@@ -288,18 +288,18 @@ TEST(ACollectedRecording, HasItsOwnTimesInTheServicesHistory) {
   const Process collector(
       RollcallCommand("collect --source eu --server " + service.address(),
                       {"-f", RecordingPath("field/surge-with-failed-machine")}));
-  ASSERT_EQ(service.Ask("wait md/edge-md0 --label nightly --stable-for 1ms").code, 0);
-  EXPECT_THAT(service.Ask("rollouts md/edge-md0").out,
+  ASSERT_EQ(service.RunClient("wait md/edge-md0 --label nightly --stable-for 1ms").code, 0);
+  EXPECT_THAT(service.RunClient("rollouts md/edge-md0").out,
               AllOf(HasSubstr("finished after 15 min"), HasSubstr("10 min lost"),
                     Not(HasSubstr("STALLED"))));
-  const Outcome then = service.Ask("status md/edge-md0 --at 2024-06-20T16:08:00Z");
+  const Outcome then = service.RunClient("status md/edge-md0 --at 2024-06-20T16:08:00Z");
   EXPECT_EQ(then.code, 1);
   EXPECT_THAT(then.out, ::testing::ContainsRegex("new22-fffff +failed"));
-  EXPECT_THAT(service.Ask("status --at 2h ago").out, HasSubstr("READY"));
-  EXPECT_THAT(service.Ask("waits md/edge-md0").out,
+  EXPECT_THAT(service.RunClient("status --at 2h ago").out, HasSubstr("READY"));
+  EXPECT_THAT(service.RunClient("waits md/edge-md0").out,
               AllOf(HasSubstr("passed after"), HasSubstr("--stable-for"),
                     HasSubstr("nightly, 127.0.0.1:"), HasSubstr("at revision")));
-  const Outcome no_waits = service.Ask("waits md/other");
+  const Outcome no_waits = service.RunClient("waits md/other");
   EXPECT_EQ(no_waits.code, 0) << no_waits;
   EXPECT_THAT(no_waits.out, IsEmpty());
 }

@@ -13,21 +13,21 @@
 namespace rollcall::testing {
 
 // Builds a request from command-line arguments, such as "md/workers --version 1.32".
-v1::GetVerdictRequest Question(const std::string& words);
+v1::GetVerdictRequest ParseRequest(const std::string& words);
 
 Recording ReadText(const std::string& text);
 
 // The result of `rollcall status WORDS -f FILE --now NOW`, for a file that contains `text`.
-v1::GetVerdictResponse JudgeText(const std::string& text, const std::string& words,
-                                 absl::Time now = Now());
+v1::GetVerdictResponse EvaluateText(const std::string& text, const std::string& words,
+                                    absl::Time now = Now());
 // The same, for a request that has exactly one verdict.
-v1::Verdict Judge(const Snapshot& objects, const std::string& words, absl::Time now = Now());
+v1::Verdict VerdictFor(const Snapshot& objects, const std::string& words, absl::Time now = Now());
 
 // The codes of the blockers and of the warnings, in order.
 std::vector<std::string> Blockers(const v1::Verdict& verdict);
 std::vector<std::string> Warnings(const v1::Verdict& verdict);
 // The message and hint of every reason with this code.
-std::string Said(const v1::Verdict& verdict, const std::string& code);
+std::string ReasonText(const v1::Verdict& verdict, const std::string& code);
 
 // Matches a verdict in `state` that has a blocker with `code`, or for READY a warning with `code`.
 ::testing::Matcher<const v1::Verdict&> Is(v1::State state, const std::string& code = "");

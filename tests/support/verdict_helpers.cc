@@ -1,4 +1,4 @@
-#include "tests/support/judging.h"
+#include "tests/support/verdict_helpers.h"
 
 #include <fstream>
 
@@ -32,7 +32,7 @@ MATCHER_P2(HasStateAndCode, state, code, "") {
 
 }  // namespace
 
-v1::GetVerdictRequest Question(const std::string& words) {
+v1::GetVerdictRequest ParseRequest(const std::string& words) {
   cli::Command program;
   cli::Command& command =
       program.subcommands.emplace_back(cli::Command{.name = "status", .run = [] { return 0; }});
@@ -50,17 +50,18 @@ Recording ReadText(const std::string& text) {
   return Must(ReadRecording(Must(SplitDocuments("test", text)), BuiltinProviders()));
 }
 
-v1::GetVerdictResponse JudgeText(const std::string& text, const std::string& words,
-                                 absl::Time now) {
+v1::GetVerdictResponse EvaluateText(const std::string& text, const std::string& words,
+                                    absl::Time now) {
   auto playback = Must(Playback::Start(ReadText(text), BuiltinProviders(), now, now));
-  return Must(NewFileClient(std::move(playback), BuiltinProviders())->GetVerdict(Question(words)));
+  return Must(
+      NewFileClient(std::move(playback), BuiltinProviders())->GetVerdict(ParseRequest(words)));
 }
 
-v1::Verdict Judge(const Snapshot& objects, const std::string& words, absl::Time now) {
+v1::Verdict VerdictFor(const Snapshot& objects, const std::string& words, absl::Time now) {
   // Logged so that the schema test can validate them against a real API server.
   if (const std::string log = Environment("ROLLCALL_OBJECT_LOG"); !log.empty())
     std::ofstream(log, std::ios::app) << json(objects.all()).dump() << "\n";
-  const v1::GetVerdictResponse response = JudgeText(objects.AsList(), words, now);
+  const v1::GetVerdictResponse response = EvaluateText(objects.AsList(), words, now);
   if (response.verdicts_size() != 1)
     throw std::runtime_error("not one verdict: " + response.DebugString());
   return response.verdicts(0);
@@ -73,7 +74,7 @@ std::vector<std::string> Warnings(const v1::Verdict& verdict) {
   return Codes(verdict, v1::Reason::WARNING);
 }
 
-std::string Said(const v1::Verdict& verdict, const std::string& code) {
+std::string ReasonText(const v1::Verdict& verdict, const std::string& code) {
   std::string text;
   for (const v1::Reason& reason : verdict.reasons()) {
     if (reason.code() == code) absl::StrAppend(&text, reason.message(), "\n", reason.hint(), "\n");

@@ -1,4 +1,4 @@
-#include "clients/cli/commands/listing.h"
+#include "clients/cli/commands/list_helpers.h"
 
 #include "clients/cli/output/console.h"
 #include "services/common/selector.h"

@@ -1,4 +1,4 @@
-#include "storage/postgres/membership.h"
+#include "storage/postgres/replica_coordinator.h"
 
 #include <absl/algorithm/container.h>
 #include <absl/time/clock.h>
@@ -28,7 +28,7 @@ absl::Status ReadEntries(Connection& database, Revision after, Revision to,
 }
 
 absl::StatusOr<int64_t> StoredTimeOf(Connection& database, Revision revision) {
-  return database.Number("SELECT stored FROM log WHERE revision = ?", {revision});
+  return database.QueryInt("SELECT stored FROM log WHERE revision = ?", {revision});
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ absl::StatusOr<Revision> ReplicaCoordinator::Load(
   ASSIGN_OR_RETURN(position_, sql::InTransaction(database_, [&]() -> absl::StatusOr<LogPosition> {
                      ASSIGN_OR_RETURN(const LogPosition end, ReadEnd());
                      ASSIGN_OR_RETURN(const Revision checkpoint,
-                                      database_.Number("SELECT checkpoint FROM meta"));
+                                      database_.QueryInt("SELECT checkpoint FROM meta"));
                      RETURN_IF_ERROR(ReadSources(-1, on_source));
                      RETURN_IF_ERROR(sql::LoadCheckpoint(database_, on_entry));
                      RETURN_IF_ERROR(ReadEntries(database_, checkpoint, end.revision, on_entry));
@@ -147,7 +147,7 @@ absl::StatusOr<ReplicaCoordinator::LogPosition> ReplicaCoordinator::ReadEnd() {
 // Detects the loss of commits that this replica has read, as after a restore or a failover to a
 // standby that was behind.
 absl::Status ReplicaCoordinator::CheckSameLog() {
-  ASSIGN_OR_RETURN(const Revision pruned, database_.Number("SELECT pruned FROM meta"));
+  ASSIGN_OR_RETURN(const Revision pruned, database_.QueryInt("SELECT pruned FROM meta"));
   if (pruned > position_.revision)
     return absl::DataLossError("the log has been pruned past what this replica has read");
   if (database_.sessions() == position_.session) return absl::OkStatus();
@@ -250,7 +250,7 @@ void ReplicaCoordinator::ForEachLease(
 absl::StatusOr<bool> ReplicaCoordinator::Acquire(const std::string& source, bool connected) {
   if (failed_) return false;
   const auto previous = sources_.find(source);
-  const absl::StatusOr<int64_t> commit = database_.Number(
+  const absl::StatusOr<int64_t> commit = database_.QueryInt(
       "SELECT claim(?, ?, ?, ? != 0)",
       {id_, source, previous == sources_.end() ? 0 : previous->second.version, int64_t{connected}});
   RETURN_IF_ERROR(ReleaseAllOnError(commit.status()));

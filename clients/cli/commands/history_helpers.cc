@@ -1,4 +1,4 @@
-#include "clients/cli/commands/past.h"
+#include "clients/cli/commands/history_helpers.h"
 
 #include "clients/cli/targets.h"
 #include "services/common/status_macros.h"
