@@ -7,9 +7,10 @@ import pytest
 import schemas
 from support import require, run
 
-# Given here, so that an exception in buf.yaml cannot weaken the check. FILE is the strictest
-# category: the C++ and Python clients expose the names of the generated files.
-_CONFIG = json.dumps({"version": "v2", "breaking": {"use": ["FILE"]}})
+# Given here, so that an exception in buf.yaml cannot weaken the check. The API gets FILE, the
+# strictest category, because the clients expose the names of its generated files. Payloads are only
+# stored and sent, so a message may move to another file of its package.
+_CATEGORY = {"api": "FILE", "payloads": "PACKAGE"}
 _BREAKING_CHANGES_FOUND = 100
 
 
@@ -23,7 +24,8 @@ def breaking(module, released, folder, code):
     schemas.build(module, folder / "current.binpb")
     (folder / "released.binpb").write_bytes(released.SerializeToString())
     arguments = ("current.binpb", "--against=released.binpb", "--error-format=json")
-    return run("buf", "breaking", *arguments, "--config", _CONFIG, cwd=folder, code=code)
+    config = json.dumps({"version": "v2", "breaking": {"use": [_CATEGORY[module]]}})
+    return run("buf", "breaking", *arguments, "--config", config, cwd=folder, code=code)
 
 
 def test_nothing_breaks(release, module, tmp_path):
