@@ -23,7 +23,7 @@ class FileClient final : public Client {
     absl::Time recheck_at = absl::InfiniteFuture();
     while (true) {
       // A stall starts when a timer expires, which can be between two events.
-      if (!playback_->done() && !playback_->IdleUntil(recheck_at)) playback_->PlayInstant();
+      if (!playback_->done() && !playback_->IdleUntil(recheck_at)) playback_->PlayNextTimestamp();
       ASSIGN_OR_RETURN(const QueryResult result, playback_->EvaluateQuery(query, Detail::kSummary));
       recheck_at = result.recheck_at;
       Response response = ToResponse(result, playback_->now());

@@ -52,7 +52,7 @@ bool Playback::IdleUntil(absl::Time time) {
 void Playback::PlayAll() {
   while (!done_) {
     // Stalls and new estimates come from timers, which can expire between two events.
-    if (!IdleUntil(engine_->pools().NextTimer())) PlayInstant();
+    if (!IdleUntil(engine_->pools().NextTimer())) PlayNextTimestamp();
   }
 }
 

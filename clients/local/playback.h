@@ -28,7 +28,7 @@ class Playback {
 
   void PlayOne() { Play(1); }
   // Plays all the events that have the next timestamp.
-  void PlayInstant() { Play(feed_->NextGroupSize()); }
+  void PlayNextTimestamp() { Play(feed_->NextGroupSize()); }
   void PlayAll();
   // Advances the clock to `time`, unless an event comes first. Returns whether the clock moved.
   bool IdleUntil(absl::Time time);

@@ -17,7 +17,7 @@ struct CollectorOptions {
   v1::Hello hello;  // The collector fills in `run` and `version`.
   // If the unsent deltas exceed this size, they are dropped and a snapshot is sent instead.
   size_t max_unsent_bytes = size_t{16} << 20U;
-  // If set, deltas observed this far apart, or on either side of an inventory, go in separate
+  // If set, deltas observed this far apart, or before and after a full list of uids, go in separate
   // batches. The service evaluates a batch as one change.
   std::optional<absl::Duration> max_batch_span;
 };

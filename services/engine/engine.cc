@@ -42,16 +42,16 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
     engine->fleet_.CompressAll();
   };
   ASSIGN_OR_RETURN(engine->revision_, store.Load(on_source, on_entry));
-  // States are set last, because applying a forgotten source's final deletions recreates it.
+  // States are set last, because replaying a removed source's deletions would add it back.
   for (NamedSourceState& source : sources) engine->fleet_.SetState(std::move(source), clock.Now());
   engine->Step();
   return engine;
 }
 
 absl::Duration Engine::Step() {
-  const absl::Status status = divergence_.ok() ? RunStages() : divergence_;
+  const absl::Status status = data_loss_error_.ok() ? RunStages() : data_loss_error_;
   if (!status.ok()) {
-    FailOver(status);
+    BecomeUnavailable(status);
     return kTick;
   }
   availability_ = absl::OkStatus();
@@ -125,9 +125,9 @@ void Engine::MaintainStorage() {
   until_maintenance_ = maintenance_.Step();
 }
 
-void Engine::FailOver(const absl::Status& cause) {
+void Engine::BecomeUnavailable(const absl::Status& cause) {
   availability_ = absl::UnavailableError("the replica's database is unavailable");
-  if (absl::IsDataLoss(cause)) divergence_ = cause;
+  if (absl::IsDataLoss(cause)) data_loss_error_ = cause;
   maintenance_.RecordWrite(cause, 0);
   ingest_.CloseAll(availability_);
   waits_.EndAll(availability_);
@@ -148,7 +148,7 @@ absl::Status Engine::CatchUp() {
   next_poll_ = clock_.Elapsed() + kTick;
   for (bool more = true; more;) {
     ASSIGN_OR_RETURN(Replication::Updates updates, replication_.Poll());
-    for (const LogEntry& entry : updates.entries) Apply(entry);
+    ApplyAll(updates.entries);
     for (NamedSourceState& source : updates.sources)
       fleet_.SetState(std::move(source), clock_.Now());
     for (Replication::PeerMessage& message : updates.messages)
@@ -164,7 +164,7 @@ absl::Status Engine::CatchUp() {
 absl::Status Engine::ApplyCommitted(const std::vector<LogEntry>& entries,
                                     std::vector<NamedSourceState> sources) {
   if (!replication_.AppendedInSequence()) return CatchUp();
-  for (const LogEntry& entry : entries) Apply(entry);
+  ApplyAll(entries);
   for (NamedSourceState& source : sources) fleet_.SetState(std::move(source), clock_.Now());
   return absl::OkStatus();
 }
@@ -194,6 +194,21 @@ void Engine::Apply(const LogEntry& entry) {
   fleet_.Apply(entry);
   pools_.Apply(fleet_, entry);
   revision_ = std::max(revision_, entry.revision);
+}
+
+void Engine::ApplyAll(const std::vector<LogEntry>& entries) {
+  // If an object changes twice between evaluations, no wait sees the state in between, which may
+  // have been a setback.
+  absl::flat_hash_set<Key> changed;
+  for (const LogEntry& entry : entries) {
+    Apply(entry);
+    if (waits_.open() == 0 || !entry.IsDelta()) continue;
+    const Key object = keys::InSource(entry.source, keys::Uid(entry.record->uid()));
+    if (changed.insert(object).second) continue;
+    waits_.RestartStability(object);
+    for (const Key key : keys::Of(*entry.record))
+      waits_.RestartStability(keys::InSource(entry.source, key));
+  }
 }
 
 void Engine::RecordCommitStats(const absl::Status& outcome, const std::vector<LogEntry>& entries,

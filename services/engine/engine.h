@@ -50,7 +50,7 @@ class Engine {
   void PollSoon() { next_poll_ = -absl::InfiniteDuration(); }
   // Not OK once the fleet has diverged from the store. Only opening a new engine recovers from
   // this.
-  const absl::Status& divergence() const { return divergence_; }
+  const absl::Status& divergence() const { return data_loss_error_; }
 
   // Removes a source and its objects. A collector may later connect under the same name.
   absl::Status Forget(const std::string& source);
@@ -77,7 +77,7 @@ class Engine {
   void MaintainStorage();
 
   // Ends every stream and wait, so that their callers go to another replica.
-  void FailOver(const absl::Status& cause);
+  void BecomeUnavailable(const absl::Status& cause);
   absl::Duration TimeUntilNextStep() const;
 
   // Applies everything that peers have committed.
@@ -86,6 +86,7 @@ class Engine {
   absl::Status ApplyCommitted(const std::vector<LogEntry>& entries,
                               std::vector<NamedSourceState> sources);
   void Apply(const LogEntry& entry);
+  void ApplyAll(const std::vector<LogEntry>& entries);
   // Invalidates the pools and waits whose inputs have changed.
   void InvalidateDependents();
   absl::Status StorePoolEntries(std::vector<LogEntry> entries, absl::Time now);
@@ -117,7 +118,7 @@ class Engine {
   absl::Duration until_maintenance_;
   bool replica_lagged_ = false;
   absl::Status availability_;  // Not OK while the store that replicas share cannot be read.
-  absl::Status divergence_;
+  absl::Status data_loss_error_;
   absl::Time freshness_checked_ = absl::InfinitePast();
 };
 

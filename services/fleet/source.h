@@ -70,7 +70,7 @@ class Source {
   absl::Time ClockAt(absl::Time now) const {
     return std::min(now, replay::SourceTime(state_, now));
   }
-  bool IsCatchingUp() const { return replay::InBacklog(state_); }
+  bool IsReplayingBacklog() const { return replay::InBacklog(state_); }
   // Whether the source reports every object of the kinds that it covers, and every change to them.
   // True for an API. A file has only what was saved, and may mix the output of several APIs.
   bool IsComplete() const { return !replay::IsFromFile(state_); }

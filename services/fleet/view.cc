@@ -138,6 +138,15 @@ const PoolState& View::PoolStateOf(const Object& pool) {
   return pool.pool_entry() ? pool.pool_entry()->memory() : PoolState::default_instance();
 }
 
+std::vector<std::shared_ptr<const v1::Record>> View::RecentlyDeleted(Kind kind, const Object& pool) {
+  reads_.keys.push_back(keys::InSource(source_.name(), keys::OwnerNamed(kind, pool->name())));
+  std::vector<std::shared_ptr<const v1::Record>> records;
+  for (const auto& record : source_.recently_deleted(/*machines=*/true)) {
+    if (KindOf(*record) == kind && record->owner().name() == pool->name()) records.push_back(record);
+  }
+  return records;
+}
+
 View::Link View::LinkOf(const Object& cluster) {
   const auto link = source_.fleet().links().find(cluster->uid());
   if (link == source_.fleet().links().end()) return {};
@@ -148,6 +157,11 @@ View::Link View::LinkOf(const Object& cluster) {
     if (&view.source_ == other) return {link->second, &view};
   }
   return {link->second, &linked_.emplace_back(*other, now_)};
+}
+
+bool View::IsLinkTarget() const {
+  return std::ranges::any_of(source_.fleet().links(),
+                             [this](const auto& link) { return link.second == source_.name(); });
 }
 
 bool View::IsAvailable(Kind kind, absl::string_view ns) const {
@@ -164,6 +178,11 @@ bool View::IsAvailable(Kind kind, absl::string_view ns) const {
 
 bool View::MissingFromFile(Kind kind) const {
   return source_.FreshnessOf(kind, "", now_).status == Freshness::kNotInFile;
+}
+
+bool View::IsCollected(Kind kind, absl::string_view ns) const {
+  const Freshness::Status status = source_.FreshnessOf(kind, ns, now_).status;
+  return status != Freshness::kNotInFile && status != Freshness::kNotWatched;
 }
 
 bool View::WatchesAllNamespaces(Kind kind) const {

@@ -18,7 +18,7 @@ absl::StatusOr<PoolFilter> PoolFilter::Parse(const v1::PoolFilter& filter,
 }
 
 bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
-                         const v1::Verdict* verdict) const {
+                         const v1::Verdict* verdict, const v1::Record* cluster) const {
   const auto empty_or_equal = [](const std::string& wanted, const std::string& actual) {
     return wanted.empty() || wanted == actual;
   };
@@ -28,7 +28,10 @@ bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
           empty_or_equal(filter_.namespace_(), record.namespace_())) &&
          empty_or_equal(filter_.cluster(), record.cluster()) &&
          (verdict == nullptr || empty_or_equal(filter_.role(), verdict->role())) &&
-         MatchesGlob(filter_.source(), source) && LabelsMatch(record, selector_);
+         MatchesGlob(filter_.source(), source) && selector_.Matches([&](absl::string_view key) {
+ const std::string* own = FindLabel(record, key);
+ return own != nullptr || cluster == nullptr ? own : FindLabel(*cluster, key);
+});
 }
 
 }  // namespace rollcall

@@ -105,7 +105,7 @@ RemainingWork CountRemainingWork(const Findings& findings, const RolloutState& s
                     std::max(0, counts.up_to_date() - counts.desired()),
       .failed = std::move(failed)};
   // In a pool with no fixed size, the desired count includes surge machines.
-  if (findings.progressed_at) work.arrivals = std::max(staying_outdated, arriving);
+  if (findings.timing.progressed_at) work.arrivals = std::max(staying_outdated, arriving);
   work.arrivals = std::max(0, work.arrivals);
   if (state.in_place() || findings.machines.empty()) work.departures = 0;
   return work;

@@ -29,7 +29,7 @@ void KeepNewer(absl::string_view version, absl::string_view& newest) {
 // The newest desired version. A minor-only version such as 1.32 is not specific enough to count.
 absl::string_view DesiredVersion(const Findings& findings) {
   absl::string_view newest;
-  for (const std::string& version : findings.desired_versions) {
+  for (const std::string& version : findings.versions.desired) {
     if (Version::Parse(version).value_or(Version()).numbers.size() > 2) KeepNewer(version, newest);
   }
   return newest;
@@ -51,10 +51,10 @@ absl::string_view PreviousVersion(const Findings& findings) {
   for (const MachineFinding& machine : findings.machines) {
     if (!machine.up_to_date && VersionsDiffer(machine.version, target)) return machine.version;
   }
-  for (const std::string& version : findings.reported_versions) {
+  for (const std::string& version : findings.versions.reported) {
     if (VersionsDiffer(version, target)) return version;
   }
-  if (findings.operation && findings.lag) return findings.lag->pool_version();
+  if (findings.timing.operation && findings.lag) return findings.lag->pool_version();
   return "";
 }
 
@@ -63,7 +63,7 @@ RolloutBaseline BaselineOf(const Findings& findings) {
   baseline.set_version(std::string(TargetVersion(findings)));
   baseline.set_size(findings.counts.desired());
   baseline.set_outdated(findings.counts.outdated());
-  baseline.set_edits(findings.edits);
+  baseline.set_edits(findings.timing.spec_revision);
   for (const MachineFinding& machine : findings.machines)
     baseline.set_members(baseline.members() + StableHash(machine.record->uid()));
   return baseline;
@@ -104,11 +104,11 @@ class Tracker {
   }
   // A pool that is HELD before any machine has started to change has no rollout yet.
   bool IsActive() const {
-    if (findings_.operation) return *findings_.operation != Rollout::KIND_UNSPECIFIED;
+    if (findings_.timing.operation) return *findings_.timing.operation != Rollout::KIND_UNSPECIFIED;
     return findings_.State() != v1::HELD || HasMachinesInTransition();
   }
   bool HasMachines() const {
-    return findings_.operation || findings_.counts.desired() + findings_.counts.total() > 0;
+    return findings_.timing.operation || findings_.counts.desired() + findings_.counts.total() > 0;
   }
   absl::Duration Age() const { return now_ - absl::FromUnixSeconds(pool_.created()); }
 
@@ -143,7 +143,7 @@ class Tracker {
     // An upgrade that the provider interrupts stays open. Any other rollout ends with its
     // operation.
     const bool stays_open =
-        IsRolling(state_) && (!findings_.operation || rollout().kind() == Rollout::UPGRADE);
+        IsRolling(state_) && (!findings_.timing.operation || rollout().kind() == Rollout::UPGRADE);
     if (!IsActive() && !stays_open) return End(Rollout::FINISHED);
     if (IsSuperseded()) {
       RolloutState::Progress before = progress();
@@ -184,8 +184,8 @@ class Tracker {
     const bool retargeted = VersionsDiffer(rollout().to_version(), DesiredVersion(findings_));
     // A provider that reports operations shows a cluster's new version only once the control plane
     // runs it.
-    if (findings_.operation) {
-      return retargeted && *findings_.operation == Rollout::UPGRADE &&
+    if (findings_.timing.operation) {
+      return retargeted && *findings_.timing.operation == Rollout::UPGRADE &&
              (pool_.category() == v1::Record::CATEGORY_POOL ||
               VersionsDiffer(rollout().from_version(), rollout().to_version()));
     }
@@ -195,7 +195,7 @@ class Tracker {
     const bool has_started =
         !progress().flights().empty() || progress().arrived() + progress().departed() > 0;
     return pool_.category() == v1::Record::CATEGORY_POOL && has_started &&
-           findings_.edits != progress().edits() && FindSentinel() != nullptr &&
+           findings_.timing.spec_revision != progress().edits() && FindSentinel() != nullptr &&
            !FindSentinel()->up_to_date;
   }
 
@@ -215,11 +215,11 @@ class Tracker {
     const auto next = absl::c_find_if(
         findings_.machines, [](const MachineFinding& m) { return m.up_to_date && !m.IsLeaving(); });
     progress().set_witness(next == findings_.machines.end() ? 0 : StableHash(next->record->uid()));
-    progress().set_edits(findings_.edits);
+    progress().set_edits(findings_.timing.spec_revision);
   }
 
   Rollout::Kind InferKind() const {
-    if (findings_.operation) return *findings_.operation;
+    if (findings_.timing.operation) return *findings_.timing.operation;
     const v1::Counts& counts = findings_.counts;
     const bool has_unhealthy = AnyMachineInStage({v1::Machine::FAILED, v1::Machine::UNHEALTHY});
     const bool has_joined =
@@ -246,7 +246,7 @@ class Tracker {
         !previous.empty() && !VersionsDiffer(from, to))
       from = std::string(previous);
     if (from.empty()) from = state_.rest().version();
-    if (findings_.operation && kind != Rollout::UPGRADE) {
+    if (findings_.timing.operation && kind != Rollout::UPGRADE) {
       to = from.empty() ? to : from;  // The pool may lag, but this operation does not upgrade it.
     } else if (HasMachines() && VersionsDiffer(from, to)) {
       kind = std::max(kind, Rollout::UPGRADE);
@@ -257,9 +257,9 @@ class Tracker {
     rollout().set_to_version(to);
     if (kind == Rollout::CREATE) rollout().set_from_size(0);
     // A provider that counts machines only during an operation reports 0 before and after it.
-    if (findings_.counts.desired() > 0 || !findings_.operation)
+    if (findings_.counts.desired() > 0 || !findings_.timing.operation)
       rollout().set_to_size(findings_.counts.desired());
-    if (findings_.operation && findings_.machines.empty() && kind != Rollout::CREATE)
+    if (findings_.timing.operation && findings_.machines.empty() && kind != Rollout::CREATE)
       rollout().set_from_size(rollout().to_size());
     return before != std::tuple(kind, rollout().from_version(), to);
   }

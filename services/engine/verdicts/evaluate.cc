@@ -15,14 +15,15 @@
 #include "services/engine/verdicts/evidence.h"
 #include "services/engine/verdicts/shares.h"
 #include "services/engine/verdicts/stalls.h"
+#include "services/engine/verdicts/view_access.h"
 
 namespace rollcall {
 namespace {
 
 v1::Versions VersionsOf(const Findings& findings) {
   v1::Versions versions;
-  versions.set_control_plane(findings.control_plane_version);
-  const std::vector<std::string>& desired = findings.desired_versions;
+  versions.set_control_plane(findings.versions.control_plane);
+  const std::vector<std::string>& desired = findings.versions.desired;
   if (!desired.empty() &&
       absl::c_all_of(desired, [&](const std::string& v) { return SameVersion(v, desired[0]); })) {
     versions.set_desired(desired[0]);
@@ -35,7 +36,7 @@ v1::Versions VersionsOf(const Findings& findings) {
     current.emplace(absl::c_find_if(current, newer), version);
   };
   for (const MachineFinding& machine : findings.machines) add(machine.version);
-  for (const std::string& version : findings.reported_versions) add(version);
+  for (const std::string& version : findings.versions.reported) add(version);
   versions.mutable_current()->Add(current.begin(), current.end());
   return versions;
 }
@@ -52,16 +53,16 @@ void KeepOnlyDeletionFindings(const v1::Record& record, std::string summary, Fin
 
 Evaluation MakeEvaluation(const View& view, const v1::Record& record, Findings& findings,
                           absl::Time as_of) {
-  Evaluation evaluation{.verdict = MakeVerdict(RefTo(view.source().name(), record), findings),
-                        .keys = view.reads().keys,
-                        .scopes = {{view.source().name(), view.reads().scopes}},
-                        .settle_time = findings.settle_time,
-                        .recheck_at = findings.recheck_at};
-  for (const View& linked : view.linked()) {
-    evaluation.keys.insert(evaluation.keys.end(), linked.reads().keys.begin(),
-                           linked.reads().keys.end());
-    evaluation.scopes[linked.source().name()].insert(linked.reads().scopes.begin(),
-                                                     linked.reads().scopes.end());
+  Evaluation evaluation{.verdict = MakeVerdict(RefTo(ViewAccess::SourceOf(view).name(), record), findings),
+                        .keys = ViewAccess::ReadsOf(view).keys,
+                        .scopes = {{ViewAccess::SourceOf(view).name(), ViewAccess::ReadsOf(view).scopes}},
+                        .settle_time = findings.timing.settle_time,
+                        .recheck_at = findings.timing.recheck_at};
+  for (const View& linked : ViewAccess::LinkedViewsOf(view)) {
+    evaluation.keys.insert(evaluation.keys.end(), ViewAccess::ReadsOf(linked).keys.begin(),
+                           ViewAccess::ReadsOf(linked).keys.end());
+    evaluation.scopes[ViewAccess::SourceOf(linked).name()].insert(ViewAccess::ReadsOf(linked).scopes.begin(),
+                                                     ViewAccess::ReadsOf(linked).scopes.end());
   }
   if (record.category() == v1::Record::CATEGORY_POOL) {
     for (v1::Share& share : SharesOf(findings)) *evaluation.verdict.add_shares() = std::move(share);
@@ -96,7 +97,7 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
     KeepOnlyDeletionFindings(record, ShortName(record) + " still exists", findings);
   }
   const absl::Time as_of = CheckEvidence(view, providers, findings);
-  if (!record.location().empty()) CheckLocation(view.source(), record.location(), findings);
+  if (!record.location().empty()) CheckLocation(ViewAccess::SourceOf(view), record.location(), findings);
 
   // The pool state must not depend on the caller, so compute it before applying the requirements.
   const PoolEntry& stored =
@@ -114,21 +115,21 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
   }
   std::vector<v1::Rollout> rollouts;
   if (detail == Detail::kStored) {
-    rollouts = TrackRollout(RefTo(view.source().name(), record), record, findings, as_of,
+    rollouts = TrackRollout(RefTo(ViewAccess::SourceOf(view).name(), record), record, findings, as_of,
                             view.now(), *pool_state.mutable_rollout());
   } else if (IsPool(record)) {
     view.PoolStateOf(object);  // Adds a dependency, so that waits see each new estimate.
   }
   ReportSlowMachines(pool_state.rollout(), view.now(), findings);
   const bool single_check = detail == Detail::kWithMachines && view.IsComplete();
-  if (single_check && !findings.Blocked() && findings.settle_time > absl::ZeroDuration()) {
+  if (single_check && !findings.Blocked() && findings.timing.settle_time > absl::ZeroDuration()) {
     findings
         .Add(codes::kChangeMayBeHidden,
              absl::StrCat("a change requested in the last ",
-                          FormatRoundedDuration(findings.settle_time), " may not show yet"))
+                          FormatRoundedDuration(findings.timing.settle_time), " may not show yet"))
         .Hint("use 'rollcall wait', with --version if one was requested");
   }
-  WarnIfRecorded(view.source(), findings);
+  WarnIfRecorded(ViewAccess::SourceOf(view), findings);
   requirements.ApplyCodeOverrides(findings);
 
   // Unreliable evidence must not end a lag.
@@ -182,9 +183,9 @@ v1::Verdict MakeVerdict(v1::ObjectRef object, const Findings& findings) {
   *verdict.mutable_counts() = findings.counts;
   *verdict.mutable_versions() = VersionsOf(findings);
   verdict.set_role(findings.role);
-  verdict.set_size(findings.size);
+  verdict.set_size(findings.capacity.size);
   verdict.set_listed_elsewhere(findings.listed_elsewhere);
-  if (findings.autoscaling) *verdict.mutable_autoscaling() = *findings.autoscaling;
+  if (findings.capacity.autoscaling) *verdict.mutable_autoscaling() = *findings.capacity.autoscaling;
   if (findings.lag) *verdict.mutable_lag() = *findings.lag;
   if (findings.lag_state && !findings.lag_state->catch_ups().empty()) {
     *verdict.mutable_last_catch_up() = *findings.lag_state->catch_ups().rbegin();

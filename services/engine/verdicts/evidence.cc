@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "services/common/text.h"
+#include "services/engine/verdicts/view_access.h"
 
 namespace rollcall {
 namespace {
@@ -118,17 +119,17 @@ void WarnIfRecorded(const Source& source, Findings& findings) {
 absl::Time CheckEvidence(const View& view, const Providers& providers, Findings& findings) {
   Findings problems;
   absl::Time as_of = view.now();
-  bool missing = !view.reads().unreadable.empty();
-  for (const Scope& scope : view.reads().scopes) {
+  bool missing = !ViewAccess::ReadsOf(view).unreadable.empty();
+  for (const Scope& scope : ViewAccess::ReadsOf(view).scopes) {
     const size_t before = problems.all.size();
-    const Freshness freshness = CheckScope(view.source(), scope, providers, view.now(), problems);
+    const Freshness freshness = CheckScope(ViewAccess::SourceOf(view), scope, providers, view.now(), problems);
     as_of = std::min(as_of, freshness.as_of);
     missing |= problems.all.size() > before && freshness.status != Freshness::kSilent &&
                freshness.status != Freshness::kStale;
   }
-  for (const Object* object : view.reads().unreadable)
+  for (const Object* object : ViewAccess::ReadsOf(view).unreadable)
     ReportUnreadable(object->record(), providers, problems);
-  for (const View& linked : view.linked())
+  for (const View& linked : ViewAccess::LinkedViewsOf(view))
     as_of = std::min(as_of, CheckEvidence(linked, providers, findings));
   if (missing) {
     std::erase_if(findings.all,

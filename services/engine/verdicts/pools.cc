@@ -104,7 +104,7 @@ size_t Pools::EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntr
   if (IsStillListing(evaluation.verdict)) return evaluation.machines.size();
 
   AppendEntries(pool, evaluation, now, entries);
-  if (evaluation.machines.size() >= kLargePoolMachines && !pool.source->IsCatchingUp())
+  if (evaluation.machines.size() >= kLargePoolMachines && !pool.source->IsReplayingBacklog())
     pool.throttled_until = began + (1 + kThrottleFactor) * (clock_.Elapsed() - began);
   return evaluation.machines.size();
 }

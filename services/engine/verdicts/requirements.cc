@@ -122,7 +122,7 @@ void Requirements::ApplyWaivers(Findings& findings) const {
 }
 
 void Requirements::CheckVersion(const v1::Record& record, Findings& findings) const {
-  for (const std::string& desired : findings.desired_versions) {
+  for (const std::string& desired : findings.versions.desired) {
     // A hosted control plane may specify only a minor version. Only its running version can then be
     // checked.
     const auto parsed = Version::Parse(desired);
@@ -133,7 +133,7 @@ void Requirements::CheckVersion(const v1::Record& record, Findings& findings) co
   }
   if (findings.Blocked()) return;
 
-  bool known = !findings.desired_versions.empty();
+  bool known = !findings.versions.desired.empty();
   const bool outdated_tolerated = Tolerates(findings.counts);
   for (const MachineFinding& machine : findings.machines) {
     if (machine.version.empty() || (outdated_tolerated && !machine.up_to_date)) continue;
@@ -142,7 +142,7 @@ void Requirements::CheckVersion(const v1::Record& record, Findings& findings) co
     findings.AddAboutMachine(codes::kVersionNotReached, *machine.record,
                              absl::StrCat("on ", machine.version, ", not ", version));
   }
-  for (const std::string& reported : findings.reported_versions) {
+  for (const std::string& reported : findings.versions.reported) {
     known = true;
     if (outdated_tolerated || SatisfiesVersion(reported, version)) continue;
     findings

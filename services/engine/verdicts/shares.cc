@@ -5,11 +5,11 @@
 namespace rollcall {
 
 std::vector<v1::Share> SharesOf(const Findings& findings) {
-  if (findings.shares) return *findings.shares;
+  if (findings.capacity.shares) return *findings.capacity.shares;
   const absl::string_view only_zone =
-      findings.zones.size() == 1 ? absl::string_view(findings.zones[0]) : "";
+      findings.capacity.zones.size() == 1 ? absl::string_view(findings.capacity.zones[0]) : "";
   std::map<absl::string_view, v1::Share> by_zone;
-  for (const std::string& zone : findings.zones) by_zone[zone];
+  for (const std::string& zone : findings.capacity.zones) by_zone[zone];
 
   int unplaced = findings.counts.desired();
   int unlisted = findings.counts.ready();

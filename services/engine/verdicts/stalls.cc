@@ -44,13 +44,13 @@ std::optional<absl::Time> LastActivity(const Findings& findings) {
     last = std::max(
         {last, machine.since.value_or(last), absl::FromUnixSeconds(machine.record->created())});
   }
-  if (!in_progress || findings.awaiting_controller) return std::nullopt;
+  if (!in_progress || findings.timing.awaiting_controller) return std::nullopt;
   return last;
 }
 
 // The start time of the oldest blocker that has one.
 std::optional<absl::Time> BlockedSince(const Findings& findings) {
-  if (findings.awaiting_controller) return std::nullopt;
+  if (findings.timing.awaiting_controller) return std::nullopt;
   std::optional<absl::Time> oldest;
   for (const Finding& finding : findings.all) {
     if (finding.blocks() && finding.since() && (!oldest || finding.since() < oldest))
@@ -125,8 +125,8 @@ void CheckPoolTimer(View& view, const v1::Record& pool, const PoolState& pool_st
   }
 
   absl::Time last = absl::FromUnixMillis(pool_state.last_progress());
-  if (findings.waits_for != nullptr) {
-    const int64_t other_progress = view.PoolStateOf(*findings.waits_for).last_progress();
+  if (findings.timing.waits_for != nullptr) {
+    const int64_t other_progress = view.PoolStateOf(*findings.timing.waits_for).last_progress();
     if (other_progress == 0) return;  // The other pool's timer is stopped, so this one is too.
     last = std::max(last, absl::FromUnixMillis(other_progress));
   }
@@ -159,7 +159,7 @@ PoolState UpdatePoolState(const PoolState& before, const Findings& findings,
     pool_state.clear_blind_since();
   }
 
-  const int64_t edits = findings.edits + 1;  // Never 0, which means "not seen before".
+  const int64_t edits = findings.timing.spec_revision + 1;  // Never 0, which means "not seen before".
   const bool timer_stopped = state == v1::READY || state == v1::HELD;
   if (timer_stopped || edits != before.edits()) ResetStallTimer(pool_state);
   pool_state.set_edits(edits);
@@ -167,12 +167,12 @@ PoolState UpdatePoolState(const PoolState& before, const Findings& findings,
   if (findings.provider_state) pool_state.set_provider(*findings.provider_state);
   if (timer_stopped) return pool_state;
 
-  if (findings.progressed_at) {
+  if (findings.timing.progressed_at) {
     absl::Time last = absl::FromUnixMillis(pool_state.last_progress());
     if (pool_state.last_progress() == 0)
       last = before.edits() == 0 ? BlockedSince(findings).value_or(now) : now;
     // A future time is clock skew. Using it would restart the stall timer at every evaluation.
-    if (*findings.progressed_at <= now) last = std::max(last, *findings.progressed_at);
+    if (*findings.timing.progressed_at <= now) last = std::max(last, *findings.timing.progressed_at);
     pool_state.set_last_progress(absl::ToUnixMillis(std::min(last, now)));
     return pool_state;
   }
@@ -193,14 +193,14 @@ PoolState UpdatePoolState(const PoolState& before, const Findings& findings,
 
 void CheckProgress(View& view, const v1::Record& pool, const PoolState& pool_state,
                    std::optional<absl::Duration> stall_after, Findings& findings) {
-  const absl::Duration default_stall_after = findings.stall_after.value_or(kDefaultStallAfter);
+  const absl::Duration default_stall_after = findings.timing.stall_after.value_or(kDefaultStallAfter);
   CheckPoolTimer(view, pool, pool_state, stall_after.value_or(default_stall_after), findings);
   CheckFindingTimers(view.now(), stall_after, findings);
 }
 
 void CheckFindingTimers(absl::Time now, std::optional<absl::Duration> stall_after,
                         Findings& findings) {
-  const absl::Duration default_stall_after = findings.stall_after.value_or(kDefaultStallAfter);
+  const absl::Duration default_stall_after = findings.timing.stall_after.value_or(kDefaultStallAfter);
   for (Finding& finding : findings.all) {
     if (!finding.blocks() || !finding.stall_timer() || finding.state() != v1::PROGRESSING) continue;
     const absl::Time due =

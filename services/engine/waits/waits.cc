@@ -185,6 +185,10 @@ void Waits::Invalidate(const absl::flat_hash_set<Key>& changes, bool replica_lag
   }
 }
 
+void Waits::RestartStability(Key key) {
+  dependencies_.ForEachReader(key, [](SharedQuery* shared) { shared->last_state_hash = 0; });
+}
+
 absl::Duration Waits::Advance() {
   const absl::Duration now = clock_.Elapsed();
   const absl::Time wall = clock_.Now();

@@ -39,7 +39,7 @@ absl::Span<const Code* const> Shared() {
                                          &kProviderError,
                                          &kControlPlaneUpgrading,
                                          &kVersionSkew,
-                                         &kStatusDisagrees,
+                                         &kConditionUnrecognized, &kStatusDisagrees,
                                          &kMachinesOutdated,
                                          &kMachinesMissing,
                                          &kMachinesSurplus,
@@ -51,7 +51,7 @@ absl::Span<const Code* const> Shared() {
                                          &kMachineDeleting,
                                          &kMachineSlow,
                                          &kNodeNotReady,
-                                         &kNodeCordoned,
+                                         &kNodeUnusable, &kNodeProblem, &kNodeCordoned,
                                          &kKubeletVersionMismatch};
   return kAll;
 }

@@ -75,6 +75,7 @@ inline constexpr Code kGenerationNotObserved{"GENERATION_NOT_OBSERVED"};
 inline constexpr Code kProviderError{"PROVIDER_ERROR"};
 inline constexpr Code kControlPlaneUpgrading{"CONTROL_PLANE_UPGRADING"};
 inline constexpr Code kVersionSkew{"VERSION_SKEW", v1::HELD, Code::kWarning};
+inline constexpr Code kConditionUnrecognized{"CONDITION_UNRECOGNIZED", v1::HELD, Code::kWarning};
 inline constexpr Code kStatusDisagrees{"STATUS_DISAGREES", v1::PROGRESSING, Code::kEffect};
 inline constexpr Code kMachinesOutdated{"MACHINES_OUTDATED", v1::PROGRESSING, Code::kEffect};
 inline constexpr Code kMachinesMissing{"MACHINES_MISSING", v1::PROGRESSING, Code::kChurn};
@@ -90,6 +91,8 @@ inline constexpr Code kMachineJoining{"MACHINE_JOINING", v1::PROGRESSING, Code::
 inline constexpr Code kMachineDeleting{"MACHINE_DELETING", v1::PROGRESSING, Code::kChurn};
 inline constexpr Code kMachineSlow{"MACHINE_SLOW", v1::HELD, Code::kWarning};
 inline constexpr Code kNodeNotReady{"NODE_NOT_READY"};
+inline constexpr Code kNodeUnusable{"NODE_UNUSABLE"};
+inline constexpr Code kNodeProblem{"NODE_PROBLEM", v1::HELD, Code::kWarning};
 inline constexpr Code kNodeCordoned{"NODE_CORDONED", v1::HELD, Code::kWarning};
 inline constexpr Code kKubeletVersionMismatch{"KUBELET_VERSION_MISMATCH"};
 

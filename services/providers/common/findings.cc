@@ -10,14 +10,10 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
-#include "services/common/text.h"
-#include "services/common/times.h"
 
 namespace rollcall {
 namespace {
 
-constexpr size_t kMaxObjects = 20;
-constexpr size_t kMaxQuotes = 5;
 
 template <typename Item>
 void Append(std::vector<Item>& to, std::vector<Item>& from) {
@@ -36,100 +32,6 @@ void AddCounts(v1::Counts& sum, const v1::Counts& part) {
 }
 
 }  // namespace
-
-bool IsEvictionRefusal(absl::string_view message) {
-  return absl::StrContains(message, "disruption budget");
-}
-
-Finding::Finding(const Code& code, std::string text, bool about_machines)
-    : code_(&code),
-      text_(std::move(text)),
-      about_machines_(about_machines),
-      blocks_(!code.Is(Code::kWarning)),
-      state_(code.state) {}
-
-Finding& Finding::About(const v1::Record& record) {
-  // Skip the duplicate check for machines: a rule adds each only once, and there may be thousands.
-  if (about_machines_ || !absl::c_linear_search(objects_, &record)) objects_.push_back(&record);
-  return *this;
-}
-
-Finding& Finding::Since(std::optional<absl::Time> time) {
-  if (time && (!since_ || *time < *since_)) since_ = time;
-  return *this;
-}
-
-Finding& Finding::NotBefore(absl::Time time) {
-  not_before_ = time;
-  return *this;
-}
-
-Finding& Finding::Quote(absl::string_view message) {
-  if (message.empty() || more_quotes_) return *this;
-  for (absl::string_view line : absl::StrSplit(message, '\n', absl::SkipWhitespace())) {
-    line = absl::StripPrefix(absl::StripAsciiWhitespace(line), "* ");
-    if (absl::c_linear_search(quotes_, line)) continue;
-    if (quotes_.size() < kMaxQuotes) {
-      quotes_.emplace_back(line);
-    } else {
-      more_quotes_ = true;
-    }
-  }
-  return *this;
-}
-
-Finding& Finding::QuoteDrain(absl::string_view message) {
-  eviction_refused_ |= IsEvictionRefusal(message);
-  return Quote(message);
-}
-
-Finding& Finding::Hint(std::string hint) {
-  if (hint_.empty()) hint_ = std::move(hint);
-  return *this;
-}
-
-Finding& Finding::SetState(v1::State state) {
-  state_ = state;
-  blocks_ = true;
-  return *this;
-}
-
-Finding& Finding::StallsFrom(std::optional<absl::Time> start,
-                             std::optional<absl::Duration> default_timeout) {
-  if (start && (!stall_timer_ || *start < stall_timer_->start))
-    stall_timer_ = {*start, default_timeout};
-  return *this;
-}
-
-std::string Finding::Summary() const {
-  if (!about_machines_) return text_;
-  if (objects_.size() == 1) return absl::StrCat("machine ", objects_[0]->name(), " is ", text_);
-  std::vector<std::string> names;
-  for (size_t i = 0; i < objects_.size() && i < 4; ++i) names.push_back(objects_[i]->name());
-  return absl::StrCat(objects_.size(), " machines are ", text_, ": ",
-                      JoinNames(names, objects_.size()));
-}
-
-v1::Reason Finding::ToReason(const std::string& source) const {
-  v1::Reason reason;
-  reason.set_code(std::string(code_->name));
-  reason.set_severity(blocks_ ? v1::Reason::BLOCKER : v1::Reason::WARNING);
-  reason.set_state(blocks_ ? state_ : v1::READY);
-  for (size_t i = 0; i < objects_.size() && i < kMaxObjects; ++i) {
-    *reason.add_objects() = RefTo(source, *objects_[i]);
-  }
-  reason.set_object_count(static_cast<int32_t>(objects_.size()));
-  if (since_) *reason.mutable_since() = ToProto(*since_);
-  if (not_before_) *reason.mutable_not_before() = ToProto(*not_before_);
-  // The summary includes names from the cluster. Sanitize it so that it is always exactly one line.
-  std::string message = Printable(Summary());
-  for (const std::string& line : quotes_) absl::StrAppend(&message, "\n", line);
-  if (more_quotes_) message += "\n...";
-  reason.set_message(std::move(message));
-  reason.set_hint(hint_);
-  reason.set_eviction_refused(eviction_refused_);
-  return reason;
-}
 
 Finding& Findings::FindOrAdd(const Code& code, std::string text, bool about_machines) {
   for (Finding& finding : all) {
@@ -161,6 +63,10 @@ void Findings::CountMachine(const MachineFinding& machine) {
 }
 
 void Findings::Merge(Findings part) {
+  // A finding in another part explains nothing in this one.
+  for (Finding& incoming : part.all) {
+    std::erase_if(incoming.causes_, [&part](const Code* cause) { return !part.Has(*cause); });
+  }
   for (Finding& incoming : part.all) {
     const size_t before = all.size();
     Finding& merged = FindOrAdd(*incoming.code_, incoming.text_, incoming.about_machines_);
@@ -179,15 +85,17 @@ void Findings::Merge(Findings part) {
       merged.StallsFrom(incoming.stall_timer_->start, incoming.stall_timer_->default_timeout);
   }
   Append(machines, part.machines);
-  Append(desired_versions, part.desired_versions);
-  Append(reported_versions, part.reported_versions);
   AddCounts(counts, part.counts);
-  if (control_plane_version.empty()) control_plane_version = part.control_plane_version;
-  edits += part.edits;
-  awaiting_controller |= part.awaiting_controller;
-  stall_after = std::max(stall_after, part.stall_after);
-  settle_time = std::max(settle_time, part.settle_time);
-  RecheckAt(part.recheck_at);
+  Append(versions.desired, part.versions.desired);
+  Append(versions.reported, part.versions.reported);
+  if (versions.control_plane.empty()) versions.control_plane = part.versions.control_plane;
+  versions.unverified |= part.versions.unverified;
+  timing.spec_revision += part.timing.spec_revision;
+  timing.progress_marker += part.timing.progress_marker;
+  timing.awaiting_controller |= part.timing.awaiting_controller;
+  timing.stall_after = std::max(timing.stall_after, part.timing.stall_after);
+  timing.settle_time = std::max(timing.settle_time, part.timing.settle_time);
+  RecheckAt(part.timing.recheck_at);
 }
 
 void Findings::DowngradeUnusedHolds() {
@@ -201,9 +109,29 @@ void Findings::DowngradeUnusedHolds() {
 v1::State Findings::State() const {
   v1::State worst = v1::READY;
   for (const Finding& finding : all) {
-    if (finding.blocks()) worst = std::max(worst, finding.state());
+        if (finding.blocks() && IsShown(finding)) worst = std::max(worst, finding.state());
   }
   return worst;
+}
+
+bool Findings::IsExplained(const Finding& finding) const {
+  return absl::c_any_of(finding.causes_, [&](const Code* cause) {
+    return absl::c_any_of(all, [&](const Finding& other) {
+      return other.code_ == cause && (other.blocks_ || !finding.blocks_);
+    });
+  });
+}
+
+bool Findings::IsShown(const Finding& finding) const {
+  if (IsExplained(finding)) return false;
+  if (!finding.fallback_) return true;
+  // Of several fallbacks, the first is shown.
+  bool is_earlier = true;
+  for (const Finding& other : all) {
+    if (&other == &finding) is_earlier = false;
+    if (other.blocks_ && (is_earlier || !other.fallback_) && !IsExplained(other)) return false;
+  }
+  return true;
 }
 
 bool Findings::Has(const Code& code) const {
@@ -212,7 +140,9 @@ bool Findings::Has(const Code& code) const {
 
 std::vector<v1::Reason> Findings::Reasons(const std::string& source) const {
   std::vector<const Finding*> order;
-  for (const Finding& finding : all) order.push_back(&finding);
+  for (const Finding& finding : all) {
+ if (IsShown(finding)) order.push_back(&finding);
+}
   const auto rank = [](const Finding* finding) {
     const Code& code = finding->code();
     return std::tuple(!finding->blocks(), code.Is(Code::kEffect), -finding->state(),

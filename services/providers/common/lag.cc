@@ -76,12 +76,12 @@ std::string OldestVersion(const std::string& pool_version, const Findings& findi
     if (oldest.empty() || OlderVersion(version, oldest)) oldest = version;
   };
   for (const MachineFinding& machine : findings.machines) consider(machine.version);
-  for (const std::string& version : findings.reported_versions) consider(version);
+  for (const std::string& version : findings.versions.reported) consider(version);
   return std::string(oldest);
 }
 
 void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Findings& findings) {
-  const std::string& control_plane = findings.control_plane_version;
+  const std::string& control_plane = findings.versions.control_plane;
   const std::string oldest = OldestVersion(evidence.pool_version, findings);
   if (!Version::Parse(control_plane) || !Version::Parse(oldest)) return;
   LagState& state = findings.lag_state.emplace(view.PoolStateOf(pool).lag());

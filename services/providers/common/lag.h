@@ -24,7 +24,7 @@ struct LagEvidence {
 // Returns the oldest of `pool_version` and the versions in `findings`.
 std::string OldestVersion(const std::string& pool_version, const Findings& findings);
 
-// Compares the pool's oldest version with `findings.control_plane_version` and updates
+// Compares the pool's oldest version with `findings.versions.control_plane` and updates
 // `findings.lag_state`. If the pool is behind, sets `findings.lag`, except for its cause, which the
 // rule sets. A lag lasts until the pool catches up, even if either side is upgraded in between.
 void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Findings& findings);

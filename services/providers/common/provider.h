@@ -69,8 +69,8 @@ class Provider {
   // The provider's own reason codes, in addition to the shared ones.
   virtual std::vector<const Code*> Codes() const { return {}; }
 
-  // Describes `kind` if it belongs to an open-ended family of kinds that follow a contract, such as
-  // Cluster API control planes. If a user typed `kind`, its name may be lower case or plural, and
+  // Describes `kind` if it is not known in advance, such as any Cluster API control plane
+  // CRD. If a user typed `kind`, its name may be lower case or plural, and
   // its group may be empty.
   virtual std::optional<KindInfo> MatchKind(Kind /*kind*/) const { return std::nullopt; }
   // Whether MatchKind() could match any kind in this API group.

@@ -15,7 +15,7 @@ void ReportDeletion(const v1::Record& record, Findings& findings) {
 }
 
 void ReportGenerationNotObserved(const v1::Record& record, int64_t observed, Findings& findings) {
-  findings.awaiting_controller = true;
+  findings.timing.awaiting_controller = true;
   findings
       .Add(codes::kGenerationNotObserved,
            absl::StrCat(ShortName(record), " is at generation ", record.generation(),

@@ -134,10 +134,10 @@ ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& f
                   : "grant container.operations.list");
   }
   context.nodes = FindNodes(view, cluster, findings);
-  findings.control_plane_version = context.cluster.master_version();
-  findings.desired_versions = {context.cluster.master_version()};
-  findings.settle_time = kSettleTime;
-  findings.stall_after = kStallAfter;
+  findings.versions.control_plane = context.cluster.master_version();
+  findings.versions.desired = {context.cluster.master_version()};
+  findings.timing.settle_time = kSettleTime;
+  findings.timing.stall_after = kStallAfter;
   return context;
 }
 
@@ -165,7 +165,7 @@ Finding& ReportOperation(const Code& code, const std::string& summary, const Obj
   Finding& finding = findings.Add(code, summary).About(object.record());
   if (operation == nullptr) return finding;
   const auto& payload = operation->As<Operation>();
-  findings.edits += (*operation)->created();
+  findings.timing.spec_revision += (*operation)->created();
   return finding.Since(TimeIfKnown((*operation)->created()))
       .Quote(absl::StrCat(payload.type(), " is ", payload.status(),
                           payload.detail().empty() ? "" : ": ", payload.detail()))
@@ -220,11 +220,11 @@ class PoolRule {
 
   Findings Run() {
     findings_.role = "worker";
-    findings_.operation =
+    findings_.timing.operation =
         pool_.status() == "PROVISIONING" ? v1::Rollout::CREATE : v1::Rollout::KIND_UNSPECIFIED;
-    findings_.shares.emplace().emplace_back().set_uncounted(true);  // Counting needs Nodes.
-    findings_.control_plane_version = desired_version_;
-    findings_.reported_versions = {pool_.version()};
+    findings_.capacity.shares.emplace().emplace_back().set_uncounted(true);  // Counting needs Nodes.
+    findings_.versions.control_plane = desired_version_;
+    findings_.versions.reported = {pool_.version()};
     CheckStatus<NodePool>(object_, name_, findings_);
     if (!Version::Parse(pool_.version()) || !Version::Parse(desired_version_)) {
       // A cluster that is being created has no versions yet.
@@ -239,7 +239,7 @@ class PoolRule {
     }
     if (context_.nodes) CheckNodes();
     if (!HasNodes()) InferNodeVersion();
-    if (context_.nodes) findings_.shares.reset();
+    if (context_.nodes) findings_.capacity.shares.reset();
 
     const Object* operation = context_.Latest(object_->name(), InFlight);
     const bool in_progress = operation != nullptr || pool_.status() == "RECONCILING" ||
@@ -307,7 +307,7 @@ class PoolRule {
       if (!OlderVersion(lowest, pool->As<NodePool>().version())) return false;
       return pool == &object_ || (!context_.IsBusy(*pool) && !context_.LastFailure(*pool));
     });
-    if (unexplained) findings_.reported_versions.push_back(lowest);
+    if (unexplained) findings_.versions.reported.push_back(lowest);
   }
 
   LagEvidence EvidenceOfLag(bool catching_up) const {
@@ -351,18 +351,18 @@ class PoolRule {
         operation == nullptr || operation->As<Operation>().type() == "UPGRADE_NODES";
     // GKE also uses UPGRADE_NODES for updates that do not change the version.
     const bool upgrading = replaces_nodes && (findings_.lag || !phase.empty());
-    findings_.operation = std::max(*findings_.operation, RolloutKindOf(operation, upgrading));
+    findings_.timing.operation = std::max(*findings_.timing.operation, RolloutKindOf(operation, upgrading));
     const std::string how = phase.empty() ? "" : absl::StrCat(" (blue-green, ", phase, ")");
     Finding& finding =
         ReportOperation(upgrading ? codes::kUpgrading : codes::kBeingChanged,
                         absl::StrCat(name_, upgrading ? " is upgrading" : " is being changed", how),
                         object_, operation, findings_);
     if (findings_.lag) findings_.lag->set_cause(upgrading ? "upgrading" : "being changed");
-    findings_.edits += absl::c_accumulate(phase, 0);  // A new phase counts as progress.
+    findings_.timing.spec_revision += absl::c_accumulate(phase, 0);  // A new phase counts as progress.
 
     // Soaking and short-lived upgrades take days by design.
     const bool soaking = phase == "NODE_POOL_SOAKING" || phase == "WAITING_TO_DRAIN_BLUE_POOL";
-    if (soaking || pool_.strategy() == "SHORT_LIVED") findings_.stall_after = absl::Hours(24) * 8;
+    if (soaking || pool_.strategy() == "SHORT_LIVED") findings_.timing.stall_after = absl::Hours(24) * 8;
     if (const auto deletion = TimeIfKnown(pool_.blue_pool_deletion()); deletion && soaking)
       finding.NotBefore(*deletion);
     if (operation == nullptr) return;
@@ -415,21 +415,20 @@ class PoolRule {
 bool IsPoolNode(View& view, const Object& node) {
   const absl::string_view pool = LabelOf(node.record(), kPoolLabel);
   if (pool.empty()) return false;
-  const Source& source = view.source();
+  
   if (!view.IsComplete() && view.CountAll(kCluster) == 1)
     return view.Peek(kNodePool, "", pool) != nullptr;
-  return absl::c_any_of(source.fleet().links(),
-                        [&source](const auto& link) { return link.second == source.name(); });
+  return view.IsLinkTarget();
 }
 
 Findings JudgeCluster(View& view, const Object& cluster) {
   Findings findings;
   const ClusterContext context = LoadClusterContext(view, cluster, findings);
   CheckControlPlane(context, findings);
-  findings.operation = UpgradesControlPlane(context.Latest("", InFlight))
+  findings.timing.operation = UpgradesControlPlane(context.Latest("", InFlight))
                            ? v1::Rollout::UPGRADE
                            : v1::Rollout::KIND_UNSPECIFIED;
-  if (context.cluster.status() == "PROVISIONING") findings.operation = v1::Rollout::CREATE;
+  if (context.cluster.status() == "PROVISIONING") findings.timing.operation = v1::Rollout::CREATE;
   bool any_included = false;
   for (const Object* pool : context.pools) {
     if (!view.Includes(*pool, "worker")) continue;

@@ -78,11 +78,11 @@ v1::Machine::Stage CheckNodeStage(const Object& node, Findings& findings) {
 
 Findings JudgeNodes(View& view, const View::Objects& members) {
   Findings findings;
-  findings.control_plane_version = ControlPlaneMinor(view, findings);
+  findings.versions.control_plane = ControlPlaneMinor(view, findings);
   const std::string& requested = view.requested_version();
   const std::string desired_version =
-      requested.empty() ? findings.control_plane_version : requested;
-  if (!desired_version.empty()) findings.desired_versions = {desired_version};
+      requested.empty() ? findings.versions.control_plane : requested;
+  if (!desired_version.empty()) findings.versions.desired = {desired_version};
 
   for (const Object* node : members) {
     const auto& state = node->As<Node>();
@@ -130,21 +130,21 @@ Findings JudgeGroup(View& view, const Object& group) {
   if (!findings.machines.empty() && absl::c_all_of(findings.machines, [&](const MachineFinding& m) {
         return m.size == findings.machines[0].size;
       })) {
-    findings.size = std::string(findings.machines[0].size);
+    findings.capacity.size = std::string(findings.machines[0].size);
   }
-  findings.edits = absl::c_accumulate(findings.control_plane_version, 0);
+  findings.timing.spec_revision = absl::c_accumulate(findings.versions.control_plane, 0);
   // A surge Node counts as progress, although it does not reduce the remaining work.
   int64_t newest = 0;
   for (const MachineFinding& machine : findings.machines) {
     if (machine.up_to_date) newest = std::max(newest, machine.record->created());
   }
-  if (findings.counts.outdated() > 0) findings.edits += newest;
+  if (findings.counts.outdated() > 0) findings.timing.spec_revision += newest;
 
   ObserveLag(view, group, {}, findings);
   if (findings.lag) {
     const bool upgrade_started =
         absl::c_any_of(findings.machines, [&](const MachineFinding& machine) {
-          return !OlderVersion(machine.version, findings.control_plane_version);
+          return !OlderVersion(machine.version, findings.versions.control_plane);
         });
     findings.lag->set_cause(upgrade_started ? "only some of its Nodes have been upgraded"
                                             : "none of its Nodes has been upgraded");

@@ -72,10 +72,7 @@ bool InspectControlPlaneOf(View& view, const Object& object, ClusterPools& pools
   const Cluster::Reference& reference = object.As<Cluster>().control_plane();
   const Kind kind{reference.group(), reference.kind()};
   const std::string name = ShortName(kind.name, reference.name());
-  const Freshness::Status freshness =
-      view.source().FreshnessOf(kind, object->namespace_(), view.now()).status;
-  const bool not_collected =
-      freshness == Freshness::kNotInFile || freshness == Freshness::kNotWatched;
+  const bool not_collected = !view.IsCollected(kind, object->namespace_());
   if (kind.name.empty() || kind.group == kGroup ||
       (not_collected && !IsWellKnownControlPlane(kind))) {
     CheckMirroredControlPlane(object, findings);
@@ -90,7 +87,7 @@ bool InspectControlPlaneOf(View& view, const Object& object, ClusterPools& pools
     pools.Judge(view, *control_plane, findings);
     return true;
   }
-  if (freshness == Freshness::kNotInFile) {
+  if (view.MissingFromFile(kind)) {
     findings.Add(codes::kMissingFromFile, absl::StrCat(name, " is not in the file"))
         .About(object.record())
         .Hint(KubectlGetCommand(object.record(), kind));
@@ -185,7 +182,7 @@ bool IsOrphanOf(View& view, const v1::Record& machine, const v1::Record& deleted
 Findings JudgeCluster(View& view, const Object& object) {
   const auto& cluster = object.As<Cluster>();
   Findings findings;
-  findings.edits = object->generation();
+  findings.timing.spec_revision = object->generation();
   if (!object->problem().empty()) return findings;
   ReportDeletion(object.record(), findings);
   if (cluster.observed_generation() < ObservableGeneration(object)) {
@@ -212,7 +209,7 @@ Findings JudgeCluster(View& view, const Object& object) {
                          findings.Has(codes::kTopologyPending);
   CheckTopologyIsApplied(object, /*include_upgrades=*/!explained, findings);
   CheckWorkersAreInFile(view, object, workers, control_plane_seen, findings);
-  if (cluster.has_topology()) findings.desired_versions.push_back(cluster.topology().version());
+  if (cluster.has_topology()) findings.versions.desired.push_back(cluster.topology().version());
 
   Findings cluster_wide;
   CheckClusterWide(object, findings.counts.total() > 0, cluster_wide);

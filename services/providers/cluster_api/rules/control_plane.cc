@@ -102,7 +102,7 @@ void CheckReportedVersion(PoolContext& context) {
   const std::string& desired_version = context.pool.template_().version();
   Findings& findings = context.findings;
   for (const Pool::VersionCount& reported : context.pool.versions()) {
-    findings.reported_versions.push_back(reported.version());
+    findings.versions.reported.push_back(reported.version());
     if (!OlderVersion(reported.version(), desired_version)) continue;
     findings
         .Add(codes::kControlPlaneUpgrading,

@@ -65,7 +65,7 @@ void CheckSets(PoolContext& context, const View::Objects& sets, const Object* cu
   Findings& findings = context.findings;
   const int desired = context.pool.desired();
   if (current == nullptr && desired > 0) {
-    findings.awaiting_controller = true;
+    findings.timing.awaiting_controller = true;
     findings
         .Add(codes::kMachineSetPending,
              absl::StrCat(context.name(), " has no MachineSet for its current template yet"))
@@ -82,6 +82,19 @@ void CheckSets(PoolContext& context, const View::Objects& sets, const Object* cu
                                                      ", and has yet to be scaled to ", expected))
         .About(set->record());
   }
+}
+
+// With background deletion, a MachineSet disappears before its Machines do. They keep the label
+// that names their MachineDeployment.
+View::Objects MachinesOfDeletedSets(PoolContext& context) {
+  const v1::Record& record = context.record();
+    View::Objects machines = context.view.InCluster(kMachine, record.namespace_(), record.cluster());
+  std::erase_if(machines, [&](const Object* machine) {
+    const v1::Record& m = machine->record();
+    return LabelOf(m, kDeploymentNameLabel) != record.name() || OwnerKind(m) != kMachineSet ||
+           context.view.FindByUid(kMachineSet, m.namespace_(), m.owner().uid()) != nullptr;
+  });
+  return machines;
 }
 
 void ReportOnDelete(PoolContext& context) {
@@ -126,15 +139,8 @@ void InspectDeployment(PoolContext& context) {
       machines.push_back(machine);
     }
   }
-  // With background deletion, a MachineSet disappears before its Machines do.
-  for (const auto& deleted : view.source().recently_deleted(/*machines=*/false)) {
-    if (deleted->owner().uid() != context.record().uid() ||
-        view.source().FindByUid(deleted->uid()) != nullptr)
-      continue;
-    for (const Object* machine : view.OwnedBy(kMachine, Object(deleted))) {
-      if ((*machine)->deleting_since() != 0) members.push_back({machine, "its MachineSet is gone"});
-    }
-  }
+  for (const Object* machine : MachinesOfDeletedSets(context))
+    members.push_back({machine, "its MachineSet is gone"});
   InspectMachines(view, members, context.record().name(), context.findings);
   if (current != nullptr && current->As<Pool>().has_failure()) {
     ReportFailure(current->record(), current->As<Pool>().failure(), context.findings);

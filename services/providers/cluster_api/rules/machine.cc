@@ -261,10 +261,10 @@ const std::string& VersionOf(const Machine& machine) {
 Findings JudgeMachine(View& view, const Object& machine) {
   Findings findings;
   findings.counts.set_desired(1);
-  findings.edits = machine->generation();
+  findings.timing.spec_revision = machine->generation();
   findings.role = FindLabel(machine.record(), kControlPlaneLabel) ? "control-plane" : "worker";
   if (const std::string& version = machine.As<Machine>().version(); !version.empty()) {
-    findings.desired_versions.push_back(version);
+    findings.versions.desired.push_back(version);
   }
   if (!machine->problem().empty()) return findings;
   InspectMachines(view, {{&machine}}, machine->owner().name(), findings);

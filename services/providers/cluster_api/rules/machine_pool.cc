@@ -33,7 +33,7 @@ bool IsOutdatedVersion(const Pool& pool, const std::string& version) {
 
 // Returns how many of `count` nodes on `version` are outdated.
 int CheckVersion(PoolContext& context, const std::string& version, int count) {
-  context.findings.reported_versions.push_back(version);
+  context.findings.versions.reported.push_back(version);
   if (!IsOutdatedVersion(context.pool, version)) return 0;
   context.findings
       .Add(codes::kMachinesOutdated, absl::StrCat(context.name(), " still has nodes on ", version))
@@ -125,7 +125,7 @@ void InspectMachinePool(PoolContext& context) {
   }
   CheckStatus(context, ready);
 
-  const bool versions_seen = !members.empty() || !findings.reported_versions.empty();
+  const bool versions_seen = !members.empty() || !findings.versions.reported.empty();
   findings
       .Add(codes::kEvidenceLimited,
            absl::StrCat(context.name(), " does not show a change of ",

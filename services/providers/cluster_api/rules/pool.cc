@@ -55,7 +55,7 @@ void CheckLag(PoolContext& context) {
   ObserveLag(context.view, context.object, {.pool_version = desired_version, .max_skew = max_skew},
              findings);
   if (!findings.lag) return;
-  if (!OlderVersion(desired_version, findings.control_plane_version)) {
+  if (!OlderVersion(desired_version, findings.versions.control_plane)) {
     findings.lag->set_cause("its upgrade has been requested");
   } else if (findings.Has(codes::kUpgradeDeferred) || findings.Has(codes::kTopologyPending)) {
     findings.lag->set_cause(findings.Has(codes::kUpgradeDeferred)
@@ -93,10 +93,10 @@ Findings JudgePool(View& view, const Object& object) {
   Findings& findings = context.findings;
   findings.counts.set_desired(pool.desired());
   findings.role = pool.role();
-  findings.edits = object->generation();
-  if (!pool.template_().zone().empty()) findings.zones = {pool.template_().zone()};
+  findings.timing.spec_revision = object->generation();
+  if (!pool.template_().zone().empty()) findings.capacity.zones = {pool.template_().zone()};
   if (!pool.template_().version().empty()) {
-    findings.desired_versions.push_back(pool.template_().version());
+    findings.versions.desired.push_back(pool.template_().version());
   }
   if (!object->problem().empty()) return std::move(findings);
   context.cluster = ClusterOf(view, object.record(), findings);
@@ -121,10 +121,10 @@ Findings JudgePool(View& view, const Object& object) {
         .About(object.record())
         .Hint(UnpauseCommand(object.record()))
         .set_blocks(findings.counts.outdated() > 0 ||
-                    (findings.awaiting_controller && findings.Has(codes::kMachineSetPending)));
+                    (findings.timing.awaiting_controller && findings.Has(codes::kMachineSetPending)));
   }
   if (context.cluster != nullptr) {
-    findings.control_plane_version = ControlPlaneVersion(view, *context.cluster);
+    findings.versions.control_plane = ControlPlaneVersion(view, *context.cluster);
     CheckTopologyOfPool(context);
     CheckLag(context);
     CheckClusterWide(*context.cluster, findings.counts.total() > 0, findings);

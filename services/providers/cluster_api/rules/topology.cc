@@ -58,11 +58,11 @@ void CheckVersion(PoolContext& context, const std::string& deferred_by) {
   // A before-upgrade hook only blocks an upgrade that has not reached the control plane.
   const bool held_by_hook = !topology.upgrade_hooks().empty() &&
                             (context.record().group() != kGroup ||
-                             !SameVersion(findings.control_plane_version, topology.version()));
+                             !SameVersion(findings.versions.control_plane, topology.version()));
   const std::string annotation = held_by_hook ? topology.upgrade_hooks(0) : deferred_by;
-  findings.desired_versions = {topology.version()};
+  findings.versions.desired = {topology.version()};
   if (annotation.empty()) {
-    if (!findings.Blocked()) findings.waits_for = &cluster;
+    if (!findings.Blocked()) findings.timing.waits_for = &cluster;
     ReportPending(cluster, absl::StrCat(mismatch, ", waiting its turn"), findings)
         .About(context.record());
     return;
@@ -84,7 +84,7 @@ void CheckTopologyIsApplied(const Object& cluster, bool include_upgrades, Findin
                                ? state.topology().observed_generation()
                                : state.observed_generation();
   if (observed < ObservableGeneration(cluster)) {
-    findings.awaiting_controller = true;
+    findings.timing.awaiting_controller = true;
     ReportPending(cluster, absl::StrCat("the last edit of ", name, " has not reached its pools"),
                   findings);
     return;

@@ -35,7 +35,7 @@ struct Failure {
 std::vector<Failure> FindFailures(const PoolContext& context) {
   std::vector<Failure> failures;
   const auto add_if_failed = [&](const v1::Record& record) {
-    if (record.owner().name() != context.object->name() || KindOf(record) != kNodeClaim) return;
+    if (record.owner().name() != context.object->name()) return;
     Failure failure{record.created(), std::max(record.created(), record.deleting_since()), &record};
     if (!failure.claim.ParseFromString(record.payload()) || failure.claim.registered().holds())
       return;
@@ -46,7 +46,7 @@ std::vector<Failure> FindFailures(const PoolContext& context) {
       failures.push_back(std::move(failure));
     }
   };
-  for (const auto& record : context.view.source().recently_deleted(/*machines=*/true))
+  for (const auto& record : context.view.RecentlyDeleted(kNodeClaim, context.object))
     add_if_failed(*record);
   for (const Object* claim : context.claims) {
     if ((*claim)->deleting_since() != 0) add_if_failed(claim->record());

@@ -92,7 +92,7 @@ std::vector<WaitingPod> FindWaitingPods(PoolContext& context) {
       pods.push_back(*waiting);
     } else if (waiting->nominated == nullptr && waiting->failed_scheduling == nullptr &&
                waiting->Since() && view.now() < *waiting->Since() + kBatchWindow) {
-      findings.settle_time = kBatchWindow;
+      findings.timing.settle_time = kBatchWindow;
       findings.RecheckAt(*waiting->Since() + kBatchWindow);
     }
   }
@@ -170,9 +170,8 @@ absl::Time PoolContext::LastProgress() const {
     }
     last = std::max(last, (*claim)->deleting_since());
   }
-  for (const auto& deleted : view.source().recently_deleted(/*machines=*/true)) {
-    if (deleted->deleting_since() <= last || deleted->owner().name() != object->name()) continue;
-    if (KindOf(*deleted) == kNodeClaim && Object(deleted).As<NodeClaim>().registered().holds())
+  for (const auto& deleted : view.RecentlyDeleted(kNodeClaim, object)) {
+    if (deleted->deleting_since() > last && Object(deleted).As<NodeClaim>().registered().holds())
       last = deleted->deleting_since();
   }
   return absl::FromUnixSeconds(last);
@@ -202,13 +201,13 @@ Findings JudgeNodePool(View& view, const Object& object) {
   PoolContext context(view, object, findings);
   const NodePool& pool = context.pool;
   findings.role = pool.role();
-  findings.edits = object->generation() + context.pool_state.class_generation();
+  findings.timing.spec_revision = object->generation() + context.pool_state.class_generation();
   findings.provider_state = context.pool_state.SerializeAsString();
-  findings.progressed_at = context.LastProgress();
+  findings.timing.progressed_at = context.LastProgress();
   if (const absl::Time enough_history_at =
           absl::FromUnixSeconds(context.pool_state.first_seen() + 1) + kSettleTime;
       view.now() < enough_history_at) {
-    findings.settle_time = kSettleTime;
+    findings.timing.settle_time = kSettleTime;
     findings.RecheckAt(enough_history_at);
   }
 

@@ -39,7 +39,7 @@ void CheckRelease(const Object& object, Findings& findings) {
           : cluster.asked_image() == cluster.image();
   const Fault* progress = FindFault(cluster.faults(), "Progressing");
   if (!accepted) {
-    findings.awaiting_controller = true;
+    findings.timing.awaiting_controller = true;
     const Fault* rejection = FindFault(cluster.faults(), "ReleaseAccepted");
     findings
         .Add(rejection != nullptr ? codes::kProviderError : codes::kClusterUpgrading,
@@ -55,7 +55,7 @@ void CheckRelease(const Object& object, Findings& findings) {
         .About(record)
         .Since(TimeIfKnown(cluster.started()))
         .Quote(progress != nullptr ? progress->message() : "");
-    if (progress != nullptr) findings.edits += StepsDone(progress->message());
+    if (progress != nullptr) findings.timing.spec_revision += StepsDone(progress->message());
   }
   for (const char* type : {"Failing", "Available"}) {
     const Fault* fault = FindFault(cluster.faults(), type);
@@ -75,8 +75,8 @@ void CheckRelease(const Object& object, Findings& findings) {
 Findings JudgeClusterVersion(View& view, const Object& object) {
   const auto& cluster = object.As<ClusterVersion>();
   Findings findings;
-  findings.edits = object->generation();
-  findings.stall_after = kStallAfter;
+  findings.timing.spec_revision = object->generation();
+  findings.timing.stall_after = kStallAfter;
   CheckRelease(object, findings);
   const View::Objects pools = view.All(kConfigPool, "");
   for (const Object* pool : pools) {
@@ -96,11 +96,11 @@ Findings JudgeClusterVersion(View& view, const Object& object) {
   // A ClusterVersion has OpenShift versions, which are not comparable with the Nodes' Kubernetes
   // versions.
   for (MachineFinding& machine : findings.machines) machine.version = "";
-  findings.control_plane_version.clear();
+  findings.versions.control_plane.clear();
   const std::string& desired_version =
       cluster.asked_version().empty() ? cluster.version() : cluster.asked_version();
-  if (!desired_version.empty()) findings.desired_versions = {desired_version};
-  if (!cluster.completed().empty()) findings.reported_versions = {cluster.completed()};
+  if (!desired_version.empty()) findings.versions.desired = {desired_version};
+  if (!cluster.completed().empty()) findings.versions.reported = {cluster.completed()};
   if (!pools.empty()) return findings;
 
   const Object* infrastructure = view.Peek(kInfrastructure, "", "cluster");

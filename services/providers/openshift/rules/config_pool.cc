@@ -167,7 +167,7 @@ void CheckStatus(const Object& object, Findings& findings) {
 void CheckLag(View& view, const Object& object, Findings& findings) {
   if (findings.role == "control-plane") return;
   for (const Object* node : view.PeekAt(keys::OfKind(nodes::kNode))) {
-    std::string& oldest = findings.control_plane_version;
+    std::string& oldest = findings.versions.control_plane;
     if (nodes::RoleOf(node->record()) == "control-plane" &&
         (oldest.empty() || OlderVersion(KubeletVersionOf(*node), oldest)))
       oldest = std::string(KubeletVersionOf(*node));
@@ -208,8 +208,8 @@ Findings JudgeConfigPool(View& view, const Object& object) {
   const v1::Record& record = object.record();
   Findings findings;
   findings.role = CanonicalRole(record.name());
-  findings.edits = record.generation();
-  findings.stall_after = kStallAfter;
+  findings.timing.spec_revision = record.generation();
+  findings.timing.stall_after = kStallAfter;
   ReportDeletion(record, findings);
   CheckConfigs(view, object, findings);
   if (pool.observed_generation() < record.generation() || pool.target().empty())
@@ -220,7 +220,7 @@ Findings JudgeConfigPool(View& view, const Object& object) {
   const View::Objects members = view.Where(
       nodes::kNode, "", [&](const Object& node) { return membership.PoolOf(node) == &object; });
   for (const Object* node : members) InspectNode(*node, object, findings);
-  findings.shares = SharesOfNodesWithoutASet(view, members, findings);
+  findings.capacity.shares = SharesOfNodesWithoutASet(view, members, findings);
   const bool lacks_nodes = view.MissingFromFile(nodes::kNode) && pool.machines() > 0;
   if (lacks_nodes) {
     findings.counts.set_total(pool.machines());

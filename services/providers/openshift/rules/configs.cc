@@ -18,7 +18,7 @@ namespace {
 constexpr absl::Duration kSettleTime = absl::Seconds(30);
 
 Finding& ReportUnrendered(const Object& pool, const std::string& change, Findings& findings) {
-  findings.awaiting_controller = true;
+  findings.timing.awaiting_controller = true;
   return findings
       .Add(codes::kConfigNotRendered,
            absl::StrCat(change, ", and ", ShortName(pool.record()), " has not rendered that yet"))
@@ -149,7 +149,7 @@ void CheckEdits(View& view, const Object& pool, const View::Objects& configs, co
   if (const absl::Time enough_history_at =
           absl::FromUnixSeconds(pool_state.first_seen() + 1) + kSettleTime;
       view.now() < enough_history_at) {
-    findings.settle_time = kSettleTime;
+    findings.timing.settle_time = kSettleTime;
     findings.RecheckAt(enough_history_at);
   }
   const absl::Time settled = absl::FromUnixSeconds(pool_state.edited_at() + 1) + kSettleTime;

@@ -50,7 +50,7 @@ void CheckRollout(const Object& object, Findings& findings) {
 Findings JudgeControlPlane(View& view, const Object& object) {
   const auto& set = object.As<Set>();
   Findings findings;
-  findings.stall_after = kStallAfter;
+  findings.timing.stall_after = kStallAfter;
   for (const char* type : {"Degraded", "Error"}) {
     const Fault* fault = FindFault(set.faults(), type);
     if (fault == nullptr) continue;

@@ -56,9 +56,9 @@ std::optional<View::Objects> CheckSetAndListMachines(View& view, const Object& o
   const v1::Record& record = object.record();
   findings.counts.set_desired(set.desired());
   findings.role = set.role();
-  findings.size = set.shape().size();
-  findings.zones.assign(set.zones().begin(), set.zones().end());
-  findings.edits = record.generation();
+  findings.capacity.size = set.shape().size();
+  findings.capacity.zones.assign(set.zones().begin(), set.zones().end());
+  findings.timing.spec_revision = record.generation();
   ReportDeletion(record, findings);
   if (set.observed_generation() < record.generation())
     ReportGenerationNotObserved(record, set.observed_generation(), findings);
@@ -114,7 +114,7 @@ void CheckCounters(const Object& object, Findings& findings) {
 
 Findings JudgeMachineSet(View& view, const Object& object) {
   Findings findings;
-  findings.autoscaling = BoundsOf(view, object);
+  findings.capacity.autoscaling = BoundsOf(view, object);
   const std::optional<View::Objects> machines = CheckSetAndListMachines(view, object, findings);
   if (!machines) return findings;
   for (const Object* machine : *machines) {

@@ -1,0 +1,55 @@
+#pragma once
+
+// The facts that a rule reports about a pool, apart from its findings and machines.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "services/fleet/object.h"
+
+namespace rollcall {
+
+struct VersionFacts {
+  std::vector<std::string> desired;  // The version that each pool specifies.
+  // Running versions that come from a status or a Node, and not from a machine.
+  std::vector<std::string> reported;
+  std::string control_plane;
+  // Some pool has machines, but only its spec says which version they run.
+  bool unverified = false;
+};
+
+// What one pool adds to its cluster's capacity. Merging findings does not merge these.
+struct CapacityFacts {
+  std::vector<std::string> zones;  // The zones that the pool is configured for.
+  std::string size;                // The instance type.
+  std::optional<v1::Bounds> autoscaling;
+  // The capacity in each zone, for a pool where it cannot be computed from its machines.
+  std::optional<std::vector<v1::Share>> shares;
+};
+
+// The inputs of the stall timer and of rollout tracking.
+struct TimingFacts {
+  // A number that changes when the spec is edited, and at no other time.
+  int64_t spec_revision = 0;
+  // A number that changes when the provider reports progress that the machines do not show.
+  int64_t progress_marker = 0;
+  // When the pool last made progress, for a pool with no desired size to measure progress against.
+  // A rule that sets this must count failed joins itself.
+  std::optional<absl::Time> progressed_at;
+  // The operation in progress, for a provider that reports one. KIND_UNSPECIFIED means that none is
+  // in progress, even if work remains.
+  std::optional<v1::Rollout::Kind> operation;
+  // The controller has not yet acted on a spec change. No object records the time of that change.
+  bool awaiting_controller = false;
+  // The pool is queued behind this object, and counts as progressing while that object does.
+  const Object* waits_for = nullptr;
+  // The stall timeout, for a provider whose steps can take longer than the default allows.
+  std::optional<absl::Duration> stall_after;
+  // How long a requested change can take to appear in any object.
+  absl::Duration settle_time;
+  // When to evaluate again, because the findings will change even if no object does.
+  absl::Time recheck_at = absl::InfiniteFuture();
+};
+
+}  // namespace rollcall
