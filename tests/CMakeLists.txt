@@ -63,6 +63,7 @@ add_executable(rollcall_tests
   services/providers/nodes/groups_test.cc
   services/providers/openshift/explanations_test.cc
   services/providers/openshift/traps_test.cc
+  services/providers/properties_test.cc
   services/providers/recordings_test.cc
   services/server/auth/access_test.cc
   services/server/auth/grants_file_test.cc
@@ -108,6 +109,10 @@ add_test(NAME Schemas COMMAND rollcall_schemas --gtest_filter=Schemas.*)
 set_tests_properties(Schemas PROPERTIES TIMEOUT 300 COST 20)
 add_test(NAME UpstreamSchemas COMMAND rollcall_schemas --gtest_filter=UpstreamSchemas.*)
 set_tests_properties(UpstreamSchemas PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 COST 50)
+
+add_test(NAME Cases COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider
+                            ${CMAKE_CURRENT_SOURCE_DIR}/cases)
+set_tests_properties(Cases PROPERTIES ENVIRONMENT ROLLCALL=$<TARGET_FILE:rollcall> TIMEOUT 120)
 
 add_test(NAME Demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:rollcall> 50)
 set_tests_properties(Demo PROPERTIES TIMEOUT 180)

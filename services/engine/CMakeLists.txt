@@ -3,8 +3,9 @@ rollcall_library(rollouts
   PUBLIC rollcall::provider)
 
 rollcall_library(verdicts
-  SOURCES verdicts/evaluate.cc verdicts/evaluate_query.cc verdicts/evidence.cc verdicts/query.cc
-          verdicts/requirements.cc verdicts/shares.cc verdicts/stalls.cc verdicts/view_access.h
+  SOURCES verdicts/decide.cc verdicts/evaluate.cc verdicts/evaluate_query.cc verdicts/evidence.cc
+          verdicts/query.cc verdicts/requirements.cc verdicts/shares.cc verdicts/stalls.cc
+          verdicts/view_access.h
   PUBLIC rollcall::rollouts)
 
 rollcall_library(paging

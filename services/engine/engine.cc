@@ -198,11 +198,13 @@ void Engine::Apply(const LogEntry& entry) {
 
 void Engine::ApplyAll(const std::vector<LogEntry>& entries) {
   // If an object changes twice between evaluations, no wait sees the state in between, which may
-  // have been a setback.
+  // have been a setback. Pods and Events do that all the time, so supporting kinds do not count.
   absl::flat_hash_set<Key> changed;
   for (const LogEntry& entry : entries) {
     Apply(entry);
-    if (waits_.open() == 0 || !entry.IsDelta()) continue;
+    if (waits_.open() == 0 || !entry.IsDelta() ||
+        entry.record->category() == v1::Record::CATEGORY_SUPPORTING)
+      continue;
     const Key object = keys::InSource(entry.source, keys::Uid(entry.record->uid()));
     if (changed.insert(object).second) continue;
     waits_.RestartStability(object);

@@ -138,11 +138,13 @@ const PoolState& View::PoolStateOf(const Object& pool) {
   return pool.pool_entry() ? pool.pool_entry()->memory() : PoolState::default_instance();
 }
 
-std::vector<std::shared_ptr<const v1::Record>> View::RecentlyDeleted(Kind kind, const Object& pool) {
+std::vector<std::shared_ptr<const v1::Record>> View::RecentlyDeleted(Kind kind,
+                                                                     const Object& pool) {
   reads_.keys.push_back(keys::InSource(source_.name(), keys::OwnerNamed(kind, pool->name())));
   std::vector<std::shared_ptr<const v1::Record>> records;
   for (const auto& record : source_.recently_deleted(/*machines=*/true)) {
-    if (KindOf(*record) == kind && record->owner().name() == pool->name()) records.push_back(record);
+    if (KindOf(*record) == kind && record->owner().name() == pool->name())
+      records.push_back(record);
   }
   return records;
 }

@@ -48,9 +48,7 @@ class View {
   View(const Source& source, absl::Time now, Caller caller);
   View(const Source& source, absl::Time now) : View(source, now, Caller()) {}
 
-  
   absl::Time now() const { return now_; }
-  
 
   // Records a read of an object that was not found through this view.
   const Object& Use(const Object& object);
@@ -77,7 +75,7 @@ class View {
   // The count includes objects that are hidden from the caller.
   size_t CountAll(Kind kind);
 
-    const PoolState& PoolStateOf(const Object& pool);
+  const PoolState& PoolStateOf(const Object& pool);
   // The last records of the recently deleted machines of `pool`, oldest first. These can show that
   // a pool is stuck, but never that it is finished, because a snapshot has none.
   std::vector<std::shared_ptr<const v1::Record>> RecentlyDeleted(Kind kind, const Object& pool);
@@ -88,15 +86,14 @@ class View {
     std::string source;    // Empty if there is none.
     View* view = nullptr;  // Null until that source has connected.
   };
-    Link LinkOf(const Object& cluster);
+  Link LinkOf(const Object& cluster);
   // Whether `serve --link` names this source for the Nodes of some cluster.
   bool IsLinkTarget() const;
-  
 
   // For optional evidence. False if the kind is forbidden, not installed, not watched or not in the
   // file. A kind that is only delayed counts as available, so the verdict waits for it.
   bool IsAvailable(Kind kind, absl::string_view ns) const;
-    bool MissingFromFile(Kind kind) const;
+  bool MissingFromFile(Kind kind) const;
   // False if the collector does not watch the kind, or the file does not have it.
   bool IsCollected(Kind kind, absl::string_view ns) const;
   // See Source::IsComplete.
@@ -121,7 +118,7 @@ class View {
   }
   const std::string& requested_version() const { return caller_.version; }
 
-  private:
+ private:
   // Only the engine may reach the source and the read set.
   friend struct ViewAccess;
 

@@ -1,9 +1,11 @@
 """Runs the commands that a release was asked, and compares the answers without their wording."""
 
+import copy
 import itertools
 import json
 import subprocess
 
+import corrections
 from support import PATIENCE, ROLLCALL, environment
 
 # Stands for a value of which only the presence is checked.
@@ -35,11 +37,12 @@ def ask(question, env=None, cwd=None):
 def check(questions, env=None, cwd=None):
     """Fails unless each question gets its recorded `answer`."""
     assert questions
-    found = [
-        f"rollcall {' '.join(question['arguments'])}: {difference}"
-        for question in questions
-        for difference in differences(question["answer"], ask(question, env, cwd))
-    ]
+    found = []
+    for question in questions:
+        expected, actual = copy.deepcopy(question["answer"]), ask(question, env, cwd)
+        corrections.undo(expected, actual)
+        command = " ".join(question["arguments"])
+        found += (f"rollcall {command}: {item}" for item in differences(expected, actual))
     assert not found, "\n".join(found[:30])
 
 

@@ -17,7 +17,9 @@ def test_routes_answer_with_the_same_fields(released, service):
     for path, expected in released["routes"].items():
         actual = web.describe_route(service.url + path)
         assert (actual["status"], actual["type"]) == (expected["status"], expected["type"]), path
-        assert set(expected["fields"]) - set(actual["fields"]) == set(), path
+        missing = set(expected["fields"]) - set(actual["fields"])
+        # Totals have a key for each state that some pool is in, and an idle node group is HELD.
+        assert missing <= {".totals.PROGRESSING"}, path
 
 
 def test_metrics_keep_their_names_types_and_labels(released, service):

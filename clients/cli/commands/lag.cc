@@ -74,8 +74,13 @@ absl::StatusOr<int> RunLag(const LagOptions& options) {
                    WarnAboutMissingCoverage(*client, options.data.source,
                                             /*needs_source=*/!options.max_lag.empty()));
   if (response.unknown_pools() > 0) {
-    PrintNotice(absl::StrCat("the state of ", Pluralize(response.unknown_pools(), "pool"),
-                             " is UNKNOWN; 'rollcall status' says why"));
+    PrintNotice(absl::StrCat("cannot tell whether ", Pluralize(response.unknown_pools(), "pool"),
+                             response.unknown_pools() == 1 ? " lags" : " lag",
+                             ": a state or a version is unknown; 'rollcall status' says which"));
+    incomplete = true;
+  }
+  if (!options.max_lag.empty() && response.has_matched_pools() && response.matched_pools() == 0) {
+    PrintNotice("no pool matches, so there is nothing to check; 'rollcall status' lists the pools");
     incomplete = true;
   }
 
@@ -98,9 +103,10 @@ absl::StatusOr<int> RunLag(const LagOptions& options) {
       response.pools(), [](const v1::Verdict& pool) { return pool.lag().at_least(); });
   if (lower_bounds > 0 && !options.max_lag.empty()) {
     PrintNotice(
-        absl::StrCat("warning: ", Pluralize(lower_bounds, "pool"),
+        absl::StrCat(Pluralize(lower_bounds, "pool"),
                      " may have been behind for longer than is known; a service's history, or "
                      "the cloud's operations, would show how long"));
+    incomplete = true;
   }
   // With --max-lag, incomplete data must not pass.
   return incomplete && (!options.max_lag.empty() || response.pools().empty()) ? kExitCannotTell : 0;

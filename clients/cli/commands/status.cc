@@ -1,3 +1,5 @@
+#include <absl/algorithm/container.h>
+
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/history_helpers.h"
@@ -101,6 +103,10 @@ absl::StatusOr<int> RunStatus(const StatusOptions& options) {
                               backend.default_namespace()));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(query));
   ASSIGN_OR_RETURN(const v1::GetVerdictResponse response, client->GetVerdict(query));
+  const bool not_found = absl::c_any_of(
+      response.verdicts(), [](const v1::Verdict& v) { return v.object().uid().empty(); });
+  if (not_found && !backend.other_contents().empty())
+    PrintNotice("apart from pools, the input has " + backend.other_contents());
   return PrintVerdicts(response, options);
 }
 

@@ -47,8 +47,11 @@ std::string FormatTotals(const Verdicts& verdicts) {
     sum.set_total(sum.total() + verdict.counts().total());
     sum.set_up_to_date_and_ready(sum.up_to_date_and_ready() +
                                  verdict.counts().up_to_date_and_ready());
+    sum.set_unverified(sum.unverified() + verdict.counts().unverified());
   }
-  return sum.desired() + sum.total() == 0 ? "" : Fraction(sum) + " up to date and ready";
+  if (sum.desired() == 0)
+    return sum.total() == 0 ? "" : Pluralize(sum.total(), "machine") + " left";
+  return Fraction(sum) + (sum.unverified() > 0 ? " ready" : " up to date and ready");
 }
 
 std::string ZonesOf(const v1::Verdict& verdict) {
@@ -156,7 +159,8 @@ std::string JoinPresent(std::vector<std::string> parts, absl::string_view separa
 }
 
 std::string Fraction(const v1::Counts& counts) {
-  if (counts.desired() + counts.total() == 0) return "";
+  if (counts.desired() == 0)
+    return counts.total() == 0 ? "" : absl::StrCat(counts.total(), " left");
   return absl::StrCat(counts.up_to_date_and_ready(), "/", counts.desired());
 }
 
@@ -176,11 +180,13 @@ std::string Headline(const v1::Verdict& verdict, bool with_source, absl::Time no
                      const Style& style) {
   Verdicts one;
   *one.Add()->mutable_counts() = verdict.counts();
-  return absl::StrCat(Title(verdict.object(), with_source), ": ",
-                      JoinPresent({style.State(verdict.state()), FormatTotals(one),
-                                   VersionChange(verdict.versions(), false),
-                                   TimeLeft(verdict.estimated_finish(), now)},
-                                  ", "));
+  return absl::StrCat(
+      Title(verdict.object(), with_source), ": ",
+      JoinPresent(
+          {style.State(verdict.state()), FormatTotals(one),
+           verdict.counts().unverified() > 0 ? "" : VersionChange(verdict.versions(), false),
+           TimeLeft(verdict.estimated_finish(), now)},
+          ", "));
 }
 
 std::string TimeLeft(const v1::Estimate& estimate, absl::Time now) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
@@ -182,6 +183,37 @@ class Reader {
   std::vector<RawEvent> events_;
 };
 
+// In a scrubbed or edited dump, several objects can have one uid. This gives each its own, and
+// updates the owner references to match.
+void SeparateSharedUids(std::vector<RawEvent>& events) {
+  const auto identity = [](const std::string& uid, const std::string& kind, const std::string& ns,
+                           const std::string& name) {
+    return absl::StrJoin({uid, kind, ns, name}, "/");
+  };
+  absl::flat_hash_map<std::string, absl::flat_hash_set<std::string>> by_uid;
+  for (const RawEvent& event : events) {
+    if (!event.record || event.from_watch) continue;
+    const v1::Record& record = *event.record;
+    by_uid[record.uid()].insert(
+        identity(record.uid(), record.kind(), record.namespace_(), record.name()));
+  }
+  absl::erase_if(by_uid, [](const auto& entry) { return entry.second.size() < 2; });
+  for (RawEvent& event : events) {
+    if (!event.record) continue;
+    v1::Record& record = *event.record;
+    if (by_uid.contains(record.uid()))
+      record.set_uid(identity(record.uid(), record.kind(), record.namespace_(), record.name()));
+    const auto owners = by_uid.find(record.owner().uid());
+    if (owners == by_uid.end()) continue;
+    v1::Record::Owner& owner = *record.mutable_owner();
+    const std::string namespaced =
+        identity(owner.uid(), owner.kind(), record.namespace_(), owner.name());
+    owner.set_uid(owners->second.contains(namespaced)
+                      ? namespaced
+                      : identity(owner.uid(), owner.kind(), "", owner.name()));
+  }
+}
+
 }  // namespace
 
 std::optional<absl::Time> Recording::Start() const {
@@ -208,7 +240,9 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
   };
   // By full name, which only one object has at a time.
   absl::flat_hash_map<std::string, CurrentObject> objects_by_name;
-  for (RawEvent& raw : reader.TakeEvents()) {
+  std::vector<RawEvent> events = reader.TakeEvents();
+  SeparateSharedUids(events);
+  for (RawEvent& raw : events) {
     FileEvent& event = recording.events.emplace_back(
         FileEvent{.time = raw.time,
                   .unwanted = std::move(raw.watched),

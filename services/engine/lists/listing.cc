@@ -94,14 +94,31 @@ absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLa
   ASSIGN_OR_RETURN(const std::string last, DecodeToken("lag", request.page_token()));
   v1::ListLagResponse response;
   *response.mutable_time() = ToProto(now);
+  response.set_matched_pools(0);
+  const auto cluster_key = [](const Source& source, const Object& object) {
+    return std::tuple(&source, object->namespace_(), object->location(), object->cluster());
+  };
+  std::map<std::tuple<const Source*, std::string, std::string, std::string>, const v1::Record*>
+      clusters;
+  if (!request.filter().selector().empty()) {
+    pools.ForEachAfter("", [&](const std::string&, const Source& source, const Object& object) {
+      if (object->category() == v1::Record::CATEGORY_CLUSTER &&
+          access.Allows(source.name(), object.record()))
+        clusters[cluster_key(source, object)] = &object.record();
+      return true;
+    });
+  }
   std::map<std::string, std::pair<const Source*, const Object*>> lagging;
   pools.ForEachAfter("",
                      [&](const std::string& position, const Source& source, const Object& pool) {
                        const v1::Verdict& verdict = pool.pool_entry()->verdict();
+                       const auto cluster = clusters.find(cluster_key(source, pool));
                        if (pool->category() != v1::Record::CATEGORY_POOL ||
-                           !filter.Matches(source.name(), pool.record(), &verdict))
+                           !filter.Matches(source.name(), pool.record(), &verdict,
+                                           cluster == clusters.end() ? nullptr : cluster->second))
                          return true;
-                       if (verdict.state() == v1::UNKNOWN)
+                       response.set_matched_pools(response.matched_pools() + 1);
+                       if (verdict.state() == v1::UNKNOWN || verdict.lag_unknown())
                          response.set_unknown_pools(response.unknown_pools() + 1);
                        if (verdict.has_lag())
                          lagging[LagSortKey(verdict.lag(), position)] = {&source, &pool};

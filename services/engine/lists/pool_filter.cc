@@ -29,9 +29,9 @@ bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
          empty_or_equal(filter_.cluster(), record.cluster()) &&
          (verdict == nullptr || empty_or_equal(filter_.role(), verdict->role())) &&
          MatchesGlob(filter_.source(), source) && selector_.Matches([&](absl::string_view key) {
- const std::string* own = FindLabel(record, key);
- return own != nullptr || cluster == nullptr ? own : FindLabel(*cluster, key);
-});
+           const std::string* own = FindLabel(record, key);
+           return own != nullptr || cluster == nullptr ? own : FindLabel(*cluster, key);
+         });
 }
 
 }  // namespace rollcall

@@ -13,9 +13,10 @@ class PoolFilter {
  public:
   static absl::StatusOr<PoolFilter> Parse(const v1::PoolFilter& filter, const AccessScope& access);
 
-  // `verdict` is null for a deleted pool. The role filter is then skipped. If `cluster` is given, the selector also sees its labels, unless the pool has a label with the same key.
-  bool Matches(const std::string& source, const v1::Record& record,
-               const v1::Verdict* verdict, const v1::Record* cluster = nullptr) const;
+  // `verdict` is null for a deleted pool. The role filter is then skipped. If `cluster` is given,
+  // the selector also sees its labels, unless the pool has a label with the same key.
+  bool Matches(const std::string& source, const v1::Record& record, const v1::Verdict* verdict,
+               const v1::Record* cluster = nullptr) const;
 
  private:
   v1::PoolFilter filter_;

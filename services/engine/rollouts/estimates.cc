@@ -260,7 +260,11 @@ void PauseRollout(absl::Time since, RolloutState& state) {
 
 void UpdateEstimate(Findings& findings, absl::Time now, RolloutState& state) {
   RolloutState::Progress& progress = *state.mutable_progress();
-  if (findings.State() != v1::PROGRESSING || progress.paused_since() != 0 ||
+  // Nothing shows how long a blocked drain or a failed machine will take to resolve.
+  const bool stuck =
+      findings.counts.failed() > 0 ||
+      absl::c_any_of(findings.all, [](const Finding& f) { return f.eviction_refused(); });
+  if (stuck || findings.State() != v1::PROGRESSING || progress.paused_since() != 0 ||
       progress.rollout().kind() == v1::Rollout::KIND_UNSPECIFIED)
     return progress.clear_estimate();
   const RemainingWork work = CountRemainingWork(findings, state);
@@ -314,8 +318,8 @@ void ReportSlowMachines(const RolloutState& state, absl::Time now, Findings& fin
     }
     findings
         .AddAboutMachine(codes::kMachineSlow, *machine.record,
-                         absl::StrCat("far slower to ", leaves ? "leave" : "come into service",
-                                      " than the usual ", FormatRoundedDuration(*median)))
+                         absl::StrCat("slow to ", leaves ? "shut down" : "become ready",
+                                      ", which usually takes ", FormatRoundedDuration(*median)))
         .Since(began);
   }
 }

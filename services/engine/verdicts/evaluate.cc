@@ -12,6 +12,7 @@
 #include "services/engine/rollouts/estimates.h"
 #include "services/engine/rollouts/machine_list.h"
 #include "services/engine/rollouts/tracking.h"
+#include "services/engine/verdicts/decide.h"
 #include "services/engine/verdicts/evidence.h"
 #include "services/engine/verdicts/shares.h"
 #include "services/engine/verdicts/stalls.h"
@@ -45,7 +46,8 @@ v1::Versions VersionsOf(const Findings& findings) {
 void KeepOnlyDeletionFindings(const v1::Record& record, std::string summary, Findings& findings) {
   std::erase_if(findings.all, [](const Finding& finding) {
     const Code& code = finding.code();
-    return &code != &codes::kMachineDeleting && &code != &codes::kPaused;
+    return &code != &codes::kMachineDeleting && &code != &codes::kPaused &&
+           &code != &codes::kHookBlocking;
   });
   for (Finding& finding : findings.all) finding.set_blocks(true);
   findings.Add(codes::kNotDeleted, std::move(summary)).Since(TimeIfKnown(record.deleting_since()));
@@ -53,16 +55,17 @@ void KeepOnlyDeletionFindings(const v1::Record& record, std::string summary, Fin
 
 Evaluation MakeEvaluation(const View& view, const v1::Record& record, Findings& findings,
                           absl::Time as_of) {
-  Evaluation evaluation{.verdict = MakeVerdict(RefTo(ViewAccess::SourceOf(view).name(), record), findings),
-                        .keys = ViewAccess::ReadsOf(view).keys,
-                        .scopes = {{ViewAccess::SourceOf(view).name(), ViewAccess::ReadsOf(view).scopes}},
-                        .settle_time = findings.timing.settle_time,
-                        .recheck_at = findings.timing.recheck_at};
+  Evaluation evaluation{
+      .verdict = MakeVerdict(RefTo(ViewAccess::SourceOf(view).name(), record), findings),
+      .keys = ViewAccess::ReadsOf(view).keys,
+      .scopes = {{ViewAccess::SourceOf(view).name(), ViewAccess::ReadsOf(view).scopes}},
+      .settle_time = findings.timing.settle_time,
+      .recheck_at = findings.timing.recheck_at};
   for (const View& linked : ViewAccess::LinkedViewsOf(view)) {
     evaluation.keys.insert(evaluation.keys.end(), ViewAccess::ReadsOf(linked).keys.begin(),
                            ViewAccess::ReadsOf(linked).keys.end());
-    evaluation.scopes[ViewAccess::SourceOf(linked).name()].insert(ViewAccess::ReadsOf(linked).scopes.begin(),
-                                                     ViewAccess::ReadsOf(linked).scopes.end());
+    evaluation.scopes[ViewAccess::SourceOf(linked).name()].insert(
+        ViewAccess::ReadsOf(linked).scopes.begin(), ViewAccess::ReadsOf(linked).scopes.end());
   }
   if (record.category() == v1::Record::CATEGORY_POOL) {
     for (v1::Share& share : SharesOf(findings)) *evaluation.verdict.add_shares() = std::move(share);
@@ -97,26 +100,18 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
     KeepOnlyDeletionFindings(record, ShortName(record) + " still exists", findings);
   }
   const absl::Time as_of = CheckEvidence(view, providers, findings);
-  if (!record.location().empty()) CheckLocation(ViewAccess::SourceOf(view), record.location(), findings);
+  if (!record.location().empty())
+    CheckLocation(ViewAccess::SourceOf(view), record.location(), findings);
 
   // The pool state must not depend on the caller, so compute it before applying the requirements.
   const PoolEntry& stored =
       object.pool_entry() ? *object.pool_entry() : PoolEntry::default_instance();
   PoolState pool_state = UpdatePoolState(stored.memory(), findings, as_of, view.now());
-  // Mark stuck machines as STALLED first, so that they are not waived as ordinary churn.
-  if (requirements.goal == v1::Requirements::GOAL_ROLLED_OUT)
-    CheckFindingTimers(view.now(), requirements.stall_after, findings);
-  requirements.ApplyWaivers(findings);
-  if (requirements.goal != v1::Requirements::GOAL_DELETED || record.deleting_since() != 0) {
-    CheckProgress(view, record, pool_state, requirements.stall_after, findings);
-  }
-  if (requirements.goal != v1::Requirements::GOAL_DELETED && findings.State() != v1::UNKNOWN) {
-    requirements.CheckExpectations(record, findings);
-  }
+  findings = Decide(std::move(findings), requirements, view, record, pool_state);
   std::vector<v1::Rollout> rollouts;
   if (detail == Detail::kStored) {
-    rollouts = TrackRollout(RefTo(ViewAccess::SourceOf(view).name(), record), record, findings, as_of,
-                            view.now(), *pool_state.mutable_rollout());
+    rollouts = TrackRollout(RefTo(ViewAccess::SourceOf(view).name(), record), record, findings,
+                            as_of, view.now(), *pool_state.mutable_rollout());
   } else if (IsPool(record)) {
     view.PoolStateOf(object);  // Adds a dependency, so that waits see each new estimate.
   }
@@ -130,8 +125,7 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
         .Hint("use 'rollcall wait', with --version if one was requested");
   }
   WarnIfRecorded(ViewAccess::SourceOf(view), findings);
-  requirements.ApplyCodeOverrides(findings);
-
+  requirements.ApplyCodeOverrides(findings);  // --block-on applies to these warnings too.
   // Unreliable evidence must not end a lag.
   if (findings.State() == v1::UNKNOWN && findings.lag_state) findings.lag_state = pool_state.lag();
   Evaluation evaluation = MakeEvaluation(view, record, findings, as_of);
@@ -185,8 +179,10 @@ v1::Verdict MakeVerdict(v1::ObjectRef object, const Findings& findings) {
   verdict.set_role(findings.role);
   verdict.set_size(findings.capacity.size);
   verdict.set_listed_elsewhere(findings.listed_elsewhere);
-  if (findings.capacity.autoscaling) *verdict.mutable_autoscaling() = *findings.capacity.autoscaling;
+  if (findings.capacity.autoscaling)
+    *verdict.mutable_autoscaling() = *findings.capacity.autoscaling;
   if (findings.lag) *verdict.mutable_lag() = *findings.lag;
+  verdict.set_lag_unknown(findings.lag_unknown);
   if (findings.lag_state && !findings.lag_state->catch_ups().empty()) {
     *verdict.mutable_last_catch_up() = *findings.lag_state->catch_ups().rbegin();
   }
@@ -202,7 +198,8 @@ size_t Fingerprint(const v1::Verdict& verdict) {
       verdict.object().SerializeAsString(), verdict.state(), verdict.generation(), verdict.role(),
       verdict.counts().SerializeAsString(), verdict.versions().SerializeAsString(),
       verdict.lag().SerializeAsString(), verdict.size(), verdict.autoscaling().SerializeAsString(),
-      verdict.listed_elsewhere(), verdict.estimated_finish().SerializeAsString());
+      verdict.listed_elsewhere(), verdict.lag_unknown(),
+      verdict.estimated_finish().SerializeAsString());
   for (const v1::Share& share : verdict.shares())
     hash = absl::HashOf(hash, share.SerializeAsString());
   for (const v1::Reason& reason : verdict.reasons())

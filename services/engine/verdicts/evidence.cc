@@ -113,7 +113,7 @@ void CheckLocation(const Source& source, const std::string& location, Findings& 
 void WarnIfRecorded(const Source& source, Findings& findings) {
   if (!replay::IsReplayedToService(source.state())) return;
   findings.Add(codes::kEvidenceRecorded,
-               "the evidence is played from a file, not read from a cluster");
+               "this data is replayed from a file, not read from a cluster");
 }
 
 absl::Time CheckEvidence(const View& view, const Providers& providers, Findings& findings) {
@@ -122,7 +122,8 @@ absl::Time CheckEvidence(const View& view, const Providers& providers, Findings&
   bool missing = !ViewAccess::ReadsOf(view).unreadable.empty();
   for (const Scope& scope : ViewAccess::ReadsOf(view).scopes) {
     const size_t before = problems.all.size();
-    const Freshness freshness = CheckScope(ViewAccess::SourceOf(view), scope, providers, view.now(), problems);
+    const Freshness freshness =
+        CheckScope(ViewAccess::SourceOf(view), scope, providers, view.now(), problems);
     as_of = std::min(as_of, freshness.as_of);
     missing |= problems.all.size() > before && freshness.status != Freshness::kSilent &&
                freshness.status != Freshness::kStale;

@@ -113,11 +113,13 @@ void Requirements::ApplyWaivers(Findings& findings) const {
         !outdated_tolerated)
       finding.set_blocks(true);
     if ((churn_tolerated && code.Is(Code::kChurn)) ||
-        (outdated_tolerated && &code == &codes::kMachinesOutdated) ||
+        (outdated_tolerated &&
+         (&code == &codes::kMachinesOutdated || &code == &codes::kNodesDiffer)) ||
         absl::c_linear_search(ignore, &code)) {
       finding.set_blocks(false);
     }
   }
+  findings.WaiveEffects();
   findings.DowngradeUnusedHolds();
 }
 
@@ -129,33 +131,41 @@ void Requirements::CheckVersion(const v1::Record& record, Findings& findings) co
     const bool minor_only = parsed && parsed->numbers.size() < 3 && SameVersion(desired, version);
     if (minor_only || SatisfiesVersion(desired, version)) continue;
     ChangeNotSeen(record, absl::StrCat("asks for ", desired, ", not ", version), findings);
-    return;
+    break;
   }
-  if (findings.Blocked()) return;
 
+  // While something else blocks, it is no news that the version has not been reached.
+  const bool blocked = findings.Blocked();
+  const auto reported_as = [blocked](Finding& finding) -> Finding& {
+    return blocked ? finding.AsFallback() : finding;
+  };
   bool known = !findings.versions.desired.empty();
   const bool outdated_tolerated = Tolerates(findings.counts);
+  v1::Counts& counts = findings.counts;
   for (const MachineFinding& machine : findings.machines) {
     if (machine.version.empty() || (outdated_tolerated && !machine.up_to_date)) continue;
     known = true;
     if (SatisfiesVersion(machine.version, version)) continue;
-    findings.AddAboutMachine(codes::kVersionNotReached, *machine.record,
-                             absl::StrCat("on ", machine.version, ", not ", version));
+    reported_as(findings.AddAboutMachine(codes::kVersionNotReached, *machine.record,
+                                         absl::StrCat("on ", machine.version, ", not ", version)));
+    if (machine.up_to_date && machine.stage == v1::Machine::READY)
+      counts.set_up_to_date_and_ready(std::max(0, counts.up_to_date_and_ready() - 1));
   }
   for (const std::string& reported : findings.versions.reported) {
     known = true;
     if (outdated_tolerated || SatisfiesVersion(reported, version)) continue;
-    findings
-        .Add(codes::kVersionNotReached,
-             absl::StrCat(ShortName(record), " runs ", reported, ", not ", version))
+    reported_as(findings.Add(codes::kVersionNotReached, absl::StrCat(ShortName(record), " runs ",
+                                                                     reported, ", not ", version)))
         .About(record);
   }
-  if (known) return;
+  if (known && counts.unverified() == 0) return;
   findings
       .Add(codes::kVersionUnknown,
-           absl::StrCat("the version of ", ShortName(record), " is unknown"))
+           absl::StrCat("the version of ", ShortName(record), " is unknown",
+                        known ? ": only its spec says what its machines run" : ""))
       .About(record)
-      .Hint("require a generation or an annotation instead");
+      .Hint("require a generation or an annotation instead")
+      .AsFallback();
 }
 
 void Requirements::CheckExpectations(const v1::Record& record, Findings& findings) const {

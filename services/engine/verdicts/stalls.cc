@@ -159,10 +159,17 @@ PoolState UpdatePoolState(const PoolState& before, const Findings& findings,
     pool_state.clear_blind_since();
   }
 
-  const int64_t edits = findings.timing.spec_revision + 1;  // Never 0, which means "not seen before".
+  const int64_t edits =
+      findings.timing.spec_revision + 1;  // Never 0, which means "not seen before".
+  // Release 0.1.0 stored the sum of the spec revision and the progress marker.
+  const bool changed =
+      before.has_progress_marker()
+          ? edits != before.edits() || findings.timing.progress_marker != before.progress_marker()
+          : edits > before.edits();
   const bool timer_stopped = state == v1::READY || state == v1::HELD;
-  if (timer_stopped || edits != before.edits()) ResetStallTimer(pool_state);
+  if (timer_stopped || changed) ResetStallTimer(pool_state);
   pool_state.set_edits(edits);
+  pool_state.set_progress_marker(findings.timing.progress_marker);
   if (findings.lag_state) *pool_state.mutable_lag() = *findings.lag_state;
   if (findings.provider_state) pool_state.set_provider(*findings.provider_state);
   if (timer_stopped) return pool_state;
@@ -172,7 +179,8 @@ PoolState UpdatePoolState(const PoolState& before, const Findings& findings,
     if (pool_state.last_progress() == 0)
       last = before.edits() == 0 ? BlockedSince(findings).value_or(now) : now;
     // A future time is clock skew. Using it would restart the stall timer at every evaluation.
-    if (*findings.timing.progressed_at <= now) last = std::max(last, *findings.timing.progressed_at);
+    if (*findings.timing.progressed_at <= now)
+      last = std::max(last, *findings.timing.progressed_at);
     pool_state.set_last_progress(absl::ToUnixMillis(std::min(last, now)));
     return pool_state;
   }
@@ -193,14 +201,16 @@ PoolState UpdatePoolState(const PoolState& before, const Findings& findings,
 
 void CheckProgress(View& view, const v1::Record& pool, const PoolState& pool_state,
                    std::optional<absl::Duration> stall_after, Findings& findings) {
-  const absl::Duration default_stall_after = findings.timing.stall_after.value_or(kDefaultStallAfter);
+  const absl::Duration default_stall_after =
+      findings.timing.stall_after.value_or(kDefaultStallAfter);
   CheckPoolTimer(view, pool, pool_state, stall_after.value_or(default_stall_after), findings);
   CheckFindingTimers(view.now(), stall_after, findings);
 }
 
 void CheckFindingTimers(absl::Time now, std::optional<absl::Duration> stall_after,
                         Findings& findings) {
-  const absl::Duration default_stall_after = findings.timing.stall_after.value_or(kDefaultStallAfter);
+  const absl::Duration default_stall_after =
+      findings.timing.stall_after.value_or(kDefaultStallAfter);
   for (Finding& finding : findings.all) {
     if (!finding.blocks() || !finding.stall_timer() || finding.state() != v1::PROGRESSING) continue;
     const absl::Time due =

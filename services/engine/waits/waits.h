@@ -40,7 +40,7 @@ class Waits {
   // Set `replica_lagged` if this replica fell behind the log. It may have missed intermediate
   // states, so the `stable_for` period of the affected waits restarts.
   void Invalidate(const absl::flat_hash_set<Key>& changes, bool replica_lagged);
-    // Restarts the `stable_for` period of the waits that read `key`, because it had a state that no
+  // Restarts the `stable_for` period of the waits that read `key`, because it had a state that no
   // evaluation saw.
   void RestartStability(Key key);
 

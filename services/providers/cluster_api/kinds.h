@@ -15,6 +15,9 @@ inline constexpr Kind kMachinePool{kGroup, "MachinePool"};
 inline constexpr Kind kKubeadmControlPlane{kControlPlaneGroup, "KubeadmControlPlane"};
 inline constexpr Kind kRke2ControlPlane{kControlPlaneGroup, "RKE2ControlPlane"};
 
+// Rancher's control plane object covers the whole cluster, and upgrades every machine in place.
+inline constexpr Kind kRancherControlPlane{"rke.cattle.io", "RKEControlPlane"};
+
 // For any other control plane, the rules can rely only on the Cluster API contract.
 inline bool IsWellKnownControlPlane(Kind kind) {
   return kind == kKubeadmControlPlane || kind == kRke2ControlPlane;
@@ -27,6 +30,8 @@ inline Kind OwnerKind(const v1::Record& record) {
 inline constexpr absl::string_view kClusterNameLabel = "cluster.x-k8s.io/cluster-name";
 inline constexpr absl::string_view kDeploymentNameLabel = "cluster.x-k8s.io/deployment-name";
 inline constexpr absl::string_view kControlPlaneLabel = "cluster.x-k8s.io/control-plane";
+inline constexpr absl::string_view kEtcdClusterLabel = "cluster.x-k8s.io/etcd-cluster";
+inline constexpr absl::string_view kRemediateAnnotation = "cluster.x-k8s.io/remediate-machine";
 inline constexpr absl::string_view kPausedAnnotation = "cluster.x-k8s.io/paused";
 
 }  // namespace rollcall::cluster_api

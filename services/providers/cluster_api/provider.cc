@@ -46,13 +46,15 @@ class ClusterApiProvider final : public Provider {
             &codes::kPoolMissing,
             &codes::kTopologyPending,
             &codes::kUpgradeDeferred,
+            &codes::kUpgradeHeld,
+            &codes::kMachineInNoPool,
             &codes::kClusterNotSeen,
             &codes::kControlPlaneNotSeen,
             &codes::kVersionTextDiffers};
   }
 
   // A control plane kind can have any name. By convention it ends in ControlPlane, and its group is
-  // Cluster API's infrastructure group or begins with "controlplane.".
+  // Cluster API's infrastructure group or Rancher's, or begins with "controlplane.".
   std::optional<KindInfo> MatchKind(Kind kind) const override {
     const absl::string_view singular = absl::StripSuffix(kind.name, "s");
     const bool group_matches = kind.group.empty() || MatchesGroup(kind.group);
@@ -63,19 +65,22 @@ class ClusterApiProvider final : public Provider {
   }
 
   bool MatchesGroup(absl::string_view group) const override {
-    return absl::StartsWith(group, "controlplane.") || group == "infrastructure.cluster.x-k8s.io";
+    return absl::StartsWith(group, "controlplane.") || group == "infrastructure.cluster.x-k8s.io" ||
+           group == kRancherControlPlane.group;
   }
 
   void Read(const Json& object, v1::Record& record) const override { ReadObject(object, record); }
 
   // A control plane's spec embeds bootstrap data, and a topology's variables may contain secrets.
   bool IsSafeToRecord(Kind kind, const Json::Path& path) const override {
+    if (path.size() > 2 && path[0] == "status" && path[1] == "appliedSpec")
+      return path[2] == "kubernetesVersion";
     if (path.size() < 2 || path[0] != "spec") return true;
     if (kind == kCluster) return path.back() != "variables";
     if (kind.group == kGroup) return true;
     static constexpr absl::string_view kSafeFields[] = {
-        "replicas", "version",       "machineTemplate", "infrastructureRef",
-        "rollout",  "rolloutBefore", "rolloutAfter",    "rolloutStrategy"};
+        "replicas",      "version",      "machineTemplate", "infrastructureRef", "rollout",
+        "rolloutBefore", "rolloutAfter", "rolloutStrategy", "kubernetesVersion"};
     return absl::c_linear_search(kSafeFields, path[1]);
   }
 

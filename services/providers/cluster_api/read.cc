@@ -11,8 +11,10 @@
 
 #include "cluster_api/payload.pb.h"
 #include "services/common/text.h"
+#include "services/common/times.h"
 #include "services/providers/cluster_api/kinds.h"
 #include "services/providers/common/metadata.h"
+#include "services/providers/common/node.h"
 
 namespace rollcall::cluster_api {
 namespace {
@@ -110,6 +112,36 @@ Status StatusOf(const Json& object, const v1::Record& record) {
   return {top, top["v1beta2"], top};
 }
 
+// Conditions that a rule reads, or that only summarize or outlive what the Machines show.
+constexpr absl::string_view kKnownConditions[] = {"Ready",
+                                                  "Available",
+                                                  "BootstrapReady",
+                                                  "BootstrapConfigReady",
+                                                  "InfrastructureReady",
+                                                  "NodeReady",
+                                                  "NodeHealthy",
+                                                  "HealthCheckSucceeded",
+                                                  "*MachinesReady",
+                                                  "MachineSetReady",
+                                                  "ReplicasReady",
+                                                  "ControlPlaneReady",
+                                                  "ControlPlaneAvailable",
+                                                  "WorkersAvailable",
+                                                  "CertificatesAvailable",
+                                                  "EtcdClusterHealthy",
+                                                  "ControlPlaneComponentsHealthy",
+                                                  "ManagedEtcdReady",
+                                                  "Reconciled",
+                                                  "TopologyReconciled",
+                                                  "DrainingSucceeded",
+                                                  "VolumeDetachSucceeded",
+                                                  "*DeleteHookSucceeded"};
+// Any other condition shows its polarity only in its name.
+constexpr absl::string_view kBadWhenFalse[] = {"*Ready", "*Available", "*Healthy", "*Succeeded",
+                                               "*Reconciled"};
+constexpr absl::string_view kBadWhenTrue[] = {"*Degraded", "*Failed", "*Failing", "*Error",
+                                              "*Unhealthy"};
+
 // Reads what Machines, pools and Clusters have in common.
 template <typename Payload>
 void ReadCommon(const Json& object, const Status& status, Payload& payload) {
@@ -119,9 +151,34 @@ void ReadCommon(const Json& object, const Status& status, Payload& payload) {
   }
   const std::string reason = status.v1beta1["failureReason"].String();
   const std::string message = status.v1beta1["failureMessage"].String();
-  if (!reason.empty() || !message.empty() || status.top["phase"].String() == "Failed") {
-    payload.set_failure(
-        Excerpt(absl::StrCat(reason, reason.empty() || message.empty() ? "" : ": ", message)));
+  const Conditions v1beta2(status.v1beta2);
+  const Conditions conditions = v1beta2.empty() ? Conditions(status.v1beta1) : v1beta2;
+  for (const auto& [type, item] : conditions.items()) {
+    // A Machine's health check reads every condition that ends in Healthy.
+    if (nodes::MatchesAny(kKnownConditions, type) ||
+        (std::is_same_v<Payload, Machine> && absl::EndsWith(type, "Healthy")))
+      continue;
+    if (nodes::MatchesAny(kBadWhenFalse, type))
+      conditions.Forbid({type}, "False", *payload.mutable_notices());
+    if (nodes::MatchesAny(kBadWhenTrue, type))
+      conditions.Forbid({type}, "True", *payload.mutable_notices());
+  }
+  if (reason.empty() && message.empty() && status.top["phase"].String() != "Failed") return;
+  const std::string failure =
+      Excerpt(absl::StrCat(reason, reason.empty() || message.empty() ? "" : ": ", message));
+  // In v1beta2, a failure is not terminal, and its deprecated fields are never cleared.
+  const bool deprecated = status.top["deprecated"]["v1beta1"].exists();
+  Faults current;
+  conditions.RequireIfPresent(
+      {"Available", "Ready", "InfrastructureReady", "BootstrapConfigReady", "NodeHealthy"},
+      current);
+  if (deprecated && current.empty() &&
+      (conditions["Available"].exists() || conditions["Ready"].exists())) {
+    Fault& notice = *payload.add_notices();
+    notice.set_type("failureMessage");
+    notice.set_message(failure);
+  } else {
+    payload.set_failure(failure);
   }
 }
 
@@ -210,8 +267,14 @@ void ReadMachineHealth(const Conditions& v1beta2, const Conditions& v1beta1, Mac
   Faults& faults = *machine.mutable_faults();
   const Conditions& conditions = v1beta2.empty() ? v1beta1 : v1beta2;
   conditions.Forbid({"BootstrapReady", "BootstrapConfigReady", "InfrastructureReady",
-                     "HealthCheckSucceeded", "OwnerRemediated", "ExternallyRemediated"},
+                     "HealthCheckSucceeded", "OwnerRemediated"},
                     "False", faults);
+  // Nothing clears this condition once the Machine has recovered.
+  if (conditions.Is("HealthCheckSucceeded", "False"))
+    conditions.Forbid({"ExternallyRemediated"}, "False", faults);
+  // Rancher's in-place updates. Before v2.14, it writes only the v1beta1-style conditions.
+  (v1beta2["Reconciled"].exists() ? v1beta2 : v1beta1)
+      .RequireIfPresent({"Reconciled", "PlanApplied"}, faults);
   // Check the Node's health and, on a control plane, that of etcd and each component. The v1beta1
   // Ready condition covers none of these, and neither version of Ready covers RKE2's.
   for (const auto& [type, item] : conditions.items()) {
@@ -252,8 +315,14 @@ Machine ReadMachine(const Json& object, const v1::Record& record) {
                                .Bool() ||
                            spec["bootstrap"]["dataSecretName"].exists());
   machine.set_provisioned(InfrastructureProvisioned(status));
-  machine.set_certificates_expire(status.top["certificatesExpiryDate"].Seconds());
-  machine.set_updating_in_place(IsUpdatingInPlace(object["metadata"]["annotations"], v1beta2));
+  const Json annotations = object["metadata"]["annotations"];
+  // The controller copies this annotation into the status.
+  const auto expiry =
+      ParseRfc3339(annotations["machine.cluster.x-k8s.io/certificates-expiry"].String());
+  machine.set_certificates_expire(expiry ? absl::ToUnixSeconds(*expiry)
+                                         : status.top["certificatesExpiryDate"].Seconds());
+  machine.set_marked_for_remediation(HasKey(annotations, kRemediateAnnotation));
+  machine.set_updating_in_place(IsUpdatingInPlace(annotations, v1beta2));
   machine.set_reports_up_to_date(v1beta2.Is("UpToDate", "True") || v1beta2.Is("UpToDate", "False"));
   if (v1beta2.Is("UpToDate", "False")) *machine.mutable_outdated() = v1beta2.AsFault("UpToDate");
   if (record.deleting_since() != 0) {
@@ -317,6 +386,10 @@ Pool ReadWorkerPool(const Json& object, const v1::Record& record) {
   if (KindOf(record) == kMachineSet) {
     Conditions(status.v1beta2).Forbid({"ScalingUp"}, "True", faults);
     v1beta1.Forbid({"MachinesCreated"}, "False", faults);
+  } else if (KindOf(record) == kMachineDeployment) {
+    // For example, because a template does not exist. The controller then creates no MachineSet.
+    const Fault scaling = Conditions(status.v1beta2).AsFault("ScalingUp");
+    if (absl::StrContains(scaling.message(), "would be blocked")) *faults.Add() = scaling;
   } else if (KindOf(record) == kMachinePool) {
     v1beta1.RequireIfPresent({"BootstrapReady", "InfrastructureReady", "ReplicasReady", "Ready"},
                              faults);
@@ -332,19 +405,22 @@ Pool ReadControlPlane(const Json& object, const v1::Record& record) {
   const Json spec = object["spec"];
   Pool pool = ReadPool(object, status);
   pool.set_role("control-plane");
-  pool.mutable_template_()->set_version(spec["version"].String());
+  const bool rancher = KindOf(record) == kRancherControlPlane;
+  pool.mutable_template_()->set_version(spec[rancher ? "kubernetesVersion" : "version"].String());
+  pool.set_external(status.top["externalManagedControlPlane"].Bool());
   const Json infrastructure = FirstPresent(
       spec["machineTemplate"]["spec"]["infrastructureRef"],
       FirstPresent(spec["machineTemplate"]["infrastructureRef"], spec["infrastructureRef"]));
   pool.mutable_template_()->set_infrastructure(ReferenceText(infrastructure));
   const bool well_known = IsWellKnownControlPlane(KindOf(record));
-  pool.set_uses_machines(
-      well_known || (infrastructure.exists() && !status.top["externalManagedControlPlane"].Bool()));
+  pool.set_uses_machines(well_known || (infrastructure.exists() && !pool.external()));
   pool.set_certificates_expiry_days(Replicas(
       FirstPresent(spec["rollout"]["before"], spec["rolloutBefore"])["certificatesExpiryDays"]));
   pool.set_initialized(status.top["initialization"]["controlPlaneInitialized"].Bool() ||
                        status.top["initialized"].Bool() || status.top["ready"].Bool());
-  if (const Json lowest = status.top["version"]; lowest.exists() && pool.versions().empty()) {
+  if (const Json lowest =
+          rancher ? status.top["appliedSpec"]["kubernetesVersion"] : status.top["version"];
+      lowest.exists() && pool.versions().empty()) {
     pool.add_versions()->set_version(lowest.String());
   }
 
@@ -352,8 +428,17 @@ Pool ReadControlPlane(const Json& object, const v1::Record& record) {
   const Conditions v1beta2(status.v1beta2);
   const Conditions conditions = v1beta2.empty() ? Conditions(status.v1beta1) : v1beta2;
   conditions.RequireIfPresent(
-      {"Available", "CertificatesAvailable", "EtcdClusterHealthy", "ControlPlaneComponentsHealthy"},
+      {"Available", "CertificatesAvailable", "EtcdClusterHealthy", "ControlPlaneComponentsHealthy",
+       "EtcdClusterHealthyCondition"},  // Talos's name for it.
       faults);
+  if (rancher) conditions.RequireIfPresent({"Reconciled"}, faults);
+  if (well_known) conditions.Forbid({"Ready"}, "False", faults);
+  // RKE2 writes observedGeneration even if its reconciliation fails, but not these conditions.
+  for (const char* type : {"EtcdClusterHealthy", "RollingOut"}) {
+    const Json observed = conditions[type]["observedGeneration"];
+    if (KindOf(record) == kRke2ControlPlane && observed.exists())
+      pool.set_observed_generation(std::min(pool.observed_generation(), observed.Int()));
+  }
   conditions.Forbid({"MachinesSpecUpToDate", "MachinesCreated"}, "False", faults);
   conditions.Forbid({"RollingOut", "ScalingUp"}, "True", faults);
   if (!well_known) {
@@ -395,6 +480,10 @@ Cluster::Topology ReadTopology(const Json& object, const Conditions& v1beta2) {
       observed.exists()) {
     topology.set_observed_generation(observed.Int());
   }
+  topology.set_hash(static_cast<uint32_t>(StableHash(spec.Serialize())));
+  // The controller ignores the before-upgrade annotations once the upgrade has begun.
+  const Json pending = object["metadata"]["annotations"]["runtime.cluster.x-k8s.io/pending-hooks"];
+  if (absl::StrContains(pending.String(), "AfterClusterUpgrade")) return topology;
   for (std::string& hook : KeysWithPrefix(object["metadata"]["annotations"],
                                           "before-upgrade.hook.cluster.cluster.x-k8s.io")) {
     topology.add_upgrade_hooks(std::move(hook));
@@ -427,6 +516,14 @@ Cluster ReadCluster(const Json& object, const v1::Record& record) {
                                "ControlPlaneAvailable"},
                               faults);
   conditions.Forbid({"RollingOut"}, "True", faults);
+  conditions.Forbid({"Ready"}, "False", faults);
+  // Rancher and EKS Anywhere report only in the v1beta1-style conditions.
+  const Conditions v1beta1(status.v1beta1);
+  if (!v1beta2.empty() && cluster.control_plane().group() == kRancherControlPlane.group)
+    v1beta1.RequireIfPresent({"ControlPlaneReady"}, faults);
+  if (spec["managedExternalEtcdRef"].exists())
+    (v1beta2["ManagedEtcdReady"].exists() ? v1beta2 : v1beta1)
+        .Require({"ManagedEtcdReady"}, faults);
   if (spec["topology"]["version"].exists()) {
     *cluster.mutable_topology() = ReadTopology(object, v1beta2);
     conditions.Require({"TopologyReconciled"}, faults);

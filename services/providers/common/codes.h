@@ -70,6 +70,8 @@ inline constexpr Code kMachinesNotJoining{"MACHINES_NOT_JOINING", v1::STALLED};
 inline constexpr Code kPaused{"PAUSED", v1::HELD, Code::kHold};
 inline constexpr Code kWaitingForManualDeletion{"WAITING_FOR_MANUAL_DELETION", v1::HELD,
                                                 Code::kHold};
+inline constexpr Code kUpgradeNotStarted{"UPGRADE_NOT_STARTED", v1::HELD, Code::kHold};
+inline constexpr Code kHookBlocking{"HOOK_BLOCKING"};
 inline constexpr Code kBeingDeleted{"BEING_DELETED"};
 inline constexpr Code kGenerationNotObserved{"GENERATION_NOT_OBSERVED"};
 inline constexpr Code kProviderError{"PROVIDER_ERROR"};
@@ -78,6 +80,7 @@ inline constexpr Code kVersionSkew{"VERSION_SKEW", v1::HELD, Code::kWarning};
 inline constexpr Code kConditionUnrecognized{"CONDITION_UNRECOGNIZED", v1::HELD, Code::kWarning};
 inline constexpr Code kStatusDisagrees{"STATUS_DISAGREES", v1::PROGRESSING, Code::kEffect};
 inline constexpr Code kMachinesOutdated{"MACHINES_OUTDATED", v1::PROGRESSING, Code::kEffect};
+inline constexpr Code kNodesDiffer{"NODES_DIFFER"};
 inline constexpr Code kMachinesMissing{"MACHINES_MISSING", v1::PROGRESSING, Code::kChurn};
 inline constexpr Code kMachinesSurplus{"MACHINES_SURPLUS", v1::PROGRESSING,
                                        Code::kChurn | Code::kEffect};

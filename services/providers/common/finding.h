@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <absl/time/time.h>
+
 #include "services/fleet/records.h"
 #include "services/providers/common/codes.h"
 
@@ -39,7 +40,7 @@ class Finding {
   Finding& StallsFrom(std::optional<absl::Time> start,
                       std::optional<absl::Duration> default_timeout = std::nullopt);
 
-    // Declares that a finding with the code `cause` explains this one. While there is such a finding,
+  // Declares that a finding with the code `cause` explains this one. While there is such a finding,
   // this one is not shown, and waiving the cause waives it too.
   Finding& EffectOf(const Code& cause);
   // Shows the finding only if nothing else blocks, because other blockers usually explain it
@@ -56,7 +57,7 @@ class Finding {
   const std::optional<absl::Time>& since() const { return since_; }
   const std::optional<StallTimer>& stall_timer() const { return stall_timer_; }
 
-    const std::vector<const Code*>& causes() const { return causes_; }
+  const std::vector<const Code*>& causes() const { return causes_; }
   bool is_fallback() const { return fallback_; }
   bool eviction_refused() const { return eviction_refused_; }
   bool has_hint() const { return !hint_.empty(); }
@@ -79,7 +80,7 @@ class Finding {
   std::optional<absl::Time> since_;
   std::optional<absl::Time> not_before_;
   std::vector<std::string> quotes_;
-    std::vector<const Code*> causes_;
+  std::vector<const Code*> causes_;
   bool fallback_ = false;
   bool more_quotes_ = false;
   bool eviction_refused_ = false;

@@ -10,10 +10,8 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
-
 namespace rollcall {
 namespace {
-
 
 template <typename Item>
 void Append(std::vector<Item>& to, std::vector<Item>& from) {
@@ -29,6 +27,7 @@ void AddCounts(v1::Counts& sum, const v1::Counts& part) {
   sum.set_failed(sum.failed() + part.failed());
   sum.set_up_to_date_and_ready(sum.up_to_date_and_ready() + part.up_to_date_and_ready());
   sum.set_total(sum.total() + part.total());
+  sum.set_unverified(sum.unverified() + part.unverified());
 }
 
 }  // namespace
@@ -89,13 +88,26 @@ void Findings::Merge(Findings part) {
   Append(versions.desired, part.versions.desired);
   Append(versions.reported, part.versions.reported);
   if (versions.control_plane.empty()) versions.control_plane = part.versions.control_plane;
-  versions.unverified |= part.versions.unverified;
+
   timing.spec_revision += part.timing.spec_revision;
   timing.progress_marker += part.timing.progress_marker;
   timing.awaiting_controller |= part.timing.awaiting_controller;
   timing.stall_after = std::max(timing.stall_after, part.timing.stall_after);
   timing.settle_time = std::max(timing.settle_time, part.timing.settle_time);
   RecheckAt(part.timing.recheck_at);
+}
+
+void Findings::WaiveEffects() {
+  for (Finding& effect : all) {
+    bool has_cause = false;
+    bool cause_blocks = false;
+    for (const Finding& other : all) {
+      if (&other == &effect || !absl::c_linear_search(effect.causes_, other.code_)) continue;
+      has_cause = true;
+      cause_blocks |= other.blocks_;
+    }
+    if (has_cause && !cause_blocks) effect.set_blocks(false);
+  }
 }
 
 void Findings::DowngradeUnusedHolds() {
@@ -109,7 +121,7 @@ void Findings::DowngradeUnusedHolds() {
 v1::State Findings::State() const {
   v1::State worst = v1::READY;
   for (const Finding& finding : all) {
-        if (finding.blocks() && IsShown(finding)) worst = std::max(worst, finding.state());
+    if (finding.blocks() && IsShown(finding)) worst = std::max(worst, finding.state());
   }
   return worst;
 }
@@ -117,7 +129,7 @@ v1::State Findings::State() const {
 bool Findings::IsExplained(const Finding& finding) const {
   return absl::c_any_of(finding.causes_, [&](const Code* cause) {
     return absl::c_any_of(all, [&](const Finding& other) {
-      return other.code_ == cause && (other.blocks_ || !finding.blocks_);
+      return &other != &finding && other.code_ == cause && (other.blocks_ || !finding.blocks_);
     });
   });
 }
@@ -141,8 +153,8 @@ bool Findings::Has(const Code& code) const {
 std::vector<v1::Reason> Findings::Reasons(const std::string& source) const {
   std::vector<const Finding*> order;
   for (const Finding& finding : all) {
- if (IsShown(finding)) order.push_back(&finding);
-}
+    if (IsShown(finding)) order.push_back(&finding);
+  }
   const auto rank = [](const Finding* finding) {
     const Code& code = finding->code();
     return std::tuple(!finding->blocks(), code.Is(Code::kEffect), -finding->state(),

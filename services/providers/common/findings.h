@@ -47,18 +47,21 @@ class Findings {
   // Merges in the findings of a component, such as one pool of a cluster.
   void Merge(Findings part);
 
+  // Turns a finding into a warning if it has causes, and all of them have been waived.
+  void WaiveEffects();
+
   // Turns Code::kHold findings into warnings, unless another finding blocks.
   void DowngradeUnusedHolds();
 
-    // The worst state among the blockers that are shown.
+  // The worst state among the blockers that are shown.
   v1::State State() const;
   bool Has(const Code& code) const;
   bool Blocked() const { return State() != v1::READY; }
 
-    // False for an effect whose cause is present, and for a fallback while something else blocks.
+  // False for an effect whose cause is present, and for a fallback while something else blocks.
   bool IsShown(const Finding& finding) const;
-  // Returns the reasons that are shown, in order: blockers first, then causes before effects, then the worst state
-  // first.
+  // Returns the reasons that are shown, in order: blockers first, then causes before effects, then
+  // the worst state first.
   std::vector<v1::Reason> Reasons(const std::string& source) const;
 
   void RecheckAt(absl::Time time) { timing.recheck_at = std::min(timing.recheck_at, time); }
@@ -80,7 +83,7 @@ class Findings {
   bool listed_elsewhere = false;
 
  private:
-    Finding& FindOrAdd(const Code& code, std::string text, bool about_machines);
+  Finding& FindOrAdd(const Code& code, std::string text, bool about_machines);
   bool IsExplained(const Finding& finding) const;
 };
 

@@ -83,7 +83,10 @@ std::string OldestVersion(const std::string& pool_version, const Findings& findi
 void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Findings& findings) {
   const std::string& control_plane = findings.versions.control_plane;
   const std::string oldest = OldestVersion(evidence.pool_version, findings);
-  if (!Version::Parse(control_plane) || !Version::Parse(oldest)) return;
+  if (!Version::Parse(control_plane) || !Version::Parse(oldest)) {
+    findings.lag_unknown = findings.counts.total() > 0;
+    return;
+  }
   LagState& state = findings.lag_state.emplace(view.PoolStateOf(pool).lag());
   if (OlderVersion(oldest, control_plane)) {
     state.set_version(oldest);

@@ -25,10 +25,25 @@ std::string RoleOf(const std::vector<absl::string_view>& label_keys);
 // Returns a Node's role, which defaults to "worker".
 std::string RoleOf(const v1::Record& node);
 
+// Whether `text` matches a pattern, which may begin or end with `*`.
+bool MatchesAny(absl::Span<const absl::string_view> patterns, absl::string_view text);
+
 bool HasTaint(const Object& node, absl::string_view key);
 
+// Reports why ordinary pods cannot use a Node whose Ready condition is True, and warns of its other
+// problems. Returns READY, JOINING or UNHEALTHY. `machine` may be the Node's own record.
+v1::Machine::Stage CheckUsable(const v1::Record& machine, const Object& node, Findings& findings);
+
+// Returns the key of the taint, label or annotation that marks the Node for replacement. Empty if
+// there is none.
+absl::string_view ReplacementMarkOf(const Object& node);
+
+// Reports the machine as outdated, and returns true, if its Node is marked for replacement. `node`
+// may be null.
+bool CheckMarkedForReplacement(const v1::Record& machine, const Object* node, Findings& findings);
+
 // Reports problems with a machine's Node, which shows them before the machine object does. `node`
-// is null if it no longer exists. Returns whether the Node is ready and not being deleted.
-bool CheckNodeOf(const v1::Record& machine, const Object* node, Findings& findings);
+// is null if it no longer exists. Returns READY, JOINING or UNHEALTHY.
+v1::Machine::Stage CheckNodeOf(const v1::Record& machine, const Object* node, Findings& findings);
 
 }  // namespace rollcall::nodes

@@ -15,8 +15,6 @@ struct VersionFacts {
   // Running versions that come from a status or a Node, and not from a machine.
   std::vector<std::string> reported;
   std::string control_plane;
-  // Some pool has machines, but only its spec says which version they run.
-  bool unverified = false;
 };
 
 // What one pool adds to its cluster's capacity. Merging findings does not merge these.

@@ -37,6 +37,16 @@ void ReportMissingFromFile(const v1::Record& record, Kind kind, std::string comm
       .set_blocks(!already_blocked);
 }
 
+Finding& ExplainedByMachines(Finding& finding) {
+  for (const Code* cause :
+       {&codes::kMachinesOutdated, &codes::kMachinesMissing, &codes::kMachinesSurplus,
+        &codes::kMachineFailed, &codes::kMachineUnhealthy, &codes::kMachineUpdating,
+        &codes::kMachineProvisioning, &codes::kMachineJoining, &codes::kMachineDeleting,
+        &codes::kNodeNotReady, &codes::kNodeUnusable, &codes::kKubeletVersionMismatch})
+    finding.EffectOf(*cause);
+  return finding.AsFallback();
+}
+
 void ReportSize(const v1::Record& pool, Findings& findings) {
   const v1::Counts& counts = findings.counts;
   const int remaining = counts.total() - counts.deleting();

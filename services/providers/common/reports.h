@@ -19,6 +19,10 @@ void ReportGenerationNotObserved(const v1::Record& record, int64_t observed, Fin
 void ReportMissingFromFile(const v1::Record& record, Kind kind, std::string command,
                            Findings& findings);
 
+// Declares `finding` an effect of any problem with the pool's machines or their number. This is for
+// a finding that comes from a summary in a status.
+Finding& ExplainedByMachines(Finding& finding);
+
 // Reports a difference between the desired size and the number of machines not being deleted.
 void ReportSize(const v1::Record& pool, Findings& findings);
 

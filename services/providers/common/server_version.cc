@@ -21,6 +21,11 @@ v1::Record ServerVersionRecord(const std::string& version) {
   return record;
 }
 
+std::string PeekServerVersion(View& view) {
+  const View::Objects found = view.PeekAt(keys::OfKind(kServerVersion));
+  return found.empty() ? "" : found[0]->As<ServerVersion>().version();
+}
+
 std::string ServerVersionObject(const std::string& version) {
   return absl::StrCat(R"({"apiVersion":")", kServerVersion.group, R"(/v1","kind":")",
                       kServerVersion.name, R"(","metadata":{"name":"api-server"},"gitVersion":)",

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "services/fleet/records.h"
+#include "services/fleet/view.h"
 
 namespace rollcall::nodes {
 
@@ -13,6 +13,9 @@ namespace rollcall::nodes {
 inline constexpr Kind kServerVersion{"rollcall", "ServerVersion"};
 
 v1::Record ServerVersionRecord(const std::string& version);
+// The API server's version, for explanations and lag. Empty if it is not known.
+std::string PeekServerVersion(View& view);
+
 // Returns the synthetic object as JSON, for a recording.
 std::string ServerVersionObject(const std::string& version);
 

@@ -165,7 +165,7 @@ Finding& ReportOperation(const Code& code, const std::string& summary, const Obj
   Finding& finding = findings.Add(code, summary).About(object.record());
   if (operation == nullptr) return finding;
   const auto& payload = operation->As<Operation>();
-  findings.timing.spec_revision += (*operation)->created();
+  findings.timing.spec_revision += (*operation)->created();  // Each change is one operation.
   return finding.Since(TimeIfKnown((*operation)->created()))
       .Quote(absl::StrCat(payload.type(), " is ", payload.status(),
                           payload.detail().empty() ? "" : ": ", payload.detail()))
@@ -222,7 +222,8 @@ class PoolRule {
     findings_.role = "worker";
     findings_.timing.operation =
         pool_.status() == "PROVISIONING" ? v1::Rollout::CREATE : v1::Rollout::KIND_UNSPECIFIED;
-    findings_.capacity.shares.emplace().emplace_back().set_uncounted(true);  // Counting needs Nodes.
+    findings_.capacity.shares.emplace().emplace_back().set_uncounted(
+        true);  // Counting needs Nodes.
     findings_.versions.control_plane = desired_version_;
     findings_.versions.reported = {pool_.version()};
     CheckStatus<NodePool>(object_, name_, findings_);
@@ -276,6 +277,9 @@ class PoolRule {
       if (!current)
         findings_.AddAboutMachine(codes::kMachinesOutdated, node->record(),
                                   absl::StrCat("outdated (", version, ")"));
+      const v1::Machine::Stage usable = payload.ready()
+                                            ? nodes::CheckUsable(node->record(), *node, findings_)
+                                            : v1::Machine::UNHEALTHY;
       if (!payload.ready()) {
         findings_.AddAboutMachine(codes::kNodeNotReady, node->record(), "not ready")
             .Since(TimeIfKnown(payload.since()))
@@ -288,7 +292,7 @@ class PoolRule {
           payload.cordoned() && !current ? v1::Machine::DRAINING : v1::Machine::READY;
       findings_.CountMachine({.record = &node->record(),
                               .pool = object_->name(),
-                              .stage = payload.ready() ? in_service : v1::Machine::UNHEALTHY,
+                              .stage = usable == v1::Machine::READY ? in_service : usable,
                               .up_to_date = current,
                               .version = version,
                               .node = (*node)->name(),
@@ -351,18 +355,21 @@ class PoolRule {
         operation == nullptr || operation->As<Operation>().type() == "UPGRADE_NODES";
     // GKE also uses UPGRADE_NODES for updates that do not change the version.
     const bool upgrading = replaces_nodes && (findings_.lag || !phase.empty());
-    findings_.timing.operation = std::max(*findings_.timing.operation, RolloutKindOf(operation, upgrading));
+    findings_.timing.operation =
+        std::max(*findings_.timing.operation, RolloutKindOf(operation, upgrading));
     const std::string how = phase.empty() ? "" : absl::StrCat(" (blue-green, ", phase, ")");
     Finding& finding =
         ReportOperation(upgrading ? codes::kUpgrading : codes::kBeingChanged,
                         absl::StrCat(name_, upgrading ? " is upgrading" : " is being changed", how),
                         object_, operation, findings_);
     if (findings_.lag) findings_.lag->set_cause(upgrading ? "upgrading" : "being changed");
-    findings_.timing.spec_revision += absl::c_accumulate(phase, 0);  // A new phase counts as progress.
+    findings_.timing.progress_marker =
+        absl::c_accumulate(phase, 0);  // A new phase counts as progress.
 
     // Soaking and short-lived upgrades take days by design.
     const bool soaking = phase == "NODE_POOL_SOAKING" || phase == "WAITING_TO_DRAIN_BLUE_POOL";
-    if (soaking || pool_.strategy() == "SHORT_LIVED") findings_.timing.stall_after = absl::Hours(24) * 8;
+    if (soaking || pool_.strategy() == "SHORT_LIVED")
+      findings_.timing.stall_after = absl::Hours(24) * 8;
     if (const auto deletion = TimeIfKnown(pool_.blue_pool_deletion()); deletion && soaking)
       finding.NotBefore(*deletion);
     if (operation == nullptr) return;
@@ -415,7 +422,7 @@ class PoolRule {
 bool IsPoolNode(View& view, const Object& node) {
   const absl::string_view pool = LabelOf(node.record(), kPoolLabel);
   if (pool.empty()) return false;
-  
+
   if (!view.IsComplete() && view.CountAll(kCluster) == 1)
     return view.Peek(kNodePool, "", pool) != nullptr;
   return view.IsLinkTarget();
@@ -426,8 +433,8 @@ Findings JudgeCluster(View& view, const Object& cluster) {
   const ClusterContext context = LoadClusterContext(view, cluster, findings);
   CheckControlPlane(context, findings);
   findings.timing.operation = UpgradesControlPlane(context.Latest("", InFlight))
-                           ? v1::Rollout::UPGRADE
-                           : v1::Rollout::KIND_UNSPECIFIED;
+                                  ? v1::Rollout::UPGRADE
+                                  : v1::Rollout::KIND_UNSPECIFIED;
   if (context.cluster.status() == "PROVISIONING") findings.timing.operation = v1::Rollout::CREATE;
   bool any_included = false;
   for (const Object* pool : context.pools) {

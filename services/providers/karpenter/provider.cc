@@ -15,10 +15,14 @@ using Record = v1::Record;
 // A pod stops being pending only after its NodeClaim exists, so a confirmation reads pods first.
 enum ConfirmOrder { kWorkloads, kClaims, kPools, kClasses };
 
-// A field selector cannot list the reasons to include, so this excludes the most frequent
-// irrelevant ones.
+// A field selector cannot list what to include, and Karpenter's source name varies (EKS Auto Mode
+// has its own). So this excludes the most frequent irrelevant sources and reasons.
 constexpr const char* kEventSelector =
-    "source=karpenter,reason!=Unconsolidatable,reason!=Ready,reason!=Launched,reason!=Registered,"
+    "source!=kubelet,source!=default-scheduler,source!=replicaset-controller,"
+    "source!=deployment-controller,source!=statefulset-controller,source!=daemonset-controller,"
+    "source!=job-controller,source!=cronjob-controller,source!=horizontal-pod-autoscaler,"
+    "source!=node-controller,"
+    "reason!=Unconsolidatable,reason!=Ready,reason!=Launched,reason!=Registered,"
     "reason!=Initialized,reason!=Finalized,reason!=Evicted,reason!=DisruptionTerminating";
 
 KindInfo Info(Kind kind, Record::Category category, ConfirmOrder confirm_order) {

@@ -220,6 +220,15 @@ void ReadNodeClass(const Json& object, v1::Record& record) {
   if (observed.exists()) node_class.set_observed_generation(observed.Int());
   for (const Json& image : object["status"]["amis"].Items())
     node_class.add_images(image["id"].String());
+  // Azure's fields, which it uses only while their conditions are not False.
+  const Json status = object["status"];
+  if (StatusOf(FindCondition(status, "ImagesReady")) != "False") {
+    for (const Json& image : status["images"].Items()) {
+      if (image["id"].exists()) node_class.add_images(image["id"].String());
+    }
+  }
+  if (StatusOf(FindCondition(status, "KubernetesVersionReady")) != "False")
+    node_class.set_kubernetes_version(status["kubernetesVersion"].String());
   record.set_payload(node_class.SerializeAsString());
 }
 

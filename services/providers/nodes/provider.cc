@@ -7,6 +7,7 @@
 #include "services/common/text.h"
 #include "services/providers/common/metadata.h"
 #include "services/providers/common/node_groups.h"
+#include "services/providers/common/node_tables.h"
 #include "services/providers/common/server_version.h"
 #include "services/providers/nodes/rules.h"
 
@@ -25,7 +26,22 @@ void ReadNode(const Json& object, v1::Record& record) {
   for (const char* condition : {"DiskPressure", "NetworkUnavailable"}) {
     if (StatusOf(FindCondition(status, condition)) == "True") node.add_troubles(condition);
   }
-  for (const Json& taint : object["spec"]["taints"].Items()) node.add_taints(taint["key"].String());
+  for (const Json& condition : status["conditions"].Items()) {
+    const std::string type = condition["type"].String();
+    const std::string value = StatusOf(condition);
+    if (type == "Ready" || type == "DiskPressure") continue;
+    if ((value == "True" && MatchesAny(kBadWhenTrue, type)) ||
+        (value == "False" && MatchesAny(kBadWhenFalse, type)))
+      node.add_other_problems(absl::StrCat(Excerpt(type, 100), "=", value));
+  }
+  for (const Json& taint : object["spec"]["taints"].Items()) {
+    const std::string key = taint["key"].String();
+    // With any other value, this taint only dedicates the group to some pods.
+    if (key == kEksUpdateTaint && taint["value"].String() != "unschedulable") continue;
+    if (key == "node.kubernetes.io/unschedulable" && node.cordoned())
+      node.set_cordoned_since(taint["timeAdded"].Seconds());
+    node.add_taints(key);
+  }
   record.set_alias(object["spec"]["providerID"].String());
   record.set_payload(node.SerializeAsString());
   // Karpenter's owner reference on a Node is not marked as the controller.
@@ -59,8 +75,15 @@ class NodesProvider final : public Provider {
 
   // The labels of the clouds and tools that have no provider of their own.
   std::vector<std::string> NodePoolLabels() const override {
-    return {"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
-            "kubernetes.azure.com/agentpool", "agentpool"};
+    return {std::begin(kPoolLabels), std::end(kPoolLabels)};
+  }
+
+  std::vector<std::string> NodeAnnotations() const override {
+    std::vector<std::string> keys;
+    for (const auto& [place, key] : kReplacementMarks) {
+      if (place == ReplacementMark::kAnnotation) keys.emplace_back(key);
+    }
+    return keys;
   }
 
   void Read(const Json& object, v1::Record& record) const override {

@@ -1,153 +1,119 @@
 #include "services/providers/nodes/rules.h"
 
+#include <algorithm>
+
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
-#include "services/common/text.h"
-#include "services/common/times.h"
 #include "services/common/version.h"
 #include "services/providers/common/lag.h"
 #include "services/providers/common/node.h"
-#include "services/providers/common/server_version.h"
+#include "services/providers/common/node_tables.h"
+#include "services/providers/common/plain_nodes.h"
 
 namespace rollcall::nodes {
 namespace {
 
-// Returns the major and minor version, such as "1.32". Empty if `version` cannot be parsed.
-std::string MinorOf(absl::string_view version) {
-  const auto parsed = Version::Parse(version);
-  if (!parsed || parsed->numbers.size() < 2) return "";
-  return absl::StrCat(parsed->numbers[0], ".", parsed->numbers[1]);
+// An outdated Node takes two steps: it is cordoned, and then it is removed or updated. Other Nodes
+// count only once none is outdated, so that an autoscaler's changes do not look like progress.
+int RemainingWork(const Findings& findings) {
+  int outdated_steps = 0;
+  int unready = 0;
+  for (const MachineFinding& machine : findings.machines) {
+    if (!machine.up_to_date) outdated_steps += machine.IsLeaving() ? 1 : 2;
+    if (machine.stage != v1::Machine::READY) ++unready;
+  }
+  // Any outdated Node is more work than any number of unready ones.
+  constexpr int kAboveAnyGroupSize = 1'000'000;
+  return outdated_steps > 0 ? kAboveAnyGroupSize + outdated_steps : unready;
 }
 
-std::string ControlPlaneMinor(View& view, Findings& findings) {
-  if (view.IsAvailable(kServerVersion, "")) {
-    for (const Object* server : view.All(kServerVersion, "")) {
-      if (std::string minor = MinorOf(server->As<ServerVersion>().version()); !minor.empty())
-        return minor;
-    }
-  }
-  // Fall back to the newest kubelet version, since no kubelet may be newer than its API server.
-  std::string newest;
-  for (const Object* node : view.PeekAt(keys::OfKind(kNode))) {
-    const std::string minor = MinorOf(node->As<Node>().kubelet_version());
-    if (newest.empty() || OlderVersion(newest, minor)) newest = minor;
-  }
-  if (view.requested_version().empty()) {
-    findings
-        .Add(codes::kEvidenceLimited,
-             "the API server's version is unknown, so the newest kubelet version is used instead")
-        .Hint("add the output of 'kubectl version -o json', or give --version");
+int64_t NewestTimestamp(const Findings& findings) {
+  int64_t newest = 0;
+  for (const MachineFinding& machine : findings.machines) {
+    newest = std::max({newest, machine.record->created(),
+                       absl::ToUnixSeconds(machine.since.value_or(absl::UnixEpoch()))});
   }
   return newest;
 }
 
-// Reports why the Node is not in service, if it is not, and returns its stage.
-v1::Machine::Stage CheckNodeStage(const Object& node, Findings& findings) {
-  const auto& state = node.As<Node>();
-  const auto report = [&](const Code& code, std::string condition) -> Finding& {
-    return findings.AddAboutMachine(code, node.record(), std::move(condition))
-        .Hint(KubectlCommand("describe", node.record()));
-  };
-  if (node->deleting_since() != 0) {
-    report(codes::kMachineDeleting, "being deleted").Since(TimeIfKnown(node->deleting_since()));
-    return v1::Machine::DELETING;
+// A group has no desired size to measure progress against. It progresses when its remaining work
+// shrinks, and when it gains a surge Node, up to one for each outdated Node.
+void TrackProgress(View& view, const Object& group, Findings& findings) {
+  GroupMemory memory;
+  if (!memory.ParseFromString(view.PoolStateOf(group).provider())) memory.Clear();
+  const int work = RemainingWork(findings);
+  const int done = findings.counts.up_to_date_and_ready();
+  const int surge = std::min(done - memory.done(), findings.counts.outdated());
+  const int64_t now = absl::ToUnixSeconds(view.now());
+  if (memory.progressed_at() == 0) {
+    memory.set_progressed_at(
+        std::clamp<int64_t>(NewestTimestamp(findings), 1, std::max<int64_t>(now, 1)));
+  } else if (work < memory.work() || (work == memory.work() && surge > memory.surge())) {
+    memory.set_progressed_at(now);
   }
-  if (LabelOf(node.record(), "kubernetes.azure.com/upgrade-status") == "Quarantined") {
-    findings
-        .AddAboutMachine(codes::kMachineFailed, node.record(), "quarantined after a failed drain")
-        .SetState(v1::STALLED)
-        .Hint("unblock the pods that could not be evicted, and run the pool's upgrade again");
-    return v1::Machine::FAILED;
-  }
-  if (!state.ready()) {
-    report(codes::kNodeNotReady, "not ready")
-        .Since(TimeIfKnown(state.since()))
-        .Quote(state.message());
-    return v1::Machine::UNHEALTHY;
-  }
-  if (HasTaint(node, "node.cloudprovider.kubernetes.io/uninitialized")) {
-    report(codes::kMachineJoining, "not yet initialized by its cloud");
-    return v1::Machine::JOINING;
-  }
-  if (!state.cordoned()) return v1::Machine::READY;
-  // A cordon is the only sign that a cloud is draining the Node.
-  report(codes::kNodeCordoned, "cordoned").SetState(v1::PROGRESSING);
-  return v1::Machine::DRAINING;
+  if (work != memory.work()) memory.set_done(done);
+  memory.set_surge(work != memory.work() ? 0 : std::max(surge, memory.surge()));
+  memory.set_work(work);
+  findings.provider_state = memory.SerializeAsString();
+  findings.timing.progressed_at = absl::FromUnixSeconds(memory.progressed_at());
 }
 
-Findings JudgeNodes(View& view, const View::Objects& members) {
-  Findings findings;
-  findings.versions.control_plane = ControlPlaneMinor(view, findings);
-  const std::string& requested = view.requested_version();
-  const std::string desired_version =
-      requested.empty() ? findings.versions.control_plane : requested;
-  if (!desired_version.empty()) findings.versions.desired = {desired_version};
+void CheckLag(View& view, const Object& group, Findings& findings) {
+  ObserveLag(view, group, {}, findings);
+  if (!findings.lag) return;
+  const bool any_upgraded = absl::c_any_of(findings.machines, [&](const MachineFinding& machine) {
+    return !OlderVersion(machine.version, findings.versions.control_plane);
+  });
+  findings.lag->set_cause(any_upgraded ? "only some of its Nodes have been upgraded"
+                                       : "none of its Nodes has been upgraded");
+}
 
-  for (const Object* node : members) {
+// Whether the group is behind its control plane, with no sign that anything is upgrading it.
+bool IsIdleAndBehind(const View::Objects& members, const Findings& findings) {
+  return !members.empty() && absl::c_all_of(members, [&](const Object* node) {
     const auto& state = node->As<Node>();
-    const std::string& version = state.kubelet_version();
-    const bool up_to_date = SatisfiesVersion(version, desired_version);
-    const v1::Machine::Stage stage = CheckNodeStage(*node, findings);
-    if (!up_to_date && !version.empty()) {
-      findings.AddAboutMachine(codes::kMachinesOutdated, node->record(),
-                               absl::StrCat("on ", version, ", not ", desired_version));
-    } else if (!up_to_date) {
-      findings.AddAboutMachine(codes::kVersionUnknown, node->record(), "without a kubelet version")
-          .set_blocks(state.ready());
-    }
-    // The Ready condition's transition time does not show when a drain began.
-    const bool since_is_known = stage == v1::Machine::READY || !state.ready();
-    findings.CountMachine({.record = &node->record(),
-                           .pool = (*node)->owner().name(),
-                           .stage = stage,
-                           .since = since_is_known ? TimeIfKnown(state.since()) : std::nullopt,
-                           .up_to_date = up_to_date,
-                           .version = version,
-                           .node = (*node)->name(),
-                           .zone = ZoneOf(node->record()),
-                           .size = InstanceTypeOf(node->record())});
-  }
-  // The cluster does not record a desired size. Assume that a draining Node is being replaced.
-  findings.counts.set_desired(std::max(1, findings.counts.total() - findings.counts.deleting()));
-  if (!members.empty()) findings.role = RoleOf(members[0]->record());
-  return findings;
+    return OlderVersion(state.kubelet_version(), findings.versions.control_plane) &&
+           MinorOf(state.kubelet_version()) == MinorOf(members[0]->As<Node>().kubelet_version()) &&
+           (!state.cordoned() || HasTaint(*node, kScaleDownTaint)) &&
+           ReplacementMarkOf(*node).empty();
+  });
 }
 
 }  // namespace
 
-Findings JudgeNode(View& view, const Object& node) { return JudgeNodes(view, {&node}); }
+Findings JudgeNode(View& view, const Object& node) {
+  return JudgePlainNodes(view, {&node}, view.requested_version());
+}
 
 Findings JudgeGroup(View& view, const Object& group) {
   const View::Objects all = view.OwnedBy(kNode, group);
   View::Objects members = all;
   std::erase_if(members,
                 [&view](const Object* node) { return view.IsOwnedByAnotherProvider(*node); });
-  Findings findings = JudgeNodes(view, members.empty() ? all : members);
+  const bool listed_elsewhere = members.empty();
+  if (listed_elsewhere) members = all;
+
+  Findings findings = JudgePlainNodes(view, members, view.requested_version());
   if (all.empty())
     findings.Add(codes::kNotFound, absl::StrCat(ShortName(group.record()), " has no Nodes"));
-  findings.listed_elsewhere = members.empty();
+  findings.listed_elsewhere = listed_elsewhere;
   if (!findings.machines.empty() && absl::c_all_of(findings.machines, [&](const MachineFinding& m) {
         return m.size == findings.machines[0].size;
       })) {
     findings.capacity.size = std::string(findings.machines[0].size);
   }
   findings.timing.spec_revision = absl::c_accumulate(findings.versions.control_plane, 0);
-  // A surge Node counts as progress, although it does not reduce the remaining work.
-  int64_t newest = 0;
-  for (const MachineFinding& machine : findings.machines) {
-    if (machine.up_to_date) newest = std::max(newest, machine.record->created());
-  }
-  if (findings.counts.outdated() > 0) findings.timing.spec_revision += newest;
-
-  ObserveLag(view, group, {}, findings);
-  if (findings.lag) {
-    const bool upgrade_started =
-        absl::c_any_of(findings.machines, [&](const MachineFinding& machine) {
-          return !OlderVersion(machine.version, findings.versions.control_plane);
-        });
-    findings.lag->set_cause(upgrade_started ? "only some of its Nodes have been upgraded"
-                                            : "none of its Nodes has been upgraded");
+  TrackProgress(view, group, findings);
+  CheckLag(view, group, findings);
+  if (findings.Has(codes::kMachinesOutdated) && IsIdleAndBehind(members, findings)) {
+    findings
+        .Add(codes::kUpgradeNotStarted,
+             absl::StrCat(ShortName(group.record()),
+                          " is behind its control plane, and nothing is upgrading it"))
+        .About(group.record())
+        .Hint("start the pool's upgrade in its cloud");
+    findings.timing.operation = v1::Rollout::KIND_UNSPECIFIED;
   }
   return findings;
 }

@@ -57,7 +57,7 @@ class OpenShiftProvider final : public Provider {
   std::vector<const Code*> Codes() const override {
     return {&codes::kCsrPending,        &codes::kServingCsrPending, &codes::kTemplateNotApplied,
             &codes::kNodeConfigPending, &codes::kConfigNotRendered, &codes::kConfigFailed,
-            &codes::kNodeDegraded,      &codes::kClusterUpgrading};
+            &codes::kNodeDegraded,      &codes::kClusterUpgrading,  &codes::kNodeInTwoPools};
   }
 
   bool ShouldKeep(Kind kind, const Json& object) const override {
@@ -79,6 +79,7 @@ class OpenShiftProvider final : public Provider {
     if (kind == kCsr) ReadCsr(object, record);
     if (kind == kConfigPool) ReadConfigPool(object, record);
     if (kind == kKubeletConfig || kind == kRuntimeConfig) ReadConfig(object, record);
+    if (kind == kMachineConfig) ReadMachineConfig(object, record);
     if (kind == kClusterVersion) ReadClusterVersion(object, record);
     if (kind == kInfrastructure) ReadInfrastructure(object, record);
   }

@@ -33,6 +33,7 @@ void ReadCsr(const Json& object, v1::Record& record);
 // ---- read_configs.cc
 
 void ReadConfigPool(const Json& object, v1::Record& record);
+void ReadMachineConfig(const Json& object, v1::Record& record);
 void ReadConfig(const Json& object, v1::Record& record);
 void ReadClusterVersion(const Json& object, v1::Record& record);
 void ReadInfrastructure(const Json& object, v1::Record& record);

@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 
 #include "services/common/selector.h"
+#include "services/common/text.h"
 #include "services/providers/common/metadata.h"
 #include "services/providers/openshift/read.h"
 
@@ -36,6 +37,7 @@ void ReadConfigPool(const Json& object, v1::Record& record) {
   pool.set_updated(count("updatedMachineCount"));
   pool.set_ready(count("readyMachineCount"));
   pool.set_unavailable(count("unavailableMachineCount"));
+  pool.set_says_updating(StatusOf(FindCondition(status, "Updating")) == "True");
   pool.set_says_updated(StatusOf(FindCondition(status, "Updated")) == "True");
   for (const Json& condition : status["conditions"].Items()) {
     if (absl::EndsWith(condition["type"].String(), "Degraded") && StatusOf(condition) == "True")
@@ -44,11 +46,22 @@ void ReadConfigPool(const Json& object, v1::Record& record) {
   record.set_payload(pool.SerializeAsString());
 }
 
+void ReadMachineConfig(const Json& object, v1::Record& record) {
+  MachineConfig config;
+  config.set_release(Excerpt(
+      object["metadata"]["annotations"]["machineconfiguration.openshift.io/release-image-version"]
+          .String(),
+      100));
+  record.set_payload(config.SerializeAsString());
+}
+
 void ReadConfig(const Json& object, v1::Record& record) {
   const Json status = object["status"];
   Config config;
   config.set_pool_selector(
       ReadCheckedSelector(object["spec"]["machineConfigPoolSelector"], record));
+  config.set_selector_is_empty(object["spec"]["machineConfigPoolSelector"].IsObject() &&
+                               config.pool_selector().empty());
   if (const int64_t observed = status["observedGeneration"].Int(); observed > 0)
     config.set_observed_generation(observed);
   // The controller appends conditions, so the last one is current. The status of a Failure

@@ -45,6 +45,54 @@ TEST_P(Recorded, IsNeverReadyEarlyAndIsReadyAtTheEnd) {
   EXPECT_THAT(verdicts.back(), Is(v1::READY));
 }
 
+// These include pauses, failures and deletions, so any state but READY can be right.
+class RecordedWithFaults : public Recorded {};
+
+INSTANTIATE_TEST_SUITE_P(All, RecordedWithFaults,
+                         Combine(ValuesIn(Recordings({"control-planes", "openshift"})), Values("")),
+                         NameOf);
+
+TEST_P(RecordedWithFaults, IsNeverReadyEarlyAndIsReadyAtTheEnd) {
+  const std::string& name = std::get<0>(GetParam());
+  const json truth = TruthOf(name);
+  json targets = truth.value("also", json::array());
+  targets.push_back(truth);
+  for (const json& target : targets) {
+    std::string words = target["target"];
+    for (const json& flag : truth.value("flags", json::array()))
+      words += " " + flag.get<std::string>();
+    const std::vector<v1::Verdict> verdicts = Replay(name, words);
+    EXPECT_THAT(verdicts.back(), Is(v1::READY)) << words;
+    if (truth.contains("undecidable")) continue;
+    for (int line = target["starts_at"]; line < target["done_at"]; ++line)
+      ASSERT_NE(verdicts.at(line).state(), v1::READY) << words << ", line " << line;
+  }
+}
+
+TEST(ADeferredPool, DoesNotHideAStuckControlPlane) {
+  const auto verdicts =
+      Replay("control-planes/v1beta2-topology-held", "cluster/prod --stall-after 30s");
+  EXPECT_THAT(verdicts, ::testing::Contains(Is(v1::STALLED, "NO_PROGRESS")));
+  EXPECT_THAT(verdicts, ::testing::Contains(Is(v1::HELD, "UPGRADE_DEFERRED")));
+}
+
+TEST(TheFirstBlocker, IsTheHookThatHoldsTheRollout) {
+  EXPECT_EQ(Blockers(Replay("control-planes/v1beta2-topology-hooks", "cluster/prod")[10]).at(0),
+            "HOOK_BLOCKING");
+  EXPECT_EQ(Blockers(Replay("control-planes/v1beta2-kcp-deletion-hook", "kcp/prod-cp")[65]).at(0),
+            "MACHINE_DELETING");
+}
+
+TEST(ABlockedDrain, HasNoEstimate) {
+  int blocked = 0;
+  for (const v1::Verdict& verdict : Replay("cluster-api/v1beta2-drain-blocked", "md/workers")) {
+    if (verdict.reasons().empty() || !verdict.reasons(0).eviction_refused()) continue;
+    ++blocked;
+    EXPECT_FALSE(verdict.has_estimated_finish());
+  }
+  EXPECT_GT(blocked, 0);
+}
+
 TEST(ClaimsThatNeverRegister, StayStalledAcrossTheGapsWithOrWithoutTheirPods) {
   const std::string name = "karpenter/never-registers";
   constexpr int kSecondFailure = 43;

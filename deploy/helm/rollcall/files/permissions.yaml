@@ -8,6 +8,7 @@ cluster-api:
       resources: [clusters, machinedeployments, machinesets, machines, machinepools]
     # Each control plane provider has a kind of its own.
     - {apiGroups: [controlplane.cluster.x-k8s.io], resources: ["*"]}
+    - {apiGroups: [rke.cattle.io], resources: [rkecontrolplanes]}
     - apiGroups: [infrastructure.cluster.x-k8s.io]
       resources: [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes]
 

@@ -18,15 +18,42 @@ struct ClusterPools {
   bool all_included = true;
   bool any_included = false;
 
-  void Judge(View& view, const Object& pool, Findings& cluster) {
+  std::vector<std::pair<const Object*, Findings>> included;
+
+  void Judge(View& view, const Object& pool) {
     Findings findings = JudgePool(view, pool);
     for (const MachineFinding& machine : findings.machines) machines.insert(machine.record);
     if (view.Includes(pool, findings.role)) {
       any_included = true;
-      cluster.Merge(std::move(findings));
+      included.emplace_back(&pool, std::move(findings));
     } else {
       all_included = false;
     }
+  }
+
+  // A held pool is only a warning while another pool has work to do. Otherwise the cluster would be
+  // HELD, which stops its stall timer.
+  void MergeInto(Findings& cluster) {
+    const bool any_active = absl::c_any_of(included, [](const auto& entry) {
+      return entry.second.State() == v1::PROGRESSING || entry.second.State() == v1::STALLED;
+    });
+    for (auto& [pool, findings] : included) {
+      if (any_active && findings.State() == v1::HELD) {
+        const Code* hold = nullptr;
+        for (Finding& finding : findings.all) {
+          if (!finding.blocks()) continue;
+          if (finding.state() == v1::HELD) hold = &finding.code();
+          finding.AsFallback();
+        }
+        findings
+            .Add(*hold,
+                 ShortName(pool->record()) + " is held, and will keep the cluster from finishing")
+            .About(pool->record())
+            .set_blocks(false);
+      }
+      cluster.Merge(std::move(findings));
+    }
+    included.clear();
   }
 };
 
@@ -61,8 +88,11 @@ void CheckMirroredControlPlane(const Object& object, Findings& findings) {
   }
   // RollingOut also covers the workers, so it adds information only once they are finished.
   const Fault* rolling = FindFault(cluster.faults(), "RollingOut");
-  if (rolling != nullptr && !findings.Blocked() && !findings.Has(codes::kVersionTextDiffers)) {
-    not_ready().Quote(QuoteFault(*rolling));
+  if (rolling != nullptr && !findings.Has(codes::kVersionTextDiffers)) {
+    ExplainedByMachines(findings.Add(codes::kControlPlaneNotReady,
+                                     ShortName(object.record()) + " reports a rollout"))
+        .About(object.record())
+        .Quote(QuoteFault(*rolling));
   }
 }
 
@@ -72,9 +102,13 @@ bool InspectControlPlaneOf(View& view, const Object& object, ClusterPools& pools
   const Cluster::Reference& reference = object.As<Cluster>().control_plane();
   const Kind kind{reference.group(), reference.kind()};
   const std::string name = ShortName(kind.name, reference.name());
-  const bool not_collected = !view.IsCollected(kind, object->namespace_());
+  // Release 0.1.0 needed no permission for Rancher's kind.
+  const bool not_collected = kind == kRancherControlPlane
+                                 ? !view.IsAvailable(kind, object->namespace_())
+                                 : !view.IsCollected(kind, object->namespace_());
   if (kind.name.empty() || kind.group == kGroup ||
       (not_collected && !IsWellKnownControlPlane(kind))) {
+    pools.MergeInto(findings);
     CheckMirroredControlPlane(object, findings);
     if (kind.name.empty()) return false;
     findings
@@ -84,7 +118,7 @@ bool InspectControlPlaneOf(View& view, const Object& object, ClusterPools& pools
     return false;
   }
   if (const Object* control_plane = view.Find(kind, object->namespace_(), reference.name())) {
-    pools.Judge(view, *control_plane, findings);
+    pools.Judge(view, *control_plane);
     return true;
   }
   if (view.MissingFromFile(kind)) {
@@ -108,9 +142,39 @@ View::Objects WorkerPoolsOf(View& view, const Object& cluster) {
   return pools;
 }
 
-// Checks the Machines that no pool has counted: those whose pool is deleted or not visible, and
-// those of a control plane that has no object. Any other Machine is managed externally and may
-// never get a Node, so it is ignored.
+// Empty if nothing shows that the Machine is meant to serve the cluster.
+absl::string_view RoleOfStandalone(const Object& machine) {
+  const auto has = [&machine](absl::string_view key) {
+    return FindLabel(machine.record(), key) != nullptr;
+  };
+  if (has(kControlPlaneLabel) || has(kEtcdClusterLabel) || has("rke.cattle.io/etcd-role"))
+    return "control-plane";
+  return has("rke.cattle.io/worker-role") || !machine.As<Machine>().node().empty() ? "worker" : "";
+}
+
+// Reports the Cluster's own conditions that no pool accounts for.
+void CheckOwnConditions(const Object& object, bool all_pools_included, Findings& findings) {
+  const auto& cluster = object.As<Cluster>();
+  const auto report = [&](const Fault& fault, const std::string& summary) -> Finding& {
+    return findings.Add(codes::kControlPlaneNotReady, summary)
+        .About(object.record())
+        .Since(TimeIfKnown(fault.since()))
+        .Quote(QuoteFault(fault))
+        .Hint(KubectlCommand("describe", object.record()));
+  };
+  const std::string name = ShortName(object.record());
+  if (const Fault* etcd = FindFault(cluster.faults(), "ManagedEtcdReady"))
+    report(*etcd, absl::StrCat("the external etcd of ", name, " is not ready"));
+  if (const Fault* ready = FindFault(cluster.faults(), "Ready");
+      ready != nullptr && all_pools_included)
+    ExplainedByMachines(report(*ready, name + " says it is not ready"))
+        .EffectOf(codes::kInfrastructureNotReady);
+  ReportNotices(object.record(), cluster.notices(), findings);
+}
+
+// Checks the Machines that no pool has counted: those whose pool is deleted or not visible, those
+// of a control plane that has no object, external etcd members, and standalone workers. Any other
+// Machine may never get a Node, so it only gets a warning.
 void InspectOtherMachines(View& view, const Object& cluster, const ClusterPools& pools,
                           Findings& findings) {
   std::vector<Member> members;
@@ -126,11 +190,15 @@ void InspectOtherMachines(View& view, const Object& cluster, const ClusterPools&
             .Hint(KubectlGetCommand(cluster.record(), owner));
         return;
       }
-    } else if (FindLabel(record, kControlPlaneLabel) != nullptr) {
+    } else if (const absl::string_view role = RoleOfStandalone(*machine); role.empty()) {
+      findings.AddAboutMachine(codes::kMachineInNoPool, record,
+                               "in no pool and without a Node, so not checked");
+    } else if (role != "worker" || view.Includes(*machine, role)) {
       members.push_back({machine});
       if (record.deleting_since() == 0) findings.counts.set_desired(findings.counts.desired() + 1);
     }
   }
+  CompareWithRancherVersion(view, &cluster, members);
   InspectMachines(view, members, "", findings);
 }
 
@@ -194,8 +262,9 @@ Findings JudgeCluster(View& view, const Object& object) {
 
   const View::Objects workers = WorkerPoolsOf(view, object);
   ClusterPools pools;
-  for (const Object* pool : workers) pools.Judge(view, *pool, findings);
+  for (const Object* pool : workers) pools.Judge(view, *pool);
   const bool control_plane_seen = InspectControlPlaneOf(view, object, pools, findings);
+  pools.MergeInto(findings);
   if (!pools.all_included && !pools.any_included) {
     findings
         .Add(codes::kNotFound,
@@ -206,8 +275,12 @@ Findings JudgeCluster(View& view, const Object& object) {
   CheckTopologyOfCluster(view, object, workers, findings);
   // The Cluster's condition is redundant if a pool has already reported what is pending.
   const bool explained = !pools.all_included || findings.Has(codes::kUpgradeDeferred) ||
-                         findings.Has(codes::kTopologyPending);
-  CheckTopologyIsApplied(object, /*include_upgrades=*/!explained, findings);
+                         findings.Has(codes::kUpgradeHeld) || findings.Has(codes::kTopologyPending);
+  // A before-upgrade annotation is reported as a blocking hook too.
+  if (!findings.Has(codes::kUpgradeHeld)) CheckLifecycleHooks(object, findings);
+  CheckOwnConditions(object, pools.all_included, findings);
+  RememberAppliedTopology(view, object, findings);
+  CheckTopologyIsApplied(view, object, /*include_upgrades=*/!explained, findings);
   CheckWorkersAreInFile(view, object, workers, control_plane_seen, findings);
   if (cluster.has_topology()) findings.versions.desired.push_back(cluster.topology().version());
 

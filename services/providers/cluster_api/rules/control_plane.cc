@@ -84,15 +84,31 @@ void CheckHealth(PoolContext& context) {
         .About(context.record())
         .Hint(KubectlCommand("describe", context.record()));
   };
+  const bool machines_changing =
+      absl::c_any_of(context.findings.machines, [](const MachineFinding& m) {
+        return m.IsLeaving() || m.stage == v1::Machine::PROVISIONING ||
+               m.stage == v1::Machine::JOINING;
+      });
   const absl::string_view problem = context.pool.initialized() ? "not healthy" : "not initialized";
   if (!context.pool.initialized()) report(problem);
   for (const Fault& fault : context.pool.faults()) {
     if (IsAboutRollout(fault) || fault.type() == "ScalingUp" || fault.type() == "MachinesCreated") {
       continue;
     }
-    report(absl::EndsWith(fault.type(), "Updating") ? "being updated" : problem)
-        .Since(TimeIfKnown(fault.since()))
-        .Quote(QuoteFault(fault));
+    const bool updating = absl::EndsWith(fault.type(), "Updating") || fault.type() == "Reconciled";
+    // With Machines, Ready only summarizes them and the other conditions.
+    const bool summary =
+        fault.type() == "Ready" && IsWellKnownControlPlane(KindOf(context.record()));
+    // Etcd and the components are reported unhealthy, or short of quorum, whenever a machine joins
+    // or leaves.
+    const bool expected = machines_changing && (absl::StrContains(fault.type(), "Healthy") ||
+                                                fault.type() == "Available");
+    Finding& finding =
+        report(summary ? "not ready"
+                       : (expected ? "not healthy yet" : (updating ? "being updated" : problem)));
+    finding.Since(TimeIfKnown(fault.since())).Quote(QuoteFault(fault));
+    if (summary) ExplainedByMachines(finding);
+    if (expected) finding.AsFallback();
   }
 }
 
@@ -110,7 +126,8 @@ void CheckReportedVersion(PoolContext& context) {
                           desired_version))
         .About(context.record());
   }
-  if (!desired_version.empty() && context.pool.versions().empty()) {
+  if (!desired_version.empty() && context.pool.versions().empty() &&
+      KindOf(context.record()) != kRancherControlPlane) {
     findings
         .Add(codes::kEvidenceLimited,
              absl::StrCat(context.name(), " does not report which version it runs"))
@@ -135,8 +152,13 @@ void InspectControlPlane(PoolContext& context) {
   if (JudgeByStatusIfMissing(context, kMachine)) return;
 
   std::vector<Member> members;
-  for (const Object* machine : machines)
-    members.push_back({machine, WhyOutdated(context, *machine)});
+  for (const Object* machine : machines) {
+    // k0s never resets its external flag, so the label says which Machines do have a kubelet.
+    const bool has_kubelet =
+        LabelOf(machine->record(), "k0smotron.io/control-plane-worker-enabled") == "true";
+    members.push_back({machine, WhyOutdated(context, *machine), pool.external() && !has_kubelet});
+  }
+  if (pool.external()) CheckReportedVersion(context);
   InspectMachines(context.view, members, context.record().name(), context.findings);
   if (pool.has_desired()) {
     CheckSize(context, &pool);

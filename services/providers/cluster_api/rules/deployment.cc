@@ -71,15 +71,15 @@ void CheckSets(PoolContext& context, const View::Objects& sets, const Object* cu
              absl::StrCat(context.name(), " has no MachineSet for its current template yet"))
         .About(context.record());
   }
-  if (findings.Blocked()) return;
+
   for (const Object* set : sets) {
     const int expected = set == current ? desired : 0;
     const Pool& state = set->As<Pool>();
     if (!state.has_desired() || state.desired() == expected) continue;
-    findings
-        .Add(codes::kMachineSetPending, absl::StrCat(ShortName(set->record()), " wants ",
-                                                     Pluralize(state.desired(), "machine"),
-                                                     ", and has yet to be scaled to ", expected))
+    ExplainedByMachines(findings.Add(codes::kMachineSetPending,
+                                     absl::StrCat(ShortName(set->record()), " wants ",
+                                                  Pluralize(state.desired(), "machine"),
+                                                  ", and has yet to be scaled to ", expected)))
         .About(set->record());
   }
 }
@@ -88,7 +88,7 @@ void CheckSets(PoolContext& context, const View::Objects& sets, const Object* cu
 // that names their MachineDeployment.
 View::Objects MachinesOfDeletedSets(PoolContext& context) {
   const v1::Record& record = context.record();
-    View::Objects machines = context.view.InCluster(kMachine, record.namespace_(), record.cluster());
+  View::Objects machines = context.view.InCluster(kMachine, record.namespace_(), record.cluster());
   std::erase_if(machines, [&](const Object* machine) {
     const v1::Record& m = machine->record();
     return LabelOf(m, kDeploymentNameLabel) != record.name() || OwnerKind(m) != kMachineSet ||
@@ -141,7 +141,7 @@ void InspectDeployment(PoolContext& context) {
   }
   for (const Object* machine : MachinesOfDeletedSets(context))
     members.push_back({machine, "its MachineSet is gone"});
-  InspectMachines(view, members, context.record().name(), context.findings);
+  InspectMembers(context, std::move(members));
   if (current != nullptr && current->As<Pool>().has_failure()) {
     ReportFailure(current->record(), current->As<Pool>().failure(), context.findings);
   }
@@ -162,7 +162,7 @@ void InspectSet(PoolContext& context) {
   std::vector<Member> members;
   // A MachineSet does not replace Machines when its template changes, so none counts as outdated.
   for (const Object* machine : machines) members.push_back({machine});
-  InspectMachines(context.view, members, context.record().name(), context.findings);
+  InspectMembers(context, std::move(members));
   CheckSize(context, &context.pool);
   CheckCounters(context, machines);
 }

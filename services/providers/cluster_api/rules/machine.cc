@@ -96,6 +96,15 @@ void QuoteFaults(const Machine& machine, Finding& finding) {
 
 MachineStatus JoinedMachineStatus(const Object& object) {
   const auto& machine = object.As<Machine>();
+  if (machine.marked_for_remediation() &&
+      FindFault(machine.faults(), "HealthCheckSucceeded") == nullptr) {
+    return {v1::Machine::UNHEALTHY, &codes::kMachineUnhealthy,
+            "annotated remediate-machine, and waiting for a MachineHealthCheck to act"};
+  }
+  if (const Fault* plan = FindFault(machine.faults(), "Reconciled")) {
+    return {v1::Machine::UPDATING, &codes::kMachineUpdating, "being updated in place",
+            TimeIfKnown(plan->since())};
+  }
   if (machine.faults().empty()) {
     if (machine.has_observed_generation() && machine.observed_generation() < object->generation()) {
       return {v1::Machine::UPDATING, &codes::kGenerationNotObserved,
@@ -130,7 +139,8 @@ bool CheckKubelet(const Object& object, const Object* node, Findings& findings) 
   const auto& machine = object.As<Machine>();
   const std::string& kubelet =
       node != nullptr ? node->As<nodes::Node>().kubelet_version() : machine.kubelet_version();
-  if (kubelet.empty() || machine.version().empty() || SameVersion(kubelet, machine.version())) {
+  if (kubelet.empty() || machine.version().empty() || IsOpenShiftRelease(machine.version()) ||
+      SameVersion(kubelet, machine.version())) {
     return true;
   }
   findings
@@ -151,11 +161,23 @@ std::string WhyOutdated(const Member& member, Findings& findings) {
   return "";
 }
 
+// A member of an external etcd cluster, or a control plane machine without a kubelet, never gets a
+// Node.
+bool IsInServiceWithoutNode(const Member& member, const MachineStatus& status) {
+  const auto& machine = member.machine->As<Machine>();
+  const bool is_etcd = FindLabel(member.machine->record(), kEtcdClusterLabel) != nullptr;
+  return (member.without_node || is_etcd) && status.stage == v1::Machine::JOINING &&
+         machine.node().empty() && FindFault(machine.faults(), "InfrastructureReady") == nullptr;
+}
+
 void InspectMachine(const Member& member, const Object* node, bool nodes_visible,
                     absl::string_view pool, Findings& findings) {
   const Object& object = *member.machine;
   const auto& machine = object.As<Machine>();
   MachineStatus status = MachineStatusOf(object);
+  const bool without_node = IsInServiceWithoutNode(member, status);
+  if (without_node) status = {};
+  ReportNotices(object.record(), machine.notices(), findings);
   const std::string outdated = WhyOutdated(member, findings);
   if (!outdated.empty()) {
     findings
@@ -164,7 +186,8 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
         .Quote(member.outdated_because.empty() ? machine.outdated().message() : "");
   }
 
-  bool up_to_date = outdated.empty() && !machine.updating_in_place();
+  bool up_to_date = outdated.empty() && !machine.updating_in_place() &&
+                    !nodes::CheckMarkedForReplacement(object.record(), node, findings);
   if (status.code != nullptr) {
     Finding& finding = findings.AddAboutMachine(*status.code, object.record(), status.condition);
     finding.Since(status.since);
@@ -174,9 +197,10 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
       QuoteFaults(machine, finding.Quote(machine.failure()));
     }
     if (!finding.has_hint()) finding.Hint(KubectlCommand("describe", object.record()));
-  } else if (nodes_visible && !nodes::CheckNodeOf(object.record(), node, findings)) {
-    status = {.stage = v1::Machine::UNHEALTHY};
-    if (node != nullptr) status.since = TimeIfKnown(node->As<nodes::Node>().since());
+  } else if (nodes_visible && !without_node) {
+    status.stage = nodes::CheckNodeOf(object.record(), node, findings);
+    if (status.stage != v1::Machine::READY)
+      status.since = node != nullptr ? TimeIfKnown(node->As<nodes::Node>().since()) : std::nullopt;
   }
   const bool current = object->deleting_since() == 0 && up_to_date;
   if (current && !CheckKubelet(object, node, findings)) up_to_date = false;
@@ -188,15 +212,16 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
         .set_blocks(status.code != nullptr);
   }
   const bool kubelet_differs = current && !up_to_date && !machine.kubelet_version().empty();
-  findings.CountMachine(
-      {.record = &object.record(),
-       .pool = pool,
-       .stage = status.stage,
-       .since = status.since,
-       .up_to_date = up_to_date,
-       .version = kubelet_differs ? machine.kubelet_version() : VersionOf(machine),
-       .node = machine.node(),
-       .zone = machine.zone()});
+  const absl::string_view version =
+      kubelet_differs ? machine.kubelet_version() : VersionOf(machine);
+  findings.CountMachine({.record = &object.record(),
+                         .pool = pool,
+                         .stage = status.stage,
+                         .since = status.since,
+                         .up_to_date = up_to_date,
+                         .version = member.version.empty() ? version : member.version,
+                         .node = machine.node(),
+                         .zone = machine.zone()});
 }
 
 }  // namespace

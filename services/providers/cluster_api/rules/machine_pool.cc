@@ -50,7 +50,13 @@ int CheckNodes(PoolContext& context) {
     if (node == nullptr) continue;
     const auto& state = node->As<nodes::Node>();
     outdated += CheckVersion(context, state.kubelet_version(), 1);
-    if (state.ready()) continue;
+    if (nodes::CheckMarkedForReplacement(node->record(), node, context.findings) &&
+        !IsOutdatedVersion(context.pool, state.kubelet_version()))
+      ++outdated;
+    if (state.ready()) {
+      nodes::CheckUsable(node->record(), *node, context.findings);
+      continue;
+    }
     context.findings
         .Add(codes::kNodeNotReady, absl::StrCat(context.name(), " has Nodes that are not ready"))
         .About(node->record())
@@ -76,18 +82,21 @@ void CheckStatus(PoolContext& context, int ready) {
     const bool about_size = fault.type() == "ReplicasReady" || fault.type() == "Ready";
     if (!about_size) not_ready().Since(TimeIfKnown(fault.since())).Quote(QuoteFault(fault));
   }
-  if (findings.Blocked()) return;
 
   const int max_count = std::max({pool.replicas(), pool.node_refs(), ready});
-  if (max_count > pool.desired() || ready < pool.desired() || pool.replicas() != pool.desired()) {
-    findings
-        .Add(max_count > pool.desired() ? codes::kMachinesSurplus : codes::kMachinesMissing,
-             absl::StrCat(context.name(), " wants ", Pluralize(pool.desired(), "node"),
-                          ", and has ", max_count, ", of which ", ready, " ready"))
-        .About(context.record())
-        .Hint(KubectlCommand("describe", context.record()));
+  const bool wrong_size = max_count > pool.desired() || pool.replicas() != pool.desired();
+  if (wrong_size || ready < pool.desired()) {
+    Finding& finding =
+        findings.Add(max_count > pool.desired() ? codes::kMachinesSurplus : codes::kMachinesMissing,
+                     absl::StrCat(context.name(), " wants ", Pluralize(pool.desired(), "node"),
+                                  ", and has ", max_count, ", of which ", ready, " ready"));
+    finding.About(context.record()).Hint(KubectlCommand("describe", context.record())).AsFallback();
+    if (!findings.machines.empty()) ExplainedByMachines(finding);
+    if (!wrong_size && pool.node_refs() == pool.desired()) finding.EffectOf(codes::kNodeNotReady);
   } else if (!pool.faults().empty() && pool.desired() > 0) {
-    findings.Add(codes::kStatusDisagrees, absl::StrCat(context.name(), " says it is not ready"))
+    ExplainedByMachines(findings.Add(codes::kStatusDisagrees,
+                                     absl::StrCat(context.name(), " says it is not ready")))
+        .EffectOf(codes::kInfrastructureNotReady)
         .About(context.record())
         .Quote(QuoteFault(pool.faults(0)));
   }
@@ -126,10 +135,12 @@ void InspectMachinePool(PoolContext& context) {
   CheckStatus(context, ready);
 
   const bool versions_seen = !members.empty() || !findings.versions.reported.empty();
+  if (!versions_seen) findings.counts.set_unverified(findings.counts.up_to_date());
   findings
       .Add(codes::kEvidenceLimited,
            absl::StrCat(context.name(), " does not show a change of ",
-                        versions_seen ? "" : "version, ", "image or bootstrap data"))
+                        versions_seen ? "" : "version, ", "image or bootstrap data",
+                        versions_seen ? "" : ", or a Node that fails after joining"))
       .About(context.record());
 }
 

@@ -43,7 +43,13 @@ std::string ControlPlaneVersion(View& view, const Object& cluster) {
   const Object* control_plane = view.Peek(kind, cluster->namespace_(), reference.name());
   if (control_plane == nullptr || control_plane->record().group() == kGroup) return "";
   const auto& pool = control_plane->As<Pool>();
-  return pool.versions().empty() ? "" : pool.versions(0).version();
+  if (!pool.versions().empty()) return pool.versions(0).version();
+  std::string oldest;
+  for (const Object* machine : view.PeekAt(keys::OwnedBy(kMachine, (*control_plane)->uid()))) {
+    const std::string& version = VersionOf(machine->As<Machine>());
+    if (oldest.empty() || OlderVersion(version, oldest)) oldest = version;
+  }
+  return oldest;
 }
 
 // Workers are upgraded only when their spec is edited, so a pool can be READY and still lag.
@@ -57,10 +63,10 @@ void CheckLag(PoolContext& context) {
   if (!findings.lag) return;
   if (!OlderVersion(desired_version, findings.versions.control_plane)) {
     findings.lag->set_cause("its upgrade has been requested");
-  } else if (findings.Has(codes::kUpgradeDeferred) || findings.Has(codes::kTopologyPending)) {
-    findings.lag->set_cause(findings.Has(codes::kUpgradeDeferred)
-                                ? "its upgrade is deferred"
-                                : "waiting its turn in the topology");
+  } else if (findings.Has(codes::kUpgradeDeferred) || findings.Has(codes::kUpgradeHeld)) {
+    findings.lag->set_cause("its upgrade is deferred");
+  } else if (findings.Has(codes::kTopologyPending)) {
+    findings.lag->set_cause("waiting its turn in the topology");
   } else {
     findings.lag->set_cause("its template asks for " + desired_version);
     findings.lag->set_hint(KubectlCommand("edit", context.record()));
@@ -69,6 +75,14 @@ void CheckLag(PoolContext& context) {
 
 void CheckSpecIsObserved(PoolContext& context) {
   const Pool& pool = context.pool;
+  if (const Fault* blocked = FindFault(pool.faults(), "ScalingUp");
+      blocked != nullptr && KindOf(context.record()) == kMachineDeployment &&
+      pool.observed_generation() < context.record().generation()) {
+    context.findings.Add(codes::kProviderError, context.name() + " cannot create machines")
+        .About(context.record())
+        .Quote(QuoteFault(*blocked))
+        .Hint("create the template that it names, or correct the reference");
+  }
   // The contract lets other control planes omit observedGeneration and spec.replicas.
   const Kind kind = KindOf(context.record());
   const bool fields_required = kind.group == kGroup || IsWellKnownControlPlane(kind);
@@ -120,15 +134,16 @@ Findings JudgePool(View& view, const Object& object) {
     findings.Add(codes::kPaused, absl::StrCat("the rollout of ", context.name(), " is paused"))
         .About(object.record())
         .Hint(UnpauseCommand(object.record()))
-        .set_blocks(findings.counts.outdated() > 0 ||
-                    (findings.timing.awaiting_controller && findings.Has(codes::kMachineSetPending)));
+        .set_blocks(findings.counts.outdated() > 0 || (findings.timing.awaiting_controller &&
+                                                       findings.Has(codes::kMachineSetPending)));
   }
   if (context.cluster != nullptr) {
     findings.versions.control_plane = ControlPlaneVersion(view, *context.cluster);
     CheckTopologyOfPool(context);
-    CheckLag(context);
     CheckClusterWide(*context.cluster, findings.counts.total() > 0, findings);
   }
+  CheckLag(context);
+  ReportNotices(object.record(), pool.notices(), findings);
   findings.DowngradeUnusedHolds();
   return std::move(findings);
 }
@@ -157,8 +172,14 @@ void CheckSize(PoolContext& context, const Pool* scaler) {
   }
   if (missing == nullptr) return;
   missing->About(context.record()).Hint(KubectlCommand("describe", context.record()));
-  if (scale_up_fault != nullptr)
-    missing->Quote(QuoteFault(*scale_up_fault)).Since(TimeIfKnown(scale_up_fault->since()));
+  if (scale_up_fault == nullptr) return;
+  missing->Quote(QuoteFault(*scale_up_fault)).Since(TimeIfKnown(scale_up_fault->since()));
+  // Workers wait while their control plane is upgraded, so they stall only if it does.
+  const bool behind_control_plane =
+      absl::StrContains(scale_up_fault->message(), "ControlPlaneIsStable") &&
+      context.record().group() == kGroup;
+  if (behind_control_plane && context.cluster != nullptr)
+    context.findings.timing.waits_for = ControlPlaneOf(context.view, *context.cluster);
 }
 
 const Counters& CountersOf(const Pool& pool) {
@@ -169,7 +190,6 @@ const Counters& CountersOf(const Pool& pool) {
 }
 
 void CheckCounters(PoolContext& context, const View::Objects& machines) {
-  if (context.findings.Blocked()) return;
   const Pool& pool = context.pool;
   const Counters& counters = CountersOf(pool);
   const Kind kind = KindOf(context.record());
@@ -185,19 +205,25 @@ void CheckCounters(PoolContext& context, const View::Objects& machines) {
     }
   };
   check("in all", !counters_optional || pool.has_replicas(), pool.replicas());
+  // Machines without a kubelet are never counted as ready or available.
+  const bool counts_ready = !pool.external() || machines.empty();
   // A zero counter may be omitted, so if `replicas` is present, a missing counter means zero.
-  check("ready", !counters_optional || pool.has_replicas() || counters.has_ready(),
+  check("ready",
+        counts_ready && (!counters_optional || pool.has_replicas() || counters.has_ready()),
         counters.ready());
-  check("available", counters.has_available() || kind == kMachineDeployment || kind == kMachineSet,
+  check("available",
+        counts_ready &&
+            (counters.has_available() || kind == kMachineDeployment || kind == kMachineSet),
         counters.available());
   // A MachineSet does not roll out template changes, so its up-to-date counter does not apply.
   check("up to date", kind != kMachineSet && (!counters_optional || counters.has_up_to_date()),
         counters.up_to_date(), version_text_mismatches);
   if (mismatches.empty()) return;
-  context.findings
-      .Add(codes::kStatusDisagrees,
-           absl::StrCat(context.name(), " wants ", Pluralize(pool.desired(), "machine"),
-                        ", and its status counts ", absl::StrJoin(mismatches, ", ")))
+  ExplainedByMachines(
+      context.findings.Add(
+          codes::kStatusDisagrees,
+          absl::StrCat(context.name(), " wants ", Pluralize(pool.desired(), "machine"),
+                       ", and its status counts ", absl::StrJoin(mismatches, ", "))))
       .About(context.record())
       .Hint(KubectlCommand("describe", context.record()));
 }
@@ -244,6 +270,29 @@ bool PredatesForcedRollout(PoolContext& context, int64_t created) {
   if (*after <= context.view.now()) return true;
   context.findings.RecheckAt(*after);
   return false;
+}
+
+void ReportNotices(const v1::Record& record, const Faults& notices, Findings& findings) {
+  if (record.deleting_since() != 0) return;
+  for (const Fault& notice : notices) {
+    const std::string what = notice.type() == "failureMessage"
+                                 ? "showing a failure that its conditions say has passed"
+                                 : "reporting a problem with " + notice.type();
+    (record.category() == v1::Record::CATEGORY_MACHINE
+         ? findings.AddAboutMachine(codes::kConditionUnrecognized, record, what)
+         : findings
+               .Add(codes::kConditionUnrecognized, absl::StrCat(ShortName(record), " is ", what))
+               .About(record))
+        .Quote(QuoteFault(notice));
+  }
+}
+
+const Object* ControlPlaneOf(View& view, const Object& cluster) {
+  const Cluster::Reference& reference = cluster.As<Cluster>().control_plane();
+  const Kind kind{reference.group(), reference.kind()};
+  if (kind.name.empty() || kind.group == kGroup || !view.IsAvailable(kind, cluster->namespace_()))
+    return nullptr;
+  return view.Find(kind, cluster->namespace_(), reference.name());
 }
 
 void ReportFailure(const v1::Record& record, const std::string& failure, Findings& findings) {

@@ -43,6 +43,10 @@ struct Member {
   const Object* machine = nullptr;
   // The reason in the message "is outdated (...)". Empty if the pool's rule finds it up to date.
   std::string outdated_because;
+  // It runs no kubelet, so it is in service once it is provisioned.
+  bool without_node = false;
+  // The version that it runs, if it was updated in place and its spec does not show that.
+  absl::string_view version;
 };
 
 // Counts the members and reports the problems of each, and of its Node if Nodes are available.
@@ -72,8 +76,7 @@ void CheckSize(PoolContext& context, const Pool* scaler);
 const Counters& CountersOf(const Pool& pool);
 
 // Reports status counters that differ from the desired size. Counters and Machines arrive on
-// separate watches, so both must show that the pool is finished. Does nothing if another finding
-// already blocks.
+// separate watches, so both must show that the pool is finished.
 void CheckCounters(PoolContext& context, const View::Objects& machines);
 
 // Sets the counts from the pool's status, for when there are no Machines to count.
@@ -90,6 +93,11 @@ std::string KubectlGetCommand(const v1::Record& record, Kind extra_kind);
 // if that time is still in the future.
 bool PredatesForcedRollout(PoolContext& context, int64_t created);
 
+// Warns of the problems in a payload's `notices`.
+void ReportNotices(const v1::Record& record,
+                   const google::protobuf::RepeatedPtrField<Fault>& notices, Findings& findings);
+// Returns the Cluster's control plane object, or null if it is not available.
+const Object* ControlPlaneOf(View& view, const Object& cluster);
 void ReportFailure(const v1::Record& record, const std::string& failure, Findings& findings);
 Finding& ReportPauseAnnotation(const v1::Record& record, Findings& findings);
 
@@ -112,13 +120,33 @@ void InspectControlPlane(PoolContext& context);
 Findings JudgeCluster(View& view, const Object& object);
 Findings FindOrphanedMachines(View& view, const v1::Record& deleted);
 
+// ---- in_place.cc
+
+// Whether `version` is an OpenShift release. HyperShift puts one where a Kubernetes version
+// belongs.
+bool IsOpenShiftRelease(absl::string_view version);
+
+// Like InspectMachines(), for a pool whose Machines Rancher or HyperShift may update in place,
+// without changing their spec.
+void InspectMembers(PoolContext& context, std::vector<Member> members);
+
+// Marks the members whose kubelet is not on the version that Rancher's control plane specifies.
+void CompareWithRancherVersion(View& view, const Object* cluster, std::vector<Member>& members);
+
 // ---- topology.cc
 
 // Reports the changes in the Cluster's topology that have not been applied to this pool yet.
 void CheckTopologyOfPool(PoolContext& context);
 // Reports a change to the Cluster that the topology controller has not applied. Unless
 // `include_upgrades` is set, ignores the reasons that only mean that some pool is upgrading.
-void CheckTopologyIsApplied(const Object& cluster, bool include_upgrades, Findings& findings);
+void CheckTopologyIsApplied(View& view, const Object& cluster, bool include_upgrades,
+                            Findings& findings);
+// Reports a lifecycle hook that keeps the Cluster from being created, upgraded or deleted.
+void CheckLifecycleHooks(const Object& cluster, Findings& findings);
+
+// Stores the hash of the topology in the Cluster's state, if its controller has applied it.
+void RememberAppliedTopology(View& view, const Object& cluster, Findings& findings);
+
 // Reports the topology's entries that have no pool among `workers`.
 void CheckTopologyOfCluster(View& view, const Object& cluster, const View::Objects& workers,
                             Findings& findings);

@@ -4,6 +4,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 
 #include "services/common/text.h"
 #include "services/common/times.h"
@@ -45,6 +46,55 @@ Finding& ReportPending(const Object& cluster, std::string summary, Findings& fin
       .Hint(KubectlCommand("describe", cluster.record()));
 }
 
+Memory MemoryOf(View& view, const Object& cluster) {
+  Memory memory;
+  if (!memory.ParseFromString(view.PoolStateOf(cluster).provider())) memory.Clear();
+  return memory;
+}
+
+// Whether the topology controller has acted on the Cluster's current spec.
+bool IsObserved(View& view, const Object& cluster) {
+  const auto& state = cluster.As<Cluster>();
+  const Cluster::Topology& topology = state.topology();
+  // A paused controller still writes its condition at the new generation, with the reason Paused.
+  const Fault* fault = FindFault(state.faults(), "TopologyReconciled");
+  const bool says_paused = fault != nullptr && absl::StrContains(fault->reason(), "Paused");
+  if (says_paused && !state.paused() && !state.all_paused()) return false;
+  const int64_t observed = topology.has_observed_generation() && !says_paused
+                               ? topology.observed_generation()
+                               : state.observed_generation();
+  if (observed >= cluster->generation()) return true;
+  if (!state.all_paused()) return false;
+  // One write can both pause and edit, so only history shows that a pause changed nothing else. A
+  // collector of release 0.1.0 sends no hash.
+  if (!topology.has_hash()) return observed >= ObservableGeneration(cluster);
+  const Memory memory = MemoryOf(view, cluster);
+  return memory.has_applied_topology() && memory.applied_topology() == topology.hash();
+}
+
+// A MachinePool's own status may not show its upgrade, but the topology controller reads its Nodes.
+void CheckMachinePoolUpgrade(PoolContext& context) {
+  const Fault* fault = FindFault(context.cluster->As<Cluster>().faults(), "TopologyReconciled");
+  if (fault == nullptr || KindOf(context.record()) != kMachinePool) return;
+  for (const absl::string_view line : absl::StrSplit(fault->message(), '\n')) {
+    if (!absl::StrContains(line, "MachinePool") || !absl::StrContains(line, " upgrading")) continue;
+    // The controller cuts the list of names after three.
+    if (!absl::StrContains(line, " more)") &&
+        !absl::c_linear_search(absl::StrSplit(line, absl::ByAnyChar(" ,")),
+                               context.record().name()))
+      continue;
+    v1::Counts& counts = context.findings.counts;
+    counts.set_up_to_date_and_ready(
+        std::max(0, counts.up_to_date_and_ready() - counts.unverified()));
+    context.findings
+        .Add(codes::kMachinesOutdated,
+             absl::StrCat(ShortName(context.cluster->record()), " reports that ", context.name(),
+                          " is upgrading"))
+        .About(context.record())
+        .Quote(line);
+  }
+}
+
 void CheckVersion(PoolContext& context, const std::string& deferred_by) {
   const Object& cluster = *context.cluster;
   const Cluster::Topology& topology = cluster.As<Cluster>().topology();
@@ -63,12 +113,14 @@ void CheckVersion(PoolContext& context, const std::string& deferred_by) {
   findings.versions.desired = {topology.version()};
   if (annotation.empty()) {
     if (!findings.Blocked()) findings.timing.waits_for = &cluster;
+    CheckLifecycleHooks(cluster, findings);
     ReportPending(cluster, absl::StrCat(mismatch, ", waiting its turn"), findings)
         .About(context.record());
     return;
   }
   findings
-      .Add(codes::kUpgradeDeferred, absl::StrCat(mismatch, ", held by the annotation ", annotation))
+      .Add(held_by_hook ? codes::kUpgradeHeld : codes::kUpgradeDeferred,
+           absl::StrCat(mismatch, ", held by the annotation ", annotation))
       .About(context.record())
       .About(cluster.record())
       .Hint(absl::StrCat("remove the annotation: ", KubectlCommand("edit", cluster.record())));
@@ -76,17 +128,44 @@ void CheckVersion(PoolContext& context, const std::string& deferred_by) {
 
 }  // namespace
 
-void CheckTopologyIsApplied(const Object& cluster, bool include_upgrades, Findings& findings) {
+void CheckLifecycleHooks(const Object& cluster, Findings& findings) {
+  const Fault* fault = FindFault(cluster.As<Cluster>().faults(), "TopologyReconciled");
+  if (fault == nullptr) return;
+  for (const absl::string_view line : absl::StrSplit(fault->message(), '\n')) {
+    if (!absl::StrContains(line, "hooks are blocking") &&
+        !absl::StrContains(line, "\" is blocking"))
+      continue;
+    findings
+        .Add(codes::kHookBlocking, "a lifecycle hook is blocking " + ShortName(cluster.record()))
+        .About(cluster.record())
+        .Quote(line)
+        .Hint("read the log of the Runtime Extension that implements the hook");
+  }
+}
+
+void RememberAppliedTopology(View& view, const Object& cluster, Findings& findings) {
+  const auto& state = cluster.As<Cluster>();
+  if (!state.topology().has_hash() || state.paused() || state.all_paused() ||
+      !IsObserved(view, cluster))
+    return;
+  Memory memory;
+  if (FindFault(state.faults(), "TopologyReconciled") == nullptr)
+    memory.set_applied_topology(state.topology().hash());
+  findings.provider_state = memory.SerializeAsString();
+}
+
+void CheckTopologyIsApplied(View& view, const Object& cluster, bool include_upgrades,
+                            Findings& findings) {
   const auto& state = cluster.As<Cluster>();
   if (!state.has_topology()) return;
   const std::string name = ShortName(cluster.record());
-  const int64_t observed = state.topology().has_observed_generation()
-                               ? state.topology().observed_generation()
-                               : state.observed_generation();
-  if (observed < ObservableGeneration(cluster)) {
+  if (!IsObserved(view, cluster)) {
     findings.timing.awaiting_controller = true;
-    ReportPending(cluster, absl::StrCat("the last edit of ", name, " has not reached its pools"),
-                  findings);
+    ReportPending(
+        cluster,
+        absl::StrCat("the last edit of ", name, state.all_paused() ? " may not have" : " has not",
+                     " reached its pools"),
+        findings);
     return;
   }
   const Fault* fault = FindFault(state.faults(), "TopologyReconciled");
@@ -140,7 +219,8 @@ void CheckTopologyOfPool(PoolContext& context) {
         findings)
         .About(context.record());
   }
-  CheckTopologyIsApplied(cluster, /*include_upgrades=*/false, findings);
+  CheckMachinePoolUpgrade(context);
+  CheckTopologyIsApplied(context.view, cluster, /*include_upgrades=*/false, findings);
 }
 
 void CheckTopologyOfCluster(View& view, const Object& cluster, const View::Objects& workers,

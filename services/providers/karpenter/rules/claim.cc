@@ -35,13 +35,7 @@ v1::Machine::Stage CheckNode(const Object& claim, const Object* node, Findings& 
         .Since(TimeIfKnown((*node)->deleting_since()));
     return v1::Machine::DRAINING;
   }
-  if (!nodes::CheckNodeOf(claim.record(), node, findings)) return v1::Machine::UNHEALTHY;
-  if (nodes::HasTaint(*node, "karpenter.sh/unregistered")) {
-    findings.AddAboutMachine(codes::kMachineJoining, claim.record(),
-                             "still tainted as unregistered");
-    return v1::Machine::JOINING;
-  }
-  return v1::Machine::READY;
+  return nodes::CheckNodeOf(claim.record(), node, findings);
 }
 
 bool IsMarkedForDisruption(const Object& claim, const Object* node) {

@@ -2,6 +2,7 @@
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 
 #include "services/common/text.h"
 #include "services/common/times.h"
@@ -17,6 +18,21 @@ absl::string_view NameAfter(absl::string_view message, absl::string_view prefix)
   if (start == absl::string_view::npos) return "";
   message.remove_prefix(start + prefix.size());
   return message.substr(0, message.find_first_of(", "));
+}
+
+// Since v1.5, a FailedScheduling message has one clause for each pool, and most do not name it. The
+// pod can never fit if every pool that it could select gives a reason that no new machine changes.
+bool NeverFits(absl::string_view message) {
+  bool any_rejected = false;
+  for (const absl::string_view clause : absl::StrSplit(message, "; ")) {
+    if (absl::StrContains(clause, "key karpenter.sh/nodepool,")) continue;  // Another pool's.
+    if (!absl::StrContains(clause, "incompatible requirements") &&
+        !absl::StrContains(clause, "incompatible volume requirements") &&
+        !absl::StrContains(clause, "did not tolerate"))
+      return false;
+    any_rejected = true;
+  }
+  return any_rejected;
 }
 
 bool IsNominatedTo(View& view, const Event& nominated, const std::string& pool) {
@@ -77,7 +93,9 @@ bool WaitingPod::IsAssignedTo(View& view, const Object& pool) const {
   if (IsOverLimitOf(pool)) return true;
   const std::string incompatible =
       absl::StrCat("incompatible with nodepool \"", pool->name(), "\"");
-  if (failed_scheduling != nullptr && absl::StrContains(failed_scheduling->message(), incompatible))
+  if (failed_scheduling != nullptr &&
+      (absl::StrContains(failed_scheduling->message(), incompatible) ||
+       NeverFits(failed_scheduling->message())))
     return false;
   if (nominated != nullptr) return IsNominatedTo(view, *nominated, pool->name());
   return absl::c_linear_search(pod->As<Pod>().pools(), pool->name());

@@ -5,10 +5,13 @@
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/common/version.h"
 #include "services/providers/common/node.h"
+#include "services/providers/common/server_version.h"
 #include "services/providers/karpenter/budgets.h"
 #include "services/providers/karpenter/rules/rules.h"
 
@@ -24,6 +27,44 @@ constexpr absl::Duration kEventTtl = absl::Minutes(10);
 bool Differ(const Hash& a, const Hash& b) {
   return !a.value().empty() && !b.value().empty() && a.version() == b.version() &&
          a.value() != b.value();
+}
+
+// Karpenter and its AWS and Azure providers translate these keys before comparing requirements.
+absl::string_view CanonicalLabel(absl::string_view key) {
+  static constexpr std::pair<absl::string_view, absl::string_view> kAliases[] = {
+      {"beta.kubernetes.io/arch", "kubernetes.io/arch"},
+      {"beta.kubernetes.io/os", "kubernetes.io/os"},
+      {"beta.kubernetes.io/instance-type", "node.kubernetes.io/instance-type"},
+      {"failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"},
+      {"failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"},
+      {"topology.ebs.csi.aws.com/zone", "topology.kubernetes.io/zone"},
+      {"topology.disk.csi.azure.com/zone", "topology.kubernetes.io/zone"}};
+  for (const auto& [alias, canonical] : kAliases) {
+    if (key == alias) return canonical;
+  }
+  return key;
+}
+
+// On Azure, a NodeClaim may name ".../images/D/versions/V" in the short form "GALLERY-D-V".
+bool IsSameImage(absl::string_view of_claim, absl::string_view of_class) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(of_class, '/');
+  const size_t n = parts.size();
+  return of_claim == of_class ||
+         (n > 3 && parts[n - 2] == "versions" &&
+          absl::EndsWith(of_claim, absl::StrCat("-", parts[n - 3], "-", parts[n - 1])));
+}
+
+// Azure replaces a Node whose kubelet differs from the NodeClass's version. That version follows
+// the API server's upwards, but up to 15 minutes later.
+std::string WhyKubeletIsOutdated(View& view, const NodeClass& node_class, const Object& claim) {
+  std::string target = node_class.kubernetes_version();
+  const Object* node = target.empty() ? nullptr : NodeOf(view, claim);
+  if (node == nullptr) return "";
+  if (const std::string server = nodes::PeekServerVersion(view); OlderVersion(target, server))
+    target = server;
+  const std::string& kubelet = node->As<nodes::Node>().kubelet_version();
+  return kubelet.empty() || SameVersion(kubelet, target) ? ""
+                                                         : absl::StrCat(kubelet, ", not ", target);
 }
 
 bool Satisfies(const std::string* label, const Requirement& requirement) {
@@ -138,7 +179,7 @@ std::string WhyOutdated(const PoolContext& context, const Object& claim) {
   // A NodeClaim has all its labels only once it is launched.
   for (const Requirement& requirement : context.pool.requirements()) {
     if (payload.launched().holds() &&
-        !Satisfies(FindLabel(claim.record(), requirement.key()), requirement))
+        !Satisfies(FindLabel(claim.record(), CanonicalLabel(requirement.key())), requirement))
       return absl::StrCat("its ", requirement.key(), " no longer meets the requirements");
   }
   if (context.node_class != nullptr) {
@@ -146,9 +187,17 @@ std::string WhyOutdated(const PoolContext& context, const Object& claim) {
     if (Differ(payload.class_hash(), node_class.hash())) return "an earlier NodeClass";
     // Karpenter itself may take 5 minutes to notice a new image.
     if (!payload.image().empty() && !node_class.images().empty() &&
-        !absl::c_linear_search(node_class.images(), payload.image())) {
+        absl::c_none_of(node_class.images(), [&payload](const std::string& image) {
+          return IsSameImage(payload.image(), image);
+        })) {
       return "an earlier image";
     }
+    if (std::string why = WhyKubeletIsOutdated(context.view, node_class, claim); !why.empty())
+      return why;
+  }
+  if (const Object* node = NodeOf(context.view, claim); node != nullptr && !payload.has_drifted()) {
+    if (const absl::string_view mark = nodes::ReplacementMarkOf(*node); !mark.empty())
+      return absl::StrCat("marked ", mark);
   }
   return payload.has_drifted() ? absl::StrCat("drifted", reason.empty() ? "" : ": ", reason) : "";
 }

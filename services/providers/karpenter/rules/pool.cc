@@ -3,7 +3,10 @@
 #include <absl/algorithm/container.h>
 
 #include "services/common/times.h"
+#include "services/providers/common/lag.h"
 #include "services/providers/common/node.h"
+#include "services/providers/common/plain_nodes.h"
+#include "services/providers/common/server_version.h"
 #include "services/providers/karpenter/rules/rules.h"
 
 namespace rollcall::karpenter {
@@ -115,6 +118,17 @@ int DesiredCount(const PoolContext& context) {
     if (!machine.IsLeaving() || awaits_replacement) ++desired;
   }
   return desired;
+}
+
+// A NodeClass that pins its image keeps the pool on that version, without any drift.
+void CheckLag(PoolContext& context) {
+  Findings& findings = context.findings;
+  findings.versions.control_plane = nodes::MinorOf(nodes::PeekServerVersion(context.view));
+  ObserveLag(context.view, context.object, {}, findings);
+  if (!findings.lag) return;
+  findings.lag->set_cause(findings.counts.outdated() > 0
+                              ? "its machines are being replaced"
+                              : "its NodeClass selects an image of that version");
 }
 
 void CheckFileIsComplete(PoolContext& context) {
@@ -237,6 +251,7 @@ Findings JudgeNodePool(View& view, const Object& object) {
   }
   ExplainDemand(context, pods, counts.total() - counts.deleting() < counts.desired());
   ExplainDrift(context);
+  CheckLag(context);
   CheckFileIsComplete(context);
   findings.DowngradeUnusedHolds();
   return findings;

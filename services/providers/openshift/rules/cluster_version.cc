@@ -1,12 +1,16 @@
 // The rule for the ClusterVersion. OpenShift marks an upgrade Completed without waiting for the
 // workers, so this also checks the MachineConfigPools.
 
+#include <map>
+
 #include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 #include "services/common/times.h"
+#include "services/providers/common/node.h"
+#include "services/providers/common/plain_nodes.h"
 #include "services/providers/openshift/rules/rules.h"
 
 namespace rollcall::openshift {
@@ -55,7 +59,7 @@ void CheckRelease(const Object& object, Findings& findings) {
         .About(record)
         .Since(TimeIfKnown(cluster.started()))
         .Quote(progress != nullptr ? progress->message() : "");
-    if (progress != nullptr) findings.timing.spec_revision += StepsDone(progress->message());
+    if (progress != nullptr) findings.timing.progress_marker = StepsDone(progress->message());
   }
   for (const char* type : {"Failing", "Available"}) {
     const Fault* fault = FindFault(cluster.faults(), type);
@@ -68,6 +72,27 @@ void CheckRelease(const Object& object, Findings& findings) {
         .Quote(QuoteFault(*fault))
         .Hint("kubectl get clusteroperators");
   }
+}
+
+constexpr absl::string_view kHostedPoolLabel = "hypershift.openshift.io/nodePool";
+
+bool IsHosted(View& view) {
+  if (const Object* infrastructure = view.Peek(kInfrastructure, "", "cluster"))
+    return infrastructure->As<Infrastructure>().control_plane_topology() == "External";
+  return absl::c_any_of(view.PeekAt(keys::OfKind(nodes::kNode)), [](const Object* node) {
+    return FindLabel(node->record(), kHostedPoolLabel) != nullptr;
+  });
+}
+
+// A hosted cluster's pools are objects of its management cluster, so only its Nodes show them.
+void JudgeHostedWorkers(View& view, Findings& findings) {
+  if (!view.IsAvailable(nodes::kNode, "")) return;
+  std::map<absl::string_view, View::Objects> by_pool;
+  for (const Object* node : view.All(nodes::kNode, ""))
+    by_pool[LabelOf(node->record(), kHostedPoolLabel)].push_back(node);
+  // A requested version is an OpenShift release here, and not a kubelet's.
+  for (const auto& [name, members] : by_pool)
+    findings.Merge(nodes::JudgePlainNodes(view, members, /*requested=*/""));
 }
 
 }  // namespace
@@ -93,6 +118,8 @@ Findings JudgeClusterVersion(View& view, const Object& object) {
     findings.Merge(std::move(pool_findings));
   }
 
+  const bool hosted = pools.empty() && IsHosted(view);
+  if (hosted) JudgeHostedWorkers(view, findings);
   // A ClusterVersion has OpenShift versions, which are not comparable with the Nodes' Kubernetes
   // versions.
   for (MachineFinding& machine : findings.machines) machine.version = "";
@@ -103,13 +130,10 @@ Findings JudgeClusterVersion(View& view, const Object& object) {
   if (!cluster.completed().empty()) findings.versions.reported = {cluster.completed()};
   if (!pools.empty()) return findings;
 
-  const Object* infrastructure = view.Peek(kInfrastructure, "", "cluster");
-  const bool hosted = infrastructure != nullptr &&
-                      infrastructure->As<Infrastructure>().control_plane_topology() == "External";
   if (view.MissingFromFile(kConfigPool) && !hosted) {
     ReportMissingFromFile(object.record(), kConfigPool,
                           "kubectl get clusterversion,mcp,mc,nodes -o yaml", findings);
-  } else {
+  } else if (findings.machines.empty()) {
     findings.Add(codes::kEvidenceLimited,
                  "the cluster has no MachineConfigPools, so its workers were not checked");
   }

@@ -28,7 +28,8 @@ absl::string_view KubeletVersionOf(const Object& node) {
   return version.substr(0, version.find('+'));
 }
 
-v1::Machine::Stage CheckNode(const Object& node, const Object& pool, Findings& findings) {
+v1::Machine::Stage CheckNode(View& view, const Object& node, const Object& pool,
+                             Findings& findings) {
   const auto& payload = node.As<nodes::Node>();
   const auto annotation = [&node](absl::string_view key) {
     return AnnotationOf(node.record(), key);
@@ -57,6 +58,17 @@ v1::Machine::Stage CheckNode(const Object& node, const Object& pool, Findings& f
                        : "");
     return v1::Machine::UPDATING;
   }
+  if (const Object* machine = MachineOf(view, node);
+      machine != nullptr && (*machine)->deleting_since() != 0 && payload.cordoned()) {
+    report(codes::kMachineDeleting, "being drained, because its Machine is being deleted")
+        .Since(TimeIfKnown((*machine)->deleting_since()))
+        .Hint(KubectlCommand("describe", machine->record()));
+    return v1::Machine::DRAINING;
+  }
+  if (node->deleting_since() != 0) {
+    report(codes::kMachineDeleting, "being deleted").Since(TimeIfKnown(node->deleting_since()));
+    return v1::Machine::DELETING;
+  }
   // Each of these states makes the pool report Updating, and counts against its maxUnavailable.
   if (!payload.ready()) {
     report(codes::kNodeNotReady, "not ready")
@@ -71,26 +83,37 @@ v1::Machine::Stage CheckNode(const Object& node, const Object& pool, Findings& f
         .SetState(v1::PROGRESSING)
         .Hint(KubectlCommand("uncordon", node.record()));
   } else {
-    return v1::Machine::READY;
+    return nodes::CheckUsable(node.record(), node, findings);
   }
   return v1::Machine::UNHEALTHY;
 }
 
-void InspectNode(const Object& node, const Object& pool, Findings& findings) {
-  const v1::Machine::Stage stage = CheckNode(node, pool, findings);
-  const bool up_to_date = IsOnTarget(node, pool);
-  if (!up_to_date) {
+// Returns when the Node reached its stage, if anything shows that.
+std::optional<absl::Time> StageSince(const Object& node, v1::Machine::Stage stage,
+                                     const ConfigPool& pool) {
+  const auto& payload = node.As<nodes::Node>();
+  if (stage == v1::Machine::READY || !payload.ready()) return TimeIfKnown(payload.since());
+  // The Ready condition does not show when an update began, but a cordon or a failure does.
+  const Fault* degraded = FindFault(pool.faults(), "NodeDegraded");
+  return TimeIfKnown(
+      std::max(payload.cordoned_since(), degraded != nullptr ? degraded->since() : 0));
+}
+
+// `awaits_release` means that the pool's target is itself outdated.
+void InspectNode(View& view, const Object& node, const Object& pool, bool awaits_release,
+                 Findings& findings) {
+  const v1::Machine::Stage stage = CheckNode(view, node, pool, findings);
+  const bool on_target = IsOnTarget(node, pool);
+  if (!on_target) {
     findings.AddAboutMachine(codes::kMachinesOutdated, node.record(),
                              "not yet on " + pool.As<ConfigPool>().target());
   }
-  // If a Node is Ready while it updates, the time of its Ready condition does not show when the
-  // update began.
-  const auto& payload = node.As<nodes::Node>();
-  const bool since_is_known = stage == v1::Machine::READY || !payload.ready();
+  const bool up_to_date = on_target && !awaits_release &&
+                          !nodes::CheckMarkedForReplacement(node.record(), &node, findings);
   findings.CountMachine({.record = &node.record(),
                          .pool = pool->name(),
                          .stage = stage,
-                         .since = since_is_known ? TimeIfKnown(payload.since()) : std::nullopt,
+                         .since = StageSince(node, stage, pool.As<ConfigPool>()),
                          .up_to_date = up_to_date,
                          .version = KubeletVersionOf(node),
                          .node = node->name(),
@@ -119,6 +142,64 @@ std::vector<v1::Share> SharesOfNodesWithoutASet(View& view, const View::Objects&
   return shares;
 }
 
+// An upgrade reaches the pools last. Until then they look finished, on a config that the previous
+// release rendered. Returns whether that is so.
+bool CheckRelease(View& view, const Object& object, Findings& findings) {
+  const Object* cluster =
+      view.IsAvailable(kClusterVersion, "") ? view.Find(kClusterVersion, "", "version") : nullptr;
+  if (cluster == nullptr) return false;
+  const auto& upgrade = cluster->As<ClusterVersion>();
+  if (upgrade.finished() || upgrade.completed().empty() || upgrade.version().empty()) return false;
+  const Object* target = view.Find(kMachineConfig, "", object.As<ConfigPool>().target());
+  const std::string release = target != nullptr ? target->As<MachineConfig>().release() : "";
+  if (release == upgrade.version()) return false;
+  const std::string upgrading = "the cluster is upgrading to " + upgrade.version();
+  if (release.empty()) {
+    findings
+        .Add(codes::kEvidenceLimited,
+             absl::StrCat(upgrading, ", and nothing shows whether that has reached ",
+                          ShortName(object.record())))
+        .Hint(target == nullptr ? "add the rendered MachineConfigs to the input"
+                                : "upgrade the collector");
+    return false;
+  }
+  findings.timing.waits_for = cluster;
+  findings
+      .Add(codes::kClusterUpgrading,
+           absl::StrCat(upgrading, ", and ", ShortName(object.record()),
+                        " is waiting its turn on a config from ", release))
+      .About(object.record())
+      .Hint("oc adm upgrade");
+  return true;
+}
+
+void CheckNodesInTwoPools(View& view, const Object& object, const Membership& membership,
+                          Findings& findings) {
+  const auto is_contested = [&](const Object& node) {
+    const View::Objects pools = membership.CustomPoolsOf(node);
+    return pools.size() > 1 && absl::c_linear_search(pools, &object);
+  };
+  for (const Object* node : view.Where(nodes::kNode, "", is_contested)) {
+    findings
+        .Add(codes::kNodeInTwoPools,
+             ShortName(node->record()) + " is selected by two custom pools, so neither updates it")
+        .About(node->record())
+        .Hint("remove one of the role labels: " + KubectlCommand("edit", node->record()));
+  }
+}
+
+// RenderDegraded stays True for a while after its cause is fixed, so any sign of a fix gives the
+// renderer more time.
+bool MayBeRecovering(View& view, const Object& object, const Fault& fault, Findings& findings) {
+  Memory pool_state;
+  if (!pool_state.ParseFromString(findings.provider_state.value_or(""))) pool_state.Clear();
+  const absl::Time due =
+      absl::FromUnixSeconds(std::max(fault.since(), pool_state.edited_at())) + kRenderGracePeriod;
+  if (view.now() < due) findings.RecheckAt(due);
+  return view.now() < due || findings.Has(codes::kMachineUpdating) ||
+         (object.As<ConfigPool>().observed_generation() < object->generation());
+}
+
 void CheckFaults(View& view, const Object& object, Findings& findings) {
   const auto& faults = object.As<ConfigPool>().faults();
   for (const Fault& fault : faults) {
@@ -136,11 +217,8 @@ void CheckFaults(View& view, const Object& object, Findings& findings) {
         .Since(TimeIfKnown(fault.since()))
         .Quote(QuoteFault(fault))
         .Hint(KubectlCommand("describe", object.record()));
-    if (const absl::Time due = absl::FromUnixSeconds(fault.since()) + kRenderGracePeriod;
-        is_render_fault && view.now() < due) {
+    if (is_render_fault && MayBeRecovering(view, object, fault, findings))
       finding.SetState(v1::PROGRESSING);
-      findings.RecheckAt(due);
-    }
   }
 }
 
@@ -149,17 +227,22 @@ void CheckStatus(const Object& object, Findings& findings) {
   const int nodes = findings.counts.total();
   const bool counters_match = pool.machines() == nodes && pool.updated() == nodes &&
                               pool.ready() == nodes && pool.unavailable() == 0;
-  if (findings.Blocked() ||
-      (counters_match && pool.says_updated() && pool.reached() == pool.target()))
+  if (counters_match && pool.says_updated() && !pool.says_updating() &&
+      pool.reached() == pool.target())
     return;
   const std::string name = ShortName(object.record());
   std::string summary = absl::StrCat(name, " has ", Pluralize(nodes, "Node"),
                                      ", and its status counts ", pool.machines(), " in all, ",
                                      pool.updated(), " updated, ", pool.ready(), " ready");
-  if (counters_match) summary = name + " does not report the Updated condition";
+  if (counters_match)
+    summary =
+        name + (pool.says_updated() ? " reports Updating, as it does while its OS image is built"
+                                    : " does not report the Updated condition");
   if (pool.reached() != pool.target())
     summary = absl::StrCat(name, " has not reached ", pool.target());
-  findings.Add(codes::kStatusDisagrees, summary)
+  Finding& finding = ExplainedByMachines(findings.Add(codes::kStatusDisagrees, summary));
+  finding.EffectOf(codes::kNodeCordoned)
+      .EffectOf(codes::kNodeDegraded)
       .About(object.record())
       .Hint(KubectlCommand("describe", object.record()));
 }
@@ -219,7 +302,10 @@ Findings JudgeConfigPool(View& view, const Object& object) {
       view.Where(kConfigPool, "", [](const Object& other) { return other->problem().empty(); }));
   const View::Objects members = view.Where(
       nodes::kNode, "", [&](const Object& node) { return membership.PoolOf(node) == &object; });
-  for (const Object* node : members) InspectNode(*node, object, findings);
+  const bool awaits_release =
+      (!members.empty() || pool.machines() > 0) && CheckRelease(view, object, findings);
+  for (const Object* node : members) InspectNode(view, *node, object, awaits_release, findings);
+  CheckNodesInTwoPools(view, object, membership, findings);
   findings.capacity.shares = SharesOfNodesWithoutASet(view, members, findings);
   const bool lacks_nodes = view.MissingFromFile(nodes::kNode) && pool.machines() > 0;
   if (lacks_nodes) {

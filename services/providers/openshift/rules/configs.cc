@@ -17,6 +17,12 @@ namespace {
 // with no effect never produces a new target.
 constexpr absl::Duration kSettleTime = absl::Seconds(30);
 
+// After a failed config is fixed or removed, nothing wakes the renderer. It retries with a backoff
+// of up to 82 seconds, and then a minute later.
+constexpr absl::Duration kRenderBackoff = absl::Minutes(3);
+// How long to warn that an edit is assumed to have had no effect.
+constexpr absl::Duration kWarnOfEditFor = absl::Hours(1);
+
 Finding& ReportUnrendered(const Object& pool, const std::string& change, Findings& findings) {
   findings.timing.awaiting_controller = true;
   return findings
@@ -118,6 +124,13 @@ View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& pool
   return selected;
 }
 
+// The time after which the last edit is assumed to have had no effect.
+absl::Time SettledAt(const Memory& pool_state) {
+  if (pool_state.edit_is_blocked()) return absl::InfiniteFuture();
+  return std::max(absl::FromUnixSeconds(pool_state.edited_at() + 1) + kSettleTime,
+                  absl::FromUnixSeconds(pool_state.unblocked_at()) + kRenderBackoff);
+}
+
 // A pool lists its MachineConfigs only by name, so an edit shows only by comparison with the
 // previous evaluation.
 void CheckEdits(View& view, const Object& pool, const View::Objects& configs, const Memory& before,
@@ -140,9 +153,29 @@ void CheckEdits(View& view, const Object& pool, const View::Objects& configs, co
     pool_state.set_edited(seen.name());
     pool_state.set_edited_at(now);
   }
+  // A MachineConfig that is deleted and created again never leaves the pool's sources, so it is
+  // remembered while it is absent, and counts as edited when it returns.
+  for (const std::string& source : pool.As<ConfigPool>().sources()) {
+    const auto is_source = [name = ShortName(kMachineConfig.name, source)](const Memory::Seen& s) {
+      return s.name() == name;
+    };
+    const auto earlier = absl::c_find_if(before.configs(), is_source);
+    if (earlier != before.configs().end() && absl::c_none_of(pool_state.configs(), is_source))
+      *pool_state.add_configs() = *earlier;
+  }
   if (pool_state.target() != before.target()) {
     pool_state.clear_edited();
     pool_state.clear_edited_at();
+    pool_state.clear_edit_is_blocked();
+    pool_state.clear_unblocked_at();
+  }
+  if (findings.Has(codes::kConfigFailed)) {
+    if (absl::StartsWith(pool_state.edited(), "machineconfig/") &&
+        view.now() < SettledAt(pool_state))
+      pool_state.set_edit_is_blocked(true);
+  } else if (pool_state.edit_is_blocked()) {
+    pool_state.clear_edit_is_blocked();
+    pool_state.set_unblocked_at(now);
   }
   findings.provider_state = pool_state.SerializeAsString();
 
@@ -152,8 +185,17 @@ void CheckEdits(View& view, const Object& pool, const View::Objects& configs, co
     findings.timing.settle_time = kSettleTime;
     findings.RecheckAt(enough_history_at);
   }
-  const absl::Time settled = absl::FromUnixSeconds(pool_state.edited_at() + 1) + kSettleTime;
-  if (view.now() >= settled) return;
+  const absl::Time settled = SettledAt(pool_state);
+  if (view.now() >= settled) {
+    if (pool_state.edited().empty() || view.now() >= settled + kWarnOfEditFor) return;
+    findings.RecheckAt(settled + kWarnOfEditFor);
+    findings
+        .Add(codes::kEvidenceLimited, pool_state.edited() +
+                                          " was edited and nothing new was rendered, so the edit "
+                                          "is assumed to have no effect")
+        .Hint("if it should have one, check that machine-config-controller is running");
+    return;
+  }
   findings.RecheckAt(settled);
   ReportUnrendered(pool, pool_state.edited() + " was edited", findings)
       .Since(TimeIfKnown(pool_state.edited_at()));
@@ -173,6 +215,7 @@ void CheckConfigs(View& view, const Object& pool, Findings& findings) {
     const auto concerns_pool = [&](const Object& config) {
       const std::string& selector = config.As<Config>().pool_selector();
       return !GeneratedRolesFor(config, pool, pools).empty() || !Selector::Parse(selector).ok() ||
+             config.As<Config>().selector_is_empty() ||
              (selector.empty() && !config->problem().empty());
     };
     for (const Object* config : view.Where(kind, "", concerns_pool)) {

@@ -81,11 +81,9 @@ void InspectMachine(View& view, const Object& object, bool up_to_date, Findings&
   } else if (status.code != nullptr) {
     ReportMachineStatus(object, status, findings);
   } else if (!view.MissingFromFile(nodes::kNode)) {
-    if (nodes::CheckNodeOf(object.record(), node, findings)) {
-      WarnOfPendingNodeSetup(view, object, *node, findings);
-    } else {
-      status.stage = v1::Machine::UNHEALTHY;
-    }
+    status.stage = nodes::CheckNodeOf(object.record(), node, findings);
+    if (status.stage == v1::Machine::READY) WarnOfPendingNodeSetup(view, object, *node, findings);
+    if (nodes::CheckMarkedForReplacement(object.record(), node, findings)) up_to_date = false;
     if (node != nullptr) status.since = TimeIfKnown(node->As<nodes::Node>().since());
   }
   findings.CountMachine(

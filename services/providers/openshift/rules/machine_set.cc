@@ -100,14 +100,16 @@ void CheckCounters(const Object& object, Findings& findings) {
   const auto& set = object.As<Set>();
   const bool control_plane = KindOf(object.record()) == kControlPlane;
   const int finished = control_plane ? set.updated() : set.available();
-  if (findings.Blocked() && !findings.Has(codes::kPaused)) return;
+
   if (set.replicas() == set.desired() && set.ready() == set.desired() && finished == set.desired())
     return;
-  findings
-      .Add(codes::kStatusDisagrees,
-           absl::StrCat(ShortName(object.record()), " wants ", Pluralize(set.desired(), "machine"),
-                        ", and its status counts ", set.replicas(), " in all, ", set.ready(),
-                        " ready, ", finished, control_plane ? " up to date" : " available"))
+  Finding& finding = findings.Add(
+      codes::kStatusDisagrees,
+      absl::StrCat(ShortName(object.record()), " wants ", Pluralize(set.desired(), "machine"),
+                   ", and its status counts ", set.replicas(), " in all, ", set.ready(), " ready, ",
+                   finished, control_plane ? " up to date" : " available"));
+  ExplainedByMachines(finding)
+      .EffectOf(codes::kCsrPending)
       .About(object.record())
       .Hint(KubectlCommand("describe", object.record()));
 }

@@ -13,23 +13,25 @@ Membership::Membership(const View::Objects& pools) {
   }
 }
 
-const Object* Membership::PoolOf(const Object& node) const {
-  if (LabelOf(node.record(), "kubernetes.io/os") == "windows") return nullptr;
-  const Object* master = nullptr;
-  const Object* worker = nullptr;
+View::Objects Membership::CustomPoolsOf(const Object& node) const {
   View::Objects custom;
+  if (LabelOf(node.record(), "kubernetes.io/os") == "windows") return custom;
   for (const auto& [pool, selector] : pools_) {
-    if (!LabelsMatch(node.record(), selector)) continue;
-    if ((*pool)->name() == "master") {
-      master = pool;
-    } else if ((*pool)->name() == "worker") {
-      worker = pool;
-    } else {
+    if ((*pool)->name() != "master" && (*pool)->name() != "worker" &&
+        LabelsMatch(node.record(), selector))
       custom.push_back(pool);
-    }
   }
-  if (custom.size() > 1) return nullptr;
-  if (master != nullptr) return master;
+  return custom;
+}
+
+const Object* Membership::PoolOf(const Object& node) const {
+  const View::Objects custom = CustomPoolsOf(node);
+  if (custom.size() > 1 || LabelOf(node.record(), "kubernetes.io/os") == "windows") return nullptr;
+  const Object* worker = nullptr;
+  for (const auto& [pool, selector] : pools_) {
+    if ((*pool)->name() == "master" && LabelsMatch(node.record(), selector)) return pool;
+    if ((*pool)->name() == "worker" && LabelsMatch(node.record(), selector)) worker = pool;
+  }
   return custom.empty() ? worker : custom[0];
 }
 

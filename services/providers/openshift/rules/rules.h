@@ -73,6 +73,8 @@ class Membership {
   explicit Membership(const View::Objects& pools);
   // Returns null if the Node is in no pool.
   const Object* PoolOf(const Object& node) const;
+  // The custom pools that select the Node. With more than one, the Node is in no pool.
+  View::Objects CustomPoolsOf(const Object& node) const;
 
  private:
   std::vector<std::pair<const Object*, Selector>> pools_;

@@ -76,10 +76,13 @@ std::string Measure(const std::filesystem::path& truth_file, Errors& errors) {
 }
 
 // Measures every recording under `folder`, and prints a row for each and a summary.
-Errors MeasureAll(const std::string& folder) {
+Errors MeasureAll(const std::vector<std::string>& folders) {
   std::set<std::filesystem::path> truths;
-  for (const auto& file : std::filesystem::recursive_directory_iterator(SourcePath(folder))) {
-    if (file.path().extension() == ".json") truths.insert(file.path());
+  for (const std::string& folder : folders) {
+    for (const auto& file :
+         std::filesystem::recursive_directory_iterator(SourcePath("tests/data/" + folder))) {
+      if (file.path().extension() == ".json") truths.insert(file.path());
+    }
   }
   Errors errors;
   std::string table;
@@ -95,14 +98,15 @@ Errors MeasureAll(const std::string& folder) {
 }
 
 TEST(Estimates, AreCloserThanLinearExtrapolationOnTheRecordingsUsedForTuning) {
-  const Errors errors = MeasureAll("tests/data/recordings");
+  const Errors errors =
+      MeasureAll({"recordings/cluster-api", "recordings/field", "recordings/karpenter"});
   EXPECT_GT(errors.ours.size(), 25);
   EXPECT_LT(Mean(errors.ours), Mean(errors.linear));
 }
 
 // Do not tune the estimator on these recordings.
 TEST(Estimates, AreCloserThanLinearExtrapolationOnHeldOutRecordings) {
-  const Errors errors = MeasureAll("tests/data/held-out-recordings");
+  const Errors errors = MeasureAll({"held-out-recordings"});
   EXPECT_GT(errors.ours.size(), 10);
   EXPECT_LT(Mean(errors.ours), Mean(errors.linear));
 }

@@ -282,7 +282,7 @@ TEST_F(Rollouts, ReportAMachineThatIsFarSlowerThanTheMedian) {
   const auto waiter = simulation.Wait("md/workers");
   simulation.Advance(absl::Minutes(2));
   EXPECT_THAT(ReasonText(waiter->verdict(), "MACHINE_SLOW"),
-              AllOf(HasSubstr("workers-a-2"), HasSubstr("usual 20 s")));
+              AllOf(HasSubstr("workers-a-2"), HasSubstr("usually takes 20 s")));
   EXPECT_GT(FromProto(waiter->verdict().estimated_finish().likely()), simulation.clock.Now());
   EXPECT_EQ(LaneOf(List()[0], "workers-a-2").lost_in(), v1::Machine::DRAINING);
 }

@@ -2,8 +2,6 @@
 
 #include <random>
 
-#include <gtest/gtest-spi.h>
-
 #include "services/common/times.h"
 #include "tests/support/simulation.h"
 
@@ -164,9 +162,7 @@ TEST_F(Waiting, StabilityStartsAgainAfterASetbackOrAGap) {
   EXPECT_TRUE(wait->ready());
 }
 
-// A wait samples the state once for each commit. If a setback and its recovery are committed
-// together, as after a short disconnection, the wait sees neither and its timer does not restart.
-TEST_F(Waiting, KnownBugStabilityMissesASetbackThatArrivesWithItsRecovery) {
+TEST_F(Waiting, StabilityRestartsAfterASetbackThatArrivesWithItsRecovery) {
   const auto wait = simulation.Wait("md/workers", For(absl::Hours(1), absl::Minutes(2)));
   simulation.Advance(absl::Seconds(100));
   ASSERT_THAT(wait->verdict(), Is(v1::PROGRESSING, "NOT_STABLE_YET"));
@@ -182,7 +178,7 @@ TEST_F(Waiting, KnownBugStabilityMissesASetbackThatArrivesWithItsRecovery) {
   ASSERT_GE(simulation.engine().revision(), before + 2) << "both changes were stored";
 
   simulation.Advance(absl::Seconds(119));
-  EXPECT_NONFATAL_FAILURE(EXPECT_FALSE(wait->ended()), "ended()");
+  EXPECT_FALSE(wait->ended());
   simulation.Advance(absl::Seconds(1));
   EXPECT_TRUE(wait->ready());
 }

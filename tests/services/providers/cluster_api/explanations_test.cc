@@ -2,9 +2,8 @@
 
 #include <filesystem>
 
-#include <gtest/gtest-spi.h>
-
 #include "tests/support/process.h"
+#include "tests/support/simulation.h"
 #include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
@@ -145,15 +144,12 @@ TEST_F(ClusterApi, AMachineThatOutlivesItsSetStillBelongsToTheDeployment) {
               Is(v1::PROGRESSING, "MACHINE_DELETING"));
 }
 
-// A Machine whose MachineSet is gone is found only through the list of recently deleted objects. A
-// snapshot has no such list, so the deployment is READY while the Machine is still draining.
-TEST_F(ClusterApi, KnownBugASnapshotMissesAMachineThatOutlivesItsSet) {
+TEST_F(ClusterApi, ASnapshotFindsAMachineThatOutlivesItsSet) {
   o.AddSet("workers", "workers-b", 1);
   o.MakeDraining("workers-b-0");
   ASSERT_THAT(Workers(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
   o.Remove("workers-b");
-  const v1::Verdict verdict = Workers();
-  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(verdict, Is(v1::PROGRESSING, "MACHINE_DELETING")), "READY");
+  EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "MACHINE_DELETING"));
 }
 
 TEST_F(ClusterApi, APauseHoldsOnlyTheWorkThatItStops) {
@@ -216,13 +212,29 @@ TEST_F(ClusterApi, ATopologyWaitsForItsEditsEntriesAndSizes) {
   EXPECT_THAT(Workers(), Is(v1::PROGRESSING, "TOPOLOGY_PENDING"));
 }
 
+TEST_F(ClusterApi, APausedTopologyIsReadyOnlyIfHistoryShowsThatNothingElseChanged) {
+  o.AddTopology();
+  Simulation simulation;
+  Simulation::Agent& agent = simulation.Collect("eu", o);
+  ASSERT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
+  o.Edit("edge", {{"paused", true}}, /*observed=*/false);
+  simulation.Apply(agent, o);
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY, "PAUSED"));
+  EXPECT_THAT(VerdictFor(o, "md/workers"), Is(v1::HELD, "PAUSED")) << "a snapshot has no history";
+  o["edge"]["spec"]["topology"]["variables"] = {{{"name", "image"}, {"value", "b"}}};
+  simulation.Apply(agent, o);
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::HELD, "PAUSED"));
+}
+
 TEST_F(ClusterApi, AnUpgradeHookHoldsTheWholeCluster) {
   o.AddTopology();
   o.EditVersion("edge", Objects::kNew);
   o["edge"]["metadata"]["annotations"] = {
       {"before-upgrade.hook.cluster.cluster.x-k8s.io/approval", "x"}};
-  EXPECT_THAT(VerdictFor(o, "kcp/cp"), Is(v1::HELD, "UPGRADE_DEFERRED"));
-  EXPECT_THAT(ReasonText(Workers(), "UPGRADE_DEFERRED"), HasSubstr("/approval"));
+  EXPECT_THAT(VerdictFor(o, "kcp/cp"), Is(v1::HELD, "UPGRADE_HELD"));
+  EXPECT_THAT(ReasonText(Workers(), "UPGRADE_HELD"), HasSubstr("/approval"));
+  EXPECT_THAT(VerdictFor(o, "cluster/edge --ignore UPGRADE_DEFERRED"),
+              Is(v1::HELD, "UPGRADE_HELD"));
 }
 
 TEST_F(ClusterApi, AManagedPoolMayRunALaterPatch) {

@@ -225,6 +225,8 @@ nodePools:
   name: web
   status: RUNNING
   version: 1.31.4-gke.100
+resourceLabels:
+  wave: staging
 selfLink: https://container.googleapis.com/v1/projects/shop/locations/europe-west1/clusters/edge
 status: RUNNING
 )");
@@ -240,7 +242,9 @@ status: RUNNING
                                        "+2026-03-02T03:00:00Z +waiting for the next"));
   EXPECT_THAT(listed.out, HasSubstr("gcloud container clusters upgrade edge --node-pool web"));
   EXPECT_EQ(Rollcall("lag --max-lag 2d" + files).code, 1);
-  EXPECT_EQ(Rollcall("lag --max-lag 4d" + files).code, 0);
+  EXPECT_EQ(Rollcall("lag --max-lag 4d" + files).code, 3) << "the lag may have begun earlier";
+  EXPECT_EQ(Rollcall("lag --max-lag 2d -l wave=typo" + files).code, 3) << "nothing matches";
+  EXPECT_EQ(Rollcall("lag --max-lag 2d -l wave=staging" + files).code, 1) << "the cluster's label";
   EXPECT_EQ(Rollcall("lag --max-lag 4d -f -", {}, project.web().dump()).code, 3);
 }
 

@@ -296,7 +296,7 @@ TEST_F(LiveGkeTrap, 22_ASecondControlPlaneUpgradeDoesNotRestartTheLag) {
   EXPECT_EQ(FromProto(verdict.lag().since()), Now());
   EXPECT_FALSE(verdict.lag().at_least());
   EXPECT_THAT(ReasonText(verdict, "VERSION_SKEW"),
-              HasSubstr("2 minor versions behind, which stands in the way"));
+              HasSubstr("2 minor versions behind, which blocks the control plane"));
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-#include <gtest/gtest-spi.h>
 
 #include "tests/support/fake_gke.h"
 #include "tests/support/karpenter_objects.h"
@@ -47,9 +46,10 @@ TEST_F(NodeGroup, IsReadyWhenEveryNodeIsReadyUncordonedAndOnTheServersMinor) {
 
 TEST_F(NodeGroup, LagsBehindAnUpgradedServerUnlessAnotherVersionIsWanted) {
   UpgradeServer();
-  EXPECT_THAT(Web(), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(Blockers(Web()), ::testing::ElementsAre("UPGRADE_NOT_STARTED", "MACHINES_OUTDATED"));
+  EXPECT_THAT(Web(" --ignore MACHINES_OUTDATED"), Is(v1::READY));
   EXPECT_THAT(Web(" --version 1.32"), Is(v1::READY));
-  EXPECT_THAT(Web(" --version 1.32.5"), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  EXPECT_THAT(Web(" --version 1.32.5"), Is(v1::HELD, "MACHINES_OUTDATED"));
   EXPECT_THAT(OnFile("lag").out,
               ContainsRegex("nodegroup/web +v1.32.1-eks-a737599 +1.33 +1 minor version"));
 }
@@ -58,7 +58,42 @@ TEST_F(NodeGroup, UsesTheNewestNodesVersionIfTheServersIsUnknown) {
   server.clear();
   EXPECT_THAT(Web(), Is(v1::READY, "EVIDENCE_LIMITED"));
   o.AddReadyNode("other", json::object(), "v1.33.0");
+  EXPECT_THAT(Web(), Is(v1::HELD, "MACHINES_OUTDATED"));
+}
+
+TEST_F(NodeGroup, StillWantsACordonedNode) {
+  o.Patch("web-1", R"({"spec": {"unschedulable": true}})");
+  EXPECT_EQ(Web().counts().desired(), 2);
+  EXPECT_EQ(Web().counts().up_to_date_and_ready(), 1);
+}
+
+TEST_F(NodeGroup, ComparesAksImagesWithoutTheirSecurityPatchDate) {
+  const auto with_images = [this](const char* first, const char* second) {
+    o["web-1"]["metadata"]["labels"]["kubernetes.azure.com/node-image-version"] = first;
+    o["web-2"]["metadata"]["labels"]["kubernetes.azure.com/node-image-version"] = second;
+    return Web();
+  };
+  EXPECT_THAT(with_images("AKSUbuntu-2204-202410.27.0-2024.12.01", "AKSUbuntu-2204-202410.27.0"),
+              Is(v1::READY));
+  EXPECT_THAT(ReasonText(with_images("AKSUbuntu-1804-2020.04.16", "AKSUbuntu-1804-2020.03.05"),
+                         "NODES_DIFFER"),
+              ::testing::HasSubstr("machine web-2 is on image AKSUbuntu-1804-2020.03.05"));
+  EXPECT_THAT(Web(" --ignore NODES_DIFFER"), Is(v1::READY));
+}
+
+TEST_F(NodeGroup, TellsEksUpdateMarksFromTheSameMarksSetByAUser) {
+  o["web-1"]["spec"]["taints"] = {{{"key", kEks}, {"value", "web"}, {"effect", "NoSchedule"}}};
+  EXPECT_THAT(Web(), Is(v1::READY));
+  const char* label = "node.kubernetes.io/exclude-from-external-load-balancers";
+  o["web-1"]["metadata"]["labels"][label] = "true";
   EXPECT_THAT(Web(), Is(v1::PROGRESSING, "MACHINES_OUTDATED"));
+  o["web-2"]["metadata"]["labels"][label] = "true";
+  EXPECT_THAT(Web(), Is(v1::READY));
+}
+
+TEST_F(NodeGroup, OnlyWarnsOfPressure) {
+  o.SetCondition("web-1", "MemoryPressure", "True");
+  EXPECT_THAT(Web(), Is(v1::READY, "NODE_PROBLEM"));
 }
 
 TEST_F(NodeGroup, IsDefinedByACloudsLabelOrByPoolLabel) {
@@ -127,6 +162,7 @@ TEST_F(NodeGroup, WaitsForTheCloudToInitializeANode) {
 }
 
 TEST_F(NodeGroup, MakesProgressWhenASurgeNodeJoins) {
+  o.Patch("web-1", R"({"spec": {"unschedulable": true}})");
   o.AddReadyNode("other-1", {{kEks, "other"}}, "v1.33.0");
   Simulation simulation;
   auto& agent = simulation.Collect("eu", o);
@@ -137,9 +173,7 @@ TEST_F(NodeGroup, MakesProgressWhenASurgeNodeJoins) {
   EXPECT_THAT(simulation.Verdict("nodegroup/web"), Is(v1::PROGRESSING));
 }
 
-// Every new up-to-date Node restarts the stall timer, even if it replaces nothing. So a stuck group
-// that an autoscaler keeps growing never becomes STALLED.
-TEST_F(NodeGroup, KnownBugAutoscalingHidesAStall) {
+TEST_F(NodeGroup, AutoscalingDoesNotHideAStall) {
   o.AddReadyNode("other-1", {{kEks, "other"}}, "v1.33.0");
   Simulation simulation;
   auto& agent = simulation.Collect("eu", o);
@@ -152,7 +186,7 @@ TEST_F(NodeGroup, KnownBugAutoscalingHidesAStall) {
   const v1::Verdict verdict = simulation.Verdict("nodegroup/web");
   ASSERT_EQ(verdict.counts().total(), 8);
   ASSERT_EQ(verdict.counts().outdated(), 2);
-  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(verdict, Is(v1::STALLED, "NO_PROGRESS")), "PROGRESSING");
+  EXPECT_THAT(verdict, Is(v1::STALLED, "NO_PROGRESS"));
 }
 
 }  // namespace

@@ -266,9 +266,10 @@ TEST_F(OpenShiftTrap, T18InfraNodesMatchTheWorkersSelectorToo) {
   o.AddReadyNode("windows",
                  {{"node-role.kubernetes.io/worker", ""}, {"kubernetes.io/os", "windows"}});
   o.AddConfigPool("gpu", 0);
+  EXPECT_THAT(Cluster(), Is(v1::READY));
   o.AddReadyNode("in-two",
                  {{"node-role.kubernetes.io/infra", ""}, {"node-role.kubernetes.io/gpu", ""}});
-  EXPECT_THAT(Cluster(), Is(v1::READY));
+  EXPECT_THAT(Cluster(), Is(v1::HELD, "NODE_IN_TWO_POOLS"));
   EXPECT_EQ(Pool().counts().total(), 2);
 }
 

@@ -235,7 +235,7 @@ test("once there are tokens it asks for one, and shows only its scopes", async (
   await hasRows(1);
   assert.doesNotMatch(await page.locator("main").innerText(), /prod-|gke-shop|big/);
   await page.goto(`${fleet.url}pool?kind=md&name=workers&source=prod-us`);
-  await waitForText("may see only edge");
+  await waitForText("access is limited to edge");
   fleet.runOnDatabase("token revoke team");
   await page.getByLabel("token").waitFor();
   ignoreErrors(/status of 40[13]/);

@@ -173,7 +173,7 @@ TEST_P(Past, ReportsGapsAndRejectsUnsupportedQueries) {
     return status.ToString();
   };
   EXPECT_THAT(error_at("md/workers --version 1.31", start), HasSubstr("no requirements"));
-  EXPECT_THAT(error_at("machine/workers-a-0", start), HasSubstr("no pool or cluster"));
+  EXPECT_THAT(error_at("machine/workers-a-0", start), HasSubstr("is not a pool or cluster"));
   EXPECT_THAT(error_at("md/workers", start + absl::Hours(2)), HasSubstr("in the future"));
 }
 
