@@ -34,6 +34,7 @@ add_executable(rollcall_tests
   clients/cli/output_test.cc
   fuzz/targets_test.cc
   services/collector/collector_test.cc
+  services/collector/files/directory_test.cc
   services/collector/files/files_test.cc
   services/collector/kubernetes/cluster_watch_test.cc
   services/collector/kubernetes/kubeconfig_test.cc
@@ -61,6 +62,7 @@ add_executable(rollcall_tests
   services/providers/karpenter/deployment_test.cc
   services/providers/karpenter/traps_test.cc
   services/providers/nodes/groups_test.cc
+  services/providers/openshift/edits_test.cc
   services/providers/openshift/explanations_test.cc
   services/providers/openshift/traps_test.cc
   services/providers/properties_test.cc

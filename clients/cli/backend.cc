@@ -4,7 +4,9 @@
 
 #include <absl/algorithm/container.h>
 
+#include "clients/cli/output/console.h"
 #include "clients/local/local_clients.h"
+#include "services/collector/files/directory.h"
 #include "services/collector/grouping_feed.h"
 #include "services/collector/kubernetes/kube_feed.h"
 #include "services/collector/polling/polling_feed.h"
@@ -40,7 +42,10 @@ absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const DataFlags& data,
     RETURN_IF_ERROR(Annotate("--now", now.status()));
     end = *now;
   }
-  ASSIGN_OR_RETURN(const std::vector<Document> documents, ReadDocuments(data.files));
+  SkippedFiles skipped;
+  ASSIGN_OR_RETURN(const std::vector<Document> documents,
+                   ReadInput(data.files, BuiltinProviders(), skipped));
+  for (const std::string& line : DescribeSkippedFiles(skipped)) PrintNotice(line);
   ASSIGN_OR_RETURN(Recording recording, ReadRecording(documents, BuiltinProviders()));
   if (other_contents != nullptr) *other_contents = DescribeOtherContents(recording);
   return Playback::Start(std::move(recording), BuiltinProviders(), RealClock().Now(), end,

@@ -21,8 +21,9 @@ rollcall_library(polling_feed
   PRIVATE spdlog::spdlog)
 
 rollcall_library(file_feed
-  SOURCES files/file_feed.cc files/player.cc files/recording.cc
-  PUBLIC rollcall::collector)
+  SOURCES files/directory.cc files/file_feed.cc files/player.cc files/recording.cc
+  PUBLIC rollcall::collector
+  PRIVATE spdlog::spdlog)
 
 rollcall_library(run_collector
   SOURCES run.cc

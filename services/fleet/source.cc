@@ -167,6 +167,7 @@ void Source::Reindex(Object& object, const keys::List& before, const keys::List&
 void Source::UpdateCounts(const v1::Record& record, int change) {
   if (IsPool(record)) pool_count_ += change;
   if (record.category() == v1::Record::CATEGORY_MACHINE) machine_count_ += change;
+  if (record.category() == v1::Record::CATEGORY_NODE) node_count_ += change;
 }
 
 }  // namespace rollcall

@@ -101,6 +101,7 @@ class Source {
   }
   int pool_count() const { return pool_count_; }
   int machine_count() const { return machine_count_; }
+  int node_count() const { return node_count_; }
 
   // Put() and Remove() return the keys whose lookup results have changed.
   keys::List Put(std::shared_ptr<const v1::Record> record);
@@ -129,6 +130,7 @@ class Source {
   std::deque<std::shared_ptr<const v1::Record>> recently_deleted_machines_;
   int pool_count_ = 0;
   int machine_count_ = 0;
+  int node_count_ = 0;
 };
 
 }  // namespace rollcall

@@ -138,17 +138,6 @@ const PoolState& View::PoolStateOf(const Object& pool) {
   return pool.pool_entry() ? pool.pool_entry()->memory() : PoolState::default_instance();
 }
 
-std::vector<std::shared_ptr<const v1::Record>> View::RecentlyDeleted(Kind kind,
-                                                                     const Object& pool) {
-  reads_.keys.push_back(keys::InSource(source_.name(), keys::OwnerNamed(kind, pool->name())));
-  std::vector<std::shared_ptr<const v1::Record>> records;
-  for (const auto& record : source_.recently_deleted(/*machines=*/true)) {
-    if (KindOf(*record) == kind && record->owner().name() == pool->name())
-      records.push_back(record);
-  }
-  return records;
-}
-
 View::Link View::LinkOf(const Object& cluster) {
   const auto link = source_.fleet().links().find(cluster->uid());
   if (link == source_.fleet().links().end()) return {};
@@ -178,9 +167,11 @@ bool View::IsAvailable(Kind kind, absl::string_view ns) const {
   }
 }
 
-bool View::MissingFromFile(Kind kind) const {
+bool View::IsOmitted(Kind kind) const {
   return source_.FreshnessOf(kind, "", now_).status == Freshness::kNotInFile;
 }
+
+bool View::IsComplete(Kind kind) const { return source_.IsComplete() && IsCollected(kind, ""); }
 
 bool View::IsCollected(Kind kind, absl::string_view ns) const {
   const Freshness::Status status = source_.FreshnessOf(kind, ns, now_).status;

@@ -76,9 +76,6 @@ class View {
   size_t CountAll(Kind kind);
 
   const PoolState& PoolStateOf(const Object& pool);
-  // The last records of the recently deleted machines of `pool`, oldest first. These can show that
-  // a pool is stuck, but never that it is finished, because a snapshot has none.
-  std::vector<std::shared_ptr<const v1::Record>> RecentlyDeleted(Kind kind, const Object& pool);
 
   // The source that `serve --link` names for a cluster's Nodes. Reads through its view are checked
   // for freshness and confirmed like any others.
@@ -93,11 +90,12 @@ class View {
   // For optional evidence. False if the kind is forbidden, not installed, not watched or not in the
   // file. A kind that is only delayed counts as available, so the verdict waits for it.
   bool IsAvailable(Kind kind, absl::string_view ns) const;
-  bool MissingFromFile(Kind kind) const;
+  // The source says nothing about this kind, although the cluster may have it.
+  bool IsOmitted(Kind kind) const;
   // False if the collector does not watch the kind, or the file does not have it.
   bool IsCollected(Kind kind, absl::string_view ns) const;
-  // See Source::IsComplete.
-  bool IsComplete() const { return source_.IsComplete(); }
+  // Whether an object of this kind that the source lacks is known not to exist.
+  bool IsComplete(Kind kind) const;
   // False if the collector is configured to watch only some namespaces.
   bool WatchesAllNamespaces(Kind kind) const;
 

@@ -19,8 +19,8 @@ using Rule = std::optional<bool> (*)(const json& pool);
 
 std::optional<bool> ByCondition(const json& pool) {
   const json conditions = pool.value("/status/conditions"_json_pointer, json::array());
-  // Where there are both, Ready is the stricter.
-  for (const char* type : {"Ready", "Available"}) {
+  // Where there are both, Ready is stricter than Available. A MachineConfigPool has only Updated.
+  for (const char* type : {"Ready", "Available", "Updated"}) {
     for (const json& condition : conditions) {
       if (condition["type"] == type) return condition["status"] == "True";
     }
@@ -60,10 +60,15 @@ std::vector<bool> Answers(Rule rule, const std::string& name, const std::vector<
   const std::string target = testing::TruthOf(name)["target"];
   std::vector<bool> answers;
   if (rule == nullptr) {
-    for (const v1::Verdict& verdict : testing::Replay(name, target))
+    std::string words = target;
+    for (const json& flag : testing::TruthOf(name).value("flags", json::array()))
+      words += " " + flag.get<std::string>();
+    for (const v1::Verdict& verdict : testing::Replay(name, words))
       answers.push_back(verdict.state() == v1::READY);
     return answers;
   }
+  // The other rules cannot be asked about a deletion or a version.
+  if (testing::TruthOf(name).contains("flags")) return {};
   std::optional<bool> answer;
   bool applies = false;
   for (const json& line : lines) {
@@ -89,7 +94,9 @@ void Accuracy(benchmark::State& state, Rule rule) {
   std::map<std::string, double> counts = {{"early_recordings", 0}, {"never_ready", 0}};
   std::vector<double> delays;
   for ([[maybe_unused]] auto once : state) {
-    for (const std::string& name : testing::Recordings({"cluster-api", "field", "karpenter"})) {
+    for (const std::string& name : testing::Recordings(
+             {"cluster-api", "control-planes", "field", "karpenter", "openshift"})) {
+      if (testing::TruthOf(name).contains("undecidable")) continue;
       const std::vector<json> lines = LinesOf(name);
       const std::vector<bool> answers = Answers(rule, name, lines);
       if (answers.empty()) continue;

@@ -27,11 +27,14 @@ json TruthOf(const std::string& name) {
 }
 
 std::vector<v1::Verdict> Replay(const std::string& name, const std::string& words,
-                                const std::string& without) {
+                                const std::string& without,
+                                const std::function<void(v1::Record&)>& adjust) {
   Recording recording = ReadText(Must(ReadTextFile(RecordingPath(name))));
-  for (FileEvent& event : recording.events)
+  for (FileEvent& event : recording.events) {
     std::erase_if(event.put,
                   [&without](const v1::Record& record) { return record.kind() == without; });
+    if (adjust) std::for_each(event.put.begin(), event.put.end(), adjust);
+  }
   const v1::GetVerdictRequest request = ParseRequest(words);
   const Query query =
       Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));

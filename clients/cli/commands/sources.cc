@@ -36,8 +36,8 @@ std::string Headline(const v1::Source& source, absl::Time now) {
   };
   parts.push_back(
       absl::StrCat(source.fresh() ? "heard " : "silent, last heard ", ago(source.last_heard())));
-  parts.push_back(source.has_last_confirmed() ? "confirmed " + ago(source.last_confirmed())
-                                              : "never confirmed");
+  // A source is confirmed only when a wait needs that, so a healthy one may never have been.
+  if (source.has_last_confirmed()) parts.push_back("confirmed " + ago(source.last_confirmed()));
   if (!source.infrastructure_name().empty()) {
     parts.push_back(
         Printable(absl::StrCat("infrastructure ", source.infrastructure_name(),
@@ -46,7 +46,9 @@ std::string Headline(const v1::Source& source, absl::Time now) {
   if (!source.kubernetes_version().empty())
     parts.push_back("Kubernetes " + Printable(source.kubernetes_version()));
   parts.push_back(Pluralize(source.pools(), "pool"));
-  parts.push_back(Pluralize(source.machines(), "machine"));
+  if (source.machines() > 0 || source.nodes() == 0)
+    parts.push_back(Pluralize(source.machines(), "machine"));
+  if (source.nodes() > 0) parts.push_back(Pluralize(source.nodes(), "Node"));
   if (source.gaps() > 0) parts.push_back(Pluralize(source.gaps(), "gap"));
   if (source.standby_collectors() > 0)
     parts.push_back(Pluralize(source.standby_collectors(), "standby collector"));

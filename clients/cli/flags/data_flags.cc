@@ -23,7 +23,7 @@ void AddServiceFlags(Section& section, DataFlags& data) {
 
 void AddFileFlags(Section& section, DataFlags& data) {
   section.Add("-f,--file", &data.files, "FILE",
-              "Read YAML, JSON or a recording; - is standard input");
+              "Read YAML, JSON, a recording or a directory; - is standard input");
   section.Add("--now", &data.now, "TIME", "With -f, treat this as the current time");
   AddPoolLabel(section, data.pool_label);
 }

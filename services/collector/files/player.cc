@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include <spdlog/spdlog.h>
+
+#include "services/collector/files/directory.h"
 #include "services/common/status_macros.h"
+#include "services/common/text.h"
 
 namespace rollcall {
 
@@ -18,7 +22,9 @@ CollectorOptions FileCollectorOptions(const std::string& source) {
 absl::StatusOr<std::unique_ptr<FileFeed>> OpenFileFeed(const std::vector<std::string>& paths,
                                                        const PlaySchedule& schedule,
                                                        const Providers& providers, absl::Time now) {
-  ASSIGN_OR_RETURN(std::vector<Document> documents, ReadDocuments(paths));
+  SkippedFiles skipped;
+  ASSIGN_OR_RETURN(std::vector<Document> documents, ReadInput(paths, providers, skipped));
+  for (const std::string& line : DescribeSkippedFiles(skipped)) spdlog::info("{}", Printable(line));
   ASSIGN_OR_RETURN(Recording recording, ReadRecording(documents, providers));
   if (const std::optional<absl::Time> start = recording.Start(); start && schedule.IsPaced()) {
     const auto shift = [&](absl::Time time) {

@@ -13,8 +13,11 @@ namespace {
 
 class LineHandler final : public kube::Handler {
  public:
-  LineHandler(kube::Collection collection, const Provider& provider, Recorder& recorder)
-      : collection_(std::move(collection)), provider_(provider), recorder_(recorder) {}
+  LineHandler(kube::Collection collection, const Providers& providers, Recorder& recorder)
+      : collection_(std::move(collection)),
+        providers_(providers),
+        provider_(*providers.ProviderOf({collection_.group, collection_.kind})),
+        recorder_(recorder) {}
 
   void BeginList() override { listed_.clear(); }
   void ListItem(JsonParser& /*parser*/, const Json& object) override {
@@ -39,7 +42,7 @@ class LineHandler final : public kube::Handler {
   static std::string UidOf(const Json& object) { return object["metadata"]["uid"].String(); }
 
   bool IsWanted(const Json& object) const {
-    return provider_.ShouldKeep({collection_.group, collection_.kind}, object);
+    return providers_.ProviderThatKeeps({collection_.group, collection_.kind}, object) != nullptr;
   }
 
   void Save(const std::string& uid, std::string text) {
@@ -64,6 +67,7 @@ class LineHandler final : public kube::Handler {
   }
 
   kube::Collection collection_;
+  const Providers& providers_;
   const Provider& provider_;
   Recorder& recorder_;
   std::map<std::string, std::string> known_;
@@ -73,8 +77,7 @@ class LineHandler final : public kube::Handler {
 }  // namespace
 
 std::unique_ptr<kube::Handler> Recorder::NewHandler(const kube::Collection& collection) {
-  return std::make_unique<LineHandler>(
-      collection, *providers().ProviderOf({collection.group, collection.kind}), *this);
+  return std::make_unique<LineHandler>(collection, providers(), *this);
 }
 
 void Recorder::ServerVersion(const absl::StatusOr<std::string>& version) {

@@ -24,6 +24,17 @@ bool ProviderSubscription::ShouldWatch(const Provider* provider, const KindInfo&
          (selected_providers_.empty() || kind.shared || selected_providers_.contains(provider));
 }
 
+std::vector<KindInfo> ProviderSubscription::WatchedAs(Kind kind) const {
+  std::vector<KindInfo> infos;
+  for (const auto& [provider, info] : providers_.kinds()) {
+    if (info.kind() == kind && ShouldWatch(provider, info)) infos.push_back(info);
+  }
+  const std::optional<KindInfo> matched = providers_.Describe(kind);
+  if (infos.empty() && matched && ShouldWatch(providers_.ProviderOf(kind), *matched))
+    infos.push_back(*matched);
+  return infos;
+}
+
 bool ProviderSubscription::WantsGroup(const std::string& group) const {
   return absl::c_any_of(providers_.kinds(), [&](const Providers::Entry& entry) {
     return ShouldWatch(entry.provider, entry.info) &&
@@ -43,9 +54,9 @@ std::vector<std::pair<std::string, std::string>> ProviderSubscription::ExpectedK
 absl::StatusOr<std::string> ProviderSubscription::ChooseVersion(
     const std::string& group, const std::string& kind,
     const std::vector<std::string>& served) const {
-  const std::optional<KindInfo> info = providers_.Describe({group, kind});
-  if (!info || !ShouldWatch(providers_.ProviderOf({group, kind}), *info))
-    return absl::NotFoundError("no provider reads this kind");
+  const std::vector<KindInfo> infos = WatchedAs({group, kind});
+  if (infos.empty()) return absl::NotFoundError("no provider reads this kind");
+  const KindInfo* info = infos.data();
   if (info->versions.empty() && !served.empty()) return served[0];
   const auto best = absl::c_find_first_of(info->versions, served);
   if (best != info->versions.end()) return *best;
@@ -54,11 +65,17 @@ absl::StatusOr<std::string> ProviderSubscription::ChooseVersion(
 
 std::vector<kube::Collection> ProviderSubscription::Narrow(kube::Collection collection,
                                                            const kube::Discovered& cluster) const {
-  const KindInfo info =
-      providers_.Describe({collection.group, collection.kind}).value_or(KindInfo());
-  if (!info.required_group.empty() && !cluster.Serves(info.required_group)) return {};
-  collection.field_selector = info.field_selector;
-  collection.metadata_only = info.metadata_only;
+  std::vector<KindInfo> infos = WatchedAs({collection.group, collection.kind});
+  std::erase_if(infos, [&cluster](const KindInfo& info) {
+    return !info.required_group.empty() && !cluster.Serves(info.required_group);
+  });
+  if (infos.empty()) return {};
+  // Field selectors cannot be joined with OR, so a kind that several providers need is unfiltered.
+  if (infos.size() == 1) collection.field_selector = infos[0].field_selector;
+  const KindInfo& info = *absl::c_max_element(infos, [](const KindInfo& a, const KindInfo& b) {
+    return a.all_namespaces_group < b.all_namespaces_group;
+  });
+  collection.has_large_objects = info.has_large_objects;
   const bool everywhere = watch_scope_.allow_other_namespaces &&
                           !info.all_namespaces_group.empty() &&
                           cluster.Serves(info.all_namespaces_group);

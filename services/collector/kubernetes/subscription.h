@@ -39,6 +39,8 @@ class ProviderSubscription : public kube::Subscriber {
 
  private:
   bool ShouldWatch(const Provider* provider, const KindInfo& kind) const;
+  // How each selected provider describes `kind`.
+  std::vector<KindInfo> WatchedAs(Kind kind) const;
 
   const Providers& providers_;
   WatchScope watch_scope_;

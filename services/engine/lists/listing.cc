@@ -22,6 +22,7 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
   *summary.mutable_coverage() = state.coverage();
   summary.set_pools(source.pool_count());
   summary.set_machines(source.machine_count());
+  summary.set_nodes(source.node_count());
   summary.set_standby_collectors(ingest.StandbyCount(source.name()));
   summary.set_recorded(!source.IsComplete());
   summary.set_identity(state.identity());
@@ -33,6 +34,7 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
 // Removes what a caller with access to only some of the source's namespaces may not see.
 void Redact(const Source& source, const AccessScope& access, v1::Source& summary) {
   summary.clear_identity();
+  summary.clear_nodes();
   summary.mutable_coverage()->clear_scopes();
   for (const v1::ScopeCoverage& entry : source.state().coverage().scopes()) {
     const std::string& ns = entry.scope().namespace_();

@@ -227,7 +227,11 @@ class Tracker {
     if (!state_.has_rest() && counts.outdated() == 0 && counts.desired() > 0 &&
         (Age() < kMaxCreatingAge || (counts.ready() == 0 && !has_joined && !state_.seen())))
       return Rollout::CREATE;
-    if (counts.outdated() > state_.rest().outdated()) return Rollout::TEMPLATE_CHANGE;
+    // A machine can be outdated from the moment that it joins, with no edit to the pool.
+    const int joined = state_.has_rest() && state_.rest().edits() == findings_.timing.spec_revision
+                           ? std::max(0, counts.desired() - state_.rest().size())
+                           : 0;
+    if (counts.outdated() > state_.rest().outdated() + joined) return Rollout::TEMPLATE_CHANGE;
     const bool unsettled = HasMachinesInTransition() || counts.total() != counts.desired();
     if (state_.has_rest() ? counts.desired() != state_.rest().size() : unsettled && !has_unhealthy)
       return Rollout::SCALE;

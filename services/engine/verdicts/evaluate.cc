@@ -116,8 +116,10 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
     view.PoolStateOf(object);  // Adds a dependency, so that waits see each new estimate.
   }
   ReportSlowMachines(pool_state.rollout(), view.now(), findings);
-  const bool single_check = detail == Detail::kWithMachines && view.IsComplete();
-  if (single_check && !findings.Blocked() && findings.timing.settle_time > absl::ZeroDuration()) {
+  const bool may_be_hidden =
+      findings.timing.lacks_history || ViewAccess::SourceOf(view).IsComplete();
+  if (detail == Detail::kWithMachines && may_be_hidden && !findings.Blocked() &&
+      findings.timing.settle_time > absl::ZeroDuration()) {
     findings
         .Add(codes::kChangeMayBeHidden,
              absl::StrCat("a change requested in the last ",
@@ -125,6 +127,7 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
         .Hint("use 'rollcall wait', with --version if one was requested");
   }
   WarnIfRecorded(ViewAccess::SourceOf(view), findings);
+  WarnIfFromOlderCollector(record, providers, findings);
   requirements.ApplyCodeOverrides(findings);  // --block-on applies to these warnings too.
   // Unreliable evidence must not end a lag.
   if (findings.State() == v1::UNKNOWN && findings.lag_state) findings.lag_state = pool_state.lag();

@@ -381,8 +381,12 @@ class TargetEvaluator {
       }
     }
     if (absl::c_none_of(searched, [](const SourceMatches& m) { return m.may_have_kind; })) {
-      return searched[0].source->IsComplete() ? "that kind is not installed there"
-                                              : "the file has nothing of that kind";
+      std::set<std::string> kinds;
+      for (const KindInfo& kind : part_.matcher.kinds)
+        kinds.insert(absl::StrCat(kind.name, kind.group.empty() ? "" : " of ", kind.group));
+      return absl::StrCat(
+          "looked for ", absl::StrJoin(kinds, " and "),
+          searched[0].source->IsComplete() ? ", which is not installed there" : " in the file");
     }
     const std::vector<std::string> near = SimilarNames(target_.name(), std::move(names));
     if (target_.name().empty() || near.empty()) return "rollcall status  # lists every pool";

@@ -116,6 +116,17 @@ void WarnIfRecorded(const Source& source, Findings& findings) {
                "this data is replayed from a file, not read from a cluster");
 }
 
+void WarnIfFromOlderCollector(const v1::Record& record, const Providers& providers,
+                              Findings& findings) {
+  const std::optional<KindInfo> kind = providers.Describe(KindOf(record));
+  if (!kind || record.reader_version() >= kind->reader_version || !record.problem().empty()) return;
+  findings
+      .Add(codes::kEvidenceLimited,
+           absl::StrCat("an older collector read this, so these were not checked: ",
+                        kind->unread_by_older_collectors))
+      .Hint("upgrade the collector");
+}
+
 absl::Time CheckEvidence(const View& view, const Providers& providers, Findings& findings) {
   Findings problems;
   absl::Time as_of = view.now();

@@ -21,4 +21,8 @@ void WarnIfRecorded(const Source& source, Findings& findings);
 // are dropped.
 absl::Time CheckEvidence(const View& view, const Providers& providers, Findings& findings);
 
+// Warns of the evidence that the collector which wrote `record` did not read.
+void WarnIfFromOlderCollector(const v1::Record& record, const Providers& providers,
+                              Findings& findings);
+
 }  // namespace rollcall

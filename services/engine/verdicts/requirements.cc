@@ -158,7 +158,7 @@ void Requirements::CheckVersion(const v1::Record& record, Findings& findings) co
                                                                      reported, ", not ", version)))
         .About(record);
   }
-  if (known && counts.unverified() == 0) return;
+  if (known && counts.unverified() == 0 && !findings.versions.unverified) return;
   findings
       .Add(codes::kVersionUnknown,
            absl::StrCat("the version of ", ShortName(record), " is unknown",

@@ -62,6 +62,8 @@ void Findings::CountMachine(const MachineFinding& machine) {
 }
 
 void Findings::Merge(Findings part) {
+  versions.unverified |= part.versions.unverified;
+  timing.lacks_history |= part.timing.lacks_history;
   // A finding in another part explains nothing in this one.
   for (Finding& incoming : part.all) {
     std::erase_if(incoming.causes_, [&part](const Code* cause) { return !part.Has(*cause); });

@@ -16,6 +16,7 @@ std::optional<v1::Record> AssignGroup(v1::Record& record, const std::vector<std:
   group.set_name(std::string(name));
   group.set_uid(ShortName(group));
   group.set_category(v1::Record::CATEGORY_POOL);
+  group.set_reader_version(kNodeGroupReaderVersion);
   v1::Record::Owner& owner = *record.mutable_owner();
   owner.set_group(group.group());
   owner.set_kind(group.kind());

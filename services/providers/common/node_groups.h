@@ -9,6 +9,7 @@
 namespace rollcall::nodes {
 
 // An API group without a dot cannot collide with that of a CRD.
+inline constexpr int kNodeGroupReaderVersion = 1;
 inline constexpr Kind kNodeGroup{"rollcall", "NodeGroup"};
 
 // If `record` is a Node with a pool label and no owner, sets its owner to its node group and

@@ -15,6 +15,8 @@ struct VersionFacts {
   // Running versions that come from a status or a Node, and not from a machine.
   std::vector<std::string> reported;
   std::string control_plane;
+  // Some part has no machines and reports no version, so only its spec says what it runs.
+  bool unverified = false;
 };
 
 // What one pool adds to its cluster's capacity. Merging findings does not merge these.
@@ -46,6 +48,8 @@ struct TimingFacts {
   std::optional<absl::Duration> stall_after;
   // How long a requested change can take to appear in any object.
   absl::Duration settle_time;
+  // Such a change would show only by comparison with an earlier state, which has not been seen.
+  bool lacks_history = false;
   // When to evaluate again, because the findings will change even if no object does.
   absl::Time recheck_at = absl::InfiniteFuture();
 };

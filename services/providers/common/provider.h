@@ -35,9 +35,14 @@ struct KindInfo {
   // Any provider's rules may read it, and its own rule may read any provider's kinds.
   bool shared = false;
 
+  // Increment this when records of the kind, or of what its rule reads, gain evidence. A verdict on
+  // a record from an older collector then warns that `unread_by_older_collectors` was not checked.
+  int reader_version = 0;
+  std::string unread_by_older_collectors;
+
   // How it is watched.
-  std::string field_selector;  // Filters out, on the server, the objects that no rule reads.
-  bool metadata_only = false;
+  std::string field_selector;      // Filters out, on the server, the objects that no rule reads.
+  bool has_large_objects = false;  // It is then listed in small pages.
   std::string
       required_group;  // If set, the kind is watched only if the cluster serves this API group.
   // If the cluster serves this API group, the kind is watched in all namespaces, because that

@@ -63,6 +63,15 @@ const Provider* Providers::ProviderOf(Kind kind) const {
   return nullptr;
 }
 
+const Provider* Providers::ProviderThatKeeps(Kind kind, const Json& object) const {
+  for (const Entry& entry : kinds_) {
+    if (entry.info.kind() == kind && entry.provider->ShouldKeep(kind, object))
+      return entry.provider;
+  }
+  const Provider* provider = ProviderOf(kind);
+  return provider != nullptr && provider->ShouldKeep(kind, object) ? provider : nullptr;
+}
+
 std::optional<KindInfo> Providers::Describe(Kind kind) const {
   for (const Entry& entry : kinds_) {
     if (entry.info.kind() == kind) return entry.info;
@@ -129,10 +138,10 @@ std::optional<Providers::ReadResult> Providers::Read(JsonParser& parser, const J
     record.set_problem_kind(v1::Record::PROBLEM_KIND_UNSUPPORTED_VERSION);
     return ReadResult{std::move(record)};
   }
-  const Provider& provider = *ProviderOf(info->kind());
-  if (!provider.ShouldKeep(info->kind(), object))
-    return ReadResult{std::move(record), /*wanted=*/false};
-  provider.Read(object, record);
+  const Provider* provider = ProviderThatKeeps(info->kind(), object);
+  if (provider == nullptr) return ReadResult{std::move(record), /*wanted=*/false};
+  record.set_reader_version(info->reader_version);
+  provider->Read(object, record);
   if (info->category == v1::Record::CATEGORY_NODE) {
     const Json annotations = object["metadata"]["annotations"];
     for (const std::string& key : node_annotations_) {

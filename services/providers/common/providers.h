@@ -30,6 +30,9 @@ class Providers {
   // Every provider's CloudReplyCommand().
   const std::vector<std::string>& cloud_reply_commands() const { return cloud_reply_commands_; }
 
+  // The first provider that lists `kind` and needs this object, or null. Only Events are listed by
+  // several providers.
+  const Provider* ProviderThatKeeps(Kind kind, const Json& object) const;
   // These return null or nullopt if no provider handles `kind`.
   const Provider* ProviderOf(Kind kind) const;
   std::optional<KindInfo> Describe(Kind kind) const;

@@ -14,7 +14,8 @@ void ReportDeletion(const v1::Record& record, Findings& findings) {
       .Since(TimeIfKnown(record.deleting_since()));
 }
 
-void ReportGenerationNotObserved(const v1::Record& record, int64_t observed, Findings& findings) {
+void ReportGenerationNotObserved(const v1::Record& record, int64_t observed, Findings& findings,
+                                 absl::string_view also_check) {
   findings.timing.awaiting_controller = true;
   findings
       .Add(codes::kGenerationNotObserved,
@@ -23,7 +24,9 @@ void ReportGenerationNotObserved(const v1::Record& record, int64_t observed, Fin
                             ? ", and its controller has not reported on it"
                             : absl::StrCat(", and its controller has only observed ", observed)))
       .About(record)
-      .Hint("if this lasts, check that the controller is running, and read its log");
+      .Hint(absl::StrCat("if this lasts, check that ", also_check,
+                         also_check.empty() ? "" : " and that ",
+                         "the controller is running, and read its log"));
 }
 
 void ReportMissingFromFile(const v1::Record& record, Kind kind, std::string command,

@@ -12,7 +12,8 @@ namespace rollcall {
 void ReportDeletion(const v1::Record& record, Findings& findings);
 
 // Reports that the object's controller has only observed generation `observed` (0 for none).
-void ReportGenerationNotObserved(const v1::Record& record, int64_t observed, Findings& findings);
+void ReportGenerationNotObserved(const v1::Record& record, int64_t observed, Findings& findings,
+                                 absl::string_view also_check = "");
 
 // Reports that the file has no objects of `kind`, with `command` as the hint for saving them. This
 // gives UNKNOWN, unless another finding already blocks, in which case it is a warning.

@@ -21,6 +21,12 @@ v1::Record ServerVersionRecord(const std::string& version) {
   return record;
 }
 
+std::string ServerVersionOf(View& view) {
+  if (!view.IsAvailable(kServerVersion, "")) return "";
+  const View::Objects found = view.All(kServerVersion, "");
+  return found.empty() ? "" : found[0]->As<ServerVersion>().version();
+}
+
 std::string PeekServerVersion(View& view) {
   const View::Objects found = view.PeekAt(keys::OfKind(kServerVersion));
   return found.empty() ? "" : found[0]->As<ServerVersion>().version();

@@ -13,6 +13,8 @@ namespace rollcall::nodes {
 inline constexpr Kind kServerVersion{"rollcall", "ServerVersion"};
 
 v1::Record ServerVersionRecord(const std::string& version);
+// The API server's version, as evidence that is checked for freshness. Empty if it is unavailable.
+std::string ServerVersionOf(View& view);
 // The API server's version, for explanations and lag. Empty if it is not known.
 std::string PeekServerVersion(View& view);
 

@@ -305,6 +305,7 @@ absl::StatusOr<CloudReply> ReadReply(JsonParser& parser, const Json& value,
 
 UpgradeInfo ReadUpgradeInfo(const Json& reply) {
   UpgradeInfo info;
+  info.set_fetched(true);
   for (const Json& reason : reply["pausedReason"].Items()) info.add_paused_reasons(reason.String());
   for (const Json& status : reply["autoUpgradeStatus"].Items()) {
     if (status.String() == "MINOR_UPGRADE_PAUSED") info.set_only_minor_paused(true);

@@ -45,21 +45,39 @@ struct ClusterContext {
     return found == operations.rend() ? nullptr : *found;
   }
 
-  // The error of the pool's last upgrade, if that upgrade failed.
-  std::optional<std::string> LastFailure(const Object& pool) const {
+  // The pool's newest failed UPGRADE_NODES operation since it was created. That type covers most
+  // updates of a pool, and not only upgrades.
+  const Object* LastFailedUpdate(const Object& pool) const {
     const Object* last = Latest(pool->name(), [](const Object* operation) {
-      const std::string& type = operation->As<Operation>().type();
-      return type == "UPGRADE_NODES" || type == "CREATE_NODE_POOL";
+      const auto& payload = operation->As<Operation>();
+      return payload.type() == "CREATE_NODE_POOL" ||
+             (payload.type() == "UPGRADE_NODES" && payload.has_error());
     });
-    if (last != nullptr) {
-      const auto& payload = last->As<Operation>();
-      return payload.has_error() && payload.type() == "UPGRADE_NODES"
-                 ? std::optional(payload.error())
-                 : std::nullopt;
-    }
-    const auto& upgrades = pool.As<NodePool>().info().upgrades();
-    const std::string state = upgrades.empty() ? "" : upgrades.rbegin()->state();
-    return state == "FAILED" || state == "CANCELED" ? std::optional(state) : std::nullopt;
+    return last != nullptr && last->As<Operation>().type() == "UPGRADE_NODES" ? last : nullptr;
+  }
+
+  const Object* LastUpdate(const Object& pool) const {
+    return Latest(pool->name(), [](const Object* operation) {
+      return operation->As<Operation>().type() == "UPGRADE_NODES";
+    });
+  }
+
+  // The error of the pool's last upgrade, if that upgrade failed. The upgrade details decide.
+  // Without them, the last update is taken for an upgrade.
+  std::optional<std::string> LastFailure(const Object& pool) const {
+    const Object* failed = LastFailedUpdate(pool);
+    const UpgradeInfo& info = pool.As<NodePool>().info();
+    const std::string state = info.upgrades().empty() ? "" : info.upgrades().rbegin()->state();
+    const std::string error = failed != nullptr ? failed->As<Operation>().error() : state;
+    if (state == "FAILED" || state == "CANCELED") return error;
+    // A pool's version changes as an upgrade starts, so details that end with a successful upgrade
+    // to that version show that the failed update was of something else.
+    const bool upgraded =
+        state == "SUCCEEDED" && info.upgrades().rbegin()->to() == pool.As<NodePool>().version();
+    return failed != nullptr && failed == LastUpdate(pool) && !upgraded &&
+                   !(info.fetched() && state.empty())
+               ? std::optional(error)
+               : std::nullopt;
   }
 
   bool IsBusy(const Object& pool) const {
@@ -89,9 +107,9 @@ std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findin
         .Hint("start its collector, or remove the service's --link");
     return std::nullopt;
   }
-  // A Node does not identify its cluster, so Nodes from files are used only if the files contain
-  // exactly one cluster.
-  if (view.IsAvailable(nodes::kNode, "") && !view.IsComplete() && view.CountAll(kCluster) == 1 &&
+  // A Node does not identify its cluster, so the source's own Nodes are used only if it has exactly
+  // one cluster.
+  if (view.IsAvailable(nodes::kNode, "") && view.CountAll(kCluster) == 1 &&
       view.All(kCluster, "").size() == 1) {
     return view.All(nodes::kNode, "");
   }
@@ -110,7 +128,7 @@ ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& f
         return ClusterKeyOf(other->record()) == ClusterKeyOf(cluster.record());
       });
     };
-    if (!context.operations.empty() && !view.IsComplete() && count_same_key() > 1) {
+    if (!context.operations.empty() && !view.IsComplete(kOperation) && count_same_key() > 1) {
       findings
           .Add(codes::kMissingFromFile,
                "the operations could belong to " + cluster->name() + " in any of several projects")
@@ -129,7 +147,7 @@ ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& f
     findings
         .Add(codes::kEvidenceLimited,
              "operations were not checked, so a failed or starting upgrade may be missed")
-        .Hint(view.MissingFromFile(kOperation)
+        .Hint(view.IsOmitted(kOperation)
                   ? "add the output of 'gcloud container operations list --format=json'"
                   : "grant container.operations.list");
   }
@@ -252,6 +270,7 @@ class PoolRule {
     ReportLag();
     if (in_progress) ReportUpgrade(operation);
     if (failure) ReportFailure(*failure, in_progress);
+    if (!failure && !in_progress) WarnOfFailedUpdate();
     if (findings_.lag && findings_.lag->cause().empty()) {
       if (UpgradesControlPlane(context_.Latest("", InFlight))) {
         findings_.lag->set_cause("its control plane is being upgraded");
@@ -273,8 +292,10 @@ class PoolRule {
       if (label == nullptr || *label != object_->name()) continue;
       const auto& payload = node->As<nodes::Node>();
       const absl::string_view version = absl::StripPrefix(payload.kubelet_version(), "v");
-      const bool current = Version::Parse(version) && !OlderVersion(version, desired_version_);
-      if (!current)
+      const bool on_version = Version::Parse(version) && !OlderVersion(version, desired_version_);
+      const bool current =
+          on_version && !nodes::CheckMarkedForReplacement(node->record(), node, findings_);
+      if (!on_version)
         findings_.AddAboutMachine(codes::kMachinesOutdated, node->record(),
                                   absl::StrCat("outdated (", version, ")"));
       const v1::Machine::Stage usable = payload.ready()
@@ -409,6 +430,20 @@ class PoolRule {
     findings_.RecheckAt(Schedule(context_.cluster.policy(), true).NextChange(context_.view.now()));
   }
 
+  void WarnOfFailedUpdate() {
+    const Object* failed = context_.LastFailedUpdate(object_);
+    if (failed == nullptr) return;
+    const bool is_last = failed == context_.LastUpdate(object_);
+    if (!is_last && (pool_.info().fetched() || HasNodes())) return;
+    findings_
+        .Add(is_last ? codes::kProviderWarning : codes::kEvidenceLimited,
+             is_last ? absl::StrCat("the last update of ", name_, " failed, but was no upgrade")
+                     : absl::StrCat("an earlier update of ", name_,
+                                    " failed; if it was an upgrade, some nodes may be outdated"))
+        .About(object_.record())
+        .Quote(failed->As<Operation>().error());
+  }
+
   const ClusterContext& context_;
   const Object& object_;
   const NodePool& pool_;
@@ -423,8 +458,7 @@ bool IsPoolNode(View& view, const Object& node) {
   const absl::string_view pool = LabelOf(node.record(), kPoolLabel);
   if (pool.empty()) return false;
 
-  if (!view.IsComplete() && view.CountAll(kCluster) == 1)
-    return view.Peek(kNodePool, "", pool) != nullptr;
+  if (view.CountAll(kCluster) == 1) return view.Peek(kNodePool, "", pool) != nullptr;
   return view.IsLinkTarget();
 }
 
@@ -469,7 +503,7 @@ Findings JudgeNodePool(View& view, const Object& pool) {
   const Object* cluster = view.FindByUid(kCluster, pool->namespace_(), pool->owner().uid());
   if (cluster == nullptr) {
     cluster_findings
-        .Add(view.IsComplete() ? codes::kNotListed : codes::kMissingFromFile,
+        .Add(view.IsComplete(kCluster) ? codes::kNotListed : codes::kMissingFromFile,
              absl::StrCat("the cluster of ", NameOf(pool),
                           " was not found, so the control plane's version is unknown"))
         .About(pool.record())

@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "services/fleet/records.h"
+#include "services/providers/common/events.h"
 
 namespace rollcall::karpenter {
 
@@ -14,7 +14,6 @@ inline constexpr Kind kNodePool{kGroup, "NodePool"};
 inline constexpr Kind kNodeClaim{kGroup, "NodeClaim"};
 inline constexpr Kind kDeployment{"apps", "Deployment"};
 inline constexpr Kind kPod{"", "Pod"};
-inline constexpr Kind kEvent{"", "Event"};
 
 inline constexpr absl::string_view kPoolLabel = "karpenter.sh/nodepool";
 inline constexpr absl::string_view kDoNotDisrupt = "karpenter.sh/do-not-disrupt";
@@ -28,10 +27,6 @@ inline absl::string_view PrefixOfClaim(absl::string_view claim) {
   return claim.substr(0, claim.size() < 5 ? 0 : claim.size() - 5);
 }
 
-// The secondary key of the Events about an object.
-inline std::string EventKey(absl::string_view kind, absl::string_view ns, absl::string_view name) {
-  return absl::StrCat(kind, "/", ns, "/", name);
-}
 // The secondary key of the Events about NodeClaims that failed to launch. Those NodeClaims have
 // been deleted, so only the name prefix identifies their pool.
 inline std::string LaunchFailureKey(absl::string_view claim_prefix) {

@@ -46,12 +46,14 @@ class KarpenterProvider final : public Provider {
     deployment.short_names = {"deploy"};
     KindInfo pod = Info(kPod, Record::CATEGORY_SUPPORTING, kWorkloads);
     pod.field_selector = "status.phase=Pending";
-    KindInfo event = Info(kEvent, Record::CATEGORY_SUPPORTING, kWorkloads);
+    KindInfo event = EventKind();
     event.field_selector = kEventSelector;
     pod.all_namespaces_group = event.all_namespaces_group = event.required_group =
         std::string(kGroup);
-    return {Info(kNodePool, Record::CATEGORY_POOL, kPools),
-            Info(kNodeClaim, Record::CATEGORY_MACHINE, kClaims), deployment, pod, event};
+    KindInfo pool = Info(kNodePool, Record::CATEGORY_POOL, kPools);
+    pool.reader_version = 1;
+    pool.unread_by_older_collectors = "drift on AKS, and waiting pods on EKS Auto Mode";
+    return {pool, Info(kNodeClaim, Record::CATEGORY_MACHINE, kClaims), deployment, pod, event};
   }
 
   std::vector<const Code*> Codes() const override {
@@ -88,7 +90,7 @@ class KarpenterProvider final : public Provider {
     if (kind == kNodeClaim) return ReadNodeClaim(object, record);
     if (kind == kDeployment) return ReadDeployment(object, record);
     if (kind == kPod) return ReadPod(object, record);
-    return kind == kEvent ? ReadEvent(object, record) : ReadNodeClass(object, record);
+    return kind == kEvent ? ReadKarpenterEvent(object, record) : ReadNodeClass(object, record);
   }
 
   // Container environments and arguments, and a NodeClass's user data, can contain secrets.

@@ -24,6 +24,6 @@ bool IsUsefulEvent(const Json& event);
 
 void ReadDeployment(const Json& object, v1::Record& record);
 void ReadPod(const Json& object, v1::Record& record);
-void ReadEvent(const Json& object, v1::Record& record);
+void ReadKarpenterEvent(const Json& object, v1::Record& record);
 
 }  // namespace rollcall::karpenter

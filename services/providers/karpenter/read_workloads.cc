@@ -104,20 +104,10 @@ void ReadPod(const Json& object, v1::Record& record) {
   record.set_payload(pod.SerializeAsString());
 }
 
-void ReadEvent(const Json& object, v1::Record& record) {
-  const Json involved = object["involvedObject"];
-  Event event;
-  event.set_reason(object["reason"].String());
-  event.set_message(Excerpt(object["message"].String(), 2000));
-  event.set_about(involved["uid"].String());
-  event.set_time(std::max({object["lastTimestamp"].Seconds(), object["eventTime"].Seconds(),
-                           object["series"]["lastObservedTime"].Seconds()}));
-  if (event.time() == 0) event.set_time(record.created());
-  const std::string name = involved["name"].String();
-  record.set_alias(event.reason() == "InsufficientCapacityError"
-                       ? LaunchFailureKey(PrefixOfClaim(name))
-                       : EventKey(involved["kind"].String(), involved["namespace"].String(), name));
-  record.set_payload(event.SerializeAsString());
+void ReadKarpenterEvent(const Json& object, v1::Record& record) {
+  ReadEvent(object, record);
+  if (object["reason"].String() == "InsufficientCapacityError")
+    record.set_alias(LaunchFailureKey(PrefixOfClaim(object["involvedObject"]["name"].String())));
 }
 
 }  // namespace rollcall::karpenter

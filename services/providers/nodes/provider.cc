@@ -67,6 +67,8 @@ class NodesProvider final : public Provider {
     node.short_names = {"no"};
     KindInfo group = Info(kNodeGroup, "nodegroups", v1::Record::CATEGORY_POOL);
     group.derived_from = "nodes";
+    group.reader_version = kNodeGroupReaderVersion;
+    group.unread_by_older_collectors = "replacement annotations, and some Node conditions";
     KindInfo version = Info(kServerVersion, "serverversions", v1::Record::CATEGORY_SUPPORTING);
     version.derived_from = "/version";
     version.is_target = false;

@@ -4,6 +4,7 @@ rollcall_library(openshift
   SOURCES codes.h describe.cc kinds.h provider.cc provider_spec.cc read.h read_configs.cc
           read_csr.cc read_machines.cc
           rules/cluster_version.cc rules/config_pool.cc rules/configs.cc rules/control_plane.cc
-          rules/joining.cc rules/machine.cc rules/machine_set.cc rules/membership.cc rules/rules.h
+          rules/edits.cc rules/joining.cc rules/machine.cc rules/machine_set.cc rules/membership.cc rules/rules.h
+          settings.cc
   PUBLIC rollcall::provider
   PRIVATE rollcall::openshift_payload OpenSSL::Crypto)

@@ -25,6 +25,10 @@ std::string DescribeObject(const Object& object) {
     const auto& cluster = object.As<ClusterVersion>();
     return absl::StrCat(cluster.finished() ? "on " : "working towards ", cluster.version());
   }
+  if (kind == kConfigNode) {
+    const std::string& error = object.As<MachineConfigNode>().drain_error();
+    return error.empty() ? "no drain error" : error;
+  }
   const bool is_config = kind == kKubeletConfig || kind == kRuntimeConfig;
   return absl::StrCat("generation ", object->generation(),
                       is_config && object.As<Config>().has_failure() ? "; failed" : "", deleting);

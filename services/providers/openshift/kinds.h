@@ -15,10 +15,14 @@ inline constexpr Kind kAutoscaler{"autoscaling.openshift.io", "MachineAutoscaler
 inline constexpr Kind kCsr{"certificates.k8s.io", "CertificateSigningRequest"};
 inline constexpr Kind kConfigPool{kConfigGroup, "MachineConfigPool"};
 inline constexpr Kind kMachineConfig{kConfigGroup, "MachineConfig"};
+inline constexpr Kind kConfigNode{kConfigGroup, "MachineConfigNode"};
 inline constexpr Kind kKubeletConfig{kConfigGroup, "KubeletConfig"};
 inline constexpr Kind kRuntimeConfig{kConfigGroup, "ContainerRuntimeConfig"};
 inline constexpr Kind kClusterVersion{"config.openshift.io", "ClusterVersion"};
 inline constexpr Kind kInfrastructure{"config.openshift.io", "Infrastructure"};
+
+// The reason of the Event in which the Machine API says why a drain has not finished.
+inline constexpr absl::string_view kDrainRequeued = "DrainRequeued";
 
 // Node annotations.
 inline constexpr absl::string_view kMachineAnnotation = "machine.openshift.io/machine";

@@ -2,8 +2,10 @@
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
 
 #include "rollcall/v1/fleet.pb.h"
+#include "services/providers/common/events.h"
 #include "services/providers/openshift/describe.h"
 #include "services/providers/openshift/read.h"
 #include "services/providers/openshift/rules/rules.h"
@@ -37,8 +39,17 @@ class OpenShiftProvider final : public Provider {
     control_plane.short_names = {"cpms"};
     KindInfo config_pool = Info(kConfigPool, Record::CATEGORY_POOL, kPools);
     config_pool.short_names = {"mcp"};
+    config_pool.reader_version = 1;
+    config_pool.unread_by_older_collectors =
+        "unrendered edits, image builds and the progress of an upgrade";
     KindInfo machine_config = Info(kMachineConfig, Record::CATEGORY_SUPPORTING, kMachineConfigs);
-    machine_config.metadata_only = true;  // Its spec is large, and can contain secrets.
+    machine_config.has_large_objects = true;
+    KindInfo config_node = Info(kConfigNode, Record::CATEGORY_SUPPORTING, kEvidence);
+    config_node.versions = {"v1", "v1alpha1"};
+    KindInfo event = EventKind();
+    event.field_selector = absl::StrCat("reason=", kDrainRequeued);
+    event.required_group = std::string(kMachineGroup);
+    event.fixed_namespace = std::string(kMachineNamespace);
     KindInfo csr = Info(kCsr, Record::CATEGORY_SUPPORTING, kEvidence);
     csr.required_group = std::string(kMachineGroup);
     return {Info(kMachineSet, Record::CATEGORY_POOL, kPools),
@@ -48,6 +59,8 @@ class OpenShiftProvider final : public Provider {
             csr,
             config_pool,
             machine_config,
+            config_node,
+            event,
             Info(kKubeletConfig, Record::CATEGORY_SUPPORTING, kConfigs),
             Info(kRuntimeConfig, Record::CATEGORY_SUPPORTING, kConfigs),
             Info(kClusterVersion, Record::CATEGORY_CLUSTER, kCluster),
@@ -61,6 +74,7 @@ class OpenShiftProvider final : public Provider {
   }
 
   bool ShouldKeep(Kind kind, const Json& object) const override {
+    if (kind == kEvent) return object["reason"].String() == kDrainRequeued;
     return kind != kCsr || IsKubeletCsr(object);
   }
 
@@ -80,6 +94,8 @@ class OpenShiftProvider final : public Provider {
     if (kind == kConfigPool) ReadConfigPool(object, record);
     if (kind == kKubeletConfig || kind == kRuntimeConfig) ReadConfig(object, record);
     if (kind == kMachineConfig) ReadMachineConfig(object, record);
+    if (kind == kConfigNode) ReadMachineConfigNode(object, record);
+    if (kind == kEvent) ReadEvent(object, record);
     if (kind == kClusterVersion) ReadClusterVersion(object, record);
     if (kind == kInfrastructure) ReadInfrastructure(object, record);
   }

@@ -34,6 +34,7 @@ void ReadCsr(const Json& object, v1::Record& record);
 
 void ReadConfigPool(const Json& object, v1::Record& record);
 void ReadMachineConfig(const Json& object, v1::Record& record);
+void ReadMachineConfigNode(const Json& object, v1::Record& record);
 void ReadConfig(const Json& object, v1::Record& record);
 void ReadClusterVersion(const Json& object, v1::Record& record);
 void ReadInfrastructure(const Json& object, v1::Record& record);

@@ -6,6 +6,7 @@
 #include "services/common/text.h"
 #include "services/providers/common/metadata.h"
 #include "services/providers/openshift/read.h"
+#include "services/providers/openshift/settings.h"
 
 namespace rollcall::openshift {
 namespace {
@@ -52,7 +53,19 @@ void ReadMachineConfig(const Json& object, v1::Record& record) {
       object["metadata"]["annotations"]["machineconfiguration.openshift.io/release-image-version"]
           .String(),
       100));
+  // A recording has no spec.
+  if (object["spec"].exists()) *config.mutable_settings() = HashSettings(object);
   record.set_payload(config.SerializeAsString());
+}
+
+void ReadMachineConfigNode(const Json& object, v1::Record& record) {
+  record.clear_generation();  // It changes with each update, and no rule reads it.
+  MachineConfigNode node;
+  const Json drained = FindCondition(object["status"], "Drained");
+  if (const std::string message = drained["message"].String();
+      StatusOf(drained) == "Unknown" && absl::StartsWith(message, "Error"))
+    node.set_drain_error(Excerpt(message.substr(0, message.find(" The drain will not be"))));
+  record.set_payload(node.SerializeAsString());
 }
 
 void ReadConfig(const Json& object, v1::Record& record) {

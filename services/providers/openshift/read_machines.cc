@@ -120,6 +120,7 @@ void ReadSet(const Json& object, v1::Record& record) {
   set.set_rolls(control_plane && !set.inactive() &&
                 spec["strategy"]["type"].String() != "OnDelete");
 
+  set.set_min_ready_seconds(count(spec["minReadySeconds"]));
   set.set_observed_generation(status["observedGeneration"].Int());
   set.set_replicas(count(status["replicas"]));
   set.set_ready(count(status["readyReplicas"]));

@@ -63,9 +63,6 @@ class Property : public ::testing::TestWithParam<std::string> {
   std::vector<json> events;
 };
 
-// A change to a MachineConfig, a NodeClass or a NodePool's template shows only in a stream.
-class ClusterApiProperty : public Property {};
-
 std::string NameOf(const ::testing::TestParamInfo<std::string>& test) {
   return absl::StrReplaceAll(test.param, {{"/", "_"}, {"-", "_"}});
 }
@@ -79,9 +76,6 @@ std::vector<std::string> RolloutsIn(const std::vector<std::string>& folders) {
 INSTANTIATE_TEST_SUITE_P(All, Property,
                          ::testing::ValuesIn(RolloutsIn({"cluster-api", "control-planes",
                                                          "karpenter", "openshift"})),
-                         NameOf);
-INSTANTIATE_TEST_SUITE_P(All, ClusterApiProperty,
-                         ::testing::ValuesIn(RolloutsIn({"cluster-api", "control-planes"})),
                          NameOf);
 
 const Code& CodeNamed(const std::string& name) {
@@ -107,11 +101,48 @@ TEST_P(Property, IgnoringACodeKeepsTheOtherBlockers) {
   }
 }
 
-TEST_P(ClusterApiProperty, ASnapshotIsReadyOnlyIfTheStreamIs) {
+TEST_P(Property, ASnapshotIsReadyOnlyIfTheStreamIsOrElseWarns) {
   const std::vector<v1::Verdict> stream = Replay(GetParam(), target);
-  for (const size_t line : SampleLines()) {
-    if (stream.at(line).state() == v1::READY) continue;
-    EXPECT_NE(Evaluate(ObjectsAt(line), line).state(), v1::READY) << "line " << line;
+  const auto is_ready = [](const v1::Verdict& verdict) { return verdict.state() == v1::READY; };
+  // The start and the end of a rollout are where a snapshot can look finished.
+  constexpr size_t kNear = 5;
+  std::vector<size_t> lines = SampleLines();
+  for (size_t line = std::max<size_t>(truth["starts_at"], kNear); line < stream.size(); ++line) {
+    if (std::any_of(stream.begin() + line - kNear,
+                    stream.begin() + std::min(line + kNear + 1, stream.size()), is_ready))
+      lines.push_back(line);
+  }
+  for (const size_t line : lines) {
+    if (is_ready(stream.at(line))) continue;
+    const v1::Verdict snapshot = Evaluate(ObjectsAt(line), line);
+    if (!is_ready(snapshot)) continue;
+    EXPECT_THAT(Warnings(snapshot), ::testing::Contains("CHANGE_MAY_BE_HIDDEN"))
+        << "line " << line << ": " << ::testing::PrintToString(stream[line]);
+  }
+}
+
+TEST_P(Property, OtherBatchesGiveTheSameVerdictAtTheirEnd) {
+  // The events of a batch share a time, so that only the number of evaluations differs.
+  std::mt19937_64 random(StableHash(GetParam()));
+  Recording recording = ReadText(text);
+  for (size_t first = truth["starts_at"], end = 0; first < events.size(); first = end) {
+    end = std::min(events.size(), first + 1 + random() % 8);
+    for (size_t i = first; i < end; ++i) recording.events[i].time = recording.events[end - 1].time;
+  }
+  const v1::GetVerdictRequest request = ParseRequest(target);
+  const Query query =
+      Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
+  const auto singly = Must(Playback::Start(recording, BuiltinProviders(), Now(), std::nullopt));
+  const auto batched = Must(Playback::Start(recording, BuiltinProviders(), Now(), std::nullopt));
+  while (!batched->done()) {
+    batched->PlayNextTimestamp();
+    while (singly->position() < batched->position()) singly->PlayOne();
+    const v1::Verdict expected =
+        Must(singly->EvaluateQuery(query, Detail::kSummary)).verdicts.at(0);
+    const v1::Verdict actual = Must(batched->EvaluateQuery(query, Detail::kSummary)).verdicts.at(0);
+    ASSERT_EQ(actual.state(), expected.state()) << "after " << batched->position() << " lines";
+    ASSERT_EQ(Blockers(actual), Blockers(expected)) << "after " << batched->position() << " lines";
+    ASSERT_EQ(actual.counts().DebugString(), expected.counts().DebugString());
   }
 }
 
@@ -134,40 +165,88 @@ TEST_P(Property, TheCachedVerdictEqualsAFreshOne) {
   }
 }
 
-TEST_P(Property, SpoilingOneNodeEndsReady) {
-  const auto condition = [](const char* type, const char* status) {
-    return [=](json& node) { PutCondition(node["status"], {{"type", type}, {"status", status}}); };
-  };
-  const auto taint = [](const char* key) {
-    return [=](json& node) {
-      node["spec"]["taints"].push_back({{"key", key}, {"effect", "NoSchedule"}});
-    };
-  };
-  const std::map<std::string, std::function<void(json&)>> mutations = {
-      {"not ready", condition("Ready", "False")},
-      {"unreachable", condition("Ready", "Unknown")},
-      {"no network", condition("NetworkUnavailable", "True")},
-      {"start-up taint", taint("node.cilium.io/agent-not-ready")},
-      {"out of service", taint("node.kubernetes.io/out-of-service")},
-      {"marked for replacement", taint("deployment.machine.sapcloud.io/prefer-no-schedule")},
-      {"being deleted", [](json& node) { node["metadata"]["deletionTimestamp"] = kNow; }}};
+using Mutation = std::function<void(json&)>;
 
+Mutation SetCondition(const char* type, const char* status) {
+  return [=](json& object) {
+    const json condition = {{"type", type}, {"status", status}};
+    PutCondition(object["status"], condition);
+    if (object["status"].contains("v1beta2")) PutCondition(object["status"]["v1beta2"], condition);
+  };
+}
+Mutation SetField(const char* pointer, const char* value) {
+  return [=](json& object) { object[json::json_pointer(pointer)] = value; };
+}
+Mutation AddTaint(const char* key) {
+  return [=](json& node) {
+    node["spec"]["taints"].push_back({{"key", key}, {"effect", "NoSchedule"}});
+  };
+}
+
+// By the API group of the object. A null mutation removes it.
+std::map<std::string, Mutation> MutationsOf(const std::string& group) {
+  std::map<std::string, Mutation> mutations = {
+      {"being deleted", SetField("/metadata/deletionTimestamp", kNow)}, {"removed", nullptr}};
+  const Mutation old_kubelet = SetField("/status/nodeInfo/kubeletVersion", "v1.20.0");
+  if (group.empty()) {
+    mutations.insert({{"not ready", SetCondition("Ready", "False")},
+                      {"unreachable", SetCondition("Ready", "Unknown")},
+                      {"no network", SetCondition("NetworkUnavailable", "True")},
+                      {"start-up taint", AddTaint("node.cilium.io/agent-not-ready")},
+                      {"out of service", AddTaint("node.kubernetes.io/out-of-service")},
+                      {"marked", AddTaint("deployment.machine.sapcloud.io/prefer-no-schedule")},
+                      {"old kubelet", old_kubelet}});
+  } else if (group == "cluster.x-k8s.io") {
+    mutations.insert({{"not ready", SetCondition("Ready", "False")},
+                      {"unhealthy", SetCondition("NodeHealthy", "False")},
+                      {"failed its health check", SetCondition("HealthCheckSucceeded", "False")},
+                      {"old kubelet", old_kubelet}});
+  } else if (group == "karpenter.sh") {
+    mutations.insert({{"not initialized", SetCondition("Initialized", "False")},
+                      {"drifted", SetCondition("Drifted", "True")}});
+  } else {
+    mutations.insert({{"failed", SetField("/status/phase", "Failed")},
+                      {"not joined", SetField("/status/phase", "Provisioned")}});
+  }
+  return mutations;
+}
+
+// Why a mutation may leave the target READY, or null if it must not.
+const char* WhyHarmless(const std::string& provider, const std::string& kind,
+                        const std::string& mutation) {
+  if (kind == "NodeClaim" && mutation == "removed") return "a dynamic pool has no desired size";
+  if (kind != "Node") return nullptr;
+  if (mutation == "old kubelet" && !provider.ends_with("cluster.x-k8s.io"))
+    return "the pool specifies no version, so this is only lag";
+  if (mutation == "removed" && provider.ends_with("cluster.x-k8s.io"))
+    return "a management cluster need not have the Nodes, and the Machine reports on its Node";
+  return nullptr;
+}
+
+TEST_P(Property, SpoilingOneMachineOrNodeEndsReady) {
   const size_t last = events.size() - 1;
   const auto objects = ObjectsAt(last);
   const v1::Verdict ready = Evaluate(objects, last);
   ASSERT_THAT(ready, Is(v1::READY));
-  const auto node = absl::c_find_if(objects, [&ready](const auto& entry) {
-    return entry.second["kind"] == "Node" && absl::c_any_of(ready.machines(), [&](const auto& m) {
-             return entry.second["metadata"]["name"] == m.node();
-           });
-  });
-  // Some recordings have no Nodes, as a management cluster sees none.
-  if (node == objects.end()) return;
-  for (const auto& [name, mutate] : mutations) {
-    auto spoiled = objects;
-    mutate(spoiled[node->first]);
-    EXPECT_NE(Evaluate(spoiled, last).state(), v1::READY) << name;
+  if (ready.machines().empty()) return;  // As in a MachinePool without Machines.
+  const v1::Machine& machine = ready.machines(StableHash(GetParam()) % ready.machines().size());
+  int spoiled_objects = 0;
+  for (const auto& [uid, object] : objects) {
+    const std::string kind = object["kind"];
+    if (uid != machine.uid() && (kind != "Node" || object["metadata"]["name"] != machine.node()))
+      continue;
+    ++spoiled_objects;
+    const std::string api_version = object["apiVersion"];
+    const std::string group = kind == "Node" ? "" : api_version.substr(0, api_version.find('/'));
+    for (const auto& [name, mutate] : MutationsOf(group)) {
+      if (WhyHarmless(ready.object().group(), kind, name) != nullptr) continue;
+      auto spoiled = objects;
+      if (mutate) mutate(spoiled[uid]);
+      if (!mutate) spoiled.erase(uid);
+      EXPECT_NE(Evaluate(spoiled, last).state(), v1::READY) << kind << " " << name;
+    }
   }
+  EXPECT_GT(spoiled_objects, 0);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "services/common/files.h"
+#include "tests/support/process.h"
 #include "tests/support/verdict_helpers.h"
 
 namespace rollcall::testing {
@@ -64,6 +66,14 @@ TEST_P(RecordedWithFaults, IsNeverReadyEarlyAndIsReadyAtTheEnd) {
     const std::vector<v1::Verdict> verdicts = Replay(name, words);
     EXPECT_THAT(verdicts.back(), Is(v1::READY)) << words;
     if (truth.contains("undecidable")) continue;
+    // A pool's status follows its machines by a few seconds.
+    const auto ready = std::find_if(verdicts.begin() + target["done_at"].get<int>(), verdicts.end(),
+                                    [](const auto& v) { return v.state() == v1::READY; });
+    ASSERT_NE(ready, verdicts.end());
+    const std::vector<FileEvent> events = ReadText(Must(ReadTextFile(RecordingPath(name)))).events;
+    EXPECT_LE(*events[ready - verdicts.begin()].time - *events[target["done_at"]].time,
+              absl::Seconds(15))
+        << words;
     for (int line = target["starts_at"]; line < target["done_at"]; ++line)
       ASSERT_NE(verdicts.at(line).state(), v1::READY) << words << ", line " << line;
   }
@@ -117,6 +127,51 @@ TEST(ALimit, HoldsThePoolAndItsDeploymentUntilItIsRaised) {
                   line < truth["fixed_at"] ? Is(v1::HELD, "LIMIT_REACHED") : Is(v1::PROGRESSING))
           << target << ", line " << line;
     }
+  }
+}
+
+TEST(ABlockedDrain, NamesThePodOnOpenShift) {
+  const std::string pod = R"(pods/"cart-0" -n "shop")";
+  const std::string set = "openshift/set-scale-down-drain";
+  EXPECT_THAT(ReasonText(Replay(set, TruthOf(set)["target"])[38], "MACHINE_DELETING"),
+              HasSubstr(pod));
+  EXPECT_THAT(ReasonText(Replay(set, "mcp/worker")[38], "MACHINE_DELETING"), HasSubstr(pod));
+  const std::string pool = "openshift/pool-drain-blocked";
+  EXPECT_THAT(ReasonText(Replay(pool, "mcp/worker")[36], "MACHINE_UPDATING"), HasSubstr(pod));
+  EXPECT_THAT(ReasonText(Replay(pool, "mcp/worker", "MachineConfigNode")[36], "MACHINE_UPDATING"),
+              HasSubstr("MachineConfigNodes, which name a blocking pod, were not read"));
+}
+
+TEST(TheExplanation, NamesTheRealCause) {
+  const auto text = [](const std::string& name, int line, const std::string& code) {
+    return ReasonText(Replay(name, TruthOf(name)["target"]).at(line), code);
+  };
+  EXPECT_THAT(text("openshift/set-failed", 31, "TEMPLATE_NOT_APPLIED"), HasSubstr("keep it"));
+  EXPECT_THAT(text("openshift/set-min-ready", 77, "STATUS_DISAGREES"),
+              HasSubstr("minReadySeconds"));
+  EXPECT_THAT(text("openshift/pool-node-degraded", 61, "PROVIDER_ERROR"), "");
+  EXPECT_THAT(text("control-planes/v1beta2-kcp-missing-template", 18, "GENERATION_NOT_OBSERVED"),
+              HasSubstr("devmachinetemplate/"));
+}
+
+TEST(AKubeletConfig, IsNoLongerStalledOnceAPoolHasItsLabel) {
+  const auto verdicts = Replay("openshift/kubelet-label-later", "mcp/worker");
+  for (int line = 29; line <= 33; ++line) EXPECT_THAT(verdicts[line], Is(v1::PROGRESSING)) << line;
+}
+
+TEST(ANodeThatJoins, IsNoTemplateChangeOfItsConfigPool) {
+  const Outcome outcome =
+      Rollcall("rollouts mcp/master -o json -f " + RecordingPath("openshift/cpms-resize"));
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("SCALE"), ::testing::Not(HasSubstr("TEMPLATE_CHANGE"))));
+}
+
+TEST(ARecordFromAnOlderCollector, IsJudgedWithAWarning) {
+  for (const char* name :
+       {"cluster-api/v1beta2-drain-blocked", "karpenter/limits", "openshift/pool-new-config"}) {
+    const auto older = [](v1::Record& record) { record.clear_reader_version(); };
+    const v1::Verdict last = Replay(name, TruthOf(name)["target"], "", older).back();
+    EXPECT_THAT(last, Is(v1::READY)) << name;
+    EXPECT_THAT(ReasonText(last, "EVIDENCE_LIMITED"), HasSubstr("upgrade the collector")) << name;
   }
 }
 

@@ -15,12 +15,11 @@ constexpr int kMaxThrottledAttempts = 5;
 // several kinds are listed at once. Pages of metadata have more items because the items are
 // smaller, and each page adds a round trip to a confirmation.
 constexpr absl::string_view kObjectPageLimit = "&limit=100";
+constexpr absl::string_view kLargeObjectPageLimit = "&limit=10";
 constexpr absl::string_view kMetadataPageLimit = "&limit=500";
 constexpr absl::string_view kJson = "application/json";
 constexpr absl::string_view kMetadataOnly =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-constexpr absl::string_view kMetadataEvents =
-    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
 std::string SelectorOf(const Collection& collection) {
   const std::string& selector = collection.field_selector;
@@ -100,8 +99,10 @@ absl::StatusOr<Json> Api::Get(const std::string& path, absl::string_view accept)
 absl::StatusOr<std::string> Api::List(const Collection& collection, Fields fields,
                                       const std::function<void()>& on_start,
                                       const std::function<void(const Json&)>& on_item) {
-  const bool metadata_only = fields == Fields::kMetadata || collection.metadata_only;
-  const absl::string_view limit = metadata_only ? kMetadataPageLimit : kObjectPageLimit;
+  const bool metadata_only = fields == Fields::kMetadata;
+  const absl::string_view limit =
+      metadata_only ? kMetadataPageLimit
+                    : (collection.has_large_objects ? kLargeObjectPageLimit : kObjectPageLimit);
   // Free the parser's buffers afterwards: watch events are far smaller than a page.
   const absl::Cleanup release = [this] { parser_.Release(); };
   bool paged = true;
@@ -157,7 +158,7 @@ absl::Status Api::Watch(const Collection& collection, const std::string& version
                         "?watch=1&allowWatchBookmarks=true&resourceVersion=", UrlEscape(version),
                         "&timeoutSeconds=", std::max<int64_t>(1, absl::ToInt64Seconds(duration)),
                         SelectorOf(collection)),
-           collection.metadata_only ? kMetadataEvents : kJson, std::move(request))
+           kJson, std::move(request))
           .status());
   return status;
 }

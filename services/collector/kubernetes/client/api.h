@@ -17,7 +17,7 @@ struct Collection {
   bool namespaced = true;
   std::string ns;
   std::string field_selector;
-  bool metadata_only = false;
+  bool has_large_objects = false;
 
   std::string ApiVersion() const { return group.empty() ? version : group + "/" + version; }
   std::string Path() const;

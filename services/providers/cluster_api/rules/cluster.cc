@@ -121,7 +121,7 @@ bool InspectControlPlaneOf(View& view, const Object& object, ClusterPools& pools
     pools.Judge(view, *control_plane);
     return true;
   }
-  if (view.MissingFromFile(kind)) {
+  if (view.IsOmitted(kind)) {
     findings.Add(codes::kMissingFromFile, absl::StrCat(name, " is not in the file"))
         .About(object.record())
         .Hint(KubectlGetCommand(object.record(), kind));
@@ -184,8 +184,7 @@ void InspectOtherMachines(View& view, const Object& cluster, const ClusterPools&
     const Kind owner = OwnerKind(record);
     if (owner == kMachineSet || owner == kMachinePool) {
       members.push_back({machine, "in no pool any more"});
-      if (view.MissingFromFile(owner) ||
-          (owner == kMachineSet && view.MissingFromFile(kMachineDeployment))) {
+      if (view.IsOmitted(owner) || (owner == kMachineSet && view.IsOmitted(kMachineDeployment))) {
         findings.Add(codes::kMissingFromFile, "the file has Machines without their pools")
             .Hint(KubectlGetCommand(cluster.record(), owner));
         return;
@@ -205,7 +204,7 @@ void InspectOtherMachines(View& view, const Object& cluster, const ClusterPools&
 // Reports worker pools that were left out of a file.
 void CheckWorkersAreInFile(View& view, const Object& cluster, const View::Objects& workers,
                            bool control_plane_seen, Findings& findings) {
-  if (view.IsComplete()) return;
+  if (view.IsComplete(kCluster)) return;
   int64_t desired = 0;
   for (const Object* pool : workers) desired += pool->As<Pool>().desired();
   // The Cluster's desired worker count includes each standalone Machine.
@@ -213,7 +212,7 @@ void CheckWorkersAreInFile(View& view, const Object& cluster, const View::Object
     desired += (*machine)->has_owner() ? 0 : 1;
   }
   const bool no_pools_in_file =
-      workers.empty() && !control_plane_seen && view.MissingFromFile(kMachineDeployment);
+      workers.empty() && !control_plane_seen && view.IsOmitted(kMachineDeployment);
   if (!no_pools_in_file && cluster.As<Cluster>().desired_workers() <= desired) return;
   const bool already_blocked = findings.Blocked();
   findings

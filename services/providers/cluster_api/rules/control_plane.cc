@@ -114,7 +114,7 @@ void CheckHealth(PoolContext& context) {
 
 // Without Machines, the running version comes from the status. It may be newer than the spec,
 // because clouds can force an upgrade.
-void CheckReportedVersion(PoolContext& context) {
+void CheckReportedVersion(PoolContext& context, bool pool_has_machines) {
   const std::string& desired_version = context.pool.template_().version();
   Findings& findings = context.findings;
   for (const Pool::VersionCount& reported : context.pool.versions()) {
@@ -128,6 +128,7 @@ void CheckReportedVersion(PoolContext& context) {
   }
   if (!desired_version.empty() && context.pool.versions().empty() &&
       KindOf(context.record()) != kRancherControlPlane) {
+    findings.versions.unverified = !pool_has_machines;
     findings
         .Add(codes::kEvidenceLimited,
              absl::StrCat(context.name(), " does not report which version it runs"))
@@ -143,12 +144,12 @@ void InspectControlPlane(PoolContext& context) {
   if (!pool.uses_machines() && machines.empty()) {
     CountFromStatus(context);
     CheckHealth(context);
-    CheckReportedVersion(context);
+    CheckReportedVersion(context, /*pool_has_machines=*/false);
     CheckRolloutStatus(context, machines);
     if (pool.has_desired()) CheckCounters(context, machines);
     return;
   }
-  if (context.view.MissingFromFile(kMachine)) CheckHealth(context);
+  if (context.view.IsOmitted(kMachine)) CheckHealth(context);
   if (JudgeByStatusIfMissing(context, kMachine)) return;
 
   std::vector<Member> members;
@@ -158,7 +159,7 @@ void InspectControlPlane(PoolContext& context) {
         LabelOf(machine->record(), "k0smotron.io/control-plane-worker-enabled") == "true";
     members.push_back({machine, WhyOutdated(context, *machine), pool.external() && !has_kubelet});
   }
-  if (pool.external()) CheckReportedVersion(context);
+  if (pool.external()) CheckReportedVersion(context, !machines.empty());
   InspectMachines(context.view, members, context.record().name(), context.findings);
   if (pool.has_desired()) {
     CheckSize(context, &pool);

@@ -7,6 +7,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "services/common/text.h"
 #include "services/common/times.h"
@@ -88,7 +89,12 @@ void CheckSpecIsObserved(PoolContext& context) {
   const bool fields_required = kind.group == kGroup || IsWellKnownControlPlane(kind);
   if ((fields_required || pool.has_observed_generation()) &&
       pool.observed_generation() < context.record().generation()) {
-    ReportGenerationNotObserved(context.record(), pool.observed_generation(), context.findings);
+    // A control plane whose template does not exist writes no status at all.
+    const std::vector<std::string> reference =
+        absl::StrSplit(pool.template_().infrastructure(), '/');
+    ReportGenerationNotObserved(
+        context.record(), pool.observed_generation(), context.findings,
+        reference.size() == 3 ? ShortName(reference[1], reference[2]) + " exists" : "");
   }
   if (fields_required && !pool.has_desired()) {
     context.findings
@@ -243,7 +249,7 @@ void CountFromStatus(PoolContext& context) {
 
 bool JudgeByStatusIfMissing(PoolContext& context, Kind kind) {
   const Pool& pool = context.pool;
-  if (!context.view.MissingFromFile(kind) || (pool.desired() == 0 && pool.replicas() == 0)) {
+  if (!context.view.IsOmitted(kind) || (pool.desired() == 0 && pool.replicas() == 0)) {
     return false;
   }
   CountFromStatus(context);

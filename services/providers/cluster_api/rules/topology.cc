@@ -234,7 +234,7 @@ void CheckTopologyOfCluster(View& view, const Object& cluster, const View::Objec
         return KindOf(pool->record()) == kind && name != nullptr && *name == entry.name();
       });
       if (exists) continue;
-      const bool missing_from_file = view.MissingFromFile(kind);
+      const bool missing_from_file = view.IsOmitted(kind);
       findings
           .Add(missing_from_file ? codes::kMissingFromFile : codes::kPoolMissing,
                absl::StrCat("the ", kind.name, " for topology entry ", entry.name(),

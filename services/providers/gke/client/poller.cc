@@ -41,6 +41,27 @@ std::vector<std::string> ParseResourceName(const std::string& name,
   return values;
 }
 
+// A pool's UPGRADE_NODES operations.
+struct Updates {
+  bool any_failed = false;
+  int64_t last_end = 0;
+};
+// By cluster key and pool name.
+using UpdatesByPool = std::map<std::pair<std::string, std::string>, Updates>;
+
+UpdatesByPool FindUpdates(const std::vector<v1::Record>& operations) {
+  UpdatesByPool by_pool;
+  for (const v1::Record& record : operations) {
+    Operation operation;
+    if (!operation.ParseFromString(record.payload()) || operation.type() != "UPGRADE_NODES")
+      continue;
+    Updates& updates = by_pool[{record.alias(), operation.pool()}];
+    updates.any_failed |= operation.has_error();
+    updates.last_end = std::max(updates.last_end, operation.end());
+  }
+  return by_pool;
+}
+
 class Poller final : public CloudApi {
  public:
   Poller(const PollerOptions& options, LocationsByProject locations, Credentials credentials,
@@ -67,7 +88,10 @@ class Poller final : public CloudApi {
   std::vector<absl::StatusOr<CloudReply>> Poll(const std::string& project) override {
     absl::StatusOr<CloudReply> clusters = List(project, "clusters");
     absl::StatusOr<CloudReply> operations = List(project, "operations");
-    if (clusters.ok()) AddUpgradeInfo(clusters->records);
+    if (clusters.ok()) {
+      AddUpgradeInfo(clusters->records,
+                     operations.ok() ? FindUpdates(operations->records) : UpdatesByPool());
+    }
     return {std::move(operations), std::move(clusters)};
   }
 
@@ -78,7 +102,7 @@ class Poller final : public CloudApi {
  private:
   struct CachedInfo {
     UpgradeInfo info;
-    std::string versions;  // The cache key: the versions and the pool's status when it was fetched.
+    std::string versions;  // The cache key: the pool's versions, status and last update.
     absl::Duration fetched_at;
   };
 
@@ -96,12 +120,13 @@ class Poller final : public CloudApi {
   }
 
   // In `records`, each cluster is followed by its pools.
-  void AddUpgradeInfo(std::vector<v1::Record>& records) {
+  void AddUpgradeInfo(std::vector<v1::Record>& records, UpdatesByPool updates) {
     const auto is_cluster = [](const v1::Record& record) { return KindOf(record) == kCluster; };
     for (auto next = records.begin(); next != records.end();) {
       const auto end = std::find_if(next + 1, records.end(), is_cluster);
       if (is_cluster(*next))
-        AddUpgradeInfo(*next, {std::to_address(next + 1), static_cast<size_t>(end - next - 1)});
+        AddUpgradeInfo(*next, {std::to_address(next + 1), static_cast<size_t>(end - next - 1)},
+                       updates);
       next = end;
     }
     std::erase_if(info_cache_, [this](const auto& entry) {
@@ -109,7 +134,8 @@ class Poller final : public CloudApi {
     });
   }
 
-  void AddUpgradeInfo(v1::Record& cluster_record, absl::Span<v1::Record> pool_records) {
+  void AddUpgradeInfo(v1::Record& cluster_record, absl::Span<v1::Record> pool_records,
+                      UpdatesByPool& updates_by_pool) {
     Cluster cluster;
     cluster.ParseFromString(cluster_record.payload());
     std::vector<NodePool> pools(pool_records.size());
@@ -120,17 +146,20 @@ class Poller final : public CloudApi {
     });
     const std::string master = cluster.master_version();
     for (size_t i = 0; i < pools.size(); ++i) {
-      if (!hidden_lag && !OlderVersion(pools[i].version(), master)) continue;
+      const Updates& updates =
+          updates_by_pool[{ClusterKeyOf(cluster_record), pool_records[i].name()}];
+      if (!hidden_lag && !updates.any_failed && !OlderVersion(pools[i].version(), master)) continue;
       *cluster.mutable_info() =
           FetchInfo(cluster_record.uid() + ":fetchClusterUpgradeInfo", master);
       cluster_record.set_payload(cluster.SerializeAsString());
-      *pools[i].mutable_info() = FetchInfo(pool_records[i].uid() + ":fetchNodePoolUpgradeInfo",
-                                           master + pools[i].version() + pools[i].status());
+      *pools[i].mutable_info() =
+          FetchInfo(pool_records[i].uid() + ":fetchNodePoolUpgradeInfo",
+                    absl::StrCat(master, pools[i].version(), pools[i].status(), updates.last_end));
       pool_records[i].set_payload(pools[i].SerializeAsString());
     }
   }
 
-  // Upgrade info only adds detail to an explanation, so a failed request keeps the cached value and
+  // The rules can do without upgrade info, so a failed request keeps the cached value and
   // does not fail the poll.
   UpgradeInfo FetchInfo(const std::string& method, const std::string& versions) {
     CachedInfo& cached = info_cache_[method];

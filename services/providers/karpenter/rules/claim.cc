@@ -104,7 +104,7 @@ void InspectClaim(View& view, const Object& claim, const std::string& outdated_r
   MachineStatus status = MachineStatusOf(claim);
   const Object* node = NodeOf(view, claim);
   ReportMachineStatus(view, claim, findings);
-  if (status.code == nullptr && !view.MissingFromFile(nodes::kNode)) {
+  if (status.code == nullptr && !view.IsOmitted(nodes::kNode)) {
     status.stage = CheckNode(claim, node, findings);
     if (status.stage == v1::Machine::UNHEALTHY)
       status.since = node != nullptr ? TimeIfKnown(node->As<nodes::Node>().since()) : std::nullopt;
@@ -156,7 +156,7 @@ Findings JudgeNodeClaim(View& view, const Object& claim) {
       ReportGenerationNotObserved(pool->record(), spec.observed_generation(), findings);
   }
   InspectClaim(view, claim, outdated_reason, findings);
-  if (view.MissingFromFile(nodes::kNode)) {
+  if (view.IsOmitted(nodes::kNode)) {
     ReportMissingFromFile(claim.record(), nodes::kNode, "kubectl get nodeclaims,nodes -o yaml",
                           findings);
   }

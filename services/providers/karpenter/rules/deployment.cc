@@ -46,7 +46,7 @@ void ExplainPendingPods(View& view, const Object& deployment, Findings& findings
 
   std::vector<WaitingPod> unassigned = unscheduled;
   const bool has_pools = view.MayShowClusterScoped() && view.IsAvailable(kNodePool, "") &&
-                         (view.IsAvailable(kNodeClaim, "") || view.MissingFromFile(kNodeClaim));
+                         (view.IsAvailable(kNodeClaim, "") || view.IsOmitted(kNodeClaim));
   for (const Object* pool : has_pools ? view.All(kNodePool, "") : View::Objects()) {
     const auto is_assigned = [&](const WaitingPod& waiting) {
       return waiting.IsAssignedTo(view, *pool);

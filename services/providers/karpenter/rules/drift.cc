@@ -60,7 +60,7 @@ std::string WhyKubeletIsOutdated(View& view, const NodeClass& node_class, const 
   std::string target = node_class.kubernetes_version();
   const Object* node = target.empty() ? nullptr : NodeOf(view, claim);
   if (node == nullptr) return "";
-  if (const std::string server = nodes::PeekServerVersion(view); OlderVersion(target, server))
+  if (const std::string server = nodes::ServerVersionOf(view); OlderVersion(target, server))
     target = server;
   const std::string& kubelet = node->As<nodes::Node>().kubelet_version();
   return kubelet.empty() || SameVersion(kubelet, target) ? ""

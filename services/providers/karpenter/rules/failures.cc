@@ -1,8 +1,9 @@
 // Detects NodeClaims that are deleted before they register. Each replacement is new and the pool
-// stays Ready, so the only evidence is the recently deleted NodeClaims and the pool's
+// stays Ready, so the only evidence is the NodeClaims that were seen earlier and the pool's
 // NodeRegistrationHealthy condition.
 
 #include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "services/common/text.h"
 #include "services/common/times.h"
@@ -24,32 +25,33 @@ constexpr const char* kBootHint =
     "read the boot log of a new instance; suspect the NodeClass's image, user data, role or "
     "network";
 
+// Limits the stored state. Further failures add nothing to the verdict.
+constexpr int kMaxStoredFailures = 100;
+
+using Attempt = Memory::Attempt;
+
 struct Failure {
   int64_t created = 0;
   int64_t ended = 0;
-  const v1::Record* record = nullptr;
-  NodeClaim claim;
+  const Attempt* attempt = nullptr;
 };
 
-// Returns failures oldest first. Ignores those from before the last edit or the last success.
+int64_t EndOf(const Attempt& attempt) { return std::max(attempt.created(), attempt.deleted()); }
+
+// Whether the attempt is from before the last edit or the last success.
+bool IsObsolete(const PoolContext& context, const Attempt& attempt) {
+  return attempt.created() < std::max(context.pool_state.edited(), context.object->created()) ||
+         EndOf(attempt) < context.pool_state.registered();
+}
+
+// Returns failures oldest first.
 std::vector<Failure> FindFailures(const PoolContext& context) {
   std::vector<Failure> failures;
-  const auto add_if_failed = [&](const v1::Record& record) {
-    if (record.owner().name() != context.object->name()) return;
-    Failure failure{record.created(), std::max(record.created(), record.deleting_since()), &record};
-    if (!failure.claim.ParseFromString(record.payload()) || failure.claim.registered().holds())
-      return;
-    if (!failure.claim.launched().holds() && failure.ended <= context.LastLaunch()) return;
-    const Memory& pool_state = context.pool_state;
-    if (failure.created >= std::max(pool_state.edited(), context.object->created()) &&
-        failure.ended >= pool_state.registered()) {
-      failures.push_back(std::move(failure));
-    }
-  };
-  for (const auto& record : context.view.RecentlyDeleted(kNodeClaim, context.object))
-    add_if_failed(*record);
-  for (const Object* claim : context.claims) {
-    if ((*claim)->deleting_since() != 0) add_if_failed(claim->record());
+  const int64_t last_launch = context.LastLaunch();
+  for (const Attempt& attempt : context.pool_state.attempts()) {
+    if ((attempt.gone() || attempt.deleted() != 0) && !IsObsolete(context, attempt) &&
+        (attempt.launched() || EndOf(attempt) > last_launch))
+      failures.push_back({attempt.created(), EndOf(attempt), &attempt});
   }
   absl::c_stable_sort(failures,
                       [](const Failure& a, const Failure& b) { return a.ended < b.ended; });
@@ -82,21 +84,21 @@ bool IsFailingRepeatedly(PoolContext& context, const std::vector<Failure>& failu
   const Failure& last = failures.back();
   if (last.created < first.ended) return false;  // No retry has failed yet, so it may be transient.
   const absl::Time due = absl::FromUnixSeconds(first.created) + kFallbackTimeout;
-  if (last.claim.launched().holds() || context.view.now() >= due) return true;
+  if (last.attempt->launched() || context.view.now() >= due) return true;
   context.findings.RecheckAt(due);
   return false;
 }
 
 void ReportFailures(PoolContext& context, const std::vector<Failure>& failures) {
-  const NodeClaim& last = failures.back().claim;
-  const bool launched = last.launched().holds();
+  const Attempt& last = *failures.back().attempt;
+  const bool launched = last.launched();
   Finding& finding = context.findings.Add(
       IsFailingRepeatedly(context, failures) ? codes::kMachinesNotJoining : codes::kClaimsRetrying,
       absl::StrCat(Pluralize(std::ssize(failures), "NodeClaim"), " of ", context.name(),
                    launched ? " launched and never registered" : " could not be launched"));
   finding.About(context.object.record())
       .Since(TimeIfKnown(failures.front().created))
-      .Quote(QuoteCondition(launched ? last.registered() : last.launched()))
+      .Quote(QuoteCondition(last.cause()))
       .Hint(launched ? kBootHint : "");
   if (context.pool.registration().fails())
     finding.Quote(QuoteCondition(context.pool.registration()));
@@ -137,6 +139,31 @@ void CheckRegistrationHealth(PoolContext& context, const std::vector<WaitingPod>
 }
 
 }  // namespace
+
+void TrackAttempts(PoolContext& context) {
+  absl::flat_hash_set<uint64_t> existing;
+  for (const Object* claim : context.claims) existing.insert(StableHash((*claim)->uid()));
+  auto& attempts = *context.pool_state.mutable_attempts();
+  attempts.erase(std::remove_if(attempts.begin(), attempts.end(),
+                                [&](const Attempt& attempt) {
+                                  return existing.contains(attempt.uid_hash()) ||
+                                         IsObsolete(context, attempt);
+                                }),
+                 attempts.end());
+  attempts.DeleteSubrange(0, std::max(0, attempts.size() - kMaxStoredFailures));
+  for (Attempt& attempt : attempts) attempt.set_gone(true);
+
+  for (const Object* claim : context.claims) {
+    const auto& payload = claim->As<NodeClaim>();
+    if (payload.registered().holds()) continue;
+    Attempt& attempt = *attempts.Add();
+    attempt.set_uid_hash(StableHash((*claim)->uid()));
+    attempt.set_created((*claim)->created());
+    attempt.set_deleted((*claim)->deleting_since());
+    attempt.set_launched(payload.launched().holds());
+    *attempt.mutable_cause() = attempt.launched() ? payload.registered() : payload.launched();
+  }
+}
 
 int CheckFailures(PoolContext& context, const std::vector<WaitingPod>& pods) {
   int live_claims = 0;

@@ -45,9 +45,11 @@ void UpdatePoolState(PoolContext& context) {
   }
   for (const Object* claim : context.claims) {
     const Condition& registered = claim->As<NodeClaim>().registered();
-    if (registered.holds())
-      pool_state.set_registered(std::max(pool_state.registered(), registered.since()));
+    if (!registered.holds()) continue;
+    pool_state.set_registered(std::max(pool_state.registered(), registered.since()));
+    pool_state.set_retired(std::max(pool_state.retired(), (*claim)->deleting_since()));
   }
+  TrackAttempts(context);
 }
 
 void CheckNodeClassIsObserved(PoolContext& context) {
@@ -76,10 +78,10 @@ std::vector<WaitingPod> FindWaitingPods(PoolContext& context) {
   Findings& findings = context.findings;
   std::vector<WaitingPod> pods;
   if (context.pool.has_replicas()) return pods;  // A static pool does not scale for pods.
-  if (view.MissingFromFile(kPod) || !view.WatchesAllNamespaces(kPod)) {
+  if (view.IsOmitted(kPod) || !view.WatchesAllNamespaces(kPod)) {
     findings
         .Add(codes::kEvidenceLimited, "not all pods were checked, so waiting pods may be missed")
-        .Hint(view.MissingFromFile(kPod) ? kGetAllCommand : "run the collector without -n");
+        .Hint(view.IsOmitted(kPod) ? kGetAllCommand : "run the collector without -n");
   }
   // A malformed pod affects only the pool that it is assigned to.
   const auto may_wait = [&](const Object& pod) {
@@ -136,10 +138,10 @@ void CheckFileIsComplete(PoolContext& context) {
   const auto is_in_pool = [&context](const Object* node) {
     return LabelOf(node->record(), kPoolLabel) == context.object->name();
   };
-  if (view.MissingFromFile(kNodeClaim) &&
+  if (view.IsOmitted(kNodeClaim) &&
       (context.pool.nodes() > 0 || absl::c_any_of(view.All(nodes::kNode, ""), is_in_pool))) {
     ReportMissingFromFile(context.object.record(), kNodeClaim, kGetAllCommand, context.findings);
-  } else if (view.MissingFromFile(nodes::kNode) && context.findings.counts.ready() > 0) {
+  } else if (view.IsOmitted(nodes::kNode) && context.findings.counts.ready() > 0) {
     ReportMissingFromFile(context.object.record(), nodes::kNode, kGetAllCommand, context.findings);
   }
 }
@@ -175,18 +177,13 @@ int64_t PoolContext::LastLaunch() const {
 }
 
 absl::Time PoolContext::LastProgress() const {
-  int64_t last = pool_state.registered();
+  int64_t last = std::max(pool_state.registered(), pool_state.retired());
   for (const Object* claim : claims) {
     const auto& payload = claim->As<NodeClaim>();
     if (!payload.registered().holds()) continue;
     for (const Condition* step : {&payload.initialized(), &payload.drained()}) {
       if (step->holds()) last = std::max(last, step->since());
     }
-    last = std::max(last, (*claim)->deleting_since());
-  }
-  for (const auto& deleted : view.RecentlyDeleted(kNodeClaim, object)) {
-    if (deleted->deleting_since() > last && Object(deleted).As<NodeClaim>().registered().holds())
-      last = deleted->deleting_since();
   }
   return absl::FromUnixSeconds(last);
 }

@@ -107,6 +107,9 @@ void ExplainDemand(PoolContext& context, const std::vector<WaitingPod>& pods, bo
 
 // ---- failures.cc
 
+// Updates the list of unregistered NodeClaims in the pool state, so that they outlast their
+// deletion.
+void TrackAttempts(PoolContext& context);
 // Reports the NodeClaims that were deleted without registering, since the last successful
 // registration. Returns how many of them are about to be replaced.
 int CheckFailures(PoolContext& context, const std::vector<WaitingPod>& pods);

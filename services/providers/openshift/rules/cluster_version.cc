@@ -130,7 +130,7 @@ Findings JudgeClusterVersion(View& view, const Object& object) {
   if (!cluster.completed().empty()) findings.versions.reported = {cluster.completed()};
   if (!pools.empty()) return findings;
 
-  if (view.MissingFromFile(kConfigPool) && !hosted) {
+  if (view.IsOmitted(kConfigPool) && !hosted) {
     ReportMissingFromFile(object.record(), kConfigPool,
                           "kubectl get clusterversion,mcp,mc,nodes -o yaml", findings);
   } else if (findings.machines.empty()) {

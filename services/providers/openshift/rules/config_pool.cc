@@ -51,17 +51,21 @@ v1::Machine::Stage CheckNode(View& view, const Object& node, const Object& pool,
       annotation(kCurrentImage) != annotation(kDesiredImage)) {
     const bool draining = annotation(kDesiredDrain) != annotation(kAppliedDrain) &&
                           absl::StartsWith(annotation(kDesiredDrain), "drain");
-    report(codes::kMachineUpdating,
-           draining ? "draining" : (payload.ready() ? "applying its config" : "rebooting"))
-        .Hint(draining ? "kubectl get pods -A --field-selector " +
-                             ShellQuote("spec.nodeName=" + node->name())
-                       : "");
+    Finding& finding =
+        report(codes::kMachineUpdating,
+               draining ? "draining" : (payload.ready() ? "applying its config" : "rebooting"));
+    if (draining) {
+      if (const Object* status = view.Peek(kConfigNode, "", node->name()))
+        finding.QuoteDrain(status->As<MachineConfigNode>().drain_error());
+      finding.Hint(DrainHint(view, node->name(), kConfigNode, ""));
+    }
     return v1::Machine::UPDATING;
   }
   if (const Object* machine = MachineOf(view, node);
       machine != nullptr && (*machine)->deleting_since() != 0 && payload.cordoned()) {
     report(codes::kMachineDeleting, "being drained, because its Machine is being deleted")
         .Since(TimeIfKnown((*machine)->deleting_since()))
+        .QuoteDrain(DrainErrorOf(view, *machine))
         .Hint(KubectlCommand("describe", machine->record()));
     return v1::Machine::DRAINING;
   }
@@ -208,6 +212,15 @@ void CheckFaults(View& view, const Object& object, Findings& findings) {
     if ((fault.type() == "Degraded" && faults.size() > 1) ||
         (fault.type() == "NodeDegraded" && findings.Has(codes::kNodeDegraded)))
       continue;
+    if (fault.type() == "NodeDegraded" && !findings.machines.empty()) {
+      findings
+          .Add(codes::kStatusDisagrees,
+               ShortName(object.record()) + " still reports a degraded Node, although none is")
+          .About(object.record())
+          .Hint(KubectlCommand("describe", object.record()))
+          .AsFallback();
+      continue;
+    }
     const bool is_render_fault = fault.type() == "RenderDegraded";
     Finding& finding =
         findings.Add(is_render_fault ? codes::kConfigFailed : codes::kProviderError,
@@ -307,7 +320,7 @@ Findings JudgeConfigPool(View& view, const Object& object) {
   for (const Object* node : members) InspectNode(view, *node, object, awaits_release, findings);
   CheckNodesInTwoPools(view, object, membership, findings);
   findings.capacity.shares = SharesOfNodesWithoutASet(view, members, findings);
-  const bool lacks_nodes = view.MissingFromFile(nodes::kNode) && pool.machines() > 0;
+  const bool lacks_nodes = view.IsOmitted(nodes::kNode) && pool.machines() > 0;
   if (lacks_nodes) {
     findings.counts.set_total(pool.machines());
     findings.counts.set_up_to_date(pool.updated());

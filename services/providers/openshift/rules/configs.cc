@@ -13,26 +13,8 @@
 namespace rollcall::openshift {
 namespace {
 
-// How long to wait for a new target after an edit. Rendering is delayed by 5 seconds, and an edit
-// with no effect never produces a new target.
-constexpr absl::Duration kSettleTime = absl::Seconds(30);
-
-// After a failed config is fixed or removed, nothing wakes the renderer. It retries with a backoff
-// of up to 82 seconds, and then a minute later.
-constexpr absl::Duration kRenderBackoff = absl::Minutes(3);
-// How long to warn that an edit is assumed to have had no effect.
-constexpr absl::Duration kWarnOfEditFor = absl::Hours(1);
-
-Finding& ReportUnrendered(const Object& pool, const std::string& change, Findings& findings) {
-  findings.timing.awaiting_controller = true;
-  return findings
-      .Add(codes::kConfigNotRendered,
-           absl::StrCat(change, ", and ", ShortName(pool.record()), " has not rendered that yet"))
-      .Hint("if this lasts, read the log of machine-config-controller");
-}
-
 // Returns whether the controller has generated a MachineConfig from the config.
-bool CheckIsAccepted(const Object& object, Findings& findings) {
+bool CheckIsAccepted(const Object& object, bool selects_a_pool, Findings& findings) {
   const auto& config = object.As<Config>();
   const v1::Record& record = object.record();
   ReportDeletion(record, findings);
@@ -43,6 +25,17 @@ bool CheckIsAccepted(const Object& object, Findings& findings) {
     return false;
   }
   if (!config.has_failure()) return true;
+  // Its controller retries with a backoff, so this failure outlasts the labelling of a pool.
+  if (selects_a_pool && !config.selector_is_empty() &&
+      absl::StrContains(config.failure().message(), "could not find any MachineConfigPool")) {
+    findings.timing.awaiting_controller = true;
+    findings
+        .Add(codes::kConfigNotRendered,
+             ShortName(record) + " now selects a pool, and its controller has not retried it yet")
+        .About(record)
+        .Hint(kRendererHint);
+    return false;
+  }
   findings
       .Add(codes::kConfigFailed,
            ShortName(record) + " has failed, which can stop all rendering for its pools")
@@ -97,9 +90,14 @@ View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& pool
   });
   for (const Object* config : selected) {
     if (absl::c_linear_search(pool.sources(), (*config)->name())) continue;
-    ReportUnrendered(object, ShortName(config->record()) + " is new", findings)
+    // It may be old, and have been relabelled. A change of labels does not wake the renderer.
+    const bool is_recent = view.now() < absl::FromUnixSeconds((*config)->created()) + kRenderTime;
+    if (is_recent) findings.RecheckAt(absl::FromUnixSeconds((*config)->created()) + kRenderTime);
+    ReportUnrendered(object, ShortName(config->record()) + " is newly selected", findings)
         .About(config->record())
-        .Since(TimeIfKnown((*config)->created()));
+        .Hint(is_recent ? kRendererHint
+                        : KubectlCommand("annotate", object.record()) +
+                              " --overwrite render=$(date +%s)  # if only its labels were changed");
   }
 
   std::vector<std::string> removed;
@@ -109,7 +107,7 @@ View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& pool
   }
   if (removed.empty() && !selected.empty()) pool_state.set_saw_sources(true);
   // If a file has always lacked most of the MachineConfigs, they were omitted and not deleted.
-  if (!view.IsComplete() && !pool_state.saw_sources() &&
+  if (!view.IsComplete(kMachineConfig) && !pool_state.saw_sources() &&
       2 * std::ssize(removed) > pool.sources_size()) {
     findings
         .Add(codes::kEvidenceLimited,
@@ -119,89 +117,20 @@ View::Objects CheckMachineConfigs(View& view, const Object& object, Memory& pool
     ReportUnrendered(object,
                      absl::StrCat(ShortName(kMachineConfig.name, JoinNames(removed)),
                                   removed.size() == 1 ? " has" : " have", " been removed"),
-                     findings);
+                     findings)
+        .Hint(kRendererHint);
   }
   return selected;
 }
 
-// The time after which the last edit is assumed to have had no effect.
-absl::Time SettledAt(const Memory& pool_state) {
-  if (pool_state.edit_is_blocked()) return absl::InfiniteFuture();
-  return std::max(absl::FromUnixSeconds(pool_state.edited_at() + 1) + kSettleTime,
-                  absl::FromUnixSeconds(pool_state.unblocked_at()) + kRenderBackoff);
-}
-
-// A pool lists its MachineConfigs only by name, so an edit shows only by comparison with the
-// previous evaluation.
-void CheckEdits(View& view, const Object& pool, const View::Objects& configs, const Memory& before,
-                Findings& findings) {
-  const int64_t now = absl::ToUnixSeconds(view.now());
-  Memory pool_state = before;
-  if (pool_state.first_seen() == 0) pool_state.set_first_seen(now);
-  pool_state.set_target(pool.As<ConfigPool>().target());
-  pool_state.clear_configs();
-  for (const Object* config : configs) {
-    Memory::Seen& seen = *pool_state.add_configs();
-    seen.set_name(ShortName(config->record()));
-    seen.set_created((*config)->created());
-    seen.set_generation((*config)->generation());
-    const auto earlier = absl::c_find_if(
-        before.configs(), [&seen](const auto& s) { return s.name() == seen.name(); });
-    if (earlier == before.configs().end() ||
-        earlier->SerializeAsString() == seen.SerializeAsString())
-      continue;
-    pool_state.set_edited(seen.name());
-    pool_state.set_edited_at(now);
-  }
-  // A MachineConfig that is deleted and created again never leaves the pool's sources, so it is
-  // remembered while it is absent, and counts as edited when it returns.
-  for (const std::string& source : pool.As<ConfigPool>().sources()) {
-    const auto is_source = [name = ShortName(kMachineConfig.name, source)](const Memory::Seen& s) {
-      return s.name() == name;
-    };
-    const auto earlier = absl::c_find_if(before.configs(), is_source);
-    if (earlier != before.configs().end() && absl::c_none_of(pool_state.configs(), is_source))
-      *pool_state.add_configs() = *earlier;
-  }
-  if (pool_state.target() != before.target()) {
-    pool_state.clear_edited();
-    pool_state.clear_edited_at();
-    pool_state.clear_edit_is_blocked();
-    pool_state.clear_unblocked_at();
-  }
-  if (findings.Has(codes::kConfigFailed)) {
-    if (absl::StartsWith(pool_state.edited(), "machineconfig/") &&
-        view.now() < SettledAt(pool_state))
-      pool_state.set_edit_is_blocked(true);
-  } else if (pool_state.edit_is_blocked()) {
-    pool_state.clear_edit_is_blocked();
-    pool_state.set_unblocked_at(now);
-  }
-  findings.provider_state = pool_state.SerializeAsString();
-
-  if (const absl::Time enough_history_at =
-          absl::FromUnixSeconds(pool_state.first_seen() + 1) + kSettleTime;
-      view.now() < enough_history_at) {
-    findings.timing.settle_time = kSettleTime;
-    findings.RecheckAt(enough_history_at);
-  }
-  const absl::Time settled = SettledAt(pool_state);
-  if (view.now() >= settled) {
-    if (pool_state.edited().empty() || view.now() >= settled + kWarnOfEditFor) return;
-    findings.RecheckAt(settled + kWarnOfEditFor);
-    findings
-        .Add(codes::kEvidenceLimited, pool_state.edited() +
-                                          " was edited and nothing new was rendered, so the edit "
-                                          "is assumed to have no effect")
-        .Hint("if it should have one, check that machine-config-controller is running");
-    return;
-  }
-  findings.RecheckAt(settled);
-  ReportUnrendered(pool, pool_state.edited() + " was edited", findings)
-      .Since(TimeIfKnown(pool_state.edited_at()));
-}
-
 }  // namespace
+
+Finding& ReportUnrendered(const Object& pool, const std::string& change, Findings& findings) {
+  findings.timing.awaiting_controller = true;
+  return findings.Add(
+      codes::kConfigNotRendered,
+      absl::StrCat(change, ", and ", ShortName(pool.record()), " has not rendered that yet"));
+}
 
 void CheckConfigs(View& view, const Object& pool, Findings& findings) {
   Memory pool_state;
@@ -223,28 +152,29 @@ void CheckConfigs(View& view, const Object& pool, Findings& findings) {
       const auto rendered = [&](const std::string& role) {
         return IsRendered(*config, role, pool);
       };
-      if (CheckIsAccepted(*config, findings) &&
-          !absl::c_all_of(GeneratedRolesFor(*config, pool, pools), rendered))
+      const std::vector<std::string> roles = GeneratedRolesFor(*config, pool, pools);
+      if (CheckIsAccepted(*config, !roles.empty(), findings) && !absl::c_all_of(roles, rendered))
         ReportUnrendered(pool, ShortName(config->record()) + " is new", findings)
-            .About(config->record());
+            .About(config->record())
+            .Hint(kRendererHint);
     }
   }
-  for (const Object* config : CheckMachineConfigs(view, pool, pool_state, findings))
-    configs.push_back(config);
-  CheckEdits(view, pool, configs, pool_state, findings);
+  const View::Objects selected = CheckMachineConfigs(view, pool, pool_state, findings);
+  configs.insert(configs.end(), selected.begin(), selected.end());
+  const bool compared = CompareWithTarget(view, pool, selected, findings);
+  CheckEdits(view, pool, configs, compared, pool_state, findings);
 }
 
 Findings JudgeConfig(View& view, const Object& config) {
   Findings findings;
-  CheckIsAccepted(config, findings);
-  bool selects_any = false;
   const View::Objects pools = view.All(kConfigPool, "");
-  for (const Object* pool : pools) {
-    if (GeneratedRolesFor(config, *pool, pools).empty()) continue;
-    selects_any = true;
-    findings.Merge(JudgeConfigPool(view, *pool));
-  }
-  if (selects_any || findings.Blocked()) return findings;
+  View::Objects selected = pools;
+  std::erase_if(selected, [&](const Object* pool) {
+    return GeneratedRolesFor(config, *pool, pools).empty();
+  });
+  CheckIsAccepted(config, !selected.empty(), findings);
+  for (const Object* pool : selected) findings.Merge(JudgeConfigPool(view, *pool));
+  if (!selected.empty() || findings.Blocked()) return findings;
   findings.Add(codes::kNotFound, ShortName(config.record()) + " selects no MachineConfigPool")
       .About(config.record())
       .Hint("kubectl get machineconfigpools --show-labels");

@@ -54,6 +54,17 @@ Findings JudgeControlPlane(View& view, const Object& object) {
   for (const char* type : {"Degraded", "Error"}) {
     const Fault* fault = FindFault(set.faults(), type);
     if (fault == nullptr) continue;
+    // This lasts for a moment whenever a new Node appears before it is linked to its Machine.
+    if (fault->reason() == "UnmanagedNodes") {
+      findings
+          .Add(codes::kProviderError,
+               ShortName(object.record()) + " sees a control plane Node that has no Machine")
+          .About(object.record())
+          .Quote(QuoteFault(*fault))
+          .Hint(KubectlCommand("describe", object.record()))
+          .AsFallback();
+      continue;
+    }
     findings.Add(codes::kProviderError, ShortName(object.record()) + " reports a failure")
         .About(object.record())
         .Since(TimeIfKnown(fault->since()))

@@ -70,8 +70,7 @@ void ExplainJoining(View& view, const Object& object, const MachineStatus& statu
     if (too_late) finding.SetState(v1::STALLED);
   } else if (csr != nullptr) {
     const bool approved = csr->As<Csr>().approved();
-    report(codes::kMachineJoining,
-           approved ? ", although its CSR was approved" : ", and its CSR was refused")
+    report(codes::kMachineJoining, approved ? ", despite an approved CSR" : ", after a refused CSR")
         .Hint(approved ? "kubectl get nodes  # if it is there, compare its provider ID and "
                          "addresses with the Machine's"
                        : KubectlCommand("describe", csr->record()));
@@ -85,7 +84,7 @@ void ExplainJoining(View& view, const Object& object, const MachineStatus& statu
   } else {
     const bool csrs_available = view.IsAvailable(kCsr, "");
     const std::string& secret = machine.shape().user_data();
-    report(codes::kMachineJoining, csrs_available ? ", and has sent no CSR" : "")
+    report(codes::kMachineJoining, csrs_available ? ", and without a CSR" : "")
         .Hint(absl::StrCat(
             csrs_available ? "" : "look for a pending CSR with 'kubectl get csr'; with none, ",
             "read its console log, and suspect its user data",

@@ -6,6 +6,7 @@
 
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/common/events.h"
 #include "services/providers/common/node.h"
 #include "services/providers/openshift/rules/rules.h"
 
@@ -27,10 +28,11 @@ MachineStatus StatusWhileDeleting(const Object& object) {
   return status;
 }
 
-void ReportMachineStatus(const Object& object, const MachineStatus& status, Findings& findings) {
+void ReportMachineStatus(View& view, const Object& object, const MachineStatus& status,
+                         Findings& findings) {
   const auto& machine = object.As<Machine>();
   Finding& finding = findings.AddAboutMachine(*status.code, object.record(), status.condition);
-  finding.Since(status.since).Quote(machine.error()).QuoteDrain(machine.drain_error());
+  finding.Since(status.since).Quote(machine.error());
   if (status.stage == v1::Machine::FAILED) {
     finding.SetState(v1::STALLED)
         .Hint(KubectlCommand("delete", object.record()) +
@@ -38,8 +40,8 @@ void ReportMachineStatus(const Object& object, const MachineStatus& status, Find
   } else if (status.stage == v1::Machine::PROVISIONING) {
     finding.StallsFrom(status.since);
   } else if (status.stage == v1::Machine::DRAINING) {
-    finding.Hint("kubectl get pods -A --field-selector " +
-                 ShellQuote("spec.nodeName=" + machine.node()));
+    finding.QuoteDrain(DrainErrorOf(view, object))
+        .Hint(DrainHint(view, machine.node(), kEvent, object->namespace_()));
   } else if (status.stage == v1::Machine::DELETING) {
     const bool before_drain = !machine.drain_hooks().empty() && !machine.drained();
     for (const std::string& hook : before_drain ? machine.drain_hooks() : machine.terminate_hooks())
@@ -79,8 +81,8 @@ void InspectMachine(View& view, const Object& object, bool up_to_date, Findings&
   if (status.stage == v1::Machine::JOINING) {
     ExplainJoining(view, object, status, findings);
   } else if (status.code != nullptr) {
-    ReportMachineStatus(object, status, findings);
-  } else if (!view.MissingFromFile(nodes::kNode)) {
+    ReportMachineStatus(view, object, status, findings);
+  } else if (!view.IsOmitted(nodes::kNode)) {
     status.stage = nodes::CheckNodeOf(object.record(), node, findings);
     if (status.stage == v1::Machine::READY) WarnOfPendingNodeSetup(view, object, *node, findings);
     if (nodes::CheckMarkedForReplacement(object.record(), node, findings)) up_to_date = false;
@@ -107,11 +109,31 @@ Findings JudgeMachine(View& view, const Object& machine) {
   findings.counts.set_desired(1);
   findings.role = machine.As<Machine>().role();
   InspectMachine(view, machine, /*up_to_date=*/true, findings);
-  if (view.MissingFromFile(nodes::kNode)) {
+  if (view.IsOmitted(nodes::kNode)) {
     ReportMissingFromFile(machine.record(), nodes::kNode,
                           "kubectl get machines.machine.openshift.io,nodes -A -o yaml", findings);
   }
   return findings;
+}
+
+// The controller returns before it stores its Drained=False condition, so only an Event says why.
+std::string DrainErrorOf(View& view, const Object& machine) {
+  const Event* newest = nullptr;
+  const std::string key = EventKey(kMachine.name, machine->namespace_(), machine->name());
+  for (const Object* object : view.PeekAt(keys::BySecondaryKey(kEvent, key))) {
+    const auto& event = object->As<Event>();
+    if (event.reason() != kDrainRequeued || event.about() != machine->uid()) continue;
+    if (newest == nullptr || event.time() >= newest->time()) newest = &event;
+  }
+  return newest != nullptr ? newest->message() : machine.As<Machine>().drain_error();
+}
+
+std::string DrainHint(View& view, const std::string& node, Kind evidence, absl::string_view ns) {
+  return absl::StrCat(
+      "kubectl get pods -A --field-selector ", ShellQuote("spec.nodeName=" + node),
+      view.IsAvailable(evidence, ns)
+          ? ""
+          : absl::StrCat("  # ", evidence.name, "s, which name a blocking pod, were not read"));
 }
 
 const Object* MachineOf(View& view, const Object& node) {

@@ -1,5 +1,6 @@
 // The rule for a MachineSet, and the checks that it shares with the ControlPlaneMachineSet.
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
@@ -70,7 +71,7 @@ std::optional<View::Objects> CheckSetAndListMachines(View& view, const Object& o
         .Quote(QuoteFault(*paused));
   }
 
-  if (view.MissingFromFile(kMachine) && set.desired() + set.replicas() > 0) {
+  if (view.IsOmitted(kMachine) && set.desired() + set.replicas() > 0) {
     findings.counts.set_total(set.replicas());
     findings.counts.set_ready(set.ready());
     findings.counts.set_up_to_date(KindOf(record) == kControlPlane ? set.updated()
@@ -87,7 +88,7 @@ std::optional<View::Objects> CheckSetAndListMachines(View& view, const Object& o
   for (const Object* unowned : view.WithOwnerNamed(kMachine, record.namespace_(), "")) {
     if (SelectorMatches(set.selector(), unowned->record())) machines.push_back(unowned);
   }
-  if (view.MissingFromFile(nodes::kNode) && !machines.empty()) {
+  if (view.IsOmitted(nodes::kNode) && !machines.empty()) {
     findings
         .Add(codes::kEvidenceLimited,
              "the file has no Nodes, so the set's status counters were used instead")
@@ -103,11 +104,15 @@ void CheckCounters(const Object& object, Findings& findings) {
 
   if (set.replicas() == set.desired() && set.ready() == set.desired() && finished == set.desired())
     return;
-  Finding& finding = findings.Add(
-      codes::kStatusDisagrees,
+  std::string summary =
       absl::StrCat(ShortName(object.record()), " wants ", Pluralize(set.desired(), "machine"),
                    ", and its status counts ", set.replicas(), " in all, ", set.ready(), " ready, ",
-                   finished, control_plane ? " up to date" : " available"));
+                   finished, control_plane ? " up to date" : " available");
+  if (set.min_ready_seconds() > 0 && set.available() < set.ready()) {
+    absl::StrAppend(&summary, "; a machine is available once it has been ready for ",
+                    set.min_ready_seconds(), " s (minReadySeconds)");
+  }
+  Finding& finding = findings.Add(codes::kStatusDisagrees, summary);
   ExplainedByMachines(finding)
       .EffectOf(codes::kCsrPending)
       .About(object.record())
@@ -119,6 +124,11 @@ Findings JudgeMachineSet(View& view, const Object& object) {
   findings.capacity.autoscaling = BoundsOf(view, object);
   const std::optional<View::Objects> machines = CheckSetAndListMachines(view, object, findings);
   if (!machines) return findings;
+  // A replacement would come from the same template, so it may fail too.
+  const bool has_failed = absl::c_any_of(*machines, [](const Object* machine) {
+    return !machine->As<Machine>().error().empty() ||
+           MachineStatusOf(*machine).stage == v1::Machine::FAILED;
+  });
   for (const Object* machine : *machines) {
     const std::string outdated =
         DescribeDifference(machine->As<Machine>().shape(), object.As<Set>().shape());
@@ -127,7 +137,8 @@ Findings JudgeMachineSet(View& view, const Object& object) {
     findings
         .AddAboutMachine(codes::kTemplateNotApplied, machine->record(),
                          absl::StrCat("outdated (", outdated, "), and a MachineSet never rolls"))
-        .Hint(KubectlCommand("delete", machine->record()) + "  # one at a time");
+        .Hint(has_failed ? "keep it until the set can create working machines"
+                         : KubectlCommand("delete", machine->record()) + "  # one at a time");
   }
   ReportSize(object.record(), findings);
   CheckCounters(object, findings);

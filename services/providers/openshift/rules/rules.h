@@ -30,6 +30,11 @@ void InspectMachine(View& view, const Object& object, bool up_to_date, Findings&
 // The rule for a Machine that is itself the target.
 Findings JudgeMachine(View& view, const Object& machine);
 
+// Why the Machine's drain has not finished, in the controller's words. Empty if that is not known.
+std::string DrainErrorOf(View& view, const Object& machine);
+// A command that lists the pods on a Node. If `evidence` is forbidden, says that it would help.
+std::string DrainHint(View& view, const std::string& node, Kind evidence, absl::string_view ns);
+
 // Returns the Node's Machine, or null. The result is not checked for freshness.
 const Object* MachineOf(View& view, const Object& node);
 
@@ -85,10 +90,27 @@ bool IsOnTarget(const Object& node, const Object& pool);
 
 // ---- configs.cc
 
+// How long a running renderer may take. It waits 5 seconds before it starts.
+inline constexpr absl::Duration kRenderTime = absl::Seconds(30);
+inline constexpr const char* kRendererHint =
+    "if this lasts, read the log of machine-config-controller";
+
+// Reports that `change` has happened, and that `pool` has no new target yet.
+Finding& ReportUnrendered(const Object& pool, const std::string& change, Findings& findings);
 // Reports config changes that have failed, or have not been rendered into the pool's target yet.
 void CheckConfigs(View& view, const Object& pool, Findings& findings);
 // The rule for a KubeletConfig or ContainerRuntimeConfig, which includes the pools it applies to.
 Findings JudgeConfig(View& view, const Object& config);
+
+// ---- edits.cc
+
+// Reports the settings in which the pool's target differs from its `sources`, which are sorted by
+// name. Returns false if they cannot be compared, as in a recording.
+bool CompareWithTarget(View& view, const Object& pool, View::Objects sources, Findings& findings);
+// Reports a config that was edited within kRenderTime. After that, and unless the contents were
+// `compared`, warns that the edit is assumed to have no effect. Stores the pool's new state.
+void CheckEdits(View& view, const Object& pool, const View::Objects& configs, bool compared,
+                const Memory& before, Findings& findings);
 
 // ---- config_pool.cc
 

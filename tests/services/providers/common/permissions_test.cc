@@ -1,5 +1,5 @@
 // The chart's permissions, held to the kinds that the providers watch.
-#include <set>
+#include <map>
 
 #include <absl/algorithm/container.h>
 #include <gmock/gmock.h>
@@ -45,17 +45,23 @@ std::vector<Permission> ChartPermissions() {
 
 TEST(ChartPermissions, CoverEveryKindThatIsWatched) {
   const std::vector<Permission> permissions = ChartPermissions();
-  std::map<const Provider*, std::set<std::string>> keys;
+  std::map<const Provider*, std::vector<const KindInfo*>> by_provider;
   for (const Providers::Entry& entry : BuiltinProviders().kinds()) {
     if (!entry.info.in_kubernetes() || !entry.info.derived_from.empty()) continue;
-    const auto found = absl::c_find_if(
-        permissions, [&entry](const Permission& p) { return p.Covers(entry.info); });
-    ASSERT_NE(found, permissions.end()) << "no rbac.yaml has " << entry.info.plural;
-    keys[entry.provider].insert(found->provider);
+    by_provider[entry.provider].push_back(&entry.info);
   }
-  ASSERT_FALSE(keys.empty());
+  ASSERT_FALSE(by_provider.empty());
   // One value of collector.providers is enough for all of a provider's kinds.
-  for (const auto& [provider, names] : keys) EXPECT_THAT(names, ::testing::SizeIs(1));
+  for (const auto& [provider, kinds] : by_provider) {
+    const auto is_enough = [&, &kinds = kinds](const Permission& candidate) {
+      return absl::c_all_of(kinds, [&](const KindInfo* kind) {
+        return absl::c_any_of(permissions, [&](const Permission& p) {
+          return p.provider == candidate.provider && p.Covers(*kind);
+        });
+      });
+    };
+    EXPECT_TRUE(absl::c_any_of(permissions, is_enough)) << "the provider of " << kinds[0]->plural;
+  }
 }
 
 TEST(ChartPermissions, GrantNothingThatIsNotWatched) {

@@ -299,5 +299,41 @@ TEST_F(LiveGkeTrap, 22_ASecondControlPlaneUpgradeDoesNotRestartTheLag) {
               HasSubstr("2 minor versions behind, which blocks the control plane"));
 }
 
+TEST_F(LiveGkeTrap, ALaterUpdateDoesNotEraseAFailedUpgrade) {
+  GkeProject& g = gke.project;
+  g.LeaveWebBehind();
+  // Another pool explains the cluster's oldest node version.
+  g.web()["version"] = GkeProject::kNew;
+  g.batch()["version"] = GkeProject::kOld;
+  g.AddOperation("UPGRADE_NODES", "web", "DONE", 60)["error"] = {{"message", "out of quota"}};
+  g.AddOperation("UPGRADE_NODES", "web", "DONE", 30);
+  g.pool_info["upgradeDetails"].push_back(
+      {{"state", "FAILED"}, {"startTime", MinutesAgo(60)}, {"targetVersion", GkeProject::kNew}});
+  Poll();
+  EXPECT_THAT(ReasonText(simulation.Verdict("gkenodepool/edge/web"), "UPGRADE_FAILED"),
+              HasSubstr("out of quota"));
+  EXPECT_THAT(simulation.Verdict("gkenodepool/edge/web"), Is(v1::STALLED));
+  // A file has no upgrade details.
+  EXPECT_THAT(
+      ReasonText(
+          EvaluateText(g.clusters.dump() + g.operations.dump(), "gkenodepool/edge/web").verdicts(0),
+          "EVIDENCE_LIMITED"),
+      HasSubstr("an earlier update"));
+
+  g.AddOperation("UPGRADE_NODES", "web", "DONE", 20);
+  g.pool_info["upgradeDetails"].push_back(
+      {{"state", "SUCCEEDED"}, {"startTime", MinutesAgo(20)}, {"targetVersion", GkeProject::kNew}});
+  EXPECT_THAT(simulation.Verdict("gkenodepool/edge/web"), Is(v1::READY));
+}
+
+TEST_F(LiveGkeTrap, AFailedUpdateOfLabelsIsNoFailedUpgrade) {
+  gke.project.AddOperation("UPGRADE_NODES", "web")["error"] = {{"message", "bad label"}};
+  Poll();
+  EXPECT_THAT(simulation.Verdict("gkecluster/edge"), Is(v1::READY, "PROVIDER_WARNING"));
+  gke.faults[":fetchNodePoolUpgradeInfo"].assign(100, FakeGke::Error(403, "no"));
+  gke.project.AddOperation("UPGRADE_NODES", "web", "DONE", 20)["error"] = {{"message", "again"}};
+  EXPECT_THAT(simulation.Verdict("gkecluster/edge"), Is(v1::STALLED, "UPGRADE_FAILED"));
+}
+
 }  // namespace
 }  // namespace rollcall::testing

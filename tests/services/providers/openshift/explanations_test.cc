@@ -34,11 +34,11 @@ TEST_F(OpenShiftInfraMachine, WithNoCsrIsStalledWithTheLikelyCauses) {
   o.AddCsr("csr-old", "node-worker-a-0", kADay);
   EXPECT_THAT(Infra(), Is(v1::STALLED, "MACHINE_JOINING"));
   EXPECT_THAT(ReasonText(Infra(), "MACHINE_JOINING"),
-              AllOf(HasSubstr("infra-a-0 is Provisioned"), HasSubstr("has sent no CSR"),
+              AllOf(HasSubstr("infra-a-0 is Provisioned"), HasSubstr("without a CSR"),
                     HasSubstr("Secret worker-user-data")));
   o.RemoveKind("CertificateSigningRequest");
   EXPECT_THAT(ReasonText(Infra(), "MACHINE_JOINING"),
-              AllOf(Not(HasSubstr("has sent no CSR")), HasSubstr("kubectl get csr")));
+              AllOf(Not(HasSubstr("without a CSR")), HasSubstr("kubectl get csr")));
 }
 
 TEST_F(OpenShiftInfraMachine, NamesItsLatestPendingCsr) {
