@@ -16,3 +16,6 @@ modules:
       use: [STANDARD]
       # A payload lives in its provider's folder, and is versioned by Record.format.
       except: [PACKAGE_DIRECTORY_MATCH, PACKAGE_VERSION_SUFFIX]
+      ignore_only:
+        # The payloads that providers share are in several packages.
+        DIRECTORY_SAME_PACKAGE: [services/providers/common]

@@ -11,14 +11,15 @@ foreach(store IN ITEMS sqlite postgres)
 endforeach()
 
 rollcall_library(sql_store
-  SOURCES sql/checkpoint.cc sql/connection.h sql/dictionary.cc sql/entries.cc sql/entry_types.h
+  SOURCES sql/checkpoint.cc sql/connection.h sql/dictionary.cc sql/dictionary_expiry.cc
+          sql/entries.cc sql/entry_types.h
           sql/grant_store.cc sql/log_reader.cc sql/past_reader.cc sql/pruning.cc sql/rows.cc
           sql/sql_store.cc
   PUBLIC rollcall::common)
 
 rollcall_library(sqlite_store
   SOURCES sqlite/connection.cc sqlite/file_lock.cc sqlite/log_writer.cc sqlite/maintenance.cc
-          sqlite/schema.cc sqlite/sqlite_store.cc
+          sqlite/reserve.cc sqlite/schema.cc sqlite/sqlite_store.cc
   PUBLIC rollcall::interfaces
   PRIVATE rollcall::sql_store SQLite::SQLite3)
 
@@ -26,7 +27,7 @@ rollcall_library(postgres_store
   SOURCES postgres/connection.cc postgres/listener.cc postgres/log_writer.cc postgres/replica_coordinator.cc
           postgres/postgres_store.cc postgres/schema.cc
   PUBLIC rollcall::interfaces
-  PRIVATE rollcall::sql_store OpenSSL::Crypto PostgreSQL::PostgreSQL)
+  PRIVATE rollcall::sql_store OpenSSL::Crypto PostgreSQL::PostgreSQL spdlog::spdlog)
 
 rollcall_library(store_copy
   SOURCES copy.cc

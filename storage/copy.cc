@@ -39,7 +39,8 @@ constexpr Table kTables[] = {
     {"heads", "object, record, deleted, verdict, judgement", "iiiii"},
     {"survivors", "object, sort, revision", "iii"},
     {"waits", "id, ended, body", "iib"},
-    {"grants", "id, name, credential, role, scopes, created, revoked", "ittitii"},
+    {"grants", "id, name, credential, role, scopes, created, revoked, expires", "ittitiii"},
+    {"retired_dictionaries", "is_pool, owner, last_revision, dictionary", "iiib"},
 };
 
 // A batch of rows of one table, as one PostgreSQL array per column.

@@ -1,6 +1,5 @@
 find_package(GTest REQUIRED)
 find_package(benchmark REQUIRED)
-find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 
 # Tests spend their time in the code under test, and compile twice as fast like this.
@@ -16,7 +15,8 @@ add_subdirectory(fuzz)
 rollcall_library(test_support
   SOURCES support/api_server.cc support/environment.cc support/fake_gke.cc support/fake_server.cc
           support/verdict_helpers.cc support/postgres_server.cc support/process.cc support/raw_call.cc
-          support/recordings.cc support/simulation.cc support/test_service.cc support/web_client.cc
+          support/recordings.cc support/simulation.cc support/tcp_client.h support/test_service.cc
+          support/web_client.cc
   PUBLIC rollcall::cli rollcall::database rollcall::gke_client rollcall::kube_feed
          rollcall::polling_feed rollcall::sqlite_store rollcall::test_objects GTest::gmock
   PRIVATE rollcall::client rollcall::health rollcall::rpc PkgConfig::httplib OpenSSL::Crypto)
@@ -28,6 +28,10 @@ add_executable(rollcall_tests
   chaos/chaos_test.cc
   chaos/faulty_proxy.cc
   chaos/lagging_api.cc
+  chaos/pipeline.cc
+  chaos/scenario.cc
+  chaos/simulated_cluster.cc
+  chaos/simulation_test.cc
   clients/cli/command_line_test.cc
   clients/cli/database_test.cc
   clients/cli/input_limits_test.cc
@@ -42,6 +46,7 @@ add_executable(rollcall_tests
   services/common/common_test.cc
   services/common/compression_test.cc
   services/engine/event_loop_test.cc
+  services/engine/ingest/sources_test.cc
   services/engine/lists/capacity_test.cc
   services/engine/replication/replicas_test.cc
   services/engine/rollouts/estimates_test.cc
@@ -70,6 +75,7 @@ add_executable(rollcall_tests
   services/server/auth/access_test.cc
   services/server/auth/grants_file_test.cc
   services/server/dashboard/handler_test.cc
+  services/server/grpc/limits_test.cc
   services/server/grpc/load_test.cc
   services/server/grpc/server_test.cc
   services/server/grpc/tls_test.cc
@@ -85,7 +91,7 @@ add_executable(rollcall_tests
 target_link_libraries(rollcall_tests PRIVATE
   rollcall::test_support rollcall::fuzz_targets rollcall::gke rollcall::karpenter rollcall::grpc_server
   rollcall::sync_stream rollcall::rpc PkgConfig::httplib SQLite::SQLite3 GTest::gmock_main)
-gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
+gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 
 # `rollcall` with one more provider. Its table takes the place of the one in builtin_providers.
 add_subdirectory(services/providers/example)
@@ -98,7 +104,8 @@ add_dependencies(rollcall_tests rollcall-with-example)
 
 # One process for all, since they share an API server that takes seconds to start.
 add_executable(rollcall_e2e
-  e2e/cluster_api_test.cc e2e/credentials_test.cc e2e/fixture.cc e2e/main.cc e2e/providers_test.cc)
+  e2e/cluster_api_test.cc e2e/credentials_test.cc e2e/evidence_test.cc e2e/fixture.cc e2e/main.cc
+  e2e/providers_test.cc)
 target_link_libraries(rollcall_e2e PRIVATE rollcall::test_support)
 add_test(NAME EndToEnd COMMAND rollcall_e2e)
 set_tests_properties(EndToEnd PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 COST 100)

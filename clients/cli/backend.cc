@@ -139,7 +139,7 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::OpenCluster(std::vector<std::st
                    .default_namespace = namespaces_->names.empty() ? config_.ns : ""};
   ASSIGN_OR_RETURN(scope.namespaces, NormalizeNamespaces(std::move(namespaces)));
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
-                   NewKubeFeed(config_, std::move(scope), BuiltinProviders(), RealClock()));
+                   NewKubeFeed(config_, scope, BuiltinProviders(), RealClock()));
   return NewDirectClient(config_.context,
                          WithNodeGroups(std::move(feed), BuiltinProviders(), data_->pool_label),
                          BuiltinProviders(), RealClock());

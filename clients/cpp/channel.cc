@@ -154,8 +154,13 @@ absl::Status Endpoint::FromGrpc(const grpc::Status& status) const {
   if (code == absl::StatusCode::kUnimplemented)
     return {code,
             service + " does not implement this RPC; check the address, or upgrade the service"};
-  if (code != absl::StatusCode::kUnavailable) return {code, message};
   const auto mentions = [&message](const char* text) { return absl::StrContains(message, text); };
+  // gRPC's words for a stream that a proxy has reset, or answered with an HTTP error.
+  if ((code == absl::StatusCode::kInternal || code == absl::StatusCode::kUnknown) &&
+      (mentions("RST_STREAM") || mentions("Stream removed") || mentions("http2 header")))
+    return absl::UnavailableError(
+        absl::StrCat("a proxy ended the call to ", service, ": ", message));
+  if (code != absl::StatusCode::kUnavailable) return {code, message};
   std::string cause = message;
   if (mentions("failed to connect")) {
     cause = tls_ ? "the TLS handshake failed; check --tls-ca and any client certificate, or give "

@@ -54,7 +54,7 @@ class RemoteClient final : public Client {
       absl::StatusOr<Response> result = WaitOnce(attempt, [&](const Response& response) {
         reported = false;
         failures = 0;
-        if (progress) progress(response);
+        if (progress && !response.unchanged()) progress(response);
       });
       // A service that is shutting down may also cancel a call, or drop it mid-message.
       if (!absl::IsUnavailable(result.status()) && !absl::IsCancelled(result.status()))
@@ -116,6 +116,12 @@ class RemoteClient final : public Client {
     v1::ForgetSourceRequest request;
     request.set_source(name);
     return Call(&Stub::ForgetSource, request).status();
+  }
+  absl::Status RenameSource(const std::string& name, const std::string& new_name) override {
+    v1::RenameSourceRequest request;
+    request.set_source(name);
+    request.set_new_name(new_name);
+    return Call(&Stub::RenameSource, request).status();
   }
 
  private:

@@ -101,7 +101,7 @@ class DirectClient final : public Client {
         sync_client_(collector_,
                      {.dial = [this] { return std::make_unique<InProcessStream>(*service_); },
                       .identify = false,
-                      .on_refusal = [](const absl::Status& /*status*/) {}}) {
+                      .on_refusal = [this](const absl::Status& status) { OnRefusal(status); }}) {
     // Until the service has handled the collector's Hello, a target would be reported as not found.
     AwaitSource([](const Source& /*source*/) { return absl::OkStatus(); }).IgnoreError();
   }
@@ -143,9 +143,20 @@ class DirectClient final : public Client {
   }
 
  private:
+  // The collector has stopped for good, so no wait could ever pass.
+  void OnRefusal(const absl::Status& status) {
+    service_->Post([refusal = refusal_, status](Engine& engine) {
+      *refusal = absl::InternalError(
+          absl::StrCat("cannot store what was read from the source: ", status.message()));
+      engine.waits().EndAll(*refusal);
+    });
+  }
+
   absl::StatusOr<Response> Wait(const v1::WaitForReadyRequest& request, const Progress& progress) {
     const auto waiter = std::make_shared<QueueWaiter>();
-    service_->Post([request, waiter](Engine& engine) { engine.waits().Start(request, waiter); });
+    service_->Post([request, waiter, refusal = refusal_](Engine& engine) {
+      refusal->ok() ? engine.waits().Start(request, waiter) : waiter->End(*refusal);
+    });
     while (true) {
       absl::StatusOr<Response> response = waiter->queue.Take();
       if (!response.ok() || response->outcome() != Response::OUTCOME_UNSPECIFIED) return response;
@@ -158,7 +169,9 @@ class DirectClient final : public Client {
     service_->Observe([this, check, outcome](Engine& engine) {
       const Source* source = engine.fleet().FindSource(source_);
       const std::optional<absl::Status> status =
-          source != nullptr && !engine.pools().HasWork() ? check(*source) : std::nullopt;
+          !refusal_->ok()
+              ? *refusal_
+              : (source != nullptr && !engine.pools().HasWork() ? check(*source) : std::nullopt);
       if (status) outcome->Put(*status);
       return !status;
     });
@@ -180,6 +193,8 @@ class DirectClient final : public Client {
   }
 
   std::string source_;
+  // Used only on the engine's thread.
+  std::shared_ptr<absl::Status> refusal_ = std::make_shared<absl::Status>();
   std::unique_ptr<Service> service_;
   Collector collector_;
   SyncClient sync_client_;

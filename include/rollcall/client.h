@@ -43,6 +43,9 @@ class Client {
   virtual absl::Status ForgetSource(const std::string& /*name*/) {
     return absl::UnimplementedError("only a service stores sources");
   }
+  virtual absl::Status RenameSource(const std::string& /*name*/, const std::string& /*new_name*/) {
+    return absl::UnimplementedError("only a service stores sources");
+  }
 };
 
 // Files are reread for each connection, so they can be replaced at any time.

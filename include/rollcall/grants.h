@@ -13,20 +13,22 @@ namespace rollcall {
 // The role and scopes given to one token, or to one client certificate name.
 struct Grant {
   // These values are stored in the database.
-  enum class Role { kReader = 1, kCollector = 2 };
+  enum class Role { kReader = 1, kCollector = 2, kAdmin = 3 };
 
   int64_t id = 0;  // Never reused.
   std::string name;
   std::string credential;  // "sha256:" and the token's hash, or "certificate:" and the name.
   Role role = Role::kReader;
-  // For a reader, SOURCE_GLOB[/NAMESPACE_GLOB] patterns. For a collector, its one source.
+  // For a reader, SOURCE_GLOB[/NAMESPACE_GLOB] patterns. For a collector, its one source. An admin
+  // has none.
   std::vector<std::string> scopes;
   absl::Time created;
   std::optional<absl::Time> revoked;
+  absl::Time expires = absl::InfiniteFuture();
 };
 
 // The grants in one database. A service and the command line may have it open at the same time.
-// Thread-safe. A grant is active until it is revoked.
+// Thread-safe. A grant is active until it is revoked, even if it has expired.
 class GrantStore {
  public:
   virtual ~GrantStore() = default;

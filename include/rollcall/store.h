@@ -52,6 +52,20 @@ struct LogEntry {
   bool IsPoolEntry() const { return type == Type::kVerdict || type == Type::kPoolState; }
 };
 
+// A pool entry names its source as it was called when the entry was stored. This updates that name.
+inline void SetSourceName(const std::string& name, PoolEntry& entry) {
+  if (entry.has_rollout()) entry.mutable_rollout()->mutable_object()->set_source(name);
+  if (entry.memory().rollout().has_progress()) {
+    auto& progress = *entry.mutable_memory()->mutable_rollout()->mutable_progress();
+    progress.mutable_rollout()->mutable_object()->set_source(name);
+  }
+  if (!entry.has_verdict() || entry.verdict().object().source() == name) return;
+  entry.mutable_verdict()->mutable_object()->set_source(name);
+  for (v1::Reason& reason : *entry.mutable_verdict()->mutable_reasons()) {
+    for (v1::ObjectRef& object : *reason.mutable_objects()) object.set_source(name);
+  }
+}
+
 struct NamedSourceState {
   std::string name;
   v1::SourceState state;
@@ -78,6 +92,10 @@ class Store {
   // checks whether the store accepts writes.
   virtual absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
                               const std::vector<NamedSourceState>& sources) = 0;
+
+  // Atomically gives the objects and history of the source `from` to the name `to`, and stores both
+  // states. What remains of a forgotten source named `to` is kept under another name.
+  virtual absl::Status RenameSource(const NamedSourceState& from, const NamedSourceState& to) = 0;
 
   // Stores the waits atomically and durably, and assigns their IDs.
   virtual absl::Status AppendWaits(const std::vector<v1::FinishedWait>& waits) = 0;

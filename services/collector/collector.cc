@@ -79,6 +79,7 @@ void Collector::Replace(const v1::Scope& scope, RecordList records, absl::Time n
     sent_.erase(absl::StrCat(scope.group(), "/", scope.kind(), "/"));
   }
   SentRecords& sent = SentRecordsOf(scope);
+  sent.scope = scope;
   const bool changed = !sent.complete || listed != sent.records;
   if (gap_since && (changed || now - *gap_since > kMaxSilentGap)) Queue(GapSince(*gap_since), now);
   if (!changed) return;
@@ -112,6 +113,11 @@ void Collector::Remove(const v1::Scope& scope, const std::string& uid, absl::Tim
   v1::Delta delta;
   delta.set_removed(uid);
   Queue(std::move(delta), now);
+}
+
+void Collector::Gap(absl::Time since, absl::Time now) {
+  absl::MutexLock lock(&mutex_);
+  Queue(GapSince(since), now);
 }
 
 void Collector::CoverageChanged() {

@@ -65,6 +65,7 @@ class Collector final : private Observer {
                std::optional<absl::Time> gap_since) override;
   void Put(const v1::Scope& scope, v1::Record record, absl::Time now) override;
   void Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) override;
+  void Gap(absl::Time since, absl::Time now) override;
   void CoverageChanged() override;
 
   SentRecords& SentRecordsOf(const v1::Scope& scope) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

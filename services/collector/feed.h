@@ -37,6 +37,8 @@ class Observer {
                        std::optional<absl::Time> gap_since) = 0;
   virtual void Put(const v1::Scope& scope, v1::Record record, absl::Time now) = 0;
   virtual void Remove(const v1::Scope& scope, const std::string& uid, absl::Time now) = 0;
+  // Changes since `since` are known to have been missed.
+  virtual void Gap(absl::Time since, absl::Time now) = 0;
   virtual void CoverageChanged() = 0;
 };
 

@@ -91,6 +91,7 @@ class GroupingFeed final : public Feed, private Observer {
     observer_->Remove(scope, uid, now);
   }
 
+  void Gap(absl::Time since, absl::Time now) override { observer_->Gap(since, now); }
   void CoverageChanged() override { observer_->CoverageChanged(); }
 
   void RemoveFromGroup(const v1::Scope& scope, const std::string& node, absl::Time now) {

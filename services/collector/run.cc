@@ -50,9 +50,8 @@ absl::StatusOr<std::unique_ptr<Feed>> OpenLiveFeed(CollectorConfig& config,
   if (auto* cloud = std::get_if<CollectorConfig::Polling>(&config.input))
     return NewPollingFeed(std::move(cloud->apis), cloud->interval, clock);
   auto& cluster = std::get<CollectorConfig::Kubernetes>(config.input);
-  ASSIGN_OR_RETURN(
-      std::unique_ptr<Feed> feed,
-      NewKubeFeed(std::move(cluster.config), std::move(cluster.scope), providers, clock));
+  ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
+                   NewKubeFeed(std::move(cluster.config), cluster.scope, providers, clock));
   return WithNodeGroups(std::move(feed), providers, config.pool_label);
 }
 

@@ -8,7 +8,9 @@ namespace rollcall {
 namespace {
 
 constexpr int kMaxDeltasInBatch = 1000;
-constexpr size_t kMaxBytesInBatch = size_t{1} << 20U;
+// By default nginx ends a stream once it has carried 1 MiB. All the batches in flight fit in that,
+// so each stream makes progress.
+constexpr size_t kMaxBytesInBatch = size_t{200} << 10U;
 constexpr size_t kMaxBatchesInFlight = 4;
 
 void AddToAges(v1::Coverage& coverage, absl::Duration elapsed) {
@@ -20,9 +22,10 @@ void AddToAges(v1::Coverage& coverage, absl::Duration elapsed) {
 }  // namespace
 
 size_t SendQueue::Append(std::deque<Item>& items, v1::Delta delta, bool counted, bool new_batch) {
-  const bool has_room =
-      !new_batch && !items.empty() && !items.back().report && items.back().counted == counted &&
-      items.back().deltas < kMaxDeltasInBatch && items.back().batch.size() < kMaxBytesInBatch;
+  const bool has_room = !new_batch && !items.empty() && !items.back().report &&
+                        items.back().counted == counted &&
+                        items.back().deltas < kMaxDeltasInBatch &&
+                        items.back().batch.size() + delta.ByteSizeLong() < kMaxBytesInBatch;
   if (!has_room)
     items.push_back({.first_observed = absl::FromUnixMillis(delta.observed()), .counted = counted});
   Item& item = items.back();

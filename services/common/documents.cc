@@ -1,13 +1,16 @@
 #include "services/common/documents.h"
 
 #include <algorithm>
+#include <array>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/strip.h>
 
 #include "services/common/files.h"
 #include "services/common/json.h"
+#include "services/common/json_text.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
@@ -24,32 +27,39 @@ bool IsDiagnostic(absl::string_view line) {
   return is_log_line || absl::StartsWithIgnoreCase(line, "Warning:");
 }
 
+// The output that follows such a line is incomplete.
+bool IsKubectlError(absl::string_view line) {
+  return absl::c_any_of(
+      std::array{"Error from server", "error: ", "Unable to connect to the server",
+                 "The connection to the server"},
+      [line](const char* start) { return absl::StartsWith(line, start); });
+}
+
 // Keeps the newlines, so that line numbers stay correct.
-std::string WithoutDiagnostics(absl::string_view text) {
+absl::StatusOr<std::string> WithoutDiagnostics(const std::string& name, absl::string_view text) {
   std::string kept;
   kept.reserve(text.size());
-  while (!text.empty()) {
+  for (int64_t line = 1; !text.empty(); ++line) {
     absl::ConsumePrefix(&text, "\xEF\xBB\xBF");  // A byte-order mark from a concatenated file.
     const size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
+    if (IsKubectlError(text))
+      return InvalidArgument(name, ":", line, ": this is an error from kubectl: ",
+                             Excerpt(text.substr(0, text.find_first_of("\r\n")), 300));
     absl::StrAppend(&kept, IsDiagnostic(text.substr(0, length)) ? "\n" : text.substr(0, length));
     text.remove_prefix(length);
   }
   return kept;
 }
 
-// The index of the quote that closes the string which opens at `start`.
-size_t EndOfString(absl::string_view text, size_t start) {
-  size_t i = start + 1;
-  while (i < text.size() && text[i] != '"') i += text[i] == '\\' ? 2 : 1;
-  return i;
-}
-
-// The length of the object or array that begins `text`; 0 if it does not end.
-size_t ValueLength(absl::string_view text) {
+// The length of the object or array that begins `text`; 0 if it does not end. Adds to `values` the
+// number of values in its top two levels.
+size_t ValueLength(absl::string_view text, size_t& values) {
   size_t depth = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '"') {
       i = EndOfString(text, i);
+    } else if (text[i] == ',' && depth <= 2) {
+      ++values;
     } else if (text[i] == '{' || text[i] == '[') {
       ++depth;
     } else if ((text[i] == '}' || text[i] == ']') && --depth == 0) {
@@ -69,25 +79,29 @@ absl::StatusOr<std::vector<Document>> SplitJson(const std::string& name, absl::s
   while (true) {
     skip(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
     if (text.empty()) return documents;
-    std::string origin = absl::StrCat(name, ":", line);
+    const std::string origin = absl::StrCat(name, ":", line);
     if (text[0] != '{' && text[0] != '[')
       return InvalidArgument(origin,
                              ": expected more JSON here; a file cannot mix JSON with other text");
-    const size_t length = ValueLength(text);
+    size_t values = documents.size();
+    const size_t length = ValueLength(text, values);
+    if (values >= kMaxListLength)
+      return InvalidArgument(origin, ": it has over 2,000,000 values; split the file");
     if (length == 0)
       return InvalidArgument(origin,
                              ": the JSON that begins here is cut short; save the file again");
-    documents.push_back({std::move(origin), std::string(text.substr(0, length))});
+    documents.push_back({name, line, std::string(text.substr(0, length))});
     skip(length);
   }
 }
 
 absl::StatusOr<std::vector<Document>> SplitYaml(const std::string& name, const std::string& text) {
-  absl::StatusOr<std::vector<YamlDocument>> converted = YamlToJson(text);
+  absl::StatusOr<std::vector<YamlDocument>> converted = YamlToJson(text, /*split_appended=*/true);
   RETURN_IF_ERROR(Annotate(name, converted.status()));
   std::vector<Document> documents;
   for (YamlDocument& document : *converted) {
-    documents.push_back({absl::StrCat(name, ":", document.line), std::move(document.json)});
+    documents.push_back(
+        {name, document.line, std::move(document.json), std::move(document.item_lines)});
   }
   return documents;
 }
@@ -99,15 +113,31 @@ bool IsTable(absl::string_view text) {
          !absl::StrContains(header, ':');
 }
 
+std::string OriginAt(const Document& document, size_t offset) {
+  const auto start = document.json.begin();
+  return absl::StrCat(document.file, ":", document.line + std::count(start, start + offset, '\n'));
+}
+
 }  // namespace
+
+std::string Document::Origin() const { return OriginAt(*this, 0); }
+
+std::string Document::OriginOfItem(size_t index) const {
+  if (index < item_lines.size()) return absl::StrCat(file, ":", item_lines[index]);
+  const std::vector<size_t> offsets = FindItems(json);
+  return OriginAt(*this, index < offsets.size() ? offsets[index] : 0);
+}
+
+std::string Document::OriginOfSyntaxError() const {
+  const size_t offset = FindSyntaxError(json);
+  return OriginAt(*this, offset < json.size() ? offset : 0);
+}
 
 absl::StatusOr<std::vector<Document>> SplitDocuments(const std::string& name,
                                                      absl::string_view text) {
-  const std::string data = WithoutDiagnostics(text);
+  ASSIGN_OR_RETURN(const std::string data, WithoutDiagnostics(name, text));
   const absl::string_view start = absl::StripLeadingAsciiWhitespace(data);
-  if (absl::StartsWith(start, "Error from server") || absl::StartsWith(start, "error: "))
-    return InvalidArgument(
-        name, ": this is an error from kubectl: ", Excerpt(start.substr(0, start.find('\n')), 300));
+
   if (IsTable(start))
     return InvalidArgument(name,
                            ": this is a table; run the command again with -o yaml or -o json");

@@ -11,12 +11,20 @@ namespace rollcall {
 
 // One top-level value of a file.
 struct Document {
-  std::string origin;  // "file:line", for errors.
+  std::string file;
+  int64_t line = 0;
   std::string json;
+  std::vector<int> item_lines;  // As in YamlDocument. Empty if the file is JSON.
+
+  // These return "file:line", for errors.
+  std::string Origin() const;
+  std::string OriginOfItem(size_t index) const;
+  std::string OriginOfSyntaxError() const;
 };
 
 // Splits `text` into consecutive JSON values or YAML documents. Skips the warnings that kubectl
-// prints above its output. Fails if there is no value, or one is truncated.
+// prints above its output. Fails if there is no value, if one is truncated, or if kubectl printed
+// an error.
 absl::StatusOr<std::vector<Document>> SplitDocuments(const std::string& name,
                                                      absl::string_view text);
 

@@ -7,6 +7,7 @@
 #include <absl/strings/str_format.h>
 #include <simdjson.h>
 
+#include "services/common/json_text.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
 
@@ -111,6 +112,14 @@ int64_t Json::Int() const {
   return 0;
 }
 
+int32_t Json::Count() const {
+  constexpr int64_t kMaxCount = 10'000'000;
+  const int64_t number = Int();
+  if (number >= 0 && number <= kMaxCount) return static_cast<int32_t>(number);
+  NoteMismatch("a number from 0 to 10,000,000");
+  return 0;
+}
+
 bool Json::Bool() const {
   bool value = false;
   if (!exists() || Access::Of(*this).get(value) == simdjson::SUCCESS) return value;
@@ -172,8 +181,11 @@ absl::StatusOr<Json> JsonParser::Parse(absl::string_view text) {
   mismatch_.clear();
   if (text.empty()) return InvalidArgument("not valid JSON: it is empty");
   Element root;
-  const simdjson::error_code error = state_->parser.parse(text.data(), text.size()).get(root);
-  if (error == simdjson::DEPTH_ERROR) return InvalidArgument("it is nested more than 1,024 deep");
+  simdjson::error_code error = state_->parser.parse(text.data(), text.size()).get(root);
+  if (error == simdjson::DEPTH_ERROR || error == simdjson::NUMBER_ERROR) {
+    const std::string rewritten = WithinParserLimits(text);
+    error = state_->parser.parse(rewritten.data(), rewritten.size()).get(root);
+  }
   if (error == simdjson::MEMALLOC) return InvalidArgument("there is not enough memory to read it");
   if (error != simdjson::SUCCESS)
     return InvalidArgument("not valid JSON: ", simdjson::error_message(error));

@@ -35,6 +35,8 @@ class Json {
   std::string String() const;
   // Also accepts a string of digits, which is how protobuf writes large integers.
   int64_t Int() const;
+  // A number of machines or pods. A negative or absurd one is a mismatch.
+  int32_t Count() const;
   bool Bool() const;
   // An RFC 3339 time, in seconds since 1970.
   int64_t Seconds() const;

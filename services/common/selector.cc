@@ -59,6 +59,9 @@ absl::StatusOr<Selector::Term> Selector::ParseTerm(absl::string_view text) {
 }
 
 absl::StatusOr<Selector> Selector::Parse(absl::string_view text) {
+  constexpr size_t kMaxBytes = size_t{32} << 10U;
+  if (text.size() > kMaxBytes)
+    return InvalidArgument("a label selector is over 32 KiB; shorten it");
   Selector selector;
   if (absl::StripAsciiWhitespace(text).empty()) return selector;
   while (true) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <system_error>
 
 #include <absl/cleanup/cleanup.h>
@@ -93,13 +94,14 @@ int Spawn(const Command& command, const Pipe& out, const Pipe& err, pid_t& child
 }
 
 // Waits up to 10 ms for output, and reads it. Returns whether a pipe had any activity.
-bool Drain(std::array<pollfd, 2>& pipes, std::array<std::string, 2>& texts) {
+bool Drain(std::array<pollfd, 2>& pipes, std::array<std::string, 2>& texts, bool shows_errors) {
   if (poll(pipes.data(), pipes.size(), 10) <= 0) return false;
   for (size_t i = 0; i < pipes.size(); ++i) {
     if (pipes[i].revents == 0) continue;
     std::array<char, 4096> buffer{};
     const ssize_t size = read(pipes[i].fd, buffer.data(), buffer.size());
     if (size <= 0) pipes[i].fd = -1;
+    if (size > 0 && i == 1 && shows_errors) std::fwrite(buffer.data(), 1, size, stderr);
     if (size > 0 && texts[i].size() < kMaxOutputBytes) texts[i].append(buffer.data(), size);
   }
   return true;
@@ -127,14 +129,14 @@ absl::StatusOr<std::string> RunCommand(const Command& command) {
   const absl::Time deadline = absl::Now() + command.timeout;
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
-    Drain(pipes, texts);
-    if (absl::Now() < deadline) continue;
+    Drain(pipes, texts, command.shows_errors);
+    if (absl::Now() < deadline && (command.cancelled == nullptr || !*command.cancelled)) continue;
     kill(child, SIGKILL);
     waitpid(child, &status, 0);
     return absl::UnauthenticatedError(
         absl::StrCat(program, " did not finish within ", FormatRoundedDuration(command.timeout)));
   }
-  while (absl::Now() < deadline && Drain(pipes, texts)) {
+  while (absl::Now() < deadline && Drain(pipes, texts, command.shows_errors)) {
   }
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return std::move(texts[0]);
   const std::string error_output = absl::StrReplaceAll(Excerpt(texts[1], 500), {{"\n", " "}});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ struct Command {
   absl::Duration timeout = absl::Minutes(1);
   // The child inherits standard input and standard error, so that it can prompt the user to log in.
   bool interactive = false;
+  // Copy the child's standard error to ours as it arrives. It may show a login link or a code.
+  bool shows_errors = false;
+  const std::atomic<bool>* cancelled = nullptr;  // Kills the child once it is true.
 };
 
 // Runs a credential helper and returns its standard output, which no error ever quotes.

@@ -4,7 +4,7 @@ rollcall_library(rollouts
 
 rollcall_library(verdicts
   SOURCES verdicts/decide.cc verdicts/evaluate.cc verdicts/evaluate_query.cc verdicts/evidence.cc
-          verdicts/query.cc verdicts/requirements.cc verdicts/shares.cc verdicts/stalls.cc
+          verdicts/match_counts.cc verdicts/query.cc verdicts/requirements.cc verdicts/shares.cc verdicts/stalls.cc
           verdicts/view_access.h
   PUBLIC rollcall::rollouts)
 

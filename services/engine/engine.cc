@@ -1,6 +1,9 @@
 #include "services/engine/engine.h"
 
+#include <spdlog/spdlog.h>
+
 #include "services/common/status_macros.h"
+#include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/engine/lists/capacity.h"
 
@@ -11,8 +14,59 @@ namespace {
 constexpr absl::Duration kTick = absl::Milliseconds(200);
 // Replicas commit one at a time, so a larger commit would keep the others waiting.
 constexpr size_t kMaxEntriesPerCommit = 5'000;
-// A replica that has not polled the log for this long may have missed intermediate states.
-constexpr absl::Duration kMaxPollGap = absl::Seconds(1);
+// Past this many evaluations within one commit, a change restarts `stable_for` without being
+// judged.
+constexpr int kMaxSamplesPerCommit = 100;
+
+// The entries that move a source's objects to another source in memory. They are not stored.
+std::vector<LogEntry> MoveObjects(const Source& source, const std::string& new_name) {
+  std::vector<LogEntry> entries;
+  source.ForEachObject([&](const Object& object) {
+    LogEntry entry{.type = LogEntry::Type::kDeleted,
+                   .source = source.name(),
+                   .record = object.shared_record()};
+    entries.push_back(entry);
+    entry.source = new_name;
+    entry.type = LogEntry::Type::kAdded;
+    entries.push_back(entry);
+    if (object.pool_entry() == nullptr) return;
+    auto pool_entry = std::make_shared<PoolEntry>(*object.pool_entry());
+    SetSourceName(new_name, *pool_entry);
+    entry.type = LogEntry::Type::kVerdict;
+    entry.pool_entry = std::move(pool_entry);
+    entries.push_back(entry);
+  });
+  return entries;
+}
+
+// Entries are read under their source's present name. A replica can follow a rename only if it has
+// applied nothing under the new name, and the renamed source still exists.
+absl::Status RenameOvertakenError(const std::string& source) {
+  return absl::DataLossError(
+      absl::StrCat("source ", source, " was renamed while this replica was behind"));
+}
+
+absl::Status CheckNewNamesAreUnused(const Fleet& fleet,
+                                    const std::vector<NamedSourceState>& states) {
+  for (const auto& [name, state] : states) {
+    const Source* source = fleet.FindSource(name);
+    if (source != nullptr && source->state().former_names_size() < state.former_names_size())
+      return RenameOvertakenError(name);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckForgottenAreEmpty(const Fleet& fleet,
+                                    const std::vector<NamedSourceState>& states) {
+  for (const auto& [name, state] : states) {
+    const Source* source = state.forgotten() ? fleet.FindSource(name) : nullptr;
+    bool has_objects = false;
+    if (source != nullptr)
+      source->ForEachObject([&has_objects](const Object&) { has_objects = true; });
+    if (has_objects) return RenameOvertakenError(name);
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -23,11 +77,11 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
       replication_(*options.replication),
       fleet_(std::move(options.links)),
       leases_(replication_),
-      ingest_(fleet_, store, leases_, clock, options.max_sources),
+      ingest_(fleet_, store, leases_, clock, options.ingest_limits),
       pools_(providers, leases_, clock),
       rounds_(clock, options.confirmation_timeout),
       forwarder_(replication_, rounds_),
-      waits_(providers, fleet_, rounds_, wait_log_, clock, options.max_waits),
+      waits_(providers, fleet_, rounds_, wait_log_, clock, options.wait_limits),
       maintenance_(store, clock, options.retention) {}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Providers& providers,
@@ -91,6 +145,7 @@ void Engine::RunPeriodicChecks() {
   const absl::Time now = clock_.Now();
   if (absl::AbsDuration(now - freshness_checked_) < kTick) return;
   freshness_checked_ = now;
+  fleet_.set_store_problem(health().message());
   fleet_.CheckFreshness(now);
   fleet_.Evict(/*idle=*/true);
   leases_.AcquireExpired(
@@ -148,16 +203,17 @@ absl::Status Engine::CatchUp() {
   next_poll_ = clock_.Elapsed() + kTick;
   for (bool more = true; more;) {
     ASSIGN_OR_RETURN(Replication::Updates updates, replication_.Poll());
+    RETURN_IF_ERROR(CheckNewNamesAreUnused(fleet_, updates.sources));
+    ApplyRenames(updates.sources);  // First, since the entries already have the new names.
     ApplyAll(updates.entries);
-    for (NamedSourceState& source : updates.sources)
-      fleet_.SetState(std::move(source), clock_.Now());
+    RETURN_IF_ERROR(CheckForgottenAreEmpty(fleet_, updates.sources));
+    ApplyStates(std::move(updates.sources));
     for (Replication::PeerMessage& message : updates.messages)
       forwarder_.Receive(std::move(message));
     fleet_.Evict(/*idle=*/false);
     more = updates.more;
   }
-  replica_lagged_ |= replication_.HasPeers() && clock_.Elapsed() - last_poll_ > kMaxPollGap;
-  last_poll_ = clock_.Elapsed();
+
   return absl::OkStatus();
 }
 
@@ -165,7 +221,7 @@ absl::Status Engine::ApplyCommitted(const std::vector<LogEntry>& entries,
                                     std::vector<NamedSourceState> sources) {
   if (!replication_.AppendedInSequence()) return CatchUp();
   ApplyAll(entries);
-  for (NamedSourceState& source : sources) fleet_.SetState(std::move(source), clock_.Now());
+  ApplyStates(std::move(sources));
   return absl::OkStatus();
 }
 
@@ -190,6 +246,55 @@ absl::Status Engine::Forget(const std::string& source) {
   return absl::UnavailableError(absl::StrCat("the store failed: ", health().message()));
 }
 
+absl::Status Engine::Rename(const std::string& source, const std::string& new_name) {
+  RETURN_IF_ERROR(CheckSourceName(new_name));
+  PollSoon();
+  Step();
+  RETURN_IF_ERROR(ingest_.AcquireIdle(source));
+  if (fleet_.FindSource(new_name) != nullptr)
+    return absl::AlreadyExistsError(
+        absl::StrCat("there is a source named ", new_name, " already; forget it first"));
+  std::vector<NamedSourceState> states = {{source}, {new_name, fleet_.FindSource(source)->state()}};
+  states[0].state.set_forgotten(true);
+  states[1].state.add_former_names(source);
+  if (const absl::Status status = store_.RenameSource(states[0], states[1]); !status.ok())
+    return absl::UnavailableError(absl::StrCat("the store failed: ", status.message()));
+  // A replica reads its own rename back, as its peers do.
+  if (!replication_.HasPeers()) {
+    ApplyRenames(states);
+    ApplyStates(std::move(states));
+  }
+  PollSoon();
+  Step();
+  return absl::OkStatus();
+}
+
+void Engine::ApplyRenames(const std::vector<NamedSourceState>& sources) {
+  for (const auto& [name, state] : sources) {
+    const Source* renamed = fleet_.FindSource(name);
+    if (renamed != nullptr && renamed->state().former_names_size() >= state.former_names_size())
+      continue;
+    const auto former = std::find_if(
+        state.former_names().rbegin(), state.former_names().rend(),
+        [this](const std::string& each) { return fleet_.FindSource(each) != nullptr; });
+    if (former == state.former_names().rend()) continue;
+    for (const LogEntry& entry : MoveObjects(*fleet_.FindSource(*former), name)) Apply(entry);
+  }
+}
+
+void Engine::ApplyStates(std::vector<NamedSourceState> sources) {
+  for (NamedSourceState& source : sources) {
+    const std::string name = source.name;
+    const Source* before = fleet_.FindSource(name);
+    const bool starts = source.state.coverage().discovered() &&
+                        (before == nullptr || !before->state().coverage().discovered());
+    fleet_.SetState(std::move(source), clock_.Now());
+    if (!starts) continue;
+    if (const auto others = fleet_.DuplicatesOf(*fleet_.FindSource(name)); !others.empty())
+      spdlog::warn("source {} watches the same cluster as {}", name, JoinNames(others));
+  }
+}
+
 void Engine::Apply(const LogEntry& entry) {
   fleet_.Apply(entry);
   pools_.Apply(fleet_, entry);
@@ -197,19 +302,15 @@ void Engine::Apply(const LogEntry& entry) {
 }
 
 void Engine::ApplyAll(const std::vector<LogEntry>& entries) {
-  // If an object changes twice between evaluations, no wait sees the state in between, which may
-  // have been a setback. Pods and Events do that all the time, so supporting kinds do not count.
-  absl::flat_hash_set<Key> changed;
+  // A wait that is timing `stable_for` must see the state after each delta, since any of them may
+  // be a relapse that a later one in the same commit undoes.
+  int samples = 0;
   for (const LogEntry& entry : entries) {
+    if (entry.IsDelta() && waits_.IsTimingStability()) {
+      InvalidateDependents();
+      samples += waits_.SampleStability(/*evaluate=*/samples < kMaxSamplesPerCommit);
+    }
     Apply(entry);
-    if (waits_.open() == 0 || !entry.IsDelta() ||
-        entry.record->category() == v1::Record::CATEGORY_SUPPORTING)
-      continue;
-    const Key object = keys::InSource(entry.source, keys::Uid(entry.record->uid()));
-    if (changed.insert(object).second) continue;
-    waits_.RestartStability(object);
-    for (const Key key : keys::Of(*entry.record))
-      waits_.RestartStability(keys::InSource(entry.source, key));
   }
 }
 
@@ -233,7 +334,7 @@ void Engine::RecordCommitStats(const absl::Status& outcome, const std::vector<Lo
 void Engine::InvalidateDependents() {
   const absl::flat_hash_set<Key> changes = fleet_.TakeChanges();
   pools_.Invalidate(changes);
-  waits_.Invalidate(changes, std::exchange(replica_lagged_, false));
+  waits_.Invalidate(changes);
 }
 
 absl::Status Engine::StorePoolEntries(std::vector<LogEntry> entries, absl::Time now) {

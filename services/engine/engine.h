@@ -16,8 +16,8 @@ struct EngineOptions {
   absl::Duration confirmation_timeout = absl::Seconds(10);
   NodeLinks links;
   absl::Duration retention = absl::InfiniteDuration();
-  size_t max_sources = 50'000;
-  size_t max_waits = 100'000;
+  IngestLimits ingest_limits;
+  WaitLimits wait_limits;
   Replication* replication = &SingleNode();  // Never null. A shared store supplies its own.
 };
 
@@ -54,6 +54,8 @@ class Engine {
 
   // Removes a source and its objects. A collector may later connect under the same name.
   absl::Status Forget(const std::string& source);
+  // Renames a source that has no collector, with its objects and history.
+  absl::Status Rename(const std::string& source, const std::string& new_name);
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request,
                                                   const AccessScope& access = {}) const;
@@ -87,6 +89,9 @@ class Engine {
                               std::vector<NamedSourceState> sources);
   void Apply(const LogEntry& entry);
   void ApplyAll(const std::vector<LogEntry>& entries);
+  void ApplyStates(std::vector<NamedSourceState> sources);
+  // Moves the objects of any source that `sources` show to have been renamed.
+  void ApplyRenames(const std::vector<NamedSourceState>& sources);
   // Invalidates the pools and waits whose inputs have changed.
   void InvalidateDependents();
   absl::Status StorePoolEntries(std::vector<LogEntry> entries, absl::Time now);
@@ -113,10 +118,10 @@ class Engine {
   Statistics statistics_;
   Revision revision_ = 0;
   absl::Duration next_poll_ = -absl::InfiniteDuration();
-  absl::Duration last_poll_;
+
   absl::Duration until_wait_timer_;
   absl::Duration until_maintenance_;
-  bool replica_lagged_ = false;
+
   absl::Status availability_;  // Not OK while the store that replicas share cannot be read.
   absl::Status data_loss_error_;
   absl::Time freshness_checked_ = absl::InfinitePast();

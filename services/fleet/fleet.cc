@@ -1,5 +1,7 @@
 #include "services/fleet/fleet.h"
 
+#include <absl/algorithm/container.h>
+
 namespace rollcall {
 namespace {
 
@@ -12,6 +14,25 @@ constexpr size_t kPercentKeptWhenIdle = 98;
 const Source* Fleet::FindSource(const std::string& name) const {
   const auto found = sources_.find(name);
   return found == sources_.end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> Fleet::DuplicatesOf(const Source& source) const {
+  std::vector<std::string> names;
+  const auto same = sources_by_identity_.find(source.state().identity());
+  if (same == sources_by_identity_.end() || same->first.empty()) return names;
+  // Collectors of different namespaces may all watch the cluster's Nodes, which is no mistake.
+  const auto shares_a_namespace = [&source](const Source& other) {
+    const auto& ours = source.state().namespaces();
+    const auto& theirs = other.state().namespaces();
+    return other.state().coverage().discovered() &&
+           (ours.empty() || theirs.empty() || absl::c_find_first_of(ours, theirs) != ours.end());
+  };
+  for (const std::string& name : same->second) {
+    if (name != source.name() && source.state().coverage().discovered() &&
+        shares_a_namespace(sources_.at(name)))
+      names.push_back(name);
+  }
+  return names;
 }
 
 Source& Fleet::FindOrAddSource(const std::string& name) {
@@ -45,6 +66,11 @@ void Fleet::Evict(bool idle) {
 
 void Fleet::SetState(NamedSourceState source, absl::Time now) {
   Source& updated = FindOrAddSource(source.name);
+  if (updated.state().identity() != source.state.identity()) {
+    sources_by_identity_[updated.state().identity()].erase(source.name);
+    if (!source.state.identity().empty())
+      sources_by_identity_[source.state.identity()].insert(source.name);
+  }
   if (source.state.forgotten()) {
     MarkChanged(updated, keys::Freshness());
     freshness_hashes_.erase(&updated);

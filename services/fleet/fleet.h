@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
+#include <vector>
 
 #include <absl/container/flat_hash_set.h>
 
@@ -20,6 +22,13 @@ class Fleet {
   const NodeLinks& links() const { return links_; }
   const std::map<std::string, Source>& sources() const { return sources_; }
   const Source* FindSource(const std::string& name) const;
+
+  // The other sources that watch some of the same objects, in the same cluster.
+  std::vector<std::string> DuplicatesOf(const Source& source) const;
+
+  // Why the store refuses writes, which is then why sources fall silent. Empty while it is healthy.
+  const std::string& store_problem() const { return store_problem_; }
+  void set_store_problem(absl::string_view problem) { store_problem_ = std::string(problem); }
 
   void Apply(const LogEntry& entry);
   // Updates a source's state, or removes the source if it is marked as forgotten. No pointers to a
@@ -52,6 +61,8 @@ class Fleet {
   ParsedRecordCache cache_;
   std::map<std::string, Source> sources_;
   absl::flat_hash_map<const Source*, size_t> freshness_hashes_;
+  std::map<std::string, std::set<std::string>> sources_by_identity_;
+  std::string store_problem_;
   absl::flat_hash_set<Key> changes_;
   bool tracks_changes_ = false;
 };

@@ -24,6 +24,9 @@ class Index {
   // Most keys have one object, which takes half the memory when it is not in a vector.
   absl::flat_hash_map<Key, Object*> single_;
   absl::flat_hash_map<Key, std::vector<Object*>> multiple_;
+  // Where each object is in a long list, so that removing them all is not quadratic. A list gets an
+  // entry at its first removal.
+  absl::flat_hash_map<Key, absl::flat_hash_map<Object*, size_t>> positions_;
 };
 
 }  // namespace rollcall

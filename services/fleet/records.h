@@ -25,6 +25,9 @@ inline constexpr int kRecordFormat = 0;
 // A record holds only a few fields of its object, so real records are far below this limit.
 inline constexpr size_t kMaxRecordBytes = size_t{2} << 20U;
 
+// The owner's uid in a record whose owner references are malformed. It may belong to any pool.
+inline constexpr absl::string_view kUnknownOwner = "?";
+
 inline Kind KindOf(const v1::Record& record) { return {record.group(), record.kind()}; }
 
 // Marks the record as unreadable, for the reason in `problem`. An empty `problem` changes nothing.

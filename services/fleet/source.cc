@@ -11,6 +11,7 @@
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/fleet/fleet.h"
 
 namespace rollcall {
 namespace {
@@ -45,6 +46,15 @@ Freshness FreshnessOfScope(const v1::ScopeCoverage& scope, absl::Time last_heard
 
 }  // namespace
 
+bool Overlaps(const v1::Scope& scope, Kind kind, absl::string_view ns) {
+  return Kind{scope.group(), scope.kind()} == kind &&
+         (ns.empty() || scope.namespace_().empty() || scope.namespace_() == ns);
+}
+
+bool IsInLocations(const v1::Scope& scope, const std::string& location) {
+  return scope.locations().empty() || absl::c_linear_search(scope.locations(), location);
+}
+
 bool IsSourceNameCharacter(char c) {
   return absl::ascii_isalnum(c) || absl::StrContains("._-:@/", c);
 }
@@ -74,14 +84,30 @@ Freshness Source::FreshnessOf(Kind kind, absl::string_view ns, absl::Time now) c
   }
   std::optional<Freshness> worst;
   for (const v1::ScopeCoverage& entry : coverage.scopes()) {
-    const v1::Scope& scope = entry.scope();
-    if (Kind{scope.group(), scope.kind()} != kind) continue;
-    if (!ns.empty() && !scope.namespace_().empty() && scope.namespace_() != ns) continue;
+    if (!Overlaps(entry.scope(), kind, ns)) continue;
     Freshness freshness = FreshnessOfScope(entry, LastHeard(), now);
     if (!worst || freshness.status > worst->status) worst = std::move(freshness);
   }
   return worst.value_or(
       Freshness{IsComplete() ? Freshness::kNotWatched : Freshness::kNotInFile, "", LastHeard()});
+}
+
+bool Source::HasLost(Kind kind, absl::string_view ns, absl::Time now) const {
+  return absl::c_any_of(state_.listed(), [&](const v1::Scope& scope) {
+    return Overlaps(scope, kind, ns) &&
+           FreshnessOf(kind, scope.namespace_().empty() ? ns : scope.namespace_(), now).status ==
+               Freshness::kForbidden;
+  });
+}
+
+bool Source::WatchesLocation(Kind kind, absl::string_view ns, const std::string& location) const {
+  bool has_entry = false;
+  for (const v1::ScopeCoverage& entry : state_.coverage().scopes()) {
+    if (!Overlaps(entry.scope(), kind, ns)) continue;
+    if (IsInLocations(entry.scope(), location)) return true;
+    has_entry = true;
+  }
+  return !has_entry;
 }
 
 absl::Time Source::AsOf() const {
@@ -95,13 +121,15 @@ absl::Time Source::AsOf() const {
 size_t Source::FreshnessHash(absl::Time now) const {
   const v1::Coverage& coverage = state_.coverage();
   size_t hash = absl::HashOf(IsSilent(now), state_.gaps(), IsComplete(), coverage.discovered(),
-                             coverage.problem());
+                             coverage.problem(), state_.listed_size(), state_.refusal(),
+                             fleet_.store_problem());
   for (const std::string& location : coverage.missing_locations())
     hash = absl::HashOf(hash, location);
   for (const v1::ScopeCoverage& entry : coverage.scopes()) {
     const Freshness freshness = FreshnessOfScope(entry, LastHeard(), now);
     hash =
-        absl::HashOf(hash, entry.scope().kind(), entry.scope().namespace_(), freshness.status,
+        absl::HashOf(hash, entry.scope().kind(), entry.scope().namespace_(),
+                     entry.scope().locations_size(), freshness.status,
                      freshness.status == Freshness::kCurrent ? std::string() : freshness.problem);
   }
   return hash;

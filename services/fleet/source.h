@@ -27,6 +27,10 @@ inline constexpr size_t kMaxSourceNameLength = 253;
 bool IsSourceNameCharacter(char c);
 absl::Status CheckSourceName(absl::string_view name);
 
+// Whether `scope` has any objects of `kind` in `ns`. An empty `ns` means any namespace.
+bool Overlaps(const v1::Scope& scope, Kind kind, absl::string_view ns);
+bool IsInLocations(const v1::Scope& scope, const std::string& location);
+
 // Whether API discovery or any initial list is still in progress.
 bool IsListing(const v1::Coverage& coverage);
 
@@ -79,6 +83,10 @@ class Source {
   bool IsSilent(absl::Time now) const { return now - LastHeard() > kSilentAfter; }
   // If `ns` is empty, returns the worst freshness among the watched namespaces.
   Freshness FreshnessOf(Kind kind, absl::string_view ns, absl::Time now) const;
+  // Whether the kind is forbidden now, although it was listed earlier.
+  bool HasLost(Kind kind, absl::string_view ns, absl::Time now) const;
+  // False if the collector lists the kind only in other zones or regions.
+  bool WatchesLocation(Kind kind, absl::string_view ns, const std::string& location) const;
   // The last time at which every watched kind was known to be current.
   absl::Time AsOf() const;
   // A hash that changes with each gap, and whenever FreshnessOf() would return a different status

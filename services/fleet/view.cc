@@ -86,11 +86,25 @@ View::Objects View::AllBySecondaryKey(Kind kind, absl::string_view ns,
   return Lookup(kind, ns, keys::BySecondaryKey(kind, secondary_key));
 }
 
+// An object whose owner cannot be read may belong to any owner in its cluster.
+void View::NoteUnknownOwners(Kind kind, absl::string_view ns, absl::string_view cluster) {
+  const Key key = keys::OwnedBy(kind, kUnknownOwner);
+  reads_.keys.push_back(keys::InSource(source_.name(), key));
+  for (const Object* object : source_.Lookup(key)) {
+    const v1::Record& record = object->record();
+    if (record.namespace_() == ns && !IsHidden(*object) &&
+        (cluster.empty() || record.cluster().empty() || record.cluster() == cluster))
+      reads_.unreadable.insert(object);
+  }
+}
+
 View::Objects View::OwnedBy(Kind kind, const Object& owner) {
+  NoteUnknownOwners(kind, owner->namespace_(), owner->cluster());
   return Lookup(kind, owner->namespace_(), keys::OwnedBy(kind, owner->uid()));
 }
 
 View::Objects View::WithOwnerNamed(Kind kind, absl::string_view ns, absl::string_view name) {
+  if (!name.empty()) NoteUnknownOwners(kind, ns, "");
   return Lookup(kind, ns, keys::OwnerNamed(kind, name));
 }
 
@@ -155,7 +169,24 @@ bool View::IsLinkTarget() const {
                              [this](const auto& link) { return link.second == source_.name(); });
 }
 
-bool View::IsAvailable(Kind kind, absl::string_view ns) const {
+bool View::IsAvailable(Kind kind, absl::string_view ns) {
+  switch (source_.FreshnessOf(kind, ns, now_).status) {
+    case Freshness::kNotInstalled:
+      RecordRead(kind, ns, keys::OfKind(kind));  // So that its absence is confirmed.
+      return false;
+    case Freshness::kNotInFile:
+    case Freshness::kNotWatched:
+      return false;
+    case Freshness::kForbidden:
+      return source_.HasLost(kind, ns, now_);
+    default:
+      return true;
+  }
+}
+
+bool View::IsReadable(Kind kind, absl::string_view ns) {
+  if (source_.HasLost(kind, ns, now_))
+    reads_.lost_optional.insert({std::string(kind.group), std::string(kind.name), std::string(ns)});
   switch (source_.FreshnessOf(kind, ns, now_).status) {
     case Freshness::kNotInstalled:
     case Freshness::kNotInFile:

@@ -26,6 +26,7 @@ struct ReadSet {
   std::vector<Key> keys;   // A change to any of these invalidates the evaluation.
   std::set<Scope> scopes;  // These must be fresh. A confirmation round lists them again.
   std::set<const Object*> unreadable;
+  std::set<Scope> lost_optional;  // See View::IsReadable.
 };
 
 // A rule's only access to the objects of a source. The view records every lookup, so rules need not
@@ -87,9 +88,13 @@ class View {
   // Whether `serve --link` names this source for the Nodes of some cluster.
   bool IsLinkTarget() const;
 
-  // For optional evidence. False if the kind is forbidden, not installed, not watched or not in the
-  // file. A kind that is only delayed counts as available, so the verdict waits for it.
-  bool IsAvailable(Kind kind, absl::string_view ns) const;
+  // For evidence that a verdict can do without if it never had it. False if the kind is not
+  // installed, not watched, not in the file, or has always been forbidden. A kind that is only
+  // delayed, or whose permission was lost, counts as available, so the verdict waits for it.
+  bool IsAvailable(Kind kind, absl::string_view ns);
+  // For evidence that only explains a verdict. False for a forbidden kind, with a warning if its
+  // permission was lost.
+  bool IsReadable(Kind kind, absl::string_view ns);
   // The source says nothing about this kind, although the cluster may have it.
   bool IsOmitted(Kind kind) const;
   // False if the collector does not watch the kind, or the file does not have it.
@@ -123,6 +128,7 @@ class View {
   bool IsHidden(const Object& object) const;
   void RecordRead(Kind kind, absl::string_view ns, Key key);
   Objects Lookup(Kind kind, absl::string_view ns, Key key);
+  void NoteUnknownOwners(Kind kind, absl::string_view ns, absl::string_view cluster);
 
   const Source& source_;
   absl::Time now_;

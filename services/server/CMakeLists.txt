@@ -1,5 +1,5 @@
 rollcall_library(auth
-  SOURCES auth/authorizer.cc auth/grants_file.cc auth/tokens.cc
+  SOURCES auth/authorizer.cc auth/grants_file.cc auth/rate_limiter.h auth/tokens.cc
   PUBLIC rollcall::fleet
   PRIVATE OpenSSL::Crypto spdlog::spdlog)
 
@@ -9,9 +9,10 @@ rollcall_library(history
   PUBLIC rollcall::paging rollcall::verdicts)
 
 rollcall_library(grpc_server
-  SOURCES grpc/collector_rpc.cc grpc/fleet_rpc.cc grpc/rpc.h grpc/server.cc grpc/transport.cc
+  SOURCES grpc/collector_rpc.cc grpc/fleet_rpc.cc grpc/request.cc grpc/rpc.h grpc/server.cc
+          grpc/transport.cc grpc/watch_call.cc
   PUBLIC rollcall::auth rollcall::certificates rollcall::engine
-  PRIVATE rollcall::health rollcall::history rollcall::http_server rollcall::rpc
+  PRIVATE rollcall::health rollcall::history rollcall::http_server rollcall::listener rollcall::rpc
           gRPC::grpc++_reflection spdlog::spdlog)
 
 add_subdirectory(dashboard)
@@ -19,4 +20,4 @@ add_subdirectory(dashboard)
 rollcall_library(run_server
   SOURCES run.cc
   PUBLIC rollcall::grpc_server
-  PRIVATE rollcall::dashboard rollcall::database spdlog::spdlog)
+  PRIVATE rollcall::dashboard rollcall::database rollcall::listener spdlog::spdlog)

@@ -4,6 +4,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "services/common/listener.h"
 #include "services/common/status_macros.h"
 #include "services/server/auth/grants_file.h"
 #include "services/server/dashboard/handler.h"
@@ -19,6 +20,7 @@ absl::StatusOr<std::unique_ptr<RunningServer>> RunningServer::Start(ServerConfig
                                                                     const Clock& clock) {
   std::unique_ptr<RunningServer> server(new RunningServer());
   std::signal(SIGXFSZ, SIG_IGN);  // A write past the file size limit then fails like any other.
+  RaiseDescriptorLimit();
   // Checked first, so that a mistake in them does not create a database.
   ServerOptions http = config.grpc;
   http.address = config.http.value_or(http.address);

@@ -112,6 +112,14 @@ std::string OneLine(absl::string_view message) {
       500);
 }
 
+constexpr absl::string_view kReadOnlyError = "25006";
+
+// The server reports changes of this setting from PostgreSQL 14 on.
+bool IsReadOnly(const PGconn* connection) {
+  const char* value = PQparameterStatus(connection, "default_transaction_read_only");
+  return value != nullptr && absl::string_view(value) == "on";
+}
+
 }  // namespace
 
 Array::Array(Of type) {
@@ -151,7 +159,10 @@ absl::Status Connection::Connect() {
       if (poll(&socket, 1, 0) <= 0) break;
       PQconsumeInput(connection_);
     }
-    if (PQstatus(connection_) == CONNECTION_OK) return absl::OkStatus();
+    // libpq looks for a writable server only as it connects. A former primary may keep its
+    // connections, and would then serve old data to those that only read.
+    const bool demoted = !in_transaction_ && IsReadOnly(connection_) && !was_read_only_;
+    if (PQstatus(connection_) == CONNECTION_OK && !demoted) return absl::OkStatus();
     Disconnect("").IgnoreError();
   }
   if (in_transaction_) return absl::UnavailableError("the connection to PostgreSQL was lost");
@@ -177,6 +188,7 @@ absl::Status Connection::Connect() {
   PQsetNoticeProcessor(
       connection_, [](void* /*unused*/, const char* /*message*/) {}, nullptr);
   ++sessions_;
+  was_read_only_ = IsReadOnly(connection_);
   const absl::Status status = PQsendQuery(connection_, kSessionSettings) == 1
                                   ? Receive(nullptr)
                                   : Disconnect(PQerrorMessage(connection_));
@@ -210,7 +222,9 @@ absl::Status Connection::Receive(const OnRow& on_row) {
       const char* message = PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY);
       status.Update(absl::UnavailableError(
           OneLine(message != nullptr ? message : PQresultErrorMessage(result.get()))));
-      if (PQstatus(connection_) != CONNECTION_OK) return Disconnect(status.message());
+      const char* state = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
+      if (PQstatus(connection_) != CONNECTION_OK || (state != nullptr && state == kReadOnlyError))
+        return Disconnect(status.message());
     }
     for (int row = 0; on_row && row < PQntuples(result.get()); ++row)
       on_row(ResultRow(result.get(), row));

@@ -75,6 +75,7 @@ class Connection final : public sql::Connection {
   pg_conn* connection_ = nullptr;
   absl::flat_hash_map<const char*, std::string> prepared_;
   bool in_transaction_ = false;
+  bool was_read_only_ = false;  // When it connected, which the URL may allow.
   std::string commit_script_;
   int64_t sessions_ = 0;
   absl::Status connect_error_;  // What Connect() returns until `next_attempt_`.

@@ -1,6 +1,7 @@
 #include "storage/postgres/postgres_store.h"
 
 #include <absl/strings/match.h>
+#include <spdlog/spdlog.h>
 
 #include "services/common/status_macros.h"
 #include "storage/postgres/log_writer.h"
@@ -38,9 +39,18 @@ class PostgresStore final : public sql::SqlStore {
     // The replica whose commit crosses a multiple of kEntriesPerCheckpoint advances the checkpoint.
     // If that fails, the next checkpoint covers these entries too.
     if (!entries.empty() && (entries.front().revision - 1) / sql::kEntriesPerCheckpoint !=
-                                entries.back().revision / sql::kEntriesPerCheckpoint)
-      WithMaintenanceLock([this] { return sql::Checkpoint(*writer_); }).IgnoreError();
+                                entries.back().revision / sql::kEntriesPerCheckpoint) {
+      const absl::Status status =
+          WithMaintenanceLock([this] { return sql::Checkpoint(*writer_); }).status();
+      if (!status.ok())
+        spdlog::warn("cannot advance the checkpoint, which slows the next start: {}",
+                     std::string(status.message()));
+    }
     return absl::OkStatus();
+  }
+
+  absl::Status RenameSource(const NamedSourceState& from, const NamedSourceState& to) override {
+    return coordinator_.RenameSource(from, to);
   }
 
   absl::Status AppendWaits(const std::vector<v1::FinishedWait>& waits) override {

@@ -87,6 +87,20 @@ absl::Status ReplicaCoordinator::Append(absl::Time now, std::vector<LogEntry>& e
   return absl::OkStatus();
 }
 
+absl::Status ReplicaCoordinator::RenameSource(const NamedSourceState& from,
+                                              const NamedSourceState& to) {
+  if (!LeaseOn(from.name).mine) return FencedError(from.name);
+  const auto existing = sources_.find(to.name);
+  const absl::StatusOr<int64_t> commit = database_.QueryInt(
+      "SELECT rename_source(?, ?, ?, ?, ?, ?, ?)",
+      {id_, from.name, sources_[from.name].version, sql::Blob{from.state.SerializeAsString()},
+       to.name, existing == sources_.end() ? 0 : existing->second.version,
+       sql::Blob{to.state.SerializeAsString()}});
+  RETURN_IF_ERROR(ReleaseAllOnError(commit.status()));
+  Release(sources_[from.name]);
+  return *commit != 0 ? absl::OkStatus() : FencedError(from.name);
+}
+
 absl::StatusOr<Replication::Updates> ReplicaCoordinator::Poll() {
   RETURN_IF_ERROR(ReleaseAllOnError(Heartbeat()));
   // Receive messages before reading the log, so that the read includes everything that their

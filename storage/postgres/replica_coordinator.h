@@ -27,6 +27,9 @@ class ReplicaCoordinator final : public Replication {
   absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
                       const std::vector<NamedSourceState>& sources);
 
+  // The next Poll() returns the result, as it does for the other replicas.
+  absl::Status RenameSource(const NamedSourceState& from, const NamedSourceState& to);
+
   bool HasPeers() const override { return true; }
   absl::StatusOr<Updates> Poll() override;
   bool AppendedInSequence() const override { return in_sequence_; }

@@ -38,6 +38,7 @@ class Decoder {
     } else {
       auto pool_entry = std::make_shared<PoolEntry>();
       if (!Parse(*body, *pool_entry)) return Damaged(entry.revision);
+      SetSourceName(entry.source, *pool_entry);
       entry.pool_entry = std::move(pool_entry);
     }
     entry.record = std::move(record);

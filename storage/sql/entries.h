@@ -9,12 +9,21 @@
 #include "storage/sql/connection.h"
 #include "storage/sql/entry_types.h"
 
+// The first retired dictionary that an entry can use, if there is one.
+#define RETIRED_DICTIONARY_OF_ENTRY                  \
+  " FROM retired_dictionaries AS retired"            \
+  " WHERE retired.is_pool = CASE WHEN log." IS_DELTA \
+  " THEN 0 ELSE 1 END"                               \
+  " AND retired.owner = CASE WHEN log." IS_DELTA     \
+  " THEN log.folder ELSE log.object END"             \
+  " AND retired.last_revision >= log.revision ORDER BY retired.last_revision LIMIT 1"
+
 // The start of every query whose rows go to ForEachEntry().
 #define SELECT_ENTRIES                                                                          \
   "SELECT log.revision, log.type, log.stored - log.delay, log.number, log.body, objects.base, " \
-  "sources.name, log.packed, CASE WHEN log.packed IS NULL THEN NULL WHEN log." IS_DELTA         \
-  " THEN "                                                                                      \
-  "folders.lexicon ELSE (SELECT lexicon FROM lexicons WHERE object = log.object) END "
+  "sources.name, log.packed, CASE WHEN coalesce(log.packed, 0) = 0 THEN NULL ELSE coalesce("    \
+  "(SELECT retired.dictionary" RETIRED_DICTIONARY_OF_ENTRY "), CASE WHEN log." IS_DELTA         \
+  " THEN folders.lexicon ELSE (SELECT lexicon FROM lexicons WHERE object = log.object) END) END "
 // These are left joins because neither database reorders those.
 #define WITH_OBJECT_AND_SOURCE                                                                 \
   " LEFT JOIN objects ON objects.id = log.object LEFT JOIN folders ON folders.id = log.folder" \

@@ -8,8 +8,9 @@
 namespace rollcall::sql {
 namespace {
 
-#define SELECT_GRANTS \
-  "SELECT id, name, credential, role, scopes, created, revoked IS NOT NULL, revoked FROM grants "
+#define SELECT_GRANTS                                                                  \
+  "SELECT id, name, credential, role, scopes, created, revoked IS NOT NULL, revoked, " \
+  "expires FROM grants "
 
 Grant Decode(const Row& row) {
   Grant grant{.id = row.Int(0),
@@ -19,6 +20,7 @@ Grant Decode(const Row& row) {
               .scopes = absl::StrSplit(row.Bytes(4), '\n', absl::SkipEmpty()),
               .created = absl::FromUnixMillis(row.Int(5))};
   if (row.Int(6) != 0) grant.revoked = absl::FromUnixMillis(row.Int(7));
+  if (!row.IsNull(8)) grant.expires = absl::FromUnixMillis(row.Int(8));
   return grant;
 }
 
@@ -28,12 +30,14 @@ class SqlGrants final : public GrantStore {
 
   absl::Status Add(const Grant& grant) override {
     absl::MutexLock lock(&mutex_);
-    ASSIGN_OR_RETURN(const int64_t id,
-                     database_->QueryInt(
-                         "INSERT INTO grants (name, credential, role, scopes, created)"
-                         " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
-                         {grant.name, grant.credential, static_cast<int64_t>(grant.role),
-                          absl::StrJoin(grant.scopes, "\n"), absl::ToUnixMillis(grant.created)}));
+    ASSIGN_OR_RETURN(
+        const int64_t id,
+        database_->QueryInt(
+            "INSERT INTO grants (name, credential, role, scopes, created, expires)"
+            " VALUES (?, ?, ?, ?, ?, nullif(?, 0)) ON CONFLICT DO NOTHING RETURNING id",
+            {grant.name, grant.credential, static_cast<int64_t>(grant.role),
+             absl::StrJoin(grant.scopes, "\n"), absl::ToUnixMillis(grant.created),
+             grant.expires == absl::InfiniteFuture() ? 0 : absl::ToUnixMillis(grant.expires)}));
     return id != 0 ? absl::OkStatus()
                    : absl::AlreadyExistsError("that name or certificate is in use");
   }

@@ -11,6 +11,7 @@
 
 #include "services/common/status_macros.h"
 #include "storage/sql/checkpoint.h"
+#include "storage/sql/dictionary_expiry.h"
 #include "storage/sql/entry_types.h"
 
 // The values of survivors.sort, which say why an entry past the horizon is retained. They are on
@@ -141,10 +142,12 @@ absl::StatusOr<bool> Prune(Connection& database, absl::Time horizon, int limit) 
       "DELETE FROM waits WHERE id IN (SELECT id FROM waits WHERE ended < ? LIMIT ?) RETURNING id",
       {horizon_ms, int64_t{limit}}, [&waits](const Row& /*row*/) { ++waits; }));
   ASSIGN_OR_RETURN(const Step step, NextStep(database, horizon_ms, limit));
+  RETURN_IF_ERROR(DeleteRetiredDictionaries(database, step.from));
   if (step.entries == 0) return waits == limit;
 
   ASSIGN_OR_RETURN(const Revision checkpoint, Checkpoint(database));
   ASSIGN_OR_RETURN(const std::string delete_objects, DeleteObjectsSql(database, step, checkpoint));
+  RETURN_IF_ERROR(RetireDictionaries(database, step.from, step.to));
   RETURN_IF_ERROR(Compact(database, step));
   RETURN_IF_ERROR(
       database.Run("UPDATE meta SET pruned = ?1, pruned_until = CASE WHEN pruned_until > ?2 THEN "

@@ -1,5 +1,7 @@
 #include "storage/sqlite/connection.h"
 
+#include <cerrno>
+
 #include <absl/cleanup/cleanup.h>
 #include <sqlite3.h>
 
@@ -64,6 +66,11 @@ Connection::~Connection() {
 
 absl::Status Connection::Error() const {
   const char* message = sqlite3_errmsg(database_);
+  // A full disk shows as an I/O error when the shared-memory file cannot be made.
+  if (sqlite3_errcode(database_) == SQLITE_IOERR &&
+      (sqlite3_system_errno(database_) == ENOSPC ||
+       sqlite3_extended_errcode(database_) == SQLITE_IOERR_SHMSIZE))
+    return absl::ResourceExhaustedError("database or disk is full");
   switch (sqlite3_errcode(database_)) {
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:

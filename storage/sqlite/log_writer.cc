@@ -85,9 +85,11 @@ class Appender {
                                             owner_group_dictionaries_)
                            : LoadDictionary("SELECT lexicon FROM lexicons WHERE object = ?", object,
                                             pool_dictionaries_));
-      body = dictionary->Compress(encoded.body);
+      // Without its dictionary, an entry is only larger.
+      body = dictionary != nullptr ? dictionary->Compress(encoded.body)
+                                   : Lz4Compressor().Compress(encoded.body);
       row[4] = object;
-      row[6] = dictionary->size();
+      row[6] = dictionary != nullptr ? dictionary->size() : 0;
       row[7] = Blob{body};
     }
     values.insert(values.end(), row.begin(), row.end());
@@ -121,6 +123,7 @@ class Appender {
     return object;
   }
 
+  // Returns null if the dictionary is damaged.
   absl::StatusOr<sql::Dictionary*> LoadDictionary(const char* select, int64_t id,
                                                   Dictionaries& dictionaries) {
     if (const auto cached = dictionaries.find(id); cached != dictionaries.end())
@@ -129,7 +132,7 @@ class Appender {
     RETURN_IF_ERROR(database_.Run(select, {id}, [&text](const sql::Row& row) {
       text = sql::Dictionary::Deserialize(row.Bytes(0));
     }));
-    if (!text) return absl::DataLossError("a compression dictionary of the log is damaged");
+    if (!text) return nullptr;
     return &dictionaries.try_emplace(id, *std::move(text)).first->second;
   }
 
@@ -180,6 +183,14 @@ absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEn
   Appender appender(database, now);
   for (const NamedSourceState& source : sources) RETURN_IF_ERROR(appender.SaveSource(source));
   return appender.Append(absl::MakeSpan(entries));
+}
+
+absl::Status RenameSource(Connection& database, const std::string& from,
+                          const NamedSourceState& to) {
+  RETURN_IF_ERROR(database.Run(
+      "UPDATE sources SET name = name || ':forgotten-' || id WHERE name = ?", {to.name}));
+  return database.Run("UPDATE sources SET name = ?, state = ? WHERE name = ?",
+                      {to.name, Blob{to.state.SerializeAsString()}, from});
 }
 
 absl::Status AppendWaits(Connection& database, const std::vector<v1::FinishedWait>& waits) {

@@ -16,4 +16,7 @@ absl::Status AppendToLog(Connection& database, absl::Time now, std::vector<LogEn
 // See Store::AppendWaits.
 absl::Status AppendWaits(Connection& database, const std::vector<v1::FinishedWait>& waits);
 
+absl::Status RenameSource(Connection& database, const std::string& from,
+                          const NamedSourceState& to);
+
 }  // namespace rollcall::sqlite

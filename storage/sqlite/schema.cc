@@ -49,10 +49,16 @@ absl::Status CheckPages(Connection& database, bool thorough) {
 
 absl::Status CreateCompatibilityViews(Connection& database) {
   constexpr int kFirstVersionWithDictionaries = 4;
+  constexpr int kFirstVersionWithRetiredDictionaries = 5;
   ASSIGN_OR_RETURN(const int64_t version, VersionOf(database));
+  if (version >= kFirstVersionWithRetiredDictionaries) return absl::OkStatus();
+  RETURN_IF_ERROR(database.RunScript(R"sql(
+    PRAGMA temp_store = MEMORY;
+    CREATE TEMP VIEW retired_dictionaries AS
+      SELECT NULL AS is_pool, NULL AS owner, NULL AS last_revision, NULL AS dictionary;
+  )sql"));
   if (version >= kFirstVersionWithDictionaries) return absl::OkStatus();
   return database.RunScript(R"sql(
-    PRAGMA temp_store = MEMORY;
     CREATE TEMP VIEW log AS SELECT *, NULL AS packed FROM main.log;
     CREATE TEMP VIEW folders AS SELECT *, NULL AS lexicon FROM main.folders;
     CREATE TEMP VIEW lexicons AS SELECT NULL AS object, NULL AS lexicon;

@@ -4,11 +4,13 @@
 
 #include "services/common/status_macros.h"
 #include "storage/sql/checkpoint.h"
+#include "storage/sql/entries.h"
 #include "storage/sql/log_reader.h"
 #include "storage/sql/pruning.h"
 #include "storage/sql/sql_store.h"
 #include "storage/sqlite/file_lock.h"
 #include "storage/sqlite/log_writer.h"
+#include "storage/sqlite/reserve.h"
 #include "storage/sqlite/schema.h"
 
 namespace rollcall {
@@ -34,9 +36,14 @@ class SqliteStore final : public sql::SqlStore {
  public:
   // An empty path opens an in-memory database, whose one connection also serves reads.
   absl::Status Open(const std::string& path, const char* vfs) {
-    if (!path.empty()) RETURN_IF_ERROR(lock_.Acquire(path));
-    ASSIGN_OR_RETURN(std::unique_ptr<Connection> opened,
-                     sqlite::OpenAndMigrate(path.empty() ? ":memory:" : path, vfs));
+    if (!path.empty()) {
+      RETURN_IF_ERROR(lock_.Acquire(path));
+      reserve_.emplace(path);
+    }
+    const auto open = [&] { return sqlite::OpenAndMigrate(path.empty() ? ":memory:" : path, vfs); };
+    absl::StatusOr<std::unique_ptr<Connection>> attempt = open();
+    if (ReleaseReserveIfFull(attempt.status())) attempt = open();
+    ASSIGN_OR_RETURN(std::unique_ptr<Connection> opened, std::move(attempt));
     Connection& database = *(database_ = opened.get());
     writer_.connection = std::move(opened);
     ASSIGN_OR_RETURN(const int64_t restored, database.QueryInt("SELECT epoch = '' FROM meta"));
@@ -56,8 +63,9 @@ class SqliteStore final : public sql::SqlStore {
   absl::Status Append(absl::Time now, std::vector<LogEntry>& entries,
                       const std::vector<NamedSourceState>& sources) override {
     absl::MutexLock lock(&writer_.mutex);
+    RETURN_IF_ERROR(CheckSpace());
     entries_since_checkpoint_ += std::ssize(entries);
-    return database_->Transact([&] {
+    return Write([&] {
       RETURN_IF_ERROR(sqlite::AppendToLog(*database_, now, entries, sources));
       if (entries_since_checkpoint_ < sql::kEntriesPerCheckpoint) return absl::OkStatus();
       entries_since_checkpoint_ = 0;
@@ -67,31 +75,73 @@ class SqliteStore final : public sql::SqlStore {
 
   absl::Status AppendWaits(const std::vector<v1::FinishedWait>& waits) override {
     absl::MutexLock lock(&writer_.mutex);
-    return database_->Transact([&] { return sqlite::AppendWaits(*database_, waits); });
+    RETURN_IF_ERROR(CheckSpace());
+    return Write([&] { return sqlite::AppendWaits(*database_, waits); });
+  }
+
+  absl::Status RenameSource(const NamedSourceState& from, const NamedSourceState& to) override {
+    absl::MutexLock lock(&writer_.mutex);
+    return Write([&] { return sqlite::RenameSource(*database_, from.name, to); });
   }
 
   absl::StatusOr<bool> Prune(absl::Time horizon, int limit) override {
     absl::MutexLock lock(&writer_.mutex);
-    return sql::InTransaction(*database_, [&] { return sql::Prune(*database_, horizon, limit); });
+    bool more = false;
+    RETURN_IF_ERROR(Write([&]() -> absl::Status {
+      ASSIGN_OR_RETURN(more, sql::Prune(*database_, horizon, limit));
+      return absl::OkStatus();
+    }));
+    return more;
   }
 
   absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
                                 const std::function<void(LogEntry)>& on_entry) override {
     absl::MutexLock lock(&writer_.mutex);
+    // This only saves time, so a full disk does not stop the service from starting.
+    Write([this] { return sql::Checkpoint(*database_).status(); }).IgnoreError();
     return sql::InTransaction(*database_, [&]() -> absl::StatusOr<Revision> {
-      ASSIGN_OR_RETURN(const Revision last, sql::Checkpoint(*database_));
+      ASSIGN_OR_RETURN(const Revision checkpoint,
+                       database_->QueryInt("SELECT checkpoint FROM meta"));
       RETURN_IF_ERROR(sql::ReadSources(*database_, on_source));
       RETURN_IF_ERROR(sql::LoadCheckpoint(*database_, on_entry));
-      return last;
+      RETURN_IF_ERROR(sql::ForEachEntry(*database_,
+                                        SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE
+                                                       "WHERE revision > ? ORDER BY revision",
+                                        {checkpoint}, on_entry));
+      return database_->QueryInt("SELECT revision FROM log_end");
     });
   }
 
  private:
+  bool ReleaseReserveIfFull(const absl::Status& status) {
+    return absl::IsResourceExhausted(status) && reserve_ && reserve_->Release();
+  }
+
+  absl::Status Write(const std::function<absl::Status()>& body) {
+    absl::Status status = database_->Transact(body);
+    if (!absl::IsResourceExhausted(status)) return status;
+    ReleaseReserveIfFull(status);
+    // The write-ahead log's space can be reused only once its pages are in the database.
+    database_->RunScript("PRAGMA wal_checkpoint(PASSIVE)").IgnoreError();
+    return status;
+  }
+
+  // While the reserve is released, its space is for pruning. New entries may use only the pages
+  // that pruning has freed.
+  absl::Status CheckSpace() {
+    constexpr int64_t kMinFreePages = 256;
+    if (!reserve_ || reserve_->Acquire()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const int64_t free_pages, database_->QueryInt("PRAGMA freelist_count"));
+    if (free_pages >= kMinFreePages) return absl::OkStatus();
+    return absl::ResourceExhaustedError(
+        "the database's disk is full; free some space, or shorten --retention");
+  }
   GuardedConnection& Reader() const override {
     return reader_.connection != nullptr ? reader_ : writer_;
   }
 
-  sqlite::FileLock lock_;  // Declared first, so that it is closed last.
+  sqlite::FileLock lock_;                   // Declared first, so that it is closed last.
+  std::optional<sqlite::Reserve> reserve_;  // Unset in memory.
   mutable GuardedConnection writer_;
   Connection* database_ = nullptr;  // Owned by `writer_`.
   mutable GuardedConnection reader_;

@@ -17,7 +17,9 @@ def test_routes_answer_with_the_same_fields(released, service):
     for path, expected in released["routes"].items():
         actual = web.describe_route(service.url + path)
         assert (actual["status"], actual["type"]) == (expected["status"], expected["type"]), path
-        missing = set(expected["fields"]) - set(actual["fields"])
+        # A list that was empty may now have items.
+        lists = {field.rpartition(".")[0] for field in actual["fields"]}
+        missing = set(expected["fields"]) - set(actual["fields"]) - lists
         # Totals have a key for each state that some pool is in, and an idle node group is HELD.
         assert missing <= {".totals.PROGRESSING"}, path
 

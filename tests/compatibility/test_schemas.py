@@ -28,8 +28,20 @@ def breaking(module, released, folder, code):
     return run("buf", "breaking", *arguments, "--config", config, cwd=folder, code=code)
 
 
+def move_event(released):
+    """Karpenter's Event is now shared by the providers. A payload does not store its type's name."""
+    karpenter = next(file for file in released.file if file.package == "rollcall.karpenter")
+    (event,) = (message for message in karpenter.message_type if message.name == "Event")
+    shared = released.file.add(name="common/event.proto", package="rollcall", syntax="proto3")
+    shared.message_type.append(event)
+    karpenter.message_type.remove(event)
+
+
 def test_nothing_breaks(release, module, tmp_path):
-    breaking(module, release.descriptors(module), tmp_path, code=0)
+    released = release.descriptors(module)
+    if module == "payloads":
+        move_event(released)
+    breaking(module, released, tmp_path, code=0)
 
 
 def test_a_renumbered_field_is_detected(release, module, tmp_path):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -114,3 +115,25 @@ def make_certificate(folder, name="IP:127.0.0.1"):
         f"-addext subjectAltName=DNS:localhost,{name}",
         cwd=folder,
     )
+
+
+def free_address():
+    """For a program that cannot bind port 0."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+@contextlib.contextmanager
+def nginx(server):
+    """Runs Debian's nginx with this `server` block, in which ADDRESS is a free address."""
+    address = free_address()
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    paths = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+    Path("nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}\n"
+        f"http {{ access_log off; {paths} {server.replace('ADDRESS', address)} }}"
+    )
+    with Process("nginx", "-e", "stderr", "-p", Path.cwd(), "-c", "nginx.conf") as process:
+        process.prints("getrlimit")
+        yield address

@@ -79,7 +79,10 @@ def test_its_collector_watches_every_provider_with_its_own_token(kubelet, workdi
         run_client(workdir, service, "wait cluster/prod/edge nodepool/general machineset/worker-a")
         assert "MACHINE_DELETING" in run_client(workdir, service, "status md/stuck/workers", code=1)
         assert coverage(workdir, service).keys() == {"WATCHING", "NOT_INSTALLED"}
-        assert coverage(workdir, service)["NOT_INSTALLED"] == {"RKE2ControlPlane"}
+        assert coverage(workdir, service)["NOT_INSTALLED"] == {
+            "MachineConfigNode",
+            "RKE2ControlPlane",
+        }
         port = service.address().split(":")[1]
         assert "prod-eu" in shell(SOURCES.replace("7655", port), cwd=workdir)
         assert sorted(f.name for f in collector.root.rglob("*") if f.is_file()) == [

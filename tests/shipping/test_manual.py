@@ -93,13 +93,14 @@ def test_rotating_a_token():
             eventually(lambda: collector.output().count("connected to") == 2)
 
 
-def test_retiring_a_source():
+def test_renaming_and_retiring_a_source():
     page = "docs/guides/run-the-service.md"
-    shell(block_with(page, "token create"))
+    shell("rollcall token create eu --db rollcall.db --role collector --source eu >eu.token")
+    shell("rollcall token create admin --db rollcall.db --role admin >admin.token")
     shell("rollcall token create all --db rollcall.db --role reader --scope '*' >all.token")
     with Process(ROLLCALL, "serve", "--db=rollcall.db", "--listen=127.0.0.1:0") as server:
         env = {"ROLLCALL_SERVER": server.address(), "ROLLCALL_TOKEN_FILE": "all.token"}
-        collect = ("collect", "--source=old-eu", "--token-file=old-eu.token", "-f", UPGRADE)
+        collect = ("collect", "--source=eu", "--token-file=eu.token", "-f", UPGRADE)
         with Process(ROLLCALL, *collect, env=env):
             run(ROLLCALL, "wait", "md/workers", env=env)
 
@@ -107,9 +108,13 @@ def test_retiring_a_source():
             return json.loads(run(ROLLCALL, "sources", "-o", "json", env=env))["sources"]
 
         eventually(lambda: not sources()[0]["connected"])
-        forget = block_with(page, "sources forget")
-        forget = forget.replace("rollcall.example.com:7655", server.address())
-        shell(forget.replace("old-eu.token", "all.token"), code=3)
+        rename, forget = (
+            block_with(page, words).replace("rollcall.example.com:7655", server.address())
+            for words in ("sources rename", "sources forget")
+        )
+        shell(rename)
+        forget = forget.replace("old-eu", "prod-eu")
+        shell(forget.replace("admin.token", "all.token"), code=3)
         shell(forget)
         assert sources() == []
 

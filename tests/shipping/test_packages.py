@@ -53,6 +53,32 @@ def test_the_deb(packages, cluster, tmp_path):
         run("apt-get", "install", "--simulate", package)
 
 
+def test_the_deb_restarts_its_units_on_upgrade_and_stops_them_on_removal(packages, tmp_path):
+    """With the real dpkg, in a root of its own, and a stand-in for systemctl."""
+    for folder in ("root/run/systemd/system", "root/var/lib/dpkg", "bin"):
+        Path(folder).mkdir(parents=True)
+    for program in ("systemctl", "systemd-sysusers"):
+        Path("bin", program).write_text(f'#!/bin/sh\necho "{program} $*"\n')
+        Path("bin", program).chmod(0o755)
+
+    def dpkg(*arguments):
+        force = "script-chrootless,depends,not-root,bad-path"
+        output = run(
+            "dpkg",
+            f"--root={tmp_path}/root",
+            "--log=log",
+            f"--force-{force}",
+            *arguments,
+            env={"PATH": f"{tmp_path}/bin:/usr/bin:/bin:/usr/sbin:/sbin"},
+        )
+        return re.findall(r"^systemctl (\S+)", output, re.M)
+
+    deb = packages("rollcall_*.deb")
+    assert dpkg("--install", deb) == ["daemon-reload"]
+    assert dpkg("--install", deb) == ["daemon-reload", "try-restart", "try-restart"]
+    assert dpkg("--remove", "rollcall") == ["stop", "daemon-reload"]
+
+
 def test_the_tarball_needs_only_glibc(packages, cluster, tmp_path):
     prefix = tmp_path / "any where"
     prefix.mkdir()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROLLCALL, VERSION, Process, blocks, make_certificate, run
+from support import ROLLCALL, VERSION, Process, blocks, make_certificate, nginx, run
 
 
 @pytest.fixture(scope="module")
@@ -175,3 +175,12 @@ def test_it_survives_a_restart_of_the_service(rollcall, cluster, stop):
 def test_bad_arguments_are_refused_before_connecting(rollcall, target, server):
     with pytest.raises(ValueError, match=r"KIND/NAME|HOST:PORT"):
         rollcall.wait_for_ready(target, server=server)
+
+
+def test_it_outlasts_resets_by_a_proxy(rollcall):
+    with Process(ROLLCALL, "serve", "--db=rollcall.db", "--listen=127.0.0.1:0") as server:
+        location = f"location / {{ grpc_pass grpc://{server.address()}; grpc_read_timeout 1s; }}"
+        proxy = nginx(f"server {{ listen ADDRESS http2; {location} }}")
+        with proxy as address, pytest.raises(rollcall.TimedOut):
+            rollcall.wait_for_ready("md/a", server=address, timeout=3)
+        assert "interrupted" in run(ROLLCALL, "waits", "--server", server.address())

@@ -1,5 +1,6 @@
 // Several stores on one real PostgreSQL.
 
+#include <csignal>
 #include <future>
 #include <thread>
 
@@ -8,6 +9,7 @@
 
 #include "storage/postgres/postgres_store.h"
 #include "tests/support/postgres_server.h"
+#include "tests/support/test_service.h"
 
 namespace rollcall::testing {
 namespace {
@@ -146,6 +148,32 @@ TEST_F(SharedLog, DropsLeasesAfterAnOutageAndDetectsLostCommits) {
     EXPECT_TRUE(Eventually([&] { return absl::IsDataLoss(observer.replication->Poll().status()); }))
         << loss;
   }
+}
+
+TEST(Failover, APrimaryThatTurnsReadOnlyIsLeftForTheNewOne) {
+  const PostgresServer former;
+  const PostgresServer promoted;
+  std::string url = former.url();
+  const std::string second = promoted.url().substr(promoted.url().find('@') + 1);
+  url.replace(url.rfind('/'), std::string::npos, "," + second);
+  TestService service(url);
+  service.Start();
+  const auto collector = service.Collect("eu", FinishedPool());
+  ASSERT_EQ(service.RunClient("wait md/workers").code, 0);
+
+  service.process().Signal(SIGSTOP);
+  ASSERT_EQ(Process({"sh", "-c", R"(pg_dump "$0" | psql -Xq "$1")", former.url(), promoted.url()})
+                .Finish()
+                .code,
+            0);
+  for (const char* statement :
+       {"ALTER SYSTEM SET default_transaction_read_only = on", "SELECT pg_reload_conf()"})
+    ASSERT_EQ(Process({"psql", former.url(), "-Xc", statement}).Finish().code, 0);
+  service.process().Signal(SIGCONT);
+  EXPECT_TRUE(Eventually([&] {
+    return service.RunClient("wait md/workers").code == 0 &&
+           std::stoi(promoted.Sql("SELECT count(*) FROM waits")) > 1;
+  }));
 }
 
 }  // namespace

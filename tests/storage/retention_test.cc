@@ -1,4 +1,8 @@
+#include <filesystem>
+
+#include "storage/sql/dictionary.h"
 #include "storage/sqlite/connection.h"
+#include "tests/storage/faulty_disk.h"
 #include "tests/support/cluster_api_objects.h"
 #include "tests/support/simulation.h"
 
@@ -86,6 +90,77 @@ TEST_P(Retention, StopsTheDatabaseFromGrowingUnderASteadyLoad) {
   const int64_t steady = Size();
   for (int i = 0; i < 160; ++i) ReplaceMachine();
   EXPECT_LE(Size(), steady + 3);
+}
+
+class SqliteRetention : public Retention {};
+INSTANTIATE_TEST_SUITE_P(On, SqliteRetention, ::testing::Values(AnyDatabase::kSqlite),
+                         AnyDatabase::NameOf());
+
+TEST_P(SqliteRetention, AlsoRemovesOldTextFromTheDictionaries) {
+  const auto in_dictionaries = [this](const std::string& text) {
+    bool found = false;
+    const auto database = Must(sqlite::Connection::Open(simulation.database(), true));
+    EXPECT_TRUE(
+        database
+            ->Run("SELECT lexicon FROM folders WHERE lexicon IS NOT NULL UNION ALL SELECT lexicon "
+                  "FROM lexicons "
+                  "UNION ALL SELECT dictionary FROM retired_dictionaries",
+                  {},
+                  [&](const sql::Row& row) {
+                    found |= sql::Dictionary::Deserialize(row.Bytes(0)).value_or("").find(text) !=
+                             std::string::npos;
+                  })
+            .ok());
+    return found;
+  };
+  o.MakeDraining(machine,
+                 "* Pod shop/confidential-0: cannot evict pod as it would violate the pod's "
+                 "disruption budget.");
+  ApplyAndAdvance(absl::Seconds(20));
+  ASSERT_TRUE(in_dictionaries("confidential"));
+  for (int i = 0; i < 20; ++i) ReplaceMachine();
+  EXPECT_FALSE(in_dictionaries("confidential"));
+  simulation.RestartService();
+  EXPECT_THAT(simulation.Verdict("cluster/edge"), Is(v1::READY));
+  EXPECT_EQ(Rollcall("db check --db " + simulation.database()).code, 0);
+}
+
+TEST(DamagedDictionary, FailsNoLaterCommit) {
+  ClusterApiObjects o(ClusterApiObjects::kV1beta2);
+  o.AddWholeCluster();
+  Simulation simulation;
+  Simulation::Agent& agent = simulation.Collect("eu", o);
+  ASSERT_TRUE(
+      Must(sqlite::Connection::Open(simulation.database(), false))
+          ->RunScript("UPDATE folders SET lexicon = x'ffff'; UPDATE lexicons SET lexicon = x'ffff'")
+          .ok());
+  o.MakeDraining("workers-a-0");
+  simulation.Apply(agent, o);
+  EXPECT_EQ(simulation.engine().health(), absl::OkStatus());
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::PROGRESSING, "MACHINE_DELETING"));
+}
+
+TEST(FullDisk, ReleasesTheReserveAndAWaitNamesTheCause) {
+  ClusterApiObjects o(ClusterApiObjects::kV1beta2);
+  o.AddWholeCluster();
+  FaultyDisk disk;
+  Simulation simulation(Now(), {}, FaultyDisk::kName);
+  Simulation::Agent& agent = simulation.Collect("eu", o);
+  const std::string reserve = simulation.database() + "-reserve";
+  EXPECT_GT(std::filesystem::file_size(reserve), 0);
+  disk.FailAfter(0, FaultyDisk::kFull);
+  o.MakeDraining("workers-a-0");
+  agent.feed->Set(o);
+  agent.feed->Deliver();
+  agent.stream->RunUntilIdle();
+  EXPECT_FALSE(std::filesystem::exists(reserve));
+  EXPECT_THAT(simulation.Verdict("md/workers").DebugString(), ::testing::HasSubstr("disk is full"));
+
+  disk.Repair();
+  simulation.Advance(absl::Seconds(10));
+  simulation.Reconnect(agent);
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::PROGRESSING));
+  EXPECT_TRUE(std::filesystem::exists(reserve));
 }
 
 }  // namespace

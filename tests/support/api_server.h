@@ -60,9 +60,11 @@ class ApiServer {
   // the server's error; empty if the object was accepted.
   std::string Validate(json object);
 
+  // Makes any request as "admin". Returns null for a GET that finds nothing.
+  json Call(const std::string& method, const std::string& path, const json& body = nullptr);
+
  private:
   void Start(int port);
-  json Call(const std::string& method, const std::string& path, const json& body = nullptr);
 
   Scratch scratch_;
   int etcd_port_;

@@ -35,6 +35,11 @@ bool IsOnPath(const std::string& program) {
                      });
 }
 
+int IntFromEnvironment(const char* name, int default_value) {
+  const std::string text = Environment(name);
+  return text.empty() ? default_value : std::stoi(text);
+}
+
 std::string ReadFile(const std::string& path) {
   std::ostringstream contents;
   contents << std::ifstream(path, std::ios::binary).rdbuf();

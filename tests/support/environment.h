@@ -16,6 +16,8 @@ std::string RecordingPath(const std::string& name);
 std::string UpstreamPath(const std::string& relative);
 bool IsOnPath(const std::string& program);
 
+int IntFromEnvironment(const char* name, int default_value);
+
 std::string ReadFile(const std::string& path);
 
 // A temporary directory, which the destructor removes with its contents.

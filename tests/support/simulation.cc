@@ -24,6 +24,9 @@ class FaultyStore final : public Store {
                                       : real_->AppendWaits(waits);
   }
 
+  absl::Status RenameSource(const NamedSourceState& from, const NamedSourceState& to) override {
+    return real_->RenameSource(from, to);
+  }
   absl::StatusOr<bool> Prune(absl::Time horizon, int limit) override {
     return real_->Prune(horizon, limit);
   }
@@ -69,11 +72,17 @@ class FaultyStore final : public Store {
 
 }  // namespace
 
-void LaggingFeed::Set(const Snapshot& objects) {
-  records_.clear();
-  for (const FileEvent& event : ReadText(objects.AsList()).events) {
-    records_.insert(records_.end(), event.put.begin(), event.put.end());
-  }
+std::vector<v1::Record> RecordsOf(const Snapshot& objects) {
+  std::vector<v1::Record> records;
+  for (const FileEvent& event : ReadText(objects.AsList()).events)
+    records.insert(records.end(), event.put.begin(), event.put.end());
+  return records;
+}
+
+void LaggingFeed::Set(const Snapshot& objects) { Set(RecordsOf(objects)); }
+
+void LaggingFeed::Set(std::vector<v1::Record> records) {
+  records_ = std::move(records);
   for (const v1::Record& record : records_) Watch(record.group(), record.kind());
 }
 
@@ -114,7 +123,7 @@ absl::Status LaggingFeed::Confirm(std::vector<v1::Scope> scopes) {
   ++rounds;
   last_round.clear();
   for (const v1::Scope& scope : scopes) last_round.push_back(scope.kind());
-  if (round_outcome.ok()) Deliver();
+  if (round_outcome.ok()) catch_up();
   return round_outcome;
 }
 
@@ -167,6 +176,10 @@ void Simulation::Reconnect(Agent& agent) {
   agent.stream.reset();
   agent.stream = std::make_unique<SteppedStream>(*agent.collector, *engine_, agent.identity);
   RunUntilIdle();
+}
+
+void Simulation::Kill(const Agent& agent) {
+  agents_.remove_if([&agent](const Agent& each) { return &each == &agent; });
 }
 
 void Simulation::Apply(Agent& agent, const Snapshot& objects) {

@@ -13,6 +13,8 @@
 
 namespace rollcall::testing {
 
+std::vector<v1::Record> RecordsOf(const Snapshot& objects);
+
 // A fake cluster whose watch delivers changes only on Deliver() or in a confirmation round.
 class LaggingFeed final : public Feed {
  public:
@@ -20,7 +22,10 @@ class LaggingFeed final : public Feed {
 
   // Changes the cluster without delivering the change.
   void Set(const Snapshot& objects);
+  void Set(std::vector<v1::Record> records);
   void Deliver(std::optional<absl::Time> gap_since = std::nullopt);
+  // Reports that changes have been missed, as after a relist.
+  void ReportGap() { observer_->Gap(clock_.Now(), clock_.Now()); }
   // Sets the coverage of one kind.
   void SetCoverage(const std::string& kind, v1::ScopeCoverage::Status status,
                    absl::Duration age = {});
@@ -28,6 +33,8 @@ class LaggingFeed final : public Feed {
   int rounds = 0;
   std::vector<std::string> last_round;  // The kinds that the last round confirmed.
   absl::Status round_outcome;
+  // What a successful round does.
+  std::function<void()> catch_up = [this] { Deliver(); };
 
   absl::StatusOr<std::string> Identify() override { return ""; }
   void Start(Observer& observer) override;
@@ -48,6 +55,7 @@ class LaggingFeed final : public Feed {
 class RecordingWaiter final : public Waiter {
  public:
   void Update(const v1::WaitForReadyResponse& response) override { updates.push_back(response); }
+  void Repeat(const v1::WaitForReadyResponse& /*response*/) override { ++repeats; }
   void End(absl::StatusOr<v1::WaitForReadyResponse> end) override { result = std::move(end); }
 
   bool ended() const { return result.has_value(); }
@@ -60,6 +68,7 @@ class RecordingWaiter final : public Waiter {
   const v1::Verdict& verdict() const { return last().verdicts(0); }
 
   std::vector<v1::WaitForReadyResponse> updates;
+  int repeats = 0;
   std::optional<absl::StatusOr<v1::WaitForReadyResponse>> result;
 };
 
@@ -87,6 +96,8 @@ class Simulation {
   Agent& Collect(const std::string& source, std::unique_ptr<Feed> feed,
                  CollectorOptions options = {}, const std::string& identity = "");
   void Reconnect(Agent& agent);
+  // Destroys the agent, with whatever its collector has not sent.
+  void Kill(const Agent& agent);
   // Changes the agent's cluster, and lets the watch deliver it.
   void Apply(Agent& agent, const Snapshot& objects);
 

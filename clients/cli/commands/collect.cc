@@ -1,6 +1,7 @@
 #include <array>
 
 #include <absl/algorithm/container.h>
+#include <absl/strings/str_split.h>
 
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/flags/data_flags.h"
@@ -21,12 +22,25 @@ struct CollectOptions {
   ConnectionFlags service;
   // The input is one of these three.
   WatchFlags watch;
+  std::vector<std::string> without;
   AllCloudFlags clouds;
   std::vector<std::string> files;
   // For files.
   double speed = 0;
   std::string begin;
 };
+
+bool IsWatchedResource(const std::string& resource) {
+  if (resource == "/version") return true;
+  const std::pair<std::string, std::string> name =
+      absl::StrSplit(resource, absl::MaxSplits('.', 1));
+  const Providers& providers = BuiltinProviders();
+  return absl::c_any_of(providers.kinds(), [&name](const Providers::Entry& entry) {
+    return (entry.info.plural == name.first &&
+            (name.second.empty() || name.second == entry.info.group)) ||
+           entry.provider->MatchesGroup(name.second);
+  });
+}
 
 absl::Status Check(const CollectOptions& options) {
   const std::array others = {!options.files.empty(), options.watch.kubeconfig.given() ||
@@ -38,6 +52,11 @@ absl::Status Check(const CollectOptions& options) {
   if (options.speed != 0 && (options.files.empty() || !(options.speed > 0)))
     return InvalidArgument("--speed takes a number above 0, and needs -f");
   if (!options.begin.empty() && options.files.empty()) return InvalidArgument("--begin needs -f");
+  for (const std::string& resource : options.without) {
+    if (!IsWatchedResource(resource))
+      return InvalidArgument("--without takes a resource that Rollcall reads, such as nodes or ",
+                             "clusters.cluster.x-k8s.io, not '", resource, "'");
+  }
   return CheckSourceName(options.source);
 }
 
@@ -56,6 +75,7 @@ absl::Status ChooseInput(const CollectOptions& options, CollectorConfig& config)
   } else {
     auto& cluster = config.input.emplace<CollectorConfig::Kubernetes>();
     ASSIGN_OR_RETURN(cluster.scope, options.watch.ToWatchScope());
+    cluster.scope.without = options.without;
     ASSIGN_OR_RETURN(cluster.config, options.watch.kubeconfig.Load());
   }
   return absl::OkStatus();
@@ -102,6 +122,9 @@ void AddCollectCommand(Command& program) {
   section.Add("--begin", &options.begin, "TIME",
               "Play a recording as if it began at this time, or this long ago");
   section.Add("--http", &options.http, "HOST:PORT", "Serve /healthz and /readyz here");
+  section
+      .Add("--without", &options.without, "RESOURCE", "Do not watch this resource, such as nodes")
+      .splits_at_commas = true;
   AddPoolLabel(section, options.pool_label);
   options.service.AddTo(command);
   options.watch.AddTo(command);

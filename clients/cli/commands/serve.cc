@@ -18,8 +18,9 @@ struct ServeOptions {
   std::string listen = kDefaultServiceAddress;
   std::string http;
   std::string retention = "90d";
-  size_t max_sources = EngineOptions().max_sources;
-  size_t max_waits = EngineOptions().max_waits;
+  IngestLimits ingest_limits;
+  WaitLimits wait_limits;
+  size_t max_requests_per_second = ServerOptions().max_requests_per_second;
   std::vector<std::string> links;
   TlsFiles tls;
   std::string grants_file;
@@ -54,8 +55,9 @@ absl::StatusOr<ServerConfig> ConfigOf(const ServeOptions& options) {
       .grants_file = options.grants_file,
       .grpc = {.tls = options.tls,
                .require_client_certificate = options.require_client_certificate,
-               .insecure = options.insecure},
-      .engine = {.max_sources = options.max_sources, .max_waits = options.max_waits}};
+               .insecure = options.insecure,
+               .max_requests_per_second = options.max_requests_per_second},
+      .engine = {.ingest_limits = options.ingest_limits, .wait_limits = options.wait_limits}};
   ASSIGN_OR_RETURN(config.grpc.address, Address::Parse(options.listen));
   if (!options.http.empty()) {
     ASSIGN_OR_RETURN(config.http, Address::Parse(options.http));
@@ -99,16 +101,22 @@ void AddServeCommand(Command& program) {
               "Also serve the dashboard, /metrics and probes here");
   section.Add("--retention", &options.retention, "DURATION",
               "How long to keep full history (default 90d)");
-  section
-      .Add("--max-sources", &options.max_sources, "N",
-           absl::StrCat("The maximum number of sources (default ", options.max_sources, ")"))
-      .positive = true;
-  section
-      .Add("--max-waits", &options.max_waits, "N",
-           absl::StrCat("The maximum number of open waits (default ", options.max_waits, ")"))
-      .positive = true;
   section.Add("--link", &options.links, "SOURCE=CLUSTER",
               "SOURCE watches the Nodes of CLUSTER, written " + ClusterIdFormats());
+
+  Section limits(command, "Limits");
+  const auto add_limit = [&limits](const char* name, size_t& value, const char* what) {
+    limits.Add(name, &value, "N", absl::StrCat("The maximum ", what, " (default ", value, ")"))
+        .positive = true;
+  };
+  add_limit("--max-sources", options.ingest_limits.max_sources, "number of sources");
+  add_limit("--max-mib-per-day", options.ingest_limits.max_mib_per_day,
+            "MiB of records that one source stores in a day");
+  add_limit("--max-waits", options.wait_limits.max_waits, "number of open waits");
+  add_limit("--max-waits-per-token", options.wait_limits.max_waits_per_token,
+            "number of open waits of one token");
+  add_limit("--max-requests-per-second", options.max_requests_per_second,
+            "request rate of one token");
 
   Section access(command, "Access (tokens are required once 'rollcall token create' has made one)");
   access.Add("--tls-cert", &options.tls.certificate, "FILE",

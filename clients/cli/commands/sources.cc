@@ -22,8 +22,9 @@ struct SourcesOptions {
   DataFlags data;
 };
 
-struct ForgetOptions {
+struct ChangeOptions {
   std::string source;
+  std::string new_name;
   ConnectionFlags service;
 };
 
@@ -56,6 +57,17 @@ std::string Headline(const v1::Source& source, absl::Time now) {
   return absl::StrCat(Printable(source.name()), ": ", absl::StrJoin(parts, ", "), "\n");
 }
 
+std::string FormatWarnings(const v1::Source& source) {
+  std::string text;
+  if (!source.refusal().empty()) text += "  refused: " + Printable(source.refusal()) + "\n";
+  if (const auto& others = source.same_cluster_as(); !others.empty()) {
+    absl::StrAppend(&text, "  warning: it watches the same cluster as ",
+                    Printable(JoinNames({others.begin(), others.end()})),
+                    ", so its pools are counted twice\n");
+  }
+  return text;
+}
+
 // Returns the name to list a scope under. Empty for a derived kind, and for an absent kind that is
 // watched only together with another API group. If an entire API group is absent, returns the
 // group's name.
@@ -71,7 +83,8 @@ std::string ScopeLabel(const Coverage& entry, const v1::Coverage& coverage) {
   if (absent && !scope.group().empty() && absl::c_none_of(coverage.scopes(), is_present_sibling))
     return scope.group();
   return absl::StrCat(scope.kind(), entry.version().empty() ? "" : " ", entry.version(),
-                      scope.namespace_().empty() ? "" : " in ", scope.namespace_());
+                      scope.namespace_().empty() ? "" : " in ", scope.namespace_(),
+                      scope.locations().empty() ? "" : "/", absl::StrJoin(scope.locations(), "+"));
 }
 
 std::string FormatCoverage(const v1::Coverage& coverage) {
@@ -118,17 +131,32 @@ absl::StatusOr<int> RunSources(const SourcesOptions& options) {
     return 0;
   }
   for (const v1::Source& source : response.sources()) {
-    Print(Headline(source, FromProto(response.time())) + FormatCoverage(source.coverage()));
+    Print(Headline(source, FromProto(response.time())) + FormatWarnings(source) +
+          FormatCoverage(source.coverage()));
   }
   if (response.sources().empty()) PrintNotice("there are no sources; 'rollcall collect' adds one");
   return 0;
 }
 
-absl::StatusOr<int> RunForget(const ForgetOptions& options) {
+absl::StatusOr<std::unique_ptr<Client>> ConnectToChange(const ChangeOptions& options) {
   if (options.service.Server().empty())
     return InvalidArgument("only a service keeps sources; add --server HOST:PORT");
-  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
-                   Connect(options.service.ToClientOptions()));
+  return Connect(options.service.ToClientOptions());
+}
+
+absl::StatusOr<int> RunRename(const ChangeOptions& options) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, ConnectToChange(options));
+  const absl::Status status = client->RenameSource(options.source, options.new_name);
+  if (absl::IsNotFound(status) || absl::IsAlreadyExists(status))
+    return InvalidArgument(status.message());
+  RETURN_IF_ERROR(status);
+  Print(absl::StrCat("source ", Printable(options.source), " is now ", Printable(options.new_name),
+                     "; start its collector with that name, and with a token for it\n"));
+  return 0;
+}
+
+absl::StatusOr<int> RunForget(const ChangeOptions& options) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, ConnectToChange(options));
   const absl::Status status = client->ForgetSource(options.source);
   if (absl::IsNotFound(status)) return InvalidArgument(status.message());
   RETURN_IF_ERROR(status);
@@ -148,14 +176,22 @@ void AddSourcesCommand(Command& program) {
   options.output.AddTo(command);
   options.data.AddAll(command);
 
+  const auto add_flags = [](Command& subcommand, ChangeOptions& change) {
+    Section section(subcommand);
+    section.Operand("NAME", &change.source, "The source").required = true;
+    section.Add("--server", &change.service.server, "HOST:PORT",
+                "The service (or set ROLLCALL_SERVER)");
+    change.service.AddTo(subcommand);
+  };
   const auto [forget, forget_options] =
       AddCommand(command, "forget", RunForget, "Remove a source whose collector has been stopped",
                  "  rollcall sources forget old-eu --server 127.0.0.1:7655");
-  Section section(forget);
-  section.Operand("NAME", &forget_options.source, "The source").required = true;
-  section.Add("--server", &forget_options.service.server, "HOST:PORT",
-              "The service (or set ROLLCALL_SERVER)");
-  forget_options.service.AddTo(forget);
+  add_flags(forget, forget_options);
+  const auto [rename, rename_options] =
+      AddCommand(command, "rename", RunRename, "Rename a source whose collector has been stopped",
+                 "  rollcall sources rename eu prod-eu --server 127.0.0.1:7655");
+  add_flags(rename, rename_options);
+  Section(rename).Operand("NEW_NAME", &rename_options.new_name, "Its new name").required = true;
 }
 
 }  // namespace rollcall::cli

@@ -21,6 +21,7 @@ struct TokenCreateOptions {
   std::string role;
   std::vector<std::string> scopes;
   std::string certificate_name;
+  std::string expires;
 };
 
 struct TokenListOptions {
@@ -33,8 +34,9 @@ struct TokenRevokeOptions {
   std::string name;
 };
 
-std::string RoleOf(const Grant& grant) {
-  return grant.role == Grant::Role::kReader ? "reader" : "collector";
+std::string RoleOf(const Grant& grant) { return std::string(NameOf(grant.role)); }
+std::string ExpiresAt(const Grant& grant) {
+  return grant.expires == absl::InfiniteFuture() ? "" : FormatUtc(grant.expires);
 }
 std::string RevokedAt(const Grant& grant) { return grant.revoked ? FormatUtc(*grant.revoked) : ""; }
 
@@ -44,21 +46,33 @@ void AppendJson(std::string* out, const Grant& grant) {
       out, R"({"name":)", JsonQuote(grant.name), R"(,"role":)", JsonQuote(RoleOf(grant)),
       R"(,"scopes":[)", absl::StrJoin(grant.scopes, ",", quote), R"(],"certificate":)",
       JsonQuote(CertificateOf(grant)), R"(,"created":)", JsonQuote(FormatUtc(grant.created)),
-      R"(,"revoked":)", grant.revoked ? JsonQuote(RevokedAt(grant)) : "null", "}");
+      R"(,"revoked":)", grant.revoked ? JsonQuote(RevokedAt(grant)) : "null", R"(,"expires":)",
+      ExpiresAt(grant).empty() ? "null" : JsonQuote(ExpiresAt(grant)), "}");
+}
+
+absl::StatusOr<absl::Time> ParseExpiry(const std::string& text, absl::Time now) {
+  if (text.empty()) return absl::InfiniteFuture();
+  const absl::StatusOr<absl::Duration> lifetime = ParseDuration(text);
+  const absl::Time time = lifetime.ok() ? now + *lifetime : ParseTimeOrAge(text, now).value_or(now);
+  if (time > now) return time;
+  return InvalidArgument("--expires takes a duration such as 90d, or a future date, not '", text,
+                         "'");
 }
 
 absl::StatusOr<int> RunTokenCreate(const TokenCreateOptions& options) {
-  if (options.role != "reader" && options.role != "collector")
-    return InvalidArgument("--role takes reader or collector, not '", options.role, "'");
+  const std::optional<Grant::Role> role = RoleNamed(options.role);
+  if (!role)
+    return InvalidArgument("--role takes reader, collector or admin, not '", options.role, "'");
+  ASSIGN_OR_RETURN(const absl::Time expires, ParseExpiry(options.expires, RealClock().Now()));
   ASSIGN_OR_RETURN(const std::string token, NewToken());
   const bool by_token = options.certificate_name.empty();
-  const Grant grant{
-      .name = options.name,
-      .credential =
-          by_token ? CredentialOfToken(token) : CredentialOfCertificate(options.certificate_name),
-      .role = options.role == "reader" ? Grant::Role::kReader : Grant::Role::kCollector,
-      .scopes = options.scopes,
-      .created = RealClock().Now()};
+  const Grant grant{.name = options.name,
+                    .credential = by_token ? CredentialOfToken(token)
+                                           : CredentialOfCertificate(options.certificate_name),
+                    .role = *role,
+                    .scopes = options.scopes,
+                    .created = RealClock().Now(),
+                    .expires = expires};
   RETURN_IF_ERROR(CheckGrant(grant));
   const bool is_new =
       !IsPostgresUrl(options.database) && access(options.database.c_str(), F_OK) != 0;
@@ -85,10 +99,11 @@ absl::StatusOr<int> RunTokenList(const TokenListOptions& options) {
     Print(absl::StrCat(R"({"tokens":[)", absl::StrJoin(grants, ",", AppendJson), "]}\n"));
     return 0;
   }
-  Table table({"NAME", "ROLE", "SCOPES", "CERTIFICATE", "CREATED", "REVOKED"});
+  Table table({"NAME", "ROLE", "SCOPES", "CERTIFICATE", "CREATED", "EXPIRES", "REVOKED"});
   for (const Grant& grant : grants) {
     table.Add({Printable(grant.name), RoleOf(grant), Printable(absl::StrJoin(grant.scopes, ",")),
-               Printable(CertificateOf(grant)), FormatUtc(grant.created), RevokedAt(grant)});
+               Printable(CertificateOf(grant)), FormatUtc(grant.created), ExpiresAt(grant),
+               RevokedAt(grant)});
   }
   if (grants.empty()) {
     PrintNotice(
@@ -123,11 +138,13 @@ void AddTokenCommand(Command& program) {
     AddDatabase(command, options.database);
     Section section(command);
     section.Operand("NAME", &options.name, "A name for the token").required = true;
-    section.Add("--role", &options.role, "ROLE", "reader or collector").required = true;
+    section.Add("--role", &options.role, "ROLE", "reader, collector or admin").required = true;
     section
         .Add("--scope,--source", &options.scopes, "SCOPE",
              "A reader's SOURCE_GLOB[/NAMESPACE_GLOB], or a collector's source")
         .splits_at_commas = true;
+    section.Add("--expires", &options.expires, "DURATION",
+                "Refuse the token after this long, or from this date");
     section.Add("--certificate", &options.certificate_name, "NAME",
                 "Authorize client certificates with this name, instead of a token");
   }

@@ -108,8 +108,11 @@ absl::StatusOr<int> RunWait(const WaitOptions& options) {
   status.Update(WriteReport(options.junit, AsJunit(report), std::ios::trunc));
   status.Update(WriteReport(options.summary, AsMarkdown(report), std::ios::app));
   RETURN_IF_ERROR(status);
-  return report.last->outcome() == Response::OUTCOME_FAILED_FAST ? kExitFailedFast
-                                                                 : ExitCodeOf(report.last->state());
+  if (report.last->outcome() == Response::OUTCOME_FAILED_FAST) return kExitFailedFast;
+  // READY counts only if the service confirmed it, which the outcome says.
+  const bool unconfirmed =
+      report.last->state() == v1::READY && report.last->outcome() != Response::OUTCOME_READY;
+  return unconfirmed ? kExitCannotTell : ExitCodeOf(report.last->state());
 }
 
 }  // namespace

@@ -30,6 +30,9 @@ std::string ProblemWith(const Option& option, const std::string& value) {
   int64_t number = 0;
   if (option.positive && (!absl::SimpleAtoi(value, &number) || number < 1 || number > kMaxNumber))
     return absl::StrCat("it takes a whole number from 1 to ", kMaxNumber);
+  // CLI11 would clamp a number that does not fit.
+  if (std::holds_alternative<int64_t*>(option.field) && !absl::SimpleAtoi(value, &number))
+    return "it takes a whole number of up to 18 digits";
   return "";
 }
 

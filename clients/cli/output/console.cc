@@ -5,8 +5,13 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <unistd.h>
 
 #include "clients/cli/exit_codes.h"
@@ -31,13 +36,22 @@ absl::string_view ColourOf(v1::State state) {
   }
 }
 
-// GitHub Actions and Azure Pipelines run these logging commands wherever they appear in a log. A
-// JSON escape is used, so that JSON output keeps its meaning.
-std::string EscapeCiCommands(absl::string_view text) {
-  return absl::StrReplaceAll(text, {{"##[", "#\\u0023["}, {"##vso[", "#\\u0023vso["}});
-}
-
 }  // namespace
+
+// "##[" gets a JSON escape, so that JSON output keeps its meaning.
+std::string EscapeCiCommands(absl::string_view text) {
+  const std::string escaped =
+      absl::StrReplaceAll(text, {{"##[", "#\\u0023["}, {"##vso[", "#\\u0023vso["}});
+  if (!absl::StrContains(escaped, "::")) return escaped;
+  std::vector<std::string> lines = absl::StrSplit(escaped, '\n');
+  for (std::string& line : lines) {
+    // GitHub also skips Unicode spaces, so skip everything that is not visible ASCII.
+    const auto first = absl::c_find_if(line, absl::ascii_isgraph);
+    if (std::string_view(first, line.end()).starts_with("::"))
+      line.replace(first, first + 1, "\\x3a");
+  }
+  return absl::StrJoin(lines, "\n");
+}
 
 void Print(absl::string_view text) {
   const std::string escaped = EscapeCiCommands(text);

@@ -10,6 +10,10 @@
 
 namespace rollcall::cli {
 
+// Defuses what GitHub Actions and Azure Pipelines would run as a command in a log: "##[" anywhere,
+// and "::" at the start of a line.
+std::string EscapeCiCommands(absl::string_view text);
+
 // Writes to standard output and flushes. Exits the process if the write fails.
 void Print(absl::string_view text);
 // Writes one line to standard error, with control characters escaped.

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "clients/cli/output/console.h"
 #include "services/common/files.h"
 #include "services/common/status_macros.h"
 
@@ -27,6 +28,8 @@ absl::StatusOr<OutputFile> OutputFile::Create(const std::string& path) {
 }
 
 bool OutputFile::Write(absl::string_view text) {
+  std::string escaped;
+  if (path_ == "-") text = escaped = EscapeCiCommands(text);
   const bool written = gzfwrite(text.data(), text.size(), 1, file_.get()) == 1 &&
                        (path_.ends_with(".gz") || gzflush(file_.get(), Z_SYNC_FLUSH) == Z_OK);
   if (!written) status_.Update(WriteError(path_, errno));

@@ -30,15 +30,6 @@ std::string FirstLine(const std::string& text) {
   return Printable(text.substr(0, text.find('\n')));
 }
 
-// GitHub Actions runs a log line as a command if it begins with "::", after any whitespace.
-std::string EscapeQuotedLine(const std::string& line) {
-  std::string text = Printable(line);
-  const auto first = absl::c_find_if(text, absl::ascii_isgraph);
-  if (std::string_view(first, text.end()).starts_with("::"))
-    text.replace(first, first + 1, "\\x3a");
-  return text;
-}
-
 // Empty if no machines exist or are desired.
 std::string FormatTotals(const Verdicts& verdicts) {
   v1::Counts sum;
@@ -219,7 +210,7 @@ std::string RenderReasons(const Reasons& reasons, const std::string& indent, abs
       absl::StrAppend(&text, " (for ", FormatRoundedDuration(now - FromProto(reason.since())), ")");
     absl::StrAppend(&text, "  ", style.Dim("[" + Printable(reason.code()) + "]"), "\n");
     for (size_t i = 1; i < lines.size(); ++i)
-      absl::StrAppend(&text, indent, "  ", EscapeQuotedLine(lines[i]), "\n");
+      absl::StrAppend(&text, indent, "  ", Printable(lines[i]), "\n");
     if (reason.has_not_before()) {
       const absl::Time time = FromProto(reason.not_before());
       absl::StrAppend(&text, indent, "  not before ", FormatUtc(time), " (in ",

@@ -1,10 +1,13 @@
 #include "services/collector/files/recording.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
@@ -29,6 +32,11 @@ struct RawEvent {
   uint64_t version = 0;  // The resourceVersion, or 0 if there is none.
   std::vector<std::string> missing_locations;
   std::vector<v1::Record> watched;
+  // Where it is, for errors.
+  const Document* document = nullptr;
+  std::optional<size_t> item;
+
+  std::string Origin() const { return item ? document->OriginOfItem(*item) : document->Origin(); }
 };
 
 class Reader {
@@ -39,7 +47,20 @@ class Reader {
   absl::Status Read(const Document& document) {
     const absl::StatusOr<Json> json = parser_.Parse(document.json);
     may_contain_large_object_ = document.json.size() > kMaxObjectBytes;
-    return Annotate(document.origin, json.ok() ? ReadValue(*json, "", "") : json.status());
+    if (!json.ok()) return Annotate(document.OriginOfSyntaxError(), json.status());
+    document_ = &document;
+    item_.reset();
+    const absl::Status status = ReadValue(*json, "", "");
+    if (status.ok()) return status;
+    return Annotate(item_ ? document.OriginOfItem(*item_) : document.Origin(), status);
+  }
+
+  // Fails if only some pages of a list were read.
+  absl::Status CheckListsAreComplete() const {
+    if (paged_lists_.empty()) return absl::OkStatus();
+    return InvalidArgument(paged_lists_.begin()->second.origin,
+                           ": this is one page of a longer list (metadata.continue is set), and "
+                           "other pages are missing; save it with 'kubectl get -o yaml'");
   }
 
   std::vector<RawEvent> TakeEvents() { return std::move(events_); }
@@ -49,11 +70,16 @@ class Reader {
   absl::Status ReadValue(const Json& value, const std::string& list_version,
                          const std::string& list_kind) {
     if (value.IsArray()) {
-      for (const Json& item : value.Items())
+      const bool is_outermost = !item_;
+      size_t index = 0;
+      for (const Json& item : value.Items()) {
+        if (is_outermost) item_ = index++;
         RETURN_IF_ERROR(ReadValue(item, list_version, list_kind));
+      }
       return absl::OkStatus();
     }
     if (!value.IsObject()) return NotKubernetes();
+    if (!item_) RETURN_IF_ERROR(CheckKeysAreUnique(value));
     if (value["rollcallExport"].exists()) return ReadExportHeader(value);
     if (value["revision"].exists() && value["object"]["source"].exists())
       return ReadExportedEntry(value);
@@ -63,6 +89,7 @@ class Reader {
       return InvalidArgument("this is an error from the API server: ",
                              Excerpt(value["message"].String()));
     if (absl::EndsWith(kind, "List") && !value["metadata"]["name"].exists()) {
+      TrackPage(kind, value);
       if (!value["items"].exists()) return absl::OkStatus();
       return ReadValue(value["items"], value["apiVersion"].String(),
                        std::string(absl::StripSuffix(kind, "List")));
@@ -74,6 +101,34 @@ class Reader {
     }
     if (kind.empty() && list_kind.empty()) return ReadCloudReply(value);
     return ReadObject(value, list_version, list_kind, events_.emplace_back());
+  }
+
+  // Only the first of equal keys would be read.
+  static absl::Status CheckKeysAreUnique(const Json& value) {
+    absl::flat_hash_set<absl::string_view> keys;
+    for (const auto& [key, field] : value.Fields()) {
+      if (!keys.insert(key).second && (key == "items" || key == "kind" || key == "metadata"))
+        return InvalidArgument("'", key, "' appears twice; put a line of --- between the objects");
+    }
+    return absl::OkStatus();
+  }
+
+  // The pages of one list share a resourceVersion. Each but the last says that more follow.
+  void TrackPage(const std::string& kind, const Json& list) {
+    const Json metadata = list["metadata"];
+    const std::string key = absl::StrCat(kind, " ", metadata["resourceVersion"].String());
+    const auto earlier = paged_lists_.find(key);
+    const int64_t remaining = metadata["remainingItemCount"].Int();
+    const bool continues = !metadata["continue"].String().empty();
+    if (earlier == paged_lists_.end()) {
+      if (continues) paged_lists_[key] = {document_->Origin(), remaining};
+      return;
+    }
+    // With a selector, the API server does not count the remaining items.
+    int64_t& expected = earlier->second.remaining;
+    if (expected != 0 && expected != std::ssize(list["items"].Items()) + remaining) return;
+    expected = remaining;
+    if (!continues) paged_lists_.erase(earlier);
   }
 
   absl::Status ReadCloudReply(const Json& value) {
@@ -149,6 +204,8 @@ class Reader {
         object["apiVersion"].exists() ? object["apiVersion"].String() : list_version;
     const std::string kind = object["kind"].exists() ? object["kind"].String() : list_kind;
     if (api_version.empty() || kind.empty()) return NotKubernetes();
+    event.document = document_;
+    event.item = item_;
     if (may_contain_large_object_ && object.Serialize().size() > kMaxObjectBytes)
       return InvalidArgument(
           "a ", Excerpt(kind, 60),
@@ -181,7 +238,33 @@ class Reader {
   JsonParser parser_;
   bool may_contain_large_object_ = false;
   std::vector<RawEvent> events_;
+  const Document* document_ = nullptr;
+  std::optional<size_t> item_;  // The index of the item of `document_` that is being read.
+  struct PagedList {
+    std::string origin;
+    int64_t remaining = 0;
+  };
+  std::map<std::string, PagedList> paged_lists_;  // Those whose last page has not been read.
 };
+
+// Only a watch shows that an object was deleted and created again. In snapshots, two objects of one
+// name are probably from two clusters, and neither may hide the other.
+absl::Status CheckNoNamesakes(const std::vector<RawEvent>& events) {
+  absl::flat_hash_map<std::string, const RawEvent*> by_name;
+  for (const RawEvent& event : events) {
+    // A uid with a slash was made up, for an object that had none.
+    if (event.document == nullptr || !event.record || event.from_watch ||
+        event.record->category() == v1::Record::CATEGORY_SUPPORTING ||
+        absl::StrContains(event.record->uid(), '/'))
+      continue;
+    const std::string name = FullName(RefTo("", *event.record));
+    const RawEvent& first = *by_name.try_emplace(name, &event).first->second;
+    if (first.record->uid() == event.record->uid()) continue;
+    return InvalidArgument(event.Origin(), ": ", name, " has another uid at ", first.Origin(),
+                           ", so the input is from two clusters or two times; give one at a time");
+  }
+  return absl::OkStatus();
+}
 
 // In a scrubbed or edited dump, several objects can have one uid. This gives each its own, and
 // updates the owner references to match.
@@ -241,6 +324,8 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
   // By full name, which only one object has at a time.
   absl::flat_hash_map<std::string, CurrentObject> objects_by_name;
   std::vector<RawEvent> events = reader.TakeEvents();
+  RETURN_IF_ERROR(reader.CheckListsAreComplete());
+  RETURN_IF_ERROR(CheckNoNamesakes(events));
   SeparateSharedUids(events);
   for (RawEvent& raw : events) {
     FileEvent& event = recording.events.emplace_back(

@@ -23,7 +23,9 @@ class RecordHandler final : public kube::Handler {
   void ListItem(JsonParser& parser, const Json& object) override {
     if (auto record = Read(parser, object)) listed_.emplace_back(*record);
   }
-  void EndList(std::optional<absl::Time> gap_since) override {
+  void EndList(std::optional<absl::Time> gap_since, bool missed_changes) override {
+    // An object may have changed and changed back, which leaves its record as it was.
+    if (missed_changes) observer_.Gap(*std::exchange(gap_since, std::nullopt), clock_.Now());
     observer_.Replace(scope_, std::exchange(listed_, {}), clock_.Now(), gap_since);
   }
 
@@ -53,9 +55,10 @@ class RecordHandler final : public kube::Handler {
 
 class KubeFeed final : public Feed, private ProviderSubscription {
  public:
-  KubeFeed(kube::Config config, WatchScope watch_scope, const Providers& providers,
+  KubeFeed(kube::Config config, const WatchScope& watch_scope, const Providers& providers,
            const Clock& clock, kube::WatchTimings timings)
-      : ProviderSubscription(providers, std::move(watch_scope)),
+      : ProviderSubscription(providers, watch_scope),
+        reads_version_(!absl::c_linear_search(watch_scope.without, "/version")),
         credentials_(std::move(config), clock),
         clock_(clock),
         timings_(timings),
@@ -64,7 +67,7 @@ class KubeFeed final : public Feed, private ProviderSubscription {
 
   kube::Credentials& credentials() { return credentials_; }
 
-  absl::StatusOr<std::string> Identify() override { return kube::ReadIdentity(identity_api_); }
+  absl::StatusOr<std::string> Identify() override { return watch_->identity().Read(identity_api_); }
 
   void Start(Observer& observer) override {
     observer_ = &observer;
@@ -73,12 +76,13 @@ class KubeFeed final : public Feed, private ProviderSubscription {
   }
   void Stop() override {
     identity_api_.http().Close();
+    credentials_.Cancel();
     watch_->Stop();
   }
 
   v1::Coverage Coverage() const override {
     v1::Coverage coverage = watch_->Coverage();
-    if (!coverage.discovered()) return coverage;
+    if (!coverage.discovered() || !reads_version_) return coverage;
     absl::MutexLock lock(&mutex_);
     v1::ScopeCoverage& version = *coverage.add_scopes() = version_coverage_;
     *version.mutable_age() = ToProto(clock_.Elapsed() - version_read_at_);
@@ -125,6 +129,7 @@ class KubeFeed final : public Feed, private ProviderSubscription {
     observer_->CoverageChanged();
   }
 
+  bool reads_version_;
   kube::Credentials credentials_;
   const Clock& clock_;
   kube::WatchTimings timings_;
@@ -138,11 +143,11 @@ class KubeFeed final : public Feed, private ProviderSubscription {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config, WatchScope watch_scope,
+absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config,
+                                                  const WatchScope& watch_scope,
                                                   const Providers& providers, const Clock& clock,
                                                   kube::WatchTimings timings) {
-  auto feed = std::make_unique<KubeFeed>(std::move(config), std::move(watch_scope), providers,
-                                         clock, timings);
+  auto feed = std::make_unique<KubeFeed>(std::move(config), watch_scope, providers, clock, timings);
   // Only a missing plugin is fatal. Other plugin failures may be temporary, and are reported like
   // an unreachable server.
   if (const absl::Status status = feed->credentials().Get().status(); absl::IsNotFound(status)) {

@@ -9,7 +9,8 @@ namespace rollcall {
 
 // Watches a Kubernetes cluster.
 // INVALID_ARGUMENT if the context's exec plugin is not installed.
-absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config, WatchScope watch_scope,
+absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config,
+                                                  const WatchScope& watch_scope,
                                                   const Providers& providers, const Clock& clock,
                                                   kube::WatchTimings timings = {});
 

@@ -23,7 +23,7 @@ class LineHandler final : public kube::Handler {
   void ListItem(JsonParser& /*parser*/, const Json& object) override {
     if (IsWanted(object)) listed_[UidOf(object)] = Serialize(object);
   }
-  void EndList(std::optional<absl::Time> /*gap_since*/) override {
+  void EndList(std::optional<absl::Time> /*gap_since*/, bool /*missed_changes*/) override {
     std::erase_if(known_, [this](const auto& known) {
       if (!listed_.contains(known.first)) recorder_.Write("DELETED", known.second);
       return !listed_.contains(known.first);

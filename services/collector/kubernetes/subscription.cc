@@ -20,7 +20,10 @@ ProviderSubscription::ProviderSubscription(const Providers& providers, WatchScop
 }
 
 bool ProviderSubscription::ShouldWatch(const Provider* provider, const KindInfo& kind) const {
-  return kind.in_kubernetes() && kind.derived_from.empty() &&
+  const bool is_excluded = absl::c_any_of(watch_scope_.without, [&kind](const std::string& name) {
+    return name == kind.plural || name == absl::StrCat(kind.plural, ".", kind.group);
+  });
+  return kind.in_kubernetes() && kind.derived_from.empty() && !is_excluded &&
          (selected_providers_.empty() || kind.shared || selected_providers_.contains(provider));
 }
 
@@ -42,11 +45,19 @@ bool ProviderSubscription::WantsGroup(const std::string& group) const {
   });
 }
 
-std::vector<std::pair<std::string, std::string>> ProviderSubscription::ExpectedKinds() const {
-  std::vector<std::pair<std::string, std::string>> kinds;
-  for (const Providers::Entry& entry : providers_.kinds()) {
-    if (ShouldWatch(entry.provider, entry.info))
-      kinds.emplace_back(entry.info.group, entry.info.name);
+std::vector<kube::ExpectedKind> ProviderSubscription::ExpectedKinds() const {
+  std::vector<kube::ExpectedKind> kinds;
+  for (const auto& [provider, info] : providers_.kinds()) {
+    // A service may hold objects from an earlier run. A direct query has none to lose, but must not
+    // report its target as deleted.
+    const auto is_it = [kind = info.kind()](const KindInfo& target) {
+      return target.kind() == kind;
+    };
+    const bool check_crd =
+        watch_scope_.targets.empty() || absl::c_any_of(watch_scope_.targets, is_it);
+    if (ShouldWatch(provider, info))
+      kinds.push_back(
+          {.kind = {info.group, info.name}, .plural = info.plural, .check_crd = check_crd});
   }
   return kinds;
 }

@@ -20,6 +20,8 @@ struct WatchScope {
   // The entry of `namespaces` that is only a default, if any. A kind with a fixed namespace is
   // watched there instead.
   std::string default_namespace;
+  // Resources not to watch, each as PLURAL or PLURAL.GROUP.
+  std::vector<std::string> without;
 };
 
 // Subscribes to the kinds that the providers read.
@@ -28,7 +30,7 @@ class ProviderSubscription : public kube::Subscriber {
   ProviderSubscription(const Providers& providers, WatchScope watch_scope);
 
   bool WantsGroup(const std::string& group) const override;
-  std::vector<std::pair<std::string, std::string>> ExpectedKinds() const override;
+  std::vector<kube::ExpectedKind> ExpectedKinds() const override;
   absl::StatusOr<std::string> ChooseVersion(const std::string& group, const std::string& kind,
                                             const std::vector<std::string>& served) const override;
   std::vector<kube::Collection> Narrow(kube::Collection collection,

@@ -10,8 +10,10 @@
 namespace rollcall {
 namespace {
 
-v1::Scope ScopeIn(const std::string& partition, Kind kind) {
-  return NewScope(std::string(kind.group), std::string(kind.name), partition);
+v1::Scope ScopeIn(const std::string& partition, Kind kind, const std::set<std::string>& locations) {
+  v1::Scope scope = NewScope(std::string(kind.group), std::string(kind.name), partition);
+  scope.mutable_locations()->Add(locations.begin(), locations.end());
+  return scope;
 }
 
 }  // namespace
@@ -21,7 +23,8 @@ Poller::Poller(std::unique_ptr<CloudApi> api, const Clock& clock)
   absl::MutexLock lock(&poll_mutex_);
   for (const std::string& partition : partitions_) {
     for (std::vector<Kind>& kinds : api_->KindGroups())
-      listings_[partition].push_back({.kinds = std::move(kinds)});
+      listings_[partition].push_back(
+          {.kinds = std::move(kinds), .locations = api_->Locations(partition)});
   }
   PublishCoverage();
 }
@@ -74,6 +77,10 @@ absl::Status Poller::Deliver(const std::string& partition, absl::StatusOr<CloudR
   std::optional<absl::Time> gap_since;
   if (last_poll_failed) gap_since = clock_.Now() - (clock_.Elapsed() - listing.polled_at);
   listing.records = std::move(reply->records);
+  // The list of a region may include its zones.
+  for (const v1::Record& record : listing.records) {
+    if (!listing.locations.empty()) listing.locations.insert(record.location());
+  }
   listing.status = v1::ScopeCoverage::WATCHING;
   listing.polled_at = started_at;
   for (const Kind kind : listing.kinds) {
@@ -81,7 +88,7 @@ absl::Status Poller::Deliver(const std::string& partition, absl::StatusOr<CloudR
     for (const v1::Record& record : listing.records) {
       if (KindOf(record) == kind) records.emplace_back(record);
     }
-    observer.Replace(ScopeIn(partition, kind), std::move(records), clock_.Now(),
+    observer.Replace(ScopeIn(partition, kind, listing.locations), std::move(records), clock_.Now(),
                      std::exchange(gap_since, std::nullopt));
   }
   return absl::OkStatus();
@@ -110,7 +117,7 @@ void Poller::PublishCoverage() {
       missing_locations_.insert(listing.missing_locations.begin(), listing.missing_locations.end());
       for (const Kind kind : listing.kinds) {
         PublishedScope& scope = scopes_[{partition, std::string(kind.name)}];
-        *scope.coverage.mutable_scope() = ScopeIn(partition, kind);
+        *scope.coverage.mutable_scope() = ScopeIn(partition, kind, listing.locations);
         scope.coverage.set_status(listing.status);
         scope.coverage.set_problem(listing.problem);
         scope.polled_at = listing.polled_at;

@@ -33,6 +33,7 @@ class Poller {
   // The last known state of one kind group in one partition.
   struct Listing {
     std::vector<Kind> kinds;
+    std::set<std::string> locations;  // Empty means all.
     std::vector<v1::Record> records;
     std::set<std::string> missing_locations;
     v1::ScopeCoverage::Status status = v1::ScopeCoverage::LISTING;

@@ -13,6 +13,7 @@
 
 #include "services/common/address.h"
 #include "services/common/files.h"
+#include "services/common/http/proxy.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 
@@ -86,10 +87,9 @@ void SetConnectionOptions(Transfer& transfer, const Url& url, const ConnectionOp
     curl_easy_setopt(handle, CURLOPT_CONNECT_TO, transfer.connect_to.get());
   }
   curl_easy_setopt(handle, CURLOPT_URL, address.c_str());
-  if (connection.proxy || IsLoopback(url.host)) {
-    curl_easy_setopt(handle, CURLOPT_PROXY, connection.proxy.value_or("").c_str());
-    curl_easy_setopt(handle, CURLOPT_NOPROXY, "");
-  }
+  curl_easy_setopt(handle, CURLOPT_PROXY,
+                   connection.proxy.value_or(ProxyFromEnvironment(url)).c_str());
+  curl_easy_setopt(handle, CURLOPT_NOPROXY, "");
   curl_easy_setopt(handle, CURLOPT_SSLVERSION, CURL_SSLVERSION_TLSv1_2);
   if (!connection.ca.empty() || connection.skip_verification) {
     curl_easy_setopt(handle, CURLOPT_CAINFO, nullptr);
@@ -117,6 +117,8 @@ void SetRequest(Transfer& transfer) {
   curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, 10L);
+  // A load balancer may drop an idle connection silently, and a request on it would then hang.
+  curl_easy_setopt(handle, CURLOPT_MAXAGE_CONN, 15L);
   curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, absl::ToInt64Milliseconds(request.timeout));
   curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer.error.data());
   curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, OnHeader);
@@ -172,6 +174,14 @@ absl::StatusOr<HttpResponse> HttpClient::Send(const HttpRequest& request,
         absl::StrCat(url->Authority(), ": ", ErrorMessage(transfer, static_cast<CURLcode>(*code))));
   }
   transfer.response.status = transfer.Status();
+  const char* redirect = nullptr;
+  curl_easy_getinfo(transfer.handle, CURLINFO_REDIRECT_URL, &redirect);
+  if (redirect != nullptr) transfer.response.redirect = redirect;
+  // A relative redirect was resolved against the server name, which stood in for the host.
+  if (const auto target = Url::Parse(transfer.response.redirect);
+      target && target->host == connection.server_name)
+    transfer.response.redirect =
+        absl::StrCat(target->scheme, "://", url->host, ":", target->port, target->rest);
   return std::move(transfer.response);
 }
 

@@ -19,7 +19,7 @@ struct ConnectionOptions {
   std::string server_name;  // Expected in the certificate, in place of the URL's host.
   std::string client_certificate;
   std::string client_key;
-  // If unset, the proxy environment variables apply, except to loopback. Empty means no proxy.
+  // If unset, ProxyFromEnvironment() decides. Empty means no proxy.
   std::optional<std::string> proxy;
   bool compress = true;
 };
@@ -37,6 +37,7 @@ struct HttpResponse {
   int status = 0;
   std::map<std::string, std::string> headers;  // Names in lower case.
   std::string body;
+  std::string redirect;  // The absolute URL that a 3xx reply points to.
 
   std::optional<absl::Duration> RetryAfter() const;
 };

@@ -34,7 +34,8 @@ struct WebReply {
 };
 
 // An HTTP server for GET and HEAD only. Every reply has a Content-Security-Policy that forbids
-// framing and content from other origins.
+// framing and content from other origins. A connection carries one request, and no client can delay
+// the probes.
 class WebServer {
  public:
   // Called on any of the server's threads, and may block.

@@ -10,10 +10,12 @@ namespace rollcall {
 namespace {
 
 constexpr int kMaxStandbys = 16;
+// A hello and a heartbeat are stored whole, in the state of their source.
+constexpr size_t kMaxReportBytes = size_t{2} << 20U;
 
 }  // namespace
 
-absl::Status Ingest::Forget(const std::string& source) {
+absl::Status Ingest::AcquireIdle(const std::string& source) {
   if (fleet_.FindSource(source) == nullptr)
     return absl::NotFoundError(absl::StrCat("no source is named ", Excerpt(source, 253),
                                             "; 'rollcall sources' lists them"));
@@ -25,6 +27,11 @@ absl::Status Ingest::Forget(const std::string& source) {
     return absl::UnavailableError(
         absl::StrCat("another replica is writing source ", source, "; try again"));
   collectors_.erase(source);
+  return absl::OkStatus();
+}
+
+absl::Status Ingest::Forget(const std::string& source) {
+  RETURN_IF_ERROR(AcquireIdle(source));
   PendingFor(source).Forget();
   return absl::OkStatus();
 }
@@ -35,6 +42,8 @@ void Ingest::Receive(const Peer& peer, v1::SyncRequest request) {
   absl::Status status;
   if (is_new != request.has_hello()) {
     status = InvalidArgument("a stream must begin with a hello, and have only one");
+  } else if (!request.has_batch() && request.ByteSizeLong() > kMaxReportBytes) {
+    status = InvalidArgument("a hello or a heartbeat is over 2 MiB");
   } else {
     status = is_new ? HandleHello(peer, std::move(*request.mutable_hello()))
                     : Handle(peer, std::move(request));
@@ -57,10 +66,22 @@ absl::Status Ingest::CheckIdentity(const v1::Hello& hello) const {
       hello.identity(), "); choose another --source, or pass --rebuilt if this one replaces it"));
 }
 
+absl::Status Ingest::CheckQuota(const std::string& source, const v1::SourceState& state) const {
+  if (std::cmp_less(BytesStoredToday(state, clock_.Now()), limits_.max_mib_per_day << 20U))
+    return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("source ", source, " has stored its limit of ", limits_.max_mib_per_day,
+                   " MiB today, and is refused until 00:00 UTC; find the object that keeps "
+                   "changing, or raise the service's --max-mib-per-day"));
+}
+
 absl::Status Ingest::HandleHello(const Peer& peer, v1::Hello hello) {
   RETURN_IF_ERROR(CheckSourceName(hello.source()));
   if (hello.run().empty()) return InvalidArgument("the hello has no run id");
   RETURN_IF_ERROR(CheckIdentity(hello));
+  if (const Source* known = fleet_.FindSource(hello.source());
+      known != nullptr && !known->state().refusal().empty())
+    RETURN_IF_ERROR(CheckQuota(hello.source(), known->state()));
   const auto is_new = [this](const std::string& name) {
     return fleet_.FindSource(name) == nullptr;
   };
@@ -68,10 +89,10 @@ absl::Status Ingest::HandleHello(const Peer& peer, v1::Hello hello) {
       fleet_.sources().size() +
               absl::c_count_if(pending_by_source_,
                                [&](const auto& entry) { return is_new(entry.first); }) >=
-          max_sources_) {
+          limits_.max_sources) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the service has reached its limit of ",
-                     Pluralize(static_cast<int64_t>(max_sources_), "source"),
+                     Pluralize(static_cast<int64_t>(limits_.max_sources), "source"),
                      "; use 'rollcall sources forget', or raise its --max-sources"));
   }
   if (StandbyCount(hello.source()) >= kMaxStandbys)
@@ -165,13 +186,21 @@ absl::Status Ingest::Handle(const Peer& peer, v1::SyncRequest request) {
   if (ActivePeer(source) != peer)
     return InvalidArgument("a collector must wait for Welcome before it sends anything else");
   PendingCommit& pending = PendingFor(source);
-  if (request.has_batch()) {
-    RETURN_IF_ERROR(pending.Add(std::move(*request.mutable_batch())));
+  const auto acknowledge = [&] {
     replies_.emplace_back(Reply{peer})
         .response.mutable_acknowledgement()
         ->set_batch(pending.state().last_batch());
+  };
+  if (request.has_batch()) {
+    if (absl::Status quota = CheckQuota(source, pending.state()); !quota.ok()) {
+      pending.MarkRefused(quota.message());
+      return quota;
+    }
+    RETURN_IF_ERROR(pending.Add(std::move(*request.mutable_batch())));
+    acknowledge();
   } else if (request.has_heartbeat()) {
     pending.Heartbeat(std::move(*request.mutable_heartbeat()));
+    acknowledge();
   } else if (request.has_confirmation()) {
     v1::Confirmation& confirmation = *request.mutable_confirmation();
     pending.Heartbeat(std::move(*confirmation.mutable_coverage()));

@@ -21,6 +21,12 @@ class CollectorPeer {
   virtual void Close(absl::Status status) = 0;
 };
 
+struct IngestLimits {
+  size_t max_sources = 50'000;
+  // For each source. A rollout of 5,000 machines stores about 100 MiB.
+  size_t max_mib_per_day = 4096;
+};
+
 // Chooses the active collector for each source, and makes what it sends durable. Everything
 // received from all collectors goes into one commit, and is acknowledged only after that commit.
 class Ingest {
@@ -36,13 +42,15 @@ class Ingest {
   };
 
   Ingest(const Fleet& fleet, Store& store, SourceLeases& leases, const Clock& clock,
-         size_t max_sources)
-      : fleet_(fleet), store_(store), leases_(leases), clock_(clock), max_sources_(max_sources) {}
+         IngestLimits limits)
+      : fleet_(fleet), store_(store), leases_(leases), clock_(clock), limits_(limits) {}
 
   void Receive(const Peer& peer, v1::SyncRequest request);
   void Disconnect(const Peer& peer);
   // Closes every stream, and discards everything that has not been committed.
   void CloseAll(const absl::Status& status);
+  // Takes the lease on a source that has no collector, so that it can be changed.
+  absl::Status AcquireIdle(const std::string& source);
   // Stages the removal of a source. Fails if it has a collector.
   absl::Status Forget(const std::string& source);
 
@@ -74,6 +82,7 @@ class Ingest {
 
   absl::Status HandleHello(const Peer& peer, v1::Hello hello);
   absl::Status CheckIdentity(const v1::Hello& hello) const;
+  absl::Status CheckQuota(const std::string& source, const v1::SourceState& state) const;
   absl::Status Handle(const Peer& peer, v1::SyncRequest request);
   bool MayActivate(const v1::Hello& hello, const SourceCollectors& collectors) const;
   // Returns false if the peer must stay in the standby queue.
@@ -89,7 +98,7 @@ class Ingest {
   Store& store_;
   SourceLeases& leases_;
   const Clock& clock_;
-  size_t max_sources_;
+  IngestLimits limits_;
   absl::flat_hash_map<Peer, Session> sessions_;
   std::map<std::string, SourceCollectors> collectors_;
 

@@ -1,5 +1,7 @@
 #include "services/engine/ingest/pending_commit.h"
 
+#include <set>
+
 #include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_set.h>
 
@@ -17,7 +19,52 @@ bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
   const v1::Scope& scope = inventory.scope();
   return !inventory.has_scope() ||
          (KindOf(record) == Kind{scope.group(), scope.kind()} &&
-          (scope.namespace_().empty() || scope.namespace_() == record.namespace_()));
+          (scope.namespace_().empty() || scope.namespace_() == record.namespace_()) &&
+          IsInLocations(scope, record.location()));
+}
+
+int64_t DayOf(absl::Time time) { return absl::ToUnixSeconds(time) / (24 * 60 * 60); }
+
+// Remembers which scopes have been listed, so that a lost permission can be told from one that was
+// never granted. Narrowing the collector's scope starts afresh.
+void TrackListedScopes(v1::SourceState& state) {
+  if (!state.coverage().discovered()) return;
+  using Id = std::tuple<absl::string_view, absl::string_view, absl::string_view>;
+  const auto id = [](const v1::Scope& s) { return Id(s.group(), s.kind(), s.namespace_()); };
+  // A kind whose discovery failed is reported without its namespaces, which would look like a
+  // change
+  // of scope.
+  const auto is_undiscovered = [&state](const v1::Scope& scope) {
+    return absl::c_any_of(state.coverage().scopes(), [&scope](const v1::ScopeCoverage& entry) {
+      return entry.status() == v1::ScopeCoverage::FAILING && entry.scope().namespace_().empty() &&
+             Overlaps(scope, {entry.scope().group(), entry.scope().kind()}, "");
+    });
+  };
+  std::set<std::string> namespaces;
+  for (const v1::ScopeCoverage& entry : state.coverage().scopes())
+    namespaces.insert(entry.scope().namespace_());
+  namespaces.erase("");
+  const bool narrowed = !namespaces.empty() && (state.namespaces().empty() ||
+                                                !absl::c_includes(namespaces, state.namespaces()));
+  std::set<Id> before;
+  for (const v1::Scope& scope : state.listed()) before.insert(id(scope));
+
+  google::protobuf::RepeatedPtrField<v1::Scope> listed;
+  for (const v1::ScopeCoverage& entry : state.coverage().scopes()) {
+    const bool is_watching = entry.status() == v1::ScopeCoverage::WATCHING;
+    if (is_watching || (!narrowed && entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
+                        before.contains(id(entry.scope()))))
+      *listed.Add() = entry.scope();
+  }
+  bool has_undiscovered = false;
+  for (const v1::Scope& scope : state.listed()) {
+    if (narrowed || scope.namespace_().empty() || !is_undiscovered(scope)) continue;
+    *listed.Add() = scope;
+    has_undiscovered = true;
+  }
+  state.mutable_listed()->Swap(&listed);
+  if (has_undiscovered && namespaces.empty()) return;
+  state.mutable_namespaces()->Assign(namespaces.begin(), namespaces.end());
 }
 
 }  // namespace
@@ -31,12 +78,16 @@ PendingCommit::PendingCommit(std::string name, const Source* source, std::vector
 void PendingCommit::Begin(const v1::Hello& hello) {
   if (!hello.identity().empty() || hello.replace_identity()) state_.set_identity(hello.identity());
   state_.set_collector_version(hello.version());
+  state_.clear_refusal();
+
   if (hello.run() == state_.run()) return;
 
   if (!state_.run().empty()) RecordGap(absl::FromUnixMillis(state_.last_heard()));
   state_.set_run(hello.run());
 
   state_.clear_last_batch();
+  TrackListedScopes(state_);  // Release 0.1.0 stored only the coverage.
+
   // The previous run's coverage does not apply to this one.
   state_.clear_coverage();
   replay::OnNewRun(hello, now_, state_);
@@ -93,9 +144,15 @@ void PendingCommit::Heartbeat(v1::Coverage coverage) {
     if (now_ - since > kSilentAfter) LogGap();
     state_.clear_unlogged_gap_since();
   }
+
   *state_.mutable_coverage() = std::move(coverage);
+  TrackListedScopes(state_);
   replay::OnHeartbeat(state_);
   state_.set_last_heard(absl::ToUnixMillis(now_));
+}
+
+int64_t BytesStoredToday(const v1::SourceState& state, absl::Time now) {
+  return state.quota_day() == DayOf(now) ? state.quota_bytes() : 0;
 }
 
 void PendingCommit::Forget() {
@@ -190,6 +247,9 @@ void PendingCommit::LogGap() {
 }
 
 void PendingCommit::Log(LogEntry::Type type, RecordPtr record, absl::Time observed) {
+  if (state_.quota_day() != DayOf(now_)) state_.clear_quota_bytes();
+  state_.set_quota_day(DayOf(now_));
+  state_.set_quota_bytes(state_.quota_bytes() + static_cast<int64_t>(record->ByteSizeLong()));
   if (state_.unlogged_gap_since() != 0) LogGap();
   entries_.push_back(
       {.type = type, .source = name_, .observed = observed, .record = std::move(record)});

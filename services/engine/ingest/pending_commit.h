@@ -12,6 +12,9 @@
 
 namespace rollcall {
 
+// The size of the records that the source has stored on the day (UTC) of `now`.
+int64_t BytesStoredToday(const v1::SourceState& state, absl::Time now);
+
 // What one source has sent since the last commit, converted to log entries. It is an overlay that
 // leaves the fleet unchanged, because a change must not affect verdicts until it is durable.
 class PendingCommit {
@@ -30,6 +33,7 @@ class PendingCommit {
   void Heartbeat(v1::Coverage coverage);
   // Removes every object, and then the source.
   void Forget();
+  void MarkRefused(absl::string_view why) { state_.set_refusal(std::string(why)); }
   void MarkConfirmed() { state_.set_last_confirmed(absl::ToUnixMillis(now_)); }
 
  private:

@@ -26,6 +26,7 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
   summary.set_standby_collectors(ingest.StandbyCount(source.name()));
   summary.set_recorded(!source.IsComplete());
   summary.set_identity(state.identity());
+  summary.set_refusal(state.refusal());
   summary.set_collector_version(state.collector_version());
   summary.set_gaps(static_cast<int32_t>(state.gaps()));
   return summary;
@@ -154,6 +155,9 @@ absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const In
     v1::Source& summary = *response.add_sources() = Summarize(next->second, ingest, now);
     if (access.AllowsAllOf(next->first)) {
       providers.Summarize(next->second, summary);
+      for (const std::string& other : fleet.DuplicatesOf(next->second)) {
+        if (access.AllowsAllOf(other)) summary.add_same_cluster_as(other);
+      }
     } else {
       Redact(next->second, access, summary);
     }

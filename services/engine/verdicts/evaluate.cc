@@ -101,7 +101,8 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
   }
   const absl::Time as_of = CheckEvidence(view, providers, findings);
   if (!record.location().empty())
-    CheckLocation(ViewAccess::SourceOf(view), record.location(), findings);
+    CheckLocation(ViewAccess::SourceOf(view), {record.group(), record.kind(), record.namespace_()},
+                  record.location(), findings);
 
   // The pool state must not depend on the caller, so compute it before applying the requirements.
   const PoolEntry& stored =

@@ -1,68 +1,48 @@
 #include "services/engine/verdicts/evaluate_query.h"
 
 #include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_join.h>
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/engine/verdicts/evidence.h"
+#include "services/engine/verdicts/match_counts.h"
 
 namespace rollcall {
 namespace {
+
+// A query runs on the thread that every caller shares, so its work is limited. One step is about
+// what it takes to test one object against a target.
+constexpr size_t kMaxSteps = 3'000'000;
+constexpr size_t kStepsPerSource = 10;
+constexpr size_t kStepsPerSuggestion = 5;
+constexpr size_t kStepsPerRepeatedMatch = 30;
+// For each machine of an object that is evaluated a second time, under other requirements.
+constexpr size_t kStepsPerRepeatedMachine = 100;
+
+// What the targets of one query share.
+struct QueryState {
+  struct Evaluated {
+    v1::Verdict summary;  // Only what choosing and counting the object need.
+    std::vector<MachineFinding> machines;
+    std::optional<v1::Verdict> unreported;
+  };
+
+  QueryResult result;
+  MatchCounts match_counts;
+  // By object, and by the hash of the requirements.
+  absl::flat_hash_map<const Object*, std::map<size_t, Evaluated>> evaluated;
+  size_t steps = 0;
+};
 
 // The objects of one source that match one target.
 struct SourceMatches {
   const Source* source = nullptr;
   std::vector<Scope> scopes;   // Where the target's objects are, or would be.
   bool may_have_kind = false;  // The source has the kind, or that is not known yet.
+  bool not_installed = false;
   View::Objects objects;
-};
-
-// The counts that min_ready and min_sources are checked against. Targets may overlap, and each
-// machine counts once.
-class MatchCounts {
- public:
-  void Add(const Evaluation& evaluation, const v1::Record& record) {
-    const v1::ObjectRef& object = evaluation.verdict.object();
-    if (object.uid().empty()) return;
-    sources_.insert(object.source());
-    int listed = 0;
-    for (const MachineFinding& machine : evaluation.machines) {
-      if (machine.stage != v1::Machine::READY) continue;
-      const bool is_node = machine.record->category() == v1::Record::CATEGORY_NODE;
-      (is_node ? nodes_ : machines_).insert(machine.record);
-      ++listed;
-    }
-    if (!IsPool(record)) return;
-    const bool is_cluster = record.category() == v1::Record::CATEGORY_CLUSTER;
-    const std::string cluster = absl::StrJoin(
-        {object.source(), object.location(), object.namespace_(), object.cluster()}, "/");
-    unlisted_[cluster][is_cluster ? "" : object.uid()] =
-        evaluation.verdict.counts().ready() - listed;
-  }
-
-  size_t sources() const { return sources_.size(); }
-  int64_t Ready() const {
-    // One pool may count a machine, and another its Node.
-    absl::flat_hash_set<absl::string_view> provider_ids;
-    for (const v1::Record* machine : machines_) provider_ids.insert(machine->alias());
-    int64_t ready = std::ssize(machines_) + absl::c_count_if(nodes_, [&](const v1::Record* node) {
-                      return node->alias().empty() || !provider_ids.contains(node->alias());
-                    });
-    for (const auto& [cluster, pools] : unlisted_) {
-      for (const auto& [uid, count] : pools)
-        ready += uid.empty() || !pools.contains("") ? count : 0;
-    }
-    return ready;
-  }
-
- private:
-  std::set<std::string> sources_;
-  absl::flat_hash_set<const v1::Record*> machines_;
-  absl::flat_hash_set<const v1::Record*> nodes_;
-  // Ready machines known only from a status count, by cluster and pool uid. The uid "" means the
-  // whole cluster.
-  std::map<std::string, std::map<std::string, int64_t>> unlisted_;
 };
 
 void CheckTotals(const Query::Totals& totals, const MatchCounts& match_counts, Findings& findings) {
@@ -107,15 +87,15 @@ void CheckExclusions(const Fleet& fleet, const AccessScope& access, const Query:
 class TargetEvaluator {
  public:
   TargetEvaluator(const Providers& providers, const AccessScope& access, const Query::Part& part,
-                  Detail detail, absl::Time now, QueryResult& result, MatchCounts& overall)
+                  Detail detail, absl::Time now, QueryState& state)
       : providers_(providers),
         access_(access),
         part_(part),
         target_(part.matcher.target),
         detail_(detail),
         now_(now),
-        result_(result),
-        overall_(overall) {}
+        state_(state),
+        result_(state.result) {}
 
   const MatchCounts& match_counts() const { return counts_; }
 
@@ -126,6 +106,8 @@ class TargetEvaluator {
     for (const auto& [name, source] : fleet.sources()) {
       if (!MatchesGlob(target_.source(), name) || !MaySearch(source)) continue;
       all.push_back(Search(source));
+      RETURN_IF_ERROR(CheckSteps());
+      if (target_.name().empty()) continue;
       for (const Object* object : all.back().objects)
         found.push_back(RefTo(name, object->record()));
     }
@@ -140,20 +122,27 @@ class TargetEvaluator {
     const bool name_resolved = any_source && !target_.name().empty() && !found.empty();
     const bool any_may_have_kind =
         absl::c_any_of(all, [](const SourceMatches& m) { return m.may_have_kind; });
-    const size_t before = result_.verdicts.size();
     for (const SourceMatches& matches : all) {
-      const bool irrelevant =
-          name_resolved || (any_source && any_may_have_kind && !matches.may_have_kind);
+      // A source that lacks the kind may have got it since, so that must be confirmed too.
+      const bool irrelevant = name_resolved || (any_source && any_may_have_kind &&
+                                                !matches.may_have_kind && !matches.not_installed);
       if (matches.objects.empty() && irrelevant) continue;
-      const size_t before_source = result_.verdicts.size();
+      const size_t before_source = verdicts_;
       EvaluateMatches(matches);
-      if (!any_source && result_.verdicts.size() == before_source) ReportNoMatch({&matches, 1});
+      if (!any_source && verdicts_ == before_source) ReportNoMatch({&matches, 1});
+      RETURN_IF_ERROR(CheckSteps());
     }
-    if (result_.verdicts.size() == before) ReportNoMatch(all);
-    return absl::OkStatus();
+    if (verdicts_ == 0) ReportNoMatch(all);
+    return CheckSteps();
   }
 
  private:
+  absl::Status CheckSteps() const {
+    if (state_.steps <= kMaxSteps) return absl::OkStatus();
+    return InvalidArgument(
+        "the request takes too much work; use fewer targets, name their sources, and give "
+        "overlapping targets the same requirements");
+  }
   bool WantsDeletion() const { return part_.requirements.goal == v1::Requirements::GOAL_DELETED; }
 
   bool IsAllowed(const Source& source, const v1::Scope& watched) const {
@@ -183,6 +172,7 @@ class TargetEvaluator {
     SourceMatches matches{
         .source = &source,
         .may_have_kind = !coverage.discovered() || !coverage.missing_locations().empty()};
+    state_.steps += kStepsPerSource;
     std::set<Scope> scopes;
     const std::string ns = part_.matcher.kinds[0].namespaced ? target_.namespace_() : "";
     for (const v1::ScopeCoverage& entry : coverage.scopes()) {
@@ -191,6 +181,7 @@ class TargetEvaluator {
       if (!IsAllowed(source, scope)) continue;
       const bool restricted = ns.empty() && !access_.AllowsAllOf(source.name());
       scopes.insert({scope.group(), scope.kind(), restricted ? scope.namespace_() : ns});
+      matches.not_installed |= entry.status() == v1::ScopeCoverage::NOT_INSTALLED;
       matches.may_have_kind |=
           entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
           (ns.empty() || scope.namespace_().empty() || scope.namespace_() == ns);
@@ -205,6 +196,9 @@ class TargetEvaluator {
       const Key key =
           target_.name().empty() ? keys::OfKind(kind) : keys::Named(kind, ns, target_.name());
       result_.keys.push_back(target_.source().empty() ? key : keys::InSource(source.name(), key));
+      state_.steps +=
+          source.Lookup(key).size() * (1 + target_.selector().size() / 64 + part_.exclude.size());
+      if (state_.steps > kMaxSteps) return matches;
       for (const Object* object : source.Lookup(key)) {
         const bool in_scope = scope.ns.empty() || (*object)->namespace_().empty() ||
                               (*object)->namespace_() == scope.ns;
@@ -227,28 +221,54 @@ class TargetEvaluator {
 
   bool HasRole(absl::string_view role) const { return part_.role.empty() || part_.role == role; }
 
-  void EvaluateMatches(const SourceMatches& matches) {
-    const Source& source = *matches.source;
+  QueryState::Evaluated& EvaluateOnce(const Source& source, const Object& object) {
+    auto& by_requirements = state_.evaluated[&object];
+    const auto [entry, is_new] = by_requirements.try_emplace(part_.requirements_hash);
+    QueryState::Evaluated& evaluated = entry->second;
+    if (!is_new) {
+      state_.steps += kStepsPerRepeatedMatch;
+      return evaluated;
+    }
     const auto includes = [this, &source](const v1::Record& pool, absl::string_view role) {
       return HasRole(role) && !part_.Excludes(source.name(), pool);
     };
     const View::Caller caller{includes, part_.requirements.version, &access_};
+    Evaluation evaluation =
+        Evaluate(providers_, View(source, now_, caller), object, part_.requirements, detail_);
+    if (by_requirements.size() > 1)
+      state_.steps += kStepsPerRepeatedMachine * (1 + evaluation.machines.size());
+    const v1::Verdict& verdict = evaluation.verdict;
+    *evaluated.summary.mutable_object() = verdict.object();
+    *evaluated.summary.mutable_counts() = verdict.counts();
+    evaluated.summary.set_state(verdict.state());
+    evaluated.summary.set_role(verdict.role());
+    evaluated.summary.set_listed_elsewhere(verdict.listed_elsewhere());
+    evaluated.machines = std::move(evaluation.machines);
+    evaluated.unreported = std::move(evaluation.verdict);
+    AddEvaluation(std::move(evaluation), /*keep_verdict=*/false);
+    return evaluated;
+  }
+
+  void EvaluateMatches(const SourceMatches& matches) {
+    const Source& source = *matches.source;
     bool reported_unknown = false;
     for (const Object* object : matches.objects) {
-      Evaluation evaluation =
-          Evaluate(providers_, View(source, now_, caller), *object, part_.requirements, detail_);
-      const bool unknown = evaluation.verdict.state() == v1::UNKNOWN;
+      if (state_.steps > kMaxSteps) return;
+      auto& [summary, machines, unreported] = EvaluateOnce(source, *object);
+      const bool unknown = summary.state() == v1::UNKNOWN;
       const bool is_cluster = (*object)->category() == v1::Record::CATEGORY_CLUSTER;
-      const bool role_matches = is_cluster || HasRole(evaluation.verdict.role()) ||
-                                (unknown && evaluation.verdict.role().empty());
-      const bool keep =
-          role_matches && (!evaluation.verdict.listed_elsewhere() || !target_.name().empty());
-      reported_unknown |= keep && unknown;
-      if (keep) {
-        for (MatchCounts* match_counts : {&counts_, &overall_})
-          match_counts->Add(evaluation, object->record());
+      const bool role_matches =
+          is_cluster || HasRole(summary.role()) || (unknown && summary.role().empty());
+      if (!role_matches || (summary.listed_elsewhere() && target_.name().empty())) continue;
+      reported_unknown |= unknown;
+      ++verdicts_;
+      if (part_.totals.min_ready + part_.totals.min_sources > 0) {
+        state_.steps += machines.size();
+        counts_.Add(summary, machines, object->record());
       }
-      AddEvaluation(std::move(evaluation), keep);
+      if (!unreported) continue;
+      state_.match_counts.Add(summary, machines, object->record());
+      result_.verdicts.push_back(*std::exchange(unreported, std::nullopt));
     }
     if (!target_.name().empty() && !matches.objects.empty()) return;
 
@@ -257,8 +277,8 @@ class TargetEvaluator {
     for (const Scope& scope : matches.scopes) {
       result_.scopes_to_confirm[source.name()].insert(scope);
       CheckScope(source, scope, providers_, now_, evidence_problems);
+      CheckLocation(source, scope, target_.location(), evidence_problems);
     }
-    CheckLocation(source, target_.location(), evidence_problems);
     if (evidence_problems.Blocked() && !reported_unknown) Report(source.name(), evidence_problems);
     if (WantsDeletion() && !evidence_problems.Blocked()) EvaluateDeletions(matches);
   }
@@ -274,6 +294,7 @@ class TargetEvaluator {
     for (size_t i = deleted.size(); i > 0; --i) {
       const v1::Record& record = *deleted[i - 1];
       if (!Selects(source, record) || !seen.insert(FullName(RefTo("", record))).second) continue;
+      state_.steps += kStepsPerRepeatedMachine;
       AddEvaluation(EvaluateDeleted(providers_, View(source, now_, {.access = &access_}), record,
                                     part_.requirements),
                     true);
@@ -304,13 +325,16 @@ class TargetEvaluator {
     result_.settle_time = std::max(result_.settle_time, evaluation.settle_time);
     result_.keys.insert(result_.keys.end(), evaluation.keys.begin(), evaluation.keys.end());
     result_.recheck_at = std::min(result_.recheck_at, evaluation.recheck_at);
-    if (keep_verdict) result_.verdicts.push_back(std::move(evaluation.verdict));
+    if (!keep_verdict) return;
+    ++verdicts_;
+    result_.verdicts.push_back(std::move(evaluation.verdict));
   }
 
   void Report(const std::string& source, Findings& findings) {
     v1::ObjectRef object = part_.matcher.AsRef();
     object.set_source(source);
     part_.requirements.ApplyCodeOverrides(findings);
+    ++verdicts_;
     result_.verdicts.push_back(MakeVerdict(std::move(object), findings));
   }
 
@@ -364,7 +388,7 @@ class TargetEvaluator {
     Report(source, findings);
   }
 
-  std::string Suggest(absl::Span<const SourceMatches> searched) const {
+  std::string Suggest(absl::Span<const SourceMatches> searched) {
     std::vector<std::string> names;
     for (const SourceMatches& matches : searched) {
       if (!matches.objects.empty() && !part_.role.empty())
@@ -376,6 +400,9 @@ class TargetEvaluator {
           if ((*object)->name() == target_.name()) {
             return "did you mean " + FullName(RefTo("", object->record())) + "?";
           }
+          // Suggestions stop well before they could make the request take too much work.
+          if (state_.steps > kMaxSteps / 2) break;
+          state_.steps += kStepsPerSuggestion;
           names.push_back((*object)->name());
         }
       }
@@ -399,8 +426,10 @@ class TargetEvaluator {
   const v1::Target& target_;
   Detail detail_;
   absl::Time now_;
+  QueryState& state_;
   QueryResult& result_;
-  MatchCounts& overall_;
+  // The verdicts that this target has added, or shares with an earlier target.
+  size_t verdicts_ = 0;
   MatchCounts counts_;
 };
 
@@ -408,22 +437,22 @@ class TargetEvaluator {
 
 absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Fleet& fleet,
                                           const Query& query, Detail detail, absl::Time now) {
-  QueryResult result;
+  QueryState state;
+  QueryResult& result = state.result;
   Findings overall;
-  MatchCounts match_counts;
   for (const Query::Part& part : query.parts) {
-    TargetEvaluator evaluator(providers, query.access, part, detail, now, result, match_counts);
+    TargetEvaluator evaluator(providers, query.access, part, detail, now, state);
     RETURN_IF_ERROR(evaluator.Run(fleet));
     CheckTotals(part.totals, evaluator.match_counts(), overall);
     CheckExclusions(fleet, query.access, part, overall);
   }
-  CheckTotals(query.totals, match_counts, overall);
+  CheckTotals(query.totals, state.match_counts, overall);
   query.requirements.ApplyCodeOverrides(overall);
   result.reasons = overall.Reasons("");
   result.state = overall.State();
   for (const v1::Verdict& verdict : result.verdicts)
     result.state = std::max(result.state, verdict.state());
-  return result;
+  return std::move(result);
 }
 
 }  // namespace rollcall

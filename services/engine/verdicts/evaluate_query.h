@@ -26,7 +26,8 @@ struct QueryResult {
   absl::Time recheck_at = absl::InfiniteFuture();  // or at this time.
 };
 
-// Resolves the targets and evaluates each. Fails only if a name matches several objects.
+// Resolves the targets and evaluates each. Fails only if a name matches several objects, or if the
+// query takes too much work.
 absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Fleet& fleet,
                                           const Query& query, Detail detail, absl::Time now);
 

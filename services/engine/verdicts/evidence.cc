@@ -4,6 +4,7 @@
 
 #include "services/common/text.h"
 #include "services/engine/verdicts/view_access.h"
+#include "services/fleet/fleet.h"
 
 namespace rollcall {
 namespace {
@@ -36,18 +37,29 @@ void ReportUnreadable(const v1::Record& record, const Providers& providers, Find
   }
 }
 
+std::string ResourceOf(const Scope& scope, const Providers& providers) {
+  const std::optional<KindInfo> info = providers.Describe({scope.group, scope.kind});
+  if (info && !info->derived_from.empty()) return info->derived_from;
+  return absl::StrCat(info ? info->plural : scope.kind, scope.group.empty() ? "" : ".",
+                      scope.group);
+}
+
 }  // namespace
+
+Finding& ExplainNoContact(const Source& source, const char* otherwise, Finding& finding) {
+  if (const std::string& problem = source.fleet().store_problem(); !problem.empty())
+    return finding.Quote("the service cannot write to its database: " + problem)
+        .Hint("check the service's disk and its log");
+  if (!source.state().refusal().empty())
+    return finding.Quote(source.state().refusal()).Hint("see the collector's log");
+  return finding.Hint(otherwise);
+}
 
 Freshness CheckScope(const Source& source, const Scope& scope, const Providers& providers,
                      absl::Time now, Findings& findings) {
   Freshness freshness = source.FreshnessOf({scope.group, scope.kind}, scope.ns, now);
   const std::string of_source = absl::StrCat("source ", source.name());
-  const auto resource = [&] {
-    const std::optional<KindInfo> info = providers.Describe({scope.group, scope.kind});
-    if (info && !info->derived_from.empty()) return info->derived_from;
-    return absl::StrCat(info ? info->plural : scope.kind, scope.group.empty() ? "" : ".",
-                        scope.group);
-  };
+  const auto resource = [&] { return ResourceOf(scope, providers); };
   const std::string in_namespace = scope.ns.empty() ? "" : " in namespace " + scope.ns;
   switch (freshness.status) {
     case Freshness::kCurrent:
@@ -55,9 +67,9 @@ Freshness CheckScope(const Source& source, const Scope& scope, const Providers& 
     case Freshness::kNotInFile:
       break;
     case Freshness::kSilent:
-      findings.Add(codes::kSourceSilent, of_source + " is silent")
-          .Since(freshness.as_of)
-          .Hint("check that its collector is running and can reach the service");
+      ExplainNoContact(
+          source, "check that its collector is running and can reach the service",
+          findings.Add(codes::kSourceSilent, of_source + " is silent").Since(freshness.as_of));
       break;
     case Freshness::kUnreachable:
       findings.Add(codes::kSourceUnreachable, of_source + " cannot be read")
@@ -85,7 +97,9 @@ Freshness CheckScope(const Source& source, const Scope& scope, const Providers& 
           .Add(codes::kForbidden, absl::StrCat("no permission to list ", resource(), in_namespace))
           .Quote(freshness.problem)
           .Hint(absl::StrCat("grant get, list and watch on ", resource(),
-                             ", or use -n for a namespace where that is allowed"));
+                             source.HasLost({scope.group, scope.kind}, scope.ns, now)
+                                 ? " again, or restart the collector with --without " + resource()
+                                 : ", or use -n for a namespace where that is allowed"));
       break;
     case Freshness::kUnsupported:
       findings.Add(codes::kUnsupportedVersion, freshness.problem)
@@ -101,7 +115,14 @@ Freshness CheckScope(const Source& source, const Scope& scope, const Providers& 
   return freshness;
 }
 
-void CheckLocation(const Source& source, const std::string& location, Findings& findings) {
+void CheckLocation(const Source& source, const Scope& scope, const std::string& location,
+                   Findings& findings) {
+  if (!location.empty() && !source.WatchesLocation({scope.group, scope.kind}, scope.ns, location)) {
+    findings
+        .Add(codes::kNotWatched,
+             absl::StrCat("source ", source.name(), " does not watch ", location))
+        .Hint("rollcall sources  # shows what each collector watches");
+  }
   for (const std::string& zone : source.state().coverage().missing_locations()) {
     if (!location.empty() && !IsZoneOf(zone, location)) continue;
     findings.Add(
@@ -141,6 +162,12 @@ absl::Time CheckEvidence(const View& view, const Providers& providers, Findings&
   }
   for (const Object* object : ViewAccess::ReadsOf(view).unreadable)
     ReportUnreadable(object->record(), providers, problems);
+  for (const Scope& scope : ViewAccess::ReadsOf(view).lost_optional) {
+    if (ViewAccess::ReadsOf(view).scopes.contains(scope)) continue;
+    problems.Add(codes::kEvidenceLimited,
+                 absl::StrCat("the permission to list ", ResourceOf(scope, providers),
+                              " was lost, so they were not checked"));
+  }
   for (const View& linked : ViewAccess::LinkedViewsOf(view))
     as_of = std::min(as_of, CheckEvidence(linked, providers, findings));
   if (missing) {

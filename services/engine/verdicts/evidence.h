@@ -9,9 +9,14 @@ namespace rollcall {
 Freshness CheckScope(const Source& source, const Scope& scope, const Providers& providers,
                      absl::Time now, Findings& findings);
 
-// Adds an UNKNOWN finding for each unreachable cloud zone in `location`. An empty `location`
-// matches every zone.
-void CheckLocation(const Source& source, const std::string& location, Findings& findings);
+// Adds an UNKNOWN finding if `location` is not watched, and one for each unreachable cloud zone in
+// it. An empty `location` matches every zone.
+void CheckLocation(const Source& source, const Scope& scope, const std::string& location,
+                   Findings& findings);
+
+// Completes a finding that says that the source's collector was not heard. If the service itself is
+// the cause, says so; `otherwise` is the hint if not.
+Finding& ExplainNoContact(const Source& source, const char* otherwise, Finding& finding);
 
 // Adds a warning if the service's source is replayed from a file.
 void WarnIfRecorded(const Source& source, Findings& findings);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include <absl/algorithm/container.h>
+#include <absl/hash/hash.h>
 #include <absl/strings/match.h>
 
 #include "services/common/status_macros.h"
@@ -12,6 +13,7 @@ namespace rollcall {
 namespace {
 
 constexpr int kMaxTargets = 1000;
+constexpr size_t kMaxTargetBytes = size_t{64} << 10U;
 constexpr size_t kMaxQueryBytes = size_t{4} << 20U;
 
 bool EmptyOrEqual(const std::string& wanted, const std::string& actual) {
@@ -27,6 +29,10 @@ absl::StatusOr<Query::Part> ParsePart(const v1::Target& target, const v1::Requir
 
   Query::Part part{.role = CanonicalRole(merged.role()),
                    .totals = {own.min_ready(), own.min_sources()}};
+  v1::Requirements for_one_object = merged;
+  for_one_object.clear_min_ready();
+  for_one_object.clear_min_sources();
+  part.requirements_hash = absl::HashOf(for_one_object.SerializeAsString());
   ASSIGN_OR_RETURN(part.matcher, Matcher::Parse(target, providers));
   ASSIGN_OR_RETURN(part.requirements, Requirements::Parse(merged, providers));
   for (const v1::Target& excluded : merged.exclude()) {
@@ -107,14 +113,19 @@ absl::StatusOr<Query> Query::Parse(const google::protobuf::RepeatedPtrField<v1::
   Query query{.totals = {requirements.min_ready(), requirements.min_sources()}, .access = access};
   size_t bytes = 0;
   for (const v1::Target& target : targets) {
-    bytes += target.ByteSizeLong() + requirements.ByteSizeLong();
+    const size_t size = target.ByteSizeLong() + requirements.ByteSizeLong();
+    if (size > kMaxTargetBytes)
+      return InvalidArgument("a target, with its requirements, is over 64 KiB; shorten it");
+    bytes += size;
     RETURN_IF_ERROR(access.Check(target.source(), target.namespace_()));
   }
   if (bytes > kMaxQueryBytes)
     return InvalidArgument(
         "the targets, each with its requirements, are over 4 MiB; use a selector");
   ASSIGN_OR_RETURN(query.requirements, Requirements::Parse(requirements, providers));
+  std::set<std::string> seen;
   for (const v1::Target& target : targets) {
+    if (!seen.insert(target.SerializeAsString()).second) continue;
     ASSIGN_OR_RETURN(query.parts.emplace_back(), ParsePart(target, requirements, providers));
   }
   return query;

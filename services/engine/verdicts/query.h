@@ -41,6 +41,8 @@ struct Query {
     std::vector<Matcher> exclude;
     std::string role;
     Totals totals;
+    // Parts with the same hash give an object the same verdict.
+    size_t requirements_hash = 0;
 
     bool Excludes(const std::string& source, const v1::Record& record) const;
   };

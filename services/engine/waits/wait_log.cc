@@ -9,6 +9,20 @@ namespace rollcall {
 namespace {
 
 constexpr size_t kMaxVerdictsKept = 100;
+// For the request, and for the verdicts. Any reader can have a wait stored.
+constexpr size_t kMaxBytesKept = size_t{64} << 10U;
+
+// Keeps the first messages that fit.
+template <typename Messages>
+void Truncate(Messages& messages) {
+  size_t bytes = 0;
+  int count = 0;
+  while (count < messages.size() && (bytes += messages[count].ByteSizeLong()) <= kMaxBytesKept)
+    ++count;
+  // One is always kept, since it says whose wait this was.
+  count = std::min(std::max(count, 1), messages.size());
+  messages.DeleteSubrange(count, messages.size() - count);
+}
 
 }  // namespace
 
@@ -29,6 +43,8 @@ void WaitLog::Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
                       [](const auto* a, const auto* b) { return a->state() > b->state(); });
   verdicts.resize(std::min(verdicts.size(), kMaxVerdictsKept));
   for (const v1::Verdict* verdict : verdicts) (*kept.add_verdicts() = *verdict).clear_machines();
+  Truncate(*kept.mutable_verdicts());
+  Truncate(*wait.mutable_request()->mutable_targets());
   waits_.push_back(std::move(wait));
   if (waiter != nullptr) responses_.emplace_back(std::move(waiter), std::move(response));
 }

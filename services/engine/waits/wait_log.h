@@ -10,11 +10,13 @@
 
 namespace rollcall {
 
-// Receives the responses of one wait. Neither method may block or call back.
+// Receives the responses of one wait. No method may block or call back.
 class Waiter {
  public:
   virtual ~Waiter() = default;
   virtual void Update(const v1::WaitForReadyResponse& response) = 0;
+  // Repeats the state of a wait that has had no update for a while.
+  virtual void Repeat(const v1::WaitForReadyResponse& /*response*/) {}
   // The final call, with either the response that has the outcome or an error.
   virtual void End(absl::StatusOr<v1::WaitForReadyResponse> result) = 0;
 };

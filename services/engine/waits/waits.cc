@@ -5,6 +5,7 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
+#include "services/engine/verdicts/evidence.h"
 
 namespace rollcall {
 namespace {
@@ -17,6 +18,35 @@ constexpr absl::Duration kConfirmationGrace = absl::Seconds(1);
 // Bounds a zero-timeout wait whose targets keep changing during confirmation.
 constexpr absl::Duration kSingleCheckTimeout = absl::Minutes(5);
 constexpr size_t kMaxLabelLength = 1000;
+// Proxies close a stream that is idle for as little as 20 seconds.
+constexpr absl::Duration kRepeatInterval = absl::Seconds(10);
+// A wait is confirmed at its deadline, which may take this much longer. Clients allow 3 seconds.
+constexpr absl::Duration kTimeoutGrace = absl::Seconds(2);
+// A large source needs longer, so a wait is also confirmed this long before its deadline.
+constexpr absl::Duration kEarlyConfirmation = absl::Seconds(10);
+
+// A watch can miss changes without any error, as after a restore of etcd. Waits that are not READY
+// ask for a round this often, so that finished work is noticed.
+constexpr absl::Duration kRefreshInterval = absl::Minutes(2);
+
+// The values of Wait::candidate that are not a SharedQuery::candidate.
+constexpr int64_t kAnyResult = 0;
+constexpr int64_t kBeforeDeadline = -1;
+constexpr int64_t kAtDeadline = -2;
+
+// How many waits a request counts as, towards the limits. Each target keeps a parsed copy of the
+// requirements.
+size_t WeightOf(const v1::WaitForReadyRequest& request) {
+  constexpr size_t kBytesPerWait = 16 << 10;
+  return 1 + (request.SpaceUsedLong() +
+              request.targets().size() * request.requirements().SpaceUsedLong()) /
+                 kBytesPerWait;
+}
+
+// The same for all queries, so that they share one round.
+absl::Duration NextRefresh(absl::Duration now) {
+  return absl::Floor(now, kRefreshInterval) + kRefreshInterval;
+}
 
 std::string QueryKey(v1::WaitForReadyRequest request, Detail detail, const AccessScope& access) {
   request.clear_timeout();
@@ -56,6 +86,8 @@ struct Waits::Wait {
   // A FinishedWait, serialized because that is several times smaller. Empty if the wait is not
   // logged.
   std::string record;
+  std::string caller;
+  size_t weight = 0;
   bool single_check = false;
   bool fail_fast = false;
   absl::Duration started;
@@ -68,6 +100,8 @@ struct Waits::Wait {
   Rounds::Number after_round = 0;
   std::map<std::string, std::set<Scope>> confirmed;
 
+  bool confirmed_before_deadline = false;
+
   std::optional<size_t> last_sent;  // Fingerprint of the last update.
 };
 
@@ -76,7 +110,8 @@ struct Waits::SharedQuery {
   Detail detail = Detail::kSummary;
   absl::flat_hash_map<const Waiter*, Wait> waits;
 
-  bool changed = true;  // An input has changed since the last evaluation.
+  bool changed = true;   // An input has changed since the last evaluation.
+  bool sampled = false;  // SampleStability() has seen every such change.
   QueryResult result;
   // Incremented whenever the result changes in a way that invalidates earlier confirmations.
   int64_t candidate = 0;
@@ -86,17 +121,19 @@ struct Waits::SharedQuery {
   size_t last_state_hash = 0;
 
   absl::Duration wake_at;
+  absl::Duration repeat_at;
+  absl::Duration refresh_at;
   bool awaits_round = false;
 };
 
 Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, WaitLog& wait_log,
-             const Clock& clock, size_t max_waits)
+             const Clock& clock, WaitLimits limits)
     : providers_(providers),
       fleet_(fleet),
       rounds_(rounds),
       wait_log_(wait_log),
       clock_(clock),
-      max_waits_(max_waits) {}
+      limits_(limits) {}
 
 Waits::~Waits() = default;
 
@@ -112,24 +149,37 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
   }
   if (request.label().size() > kMaxLabelLength)
     query = InvalidArgument("the label is over ", kMaxLabelLength, " bytes; shorten it");
-  if (query_of_waiter_.size() >= max_waits_) {
+  const size_t weight = WeightOf(request);
+  size_t total_weight = weight;
+  for (const auto& [name, open] : open_by_caller_) total_weight += open;
+  if (query.ok() && total_weight > limits_.max_waits) {
     query = absl::ResourceExhaustedError(
-        absl::StrCat("the service has reached its limit of ", max_waits_,
+        absl::StrCat("the service has reached its limit of ", limits_.max_waits,
                      " open waits; try again later, or raise its --max-waits"));
   }
+  const std::string name = caller ? caller->name : "";
+  if (query.ok() && !name.empty() && open_by_caller_[name] + weight > limits_.max_waits_per_token) {
+    query = absl::ResourceExhaustedError(
+        absl::StrCat(name, " has reached its limit of ", limits_.max_waits_per_token,
+                     " open waits; try again later, or raise the service's --max-waits-per-token"));
+  }
   if (!query.ok()) return waiter->End(query.status());
+  open_by_caller_[name] += weight;
 
   const bool single_check = timeout == absl::ZeroDuration();
   const Detail detail = single_check ? Detail::kWithMachines : Detail::kSummary;
   std::unique_ptr<SharedQuery>& shared = queries_[QueryKey(request, detail, access)];
   if (shared == nullptr) {
-    shared =
-        std::make_unique<SharedQuery>(SharedQuery{.query = *std::move(query), .detail = detail});
+    shared = std::make_unique<SharedQuery>(
+        SharedQuery{.query = *std::move(query),
+                    .detail = detail,
+                    .repeat_at = clock_.Elapsed() + kRepeatInterval,
+                    .refresh_at = NextRefresh(clock_.Elapsed() + kRefreshInterval / 2)});
   }
   const absl::Duration now = clock_.Elapsed();
   const Waiter* id = waiter.get();
   v1::FinishedWait record;
-  if (caller) {
+  if (caller && caller->is_logged) {
     *record.mutable_start_time() = ToProto(clock_.Now());
     record.set_caller(caller->name);
     record.set_peer(caller->peer);
@@ -138,6 +188,8 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
   }
   shared->waits[id] = {.waiter = std::move(waiter),
                        .record = record.SerializeAsString(),
+                       .caller = name,
+                       .weight = weight,
                        .single_check = single_check,
                        .fail_fast = request.fail_fast(),
                        .started = now,
@@ -152,8 +204,13 @@ void Waits::Cancel(const Waiter* waiter) {
   if (found == query_of_waiter_.end()) return;
   SharedQuery& shared = *found->second;
   Interrupt(shared, shared.waits.at(waiter), "the call ended before the wait finished");
+  Close(shared.waits.at(waiter));
   shared.waits.erase(waiter);
-  query_of_waiter_.erase(found);
+}
+
+void Waits::Close(const Wait& wait) {
+  query_of_waiter_.erase(wait.waiter.get());
+  open_by_caller_[wait.caller] -= wait.weight;
 }
 
 void Waits::EndAll(const absl::Status& status) {
@@ -164,6 +221,7 @@ void Waits::EndAll(const absl::Status& status) {
     }
   }
   query_of_waiter_.clear();
+  open_by_caller_.clear();
 }
 
 void Waits::Interrupt(const SharedQuery& shared, Wait& wait, absl::string_view why) {
@@ -175,18 +233,33 @@ void Waits::Interrupt(const SharedQuery& shared, Wait& wait, absl::string_view w
   wait_log_.Add(std::move(record), std::move(response), nullptr);
 }
 
-void Waits::Invalidate(const absl::flat_hash_set<Key>& changes, bool replica_lagged) {
+void Waits::Invalidate(const absl::flat_hash_set<Key>& changes) {
   if (queries_.empty()) return;
   for (const Key key : changes) {
-    dependencies_.ForEachReader(key, [replica_lagged](SharedQuery* shared) {
+    dependencies_.ForEachReader(key, [](SharedQuery* shared) {
       shared->changed = true;
-      if (replica_lagged) shared->last_state_hash = 0;
+      shared->sampled = false;
     });
   }
 }
 
-void Waits::RestartStability(Key key) {
-  dependencies_.ForEachReader(key, [](SharedQuery* shared) { shared->last_state_hash = 0; });
+int Waits::SampleStability(bool evaluate) {
+  int sampled = 0;
+  absl::erase_if(timing_stability_, [&](SharedQuery* shared) {
+    if (!shared->changed || std::exchange(shared->sampled, true)) return false;
+    ++sampled;
+    // The result is not kept: it is of a commit that is only partly applied.
+    const absl::StatusOr<QueryResult> result =
+        evaluate ? EvaluateQuery(providers_, fleet_, shared->query, Detail::kSummary, clock_.Now())
+                 : absl::UnknownError("");
+    if (result.ok() && result->state == v1::READY) {
+      dependencies_.Set(shared, result->keys);
+      return false;
+    }
+    shared->last_state_hash = 0;
+    return true;
+  });
+  return sampled;
 }
 
 absl::Duration Waits::Advance() {
@@ -199,25 +272,39 @@ absl::Duration Waits::Advance() {
     // Re-evaluate after a round even if nothing changed, to update the verdict's evidence time.
     const bool due = shared.changed || shared.result.recheck_at <= wall ||
                      (answers_changed && shared.awaits_round);
-    if (!shared.waits.empty() && (due || shared.wake_at <= now)) {
+    if (!shared.waits.empty() && (due || std::min(shared.wake_at, shared.repeat_at) <= now)) {
       const absl::Status status = due ? Reevaluate(shared) : absl::OkStatus();
       shared.wake_at = absl::InfiniteDuration();
       shared.awaits_round = false;
+      timing_stability_.erase(&shared);
       for (auto wait = shared.waits.begin(); wait != shared.waits.end();) {
-        if (!status.ok()) wait->second.waiter->End(status);
+        if (!status.ok()) {
+          Interrupt(shared, wait->second, status.message());
+          wait->second.waiter->End(status);
+        }
         if (status.ok() && !Advance(shared, wait->second)) {
           ++wait;
           continue;
         }
-        query_of_waiter_.erase(wait->first);
+        Close(wait->second);
         shared.waits.erase(wait++);
+      }
+      if (shared.repeat_at <= now) shared.repeat_at = now + kRepeatInterval;
+    }
+    if (!shared.waits.empty() && shared.refresh_at <= now) {
+      shared.refresh_at = NextRefresh(now);
+      for (const auto& [source, scopes] : shared.result.scopes_to_confirm) {
+        if (shared.result.state != v1::READY && !fleet_.FindSource(source)->IsSilent(wall))
+          rounds_.Require(source, scopes, rounds_.last_begun());
       }
     }
     if (shared.waits.empty()) {
       dependencies_.Remove(&shared);
+      timing_stability_.erase(&shared);
       next = queries_.erase(next);
     } else {
-      idle = std::min({idle, shared.wake_at - now, shared.result.recheck_at - wall});
+      idle = std::min({idle, shared.wake_at - now, shared.repeat_at - now, shared.refresh_at - now,
+                       shared.result.recheck_at - wall});
       ++next;
     }
   }
@@ -237,7 +324,8 @@ absl::Status Waits::Reevaluate(SharedQuery& shared) {
   }
   if (std::exchange(shared.last_state_hash, state_hash) != state_hash)
     shared.stable_since = clock_.Elapsed();
-  size_t candidate = state_hash;
+  // A gap does not undo a confirmation, and the round's own relist may be what found it.
+  size_t candidate = absl::HashOf(result.state);
   for (const v1::Verdict& verdict : result.verdicts) {
     candidate = absl::HashOf(candidate, verdict.object().uid(), verdict.generation());
   }
@@ -259,6 +347,8 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
   const absl::Duration stable_at = std::max(
       std::max(wait.started, shared.stable_since) + wait.stable_for, wait.started + settle_time);
   const bool ready = state == v1::READY && now >= stable_at;
+  if (state == v1::READY && wait.stable_for > absl::ZeroDuration())
+    timing_stability_.insert(&shared);
   const bool should_fail_fast = wait.fail_fast && (state == v1::STALLED || state == v1::HELD);
   if (state == v1::READY && !ready) {
     MarkUnstable(std::max(wait.stable_for, settle_time), clock_.Now() + (stable_at - now),
@@ -266,27 +356,21 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
     wake_at(stable_at);
   }
 
-  bool finished = now >= wait.deadline;
+  bool finished = now >= wait.deadline + kTimeoutGrace;
   Response::Outcome outcome = Response::OUTCOME_TIMED_OUT;
   if (ready || should_fail_fast || wait.single_check) {
     // A zero-timeout wait that is not ready needs only a round that began after the request.
-    const int64_t candidate = ready || should_fail_fast ? shared.candidate : 0;
-    if (wait.candidate != candidate) {
-      wait.candidate = candidate;
-      wait.candidate_since = now;
-      wait.after_round = rounds_.last_begun();
-      wait.confirmed.clear();
-    }
+    BeginConfirmation(wait, ready || should_fail_fast ? shared.candidate : kAnyResult);
     if (Confirm(shared, wait, response)) {
       finished = true;
       if (ready || should_fail_fast)
         outcome = ready ? Response::OUTCOME_READY : Response::OUTCOME_FAILED_FAST;
     }
-    finished |= wait.single_check && !response.confirming();
+    finished |= (wait.single_check || now >= wait.deadline) && !response.confirming();
     shared.awaits_round = true;
   } else {
-    wait.candidate.reset();
     response.set_confirming(absl::c_any_of(shared.result.verdicts, IsStillListing));
+    finished = ConfirmBeforeTimeout(shared, wait, response);
   }
 
   if (finished) {
@@ -299,15 +383,53 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
     }
     return true;
   }
-  wake_at(wait.deadline);
+  wake_at(now < wait.deadline ? wait.deadline : wait.deadline + kTimeoutGrace);
   if (wait.candidate && response.confirming() && wait.last_sent &&
       now < wait.candidate_since + kConfirmationGrace) {
     wake_at(wait.candidate_since + kConfirmationGrace);
   } else if (const size_t fingerprint = Fingerprint(response);
              std::exchange(wait.last_sent, fingerprint) != fingerprint) {
     wait.waiter->Update(response);
+  } else if (shared.repeat_at <= now) {
+    response.set_unchanged(true);
+    wait.waiter->Repeat(response);
   }
   return false;
+}
+
+void Waits::BeginConfirmation(Wait& wait, int64_t candidate) {
+  if (std::exchange(wait.candidate, candidate) == candidate) return;
+  wait.candidate_since = clock_.Elapsed();
+  wait.after_round = rounds_.last_begun();
+  wait.confirmed.clear();
+}
+
+bool Waits::ConfirmBeforeTimeout(SharedQuery& shared, Wait& wait, Response& response) {
+  const absl::Duration now = clock_.Elapsed();
+  const absl::Duration early =
+      wait.deadline - std::min(kEarlyConfirmation, (wait.deadline - wait.started) / 2);
+  const bool at_deadline = now >= wait.deadline;
+  if (now < early || (!at_deadline && wait.confirmed_before_deadline)) {
+    if (now < early) shared.wake_at = std::min(shared.wake_at, early);
+    wait.candidate.reset();
+    return false;
+  }
+  // An UNKNOWN result blames no machine, and already says what is wrong.
+  if (at_deadline && shared.result.state == v1::UNKNOWN) return true;
+  // A round that is still running at the deadline is not abandoned for a new one.
+  const bool is_running = wait.candidate == kBeforeDeadline && !wait.confirmed_before_deadline;
+  BeginConfirmation(wait, at_deadline && !is_running ? kAtDeadline : kBeforeDeadline);
+  shared.awaits_round = true;
+  Response checked = response;
+  const bool confirmed = Confirm(shared, wait, checked);
+  if (!at_deadline) {
+    wait.confirmed_before_deadline = confirmed;
+    return false;
+  }
+  if (checked.confirming() && now < wait.deadline + kTimeoutGrace) return false;
+  // A slow last round leaves the earlier one standing. A failed one does not.
+  if (!checked.confirming() || !wait.confirmed_before_deadline) response = std::move(checked);
+  return true;
 }
 
 bool Waits::Confirm(const SharedQuery& shared, Wait& wait, Response& response) {
@@ -323,8 +445,9 @@ bool Waits::Confirm(const SharedQuery& shared, Wait& wait, Response& response) {
       wait.confirmed[source] = scopes;
       continue;
     }
-    const bool waiting = answer.status == Rounds::Answer::kPending;
-    (waiting ? pending : failed) = true;
+    (answer.status == Rounds::Answer::kPending ? pending : failed) = true;
+    const bool waiting = answer.status == Rounds::Answer::kPending &&
+                         clock_.Elapsed() < wait.deadline + kTimeoutGrace;
     // If the source is completely unreadable, the verdict already gives the cause.
     const v1::Coverage& coverage = fleet_.FindSource(source)->state().coverage();
     if (!coverage.discovered() && !coverage.problem().empty()) continue;
@@ -334,9 +457,11 @@ bool Waits::Confirm(const SharedQuery& shared, Wait& wait, Response& response) {
                                          : " could not be re-read to confirm the verdict"),
                     /*about_machines=*/false);
     // Rounds are shared, so the error may name objects that this caller may not see.
-    if (!waiting)
-      finding.Quote(shared.query.access.AllowsAllOf(source) ? answer.problem : "")
-          .Hint("check the collector, and its connection to the API");
+    if (!waiting) {
+      finding.Quote(shared.query.access.AllowsAllOf(source) ? answer.problem : "");
+      ExplainNoContact(*fleet_.FindSource(source),
+                       "check the collector, and its connection to the API", finding);
+    }
     AddBlocker(finding, source, response);
   }
   response.set_confirming(pending && !failed);

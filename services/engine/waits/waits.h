@@ -13,18 +13,25 @@ namespace rollcall {
 
 inline constexpr absl::Duration kDefaultTimeout = absl::Hours(1);
 
-// Identifies the caller of WaitForReady.
+// Identifies the caller of WaitForReady or GetVerdict.
 struct CallerInfo {
-  std::string name;
+  std::string name;  // Empty without access control.
   std::string peer;
+  bool is_logged = true;
+};
+
+struct WaitLimits {
+  size_t max_waits = 100'000;
+  size_t max_waits_per_token = 10'000;
 };
 
 // The open waits. Waits with the same query share one evaluation. A wait ends as READY, or fails
 // fast, only after a confirmation round that began after the cached result last reached that state.
+// It also confirms before it times out.
 class Waits {
  public:
   Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, WaitLog& wait_log,
-        const Clock& clock, size_t max_waits);
+        const Clock& clock, WaitLimits limits);
   ~Waits();
 
   // A zero timeout requests a single confirmed evaluation, which implements GetVerdict. If `caller`
@@ -37,12 +44,12 @@ class Waits {
 
   size_t open() const { return query_of_waiter_.size(); }
 
-  // Set `replica_lagged` if this replica fell behind the log. It may have missed intermediate
-  // states, so the `stable_for` period of the affected waits restarts.
-  void Invalidate(const absl::flat_hash_set<Key>& changes, bool replica_lagged);
-  // Restarts the `stable_for` period of the waits that read `key`, because it had a state that no
-  // evaluation saw.
-  void RestartStability(Key key);
+  void Invalidate(const absl::flat_hash_set<Key>& changes);
+
+  bool IsTimingStability() const { return !timing_stability_.empty(); }
+  // Restarts the `stable_for` period of each query that has changed, unless `evaluate` is set and
+  // the query is still READY. Returns the number of such queries.
+  int SampleStability(bool evaluate);
 
   // Updates or ends the waits that are due. Returns the maximum delay before the next call if
   // nothing changes.
@@ -57,6 +64,11 @@ class Waits {
   absl::Status Reevaluate(SharedQuery& shared);
   // Returns whether the wait has ended.
   bool Advance(SharedQuery& shared, Wait& wait);
+  // Confirms a wait that is about to time out, so that the cause it gives is current. Returns
+  // whether the wait may end.
+  bool ConfirmBeforeTimeout(SharedQuery& shared, Wait& wait, v1::WaitForReadyResponse& response);
+  void BeginConfirmation(Wait& wait, int64_t candidate);
+  void Close(const Wait& wait);
   // Returns whether every source that the query read is confirmed. Adds a blocker to `response` for
   // each one that is not.
   bool Confirm(const SharedQuery& shared, Wait& wait, v1::WaitForReadyResponse& response);
@@ -66,7 +78,10 @@ class Waits {
   Rounds& rounds_;
   WaitLog& wait_log_;
   const Clock& clock_;
-  size_t max_waits_;
+  WaitLimits limits_;
+  std::map<std::string, size_t> open_by_caller_;
+  // The queries that are READY, and have a wait with `stable_for`.
+  absl::flat_hash_set<SharedQuery*> timing_stability_;
   std::map<std::string, std::unique_ptr<SharedQuery>> queries_;
   absl::flat_hash_map<const Waiter*, SharedQuery*> query_of_waiter_;
   Dependencies<SharedQuery*> dependencies_;

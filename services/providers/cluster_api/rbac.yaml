@@ -6,4 +6,5 @@ namespaced:
   - {apiGroups: [controlplane.cluster.x-k8s.io], resources: ["*"]}
   - {apiGroups: [rke.cattle.io], resources: [rkecontrolplanes]}
   - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes]
+    resources:
+      [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes, ocimanagedcontrolplanes]

@@ -343,7 +343,7 @@ Pool ReadPool(const Json& object, const Status& status) {
   const Json spec = object["spec"];
   Pool pool;
   ReadCommon(object, status, pool);
-  if (const Json n = spec["replicas"]; n.exists()) pool.set_desired(Replicas(n));
+  if (const Json n = spec["replicas"]; n.exists()) pool.set_desired(n.Count());
   if (const Json n = status.top["replicas"]; n.exists()) pool.set_replicas(Replicas(n));
   pool.set_rollout_after(FirstPresent(spec["rollout"]["after"], spec["rolloutAfter"]).Seconds());
   if (status.v1beta2.exists()) {
@@ -460,7 +460,7 @@ void ReadEntries(const Json& list, google::protobuf::RepeatedPtrField<Cluster::E
     const Json annotations = item["metadata"]["annotations"];
     Cluster::Entry& entry = *entries.Add();
     entry.set_name(item["name"].String());
-    if (item["replicas"].exists()) entry.set_replicas(Replicas(item["replicas"]));
+    if (item["replicas"].exists()) entry.set_replicas(item["replicas"].Count());
     entry.set_deferred(HasKey(annotations, "topology.cluster.x-k8s.io/defer-upgrade"));
     entry.set_holds_sequence(
         HasKey(annotations, "topology.cluster.x-k8s.io/hold-upgrade-sequence"));

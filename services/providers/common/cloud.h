@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,10 @@ class CloudApi {
   // The projects, accounts or subscriptions that it polls. Each is the namespace of its records,
   // and fails independently of the others.
   virtual std::vector<std::string> Partitions() const = 0;
+
+  // The locations that it lists in a partition. Empty means all. Objects elsewhere are not watched,
+  // and never count as deleted.
+  virtual std::set<std::string> Locations(const std::string& /*partition*/) const { return {}; }
 
   // The kinds that it lists, in groups that succeed or fail together. The groups are sent to the
   // service in this order.

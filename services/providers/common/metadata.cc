@@ -1,7 +1,9 @@
 #include "services/providers/common/metadata.h"
 
 #include <algorithm>
+#include <array>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
@@ -28,6 +30,30 @@ void ReadPairs(const Json& map, const Keep& keep, Pairs& pairs) {
     pair.set_key(std::string(key));
     pair.set_value(std::move(value));
   }
+}
+
+bool IsOwnerReference(const Json& reference) {
+  if (!reference.IsObject() || !reference["kind"].IsString() || !reference["name"].exists())
+    return false;
+  const std::string controller = absl::AsciiStrToLower(reference["controller"].Serialize());
+  return !reference["uid"].IsObject() && !reference["uid"].IsArray() &&
+         absl::c_linear_search(std::array{"null", "true", "false", "\"true\"", "\"false\""},
+                               controller);
+}
+
+void ReadOwner(const Json& references, v1::Record& record) {
+  bool malformed = references.exists() && !references.IsArray();
+  // PowerShell writes a list of one as its only item, which still says whose the object is.
+  for (const Json& reference : malformed ? std::vector{references} : references.Items()) {
+    if (!IsOwnerReference(reference)) {
+      malformed = true;
+    } else if (reference["controller"].Bool() && !record.has_owner()) {
+      SetOwner(reference, record);
+    }
+  }
+  if (!malformed) return;
+  MarkMalformed("ownerReferences is not a list of references", record);
+  if (!record.has_owner()) record.mutable_owner()->set_uid(std::string(kUnknownOwner));
 }
 
 }  // namespace
@@ -112,9 +138,7 @@ v1::Record ReadMetadata(const Json& object, const KindInfo& kind) {
   record.set_created(metadata["creationTimestamp"].Seconds());
   record.set_deleting_since(metadata["deletionTimestamp"].Seconds());
   record.set_generation(metadata["generation"].Int());
-  for (const Json& reference : metadata["ownerReferences"].Items()) {
-    if (reference["controller"].Bool() && !record.has_owner()) SetOwner(reference, record);
-  }
+  ReadOwner(metadata["ownerReferences"], record);
   ReadLabels(metadata["labels"], record);
   if (IsPool(record) || (kind.is_target && kind.category == v1::Record::CATEGORY_SUPPORTING)) {
     ReadPairs(metadata["annotations"], IsShortAnnotation, *record.mutable_annotations());

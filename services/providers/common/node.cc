@@ -48,6 +48,10 @@ bool HasTaint(const Object& node, absl::string_view key) {
   return absl::c_linear_search(node.As<Node>().taints(), key);
 }
 
+bool AreNodesAvailable(View& view) {
+  return view.IsAvailable(kNode, "") && (view.IsReadable(kNode, "") || view.CountAll(kNode) > 0);
+}
+
 v1::Machine::Stage CheckUsable(const v1::Record& machine, const Object& node, Findings& findings) {
   const auto& state = node.As<Node>();
   const auto report = [&](const Code& code, std::string condition) -> Finding& {

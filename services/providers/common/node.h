@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/node.pb.h"
+#include "services/fleet/view.h"
 #include "services/providers/common/findings.h"
 
 namespace rollcall::nodes {
@@ -45,5 +46,9 @@ bool CheckMarkedForReplacement(const v1::Record& machine, const Object* node, Fi
 // Reports problems with a machine's Node, which shows them before the machine object does. `node`
 // is null if it no longer exists. Returns READY, JOINING or UNHEALTHY.
 v1::Machine::Stage CheckNodeOf(const v1::Record& machine, const Object* node, Findings& findings);
+
+// Whether a pool's rule should read the source's Nodes. If the permission was lost, it needs them
+// back, unless the source had none.
+bool AreNodesAvailable(View& view);
 
 }  // namespace rollcall::nodes

@@ -3,7 +3,8 @@
 namespace rollcall::nodes {
 
 std::optional<v1::Record> AssignGroup(v1::Record& record, const std::vector<std::string>& labels) {
-  if (KindOf(record) != kNode || record.has_owner()) return std::nullopt;
+  if (KindOf(record) != kNode || (record.has_owner() && record.owner().uid() != kUnknownOwner))
+    return std::nullopt;
   absl::string_view name;
   for (const std::string& label : labels) {
     if (name.empty()) name = LabelOf(record, label);

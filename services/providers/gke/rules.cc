@@ -109,7 +109,7 @@ std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findin
   }
   // A Node does not identify its cluster, so the source's own Nodes are used only if it has exactly
   // one cluster.
-  if (view.IsAvailable(nodes::kNode, "") && view.CountAll(kCluster) == 1 &&
+  if (view.CountAll(nodes::kNode) > 0 && view.CountAll(kCluster) == 1 &&
       view.All(kCluster, "").size() == 1) {
     return view.All(nodes::kNode, "");
   }

@@ -179,7 +179,7 @@ Condition ReadCondition(const Json& condition) {
 void ReadNodePool(const Json& object, v1::Record& record) {
   NodePool pool;
   if (const Json replicas = object["spec"]["replicas"]; replicas.exists())
-    pool.set_replicas(static_cast<int32_t>(replicas.Int()));
+    pool.set_replicas(replicas.Count());
   ReadTemplate(object, pool);
   ReadBudgetsAndLimits(object, pool);
   ReadPoolStatus(object["status"], pool);

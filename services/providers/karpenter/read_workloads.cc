@@ -67,7 +67,7 @@ void ReadDeployment(const Json& object, v1::Record& record) {
   const Json status = object["status"];
   const auto count = [](const Json& value) { return static_cast<int32_t>(value.Int()); };
   Deployment deployment;
-  deployment.set_desired(object["spec"]["replicas"].exists() ? count(object["spec"]["replicas"])
+  deployment.set_desired(object["spec"]["replicas"].exists() ? object["spec"]["replicas"].Count()
                                                              : 1);
   deployment.set_paused(object["spec"]["paused"].Bool());
   deployment.set_observed_generation(status["observedGeneration"].Int());

@@ -115,7 +115,7 @@ void ReadSet(const Json& object, v1::Record& record) {
   ReadFailureDomains(machine_template["failureDomains"], set);
   if (set.zones().empty() && !set.shape().zone().empty()) set.add_zones(set.shape().zone());
   const int default_replicas = control_plane ? 3 : 1;
-  set.set_desired(spec["replicas"].exists() ? count(spec["replicas"]) : default_replicas);
+  set.set_desired(spec["replicas"].exists() ? spec["replicas"].Count() : default_replicas);
   set.set_inactive(control_plane && spec["state"].String() != "Active");
   set.set_rolls(control_plane && !set.inactive() &&
                 spec["strategy"]["type"].String() != "OnDelete");

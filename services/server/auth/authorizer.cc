@@ -1,5 +1,6 @@
 #include "services/server/auth/authorizer.h"
 
+#include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -7,14 +8,15 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
+#include "services/common/times.h"
 #include "services/server/auth/tokens.h"
 
 namespace rollcall {
 namespace {
 
 absl::Status ReportUnreadableGrants(const absl::Status& status) {
-  spdlog::error("cannot read the tokens: {}", status.ToString());
-  return absl::UnavailableError("the service cannot read its tokens");
+  spdlog::error("cannot read the database to authorize a call: {}", status.ToString());
+  return absl::UnavailableError("the service cannot reach its database; see its log");
 }
 
 }  // namespace
@@ -29,8 +31,12 @@ absl::Status Caller::CheckCanWrite(const std::string& other) const {
   return absl::PermissionDeniedError(absl::StrCat("this collector may write only source ", source));
 }
 
-Authorizer::Authorizer(std::unique_ptr<GrantStore> grants, bool strict)
-    : grants_(std::move(grants)), enabled_(strict) {}
+Authorizer::Authorizer(std::unique_ptr<GrantStore> grants, const Clock& clock, bool strict,
+                       size_t max_requests_per_second)
+    : grants_(std::move(grants)),
+      clock_(clock),
+      enabled_(strict),
+      rate_limiter_(max_requests_per_second) {}
 
 bool Authorizer::ControlsAccess() { return CheckEnabled().value_or(false); }
 
@@ -64,20 +70,41 @@ absl::StatusOr<Grant> Authorizer::Authenticate(const CallCredentials& credential
                    " is not known, or has been revoked; 'rollcall token create' makes one"));
 }
 
-absl::StatusOr<Caller> Authorizer::Authorize(const CallCredentials& credentials, Grant::Role role) {
+absl::StatusOr<Caller> Authorizer::Authorize(const CallCredentials& credentials, Roles roles) {
   ASSIGN_OR_RETURN(const bool enabled, CheckEnabled());
   if (!enabled) return Caller();
   ASSIGN_OR_RETURN(const Grant grant, Authenticate(credentials));
-  const bool is_reader = role == Grant::Role::kReader;
-  if (grant.role != role || !CheckGrant(grant).ok()) {
-    return absl::PermissionDeniedError(
-        absl::StrCat("this needs the ", is_reader ? "reader" : "collector", " role, which ",
-                     Printable(grant.name), " does not have"));
+  const std::string name = Printable(grant.name);
+  if (clock_.Now() >= grant.expires) {
+    return absl::UnauthenticatedError(absl::StrCat(name, " expired at ", FormatUtc(grant.expires),
+                                                   "; 'rollcall token create' makes a new token"));
   }
-  Caller caller{.grant = grant.id, .name = grant.name, .source = is_reader ? "" : grant.scopes[0]};
+  if (!absl::c_linear_search(roles, grant.role) || !CheckGrant(grant).ok()) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("this needs the ", NameOf(roles[0]), " role, which ", name, " does not have"));
+  }
+  if (absl::MutexLock lock(&mutex_); !rate_limiter_.Allow(grant.id, clock_.Elapsed())) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat(name,
+                     " is making too many requests; slow down, or raise the service's "
+                     "--max-requests-per-second"));
+  }
+  const bool is_collector = grant.role == Grant::Role::kCollector;
+  Caller caller{
+      .grant = grant.id, .name = grant.name, .source = is_collector ? grant.scopes[0] : ""};
+  if (grant.role == Grant::Role::kAdmin) return caller;
   ASSIGN_OR_RETURN(caller.access,
-                   AccessScope::Parse(is_reader ? grant.scopes : std::vector<std::string>()));
+                   AccessScope::Parse(is_collector ? std::vector<std::string>() : grant.scopes));
   return caller;
+}
+
+std::vector<Grant> Authorizer::ExpiringGrants() {
+  std::vector<Grant> grants;
+  if (grants_ != nullptr) grants = grants_->List().value_or(grants);
+  std::erase_if(grants, [](const Grant& grant) {
+    return grant.revoked || grant.expires == absl::InfiniteFuture();
+  });
+  return grants;
 }
 
 void Authorizer::WatchRevocation(const Caller& caller, std::weak_ptr<void> call,
@@ -94,7 +121,7 @@ void Authorizer::EndRevokedCalls() {
   // Calls that began without access control end as soon as any grant exists.
   if (!grants->empty()) revoked.insert(0);
   for (const Grant& grant : *grants) {
-    if (grant.revoked) revoked.insert(grant.id);
+    if (grant.revoked || clock_.Now() >= grant.expires) revoked.insert(grant.id);
   }
   std::vector<WatchedCall> ended;
   {
@@ -106,9 +133,9 @@ void Authorizer::EndRevokedCalls() {
   }
   for (const WatchedCall& watched : ended) {
     if (const std::shared_ptr<void> alive = watched.call.lock()) {
-      watched.end(absl::UnauthenticatedError(watched.grant == 0
-                                                 ? "the service now requires a token"
-                                                 : "this caller's access has been revoked"));
+      watched.end(absl::UnauthenticatedError(
+          watched.grant == 0 ? "the service now requires a token"
+                             : "this caller's access has been revoked, or has expired"));
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "services/common/settings_file.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
+#include "services/common/times.h"
 #include "services/server/auth/tokens.h"
 
 namespace rollcall {
@@ -26,18 +27,20 @@ struct Declaration {
 absl::StatusOr<Declaration> ParseDeclaration(const Json& entry, const std::string& path) {
   if (!entry.IsObject())
     return InvalidArgument("it needs name, role, scope or source, and token-file or certificate");
-  RETURN_IF_ERROR(
-      CheckKeys(entry, {"name", "role", "scope", "source", "token-file", "certificate"}));
-  const std::string role = entry["role"].String();
-  if (role != "reader" && role != "collector")
-    return InvalidArgument("role must be reader or collector");
-  const bool is_reader = role == "reader";
+  RETURN_IF_ERROR(CheckKeys(
+      entry, {"name", "role", "scope", "source", "token-file", "certificate", "expires"}));
+  const std::optional<Grant::Role> role = RoleNamed(entry["role"].String());
+  if (!role) return InvalidArgument("role must be reader, collector or admin");
+  const bool is_collector = role == Grant::Role::kCollector;
   Grant grant{.name = entry["name"].String(),
-              .role = is_reader ? Grant::Role::kReader : Grant::Role::kCollector,
-              .scopes = AsStringList(entry[is_reader ? "scope" : "source"])};
-  if (grant.scopes.empty() || entry[is_reader ? "source" : "scope"].exists())
-    return InvalidArgument(is_reader ? "a reader needs a scope, and no source"
-                                     : "a collector needs a source, and no scope");
+              .role = *role,
+              .scopes = AsStringList(entry[is_collector ? "source" : "scope"]),
+              .expires = TimeIfKnown(entry["expires"].Seconds()).value_or(absl::InfiniteFuture())};
+  if (entry[is_collector ? "scope" : "source"].exists() ||
+      (grant.scopes.empty() && role != Grant::Role::kAdmin)) {
+    return InvalidArgument(is_collector ? "a collector needs a source, and no scope"
+                                        : "a reader needs a scope, and no source");
+  }
   RETURN_IF_ERROR(CheckGrant(grant));
   const std::string token_file = entry["token-file"].String();
   const std::string certificate = entry["certificate"].String();
@@ -152,6 +155,7 @@ class GrantsFile final : public GrantStore {
       grant.credential = *credential;
       if (const auto known = before.find(*credential);
           known != before.end() && IsSameGrant(grants_[known->second], grant)) {
+        grants_[known->second].expires = grant.expires;
         active_.insert(before.extract(known));
         continue;
       }

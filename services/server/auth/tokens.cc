@@ -47,9 +47,26 @@ std::string CertificateOf(const Grant& grant) {
              : "";
 }
 
+absl::string_view NameOf(Grant::Role role) {
+  if (role == Grant::Role::kAdmin) return "admin";
+  return role == Grant::Role::kReader ? "reader" : "collector";
+}
+
+std::optional<Grant::Role> RoleNamed(absl::string_view name) {
+  for (const auto role : {Grant::Role::kReader, Grant::Role::kCollector, Grant::Role::kAdmin}) {
+    if (NameOf(role) == name) return role;
+  }
+  return std::nullopt;
+}
+
 absl::Status CheckGrant(const Grant& grant) {
   if (!CheckSourceName(grant.name).ok())
     return InvalidArgument("a token's name must be up to 253 letters, digits and ._-:@/");
+  if (grant.role == Grant::Role::kAdmin) {
+    return grant.scopes.empty() || grant.scopes == std::vector<std::string>{"*"}
+               ? absl::OkStatus()
+               : InvalidArgument("an admin has access to every source; give no scope or source");
+  }
   if (grant.role == Grant::Role::kCollector) {
     if (grant.scopes.size() != 1)
       return InvalidArgument("a collector writes one source; give --source NAME, and no --scope");

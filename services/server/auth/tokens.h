@@ -15,6 +15,9 @@ std::string CredentialOfCertificate(absl::string_view name);
 // Returns the grant's certificate name, or an empty string if the grant is for a token.
 std::string CertificateOf(const Grant& grant);
 
+absl::string_view NameOf(Grant::Role role);
+std::optional<Grant::Role> RoleNamed(absl::string_view name);
+
 // Returns INVALID_ARGUMENT if the name is invalid, or the scopes are invalid for the role.
 absl::Status CheckGrant(const Grant& grant);
 

@@ -20,8 +20,9 @@ constexpr absl::string_view kDataPrefix = "/data/";
 WebReply ErrorReply(const absl::Status& status) {
   using Code = absl::StatusCode;
   static const std::map<Code, int> statuses = {
-      {Code::kInvalidArgument, 400}, {Code::kUnauthenticated, 401}, {Code::kPermissionDenied, 403},
-      {Code::kNotFound, 404},        {Code::kOutOfRange, 410},      {Code::kUnavailable, 503}};
+      {Code::kInvalidArgument, 400},  {Code::kUnauthenticated, 401}, {Code::kPermissionDenied, 403},
+      {Code::kNotFound, 404},         {Code::kOutOfRange, 410},      {Code::kUnavailable, 503},
+      {Code::kResourceExhausted, 429}};
   const auto known = statuses.find(status.code());
   return {known != statuses.end() ? known->second : 500, Printable(status.message()) + "\n"};
 }
@@ -68,14 +69,17 @@ absl::StatusOr<WebReply> DashboardHandler::HandleDataRequest(const WebRequest& r
     return absl::NotFoundError("there is no such page");
   const CallCredentials credentials{
       request.authorization ? BearerToken(*request.authorization) : "", request.certificate_names};
-  ASSIGN_OR_RETURN(const Caller caller, authorizer_.Authorize(credentials, Grant::Role::kReader));
+  ASSIGN_OR_RETURN(const Caller caller, authorizer_.Authorize(credentials, kReadRoles));
   const auto snapshot = [&] {
     return service_.PostAndWait([&](Engine& engine) {
       return TakeFleetSnapshot(engine, caller.access, service_.clock().Now());
     });
   };
-  if (is_metrics)
-    return WebReply{200, Metrics(snapshot()), "text/plain; version=0.0.4; charset=utf-8"};
+  if (is_metrics) {
+    const std::vector<Grant> expiring =
+        caller.access.AllowsEverything() ? authorizer_.ExpiringGrants() : std::vector<Grant>();
+    return WebReply{200, Metrics(snapshot(), expiring), "text/plain; version=0.0.4; charset=utf-8"};
+  }
   const std::string method = request.path.substr(kDataPrefix.size());
   ASSIGN_OR_RETURN(std::string json,
                    method == "Overview"

@@ -159,7 +159,7 @@ void AddService(const FleetSnapshot::Service& service, Exposition& out) {
 
 }  // namespace
 
-std::string Metrics(const FleetSnapshot& snapshot) {
+std::string Metrics(const FleetSnapshot& snapshot, const std::vector<Grant>& expiring) {
   Exposition out;
   // An object and its replacement can briefly share a name, and a series must not appear twice.
   std::set<Labels> seen;
@@ -170,6 +170,14 @@ std::string Metrics(const FleetSnapshot& snapshot) {
   for (const FleetSnapshot::Source& source : snapshot.sources)
     AddSource(source, snapshot.time, out);
   if (snapshot.service) AddService(*snapshot.service, out);
+  for (const Grant& grant : expiring) {
+    const auto [labels, is_new] = seen.insert({{"token", grant.name}});
+    if (is_new) {
+      out.Gauge("rollcall_token_expiry_seconds",
+                "Time until the token expires; negative once it has.", *labels,
+                absl::ToDoubleSeconds(grant.expires - snapshot.time));
+    }
+  }
   return out.Text();
 }
 

@@ -6,62 +6,50 @@
 namespace rollcall {
 namespace {
 
-// Messages stay serialized until the engine handles them. One parsed batch queued for each of a
-// thousand collectors would take gigabytes.
-using SyncReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
 using RawService = v1::CollectorService::WithRawCallbackMethod_Sync<v1::CollectorService::Service>;
 
-class SyncStream final : public Stream<SyncReactor, grpc::ByteBuffer>,
-                         public CollectorPeer,
-                         public std::enable_shared_from_this<SyncStream> {
+// Messages stay serialized until the engine handles them. One parsed batch queued for each of a
+// thousand collectors would take gigabytes.
+class SyncStream final : public Stream, public CollectorPeer {
  public:
   explicit SyncStream(Service& service) : service_(service) {}
-
-  void Begin(Authorizer& authorizer, const absl::StatusOr<Caller>& caller) {
-    if (!Open(shared_from_this(), authorizer, caller)) return;
-    caller_ = *caller;
-    IfOpen([this] { StartRead(&request_); });
-  }
 
   // The next read starts only after the engine has handled this message. Flow control therefore
   // throttles a collector that sends too fast, collectors are served fairly, and each one's
   // messages stay in order.
   void OnReadDone(bool ok) override {
     if (!ok) return FinishWith(absl::OkStatus());
-    service_.PostMessage(request_.Length(),
-                         [self = shared_from_this()](Engine& engine) { self->Deliver(engine); });
+    service_.PostMessage(request_size(),
+                         [self = Shared(this)](Engine& engine) { self->Deliver(engine); });
   }
 
-  void Send(v1::SyncResponse response) override {
-    const grpc::Slice bytes(response.SerializeAsString());
-    Write(grpc::ByteBuffer(&bytes, 1));
-  }
+  void Send(v1::SyncResponse response) override { Write(response); }
   void Close(absl::Status status) override { FinishWith(status); }
 
  private:
   void Deliver(Engine& engine) {
     if (ended_) return;
     v1::SyncRequest request;
-    if (!grpc::SerializationTraits<v1::SyncRequest>::Deserialize(&request_, &request).ok())
-      return FinishWith(absl::InvalidArgumentError("the message is not a SyncRequest"));
+    if (const absl::Status status = TakeRequest(kSyncLimits, request); !status.ok())
+      return FinishWith(status);
     if (request.has_hello()) {
-      if (const absl::Status status = caller_.CheckCanWrite(request.hello().source()); !status.ok())
+      if (const absl::Status status = caller().CheckCanWrite(request.hello().source());
+          !status.ok())
         return FinishWith(status);
     }
-    engine.collectors().Receive(shared_from_this(), std::move(request));
-    IfOpen([this] { StartRead(&request_); });
+    engine.collectors().Receive(Shared(this), std::move(request));
+    Read();
   }
 
   void OnEnded() override {
-    service_.Post([self = shared_from_this()](Engine& engine) {
+    service_.Post([self = Shared(this)](Engine& engine) {
       self->ended_ = true;
       engine.collectors().Disconnect(self);
     });
   }
 
   Service& service_;
-  Caller caller_;
-  grpc::ByteBuffer request_;
+
   bool ended_ = false;  // Accessed only on the engine thread.
 };
 
@@ -70,10 +58,10 @@ class CollectorRpc final : public RawService {
   CollectorRpc(rollcall::Service& service, Authorizer& authorizer)
       : service_(service), authorizer_(authorizer) {}
 
-  SyncReactor* Sync(grpc::CallbackServerContext* context) override {
+  Reactor* Sync(grpc::CallbackServerContext* context) override {
     const auto stream = std::make_shared<SyncStream>(service_);
-    stream->Begin(authorizer_,
-                  authorizer_.Authorize(CredentialsOf(*context), Grant::Role::kCollector));
+    stream->Open(authorizer_,
+                 authorizer_.Authorize(CredentialsOf(*context), {Grant::Role::kCollector}));
     return stream.get();
   }
 

@@ -1,9 +1,8 @@
 // Implements FleetService as an adapter between gRPC and the engine.
 
-#include <atomic>
-#include <deque>
+#include <grpcpp/impl/codegen/server_callback_handlers.h>
 
-#include "rollcall/v1/fleet_service.grpc.pb.h"
+#include "services/common/status_macros.h"
 #include "services/server/grpc/rpc.h"
 #include "services/server/history/history.h"
 
@@ -11,8 +10,9 @@ namespace rollcall {
 namespace {
 
 using Context = grpc::CallbackServerContext;
-using WaitReactor = grpc::ServerWriteReactor<v1::WaitForReadyResponse>;
-using WatchReactor = grpc::ServerWriteReactor<v1::WatchPoolsResponse>;
+
+constexpr Grant::Role kForgetRoles[] = {Grant::Role::kCollector, Grant::Role::kAdmin};
+constexpr Grant::Role kAdminRoles[] = {Grant::Role::kAdmin};
 
 // The final status of a wait. It includes the cause, for callers that see only the status.
 absl::Status StatusOf(const v1::WaitForReadyResponse& last) {
@@ -30,297 +30,218 @@ absl::Status StatusOf(const v1::WaitForReadyResponse& last) {
                    Printable(cause.substr(0, cause.find('\n')))));
 }
 
-template <typename Response>
-void Reply(grpc::ServerUnaryReactor& reactor, Response& response, absl::StatusOr<Response> result) {
-  const grpc::Status status = ToGrpc(result.status());
-  if (status.ok()) response = *std::move(result);
-  reactor.Finish(status);
-}
-
-class WaitStream final : public Stream<WaitReactor, v1::WaitForReadyResponse>,
-                         public Waiter,
-                         public std::enable_shared_from_this<WaitStream> {
+// A call that opens a wait in the engine, and cancels it when the call ends.
+template <typename Request>
+class WaitingCall : public Call<Request>, public Waiter {
  public:
-  explicit WaitStream(Service& service) : service_(service) {}
+  WaitingCall(Service& service, std::string peer) : service_(service), peer_(std::move(peer)) {}
 
-  void Begin(Authorizer& authorizer, const absl::StatusOr<Caller>& caller,
-             const v1::WaitForReadyRequest& request, std::string peer) {
-    if (!Open(shared_from_this(), authorizer, caller)) return;
-    service_.Post([self = shared_from_this(), request, access = caller->access,
-                   caller_info = CallerInfo{caller->name, std::move(peer)}](Engine& engine) {
-      engine.waits().Start(request, self, access, caller_info);
-    });
-  }
+ protected:
+  Service& service() const { return service_; }
 
-  void Update(const v1::WaitForReadyResponse& response) override {
-    Write(response, /*supersedes=*/true);
-  }
-  void End(absl::StatusOr<v1::WaitForReadyResponse> result) override {
-    const absl::Status status = result.ok() ? StatusOf(*result) : result.status();
-    if (result.ok()) Write(*std::move(result), /*supersedes=*/true);
-    FinishWith(status);
+  void StartWait(v1::WaitForReadyRequest request, bool is_logged) {
+    service_.Post(
+        [self = this->Shared(this), request = std::move(request), is_logged](Engine& engine) {
+          if (!self->IsOpen()) return;
+          engine.waits().Start(request, self, self->caller().access,
+                               CallerInfo{self->caller().name, self->peer_, is_logged});
+        });
   }
 
  private:
   void OnEnded() override {
     service_.Post(
-        [self = shared_from_this()](Engine& engine) { engine.waits().Cancel(self.get()); });
+        [self = this->Shared(this)](Engine& engine) { engine.waits().Cancel(self.get()); });
   }
 
   Service& service_;
+  std::string peer_;
 };
 
-class VerdictCall final : public grpc::ServerUnaryReactor,
-                          public Waiter,
-                          public std::enable_shared_from_this<VerdictCall> {
+class WaitCall final : public WaitingCall<v1::WaitForReadyRequest> {
  public:
-  VerdictCall(Service& service, v1::GetVerdictResponse& response)
-      : service_(service), response_(response) {}
+  using WaitingCall::WaitingCall;
 
-  void Begin(Authorizer& authorizer, const absl::StatusOr<Caller>& caller,
-             const v1::GetVerdictRequest& request) {
-    self_ = shared_from_this();
-    if (!caller.ok()) return End(caller.status());
-    authorizer.WatchRevocation(*caller, self_, [this](const absl::Status& status) { End(status); });
-    service_.Post([self = self_, wait = AsZeroTimeoutWait(request), access = caller->access](
-                      Engine& engine) { engine.waits().Start(wait, self, access); });
+  void Update(const v1::WaitForReadyResponse& response) override {
+    Write(response, /*supersedes=*/true);
   }
-
-  void Update(const v1::WaitForReadyResponse& /*response*/) override {}
+  void Repeat(const v1::WaitForReadyResponse& response) override {
+    if (!IsWriting()) Write(response);
+  }
   void End(absl::StatusOr<v1::WaitForReadyResponse> result) override {
-    if (!finished_.exchange(true)) Reply(*this, response_, AsVerdict(std::move(result)));
-  }
-
-  void OnCancel() override { End(absl::CancelledError()); }
-  void OnDone() override {
-    service_.Post([self = std::move(self_)](Engine& engine) { engine.waits().Cancel(self.get()); });
+    if (result.ok()) Write(*result, /*supersedes=*/true);
+    FinishWith(result.ok() ? StatusOf(*result) : result.status());
   }
 
  private:
-  Service& service_;
-  v1::GetVerdictResponse& response_;
-  std::atomic<bool> finished_ = false;
-  std::shared_ptr<VerdictCall> self_;
+  void OnRequest(v1::WaitForReadyRequest request) override {
+    StartWait(std::move(request), /*is_logged=*/true);
+  }
 };
 
-// Reads the log only as fast as the client reads the stream, so a slow client just falls behind.
-class WatchStream final : public Stream<WatchReactor, v1::WatchPoolsResponse>,
-                          public std::enable_shared_from_this<WatchStream> {
- public:
-  // `watch_ref` is kept while the call is open, so its reference count gives the number of watches.
-  WatchStream(Service& service, std::shared_ptr<void> watch_ref)
-      : service_(service), watch_ref_(std::move(watch_ref)) {}
+HistoryReader HistoryOf(const Service& service) {
+  return {service.store(), service.providers(), service.clock()};
+}
 
-  void Begin(Authorizer& authorizer, const absl::StatusOr<Caller>& caller,
-             const v1::WatchPoolsRequest& request, const std::shared_ptr<const bool>& stopping) {
-    if (!Open(shared_from_this(), authorizer, caller)) return;
-    absl::StatusOr<PoolFilter> filter = PoolFilter::Parse(request.filter(), caller->access);
-    const absl::StatusOr<Revision> cursor =
-        ParseRevisionToken(service_.store(), request.resume_token());
-    if (!filter.ok() || !cursor.ok())
-      return FinishWith(filter.ok() ? cursor.status() : filter.status());
-    filter_ = *std::move(filter);
-    cursor_ = *cursor;
-    needs_snapshot_ = request.resume_token().empty();
-    service_.Observe([self = shared_from_this(), stopping](Engine& engine) {
-      if (*stopping) self->FinishWith(StoppingError());
-      return self->IfOpen([] {}) && self->Advance(engine);
+class VerdictCall final : public WaitingCall<v1::GetVerdictRequest> {
+ public:
+  using WaitingCall::WaitingCall;
+
+  void Update(const v1::WaitForReadyResponse& /*response*/) override {}
+  void End(absl::StatusOr<v1::WaitForReadyResponse> result) override {
+    Reply(AsVerdict(std::move(result)));
+  }
+
+ private:
+  void OnRequest(v1::GetVerdictRequest request) override {
+    if (!request.has_at()) return StartWait(AsZeroTimeoutWait(request), /*is_logged=*/false);
+    service().PostRead([self = Shared(this), request = std::move(request)] {
+      if (self->IsOpen())
+        self->Reply(GetVerdictAt(HistoryOf(self->service()), request, self->caller().access));
+    });
+  }
+};
+
+// A call whose one response is computed on the engine's thread or the history thread.
+template <typename Request>
+class UnaryCall final : public Call<Request> {
+ public:
+  using Handler = void (*)(UnaryCall& call, Request request);
+
+  UnaryCall(Service& service, Handler handler) : service_(service), handler_(handler) {}
+
+  template <typename Answer>
+  void AskEngine(Request request, Answer answer) {
+    service_.Post(
+        [self = this->Shared(this), request = std::move(request), answer](Engine& engine) {
+          if (self->IsOpen()) self->Reply(answer(engine, request, self->caller()));
+        });
+  }
+
+  template <typename Answer>
+  void AskHistory(Request request, Answer answer) {
+    service_.PostRead([self = this->Shared(this), request = std::move(request), answer] {
+      if (self->IsOpen())
+        self->Reply(answer(HistoryOf(self->service_), request, self->caller().access));
     });
   }
 
  private:
-  static constexpr size_t kPoolsPerMessage = 200;
-  static constexpr absl::Duration kKeepaliveInterval = absl::Seconds(30);
-
-  // Runs on the engine thread. While `busy_` is set, only the pending read may access the other
-  // fields.
-  bool Advance(Engine& engine) {
-    if (busy_) return true;
-    if (std::exchange(needs_snapshot_, false)) TakeSnapshot(engine);
-    const bool must_send = !snapshot_.empty() || absl::Now() - last_sent_ >= kKeepaliveInterval;
-    if (!must_send && engine.revision() == cursor_) return true;
-    busy_ = true;
-    service_.PostRead([self = shared_from_this(), must_send] { self->SendNext(must_send); });
-    return true;
-  }
-
-  void TakeSnapshot(Engine& engine) {
-    cursor_ = engine.revision();
-    engine.pools().ForEachAfter(
-        "", [this](const std::string& /*position*/, const Source& source, const Object& pool) {
-          if (filter_.Matches(source.name(), pool.record(), &pool.pool_entry()->verdict())) {
-            snapshot_.push_back(pool.pool_entry());
-          }
-          return true;
-        });
-  }
-
-  absl::StatusOr<v1::WatchPoolsResponse> NextMessage() {
-    if (snapshot_.empty()) return ReadPoolChanges(service_.store(), filter_, cursor_);
-    v1::WatchPoolsResponse response;
-    for (size_t i = 0; i < kPoolsPerMessage && !snapshot_.empty(); ++i) {
-      *response.add_pools() = snapshot_.front()->verdict();
-      snapshot_.pop_front();
-    }
-    if (snapshot_.empty()) response.set_resume_token(RevisionToken(service_.store(), cursor_));
-    return response;
-  }
-
-  void SendNext(bool even_if_empty) {
-    absl::StatusOr<v1::WatchPoolsResponse> response = NextMessage();
-    if (!response.ok()) return FinishWith(response.status());
-    if (response->pools().empty() && response->deleted().empty() && !even_if_empty)
-      return OnDrained();
-    last_sent_ = absl::Now();
-    Write(*std::move(response));
-  }
-
-  void OnDrained() override {
-    service_.Post([self = shared_from_this()](Engine& /*engine*/) { self->busy_ = false; });
-  }
-
-  void OnEnded() override { watch_ref_.reset(); }
+  void OnRequest(Request request) override { handler_(*this, std::move(request)); }
 
   Service& service_;
-  std::shared_ptr<void> watch_ref_;
-  bool busy_ = false;
-  PoolFilter filter_;
-  Revision cursor_ = 0;
-  bool needs_snapshot_ = false;
-  std::deque<std::shared_ptr<const PoolEntry>> snapshot_;
-  absl::Time last_sent_ = absl::InfinitePast();
+  Handler handler_;
 };
 
-class FleetRpc final : public v1::FleetService::CallbackService {
+template <auto Method, typename Request>
+void ListFromEngine(UnaryCall<Request>& call, Request request) {
+  call.AskEngine(std::move(request), [](Engine& engine, const Request& list, const Caller& caller) {
+    return (engine.*Method)(list, caller.access);
+  });
+}
+
+template <auto Function, typename Request>
+void ReadHistory(UnaryCall<Request>& call, Request request) {
+  call.AskHistory(std::move(request), Function);
+}
+
+void ListPools(UnaryCall<v1::ListPoolsRequest>& call, v1::ListPoolsRequest request) {
+  if (request.has_at()) return ReadHistory<&ListPoolsAt>(call, std::move(request));
+  ListFromEngine<&Engine::ListPools>(call, std::move(request));
+}
+
+void ForgetSource(UnaryCall<v1::ForgetSourceRequest>& call, v1::ForgetSourceRequest request) {
+  call.AskEngine(std::move(request),
+                 [](Engine& engine, const v1::ForgetSourceRequest& forget,
+                    const Caller& caller) -> absl::StatusOr<v1::ForgetSourceResponse> {
+                   RETURN_IF_ERROR(caller.CheckCanWrite(forget.source()));
+                   RETURN_IF_ERROR(engine.Forget(forget.source()));
+                   return v1::ForgetSourceResponse();
+                 });
+}
+
+void RenameSource(UnaryCall<v1::RenameSourceRequest>& call, v1::RenameSourceRequest request) {
+  call.AskEngine(std::move(request),
+                 [](Engine& engine, const v1::RenameSourceRequest& rename,
+                    const Caller& /*caller*/) -> absl::StatusOr<v1::RenameSourceResponse> {
+                   RETURN_IF_ERROR(engine.Rename(rename.source(), rename.new_name()));
+                   return v1::RenameSourceResponse();
+                 });
+}
+
+class FleetRpc final : public grpc::Service {
  public:
   FleetRpc(rollcall::Service& service, Authorizer& authorizer, size_t max_watches,
            std::shared_ptr<const bool> stopping)
       : service_(service),
         authorizer_(authorizer),
         max_watches_(max_watches),
-        stopping_(std::move(stopping)) {}
-
-  WaitReactor* WaitForReady(Context* context, const v1::WaitForReadyRequest* request) override {
-    const auto stream = std::make_shared<WaitStream>(service_);
-    stream->Begin(authorizer_, AuthorizeReader(context), *request, PeerOf(*context));
-    return stream.get();
-  }
-
-  grpc::ServerUnaryReactor* GetVerdict(Context* context, const v1::GetVerdictRequest* request,
-                                       v1::GetVerdictResponse* response) override {
-    if (request->has_at()) return ReadHistoryWith(context, &GetVerdictAt, request, response);
-    const auto call = std::make_shared<VerdictCall>(service_, *response);
-    call->Begin(authorizer_, AuthorizeReader(context), *request);
-    return call.get();
-  }
-
-  WatchReactor* WatchPools(Context* context, const v1::WatchPoolsRequest* request) override {
-    const auto stream = std::make_shared<WatchStream>(service_, watches_);
-    absl::StatusOr<Caller> caller = AuthorizeReader(context);
-    if (caller.ok() && std::cmp_greater(watches_.use_count() - 1, max_watches_))
-      caller = absl::ResourceExhaustedError(
-          absl::StrCat("the service has reached its limit of ", max_watches_, " open watches"));
-    stream->Begin(authorizer_, caller, *request, stopping_);
-    return stream.get();
-  }
-
-  grpc::ServerUnaryReactor* ListPools(Context* context, const v1::ListPoolsRequest* request,
-                                      v1::ListPoolsResponse* response) override {
-    if (request->has_at()) return ReadHistoryWith(context, &ListPoolsAt, request, response);
-    return CallEngine(context, &Engine::ListPools, request, response);
-  }
-
-  grpc::ServerUnaryReactor* ListLag(Context* context, const v1::ListLagRequest* request,
-                                    v1::ListLagResponse* response) override {
-    return CallEngine(context, &Engine::ListLag, request, response);
-  }
-
-  grpc::ServerUnaryReactor* ListCapacity(Context* context, const v1::ListCapacityRequest* request,
-                                         v1::ListCapacityResponse* response) override {
-    return CallEngine(context, &Engine::ListCapacity, request, response);
-  }
-
-  grpc::ServerUnaryReactor* ListSources(Context* context, const v1::ListSourcesRequest* request,
-                                        v1::ListSourcesResponse* response) override {
-    return CallEngine(context, &Engine::ListSources, request, response);
-  }
-
-  grpc::ServerUnaryReactor* ListHistory(Context* context, const v1::ListHistoryRequest* request,
-                                        v1::ListHistoryResponse* response) override {
-    return ReadHistoryWith(context, &rollcall::ListHistory, request, response);
-  }
-
-  grpc::ServerUnaryReactor* ListRollouts(Context* context, const v1::ListRolloutsRequest* request,
-                                         v1::ListRolloutsResponse* response) override {
-    return ReadHistoryWith(context, &rollcall::ListRollouts, request, response);
-  }
-
-  grpc::ServerUnaryReactor* GetTimeline(Context* context, const v1::GetTimelineRequest* request,
-                                        v1::GetTimelineResponse* response) override {
-    return ReadHistoryWith(context, &rollcall::GetTimeline, request, response);
-  }
-
-  grpc::ServerUnaryReactor* ListWaits(Context* context, const v1::ListWaitsRequest* request,
-                                      v1::ListWaitsResponse* response) override {
-    return ReadHistoryWith(context, &rollcall::ListWaits, request, response);
-  }
-
-  grpc::ServerUnaryReactor* ForgetSource(Context* context, const v1::ForgetSourceRequest* request,
-                                         v1::ForgetSourceResponse* /*response*/) override {
-    const absl::StatusOr<Caller> caller =
-        authorizer_.Authorize(CredentialsOf(*context), Grant::Role::kCollector);
-    const absl::Status allowed =
-        caller.ok() ? caller->CheckCanWrite(request->source()) : caller.status();
-    if (!allowed.ok()) return Reject(context, allowed);
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    service_.Post([reactor, request](Engine& engine) {
-      reactor->Finish(ToGrpc(engine.Forget(request->source())));
-    });
-    return reactor;
+        stopping_(std::move(stopping)) {
+    Add("WaitForReady", [this](Context* context) { return OpenWaiting<WaitCall>(*context); });
+    Add("GetVerdict", [this](Context* context) { return OpenWaiting<VerdictCall>(*context); });
+    Add("WatchPools", [this](Context* context) { return OpenWatch(*context); });
+    AddUnary("ListPools", ListPools);
+    AddUnary("ListLag", ListFromEngine<&Engine::ListLag, v1::ListLagRequest>);
+    AddUnary("ListCapacity", ListFromEngine<&Engine::ListCapacity, v1::ListCapacityRequest>);
+    AddUnary("ListSources", ListFromEngine<&Engine::ListSources, v1::ListSourcesRequest>);
+    AddUnary("ListHistory", ReadHistory<&ListHistory, v1::ListHistoryRequest>);
+    AddUnary("ListRollouts", ReadHistory<&ListRollouts, v1::ListRolloutsRequest>);
+    AddUnary("GetTimeline", ReadHistory<&GetTimeline, v1::GetTimelineRequest>);
+    AddUnary("ListWaits", ReadHistory<&ListWaits, v1::ListWaitsRequest>);
+    AddUnary("ForgetSource", ForgetSource, kForgetRoles);
+    AddUnary("RenameSource", RenameSource, kAdminRoles);
   }
 
  private:
-  absl::StatusOr<Caller> AuthorizeReader(Context* context) {
-    return authorizer_.Authorize(CredentialsOf(*context), Grant::Role::kReader);
+  void Add(absl::string_view name, std::function<Reactor*(Context*)> open) {
+    using grpc::internal::RpcServiceMethod;
+    const std::string& path = paths_.emplace_back(absl::StrCat("/rollcall.v1.FleetService/", name));
+    AddMethod(new RpcServiceMethod(path.c_str(), RpcServiceMethod::BIDI_STREAMING, nullptr));
+    MarkMethodRawCallback(
+        static_cast<int>(paths_.size() - 1),
+        new grpc::internal::CallbackBidiHandler<grpc::ByteBuffer, grpc::ByteBuffer>(
+            std::move(open)));
   }
 
-  static grpc::ServerUnaryReactor* Reject(Context* context, const absl::Status& status) {
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    reactor->Finish(ToGrpc(status));
-    return reactor;
-  }
-
-  template <typename Method, typename Request, typename Response>
-  grpc::ServerUnaryReactor* CallEngine(Context* context, Method method, const Request* request,
-                                       Response* response) {
-    const absl::StatusOr<Caller> caller = AuthorizeReader(context);
-    if (!caller.ok()) return Reject(context, caller.status());
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    service_.Post([reactor, method, request, response, access = caller->access](Engine& engine) {
-      Reply(*reactor, *response, (engine.*method)(*request, access));
+  template <typename Request>
+  void AddUnary(absl::string_view name, void (*handler)(UnaryCall<Request>&, Request),
+                Authorizer::Roles roles = kReadRoles) {
+    Add(name, [this, handler, roles](Context* context) {
+      return Open(std::make_shared<UnaryCall<Request>>(service_, handler),
+                  Authorize(*context, roles));
     });
-    return reactor;
   }
 
-  template <typename Function, typename Request, typename Response>
-  grpc::ServerUnaryReactor* ReadHistoryWith(Context* context, Function function,
-                                            const Request* request, Response* response) {
-    const absl::StatusOr<Caller> caller = AuthorizeReader(context);
-    if (!caller.ok()) return Reject(context, caller.status());
-    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    const HistoryReader history_reader{service_.store(), service_.providers(), service_.clock()};
-    service_.PostRead(
-        [history_reader, reactor, function, request, response, access = caller->access] {
-          Reply(*reactor, *response, function(history_reader, *request, access));
-        });
-    return reactor;
+  template <typename Kind>
+  Reactor* OpenWaiting(const Context& context) {
+    return Open(std::make_shared<Kind>(service_, PeerOf(context)), Authorize(context, kReadRoles));
+  }
+
+  Reactor* OpenWatch(const Context& context) {
+    const std::shared_ptr<Stream> call = NewWatchCall(service_, watches_, stopping_);
+    absl::StatusOr<Caller> caller = Authorize(context, kReadRoles);
+    if (caller.ok() && std::cmp_greater(watches_.use_count() - 1, max_watches_))
+      caller = absl::ResourceExhaustedError(
+          absl::StrCat("the service has reached its limit of ", max_watches_, " open watches"));
+    return Open(call, caller);
+  }
+
+  absl::StatusOr<Caller> Authorize(const Context& context, Authorizer::Roles roles) {
+    return authorizer_.Authorize(CredentialsOf(context), roles);
+  }
+
+  Reactor* Open(const std::shared_ptr<Stream>& call, const absl::StatusOr<Caller>& caller) {
+    call->Open(authorizer_, caller);
+    return call.get();
   }
 
   rollcall::Service& service_;
   Authorizer& authorizer_;
   size_t max_watches_;
+  // Each open watch holds a reference, so the reference count gives their number.
   std::shared_ptr<void> watches_ = std::make_shared<bool>();
   std::shared_ptr<const bool> stopping_;
+  std::list<std::string> paths_;  // gRPC does not copy them.
 };
 
 }  // namespace

@@ -8,10 +8,13 @@
 
 #include <absl/synchronization/mutex.h>
 #include <grpcpp/impl/codegen/service_type.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/server_callback.h>
 #include <grpcpp/support/status.h>
 
 #include "services/common/text.h"
 #include "services/engine/service.h"
+#include "services/server/grpc/request.h"
 #include "services/server/grpc/transport.h"
 
 namespace rollcall {
@@ -29,11 +32,26 @@ inline grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), Excerpt(status.message(), 1500)};
 }
 
+// Every method is served as a stream of bytes in both directions, which on the wire is the same as
+// its declared type. For any other type, gRPC reads and parses the request before the caller can be
+// authorized.
+using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+
 // A reactor that any thread may write to or finish at any time. It keeps itself alive until gRPC
 // calls OnDone(). Calls from other owners after that have no effect.
-template <typename Reactor, typename Message>
-class Stream : public Reactor {
+class Stream : public Reactor, public std::enable_shared_from_this<Stream> {
  public:
+  // Reads the first request if the caller is authorized. The stream ends if it is not, or if its
+  // access is later revoked.
+  void Open(Authorizer& authorizer, const absl::StatusOr<Caller>& caller) {
+    self_ = shared_from_this();
+    if (!caller.ok()) return FinishWith(caller.status());
+    caller_ = *caller;
+    authorizer.WatchRevocation(caller_, self_,
+                               [this](const absl::Status& status) { FinishWith(status); });
+    Read();
+  }
+
   void OnWriteDone(bool ok) override {
     {
       absl::MutexLock lock(&mutex_);
@@ -42,8 +60,8 @@ class Stream : public Reactor {
         queue_.clear();
         if (!status_) status_ = grpc::Status::CANCELLED;
       }
-      if (!queue_.empty()) return this->StartWrite(&queue_.front());
-      if (status_) return this->Finish(*status_);
+      if (!queue_.empty()) return StartWrite(&queue_.front());
+      if (status_) return Finish(*status_);
     }
     OnDrained();
   }
@@ -54,23 +72,30 @@ class Stream : public Reactor {
   }
 
  protected:
-  // Returns whether the caller is authorized. The stream ends if it is not, or if its access is
-  // later revoked.
-  bool Open(const std::shared_ptr<Stream>& self, Authorizer& authorizer,
-            const absl::StatusOr<Caller>& caller) {
-    self_ = self;
-    if (caller.ok()) {
-      authorizer.WatchRevocation(*caller, self,
-                                 [this](const absl::Status& status) { FinishWith(status); });
-    } else {
-      FinishWith(caller.status());
-    }
-    return caller.ok();
+  template <typename Derived>
+  std::shared_ptr<Derived> Shared(Derived* self) {
+    return {shared_from_this(), self};
+  }
+
+  const Caller& caller() const { return caller_; }
+
+  // Starts to read a request. OnReadDone() is called when it has arrived.
+  void Read() {
+    absl::MutexLock lock(&mutex_);
+    if (!status_) StartRead(&request_);
+  }
+  size_t request_size() const { return request_.Length(); }
+  absl::Status TakeRequest(const RequestLimits& limits, google::protobuf::Message& request) {
+    grpc::Slice bytes;
+    request_.DumpToSingleSlice(&bytes);  // Leaves `bytes` empty if there are none.
+    request_.Clear();
+    return ParseRequest({bytes.begin(), bytes.end()}, limits, request);
   }
 
   // If `supersedes` is set, drops the queued messages that are not yet being written, so that a
   // slow client gets the latest state and the queue does not grow.
-  void Write(Message message, bool supersedes = false) {
+  void Write(const google::protobuf::Message& message, bool supersedes = false) {
+    const grpc::Slice bytes(message.SerializeAsString());
     absl::MutexLock lock(&mutex_);
     if (status_) return;
     if (supersedes && queue_.size() > 1) queue_.resize(1);
@@ -80,8 +105,8 @@ class Stream : public Reactor {
           ToGrpc(absl::ResourceExhaustedError("the client is not reading the stream fast enough"));
       return;
     }
-    queue_.push_back(std::move(message));
-    if (queue_.size() == 1) this->StartWrite(&queue_.front());
+    queue_.emplace_back(&bytes, 1);
+    if (queue_.size() == 1) StartWrite(&queue_.front());
   }
 
   // Finishes the stream after the queued messages are written. Only the first call has any effect.
@@ -89,15 +114,16 @@ class Stream : public Reactor {
     absl::MutexLock lock(&mutex_);
     if (status_) return;
     status_ = ToGrpc(status);
-    if (queue_.empty()) this->Finish(*status_);
+    if (queue_.empty()) Finish(*status_);
   }
 
-  // Runs `action`, unless the stream has been finished, and returns whether it did.
-  template <typename Action>
-  bool IfOpen(const Action& action) {
+  bool IsOpen() {
     absl::MutexLock lock(&mutex_);
-    if (!status_) action();
     return !status_;
+  }
+  bool IsWriting() {
+    absl::MutexLock lock(&mutex_);
+    return !queue_.empty();
   }
 
   // Called when every queued message has been written.
@@ -110,9 +136,38 @@ class Stream : public Reactor {
 
   absl::Mutex mutex_;
   // The front message is being written. A list allocates nothing while empty, as it usually is.
-  std::list<Message> queue_ ABSL_GUARDED_BY(mutex_);
+  std::list<grpc::ByteBuffer> queue_ ABSL_GUARDED_BY(mutex_);
   std::optional<grpc::Status> status_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<Stream> self_;
+  Caller caller_;
+  grpc::ByteBuffer request_;
 };
+
+// A stream that takes a single request.
+template <typename Request>
+class Call : public Stream {
+ public:
+  void OnReadDone(bool ok) final {
+    if (!ok) return FinishWith(absl::InvalidArgumentError("the call has no request"));
+    Request request;
+    if (const absl::Status status = TakeRequest(kQuestionLimits, request); !status.ok())
+      return FinishWith(status);
+    request.DiscardUnknownFields();
+    OnRequest(std::move(request));
+  }
+
+ protected:
+  virtual void OnRequest(Request request) = 0;
+
+  template <typename Response>
+  void Reply(const absl::StatusOr<Response>& result) {
+    if (result.ok()) Write(*result);
+    FinishWith(result.status());
+  }
+};
+
+// Serves WatchPools. Keeps `watch_ref` while the call is open.
+std::shared_ptr<Stream> NewWatchCall(Service& service, std::shared_ptr<void> watch_ref,
+                                     std::shared_ptr<const bool> stopping);
 
 }  // namespace rollcall

@@ -6,13 +6,15 @@
 #include <spdlog/spdlog.h>
 
 #include "grpc/health/v1/health.pb.h"
+#include "services/common/listener.h"
 #include "services/common/status_macros.h"
 #include "services/server/grpc/rpc.h"
 
 namespace rollcall {
 namespace {
 
-constexpr int kMaxMessageBytes = 64 << 20;
+// For the database, the TLS and grants files, and the HTTP port.
+constexpr int kReservedDescriptors = 64;
 // How soon a stream ends once its token is revoked.
 constexpr absl::Duration kRevocationCheckInterval = absl::Milliseconds(250);
 
@@ -35,7 +37,8 @@ class GrpcServer final : public Server {
       : service_(service),
         options_(options),
         address_(options.address),
-        authorizer_(std::move(grants), /*strict=*/!options.tls.ca.empty()),
+        authorizer_(std::move(grants), service.clock(), /*strict=*/!options.tls.ca.empty(),
+                    options.max_requests_per_second),
         fleet_rpc_(NewFleetRpc(service, authorizer_, options.max_watches, stopping_)),
         collector_rpc_(NewCollectorRpc(service, authorizer_)),
         revocation_checker_([this] {
@@ -51,21 +54,28 @@ class GrpcServer final : public Server {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
 
+    ASSIGN_OR_RETURN(listener_, Listener::Bind(address_, "--listen"));
+    address_ = listener_->address();
     grpc::ServerBuilder builder;
-    const std::string requested = address_.ToString();
-    builder.AddListeningPort(requested, credentials_, &address_.port);
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300'000);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION,
+                               0);  // See ParseRequest().
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1'000);
-    builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+    builder.SetMaxReceiveMessageSize(static_cast<int>(kSyncLimits.max_bytes));
     builder.RegisterService(fleet_rpc_.get());
     builder.RegisterService(collector_rpc_.get());
     server_ = builder.BuildAndStart();
-    if (server_ == nullptr) {
-      return InvalidArgument("cannot listen on ", requested,
-                             "; is the port in use? Choose another with --listen");
-    }
+    if (server_ == nullptr) return absl::InternalError("cannot start the gRPC server");
+    listener_->Start(kReservedDescriptors, [this](int socket) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection{
+          .fd = socket};
+      acceptor_->HandleNewConnection(&connection);
+    });
     health_->health = server_->GetHealthCheckService();
     for (const char* name : {"rollcall.v1.FleetService", "rollcall.v1.CollectorService"}) {
       health_->health->SetServingStatus(name, true);
@@ -76,6 +86,7 @@ class GrpcServer final : public Server {
 
   ~GrpcServer() override {
     if (server_ == nullptr) return;
+    listener_.reset();
     absl::Notification closed;
     service_.Post([this, &closed](Engine& engine) {
       std::exchange(health_->health, nullptr)->Shutdown();
@@ -103,6 +114,8 @@ class GrpcServer final : public Server {
   std::unique_ptr<grpc::Service> fleet_rpc_;
   std::unique_ptr<grpc::Service> collector_rpc_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::unique_ptr<Listener> listener_;
   EventLoop revocation_checker_;
 };
 

@@ -16,6 +16,7 @@ struct ServerOptions {
   // Allows listening on a non-loopback address without TLS or without access control.
   bool insecure = false;
   size_t max_watches = 10'000;
+  size_t max_requests_per_second = Authorizer::kDefaultRequestsPerSecond;  // For each grant.
 };
 
 // Serves FleetService, CollectorService, health and reflection. An open call does not occupy a

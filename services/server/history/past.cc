@@ -1,5 +1,7 @@
 // Implements GetVerdict and ListPools for a time in the past.
 
+#include <set>
+
 #include <absl/algorithm/container.h>
 
 #include "services/common/status_macros.h"
@@ -69,9 +71,16 @@ void ReportGap(const LogEntry& gap, Findings& findings) {
           gap.observed == absl::InfiniteFuture() ? " on" : " to " + FormatUtc(gap.observed)));
 }
 
+struct PastQuery {
+  v1::GetVerdictResponse response;
+  Findings overall;
+  std::set<std::pair<std::string, std::string>> reported;  // By source and uid.
+  size_t reads = 0;
+};
+
 absl::Status AddVerdicts(const HistoryReader& history_reader, const v1::Target& target,
-                         const AccessScope& access, absl::Time time, Findings& overall,
-                         v1::GetVerdictResponse& response) {
+                         const AccessScope& access, absl::Time time, PastQuery& query) {
+  auto& [response, overall, reported, reads] = query;
   RETURN_IF_ERROR(CheckNoRequirements(target.requirements()));
   ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, history_reader.providers));
   ASSIGN_OR_RETURN(std::vector<KnownObject> pools, FindCandidates(history_reader, matcher, access));
@@ -81,15 +90,20 @@ absl::Status AddVerdicts(const HistoryReader& history_reader, const v1::Target& 
   if (!pools.empty() &&
       absl::c_none_of(pools, [](const KnownObject& o) { return IsPool(o.record); }))
     return CheckIsPool(pools[0].record);
+  // Every reader of history shares one thread.
+  constexpr size_t kMaxReads = 20'000;
+  if ((reads += pools.size()) > std::max(kMaxReads, pools.size()))
+    return InvalidArgument("the targets match over 20,000 pools together; use fewer targets");
   std::vector<v1::ObjectRef> found;
   for (const KnownObject& pool : pools) {
     ASSIGN_OR_RETURN(PoolAtTime stored, ReadPoolAt(history_reader.store, pool, time));
     if (!stored.HasVerdict() || !matcher.Matches(pool.source, *stored.record)) continue;
     if (stored.pool_entry->verdict().listed_elsewhere() && target.name().empty()) continue;
+    found.push_back(stored.pool_entry->verdict().object());
+    if (!reported.emplace(pool.source, pool.record.uid()).second) continue;
     v1::Verdict& verdict = *response.add_verdicts() = stored.pool_entry->verdict();
     for (auto& [key, machine] : stored.machines) *verdict.add_machines() = std::move(machine);
     SortMachines(verdict);
-    found.push_back(verdict.object());
     if (stored.gap) ReportGap(*stored.gap, overall);
   }
   if (found.empty()) *response.add_verdicts() = NotFoundVerdict(matcher, time);
@@ -101,17 +115,16 @@ absl::Status AddVerdicts(const HistoryReader& history_reader, const v1::Target& 
 absl::StatusOr<v1::GetVerdictResponse> GetVerdictAt(const HistoryReader& history_reader,
                                                     const v1::GetVerdictRequest& request,
                                                     const AccessScope& access) {
-  RETURN_IF_ERROR(
-      Query::Parse(request.targets(), request.requirements(), history_reader.providers, access)
-          .status());
+  ASSIGN_OR_RETURN(const Query parsed, Query::Parse(request.targets(), request.requirements(),
+                                                    history_reader.providers, access));
   RETURN_IF_ERROR(CheckNoRequirements(request.requirements()));
   ASSIGN_OR_RETURN(const absl::Time time, ParsePastTime(history_reader, request.at()));
-  v1::GetVerdictResponse response;
+  PastQuery query;
+  for (const Query::Part& part : parsed.parts)
+    RETURN_IF_ERROR(AddVerdicts(history_reader, part.matcher.target, access, time, query));
+  v1::GetVerdictResponse response = std::move(query.response);
   *response.mutable_time() = ToProto(time);
-  Findings overall;
-  for (const v1::Target& target : request.targets())
-    RETURN_IF_ERROR(AddVerdicts(history_reader, target, access, time, overall, response));
-  for (v1::Reason& reason : overall.Reasons("")) *response.add_reasons() = std::move(reason);
+  for (v1::Reason& reason : query.overall.Reasons("")) *response.add_reasons() = std::move(reason);
   for (const v1::Verdict& verdict : response.verdicts())
     response.set_state(std::max(response.state(), verdict.state()));
   return response;

@@ -78,6 +78,9 @@ TEST_F(Database, ThatIsInUseDamagedNewerOrForeignIsRefusedAndLeftAsItIs) {
   Fill();
   ExpectRefusal("another service is using it");
   Stop();
+  const int64_t log_page =
+      Must(Must(sqlite::Connection::Open(service.database(), false))
+               ->QueryInt("SELECT rootpage FROM sqlite_schema WHERE name = 'log'"));
   const std::string intact = ReadFile(service.database());
   Sql("PRAGMA user_version = 99");
   ExpectRefusal("use a newer Rollcall");
@@ -85,7 +88,7 @@ TEST_F(Database, ThatIsInUseDamagedNewerOrForeignIsRefusedAndLeftAsItIs) {
   ExpectRefusal("another program's");
 
   for (const std::string& damaged :
-       {std::string(intact).replace(intact.size() - 4096, 200, 200, 'x'),
+       {std::string(intact).replace((log_page - 1) * 4096, 200, 200, 'x'),
         intact.substr(0, intact.size() / 2), std::string(5000, 'x')}) {
     service.files().Write("rollcall.db", damaged);
     ExpectRefusal("restore it from a backup");

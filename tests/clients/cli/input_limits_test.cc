@@ -39,9 +39,20 @@ TEST_F(InputLimits, LimitsSizeAfterDecompression) {
   ExpectRefusal(bomb, "larger than 1 GiB");
 }
 
-TEST_F(InputLimits, LimitsNestingInJsonAndYaml) {
-  ExpectRefusal(R"({"a":)" + std::string(100'000, '[') + std::string(100'000, ']') + "}", "nested");
-  ExpectRefusal("a: " + std::string(100'000, '[') + std::string(100'000, ']'), "nested");
+TEST_F(InputLimits, ADeepValueOrAHugeNumberDoesNotHideTheOtherObjects) {
+  const std::string deep = std::string(100'000, '[') + std::string(100'000, ']');
+  const std::string odd =
+      R"({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "big": 100000000000000000000, "deep": )" +
+      deep + "}";
+  EXPECT_EQ(RunWithLimits("-f", odd + FinishedPool().AsList()).code, 0);
+  ExpectRefusal("a: " + deep, "nested");
+}
+
+TEST_F(InputLimits, LimitsTheNumberOfValues) {
+  std::string values;
+  for (int i = 0; i < 3'000'000; ++i) values += "{},";
+  ExpectRefusal("- [" + values + "]", "over 600,000 values");
+  ExpectRefusal("[" + values + "{}]", "over 2,000,000 values");
 }
 
 TEST_F(InputLimits, LimitsAliasExpansion) {
@@ -67,6 +78,23 @@ TEST_F(InputLimits, AMalformedObjectMakesOnlyItsOwnPoolUnknown) {
   const Outcome outcome = Rollcall("status md/others -f -", {}, objects.AsList());
   EXPECT_EQ(outcome.code, 3);
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("UNKNOWN"), HasSubstr("others-a-0")));
+}
+
+TEST_F(InputLimits, ANumberThatDoesNotFitIsRefused) {
+  const Outcome outcome = Rollcall("status md/workers -f - --generation 99999999999999999999", {},
+                                   FinishedPool().AsList());
+  EXPECT_EQ(outcome.code, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("18 digits"));
+}
+
+TEST_F(InputLimits, NoNameFromAFileBecomesACiCommand) {
+  Snapshot objects = FinishedPool("::error::x##[group]", "::ns");
+  for (const char* words : {"status -A", "status -A -o json", "lag -A", "history md --all -A"}) {
+    const Outcome outcome = Rollcall(std::string(words) + " -f -", {}, objects.AsList());
+    EXPECT_THAT("\n" + outcome.out, ::testing::Not(::testing::ContainsRegex("\n *::|##\\[")))
+        << words;
+  }
+  EXPECT_THAT(Rollcall("status -A -f -", {}, objects.AsList()).out, HasSubstr("group]"));
 }
 
 }  // namespace

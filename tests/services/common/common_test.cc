@@ -125,7 +125,7 @@ TEST(Yaml, RejectsUnboundedExpansionAndNesting) {
     absl::StrAppend(&bomb, "a", i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
   EXPECT_THAT(YamlToJson(bomb).status().ToString(), HasSubstr("aliases expand"));
   EXPECT_THAT(YamlToJson("a: &a [*a]").status().ToString(), HasSubstr("alias"));
-  EXPECT_THAT(YamlToJson(std::string(300, '[') + std::string(300, ']')).status().ToString(),
+  EXPECT_THAT(YamlToJson(std::string(3000, '[') + std::string(3000, ']')).status().ToString(),
               HasSubstr("nested"));
   EXPECT_FALSE(YamlToJson(",").ok());
 }

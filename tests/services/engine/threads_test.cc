@@ -127,14 +127,14 @@ TEST(Threads, ShareTheAuthorizerAndARevocationEndsEveryCall) {
   const auto grants = Must(OpenSqliteGrants(scratch.Path("db"), /*create=*/true));
   ASSERT_TRUE(
       grants->Add({.name = "ci", .credential = CredentialOfToken("secret"), .scopes = {"*"}}).ok());
-  Authorizer authorizer(Must(OpenSqliteGrants(scratch.Path("db"), /*create=*/false)),
-                        /*strict=*/false);
+  const SystemClock clock;
+  Authorizer authorizer(Must(OpenSqliteGrants(scratch.Path("db"), /*create=*/false)), clock,
+                        /*strict=*/false, /*max_requests_per_second=*/1'000'000);
   std::atomic<int> open = 0;
   const auto call = std::make_shared<bool>();
   const auto authorize_until_revoked = [&] {
     while (true) {
-      const absl::StatusOr<Caller> caller =
-          authorizer.Authorize({.token = "secret"}, Grant::Role::kReader);
+      const absl::StatusOr<Caller> caller = authorizer.Authorize({.token = "secret"}, kReadRoles);
       if (!caller.ok()) return;
       ++open;
       authorizer.WatchRevocation(*caller, call,

@@ -107,7 +107,8 @@ TEST_P(Property, ASnapshotIsReadyOnlyIfTheStreamIsOrElseWarns) {
   // The start and the end of a rollout are where a snapshot can look finished.
   constexpr size_t kNear = 5;
   std::vector<size_t> lines = SampleLines();
-  for (size_t line = std::max<size_t>(truth["starts_at"], kNear); line < stream.size(); ++line) {
+  for (size_t line = std::max(truth["starts_at"].get<size_t>(), kNear); line < stream.size();
+       ++line) {
     if (std::any_of(stream.begin() + line - kNear,
                     stream.begin() + std::min(line + kNear + 1, stream.size()), is_ready))
       lines.push_back(line);
@@ -213,7 +214,9 @@ std::map<std::string, Mutation> MutationsOf(const std::string& group) {
 
 // Why a mutation may leave the target READY, or null if it must not.
 const char* WhyHarmless(const std::string& provider, const std::string& kind,
-                        const std::string& mutation) {
+                        const std::string& mutation, bool has_node) {
+  if (kind == "Machine" && mutation == "old kubelet" && has_node)
+    return "the Machine only copies the version from its Node";
   if (kind == "NodeClaim" && mutation == "removed") return "a dynamic pool has no desired size";
   if (kind != "Node") return nullptr;
   if (mutation == "old kubelet" && !provider.ends_with("cluster.x-k8s.io"))
@@ -230,6 +233,10 @@ TEST_P(Property, SpoilingOneMachineOrNodeEndsReady) {
   ASSERT_THAT(ready, Is(v1::READY));
   if (ready.machines().empty()) return;  // As in a MachinePool without Machines.
   const v1::Machine& machine = ready.machines(StableHash(GetParam()) % ready.machines().size());
+  const auto is_its_node = [&machine](const auto& entry) {
+    return entry.second["kind"] == "Node" && entry.second["metadata"]["name"] == machine.node();
+  };
+  const bool has_node = std::any_of(objects.begin(), objects.end(), is_its_node);
   int spoiled_objects = 0;
   for (const auto& [uid, object] : objects) {
     const std::string kind = object["kind"];
@@ -239,7 +246,7 @@ TEST_P(Property, SpoilingOneMachineOrNodeEndsReady) {
     const std::string api_version = object["apiVersion"];
     const std::string group = kind == "Node" ? "" : api_version.substr(0, api_version.find('/'));
     for (const auto& [name, mutate] : MutationsOf(group)) {
-      if (WhyHarmless(ready.object().group(), kind, name) != nullptr) continue;
+      if (WhyHarmless(ready.object().group(), kind, name, has_node) != nullptr) continue;
       auto spoiled = objects;
       if (mutate) mutate(spoiled[uid]);
       if (!mutate) spoiled.erase(uid);

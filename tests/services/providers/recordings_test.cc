@@ -66,13 +66,19 @@ TEST_P(RecordedWithFaults, IsNeverReadyEarlyAndIsReadyAtTheEnd) {
     const std::vector<v1::Verdict> verdicts = Replay(name, words);
     EXPECT_THAT(verdicts.back(), Is(v1::READY)) << words;
     if (truth.contains("undecidable")) continue;
-    // A pool's status follows its machines by a few seconds.
+    // A pool's status follows its machines by a few seconds, unless the ground truth says that
+    // something still holds it then, such as a hook or minReadySeconds.
+    bool is_held = false;
+    for (const char* list : {"causes", "notes"}) {
+      for (const json& remark : truth.value(list, json::array()))
+        is_held |= remark["line"] > target["done_at"];
+    }
     const auto ready = std::find_if(verdicts.begin() + target["done_at"].get<int>(), verdicts.end(),
                                     [](const auto& v) { return v.state() == v1::READY; });
     ASSERT_NE(ready, verdicts.end());
     const std::vector<FileEvent> events = ReadText(Must(ReadTextFile(RecordingPath(name)))).events;
     EXPECT_LE(*events[ready - verdicts.begin()].time - *events[target["done_at"]].time,
-              absl::Seconds(15))
+              absl::Seconds(is_held ? 45 : 15))
         << words;
     for (int line = target["starts_at"]; line < target["done_at"]; ++line)
       ASSERT_NE(verdicts.at(line).state(), v1::READY) << words << ", line " << line;

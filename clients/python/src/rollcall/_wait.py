@@ -19,6 +19,8 @@ Progress = Callable[[WaitForReadyResponse], object]
 
 # A service that is stopping may cancel a call, and one that hangs lets the deadline expire.
 _RETRYABLE_CODES = {"UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED"}
+# gRPC's words for a stream that a proxy has reset, or answered with an HTTP error.
+_PROXY_ERRORS = ("RST_STREAM", "Stream removed", "http2 header")
 _GRACE_SECONDS = 3
 _SINGLE_CHECK_DEADLINE_SECONDS = 60
 
@@ -135,13 +137,19 @@ def _call(
             except StopIteration:
                 raise _CallLost("it ended the wait without an outcome", responded) from None
             except grpc.RpcError as error:
-                if error.code().name in _RETRYABLE_CODES:
+                if _is_retryable(error.code().name, error.details()):
                     raise _CallLost(error.details(), responded) from None
                 raise Refused(error.code().name, error.details()) from None
             if response.outcome != WaitForReadyResponse.OUTCOME_UNSPECIFIED:
                 return response
             responded = True
-            progress(response)
+            if not response.unchanged:
+                progress(response)
+
+
+def _is_retryable(code: str, details: str) -> bool:
+    from_proxy = code in {"INTERNAL", "UNKNOWN"} and any(text in details for text in _PROXY_ERRORS)
+    return from_proxy or code in _RETRYABLE_CODES
 
 
 def _unreachable(message: str) -> WaitForReadyResponse:

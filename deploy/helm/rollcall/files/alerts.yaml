@@ -38,6 +38,15 @@ groups:
           summary: "Source {{ $labels.source }} is silent"
           description: "No wait on it can pass. Check its collector, or retire it with 'rollcall sources forget'."
 
+      - alert: RollcallTokenExpiring
+        expr: min without (instance, pod) (rollcall_token_expiry_seconds) < 14 * 24 * 3600
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Token {{ $labels.token }} expires within 14 days, or has expired"
+          description: "Create another with 'rollcall token create', hand it out, and revoke this one."
+
       - alert: RollcallStoreFailing
         expr: rollcall_store_healthy == 0
         for: 1m

@@ -10,7 +10,8 @@ cluster-api:
     - {apiGroups: [controlplane.cluster.x-k8s.io], resources: ["*"]}
     - {apiGroups: [rke.cattle.io], resources: [rkecontrolplanes]}
     - apiGroups: [infrastructure.cluster.x-k8s.io]
-      resources: [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes]
+      resources:
+        [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes, ocimanagedcontrolplanes]
 
 karpenter:
   cluster:
@@ -29,6 +30,8 @@ nodes:
     - {apiGroups: [""], resources: [nodes]}
     # Lets the service refuse another cluster under the same source name.
     - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+    # Tells a CRD that was deleted from one that is only not served.
+    - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
 
 openshift:
   cluster:
@@ -37,8 +40,12 @@ openshift:
     - {apiGroups: [config.openshift.io], resources: [clusterversions, infrastructures]}
     # Only to say why a machine does not join.
     - {apiGroups: [certificates.k8s.io], resources: [certificatesigningrequests]}
+    # Only to name the pod that blocks a pool's drain.
+    - {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfignodes]}
   namespaced:
     - apiGroups: [machine.openshift.io]
       resources: [machinesets, machines, controlplanemachinesets]
     # Only for an autoscaler's bounds before it has acted.
     - {apiGroups: [autoscaling.openshift.io], resources: [machineautoscalers]}
+    # Only to name the pod that blocks a Machine's drain.
+    - {apiGroups: [""], resources: [events]}

@@ -11,6 +11,7 @@ namespace rollcall::kube {
 namespace {
 
 constexpr int kMaxThrottledAttempts = 5;
+constexpr int kMaxRedirects = 10;
 // Pages of objects are small because parsing one takes about four times its size in memory, and
 // several kinds are listed at once. Pages of metadata have more items because the items are
 // smaller, and each page adds a round trip to a confirmation.
@@ -24,6 +25,13 @@ constexpr absl::string_view kMetadataOnly =
 std::string SelectorOf(const Collection& collection) {
   const std::string& selector = collection.field_selector;
   return selector.empty() ? "" : "&fieldSelector=" + UrlEscape(selector);
+}
+
+// Credentials go with every request, so a redirect is followed only within the same host.
+bool StaysOnHost(const std::string& from, const std::string& to) {
+  const std::optional<Url> before = Url::Parse(from);
+  const std::optional<Url> after = Url::Parse(to);
+  return before && after && before->host == after->host && before->scheme == after->scheme;
 }
 
 absl::StatusCode CodeOf(int http_status) {
@@ -65,17 +73,33 @@ absl::StatusOr<HttpResponse> Api::Send(const std::string& path, absl::string_vie
                                        HttpRequest request) {
   retry_after_ = absl::ZeroDuration();
   request.url = credentials_.config().server + path;
-  for (int attempt = 1;; ++attempt) {
+  bool refreshed = false;
+  int redirects = 0;
+  while (true) {
+    http_status_ = 0;
     absl::StatusOr<Credentials::RequestAuth> auth = credentials_.Get();
     if (!auth.ok()) return absl::UnauthenticatedError(auth.status().message());
     request.headers = auth->headers;
     request.headers.push_back(absl::StrCat("Accept: ", accept));
     ASSIGN_OR_RETURN(HttpResponse response, http_.Send(request, auth->connection));
+    http_status_ = response.status;
     if (response.status == 200) return response;
-    if (response.status == 401 && attempt == 1) {
+    if (!response.redirect.empty()) {
+      if (!StaysOnHost(request.url, response.redirect) || ++redirects > kMaxRedirects)
+        return absl::UnavailableError(
+            "the server redirects to another host, or too often; put the final address in the "
+            "kubeconfig");
+      request.url = response.redirect;
+      continue;
+    }
+    if (response.status == 401 && !std::exchange(refreshed, true)) {
       credentials_.Reject(*auth);
       continue;
     }
+    if (response.status == 401 && credentials_.config().uses_oidc)
+      return absl::UnauthenticatedError(
+          "the API server refused the kubeconfig's id-token; run any kubectl command to refresh "
+          "it");
     retry_after_ = response.RetryAfter().value_or(absl::ZeroDuration());
     return ErrorFromReply(response.status, parser_.Parse(response.body).value_or(Json()));
   }

@@ -40,6 +40,9 @@ class Api {
   // The retry delay that the server requested in the last reply, if that was an error.
   absl::Duration retry_after() const { return retry_after_; }
 
+  // The status of the last reply, or 0 if there was none.
+  int http_status() const { return http_status_; }
+
   // Retries a few times, after a delay, if the server replies 429.
   absl::StatusOr<Json> Get(const std::string& path, absl::string_view accept = "application/json");
 
@@ -67,6 +70,7 @@ class Api {
   HttpClient http_;
   JsonParser parser_;
   absl::Duration retry_after_;
+  int http_status_ = 0;
 };
 
 }  // namespace rollcall::kube

@@ -10,8 +10,6 @@
 namespace rollcall::kube {
 namespace {
 
-using GroupKind = std::pair<std::string, std::string>;
-
 // The collections to watch after a discovery, and the coverage of the kinds that are not watched.
 struct Plan {
   std::vector<Collection> watch;
@@ -30,7 +28,8 @@ struct Plan {
 Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& running,
               const Subscriber& subscriber) {
   std::map<GroupKind, std::vector<Collection>> served;
-  for (const GroupKind& kind : subscriber.ExpectedKinds()) served[kind];
+  for (const ExpectedKind& expected : subscriber.ExpectedKinds()) served[expected.kind];
+  for (const auto& [kind, problem] : discovered.unserved) served[kind];
   for (const Collection& collection : running) served[{collection.group, collection.kind}];
   for (const Collection& collection : discovered.collections) {
     served[{collection.group, collection.kind}].push_back(collection);
@@ -44,6 +43,11 @@ Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& runni
     const absl::StatusOr<std::string> version =
         subscriber.ChooseVersion(kind.first, kind.second, versions);
     if (absl::IsNotFound(version.status())) continue;
+    if (const auto unserved = discovered.unserved.find(kind);
+        unserved != discovered.unserved.end()) {
+      plan.Skip(kind, v1::ScopeCoverage::FAILING, unserved->second);
+      continue;
+    }
     if (const auto failed = discovered.failed_groups.find(kind.first);
         failed != discovered.failed_groups.end()) {
       const size_t before = plan.watch.size();
@@ -70,32 +74,6 @@ Plan MakePlan(const Discovered& discovered, const std::vector<Collection>& runni
     plan.watch.insert(plan.watch.end(), parts.begin(), parts.end());
   }
   return plan;
-}
-
-// An API server that is starting omits CRDs from discovery without an error, which would make all
-// their objects look deleted. So a kind counts as absent only if the server was ready and, for a
-// collection that is being watched, a direct request returns 404 or 403.
-absl::StatusOr<Discovered> DiscoverAndVerify(Api& api, const std::vector<Collection>& running,
-                                             const Subscriber& subscriber) {
-  const bool unready = absl::IsUnavailable(api.Get("/readyz").status());
-  ASSIGN_OR_RETURN(Discovered discovered, Discover(api, [&subscriber](const std::string& group) {
-                     return subscriber.WantsGroup(group);
-                   }));
-  if (unready) {
-    for (const auto& [group, kind] : subscriber.ExpectedKinds())
-      discovered.failed_groups.try_emplace(group, "the API server is not ready");
-  }
-  for (const Collection& collection : running) {
-    const auto is_same = [&collection](const Collection& served) {
-      return served.ApiVersion() == collection.ApiVersion() && served.plural == collection.plural;
-    };
-    if (absl::c_any_of(discovered.collections, is_same)) continue;
-    const absl::Status probe = api.Get(collection.Path() + "?limit=1").status();
-    const bool gone = absl::IsNotFound(probe) || absl::IsPermissionDenied(probe);
-    if (!gone || unready)
-      discovered.failed_groups.try_emplace(collection.group, "discovery is incomplete");
-  }
-  return discovered;
 }
 
 std::vector<Collection> CollectionsOf(const std::vector<std::shared_ptr<Reflector>>& reflectors) {
@@ -134,10 +112,62 @@ void ClusterWatch::Stop() {
 }
 
 v1::Coverage ClusterWatch::Coverage() const {
+  if (const absl::Status mismatch = identity_.mismatch(); !mismatch.ok()) {
+    v1::Coverage nothing;
+    nothing.set_problem(std::string(mismatch.message()));
+    return nothing;
+  }
   absl::MutexLock lock(&mutex_);
   v1::Coverage coverage = unwatched_;
   for (const auto& reflector : reflectors_) *coverage.add_scopes() = reflector->Coverage();
   return coverage;
+}
+
+absl::StatusOr<Discovered> ClusterWatch::DiscoverAndVerify() {
+  Api& api = discovery_api_;
+  // A proxy may refuse this path with some other error, which says nothing about the server.
+  const bool unready = !api.Get("/readyz").ok() && api.http_status() >= 500;
+  ASSIGN_OR_RETURN(Discovered discovered, Discover(api, [this](const std::string& group) {
+                     return subscriber_.WantsGroup(group);
+                   }));
+  RETURN_IF_ERROR(identity_.Read(api).status());
+
+  std::map<GroupKind, ExpectedKind> by_kind = unserved_;
+  for (ExpectedKind& kind : subscriber_.ExpectedKinds()) {
+    kind.check_crd &= !has_discovered_;
+    by_kind.try_emplace(kind.kind, kind);
+  }
+  mutex_.Lock();
+  const Reflectors running = reflectors_;
+  mutex_.Unlock();
+  for (const auto& reflector : running) {
+    const Collection& collection = reflector->collection();
+    ExpectedKind& kind = by_kind[{collection.group, collection.kind}];
+    kind = {.kind = {collection.group, collection.kind},
+            .plural = collection.plural,
+            .watched_path = collection.Path(),
+            .has_objects = kind.has_objects || reflector->HasObjects()};
+  }
+  std::vector<ExpectedKind> expected;
+  for (const auto& [key, kind] : by_kind) {
+    expected.push_back(kind);
+    if (unready) discovered.failed_groups.try_emplace(key.first, "the API server is not ready");
+    if (identity_.unverified() && kind.has_objects && !discovered.Serves(key.first))
+      discovered.failed_groups.try_emplace(key.first, "this may be a different cluster");
+  }
+  VerifyAbsentKinds(api, expected, discovered);
+
+  has_discovered_ |= discovered.failed_groups.empty();
+  std::erase_if(unserved_, [&discovered](const auto& entry) {
+    return !discovered.failed_groups.contains(entry.first.first);
+  });
+  for (const auto& [key, problem] : discovered.unserved) {
+    unserved_[key] = {.kind = key,
+                      .plural = by_kind[key].plural,
+                      .has_objects = by_kind[key].has_objects,
+                      .check_crd = true};
+  }
+  return discovered;
 }
 
 void ClusterWatch::Run() {
@@ -147,10 +177,8 @@ void ClusterWatch::Run() {
     mutex_.Lock();
     must_discover_ = false;
     ++discoveries_started_;
-    const std::vector<Collection> running = CollectionsOf(reflectors_);
     mutex_.Unlock();
-    const absl::StatusOr<Discovered> discovered =
-        DiscoverAndVerify(discovery_api_, running, subscriber_);
+    const absl::StatusOr<Discovered> discovered = DiscoverAndVerify();
     if (discovered.ok()) subscriber_.ServerVersion(ReadServerVersion(discovery_api_));
     if (discovery_api_.http().closed()) return;
     bool changed = discovered.ok() && ApplyDiscovery(*discovered);
@@ -214,8 +242,9 @@ bool ClusterWatch::ApplyDiscovery(const Discovered& discovered) {
     spdlog::info("watching {} in {}{}{}", Printable(collection.plural),
                  Printable(collection.ApiVersion()), collection.ns.empty() ? "" : ", namespace ",
                  collection.ns);
-    after.push_back(std::make_shared<Reflector>(collection, credentials_, clock_, timings_,
-                                                subscriber_.NewHandler(collection), on_change));
+    after.push_back(std::make_shared<Reflector>(collection, credentials_, identity_, clock_,
+                                                timings_, subscriber_.NewHandler(collection),
+                                                on_change));
   }
   reflectors_ = std::move(after);
   unwatched_ = std::move(plan.unwatched);
@@ -254,7 +283,10 @@ absl::Status ClusterWatch::CatchUp(const std::vector<v1::Scope>& scopes) {
   }
   for (const v1::Scope& scope : scopes) {
     for (const auto& reflector : ReflectorsFor(scope)) {
-      RETURN_IF_ERROR(reflector->CatchUp(confirmation_api_, scope.namespace_()));
+      const absl::Status status = reflector->CatchUp(confirmation_api_, scope.namespace_());
+      // Discovery then reports the kind as absent, unserved or in another version.
+      if (absl::IsNotFound(status)) RETURN_IF_ERROR(Rediscover());
+      RETURN_IF_ERROR(status);
     }
   }
   return absl::OkStatus();

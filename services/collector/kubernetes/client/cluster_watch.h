@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "services/collector/kubernetes/client/absence.h"
 #include "services/collector/kubernetes/client/discovery.h"
 #include "services/collector/kubernetes/client/reflector.h"
 
@@ -18,8 +19,8 @@ class Subscriber {
   virtual ~Subscriber() = default;
 
   virtual bool WantsGroup(const std::string& group) const = 0;
-  // The kinds to report in coverage even if they are not installed, as {group, kind}.
-  virtual std::vector<std::pair<std::string, std::string>> ExpectedKinds() const = 0;
+  // The kinds to report in coverage even if they are not installed.
+  virtual std::vector<ExpectedKind> ExpectedKinds() const = 0;
   // Chooses among the versions in which a kind is served. NOT_FOUND if the kind is not needed; any
   // other error explains why no version is supported.
   virtual absl::StatusOr<std::string> ChooseVersion(
@@ -47,6 +48,7 @@ class ClusterWatch {
   ~ClusterWatch();
 
   v1::Coverage Coverage() const;
+  ClusterIdentity& identity() { return identity_; }
 
   // Lists `scopes` again, in order, and blocks until the subscriber has received every change that
   // those lists show. Call from one thread at a time.
@@ -59,6 +61,7 @@ class ClusterWatch {
   using Reflectors = std::vector<std::shared_ptr<Reflector>>;
 
   void Run();
+  absl::StatusOr<Discovered> DiscoverAndVerify();
   // Returns whether anything changed.
   bool ApplyDiscovery(const Discovered& discovered);
   absl::Status Rediscover();
@@ -70,6 +73,10 @@ class ClusterWatch {
   const WatchTimings timings_;
   Api discovery_api_;
   Api confirmation_api_;
+  ClusterIdentity identity_;
+  // Used only by the discovery thread.
+  bool has_discovered_ = false;
+  std::map<GroupKind, ExpectedKind> unserved_;
 
   mutable absl::Mutex mutex_;
   Reflectors reflectors_ ABSL_GUARDED_BY(mutex_);

@@ -19,6 +19,9 @@ constexpr absl::Duration kRereadFilesAfter = absl::Minutes(1);
 // A plugin's failure is cached for this long, so that each watch does not run it again.
 constexpr absl::Duration kRetryPluginAfter = absl::Seconds(5);
 
+// A plugin may wait for a person to log in with a browser, even without a terminal.
+constexpr absl::Duration kLoginTimeout = absl::Minutes(15);
+
 std::string ExecInfo(const Config& config, const ExecPlugin& plugin, bool interactive) {
   std::string spec = absl::StrCat(R"("interactive":)", interactive ? "true" : "false");
   if (plugin.provide_cluster_info) {
@@ -80,6 +83,7 @@ void Credentials::Reject(const RequestAuth& auth) {
 absl::Status Credentials::Refresh() {
   if (config_.exec) return RunPlugin(*config_.exec);
   Reread(config_.token_file, token_);
+  if (config_.reread_token) token_ = config_.reread_token().value_or(token_);
   Reread(config_.client_certificate_file, connection_.client_certificate);
   Reread(config_.client_key_file, connection_.client_key);
   expires_ = clock_.Now() + kRereadFilesAfter;
@@ -94,8 +98,10 @@ absl::Status Credentials::RunPlugin(const ExecPlugin& plugin) {
   }
   Command command{.arguments = plugin.arguments,
                   .environment = plugin.environment,
-                  .timeout = interactive ? absl::Minutes(5) : absl::Seconds(30),
-                  .interactive = interactive};
+                  .timeout = kLoginTimeout,
+                  .interactive = interactive,
+                  .shows_errors = true,
+                  .cancelled = &cancelled_};
   command.environment.push_back(ExecInfo(config_, plugin, interactive));
   const absl::StatusOr<std::string> output = RunCommand(command);
   if (absl::IsNotFound(output.status()) && !plugin.install_hint.empty()) {

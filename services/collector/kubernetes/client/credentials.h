@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include <absl/synchronization/mutex.h>
 
 #include "rollcall/clock.h"
@@ -28,6 +30,8 @@ class Credentials {
   // Call when the server rejects `auth`. The next Get() refreshes the credentials, unless another
   // thread has already done so.
   void Reject(const RequestAuth& auth);
+  // Ends a plugin that is running, or that is started later.
+  void Cancel() { cancelled_ = true; }
 
  private:
   absl::Status Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -35,6 +39,7 @@ class Credentials {
 
   const Config config_;
   const Clock& clock_;
+  std::atomic<bool> cancelled_ = false;
   absl::Mutex mutex_;
   std::string token_ ABSL_GUARDED_BY(mutex_) = config_.token;
   ConnectionOptions connection_ ABSL_GUARDED_BY(mutex_) = config_.connection;

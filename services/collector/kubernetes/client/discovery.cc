@@ -74,11 +74,4 @@ absl::StatusOr<std::string> ReadServerVersion(Api& api) {
   return reply["gitVersion"].String();
 }
 
-absl::StatusOr<std::string> ReadIdentity(Api& api) {
-  const absl::StatusOr<Json> reply = api.Get("/api/v1/namespaces/kube-system");
-  if (absl::IsPermissionDenied(reply.status()) || absl::IsNotFound(reply.status())) return "";
-  RETURN_IF_ERROR(reply.status());
-  return "kube-system " + (*reply)["metadata"]["uid"].String();
-}
-
 }  // namespace rollcall::kube

@@ -9,11 +9,15 @@
 
 namespace rollcall::kube {
 
+using GroupKind = std::pair<std::string, std::string>;
+
 struct Discovered {
   // Each kind that can be listed, once for each version that has it, the preferred version first.
   std::vector<Collection> collections;
   // API groups that exist but whose discovery failed, with the error. They do not count as absent.
   std::map<std::string, std::string> failed_groups;
+  // Kinds that are not served but may still have objects, with an explanation.
+  std::map<GroupKind, std::string> unserved;
 
   bool Serves(const std::string& group) const;
 };
@@ -24,9 +28,5 @@ absl::StatusOr<Discovered> Discover(Api& api,
 
 // The API server's release, such as "v1.32.1".
 absl::StatusOr<std::string> ReadServerVersion(Api& api);
-
-// A string that uniquely identifies the cluster, from the uid of kube-system. Empty if that
-// namespace is forbidden or missing.
-absl::StatusOr<std::string> ReadIdentity(Api& api);
 
 }  // namespace rollcall::kube

@@ -161,11 +161,16 @@ void ReadImpersonation(const Json& user, std::vector<std::string>& headers) {
 }
 
 absl::Status ReadUser(const Entry& entry, const Json& user, Config& config) {
-  if (user["auth-provider"].exists()) {
-    return InvalidArgument(
-        "auth-provider is no longer supported; switch to the provider's exec plugin");
-  }
   config.token = std::string(absl::StripAsciiWhitespace(user["token"].String()));
+  if (const Json provider = user["auth-provider"]; provider.exists() && config.token.empty()) {
+    if (provider["name"].String() != "oidc")
+      return InvalidArgument("the auth-provider '", Excerpt(provider["name"].String(), 40),
+                             "' is no longer supported; switch to the provider's exec plugin");
+    config.uses_oidc = true;
+    config.token = provider["config"]["id-token"].String();
+    if (config.token.empty())
+      return InvalidArgument("its auth-provider has no id-token; run kubectl once to get one");
+  }
   config.token_file = entry.Resolve(user["tokenFile"].String());
   if (!config.token_file.empty() && config.token.empty()) {
     RETURN_IF_ERROR(Annotate("tokenFile " + config.token_file,
@@ -211,8 +216,22 @@ absl::Status ReadEntry(Merged& merged, const std::string& section, const std::st
   return Annotate(absl::StrCat(section, " ", name), status);
 }
 
-absl::StatusOr<Config> SelectContext(Merged& merged, const std::string& wanted) {
-  Config config{.context = wanted.empty() ? merged.current_context : wanted};
+bool IsInPod(const ConfigSearch& search) {
+  return !search.service_host.empty() && !search.service_port.empty();
+}
+
+std::string DefaultNamespace(const ConfigSearch& search) {
+  const std::string& directory = search.service_account_directory;
+  if (!IsInPod(search) || !Exists(directory + "/token")) return "default";
+  if (!search.pod_namespace.empty()) return search.pod_namespace;
+  const std::string ns(
+      absl::StripAsciiWhitespace(ReadTextFile(directory + "/namespace").value_or("")));
+  return ns.empty() ? "default" : ns;
+}
+
+absl::StatusOr<Config> SelectContext(Merged& merged, const ConfigSearch& search) {
+  Config config{.context = search.context.empty() ? merged.current_context : search.context,
+                .ns = DefaultNamespace(search)};
   if (config.context.empty())
     return InvalidArgument("it has no current-context; choose one with --context");
   std::string cluster;
@@ -224,7 +243,8 @@ absl::StatusOr<Config> SelectContext(Merged& merged, const std::string& wanted) 
         if (const std::string ns = context["namespace"].String(); !ns.empty()) config.ns = ns;
         return absl::OkStatus();
       }));
-  if (!user.empty()) {
+  // As with kubectl, a user that is not defined is anonymous.
+  if (merged.entries["user"].contains(user)) {
     RETURN_IF_ERROR(ReadEntry(merged, "user", user, [&](const Entry& entry, const Json& json) {
       return ReadUser(entry, json, config);
     }));
@@ -239,6 +259,7 @@ absl::StatusOr<Config> InCluster(const ConfigSearch& search) {
   const std::string& directory = search.service_account_directory;
   const bool is_ipv6 = absl::StrContains(search.service_host, ':');
   Config config{.context = "in-cluster",
+                .ns = DefaultNamespace(search),
                 .server = absl::StrCat("https://", is_ipv6 ? "[" : "", search.service_host,
                                        is_ipv6 ? "]" : "", ":", search.service_port),
                 .token_file = directory + "/token"};
@@ -248,9 +269,7 @@ absl::StatusOr<Config> InCluster(const ConfigSearch& search) {
                            "; mount one, or pass --kubeconfig");
   }
   config.connection.ca = *ca;
-  if (const auto ns = ReadTextFile(directory + "/namespace"); ns.ok()) {
-    config.ns = std::string(absl::StripAsciiWhitespace(*ns));
-  }
+
   return config;
 }
 
@@ -262,7 +281,8 @@ ConfigSearch ConfigSearch::FromEnvironment(std::string explicit_path, std::strin
           .path_list = Environment("KUBECONFIG"),
           .home = Environment("HOME"),
           .service_host = Environment("KUBERNETES_SERVICE_HOST"),
-          .service_port = Environment("KUBERNETES_SERVICE_PORT")};
+          .service_port = Environment("KUBERNETES_SERVICE_PORT"),
+          .pod_namespace = Environment("POD_NAMESPACE")};
 }
 
 absl::StatusOr<Config> LoadConfig(const ConfigSearch& search) {
@@ -271,21 +291,29 @@ absl::StatusOr<Config> LoadConfig(const ConfigSearch& search) {
   const std::string searched = JoinNames(paths);
   std::erase_if(paths, [](const std::string& path) { return !Exists(path); });
   if (!search.explicit_path.empty()) paths = {search.explicit_path};
-  if (paths.empty()) {
-    if (!search.service_host.empty() && !search.service_port.empty() && search.context.empty()) {
-      return InCluster(search);
-    }
+  const bool may_fall_back = IsInPod(search) && search.context.empty();
+  if (paths.empty() && !may_fall_back) {
     return InvalidArgument("there is no kubeconfig at ", searched,
                            "; pass --kubeconfig, --server or -f FILE");
   }
 
   Merged merged;
   for (const std::string& path : paths) {
-    const absl::Status status = MergeFile(search, path, /*may_be_empty=*/paths.size() > 1, merged);
+    const absl::Status status =
+        MergeFile(search, path, /*may_be_empty=*/paths.size() > 1 || may_fall_back, merged);
     if (!status.ok()) return InvalidArgument("kubeconfig ", status.message());
   }
-  absl::StatusOr<Config> config = SelectContext(merged, search.context);
+  if (may_fall_back && merged.current_context.empty()) return InCluster(search);
+  absl::StatusOr<Config> config = SelectContext(merged, search);
   RETURN_IF_ERROR(Annotate("kubeconfig " + JoinNames(paths), config.status()));
+  if (config->uses_oidc) {
+    ConfigSearch same_context = search;
+    same_context.context = config->context;
+    config->reread_token = [same_context]() -> std::optional<std::string> {
+      const absl::StatusOr<Config> again = LoadConfig(same_context);
+      return again.ok() && again->uses_oidc ? std::optional(again->token) : std::nullopt;
+    };
+  }
   return config;
 }
 

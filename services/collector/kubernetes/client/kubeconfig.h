@@ -28,6 +28,9 @@ struct Config {
   ConnectionOptions connection;
 
   std::string token;
+  // For the oidc auth-provider, reads the ID token again. kubectl refreshes it in the kubeconfig.
+  bool uses_oidc = false;
+  std::function<std::optional<std::string>()> reread_token;
   // These files are reread periodically, because their contents are rotated.
   std::string token_file;
   std::string client_certificate_file;
@@ -45,14 +48,15 @@ struct ConfigSearch {
   std::string home;
   std::string service_host;  // Set inside a pod.
   std::string service_port;
+  std::string pod_namespace;
   std::string service_account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
   std::function<absl::StatusOr<std::string>(const std::string& path)> read_file = ReadTextFile;
 
   static ConfigSearch FromEnvironment(std::string explicit_path, std::string context);
 };
 
-// Falls back on the pod's service account if there is no kubeconfig. Any failure is
-// INVALID_ARGUMENT, and names the file.
+// Falls back on the pod's service account if there is no kubeconfig, or it selects nothing. Any
+// failure is INVALID_ARGUMENT, and names the file.
 absl::StatusOr<Config> LoadConfig(const ConfigSearch& search);
 
 }  // namespace rollcall::kube

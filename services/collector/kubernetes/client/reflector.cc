@@ -1,6 +1,7 @@
 #include "services/collector/kubernetes/client/reflector.h"
 
 #include <absl/algorithm/container.h>
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
 #include <spdlog/spdlog.h>
 
@@ -26,10 +27,11 @@ bool AtLeast(const std::string& version, const std::string& other) {
 
 }  // namespace
 
-Reflector::Reflector(Collection collection, Credentials& credentials, const Clock& clock,
-                     WatchTimings timings, std::unique_ptr<Handler> handler,
+Reflector::Reflector(Collection collection, Credentials& credentials, ClusterIdentity& identity,
+                     const Clock& clock, WatchTimings timings, std::unique_ptr<Handler> handler,
                      std::function<void(bool)> on_change)
     : collection_(std::move(collection)),
+      identity_(identity),
       clock_(clock),
       timings_(timings),
       handler_(std::move(handler)),
@@ -64,40 +66,67 @@ v1::ScopeCoverage Reflector::Coverage() const {
   return coverage;
 }
 
+bool Reflector::HasObjects() const {
+  absl::MutexLock lock(&mutex_);
+  return !objects_.empty();
+}
+
 void Reflector::Run() {
   Backoff backoff(timings_.first_retry, timings_.max_retry);
-  absl::Duration listed_at;
+  absl::Duration listed_at = clock_.Elapsed();
+  absl::Duration watch_duration = timings_.watch;
+  // The identity has just been checked: by discovery at first, and then by each list.
+  bool identified = true;
+  bool has_listed = false;
+  bool was_disconnected = false;
   while (!api_.http().closed()) {
     const absl::Duration started_at = clock_.Elapsed();
     bool listing = started_at - listed_at >= timings_.relist;
+    if (listing) watch_duration = timings_.watch;
     {
       absl::MutexLock lock(&mutex_);
       listing |= must_list_;
     }
     if (listing) listed_at = started_at;
-    const absl::Status status = listing ? List() : Watch();
+    const bool check_identity = !std::exchange(identified, false);
+    absl::Status status = check_identity && !listing ? identity_.Check(api_) : absl::OkStatus();
+    if (status.ok() && !listing && was_disconnected) status = CheckNotRestored();
+    if (status.ok()) status = listing ? List(check_identity) : Watch(watch_duration);
     if (absl::IsCancelled(status)) continue;
+    was_disconnected = absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
+
+    const absl::Duration lasted = clock_.Elapsed() - started_at;
+    if (!listing && absl::IsUnavailable(status) && lasted >= timings_.short_watch &&
+        watch_duration > timings_.short_watch) {
+      watch_duration = timings_.short_watch;
+      continue;
+    }
     RecordResult(status, listing);
-    if (listing && status.ok()) continue;
+    if (listing && status.ok()) {
+      identified = has_listed = true;
+      continue;
+    }
 
     // A watch that ran for a while was healthy, however it ended. One that ends immediately must
     // back off.
-    if (!listing && clock_.Elapsed() - started_at >= timings_.first_retry * 2) {
+    if (!listing && lasted >= timings_.first_retry * 2) {
       backoff.Reset();
       if (status.ok() || absl::IsOutOfRange(status)) continue;
     }
-    api_.http().Sleep(absl::IsPermissionDenied(status)
+    // A permission that was never granted is unlikely to appear soon.
+    api_.http().Sleep(absl::IsPermissionDenied(status) && !has_listed
                           ? timings_.max_retry
                           : std::max(api_.retry_after(), backoff.Next()));
   }
 }
 
-absl::Status Reflector::List() {
+absl::Status Reflector::List(bool check_identity) {
   const absl::Duration started_at = clock_.Elapsed();
   std::optional<absl::Time> gap_since;
+  bool is_periodic = false;
   {
     absl::MutexLock lock(&mutex_);
-    must_list_ = false;
+    is_periodic = !std::exchange(must_list_, false);
     ++lists_started_;
     if (!resource_version_.empty()) gap_since = clock_.Now() - (started_at - current_at_);
   }
@@ -114,7 +143,15 @@ absl::Status Reflector::List() {
   };
   absl::StatusOr<std::string> version =
       api_.List(collection_, Api::Fields::kAll, on_start, on_item);
-  if (version.ok()) handler_->EndList(gap_since);
+  // Checked after the list, so that it is known to have come from the same cluster.
+  if (const absl::Status status =
+          version.ok() && check_identity ? identity_.Check(api_) : absl::OkStatus();
+      !status.ok())
+    version = status;
+  mutex_.Lock();
+  const bool missed_changes = gap_since && !is_periodic && objects != objects_;
+  mutex_.Unlock();
+  if (version.ok()) handler_->EndList(gap_since, missed_changes);
 
   absl::MutexLock lock(&mutex_);
   must_list_ |= !version.ok();
@@ -125,7 +162,7 @@ absl::Status Reflector::List() {
   return absl::OkStatus();
 }
 
-absl::Status Reflector::Watch() {
+absl::Status Reflector::Watch(absl::Duration duration) {
   const auto on_event = [this](absl::string_view type, const Json& object) {
     const Json metadata = object["metadata"];
     const std::string uid = metadata["uid"].String();
@@ -139,17 +176,45 @@ absl::Status Reflector::Watch() {
     current_at_ = clock_.Elapsed();
     if (put) objects_[uid] = std::move(observed);
     if (type == "DELETED") objects_.erase(uid);
+    if (type == "DELETED" && deleted_) deleted_->insert(uid);
   };
   mutex_.Lock();
   const std::string from = resource_version_;
   mutex_.Unlock();
   absl::InsecureBitGen random;
-  const absl::Duration duration = timings_.watch * absl::Uniform(random, 1.0, 2.0);
+  duration *= absl::Uniform(random, 1.0, 2.0);
   RETURN_IF_ERROR(
       api_.Watch(collection_, from, duration, timings_.dead_connection_grace, on_event));
   absl::MutexLock lock(&mutex_);
   current_at_ = clock_.Elapsed();
   return absl::OkStatus();
+}
+
+// A watch resumes without an error on a server that has been restored, and never mentions what was
+// undone. So the cache must match the server in everything that the watch will not deliver.
+absl::Status Reflector::CheckNotRestored() {
+  Objects listed;
+  ASSIGN_OR_RETURN(const std::string version, ListVersions(api_, collection_, listed));
+  absl::MutexLock lock(&mutex_);
+  const auto is_cached_or_newer = [this](const auto& object) ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    const auto known = objects_.find(object.first);
+    return !AtLeast(resource_version_, object.second.version) ||
+           (known != objects_.end() && known->second.version == object.second.version);
+  };
+  const auto is_listed = [&listed](const auto& object) { return listed.contains(object.first); };
+  if (AtLeast(version, resource_version_) && absl::c_all_of(listed, is_cached_or_newer) &&
+      absl::c_all_of(objects_, is_listed))
+    return absl::OkStatus();
+  return absl::OutOfRangeError("the server may have been restored");
+}
+
+absl::StatusOr<std::string> Reflector::ListVersions(Api& api, const Collection& collection,
+                                                    Objects& listed) {
+  return api.List(
+      collection, Api::Fields::kMetadata, [&listed] { listed.clear(); },
+      [&listed](const Json& item) {
+        listed[item["metadata"]["uid"].String()] = {item["metadata"]["resourceVersion"].String()};
+      });
 }
 
 void Reflector::RecordResult(const absl::Status& status, bool listing) {
@@ -175,18 +240,23 @@ void Reflector::RecordResult(const absl::Status& status, bool listing) {
   if (changed || absl::IsNotFound(status)) on_change_(absl::IsNotFound(status));
 }
 
+// The cache must equal the list, apart from changes made since. A resourceVersion alone proves
+// nothing: an idle watch does not advance it, and a restore of etcd undoes changes below it.
 bool Reflector::HasReached(const Objects& listed, const std::string& version,
                            const std::string& ns) const {
-  if (AtLeast(resource_version_, version)) return true;
-  // An idle watch does not advance its resourceVersion, so check instead that it has seen each
-  // listed object's version, and the deletion of every other object.
+  const auto changed_since = [&version](const ObjectVersion& known) {
+    return known.version != version && AtLeast(known.version, version);
+  };
   for (const auto& [uid, observed] : listed) {
     const auto known = objects_.find(uid);
-    const bool same = known != objects_.end() && known->second.version == observed.version;
-    if (!same && !AtLeast(resource_version_, observed.version)) return false;
+    if (known == objects_.end()
+            ? !deleted_->contains(uid)
+            : known->second.version != observed.version && !changed_since(known->second))
+      return false;
   }
   return absl::c_all_of(objects_, [&](const auto& known) {
-    return listed.contains(known.first) || (!ns.empty() && known.second.ns != ns);
+    return listed.contains(known.first) || changed_since(known.second) ||
+           (!ns.empty() && known.second.ns != ns);
   });
 }
 
@@ -199,15 +269,17 @@ absl::Status Reflector::CatchUp(Api& api, const std::string& ns) {
     };
     mutex_.Await(absl::Condition(&first_list_ended));
     version_before = resource_version_;
+    deleted_.emplace();
   }
+  const absl::Cleanup stop_tracking = [this] {
+    absl::MutexLock lock(&mutex_);
+    deleted_.reset();
+  };
+  const absl::Duration started_at = clock_.Elapsed();
   Collection narrowed = collection_;
   if (narrowed.namespaced && !ns.empty()) narrowed.ns = ns;
   Objects listed;
-  const absl::StatusOr<std::string> version = api.List(
-      narrowed, Api::Fields::kMetadata, [&listed] { listed.clear(); },
-      [&listed](const Json& item) {
-        listed[item["metadata"]["uid"].String()] = {item["metadata"]["resourceVersion"].String()};
-      });
+  const absl::StatusOr<std::string> version = ListVersions(api, narrowed, listed);
 
   absl::MutexLock lock(&mutex_);
   if (absl::IsPermissionDenied(version.status())) {
@@ -221,8 +293,10 @@ absl::Status Reflector::CatchUp(Api& api, const std::string& ns) {
     const auto reached = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
       return HasReached(listed, *version, narrowed.ns);
     };
-    if (mutex_.AwaitWithTimeout(absl::Condition(&reached), timings_.catch_up))
+    if (mutex_.AwaitWithTimeout(absl::Condition(&reached), timings_.catch_up)) {
+      if (narrowed.ns == collection_.ns) current_at_ = std::max(current_at_, started_at);
       return absl::OkStatus();
+    }
   }
   const absl::Status status = AwaitNewList();
   return absl::IsPermissionDenied(status) ? absl::OkStatus() : status;

@@ -256,7 +256,7 @@ MachineStatus MachineStatusOf(const Object& object) {
 void InspectMachines(View& view, const std::vector<Member>& members, absl::string_view pool,
                      Findings& findings) {
   std::vector<const Object*> found(members.size());
-  if (view.IsAvailable(nodes::kNode, "")) {
+  if (nodes::AreNodesAvailable(view)) {
     absl::c_transform(members, found.begin(),
                       [&view](const Member& member) { return NodeOf(view, *member.machine); });
   }

@@ -43,9 +43,10 @@ int CheckVersion(PoolContext& context, const std::string& version, int count) {
 
 // Checks the pool's Nodes, and returns how many are outdated.
 int CheckNodes(PoolContext& context) {
-  if (!context.view.IsAvailable(nodes::kNode, "")) return 0;
+  const auto& provider_ids = context.pool.provider_ids();
+  if (!nodes::AreNodesAvailable(context.view)) return 0;
   int outdated = 0;
-  for (const std::string& id : context.pool.provider_ids()) {
+  for (const std::string& id : provider_ids) {
     const Object* node = context.view.FindBySecondaryKey(nodes::kNode, id);
     if (node == nullptr) continue;
     const auto& state = node->As<nodes::Node>();

@@ -78,6 +78,10 @@ class Poller final : public CloudApi {
     return projects;
   }
 
+  std::set<std::string> Locations(const std::string& project) const override {
+    return locations_.at(project).contains("-") ? std::set<std::string>() : locations_.at(project);
+  }
+
   // Operations are delivered first, so that a pool's new version never arrives without the
   // operation that is still applying it.
   std::vector<std::vector<Kind>> KindGroups() const override {

@@ -49,7 +49,7 @@ bool IsNominatedTo(View& view, const Event& nominated, const std::string& pool) 
 
 const Event* NewestEvent(View& view, absl::string_view ns, const std::string& secondary_key,
                          absl::string_view reason) {
-  if (!view.IsAvailable(kEvent, ns)) return nullptr;
+  if (!view.IsReadable(kEvent, ns)) return nullptr;
   const Event* newest = nullptr;
   for (const Object* object : view.AllBySecondaryKey(kEvent, ns, secondary_key)) {
     const auto& event = object->As<Event>();

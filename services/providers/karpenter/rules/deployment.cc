@@ -29,7 +29,7 @@ void ExplainPoolForPods(View& view, const Object& pool, const std::vector<Waitin
 
 void ExplainPendingPods(View& view, const Object& deployment, Findings& findings) {
   const std::string& ns = deployment->namespace_();
-  if (!view.IsAvailable(kPod, ns)) return;
+  if (!view.IsReadable(kPod, ns)) return;
   std::vector<WaitingPod> unscheduled;
   View::Objects not_starting;
   for (const Object* pod : view.AllBySecondaryKey(kPod, ns, deployment->name())) {
@@ -45,8 +45,8 @@ void ExplainPendingPods(View& view, const Object& deployment, Findings& findings
   if (unscheduled.empty()) return;
 
   std::vector<WaitingPod> unassigned = unscheduled;
-  const bool has_pools = view.MayShowClusterScoped() && view.IsAvailable(kNodePool, "") &&
-                         (view.IsAvailable(kNodeClaim, "") || view.IsOmitted(kNodeClaim));
+  const bool has_pools = view.MayShowClusterScoped() && view.IsReadable(kNodePool, "") &&
+                         (view.IsReadable(kNodeClaim, "") || view.IsOmitted(kNodeClaim));
   for (const Object* pool : has_pools ? view.All(kNodePool, "") : View::Objects()) {
     const auto is_assigned = [&](const WaitingPod& waiting) {
       return waiting.IsAssignedTo(view, *pool);

@@ -75,9 +75,12 @@ void CheckEdits(View& view, const Object& pool, const View::Objects& configs, bo
     seen.set_generation((*config)->generation());
     const auto earlier = absl::c_find_if(
         before.configs(), [&seen](const auto& s) { return s.name() == seen.name(); });
-    if (earlier == before.configs().end() ||
-        earlier->SerializeAsString() == seen.SerializeAsString())
-      continue;
+    // A config can be created and edited between two evaluations.
+    const bool is_edited = earlier != before.configs().end()
+                               ? earlier->SerializeAsString() != seen.SerializeAsString()
+                               : before.first_seen() != 0 &&
+                                     seen.created() >= before.first_seen() && seen.generation() > 1;
+    if (!is_edited) continue;
     pool_state.set_edited(seen.name());
     pool_state.set_edited_at(now);
   }

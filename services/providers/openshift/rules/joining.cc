@@ -82,7 +82,7 @@ void ExplainJoining(View& view, const Object& object, const MachineStatus& statu
             "compare the instance's host name with the Machine's addresses; DHCP or DNS may change "
             "it");
   } else {
-    const bool csrs_available = view.IsAvailable(kCsr, "");
+    const bool csrs_available = view.IsReadable(kCsr, "");
     const std::string& secret = machine.shape().user_data();
     report(codes::kMachineJoining, csrs_available ? ", and without a CSR" : "")
         .Hint(absl::StrCat(

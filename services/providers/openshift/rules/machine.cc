@@ -131,7 +131,7 @@ std::string DrainErrorOf(View& view, const Object& machine) {
 std::string DrainHint(View& view, const std::string& node, Kind evidence, absl::string_view ns) {
   return absl::StrCat(
       "kubectl get pods -A --field-selector ", ShellQuote("spec.nodeName=" + node),
-      view.IsAvailable(evidence, ns)
+      view.IsReadable(evidence, ns)
           ? ""
           : absl::StrCat("  # ", evidence.name, "s, which name a blocking pod, were not read"));
 }

@@ -74,7 +74,9 @@ TEST_F(Files, TheHigherResourceVersionWinsInEitherOrder) {
 TEST_F(Files, ARecreatedObjectReplacesTheOldOne) {
   json recreated = o["workers"];
   recreated["metadata"]["uid"] = "second";
-  const v1::Verdict verdict = EvaluateText(o.AsList() + recreated.dump(), "md/workers").verdicts(0);
+  const v1::Verdict verdict =
+      EvaluateText(o.AsList() + json{{"type", "ADDED"}, {"object", recreated}}.dump(), "md/workers")
+          .verdicts(0);
   EXPECT_EQ(verdict.object().uid(), "second");
   EXPECT_EQ(verdict.counts().total(), 0);
 }
@@ -100,6 +102,53 @@ TEST_F(Files, InvalidFilesAreRejectedWithTheCause) {
   EXPECT_THAT(ErrorOf(R"({"type": "ERROR", "object": {"message": "too old"}})"),
               HasSubstr("changes are missing"));
   EXPECT_THAT(ReadDocuments({scratch.Path("")}).status().ToString(), HasSubstr("directory"));
+}
+
+TEST_F(Files, YamlOutputsAppendedToOneFileAreAllRead) {
+  const std::string appended = WrapEachObject("apiVersion: v1\nitems:\n- ", "\nkind: List\n");
+  EXPECT_EQ(VerdictOn(appended), VerdictOn(o.AsList()));
+}
+
+TEST_F(Files, AnErrorFromKubectlIsReportedWithItsLine) {
+  for (const std::string error :
+       {"Error from server (Forbidden): no", "error: the server doesn't have a resource type"})
+    EXPECT_THAT(ErrorOf("apiVersion: v1\nitems: []\nkind: List\n" + error),
+                HasSubstr("file:4: this is an error from kubectl"));
+}
+
+TEST_F(Files, APageIsReadOnlyWithTheRestOfItsList) {
+  json first = json::parse(o.AsList());
+  json last = first;
+  last["items"] = json::array({first["items"].back()});
+  first["items"].erase(first["items"].size() - 1);
+  first["metadata"] = {{"continue", "x"}, {"remainingItemCount", 1}};
+  EXPECT_THAT(ErrorOf(first.dump()), HasSubstr("one page of a longer list"));
+  EXPECT_EQ(VerdictOn(first.dump() + last.dump()), VerdictOn(o.AsList()));
+}
+
+TEST_F(Files, NamesakesFromTwoClustersAreRefused) {
+  const std::string first = o.AsList();
+  o["workers"]["metadata"]["uid"] = "from-another-cluster";
+  EXPECT_THAT(ErrorOf(first + o.AsList()), HasSubstr("two clusters"));
+}
+
+TEST_F(Files, MalformedOwnersOrCountsMakeThePoolUnknown) {
+  for (const json& owners : {json("workers-a"), json::array({5}), json::array({{{"uid", "x"}}})}) {
+    ClusterApiObjects spoiled = o;
+    spoiled["workers-a-0"]["metadata"]["ownerReferences"] = owners;
+    EXPECT_THAT(VerdictFor(spoiled, "md/workers"), Is(v1::UNKNOWN)) << owners;
+  }
+  o["workers"]["spec"]["replicas"] = -1;
+  EXPECT_THAT(VerdictFor(o, "md/workers"), Is(v1::UNKNOWN));
+}
+
+TEST_F(Files, AnErrorNamesTheLineOfItsCause) {
+  const std::string node = R"({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}})";
+  EXPECT_THAT(ErrorOf("{\"kind\": \"List\",\n\"items\": [\n" + node + ",\n{oops}]}"),
+              HasSubstr("file:4:"));
+  EXPECT_THAT(ErrorOf("{\"kind\": \"List\",\n\"items\": [\n" + node + ",\n{\"a\": 1}]}"),
+              HasSubstr("file:4:"));
+  EXPECT_THAT(ErrorOf("kind: List\nitems:\n- " + node + "\n- a: 1\n"), HasSubstr("file:4:"));
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ using testing::FakeServer;
 class Discovery : public ::testing::Test {
  protected:
   FakeServer::Reply Answer(const FakeServer::Request& request) const {
-    if (request.path == "/readyz") return {ready ? 200 : 500, "not JSON"};
+    if (request.path == "/readyz") return {ready ? readyz.load() : 500, "not JSON"};
+    if (request.path.starts_with("/apis/apiextensions")) return {has_crd ? 200 : 404, "{}"};
     if (request.path == "/apis") {
       const std::string group =
           R"({"name": "cluster.x-k8s.io", "versions": [{"version": "v1beta2"}]})";
@@ -44,6 +45,8 @@ class Discovery : public ::testing::Test {
 
   std::atomic<bool> ready = false;
   std::atomic<bool> advertised = false;
+  std::atomic<bool> has_crd = false;
+  std::atomic<int> readyz = 200;
   std::atomic<int> machines = 200;
   FakeServer server{[this](const FakeServer::Request& request) { return Answer(request); }};
   SystemClock clock;
@@ -67,6 +70,15 @@ TEST_F(Discovery, AKindIsGoneOnlyIfTheServerIsReadyAndItAnswersNotFound) {
   EXPECT_EQ(MachinesAfterDiscovery(), v1::ScopeCoverage::WATCHING);
   machines = 404;
   EXPECT_EQ(MachinesAfterDiscovery(), v1::ScopeCoverage::WATCHING);
+  has_crd = true;
+  ready = true;
+  EXPECT_EQ(MachinesAfterDiscovery(), v1::ScopeCoverage::FAILING);
+  has_crd = false;
+  EXPECT_EQ(MachinesAfterDiscovery(), v1::ScopeCoverage::NOT_INSTALLED);
+}
+
+TEST_F(Discovery, AProxyThatRefusesReadyzDoesNotMakeTheServerUnready) {
+  readyz = 400;
   ready = true;
   EXPECT_EQ(MachinesAfterDiscovery(), v1::ScopeCoverage::NOT_INSTALLED);
 }

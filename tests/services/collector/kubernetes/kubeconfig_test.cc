@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "services/collector/kubernetes/client/credentials.h"
+#include "services/common/http/proxy.h"
 #include "services/common/simulated_clock.h"
 #include "services/common/times.h"
 #include "tests/support/environment.h"
@@ -174,6 +175,47 @@ TEST_F(Kubeconfig, APluginFailureShowsItsStderrAndNeverItsStdout) {
               AllOf(HasSubstr("ExecCredential"), Not(HasSubstr("hunter2"))));
   EXPECT_THAT(error(WithPlugin("", "-absent, installHint: install it with apt")),
               AllOf(HasSubstr("NOT_FOUND"), HasSubstr("install it with apt")));
+}
+
+TEST_F(Kubeconfig, AnOidcTokenIsReadAgainAfterKubectlRefreshesIt) {
+  Credentials credentials(Must(Load("auth-provider: {name: oidc, config: {id-token: first}}")),
+                          clock);
+  EXPECT_THAT(Must(credentials.Get()).headers, ElementsAre("Authorization: Bearer first"));
+  Must(Load("auth-provider: {name: oidc, config: {id-token: second}}"));
+  clock.Advance(absl::Minutes(2));
+  EXPECT_THAT(Must(credentials.Get()).headers, ElementsAre("Authorization: Bearer second"));
+}
+
+TEST_F(Kubeconfig, InAPodAnEmptyKubeconfigFallsBackToTheServiceAccount) {
+  for (const char* file : {"token", "ca.crt", "namespace"})
+    scratch.Write(std::string("account/") + file, "mounted");
+  ConfigSearch search{.path_list = scratch.Write("empty", "")};
+  search.service_host = "10.0.0.1";
+  search.service_port = "443";
+  search.service_account_directory = scratch.Path("account");
+  EXPECT_EQ(Must(LoadConfig(search)).server, "https://10.0.0.1:443");
+  EXPECT_EQ(Must(LoadConfig(search)).ns, "mounted");
+  search.pod_namespace = "given";
+  EXPECT_EQ(Must(LoadConfig(search)).ns, "given");
+}
+
+TEST(NoProxy, FollowsTheRulesOfGo) {
+  const std::vector<std::tuple<std::string, std::string, bool>> cases = {
+      {"https://api.corp.test", "*.corp.test", true},
+      {"https://corp.test", "*.corp.test", false},
+      {"https://corp.test", ".corp.test", false},
+      {"https://a.corp.test", " x, CORP.test ", true},
+      {"https://acorp.test", "corp.test", false},
+      {"https://corp.test:6443", "corp.test:6443", true},
+      {"https://corp.test", "corp.test:6443", false},
+      {"https://10.1.2.3", "10.0.0.0/8", true},
+      {"https://11.1.2.3", "10.0.0.0/8", false},
+      {"https://[fd00::1]:6443", "fd00::/8", true},
+      {"https://localhost", "", true},
+      {"https://corp.test", "*", true}};
+  for (const auto& [url, no_proxy, bypasses] : cases)
+    EXPECT_EQ(BypassesProxy(Url::Parse(url).value_or(Url()), no_proxy), bypasses)
+        << url << " with " << no_proxy;
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ class Watch : public ::testing::Test {
     void ListItem(JsonParser& /*parser*/, const Json& object) override {
       listed_.push_back(Name(object));
     }
-    void EndList(std::optional<absl::Time> gap_since) override {
+    void EndList(std::optional<absl::Time> gap_since, bool /*missed_changes*/) override {
       Log((gap_since ? "relist " : "list ") + absl::StrJoin(listed_, ","));
     }
     void Put(JsonParser& /*parser*/, const Json& object) override { Log("put " + Name(object)); }
@@ -74,8 +74,8 @@ class Watch : public ::testing::Test {
   }
 
   void Start() {
-    reflector.emplace(nodes, credentials, clock, timings, std::make_unique<RecordingHandler>(*this),
-                      [](bool) {});
+    reflector.emplace(nodes, credentials, identity, clock, timings,
+                      std::make_unique<RecordingHandler>(*this), [](bool) {});
   }
   // The value of a parameter in each list or watch so far, once there have been `count`.
   std::vector<std::string> RequestParameters(bool watch, const std::string& parameter,
@@ -116,6 +116,7 @@ class Watch : public ::testing::Test {
   WatchTimings timings{.first_retry = absl::Milliseconds(2),
                        .max_retry = absl::Milliseconds(10),
                        .catch_up = absl::Milliseconds(20)};
+  ClusterIdentity identity;
   std::optional<Reflector> reflector;
 };
 
@@ -165,6 +166,17 @@ TEST_F(Watch, RelistsAfter410GoneOrAMalformedEvent) {
   EXPECT_THAT(HandlerCalls(), ElementsAre("list a,b", "relist a", "relist ", "relist "));
 }
 
+TEST_F(Watch, AfterALostConnectionRelistsOnlyIfTheServerMayHaveBeenRestored) {
+  const Reply newer = List(20, Node("a", 15) + "," + Node("b", 5));
+  const Reply earlier = List(8, Node("a", 3) + "," + Node("b", 5));
+  const Reply undone = List(30, Node("a", 2) + "," + Node("b", 5));
+  const Reply missing = List(40, Node("a", 2));
+  lists.insert(lists.end(), {newer, earlier, earlier, undone, undone, missing});
+  watches.assign(4, {503, "{}"});
+  Start();
+  EXPECT_THAT(WatchedFrom(5), ElementsAre("10", "10", "8", "30", "40"));
+}
+
 TEST_F(Watch, ThrottlingAndServerErrorsKeepThePosition) {
   lists.push_front({429, "{}", {{"Retry-After", "0"}}});
   watches = {{429, "{}"}, {.body = Event("ERROR", R"({"code":429})")}, {503, "{}"}};
@@ -184,6 +196,7 @@ TEST_F(Watch, ReadsRetryAfter) {
 }
 
 TEST_F(Watch, ADeadConnectionTimesOut) {
+  lists.push_back(List(11, Node("a", 11) + "," + Node("b", 5)));
   timings.watch = timings.dead_connection_grace = absl::Milliseconds(100);
   watches = {{.body = Event("MODIFIED", Node("a", 11)), .hang = true}};
   Start();
@@ -221,6 +234,15 @@ TEST_F(Watch, CatchUpRelistsAfterAMissedChangeDeletionOrRestore) {
   EXPECT_FALSE(CatchUpWith({500, "{}"}).ok());
 }
 
+TEST_F(Watch, CatchUpRelistsWhenARestoredServerHasPassedTheCachedVersion) {
+  Start();
+  WatchedFrom(1);
+  // Each list is newer than the cache, but has an object that is older, or was deleted long ago.
+  ASSERT_TRUE(CatchUpWith(List(20, Node("a", 2) + "," + Node("b", 5))).ok());
+  ASSERT_TRUE(CatchUpWith(List(30, Node("a", 2) + "," + Node("b", 5) + "," + Node("c", 1))).ok());
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list a,b", "relist a,b", "relist a,b,c"));
+}
+
 TEST_F(Watch, DiscoveryDistinguishesAFailingGroupFromAMissingOne) {
   const std::string resources =
       R"({"resources":[{"name":"flocks","kind":"Flock","verbs":["list"]},{"name":"flocks/status","kind":"Flock","verbs":["list"]}]})";
@@ -236,6 +258,15 @@ TEST_F(Watch, DiscoveryDistinguishesAFailingGroupFromAMissingOne) {
   ASSERT_EQ(found.collections.size(), 2);
   EXPECT_EQ(found.collections[0].Path(), "/apis/a/v2/flocks");
   EXPECT_THAT(found.failed_groups, ElementsAre(::testing::Key("b")));
+}
+
+TEST_F(Watch, AnObjectBeyondTheParsersLimitsDoesNotHideTheOthers) {
+  const std::string deep = std::string(2000, '[') + std::string(2000, ']');
+  lists = {List(10, R"({"metadata":{"uid":"odd"},"big":100000000000000000000,"deep":)" + deep +
+                        "}," + Node("b", 5))};
+  Start();
+  WatchedFrom(1);
+  EXPECT_THAT(HandlerCalls(), ElementsAre("list odd,b"));
 }
 
 TEST_F(Watch, AProxyIsUsedWhenTheKubeconfigNamesOne) {

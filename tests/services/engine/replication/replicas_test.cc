@@ -278,5 +278,23 @@ TEST_F(Replicas, ContinueFromACopyOfASqliteHistory) {
               AllOf(HasSubstr("\"gaps\":0"), HasSubstr("\"connected\":true")));
 }
 
+TEST_F(Replicas, FollowARenameOrReloadIfTheyMissedWhatCameAfterIt) {
+  Start(a);
+  Start(b);
+  auto collector = Play(a.address());
+  ASSERT_EQ(b.RunClient("wait md/edge-md0").code, 0);
+  collector.reset();
+  ASSERT_TRUE(Eventually([this] { return a.RunClient("sources rename eu europe").code == 0; }));
+  EXPECT_TRUE(Eventually([this] {
+    return b.RunClient("status --source europe").out.find("edge-md0") != std::string::npos;
+  }));
+
+  b.process().Signal(SIGSTOP);
+  ASSERT_TRUE(Eventually([this] { return a.RunClient("sources rename europe gone").code == 0; }));
+  ASSERT_EQ(a.RunClient("sources forget gone").code, 0);
+  b.process().Signal(SIGCONT);
+  EXPECT_THAT(b.process().Finish().err, HasSubstr("renamed while this replica was behind"));
+}
+
 }  // namespace
 }  // namespace rollcall::testing

@@ -277,5 +277,138 @@ TEST_F(Waiting, NoWaitIsReadyUnlessTheClusterWasAtSomeTimeSinceItBegan) {
   EXPECT_GT(ended, 50);
 }
 
+TEST_F(Waiting, StabilityStartsAgainAfterARelapseThatArrivesWithItsRecovery) {
+  // Each spoils a different object, and a different kind of lookup finds it.
+  const std::vector<std::function<void(Objects&)>> relapses = {
+      [](Objects& relapsed) { relapsed.MakeDraining("workers-a-0"); },
+      [](Objects& relapsed) { relapsed.AddMachine("workers-a", "extra"); },
+      [](Objects& relapsed) { relapsed.Remove("workers-a-1"); }};
+  for (const auto& relapse : relapses) {
+    const auto wait = simulation.Wait("md/workers", For(absl::Hours(1), absl::Seconds(20)));
+    simulation.Advance(absl::Seconds(15));
+    agent.frozen = true;
+    Objects relapsed = o;
+    relapse(relapsed);
+    simulation.Apply(agent, relapsed);
+    simulation.Apply(agent, o);
+    agent.frozen = false;
+    simulation.RunUntilIdle();
+    simulation.Advance(absl::Seconds(19));
+    EXPECT_FALSE(wait->ended());
+    simulation.Advance(absl::Seconds(2));
+    EXPECT_TRUE(wait->ready());
+  }
+}
+
+TEST_F(Waiting, HarmlessChangesThatArriveTogetherDoNotRestartStability) {
+  const auto wait = simulation.Wait("md/workers", For(absl::Hours(1), absl::Seconds(20)));
+  simulation.Advance(absl::Seconds(15));
+  agent.frozen = true;
+  for (const char* value : {"a", "b", "c"}) {
+    o["workers-a-0"]["metadata"]["labels"]["team"] = value;
+    simulation.Apply(agent, o);
+  }
+  agent.frozen = false;
+  simulation.Advance(absl::Seconds(6));
+  EXPECT_TRUE(wait->ready());
+}
+
+TEST_F(Waiting, WorkThatASilentWatchMissedIsFoundByARefreshOrBeforeTheTimeout) {
+  for (const absl::Duration timeout : {absl::Hours(1), absl::Seconds(30)}) {
+    Objects draining = o;
+    draining.MakeDraining("workers-a-0");
+    simulation.Apply(agent, draining);
+    const auto wait = simulation.Wait("md/workers", For(timeout));
+    agent.feed->Set(o);
+    simulation.Advance(std::min(timeout, absl::Minutes(3)));
+    EXPECT_TRUE(wait->ready()) << timeout;
+  }
+}
+
+TEST_F(Waiting, ATimeoutThatCannotBeConfirmedBlamesNoMachine) {
+  o.MakeDraining("workers-a-0");
+  simulation.Apply(agent, o);
+  agent.feed->round_outcome = absl::UnavailableError("no route");
+  const auto wait = simulation.Wait("md/workers", For(absl::Seconds(30)));
+  simulation.Advance(absl::Seconds(33));
+  ASSERT_TRUE(wait->ended());
+  EXPECT_THAT(wait->verdict(), Is(v1::UNKNOWN, "NOT_CONFIRMED"));
+}
+
+TEST_F(Waiting, AQuietWaitRepeatsItsStateEveryTenSeconds) {
+  const auto wait = simulation.Wait("md/absent");
+  simulation.Advance(absl::Seconds(61));
+  EXPECT_EQ(wait->updates.size(), 1);
+  EXPECT_EQ(wait->repeats, 6);
+}
+
+TEST_F(Waiting, RequiredEvidenceThatIsLostIsUnknownUntilItReturns) {
+  agent.feed->SetCoverage("Cluster", v1::ScopeCoverage::FORBIDDEN);
+  simulation.RestartService();
+  const v1::Verdict verdict = simulation.Verdict("md/workers");
+  EXPECT_THAT(verdict, Is(v1::UNKNOWN, "FORBIDDEN"));
+  EXPECT_THAT(ReasonText(verdict, "FORBIDDEN"), HasSubstr("--without clusters.cluster.x-k8s.io"));
+  agent.feed->SetCoverage("Cluster", v1::ScopeCoverage::WATCHING);
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
+}
+
+TEST_F(Waiting, ASourceThatLacksTheKindIsConfirmedToo) {
+  Simulation::Agent& other = simulation.Collect("us", Snapshot());
+  other.feed->SetCoverage("MachineDeployment", v1::ScopeCoverage::NOT_INSTALLED);
+  Objects rolling = o;
+  rolling.MakeDraining("workers-a-0");
+  other.feed->catch_up = [&] {
+    other.feed->Set(rolling);
+    other.feed->Deliver();
+    other.feed->SetCoverage("MachineDeployment", v1::ScopeCoverage::WATCHING);
+  };
+  const auto wait = simulation.Wait("md --all");
+  simulation.Advance(absl::Seconds(5));
+  EXPECT_FALSE(wait->ended());
+  EXPECT_EQ(wait->last().verdicts_size(), 2);
+}
+
+TEST_F(Waiting, OverlappingTargetsJudgeEachObjectOnceAndTooMuchWorkIsRefused) {
+  for (int i = 0; i < 100; ++i) o.AddDeployment(absl::StrCat("pool-", i), 1);
+  simulation.Apply(agent, o);
+  const auto ask = [this](bool vary_requirements) {
+    return simulation.Wait("md --all", [=](v1::WaitForReadyRequest& request) {
+      const v1::Target all = request.targets(0);
+      for (int i = 0; i < 500; ++i) {
+        v1::Target& target = *request.add_targets() = all;
+        target.set_selector(absl::StrCat("team!=", i));
+        if (vary_requirements) target.mutable_requirements()->set_version(absl::StrCat("1.", i));
+      }
+    });
+  };
+  EXPECT_EQ(ask(false)->last().verdicts_size(), 101);
+  const auto refused = ask(true);
+  ASSERT_TRUE(refused->ended());
+  EXPECT_THAT(refused->result->status().ToString(), HasSubstr("too much work"));
+}
+
+TEST_F(Waiting, LostNodesAreStillRequiredAfterEveryMachineIsReplaced) {
+  o.AddNode("cp-0");
+  simulation.Apply(agent, o);
+  agent.feed->SetCoverage("Node", v1::ScopeCoverage::FORBIDDEN);
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::UNKNOWN, "FORBIDDEN"));
+}
+
+TEST_F(Waiting, OptionalEvidenceThatIsLostGivesAWarning) {
+  agent.feed->SetCoverage("Node", v1::ScopeCoverage::FORBIDDEN);
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY, "EVIDENCE_LIMITED"));
+}
+
+TEST_F(Waiting, ALargeRequestCountsAsManyWaits) {
+  const auto enlarge = [](v1::WaitForReadyRequest& request) {
+    while (request.targets_size() < 1000) *request.add_targets() = request.targets(0);
+  };
+  std::shared_ptr<RecordingWaiter> wait;
+  for (int open = 0; open < 1000 && (wait == nullptr || !wait->ended()); ++open)
+    wait = simulation.Wait("md/absent", enlarge);
+  ASSERT_TRUE(wait->ended());
+  EXPECT_TRUE(absl::IsResourceExhausted(wait->result->status()));
+}
+
 }  // namespace
 }  // namespace rollcall::testing

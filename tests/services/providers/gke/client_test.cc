@@ -173,5 +173,16 @@ TEST_F(Polling, TheBinaryWorksDirectlyAndThroughAService) {
   EXPECT_EQ(wait->Finish().code, 0) << wait->Finish();
 }
 
+TEST_F(Polling, ClustersOutsideANarrowedLocationAreNotWatchedAndNotDeleted) {
+  ASSERT_TRUE(Poll().ok());
+  simulation.Kill(*agent);
+  options.parents = {"projects/shop/locations/us-east1"};
+  gke.faults["/clusters"].assign(10, {200, "{}"});
+  Start();
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_THAT(Edge(), Is(v1::UNKNOWN, "NOT_WATCHED"));
+  EXPECT_THAT(simulation.Verdict("gkecluster/edge --for=deleted"), Is(v1::UNKNOWN));
+}
+
 }  // namespace
 }  // namespace rollcall::testing

@@ -71,7 +71,7 @@ TEST_F(ConfigEdit, BlocksForAsLongAsTheRendererIsAway) {
   File("00-worker")["contents"]["source"] = "data:,hunter2";
   o["00-worker"]["metadata"]["generation"] = 2;
   simulation.Apply(agent, o);
-  const auto wait = simulation.Wait("mcp/worker --timeout 1h");
+  const auto wait = simulation.Wait("mcp/worker");
   simulation.Advance(absl::Minutes(10), absl::Seconds(5));
   ASSERT_FALSE(wait->ended());
   EXPECT_THAT(ReasonText(wait->verdict(), "CONFIG_NOT_RENDERED"),

@@ -45,7 +45,10 @@ TEST_F(OpenShiftTrap, AFinishedClusterIsReadyWithNoReasons) {
   for (const char* target :
        {"mcp/worker", "mcp/master", "machineset/worker-a", "machine/master-0", "cpms/cluster",
         "kubeletconfig/max-pods", "clusterversion/version --version 4.19"}) {
-    EXPECT_THAT(VerdictFor(o, target).reasons(), IsEmpty()) << target;
+    const v1::Verdict verdict = VerdictFor(o, target);
+    EXPECT_THAT(verdict, Is(v1::READY)) << target;
+    // Without the rendered config to compare with, a snapshot cannot show an edit.
+    EXPECT_THAT(Warnings(verdict), ::testing::IsSubsetOf({"CHANGE_MAY_BE_HIDDEN"})) << target;
   }
   EXPECT_EQ(Cluster().counts().up_to_date_and_ready(), 6);
 }
@@ -308,7 +311,8 @@ TEST_F(OpenShiftTrap, T22OldFailuresOtherPoolsConfigsAndLeftoverCsrs) {
   o.AddCsr("csr-1", "some-other-node", 5);
   o.AddCsr("csr-2", kWorkers[0], 30, /*serving=*/true);
   o.AddCsr("csr-3", kWorkers[0], 15, /*serving=*/true);
-  EXPECT_THAT(Pool().reasons(), IsEmpty());
+  EXPECT_THAT(Pool(), Is(v1::READY));
+  EXPECT_THAT(Warnings(Pool()), ::testing::ElementsAre("CHANGE_MAY_BE_HIDDEN"));
   o.SetCondition("csr-3", "Approved", "True");
   EXPECT_THAT(EvaluateText(o.AsList(), "machineset/worker-a").verdicts(0).reasons(), IsEmpty());
 }

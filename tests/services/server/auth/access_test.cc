@@ -14,6 +14,7 @@
 #include "tests/support/raw_call.h"
 #include "tests/support/test_service.h"
 #include "tests/support/verdict_helpers.h"
+#include "tests/support/web_client.h"
 
 namespace rollcall::testing {
 namespace {
@@ -34,7 +35,7 @@ class Access : public ::testing::Test {
     service.Start();
     eu = service.Collect("eu", objects, "--token-file " + collector);
     us = service.Collect("us", FinishedPool("hidden", "shop"), "--token-file " + other_collector);
-    EXPECT_EQ(As(admin, "wait md/vault md/hidden").code, 0);
+    EXPECT_EQ(As(reader_of_all, "wait md/vault md/hidden").code, 0);
   }
 
   Outcome As(const std::string& token, const std::string& words) {
@@ -45,7 +46,7 @@ class Access : public ::testing::Test {
   }
 
   TestService service;
-  std::string admin = service.NewToken("admin", "--role reader --scope *");
+  std::string reader_of_all = service.NewToken("all", "--role reader --scope *");
   std::string tenant = service.NewToken("tenant", "--role reader --scope e*/shop");
   std::string collector = service.NewToken("eu", "--role collector --source eu");
   std::string other_collector = service.NewToken("us", "--role collector --source us");
@@ -91,6 +92,9 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
   const v1::ListSourcesRequest sources;
   v1::ForgetSourceRequest forget;
   forget.set_source("eu");
+  v1::RenameSourceRequest rename;
+  rename.set_source("eu");
+  rename.set_new_name("europe");
   v1::SyncRequest hello;
   hello.mutable_hello()->set_source("eu");
   hello.mutable_hello()->set_run("another");
@@ -99,7 +103,7 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
   constexpr StatusCode kDenied = StatusCode::kPermissionDenied;
   struct Row {
     const google::protobuf::Message* request;
-    StatusCode admin, tenant, collector;
+    StatusCode reader_of_all, tenant, collector;
   };
   const std::map<std::string, Row> table = {
       {"FleetService/WaitForReady", {&wait, kOk, kDenied, kDenied}},
@@ -114,6 +118,7 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
       {"FleetService/ListCapacity", {&capacity, kOk, kDenied, kDenied}},
       {"FleetService/ListSources", {&sources, kOk, kOk, kDenied}},
       {"FleetService/ForgetSource", {&forget, kDenied, kDenied, StatusCode::kFailedPrecondition}},
+      {"FleetService/RenameSource", {&rename, kDenied, kDenied, kDenied}},
       {"CollectorService/Sync", {&hello, kDenied, kDenied, kOk}},
   };
 
@@ -124,7 +129,7 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
   for (const std::string& method : DeclaredMethods()) {
     ASSERT_TRUE(table.contains(method)) << method << " needs a row";
     const Row& row = table.at(method);
-    const std::map<std::string, StatusCode> expected = {{admin, row.admin},
+    const std::map<std::string, StatusCode> expected = {{reader_of_all, row.reader_of_all},
                                                         {tenant, row.tenant},
                                                         {collector, row.collector},
                                                         {other_collector, kDenied},
@@ -162,7 +167,8 @@ TEST_F(Access, AReaderLearnsNothingOutsideItsScopes) {
     EXPECT_THAT(outcome.out + outcome.err, leaks_nothing) << words;
   }
   EXPECT_THAT(As(tenant, "export md/web").out, AllOf(HasSubstr("web"), leaks_nothing));
-  EXPECT_THAT(As(admin, "status md/vaulz").out, HasSubstr("vault")) << "there is a hint to hide";
+  EXPECT_THAT(As(reader_of_all, "status md/vaulz").out, HasSubstr("vault"))
+      << "there is a hint to hide";
   EXPECT_THAT(As(tenant, "status md/wet").out, HasSubstr("web"));
   EXPECT_EQ(As(tenant, "wait md/web").code, 0);
   EXPECT_EQ(As(tenant, "wait cluster/edge").code, 0) << "to this reader the name is not ambiguous";
@@ -187,7 +193,7 @@ TEST_F(Access, AReaderIsNotShownACsrThatMayBelongToAnotherTenant) {
   const std::string reader = service.NewToken("team", "--role reader --scope shift/openshift-*");
   const auto shift = service.Collect("shift", cluster, "--token-file " + writer);
   const std::string command = "wait machineset/worker-a --source shift --fail-fast";
-  EXPECT_THAT(As(admin, command).out, HasSubstr("someone-else"));
+  EXPECT_THAT(As(reader_of_all, command).out, HasSubstr("someone-else"));
   EXPECT_THAT(As(reader, command).out,
               AllOf(HasSubstr("worker-a-0"), Not(HasSubstr("someone-else"))));
 }
@@ -209,13 +215,40 @@ TEST_F(Access, RevokingEndsOpenStreamsAndNoTokenIsStoredOrLogged) {
   for (v1::WatchPoolsResponse message; watch.Read(message);) {
   }
   EXPECT_EQ(watch.Finish().code(), StatusCode::kUnauthenticated);
-  EXPECT_EQ(As(admin, "wait md/hidden").code, 0) << "others are not disturbed";
+  EXPECT_EQ(As(reader_of_all, "wait md/hidden").code, 0) << "others are not disturbed";
 
   const std::string list = service.RunOnDatabase("token list").out;
   EXPECT_THAT(list, HasSubstr("e*/shop"));
   EXPECT_THAT(list + waiter.Out() + waiter.Err() + service.process().Err() +
                   ReadFile(service.database()) + ReadFile(service.database() + "-wal"),
               Not(HasSubstr(secret.substr(secret.size() - 20))));
+}
+
+TEST_F(Access, AnAdminReadsRenamesAndForgetsAnySourceButDoesNotCollect) {
+  const std::string admin = service.NewToken("root", "--role admin");
+  EXPECT_EQ(As(admin, "status md/hidden").code, 0);
+  EXPECT_THAT(service.Collect("new", FinishedPool(), "--token-file " + admin)->Finish().err,
+              HasSubstr("collector role"));
+  us.reset();
+  ASSERT_TRUE(Eventually([&] { return As(admin, "sources rename us america").code == 0; }));
+  EXPECT_THAT(As(admin, "history md/hidden --source america").out, HasSubstr("hidden"));
+  EXPECT_EQ(As(admin, "sources forget america").code, 0);
+  EXPECT_THAT(As(admin, "sources").out, Not(HasSubstr("america")));
+}
+
+TEST_F(Access, ATokensExpiryIsListedAndIsAMetric) {
+  service.NewToken("seasonal", "--role reader --scope * --expires 90d");
+  EXPECT_THAT(service.RunOnDatabase("token list -o json").out,
+              ::testing::ContainsRegex(R"("expires": ?"20)"));
+  EXPECT_EQ(service.RunOnDatabase("token create late --role admin --expires 2020-01-01").code, 2);
+  service.Start("--http 127.0.0.1:0");
+  const auto metrics = [this](const std::string& token) {
+    const std::string secret(absl::StripAsciiWhitespace(ReadFile(token)));
+    return Fetch(AwaitUrl(service.process()) + "metrics", {"--oauth2-bearer", secret}).body;
+  };
+  EXPECT_THAT(metrics(reader_of_all),
+              ::testing::ContainsRegex(R"(token_expiry_seconds.token="seasonal". 7\.?77)"));
+  EXPECT_THAT(metrics(tenant), Not(HasSubstr("seasonal")));
 }
 
 }  // namespace

@@ -30,18 +30,18 @@ class GrantsFile : public ::testing::Test {
     auto grants = WithGrantsFile(Must(OpenSqliteGrants(scratch.Path("rollcall.db"), true)),
                                  scratch.Write("grants.yaml", yaml), clock);
     if (!grants.ok()) return grants.status();
-    authorizer = std::make_unique<Authorizer>(*std::move(grants));
+    authorizer = std::make_unique<Authorizer>(*std::move(grants), clock);
     return absl::OkStatus();
   }
   bool Authorizes(const std::string& token) {
     clock.Advance(absl::Seconds(1));
-    return authorizer->Authorize({token}, Grant::Role::kReader).ok();
+    return authorizer->Authorize({token}, {Grant::Role::kReader}).ok();
   }
   // Opens a call with `kFirst`, and returns whether `change` ends it.
   bool EndsACall(const std::function<void()>& change) {
     const auto ended = std::make_shared<bool>(false);
-    authorizer->WatchRevocation(Must(authorizer->Authorize({kFirst}, Grant::Role::kReader)), ended,
-                                [&ended = *ended](const absl::Status&) { ended = true; });
+    authorizer->WatchRevocation(Must(authorizer->Authorize({kFirst}, {Grant::Role::kReader})),
+                                ended, [&ended = *ended](const absl::Status&) { ended = true; });
     change();
     clock.Advance(absl::Seconds(1));
     authorizer->EndRevokedCalls();
@@ -61,8 +61,8 @@ TEST_F(GrantsFile, GrantsApplyAlongsideStoredOnesAndAreNotStored) {
   EXPECT_TRUE(Authorizes(kFirst));
   EXPECT_FALSE(Authorizes(kSecond));
   EXPECT_FALSE(Authorizes(""));
-  EXPECT_EQ(Must(authorizer->Authorize({"", {"eu.test"}}, Grant::Role::kCollector)).source, "eu");
-  EXPECT_FALSE(authorizer->Authorize({kFirst}, Grant::Role::kCollector).ok());
+  EXPECT_EQ(Must(authorizer->Authorize({"", {"eu.test"}}, {Grant::Role::kCollector})).source, "eu");
+  EXPECT_FALSE(authorizer->Authorize({kFirst}, {Grant::Role::kCollector}).ok());
   ASSERT_TRUE(stored
                   ->Add({.name = "x",
                          .credential = CredentialOfToken(kSecond),
@@ -111,7 +111,7 @@ TEST_F(GrantsFile, AMissingOrDuplicateTokenAtStartupDisablesOnlyItsGrant) {
             absl::OkStatus());
   EXPECT_TRUE(Authorizes(kFirst));
   EXPECT_FALSE(Authorizes(""));
-  EXPECT_FALSE(authorizer->Authorize({kFirst}, Grant::Role::kCollector).ok());
+  EXPECT_FALSE(authorizer->Authorize({kFirst}, {Grant::Role::kCollector}).ok());
 }
 
 TEST_F(GrantsFile, StartupErrorsNameTheCauseAndNeverQuoteTheToken) {
@@ -127,10 +127,34 @@ TEST_F(GrantsFile, StartupErrorsNameTheCauseAndNeverQuoteTheToken) {
            {ci + "scope: '*'}", "either token-file or certificate"},
            {ci + "source: eu, token-file: ci.token}", "a reader needs a scope"},
            {ci + "scope: [eu, {a: b}], token-file: ci.token}", "entry 1"},
-           {"- {name: ci, role: admin}", "reader or collector"}}) {
+           {"- {name: ci, role: owner}", "reader, collector or admin"}}) {
     EXPECT_THAT(std::string(Start(yaml).message()),
                 AllOf(HasSubstr(cause), Not(HasSubstr("hunter2"))));
   }
+}
+
+TEST_F(GrantsFile, AGrantExpiresAndItsOpenCallsEnd) {
+  ASSERT_EQ(Start("- {name: ci, role: reader, scope: '*', token-file: ci.token, expires: "
+                  "'2026-03-01T13:00:00Z'}"),
+            absl::OkStatus());
+  EXPECT_FALSE(EndsACall([this] { clock.Advance(absl::Minutes(59)); }));
+  EXPECT_TRUE(EndsACall([this] { clock.Advance(absl::Minutes(1)); }));
+  EXPECT_THAT(authorizer->Authorize({kFirst}, kReadRoles).status().ToString(),
+              ::testing::HasSubstr("ci expired at"));
+  EXPECT_FALSE(Start("- {name: ci, role: admin, token-file: ci.token, expires: soon}").ok());
+}
+
+TEST_F(GrantsFile, EachGrantHasItsOwnRequestRate) {
+  ASSERT_EQ(Start(std::string(kReader) + kCollector), absl::OkStatus());
+  const auto burst = [this] {
+    int allowed = 0;
+    while (authorizer->Authorize({kFirst}, kReadRoles).ok()) ++allowed;
+    return allowed;
+  };
+  EXPECT_EQ(burst(), 30 * 500);
+  EXPECT_TRUE(authorizer->Authorize({"", {"eu.test"}}, {Grant::Role::kCollector}).ok());
+  clock.Advance(absl::Seconds(1));
+  EXPECT_EQ(burst(), 500);
 }
 
 }  // namespace

@@ -103,3 +103,18 @@ tests:
             exp_annotations:
               summary: Prometheus cannot scrape any Rollcall service
               description: "No other alert can fire. Check the service, its database and Prometheus's token."
+
+  - name: a token fires two weeks before it expires, once for all replicas
+    interval: 1m
+    input_series:
+      - { series: 'rollcall_token_expiry_seconds{token="ci",instance="a"}', values: 1200000x20 }
+      - { series: 'rollcall_token_expiry_seconds{token="ci",instance="b"}', values: 1200000x20 }
+      - { series: 'rollcall_token_expiry_seconds{token="new",instance="a"}', values: 1300000x20 }
+    alert_rule_test:
+      - alertname: RollcallTokenExpiring
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, token: ci }
+            exp_annotations:
+              summary: Token ci expires within 14 days, or has expired
+              description: "Create another with 'rollcall token create', hand it out, and revoke this one."

@@ -57,7 +57,10 @@ TEST_F(Web, MetricsPassPromtoolAndMatchTheAlertsAndTheManual) {
                                      {"-f", RecordingPath("field/surge-with-failed-machine")}));
   ASSERT_EQ(service.RunClient("wait md/edge-md0 gkenodepool/edge/batch").code, 0);
 
-  const std::string metrics = Fetch(url + "metrics").body;
+  const std::string token =
+      ReadFile(service.NewToken("scraper", "--role reader --scope * --expires 1d"));
+  const std::string metrics =
+      Fetch(url + "metrics", {"--oauth2-bearer", token.substr(0, token.find('\n'))}).body;
   const Outcome checked = Process({"promtool", "check", "metrics"}, {}, metrics).Finish();
   EXPECT_EQ(checked.code, 0) << checked;
   EXPECT_THAT(

@@ -131,10 +131,10 @@ TEST_F(Tls, ANonLoopbackAddressRequiresTlsAndAuthentication) {
   const std::string serve = "serve --listen 192.0.2.1:0";
   ExpectFailure(service.RunOnDatabase(serve), 2, "without TLS");
   ExpectFailure(service.RunOnDatabase(serve + CertFlags("service")), 2, "without authentication");
-  ExpectFailure(service.RunOnDatabase(serve + " --insecure"), 2, "is the port in use");
+  ExpectFailure(service.RunOnDatabase(serve + " --insecure"), 2, "choose another address");
   service.NewToken("ci", "--role reader --scope *");
   ExpectFailure(service.RunOnDatabase(serve), 2, "without TLS");
-  ExpectFailure(service.RunOnDatabase(serve + CertFlags("service")), 2, "is the port in use");
+  ExpectFailure(service.RunOnDatabase(serve + CertFlags("service")), 2, "choose another address");
 }
 
 // 0.0.0.0 is not a loopback address, but it still connects to this machine.
