@@ -29,7 +29,7 @@ def breaking(module, released, folder, code):
 
 
 def move_event(released):
-    """Karpenter's Event is now shared by the providers. A payload does not store its type's name."""
+    """The providers now share Karpenter's Event. A payload does not store its type's name."""
     karpenter = next(file for file in released.file if file.package == "rollcall.karpenter")
     (event,) = (message for message in karpenter.message_type if message.name == "Event")
     shared = released.file.add(name="common/event.proto", package="rollcall", syntax="proto3")
