@@ -15,7 +15,7 @@ from pathlib import Path
 
 # The layers that each layer may link, apart from itself.
 API = {"include", "proto"}
-MAY_LINK = {
+MAY_LINK: dict[str, set[str]] = {
     "proto": set(),
     "include": {"proto"},
     "common": API,
