@@ -1,5 +1,6 @@
 #include "services/collector/collector.h"
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 #include <spdlog/spdlog.h>
 
@@ -13,13 +14,41 @@ constexpr absl::Duration kHeartbeatInterval = absl::Seconds(10);
 // than this, the time within which a healthy watch shows that it is current.
 constexpr absl::Duration kMaxSilentGap = absl::Minutes(3);
 
+// By default nginx ends a stream after 1 MiB, so a larger message would never arrive.
+constexpr size_t kMaxInventoryBytes = size_t{768} << 10U;
+
+// One delta, or for a very large scope one for each range of uids.
 template <typename Records>
-v1::Delta InventoryOf(const v1::Scope& scope, const Records& records) {
-  v1::Delta delta;
-  v1::Inventory& inventory = *delta.mutable_inventory();
-  if (!scope.kind().empty()) *inventory.mutable_scope() = scope;
-  for (const auto& [uid, record] : records) inventory.add_uids(uid);
-  return delta;
+std::vector<v1::Delta> InventoryOf(const v1::Scope& scope, const Records& records) {
+  std::vector<absl::string_view> uids;
+  uids.reserve(records.size());
+  for (const auto& [uid, record] : records) uids.emplace_back(uid);
+  absl::c_sort(uids);
+
+  std::vector<v1::Inventory> parts(1);
+  size_t bytes = 0;
+  for (const absl::string_view uid : uids) {
+    if (bytes > kMaxInventoryBytes) {
+      parts.emplace_back();
+      bytes = 0;
+    }
+    parts.back().add_uids(uid.data(), uid.size());
+    bytes += uid.size() + 2;
+  }
+
+  std::vector<v1::Delta> deltas(parts.size());
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!scope.kind().empty()) *parts[i].mutable_scope() = scope;
+    if (parts.size() == 1) {
+      deltas[i].mutable_inventory()->Swap(&parts[i]);
+      break;
+    }
+    v1::PartialInventory& partial = *deltas[i].mutable_partial_inventory();
+    if (i > 0) partial.set_start_uid(parts[i].uids(0));
+    if (i + 1 < parts.size()) partial.set_end_uid(parts[i + 1].uids(0));
+    partial.mutable_inventory()->Swap(&parts[i]);
+  }
+  return deltas;
 }
 
 v1::Delta GapSince(absl::Time since) {
@@ -52,7 +81,8 @@ void Collector::Queue(v1::Delta delta, absl::Time now) {
   const bool new_batch =
       options_.max_batch_span && now >= batch_started_at_ + *options_.max_batch_span;
   if (new_batch) batch_started_at_ = now;
-  if (delta.has_inventory()) batch_started_at_ = absl::InfinitePast();
+  if (delta.has_inventory() || delta.has_partial_inventory())
+    batch_started_at_ = absl::InfinitePast();
   queue_.Add(std::move(delta), new_batch);
   if (queue_.bytes() <= options_.max_unsent_bytes) return;
   spdlog::warn(
@@ -91,7 +121,7 @@ void Collector::Replace(const v1::Scope& scope, RecordList records, absl::Time n
     *delta.mutable_put() = DecodeRecord(bytes);
     Queue(std::move(delta), now);
   }
-  Queue(InventoryOf(scope, listed), now);
+  for (v1::Delta& delta : InventoryOf(scope, listed)) Queue(std::move(delta), now);
   sent.records = std::move(listed);
   sent.complete = true;
 }
@@ -131,7 +161,8 @@ void Collector::QueueSnapshot() {
   for (const auto& [key, sent] : sent_) {
     for (const auto& [uid, bytes] : sent.records)
       *deltas.emplace_back().mutable_put() = DecodeRecord(bytes);
-    if (sent.complete) deltas.push_back(InventoryOf(sent.scope, sent.records));
+    if (sent.complete)
+      absl::c_move(InventoryOf(sent.scope, sent.records), std::back_inserter(deltas));
   }
   for (v1::Delta& delta : deltas) delta.set_observed(absl::ToUnixMillis(clock_.Now()));
   queue_.AddFirst(std::move(deltas));

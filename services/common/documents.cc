@@ -6,6 +6,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include "services/common/files.h"
@@ -96,7 +97,9 @@ absl::StatusOr<std::vector<Document>> SplitJson(const std::string& name, absl::s
 }
 
 absl::StatusOr<std::vector<Document>> SplitYaml(const std::string& name, const std::string& text) {
-  absl::StatusOr<std::vector<YamlDocument>> converted = YamlToJson(text, /*split_appended=*/true);
+  // A lone CR is a line break in YAML, but not to yaml-cpp.
+  absl::StatusOr<std::vector<YamlDocument>> converted = YamlToJson(
+      absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}}), /*split_appended=*/true);
   RETURN_IF_ERROR(Annotate(name, converted.status()));
   std::vector<Document> documents;
   for (YamlDocument& document : *converted) {

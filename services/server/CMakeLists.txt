@@ -8,10 +8,15 @@ rollcall_library(history
           history/lookup.cc history/past.cc history/rollouts.cc history/timeline.cc
   PUBLIC rollcall::paging rollcall::verdicts)
 
+rollcall_library(request_parser
+  SOURCES grpc/request.cc
+  PUBLIC rollcall::common
+  PRIVATE ZLIB::ZLIB)
+
 rollcall_library(grpc_server
-  SOURCES grpc/collector_rpc.cc grpc/fleet_rpc.cc grpc/request.cc grpc/rpc.h grpc/server.cc
+  SOURCES grpc/collector_rpc.cc grpc/fleet_rpc.cc grpc/rpc.h grpc/server.cc
           grpc/transport.cc grpc/watch_call.cc
-  PUBLIC rollcall::auth rollcall::certificates rollcall::engine
+  PUBLIC rollcall::auth rollcall::certificates rollcall::engine rollcall::request_parser
   PRIVATE rollcall::health rollcall::history rollcall::http_server rollcall::listener rollcall::rpc
           gRPC::grpc++_reflection spdlog::spdlog)
 

@@ -2,7 +2,7 @@ rollcall_library(fuzz_targets
   SOURCES seeds.cc targets.cc
   PUBLIC rollcall::common
   PRIVATE rollcall::local rollcall::builtin_providers rollcall::gke rollcall::kube_feed rollcall::sqlite_store
-          rollcall::test_objects)
+          rollcall::request_parser rollcall::test_objects)
 
 rollcall_library(fuzz_main SOURCES main.cc PUBLIC rollcall::fuzz_targets PRIVATE spdlog::spdlog)
 if(ROLLCALL_SANITIZE MATCHES fuzzer)

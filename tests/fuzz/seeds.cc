@@ -1,3 +1,4 @@
+#include "rollcall/v1/fleet.pb.h"
 #include "rollcall/v1/sync.pb.h"
 #include "services/collector/files/recording.h"
 #include "services/providers/builtin.h"
@@ -73,6 +74,14 @@ std::vector<std::string> Batches() {
 std::vector<std::string> SeedsOf(const std::string& target) {
   if (target == "files") return Files();
   if (target == "sync") return Batches();
+  if (target == "requests") {
+    v1::WaitForReadyRequest request;
+    request.add_targets()->set_kind("md");
+    request.mutable_targets(0)->set_selector("a in (b)");
+    request.mutable_requirements()->add_ignore("PAUSED");
+    request.mutable_requirements()->set_max_outdated("10%");
+    return {request.SerializeAsString()};
+  }
   if (target == "versions")
     return {"v1.32.1+rke2r1 1.32", "1.29.4-gke.1043002 v1.29.4-gke.99", "1.30.4-eks-a7 1"};
   if (target == "selectors")

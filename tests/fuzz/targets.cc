@@ -13,6 +13,7 @@
 #include "services/providers/builtin.h"
 #include "services/providers/gke/schedule.h"
 #include "services/providers/karpenter/cron.h"
+#include "services/server/grpc/request.h"
 #include "services/server/history/history.h"
 #include "storage/sqlite/sqlite_store.h"
 #include "tests/support/snapshot.h"
@@ -142,6 +143,15 @@ bool Schedules(absl::string_view input) {
   return !schedule.window_is_unknown();
 }
 
+// The input is the body of a gRPC message, which may be compressed.
+bool Requests(absl::string_view input) {
+  v1::WaitForReadyRequest request;
+  const absl::Status status = ParseRequest(std::string(input), kQuestionLimits, request);
+  Require(status.ok() || absl::IsInvalidArgument(status), "any failure is bad input");
+  return status.ok() &&
+         Query::Parse(request.targets(), request.requirements(), BuiltinProviders()).ok();
+}
+
 class Peer final : public CollectorPeer {
  public:
   void Send(v1::SyncResponse response) override { acknowledged |= response.has_acknowledgement(); }
@@ -189,7 +199,7 @@ const std::map<std::string, Target>& Targets() {
   static const auto* const targets = new std::map<std::string, Target>{
       {"files", Files},       {"watch", WatchFraming},  {"kubeconfig", Kubeconfig},
       {"versions", Versions}, {"selectors", Selectors}, {"schedules", Schedules},
-      {"sync", Sync}};
+      {"sync", Sync},         {"requests", Requests}};
   return *targets;
 }
 

@@ -20,14 +20,15 @@ def plain_proxy(backend, settings=""):
     return nginx(f"server {{ listen ADDRESS http2; {location} }}")
 
 
-def collect(address, count, env=None):
-    labels = {f"example.com/label-{i}": "some-usual-value" for i in range(30)}
+def collect(address, count, env=None, label_count=30, uid_length=36):
+    labels = {f"example.com/label-{i}": "some-usual-value" for i in range(label_count)}
     nodes = [
         {
             "apiVersion": "v1",
             "kind": "Node",
             "metadata": {
                 "name": f"n{i}",
+                "uid": str(i).zfill(uid_length),
                 "labels": labels | {"eks.amazonaws.com/nodegroup": "web"},
             },
             "status": {
@@ -50,6 +51,17 @@ def wait(address, *flags):
 def test_a_large_source_arrives_with_the_default_limits(backend):
     with plain_proxy(backend) as address, collect(address, 2000):
         run(*wait(address, "--min-ready=2000", "--timeout=100s"))
+
+
+def test_a_list_of_uids_over_the_default_limit_arrives_and_shows_deletions(backend):
+    def nodes():
+        output = run(ROLLCALL, "sources", "-o", "json", "--server", backend.address())
+        return [s["nodes"] for s in json.loads(output)["sources"] if s["coverage"]["discovered"]]
+
+    with plain_proxy(backend) as address:
+        for count in (3000, 2000):
+            with collect(address, count, label_count=0, uid_length=700):
+                eventually(lambda count=count: nodes() == [count])
 
 
 def test_quiet_streams_outlast_the_idle_timeout(backend):

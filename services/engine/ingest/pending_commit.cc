@@ -126,6 +126,9 @@ absl::Status PendingCommit::Add(v1::Batch batch) {
       Remove(Current(delta.removed()), LogEntry::Type::kDeleted, observed);
     } else if (delta.has_inventory()) {
       RemoveMissing(delta.inventory(), observed);
+    } else if (delta.has_partial_inventory()) {
+      const v1::PartialInventory& part = delta.partial_inventory();
+      RemoveMissing(part.inventory(), observed, part.start_uid(), part.end_uid());
     } else {
       RecordGap(absl::FromUnixMillis(delta.gap_since()));
     }
@@ -208,14 +211,16 @@ void PendingCommit::EndRollout(const RecordPtr& pool) {
                       .pool_entry = std::move(pool_entry)});
 }
 
-void PendingCommit::RemoveMissing(const v1::Inventory& inventory, absl::Time observed) {
+void PendingCommit::RemoveMissing(const v1::Inventory& inventory, absl::Time observed,
+                                  const std::string& start_uid, const std::string& end_uid) {
   absl::flat_hash_set<Key> present(inventory.uids_size());
   for (const std::string& uid : inventory.uids()) present.insert(keys::Uid(uid));
   std::vector<std::string> missing;
   // Test the uid first, so that records that are present are not decompressed.
   const auto check = [&](const Object& object) {
-    if (!present.contains(object.uid_key()) && InScope(inventory, object.record()))
-      missing.push_back(object->uid());
+    if (present.contains(object.uid_key()) || !InScope(inventory, object.record())) return;
+    const std::string& uid = object->uid();
+    if (uid >= start_uid && (end_uid.empty() || uid < end_uid)) missing.push_back(uid);
   };
   if (source_ != nullptr && inventory.has_scope()) {
     const Kind kind{inventory.scope().group(), inventory.scope().kind()};

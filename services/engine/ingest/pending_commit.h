@@ -43,7 +43,8 @@ class PendingCommit {
   RecordPtr Current(const std::string& uid) const;
   void Put(v1::Record record, absl::Time observed);
   void Remove(RecordPtr last, LogEntry::Type type, absl::Time observed);
-  void RemoveMissing(const v1::Inventory& inventory, absl::Time observed);
+  void RemoveMissing(const v1::Inventory& inventory, absl::Time observed,
+                     const std::string& start_uid = "", const std::string& end_uid = "");
   void EndRollout(const RecordPtr& pool);
   void RecordGap(absl::Time since);
   void LogGap();

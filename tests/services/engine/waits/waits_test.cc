@@ -394,6 +394,14 @@ TEST_F(Waiting, LostNodesAreStillRequiredAfterEveryMachineIsReplaced) {
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::UNKNOWN, "FORBIDDEN"));
 }
 
+TEST_F(Waiting, AWaitOutlivesTheSourceThatItRead) {
+  const auto wait = simulation.Wait("md/workers --version 9.9");
+  simulation.Kill(agent);
+  ASSERT_EQ(simulation.engine().Forget(wait->verdict().object().source()), absl::OkStatus());
+  simulation.Advance(absl::Minutes(5), absl::Seconds(10));
+  EXPECT_THAT(wait->verdict(), Is(v1::UNKNOWN, "SOURCE_NOT_FOUND"));
+}
+
 TEST_F(Waiting, OptionalEvidenceThatIsLostGivesAWarning) {
   agent.feed->SetCoverage("Node", v1::ScopeCoverage::FORBIDDEN);
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY, "EVIDENCE_LIMITED"));
