@@ -5,7 +5,6 @@
 #include <absl/algorithm/container.h>
 
 #include "clients/cli/output/console.h"
-#include "clients/local/local_clients.h"
 #include "services/collector/files/directory.h"
 #include "services/collector/grouping_feed.h"
 #include "services/collector/kubernetes/kube_feed.h"
@@ -13,6 +12,7 @@
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/engine/verdicts/query.h"
 #include "services/providers/builtin.h"
 
 namespace rollcall::cli {
@@ -55,7 +55,7 @@ absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const DataFlags& data,
 absl::StatusOr<Backend> Backend::Choose(const DataFlags& data, const NamespaceFlags& namespaces) {
   const std::vector<const CloudFlags*> clouds = data.clouds.Given();
   const std::array others = {!data.service.server.empty(), !data.files.empty(),
-                             data.kubeconfig.given()};
+                             data.kubeconfig.given() && clouds.empty()};
   if (std::ssize(clouds) + absl::c_count(others, true) > 1) {
     return InvalidArgument("the data can come from --server, -f, ", data.clouds.FlagList(),
                            "or --kubeconfig and --context; choose one");
@@ -79,7 +79,7 @@ absl::StatusOr<Backend> Backend::Choose(const DataFlags& data, const NamespaceFl
   if (!data.pool_label.empty() && backend.type_ == Type::kService)
     return InvalidArgument(
         "--pool-label cannot be used with a service; pass it to 'rollcall collect'");
-  if (backend.type_ == Type::kCluster) {
+  if (backend.reads_cluster()) {
     ASSIGN_OR_RETURN(backend.config_, data.kubeconfig.Load());
   }
   return backend;
@@ -87,8 +87,8 @@ absl::StatusOr<Backend> Backend::Choose(const DataFlags& data, const NamespaceFl
 
 absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> namespaces) {
   if (type_ == Type::kService) return Connect(data_->service.ToClientOptions());
-  if (type_ == Type::kCloud) return OpenCloud({});
-  if (type_ == Type::kCluster) return OpenCluster(std::move(namespaces), {});
+  if (type_ == Type::kCloud) return OpenDirect({}, {}, {});
+  if (type_ == Type::kCluster) return OpenDirect(std::move(namespaces), {}, {});
   ASSIGN_OR_RETURN(std::unique_ptr<Playback> playback, OpenFiles(*data_, &other_contents_));
   return NewFileClient(std::move(playback), BuiltinProviders());
 }
@@ -96,21 +96,31 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> n
 absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictRequest& query) {
   if (!is_direct()) return Open(std::vector<std::string>());
   std::vector<std::string> namespaces;
-  std::vector<KindInfo> all_kinds;
+  std::vector<KindInfo> kinds;
+  std::set<std::string> clusters;
   for (const v1::Target& target : query.targets()) {
-    ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds,
-                     BuiltinProviders().ResolveKind(target.kind(), target.group()));
-    RETURN_IF_ERROR(CheckKindAvailable(kinds[0], target.kind()));
-    const bool use_default = target.namespace_().empty() && !namespaces_->all;
-    namespaces.push_back(use_default ? config_.ns : target.namespace_());
-    all_kinds.insert(all_kinds.end(), kinds.begin(), kinds.end());
+    ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, BuiltinProviders()));
+    const KindInfo& kind = matcher.kinds[0];
+    RETURN_IF_ERROR(CheckKindAvailable(kind, target.kind()));
+    kinds.insert(kinds.end(), matcher.kinds.begin(), matcher.kinds.end());
+    if (kind.in_kubernetes()) {
+      const bool use_default = target.namespace_().empty() && !namespaces_->all;
+      namespaces.push_back(use_default ? default_namespace() : target.namespace_());
+      continue;
+    }
+    clusters.insert(matcher.CloudClusterName());
+    for (const Providers::Entry& entry : BuiltinProviders().kinds()) {
+      if (kind.category == v1::Record::CATEGORY_CLUSTER && entry.info.extends_cloud_clusters)
+        kinds.push_back(entry.info);
+    }
   }
-  if (type_ == Type::kCloud) return OpenCloud({query.targets().begin(), query.targets().end()});
-  return OpenCluster(std::move(namespaces), std::move(all_kinds));
+  if (clusters.contains("")) clusters.clear();
+  return OpenDirect(std::move(namespaces), std::move(kinds), std::move(clusters));
 }
 
 absl::Status Backend::CheckKindAvailable(const KindInfo& kind,
                                          const std::string& typed_kind) const {
+  if (kind.in_kubernetes() && reads_cluster()) return absl::OkStatus();
   if (cloud_ != nullptr && cloud_->cloud->name != kind.cloud)
     return InvalidArgument(typed_kind, " is not in the ", cloud_->cloud->title, " API; remove ",
                            cloud_->flag());
@@ -122,27 +132,44 @@ absl::Status Backend::CheckKindAvailable(const KindInfo& kind,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<Client>> Backend::OpenCloud(std::vector<v1::Target> targets) const {
+absl::StatusOr<std::unique_ptr<Client>> Backend::OpenDirect(std::vector<std::string> namespaces,
+                                                            std::vector<KindInfo> kinds,
+                                                            std::set<std::string> clusters) const {
+  const std::string only_cluster = clusters.size() == 1 ? *clusters.begin() : "";
+  std::vector<DirectSource> sources;
+  if (cloud_ != nullptr) {
+    ASSIGN_OR_RETURN(sources.emplace_back(), OpenCloud(std::move(clusters)));
+  }
+  if (reads_cluster()) {
+    ASSIGN_OR_RETURN(sources.emplace_back(), OpenCluster(std::move(namespaces), std::move(kinds)));
+  }
+  return NewDirectClient(std::move(sources), only_cluster, BuiltinProviders(), RealClock());
+}
+
+absl::StatusOr<DirectSource> Backend::OpenCloud(std::set<std::string> clusters) const {
   const Cloud& cloud = *cloud_->cloud;
   ASSIGN_OR_RETURN(const absl::Duration interval, cloud_->Interval(cloud.direct_interval));
   CloudRequest request = cloud_->request;
-  request.targets = std::move(targets);
+  request.clusters = std::move(clusters);
   ASSIGN_OR_RETURN(CloudApis apis, cloud.open(request, RealClock()));
-  return NewDirectClient(cloud.name, NewPollingFeed(std::move(apis), interval, RealClock()),
-                         BuiltinProviders(), RealClock());
+  DirectSource source{.feed = NewPollingFeed(std::move(apis), interval, RealClock())};
+  source.hello.set_source(cloud.name);
+  return source;
 }
 
-absl::StatusOr<std::unique_ptr<Client>> Backend::OpenCluster(std::vector<std::string> namespaces,
-                                                             std::vector<KindInfo> kinds) const {
+absl::StatusOr<DirectSource> Backend::OpenCluster(std::vector<std::string> namespaces,
+                                                  std::vector<KindInfo> kinds) const {
   WatchScope scope{.targets = std::move(kinds),
                    .allow_other_namespaces = true,
-                   .default_namespace = namespaces_->names.empty() ? config_.ns : ""};
+                   .default_namespace = namespaces_->names.empty() ? default_namespace() : ""};
   ASSIGN_OR_RETURN(scope.namespaces, NormalizeNamespaces(std::move(namespaces)));
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
                    NewKubeFeed(config_, scope, BuiltinProviders(), RealClock()));
-  return NewDirectClient(config_.context,
-                         WithNodeGroups(std::move(feed), BuiltinProviders(), data_->pool_label),
-                         BuiltinProviders(), RealClock());
+  DirectSource source{.feed =
+                          WithNodeGroups(std::move(feed), BuiltinProviders(), data_->pool_label)};
+  source.hello.set_source(config_.context);
+  DescribeAddresses(config_, source.hello);
+  return source;
 }
 
 }  // namespace rollcall::cli

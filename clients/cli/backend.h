@@ -1,16 +1,18 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "clients/cli/flags/data_flags.h"
-#include "clients/local/playback.h"
+#include "clients/local/local_clients.h"
 #include "rollcall/client.h"
 
 namespace rollcall::cli {
 
 // Where a command's data comes from: a service, files, a cloud's API, or else a Kubernetes cluster.
+// A cloud's API can be combined with the cluster of a kubeconfig.
 class Backend {
  public:
   enum class Type { kService, kFiles, kCloud, kCluster };
@@ -39,9 +41,17 @@ class Backend {
 
   // Fails if the chosen API can never have this kind, since waiting for it would not help.
   absl::Status CheckKindAvailable(const KindInfo& kind, const std::string& typed_kind) const;
-  absl::StatusOr<std::unique_ptr<Client>> OpenCloud(std::vector<v1::Target> targets) const;
-  absl::StatusOr<std::unique_ptr<Client>> OpenCluster(std::vector<std::string> namespaces,
-                                                      std::vector<KindInfo> kinds) const;
+  // `kinds` are those of the targets, and `clusters` the cloud clusters that they are in. Either is
+  // empty if it could be any.
+  absl::StatusOr<std::unique_ptr<Client>> OpenDirect(std::vector<std::string> namespaces,
+                                                     std::vector<KindInfo> kinds,
+                                                     std::set<std::string> clusters) const;
+  absl::StatusOr<DirectSource> OpenCloud(std::set<std::string> clusters) const;
+  absl::StatusOr<DirectSource> OpenCluster(std::vector<std::string> namespaces,
+                                           std::vector<KindInfo> kinds) const;
+  bool reads_cluster() const {
+    return type_ == Type::kCluster || (type_ == Type::kCloud && data_->kubeconfig.given());
+  }
 
   const DataFlags* data_;
   const NamespaceFlags* namespaces_;

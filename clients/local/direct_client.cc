@@ -1,4 +1,5 @@
 #include <deque>
+#include <list>
 
 #include "clients/local/local_clients.h"
 #include "services/collector/sync_client.h"
@@ -93,17 +94,21 @@ std::optional<absl::Status> ListingOutcome(const Source& source) {
 
 class DirectClient final : public Client {
  public:
-  DirectClient(CollectorOptions options, std::unique_ptr<Feed> feed,
-               std::unique_ptr<Service> service, const Clock& clock)
-      : source_(options.hello.source()),
-        service_(std::move(service)),
-        collector_(std::move(options), std::move(feed), clock),
-        sync_client_(collector_,
-                     {.dial = [this] { return std::make_unique<InProcessStream>(*service_); },
-                      .identify = false,
-                      .on_refusal = [this](const absl::Status& status) { OnRefusal(status); }}) {
+  DirectClient(std::vector<DirectSource> sources, std::unique_ptr<Service> service,
+               const Clock& clock)
+      : service_(std::move(service)) {
+    for (DirectSource& source : sources) {
+      names_.push_back(source.hello.source());
+      Collector& collector = collectors_.emplace_back(
+          CollectorOptions{.hello = std::move(source.hello)}, std::move(source.feed), clock);
+      sync_clients_.emplace_back(
+          collector, SyncClient::Options{
+                         .dial = [this] { return std::make_unique<InProcessStream>(*service_); },
+                         .identify = false,
+                         .on_refusal = [this](const absl::Status& status) { OnRefusal(status); }});
+    }
     // Until the service has handled the collector's Hello, a target would be reported as not found.
-    AwaitSource([](const Source& /*source*/) { return absl::OkStatus(); }).IgnoreError();
+    AwaitSources([](const Source& /*source*/) { return absl::OkStatus(); }).IgnoreError();
   }
 
   absl::StatusOr<Response> WaitForReady(const v1::WaitForReadyRequest& request,
@@ -164,10 +169,17 @@ class DirectClient final : public Client {
     }
   }
 
-  absl::Status AwaitSource(const std::function<std::optional<absl::Status>(const Source&)>& check) {
+  using SourceCheck = std::function<std::optional<absl::Status>(const Source&)>;
+
+  absl::Status AwaitSources(const SourceCheck& check) {
+    for (const std::string& name : names_) RETURN_IF_ERROR(AwaitSource(name, check));
+    return absl::OkStatus();
+  }
+
+  absl::Status AwaitSource(const std::string& name, const SourceCheck& check) {
     const auto outcome = std::make_shared<BlockingQueue<absl::Status>>();
-    service_->Observe([this, check, outcome](Engine& engine) {
-      const Source* source = engine.fleet().FindSource(source_);
+    service_->Observe([this, name, check, outcome](Engine& engine) {
+      const Source* source = engine.fleet().FindSource(name);
       const std::optional<absl::Status> status =
           !refusal_->ok()
               ? *refusal_
@@ -180,7 +192,7 @@ class DirectClient final : public Client {
 
   template <typename Function, typename Result = std::invoke_result_t<Function, Engine&>>
   Result CallOnceListed(const Function& function) {
-    RETURN_IF_ERROR(AwaitSource(ListingOutcome));
+    RETURN_IF_ERROR(AwaitSources(ListingOutcome));
     return service_->PostAndWait(function);
   }
 
@@ -188,16 +200,16 @@ class DirectClient final : public Client {
   Result ReadHistoryWith(Result (*function)(const HistoryReader&, const Request&,
                                             const AccessScope&),
                          const Request& request) {
-    RETURN_IF_ERROR(AwaitSource(ListingOutcome));
+    RETURN_IF_ERROR(AwaitSources(ListingOutcome));
     return function({service_->store(), service_->providers(), service_->clock()}, request, {});
   }
 
-  std::string source_;
+  std::vector<std::string> names_;
   // Used only on the engine's thread.
   std::shared_ptr<absl::Status> refusal_ = std::make_shared<absl::Status>();
   std::unique_ptr<Service> service_;
-  Collector collector_;
-  SyncClient sync_client_;
+  std::list<Collector> collectors_;
+  std::list<SyncClient> sync_clients_;
 };
 
 // A kubeconfig context name can contain characters that a source name cannot.
@@ -210,20 +222,24 @@ std::string AsSourceName(std::string name) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Client>> NewDirectClient(std::string source,
-                                                        std::unique_ptr<Feed> feed,
+absl::StatusOr<std::unique_ptr<Client>> NewDirectClient(std::vector<DirectSource> sources,
+                                                        const std::string& cloud_cluster,
                                                         const Providers& providers,
                                                         const Clock& clock) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenMemoryStore());
+  for (DirectSource& source : sources) source.hello.set_source(AsSourceName(source.hello.source()));
   // The timeout is long because the first confirmation includes the initial lists, and an
   // in-process collector cannot become unreachable.
+  EngineOptions options{.confirmation_timeout = absl::Seconds(45)};
+  if (sources.size() > 1) {
+    // A context can have the cloud's name.
+    if (sources[0].hello.source() == sources[1].hello.source())
+      *sources[0].hello.mutable_source() += "-api";
+    options.links.direct = {sources[1].hello.source(), cloud_cluster};
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenMemoryStore());
   ASSIGN_OR_RETURN(std::unique_ptr<Service> service,
-                   Service::Start(std::move(store), providers, clock,
-                                  {.confirmation_timeout = absl::Seconds(45)}));
-  CollectorOptions options;
-  options.hello.set_source(AsSourceName(std::move(source)));
-  return std::make_unique<DirectClient>(std::move(options), std::move(feed), std::move(service),
-                                        clock);
+                   Service::Start(std::move(store), providers, clock, std::move(options)));
+  return std::make_unique<DirectClient>(std::move(sources), std::move(service), clock);
 }
 
 }  // namespace rollcall

@@ -109,10 +109,12 @@ void Collector::Replace(const v1::Scope& scope, RecordList records, absl::Time n
     sent_.erase(absl::StrCat(scope.group(), "/", scope.kind(), "/"));
   }
   SentRecords& sent = SentRecordsOf(scope);
+  // What was unread may have been deleted meanwhile, which only an inventory shows.
+  const bool same_scope = sent.scope.SerializeAsString() == scope.SerializeAsString();
   sent.scope = scope;
   const bool changed = !sent.complete || listed != sent.records;
   if (gap_since && (changed || now - *gap_since > kMaxSilentGap)) Queue(GapSince(*gap_since), now);
-  if (!changed) return;
+  if (!changed && same_scope) return;
   for (const EncodedRecord& record : records) {
     const std::string& bytes = listed[record.uid];
     const auto known = sent.records.find(record.uid);

@@ -56,9 +56,11 @@ absl::StatusOr<std::unique_ptr<Feed>> OpenLiveFeed(CollectorConfig& config,
 }
 
 absl::Status RunLive(CollectorConfig& config, const Providers& providers, const Clock& clock) {
+  CollectorOptions options;
+  if (const auto* cluster = std::get_if<CollectorConfig::Kubernetes>(&config.input))
+    DescribeAddresses(cluster->config, options.hello);
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed, OpenLiveFeed(config, providers, clock));
   Shutdown shutdown;
-  CollectorOptions options;
   options.hello.set_source(config.source);
   options.hello.set_replace_identity(config.replace_identity);
   Collector collector(std::move(options), std::move(feed), clock);

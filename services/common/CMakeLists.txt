@@ -23,6 +23,10 @@ rollcall_library(http_client
   PUBLIC rollcall::base absl::synchronization
   PRIVATE absl::cleanup CURL::libcurl)
 
+rollcall_library(http_credentials
+  SOURCES http/credentials.cc
+  PUBLIC rollcall::common rollcall::http_client)
+
 rollcall_library(listener
   SOURCES listener.cc
   PUBLIC rollcall::base

@@ -28,12 +28,19 @@ bool IsDiagnostic(absl::string_view line) {
   return is_log_line || absl::StartsWithIgnoreCase(line, "Warning:");
 }
 
-// The output that follows such a line is incomplete.
-bool IsKubectlError(absl::string_view line) {
-  return absl::c_any_of(
-      std::array{"Error from server", "error: ", "Unable to connect to the server",
-                 "The connection to the server"},
-      [line](const char* start) { return absl::StartsWith(line, start); });
+// Empty unless `line` is an error message. The output that follows one is incomplete.
+absl::string_view ProgramThatFailed(absl::string_view line) {
+  static constexpr std::pair<absl::string_view, absl::string_view> kErrors[] = {
+      {"Error from server", "kubectl"},
+      {"error: ", "kubectl"},
+      {"Unable to connect to the server", "kubectl"},
+      {"The connection to the server", "kubectl"},
+      {"An error occurred (", "a cloud's command line"},
+      {"ERROR: ", "a cloud's command line"}};
+  for (const auto& [start, program] : kErrors) {
+    if (absl::StartsWith(line, start)) return program;
+  }
+  return "";
 }
 
 // Keeps the newlines, so that line numbers stay correct.
@@ -43,8 +50,8 @@ absl::StatusOr<std::string> WithoutDiagnostics(const std::string& name, absl::st
   for (int64_t line = 1; !text.empty(); ++line) {
     absl::ConsumePrefix(&text, "\xEF\xBB\xBF");  // A byte-order mark from a concatenated file.
     const size_t length = std::min(text.find('\n'), text.size() - 1) + 1;
-    if (IsKubectlError(text))
-      return InvalidArgument(name, ":", line, ": this is an error from kubectl: ",
+    if (const absl::string_view program = ProgramThatFailed(text); !program.empty())
+      return InvalidArgument(name, ":", line, ": this is an error from ", program, ": ",
                              Excerpt(text.substr(0, text.find_first_of("\r\n")), 300));
     absl::StrAppend(&kept, IsDiagnostic(text.substr(0, length)) ? "\n" : text.substr(0, length));
     text.remove_prefix(length);

@@ -6,10 +6,12 @@
 #include <cstdio>
 #include <system_error>
 
+#include <absl/algorithm/container.h>
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <absl/time/clock.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -17,6 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "services/common/files.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
 
@@ -108,6 +111,13 @@ bool Drain(std::array<pollfd, 2>& pipes, std::array<std::string, 2>& texts, bool
 }
 
 }  // namespace
+
+bool IsInPath(const std::string& program) {
+  const std::vector<std::string> folders = absl::StrSplit(Environment("PATH"), ':');
+  return absl::c_any_of(folders, [&program](const std::string& folder) {
+    return access((folder + "/" + program).c_str(), X_OK) == 0;
+  });
+}
 
 absl::StatusOr<std::string> RunCommand(const Command& command) {
   const std::string& program = command.arguments.at(0);

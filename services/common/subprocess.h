@@ -20,6 +20,8 @@ struct Command {
   const std::atomic<bool>* cancelled = nullptr;  // Kills the child once it is true.
 };
 
+bool IsInPath(const std::string& program);
+
 // Runs a credential helper and returns its standard output, which no error ever quotes.
 // NOT_FOUND if there is no such program; any other failure is UNAUTHENTICATED.
 absl::StatusOr<std::string> RunCommand(const Command& command);

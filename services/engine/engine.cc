@@ -75,7 +75,7 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
       providers_(providers),
       clock_(clock),
       replication_(*options.replication),
-      fleet_(std::move(options.links)),
+      fleet_(std::move(options.links), std::bind_front(&Providers::LinkKeys, &providers)),
       leases_(replication_),
       ingest_(fleet_, store, leases_, clock, options.ingest_limits),
       pools_(providers, leases_, clock),

@@ -14,7 +14,7 @@ namespace rollcall {
 struct EngineOptions {
   // How long a confirmation round may take before the verdict becomes UNKNOWN.
   absl::Duration confirmation_timeout = absl::Seconds(10);
-  NodeLinks links;
+  LinkPolicy links;
   absl::Duration retention = absl::InfiniteDuration();
   IngestLimits ingest_limits;
   WaitLimits wait_limits;
@@ -51,6 +51,9 @@ class Engine {
   // Not OK once the fleet has diverged from the store. Only opening a new engine recovers from
   // this.
   const absl::Status& divergence() const { return data_loss_error_; }
+
+  // From now on, sources are linked automatically only where LinkPolicy::allowed says so.
+  void RequirePermissionToLink() { fleet_.RequirePermissionToLink(); }
 
   // Removes a source and its objects. A collector may later connect under the same name.
   absl::Status Forget(const std::string& source);

@@ -57,6 +57,12 @@ void Fleet::Apply(const LogEntry& entry) {
   }
   for (const Key key : entry.IsDeletion() ? source.Remove(entry.record) : source.Put(entry.record))
     MarkChanged(source, key);
+  const v1::Record& record = *entry.record;
+  if (entry.IsDeletion()) {
+    links_.Remove(source, record.uid());
+  } else if (record.category() == v1::Record::CATEGORY_NODE || !record.location().empty()) {
+    links_.Put(source, *source.FindByUid(record.uid()));
+  }
 }
 
 void Fleet::Evict(bool idle) {
@@ -66,6 +72,7 @@ void Fleet::Evict(bool idle) {
 
 void Fleet::SetState(NamedSourceState source, absl::Time now) {
   Source& updated = FindOrAddSource(source.name);
+  links_.SetState(source.name, source.state);
   if (updated.state().identity() != source.state.identity()) {
     sources_by_identity_[updated.state().identity()].erase(source.name);
     if (!source.state.identity().empty())

@@ -8,6 +8,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "rollcall/store.h"
+#include "services/fleet/links.h"
 #include "services/fleet/source.h"
 
 namespace rollcall {
@@ -15,11 +16,13 @@ namespace rollcall {
 // The current state of every source, built by applying the log. Not thread-safe.
 class Fleet {
  public:
-  explicit Fleet(NodeLinks links) : links_(std::move(links)) {}
+  Fleet(LinkPolicy policy, Links::KeysOf keys_of) : links_(std::move(policy), std::move(keys_of)) {}
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
 
-  const NodeLinks& links() const { return links_; }
+  // As of the last TakeChanges().
+  const Links& links() const { return links_; }
+  void RequirePermissionToLink() { links_.RequirePermission(); }
   const std::map<std::string, Source>& sources() const { return sources_; }
   const Source* FindSource(const std::string& name) const;
 
@@ -49,6 +52,7 @@ class Fleet {
   // a key before then.
   absl::flat_hash_set<Key> TakeChanges() {
     tracks_changes_ = true;
+    if (links_.Resolve()) changes_.insert(keys::Links());
     return std::exchange(changes_, {});
   }
 
@@ -57,7 +61,7 @@ class Fleet {
   void CheckFreshness(const Source& source, absl::Time now);
   void MarkChanged(const Source& source, Key key);
 
-  NodeLinks links_;
+  Links links_;
   ParsedRecordCache cache_;
   std::map<std::string, Source> sources_;
   absl::flat_hash_map<const Source*, size_t> freshness_hashes_;

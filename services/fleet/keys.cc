@@ -14,7 +14,8 @@ enum class KeyType {
   kInCluster,
   kBySecondaryKey,
   kPoolState,
-  kFreshness
+  kFreshness,
+  kLinks
 };
 
 // Hashes a kind once, for reuse in all of a record's keys.
@@ -52,6 +53,7 @@ Key BySecondaryKey(Kind kind, absl::string_view secondary_key) {
 }
 Key PoolState(absl::string_view uid) { return absl::HashOf(KeyType::kPoolState, uid); }
 Key Freshness() { return absl::HashOf(KeyType::kFreshness); }
+Key Links() { return absl::HashOf(KeyType::kLinks); }
 
 Key InSource(absl::string_view source, Key key) { return absl::HashOf(source, key); }
 

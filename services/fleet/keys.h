@@ -28,6 +28,8 @@ Key BySecondaryKey(Kind kind, absl::string_view secondary_key);
 Key PoolState(absl::string_view uid);
 // A source's coverage and freshness.
 Key Freshness();
+// The links between cloud clusters and the sources of their Nodes.
+Key Links();
 
 // Restricts `key` to one source. An unqualified key applies to every source.
 Key InSource(absl::string_view source, Key key);

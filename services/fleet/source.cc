@@ -55,6 +55,12 @@ bool IsInLocations(const v1::Scope& scope, const std::string& location) {
   return scope.locations().empty() || absl::c_linear_search(scope.locations(), location);
 }
 
+bool IsUnread(const v1::Unread& unread, const v1::Record& record) {
+  const std::string& pool = unread.pool();
+  return unread.cluster() == record.cluster() &&
+         (pool.empty() || pool == record.name() || pool == record.owner().name());
+}
+
 bool IsSourceNameCharacter(char c) {
   return absl::ascii_isalnum(c) || absl::StrContains("._-:@/", c);
 }
@@ -131,6 +137,8 @@ size_t Source::FreshnessHash(absl::Time now) const {
         absl::HashOf(hash, entry.scope().kind(), entry.scope().namespace_(),
                      entry.scope().locations_size(), freshness.status,
                      freshness.status == Freshness::kCurrent ? std::string() : freshness.problem);
+    for (const v1::Unread& unread : entry.scope().unread())
+      hash = absl::HashOf(hash, unread.cluster(), unread.pool(), unread.problem());
   }
   return hash;
 }

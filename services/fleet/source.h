@@ -30,6 +30,8 @@ absl::Status CheckSourceName(absl::string_view name);
 // Whether `scope` has any objects of `kind` in `ns`. An empty `ns` means any namespace.
 bool Overlaps(const v1::Scope& scope, Kind kind, absl::string_view ns);
 bool IsInLocations(const v1::Scope& scope, const std::string& location);
+// Whether `record` belongs to a cluster or pool that a cloud failed to describe.
+bool IsUnread(const v1::Unread& unread, const v1::Record& record);
 
 // Whether API discovery or any initial list is still in progress.
 bool IsListing(const v1::Coverage& coverage);
@@ -53,9 +55,6 @@ struct Freshness {
   std::string problem;  // The collector's error message.
   absl::Time as_of;
 };
-
-// Maps a cluster's uid to the name of the source that watches its Nodes (`serve --link`).
-using NodeLinks = std::map<std::string, std::string>;
 
 class Fleet;
 

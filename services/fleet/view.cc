@@ -152,20 +152,27 @@ const PoolState& View::PoolStateOf(const Object& pool) {
   return pool.pool_entry() ? pool.pool_entry()->memory() : PoolState::default_instance();
 }
 
-View::Link View::LinkOf(const Object& cluster) {
-  const auto link = source_.fleet().links().find(cluster->uid());
-  if (link == source_.fleet().links().end()) return {};
-  reads_.keys.push_back(keys::InSource(link->second, keys::Freshness()));
-  const Source* other = source_.fleet().FindSource(link->second);
-  if (other == nullptr) return {link->second};
-  for (View& view : linked_) {
-    if (&view.source_ == other) return {link->second, &view};
-  }
-  return {link->second, &linked_.emplace_back(*other, now_)};
+View::NodeSource View::NodeSourceOf(const Object& object) {
+  reads_.keys.push_back(keys::Links());
+  const Links& links = source_.fleet().links();
+  const Link* link = links.Find(CloudCluster::Of(source_.name(), object.record()));
+  if (link == nullptr) return {};
+  NodeSource result{.name = link->nodes_source,
+                    .required = link->status == Link::kManual || links.policy().direct.has_value(),
+                    .contradicted = link->status == Link::kContradicted,
+                    .restricted = links.policy().needs_permission};
+  reads_.keys.push_back(keys::InSource(result.name, keys::Freshness()));
+  const Source* other = source_.fleet().FindSource(result.name);
+  if (other == nullptr || result.contradicted) return result;
+  const auto known =
+      std::ranges::find_if(linked_, [other](const View& view) { return &view.source_ == other; });
+  result.view = known != linked_.end() ? &*known : &linked_.emplace_back(*other, now_);
+  result.view->providers_ = providers_;
+  return result;
 }
 
 bool View::IsLinkTarget() const {
-  return std::ranges::any_of(source_.fleet().links(),
+  return std::ranges::any_of(source_.fleet().links().policy().manual,
                              [this](const auto& link) { return link.second == source_.name(); });
 }
 

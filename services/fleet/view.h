@@ -12,11 +12,14 @@
 
 namespace rollcall {
 
+class Providers;
+
 // The objects of one kind in one namespace, or in all namespaces if `ns` is empty.
 struct Scope {
   std::string group;
   std::string kind;
   std::string ns;
+  std::string cluster;  // If set, a confirmation round need read only this cloud cluster.
 
   friend auto operator<=>(const Scope&, const Scope&) = default;
 };
@@ -78,13 +81,17 @@ class View {
 
   const PoolState& PoolStateOf(const Object& pool);
 
-  // The source that `serve --link` names for a cluster's Nodes. Reads through its view are checked
-  // for freshness and confirmed like any others.
-  struct Link {
-    std::string source;    // Empty if there is none.
-    View* view = nullptr;  // Null until that source has connected.
+  // The source that has a cloud cluster's Nodes. Reads through its view are checked for freshness
+  // and confirmed like any others.
+  struct NodeSource {
+    std::string name;           // Empty if there is none.
+    View* view = nullptr;       // Null until that source has connected.
+    bool required = false;      // The user named it, so a verdict cannot do without it.
+    bool contradicted = false;  // The user named it, but it is evidently another cluster.
+    bool restricted = false;    // A reader of the cluster may be shown only its Nodes.
   };
-  Link LinkOf(const Object& cluster);
+  // `object` is the cluster or one of its pools.
+  NodeSource NodeSourceOf(const Object& object);
   // Whether `serve --link` names this source for the Nodes of some cluster.
   bool IsLinkTarget() const;
 
@@ -104,12 +111,9 @@ class View {
   // False if the collector is configured to watch only some namespaces.
   bool WatchesAllNamespaces(Kind kind) const;
 
-  // Whether any provider counts this Node in one of its pools. Evaluate() sets the callback.
-  using OwnsNode = std::function<bool(View& view, const Object& node)>;
-  void set_owns_node(OwnsNode owns_node) { owns_node_ = std::move(owns_node); }
-  bool IsOwnedByAnotherProvider(const Object& node) {
-    return owns_node_ && owns_node_(*this, node);
-  }
+  // For a rule that includes other providers' pools. Evaluate() sets it.
+  const Providers& providers() const { return *providers_; }
+  void set_providers(const Providers& providers) { providers_ = &providers; }
 
   // Whether a cluster's verdict should include this pool.
   bool Includes(const Object& pool, absl::string_view role) const {
@@ -133,7 +137,7 @@ class View {
   const Source& source_;
   absl::Time now_;
   Caller caller_;
-  OwnsNode owns_node_;
+  const Providers* providers_ = nullptr;
   ReadSet reads_;
   std::list<View> linked_;
 };

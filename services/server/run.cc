@@ -11,6 +11,17 @@
 #include "storage/database.h"
 
 namespace rollcall {
+namespace {
+
+absl::StatusOr<std::unique_ptr<GrantStore>> OpenAllGrants(const ServerConfig& config,
+                                                          const Clock& clock) {
+  ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants,
+                   OpenGrants(config.database, /*create=*/false));
+  if (config.grants_file.empty()) return grants;
+  return WithGrantsFile(std::move(grants), config.grants_file, clock);
+}
+
+}  // namespace
 
 RunningServer::RunningServer() = default;
 RunningServer::~RunningServer() = default;
@@ -27,15 +38,20 @@ absl::StatusOr<std::unique_ptr<RunningServer>> RunningServer::Start(ServerConfig
   RETURN_IF_ERROR(CheckServerOptions(config.grpc));
   RETURN_IF_ERROR(CheckServerOptions(http));
 
-  RETURN_IF_ERROR(server->StartService(config, providers, clock));
-  RETURN_IF_ERROR(server->StartGrpc(config, clock));
+  ASSIGN_OR_RETURN(SharedStore store, OpenStore(config.database));
+  ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants, OpenAllGrants(config, clock));
+  // Known before the first verdict, so that a restart neither drops a link nor makes one.
+  ASSIGN_OR_RETURN(const std::vector<Grant> existing, grants->List());
+  config.engine.links.needs_permission = !existing.empty() || !config.grpc.tls.ca.empty();
+
+  RETURN_IF_ERROR(server->StartService(std::move(store), config, providers, clock));
+  ASSIGN_OR_RETURN(server->grpc_, Server::Start(*server->service_, config.grpc, std::move(grants)));
   if (config.http) RETURN_IF_ERROR(server->StartDashboard(http));
   return server;
 }
 
-absl::Status RunningServer::StartService(ServerConfig& config, const Providers& providers,
-                                         const Clock& clock) {
-  ASSIGN_OR_RETURN(SharedStore opened, OpenStore(config.database));
+absl::Status RunningServer::StartService(SharedStore opened, ServerConfig& config,
+                                         const Providers& providers, const Clock& clock) {
   if (opened.replication != nullptr) config.engine.replication = opened.replication;
   absl::StatusOr<std::unique_ptr<Service>> service =
       Service::Start(std::move(opened.store), providers, clock, std::move(config.engine));
@@ -50,16 +66,6 @@ absl::Status RunningServer::StartService(ServerConfig& config, const Providers& 
           : "";
   return {error.code(), absl::StrCat("cannot load the database ", NameOfDatabase(config.database),
                                      ": ", error.message(), advice)};
-}
-
-absl::Status RunningServer::StartGrpc(const ServerConfig& config, const Clock& clock) {
-  ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants,
-                   OpenGrants(config.database, /*create=*/false));
-  if (!config.grants_file.empty()) {
-    ASSIGN_OR_RETURN(grants, WithGrantsFile(std::move(grants), config.grants_file, clock));
-  }
-  ASSIGN_OR_RETURN(grpc_, Server::Start(*service_, config.grpc, std::move(grants)));
-  return absl::OkStatus();
 }
 
 absl::Status RunningServer::StartDashboard(const ServerOptions& options) {

@@ -9,6 +9,8 @@
 
 namespace rollcall {
 
+struct SharedStore;
+
 class WebServer;
 
 struct ServerConfig {
@@ -41,8 +43,9 @@ class RunningServer {
  private:
   RunningServer();
 
-  absl::Status StartService(ServerConfig& config, const Providers& providers, const Clock& clock);
-  absl::Status StartGrpc(const ServerConfig& config, const Clock& clock);
+  absl::Status StartService(SharedStore opened, ServerConfig& config, const Providers& providers,
+                            const Clock& clock);
+
   absl::Status StartDashboard(const ServerOptions& options);
 
   Shutdown shutdown_;

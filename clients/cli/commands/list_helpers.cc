@@ -30,6 +30,11 @@ absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string&
           BuiltinProviders().Describe({entry.scope().group(), entry.scope().kind()});
       const bool lists_pools = kind && (kind->category == v1::Record::CATEGORY_POOL ||
                                         kind->category == v1::Record::CATEGORY_CLUSTER);
+      if (kind && kind->category == v1::Record::CATEGORY_POOL) {
+        for (const v1::Unread& unread : entry.scope().unread())
+          PrintNotice(absl::StrCat("source ", source.name(), " ", DescribeUnread(unread)));
+        incomplete |= !entry.scope().unread().empty();
+      }
       if (!lists_pools || entry.status() == v1::ScopeCoverage::WATCHING || entry.problem().empty())
         continue;
       // A source that has other pools but may not list Nodes is not being used for node groups.
@@ -41,6 +46,11 @@ absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string&
     }
   }
   return incomplete;
+}
+
+std::string DescribeUnread(const v1::Unread& unread) {
+  return absl::StrCat("cannot describe ", unread.cluster(), unread.pool().empty() ? "" : "/",
+                      unread.pool(), ": ", unread.problem());
 }
 
 absl::StatusOr<v1::PoolFilter> ParsePoolFilter(const PoolFilterFlags& flags,

@@ -34,4 +34,7 @@ absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string&
 absl::StatusOr<v1::PoolFilter> ParsePoolFilter(const PoolFilterFlags& flags,
                                                const std::string& source);
 
+// Returns "cannot describe CLUSTER/POOL: PROBLEM".
+std::string DescribeUnread(const v1::Unread& unread);
+
 }  // namespace rollcall::cli

@@ -1,4 +1,5 @@
 #include <absl/algorithm/container.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
@@ -22,6 +23,7 @@ struct ServeOptions {
   WaitLimits wait_limits;
   size_t max_requests_per_second = ServerOptions().max_requests_per_second;
   std::vector<std::string> links;
+  std::vector<std::string> allowed_links;
   TlsFiles tls;
   std::string grants_file;
   bool require_client_certificate = false;
@@ -43,7 +45,7 @@ absl::StatusOr<NodeLinks> ParseLinks(const std::vector<std::string>& words) {
     };
     if (!CheckSourceName(link.first).ok() || absl::c_none_of(BuiltinClouds(), names_cluster))
       return InvalidArgument("--link takes SOURCE=", ClusterIdFormats(), ", not '", word, "'");
-    if (!links.emplace(link.second, link.first).second)
+    if (!links.emplace(absl::AsciiStrToLower(link.second), link.first).second)
       return InvalidArgument(link.second, " is linked twice; remove one --link");
   }
   return links;
@@ -62,7 +64,14 @@ absl::StatusOr<ServerConfig> ConfigOf(const ServeOptions& options) {
   if (!options.http.empty()) {
     ASSIGN_OR_RETURN(config.http, Address::Parse(options.http));
   }
-  ASSIGN_OR_RETURN(config.engine.links, ParseLinks(options.links));
+  ASSIGN_OR_RETURN(config.engine.links.manual, ParseLinks(options.links));
+  for (const std::string& word : options.allowed_links) {
+    const std::pair<std::string, std::string> globs = absl::StrSplit(word, absl::MaxSplits('=', 1));
+    if (globs.first.empty() || globs.second.empty())
+      return InvalidArgument(
+          "--allow-link takes two source names or globs, like 'prod-*=aws-prod', not '", word, "'");
+    config.engine.links.allowed.push_back(globs);
+  }
   const absl::StatusOr<absl::Duration> retention = ParseDuration(options.retention);
   RETURN_IF_ERROR(Annotate("--retention", retention.status()));
   if (*retention < absl::Seconds(1))
@@ -103,6 +112,9 @@ void AddServeCommand(Command& program) {
               "How long to keep full history (default 90d)");
   section.Add("--link", &options.links, "SOURCE=CLUSTER",
               "SOURCE watches the Nodes of CLUSTER, written " + ClusterIdFormats());
+  section.Add(
+      "--allow-link", &options.allowed_links, "GLOB=GLOB",
+      "With tokens, let these Kubernetes sources be linked to the clusters of these cloud sources");
 
   Section limits(command, "Limits");
   const auto add_limit = [&limits](const char* name, size_t& value, const char* what) {

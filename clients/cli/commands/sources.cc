@@ -68,6 +68,30 @@ std::string FormatWarnings(const v1::Source& source) {
   return text;
 }
 
+std::string FormatLinks(const v1::Source& source) {
+  std::string text;
+  for (const v1::Link& link : source.links()) {
+    const v1::ObjectRef& cluster = link.cluster();
+    std::string line =
+        absl::StrCat(link.nodes_source(), " has the Nodes of ",
+                     ShortName(cluster.kind(), cluster.name()), " of source ", cluster.source());
+    if (!link.evidence().empty()) absl::StrAppend(&line, ", by their ", link.evidence());
+    if (link.status() == v1::Link::NOT_ALLOWED) {
+      line = absl::StrCat("suggested link: ", line, "; to allow it, serve --allow-link ",
+                          ShellQuote(link.nodes_source() + "=" + cluster.source()));
+    } else if (link.status() == v1::Link::AMBIGUOUS) {
+      line = absl::StrCat("ambiguous link: ", line, "; to choose it, serve --link ",
+                          ShellQuote(link.nodes_source() + "=" + link.cluster_id()));
+    } else if (link.status() != v1::Link::CONTRADICTED) {
+      line = "link: " + line;
+    } else {
+      continue;
+    }
+    absl::StrAppend(&text, "  ", Printable(line), "\n");
+  }
+  return text;
+}
+
 // Returns the name to list a scope under. Empty for a derived kind, and for an absent kind that is
 // watched only together with another API group. If an entire API group is absent, returns the
 // group's name.
@@ -111,6 +135,10 @@ std::string FormatCoverage(const v1::Coverage& coverage) {
       if (kinds.empty() || kinds.back() != name) kinds.push_back(name);
       const std::string problem = absl::StrCat("    ", Printable(entry.problem()), "\n");
       if (!entry.problem().empty() && !absl::StrContains(problems, problem)) problems += problem;
+      for (const v1::Unread& unread : entry.scope().unread()) {
+        const std::string line = absl::StrCat("    ", Printable(DescribeUnread(unread)), "\n");
+        if (!absl::StrContains(problems, line)) problems += line;
+      }
     }
     if (!kinds.empty())
       absl::StrAppend(&text, "  ", heading, ": ", Printable(absl::StrJoin(kinds, ", ")), "\n",
@@ -132,7 +160,7 @@ absl::StatusOr<int> RunSources(const SourcesOptions& options) {
   }
   for (const v1::Source& source : response.sources()) {
     Print(Headline(source, FromProto(response.time())) + FormatWarnings(source) +
-          FormatCoverage(source.coverage()));
+          FormatLinks(source) + FormatCoverage(source.coverage()));
   }
   if (response.sources().empty()) PrintNotice("there are no sources; 'rollcall collect' adds one");
   return 0;

@@ -115,6 +115,10 @@ void AllCloudFlags::AddTo(Command& command) {
         absl::StrCat("Time between polls (default ", absl::FormatDuration(cloud.direct_interval),
                      "; for a collector, ", absl::FormatDuration(cloud.collector_interval), ")"));
     for (const Cloud::Flag& flag : cloud.flags) {
+      if (flag.placeholder.empty()) {
+        section.Switch(flag.name, &flags.request.switches[flag.name], flag.help);
+        continue;
+      }
       const Option::Field field = flag.repeated
                                       ? Option::Field(&flags.request.repeated_values[flag.name])
                                       : &flags.request.values[flag.name];

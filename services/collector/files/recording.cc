@@ -29,7 +29,7 @@ struct RawEvent {
   bool from_watch = false;
   bool deleted = false;
   bool wanted = true;
-  uint64_t version = 0;  // The resourceVersion, or 0 if there is none.
+  uint64_t version = 0;  // The resourceVersion or Provider::Precedence(); 0 if there is none.
   std::vector<std::string> missing_locations;
   std::vector<v1::Record> watched;
   // Where it is, for errors.
@@ -38,6 +38,11 @@ struct RawEvent {
 
   std::string Origin() const { return item ? document->OriginOfItem(*item) : document->Origin(); }
 };
+
+// A cloud's resource can have a kind too.
+bool LooksLikeKubernetes(const Json& value) {
+  return !value["kind"].String().empty() && (value["apiVersion"].exists() || !value["id"].exists());
+}
 
 class Reader {
  public:
@@ -99,7 +104,7 @@ class Reader {
       return InvalidArgument(
           "this list has no kind, so the file is probably cut short; save it again");
     }
-    if (kind.empty() && list_kind.empty()) return ReadCloudReply(value);
+    if (list_kind.empty() && !LooksLikeKubernetes(value)) return ReadCloudReply(value);
     return ReadObject(value, list_version, list_kind, events_.emplace_back());
   }
 
@@ -134,7 +139,10 @@ class Reader {
   absl::Status ReadCloudReply(const Json& value) {
     absl::StatusOr<CloudReply> reply = providers_.ReadCloudReply(parser_, value);
     if (!reply.ok()) return absl::IsNotFound(reply.status()) ? NotKubernetes() : reply.status();
-    for (v1::Record& record : reply->records) events_.push_back({.record = std::move(record)});
+    for (v1::Record& record : reply->records) {
+      const uint64_t precedence = providers_.ProviderOf(KindOf(record))->Precedence(record);
+      events_.push_back({.record = std::move(record), .version = precedence});
+    }
     if (!reply->missing_locations.empty())
       events_.push_back({.missing_locations = std::move(reply->missing_locations)});
     return absl::OkStatus();
@@ -190,11 +198,14 @@ class Reader {
     if (type != "ADDED" && type != "MODIFIED" && !event.deleted) {
       return InvalidArgument("'", Excerpt(type, 40), "' is not ADDED, MODIFIED or DELETED");
     }
-    if (value["object"]["kind"].exists() || event.deleted)
+    if (LooksLikeKubernetes(value["object"]) || event.deleted)
       return ReadObject(value["object"], "", "", event);
     const size_t first = events_.size() - 1;
     RETURN_IF_ERROR(ReadCloudReply(value["object"]));
-    for (size_t i = first + 1; i < events_.size(); ++i) events_[i].time = events_[first].time;
+    for (size_t i = first + 1; i < events_.size(); ++i) {
+      events_[i].time = events_[first].time;
+      events_[i].version = 0;  // In a watch, the later copy is always the newer.
+    }
     return absl::OkStatus();
   }
 

@@ -1,8 +1,11 @@
 #include "services/collector/kubernetes/kube_feed.h"
 
 #include <absl/algorithm/container.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_split.h>
 
 #include "services/common/status_macros.h"
+#include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/providers/common/server_version.h"
 
@@ -154,6 +157,22 @@ absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config,
     return InvalidArgument("the kubeconfig's exec plugin is missing: ", status.message());
   }
   return feed;
+}
+
+void DescribeAddresses(const kube::Config& config, v1::Hello& hello) {
+  if (const std::optional<Url> url = Url::Parse(config.server))
+    hello.set_endpoint(Excerpt(url->Authority(), 300));
+
+  // Inside a pod the endpoint is the same in every cluster, but the token's issuer is not.
+  const std::string token =
+      config.token_file.empty() ? config.token : ReadTextFile(config.token_file).value_or("");
+  const std::vector<absl::string_view> parts = absl::StrSplit(token, '.');
+  std::string text;
+  if (parts.size() != 3 || !absl::WebSafeBase64Unescape(parts[1], &text)) return;
+  JsonParser parser;
+  const Json claims = parser.Parse(text).value_or(Json());
+  if (claims["kubernetes.io"].exists())
+    hello.set_token_issuer(Excerpt(claims["iss"].String(), 300));
 }
 
 }  // namespace rollcall

@@ -14,4 +14,7 @@ absl::StatusOr<std::unique_ptr<Feed>> NewKubeFeed(kube::Config config,
                                                   const Providers& providers, const Clock& clock,
                                                   kube::WatchTimings timings = {});
 
+// Adds to `hello` the addresses by which a service can tell which cloud cluster this is.
+void DescribeAddresses(const kube::Config& config, v1::Hello& hello);
+
 }  // namespace rollcall

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -21,8 +22,8 @@ class Poller {
  public:
   Poller(std::unique_ptr<CloudApi> api, const Clock& clock);
 
-  // Polls the partitions that `scopes` include, or all if it is empty, and passes the result to
-  // `observer`.
+  // Polls the partitions or clusters that `scopes` include, or all if it is empty, and passes the
+  // result to `observer`.
   absl::Status Poll(const std::vector<v1::Scope>& scopes, Observer& observer);
   // Does not block on a poll in progress.
   v1::Coverage Coverage() const;
@@ -36,6 +37,9 @@ class Poller {
     std::set<std::string> locations;  // Empty means all.
     std::vector<v1::Record> records;
     std::set<std::string> missing_locations;
+    std::vector<v1::Unread> unread;
+    // The clusters that a round has read since the partition's last poll began.
+    std::set<std::string> confirmed_clusters;
     v1::ScopeCoverage::Status status = v1::ScopeCoverage::LISTING;
     std::string problem;
     absl::Duration polled_at;  // When the last successful poll began, by Clock::Elapsed().
@@ -45,21 +49,31 @@ class Poller {
     absl::Duration polled_at;
   };
 
-  absl::Status PollPartition(const std::string& partition, Observer& observer)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(poll_mutex_);
+  absl::Status PollPartition(const std::string& partition, Observer& observer);
+  absl::Status PollClusters(const std::string& partition, const std::set<std::string>& clusters,
+                            Observer& observer);
   absl::Status Deliver(const std::string& partition, absl::StatusOr<CloudReply> reply,
                        absl::Duration started_at, Listing& listing, Observer& observer) const;
   static void KeepUnreachable(const Listing& listing, std::vector<v1::Record>& records);
-  void PublishCoverage() ABSL_EXCLUSIVE_LOCKS_REQUIRED(poll_mutex_);
+  // Replaces what `listing` has of the clusters that `is_fresh` accepts.
+  static void Merge(CloudReply reply, const std::function<bool(const std::string&)>& is_fresh,
+                    Listing& listing);
+  void Send(const std::string& partition, const Listing& listing,
+            std::optional<absl::Time> gap_since, Observer& observer) const;
+  void PublishCoverage() ABSL_EXCLUSIVE_LOCKS_REQUIRED(listings_mutex_);
 
   const std::unique_ptr<CloudApi> api_;
   const std::vector<std::string> partitions_;
   const Clock& clock_;
   std::atomic<bool> cancelled_ = false;
 
-  absl::Mutex poll_mutex_;
+  // A poll of a large partition is slow, so a round for a few clusters does not wait for it.
+  absl::Mutex partition_poll_mutex_;
+  absl::Mutex cluster_poll_mutex_;
+
+  absl::Mutex listings_mutex_;
   // By partition, in the order of CloudApi::KindGroups().
-  std::map<std::string, std::vector<Listing>> listings_ ABSL_GUARDED_BY(poll_mutex_);
+  std::map<std::string, std::vector<Listing>> listings_ ABSL_GUARDED_BY(listings_mutex_);
 
   mutable absl::Mutex coverage_mutex_;
   // By partition and kind.

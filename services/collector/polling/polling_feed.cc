@@ -1,5 +1,6 @@
 #include "services/collector/polling/polling_feed.h"
 
+#include <future>
 #include <list>
 #include <set>
 #include <thread>
@@ -59,8 +60,12 @@ class PollingFeed final : public Feed {
   }
 
   absl::Status Confirm(std::vector<v1::Scope> scopes) override {
+    std::vector<std::future<absl::Status>> polls;
+    for (Poller& poller : pollers_)
+      polls.push_back(
+          std::async(std::launch::async, [&] { return poller.Poll(scopes, *observer_); }));
     absl::Status status;
-    for (Poller& poller : pollers_) status.Update(poller.Poll(scopes, *observer_));
+    for (std::future<absl::Status>& poll : polls) status.Update(poll.get());
     return status;
   }
 

@@ -111,6 +111,8 @@ void SetRequest(Transfer& transfer) {
   const HttpRequest& request = transfer.request;
   for (const std::string& header : request.headers) transfer.headers.Add(header);
   if (request.body) curl_easy_setopt(handle, CURLOPT_COPYPOSTFIELDS, request.body->c_str());
+  if (!request.method.empty())
+    curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   curl_easy_setopt(handle, CURLOPT_HTTPHEADER, transfer.headers.get());
   curl_easy_setopt(handle, CURLOPT_USERAGENT, "rollcall/" ROLLCALL_VERSION);
   curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);

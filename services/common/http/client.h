@@ -29,6 +29,7 @@ struct HttpRequest {
   std::vector<std::string> headers;  // "Name: value".
   std::optional<std::string> body;   // Makes it a POST.
   absl::Duration timeout = absl::Minutes(1);
+  std::string method;  // Overrides GET or POST.
   // If set, receives the body of a 200 reply as it arrives. Return false to end the transfer.
   std::function<bool(absl::string_view)> on_data;
 };

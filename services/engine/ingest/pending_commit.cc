@@ -20,7 +20,10 @@ bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
   return !inventory.has_scope() ||
          (KindOf(record) == Kind{scope.group(), scope.kind()} &&
           (scope.namespace_().empty() || scope.namespace_() == record.namespace_()) &&
-          IsInLocations(scope, record.location()));
+          IsInLocations(scope, record.location()) &&
+          absl::c_none_of(scope.unread(), [&record](const v1::Unread& unread) {
+            return IsUnread(unread, record);
+          }));
 }
 
 int64_t DayOf(absl::Time time) { return absl::ToUnixSeconds(time) / (24 * 60 * 60); }
@@ -54,7 +57,7 @@ void TrackListedScopes(v1::SourceState& state) {
     const bool is_watching = entry.status() == v1::ScopeCoverage::WATCHING;
     if (is_watching || (!narrowed && entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
                         before.contains(id(entry.scope()))))
-      *listed.Add() = entry.scope();
+      (*listed.Add() = entry.scope()).clear_unread();
   }
   bool has_undiscovered = false;
   for (const v1::Scope& scope : state.listed()) {
@@ -78,6 +81,8 @@ PendingCommit::PendingCommit(std::string name, const Source* source, std::vector
 void PendingCommit::Begin(const v1::Hello& hello) {
   if (!hello.identity().empty() || hello.replace_identity()) state_.set_identity(hello.identity());
   state_.set_collector_version(hello.version());
+  state_.set_endpoint(hello.endpoint());
+  state_.set_token_issuer(hello.token_issuer());
   state_.clear_refusal();
 
   if (hello.run() == state_.run()) return;
@@ -175,6 +180,12 @@ PendingCommit::RecordPtr PendingCommit::Current(const std::string& uid) const {
 }
 
 void PendingCommit::Put(v1::Record record, absl::Time observed) {
+  if (!record.incarnation().empty()) {
+    RecordPtr before = Current(record.uid());
+    if (before != nullptr && !before->incarnation().empty() &&
+        before->incarnation() != record.incarnation())
+      Remove(std::move(before), LogEntry::Type::kFoundMissing, observed);
+  }
   bool exists = false;
   if (const auto staged = changed_.find(record.uid()); staged != changed_.end()) {
     exists = staged->second != nullptr;

@@ -9,6 +9,7 @@
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/engine/lists/listing.h"
 
 namespace rollcall {
 namespace {
@@ -164,8 +165,7 @@ absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const Pools& pools,
   pools.ForEachAfter(
       "", [&](const std::string& /*position*/, const Source& source, const Object& pool) {
         const v1::Verdict& verdict = pool.pool_entry()->verdict();
-        if (pool->category() != v1::Record::CATEGORY_POOL ||
-            !filter.Matches(source.name(), pool.record(), &verdict))
+        if (pool->category() != v1::Record::CATEGORY_POOL || !IsListed(filter, source, pool))
           return true;
         // Pools without a cluster name belong to the source's own cluster, whatever their
         // namespace.

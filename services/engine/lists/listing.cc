@@ -5,6 +5,7 @@
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/common/node_groups.h"
 
 namespace rollcall {
 namespace {
@@ -53,6 +54,27 @@ void Redact(const Source& source, const AccessScope& access, v1::Source& summary
   summary.set_machines(machines);
 }
 
+void AddLinks(const Fleet& fleet, const AccessScope& access, v1::Source& summary) {
+  static constexpr const char* kEvidence[] = {"endpoint", "token issuer", "provider IDs",
+                                              "Node labels"};
+  for (const Link& link : fleet.links().all()) {
+    const CloudCluster& cluster = link.cluster;
+    if ((summary.name() != link.nodes_source && summary.name() != cluster.source) ||
+        !access.AllowsAllOf(link.nodes_source) || !access.Allows(cluster.source, cluster.ns))
+      continue;
+    const Source* cloud = fleet.FindSource(cluster.source);
+    const Object* object = cloud != nullptr ? cloud->FindByUid(link.cluster_uid) : nullptr;
+    if (object == nullptr) continue;
+    v1::Link& added = *summary.add_links();
+    added.set_status(
+        static_cast<v1::Link::Status>(v1::Link::MANUAL + static_cast<int>(link.status)));
+    added.set_nodes_source(link.nodes_source);
+    *added.mutable_cluster() = RefTo(cluster.source, object->record());
+    added.set_cluster_id(link.ClusterId());
+    if (link.evidence) added.set_evidence(kEvidence[*link.evidence]);
+  }
+}
+
 // A sort key that puts the worst lag first.
 std::string LagSortKey(const v1::Lag& lag, const std::string& position) {
   return absl::StrFormat("%05d %d %020d %s", 99999 - lag.minors(), 9 - lag.size(),
@@ -60,6 +82,15 @@ std::string LagSortKey(const v1::Lag& lag, const std::string& position) {
 }
 
 }  // namespace
+
+bool IsListed(const PoolFilter& filter, const Source& source, const Object& pool,
+              const v1::Record* cluster) {
+  const auto matches = [&](const Source& its_source, const Object& object) {
+    return filter.Matches(its_source.name(), object.record(), &object.pool_entry()->verdict(),
+                          cluster);
+  };
+  return matches(source, pool) && !nodes::IsListedAsCloudPool(source, pool.record(), matches);
+}
 
 v1::Verdict CachedVerdict(const Source& source, const Object& pool) {
   v1::Verdict verdict = pool.pool_entry()->verdict();
@@ -77,8 +108,7 @@ absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
   *response.mutable_time() = ToProto(now);
   pools.ForEachAfter(std::string(last),
                      [&](const std::string& position, const Source& source, const Object& pool) {
-                       const v1::Verdict& verdict = pool.pool_entry()->verdict();
-                       if (!filter.Matches(source.name(), pool.record(), &verdict)) return true;
+                       if (!IsListed(filter, source, pool)) return true;
                        if (response.pools_size() == size) {
                          response.set_next_page_token(EncodeToken("pools", last));
                          return false;
@@ -112,21 +142,19 @@ absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLa
     });
   }
   std::map<std::string, std::pair<const Source*, const Object*>> lagging;
-  pools.ForEachAfter("",
-                     [&](const std::string& position, const Source& source, const Object& pool) {
-                       const v1::Verdict& verdict = pool.pool_entry()->verdict();
-                       const auto cluster = clusters.find(cluster_key(source, pool));
-                       if (pool->category() != v1::Record::CATEGORY_POOL ||
-                           !filter.Matches(source.name(), pool.record(), &verdict,
-                                           cluster == clusters.end() ? nullptr : cluster->second))
-                         return true;
-                       response.set_matched_pools(response.matched_pools() + 1);
-                       if (verdict.state() == v1::UNKNOWN || verdict.lag_unknown())
-                         response.set_unknown_pools(response.unknown_pools() + 1);
-                       if (verdict.has_lag())
-                         lagging[LagSortKey(verdict.lag(), position)] = {&source, &pool};
-                       return true;
-                     });
+  pools.ForEachAfter(
+      "", [&](const std::string& position, const Source& source, const Object& pool) {
+        const v1::Verdict& verdict = pool.pool_entry()->verdict();
+        const auto cluster = clusters.find(cluster_key(source, pool));
+        if (pool->category() != v1::Record::CATEGORY_POOL ||
+            !IsListed(filter, source, pool, cluster == clusters.end() ? nullptr : cluster->second))
+          return true;
+        response.set_matched_pools(response.matched_pools() + 1);
+        if (verdict.state() == v1::UNKNOWN || verdict.lag_unknown())
+          response.set_unknown_pools(response.unknown_pools() + 1);
+        if (verdict.has_lag()) lagging[LagSortKey(verdict.lag(), position)] = {&source, &pool};
+        return true;
+      });
   for (auto next = lagging.upper_bound(last); next != lagging.end(); ++next) {
     if (response.pools_size() == size) {
       response.set_next_page_token(EncodeToken("lag", std::prev(next)->first));
@@ -161,6 +189,7 @@ absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const In
     } else {
       Redact(next->second, access, summary);
     }
+    AddLinks(fleet, access, summary);
   }
   return response;
 }

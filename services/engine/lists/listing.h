@@ -10,6 +10,11 @@
 
 namespace rollcall {
 
+// Whether a list with this filter has the pool, which must have a stored verdict. A node group is
+// left out if the list has its cloud pool. `cluster` is as for PoolFilter::Matches().
+bool IsListed(const PoolFilter& filter, const Source& source, const Object& pool,
+              const v1::Record* cluster = nullptr);
+
 // The pool's stored verdict, with its evidence time set to when the source was last current.
 v1::Verdict CachedVerdict(const Source& source, const Object& pool);
 

@@ -39,7 +39,7 @@ void ConfirmationForwarder::Receive(Replication::PeerMessage message) {
   if (message.is_answer) return rounds_.Finish(message.source, message.answer);
   std::set<Scope> scopes;
   for (const v1::Scope& scope : message.request.scopes())
-    scopes.insert({scope.group(), scope.kind(), scope.namespace_()});
+    scopes.insert({scope.group(), scope.kind(), scope.namespace_(), scope.cluster()});
   requests_.push_back({std::move(message), std::move(scopes), rounds_.last_begun()});
 }
 

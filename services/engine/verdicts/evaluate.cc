@@ -1,7 +1,6 @@
 #include "services/engine/verdicts/evaluate.h"
 
 #include <algorithm>
-#include <functional>
 
 #include <absl/algorithm/container.h>
 #include <absl/hash/hash.h>
@@ -53,12 +52,23 @@ void KeepOnlyDeletionFindings(const v1::Record& record, std::string summary, Fin
   findings.Add(codes::kNotDeleted, std::move(summary)).Since(TimeIfKnown(record.deleting_since()));
 }
 
+// The rule for a cloud's object reads only its cluster, and a cloud charges a call for each one.
+std::set<Scope> ScopesToConfirm(const View& view, const v1::Record& record) {
+  if (record.location().empty()) return ViewAccess::ReadsOf(view).scopes;
+  std::set<Scope> scopes;
+  for (Scope scope : ViewAccess::ReadsOf(view).scopes) {
+    scope.cluster = record.cluster();
+    scopes.insert(std::move(scope));
+  }
+  return scopes;
+}
+
 Evaluation MakeEvaluation(const View& view, const v1::Record& record, Findings& findings,
                           absl::Time as_of) {
   Evaluation evaluation{
       .verdict = MakeVerdict(RefTo(ViewAccess::SourceOf(view).name(), record), findings),
       .keys = ViewAccess::ReadsOf(view).keys,
-      .scopes = {{ViewAccess::SourceOf(view).name(), ViewAccess::ReadsOf(view).scopes}},
+      .scopes = {{ViewAccess::SourceOf(view).name(), ScopesToConfirm(view, record)}},
       .settle_time = findings.timing.settle_time,
       .recheck_at = findings.timing.recheck_at};
   for (const View& linked : ViewAccess::LinkedViewsOf(view)) {
@@ -87,7 +97,7 @@ void AddEstimate(const RolloutState& state, const v1::Counts& pool_counts, v1::V
 
 Evaluation Evaluate(const Providers& providers, View view, const Object& object,
                     const Requirements& requirements, Detail detail) {
-  view.set_owns_node(std::bind_front(&Providers::OwnsNode, &providers));
+  view.set_providers(providers);
   const v1::Record& record = view.Use(object).record();
   Findings findings;
   if (const Provider* provider = providers.ProviderOf(KindOf(record))) {
@@ -100,9 +110,12 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
     KeepOnlyDeletionFindings(record, ShortName(record) + " still exists", findings);
   }
   const absl::Time as_of = CheckEvidence(view, providers, findings);
-  if (!record.location().empty())
-    CheckLocation(ViewAccess::SourceOf(view), {record.group(), record.kind(), record.namespace_()},
-                  record.location(), findings);
+  if (!record.location().empty()) {
+    const Scope scope{record.group(), record.kind(), record.namespace_(), record.cluster()};
+    const bool is_pool = record.category() == v1::Record::CATEGORY_POOL;
+    CheckLocation(ViewAccess::SourceOf(view), scope, record.location(), findings);
+    CheckUnread(ViewAccess::SourceOf(view), scope, is_pool ? record.name() : "", findings);
+  }
 
   // The pool state must not depend on the caller, so compute it before applying the requirements.
   const PoolEntry& stored =

@@ -274,8 +274,11 @@ class TargetEvaluator {
 
     // Other matches can be ruled out only if the whole scope is fresh.
     Findings evidence_problems;
-    for (const Scope& scope : matches.scopes) {
+    const bool is_pool = part_.matcher.kinds[0].category == v1::Record::CATEGORY_POOL;
+    for (Scope scope : matches.scopes) {
+      scope.cluster = part_.matcher.CloudClusterName();
       result_.scopes_to_confirm[source.name()].insert(scope);
+      CheckUnread(source, scope, is_pool ? target_.name() : "", evidence_problems);
       CheckScope(source, scope, providers_, now_, evidence_problems);
       CheckLocation(source, scope, target_.location(), evidence_problems);
     }
@@ -416,6 +419,19 @@ class TargetEvaluator {
           searched[0].source->IsComplete() ? ", which is not installed there" : " in the file");
     }
     const std::vector<std::string> near = SimilarNames(target_.name(), std::move(names));
+    if (const KindInfo& kind = part_.matcher.kinds[0]; !kind.in_kubernetes() && near.empty()) {
+      std::vector<std::string> places;
+      for (const SourceMatches& matches : searched) {
+        for (const v1::ScopeCoverage& entry : matches.source->state().coverage().scopes()) {
+          const v1::Scope& scope = entry.scope();
+          if (Overlaps(scope, kind.kind(), "") && !scope.namespace_().empty() &&
+              IsAllowed(*matches.source, scope))
+            places.push_back(scope.namespace_());
+        }
+      }
+      if (!places.empty())
+        return "looked in " + JoinNames(places) + "; check that, and the credentials' account";
+    }
     if (target_.name().empty() || near.empty()) return "rollcall status  # lists every pool";
     return "did you mean " + absl::StrJoin(near, " or ") + "?";
   }

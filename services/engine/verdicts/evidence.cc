@@ -131,6 +131,32 @@ void CheckLocation(const Source& source, const Scope& scope, const std::string& 
   }
 }
 
+void CheckUnread(const Source& source, const Scope& scope, const std::string& pool,
+                 Findings& findings) {
+  std::map<bool, std::vector<const v1::Unread*>> by_forbidden;
+  for (const v1::ScopeCoverage& entry : source.state().coverage().scopes()) {
+    if (!Overlaps(entry.scope(), {scope.group, scope.kind}, scope.ns)) continue;
+    for (const v1::Unread& unread : entry.scope().unread()) {
+      if ((scope.cluster.empty() || scope.cluster == unread.cluster()) &&
+          (pool.empty() || unread.pool().empty() || pool == unread.pool()))
+        by_forbidden[unread.forbidden()].push_back(&unread);
+    }
+  }
+  for (const auto& [forbidden, all] : by_forbidden) {
+    std::vector<std::string> names;
+    names.reserve(all.size());
+    for (const v1::Unread* unread : all)
+      names.push_back(unread->cluster() + (unread->pool().empty() ? "" : "/") + unread->pool());
+    Finding& finding =
+        findings.Add(forbidden ? codes::kForbidden : codes::kSourceUnreachable,
+                     absl::StrCat(forbidden ? "no permission to" : "the cloud's API did not",
+                                  " describe ", JoinNames(names)));
+    finding.Hint(forbidden ? "grant the permission that the message names"
+                           : "check the cloud's status, the network and the credentials");
+    for (const v1::Unread* unread : all) finding.Quote(unread->problem());
+  }
+}
+
 void WarnIfRecorded(const Source& source, Findings& findings) {
   if (!replay::IsReplayedToService(source.state())) return;
   findings.Add(codes::kEvidenceRecorded,

@@ -14,6 +14,11 @@ Freshness CheckScope(const Source& source, const Scope& scope, const Providers& 
 void CheckLocation(const Source& source, const Scope& scope, const std::string& location,
                    Findings& findings);
 
+// Adds an UNKNOWN finding if a cloud failed to describe `scope.cluster`, or its pool `pool`. An
+// empty name matches any.
+void CheckUnread(const Source& source, const Scope& scope, const std::string& pool,
+                 Findings& findings);
+
 // Completes a finding that says that the source's collector was not heard. If the service itself is
 // the cause, says so; `otherwise` is the hint if not.
 Finding& ExplainNoContact(const Source& source, const char* otherwise, Finding& finding);

@@ -72,6 +72,12 @@ bool Matcher::Matches(const std::string& source, const v1::Record& record) const
          MatchesGlob(target.source(), source) && LabelsMatch(record, selector);
 }
 
+std::string Matcher::CloudClusterName() const {
+  if (kinds[0].in_kubernetes()) return "";
+  const bool is_cluster = kinds[0].category == v1::Record::CATEGORY_CLUSTER;
+  return is_cluster && !target.name().empty() ? target.name() : target.cluster();
+}
+
 v1::ObjectRef Matcher::AsRef() const {
   v1::ObjectRef ref;
   ref.set_source(target.source());

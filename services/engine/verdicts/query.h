@@ -21,6 +21,8 @@ struct Matcher {
 
   // The target as an ObjectRef, for a verdict on an object that was not found.
   v1::ObjectRef AsRef() const;
+  // The name of the one cloud cluster that can have a match. Empty if there is no such name.
+  std::string CloudClusterName() const;
 };
 
 // Fails if a named target matches several objects in `found`. With a source glob, one match per

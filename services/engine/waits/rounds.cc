@@ -71,6 +71,7 @@ void Rounds::Advance(const std::function<Ingest::Peer(const std::string&)>& peer
       wanted.set_group(scope.group);
       wanted.set_kind(scope.kind);
       wanted.set_namespace_(scope.ns);
+      wanted.set_cluster(scope.cluster);
     }
     peer->Send(std::move(response));
   }

@@ -1,7 +1,8 @@
 rollcall_proto_library(node_payload
   ROOT ${CMAKE_CURRENT_SOURCE_DIR}/.. FILES common/event.proto common/node.proto)
 rollcall_library(provider
-  SOURCES cloud.h codes.cc events.cc finding.cc findings.cc lag.cc metadata.cc node.cc
+  SOURCES cloud.h cloud_pools.cc cloud_records.cc codes.cc events.cc finding.cc findings.cc lag.cc
+          metadata.cc node.cc
           node_groups.cc node_tables.h plain_nodes.cc pool_facts.h provider.h providers.cc
           reports.cc server_version.cc
   PUBLIC rollcall::fleet rollcall::node_payload)

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,8 +19,8 @@
 
 namespace rollcall {
 
-// A client of a cloud API. It handles credentials, paging and retries. Only one thread at a time
-// may call Poll(); any thread may call the other methods.
+// A client of a cloud API. It handles credentials, paging and retries. Poll() and
+// PollClusters() may overlap, but neither overlaps itself. Any thread may call the other methods.
 class CloudApi {
  public:
   virtual ~CloudApi() = default;
@@ -37,10 +38,17 @@ class CloudApi {
   virtual std::vector<std::vector<Kind>> KindGroups() const = 0;
 
   // Returns one result for each of KindGroups(). A reply must contain every object of its kinds,
-  // except those in its `missing_locations`: any other absent object is treated as deleted.
+  // except its `missing_locations` and `unread`: any other absent object is treated as deleted.
   // PERMISSION_DENIED marks the kinds as forbidden. After any other error, the previous reply is
   // kept and becomes stale.
   virtual std::vector<absl::StatusOr<CloudReply>> Poll(const std::string& partition) = 0;
+
+  // Reads only the clusters with these names, for a confirmation round. A failure goes in the
+  // reply's `unread`. Returns nullopt if Poll() is as cheap, or there are several KindGroups().
+  virtual std::optional<CloudReply> PollClusters(const std::string& /*partition*/,
+                                                 const std::set<std::string>& /*names*/) {
+    return std::nullopt;
+  }
 
   // Returns a string that uniquely identifies this source. The service rejects a source whose
   // identity changes.
@@ -60,16 +68,17 @@ struct CloudRequest {
   // Keyed by Cloud::Flag::name. Every declared flag has an entry, empty if the flag was not given.
   std::map<std::string, std::string> values;
   std::map<std::string, std::vector<std::string>> repeated_values;
-  // In direct mode, the command's targets, so that a client can poll only what they need. Empty
-  // means everything.
-  std::vector<v1::Target> targets;
+  std::map<std::string, bool> switches;
+  // In direct mode, the names of the targets' clusters, so that a client can poll only those. Empty
+  // means all.
+  std::set<std::string> clusters;
 };
 
 // Describes one cloud to the command line. Every cloud gets the flags --NAME and --NAME-interval.
 struct Cloud {
   struct Flag {
-    std::string name;  // Including the leading dashes.
-    std::string placeholder;
+    std::string name;         // Including the leading dashes.
+    std::string placeholder;  // Empty for a switch.
     std::string help;
     bool repeated = false;
   };
@@ -87,7 +96,8 @@ struct Cloud {
   // INVALID_ARGUMENT.
   std::function<absl::StatusOr<CloudApis>(const CloudRequest&, const Clock&)> open;
 
-  // The format of a cluster ID in `serve --link`. The ID is the uid of the cluster's record.
+  // The format of a cluster ID in `serve --link`. The ID is the uid of the cluster's record, up
+  // to any kUidSuffixMark.
   std::string cluster_id_format;
   std::function<bool(const std::string&)> is_cluster_id;
 };

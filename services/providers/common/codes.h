@@ -85,6 +85,14 @@ inline constexpr Code kMachinesMissing{"MACHINES_MISSING", v1::PROGRESSING, Code
 inline constexpr Code kMachinesSurplus{"MACHINES_SURPLUS", v1::PROGRESSING,
                                        Code::kChurn | Code::kEffect};
 
+// What a cloud's API reports.
+inline constexpr Code kUpgrading{"UPGRADING"};
+inline constexpr Code kBeingChanged{"BEING_CHANGED"};
+inline constexpr Code kNeedsRepair{"NEEDS_REPAIR", v1::STALLED};
+inline constexpr Code kProviderWarning{"PROVIDER_WARNING", v1::HELD, Code::kWarning};
+inline constexpr Code kAutoUpgradeOff{"AUTO_UPGRADE_OFF", v1::HELD, Code::kHold};
+inline constexpr Code kOutsideWindow{"OUTSIDE_MAINTENANCE_WINDOW", v1::HELD, Code::kHold};
+
 // Problems of a machine or its Node.
 inline constexpr Code kMachineFailed{"MACHINE_FAILED"};
 inline constexpr Code kMachineUnhealthy{"MACHINE_UNHEALTHY"};

@@ -1,5 +1,7 @@
 #include "services/providers/common/node_groups.h"
 
+#include "services/fleet/fleet.h"
+
 namespace rollcall::nodes {
 
 std::optional<v1::Record> AssignGroup(v1::Record& record, const std::vector<std::string>& labels) {
@@ -24,6 +26,15 @@ std::optional<v1::Record> AssignGroup(v1::Record& record, const std::vector<std:
   owner.set_name(group.name());
   owner.set_uid(group.uid());
   return group;
+}
+
+bool IsListedAsCloudPool(const Source& source, const v1::Record& group,
+                         const std::function<bool(const Source&, const Object&)>& is_listed) {
+  if (KindOf(group) != kNodeGroup) return false;
+  const Links::PoolRef* ref = source.fleet().links().FindPool(source.name(), group.name());
+  const Source* cloud = ref != nullptr ? source.fleet().FindSource(ref->source) : nullptr;
+  const Object* pool = cloud != nullptr ? cloud->FindByUid(ref->uid) : nullptr;
+  return pool != nullptr && pool->pool_entry() != nullptr && is_listed(*cloud, *pool);
 }
 
 }  // namespace rollcall::nodes

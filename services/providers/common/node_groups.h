@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,5 +17,10 @@ inline constexpr Kind kNodeGroup{"rollcall", "NodeGroup"};
 // returns the group's record. The group's name is the value of the first of `labels` that the Node
 // has.
 std::optional<v1::Record> AssignGroup(v1::Record& record, const std::vector<std::string>& labels);
+
+// If `group` is a node group whose Nodes a linked cloud pool has too, returns whether `is_listed`
+// accepts that pool. A list that has the pool then leaves the group out.
+bool IsListedAsCloudPool(const Source& source, const v1::Record& group,
+                         const std::function<bool(const Source&, const Object&)>& is_listed);
 
 }  // namespace rollcall::nodes

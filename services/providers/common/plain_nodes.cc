@@ -114,20 +114,25 @@ class Reference {
 };
 
 // Reports why the Node is outdated, if it is, and returns whether it is up to date.
-bool CheckUpToDate(const Object& node, const std::string& desired_version,
-                   const Reference& reference, Findings& findings) {
+bool CheckUpToDate(const Object& node, const Expected& expected, const Reference& reference,
+                   Findings& findings) {
   const std::string& version = KubeletOf(node);
-  if (!SatisfiesVersion(version, desired_version)) {
+  if (!SatisfiesVersion(version, expected.version)) {
     if (version.empty()) {
       findings.AddAboutMachine(codes::kVersionUnknown, node.record(), "without a kubelet version")
           .set_blocks(node.As<Node>().ready());
     } else {
       findings.AddAboutMachine(codes::kMachinesOutdated, node.record(),
-                               absl::StrCat("on ", version, ", not ", desired_version));
+                               absl::StrCat("on ", version, ", not ", expected.version));
     }
     return false;
   }
+  if (std::string why = expected.why_outdated ? expected.why_outdated(node) : ""; !why.empty()) {
+    findings.AddAboutMachine(codes::kMachinesOutdated, node.record(), std::move(why));
+    return false;
+  }
   if (CheckMarkedForReplacement(node.record(), &node, findings)) return false;
+  if (!expected.uniform) return true;
   if (reference.IsExcludedByEks(node)) {
     findings.AddAboutMachine(codes::kMachinesOutdated, node.record(),
                              absl::StrCat("marked for replacement (", kEksUpdateLabel, ")"));
@@ -206,30 +211,42 @@ std::string MinorOf(absl::string_view version) {
   return absl::StrCat(parsed->numbers[0], ".", parsed->numbers[1]);
 }
 
-Findings JudgePlainNodes(View& view, const View::Objects& members, const std::string& requested) {
+Findings JudgeNodes(const View::Objects& members, const Expected& expected) {
+  // Where a spec shows that a Node is outdated, the others are not compared with it.
+  View::Objects comparable = members;
+  std::erase_if(comparable, [&expected](const Object* node) {
+    return expected.why_outdated && (!SatisfiesVersion(KubeletOf(*node), expected.version) ||
+                                     !expected.why_outdated(*node).empty());
+  });
+  const Reference reference(comparable);
   Findings findings;
-  findings.versions.control_plane = ControlPlaneMinor(view, !requested.empty(), findings);
-
-  const std::string desired_version =
-      requested.empty() ? findings.versions.control_plane : requested;
-  if (!desired_version.empty()) findings.versions.desired = {desired_version};
-
-  const Reference reference(members);
   for (const Object* node : members) {
-    const bool up_to_date = CheckUpToDate(*node, desired_version, reference, findings);
+    const bool up_to_date = CheckUpToDate(*node, expected, reference, findings);
     const v1::Machine::Stage stage = CheckStage(*node, findings);
-    findings.CountMachine({.record = &node->record(),
-                           .pool = (*node)->owner().name(),
-                           .stage = stage,
-                           .since = StageSince(node->As<Node>(), stage),
-                           .up_to_date = up_to_date,
-                           .version = KubeletOf(*node),
-                           .node = (*node)->name(),
-                           .zone = ZoneOf(node->record()),
-                           .size = InstanceTypeOf(node->record())});
+    findings.CountMachine(
+        {.record = &node->record(),
+         .pool = expected.pool.empty() ? absl::string_view((*node)->owner().name()) : expected.pool,
+         .stage = stage,
+         .since = StageSince(node->As<Node>(), stage),
+         .up_to_date = up_to_date,
+         .version = KubeletOf(*node),
+         .node = (*node)->name(),
+         .zone = ZoneOf(node->record()),
+         .size = InstanceTypeOf(node->record())});
   }
   findings.counts.set_desired(DesiredCount(findings));
   if (!members.empty()) findings.role = RoleOf(members[0]->record());
+  return findings;
+}
+
+Findings JudgePlainNodes(View& view, const View::Objects& members, const std::string& requested) {
+  Findings of_control_plane;
+  const std::string control_plane = ControlPlaneMinor(view, !requested.empty(), of_control_plane);
+  const std::string desired_version = requested.empty() ? control_plane : requested;
+  Findings findings = JudgeNodes(members, {.version = desired_version});
+  for (Finding& finding : of_control_plane.all) findings.all.push_front(std::move(finding));
+  findings.versions.control_plane = control_plane;
+  if (!desired_version.empty()) findings.versions.desired = {desired_version};
   return findings;
 }
 

@@ -2,6 +2,7 @@
 
 // The rule for Nodes that have no machine object, as documented in docs/providers/nodes.md.
 
+#include <functional>
 #include <string>
 
 #include "services/fleet/view.h"
@@ -11,6 +12,18 @@ namespace rollcall::nodes {
 
 // Returns the major and minor version, such as "1.32". Empty if `version` cannot be parsed.
 std::string MinorOf(absl::string_view version);
+
+// What some Nodes should be like.
+struct Expected {
+  std::string version;
+  absl::string_view pool;  // Their pool's name, if that is not their node group's.
+  bool uniform = true;     // They must also have the same kubelet patch, image and launch template.
+  // Optional. Returns how a Node differs from its pool's spec, such as "on image A, not B".
+  std::function<std::string(const Object& node)> why_outdated;
+};
+
+// Checks that each Node is usable and as `expected`. Does not set the findings' versions.
+Findings JudgeNodes(const View::Objects& members, const Expected& expected);
 
 // Judges Nodes that should be alike: each must be usable and on the `requested` version, or
 // else on the control plane's minor version. All must have the same kubelet patch, image and launch

@@ -7,6 +7,7 @@
 #include <absl/algorithm/container.h>
 
 #include "services/common/json.h"
+#include "services/fleet/links.h"
 #include "services/fleet/view.h"
 #include "services/providers/common/findings.h"
 
@@ -34,6 +35,8 @@ struct KindInfo {
   int confirm_order = 0;
   // Any provider's rules may read it, and its own rule may read any provider's kinds.
   bool shared = false;
+  // A pool kind whose machines a cloud does not list. The verdict on a cloud cluster includes them.
+  bool extends_cloud_clusters = false;
 
   // Increment this when records of the kind, or of what its rule reads, gain evidence. A verdict on
   // a record from an older collector then warns that `unread_by_older_collectors` was not checked.
@@ -62,6 +65,7 @@ struct KindInfo {
 struct CloudReply {
   std::vector<v1::Record> records;
   std::vector<std::string> missing_locations;  // Locations that the API could not list.
+  std::vector<v1::Unread> unread;  // Clusters and pools that the API could not describe.
 };
 
 // Rollcall's support for one way of managing machines. Providers are stateless, do no I/O and never
@@ -99,6 +103,14 @@ class Provider {
                                                     const Json& /*value*/) const {
     return absl::NotFoundError("");
   }
+
+  // Of two copies of a cloud object in files, the one with the higher value is used. For equal
+  // values, it is the later one.
+  virtual uint64_t Precedence(const v1::Record& /*record*/) const { return 0; }
+
+  // Returns what can link a cloud cluster to its Nodes. `object` is a Node, or one of this
+  // provider's clusters or pools.
+  virtual std::vector<LinkKey> LinkKeys(const Object& /*object*/) const { return {}; }
 
   // A command whose output ReadCloudReply() accepts, to suggest when a file is not understood.
   virtual std::string CloudReplyCommand() const { return ""; }

@@ -48,6 +48,17 @@ bool Providers::OwnsNode(View& view, const Object& node) const {
                         [&](const auto& provider) { return provider->OwnsNode(view, node); });
 }
 
+std::vector<LinkKey> Providers::LinkKeys(const Object& object) const {
+  std::vector<LinkKey> keys;
+  const bool is_node = object->category() == v1::Record::CATEGORY_NODE;
+  const Provider* own = is_node ? nullptr : ProviderOf(KindOf(object.record()));
+  for (const auto& provider : providers_) {
+    if (is_node || provider.get() == own)
+      absl::c_move(provider->LinkKeys(object), std::back_inserter(keys));
+  }
+  return keys;
+}
+
 void Providers::Summarize(const Source& source, v1::Source& summary) const {
   for (const auto& provider : providers_) provider->Summarize(source, summary);
 }

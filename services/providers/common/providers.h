@@ -59,6 +59,9 @@ class Providers {
   // Whether this Node belongs to a pool of any provider.
   bool OwnsNode(View& view, const Object& node) const;
 
+  // The LinkKeys() of every provider that `object` concerns.
+  std::vector<LinkKey> LinkKeys(const Object& object) const;
+
   void Summarize(const Source& source, v1::Source& summary) const;
 
  private:

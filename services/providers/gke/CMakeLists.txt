@@ -4,6 +4,7 @@ rollcall_library(gke
   PUBLIC rollcall::provider rollcall::gke_payload)
 
 rollcall_library(gke_client
-  SOURCES client/api.cc client/cloud.cc client/credentials.cc client/jwt.cc client/poller.cc
-  PUBLIC rollcall::http_client rollcall::provider
+  SOURCES client/api.cc client/cloud.cc client/credentials.cc client/credentials_file.cc
+          client/jwt.cc client/poller.cc
+  PUBLIC rollcall::http_credentials rollcall::provider
   PRIVATE rollcall::gke OpenSSL::Crypto)

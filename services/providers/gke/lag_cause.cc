@@ -6,6 +6,7 @@
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
+#include "services/providers/common/cloud_pools.h"
 #include "services/providers/common/lag.h"
 #include "services/providers/gke/rules.h"
 #include "services/providers/gke/schedule.h"
@@ -77,10 +78,6 @@ Cause FindCause(const Cluster& cluster, const NodePool& pool, const Schedule& sc
 
 }  // namespace
 
-std::string NameOf(const Object& pool) {
-  return ShortName(pool->kind(), pool->cluster() + "/" + pool->name());
-}
-
 std::string UpgradeCommand(const Object& cluster, const Object& pool) {
   if (cluster.As<Cluster>().autopilot()) return "";
   return absl::StrCat(
@@ -103,9 +100,10 @@ void ExplainLag(const Object& cluster, const Object& pool, absl::Time now, Findi
   findings.RecheckAt(schedule.NextChange(now));
 
   lag.set_cause(cause.text);
-  Finding& finding = findings.Add(*cause.code, absl::StrCat(NameOf(pool), " is ", cause.text))
-                         .About(pool.record())
-                         .Hint(lag.hint());
+  Finding& finding =
+      findings.Add(*cause.code, absl::StrCat(clouds::NameOf(pool), " is ", cause.text))
+          .About(pool.record())
+          .Hint(lag.hint());
   for (const std::string& note : cause.notes) finding.Quote(note);
   if (schedule.window_is_unknown() && cause.code != &codes::kAutoUpgradeOff) {
     finding.Quote("the next window is unknown: " + policy.window().recurrence());

@@ -1,8 +1,10 @@
 #include "services/providers/gke/provider.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
 
+#include "services/providers/common/cloud_records.h"
 #include "services/providers/gke/read.h"
 #include "services/providers/gke/rules.h"
 #include "services/providers/gke/schedule.h"
@@ -10,40 +12,51 @@
 namespace rollcall::gke {
 namespace {
 
-KindInfo Info(Kind kind, v1::Record::Category category) {
-  return {.group = std::string(kind.group),
-          .name = std::string(kind.name),
-          .plural = absl::AsciiStrToLower(kind.name) + "s",
-          .category = category,
-          .namespaced = false,
-          .is_target = kind != kOperation,
-          .cloud = std::string(kCloudName)};
+std::vector<LinkKey> KeysOf(const Object& object) {
+  std::vector<LinkKey> keys;
+  const Kind kind = KindOf(object.record());
+  if (kind == kCluster) {
+    for (const std::string& endpoint : object.As<Cluster>().endpoints())
+      keys.push_back(LinkKey::Endpoint(endpoint));
+    // A zonal cluster's name has two forms.
+    const std::string issuer = absl::StrCat(kGroup, "/v1/", object->uid());
+    keys.push_back(LinkKey::TokenIssuer(issuer));
+    keys.push_back(LinkKey::TokenIssuer(absl::StrReplaceAll(issuer, {{"/locations/", "/zones/"}})));
+  } else if (kind == kNodePool) {
+    for (const std::string& group : object.As<NodePool>().instance_groups())
+      keys.push_back(
+          {LinkKey::kProviderId, absl::StrCat("gce://", absl::StripSuffix(group, "-grp"))});
+  } else if (const std::string& id = object->alias();
+             id.starts_with("gce://") && FindLabel(object.record(), kPoolLabel) != nullptr) {
+    // An instance is named like its group, with a random suffix in place of "-grp".
+    keys.push_back({LinkKey::kProviderId, id.substr(0, id.rfind('-'))});
+  }
+  return keys;
 }
 
 class GkeProvider final : public Provider {
  public:
   std::vector<KindInfo> Kinds() const override {
-    return {Info(kCluster, v1::Record::CATEGORY_CLUSTER),
-            Info(kNodePool, v1::Record::CATEGORY_POOL),
-            Info(kOperation, v1::Record::CATEGORY_SUPPORTING)};
+    return {CloudKind(kCloudName, kCluster, v1::Record::CATEGORY_CLUSTER),
+            CloudKind(kCloudName, kNodePool, v1::Record::CATEGORY_POOL),
+            CloudKind(kCloudName, kOperation, v1::Record::CATEGORY_SUPPORTING)};
   }
 
   std::vector<const Code*> Codes() const override {
-    return {&codes::kUpgrading,
-            &codes::kBeingChanged,
-            &codes::kUpgradeFailed,
-            &codes::kNeedsRepair,
-            &codes::kProviderWarning,
-            &codes::kAutoUpgradeOff,
-            &codes::kMaintenanceExclusion,
-            &codes::kOutsideWindow,
-            &codes::kPausedByGoogle,
-            &codes::kWaitingForGke};
+    return {
+
+        &codes::kUpgradeFailed,
+
+        &codes::kMaintenanceExclusion,
+
+        &codes::kPausedByGoogle, &codes::kWaitingForGke};
   }
 
   absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& parser, const Json& value) const override {
     return ReadReply(parser, value, /*project=*/"");
   }
+
+  std::vector<LinkKey> LinkKeys(const Object& object) const override { return KeysOf(object); }
 
   std::string CloudReplyCommand() const override { return "gcloud container clusters describe"; }
 

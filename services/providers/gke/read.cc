@@ -4,12 +4,15 @@
 #include <map>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <absl/time/civil_time.h>
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
+#include "services/providers/common/cloud_records.h"
 #include "services/providers/common/metadata.h"
 
 namespace rollcall::gke {
@@ -42,26 +45,25 @@ struct ResourcePath {
 
   v1::Record NewRecord(Kind kind, v1::Record::Category category, const std::string& name,
                        const std::string& uid) const {
-    v1::Record record;
-    record.set_group(std::string(kind.group));
-    record.set_kind(std::string(kind.name));
-    record.set_category(category);
-    record.set_version("v1");
-    record.set_namespace_(project);
-    record.set_location(location);
-    record.set_cluster(cluster);
-    record.set_name(name);
-    record.set_uid(uid);
-    return record;
+    return CloudPlace{project, location, cluster}.NewRecord(kind, category, name, uid);
   }
 };
 
-void SetOwner(Kind kind, const std::string& name, const std::string& uid, v1::Record& record) {
-  v1::Record::Owner& owner = *record.mutable_owner();
-  owner.set_group(std::string(kind.group));
-  owner.set_kind(std::string(kind.name));
-  owner.set_name(name);
-  owner.set_uid(uid);
+// Clusters in different networks can have the same private address.
+bool IsPrivateAddress(absl::string_view address) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(address, '.');
+  int second = 0;
+  if (parts.size() != 4 || !absl::SimpleAtoi(parts[1], &second)) return false;
+  return parts[0] == "10" || (parts[0] == "172" && second >= 16 && second < 32) ||
+         (parts[0] == "192" && second == 168) ||
+         (parts[0] == "100" && second >= 64 && second < 128);
+}
+
+// Turns ".../projects/P/zones/Z/instanceGroupManagers/NAME" into "P/Z/NAME".
+std::string InstanceGroupOf(const Json& url) {
+  const std::string text = url.String();
+  const ResourcePath path = ResourcePath::Of(url);
+  return absl::StrCat(path.project, "/", path.location, "/", text.substr(text.rfind('/') + 1));
 }
 
 template <typename Payload>
@@ -154,6 +156,15 @@ class Reader {
     Cluster cluster;
     ReadStatus(json, cluster);
     cluster.set_id(json["id"].String());
+    // Released records have the resource name as their uid, so the ID cannot be part of it.
+    const std::string incarnation =
+        cluster.id().empty() ? json["createTime"].String() : cluster.id();
+    record.set_incarnation(incarnation);
+    for (const Json& endpoint :
+         {json["endpoint"], json["controlPlaneEndpointsConfig"]["dnsEndpointConfig"]["endpoint"]}) {
+      if (endpoint.exists() && !IsPrivateAddress(endpoint.String()))
+        cluster.add_endpoints(endpoint.String());
+    }
     cluster.set_master_version(json["currentMasterVersion"].String());
     // `gcloud container clusters list` marks an old version with asterisks.
     const std::string node_version = json["currentNodeVersion"].String();
@@ -165,11 +176,11 @@ class Reader {
     *cluster.mutable_policy() = ReadPolicy(json["maintenancePolicy"]["window"]);
     const std::vector<Json> pools = json["nodePools"].Items();
     AddRecord(std::move(record), cluster);
-    for (const Json& pool : pools) RETURN_IF_ERROR(ReadPool(pool, path));
+    for (const Json& pool : pools) RETURN_IF_ERROR(ReadPool(pool, path, incarnation));
     return absl::OkStatus();
   }
 
-  absl::Status ReadPool(const Json& json, ResourcePath path) {
+  absl::Status ReadPool(const Json& json, ResourcePath path, const std::string& incarnation = "") {
     path.pool = json["name"].String();
     if (path.pool.empty() || path.cluster.empty())
       return MissingFieldsError("node pool", "name and selfLink");
@@ -178,8 +189,12 @@ class Reader {
     SetOwner(kCluster, path.cluster, path.ClusterUid(), record);
     ReadLabels(json["config"]["labels"], record);
 
+    record.set_incarnation(incarnation);
+
     NodePool pool;
     ReadStatus(json, pool);
+    for (const Json& url : json["instanceGroupUrls"].Items())
+      pool.add_instance_groups(InstanceGroupOf(url));
     pool.set_version(json["version"].String());
     pool.set_auto_upgrade(json["management"]["autoUpgrade"].Bool());
     pool.set_auto_upgrade_start(
@@ -253,8 +268,7 @@ class Reader {
   }
 
   void AddRecord(v1::Record record, const google::protobuf::MessageLite& payload) {
-    record.set_payload(payload.SerializeAsString());
-    MarkMalformed(parser_.TakeMismatch(), record);
+    FinishRecord(parser_, payload, record);
     reply.records.push_back(std::move(record));
   }
 

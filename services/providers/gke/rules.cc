@@ -10,6 +10,7 @@
 #include "services/common/times.h"
 #include "services/common/version.h"
 #include "services/fleet/fleet.h"
+#include "services/providers/common/cloud_pools.h"
 #include "services/providers/common/lag.h"
 #include "services/providers/common/node.h"
 #include "services/providers/gke/schedule.h"
@@ -32,7 +33,7 @@ struct ClusterContext {
   const Cluster& cluster;
   View::Objects pools;
   View::Objects operations;  // Oldest first.
-  std::optional<View::Objects> nodes;
+  std::optional<clouds::ClusterNodes> nodes;
 
   // The newest operation on `pool` that `matches` accepts. An empty `pool` means the cluster
   // itself.
@@ -96,28 +97,6 @@ struct ClusterContext {
   }
 };
 
-std::optional<View::Objects> FindNodes(View& view, const Object& cluster, Findings& findings) {
-  const View::Link link = view.LinkOf(cluster);
-  if (link.view != nullptr) return link.view->All(nodes::kNode, "");
-  if (!link.source.empty()) {
-    findings
-        .Add(codes::kSourceNotFound,
-             absl::StrCat("source ", link.source,
-                          ", which has this cluster's Nodes, has not connected"))
-        .Hint("start its collector, or remove the service's --link");
-    return std::nullopt;
-  }
-  // A Node does not identify its cluster, so the source's own Nodes are used only if it has exactly
-  // one cluster.
-  if (view.CountAll(nodes::kNode) > 0 && view.CountAll(kCluster) == 1 &&
-      view.All(kCluster, "").size() == 1) {
-    return view.All(nodes::kNode, "");
-  }
-  findings.Add(codes::kEvidenceLimited,
-               "Nodes were not checked, and a pool's version can be ahead of its nodes'");
-  return std::nullopt;
-}
-
 ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& findings) {
   ClusterContext context{view, cluster, cluster.As<Cluster>(), view.OwnedBy(kNodePool, cluster)};
   if (view.IsAvailable(kOperation, cluster->namespace_())) {
@@ -151,7 +130,7 @@ ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& f
                   ? "add the output of 'gcloud container operations list --format=json'"
                   : "grant container.operations.list");
   }
-  context.nodes = FindNodes(view, cluster, findings);
+  context.nodes = clouds::FindNodes(view, cluster, kCluster, findings);
   findings.versions.control_plane = context.cluster.master_version();
   findings.versions.desired = {context.cluster.master_version()};
   findings.timing.settle_time = kSettleTime;
@@ -233,7 +212,7 @@ class PoolRule {
       : context_(context),
         object_(object),
         pool_(object.As<NodePool>()),
-        name_(NameOf(object)),
+        name_(clouds::NameOf(object)),
         desired_version_(context.cluster.master_version()) {}
 
   Findings Run() {
@@ -287,9 +266,7 @@ class PoolRule {
   // The Nodes' versions override the pool's, which changes to the target when an upgrade starts and
   // stays there if the upgrade fails.
   void CheckNodes() {
-    for (const Object* node : *context_.nodes) {
-      const std::string* label = FindLabel(node->record(), kPoolLabel);
-      if (label == nullptr || *label != object_->name()) continue;
+    for (const Object* node : context_.nodes->WithLabel(kPoolLabel, object_->name())) {
       const auto& payload = node->As<nodes::Node>();
       const absl::string_view version = absl::StripPrefix(payload.kubelet_version(), "v");
       const bool on_version = Version::Parse(version) && !OlderVersion(version, desired_version_);
@@ -359,15 +336,8 @@ class PoolRule {
 
   void ReportLag() {
     if (!findings_.lag) return;
-    v1::Lag& lag = *findings_.lag;
-    lag.set_hint(UpgradeCommand(context_.object, object_));
-    findings_
-        .Add(codes::kMachinesOutdated,
-             absl::StrCat(name_, " is ", FormatLagSize(lag), " behind its control plane: ",
-                          lag.pool_version(), ", not ", desired_version_))
-        .About(object_.record())
-        .Since(FromProto(lag.since()))
-        .Quote(lag.at_least() ? "the lag may have begun earlier" : "");
+    findings_.lag->set_hint(UpgradeCommand(context_.object, object_));
+    clouds::ReportLag(object_, desired_version_, findings_);
   }
 
   void ReportUpgrade(const Object* operation) {
@@ -504,7 +474,7 @@ Findings JudgeNodePool(View& view, const Object& pool) {
   if (cluster == nullptr) {
     cluster_findings
         .Add(view.IsComplete(kCluster) ? codes::kNotListed : codes::kMissingFromFile,
-             absl::StrCat("the cluster of ", NameOf(pool),
+             absl::StrCat("the cluster of ", clouds::NameOf(pool),
                           " was not found, so the control plane's version is unknown"))
         .About(pool.record())
         .Hint(absl::StrCat("gcloud container clusters describe ", ShellQuote(pool->cluster()),

@@ -20,9 +20,6 @@ Findings JudgeNodePool(View& view, const Object& pool);
 
 // ---- lag_cause.cc
 
-// Returns "gkenodepool/CLUSTER/POOL".
-std::string NameOf(const Object& pool);
-
 // The command that upgrades the pool to its control plane's version now; empty on Autopilot.
 std::string UpgradeCommand(const Object& cluster, const Object& pool);
 

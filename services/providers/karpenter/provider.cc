@@ -51,6 +51,7 @@ class KarpenterProvider final : public Provider {
     pod.all_namespaces_group = event.all_namespaces_group = event.required_group =
         std::string(kGroup);
     KindInfo pool = Info(kNodePool, Record::CATEGORY_POOL, kPools);
+    pool.extends_cloud_clusters = true;
     pool.reader_version = 1;
     pool.unread_by_older_collectors = "drift on AKS, and waiting pods on EKS Auto Mode";
     return {pool, Info(kNodeClaim, Record::CATEGORY_MACHINE, kClaims), deployment, pod, event};

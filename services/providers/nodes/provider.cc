@@ -21,6 +21,7 @@ void ReadNode(const Json& object, v1::Record& record) {
   node.set_cordoned(object["spec"]["unschedulable"].Bool());
   const Json ready = FindCondition(status, "Ready");
   node.set_ready(StatusOf(ready) == "True");
+  node.set_silent(StatusOf(ready) == "Unknown");
   node.set_since(ready["lastTransitionTime"].Seconds());
   if (!node.ready()) node.set_message(Excerpt(ready["message"].String()));
   for (const char* condition : {"DiskPressure", "NetworkUnavailable"}) {

@@ -10,6 +10,7 @@
 #include "services/providers/common/node.h"
 #include "services/providers/common/node_tables.h"
 #include "services/providers/common/plain_nodes.h"
+#include "services/providers/common/providers.h"
 
 namespace rollcall::nodes {
 namespace {
@@ -90,7 +91,7 @@ Findings JudgeGroup(View& view, const Object& group) {
   const View::Objects all = view.OwnedBy(kNode, group);
   View::Objects members = all;
   std::erase_if(members,
-                [&view](const Object* node) { return view.IsOwnedByAnotherProvider(*node); });
+                [&view](const Object* node) { return view.providers().OwnsNode(view, *node); });
   const bool listed_elsewhere = members.empty();
   if (listed_elsewhere) members = all;
 

@@ -1,13 +1,18 @@
 #include "services/server/dashboard/fleet_snapshot.h"
 
+#include "services/providers/common/node_groups.h"
+
 namespace rollcall {
 
 FleetSnapshot TakeFleetSnapshot(Engine& engine, const AccessScope& access, absl::Time now) {
   FleetSnapshot snapshot{.time = now};
+  const auto is_allowed = [&access](const Source& source, const Object& pool) {
+    return access.Allows(source.name(), pool.record());
+  };
   engine.pools().ForEachAfter(
       "", [&](const std::string& /*position*/, const Source& source, const Object& pool) {
-        if (access.Allows(source.name(), pool.record()) &&
-            !pool.pool_entry()->verdict().listed_elsewhere())
+        if (is_allowed(source, pool) && !pool.pool_entry()->verdict().listed_elsewhere() &&
+            !nodes::IsListedAsCloudPool(source, pool.record(), is_allowed))
           snapshot.pools.push_back(
               {pool.pool_entry(), pool->category() == v1::Record::CATEGORY_CLUSTER});
         return true;

@@ -43,6 +43,8 @@ class GrpcServer final : public Server {
         collector_rpc_(NewCollectorRpc(service, authorizer_)),
         revocation_checker_([this] {
           authorizer_.EndRevokedCalls();
+          if (authorizer_.ControlsAccess() && !std::exchange(has_access_control_, true))
+            service_.Post([](Engine& engine) { engine.RequirePermissionToLink(); });
           return kRevocationCheckInterval;
         }) {}
 
@@ -116,6 +118,7 @@ class GrpcServer final : public Server {
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<Listener> listener_;
+  bool has_access_control_ = false;  // Used only by `revocation_checker_`.
   EventLoop revocation_checker_;
 };
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "rollcall/clock.h"
-#include "services/common/http/client.h"
+#include "services/common/http/credentials.h"
 
 namespace rollcall::gke {
 
@@ -24,7 +23,7 @@ struct CredentialSearch {
   static CredentialSearch FromEnvironment();
 };
 
-// Caches an access token, and renews it before it expires. Not thread-safe.
+// Authorizes calls to Google.
 class Credentials {
  public:
   // Makes no network request. Any failure is INVALID_ARGUMENT.
@@ -35,24 +34,15 @@ class Credentials {
   absl::StatusOr<std::vector<std::string>> Headers(HttpClient& http);
 
   // Makes the next Headers() call fetch a new token. Call it when the API rejects the token.
-  void InvalidateToken() { renew_at_ = -absl::InfiniteDuration(); }
-
-  struct Token {
-    std::string value;
-    absl::Duration lifetime;
-  };
-  // Fetches a new token.
-  using Flow = std::function<absl::StatusOr<Token>(HttpClient& http, absl::Time now)>;
+  void InvalidateToken() { token_->Invalidate(); }
 
  private:
-  Credentials(Flow flow, std::string quota_project, const Clock& clock)
-      : flow_(std::move(flow)), quota_project_(std::move(quota_project)), clock_(&clock) {}
+  Credentials(TokenCache::Flow flow, std::string quota_project, const Clock& clock)
+      : token_(std::make_unique<TokenCache>(std::move(flow), clock)),
+        quota_project_(std::move(quota_project)) {}
 
-  Flow flow_;
+  std::unique_ptr<TokenCache> token_;
   std::string quota_project_;
-  const Clock* clock_;
-  std::string token_;
-  absl::Duration renew_at_ = -absl::InfiniteDuration();
 };
 
 }  // namespace rollcall::gke

@@ -29,8 +29,9 @@
  * @typedef {TimeRange & {caller: string, peer: string, interruption: string, revision: string,
  *   request: {label: string}, response: {state: State, outcome: string}}} Wait
  * @typedef {{scope: {kind: string, namespace: string}, status: string, problem: string}} Scope
+ * @typedef {{status: string, nodesSource: string, cluster: Ref}} Link
  * @typedef {{name: string, connected: boolean, fresh: boolean, lastHeard: string, pools: number,
- *   lastConfirmed?: string, machines: number, gaps: number, recorded: boolean,
+ *   lastConfirmed?: string, machines: number, gaps: number, recorded: boolean, links: Link[],
  *   coverage: {discovered: boolean, problem: string, scopes: Scope[]}}} Source
  * @typedef {{name: string, fresh: boolean, lastHeard: string}} Freshness
  *

@@ -27,6 +27,18 @@ function coverageSummary({ coverage, recorded }) {
   ];
 }
 
+/** @param {Source} source */
+function linkSummary({ name, links }) {
+  const used = links.filter((link) => ["MANUAL", "AUTOMATIC"].includes(link.status));
+  const own = used.find((link) => link.nodesSource === name);
+  const unused = links.length - used.length;
+  return [
+    own ? `${own.cluster.kind.toLowerCase()}/${own.cluster.name}` : "",
+    !own && used.length > 0 ? pluralize(used.length, "cluster") : "",
+    unused > 0 ? h("small.line", {}, `${unused} suggested; see rollcall sources`) : "",
+  ];
+}
+
 /** @type {View} */
 export async function sourcesPage(query) {
   const list = await fetchData("ListSources", { pageToken: query.get("after") ?? "" });
@@ -42,6 +54,7 @@ export async function sourcesPage(query) {
     source.pools,
     source.machines,
     source.gaps,
+    linkSummary(source),
     coverageSummary(source),
   ];
   const headings = [
@@ -52,6 +65,7 @@ export async function sourcesPage(query) {
     "Pools",
     "Machines",
     "Gaps",
+    "Linked to",
     "Coverage",
   ];
   return {

@@ -15,7 +15,7 @@ using ::testing::Not;
 
 class Lag : public ::testing::Test {
  protected:
-  explicit Lag(NodeLinks links = {}) : simulation(Now(), {.links = std::move(links)}) {}
+  explicit Lag(NodeLinks links = {}) : simulation(Now(), {.links = {.manual = std::move(links)}}) {}
 
   void AdvanceHours(int hours) {
     for (int hour = 0; hour < hours; hour += 3) {

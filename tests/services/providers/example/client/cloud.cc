@@ -43,7 +43,7 @@ class Api final : public CloudApi {
 absl::StatusOr<CloudApis> Open(const CloudRequest& request, const Clock& /*clock*/) {
   const std::string& endpoint = request.values.at(kEndpoint);
   RETURN_IF_ERROR(CheckSecureEndpoint(kEndpoint, endpoint));
-  const std::string cluster = request.targets.size() == 1 ? request.targets[0].cluster() : "";
+  const std::string cluster = request.clusters.size() == 1 ? *request.clusters.begin() : "";
   CloudApis apis;
   for (const std::string& account : request.scopes) {
     apis.push_back(std::make_unique<Api>(
