@@ -13,11 +13,13 @@ rollcall_library(test_objects
 add_subdirectory(fuzz)
 
 rollcall_library(test_support
-  SOURCES support/api_server.cc support/environment.cc support/fake_gke.cc support/fake_server.cc
+  SOURCES support/api_server.cc support/cloud_fixture.h support/environment.cc support/fake_aks.cc
+          support/fake_eks.cc support/fake_gke.cc support/fake_server.cc
           support/verdict_helpers.cc support/postgres_server.cc support/process.cc support/raw_call.cc
           support/recordings.cc support/simulation.cc support/tcp_client.h support/test_service.cc
           support/web_client.cc
-  PUBLIC rollcall::cli rollcall::database rollcall::gke_client rollcall::kube_feed
+  PUBLIC rollcall::aks_client rollcall::cli rollcall::database rollcall::eks_client
+         rollcall::gke_client rollcall::kube_feed
          rollcall::polling_feed rollcall::sqlite_store rollcall::test_objects GTest::gmock
   PRIVATE rollcall::client rollcall::health rollcall::rpc PkgConfig::httplib OpenSSL::Crypto)
 set_source_files_properties(support/environment.cc PROPERTIES COMPILE_DEFINITIONS
@@ -54,11 +56,16 @@ add_executable(rollcall_tests
   services/engine/threads_test.cc
   services/engine/verdicts/verdicts_test.cc
   services/engine/waits/waits_test.cc
+  services/fleet/links_test.cc
   services/fleet/object_test.cc
+  services/providers/aks/client_test.cc
+  services/providers/aks/traps_test.cc
   services/providers/cluster_api/explanations_test.cc
   services/providers/cluster_api/traps_test.cc
   services/providers/common/cloud_test.cc
   services/providers/common/permissions_test.cc
+  services/providers/eks/client_test.cc
+  services/providers/eks/traps_test.cc
   services/providers/gke/client_test.cc
   services/providers/gke/lag_test.cc
   services/providers/gke/schedule_test.cc
@@ -89,7 +96,7 @@ add_executable(rollcall_tests
   storage/retention_test.cc
   storage/sqlite_store_test.cc)
 target_link_libraries(rollcall_tests PRIVATE
-  rollcall::test_support rollcall::fuzz_targets rollcall::gke rollcall::karpenter rollcall::grpc_server
+  rollcall::test_support rollcall::fuzz_targets rollcall::aks rollcall::gke rollcall::karpenter rollcall::grpc_server
   rollcall::sync_stream rollcall::rpc PkgConfig::httplib SQLite::SQLite3 GTest::gmock_main)
 gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 
@@ -153,7 +160,8 @@ target_link_libraries(rollcall_thread_sanitizer PUBLIC absl::synchronization ${C
 target_link_options(rollcall_thread_sanitizer INTERFACE -rdynamic)
 if(ROLLCALL_SANITIZE STREQUAL thread)
   add_executable(rollcall_thread_tests
-    services/engine/threads_test.cc services/providers/gke/client_test.cc
+    services/engine/threads_test.cc services/providers/aks/client_test.cc
+    services/providers/eks/client_test.cc services/providers/gke/client_test.cc
     services/collector/kubernetes/cluster_watch_test.cc services/collector/kubernetes/watch_test.cc)
   target_link_libraries(rollcall_thread_tests PRIVATE
     rollcall_thread_sanitizer rollcall::test_support rollcall::auth rollcall::gke GTest::gmock_main)

@@ -72,7 +72,7 @@ void Fleet::Evict(bool idle) {
 
 void Fleet::SetState(NamedSourceState source, absl::Time now) {
   Source& updated = FindOrAddSource(source.name);
-  links_.SetState(source.name, source.state);
+  links_.SetState(updated, source.state);
   if (updated.state().identity() != source.state.identity()) {
     sources_by_identity_[updated.state().identity()].erase(source.name);
     if (!source.state.identity().empty())

@@ -5,6 +5,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
 #include "services/common/text.h"
@@ -22,19 +23,21 @@ std::string WithoutScheme(absl::string_view url) {
 
 bool IsAddress(LinkKey::Type type) { return type <= LinkKey::kTokenIssuer; }
 
-// The last two labels of the host, such as "amazonaws.com".
-absl::string_view DomainOf(const LinkKey& address) {
-  const absl::string_view host =
-      absl::string_view(address.value).substr(0, address.value.find('/'));
-  return host.substr(host.substr(0, host.rfind('.')).rfind('.') + 1);
+// The last three labels of the host, such as "eks.amazonaws.com".
+std::vector<absl::string_view> DomainOf(const LinkKey& address) {
+  std::vector<absl::string_view> labels =
+      absl::StrSplit(absl::string_view(address.value).substr(0, address.value.find('/')), '.');
+  if (labels.size() > 3) labels.erase(labels.begin(), labels.end() - 3);
+  return labels;
 }
 
 // A source may reach its cluster through a proxy, so an address that differs proves nothing, unless
-// it is one that the cluster's own cloud gave out. Call this only if no address is equal.
-bool HasOtherAddress(const Keys& source, const Keys& cluster) {
-  return absl::c_any_of(source, [&cluster](const LinkKey& ours) {
-    return IsAddress(ours.type) && absl::c_any_of(cluster, [&ours](const LinkKey& theirs) {
-             return ours.type == theirs.type && DomainOf(ours) == DomainOf(theirs);
+// it is one that the cluster's own cloud gave out. Call this only if no stronger key is equal.
+bool AreOfDifferentClusters(const Keys& source, const Keys& cluster, LinkKey::Type stronger_than) {
+  return absl::c_any_of(source, [&](const LinkKey& ours) {
+    return ours.type < stronger_than && absl::c_any_of(cluster, [&ours](const LinkKey& theirs) {
+             return ours.type == theirs.type &&
+                    (!IsAddress(ours.type) || DomainOf(ours) == DomainOf(theirs));
            });
   });
 }
@@ -54,6 +57,8 @@ class Links::Resolver {
     for (const auto& [evidence, count] : links.evidence_) {
       if (evidence.uid.empty()) {
         sources_[evidence.owner.source].insert(evidence.keys.begin(), evidence.keys.end());
+        if (evidence.has_nodes) with_nodes_.insert(evidence.owner.source);
+        if (evidence.is_recorded) recorded_.insert(evidence.owner.source);
         continue;
       }
       Cluster& cluster = clusters[evidence.owner];
@@ -70,12 +75,7 @@ class Links::Resolver {
   std::vector<Link> Run() {
     AddManual();
     for (const auto& [source, keys] : sources_) AddMatches(source, keys);
-    std::map<CloudCluster, int> sources_per_cluster;
-    for (const Link& link : result_) sources_per_cluster[link.cluster] += link.IsUsed() ? 1 : 0;
-    for (Link& link : result_) {
-      if (link.status == Link::kAutomatic && sources_per_cluster[link.cluster] > 1)
-        link.status = Link::kAmbiguous;
-    }
+    ChooseAmongSources();
     if (policy_.direct) AddDirect(*policy_.direct);
     return std::move(result_);
   }
@@ -114,7 +114,8 @@ class Links::Resolver {
       by_address |= IsAddress(key.type);
       for (const CloudCluster* cluster : found->second) {
         if (IsAddress(key.type) ||
-            (!by_address && !HasOtherAddress(keys, clusters.at(*cluster).keys)))
+            (!by_address &&
+             !AreOfDifferentClusters(keys, clusters.at(*cluster).keys, LinkKey::kProviderId)))
           matches.emplace(*cluster, key.type);
       }
     }
@@ -143,6 +144,26 @@ class Links::Resolver {
     }
   }
 
+  // Several collectors may watch one cluster, each for its own namespaces, and any of them will do.
+  // Only labels can be the same in two clusters.
+  void ChooseAmongSources() {
+    const auto rank = [this](const Link* link) {
+      return std::tuple(!with_nodes_.contains(link->nodes_source),
+                        recorded_.contains(link->nodes_source), link->evidence);
+    };
+    std::map<CloudCluster, std::vector<Link*>> candidates;
+    for (Link& link : result_) {
+      if (link.status == Link::kAutomatic) candidates[link.cluster].push_back(&link);
+    }
+    for (auto& [cluster, links] : candidates) {
+      absl::c_stable_sort(links,
+                          [&rank](const Link* a, const Link* b) { return rank(a) < rank(b); });
+      const bool is_tied = links.size() > 1 && rank(links[0]) == rank(links[1]) &&
+                           links[0]->evidence == LinkKey::kNodeLabel;
+      for (size_t i = is_tied ? 0 : 1; i < links.size(); ++i) links[i]->status = Link::kAmbiguous;
+    }
+  }
+
   void AddDirect(const LinkPolicy::Direct& direct) {
     std::vector<CloudCluster> candidates;
     for (const auto& [id, cluster] : clusters) {
@@ -161,19 +182,24 @@ class Links::Resolver {
         absl::c_any_of(result_, [&only](const Link& link) { return link.cluster == only; });
     const bool contradicted =
         !matches &&
-        (!result_.empty() || HasOtherAddress(sources_[direct.source], clusters.at(only).keys));
+        (!result_.empty() || AreOfDifferentClusters(sources_[direct.source], clusters.at(only).keys,
+                                                    LinkKey::kNodeLabel));
     result_ = {NewLink(contradicted ? Link::kContradicted : Link::kAutomatic, direct.source, only)};
   }
 
   const Links& links_;
   const LinkPolicy& policy_;
   std::map<std::string, Keys> sources_;
+  std::set<std::string> with_nodes_;
+  std::set<std::string> recorded_;
   std::map<LinkKey, std::vector<const CloudCluster*>> by_key_;
   std::set<CloudCluster> linked_manually_;
   std::vector<Link> result_;
 };
 
-void Links::RequirePermission() { changed_ |= !std::exchange(policy_.needs_permission, true); }
+void Links::RequirePermission() {
+  if (!std::exchange(policy_.needs_permission, true)) changed_ = policy_changed_ = true;
+}
 
 void Links::Set(Key object, std::optional<Evidence> evidence) {
   const auto before = by_object_.find(object);
@@ -207,17 +233,19 @@ void Links::Put(const Source& source, const Object& object) {
 }
 
 void Links::Remove(const Source& source, const std::string& uid) {
-  if (!by_object_.empty()) Set(keys::InSource(source.name(), keys::Uid(uid)), std::nullopt);
+  Set(keys::InSource(source.name(), keys::Uid(uid)), std::nullopt);
 }
 
-void Links::SetState(const std::string& source, const v1::SourceState& state) {
-  Evidence evidence{.owner = {source}};
+void Links::SetState(const Source& source, const v1::SourceState& state) {
+  Evidence evidence{.owner = {source.name()},
+                    .has_nodes = source.node_count() > 0,
+                    .is_recorded = replay::IsFromFile(state)};
   if (!state.endpoint().empty()) evidence.keys.push_back(LinkKey::Endpoint(state.endpoint()));
   if (!state.token_issuer().empty())
     evidence.keys.push_back(LinkKey::TokenIssuer(state.token_issuer()));
-  Set(keys::InSource(source, keys::Links()),
-      evidence.keys.empty() ? std::nullopt : std::optional(std::move(evidence)));
-  if (!policy_.direct || policy_.direct->source != source) return;
+  Set(keys::InSource(source.name(), keys::Links()),
+      state.forgotten() ? std::nullopt : std::optional(std::move(evidence)));
+  if (!policy_.direct || policy_.direct->source != source.name()) return;
   const bool listing = IsListing(state.coverage());
   changed_ |= std::exchange(direct_source_is_listing_, listing) != listing;
 }
@@ -244,7 +272,7 @@ bool Links::Resolve() {
   for (const auto& [id, cluster] : resolver.clusters) {
     if (clusters_per_source[id.source] == 1) add_pools(id.source, id);
   }
-  return links_ != before;
+  return std::exchange(policy_changed_, false) || links_ != before;
 }
 
 const Link* Links::Find(const CloudCluster& cluster) const {

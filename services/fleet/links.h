@@ -17,7 +17,9 @@ namespace rollcall {
 
 // A value that a cloud's API and a Kubernetes source both show if they describe the same cluster.
 struct LinkKey {
-  enum Type { kEndpoint, kTokenIssuer, kProviderId, kNodeLabel };  // The strongest first.
+  // The strongest first. Every Node of a cluster has its kProviderId, whereas only some may have
+  // one of its kInstanceGroup keys.
+  enum Type { kEndpoint, kTokenIssuer, kProviderId, kInstanceGroup, kNodeLabel };
   Type type;
   std::string value;
 
@@ -89,8 +91,9 @@ class Links {
   // Each of these takes effect at the next Resolve().
   void Put(const Source& source, const Object& object);
   void Remove(const Source& source, const std::string& uid);
-  void SetState(const std::string& source, const v1::SourceState& state);
-  // Returns whether any link has changed.
+  // Call it with the source's new state, after its objects have changed.
+  void SetState(const Source& source, const v1::SourceState& state);
+  // Returns whether any link, or what one may show, has changed.
   bool Resolve();
 
   // Every link that is used or suggested.
@@ -112,6 +115,9 @@ class Links {
     std::string uid;     // Of a cloud's cluster or pool.
     std::string pool;
     std::vector<LinkKey> keys;
+    // These come from a source's state.
+    bool has_nodes = false;
+    bool is_recorded = false;
 
     friend auto operator<=>(const Evidence&, const Evidence&) = default;
   };
@@ -126,6 +132,7 @@ class Links {
   absl::flat_hash_map<Key, EvidenceCounts::iterator> by_object_;
   bool direct_source_is_listing_ = true;
   bool changed_ = false;
+  bool policy_changed_ = false;
 
   std::vector<Link> links_;
   std::map<CloudCluster, size_t> deciding_;  // Indexes into `links_`.

@@ -56,9 +56,11 @@ bool IsInLocations(const v1::Scope& scope, const std::string& location) {
 }
 
 bool IsUnread(const v1::Unread& unread, const v1::Record& record) {
-  const std::string& pool = unread.pool();
-  return unread.cluster() == record.cluster() &&
-         (pool.empty() || pool == record.name() || pool == record.owner().name());
+  if (unread.cluster() != record.cluster()) return false;
+  if (unread.pool().empty()) return true;
+  return IsPool(record)
+             ? record.category() == v1::Record::CATEGORY_POOL && unread.pool() == record.name()
+             : unread.pool() == record.owner().name();
 }
 
 bool IsSourceNameCharacter(char c) {

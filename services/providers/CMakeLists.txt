@@ -1,5 +1,5 @@
 # To add a provider, add its folder's name here.
-set(providers cluster_api gke karpenter openshift nodes)
+set(providers aks cluster_api eks gke karpenter openshift nodes)
 
 add_subdirectory(common)
 foreach(provider IN LISTS providers)

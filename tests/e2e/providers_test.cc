@@ -1,7 +1,9 @@
 #include <absl/strings/match.h>
 
+#include "services/collector/kubernetes/client/kubeconfig.h"
 #include "services/common/files.h"
 #include "tests/e2e/fixture.h"
+#include "tests/support/fake_eks.h"
 #include "tests/support/fake_gke.h"
 #include "tests/support/karpenter_objects.h"
 #include "tests/support/openshift_objects.h"
@@ -11,6 +13,7 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 // Karpenter's and OpenShift's objects cannot be isolated by namespace, so they get a second API
 // server.
@@ -149,6 +152,30 @@ TEST_F(Fleet, RunningPodsUnusedEventsAndSecretsAreNeitherSentNorSaved) {
   karpenter["waiting"]["status"] = {{"phase", "Running"}};
   other().Apply(karpenter);
   EXPECT_EQ(wait.Finish().code, 0) << wait.Finish();
+}
+
+TEST_F(Fleet, ADirectCommandChecksACloudPoolsNodesThroughAKubeconfig) {
+  Snapshot nodes;
+  AddEksNode(nodes, "linked-1", "1.31");
+  other().Apply(nodes);
+  FakeEks eks;
+  eks.shop().AddGroup("linked")["scalingConfig"]["desiredSize"] = 1;
+  eks.clusters.emplace_back("blog");
+  const std::string kubeconfig = " --kubeconfig " + other().Kubeconfig();
+  const auto run = [&eks](const std::string& words) {
+    return Process(RollcallCommand(words + " --eks eu-west-1"), eks.Environment()).Finish();
+  };
+  EXPECT_EQ(run("status eksnodegroup/shop/linked").code, 0);
+  const Outcome both = run("wait eksnodegroup/shop/linked --fail-fast" + kubeconfig);
+  EXPECT_EQ(both.code, 4);
+  EXPECT_THAT(both.out, HasSubstr("machine linked-1 is on v1.31.1"));
+  EXPECT_THAT(run("status ekscluster/shop" + kubeconfig).out, HasSubstr("machine linked-1"));
+
+  // A list names no cluster, so the endpoint must show which one the kubeconfig is for.
+  const std::string server = Must(kube::LoadConfig({.explicit_path = other().Kubeconfig()})).server;
+  eks.shop().cluster["endpoint"] = server;
+  EXPECT_THAT(run("lag" + kubeconfig).out,
+              AllOf(HasSubstr("eksnodegroup/linked"), Not(HasSubstr(" nodegroup/linked"))));
 }
 
 }  // namespace

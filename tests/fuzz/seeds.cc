@@ -46,6 +46,18 @@ std::vector<std::string> Files() {
               "maintenancePolicy": {"window": {"dailyMaintenanceWindow": {"startTime": "03:00"}}},
               "nodePools": [{"name": "web", "version": "1.31.4-gke.1", "status": "RUNNING",
                              "management": {"autoUpgrade": true}}]})",
+      R"({"cluster": {"name": "c", "arn": "arn:aws:eks:r:1:cluster/c", "version": "1.33", "status": "ACTIVE"}}
+         {"nodegroup": {"nodegroupName": "g", "clusterName": "c", "version": "1.32", "status": "ACTIVE",
+                        "nodegroupArn": "arn:aws:eks:r:1:nodegroup/c/g/1", "scalingConfig": {"desiredSize": 1}}}
+         {"update": {"id": "u", "type": "VersionUpdate", "status": "Failed", "createdAt": 1.7E9,
+                     "params": [{"type": "ReleaseVersion", "value": "1"}]}} {"nodegroups": ["g"]}
+         {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n", "labels": {"eks.amazonaws.com/nodegroup": "g"}}})",
+      R"({"id": "/subscriptions/s/resourceGroups/g/providers/Microsoft.ContainerService/managedClusters/c",
+          "provisioningState": "Succeeded", "kubernetesVersion": "1.33.1", "autoUpgradeProfile": {"upgradeChannel": "patch"},
+          "agentPoolProfiles": [{"name": "p", "count": 1, "provisioningState": "Succeeded", "orchestratorVersion": "1.32.1"}]}
+         {"id": "/subscriptions/s/resourceGroups/g/providers/Microsoft.ContainerService/managedClusters/c/maintenanceConfigurations/aksManagedAutoUpgradeSchedule",
+          "maintenanceWindow": {"startTime": "09:00", "durationHours": 4, "utcOffset": "+02:00", "startDate": "2026-01-01",
+                                "schedule": {"weekly": {"intervalWeeks": 2, "dayOfWeek": "Friday"}}}})",
       std::string(
           "Warning: old\n---\napiVersion: v1\nkind: Node\nmetadata: &m\n  name: a\n  labels: "
           "{agentpool: web}\n"

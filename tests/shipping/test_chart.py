@@ -220,7 +220,20 @@ def test_each_component_renders_only_what_it_needs():
     assert kinds("collector.enabled=false") == {"ConfigMap", "Service", "StatefulSet"}
     alone = ("service.enabled=false", "collector.server=a:1")
     assert kinds(*alone) == {"ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Deployment"}
-    assert kinds(*alone, "collector.gke={projects/shop}") == {"ServiceAccount", "Deployment"}
+    for cloud in ("gke={projects/shop}", "eks={eu-west-1}", "aks={sub}"):
+        assert kinds(*alone, f"collector.{cloud}") == {"ServiceAccount", "Deployment"}
+
+
+def test_a_clouds_values_become_flags_and_labels():
+    def pod(value):
+        text = run("helm", "template", CHART, "--set", value, "-s", "templates/collector.yaml")
+        return list(yaml.safe_load_all(text))[1]["spec"]["template"]
+
+    aws = pod("collector.eks={a-1,b-2},collector.eksRoles={arn}")
+    assert {"--eks=a-1,b-2", "--eks-role=arn"} <= set(aws["spec"]["containers"][0]["args"])
+    azure = pod("collector.aks={sub/group}")
+    assert "--aks=sub/group" in azure["spec"]["containers"][0]["args"]
+    assert azure["metadata"]["labels"]["azure.workload.identity/use"] == "true"
 
 
 @pytest.mark.parametrize(
@@ -231,6 +244,7 @@ def test_each_component_renders_only_what_it_needs():
         ("collector.providers={capi}", "cluster-api"),
         ("collector.sorce=eu", "sorce"),
         ("collector.gke={projects/a},collector.namespaces={b}", "no namespaces"),
+        ("collector.eks={a-1},collector.aks={b}", "one cloud"),
     ],
 )
 def test_values_that_cannot_work_are_refused(value, error):

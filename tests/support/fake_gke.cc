@@ -193,6 +193,9 @@ FakeServer::Reply FakeGke::IssueToken(FakeServer::Request& request) {
               form["refresh_token"] == "1//r";
   good |= request.path.starts_with("/computeMetadata/v1/") &&
           request.headers["Metadata-Flavor"] == "Google";
+  good |= form["grant_type"] == "urn:ietf:params:oauth:grant-type:token-exchange" &&
+          form["subject_token"] == "from-ci" && form["audience"] == "//pool" &&
+          form["subject_token_type"] == "jwt" && form["scope"].ends_with("/cloud-platform");
   const std::vector<std::string> jwt = absl::StrSplit(form["assertion"], '.');
   if (form["grant_type"] == "urn:ietf:params:oauth:grant-type:jwt-bearer" && jwt.size() == 3) {
     good =
@@ -218,6 +221,12 @@ FakeServer::Reply FakeGke::Answer(FakeServer::Request request) {
   if (path.ends_with("/token")) return IssueToken(request);
   if (request.headers["Authorization"] != "Bearer token-" + std::to_string(tokens_issued))
     return Error(401, "invalid credentials");
+  if (path.ends_with(":generateAccessToken")) {
+    last_claims = json::parse(request.body);
+    return {200, json{{"accessToken", "token-" + std::to_string(++tokens_issued)},
+                      {"expireTime", MinutesAgo(-60)}}
+                     .dump()};
+  }
   if (!path.starts_with("/v1/projects/shop/"))
     return Error(403, "no such project, or no permission");
   if (path.ends_with("/clusters")) return ValidatedReply(project.clusters, "ListClustersResponse");

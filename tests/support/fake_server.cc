@@ -23,12 +23,16 @@ FakeServer::FakeServer(std::function<Reply(const Request&)> answer)
     : state_(std::make_unique<State>()) {
   const auto handle = [state = state_.get(), answer = std::move(answer)](const httplib::Request& in,
                                                                          httplib::Response& out) {
-    absl::MutexLock lock(&state->mutex);
+    absl::ReleasableMutexLock lock(&state->mutex);
     const Reply reply =
         answer(state->requests.emplace_back(Request{in.method,
                                                     in.path,
                                                     {in.params.begin(), in.params.end()},
-                                                    {in.headers.begin(), in.headers.end()}}));
+                                                    {in.headers.begin(), in.headers.end()},
+                                                    in.body}));
+    lock.Release();
+    if (reply.delay > absl::ZeroDuration())
+      state->stopping.WaitForNotificationWithTimeout(reply.delay);
     out.status = reply.status;
     for (const auto& [name, value] : reply.headers) out.set_header(name, value);
     if (!reply.hang) return out.set_content(reply.body, "application/json");
@@ -44,7 +48,7 @@ FakeServer::FakeServer(std::function<Reply(const Request&)> answer)
   server.new_task_queue = [] { return new httplib::ThreadPool(48); };
   server.set_keep_alive_max_count(1);
   server.set_tcp_nodelay(true);
-  server.Get(".*", handle).Post(".*", handle);
+  server.Get(".*", handle).Post(".*", handle).Put(".*", handle);
   state_->port = server.bind_to_any_port("127.0.0.1");
   state_->thread = std::thread([&server] { server.listen_after_bind(); });
   Eventually([&server] { return server.is_running(); });

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/time/time.h>
+
 namespace rollcall::testing {
 
 // A plain HTTP server on loopback, for the replies that a real one cannot be made to give.
@@ -16,6 +18,7 @@ class FakeServer {
     std::string path;
     std::map<std::string, std::string> parameters;  // Query and form parameters.
     std::map<std::string, std::string> headers;
+    std::string body;
   };
   struct Reply {
     int status = 200;
@@ -23,6 +26,8 @@ class FakeServer {
     std::map<std::string, std::string> headers;
     // Sends the body a few bytes at a time, and then leaves the connection open and silent.
     bool hang = false;
+    // Delays the reply, but no other.
+    absl::Duration delay;
   };
 
   // `answer` is called for one request at a time.

@@ -19,6 +19,7 @@ struct ServeOptions {
   std::string listen = kDefaultServiceAddress;
   std::string http;
   std::string retention = "90d";
+  std::string confirmation_timeout = "10s";
   IngestLimits ingest_limits;
   WaitLimits wait_limits;
   size_t max_requests_per_second = ServerOptions().max_requests_per_second;
@@ -77,6 +78,11 @@ absl::StatusOr<ServerConfig> ConfigOf(const ServeOptions& options) {
   if (*retention < absl::Seconds(1))
     return InvalidArgument("--retention must be at least 1s; to keep everything, give 36500d");
   config.engine.retention = *retention;
+  config.engine.confirmation_timeout =
+      ParseDuration(options.confirmation_timeout).value_or(absl::ZeroDuration());
+  if (config.engine.confirmation_timeout < absl::Seconds(1) ||
+      config.engine.confirmation_timeout > absl::Minutes(10))
+    return InvalidArgument("--confirmation-timeout must be from 1s to 10m");
   return config;
 }
 
@@ -110,6 +116,8 @@ void AddServeCommand(Command& program) {
               "Also serve the dashboard, /metrics and probes here");
   section.Add("--retention", &options.retention, "DURATION",
               "How long to keep full history (default 90d)");
+  section.Add("--confirmation-timeout", &options.confirmation_timeout, "DURATION",
+              "How long a collector may take to confirm a verdict (default 10s)");
   section.Add("--link", &options.links, "SOURCE=CLUSTER",
               "SOURCE watches the Nodes of CLUSTER, written " + ClusterIdFormats());
   section.Add(

@@ -61,6 +61,13 @@ collector:
   # GKE projects to poll instead of watching the cluster, each as projects/P[/locations/L]. This
   # needs Workload Identity, which you set up through serviceAccountAnnotations.
   gke: []
+  # Or EKS regions, and the ARNs of roles in further accounts. This needs Pod Identity, or the
+  # annotation eks.amazonaws.com/role-arn.
+  eks: []
+  eksRoles: []
+  # Or Azure subscriptions, each as ID[/RESOURCE_GROUP]. This needs the annotation
+  # azure.workload.identity/client-id.
+  aks: []
   serviceAccountAnnotations: {}
   # The service's address, as HOST:PORT. Empty means this release's own service.
   server: ""

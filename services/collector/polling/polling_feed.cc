@@ -29,7 +29,7 @@ class PollingFeed final : public Feed {
     std::set<std::string> identities;
     for (Poller& poller : pollers_) {
       ASSIGN_OR_RETURN(std::string identity, poller.Identify());
-      identities.insert(std::move(identity));
+      if (!identity.empty()) identities.insert(std::move(identity));
     }
     return absl::StrJoin(identities, ", ");
   }

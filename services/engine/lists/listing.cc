@@ -56,7 +56,7 @@ void Redact(const Source& source, const AccessScope& access, v1::Source& summary
 
 void AddLinks(const Fleet& fleet, const AccessScope& access, v1::Source& summary) {
   static constexpr const char* kEvidence[] = {"endpoint", "token issuer", "provider IDs",
-                                              "Node labels"};
+                                              "provider IDs", "Node labels"};
   for (const Link& link : fleet.links().all()) {
     const CloudCluster& cluster = link.cluster;
     if ((summary.name() != link.nodes_source && summary.name() != cluster.source) ||

@@ -115,10 +115,13 @@ class Tracker {
   void HandleReady() {
     const RolloutBaseline baseline = BaselineOf(findings_);
     const RolloutBaseline& before = state_.rest();
+    // A cloud's pool gains or loses all its machines when a link to its Nodes is made or ended.
+    const bool link_changed =
+        findings_.timing.operation && (before.members() == 0 || baseline.members() == 0);
     // Detects a rollout that started and finished between two evaluations.
     const bool changed = state_.has_rest() &&
                          ((HasMachines() && VersionsDiffer(before.version(), baseline.version())) ||
-                          before.members() != baseline.members());
+                          (before.members() != baseline.members() && !link_changed));
     if (IsSuperseded()) {
       End(Rollout::SUPERSEDED);  // It was rolled back.
     } else if (changed && !state_.has_progress()) {

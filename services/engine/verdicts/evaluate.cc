@@ -141,6 +141,8 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
         .Hint("use 'rollcall wait', with --version if one was requested");
   }
   WarnIfRecorded(ViewAccess::SourceOf(view), findings);
+  for (const View& linked : ViewAccess::LinkedViewsOf(view))
+    WarnIfRecorded(ViewAccess::SourceOf(linked), findings);
   WarnIfFromOlderCollector(record, providers, findings);
   requirements.ApplyCodeOverrides(findings);  // --block-on applies to these warnings too.
   // Unreliable evidence must not end a lag.

@@ -174,12 +174,20 @@ class TargetEvaluator {
         .may_have_kind = !coverage.discovered() || !coverage.missing_locations().empty()};
     state_.steps += kStepsPerSource;
     std::set<Scope> scopes;
-    const std::string ns = part_.matcher.kinds[0].namespaced ? target_.namespace_() : "";
+    const bool in_cloud = !part_.matcher.kinds[0].in_kubernetes();
+    const std::string ns =
+        part_.matcher.kinds[0].namespaced || in_cloud ? target_.namespace_() : "";
+    // A selector in one region does not depend on the others.
+    const auto is_in_location = [&](const v1::ScopeCoverage& entry) {
+      return IsAllowed(source, entry.scope()) && IsInLocations(entry.scope(), target_.location());
+    };
+    const bool by_location = in_cloud && target_.name().empty() && !target_.location().empty() &&
+                             absl::c_any_of(coverage.scopes(), is_in_location);
     for (const v1::ScopeCoverage& entry : coverage.scopes()) {
       const v1::Scope& scope = entry.scope();
       if (!part_.matcher.MatchesKind({scope.group(), scope.kind()})) continue;
-      if (!IsAllowed(source, scope)) continue;
-      const bool restricted = ns.empty() && !access_.AllowsAllOf(source.name());
+      if (!IsAllowed(source, scope) || (by_location && !is_in_location(entry))) continue;
+      const bool restricted = ns.empty() && (by_location || !access_.AllowsAllOf(source.name()));
       scopes.insert({scope.group(), scope.kind(), restricted ? scope.namespace_() : ns});
       matches.not_installed |= entry.status() == v1::ScopeCoverage::NOT_INSTALLED;
       matches.may_have_kind |=
@@ -193,8 +201,9 @@ class TargetEvaluator {
 
     for (const Scope& scope : matches.scopes) {
       const Kind kind{scope.group, scope.kind};
-      const Key key =
-          target_.name().empty() ? keys::OfKind(kind) : keys::Named(kind, ns, target_.name());
+      const Key key = target_.name().empty()
+                          ? keys::OfKind(kind)
+                          : keys::Named(kind, in_cloud ? "" : ns, target_.name());
       result_.keys.push_back(target_.source().empty() ? key : keys::InSource(source.name(), key));
       state_.steps +=
           source.Lookup(key).size() * (1 + target_.selector().size() / 64 + part_.exclude.size());
@@ -278,7 +287,8 @@ class TargetEvaluator {
     for (Scope scope : matches.scopes) {
       scope.cluster = part_.matcher.CloudClusterName();
       result_.scopes_to_confirm[source.name()].insert(scope);
-      CheckUnread(source, scope, is_pool ? target_.name() : "", evidence_problems);
+      if (access_.Allows(source.name(), scope.ns))
+        CheckUnread(source, scope, is_pool ? target_.name() : "", evidence_problems);
       CheckScope(source, scope, providers_, now_, evidence_problems);
       CheckLocation(source, scope, target_.location(), evidence_problems);
     }

@@ -29,11 +29,14 @@ void ReportUnreadable(const v1::Record& record, const Providers& providers, Find
         .About(record)
         .Hint("get the objects in one of those versions");
   } else {
+    const bool in_kubernetes =
+        providers.Describe(KindOf(record)).value_or(KindInfo()).in_kubernetes();
     findings
         .Add(codes::kObjectUnreadable,
              absl::StrCat(ShortName(record), " is malformed: ", record.problem()))
         .About(record)
-        .Hint(KubectlCommand("get", record) + " -o yaml");
+        .Hint(in_kubernetes ? KubectlCommand("get", record) + " -o yaml"
+                            : "compare it with what the cloud's command line prints");
   }
 }
 

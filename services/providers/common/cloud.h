@@ -44,14 +44,15 @@ class CloudApi {
   virtual std::vector<absl::StatusOr<CloudReply>> Poll(const std::string& partition) = 0;
 
   // Reads only the clusters with these names, for a confirmation round. A failure goes in the
-  // reply's `unread`. Returns nullopt if Poll() is as cheap, or there are several KindGroups().
+  // reply's `unread`. Returns nullopt to have Poll() called instead, as it must with several
+  // KindGroups().
   virtual std::optional<CloudReply> PollClusters(const std::string& /*partition*/,
                                                  const std::set<std::string>& /*names*/) {
     return std::nullopt;
   }
 
-  // Returns a string that uniquely identifies this source. The service rejects a source whose
-  // identity changes.
+  // Returns a string that uniquely identifies this source, or an empty one. The service rejects a
+  // source whose identity changes.
   virtual absl::StatusOr<std::string> Identify() = 0;
 
   // Makes the call in progress, and every later call, fail promptly.

@@ -1,5 +1,7 @@
 #include "services/providers/common/cloud_pools.h"
 
+#include <set>
+
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
 
@@ -14,29 +16,44 @@
 namespace rollcall::clouds {
 namespace {
 
-// A Node does not name its cluster, so with several in the files it needs a key in common with one.
-std::optional<ClusterNodes> FindNodesInFiles(View& view, const Object& object, Kind cluster_kind) {
+// The Nodes in files belong to their only cluster, unless provider IDs show otherwise. With several
+// clusters, only provider IDs can tell.
+std::optional<ClusterNodes> FindNodesInFiles(View& view, const Object& object, Kind cluster_kind,
+                                             Findings& findings) {
   if (view.CountAll(nodes::kNode) == 0) return std::nullopt;
-  ClusterNodes found{.source = {.view = &view}};
   const auto is_elsewhere = [&object](const Object* other) {
     return CloudCluster::Of("", other->record()) != CloudCluster::Of("", object.record());
   };
   const View::Objects clusters = view.PeekAt(keys::OfKind(cluster_kind));
-  if (clusters.size() == view.CountAll(cluster_kind) && absl::c_none_of(clusters, is_elsewhere) &&
-      absl::c_none_of(view.PeekAt(keys::OfKind(KindOf(object.record()))), is_elsewhere))
-    return found;
-
-  const auto cluster = absl::c_find_if_not(clusters, is_elsewhere);
-  if (cluster == clusters.end()) return std::nullopt;
-  const Providers& providers = view.providers();
-  std::vector<LinkKey> cluster_keys = providers.LinkKeys(**cluster);
-  std::erase_if(cluster_keys, [](const LinkKey& key) { return key.type != LinkKey::kProviderId; });
-  found.is_in_cluster = [&providers, cluster_keys](const Object& node) {
-    const std::vector<LinkKey> node_keys = providers.LinkKeys(node);
-    return absl::c_find_first_of(node_keys, cluster_keys) != node_keys.end();
+  const bool is_only_cluster =
+      clusters.size() == view.CountAll(cluster_kind) && absl::c_none_of(clusters, is_elsewhere) &&
+      absl::c_none_of(view.PeekAt(keys::OfKind(KindOf(object.record()))), is_elsewhere);
+  const auto provider_id_of = [&providers = view.providers()](const Object& each) {
+    for (const LinkKey& key : providers.LinkKeys(each)) {
+      if (key.type == LinkKey::kProviderId) return key.value;
+    }
+    return std::string();
   };
-  if (found.Where([](const Object&) { return true; }).empty()) return std::nullopt;
-  return found;
+  const auto cluster = absl::c_find_if_not(clusters, is_elsewhere);
+  const std::string id = cluster != clusters.end() ? provider_id_of(**cluster) : "";
+  ClusterNodes found{.source = {.view = &view}};
+  if (id.empty()) return is_only_cluster ? std::optional(found) : std::nullopt;
+
+  const auto is_in_cluster = [=](const Object& node) {
+    const std::string of_node = provider_id_of(node);
+    return of_node == id || (of_node.empty() && is_only_cluster);
+  };
+  const size_t count = found.Where(is_in_cluster).size();
+  if (count < view.CountAll(nodes::kNode)) found.is_in_cluster = is_in_cluster;
+  if (count > 0) return found;
+  if (is_only_cluster) {
+    findings
+        .Add(codes::kMissingFromFile,
+             "the provider IDs show that the Nodes in the files are not those of " +
+                 object->cluster())
+        .Hint("save them again with the cluster's own --context");
+  }
+  return std::nullopt;
 }
 
 // A pool's reasons can name pods, which a link must not show to readers of the cloud's source.
@@ -54,16 +71,16 @@ void KeepOnlyCodes(const Object& pool, const std::string& source, Findings& find
 }
 
 // Its own rule waits for the pool's controller to notice an upgrade, which may be minutes later.
-void CheckKubelets(const std::string& minor, Findings& findings) {
+void CheckKubelets(const std::string& version, Findings& findings) {
   const std::vector<MachineFinding> machines = std::exchange(findings.machines, {});
   const int desired = findings.counts.desired();
   findings.counts.Clear();
   findings.counts.set_desired(desired);
   for (MachineFinding machine : machines) {
-    if (machine.up_to_date && !machine.version.empty() && !SameVersion(machine.version, minor)) {
+    if (machine.up_to_date && !machine.version.empty() && !SameVersion(machine.version, version)) {
       machine.up_to_date = false;
       findings.AddAboutMachine(codes::kMachinesOutdated, *machine.record,
-                               absl::StrCat("on ", machine.version, ", not ", minor));
+                               absl::StrCat("on ", machine.version, ", not ", version));
     }
     findings.CountMachine(machine);
   }
@@ -71,7 +88,7 @@ void CheckKubelets(const std::string& minor, Findings& findings) {
 
 // Returns the providers whose pools could be read.
 std::vector<const Provider*> JudgeOtherPools(View& view, const ClusterNodes& nodes,
-                                             const std::string& minor, Findings& findings) {
+                                             const std::string& version, Findings& findings) {
   std::vector<const Provider*> providers;
   View& inside = *nodes.source.view;
   for (const auto& [provider, info] : view.providers().kinds()) {
@@ -82,7 +99,7 @@ std::vector<const Provider*> JudgeOtherPools(View& view, const ClusterNodes& nod
       Findings part = provider->Judge(inside, *pool);
       if (!view.Includes(*pool, part.role)) continue;
       if (nodes.source.restricted) KeepOnlyCodes(*pool, nodes.source.name, part);
-      CheckKubelets(minor, part);
+      CheckKubelets(version, part);
       findings.Merge(std::move(part));
     }
   }
@@ -131,7 +148,7 @@ std::optional<ClusterNodes> FindNodes(View& view, const Object& object, Kind clu
         .Hint("start its collector, or remove the service's --link");
     return std::nullopt;
   }
-  if (std::optional<ClusterNodes> found = FindNodesInFiles(view, object, cluster_kind))
+  if (std::optional<ClusterNodes> found = FindNodesInFiles(view, object, cluster_kind, findings))
     return found;
   findings
       .Add(codes::kEvidenceLimited,
@@ -148,7 +165,10 @@ std::string TargetVersion(const View& view, const std::string& pool_version,
   const std::string& requested = view.requested_version();
   const bool asked_for_another = !requested.empty() && SameVersion(pool_version, requested) &&
                                  !SameVersion(control_plane, requested);
-  return control_plane.empty() || asked_for_another ? pool_version : control_plane;
+  // The control plane's version may be an alias, such as "1.32", of the pool's.
+  return control_plane.empty() || asked_for_another || SatisfiesVersion(pool_version, control_plane)
+             ? pool_version
+             : control_plane;
 }
 
 Finding* CheckSize(const Object& pool, int desired, Findings& findings) {
@@ -170,7 +190,7 @@ void MarkUncounted(int desired, Findings& findings) {
 
 bool ReportLag(const Object& pool, const std::string& target, Findings& findings) {
   const v1::Lag& lag = *findings.lag;
-  const bool blocks = target == findings.versions.control_plane;
+  const bool blocks = SameVersion(target, findings.versions.control_plane);
   findings
       .Add(codes::kMachinesOutdated, absl::StrCat(NameOf(pool), " is ", FormatLagSize(lag),
                                                   " behind its control plane: ", lag.pool_version(),
@@ -191,23 +211,51 @@ bool IsLagSettled(const std::string& pool_version, const Findings& findings) {
          });
 }
 
-void JudgeOtherMachines(View& view, const Object& cluster, const std::optional<ClusterNodes>& nodes,
-                        const std::function<bool(const Object& node)>& is_in_a_pool,
-                        absl::string_view automatic, Findings& findings) {
-  const std::string minor = nodes::MinorOf(findings.versions.control_plane);
+void ReportNoCluster(View& view, const Object& pool, Kind cluster_kind, absl::string_view command,
+                     Findings& findings) {
+  findings
+      .Add(view.IsComplete(cluster_kind) ? codes::kNotListed : codes::kEvidenceLimited,
+           absl::StrCat("the cluster of ", NameOf(pool),
+                        " was not found, so the pool may be behind its control plane"))
+      .About(pool.record())
+      .Hint(absl::StrCat("add the output of '", command, "'"));
+}
+
+void JudgeRestOfCluster(View& view, const Object& cluster, const std::optional<ClusterNodes>& nodes,
+                        const ListedPools& listed, absl::string_view automatic,
+                        Findings& findings) {
+  std::set<absl::string_view> names;
+  for (const Object* pool : listed.pools) names.insert((*pool)->name());
+  const std::string version = findings.versions.control_plane;
   std::vector<const Provider*> providers;
-  if (nodes && !minor.empty()) {
-    providers = JudgeOtherPools(view, *nodes, minor, findings);
+  if (nodes && !version.empty()) {
+    providers = JudgeOtherPools(view, *nodes, version, findings);
     const View::Objects others = nodes->Where([&](const Object& node) {
       // A virtual kubelet is no machine, and has a version of its own.
-      return !is_in_a_pool(node) && LabelOf(node.record(), "type") != "virtual-kubelet" &&
+      return !names.contains(LabelOf(node.record(), listed.label)) &&
+             LabelOf(node.record(), "type") != "virtual-kubelet" &&
              view.Includes(node, nodes::RoleOf(node.record())) &&
              absl::c_none_of(providers, [&](const Provider* provider) {
                return provider->OwnsNode(*nodes->source.view, node);
              });
     });
     if (!others.empty())
-      findings.Merge(nodes::JudgeNodes(others, {.version = minor, .uniform = false}));
+      findings.Merge(nodes::JudgeNodes(others, {.version = version, .uniform = false}));
+  }
+  if (findings.machines.empty() && findings.versions.reported.empty()) {
+    // A role or an exclusion that leaves nothing to check is probably a mistake.
+    const bool is_filtered =
+        !listed.pools.empty() && absl::c_none_of(listed.pools, [&view](const Object* pool) {
+          return view.Includes(*pool, "worker");
+        });
+    if (is_filtered || listed.pools.empty()) {
+      findings
+          .Add(is_filtered ? codes::kNotFound : codes::kEvidenceLimited,
+               ShortName(cluster.record()) +
+                   (is_filtered ? " has no pool that matches the role and is not excluded"
+                                : " has no pools, so only its control plane was checked"))
+          .About(cluster.record());
+    }
   }
   if (automatic.empty() || !providers.empty()) return;
   findings

@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of a rule that the clouds share, as docs/providers/clouds.md describes them.
+// The parts of a rule that the clouds share, most of which concern linked Nodes.
 
 #include <functional>
 #include <optional>
@@ -49,11 +49,20 @@ bool ReportLag(const Object& pool, const std::string& target, Findings& findings
 // Whether a lag is more than the Nodes of machines that are already being removed.
 bool IsLagSettled(const std::string& pool_version, const Findings& findings);
 
+// For a pool whose cluster is not in the source. `command` prints the cluster.
+void ReportNoCluster(View& view, const Object& pool, Kind cluster_kind, absl::string_view command,
+                     Findings& findings);
+
+// The pools that a cloud lists, and the Node label that has their names.
+struct ListedPools {
+  const View::Objects& pools;
+  absl::string_view label;
+};
+
 // Adds to a cluster's findings the machines that its cloud does not list: those of Karpenter's
 // pools, and Nodes in no pool. If `automatic` is not empty, it names the cloud's feature that
 // creates such machines, and a warning says what could not be seen.
-void JudgeOtherMachines(View& view, const Object& cluster, const std::optional<ClusterNodes>& nodes,
-                        const std::function<bool(const Object& node)>& is_in_a_pool,
-                        absl::string_view automatic, Findings& findings);
+void JudgeRestOfCluster(View& view, const Object& cluster, const std::optional<ClusterNodes>& nodes,
+                        const ListedPools& listed, absl::string_view automatic, Findings& findings);
 
 }  // namespace rollcall::clouds

@@ -34,7 +34,9 @@ bool IsListedAsCloudPool(const Source& source, const v1::Record& group,
   const Links::PoolRef* ref = source.fleet().links().FindPool(source.name(), group.name());
   const Source* cloud = ref != nullptr ? source.fleet().FindSource(ref->source) : nullptr;
   const Object* pool = cloud != nullptr ? cloud->FindByUid(ref->uid) : nullptr;
-  return pool != nullptr && pool->pool_entry() != nullptr && is_listed(*cloud, *pool);
+  // A pool that has counted no Node only shares the group's name.
+  return pool != nullptr && pool->pool_entry() != nullptr &&
+         pool->pool_entry()->verdict().counts().total() > 0 && is_listed(*cloud, *pool);
 }
 
 }  // namespace rollcall::nodes

@@ -81,6 +81,8 @@ inline constexpr absl::string_view kBadWhenFalse[] = {
 
 inline constexpr absl::string_view kEksGroupLabel = "eks.amazonaws.com/nodegroup";
 inline constexpr absl::string_view kAksPoolLabel = "kubernetes.azure.com/agentpool";
+// AKS sets this to "Quarantined" on a Node that would not drain.
+inline constexpr absl::string_view kAksUpgradeStatusLabel = "kubernetes.azure.com/upgrade-status";
 inline constexpr absl::string_view kAksImageLabel = "kubernetes.azure.com/node-image-version";
 
 // Labels whose value is the name or ID of a Node's pool, in order of precedence.

@@ -47,14 +47,9 @@ bool EndsLike(absl::string_view text, absl::string_view shape) {
                     [](char a, char b) { return a == '0' ? absl::ascii_isdigit(b) : a == b; });
 }
 
-// AKS appends a date to the image label when it patches a running Node, and patches each at its own
-// time. Old image versions are dates too, so a date counts as a suffix only after a version.
 absl::string_view UniformValueOf(const Object& node, absl::string_view key) {
-  constexpr absl::string_view kDate = "-0000.00.00";
   const absl::string_view value = LabelOf(node.record(), key);
-  if (key != kAksImageLabel || !EndsLike(value, kDate)) return value;
-  const absl::string_view base = value.substr(0, value.size() - kDate.size());
-  return base.find('.') == absl::string_view::npos ? value : base;
+  return key == kAksImageLabel ? WithoutPatchDate(value) : value;
 }
 
 // What the members of a group should have in common. Nothing in the cluster records the target of
@@ -156,7 +151,7 @@ v1::Machine::Stage CheckStage(const Object& node, Findings& findings) {
     report(codes::kMachineDeleting, "being deleted").Since(TimeIfKnown(node->deleting_since()));
     return v1::Machine::DELETING;
   }
-  if (LabelOf(node.record(), "kubernetes.azure.com/upgrade-status") == "Quarantined") {
+  if (LabelOf(node.record(), kAksUpgradeStatusLabel) == "Quarantined") {
     findings
         .AddAboutMachine(codes::kMachineFailed, node.record(), "quarantined after a failed drain")
         .SetState(v1::STALLED)
@@ -210,6 +205,16 @@ std::string MinorOf(absl::string_view version) {
   if (!parsed || parsed->numbers.size() < 2) return "";
   return absl::StrCat(parsed->numbers[0], ".", parsed->numbers[1]);
 }
+
+// Old image versions are dates too, so a date counts as a suffix only after a version.
+absl::string_view WithoutPatchDate(absl::string_view image) {
+  constexpr absl::string_view kDate = "-0000.00.00";
+  if (!EndsLike(image, kDate)) return image;
+  const absl::string_view base = image.substr(0, image.size() - kDate.size());
+  return base.find('.') == absl::string_view::npos ? image : base;
+}
+
+std::string KubeletMinorOf(const Object& node) { return MinorOf(KubeletOf(node)); }
 
 Findings JudgeNodes(const View::Objects& members, const Expected& expected) {
   // Where a spec shows that a Node is outdated, the others are not compared with it.

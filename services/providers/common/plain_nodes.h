@@ -12,6 +12,11 @@ namespace rollcall::nodes {
 
 // Returns the major and minor version, such as "1.32". Empty if `version` cannot be parsed.
 std::string MinorOf(absl::string_view version);
+std::string KubeletMinorOf(const Object& node);
+
+// AKS appends a date to the image label when it patches a running Node, and patches each at its own
+// time.
+absl::string_view WithoutPatchDate(absl::string_view image);
 
 // What some Nodes should be like.
 struct Expected {

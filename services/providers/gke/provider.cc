@@ -25,11 +25,11 @@ std::vector<LinkKey> KeysOf(const Object& object) {
   } else if (kind == kNodePool) {
     for (const std::string& group : object.As<NodePool>().instance_groups())
       keys.push_back(
-          {LinkKey::kProviderId, absl::StrCat("gce://", absl::StripSuffix(group, "-grp"))});
+          {LinkKey::kInstanceGroup, absl::StrCat("gce://", absl::StripSuffix(group, "-grp"))});
   } else if (const std::string& id = object->alias();
              id.starts_with("gce://") && FindLabel(object.record(), kPoolLabel) != nullptr) {
     // An instance is named like its group, with a random suffix in place of "-grp".
-    keys.push_back({LinkKey::kProviderId, id.substr(0, id.rfind('-'))});
+    keys.push_back({LinkKey::kInstanceGroup, id.substr(0, id.rfind('-'))});
   }
   return keys;
 }

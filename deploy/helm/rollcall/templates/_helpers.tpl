@@ -26,6 +26,9 @@ app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
 {{- $values := get $root.Values (last .) -}}
 metadata:
   labels: {{- include "rollcall.labels" . | nindent 4 }}
+    {{- if $values.aks }}
+    azure.workload.identity/use: "true"
+    {{- end }}
   annotations: {{ toJson $values.podAnnotations }}
 spec:
   # Service links would add ROLLCALL_* variables, which could be mistaken for settings.

@@ -5,8 +5,15 @@
 {{- if not (or $values.server .Values.service.enabled) }}
 {{- fail "a collector without the service needs collector.server" }}
 {{- end }}
-{{- if and $values.gke $values.namespaces }}
-{{- fail "GKE's API has no namespaces; drop collector.namespaces, or collector.gke" }}
+{{- $clouds := compact (list $values.gke $values.eks $values.aks) }}
+{{- if gt (len $clouds) 1 }}
+{{- fail "a collector polls one cloud; keep one of collector.gke, collector.eks and collector.aks" }}
+{{- end }}
+{{- if and $clouds $values.namespaces }}
+{{- fail "a cloud's API has no namespaces; drop collector.namespaces, or the cloud" }}
+{{- end }}
+{{- if and $values.eksRoles (not $values.eks) }}
+{{- fail "collector.eksRoles needs the regions in collector.eks" }}
 {{- end }}
 {{- $caSecret := ternary .Values.service.tlsSecret $values.caSecret (empty $values.server) }}
 apiVersion: v1
@@ -45,6 +52,15 @@ spec:
             - {{ print "--gke=" (join "," .) | quote }}
             - --gke-metadata-server=metadata.google.internal
             {{- end }}
+            {{- with $values.eks }}
+            - {{ print "--eks=" (join "," .) | quote }}
+            {{- end }}
+            {{- range $values.eksRoles }}
+            - {{ print "--eks-role=" . | quote }}
+            {{- end }}
+            {{- with $values.aks }}
+            - {{ print "--aks=" (join "," .) | quote }}
+            {{- end }}
             {{- range $values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -58,7 +74,7 @@ spec:
             - {name: authority, mountPath: /etc/rollcall/authority, readOnly: true}
             {{- end }}
       serviceAccountName: {{ $name }}
-      automountServiceAccountToken: {{ empty $values.gke }}
+      automountServiceAccountToken: {{ empty $clouds }}
       # Mount one key of each Secret, so that the collector cannot read other tokens or the TLS key.
       volumes:
         - name: token

@@ -1,4 +1,4 @@
-{{- if and .Values.collector.enabled (not .Values.collector.gke) }}
+{{- if and .Values.collector.enabled (not (or .Values.collector.gke .Values.collector.eks .Values.collector.aks)) }}
 {{- $values := .Values.collector }}
 {{- $permissions := .Files.Get "files/permissions.yaml" | fromYaml }}
 {{- $cluster := $values.extraRules }}

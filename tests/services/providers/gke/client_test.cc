@@ -59,6 +59,53 @@ TEST_F(Polling, AUserIsBilledToTheQuotaProjectAndA401RenewsTheToken) {
   EXPECT_EQ(gke.RequestsFor("/token"), 2);
 }
 
+TEST_F(Polling, AnExternalAccountExchangesThePipelinesTokenFromAFileOrAUrl) {
+  json file = {{"type", "external_account"},
+               {"audience", "//pool"},
+               {"subject_token_type", "jwt"},
+               {"token_url", gke.server.url() + "/token"},
+               {"credential_source", {{"file", gke.scratch.Write("subject", "from-ci\n")}}}};
+  options.credentials.explicit_file = gke.scratch.Write("external.json", file.dump());
+  EXPECT_TRUE(Poll().ok());
+  gke.scratch.Write("subject", "rotated");
+  ++gke.tokens_issued;  // Revokes the token.
+  EXPECT_THAT(Poll().ToString(), HasSubstr("invalid_grant"));
+
+  gke.faults["/subject"] = {{200, R"({"value": "from-ci"})"}};
+  file["credential_source"] = {
+      {"url", gke.server.url() + "/subject"},
+      {"headers", {{"X-Job", "7"}}},
+      {"format", {{"type", "json"}, {"subject_token_field_name", "value"}}}};
+  file["service_account_impersonation_url"] = gke.server.url() + "/ci:generateAccessToken";
+  gke.scratch.Write("external.json", file.dump());
+  const size_t before = gke.server.requests().size();
+  simulation.Kill(*std::exchange(agent, nullptr));
+  EXPECT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.server.requests().at(before).headers.at("X-Job"), "7");
+  EXPECT_EQ(gke.RequestsFor(":generateAccessToken"), 1);
+
+  file["credential_source"]["url"] = "http://metadata.test/token";
+  gke.scratch.Write("external.json", file.dump());
+  EXPECT_THAT(OpenError(), HasSubstr("https"));
+}
+
+TEST_F(Polling, AUserImpersonatesAServiceAccount) {
+  const json file = {
+      {"type", "impersonated_service_account"},
+      {"service_account_impersonation_url", gke.server.url() + "/ci:generateAccessToken"},
+      {"delegates", json::array({"between"})},
+      {"source_credentials", json::parse(ReadFile(gke.UserFile()))}};
+  options.credentials.explicit_file = gke.scratch.Write("impersonated.json", file.dump());
+  EXPECT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.last_claims["delegates"], file["delegates"]);
+  gke.faults[":generateAccessToken"].assign(9, FakeGke::Error(403, "getAccessToken denied"));
+  simulation.clock.Advance(absl::Minutes(50));
+  EXPECT_TRUE(Poll().ok());
+  simulation.clock.Advance(absl::Minutes(11));
+  EXPECT_THAT(Poll().ToString(),
+              HasSubstr("cannot impersonate the service account: HTTP 403 getAccessToken"));
+}
+
 TEST_F(Polling, TheMetadataServerMustIdentifyItselfAsGoogles) {
   options.credentials = {.metadata_server = gke.server.url().substr(std::string("http://").size())};
   gke.faults["/token"].assign(4, {200, R"({"access_token": "token-0"})"});

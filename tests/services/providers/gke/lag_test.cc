@@ -177,6 +177,22 @@ TEST_F(Lag, IsListedWorstFirstAcrossProvidersAndInPages) {
   EXPECT_EQ(second.next_page_token(), "");
 }
 
+TEST_F(Lag, ARecreatedClusterAndItsPoolsStartAfresh) {
+  g.cluster()["id"] = "first";
+  g.LeaveWebBehind();
+  Poll();
+  AdvanceHours(6);
+  EXPECT_EQ(FromProto(Web().lag().since()), Now());
+  g.cluster()["id"] = "second";
+  Poll();
+  EXPECT_GE(FromProto(Web().lag().since()), Now() + absl::Hours(6));
+  EXPECT_EQ(absl::c_count_if(simulation.History("gkecluster/edge"),
+                             [](const v1::HistoryEntry& entry) {
+                               return entry.type() == v1::HistoryEntry::DELETED;
+                             }),
+            3);
+}
+
 class LinkedNodes : public Lag {
  protected:
   LinkedNodes() : Lag(NodeLinks{{GkeProject::kClusterName, "edge"}}) {}
