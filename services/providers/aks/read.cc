@@ -152,10 +152,10 @@ Schedule ReadSchedule(const Json& window) {
     const char* interval;
   };
   static constexpr Form kForms[] = {
-      {Schedule::DAILY, "daily", "intervalDays"},
-      {Schedule::WEEKLY, "weekly", "intervalWeeks"},
-      {Schedule::ABSOLUTE_MONTHLY, "absoluteMonthly", "intervalMonths"},
-      {Schedule::RELATIVE_MONTHLY, "relativeMonthly", "intervalMonths"}};
+      {Schedule::PERIOD_DAILY, "daily", "intervalDays"},
+      {Schedule::PERIOD_WEEKLY, "weekly", "intervalWeeks"},
+      {Schedule::PERIOD_ABSOLUTE_MONTHLY, "absoluteMonthly", "intervalMonths"},
+      {Schedule::PERIOD_RELATIVE_MONTHLY, "relativeMonthly", "intervalMonths"}};
   Schedule schedule;
   const std::optional<int> start = MinutesOf(window["startTime"]);
   for (const Form& form : kForms) {

@@ -27,13 +27,13 @@ bool OpensOn(const Schedule& schedule, absl::CivilDay day) {
   const bool on_weekday = static_cast<int>(absl::GetWeekday(day)) == schedule.day_of_week();
   const bool in_month = (absl::CivilMonth(day) - absl::CivilMonth(first)) % interval == 0;
   switch (schedule.period()) {
-    case Schedule::DAILY:
+    case Schedule::PERIOD_DAILY:
       return (day - first) % interval == 0;
-    case Schedule::WEEKLY:
+    case Schedule::PERIOD_WEEKLY:
       return on_weekday && (day - first) / 7 % interval == 0;
-    case Schedule::ABSOLUTE_MONTHLY:
+    case Schedule::PERIOD_ABSOLUTE_MONTHLY:
       return in_month && day.day() == schedule.day_of_month();
-    case Schedule::RELATIVE_MONTHLY:
+    case Schedule::PERIOD_RELATIVE_MONTHLY:
       return in_month && on_weekday &&
              (schedule.week_index() == kLastWeek ? (day + 7).month() != day.month()
                                                  : (day.day() - 1) / 7 == schedule.week_index());

@@ -242,7 +242,7 @@ TEST_F(AksTrap, ALagNamesTheChannelAndTheNextWindow) {
 
 TEST(AksSchedule, AWindowOverMidnightLosesItsForbiddenPart) {
   aks::Schedule schedule;
-  schedule.set_period(aks::Schedule::DAILY);
+  schedule.set_period(aks::Schedule::PERIOD_DAILY);
   schedule.set_start_minute(22 * 60);
   schedule.set_hours(6);
   const int64_t today = absl::ToUnixSeconds(Now()) / 86400;
