@@ -156,7 +156,7 @@ add_subdirectory(bench)
 
 # The tests of the code that has threads, for the "thread" preset.
 add_library(rollcall_thread_sanitizer OBJECT EXCLUDE_FROM_ALL support/thread_sanitizer.cc)
-target_link_libraries(rollcall_thread_sanitizer PUBLIC absl::synchronization ${CMAKE_DL_LIBS})
+target_link_libraries(rollcall_thread_sanitizer PUBLIC absl::synchronization protobuf::libprotobuf ${CMAKE_DL_LIBS})
 target_link_options(rollcall_thread_sanitizer INTERFACE -rdynamic)
 if(ROLLCALL_SANITIZE STREQUAL thread)
   add_executable(rollcall_thread_tests

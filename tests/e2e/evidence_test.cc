@@ -53,6 +53,19 @@ TEST_F(EndToEnd, ALostPermissionIsUnknownUntilTheCollectorIsNarrowed) {
   EXPECT_EQ(Rollcall("wait md/workers --timeout 60s" + ViaService()).code, 0);
 }
 
+TEST_F(EndToEnd, TheServersVersionCanBeLeftOutLikeAResource) {
+  const auto covered_kinds = [this] {
+    EXPECT_EQ(Rollcall("wait md/workers --timeout 60s" + ViaService()).code, 0);
+    return Rollcall("sources -o json --server " + address).out;
+  };
+  auto collector = Collect();
+  EXPECT_THAT(covered_kinds(), HasSubstr("ServerVersion"));
+  collector.reset();
+  const Process narrowed(
+      RollcallCommand("collect --source test --without /version --server " + address + Direct()));
+  EXPECT_THAT(covered_kinds(), ::testing::Not(HasSubstr("ServerVersion")));
+}
+
 TEST_F(EndToEnd, ACrdThatIsNotServedIsNotAbsent) {
   o.AddMachinePool("spot", 2);
   o.Edit("spot", {{"replicas", 3}});

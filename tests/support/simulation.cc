@@ -86,6 +86,12 @@ void LaggingFeed::Set(std::vector<v1::Record> records) {
   for (const v1::Record& record : records_) Watch(record.group(), record.kind());
 }
 
+void LaggingFeed::SetNamespace(const std::string& kind, const std::string& ns) {
+  for (v1::ScopeCoverage& entry : *coverage_.mutable_scopes()) {
+    if (entry.scope().kind() == kind) entry.mutable_scope()->set_namespace_(ns);
+  }
+}
+
 void LaggingFeed::Watch(const std::string& group, const std::string& kind) {
   for (const v1::ScopeCoverage& entry : coverage_.scopes()) {
     if (entry.scope().group() == group && entry.scope().kind() == kind) return;
@@ -146,7 +152,7 @@ void Simulation::Open(const std::string& database) {
   SharedStore opened = postgres_ != nullptr
                            ? Must(OpenPostgresStore(postgres_->url()))
                            : SharedStore{Must(OpenSqliteStore(scratch_.Path(database), vfs_))};
-  options_.replication = opened.replication != nullptr ? opened.replication : &SingleNode();
+  if (opened.replication != nullptr) options_.replication = opened.replication;
   store_ = std::make_unique<FaultyStore>(std::move(opened.store), disk_full, waits_unwritable);
   engine_ = Must(Engine::Open(*store_, BuiltinProviders(), clock, options_));
 }

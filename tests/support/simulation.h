@@ -29,6 +29,8 @@ class LaggingFeed final : public Feed {
   // Sets the coverage of one kind.
   void SetCoverage(const std::string& kind, v1::ScopeCoverage::Status status,
                    absl::Duration age = {});
+  // Narrows the scope of one kind. It takes effect with the next change of coverage.
+  void SetNamespace(const std::string& kind, const std::string& ns);
 
   int rounds = 0;
   std::vector<std::string> last_round;  // The kinds that the last round confirmed.

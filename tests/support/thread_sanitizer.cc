@@ -5,6 +5,7 @@
 #include <absl/synchronization/mutex.h>
 #include <absl/synchronization/notification.h>
 #include <dlfcn.h>
+#include <google/protobuf/map_field.h>
 #include <sanitizer/tsan_interface.h>
 
 // NOLINTBEGIN: the names are the sanitizer's.
@@ -91,3 +92,7 @@ bool Notification::WaitForNotificationWithTimeout(Duration timeout) const {
 }
 
 }  // namespace absl
+
+// Under this sanitizer, protobuf's header adds two members to a map field that Debian's library
+// does not know of, so the library cannot measure one.
+size_t google::protobuf::internal::MapFieldBase::SpaceUsedExcludingSelfLong() const { return 0; }

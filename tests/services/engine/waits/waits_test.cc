@@ -300,6 +300,53 @@ TEST_F(Waiting, StabilityStartsAgainAfterARelapseThatArrivesWithItsRecovery) {
   }
 }
 
+// Holds every lease, and returns a peer's commits one poll at a time.
+class ScriptedPeer final : public Replication {
+ public:
+  bool HasPeers() const override { return true; }
+  absl::StatusOr<Updates> Poll() override {
+    if (commits.empty()) return Updates();
+    Updates updates{.entries = {commits.front()}, .more = commits.size() > 1};
+    commits.pop_front();
+    return updates;
+  }
+  bool AppendedInSequence() const override { return true; }
+  int64_t leases_lost() const override { return 0; }
+  Lease LeaseOn(const std::string& source) const override { return SingleNode().LeaseOn(source); }
+  void ForEachLease(
+      const std::function<void(const std::string&, const Lease&)>& /*visit*/) const override {}
+  absl::StatusOr<bool> Acquire(const std::string& /*source*/, bool /*connected*/) override {
+    return true;
+  }
+  absl::Status Send(const PeerMessage& /*message*/) override { return absl::OkStatus(); }
+  void OnUpdates(std::function<void()> /*wake*/) override {}
+
+  std::deque<LogEntry> commits;
+};
+
+TEST_F(Waiting, StabilityStartsAgainAfterARelapseThatEndsInTheNextPollOfAPeer) {
+  ScriptedPeer peer;
+  Simulation replica(Now(), {.replication = &peer});
+  replica.Collect("eu", o);
+  const auto wait = replica.Wait("md/workers", For(absl::Hours(1), absl::Seconds(20)));
+  replica.Advance(absl::Seconds(15));
+  Objects relapsed = o;
+  relapsed.MakeDraining("workers-a-0");
+  for (const Objects* objects : {&relapsed, &o}) {
+    for (const v1::Record& record : RecordsOf(*objects)) {
+      if (record.name() != "workers-a-0") continue;
+      peer.commits.push_back({.type = LogEntry::Type::kChanged,
+                              .source = "eu",
+                              .observed = replica.clock.Now(),
+                              .record = std::make_shared<v1::Record>(record)});
+    }
+  }
+  replica.Advance(absl::Seconds(19));
+  EXPECT_FALSE(wait->ended());
+  replica.Advance(absl::Seconds(3));
+  EXPECT_TRUE(wait->ready());
+}
+
 TEST_F(Waiting, HarmlessChangesThatArriveTogetherDoNotRestartStability) {
   const auto wait = simulation.Wait("md/workers", For(absl::Hours(1), absl::Seconds(20)));
   simulation.Advance(absl::Seconds(15));
@@ -350,6 +397,18 @@ TEST_F(Waiting, RequiredEvidenceThatIsLostIsUnknownUntilItReturns) {
   EXPECT_THAT(ReasonText(verdict, "FORBIDDEN"), HasSubstr("--without clusters.cluster.x-k8s.io"));
   agent.feed->SetCoverage("Cluster", v1::ScopeCoverage::WATCHING);
   EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::READY));
+}
+
+TEST_F(Waiting, APermissionThatEndsWhileDiscoveryFailsIsStillLost) {
+  // While its group cannot be discovered, a kind is reported without its namespace.
+  for (const auto& [ns, status] :
+       {std::pair("prod", v1::ScopeCoverage::WATCHING), std::pair("", v1::ScopeCoverage::FAILING),
+        std::pair("prod", v1::ScopeCoverage::FORBIDDEN)}) {
+    agent.feed->SetNamespace("Cluster", ns);
+    agent.feed->SetCoverage("Cluster", status);
+    simulation.RunUntilIdle();
+  }
+  EXPECT_THAT(simulation.Verdict("md/workers"), Is(v1::UNKNOWN, "FORBIDDEN"));
 }
 
 TEST_F(Waiting, ASourceThatLacksTheKindIsConfirmedToo) {
