@@ -13,6 +13,7 @@ find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(gRPC REQUIRED)
+find_library(JQ_LIBRARY jq REQUIRED) # Debian 12 has no pkg-config file for it.
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)

@@ -5,7 +5,7 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold pkg-config
   libabsl-dev libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc
   libsqlite3-dev libpq-dev libspdlog-dev libcurl4-openssl-dev libssl-dev zlib1g-dev
-  liblz4-dev libjemalloc-dev
+  liblz4-dev libjemalloc-dev libjq-dev
   libsimdjson-dev libyaml-cpp-dev libcli11-dev libcpp-httplib-dev prometheus-cpp-dev
   libgtest-dev libgmock-dev libbenchmark-dev nlohmann-json3-dev
 )

@@ -7,7 +7,7 @@ add_compile_options(-O0 ${ROLLCALL_WARNINGS})
 
 rollcall_library(test_objects
   SOURCES support/cluster_api_objects.cc support/karpenter_objects.cc support/openshift_objects.cc
-          support/snapshot.cc
+          support/snapshot.cc support/workload_objects.cc
   PUBLIC rollcall::common nlohmann_json::nlohmann_json
   PRIVATE OpenSSL::Crypto)
 add_subdirectory(fuzz)
@@ -54,6 +54,9 @@ add_executable(rollcall_tests
   services/engine/rollouts/estimates_test.cc
   services/engine/rollouts/rollouts_test.cc
   services/engine/threads_test.cc
+  services/engine/verdicts/conditions_test.cc
+  services/engine/verdicts/drains_test.cc
+  services/engine/verdicts/preflight_test.cc
   services/engine/verdicts/verdicts_test.cc
   services/engine/waits/waits_test.cc
   services/fleet/links_test.cc
@@ -64,6 +67,8 @@ add_executable(rollcall_tests
   services/providers/cluster_api/traps_test.cc
   services/providers/common/cloud_test.cc
   services/providers/common/permissions_test.cc
+  services/providers/declared/builtin_test.cc
+  services/providers/declared/definitions_test.cc
   services/providers/eks/client_test.cc
   services/providers/eks/traps_test.cc
   services/providers/gke/client_test.cc
@@ -79,6 +84,7 @@ add_executable(rollcall_tests
   services/providers/openshift/traps_test.cc
   services/providers/properties_test.cc
   services/providers/recordings_test.cc
+  services/providers/workloads/traps_test.cc
   services/server/auth/access_test.cc
   services/server/auth/grants_file_test.cc
   services/server/dashboard/handler_test.cc
@@ -111,8 +117,8 @@ add_dependencies(rollcall_tests rollcall-with-example)
 
 # One process for all, since they share an API server that takes seconds to start.
 add_executable(rollcall_e2e
-  e2e/cluster_api_test.cc e2e/credentials_test.cc e2e/evidence_test.cc e2e/fixture.cc e2e/main.cc
-  e2e/providers_test.cc)
+  e2e/cluster_api_test.cc e2e/credentials_test.cc e2e/drains_test.cc e2e/evidence_test.cc
+  e2e/fixture.cc e2e/main.cc e2e/providers_test.cc)
 target_link_libraries(rollcall_e2e PRIVATE rollcall::test_support)
 add_test(NAME EndToEnd COMMAND rollcall_e2e)
 set_tests_properties(EndToEnd PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 COST 100)

@@ -13,7 +13,6 @@
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/engine/verdicts/query.h"
-#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
@@ -23,7 +22,9 @@ std::string DescribeOtherContents(const Recording& recording) {
   for (const auto& [kind, count] : recording.skipped_kinds) kinds.insert(kind + " (not read)");
   for (const FileEvent& event : recording.events) {
     for (const v1::Record& record : event.put) {
-      if (IsPool(record)) continue;
+      if (IsPool(record) || KindOf(record) == workloads::kBoundPod ||
+          KindOf(record) == workloads::kDaemonPod)
+        continue;
       kinds.insert(record.problem().empty()
                        ? record.kind()
                        : absl::StrCat(record.kind(), " (", record.problem(), ")"));
@@ -44,11 +45,11 @@ absl::StatusOr<std::unique_ptr<Playback>> OpenFiles(const DataFlags& data,
   }
   SkippedFiles skipped;
   ASSIGN_OR_RETURN(const std::vector<Document> documents,
-                   ReadInput(data.files, BuiltinProviders(), skipped));
+                   ReadInput(data.files, data.kinds.providers(), skipped));
   for (const std::string& line : DescribeSkippedFiles(skipped)) PrintNotice(line);
-  ASSIGN_OR_RETURN(Recording recording, ReadRecording(documents, BuiltinProviders()));
+  ASSIGN_OR_RETURN(Recording recording, ReadRecording(documents, data.kinds.providers()));
   if (other_contents != nullptr) *other_contents = DescribeOtherContents(recording);
-  return Playback::Start(std::move(recording), BuiltinProviders(), RealClock().Now(), end,
+  return Playback::Start(std::move(recording), data.kinds.providers(), RealClock().Now(), end,
                          data.pool_label);
 }
 
@@ -79,6 +80,8 @@ absl::StatusOr<Backend> Backend::Choose(const DataFlags& data, const NamespaceFl
   if (!data.pool_label.empty() && backend.type_ == Type::kService)
     return InvalidArgument(
         "--pool-label cannot be used with a service; pass it to 'rollcall collect'");
+  if (!data.kinds.files.empty() && backend.type_ == Type::kService)
+    return InvalidArgument("--kinds cannot be used with a service; pass it to 'rollcall collect'");
   if (backend.reads_cluster()) {
     ASSIGN_OR_RETURN(backend.config_, data.kubeconfig.Load());
   }
@@ -87,35 +90,46 @@ absl::StatusOr<Backend> Backend::Choose(const DataFlags& data, const NamespaceFl
 
 absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> namespaces) {
   if (type_ == Type::kService) return Connect(data_->service.ToClientOptions());
-  if (type_ == Type::kCloud) return OpenDirect({}, {}, {});
-  if (type_ == Type::kCluster) return OpenDirect(std::move(namespaces), {}, {});
+  if (type_ == Type::kCloud) return OpenDirect({}, {});
+  if (type_ == Type::kCluster) return OpenDirect({.namespaces = std::move(namespaces)}, {});
   ASSIGN_OR_RETURN(std::unique_ptr<Playback> playback, OpenFiles(*data_, &other_contents_));
-  return NewFileClient(std::move(playback), BuiltinProviders());
+  return NewFileClient(std::move(playback), providers());
 }
 
-absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictRequest& query) {
+absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictRequest& query,
+                                                      bool reads_workloads) {
   if (!is_direct()) return Open(std::vector<std::string>());
   std::vector<std::string> namespaces;
   std::vector<KindInfo> kinds;
   std::set<std::string> clusters;
   for (const v1::Target& target : query.targets()) {
-    ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, BuiltinProviders()));
+    ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, providers()));
     const KindInfo& kind = matcher.kinds[0];
     RETURN_IF_ERROR(CheckKindAvailable(kind, target.kind()));
     kinds.insert(kinds.end(), matcher.kinds.begin(), matcher.kinds.end());
+    kinds.insert(kinds.end(), matcher.fallback_kinds.begin(), matcher.fallback_kinds.end());
+    // The provider that reads pending pods explains why a workload is not ready.
+    if (absl::c_linear_search(workloads::kWorkloadKinds, kind.kind()))
+      kinds.push_back(providers().Describe(workloads::kPod).value_or(kind));
     if (kind.in_kubernetes()) {
       const bool use_default = target.namespace_().empty() && !namespaces_->all;
       namespaces.push_back(use_default ? default_namespace() : target.namespace_());
       continue;
     }
     clusters.insert(matcher.CloudClusterName());
-    for (const Providers::Entry& entry : BuiltinProviders().kinds()) {
+    for (const Providers::Entry& entry : providers().kinds()) {
       if (kind.category == v1::Record::CATEGORY_CLUSTER && entry.info.extends_cloud_clusters)
         kinds.push_back(entry.info);
     }
   }
   if (clusters.contains("")) clusters.clear();
-  return OpenDirect(std::move(namespaces), std::move(kinds), std::move(clusters));
+  WatchScope scope{.namespaces = std::move(namespaces), .targets = std::move(kinds)};
+  for (const std::string& name : query.requirements().daemon_sets())
+    scope.required.emplace_back(workloads::kDaemonSet, name.substr(0, name.find('/')));
+  for (const Kind kind : workloads::kWorkloadKinds) {
+    if (reads_workloads || query.requirements().workloads()) scope.required.emplace_back(kind, "");
+  }
+  return OpenDirect(std::move(scope), std::move(clusters));
 }
 
 absl::Status Backend::CheckKindAvailable(const KindInfo& kind,
@@ -132,8 +146,7 @@ absl::Status Backend::CheckKindAvailable(const KindInfo& kind,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<Client>> Backend::OpenDirect(std::vector<std::string> namespaces,
-                                                            std::vector<KindInfo> kinds,
+absl::StatusOr<std::unique_ptr<Client>> Backend::OpenDirect(WatchScope scope,
                                                             std::set<std::string> clusters) const {
   const std::string only_cluster = clusters.size() == 1 ? *clusters.begin() : "";
   std::vector<DirectSource> sources;
@@ -141,9 +154,9 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::OpenDirect(std::vector<std::str
     ASSIGN_OR_RETURN(sources.emplace_back(), OpenCloud(std::move(clusters)));
   }
   if (reads_cluster()) {
-    ASSIGN_OR_RETURN(sources.emplace_back(), OpenCluster(std::move(namespaces), std::move(kinds)));
+    ASSIGN_OR_RETURN(sources.emplace_back(), OpenCluster(std::move(scope)));
   }
-  return NewDirectClient(std::move(sources), only_cluster, BuiltinProviders(), RealClock());
+  return NewDirectClient(std::move(sources), only_cluster, providers(), RealClock());
 }
 
 absl::StatusOr<DirectSource> Backend::OpenCloud(std::set<std::string> clusters) const {
@@ -157,16 +170,13 @@ absl::StatusOr<DirectSource> Backend::OpenCloud(std::set<std::string> clusters) 
   return source;
 }
 
-absl::StatusOr<DirectSource> Backend::OpenCluster(std::vector<std::string> namespaces,
-                                                  std::vector<KindInfo> kinds) const {
-  WatchScope scope{.targets = std::move(kinds),
-                   .allow_other_namespaces = true,
-                   .default_namespace = namespaces_->names.empty() ? default_namespace() : ""};
-  ASSIGN_OR_RETURN(scope.namespaces, NormalizeNamespaces(std::move(namespaces)));
+absl::StatusOr<DirectSource> Backend::OpenCluster(WatchScope scope) const {
+  scope.allow_other_namespaces = true;
+  scope.default_namespace = namespaces_->names.empty() ? default_namespace() : "";
+  ASSIGN_OR_RETURN(scope.namespaces, NormalizeNamespaces(std::move(scope.namespaces)));
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,
-                   NewKubeFeed(config_, scope, BuiltinProviders(), RealClock()));
-  DirectSource source{.feed =
-                          WithNodeGroups(std::move(feed), BuiltinProviders(), data_->pool_label)};
+                   NewKubeFeed(config_, scope, providers(), RealClock()));
+  DirectSource source{.feed = WithNodeGroups(std::move(feed), providers(), data_->pool_label)};
   source.hello.set_source(config_.context);
   DescribeAddresses(config_, source.hello);
   return source;

@@ -29,8 +29,10 @@ class Backend {
   // Opens a client for listing pools. A cluster is watched in `namespaces`, where an empty name
   // means all. Other namespaces are watched only where the rules need them.
   absl::StatusOr<std::unique_ptr<Client>> Open(std::vector<std::string> namespaces);
-  // Opens a client that reads only what is needed to evaluate the query's targets.
-  absl::StatusOr<std::unique_ptr<Client>> Open(const v1::GetVerdictRequest& query);
+  // Opens a client that reads only what is needed to evaluate the query's targets, and every
+  // workload if `reads_workloads` is set.
+  absl::StatusOr<std::unique_ptr<Client>> Open(const v1::GetVerdictRequest& query,
+                                               bool reads_workloads = false);
 
   // After Open(), lists the kinds in the files that are not pools. Empty if there are none.
   const std::string& other_contents() const { return other_contents_; }
@@ -41,14 +43,12 @@ class Backend {
 
   // Fails if the chosen API can never have this kind, since waiting for it would not help.
   absl::Status CheckKindAvailable(const KindInfo& kind, const std::string& typed_kind) const;
-  // `kinds` are those of the targets, and `clusters` the cloud clusters that they are in. Either is
-  // empty if it could be any.
-  absl::StatusOr<std::unique_ptr<Client>> OpenDirect(std::vector<std::string> namespaces,
-                                                     std::vector<KindInfo> kinds,
+  // `clusters` are the cloud clusters that the targets are in. It is empty if they could be in any.
+  absl::StatusOr<std::unique_ptr<Client>> OpenDirect(WatchScope scope,
                                                      std::set<std::string> clusters) const;
   absl::StatusOr<DirectSource> OpenCloud(std::set<std::string> clusters) const;
-  absl::StatusOr<DirectSource> OpenCluster(std::vector<std::string> namespaces,
-                                           std::vector<KindInfo> kinds) const;
+  absl::StatusOr<DirectSource> OpenCluster(WatchScope scope) const;
+  const Providers& providers() const { return data_->kinds.providers(); }
   bool reads_cluster() const {
     return type_ == Type::kCluster || (type_ == Type::kCloud && data_->kubeconfig.given());
   }

@@ -16,7 +16,7 @@ inline constexpr int kExitFailedFast = 4;
 
 inline constexpr const char* kExitCodes =
     "Exit codes: 0 ready, 1 not ready, 2 bad usage or input, 3 cannot tell, 4 stopped by "
-    "--fail-fast.";
+    "--fail-fast or --change-within.";
 
 inline int ExitCodeOf(v1::State state) {
   if (state == v1::READY) return kExitReady;

@@ -9,12 +9,19 @@
 #include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/engine/verdicts/query.h"
-#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
 
 using Targets = google::protobuf::RepeatedPtrField<v1::Target>;
+
+// A service or an export may know a kind that is not known here.
+absl::StatusOr<std::vector<KindInfo>> ResolveKind(absl::string_view text,
+                                                  const Providers& providers) {
+  absl::StatusOr<std::vector<KindInfo>> known = providers.ResolveKind(text, "");
+  std::vector<KindInfo> assumed = providers.AssumeDeclared(text, "");
+  return known.ok() || assumed.empty() ? known : assumed;
+}
 
 // Parses KIND/NAME, KIND/NAMESPACE/NAME or KIND/CLUSTER/NAME. `base` has the fields that the flags
 // set for every target.
@@ -25,7 +32,7 @@ absl::StatusOr<v1::Target> ParsePath(const std::string& word, const v1::Target& 
     return InvalidArgument("'", word,
                            "' is not a target; write KIND/NAME, like machinedeployment/workers");
   }
-  ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, providers.ResolveKind(parts[0], ""));
+  ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, ResolveKind(parts[0], providers));
   v1::Target target = base;
   target.set_kind(parts[0]);
   target.set_name(parts.back());
@@ -52,10 +59,11 @@ absl::Status ParseTargets(const TargetFlags& flags, const v1::Target& base,
   }
 
   for (const absl::string_view kind : absl::StrSplit(words[0], ',')) {
-    RETURN_IF_ERROR(providers.ResolveKind(kind, "").status());
+    RETURN_IF_ERROR(ResolveKind(kind, providers).status());
     if (words.size() > 1 && several)
       return InvalidArgument("give either names, or -l or --all, and not both");
     if (words.size() == 1 && !several && !flags.namespaces.all) {
+      RETURN_IF_ERROR(providers.ResolveKind(kind, "").status());
       return InvalidArgument("which ", kind, "? Add a name, as in ", kind,
                              "/NAME, or -l SELECTOR, or --all");
     }
@@ -111,6 +119,17 @@ absl::StatusOr<v1::Requirements> ParseRequirements(const RequirementFlags& flags
     RETURN_IF_ERROR(Annotate("--stall-after", stall_after.status()));
     *requirements.mutable_stall_after() = ToProto(*stall_after);
   }
+  requirements.mutable_no_taints()->Add(flags.no_taints.begin(), flags.no_taints.end());
+  requirements.mutable_node_labels()->Add(flags.node_labels.begin(), flags.node_labels.end());
+  requirements.mutable_node_conditions()->Add(flags.node_conditions.begin(),
+                                              flags.node_conditions.end());
+  requirements.mutable_daemon_sets()->Add(flags.daemon_sets.begin(), flags.daemon_sets.end());
+  requirements.set_workloads(flags.workloads);
+  if (!flags.change_within.empty()) {
+    const absl::StatusOr<absl::Duration> within = ParseDuration(flags.change_within);
+    RETURN_IF_ERROR(Annotate("--change-within", within.status()));
+    *requirements.mutable_change_within() = ToProto(*within);
+  }
   return requirements;
 }
 
@@ -118,24 +137,27 @@ absl::StatusOr<v1::Requirements> ParseRequirements(const RequirementFlags& flags
 
 absl::StatusOr<v1::GetVerdictRequest> ParseQuery(const TargetFlags& targets,
                                                  const RequirementFlags& requirements,
-                                                 const std::string& source,
+                                                 const DataFlags& data,
                                                  const std::string& default_namespace) {
-  const Providers& providers = BuiltinProviders();
+  const Providers& providers = data.kinds.providers();
   v1::Target base;
-  base.set_source(source);
+  base.set_source(data.source);
   base.set_location(targets.location);
   ASSIGN_OR_RETURN(*base.mutable_namespace_(), targets.namespaces.Single());
   v1::GetVerdictRequest request;
   RETURN_IF_ERROR(ParseTargets(targets, base, providers, *request.mutable_targets()));
   for (v1::Target& target : *request.mutable_targets()) {
-    ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, providers.ResolveKind(target.kind(), ""));
+    ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, ResolveKind(target.kind(), providers));
     const bool has_fixed_namespace =
         absl::c_any_of(kinds, [](const KindInfo& k) { return !k.fixed_namespace.empty(); });
     if (target.namespace_().empty() && !targets.namespaces.all && !has_fixed_namespace)
       target.set_namespace_(default_namespace);
   }
   ASSIGN_OR_RETURN(*request.mutable_requirements(), ParseRequirements(requirements, providers));
-  RETURN_IF_ERROR(Query::Parse(request.targets(), request.requirements(), providers).status());
+  ASSIGN_OR_RETURN(const Query query,
+                   Query::Parse(request.targets(), request.requirements(), providers));
+  RETURN_IF_ERROR(
+      query.CheckKinds([&data](const Matcher& /*matcher*/) { return !data.IsDirect(); }));
   return request;
 }
 

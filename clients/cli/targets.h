@@ -1,5 +1,6 @@
 #pragma once
 
+#include "clients/cli/flags/data_flags.h"
 #include "clients/cli/flags/groups.h"
 #include "rollcall/v1/fleet.pb.h"
 
@@ -11,7 +12,7 @@ namespace rollcall::cli {
 // has a fixed namespace. An empty namespace matches any.
 absl::StatusOr<v1::GetVerdictRequest> ParseQuery(const TargetFlags& targets,
                                                  const RequirementFlags& requirements,
-                                                 const std::string& source,
+                                                 const DataFlags& data,
                                                  const std::string& default_namespace = "");
 
 }  // namespace rollcall::cli

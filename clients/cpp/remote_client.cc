@@ -1,3 +1,4 @@
+#include <absl/algorithm/container.h>
 #include <absl/random/random.h>
 #include <absl/time/clock.h>
 
@@ -15,6 +16,7 @@ using Response = v1::WaitForReadyResponse;
 using Stub = v1::FleetService::Stub;
 
 constexpr absl::Duration kCallDeadline = absl::Minutes(1);
+constexpr absl::Duration kPreflightDeadline = absl::Minutes(6);
 // The service enforces a wait's timeout. This margin only matters if the service hangs.
 constexpr absl::Duration kWaitGrace = absl::Seconds(3);
 
@@ -35,6 +37,24 @@ Response UnreachableResponse(const absl::Status& status) {
   return response;
 }
 
+bool HasConditions(const v1::Requirements& requirements) {
+  return !requirements.no_taints().empty() || !requirements.node_labels().empty() ||
+         !requirements.node_conditions().empty() || !requirements.daemon_sets().empty() ||
+         requirements.workloads() || requirements.has_change_within();
+}
+
+// A service of release 0.1.0 drops the conditions, and could say READY without them.
+template <typename Request, typename Reply>
+absl::Status CheckConditionsWereChecked(const Request& request, const Reply& reply) {
+  const bool has_conditions = HasConditions(request.requirements()) ||
+                              absl::c_any_of(request.targets(), [](const v1::Target& each) {
+                                return HasConditions(each.requirements());
+                              });
+  if (!has_conditions || reply.conditions_checked()) return absl::OkStatus();
+  return absl::UnimplementedError(
+      "the service is too old for conditions or change-within; upgrade it");
+}
+
 class RemoteClient final : public Client {
  public:
   explicit RemoteClient(Endpoint server) : server_(std::move(server)) {}
@@ -53,6 +73,7 @@ class RemoteClient final : public Client {
     while (true) {
       absl::StatusOr<Response> result = WaitOnce(attempt, [&](const Response& response) {
         reported = false;
+        if (!response.resume_token().empty()) attempt.set_resume_token(response.resume_token());
         failures = 0;
         if (progress && !response.unchanged()) progress(response);
       });
@@ -81,7 +102,15 @@ class RemoteClient final : public Client {
   }
 
   absl::StatusOr<v1::GetVerdictResponse> GetVerdict(const v1::GetVerdictRequest& request) override {
-    return Call(&Stub::GetVerdict, request);
+    ASSIGN_OR_RETURN(v1::GetVerdictResponse response, Call(&Stub::GetVerdict, request));
+    RETURN_IF_ERROR(CheckConditionsWereChecked(request, response));
+    return response;
+  }
+  absl::StatusOr<v1::PreflightResponse> Preflight(const v1::PreflightRequest& request) override {
+    absl::StatusOr<v1::PreflightResponse> response =
+        Call(&Stub::Preflight, request, kPreflightDeadline);
+    if (!absl::IsUnimplemented(response.status())) return response;
+    return absl::UnimplementedError("the service is too old for a preflight check; upgrade it");
   }
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     return Call(&Stub::ListPools, request);
@@ -139,11 +168,11 @@ class RemoteClient final : public Client {
   template <typename Request, typename Reply>
   absl::StatusOr<Reply> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                           Reply*),
-                             const Request& request) {
+                             const Request& request, absl::Duration deadline = kCallDeadline) {
     for (size_t attempts = 1;; ++attempts) {
       grpc::ClientContext context;
       server_.AddToken(context);
-      SetDeadline(context, kCallDeadline);
+      SetDeadline(context, deadline);
       Reply reply;
       const absl::Status status = FinishCall((GetStub().*method)(&context, request, &reply));
       if (status.ok()) return reply;
@@ -161,6 +190,11 @@ class RemoteClient final : public Client {
     const auto stream = GetStub().WaitForReady(&context, request);
     std::optional<Response> last;
     for (Response response; stream->Read(&response);) {
+      if (const absl::Status status = CheckConditionsWereChecked(request, response); !status.ok()) {
+        context.TryCancel();
+        stream->Finish();
+        return status;
+      }
       if (response.outcome() != Response::OUTCOME_UNSPECIFIED) {
         last = response;
       } else {

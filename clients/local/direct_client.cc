@@ -88,7 +88,13 @@ std::optional<absl::Status> ListingOutcome(const Source& source) {
     return absl::UnavailableError(
         absl::StrCat("cannot read ", source.name(), ": ", coverage.problem()));
   }
-  if (IsListing(coverage)) return std::nullopt;
+  // Budgets and attachments only explain a drain.
+  const auto is_awaited = [](const v1::ScopeCoverage& entry) {
+    return entry.status() == v1::ScopeCoverage::LISTING &&
+           !Overlaps(entry.scope(), workloads::kBudget, "") &&
+           !Overlaps(entry.scope(), workloads::kAttachment, "");
+  };
+  if (absl::c_any_of(coverage.scopes(), is_awaited)) return std::nullopt;
   return absl::OkStatus();
 }
 
@@ -119,6 +125,12 @@ class DirectClient final : public Client {
     if (request.has_at()) return ReadHistoryWith(&GetVerdictAt, request);
     return AsVerdict(Wait(AsZeroTimeoutWait(request), nullptr));
   }
+  absl::StatusOr<v1::PreflightResponse> Preflight(const v1::PreflightRequest& request) override {
+    return AsPreflight(Await(
+        [request](Waits& waits, const auto& waiter) { waits.StartPreflight(request, waiter); },
+        nullptr));
+  }
+
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     if (request.has_at()) return ReadHistoryWith(&ListPoolsAt, request);
     return CallOnceListed([&request](Engine& engine) { return engine.ListPools(request); });
@@ -158,9 +170,16 @@ class DirectClient final : public Client {
   }
 
   absl::StatusOr<Response> Wait(const v1::WaitForReadyRequest& request, const Progress& progress) {
+    return Await([request](Waits& waits, const auto& waiter) { waits.Start(request, waiter); },
+                 progress);
+  }
+
+  absl::StatusOr<Response> Await(
+      const std::function<void(Waits&, const std::shared_ptr<Waiter>&)>& start,
+      const Progress& progress) {
     const auto waiter = std::make_shared<QueueWaiter>();
-    service_->Post([request, waiter, refusal = refusal_](Engine& engine) {
-      refusal->ok() ? engine.waits().Start(request, waiter) : waiter->End(*refusal);
+    service_->Post([start, waiter, refusal = refusal_](Engine& engine) {
+      refusal->ok() ? start(engine.waits(), waiter) : waiter->End(*refusal);
     });
     while (true) {
       absl::StatusOr<Response> response = waiter->queue.Take();

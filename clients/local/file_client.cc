@@ -1,6 +1,7 @@
 #include "clients/local/local_clients.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
+#include "services/engine/waits/change_deadline.h"
 #include "services/server/history/history.h"
 
 namespace rollcall {
@@ -15,17 +16,21 @@ class FileClient final : public Client {
 
   absl::StatusOr<Response> WaitForReady(const v1::WaitForReadyRequest& request,
                                         const Progress& progress) override {
-    ASSIGN_OR_RETURN(const Query query,
+    ASSIGN_OR_RETURN(Query query,
                      Query::Parse(request.targets(), request.requirements(), providers_));
     const absl::Duration stable_for = FromProto(request.stable_for());
     absl::Time ready_since = absl::InfiniteFuture();
     std::optional<size_t> last_sent;
     absl::Time recheck_at = absl::InfiniteFuture();
+    ChangeDeadline change_deadline(query.requirements.change_within);
+    const absl::Time start = playback_->now();
     while (true) {
       // A stall starts when a timer expires, which can be between two events.
       if (!playback_->done() && !playback_->IdleUntil(recheck_at)) playback_->PlayNextTimestamp();
       ASSIGN_OR_RETURN(const QueryResult result, playback_->EvaluateQuery(query, Detail::kSummary));
       recheck_at = result.recheck_at;
+      if (const absl::Time due = start + change_deadline.within(); due > playback_->now())
+        recheck_at = std::min(recheck_at, due);
       Response response = ToResponse(result, playback_->now());
       const absl::Time played_at = playback_->played_at();
       ready_since =
@@ -35,8 +40,9 @@ class FileClient final : public Client {
         MarkUnstable(stable_for, ready_since + stable_for, response);
       }
 
-      if (request.fail_fast() &&
-          (response.state() == v1::STALLED || response.state() == v1::HELD)) {
+      if (change_deadline.IsOverdue(result, playback_->now() - start, response) ||
+          (request.fail_fast() &&
+           (response.state() == v1::STALLED || response.state() == v1::HELD))) {
         response.set_outcome(Response::OUTCOME_FAILED_FAST);
         return response;
       }
@@ -55,13 +61,21 @@ class FileClient final : public Client {
   }
 
   absl::StatusOr<v1::GetVerdictResponse> GetVerdict(const v1::GetVerdictRequest& request) override {
-    ASSIGN_OR_RETURN(const Query query,
+    ASSIGN_OR_RETURN(Query query,
                      Query::Parse(request.targets(), request.requirements(), providers_));
     playback_->PlayAll();
     if (request.has_at()) return GetVerdictAt(playback_->history_reader(), request);
     ASSIGN_OR_RETURN(const QueryResult result,
                      playback_->EvaluateQuery(query, Detail::kWithMachines));
     return AsVerdict(ToResponse(result, playback_->now()));
+  }
+
+  absl::StatusOr<v1::PreflightResponse> Preflight(const v1::PreflightRequest& request) override {
+    ASSIGN_OR_RETURN(const v1::WaitForReadyRequest wait, AsZeroTimeoutWait(request, providers_));
+    ASSIGN_OR_RETURN(Query query, Query::Parse(wait.targets(), wait.requirements(), providers_));
+    playback_->PlayAll();
+    ASSIGN_OR_RETURN(const QueryResult result, playback_->EvaluateQuery(query, Detail::kPreflight));
+    return AsPreflight(ToResponse(result, playback_->now()));
   }
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {

@@ -17,9 +17,16 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
   ASSIGN_OR_RETURN(playback->store_, OpenMemoryStore());
   ASSIGN_OR_RETURN(playback->engine_, Engine::Open(*playback->store_, providers, playback->clock_));
 
+  for (const FileEvent& event : recording.events) {
+    for (const v1::Record& record : event.put) {
+      if (record.declared()) playback->declared_kinds_.emplace(record.group(), record.kind());
+    }
+  }
+
   CollectorOptions options = FileCollectorOptions("file");
   options.hello.set_local(true);
   auto feed = std::make_unique<FileFeed>(std::move(recording.events));
+  playback->listing_size_ = feed->NextGroupSize();
   playback->feed_ = feed.get();
   playback->collector_ = std::make_unique<Collector>(
       std::move(options), WithNodeGroups(std::move(feed), providers, pool_label), playback->clock_);
@@ -56,8 +63,17 @@ void Playback::PlayAll() {
   }
 }
 
-absl::StatusOr<QueryResult> Playback::EvaluateQuery(const Query& query, Detail detail) const {
-  return rollcall::EvaluateQuery(providers_, engine_->fleet(), query, detail, clock_.Now());
+absl::StatusOr<QueryResult> Playback::EvaluateQuery(Query& query, Detail detail) const {
+  // An export has the records of declared kinds, and needs no definition.
+  RETURN_IF_ERROR(query.CheckKinds([this](const Matcher& matcher) {
+    return absl::c_any_of(declared_kinds_, [&matcher](const auto& kind) {
+      return matcher.MatchesKind({kind.first, kind.second});
+    });
+  }));
+  ASSIGN_OR_RETURN(QueryResult result, rollcall::EvaluateQuery(providers_, engine_->fleet(), query,
+                                                               detail, clock_.Now()));
+  if (feed_->position() >= listing_size_) query.RememberWorkloads(result.workloads_seen);
+  return result;
 }
 
 }  // namespace rollcall

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "clients/local/stepped_stream.h"
 #include "services/collector/files/file_feed.h"
@@ -36,7 +37,8 @@ class Playback {
   absl::Time now() const { return clock_.Now(); }
   // When the last events were played. This is before now() if the clock has advanced to `end`.
   absl::Time played_at() const { return played_at_; }
-  absl::StatusOr<QueryResult> EvaluateQuery(const Query& query, Detail detail) const;
+  // The first call that sees the workloads leaves their state in `query`.
+  absl::StatusOr<QueryResult> EvaluateQuery(Query& query, Detail detail) const;
   const Engine& engine() const { return *engine_; }
   HistoryReader history_reader() const { return {*store_, providers_, clock_}; }
 
@@ -50,6 +52,8 @@ class Playback {
   std::optional<absl::Time> end_;
   absl::Time played_at_;
   bool done_ = false;
+  size_t listing_size_ = 0;  // The events that show the cluster as it was at the start.
+  std::set<std::pair<std::string, std::string>> declared_kinds_;  // Group and name.
   std::unique_ptr<Store> store_;
   std::unique_ptr<Engine> engine_;
   FileFeed* feed_ = nullptr;

@@ -46,6 +46,11 @@ class Client {
   virtual absl::Status RenameSource(const std::string& /*name*/, const std::string& /*new_name*/) {
     return absl::UnimplementedError("only a service stores sources");
   }
+
+  // Only `state() == READY` means that nothing blocks a rollout.
+  virtual absl::StatusOr<v1::PreflightResponse> Preflight(const v1::PreflightRequest& /*request*/) {
+    return absl::UnimplementedError("this client has no preflight check");
+  }
 };
 
 // Files are reread for each connection, so they can be replaced at any time.

@@ -13,6 +13,9 @@ rollcall_library(kube_client
 
 rollcall_library(kube_feed
   SOURCES kubernetes/kube_feed.cc kubernetes/recorder.cc kubernetes/subscription.cc
+          kubernetes/pods/bound_pod_reader.cc kubernetes/pods/daemon_pod_watches.cc
+          kubernetes/pods/on_demand_pods.cc kubernetes/pods/pod_filter.cc
+          kubernetes/pods/pod_source.h
   PUBLIC rollcall::collector rollcall::kube_client)
 
 rollcall_library(polling_feed

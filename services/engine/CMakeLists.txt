@@ -1,11 +1,13 @@
 rollcall_library(rollouts
   SOURCES rollouts/estimates.cc rollouts/machine_list.cc rollouts/tracking.cc
+          rollouts/workload_baselines.cc
   PUBLIC rollcall::provider)
 
 rollcall_library(verdicts
-  SOURCES verdicts/decide.cc verdicts/evaluate.cc verdicts/evaluate_query.cc verdicts/evidence.cc
-          verdicts/match_counts.cc verdicts/query.cc verdicts/requirements.cc verdicts/shares.cc verdicts/stalls.cc
-          verdicts/view_access.h
+  SOURCES verdicts/conditions.cc verdicts/decide.cc verdicts/drains.cc verdicts/evaluate.cc
+          verdicts/evaluate_query.cc verdicts/evidence.cc verdicts/match_counts.cc
+          verdicts/preflight.cc verdicts/query.cc verdicts/requirements.cc verdicts/shares.cc
+          verdicts/stalls.cc verdicts/target_nodes.cc verdicts/view_access.h
   PUBLIC rollcall::rollouts)
 
 rollcall_library(paging
@@ -19,6 +21,7 @@ rollcall_library(engine
           replication/confirmation_forwarder.cc replication/single_node.cc
           replication/source_leases.cc
           verdicts/pools.cc
-          waits/rounds.cc waits/wait_log.cc waits/waits.cc
+          waits/change_deadline.cc waits/requests.cc waits/rounds.cc waits/wait_log.cc
+          waits/waits.cc
   PUBLIC rollcall::paging rollcall::verdicts absl::any_invocable
   PRIVATE spdlog::spdlog)

@@ -373,23 +373,4 @@ absl::StatusOr<v1::ListSourcesResponse> Engine::ListSources(const v1::ListSource
   return rollcall::ListSources(fleet_, ingest_, providers_, request, access, clock_.Now());
 }
 
-v1::WaitForReadyRequest AsZeroTimeoutWait(const v1::GetVerdictRequest& request) {
-  v1::WaitForReadyRequest wait;
-  *wait.mutable_targets() = request.targets();
-  *wait.mutable_requirements() = request.requirements();
-  wait.mutable_timeout();
-  return wait;
-}
-
-absl::StatusOr<v1::GetVerdictResponse> AsVerdict(
-    absl::StatusOr<v1::WaitForReadyResponse> response) {
-  if (!response.ok()) return response.status();
-  v1::GetVerdictResponse verdict;
-  *verdict.mutable_time() = response->time();
-  verdict.set_state(response->state());
-  verdict.mutable_verdicts()->Swap(response->mutable_verdicts());
-  verdict.mutable_reasons()->Swap(response->mutable_reasons());
-  return verdict;
-}
-
 }  // namespace rollcall

@@ -7,6 +7,7 @@
 #include "services/engine/replication/confirmation_forwarder.h"
 #include "services/engine/replication/single_node.h"
 #include "services/engine/store_maintenance.h"
+#include "services/engine/waits/requests.h"
 #include "services/engine/waits/waits.h"
 
 namespace rollcall {
@@ -129,10 +130,5 @@ class Engine {
   absl::Status data_loss_error_;
   absl::Time freshness_checked_ = absl::InfinitePast();
 };
-
-// GetVerdict is implemented as a wait with a zero timeout. These convert the request and the
-// response. An error is passed through.
-v1::WaitForReadyRequest AsZeroTimeoutWait(const v1::GetVerdictRequest& request);
-absl::StatusOr<v1::GetVerdictResponse> AsVerdict(absl::StatusOr<v1::WaitForReadyResponse> response);
 
 }  // namespace rollcall

@@ -1,5 +1,6 @@
 #include "services/fleet/keys.h"
 
+#include <absl/algorithm/container.h>
 #include <absl/hash/hash.h>
 
 namespace rollcall::keys {
@@ -13,6 +14,7 @@ enum class KeyType {
   kNamed,
   kInCluster,
   kBySecondaryKey,
+  kAnnotated,
   kPoolState,
   kFreshness,
   kLinks
@@ -51,6 +53,9 @@ Key InCluster(Kind kind, absl::string_view ns, absl::string_view cluster) {
 Key BySecondaryKey(Kind kind, absl::string_view secondary_key) {
   return KindHasher(kind).Hash(KeyType::kBySecondaryKey, secondary_key);
 }
+Key Annotated(Kind kind, absl::string_view key, absl::string_view value) {
+  return KindHasher(kind).Hash(KeyType::kAnnotated, key, value);
+}
 Key PoolState(absl::string_view uid) { return absl::HashOf(KeyType::kPoolState, uid); }
 Key Freshness() { return absl::HashOf(KeyType::kFreshness); }
 Key Links() { return absl::HashOf(KeyType::kLinks); }
@@ -63,8 +68,13 @@ List Of(const v1::Record& record) {
   List list = {kind.Hash(KeyType::kOfKind), kind.Hash(KeyType::kNamed, "", record.name())};
   if (!ns.empty()) list.push_back(kind.Hash(KeyType::kNamed, ns, record.name()));
   if (record.has_owner()) list.push_back(kind.Hash(KeyType::kOwnedBy, record.owner().uid()));
-  if (record.category() == v1::Record::CATEGORY_MACHINE)
+  if (record.category() == v1::Record::CATEGORY_MACHINE) {
     list.push_back(kind.Hash(KeyType::kOwnerNamed, record.owner().name()));
+    for (const v1::Record::Pair& pair : record.annotations()) {
+      const Key key = kind.Hash(KeyType::kAnnotated, pair.key(), pair.value());
+      if (!absl::c_linear_search(list, key)) list.push_back(key);
+    }
+  }
   if (!record.cluster().empty())
     list.push_back(kind.Hash(KeyType::kInCluster, ns, record.cluster()));
   if (!record.alias().empty()) list.push_back(kind.Hash(KeyType::kBySecondaryKey, record.alias()));

@@ -24,6 +24,8 @@ Key OfKind(Kind kind);
 Key Named(Kind kind, absl::string_view ns, absl::string_view name);
 Key InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
 Key BySecondaryKey(Kind kind, absl::string_view secondary_key);
+// Only machines are indexed by this key.
+Key Annotated(Kind kind, absl::string_view key, absl::string_view value);
 // The PoolState of the pool with this uid.
 Key PoolState(absl::string_view uid);
 // A source's coverage and freshness.

@@ -27,6 +27,9 @@ inline constexpr size_t kMaxRecordBytes = size_t{2} << 20U;
 
 // The owner's uid in a record whose owner references are malformed. It may belong to any pool.
 inline constexpr absl::string_view kUnknownOwner = "?";
+// The secondary key of an object that has several pools, if they could not be read. It may have
+// any.
+inline constexpr absl::string_view kUnknownPools = "?";
 
 inline Kind KindOf(const v1::Record& record) { return {record.group(), record.kind()}; }
 

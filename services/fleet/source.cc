@@ -100,6 +100,17 @@ Freshness Source::FreshnessOf(Kind kind, absl::string_view ns, absl::Time now) c
       Freshness{IsComplete() ? Freshness::kNotWatched : Freshness::kNotInFile, "", LastHeard()});
 }
 
+std::optional<Freshness> Source::FreshnessOfSubset(Kind kind, absl::string_view ns,
+                                                   absl::string_view subset, absl::Time now) const {
+  const auto& entries = state_.coverage().on_demand();
+  if (IsSilent(now) || entries.empty()) return FreshnessOf(kind, ns, now);
+  for (const v1::ScopeCoverage& entry : entries) {
+    if (Overlaps(entry.scope(), kind, ns) && entry.scope().subset() == subset)
+      return FreshnessOfScope(entry, LastHeard(), now);
+  }
+  return std::nullopt;
+}
+
 bool Source::HasLost(Kind kind, absl::string_view ns, absl::Time now) const {
   return absl::c_any_of(state_.listed(), [&](const v1::Scope& scope) {
     return Overlaps(scope, kind, ns) &&
@@ -141,6 +152,10 @@ size_t Source::FreshnessHash(absl::Time now) const {
                      freshness.status == Freshness::kCurrent ? std::string() : freshness.problem);
     for (const v1::Unread& unread : entry.scope().unread())
       hash = absl::HashOf(hash, unread.cluster(), unread.pool(), unread.problem());
+  }
+  for (const v1::ScopeCoverage& entry : coverage.on_demand()) {
+    hash = absl::HashOf(hash, entry.scope().namespace_(), entry.scope().subset(),
+                        FreshnessOfScope(entry, LastHeard(), now).status);
   }
   return hash;
 }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -82,6 +83,10 @@ class Source {
   bool IsSilent(absl::Time now) const { return now - LastHeard() > kSilentAfter; }
   // If `ns` is empty, returns the worst freshness among the watched namespaces.
   Freshness FreshnessOf(Kind kind, absl::string_view ns, absl::Time now) const;
+  // The same for one subset of a kind that is read on demand. Returns nullopt if the collector
+  // could read it, but has not been asked to.
+  std::optional<Freshness> FreshnessOfSubset(Kind kind, absl::string_view ns,
+                                             absl::string_view subset, absl::Time now) const;
   // Whether the kind is forbidden now, although it was listed earlier.
   bool HasLost(Kind kind, absl::string_view ns, absl::Time now) const;
   // False if the collector lists the kind only in other zones or regions.

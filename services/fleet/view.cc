@@ -112,6 +112,11 @@ View::Objects View::InCluster(Kind kind, absl::string_view ns, absl::string_view
   return Lookup(kind, ns, keys::InCluster(kind, ns, cluster));
 }
 
+View::Objects View::WithAnnotation(Kind kind, absl::string_view ns, absl::string_view key,
+                                   absl::string_view value) {
+  return Lookup(kind, ns, keys::Annotated(kind, key, value));
+}
+
 View::Objects View::All(Kind kind, absl::string_view ns) {
   return Lookup(kind, ns, keys::OfKind(kind));
 }
@@ -142,6 +147,14 @@ View::Objects View::PeekAt(Key key) {
   return Sorted(std::move(objects));
 }
 
+const Object* View::PeekAtAny(Key key, const std::function<bool(const Object&)>& matches) {
+  reads_.keys.push_back(keys::InSource(source_.name(), key));
+  for (const Object* object : source_.Lookup(key)) {
+    if (!IsHidden(*object) && matches(*object)) return object;
+  }
+  return nullptr;
+}
+
 size_t View::CountAll(Kind kind) {
   reads_.keys.push_back(keys::InSource(source_.name(), keys::OfKind(kind)));
   return source_.Lookup(keys::OfKind(kind)).size();
@@ -150,6 +163,28 @@ size_t View::CountAll(Kind kind) {
 const PoolState& View::PoolStateOf(const Object& pool) {
   reads_.keys.push_back(keys::InSource(source_.name(), keys::PoolState(pool->uid())));
   return pool.pool_entry() ? pool.pool_entry()->memory() : PoolState::default_instance();
+}
+
+Freshness View::Demand(Kind kind, absl::string_view ns, absl::string_view subset) {
+  const std::optional<Freshness> freshness = source_.FreshnessOfSubset(kind, ns, subset, now_);
+  if (source_.state().coverage().on_demand().empty()) return freshness.value_or(Freshness());
+  const Scope scope{.group = std::string(kind.group),
+                    .kind = std::string(kind.name),
+                    .ns = std::string(ns),
+                    .subset = std::string(subset)};
+  reads_.on_demand.insert(scope);
+  if (!freshness) reads_.unrequested.insert(scope);
+  Freshness result = freshness.value_or(Freshness{.status = Freshness::kListing});
+  // The empty subset is read without being asked for, and only explains a verdict.
+  reads_.awaits_demand |= result.status == Freshness::kListing && !subset.empty();
+  return result;
+}
+
+bool View::MayShowWorkloads(const View& cluster, const v1::Record& subject) const {
+  if (caller_.access != nullptr) return caller_.access->AllowsAllOf(cluster.source_name());
+  // A stored verdict is shown to everyone who may read its subject.
+  return !source_.fleet().links().policy().needs_permission ||
+         (&cluster == this && subject.namespace_().empty());
 }
 
 View::NodeSource View::NodeSourceOf(const Object& object) {
@@ -166,7 +201,9 @@ View::NodeSource View::NodeSourceOf(const Object& object) {
   if (other == nullptr || result.contradicted) return result;
   const auto known =
       std::ranges::find_if(linked_, [other](const View& view) { return &view.source_ == other; });
-  result.view = known != linked_.end() ? &*known : &linked_.emplace_back(*other, now_);
+  result.view = known != linked_.end()
+                    ? &*known
+                    : &linked_.emplace_back(*other, now_, Caller{.preflight = caller_.preflight});
   result.view->providers_ = providers_;
   return result;
 }

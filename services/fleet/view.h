@@ -3,6 +3,7 @@
 #include <compare>
 #include <functional>
 #include <list>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,6 +21,7 @@ struct Scope {
   std::string kind;
   std::string ns;
   std::string cluster;  // If set, a confirmation round need read only this cloud cluster.
+  std::string subset;   // For a kind that is read on demand, which of its objects to read.
 
   friend auto operator<=>(const Scope&, const Scope&) = default;
 };
@@ -30,6 +32,11 @@ struct ReadSet {
   std::set<Scope> scopes;  // These must be fresh. A confirmation round lists them again.
   std::set<const Object*> unreadable;
   std::set<Scope> lost_optional;  // See View::IsReadable.
+
+  // See View::Demand. A confirmation round reads these too, but the rule checks their freshness.
+  std::set<Scope> on_demand;
+  std::set<Scope> unrequested;  // Those of them that the collector has not been asked for.
+  bool awaits_demand = false;   // One of them has not been read yet.
 };
 
 // A rule's only access to the objects of a source. The view records every lookup, so rules need not
@@ -47,6 +54,8 @@ class View {
     std::string version;
     // Objects in namespaces outside this scope are hidden. Null allows everything.
     const AccessScope* access = nullptr;
+    // Set for a preflight check, to the version that the rollout would move to. It may be empty.
+    std::optional<std::string> preflight;
   };
 
   View(const Source& source, absl::Time now, Caller caller);
@@ -67,6 +76,9 @@ class View {
   // machines without an owner.
   Objects WithOwnerNamed(Kind kind, absl::string_view ns, absl::string_view name);
   Objects InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
+  // Only for machines.
+  Objects WithAnnotation(Kind kind, absl::string_view ns, absl::string_view key,
+                         absl::string_view value);
   Objects All(Kind kind, absl::string_view ns);
   // The objects for which `keep` returns true. A malformed object affects the verdict only if it is
   // selected.
@@ -76,10 +88,20 @@ class View {
   // not confirmed.
   const Object* Peek(Kind kind, absl::string_view ns, absl::string_view name);
   Objects PeekAt(Key key);
+  // Any one of them that `matches`, or null.
+  const Object* PeekAtAny(Key key, const std::function<bool(const Object&)>& matches);
   // The count includes objects that are hidden from the caller.
   size_t CountAll(Kind kind);
 
   const PoolState& PoolStateOf(const Object& pool);
+
+  // Asks the collector for one subset of a kind that it reads on demand, and returns how far that
+  // has got. The objects are then found with PeekAt().
+  Freshness Demand(Kind kind, absl::string_view ns, absl::string_view subset);
+  // Does not make the verdict depend on the kind.
+  Freshness PeekFreshness(Kind kind, absl::string_view ns) const {
+    return source_.FreshnessOf(kind, ns, now_);
+  }
 
   // The source that has a cloud cluster's Nodes. Reads through its view are checked for freshness
   // and confirmed like any others.
@@ -119,11 +141,20 @@ class View {
   bool Includes(const Object& pool, absl::string_view role) const {
     return !caller_.includes || caller_.includes(pool.record(), role);
   }
-  // Whether a reason may name cluster-scoped objects.
-  bool MayShowClusterScoped() const {
-    return caller_.access == nullptr || caller_.access->AllowsAllOf(source_.name());
+  // False if the objects in this namespace are hidden from the caller.
+  bool MayShowNamespace(const std::string& ns) const {
+    return caller_.access == nullptr || caller_.access->Allows(source_.name(), ns);
   }
+  // Whether a reason may name cluster-scoped objects.
+  bool MayShowClusterScoped() const { return MayShowNamespace(""); }
+  // Whether the reasons about `subject` may name the pods and workloads of `cluster`, which is this
+  // view or a linked one. They are in namespaces of their own, which its readers may not see.
+  bool MayShowWorkloads(const View& cluster, const v1::Record& subject) const;
+
+  const std::string& source_name() const { return source_.name(); }
+  bool is_from_file() const { return !source_.IsComplete(); }
   const std::string& requested_version() const { return caller_.version; }
+  const std::optional<std::string>& preflight() const { return caller_.preflight; }
 
  private:
   // Only the engine may reach the source and the read set.

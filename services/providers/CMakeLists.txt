@@ -1,5 +1,5 @@
 # To add a provider, add its folder's name here.
-set(providers aks cluster_api eks gke karpenter openshift nodes)
+set(providers aks cluster_api eks gke karpenter openshift workloads nodes declared)
 
 add_subdirectory(common)
 foreach(provider IN LISTS providers)

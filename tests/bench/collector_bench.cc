@@ -1,5 +1,6 @@
 // A collector on a large cluster: 5,000 machines, their Nodes, and 50,000 running pods.
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
@@ -9,6 +10,7 @@
 #include "tests/bench/measure.h"
 #include "tests/bench/workload.h"
 #include "tests/support/api_server.h"
+#include "tests/support/workload_objects.h"
 
 namespace rollcall::bench {
 namespace {
@@ -18,7 +20,9 @@ using testing::Must;
 
 constexpr int kMachines = 5'000;
 constexpr int kPodsOnNode = 10;
+constexpr int kPods = kMachines * kPodsOnNode;
 constexpr int kHeartbeats = 1'000;
+constexpr int kCordoned = 100;
 
 json RunningPod() {
   const std::string text = Must(ReadTextFile(testing::RecordingPath("karpenter/drift")));
@@ -33,9 +37,10 @@ json RunningPod() {
 
 void Populate(const ObjectTemplate& object_template, testing::ApiServer& server) {
   server.InstallClusterApi();
-  server.InstallKarpenter();  // Pods are watched only if Karpenter is installed.
+  server.InstallKarpenter();  // Pending pods are watched only if Karpenter is installed.
   server.WriteToEtcd(object_template.Objects("prod", 0).all());
   json pod = RunningPod();
+  pod["metadata"]["labels"]["app"] = "web";
   std::list<json> objects;
   for (int machine = 0; machine < kMachines; ++machine) {
     pod["spec"]["nodeName"] =
@@ -80,7 +85,27 @@ void LargeCluster(benchmark::State& state) {
       server.Put(node);
     }
     state.counters["batches_for_heartbeats"] = BatchesSent(service) - before;
-    state.counters["peak_mib"] = PeakMib(collector);
+    state.counters["idle_peak_mib"] = PeakMib(collector);
+
+    // In the worst case, one budget blocks every pod.
+    testing::Snapshot budgets;
+    server.Put(testing::AddBudget(budgets, "web", "web", {kPods, kPods, kPods},
+                                  RunningPod()["metadata"]["namespace"]));
+    for (int machine = 0; machine < kCordoned; ++machine) {
+      json node = object_template.Node(0, machine);
+      node["spec"]["unschedulable"] = true;
+      server.Put(node);
+    }
+    const auto names_budget = [&service](const std::string& words) {
+      return absl::StrContains(service.RunClient(words).out, "PDB_NEVER_ALLOWS");
+    };
+    WaitUntil([&] { return names_budget("status machinedeployments --all -A"); });
+    state.counters["draining_peak_mib"] = PeakMib(collector);
+    state.counters["preflight_s"] = SecondsFor([&] {
+      if (!names_budget("preflight machinedeployments --all -A"))
+        throw std::runtime_error("the budget was not found");
+    });
+    state.counters["preflight_peak_mib"] = PeakMib(collector);
     state.counters["resident_mib"] = ResidentMib(collector);
   }
 }

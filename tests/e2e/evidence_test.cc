@@ -135,7 +135,7 @@ TEST_F(EndToEnd, AQuietWatchStaysCurrentBehindHaproxy) {
   EXPECT_TRUE(Eventually([&] {
     const v1::Coverage coverage = watch.Coverage();
     for (const v1::ScopeCoverage& entry : coverage.scopes()) {
-      if (entry.scope().kind() != "MachineDeployment") continue;
+      if (!Overlaps(entry.scope(), {"cluster.x-k8s.io", "MachineDeployment"}, "")) continue;
       oldest = std::max(oldest, FromProto(entry.age()));
       return FromProto(entry.age()) < oldest && entry.problem().empty();
     }

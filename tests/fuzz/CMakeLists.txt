@@ -1,7 +1,8 @@
 rollcall_library(fuzz_targets
   SOURCES seeds.cc targets.cc
   PUBLIC rollcall::common
-  PRIVATE rollcall::local rollcall::builtin_providers rollcall::gke rollcall::kube_feed rollcall::sqlite_store
+  PRIVATE rollcall::local rollcall::builtin_providers rollcall::declared rollcall::gke
+          rollcall::kube_feed rollcall::sqlite_store
           rollcall::request_parser rollcall::test_objects)
 
 rollcall_library(fuzz_main SOURCES main.cc PUBLIC rollcall::fuzz_targets PRIVATE spdlog::spdlog)

@@ -2,6 +2,7 @@
 #include "rollcall/v1/sync.pb.h"
 #include "services/collector/files/recording.h"
 #include "services/providers/builtin.h"
+#include "services/providers/declared/definition.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/cluster_api_objects.h"
 #include "tests/support/karpenter_objects.h"
@@ -94,6 +95,7 @@ std::vector<std::string> SeedsOf(const std::string& target) {
     request.mutable_requirements()->set_max_outdated("10%");
     return {request.SerializeAsString()};
   }
+  if (target == "kinds") return {declared::BuiltinYaml()};
   if (target == "versions")
     return {"v1.32.1+rke2r1 1.32", "1.29.4-gke.1043002 v1.29.4-gke.99", "1.30.4-eks-a7 1"};
   if (target == "selectors")

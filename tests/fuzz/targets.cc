@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
 #include "clients/local/playback.h"
@@ -11,6 +12,7 @@
 #include "services/common/files.h"
 #include "services/common/version.h"
 #include "services/providers/builtin.h"
+#include "services/providers/declared/definition.h"
 #include "services/providers/gke/schedule.h"
 #include "services/providers/karpenter/cron.h"
 #include "services/server/grpc/request.h"
@@ -152,6 +154,13 @@ bool Requests(absl::string_view input) {
          Query::Parse(request.targets(), request.requirements(), BuiltinProviders()).ok();
 }
 
+// jq itself runs in another process, so it is left out.
+bool Kinds(absl::string_view input) {
+  const absl::Status status = declared::ParseDefinitions(std::string(input)).status();
+  Require(status.ok() || absl::ascii_isdigit(status.message()[0]), "an error begins with its line");
+  return status.ok();
+}
+
 class Peer final : public CollectorPeer {
  public:
   void Send(v1::SyncResponse response) override { acknowledged |= response.has_acknowledgement(); }
@@ -199,7 +208,7 @@ const std::map<std::string, Target>& Targets() {
   static const auto* const targets = new std::map<std::string, Target>{
       {"files", Files},       {"watch", WatchFraming},  {"kubeconfig", Kubeconfig},
       {"versions", Versions}, {"selectors", Selectors}, {"schedules", Schedules},
-      {"sync", Sync},         {"requests", Requests}};
+      {"sync", Sync},         {"requests", Requests},   {"kinds", Kinds}};
   return *targets;
 }
 

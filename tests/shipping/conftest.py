@@ -1,11 +1,14 @@
 import contextlib
+import json
 import os
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
-from support import BUILD, ROLLCALL, ROOT, Process, make_certificate, require, run
+from support import BUILD, ROLLCALL, ROOT, Process, blocks, make_certificate, require, run
 
 
 def pytest_configure(config):
@@ -58,6 +61,28 @@ def service(cluster, tmp_path_factory):
             env["ROLLCALL_TOKEN"] = f"rollcall_{reader}"
             run(ROLLCALL, "wait", "md/workers", "-n", "prod", env=env)
             yield SimpleNamespace(env=env)
+
+
+@pytest.fixture
+def worker_pool(cluster):
+    """The finished pool of the guide to pool kinds, with its definition in kinds.yaml."""
+
+    def kubectl(*words, **options):
+        return run("kubectl", "-n", "prod", *words, env=cluster.env, **options)
+
+    def set_status(name, **status):
+        patch = json.dumps({"status": status})
+        kubectl("patch", name, "--subresource=status", "--type=merge", "-p", patch)
+
+    pool, definition = blocks("docs/guides/add-a-pool-kind.md", "yaml")
+    Path("kinds.yaml").write_text(definition)
+    crd_and_nodes = ROOT / "tests/data/manual/worker-pool.yaml"
+    kubectl("create", "-f", crd_and_nodes)
+    kubectl("wait", "crd/workerpools.example.com", "--for=condition=Established")
+    kubectl("create", "-f", "-", input=pool)
+    set_status("workerpool/web", **yaml.safe_load(pool)["status"])
+    yield SimpleNamespace(set_status=set_status)
+    kubectl("delete", "-f", crd_and_nodes)
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import json
 import secrets
 import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -80,7 +81,10 @@ def test_its_collector_watches_every_provider_with_its_own_token(kubelet, workdi
         assert "MACHINE_DELETING" in run_client(workdir, service, "status md/stuck/workers", code=1)
         assert coverage(workdir, service).keys() == {"WATCHING", "NOT_INSTALLED"}
         assert coverage(workdir, service)["NOT_INSTALLED"] == {
+            "Machine",  # Gardener's, as is the MachineDeployment.
             "MachineConfigNode",
+            "MachineDeployment",
+            "NodePool",  # HyperShift's.
             "RKE2ControlPlane",
         }
         port = service.address().split(":")[1]
@@ -191,6 +195,31 @@ def test_without_tls_it_still_requires_tokens(kubelet, workdir):
         assert "requires a token" in run(*wait, code=3)
 
 
+@pytest.mark.usefixtures("worker_pool")
+def test_its_collector_reads_a_users_own_kinds(kubelet, workdir):
+    install(kubelet, "custom", "service.tlsSecret=")
+    Path("deploy").symlink_to(ROOT / "deploy")
+    upgrade = blocks("docs/guides/add-a-pool-kind.md", "sh")[-1]
+    shell(upgrade.replace("upgrade rollcall", "upgrade custom"), env=kubelet.cluster.env)
+    with (
+        kubelet.start("statefulset/custom-rollcall") as service,
+        kubelet.start("deployment/custom-rollcall-collector", service.address()),
+    ):
+        wait = (ROLLCALL, "wait", "workerpool.example.com/prod/web", "--server", service.address())
+        assert "2/2" in run(*wait, "--token-file", workdir / "pipelines")
+        status = (ROLLCALL, "status", "workerpool/web", "--server", service.address())
+        run(*status, "--token-file", workdir / "pipelines")
+    env = {"KUBECONFIG": kubelet.kubeconfig("custom-rollcall-collector")}
+    assert "forbidden" in run("kubectl", "delete", "workerpool/web", "-n", "prod", env=env, code=1)
+
+
+def test_a_change_of_the_kinds_restarts_the_collector():
+    first, second = (
+        render(f"collector.kinds={text}")["Deployment", "rollcall-collector"] for text in "ab"
+    )
+    assert first["spec"]["template"] != second["spec"]["template"]
+
+
 def test_its_pods_are_restricted():
     pods = [
         o["spec"]["template"]["spec"] for o in render().values() if "template" in o.get("spec", {})
@@ -244,6 +273,7 @@ def test_a_clouds_values_become_flags_and_labels():
         ("collector.providers={capi}", "cluster-api"),
         ("collector.sorce=eu", "sorce"),
         ("collector.gke={projects/a},collector.namespaces={b}", "no namespaces"),
+        ("collector.eks={a-1},collector.kinds=b", "no custom resources"),
         ("collector.eks={a-1},collector.aks={b}", "one cloud"),
     ],
 )

@@ -80,6 +80,62 @@ def test_waiting_for_an_annotation_from_kustomize():
     assert "READY" in shell(wait.replace("md/workers", ""))
 
 
+def test_checking_before_and_after_a_rollout(cluster):
+    get = ("kubectl", "get", "nodepool/general", "-o", "json")
+    pool = json.loads(run(*get, env=cluster.env))
+    pool["metadata"].setdefault("annotations", {})["example.com/change"] = "run-4711"
+    Path("nodepool.yaml").write_text(json.dumps(pool))
+    printed = shell(block_with("docs/guides/check-before-and-after.md", "apply"), env=cluster.env)
+    assert "nodepool/general: CLEAR" in printed
+    assert "READY" in printed
+    assert 'failures="0" errors="0"' in Path("preflight.xml").read_text()
+
+
+def test_adding_a_pool_kind(cluster, worker_pool):
+    check, gate, _ = blocks("docs/guides/add-a-pool-kind.md", "sh")
+    printed = shell(check, env=cluster.env)
+    assert "READY, 2/2" in printed
+    assert "web-2" in printed
+    preflight = check.replace("status", "preflight --version 1.99")
+    assert "[MINOR_SKIPPED]" in shell(preflight, env=cluster.env, code=1)
+
+    def blocked_by(code):
+        return f"[{code}]" in shell(check, env=cluster.env, code=1)
+
+    # The test is the pool's controller. Each step leaves exactly one thing undone.
+    with Process("bash", "-euc", gate, env=cluster.env) as pipeline:
+        pipeline.prints("PROGRESSING")
+        assert blocked_by("GENERATION_NOT_OBSERVED")
+        worker_pool.set_status("workerpool/web", observedGeneration=2)
+        worker_pool.set_status("node/web-1", nodeInfo={"kubeletVersion": "v1.34.1"})
+        assert blocked_by("MACHINES_OUTDATED")
+        degraded = {"type": "Degraded", "status": "True", "message": "out of quota"}
+        worker_pool.set_status("workerpool/web", conditions=[degraded])
+        worker_pool.set_status("node/web-2", nodeInfo={"kubeletVersion": "v1.34.1"})
+        assert blocked_by("BEING_CHANGED")
+        assert pipeline.child.poll() is None, pipeline.output()
+        worker_pool.set_status("workerpool/web", conditions=[])
+        assert pipeline.finish() == 0, pipeline.output()
+
+
+def test_several_pools_in_one_object():
+    (definition,) = blocks("docs/providers/declared.md", "yaml")
+    Path("kinds.yaml").write_text(definition)
+    groups = [{"name": "web", "count": 2}, {"name": "db", "count": 1}]
+    site = {
+        "apiVersion": "example.com/v1",
+        "kind": "Site",
+        "metadata": {"name": "edge"},
+        "spec": {"version": "v1.33.5", "groups": groups},
+    }
+    Path("site.json").write_text(json.dumps(site))
+    nodes = (ROOT / "tests/data/manual/worker-pool.yaml").read_text()
+    Path("nodes.yaml").write_text(nodes.replace("example.com/pool", "example.com/group"))
+    status = "rollcall status --kinds kinds.yaml -f site.json -f nodes.yaml"
+    assert "READY, 2/2" in shell(f"{status} site/edge-web")
+    assert "MACHINES_MISSING" in shell(f"{status} site/edge-db", code=1)
+
+
 def test_rotating_a_token():
     page = "docs/guides/secure-the-service.md"
     create = block_with(page, "rollcall serve").splitlines()[0]

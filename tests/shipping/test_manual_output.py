@@ -15,8 +15,11 @@ from support import BUILD, ROLLCALL, ROOT, Process, blocks, run
 SELF_CONTAINED = [
     "README.md",
     "docs/getting-started.md",
+    "docs/guides/check-before-and-after.md",
     "docs/guides/history.md",
     "docs/providers/karpenter.md",
+    "docs/providers/workloads.md",
+    "docs/reference/drains.md",
 ]
 API = "docs/reference/api.md"
 

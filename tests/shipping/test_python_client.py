@@ -5,8 +5,10 @@ import pickle
 import signal
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import grpc
 import pytest
 
 from support import ROLLCALL, VERSION, Process, blocks, make_certificate, nginx, run
@@ -184,3 +186,41 @@ def test_it_outlasts_resets_by_a_proxy(rollcall):
         with proxy as address, pytest.raises(rollcall.TimedOut):
             rollcall.wait_for_ready("md/a", server=address, timeout=3)
         assert "interrupted" in run(ROLLCALL, "waits", "--server", server.address())
+
+
+@pytest.mark.usefixtures("_reader")
+def test_preflight_returns_its_findings(rollcall):
+    response = rollcall.preflight("md/workers", namespace="stuck")
+    assert response.state == rollcall.State.Value("HELD")
+    assert "ALREADY_UNREADY" in codes(response.verdicts[0].reasons)
+    with pytest.raises(rollcall.Refused, match="INVALID_ARGUMENT"):
+        rollcall.preflight("md/workers", namespace="stuck", ignore=["NO_SUCH_CODE"])
+
+
+@pytest.mark.usefixtures("_reader")
+def test_it_passes_conditions_on(rollcall):
+    gpu = rollcall.Requirements(node_labels=["gpu"])
+    with pytest.raises(rollcall.TimedOut, match="NODE_LABEL_MISSING"):
+        rollcall.wait_for_ready("nodepool/general", requirements=gpu, timeout=0)
+
+
+def test_neither_client_trusts_a_service_that_drops_conditions(rollcall):
+    class OldService(grpc.GenericRpcHandler):
+        def service(self, _details):
+            ready = rollcall.WaitForReadyResponse(state="READY", outcome="OUTCOME_READY")
+            return grpc.unary_stream_rpc_method_handler(lambda *_: [ready.SerializeToString()])
+
+    server = grpc.server(ThreadPoolExecutor(1), [OldService()])
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+    try:
+        rollcall.wait_for_ready("md/a", server=address)
+        with pytest.raises(rollcall.Refused, match="too old"):
+            rollcall.wait_for_ready(
+                "md/a", server=address, requirements=rollcall.Requirements(workloads=True)
+            )
+        wait = (ROLLCALL, "wait", "md/a", "--server", address)
+        run(*wait)
+        assert "too old" in run(*wait, "--workloads", code=3)
+    finally:
+        server.stop(None)

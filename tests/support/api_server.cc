@@ -118,24 +118,28 @@ std::string ApiServer::Kubeconfig(const std::string& user, const std::string& cl
           "', ", cluster.empty() ? "certificate-authority: ca.crt" : cluster, "}}]\n"));
 }
 
-json ApiServer::Call(const std::string& method, const std::string& path, const json& body) {
+ApiServer::Reply ApiServer::CallOnce(const std::string& method, const std::string& path,
+                                     const json& body) {
   httplib::Request request;
   request.method = method;
   request.path = path;
   request.set_header("Content-Type", "application/json");
   if (!body.is_null()) request.body = body.dump();
-  std::string reply = "no reply";
-  int status = 0;
+  const httplib::Result result = client_->send(request);
+  return result ? Reply{result->status, result->body} : Reply{503, "no reply"};
+}
+
+json ApiServer::Call(const std::string& method, const std::string& path, const json& body) {
+  Reply reply;
   // A server that has just started, or has just been given a CRD, may not be ready for the kind.
   Eventually([&] {
-    const httplib::Result result = client_->send(request);
-    status = result ? result->status : 503;
-    if (result) reply = result->body;
-    return status != 429 && status < 500;
+    reply = CallOnce(method, path, body);
+    return reply.status != 429 && reply.status < 500;
   });
-  if (status == 404 && method == "GET") return nullptr;
-  if (status >= 300) throw std::runtime_error(absl::StrCat(method, " ", path, ": ", reply));
-  return json::parse(reply);
+  if (reply.status == 404 && method == "GET") return nullptr;
+  if (reply.status >= 300)
+    throw std::runtime_error(absl::StrCat(method, " ", path, ": ", reply.body));
+  return json::parse(reply.body);
 }
 
 json ApiServer::Put(json object) {
@@ -143,7 +147,9 @@ json ApiServer::Put(json object) {
   const bool deleting = metadata.contains("deletionTimestamp");
   for (const char* field : {"uid", "generation", "creationTimestamp", "deletionTimestamp"})
     metadata.erase(field);
-  if (deleting) metadata["finalizers"] = {"machine.cluster.x-k8s.io"};
+  if (deleting)
+    metadata["finalizers"] = {object["kind"] == "Machine" ? "machine.cluster.x-k8s.io"
+                                                          : "example.com/hold"};
   const std::string path = PathOf(object);
   json stored = Call("GET", path);
   if (stored.is_null()) {

@@ -63,6 +63,13 @@ class ApiServer {
   // Makes any request as "admin". Returns null for a GET that finds nothing.
   json Call(const std::string& method, const std::string& path, const json& body = nullptr);
 
+  struct Reply {
+    int status = 0;
+    std::string body;
+  };
+  // The same, without retries, and with any reply.
+  Reply CallOnce(const std::string& method, const std::string& path, const json& body);
+
  private:
   void Start(int port);
 

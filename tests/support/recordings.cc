@@ -36,8 +36,7 @@ std::vector<v1::Verdict> Replay(const std::string& name, const std::string& word
     if (adjust) std::for_each(event.put.begin(), event.put.end(), adjust);
   }
   const v1::GetVerdictRequest request = ParseRequest(words);
-  const Query query =
-      Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
+  Query query = Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
   const auto playback =
       Must(Playback::Start(std::move(recording), BuiltinProviders(), Now(), std::nullopt));
   std::vector<v1::Verdict> verdicts;

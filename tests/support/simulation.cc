@@ -246,6 +246,14 @@ v1::GetVerdictResponse Simulation::GetVerdict(const std::string& words) {
   return Must(AsVerdict(*waiter->result));
 }
 
+v1::Verdict Simulation::Preflight(const std::string& words) {
+  const auto waiter = std::make_shared<RecordingWaiter>();
+  engine_->waits().StartPreflight(ParsePreflight(words), waiter);
+  RunUntilIdle();
+  while (!waiter->ended()) Advance(absl::Seconds(1));
+  return waiter->verdict();
+}
+
 std::vector<v1::HistoryEntry> Simulation::History(const std::string& words, int page_size) {
   v1::ListHistoryRequest request;
   *request.mutable_target() = ParseRequest(words).targets(0);

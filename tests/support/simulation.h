@@ -115,6 +115,8 @@ class Simulation {
   // Calls GetVerdict, and advances the clock until it answers.
   v1::GetVerdictResponse GetVerdict(const std::string& words);
   v1::Verdict Verdict(const std::string& words) { return GetVerdict(words).verdicts(0); }
+  // Calls Preflight for a request with one target, in the same way.
+  v1::Verdict Preflight(const std::string& words);
   std::vector<v1::HistoryEntry> History(const std::string& words, int page_size = 1000);
 
   SimulatedClock clock;

@@ -43,7 +43,7 @@ v1::GetVerdictRequest ParseRequest(const std::string& words) {
   requirements.AddTo(command);
   data.AddService(command);
   Must(cli::ParseCommandLine(program, absl::StrSplit("status " + words, ' ')));
-  return Must(cli::ParseQuery(targets, requirements, data.source));
+  return Must(cli::ParseQuery(targets, requirements, data));
 }
 
 Recording ReadText(const std::string& text) {
@@ -62,6 +62,26 @@ v1::Verdict VerdictFor(const Snapshot& objects, const std::string& words, absl::
   if (const std::string log = Environment("ROLLCALL_OBJECT_LOG"); !log.empty())
     std::ofstream(log, std::ios::app) << json(objects.all()).dump() << "\n";
   const v1::GetVerdictResponse response = EvaluateText(objects.AsList(), words, now);
+  if (response.verdicts_size() != 1)
+    throw std::runtime_error("not one verdict: " + response.DebugString());
+  return response.verdicts(0);
+}
+
+v1::PreflightRequest ParsePreflight(const std::string& words) {
+  const v1::GetVerdictRequest parsed = ParseRequest(words);
+  v1::PreflightRequest request;
+  *request.mutable_targets() = parsed.targets();
+  request.set_version(parsed.requirements().version());
+  *request.mutable_ignore() = parsed.requirements().ignore();
+  *request.mutable_block_on() = parsed.requirements().block_on();
+  return request;
+}
+
+v1::Verdict PreflightFor(const Snapshot& objects, const std::string& words) {
+  auto playback =
+      Must(Playback::Start(ReadText(objects.AsList()), BuiltinProviders(), Now(), Now()));
+  const v1::PreflightResponse response = Must(
+      NewFileClient(std::move(playback), BuiltinProviders())->Preflight(ParsePreflight(words)));
   if (response.verdicts_size() != 1)
     throw std::runtime_error("not one verdict: " + response.DebugString());
   return response.verdicts(0);

@@ -14,6 +14,7 @@ namespace rollcall::testing {
 
 // Builds a request from command-line arguments, such as "md/workers --version 1.32".
 v1::GetVerdictRequest ParseRequest(const std::string& words);
+v1::PreflightRequest ParsePreflight(const std::string& words);
 
 Recording ReadText(const std::string& text);
 
@@ -22,6 +23,9 @@ v1::GetVerdictResponse EvaluateText(const std::string& text, const std::string& 
                                     absl::Time now = Now());
 // The same, for a request that has exactly one verdict.
 v1::Verdict VerdictFor(const Snapshot& objects, const std::string& words, absl::Time now = Now());
+
+// The result of `rollcall preflight WORDS -f FILE`, for a request that has exactly one target.
+v1::Verdict PreflightFor(const Snapshot& objects, const std::string& words);
 
 // The codes of the blockers and of the warnings, in order.
 std::vector<std::string> Blockers(const v1::Verdict& verdict);

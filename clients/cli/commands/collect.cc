@@ -9,7 +9,6 @@
 #include "clients/cpp/sync_stream.h"
 #include "services/collector/run.h"
 #include "services/common/status_macros.h"
-#include "services/providers/builtin.h"
 
 namespace rollcall::cli {
 namespace {
@@ -19,6 +18,7 @@ struct CollectOptions {
   bool rebuilt = false;
   std::string http;
   std::string pool_label;
+  KindFlags kinds;
   ConnectionFlags service;
   // The input is one of these three.
   WatchFlags watch;
@@ -30,11 +30,11 @@ struct CollectOptions {
   std::string begin;
 };
 
-bool IsWatchedResource(const std::string& resource) {
+bool IsWatchedResource(const std::string& resource, const Providers& providers) {
   if (resource == "/version") return true;
   const std::pair<std::string, std::string> name =
       absl::StrSplit(resource, absl::MaxSplits('.', 1));
-  const Providers& providers = BuiltinProviders();
+
   return absl::c_any_of(providers.kinds(), [&name](const Providers::Entry& entry) {
     return (entry.info.plural == name.first &&
             (name.second.empty() || name.second == entry.info.group)) ||
@@ -53,7 +53,7 @@ absl::Status Check(const CollectOptions& options) {
     return InvalidArgument("--speed takes a number above 0, and needs -f");
   if (!options.begin.empty() && options.files.empty()) return InvalidArgument("--begin needs -f");
   for (const std::string& resource : options.without) {
-    if (!IsWatchedResource(resource))
+    if (!IsWatchedResource(resource, options.kinds.providers()))
       return InvalidArgument("--without takes a resource that Rollcall reads, such as nodes or ",
                              "clusters.cluster.x-k8s.io, not '", resource, "'");
   }
@@ -97,7 +97,7 @@ absl::StatusOr<int> RunCollect(const CollectOptions& options) {
     ASSIGN_OR_RETURN(config.probes, Address::Parse(options.http));
   }
   RETURN_IF_ERROR(ChooseInput(options, config));
-  RETURN_IF_ERROR(RunCollector(std::move(config), BuiltinProviders(), RealClock()));
+  RETURN_IF_ERROR(RunCollector(std::move(config), options.kinds.providers(), RealClock()));
   return 0;
 }
 
@@ -126,6 +126,7 @@ void AddCollectCommand(Command& program) {
       .Add("--without", &options.without, "RESOURCE", "Do not watch this resource, such as nodes")
       .splits_at_commas = true;
   AddPoolLabel(section, options.pool_label);
+  options.kinds.AddTo(command, section);
   options.service.AddTo(command);
   options.watch.AddTo(command);
   options.clouds.AddTo(command);

@@ -99,8 +99,7 @@ absl::StatusOr<int> RunExport(const ExportOptions& options) {
   v1::ListHistoryRequest request;
   request.set_with_evidence(true);
   request.set_page_size(1000);
-  ASSIGN_OR_RETURN(*request.mutable_target(),
-                   ParseSingleTarget(options.targets, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_target(), ParseSingleTarget(options.targets, options.data));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
                    options.data.ParseTime("--since", options.since));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> until,

@@ -76,7 +76,7 @@ class HistoryPrinter {
 
 absl::StatusOr<int> RunHistory(const HistoryOptions& options) {
   ASSIGN_OR_RETURN(const v1::GetVerdictRequest query,
-                   ParseQuery(options.targets, {}, options.data.source));
+                   ParseQuery(options.targets, {}, options.data));
   if (query.targets_size() > 1)
     return InvalidArgument("history takes one target; a cluster's history includes all its pools");
   v1::ListHistoryRequest request;
@@ -88,8 +88,8 @@ absl::StatusOr<int> RunHistory(const HistoryOptions& options) {
     return InvalidArgument(
         "a cluster keeps no history; use --server or -f, or --follow to watch from now on");
   }
-  ASSIGN_OR_RETURN(const auto namespaced_query, ParseQuery(options.targets, {}, options.data.source,
-                                                           backend.default_namespace()));
+  ASSIGN_OR_RETURN(const auto namespaced_query,
+                   ParseQuery(options.targets, {}, options.data, backend.default_namespace()));
   *request.mutable_target() = namespaced_query.targets(0);
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(namespaced_query));
 

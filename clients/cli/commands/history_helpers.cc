@@ -5,10 +5,9 @@
 
 namespace rollcall::cli {
 
-absl::StatusOr<v1::Target> ParseSingleTarget(const TargetFlags& targets,
-                                             const std::string& source) {
+absl::StatusOr<v1::Target> ParseSingleTarget(const TargetFlags& targets, const DataFlags& data) {
   if (!targets.words.empty()) {
-    ASSIGN_OR_RETURN(const v1::GetVerdictRequest query, ParseQuery(targets, {}, source));
+    ASSIGN_OR_RETURN(const v1::GetVerdictRequest query, ParseQuery(targets, {}, data));
     if (query.targets_size() > 1)
       return InvalidArgument("this command takes one target; a cluster includes all its pools");
     return query.targets(0);
@@ -16,7 +15,7 @@ absl::StatusOr<v1::Target> ParseSingleTarget(const TargetFlags& targets,
   if (!targets.selector.empty())
     return InvalidArgument("-l needs a kind, like 'machinedeployments -l role=infra'");
   v1::Target target;
-  target.set_source(source);
+  target.set_source(data.source);
   target.set_location(targets.location);
   ASSIGN_OR_RETURN(*target.mutable_namespace_(), targets.namespaces.Single());
   return target;

@@ -10,7 +10,7 @@ namespace rollcall::cli {
 
 // Parses the command's only target. If none was given, returns a target without a kind, which only
 // filters a list.
-absl::StatusOr<v1::Target> ParseSingleTarget(const TargetFlags& targets, const std::string& source);
+absl::StatusOr<v1::Target> ParseSingleTarget(const TargetFlags& targets, const DataFlags& data);
 
 // Opens a client for a service or for files. Fails in direct mode, which keeps no history.
 absl::StatusOr<std::unique_ptr<Client>> OpenHistory(const DataFlags& data);

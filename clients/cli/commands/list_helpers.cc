@@ -38,7 +38,9 @@ absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string&
       if (!lists_pools || entry.status() == v1::ScopeCoverage::WATCHING || entry.problem().empty())
         continue;
       // A source that has other pools but may not list Nodes is not being used for node groups.
-      if (kind->shared && entry.status() == v1::ScopeCoverage::FORBIDDEN && source.pools() > 0)
+      // The same goes for the declared kinds that are built in.
+      if ((kind->shared || kind->declared) && entry.status() == v1::ScopeCoverage::FORBIDDEN &&
+          source.pools() > 0)
         continue;
       PrintNotice(absl::StrCat(kind->plural, " of source ", source.name(),
                                " are not listed: ", entry.problem()));

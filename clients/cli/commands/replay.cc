@@ -2,12 +2,13 @@
 
 #include "clients/cli/backend.h"
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/exit_codes.h"
 #include "clients/cli/flags/groups.h"
 #include "clients/cli/output/verdicts.h"
 #include "clients/cli/targets.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
-#include "services/providers/builtin.h"
+#include "services/engine/waits/change_deadline.h"
 
 namespace rollcall::cli {
 namespace {
@@ -33,9 +34,9 @@ v1::Verdict OverallVerdict(const v1::WaitForReadyResponse& response) {
 
 absl::StatusOr<int> RunReplay(const ReplayOptions& options) {
   ASSIGN_OR_RETURN(const v1::GetVerdictRequest request,
-                   ParseQuery(options.targets, options.requirements, options.data.source));
-  ASSIGN_OR_RETURN(const Query query,
-                   Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
+                   ParseQuery(options.targets, options.requirements, options.data));
+  ASSIGN_OR_RETURN(Query query, Query::Parse(request.targets(), request.requirements(),
+                                             options.data.kinds.providers()));
   if (options.data.files.empty()) return InvalidArgument("replay needs a recording; add -f FILE");
   ASSIGN_OR_RETURN(const std::unique_ptr<Playback> playback, OpenFiles(options.data));
   if (playback->size() == 0) return InvalidArgument("the input has no events to replay");
@@ -43,10 +44,14 @@ absl::StatusOr<int> RunReplay(const ReplayOptions& options) {
   const Style style = Style::OfStandardOutput();
   v1::WaitForReadyResponse response;
   std::string last_key;
-  while (!playback->done()) {
+  ChangeDeadline change_deadline(query.requirements.change_within);
+  const absl::Time start = playback->now();
+  bool is_overdue = false;
+  while (!playback->done() && !is_overdue) {
     playback->PlayOne();
     ASSIGN_OR_RETURN(const QueryResult result, playback->EvaluateQuery(query, Detail::kSummary));
     response = ToResponse(result, playback->now());
+    is_overdue = change_deadline.IsOverdue(result, playback->now() - start, response);
     const std::string line = options.output.json()
                                  ? absl::StrCat(Fingerprint(response))
                                  : ProgressLine(response, RoutineSteps::kShown, style);
@@ -62,7 +67,7 @@ absl::StatusOr<int> RunReplay(const ReplayOptions& options) {
               : absl::StrFormat("%5d  %s  %s\n", index, style.TimeOfDay(playback->now()), line));
   }
   if (!options.output.json()) Print(Explanation(response, playback->now(), style));
-  return 0;
+  return is_overdue ? kExitFailedFast : 0;
 }
 
 }  // namespace

@@ -21,8 +21,7 @@ absl::StatusOr<int> RunRollouts(const RolloutsOptions& options) {
   constexpr int kMaxMachinesListed = 40;
   const bool detailed = !options.targets.words.empty();
   v1::ListRolloutsRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_target(),
-                   ParseSingleTarget(options.targets, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_target(), ParseSingleTarget(options.targets, options.data));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
                    options.data.ParseTime("--since", options.since));
   if (since) *request.mutable_since() = ToProto(*since);

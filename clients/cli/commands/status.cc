@@ -39,7 +39,7 @@ absl::StatusOr<int> PrintVerdicts(const v1::GetVerdictResponse& response,
 
 absl::StatusOr<int> ShowPastVerdict(const StatusOptions& options, absl::Time at) {
   ASSIGN_OR_RETURN(v1::GetVerdictRequest query,
-                   ParseQuery(options.targets, options.requirements, options.data.source));
+                   ParseQuery(options.targets, options.requirements, options.data));
   *query.mutable_at() = ToProto(at);
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, OpenHistory(options.data));
   ASSIGN_OR_RETURN(const v1::GetVerdictResponse response, client->GetVerdict(query));
@@ -96,11 +96,11 @@ absl::StatusOr<int> RunStatus(const StatusOptions& options) {
   ASSIGN_OR_RETURN(const std::optional<absl::Time> at, options.data.ParseTime("--at", options.at));
   if (options.targets.words.empty()) return ListAllPools(options, at);
   if (at) return ShowPastVerdict(options, *at);
-  RETURN_IF_ERROR(ParseQuery(options.targets, options.requirements, options.data.source).status());
+  RETURN_IF_ERROR(ParseQuery(options.targets, options.requirements, options.data).status());
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.targets.namespaces));
-  ASSIGN_OR_RETURN(const v1::GetVerdictRequest query,
-                   ParseQuery(options.targets, options.requirements, options.data.source,
-                              backend.default_namespace()));
+  ASSIGN_OR_RETURN(
+      const v1::GetVerdictRequest query,
+      ParseQuery(options.targets, options.requirements, options.data, backend.default_namespace()));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(query));
   ASSIGN_OR_RETURN(const v1::GetVerdictResponse response, client->GetVerdict(query));
   const bool not_found = absl::c_any_of(

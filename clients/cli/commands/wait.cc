@@ -1,6 +1,3 @@
-#include <filesystem>
-#include <fstream>
-
 #include <absl/strings/str_join.h>
 
 #include "clients/cli/backend.h"
@@ -24,8 +21,7 @@ struct WaitOptions {
   std::string stable_for = "0s";
   bool fail_fast = false;
   std::string label;
-  std::string junit;
-  std::string summary;
+  ReportFlags reports;
   OutputFlags output;
   TargetFlags targets;
   RequirementFlags requirements;
@@ -57,10 +53,10 @@ absl::StatusOr<Response> WaitAndShow(Client& client, const v1::WaitForReadyReque
 absl::StatusOr<Response> Wait(const WaitOptions& options) {
   // Parse once before loading the kubeconfig, so that a usage error is reported first.
   ASSIGN_OR_RETURN(v1::GetVerdictRequest query,
-                   ParseQuery(options.targets, options.requirements, options.data.source));
+                   ParseQuery(options.targets, options.requirements, options.data));
   RETURN_IF_ERROR(BuildRequest(options, query).status());
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.targets.namespaces));
-  ASSIGN_OR_RETURN(query, ParseQuery(options.targets, options.requirements, options.data.source,
+  ASSIGN_OR_RETURN(query, ParseQuery(options.targets, options.requirements, options.data,
                                      backend.default_namespace()));
   ASSIGN_OR_RETURN(const v1::WaitForReadyRequest request, BuildRequest(options, query));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(query));
@@ -77,37 +73,11 @@ absl::StatusOr<Response> Wait(const WaitOptions& options) {
   return last;
 }
 
-// Does nothing if `path` is empty.
-absl::Status WriteReport(const std::string& path, const std::string& text,
-                         std::ios::openmode mode) {
-  if (path.empty()) return absl::OkStatus();
-  if (path == "-")
-    return InvalidArgument(
-        "--junit and --summary take a file, since standard output is used for progress");
-  std::error_code ignored;  // Opening the file reports the error.
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
-  std::ofstream file(path, mode);
-  file << text << std::flush;
-  if (file) return absl::OkStatus();
-  return WriteError(path, errno);
-}
-
 absl::StatusOr<int> RunWait(const WaitOptions& options) {
-  // Write the reports before the wait too. A bad path then fails at once, and a job that is killed
-  // does not leave an earlier run's successful report behind.
-  WaitReport report{
-      .command = absl::StrCat("rollcall wait ", absl::StrJoin(options.targets.words, " ")),
-      .last = absl::AbortedError("the wait was stopped before it ended")};
-  RETURN_IF_ERROR(WriteReport(options.junit, AsJunit(report), std::ios::trunc));
-  RETURN_IF_ERROR(WriteReport(options.summary, "", std::ios::app));
-
-  const absl::Duration start = RealClock().Elapsed();
-  report.last = Wait(options);
-  report.took = RealClock().Elapsed() - start;
-  absl::Status status = report.last.status();
-  status.Update(WriteReport(options.junit, AsJunit(report), std::ios::trunc));
-  status.Update(WriteReport(options.summary, AsMarkdown(report), std::ios::app));
-  RETURN_IF_ERROR(status);
+  WaitReport report{.command =
+                        absl::StrCat("rollcall wait ", absl::StrJoin(options.targets.words, " "))};
+  RETURN_IF_ERROR(RunWithReports(
+      options.reports, [&options] { return Wait(options); }, report));
   if (report.last->outcome() == Response::OUTCOME_FAILED_FAST) return kExitFailedFast;
   // READY counts only if the service confirmed it, which the outcome says.
   const bool unconfirmed =
@@ -133,9 +103,7 @@ void AddWaitCommand(Command& program) {
                  "Give up as soon as a target is STALLED or HELD");
   section.Add("--label", &options.label, "TEXT",
               "Identifies this wait in 'rollcall waits' (or set ROLLCALL_LABEL)");
-  section.Add("--junit", &options.junit, "FILE", "Write the outcome as a JUnit report");
-  section.Add("--summary", &options.summary, "FILE",
-              "Append the outcome as Markdown, for example to $GITHUB_STEP_SUMMARY");
+  options.reports.AddTo(section);
   options.output.AddTo(command);
   options.targets.AddTo(command);
   options.requirements.AddTo(command);

@@ -51,6 +51,13 @@ class ArgumentList {
     Add("--ignore", absl::StrJoin(required.ignore(), ","));
     Add("--block-on", absl::StrJoin(required.block_on(), ","));
     Add("--stall-after", required.stall_after());
+    for (const std::string& key : required.no_taints()) Add("--no-taint", key);
+    for (const std::string& label : required.node_labels()) Add("--node-label", label);
+    for (const std::string& condition : required.node_conditions())
+      Add("--node-condition", condition);
+    for (const std::string& name : required.daemon_sets()) Add("--daemonset", name);
+    Add("", required.workloads() ? "--workloads" : "");
+    Add("--change-within", required.change_within());
   }
 
   void Add(const v1::Target& target) {
@@ -102,8 +109,7 @@ std::string FormatWait(const v1::FinishedWait& wait, const Style& style) {
 
 absl::StatusOr<int> RunWaits(const WaitsOptions& options) {
   v1::ListWaitsRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_target(),
-                   ParseSingleTarget(options.targets, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_target(), ParseSingleTarget(options.targets, options.data));
   ASSIGN_OR_RETURN(const std::optional<absl::Time> since,
                    options.data.ParseTime("--since", options.since));
   if (since) *request.mutable_since() = ToProto(*since);

@@ -21,11 +21,12 @@ void AddServiceFlags(Section& section, DataFlags& data) {
   section.Add("--source", &data.source, "GLOB", "With a service, use only these sources");
 }
 
-void AddFileFlags(Section& section, DataFlags& data) {
+void AddFileFlags(Command& command, Section& section, DataFlags& data) {
   section.Add("-f,--file", &data.files, "FILE",
               "Read YAML, JSON, a recording or a directory; - is standard input");
   section.Add("--now", &data.now, "TIME", "With -f, treat this as the current time");
   AddPoolLabel(section, data.pool_label);
+  data.kinds.AddTo(command, section);
 }
 
 }  // namespace
@@ -141,11 +142,24 @@ std::string AllCloudFlags::FlagList() const {
   return list;
 }
 
+void KindFlags::AddTo(Command& command, Section& section) {
+  section.Add("--kinds", &files, "FILE", "Also read the pool kinds that this file defines");
+  command.checks.emplace_back([this]() -> absl::Status {
+    if (files.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(providers_, ProvidersWithKinds(files));
+    return absl::OkStatus();
+  });
+}
+
+const Providers& KindFlags::providers() const {
+  return providers_ != nullptr ? *providers_ : BuiltinProviders();
+}
+
 void DataFlags::AddAll(Command& command) {
   Section section(command,
                   absl::StrCat(kDataHeading, " (by default, the cluster that kubectl would use)"));
   AddServiceFlags(section, *this);
-  AddFileFlags(section, *this);
+  AddFileFlags(command, section, *this);
   kubeconfig.AddTo(section);
   service.AddTo(command);
   clouds.AddTo(command);
@@ -159,7 +173,7 @@ void DataFlags::AddService(Command& command) {
 
 void DataFlags::AddFiles(Command& command) {
   Section section(command, kDataHeading);
-  AddFileFlags(section, *this);
+  AddFileFlags(command, section, *this);
 }
 
 absl::StatusOr<std::optional<absl::Time>> DataFlags::ParseTime(const char* flag,

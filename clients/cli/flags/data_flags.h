@@ -3,6 +3,7 @@
 // The flags that say where a command's data comes from.
 
 #include <list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -75,6 +76,19 @@ struct AllCloudFlags {
   std::string FlagList() const;
 };
 
+// The user's own pool kinds.
+struct KindFlags {
+  std::vector<std::string> files;
+
+  // The files are read once the command line has been parsed.
+  void AddTo(Command& command, Section& section);
+  // The built-in providers, with those kinds.
+  const Providers& providers() const;
+
+ private:
+  std::shared_ptr<const Providers> providers_;
+};
+
 // Everywhere that a command may read from. Backend chooses among them.
 struct DataFlags {
   ConnectionFlags service;
@@ -83,6 +97,7 @@ struct DataFlags {
   std::string now;
   KubeconfigFlags kubeconfig;
   std::string pool_label;
+  KindFlags kinds;
   AllCloudFlags clouds;
 
   // For a command about the present, which can read anything.
@@ -90,6 +105,12 @@ struct DataFlags {
   // These are for commands about the past, which clusters and clouds do not keep.
   void AddService(Command& command);
   void AddFiles(Command& command);
+
+  // Whether the command reads a cluster or a cloud itself.
+  bool IsDirect() const {
+    return files.empty() &&
+           (service.Server().empty() || kubeconfig.given() || !clouds.Given().empty());
+  }
 
   // The value of a flag that takes a time, or an age relative to --now. Nothing if it is empty.
   absl::StatusOr<std::optional<absl::Time>> ParseTime(const char* flag,

@@ -39,14 +39,34 @@ void RequirementFlags::AddTo(Command& command) {
   section.Add("--max-outdated", &max_outdated, "N|N%", "Allow this many outdated machines");
   section.Add("--min-ready", &min_ready, "N", "At least this many machines are ready in total");
   section.Add("--min-sources", &min_sources, "N", "At least this many sources have a match");
+  AddFilters(section);
+  section.Add("--stall-after", &stall_after, "DURATION",
+              "Report STALLED after this long without progress (default 15m)");
+  section.Add("--no-taint", &no_taints, "KEY", "No Node has this taint");
+  section.Add("--node-label", &node_labels, "KEY[=VALUE]", "Every Node has this label");
+  section.Add("--node-condition", &node_conditions, "TYPE=STATUS",
+              "Every Node reports this condition");
+  section.Add("--daemonset", &daemon_sets, "NAMESPACE/NAME",
+              "Every Node that it should run on has a ready, current pod of it");
+  section.Switch("--workloads", &workloads,
+                 "Every workload that was available when the rollout began is available again");
+  section.Add("--change-within", &change_within, "DURATION",
+              "Give up if the required version, generation or annotation has not arrived by then");
+}
+
+void RequirementFlags::AddFilters(Section& section) {
   section.Add("--exclude", &exclude, "KIND/NAME", "Leave out this object");
   section.Add("--role", &role, "ROLE", "Only pools with this role, such as worker");
   section.Add("--ignore", &ignore, "CODE", "Treat this blocker as a warning").splits_at_commas =
       true;
   section.Add("--block-on", &block_on, "CODE", "Treat this warning as a blocker").splits_at_commas =
       true;
-  section.Add("--stall-after", &stall_after, "DURATION",
-              "Report STALLED after this long without progress (default 15m)");
+}
+
+void ReportFlags::AddTo(Section& section) {
+  section.Add("--junit", &junit, "FILE", "Write the outcome as a JUnit report");
+  section.Add("--summary", &summary, "FILE",
+              "Append the outcome as Markdown, for example to $GITHUB_STEP_SUMMARY");
 }
 
 void PoolFilterFlags::AddTo(Command& command) {

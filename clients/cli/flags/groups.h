@@ -50,9 +50,25 @@ struct RequirementFlags {
   std::vector<std::string> ignore;
   std::vector<std::string> block_on;
   std::string stall_after;
+  std::vector<std::string> no_taints;
+  std::vector<std::string> node_labels;
+  std::vector<std::string> node_conditions;
+  std::vector<std::string> daemon_sets;
+  bool workloads = false;
+  std::string change_within;
 
   void AddTo(Command& command);
+  // Adds only the flags that choose pools and reason codes.
+  void AddFilters(Section& section);
   friend bool operator==(const RequirementFlags&, const RequirementFlags&) = default;
+};
+
+// The files that a gate writes for a CI system.
+struct ReportFlags {
+  std::string junit;
+  std::string summary;
+
+  void AddTo(Section& section);
 };
 
 // Which pools a list has.

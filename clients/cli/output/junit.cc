@@ -33,7 +33,8 @@ bool IsFailure(const TestCase& test) {
 bool IsError(const TestCase& test) { return test.state != v1::READY && !IsFailure(test); }
 
 std::vector<TestCase> TestCasesOf(const WaitReport& report) {
-  const std::string overall_name = "the wait as a whole";
+  const std::string overall_name =
+      report.is_preflight ? "the check as a whole" : "the wait as a whole";
   if (!report.last.ok())
     return {{overall_name, v1::UNKNOWN, Printable(report.last.status().message())}};
   const v1::WaitForReadyResponse& last = *report.last;
@@ -44,12 +45,15 @@ std::vector<TestCase> TestCasesOf(const WaitReport& report) {
   bool state_explained = false;
   for (const v1::Verdict& verdict : last.verdicts()) {
     tests.push_back({Title(verdict.object(), with_source), verdict.state(),
-                     Headline(verdict, with_source, now, plain),
+                     report.is_preflight ? PreflightHeadline(verdict, with_source, plain)
+                                         : Headline(verdict, with_source, now, plain),
                      RenderReasons(verdict.reasons(), "", now, plain)});
     state_explained |= verdict.state() == last.state();
   }
   if (!state_explained || !last.reasons().empty()) {
-    tests.push_back({overall_name, last.state(), ProgressLine(last, RoutineSteps::kShown, plain),
+    tests.push_back({overall_name, last.state(),
+                     report.is_preflight ? PreflightState(last.state())
+                                         : ProgressLine(last, RoutineSteps::kShown, plain),
                      RenderReasons(last.reasons(), "", now, plain)});
   }
   return tests;
@@ -76,8 +80,10 @@ std::string AsJunit(const WaitReport& report) {
       absl::StrAppend(&xml, "      <system-out>", body, "</system-out>\n");
     } else {
       const char* element = IsFailure(test) ? "failure" : "error";
-      absl::StrAppendFormat(&xml, "      <%s type=\"%s\" message=\"%s\">%s</%s>\n", element,
-                            Style().State(test.state), EscapeXml(test.headline), body, element);
+      absl::StrAppendFormat(
+          &xml, "      <%s type=\"%s\" message=\"%s\">%s</%s>\n", element,
+          report.is_preflight ? PreflightState(test.state) : Style().State(test.state),
+          EscapeXml(test.headline), body, element);
     }
     xml += "    </testcase>\n";
   }

@@ -54,6 +54,9 @@ std::string AsMarkdown(const WaitReport& report) {
     return heading + "no answer\n\n" + CodeBlock(Printable(report.last.status().message()) + "\n");
   const v1::WaitForReadyResponse& last = *report.last;
   const Style plain;
+  if (report.is_preflight)
+    return absl::StrCat(heading, PreflightState(last.state()), "\n\n",
+                        CodeBlock(FormatPreflight(last, plain)));
   return absl::StrCat(heading, last.state() == v1::READY ? "" : "not ready, ",
                       plain.State(last.state()), " after ", FormatRoundedDuration(report.took),
                       "\n\n", TableOf(last),

@@ -314,6 +314,36 @@ std::string FormatVerdicts(const v1::GetVerdictResponse& response, const Style& 
   return absl::StrJoin(blocks, "\n");
 }
 
+std::string PreflightState(v1::State state) {
+  return state == v1::READY ? "CLEAR" : (state == v1::HELD ? "BLOCKED" : "UNKNOWN");
+}
+
+std::string PreflightHeadline(const v1::Verdict& verdict, bool with_source, const Style& style) {
+  const auto count = [&verdict](v1::State state, const char* noun) {
+    const auto found = absl::c_count_if(
+        verdict.reasons(), [state](const v1::Reason& each) { return each.state() == state; });
+    return found == 0 ? "" : Pluralize(found, noun);
+  };
+  const std::string state = PreflightState(verdict.state());
+  return absl::StrCat(Title(verdict.object(), with_source), ": ",
+                      JoinPresent({verdict.state() == v1::HELD ? style.Red(state) : state,
+                                   count(v1::HELD, "blocker"), count(v1::READY, "warning")},
+                                  ", "));
+}
+
+std::string FormatPreflight(const v1::WaitForReadyResponse& response, const Style& style) {
+  const absl::Time now = FromProto(response.time());
+  const bool with_source = SpansSources(response.verdicts());
+  std::string text;
+  for (const v1::Verdict& verdict : response.verdicts()) {
+    absl::StrAppend(&text, PreflightHeadline(verdict, with_source, style), "\n",
+                    RenderReasons(verdict.reasons(), "  ", now, style));
+  }
+  if (response.verdicts_size() == 1 && response.reasons().empty()) return text;
+  return absl::StrCat(text, "overall: ", PreflightState(response.state()), "\n",
+                      RenderReasons(response.reasons(), "  ", now, style));
+}
+
 std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style) {
   const bool with_source = SpansSources(response.pools());
   const absl::Time now = FromProto(response.time());

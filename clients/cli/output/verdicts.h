@@ -59,6 +59,13 @@ std::string FormatWaitResult(const v1::WaitForReadyResponse& response,
 // Each verdict in full, with its machines.
 std::string FormatVerdicts(const v1::GetVerdictResponse& response, const Style& style);
 
+// "BLOCKED", "CLEAR" or "UNKNOWN".
+std::string PreflightState(v1::State state);
+// "nodegroup/web: BLOCKED, 2 blockers, 1 warning".
+std::string PreflightHeadline(const v1::Verdict& verdict, bool with_source, const Style& style);
+// Each target with its findings.
+std::string FormatPreflight(const v1::WaitForReadyResponse& response, const Style& style);
+
 std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style);
 
 }  // namespace rollcall::cli

@@ -47,10 +47,16 @@ collector:
   enabled: true
   # The source name of this cluster.
   source: local
-  # The providers whose objects the collector may read, besides Nodes: any of cluster-api, karpenter
-  # and openshift. See files/permissions.yaml.
+  # The providers whose objects the collector may read, besides Nodes. See files/permissions.yaml.
+  #   cluster-api, karpenter, openshift: the pools of that system.
+  #   declared: the pools of HyperShift and Gardener.
+  #   workloads: pods, disruption budgets and workloads, to explain drains and for preflight checks.
   providers: [cluster-api]
-  # Extra cluster-wide RBAC rules, for example for another cloud's NodeClasses.
+  # The text of a file of your own pool kinds, as from --set-file collector.kinds=kinds.yaml. Grant
+  # access to those kinds with the rules below. See docs/guides/add-a-pool-kind.md.
+  kinds: ""
+  # Extra cluster-wide RBAC rules, for example for another cloud's NodeClasses. A rule is like
+  # {apiGroups: [example.com], resources: [workerpools]}, and its verbs default to get, list and watch.
   extraRules: []
   # Extra RBAC rules that are limited to `namespaces`, for example for a control plane kind in its
   # own API group.

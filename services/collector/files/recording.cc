@@ -15,6 +15,7 @@
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/providers/common/workload.h"
 
 namespace rollcall {
 namespace {
@@ -28,10 +29,12 @@ struct RawEvent {
   std::optional<v1::Record> record;
   bool from_watch = false;
   bool deleted = false;
+  bool modified = false;
   bool wanted = true;
   uint64_t version = 0;  // The resourceVersion or Provider::Precedence(); 0 if there is none.
   std::vector<std::string> missing_locations;
   std::vector<v1::Record> watched;
+  std::vector<v1::Record> derived;
   // Where it is, for errors.
   const Document* document = nullptr;
   std::optional<size_t> item;
@@ -189,6 +192,7 @@ class Reader {
     const std::string type = value["type"].String();
     event.from_watch = true;
     event.deleted = type == "DELETED";
+    event.modified = type == "MODIFIED";
     RETURN_IF_ERROR(ReadTime(value, event));
     if (type == "BOOKMARK") return absl::OkStatus();
     if (type == "ERROR") {
@@ -224,6 +228,7 @@ class Reader {
     if (auto reading = providers_.Read(parser_, object, api_version, kind)) {
       event.record = std::move(reading->record);
       event.wanted = reading->wanted;
+      event.derived = std::move(reading->derived);
     }
     if (!event.record) {
       ++recording_.skipped_kinds[absl::StrCat(api_version, " ", kind)];
@@ -277,6 +282,44 @@ absl::Status CheckNoNamesakes(const std::vector<RawEvent>& events) {
   return absl::OkStatus();
 }
 
+// Adds the records that are derived from an object to `event`, and removes those of `before` that
+// it no longer has. Returns their uids.
+std::vector<std::string> UpdateDerived(RawEvent& raw, const std::vector<std::string>& before,
+                                       FileEvent& event) {
+  std::vector<std::string> after;
+  if (raw.deleted) raw.derived.clear();
+  for (v1::Record& record : raw.derived) {
+    after.push_back(record.uid());
+    event.put.push_back(std::move(record));
+  }
+  for (const std::string& uid : before) {
+    // The deletion of an earlier object of that name may come late.
+    if (raw.deleted && !uid.starts_with(raw.record->uid())) after.push_back(uid);
+    if (!absl::c_linear_search(after, uid)) event.removed.push_back(uid);
+  }
+  return after;
+}
+
+// A recording has only the pending pods, each up to the event in which it starts. That must not
+// suggest that it has the others.
+void KeepPodsOnlyIfListed(std::vector<RawEvent>& events) {
+  const auto is_pod = [](const RawEvent& event) {
+    return event.record && KindOf(*event.record) == workloads::kPod;
+  };
+  const auto listed = absl::c_find_if(events, [&is_pod](const RawEvent& event) {
+    return is_pod(event) && !event.wanted && !event.modified && !event.deleted;
+  });
+  if (listed != events.end()) {
+    v1::Record& every_pod = listed->watched.emplace_back();
+    every_pod.set_group(std::string(workloads::kEveryPod.group));
+    every_pod.set_kind(std::string(workloads::kEveryPod.name));
+    return;
+  }
+  for (RawEvent& event : events) {
+    if (is_pod(event)) event.derived.clear();
+  }
+}
+
 // In a scrubbed or edited dump, several objects can have one uid. This gives each its own, and
 // updates the owner references to match.
 void SeparateSharedUids(std::vector<RawEvent>& events) {
@@ -295,8 +338,13 @@ void SeparateSharedUids(std::vector<RawEvent>& events) {
   for (RawEvent& event : events) {
     if (!event.record) continue;
     v1::Record& record = *event.record;
-    if (by_uid.contains(record.uid()))
-      record.set_uid(identity(record.uid(), record.kind(), record.namespace_(), record.name()));
+    if (by_uid.contains(record.uid())) {
+      const std::string own =
+          identity(record.uid(), record.kind(), record.namespace_(), record.name());
+      for (v1::Record& derived : event.derived)
+        derived.mutable_uid()->replace(0, record.uid().size(), own);
+      record.set_uid(own);
+    }
     const auto owners = by_uid.find(record.owner().uid());
     if (owners == by_uid.end()) continue;
     v1::Record::Owner& owner = *record.mutable_owner();
@@ -331,6 +379,7 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
   struct CurrentObject {
     std::string uid;
     uint64_t version = 0;
+    std::vector<std::string> derived_uids;
   };
   // By full name, which only one object has at a time.
   absl::flat_hash_map<std::string, CurrentObject> objects_by_name;
@@ -338,6 +387,7 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
   RETURN_IF_ERROR(reader.CheckListsAreComplete());
   RETURN_IF_ERROR(CheckNoNamesakes(events));
   SeparateSharedUids(events);
+  KeepPodsOnlyIfListed(events);
   for (RawEvent& raw : events) {
     FileEvent& event = recording.events.emplace_back(
         FileEvent{.time = raw.time,
@@ -346,6 +396,7 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
     if (!raw.record) continue;
     CurrentObject& current = objects_by_name[FullName(RefTo("", *raw.record))];
     if (!raw.from_watch && raw.version != 0 && raw.version < current.version) continue;
+    const std::vector<std::string> derived_uids = UpdateDerived(raw, current.derived_uids, event);
     if (!raw.deleted && !current.uid.empty() && current.uid != raw.record->uid())
       event.removed.push_back(current.uid);
     if (raw.deleted) {
@@ -358,6 +409,7 @@ absl::StatusOr<Recording> ReadRecording(const std::vector<Document>& documents,
       current = {raw.record->uid(), raw.version};
       event.put.push_back(*std::move(raw.record));
     }
+    current.derived_uids = derived_uids;
   }
   return recording;
 }

@@ -4,6 +4,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 
+#include "services/collector/kubernetes/pods/on_demand_pods.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
@@ -22,30 +23,59 @@ class RecordHandler final : public kube::Handler {
         observer_(observer),
         clock_(clock) {}
 
-  void BeginList() override { listed_.clear(); }
+  void BeginList() override {
+    listed_.clear();
+    listed_parts_.clear();
+  }
   void ListItem(JsonParser& parser, const Json& object) override {
-    if (auto record = Read(parser, object)) listed_.emplace_back(*record);
+    for (const v1::Record& record : Read(parser, object)) {
+      listed_.emplace_back(record);
+      if (record.uid() != UidOf(object)) listed_parts_[UidOf(object)].insert(record.uid());
+    }
   }
   void EndList(std::optional<absl::Time> gap_since, bool missed_changes) override {
     // An object may have changed and changed back, which leaves its record as it was.
     if (missed_changes) observer_.Gap(*std::exchange(gap_since, std::nullopt), clock_.Now());
     observer_.Replace(scope_, std::exchange(listed_, {}), clock_.Now(), gap_since);
+    parts_ = std::exchange(listed_parts_, {});
   }
 
   void Put(JsonParser& parser, const Json& object) override {
-    std::optional<v1::Record> record = Read(parser, object);
-    if (!record) return Delete(parser, object);
-    observer_.Put(scope_, *std::move(record), clock_.Now());
+    std::vector<v1::Record> records = Read(parser, object);
+    if (records.empty()) return Delete(parser, object);
+    const std::string uid = UidOf(object);
+    std::set<std::string> gone = TakeParts(uid);
+    for (v1::Record& record : records) {
+      if (record.uid() != uid) parts_[uid].insert(record.uid());
+      gone.erase(record.uid());
+      observer_.Put(scope_, std::move(record), clock_.Now());
+    }
+    for (const std::string& part : gone) observer_.Remove(scope_, part, clock_.Now());
   }
+
   void Delete(JsonParser& /*parser*/, const Json& object) override {
-    observer_.Remove(scope_, object["metadata"]["uid"].String(), clock_.Now());
+    const std::string uid = UidOf(object);
+    for (const std::string& part : TakeParts(uid)) observer_.Remove(scope_, part, clock_.Now());
+    observer_.Remove(scope_, uid, clock_.Now());
   }
 
  private:
-  std::optional<v1::Record> Read(JsonParser& parser, const Json& object) const {
+  static std::string UidOf(const Json& object) { return object["metadata"]["uid"].String(); }
+
+  // One record, or none. An object of a declared kind may give one for each of its pools instead.
+  std::vector<v1::Record> Read(JsonParser& parser, const Json& object) const {
     auto reading = providers_.Read(parser, object, api_version_, scope_.kind());
-    if (!reading || !reading->wanted) return std::nullopt;
-    return std::move(reading->record);
+    if (!reading) return {};
+    std::vector<v1::Record> records = std::move(reading->derived);
+    std::erase_if(records,
+                  [this](const v1::Record& record) { return record.kind() != scope_.kind(); });
+    if (reading->wanted) records.push_back(std::move(reading->record));
+    return records;
+  }
+
+  std::set<std::string> TakeParts(const std::string& uid) {
+    auto taken = parts_.extract(uid);
+    return taken.empty() ? std::set<std::string>() : std::move(taken.mapped());
   }
 
   v1::Scope scope_;
@@ -54,7 +84,17 @@ class RecordHandler final : public kube::Handler {
   Observer& observer_;
   const Clock& clock_;
   RecordList listed_;
+  // For each object that has several pools, the uids of their records.
+  std::map<std::string, std::set<std::string>> parts_;
+  std::map<std::string, std::set<std::string>> listed_parts_;
 };
+
+// None if pods are not to be read, and one empty name for all namespaces.
+std::vector<std::string> PodNamespacesOf(const WatchScope& scope) {
+  if (absl::c_linear_search(scope.without, "pods")) return {};
+  return scope.namespaces.empty() || scope.allow_other_namespaces ? std::vector<std::string>{""}
+                                                                  : scope.namespaces;
+}
 
 class KubeFeed final : public Feed, private ProviderSubscription {
  public:
@@ -62,11 +102,15 @@ class KubeFeed final : public Feed, private ProviderSubscription {
            const Clock& clock, kube::WatchTimings timings)
       : ProviderSubscription(providers, watch_scope),
         reads_version_(!absl::c_linear_search(watch_scope.without, "/version")),
+        pod_namespaces_(PodNamespacesOf(watch_scope)),
         credentials_(std::move(config), clock),
         clock_(clock),
         timings_(timings),
         identity_api_(credentials_) {}
-  ~KubeFeed() override { watch_.reset(); }
+  ~KubeFeed() override {
+    if (pods_) pods_->Join();
+    watch_.reset();
+  }
 
   kube::Credentials& credentials() { return credentials_; }
 
@@ -74,17 +118,22 @@ class KubeFeed final : public Feed, private ProviderSubscription {
 
   void Start(Observer& observer) override {
     observer_ = &observer;
+    if (!pod_namespaces_.empty())
+      observer_ = &pods_.emplace(
+          PodSource{credentials_, providers(), observer, clock_, pod_namespaces_}, timings_);
     Subscriber& subscriber = *this;
     watch_ = std::make_unique<kube::ClusterWatch>(credentials_, subscriber, clock_, timings_);
   }
   void Stop() override {
     identity_api_.http().Close();
     credentials_.Cancel();
+    if (pods_) pods_->Stop();
     watch_->Stop();
   }
 
   v1::Coverage Coverage() const override {
     v1::Coverage coverage = watch_->Coverage();
+    if (coverage.discovered() && pods_) pods_->AddCoverage(coverage);
     if (!coverage.discovered() || !reads_version_) return coverage;
     absl::MutexLock lock(&mutex_);
     v1::ScopeCoverage& version = *coverage.add_scopes() = version_coverage_;
@@ -101,7 +150,9 @@ class KubeFeed final : public Feed, private ProviderSubscription {
     absl::c_stable_sort(scopes, [&](const v1::Scope& a, const v1::Scope& b) {
       return confirm_order(a) < confirm_order(b);
     });
-    return watch_->CatchUp(scopes);
+    const auto first_on_demand = absl::c_stable_partition(scopes, std::not_fn(OnDemandPods::Reads));
+    RETURN_IF_ERROR(watch_->CatchUp({scopes.begin(), first_on_demand}));
+    return pods_ ? pods_->Confirm({first_on_demand, scopes.end()}, *watch_) : absl::OkStatus();
   }
 
  private:
@@ -114,6 +165,7 @@ class KubeFeed final : public Feed, private ProviderSubscription {
   void CoverageChanged() override { observer_->CoverageChanged(); }
 
   void ServerVersion(const absl::StatusOr<std::string>& version) override {
+    if (pods_) pods_->EndUnusedWatches();  // This is called about every 30 seconds.
     const v1::Scope scope = ScopeOf(nodes::kServerVersion);
     if (version.ok())
       observer_->Replace(scope, Encode({nodes::ServerVersionRecord(*version)}), clock_.Now(),
@@ -133,6 +185,7 @@ class KubeFeed final : public Feed, private ProviderSubscription {
   }
 
   bool reads_version_;
+  std::vector<std::string> pod_namespaces_;
   kube::Credentials credentials_;
   const Clock& clock_;
   kube::WatchTimings timings_;
@@ -141,6 +194,7 @@ class KubeFeed final : public Feed, private ProviderSubscription {
   mutable absl::Mutex mutex_;
   v1::ScopeCoverage version_coverage_ ABSL_GUARDED_BY(mutex_);
   absl::Duration version_read_at_ ABSL_GUARDED_BY(mutex_);
+  std::optional<OnDemandPods> pods_;
   std::unique_ptr<kube::ClusterWatch> watch_;
 };
 

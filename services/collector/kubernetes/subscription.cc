@@ -19,18 +19,33 @@ ProviderSubscription::ProviderSubscription(const Providers& providers, WatchScop
   }
 }
 
+bool ProviderSubscription::IsTarget(absl::string_view qualified_kind) const {
+  return absl::c_any_of(watch_scope_.targets, [qualified_kind](const KindInfo& target) {
+    return qualified_kind == absl::StrCat(target.name, ".", target.group);
+  });
+}
+
 bool ProviderSubscription::ShouldWatch(const Provider* provider, const KindInfo& kind) const {
   const bool is_excluded = absl::c_any_of(watch_scope_.without, [&kind](const std::string& name) {
     return name == kind.plural || name == absl::StrCat(kind.plural, ".", kind.group);
   });
+  // Declared kinds share a provider, but have nothing to do with each other.
+  const bool is_selected = kind.declared ? IsTarget(absl::StrCat(kind.name, ".", kind.group)) ||
+                                               IsTarget(kind.machines_of)
+                                         : selected_providers_.contains(provider);
+  const bool is_required = absl::c_any_of(
+      watch_scope_.required, [&kind](const auto& each) { return each.first == kind.kind(); });
   return kind.in_kubernetes() && kind.derived_from.empty() && !is_excluded &&
-         (selected_providers_.empty() || kind.shared || selected_providers_.contains(provider));
+         (selected_providers_.empty() || kind.shared || is_selected || is_required);
 }
 
 std::vector<KindInfo> ProviderSubscription::WatchedAs(Kind kind) const {
   std::vector<KindInfo> infos;
   for (const auto& [provider, info] : providers_.kinds()) {
-    if (info.kind() == kind && ShouldWatch(provider, info)) infos.push_back(info);
+    if (info.kind() != kind || !ShouldWatch(provider, info)) continue;
+    infos.push_back(info);
+    // A query about other pools must not need these machines in every namespace.
+    if (info.declared && !IsTarget(info.machines_of)) infos.back().all_namespaces_group.clear();
   }
   const std::optional<KindInfo> matched = providers_.Describe(kind);
   if (infos.empty() && matched && ShouldWatch(providers_.ProviderOf(kind), *matched))
@@ -96,6 +111,11 @@ std::vector<kube::Collection> ProviderSubscription::Narrow(kube::Collection coll
   if (!watch_scope_.default_namespace.empty() && !info.fixed_namespace.empty()) {
     namespaces.erase(watch_scope_.default_namespace);
     namespaces.insert(info.fixed_namespace);
+  }
+  for (const auto& [kind, ns] : watch_scope_.required) {
+    if (kind != info.kind()) continue;
+    if (ns.empty()) return {collection};
+    namespaces.insert(ns);
   }
   std::vector<kube::Collection> parts;
   for (const std::string& ns : namespaces) parts.emplace_back(collection).ns = ns;

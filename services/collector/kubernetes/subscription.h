@@ -22,6 +22,8 @@ struct WatchScope {
   std::string default_namespace;
   // Resources not to watch, each as PLURAL or PLURAL.GROUP.
   std::vector<std::string> without;
+  // Kinds that a query's requirements need besides, each with its namespace, or empty for all.
+  std::vector<std::pair<Kind, std::string>> required;
 };
 
 // Subscribes to the kinds that the providers read.
@@ -41,6 +43,7 @@ class ProviderSubscription : public kube::Subscriber {
 
  private:
   bool ShouldWatch(const Provider* provider, const KindInfo& kind) const;
+  bool IsTarget(absl::string_view qualified_kind) const;
   // How each selected provider describes `kind`.
   std::vector<KindInfo> WatchedAs(Kind kind) const;
 

@@ -38,6 +38,7 @@ void Redact(const Source& source, const AccessScope& access, v1::Source& summary
   summary.clear_identity();
   summary.clear_nodes();
   summary.mutable_coverage()->clear_scopes();
+  summary.mutable_coverage()->clear_on_demand();
   for (const v1::ScopeCoverage& entry : source.state().coverage().scopes()) {
     const std::string& ns = entry.scope().namespace_();
     if (ns.empty() || access.Allows(source.name(), ns))

@@ -39,7 +39,8 @@ void ConfirmationForwarder::Receive(Replication::PeerMessage message) {
   if (message.is_answer) return rounds_.Finish(message.source, message.answer);
   std::set<Scope> scopes;
   for (const v1::Scope& scope : message.request.scopes())
-    scopes.insert({scope.group(), scope.kind(), scope.namespace_(), scope.cluster()});
+    scopes.insert(
+        {scope.group(), scope.kind(), scope.namespace_(), scope.cluster(), scope.subset()});
   requests_.push_back({std::move(message), std::move(scopes), rounds_.last_begun()});
 }
 

@@ -12,7 +12,9 @@
 #include "services/engine/rollouts/machine_list.h"
 #include "services/engine/rollouts/tracking.h"
 #include "services/engine/verdicts/decide.h"
+#include "services/engine/verdicts/drains.h"
 #include "services/engine/verdicts/evidence.h"
+#include "services/engine/verdicts/preflight.h"
 #include "services/engine/verdicts/shares.h"
 #include "services/engine/verdicts/stalls.h"
 #include "services/engine/verdicts/view_access.h"
@@ -63,6 +65,14 @@ std::set<Scope> ScopesToConfirm(const View& view, const v1::Record& record) {
   return scopes;
 }
 
+void AddDemands(const View& view, Evaluation& evaluation) {
+  const ReadSet& reads = ViewAccess::ReadsOf(view);
+  if (reads.on_demand.empty()) return;
+  evaluation.scopes[view.source_name()].insert(reads.on_demand.begin(), reads.on_demand.end());
+  if (!reads.unrequested.empty()) evaluation.unrequested[view.source_name()] = reads.unrequested;
+  evaluation.awaits_demand |= reads.awaits_demand;
+}
+
 Evaluation MakeEvaluation(const View& view, const v1::Record& record, Findings& findings,
                           absl::Time as_of) {
   Evaluation evaluation{
@@ -77,6 +87,8 @@ Evaluation MakeEvaluation(const View& view, const v1::Record& record, Findings& 
     evaluation.scopes[ViewAccess::SourceOf(linked).name()].insert(
         ViewAccess::ReadsOf(linked).scopes.begin(), ViewAccess::ReadsOf(linked).scopes.end());
   }
+  AddDemands(view, evaluation);
+  for (const View& linked : ViewAccess::LinkedViewsOf(view)) AddDemands(linked, evaluation);
   if (record.category() == v1::Record::CATEGORY_POOL) {
     for (v1::Share& share : SharesOf(findings)) *evaluation.verdict.add_shares() = std::move(share);
   }
@@ -100,7 +112,7 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
   view.set_providers(providers);
   const v1::Record& record = view.Use(object).record();
   Findings findings;
-  if (const Provider* provider = providers.ProviderOf(KindOf(record))) {
+  if (const Provider* provider = providers.ProviderOf(record)) {
     findings = provider->Judge(view, object);
   } else {
     findings.Add(codes::kUnsupportedVersion, "this service has no rule for " + ShortName(record))
@@ -109,7 +121,7 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
   if (requirements.goal == v1::Requirements::GOAL_DELETED) {
     KeepOnlyDeletionFindings(record, ShortName(record) + " still exists", findings);
   }
-  const absl::Time as_of = CheckEvidence(view, providers, findings);
+  absl::Time as_of = CheckEvidence(view, providers, findings);
   if (!record.location().empty()) {
     const Scope scope{record.group(), record.kind(), record.namespace_(), record.cluster()};
     const bool is_pool = record.category() == v1::Record::CATEGORY_POOL;
@@ -121,7 +133,22 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
   const PoolEntry& stored =
       object.pool_entry() ? *object.pool_entry() : PoolEntry::default_instance();
   PoolState pool_state = UpdatePoolState(stored.memory(), findings, as_of, view.now());
+  if (detail == Detail::kPreflight) {
+    findings =
+        Decide(std::move(findings), {.ignore = requirements.ignore}, view, record, pool_state);
+    RunPreflight(view, object, findings);
+    as_of = CheckEvidence(view, providers, findings);
+    WarnIfRecorded(ViewAccess::SourceOf(view), findings);
+    DecidePreflight(requirements, findings);
+    return MakeEvaluation(view, record, findings, as_of);
+  }
   findings = Decide(std::move(findings), requirements, view, record, pool_state);
+  WorkloadBaselineMap workloads_seen;
+  if (!requirements.conditions.empty() && findings.State() != v1::UNKNOWN) {
+    workloads_seen = requirements.conditions.Check(view, object, pool_state, findings);
+    as_of = CheckEvidence(view, providers, findings);
+    requirements.ApplyCodeOverrides(findings);
+  }
   std::vector<v1::Rollout> rollouts;
   if (detail == Detail::kStored) {
     rollouts = TrackRollout(RefTo(ViewAccess::SourceOf(view).name(), record), record, findings,
@@ -130,6 +157,7 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
     view.PoolStateOf(object);  // Adds a dependency, so that waits see each new estimate.
   }
   ReportSlowMachines(pool_state.rollout(), view.now(), findings);
+  ExplainDrains(view, object, findings);
   const bool may_be_hidden =
       findings.timing.lacks_history || ViewAccess::SourceOf(view).IsComplete();
   if (detail == Detail::kWithMachines && may_be_hidden && !findings.Blocked() &&
@@ -153,6 +181,7 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
               evaluation.verdict);
   evaluation.pool_state = std::move(pool_state);
   evaluation.rollouts = std::move(rollouts);
+  evaluation.workloads_seen = std::move(workloads_seen);
   if (detail == Detail::kWithMachines) {
     for (const MachineFinding& machine : evaluation.machines)
       *evaluation.verdict.add_machines() = ToMachine(machine);
@@ -164,7 +193,8 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
 Evaluation EvaluateDeleted(const Providers& providers, View view, const v1::Record& deleted,
                            const Requirements& requirements) {
   view.Find(KindOf(deleted), deleted.namespace_(), deleted.name());
-  const Provider* provider = providers.ProviderOf(KindOf(deleted));
+  view.set_providers(providers);
+  const Provider* provider = providers.ProviderOf(deleted);
   Findings findings = provider != nullptr ? provider->FindOrphans(view, deleted) : Findings();
   if (const int left = findings.counts.total(); left > 0) {
     KeepOnlyDeletionFindings(

@@ -14,12 +14,17 @@ struct Evaluation {
   std::vector<MachineFinding> machines;  // These point into the fleet.
   std::vector<v1::Rollout> rollouts;     // To be committed together with `pool_state`.
   absl::Time recheck_at;                 // When the verdict may change even if no input does.
+  // The subsets of pods that it needs and the collector has not been asked for, by source.
+  std::map<std::string, std::set<Scope>> unrequested;
+  bool awaits_demand = false;          // Some pods that it needs have not been read yet.
+  WorkloadBaselineMap workloads_seen;  // See Conditions::Check().
 };
 
 // kWithMachines is for a single check: it lists the machines, and warns of changes that only a wait
 // could detect. kStored is for the cached verdict. Only it tracks the pool's rollout; the others
 // read the rollout from the stored PoolState.
-enum class Detail { kSummary, kWithMachines, kStored };
+// kPreflight gives the findings of a preflight check in place of the present ones.
+enum class Detail { kSummary, kWithMachines, kStored, kPreflight };
 
 // Computes the verdict on one object. It is a pure function of the source's records and pool
 // states, the requirements and the view's time, and is shared by the service, direct mode, files

@@ -6,6 +6,7 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
+#include "services/common/version.h"
 #include "services/engine/verdicts/evidence.h"
 #include "services/engine/verdicts/match_counts.h"
 
@@ -42,6 +43,9 @@ struct SourceMatches {
   std::vector<Scope> scopes;   // Where the target's objects are, or would be.
   bool may_have_kind = false;  // The source has the kind, or that is not known yet.
   bool not_installed = false;
+  // Where a name is looked for if `scopes` have no such object, and whether it was found there.
+  std::vector<Scope> fallback_scopes;
+  bool fell_back = false;
   View::Objects objects;
 };
 
@@ -106,10 +110,17 @@ class TargetEvaluator {
     for (const auto& [name, source] : fleet.sources()) {
       if (!MatchesGlob(target_.source(), name) || !MaySearch(source)) continue;
       all.push_back(Search(source));
+      if (part_.requirements.conditions.workloads) NoteWorkloads(source);
       RETURN_IF_ERROR(CheckSteps());
+    }
+    const bool found_first_choice = absl::c_any_of(
+        all, [](const SourceMatches& m) { return !m.objects.empty() && !m.fell_back; });
+    for (SourceMatches& matches : all) {
+      if (matches.fell_back && found_first_choice && !IsGlob(target_.source()))
+        matches.objects.clear();
       if (target_.name().empty()) continue;
-      for (const Object* object : all.back().objects)
-        found.push_back(RefTo(name, object->record()));
+      for (const Object* object : matches.objects)
+        found.push_back(RefTo(matches.source->name(), object->record()));
     }
     RETURN_IF_ERROR(CheckUnambiguous(target_, found));
     if (all.empty()) {
@@ -117,9 +128,10 @@ class TargetEvaluator {
       return absl::OkStatus();
     }
 
-    // If the target names no source, finding the named object narrows the search to its source.
+    // If the target names no source, finding the named object narrows the search to its source. One
+    // of a fallback kind does not, since another source may still have the kind that was meant.
     const bool any_source = target_.source().empty();
-    const bool name_resolved = any_source && !target_.name().empty() && !found.empty();
+    const bool name_resolved = any_source && !target_.name().empty() && found_first_choice;
     const bool any_may_have_kind =
         absl::c_any_of(all, [](const SourceMatches& m) { return m.may_have_kind; });
     for (const SourceMatches& matches : all) {
@@ -133,6 +145,9 @@ class TargetEvaluator {
       RETURN_IF_ERROR(CheckSteps());
     }
     if (verdicts_ == 0) ReportNoMatch(all);
+    // Nodes and their groups are upgraded one after another.
+    if (unchanged_groups_ > 0 && unchanged_groups_ >= verdicts_)
+      result_.change = QueryResult::Change::kNotArrived;
     return CheckSteps();
   }
 
@@ -174,6 +189,7 @@ class TargetEvaluator {
         .may_have_kind = !coverage.discovered() || !coverage.missing_locations().empty()};
     state_.steps += kStepsPerSource;
     std::set<Scope> scopes;
+    std::set<Scope> fallback_scopes;
     const bool in_cloud = !part_.matcher.kinds[0].in_kubernetes();
     const std::string ns =
         part_.matcher.kinds[0].namespaced || in_cloud ? target_.namespace_() : "";
@@ -188,6 +204,17 @@ class TargetEvaluator {
       if (!part_.matcher.MatchesKind({scope.group(), scope.kind()})) continue;
       if (!IsAllowed(source, scope) || (by_location && !is_in_location(entry))) continue;
       const bool restricted = ns.empty() && (by_location || !access_.AllowsAllOf(source.name()));
+      if (part_.matcher.IsFallback({scope.group(), scope.kind()})) {
+        // Release 0.1.0 needed no permission for these kinds.
+        if (entry.status() != v1::ScopeCoverage::NOT_INSTALLED &&
+            entry.status() != v1::ScopeCoverage::FORBIDDEN &&
+            Overlaps(scope, {scope.group(), scope.kind()}, target_.namespace_())) {
+          fallback_scopes.insert(
+              {scope.group(), scope.kind(),
+               target_.namespace_().empty() ? scope.namespace_() : target_.namespace_()});
+        }
+        continue;
+      }
       scopes.insert({scope.group(), scope.kind(), restricted ? scope.namespace_() : ns});
       matches.not_installed |= entry.status() == v1::ScopeCoverage::NOT_INSTALLED;
       matches.may_have_kind |=
@@ -198,27 +225,52 @@ class TargetEvaluator {
       for (const KindInfo& kind : part_.matcher.kinds) scopes.insert({kind.group, kind.name, ns});
     }
     matches.scopes.assign(scopes.begin(), scopes.end());
+    matches.objects = Select(source, matches.scopes, ns);
+    if (!matches.objects.empty() || fallback_scopes.empty()) return matches;
+    matches.fallback_scopes.assign(fallback_scopes.begin(), fallback_scopes.end());
+    matches.objects = Select(source, matches.fallback_scopes, "");
+    matches.fell_back = !matches.objects.empty();
+    matches.may_have_kind = true;
+    return matches;
+  }
 
-    for (const Scope& scope : matches.scopes) {
-      const Kind kind{scope.group, scope.kind};
-      const Key key = target_.name().empty()
-                          ? keys::OfKind(kind)
-                          : keys::Named(kind, in_cloud ? "" : ns, target_.name());
+  View::Objects Select(const Source& source, const std::vector<Scope>& scopes,
+                       const std::string& ns) {
+    // The objects of a cloud, or of a declared kind, may or may not have a namespace.
+    const KindInfo& info = part_.matcher.kinds[0];
+    const bool any_namespace = !info.in_kubernetes() || info.declared;
+    View::Objects objects;
+    const auto depend_on = [&](Key key) {
       result_.keys.push_back(target_.source().empty() ? key : keys::InSource(source.name(), key));
+      return key;
+    };
+    for (const Scope& scope : scopes) {
+      const Kind kind{scope.group, scope.kind};
+      const auto in_scope = [&scope](const Object* object) {
+        return scope.ns.empty() || (*object)->namespace_().empty() ||
+               (*object)->namespace_() == scope.ns;
+      };
+      const Key key = depend_on(target_.name().empty()
+                                    ? keys::OfKind(kind)
+                                    : keys::Named(kind, any_namespace ? "" : ns, target_.name()));
       state_.steps +=
           source.Lookup(key).size() * (1 + target_.selector().size() / 64 + part_.exclude.size());
-      if (state_.steps > kMaxSteps) return matches;
+      if (state_.steps > kMaxSteps) return objects;
       for (const Object* object : source.Lookup(key)) {
-        const bool in_scope = scope.ns.empty() || (*object)->namespace_().empty() ||
-                              (*object)->namespace_() == scope.ns;
-        if (in_scope && Selects(source, object->record())) matches.objects.push_back(object);
+        if (in_scope(object) && Selects(source, object->record())) objects.push_back(object);
+      }
+      if (!info.declared || !objects.empty() || target_.name().empty()) continue;
+      for (const Object* object :
+           source.Lookup(depend_on(keys::BySecondaryKey(kind, kUnknownPools)))) {
+        if (objects.empty() && in_scope(object) && access_.Allows(source.name(), object->record()))
+          objects.push_back(object);
       }
     }
-    absl::c_sort(matches.objects, [](const Object* a, const Object* b) {
+    absl::c_sort(objects, [](const Object* a, const Object* b) {
       return std::tie((*a)->namespace_(), (*a)->cluster(), (*a)->name(), (*a)->uid()) <
              std::tie((*b)->namespace_(), (*b)->cluster(), (*b)->name(), (*b)->uid());
     });
-    return matches;
+    return objects;
   }
 
   bool Selects(const Source& source, const v1::Record& record) const {
@@ -226,6 +278,17 @@ class TargetEvaluator {
     return access_.Allows(source.name(), record) && part_.matcher.Matches(source.name(), record) &&
            !part_.Excludes(source.name(), record) &&
            !(WantsDeletion() && !uid.empty() && uid != record.uid());
+  }
+
+  // The start of a wait counts even if its target is not there yet.
+  void NoteWorkloads(const Source& source) {
+    if (!access_.AllowsAllOf(source.name()) || result_.workloads_seen.contains(source.name()) ||
+        part_.requirements.conditions.workloads_at_start.contains(source.name()))
+      return;
+    View view(source, now_, {});
+    view.set_providers(providers_);
+    if (std::optional<v1::WorkloadBaseline> baseline = PresentBaseline(view))
+      result_.workloads_seen[source.name()] = *std::move(baseline);
   }
 
   bool HasRole(absl::string_view role) const { return part_.role.empty() || part_.role == role; }
@@ -241,12 +304,14 @@ class TargetEvaluator {
     const auto includes = [this, &source](const v1::Record& pool, absl::string_view role) {
       return HasRole(role) && !part_.Excludes(source.name(), pool);
     };
-    const View::Caller caller{includes, part_.requirements.version, &access_};
+    View::Caller caller{includes, part_.requirements.version, &access_};
+    if (detail_ == Detail::kPreflight) caller.preflight = std::exchange(caller.version, "");
     Evaluation evaluation =
         Evaluate(providers_, View(source, now_, caller), object, part_.requirements, detail_);
     if (by_requirements.size() > 1)
       state_.steps += kStepsPerRepeatedMachine * (1 + evaluation.machines.size());
     const v1::Verdict& verdict = evaluation.verdict;
+    if (part_.requirements.change_within) NoteChange(verdict);
     *evaluated.summary.mutable_object() = verdict.object();
     *evaluated.summary.mutable_counts() = verdict.counts();
     evaluated.summary.set_state(verdict.state());
@@ -256,6 +321,30 @@ class TargetEvaluator {
     evaluated.unreported = std::move(evaluation.verdict);
     AddEvaluation(std::move(evaluation), /*keep_verdict=*/false);
     return evaluated;
+  }
+
+  // Nodes have no spec, so a version has arrived once any of them has it or is being drained.
+  bool AreNodesUnchanged(const v1::Verdict& verdict) const {
+    const std::string& version = part_.requirements.version;
+    return part_.matcher.kinds[0].shared && !version.empty() && verdict.counts().deleting() == 0 &&
+           absl::c_none_of(verdict.versions().current(), [&version](const std::string& each) {
+             return SatisfiesVersion(each, version);
+           });
+  }
+
+  void NoteChange(const v1::Verdict& verdict) {
+    using Change = QueryResult::Change;
+    const bool is_missing = absl::c_any_of(verdict.reasons(), [&verdict](const v1::Reason& reason) {
+      return reason.code() == codes::kChangeNotSeen.name ||
+             (reason.code() == codes::kNotFound.name && verdict.object().uid().empty());
+    });
+    Change change = verdict.state() == v1::UNKNOWN ? Change::kUnknown : Change::kArrived;
+    if (is_missing && verdict.state() != v1::READY) change = Change::kNotArrived;
+    if (change == Change::kArrived && AreNodesUnchanged(verdict)) {
+      ++unchanged_groups_;
+      return;
+    }
+    result_.change = std::max(result_.change, change);
   }
 
   void EvaluateMatches(const SourceMatches& matches) {
@@ -279,12 +368,15 @@ class TargetEvaluator {
       state_.match_counts.Add(summary, machines, object->record());
       result_.verdicts.push_back(*std::exchange(unreported, std::nullopt));
     }
-    if (!target_.name().empty() && !matches.objects.empty()) return;
+    if (!target_.name().empty() && !matches.objects.empty() && !matches.fell_back) return;
 
     // Other matches can be ruled out only if the whole scope is fresh.
     Findings evidence_problems;
     const bool is_pool = part_.matcher.kinds[0].category == v1::Record::CATEGORY_POOL;
-    for (Scope scope : matches.scopes) {
+    std::vector<Scope> searched = matches.scopes;
+    if (matches.objects.empty())
+      absl::c_copy(matches.fallback_scopes, std::back_inserter(searched));
+    for (Scope& scope : searched) {
       scope.cluster = part_.matcher.CloudClusterName();
       result_.scopes_to_confirm[source.name()].insert(scope);
       if (access_.Allows(source.name(), scope.ns))
@@ -293,7 +385,8 @@ class TargetEvaluator {
       CheckLocation(source, scope, target_.location(), evidence_problems);
     }
     if (evidence_problems.Blocked() && !reported_unknown) Report(source.name(), evidence_problems);
-    if (WantsDeletion() && !evidence_problems.Blocked()) EvaluateDeletions(matches);
+    if (WantsDeletion() && !evidence_problems.Blocked() && !matches.fell_back)
+      EvaluateDeletions(matches);
   }
 
   void EvaluateDeletions(const SourceMatches& matches) {
@@ -335,6 +428,9 @@ class TargetEvaluator {
   void AddEvaluation(Evaluation evaluation, bool keep_verdict) {
     for (auto& [source, scopes] : evaluation.scopes)
       result_.scopes_to_confirm[source].merge(scopes);
+    for (auto& [source, scopes] : evaluation.unrequested) result_.unrequested[source].merge(scopes);
+    result_.awaits_demand |= evaluation.awaits_demand;
+    result_.workloads_seen.merge(evaluation.workloads_seen);
     result_.settle_time = std::max(result_.settle_time, evaluation.settle_time);
     result_.keys.insert(result_.keys.end(), evaluation.keys.begin(), evaluation.keys.end());
     result_.recheck_at = std::min(result_.recheck_at, evaluation.recheck_at);
@@ -349,6 +445,7 @@ class TargetEvaluator {
     part_.requirements.ApplyCodeOverrides(findings);
     ++verdicts_;
     result_.verdicts.push_back(MakeVerdict(std::move(object), findings));
+    if (part_.requirements.change_within) NoteChange(result_.verdicts.back());
   }
 
   void ReportNoSource(const Fleet& fleet) {
@@ -391,9 +488,13 @@ class TargetEvaluator {
     const bool is_hidden = anywhere && absl::c_any_of(searched, [this](const SourceMatches& m) {
                              return !access_.AllowsAllOf(m.source->name());
                            });
-    Finding& finding = findings.Add(
-        WantsDeletion() && !only_role_differs && !is_hidden ? codes::kNeverSeen : codes::kNotFound,
-        summary);
+    // Nor must one whose kind no source has under this name.
+    const bool is_undeclared =
+        !part_.matcher.unknown_kind.ok() && absl::c_none_of(searched, [](const SourceMatches& m) {
+          return m.may_have_kind || m.not_installed;
+        });
+    const bool is_gone = WantsDeletion() && !only_role_differs && !is_hidden && !is_undeclared;
+    Finding& finding = findings.Add(is_gone ? codes::kNeverSeen : codes::kNotFound, summary);
     if (is_hidden && WantsDeletion())
       finding.Hint(
           "it may be outside this reader's scopes; name its namespace, or use a wider token");
@@ -421,6 +522,8 @@ class TargetEvaluator {
       }
     }
     if (absl::c_none_of(searched, [](const SourceMatches& m) { return m.may_have_kind; })) {
+      if (!part_.matcher.unknown_kind.ok())
+        return "no collector declares this kind; give its whole name, not a short one";
       std::set<std::string> kinds;
       for (const KindInfo& kind : part_.matcher.kinds)
         kinds.insert(absl::StrCat(kind.name, kind.group.empty() ? "" : " of ", kind.group));
@@ -456,6 +559,7 @@ class TargetEvaluator {
   QueryResult& result_;
   // The verdicts that this target has added, or shares with an earlier target.
   size_t verdicts_ = 0;
+  size_t unchanged_groups_ = 0;  // See AreNodesUnchanged().
   MatchCounts counts_;
 };
 
@@ -474,6 +578,7 @@ absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Flee
   }
   CheckTotals(query.totals, state.match_counts, overall);
   query.requirements.ApplyCodeOverrides(overall);
+  result.has_conditions = query.HasConditions();
   result.reasons = overall.Reasons("");
   result.state = overall.State();
   for (const v1::Verdict& verdict : result.verdicts)

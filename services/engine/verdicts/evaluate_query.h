@@ -24,6 +24,16 @@ struct QueryResult {
   std::map<std::string, std::set<Scope>> scopes_to_confirm;  // What was read, by source.
   std::vector<Key> keys;                           // Re-evaluate when one of these changes,
   absl::Time recheck_at = absl::InfiniteFuture();  // or at this time.
+
+  // As in Evaluation.
+  std::map<std::string, std::set<Scope>> unrequested;
+  bool awaits_demand = false;
+  WorkloadBaselineMap workloads_seen;
+
+  bool has_conditions = false;
+  // Whether the required version, generation, uid and annotations have reached every target.
+  enum class Change { kArrived, kUnknown, kNotArrived };
+  Change change = Change::kArrived;
 };
 
 // Resolves the targets and evaluates each. Fails only if a name matches several objects, or if the

@@ -33,7 +33,9 @@ void ReportUnreadable(const v1::Record& record, const Providers& providers, Find
         providers.Describe(KindOf(record)).value_or(KindInfo()).in_kubernetes();
     findings
         .Add(codes::kObjectUnreadable,
-             absl::StrCat(ShortName(record), " is malformed: ", record.problem()))
+             absl::StrCat(
+                 ShortName(record),
+                 record.declared() ? " cannot be read: " : " is malformed: ", record.problem()))
         .About(record)
         .Hint(in_kubernetes ? KubectlCommand("get", record) + " -o yaml"
                             : "compare it with what the cloud's command line prints");

@@ -18,10 +18,21 @@ constexpr int kThrottleFactor = 2;
 constexpr size_t kMachinesPerStep = 5'000;
 constexpr absl::Duration kStepBudget = absl::Milliseconds(20);
 
+// None for a pool in a management cluster, whose workloads do not run on it.
+std::vector<std::string> SourcesOfWorkloads(const Evaluation& evaluation) {
+  const auto has_node = [](const MachineFinding& m) { return m.node_object != nullptr; };
+  std::vector<std::string> sources;
+  if (!evaluation.machines.empty() && absl::c_none_of(evaluation.machines, has_node))
+    return sources;
+  for (const auto& [source, scopes] : evaluation.scopes) sources.push_back(source);
+  return sources;
+}
+
 }  // namespace
 
 void Pools::Apply(const Fleet& fleet, const LogEntry& entry) {
   if (!entry.IsDelta()) return;
+  baselines_.Apply(entry);
   const Source* source = fleet.FindSource(entry.source);
   const std::pair id(source, keys::Uid(entry.record->uid()));
   const auto known = by_object_.find(id);
@@ -70,6 +81,8 @@ std::vector<LogEntry> Pools::EvaluateDue(absl::Time now) {
     pool.dirty = false;
     machines += 1 + EvaluateOne(pool, pool.source->ClockAt(now), entries);
   }
+  if (dirty_.empty()) baselines_.MarkEvaluated();
+
   // Sort, so that the same input gives the same history, with each cluster after its pools.
   absl::c_stable_sort(entries, [](const LogEntry& a, const LogEntry& b) {
     return std::forward_as_tuple(b.record->category(), a.source, a.record->uid()) <
@@ -103,6 +116,10 @@ size_t Pools::EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntr
   // NOT_LISTED, because they are always evaluated directly.
   if (IsStillListing(evaluation.verdict)) return evaluation.machines.size();
 
+  const PoolEntry* before = pool.object->pool_entry().get();
+  baselines_.Update(SourcesOfWorkloads(evaluation),
+                    before != nullptr ? before->memory() : PoolState::default_instance(), now,
+                    evaluation.pool_state);
   AppendEntries(pool, evaluation, now, entries);
   if (evaluation.machines.size() >= kLargePoolMachines && !pool.source->IsReplayingBacklog())
     pool.throttled_until = began + (1 + kThrottleFactor) * (clock_.Elapsed() - began);

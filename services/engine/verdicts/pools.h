@@ -9,6 +9,7 @@
 #include "rollcall/clock.h"
 #include "services/engine/replication/source_leases.h"
 #include "services/engine/rollouts/machine_list.h"
+#include "services/engine/rollouts/workload_baselines.h"
 #include "services/fleet/dependencies.h"
 #include "services/fleet/fleet.h"
 #include "services/providers/common/providers.h"
@@ -22,7 +23,7 @@ struct Evaluation;
 class Pools {
  public:
   Pools(const Providers& providers, const SourceLeases& leases, const Clock& clock)
-      : providers_(providers), leases_(leases), clock_(clock) {}
+      : providers_(providers), leases_(leases), clock_(clock), baselines_(providers) {}
 
   // Must be called for each entry, right after it is applied to `fleet`.
   void Apply(const Fleet& fleet, const LogEntry& entry);
@@ -64,6 +65,7 @@ class Pools {
   const Providers& providers_;
   const SourceLeases& leases_;
   const Clock& clock_;
+  WorkloadBaselines baselines_;
   std::map<std::string, TrackedPool> by_position_;
   // By source and uid.
   absl::flat_hash_map<std::pair<const Source*, Key>, std::map<std::string, TrackedPool>::iterator>

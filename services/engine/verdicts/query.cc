@@ -5,6 +5,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/hash/hash.h>
 #include <absl/strings/match.h>
+#include <absl/strings/strip.h>
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
@@ -15,14 +16,28 @@ namespace {
 constexpr int kMaxTargets = 1000;
 constexpr size_t kMaxTargetBytes = size_t{64} << 10U;
 constexpr size_t kMaxQueryBytes = size_t{4} << 20U;
+// After a retry, any further ones count as having been available.
+constexpr int kMaxWorkloadsInToken = 1000;
+// Each target keeps a copy of what a resume token contains.
+constexpr size_t kMaxResumedBytes = size_t{16} << 20U;
 
 bool EmptyOrEqual(const std::string& wanted, const std::string& actual) {
   return wanted.empty() || wanted == actual;
 }
 
+bool IsOneOf(const std::vector<KindInfo>& kinds, Kind kind) {
+  return absl::c_any_of(kinds, [kind](const KindInfo& info) {
+    const bool any_group = info.group.empty() && info.versions.empty();
+    return absl::EqualsIgnoreCase(info.name, kind.name) && (any_group || info.group == kind.group);
+  });
+}
+
 absl::StatusOr<Query::Part> ParsePart(const v1::Target& target, const v1::Requirements& shared,
                                       const Providers& providers) {
   const v1::Requirements& own = target.requirements();
+  if (own.has_change_within())
+    return InvalidArgument(
+        "change_within applies to the whole wait; set it in the request's requirements");
   v1::Requirements merged = shared;
   if (own.has_stall_after()) merged.clear_stall_after();
   merged.MergeFrom(own);
@@ -45,7 +60,27 @@ absl::StatusOr<Query::Part> ParsePart(const v1::Target& target, const v1::Requir
 
 absl::StatusOr<Matcher> Matcher::Parse(const v1::Target& target, const Providers& providers) {
   Matcher matcher{.target = target};
-  ASSIGN_OR_RETURN(matcher.kinds, providers.ResolveKind(target.kind(), target.group()));
+  absl::StatusOr<std::vector<KindInfo>> kinds =
+      providers.ResolveKind(target.kind(), target.group());
+  if (!kinds.ok()) {
+    matcher.unknown_kind = kinds.status();
+    kinds = providers.AssumeDeclared(target.kind(), target.group());
+    if (kinds->empty()) return matcher.unknown_kind;
+  }
+  for (const KindInfo& kind : *kinds) {
+    if (kind.declared == kinds->front().declared) {
+      matcher.kinds.push_back(kind);
+    } else if (!target.name().empty()) {
+      matcher.fallback_kinds.push_back(kind);
+    }
+  }
+  // A collector may have declared a kind of the same name in yet another group.
+  const KindInfo& first = matcher.kinds[0];
+  if (!target.name().empty() && target.group().empty() && first.in_kubernetes() &&
+      first.category == v1::Record::CATEGORY_POOL &&
+      absl::EqualsIgnoreCase(absl::StripSuffix(target.kind(), "s"), first.name))
+    matcher.fallback_kinds.push_back(
+        {.name = first.name, .category = first.category, .declared = true});
   ASSIGN_OR_RETURN(matcher.selector, Selector::Parse(target.selector()));
   const bool several = target.all() || !target.selector().empty();
   if (target.name().empty() != several) {
@@ -56,11 +91,10 @@ absl::StatusOr<Matcher> Matcher::Parse(const v1::Target& target, const Providers
   return matcher;
 }
 
-bool Matcher::MatchesKind(Kind kind) const {
-  return absl::c_any_of(kinds, [kind](const KindInfo& info) {
-    const bool any_group = info.group.empty() && info.versions.empty();
-    return absl::EqualsIgnoreCase(info.name, kind.name) && (any_group || info.group == kind.group);
-  });
+bool Matcher::MatchesKind(Kind kind) const { return IsOneOf(kinds, kind) || IsFallback(kind); }
+
+bool Matcher::IsFallback(Kind kind) const {
+  return IsOneOf(fallback_kinds, kind) && !IsOneOf(kinds, kind);
 }
 
 bool Matcher::Matches(const std::string& source, const v1::Record& record) const {
@@ -134,7 +168,63 @@ absl::StatusOr<Query> Query::Parse(const google::protobuf::RepeatedPtrField<v1::
     if (!seen.insert(target.SerializeAsString()).second) continue;
     ASSIGN_OR_RETURN(query.parts.emplace_back(), ParsePart(target, requirements, providers));
   }
+  const auto expects_change = [](const Part& part) {
+    const Requirements& each = part.requirements;
+    return !each.version.empty() || each.generation > 0 || !each.uid.empty() ||
+           !each.annotations.empty();
+  };
+  if (query.requirements.change_within && absl::c_none_of(query.parts, expects_change))
+    return InvalidArgument(
+        "change-within needs a change to wait for; add a version, a generation or an annotation");
   return query;
+}
+
+absl::Status Query::CheckKinds(const std::function<bool(const Matcher&)>& is_declared) const {
+  const auto check = [&is_declared](const Matcher& matcher) {
+    return matcher.unknown_kind.ok() || is_declared(matcher) ? absl::OkStatus()
+                                                             : matcher.unknown_kind;
+  };
+  for (const Part& part : parts) {
+    RETURN_IF_ERROR(check(part.matcher));
+    for (const Matcher& excluded : part.exclude) RETURN_IF_ERROR(check(excluded));
+  }
+  return absl::OkStatus();
+}
+
+bool Query::HasConditions() const {
+  return requirements.change_within || absl::c_any_of(parts, [](const Part& part) {
+           return !part.requirements.conditions.empty();
+         });
+}
+
+void Query::RememberWorkloads(const WorkloadBaselineMap& seen) {
+  for (Part& part : parts) {
+    Conditions& conditions = part.requirements.conditions;
+    if (conditions.workloads) conditions.workloads_at_start.insert(seen.begin(), seen.end());
+  }
+}
+
+std::string Query::ResumeToken() const {
+  const auto part =
+      absl::c_find_if(parts, [](const Part& p) { return p.requirements.conditions.workloads; });
+  if (part == parts.end()) return "";
+  v1::WaitStart start;
+  int room = kMaxWorkloadsInToken;
+  for (const auto& [source, baseline] : part->requirements.conditions.workloads_at_start) {
+    auto& unavailable = *((*start.mutable_workloads())[source] = baseline).mutable_unavailable();
+    unavailable.Truncate(std::min(room, unavailable.size()));
+    room -= unavailable.size();
+  }
+  return start.SerializeAsString();
+}
+
+absl::Status Query::Resume(const std::string& token) {
+  v1::WaitStart start;
+  if (token.size() * parts.size() > kMaxResumedBytes || !start.ParseFromString(token))
+    return InvalidArgument(
+        "the resume token is damaged, or too large for so many targets; start a new wait");
+  RememberWorkloads({start.workloads().begin(), start.workloads().end()});
+  return absl::OkStatus();
 }
 
 }  // namespace rollcall

@@ -12,12 +12,18 @@ namespace rollcall {
 struct Matcher {
   v1::Target target;
   std::vector<KindInfo> kinds;
+  // The declared kinds that a name refers to where `kinds` have no such object.
+  std::vector<KindInfo> fallback_kinds;
+  // Set if no provider here has the kind. It is the error to give unless a source has declared it.
+  absl::Status unknown_kind;
   Selector selector;
 
   static absl::StatusOr<Matcher> Parse(const v1::Target& target, const Providers& providers);
 
   bool Matches(const std::string& source, const v1::Record& record) const;
+  // Includes `fallback_kinds`.
   bool MatchesKind(Kind kind) const;
+  bool IsFallback(Kind kind) const;
 
   // The target as an ObjectRef, for a verdict on an object that was not found.
   v1::ObjectRef AsRef() const;
@@ -59,6 +65,16 @@ struct Query {
   static absl::StatusOr<Query> Parse(const google::protobuf::RepeatedPtrField<v1::Target>& targets,
                                      const v1::Requirements& requirements,
                                      const Providers& providers, const AccessScope& access = {});
+
+  // Fails if a target's kind is not known here, and `is_declared` does not find it elsewhere.
+  absl::Status CheckKinds(const std::function<bool(const Matcher&)>& is_declared) const;
+
+  bool HasConditions() const;
+  // Keeps the first state of the workloads that a wait sees, as their state at its start.
+  void RememberWorkloads(const WorkloadBaselineMap& seen);
+  // What was remembered, for another call to resume from. Empty if that is nothing.
+  std::string ResumeToken() const;
+  absl::Status Resume(const std::string& token);
 };
 
 }  // namespace rollcall

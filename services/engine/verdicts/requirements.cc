@@ -90,6 +90,11 @@ absl::StatusOr<Requirements> Requirements::Parse(const v1::Requirements& require
   if (requirements.has_stall_after()) parsed.stall_after = FromProto(requirements.stall_after());
   if (parsed.stall_after && *parsed.stall_after <= absl::ZeroDuration())
     return InvalidArgument("stall-after must be above zero");
+  if (requirements.has_change_within())
+    parsed.change_within = FromProto(requirements.change_within());
+  if (parsed.change_within && *parsed.change_within <= absl::ZeroDuration())
+    return InvalidArgument("change-within must be above zero");
+  ASSIGN_OR_RETURN(parsed.conditions, Conditions::Parse(requirements));
   RETURN_IF_ERROR(ParseCodes(requirements, providers, parsed));
   return parsed;
 }

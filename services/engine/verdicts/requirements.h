@@ -8,6 +8,7 @@
 #include <absl/status/statusor.h>
 
 #include "rollcall/v1/target.pb.h"
+#include "services/engine/verdicts/conditions.h"
 #include "services/providers/common/providers.h"
 
 namespace rollcall {
@@ -29,6 +30,8 @@ struct Requirements {
   std::vector<const Code*> ignore;
   std::vector<const Code*> block_on;
   std::optional<absl::Duration> stall_after;
+  Conditions conditions;
+  std::optional<absl::Duration> change_within;
 
   static absl::StatusOr<Requirements> Parse(const v1::Requirements& requirements,
                                             const Providers& providers);

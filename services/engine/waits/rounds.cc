@@ -72,6 +72,7 @@ void Rounds::Advance(const std::function<Ingest::Peer(const std::string&)>& peer
       wanted.set_kind(scope.kind);
       wanted.set_namespace_(scope.ns);
       wanted.set_cluster(scope.cluster);
+      wanted.set_subset(scope.subset);
     }
     peer->Send(std::move(response));
   }

@@ -6,6 +6,8 @@
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
 #include "services/engine/verdicts/evidence.h"
+#include "services/engine/waits/change_deadline.h"
+#include "services/engine/waits/requests.h"
 
 namespace rollcall {
 namespace {
@@ -39,7 +41,8 @@ constexpr int64_t kAtDeadline = -2;
 size_t WeightOf(const v1::WaitForReadyRequest& request) {
   constexpr size_t kBytesPerWait = 16 << 10;
   return 1 + (request.SpaceUsedLong() +
-              request.targets().size() * request.requirements().SpaceUsedLong()) /
+              request.targets().size() *
+                  (request.requirements().SpaceUsedLong() + request.resume_token().size())) /
                  kBytesPerWait;
 }
 
@@ -93,6 +96,7 @@ struct Waits::Wait {
   absl::Duration started;
   absl::Duration deadline;
   absl::Duration stable_for;
+  ChangeDeadline change_deadline;
 
   // The SharedQuery::candidate that is being confirmed.
   std::optional<int64_t> candidate;
@@ -124,6 +128,9 @@ struct Waits::SharedQuery {
   absl::Duration repeat_at;
   absl::Duration refresh_at;
   bool awaits_round = false;
+  std::string resume_token;
+  // The last round that began before `result.unrequested` was first seen.
+  std::optional<Rounds::Number> requested_after;
 };
 
 Waits::Waits(const Providers& providers, const Fleet& fleet, Rounds& rounds, WaitLog& wait_log,
@@ -139,11 +146,53 @@ Waits::~Waits() = default;
 
 void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter,
                   const AccessScope& access, const std::optional<CallerInfo>& caller) {
+  const bool single_check =
+      request.has_timeout() && FromProto(request.timeout()) == absl::ZeroDuration();
+  Open(request, single_check ? Detail::kWithMachines : Detail::kSummary, std::move(waiter), access,
+       caller);
+}
+
+void Waits::StartPreflight(const v1::PreflightRequest& request, std::shared_ptr<Waiter> waiter,
+                           const AccessScope& access, const std::optional<CallerInfo>& caller) {
+  const absl::StatusOr<v1::WaitForReadyRequest> wait = AsZeroTimeoutWait(request, providers_);
+  if (!wait.ok()) return waiter->End(wait.status());
+  Open(*wait, Detail::kPreflight, std::move(waiter), access, caller);
+}
+
+bool Waits::IsDeclared(const Matcher& matcher, const AccessScope& access) const {
+  // A whole name, unlike a typing mistake, may belong to a collector that is still to connect.
+  const KindInfo& typed = matcher.kinds[0];
+  if (!typed.group.empty() && !providers_.ResolveKind(typed.name, "").ok()) return true;
+  const auto matches = [&](const v1::Scope& scope) {
+    const Kind kind{scope.group(), scope.kind()};
+    return matcher.MatchesKind(kind) && providers_.ProviderOf(kind) == nullptr;
+  };
+  return absl::c_any_of(fleet_.sources(), [&](const auto& entry) {
+    const v1::SourceState& state = entry.second.state();
+    return access.AllowsSource(entry.first) &&
+           (absl::c_any_of(state.listed(), matches) ||
+            absl::c_any_of(state.coverage().scopes(),
+                           [&](const auto& each) { return matches(each.scope()); }));
+  });
+}
+
+void Waits::Open(const v1::WaitForReadyRequest& request, Detail detail,
+                 std::shared_ptr<Waiter> waiter, const AccessScope& access,
+                 const std::optional<CallerInfo>& caller) {
   const absl::Duration timeout =
       request.has_timeout() ? FromProto(request.timeout()) : kDefaultTimeout;
   const absl::Duration stable_for = FromProto(request.stable_for());
   absl::StatusOr<Query> query =
       Query::Parse(request.targets(), request.requirements(), providers_, access);
+  if (const absl::Status status =
+          query.ok() ? query->CheckKinds([&](const Matcher& m) { return IsDeclared(m, access); })
+                     : absl::OkStatus();
+      !status.ok())
+    query = status;
+  if (const absl::Status status =
+          query.ok() ? query->Resume(request.resume_token()) : absl::OkStatus();
+      !status.ok())
+    query = status;
   if (timeout < absl::ZeroDuration() || stable_for < absl::ZeroDuration()) {
     query = InvalidArgument("timeout and stable_for cannot be negative");
   }
@@ -167,8 +216,12 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
   open_by_caller_[name] += weight;
 
   const bool single_check = timeout == absl::ZeroDuration();
-  const Detail detail = single_check ? Detail::kWithMachines : Detail::kSummary;
-  std::unique_ptr<SharedQuery>& shared = queries_[QueryKey(request, detail, access)];
+  std::string key = QueryKey(request, detail, access);
+  // Such a query remembers the state of the workloads at its start.
+  if (absl::c_any_of(query->parts,
+                     [](const auto& part) { return part.requirements.conditions.workloads; }))
+    absl::StrAppend(&key, "\n", ++unshared_queries_);
+  std::unique_ptr<SharedQuery>& shared = queries_[key];
   if (shared == nullptr) {
     shared = std::make_unique<SharedQuery>(
         SharedQuery{.query = *std::move(query),
@@ -185,6 +238,7 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
     record.set_peer(caller->peer);
     record.set_scopes(access.text());
     *record.mutable_request() = request;
+    record.mutable_request()->clear_resume_token();
   }
   shared->waits[id] = {.waiter = std::move(waiter),
                        .record = record.SerializeAsString(),
@@ -194,7 +248,9 @@ void Waits::Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter
                        .fail_fast = request.fail_fast(),
                        .started = now,
                        .deadline = now + (single_check ? kSingleCheckTimeout : timeout),
-                       .stable_for = stable_for};
+                       .stable_for = stable_for,
+                       .change_deadline = ChangeDeadline(
+                           single_check ? std::nullopt : shared->query.requirements.change_within)};
   shared->wake_at = now;
   query_of_waiter_[id] = shared.get();
 }
@@ -277,6 +333,7 @@ absl::Duration Waits::Advance() {
       shared.wake_at = absl::InfiniteDuration();
       shared.awaits_round = false;
       timing_stability_.erase(&shared);
+      if (status.ok()) RequestPods(shared);
       for (auto wait = shared.waits.begin(); wait != shared.waits.end();) {
         if (!status.ok()) {
           Interrupt(shared, wait->second, status.message());
@@ -294,7 +351,9 @@ absl::Duration Waits::Advance() {
     if (!shared.waits.empty() && shared.refresh_at <= now) {
       shared.refresh_at = NextRefresh(now);
       for (const auto& [source, scopes] : shared.result.scopes_to_confirm) {
-        if (shared.result.state != v1::READY && !fleet_.FindSource(source)->IsSilent(wall))
+        // A collector stops watching a DaemonSet's pods unless rounds keep asking for them.
+        if ((shared.result.state != v1::READY || shared.result.has_conditions) &&
+            !fleet_.FindSource(source)->IsSilent(wall))
           rounds_.Require(source, scopes, rounds_.last_begun());
       }
     }
@@ -311,12 +370,24 @@ absl::Duration Waits::Advance() {
   return idle;
 }
 
+void Waits::RequestPods(SharedQuery& shared) {
+  if (shared.result.unrequested.empty()) return shared.requested_after.reset();
+  const Rounds::Number after = shared.requested_after.value_or(rounds_.last_begun());
+  shared.requested_after = after;
+  for (const auto& [source, scopes] : shared.result.unrequested) {
+    // The collector picks the pods by their budgets, so those are confirmed in the same round.
+    rounds_.Require(source, shared.result.scopes_to_confirm[source], after);
+  }
+}
+
 absl::Status Waits::Reevaluate(SharedQuery& shared) {
   shared.changed = false;
   ASSIGN_OR_RETURN(shared.result,
                    EvaluateQuery(providers_, fleet_, shared.query, shared.detail, clock_.Now()));
   QueryResult& result = shared.result;
   dependencies_.Set(&shared, std::move(result.keys));
+  shared.query.RememberWorkloads(result.workloads_seen);
+  shared.resume_token = shared.query.ResumeToken();
 
   size_t state_hash = absl::HashOf(result.state);
   for (const auto& [source, scopes] : result.scopes_to_confirm) {
@@ -349,7 +420,11 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
   const bool ready = state == v1::READY && now >= stable_at;
   if (state == v1::READY && wait.stable_for > absl::ZeroDuration())
     timing_stability_.insert(&shared);
-  const bool should_fail_fast = wait.fail_fast && (state == v1::STALLED || state == v1::HELD);
+  const bool should_fail_fast =
+      wait.change_deadline.IsOverdue(shared.result, now - wait.started, response) ||
+      (wait.fail_fast && (state == v1::STALLED || state == v1::HELD));
+  if (now < wait.started + wait.change_deadline.within())
+    wake_at(wait.started + wait.change_deadline.within());
   if (state == v1::READY && !ready) {
     MarkUnstable(std::max(wait.stable_for, settle_time), clock_.Now() + (stable_at - now),
                  response);
@@ -359,9 +434,14 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
   bool finished = now >= wait.deadline + kTimeoutGrace;
   Response::Outcome outcome = Response::OUTCOME_TIMED_OUT;
   if (ready || should_fail_fast || wait.single_check) {
-    // A zero-timeout wait that is not ready needs only a round that began after the request.
-    BeginConfirmation(wait, ready || should_fail_fast ? shared.candidate : kAnyResult);
-    if (Confirm(shared, wait, response)) {
+    // A zero-timeout wait that is not ready needs only a round that began after the request. So
+    // does a preflight check, for which each further round would list the pods again.
+    const bool is_verdict = (ready || should_fail_fast) && shared.detail != Detail::kPreflight;
+    BeginConfirmation(wait, is_verdict ? shared.candidate : kAnyResult);
+    const bool confirmed = Confirm(shared, wait, response);
+    if (confirmed && wait.single_check && shared.result.awaits_demand) {
+      response.set_confirming(true);
+    } else if (confirmed) {
       finished = true;
       if (ready || should_fail_fast)
         outcome = ready ? Response::OUTCOME_READY : Response::OUTCOME_FAILED_FAST;
@@ -383,6 +463,7 @@ bool Waits::Advance(SharedQuery& shared, Wait& wait) {
     }
     return true;
   }
+  response.set_resume_token(shared.resume_token);
   wake_at(now < wait.deadline ? wait.deadline : wait.deadline + kTimeoutGrace);
   if (wait.candidate && response.confirming() && wait.last_sent &&
       now < wait.candidate_since + kConfirmationGrace) {
@@ -478,13 +559,15 @@ Response ToResponse(const QueryResult& result, absl::Time now) {
   Response response;
   *response.mutable_time() = ToProto(now);
   response.set_state(result.state);
+  response.set_conditions_checked(result.has_conditions);
   response.mutable_verdicts()->Add(result.verdicts.begin(), result.verdicts.end());
   response.mutable_reasons()->Add(result.reasons.begin(), result.reasons.end());
   return response;
 }
 
 size_t Fingerprint(const Response& response) {
-  size_t hash = absl::HashOf(response.state(), response.confirming());
+  size_t hash =
+      absl::HashOf(response.state(), response.confirming(), response.resume_token().size());
   for (const v1::Verdict& verdict : response.verdicts())
     hash = absl::HashOf(hash, Fingerprint(verdict));
   for (const v1::Reason& reason : response.reasons()) hash = absl::HashOf(hash, reason.message());

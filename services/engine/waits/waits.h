@@ -39,6 +39,10 @@ class Waits {
   void Start(const v1::WaitForReadyRequest& request, std::shared_ptr<Waiter> waiter,
              const AccessScope& access = {},
              const std::optional<CallerInfo>& caller = std::nullopt);
+  // Ends `waiter` with the findings of one confirmed preflight check. It is not recorded.
+  void StartPreflight(const v1::PreflightRequest& request, std::shared_ptr<Waiter> waiter,
+                      const AccessScope& access = {},
+                      const std::optional<CallerInfo>& caller = std::nullopt);
   void Cancel(const Waiter* waiter);
   void EndAll(const absl::Status& status);
 
@@ -59,6 +63,12 @@ class Waits {
   struct Wait;
   struct SharedQuery;
 
+  void Open(const v1::WaitForReadyRequest& request, Detail detail, std::shared_ptr<Waiter> waiter,
+            const AccessScope& access, const std::optional<CallerInfo>& caller);
+  // Whether a source that the caller may read has a kind that the target names.
+  bool IsDeclared(const Matcher& matcher, const AccessScope& access) const;
+  // Asks the collectors for the pods that the query needs.
+  void RequestPods(SharedQuery& shared);
   // Logs a wait that ends without an outcome.
   void Interrupt(const SharedQuery& shared, Wait& wait, absl::string_view why);
   absl::Status Reevaluate(SharedQuery& shared);
@@ -85,6 +95,7 @@ class Waits {
   std::map<std::string, std::unique_ptr<SharedQuery>> queries_;
   absl::flat_hash_map<const Waiter*, SharedQuery*> query_of_waiter_;
   Dependencies<SharedQuery*> dependencies_;
+  int64_t unshared_queries_ = 0;
 };
 
 // Converts a query result to a stream message without an outcome.

@@ -15,6 +15,7 @@
 #include "services/providers/common/node.h"
 #include "services/providers/common/node_tables.h"
 #include "services/providers/common/plain_nodes.h"
+#include "services/providers/common/reports.h"
 
 namespace rollcall::aks {
 namespace {
@@ -91,6 +92,26 @@ struct ClusterContext {
   std::optional<clouds::ClusterNodes> nodes;
 };
 
+// For a preflight check.
+void CheckExclusions(const Object& object, absl::Time now, Findings& findings) {
+  const auto& cluster = object.As<Cluster>();
+  const std::string name = ShortName(object.record());
+  if (!cluster.schedule_was_read() && !cluster.channel().empty() && cluster.channel() != "none") {
+    findings
+        .AddToPreflight(codes::kEvidenceLimited,
+                        absl::StrCat("the maintenance schedule of ", name, " was not read"))
+        .Hint("az aks maintenanceconfiguration list");
+  }
+  if (MaintenanceBetween(cluster.schedule(), now, now + absl::Seconds(1)).exclusions().empty())
+    return;
+  findings
+      .AddToPreflight(
+          codes::kMaintenanceExclusion,
+          absl::StrCat("the maintenance schedule of ", name, " does not allow today's date"))
+      .About(object.record())
+      .Hint("wait, or change notAllowedDates; AKS does not apply them to a manual upgrade");
+}
+
 // `member` is the cluster or one of its pools.
 ClusterContext LoadClusterContext(View& view, const Object* object, const Object& member,
                                   Findings& findings) {
@@ -99,6 +120,7 @@ ClusterContext LoadClusterContext(View& view, const Object* object, const Object
   // A stopped cluster has no API server, and that must not hide the cause.
   if (!context.cluster.state().stopped())
     context.nodes = clouds::FindNodes(view, member, kCluster, findings);
+  if (view.preflight() && object != nullptr) CheckExclusions(*object, view.now(), findings);
   findings.versions.control_plane = context.cluster.version();
   findings.timing.stall_after = kStallAfter;
   return context;
@@ -191,6 +213,7 @@ class PoolRule {
     if (pool_.autoscaled()) {
       findings_.capacity.autoscaling.emplace().set_min(pool_.min_count());
       findings_.capacity.autoscaling->set_max(pool_.max_count());
+      CheckRoomToSurge(object_.record(), pool_.count(), pool_.max_count(), findings_);
     }
     TimingFacts& timing = findings_.timing;
     timing.operation = OperationOf(pool_.state());

@@ -13,8 +13,10 @@ inline constexpr Code kTopologyPending{"TOPOLOGY_PENDING"};
 inline constexpr Code kUpgradeDeferred{"UPGRADE_DEFERRED", v1::HELD};
 inline constexpr Code kUpgradeHeld{"UPGRADE_HELD", v1::HELD};
 inline constexpr Code kMachineInNoPool{"MACHINE_IN_NO_POOL", v1::HELD, Code::kWarning};
-inline constexpr Code kClusterNotSeen{"CLUSTER_NOT_SEEN", v1::HELD, Code::kWarning};
-inline constexpr Code kControlPlaneNotSeen{"CONTROL_PLANE_NOT_SEEN", v1::HELD, Code::kWarning};
+inline constexpr Code kClusterNotSeen{"CLUSTER_NOT_SEEN", v1::HELD,
+                                      Code::kWarning | Code::kHidesHolds};
+inline constexpr Code kControlPlaneNotSeen{"CONTROL_PLANE_NOT_SEEN", v1::HELD,
+                                           Code::kWarning | Code::kHidesHolds};
 inline constexpr Code kVersionTextDiffers{"VERSION_TEXT_DIFFERS", v1::HELD, Code::kWarning};
 
 }  // namespace rollcall::codes

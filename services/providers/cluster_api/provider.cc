@@ -8,6 +8,7 @@
 #include "services/providers/cluster_api/describe.h"
 #include "services/providers/cluster_api/read.h"
 #include "services/providers/cluster_api/rules/rules.h"
+#include "services/providers/common/node_tables.h"
 
 namespace rollcall::cluster_api {
 namespace {
@@ -70,6 +71,10 @@ class ClusterApiProvider final : public Provider {
   bool MatchesGroup(absl::string_view group) const override {
     return absl::StartsWith(group, "controlplane.") || group == "infrastructure.cluster.x-k8s.io" ||
            group == kRancherControlPlane.group;
+  }
+
+  std::vector<std::string> NodeAnnotations() const override {
+    return {std::string(nodes::kClusterApiMachineAnnotation)};
   }
 
   void Read(const Json& object, v1::Record& record) const override { ReadObject(object, record); }

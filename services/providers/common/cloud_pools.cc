@@ -150,6 +150,7 @@ std::optional<ClusterNodes> FindNodes(View& view, const Object& object, Kind clu
   }
   if (std::optional<ClusterNodes> found = FindNodesInFiles(view, object, cluster_kind, findings))
     return found;
+  findings.has_unseen_nodes = true;
   findings
       .Add(codes::kEvidenceLimited,
            "Nodes were not checked, and a pool's version can be ahead of its nodes'")

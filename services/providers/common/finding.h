@@ -31,6 +31,7 @@ class Finding {
   // Like Quote(), for a controller's message about a drain. Also sets Reason.eviction_refused,
   // because controllers report a refused eviction only as text.
   Finding& QuoteDrain(absl::string_view message);
+  void MarkEvictionRefused() { eviction_refused_ = true; }
   // Sets the suggested next step. The first hint wins.
   Finding& Hint(std::string hint);
   // Makes the finding a blocker with `state`, overriding the default of its code.
@@ -54,6 +55,7 @@ class Finding {
 
   const Code& code() const { return *code_; }
   v1::State state() const { return state_; }
+  const std::vector<const v1::Record*>& objects() const { return objects_; }
   const std::optional<absl::Time>& since() const { return since_; }
   const std::optional<StallTimer>& stall_timer() const { return stall_timer_; }
 

@@ -48,6 +48,10 @@ Finding& Findings::AddAboutMachine(const Code& code, const v1::Record& machine,
   return FindOrAdd(code, std::move(condition), true).About(machine);
 }
 
+Finding& Findings::AddToPreflight(const Code& code, std::string summary) {
+  return preflight.emplace_back(code, std::move(summary), false);
+}
+
 void Findings::CountMachine(const MachineFinding& machine) {
   machines.push_back(machine);
   const bool ready = machine.stage == v1::Machine::READY;
@@ -85,7 +89,12 @@ void Findings::Merge(Findings part) {
     if (incoming.stall_timer_)
       merged.StallsFrom(incoming.stall_timer_->start, incoming.stall_timer_->default_timeout);
   }
+  preflight.splice(preflight.end(), part.preflight);
   Append(machines, part.machines);
+  Append(other_nodes, part.other_nodes);
+  has_unseen_nodes |= part.has_unseen_nodes;
+  versions.max_skew = std::min(versions.max_skew, part.versions.max_skew);
+  Append(versions.elsewhere, part.versions.elsewhere);
   AddCounts(counts, part.counts);
   Append(versions.desired, part.versions.desired);
   Append(versions.reported, part.versions.reported);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,6 +25,7 @@ struct MachineFinding {
   absl::string_view node;
   absl::string_view zone;
   absl::string_view size;
+  const Object* node_object = nullptr;  // Null if it has no Node, or that is not visible.
 
   bool IsLeaving() const {
     return stage == v1::Machine::DRAINING || stage == v1::Machine::DELETING;
@@ -40,6 +42,10 @@ class Findings {
   // Machines in the same `condition` share a finding: "machine a is draining", and then
   // "2 machines are draining: a, b".
   Finding& AddAboutMachine(const Code& code, const v1::Record& machine, std::string condition);
+
+  // Like Add(), for something that would stop or hurt a future rollout. Call it only if
+  // View::preflight() is set.
+  Finding& AddToPreflight(const Code& code, std::string summary);
 
   // Appends the machine to `machines` and updates `counts`.
   void CountMachine(const MachineFinding& machine);
@@ -67,7 +73,10 @@ class Findings {
   void RecheckAt(absl::Time time) { timing.recheck_at = std::min(timing.recheck_at, time); }
 
   std::deque<Finding> all;  // A deque, so that references stay valid.
+  std::list<Finding> preflight;
   std::vector<MachineFinding> machines;
+  std::vector<const Object*> other_nodes;  // Its Nodes that belong to none of `machines`.
+  bool has_unseen_nodes = false;           // It may have Nodes that neither list accounts for.
   v1::Counts counts;
   std::string role;
   VersionFacts versions;

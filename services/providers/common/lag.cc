@@ -83,6 +83,7 @@ std::string OldestVersion(const std::string& pool_version, const Findings& findi
 void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Findings& findings) {
   const std::string& control_plane = findings.versions.control_plane;
   const std::string oldest = OldestVersion(evidence.pool_version, findings);
+  findings.versions.max_skew = evidence.max_skew;
   if (!Version::Parse(control_plane) || !Version::Parse(oldest)) {
     findings.lag_unknown = findings.counts.total() > 0;
     return;

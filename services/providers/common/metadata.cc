@@ -129,10 +129,12 @@ v1::Record ReadMetadata(const Json& object, const KindInfo& kind) {
   record.set_kind(kind.name);
   record.set_category(kind.category);
   record.set_format(kRecordFormat);
+  record.set_declared(kind.declared);
   record.set_name(metadata["name"].String());
   if (kind.namespaced) {
     const std::string ns = metadata["namespace"].String();
-    record.set_namespace_(ns.empty() ? "default" : ns);
+    // A definition does not say whether its kind is namespaced.
+    record.set_namespace_(ns.empty() && !kind.declared ? "default" : ns);
   }
   record.set_uid(UidOr(metadata["uid"], kind.kind(), record.namespace_(), record.name()));
   record.set_created(metadata["creationTimestamp"].Seconds());

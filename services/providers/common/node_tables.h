@@ -79,6 +79,9 @@ inline constexpr absl::string_view kBadWhenFalse[] = {
     "*Healthy",
 };
 
+// Cluster API sets this on the Node of each Machine.
+inline constexpr absl::string_view kClusterApiMachineAnnotation = "cluster.x-k8s.io/machine";
+
 inline constexpr absl::string_view kEksGroupLabel = "eks.amazonaws.com/nodegroup";
 inline constexpr absl::string_view kAksPoolLabel = "kubernetes.azure.com/agentpool";
 // AKS sets this to "Quarantined" on a Node that would not drain.

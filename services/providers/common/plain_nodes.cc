@@ -112,7 +112,7 @@ class Reference {
 bool CheckUpToDate(const Object& node, const Expected& expected, const Reference& reference,
                    Findings& findings) {
   const std::string& version = KubeletOf(node);
-  if (!SatisfiesVersion(version, expected.version)) {
+  if (!expected.any_version && !SatisfiesVersion(version, expected.version)) {
     if (version.empty()) {
       findings.AddAboutMachine(codes::kVersionUnknown, node.record(), "without a kubelet version")
           .set_blocks(node.As<Node>().ready());
@@ -237,7 +237,8 @@ Findings JudgeNodes(const View::Objects& members, const Expected& expected) {
          .version = KubeletOf(*node),
          .node = (*node)->name(),
          .zone = ZoneOf(node->record()),
-         .size = InstanceTypeOf(node->record())});
+         .size = InstanceTypeOf(node->record()),
+         .node_object = node});
   }
   findings.counts.set_desired(DesiredCount(findings));
   if (!members.empty()) findings.role = RoleOf(members[0]->record());

@@ -25,6 +25,7 @@ struct Expected {
   bool uniform = true;     // They must also have the same kubelet patch, image and launch template.
   // Optional. Returns how a Node differs from its pool's spec, such as "on image A, not B".
   std::function<std::string(const Object& node)> why_outdated;
+  bool any_version = false;  // Nothing says which version they should run.
 };
 
 // Checks that each Node is usable and as `expected`. Does not set the findings' versions.

@@ -17,6 +17,10 @@ struct VersionFacts {
   std::string control_plane;
   // Some part has no machines and reports no version, so only its spec says what it runs.
   bool unverified = false;
+  // How many minor versions its machines may be behind the control plane.
+  int max_skew = 3;
+  // For a preflight check of a control plane, the versions of its cluster's other machines.
+  std::vector<std::string> elsewhere;
 };
 
 // What one pool adds to its cluster's capacity. Merging findings does not merge these.

@@ -10,6 +10,7 @@
 #include "services/fleet/links.h"
 #include "services/fleet/view.h"
 #include "services/providers/common/findings.h"
+#include "services/providers/common/workload.h"
 
 namespace rollcall {
 
@@ -42,6 +43,12 @@ struct KindInfo {
   // a record from an older collector then warns that `unread_by_older_collectors` was not checked.
   int reader_version = 0;
   std::string unread_by_older_collectors;
+
+  // It comes from a kind definition. A target's name refers to it only where no other kind of that
+  // name has such an object.
+  bool declared = false;
+  // For the machines of a declared kind, that kind's name and group.
+  std::string machines_of;
 
   // How it is watched.
   std::string field_selector;      // Filters out, on the server, the objects that no rule reads.
@@ -97,6 +104,25 @@ class Provider {
   // Completes `record` from its Kubernetes object. The metadata fields are already set.
   virtual void Read(const Json& /*object*/, v1::Record& /*record*/) const {}
 
+  // Returns the further records that are made from an object, given its metadata. Each one's uid is
+  // the object's, a slash, and a suffix. Every provider is asked about every object.
+  virtual std::vector<v1::Record> Derive(const Json& /*object*/,
+                                         const v1::Record& /*metadata*/) const {
+    return {};
+  }
+
+  // Adds to the annotations of a machine's or Node's record the keys by which this provider's pools
+  // find it, whichever provider reads its kind.
+  virtual void AddPoolKeys(const Json& /*object*/, v1::Record& /*record*/) const {}
+
+  // Adds the kinds that a user's file defines, if this is the provider of declared kinds. It is
+  // called before Kinds(). `builtin` has the kinds that the file may refer to.
+  virtual absl::Status Declare(const std::string& /*path*/, const Providers& /*builtin*/) {
+    return absl::OkStatus();
+  }
+  // Whether it handles every record that is marked as declared, whatever its kind.
+  virtual bool HandlesDeclaredRecords() const { return false; }
+
   // Parses a value in a file that is not a Kubernetes object. Returns NOT_FOUND if this provider
   // does not recognize it.
   virtual absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& /*parser*/,
@@ -132,6 +158,14 @@ class Provider {
   // Reports the machines that remain after the object `deleted` was deleted. If that object was
   // never seen, its record has only the fields that the caller typed.
   virtual Findings FindOrphans(View& /*view*/, const v1::Record& /*deleted*/) const { return {}; }
+
+  // For a Deployment, StatefulSet or DaemonSet, how many pods it wants and has available.
+  virtual std::optional<workloads::Replicas> ReplicasOf(const Object& /*object*/) const {
+    return std::nullopt;
+  }
+  // For the provider that reads pending pods. Reports why a workload's pods have not started.
+  virtual void ExplainPendingPods(View& /*view*/, const Object& /*workload*/,
+                                  Findings& /*findings*/) const {}
 
   // Whether this Node belongs to one of the provider's pools, and therefore to no node group.
   virtual bool OwnsNode(View& /*view*/, const Object& /*node*/) const { return false; }

@@ -19,6 +19,16 @@ std::vector<std::string> NamesOf(const KindInfo& info) {
   return names;
 }
 
+// `mismatch` describes a field of the wrong type, if there was one.
+void Finish(const std::string& mismatch, v1::Record& record) {
+  MarkMalformed(Excerpt(mismatch), record);
+  if (record.ByteSizeLong() <= kMaxRecordBytes) return;
+  record.clear_labels();
+  record.clear_annotations();
+  record.clear_payload();
+  MarkMalformed("the fields that Rollcall reads are over 2 MiB", record);
+}
+
 // Like kubectl, also accepts a prefix of the group, or the group preceded by a version.
 bool GroupMatches(absl::string_view text, const KindInfo& info) {
   if (text.empty() || text == info.group || absl::StartsWith(info.group, absl::StrCat(text, "."))) {
@@ -48,6 +58,12 @@ bool Providers::OwnsNode(View& view, const Object& node) const {
                         [&](const auto& provider) { return provider->OwnsNode(view, node); });
 }
 
+std::optional<workloads::Replicas> Providers::ReplicasOf(const Object& object) const {
+  if (!absl::c_linear_search(workloads::kWorkloadKinds, KindOf(object.record())))
+    return std::nullopt;
+  return ProviderOf(object.record())->ReplicasOf(object);
+}
+
 std::vector<LinkKey> Providers::LinkKeys(const Object& object) const {
   std::vector<LinkKey> keys;
   const bool is_node = object->category() == v1::Record::CATEGORY_NODE;
@@ -70,6 +86,14 @@ const Provider* Providers::ProviderOf(Kind kind) const {
   if (kind.group.empty()) return nullptr;
   for (const auto& provider : providers_) {
     if (provider->MatchKind(kind)) return provider.get();
+  }
+  return nullptr;
+}
+
+const Provider* Providers::ProviderOf(const v1::Record& record) const {
+  if (!record.declared()) return ProviderOf(KindOf(record));
+  for (const auto& provider : providers_) {
+    if (provider->HandlesDeclaredRecords()) return provider.get();
   }
   return nullptr;
 }
@@ -114,6 +138,7 @@ absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view t
     auto info = provider->MatchKind({group.empty() ? typed.second : group, name});
     if (info && info->is_target) found.push_back(*std::move(info));
   }
+  absl::c_stable_sort(found, [](const auto& a, const auto& b) { return a.declared < b.declared; });
   if (!found.empty()) return found;
 
   const std::vector<std::string> similar = SimilarNames(name, known);
@@ -124,6 +149,29 @@ absl::StatusOr<std::vector<KindInfo>> Providers::ResolveKind(absl::string_view t
   }
   return InvalidArgument("'", text, "' is not a kind that Rollcall supports; did you mean ",
                          similar[0], "?");
+}
+
+std::vector<KindInfo> Providers::AssumeDeclared(absl::string_view text,
+                                                absl::string_view group) const {
+  const std::pair<std::string, std::string> typed =
+      absl::StrSplit(absl::AsciiStrToLower(text), absl::MaxSplits('.', 1));
+  const std::string its_group(group.empty() ? typed.second : group);
+  const auto is_known = [&](const Entry& entry) {
+    return absl::c_linear_search(NamesOf(entry.info), typed.first) &&
+           GroupMatches(its_group, entry.info);
+  };
+  if (typed.first.empty() || absl::c_any_of(kinds_, is_known)) return {};
+  std::vector<KindInfo> kinds;
+  for (const absl::string_view plural_ending : {"", "s", "es", "ies"}) {
+    absl::string_view name = typed.first;
+    if (!absl::ConsumeSuffix(&name, plural_ending) || name.empty()) continue;
+    if (!its_group.empty() && ProviderOf(Kind{its_group, name}) != nullptr) return {};
+    kinds.push_back({.group = its_group,
+                     .name = absl::StrCat(name, plural_ending == "ies" ? "y" : ""),
+                     .category = v1::Record::CATEGORY_POOL,
+                     .declared = true});
+  }
+  return kinds;
 }
 
 absl::StatusOr<CloudReply> Providers::ReadCloudReply(JsonParser& parser, const Json& value) const {
@@ -149,8 +197,17 @@ std::optional<Providers::ReadResult> Providers::Read(JsonParser& parser, const J
     record.set_problem_kind(v1::Record::PROBLEM_KIND_UNSUPPORTED_VERSION);
     return ReadResult{std::move(record)};
   }
+  const std::string metadata_mismatch = parser.TakeMismatch();
+  std::vector<v1::Record> derived;
+  for (const auto& each : providers_)
+    absl::c_move(each->Derive(object, record), std::back_inserter(derived));
+  const std::string derived_mismatch = parser.TakeMismatch();
+  for (v1::Record& each : derived)
+    Finish(metadata_mismatch.empty() ? derived_mismatch : metadata_mismatch, each);
+
   const Provider* provider = ProviderThatKeeps(info->kind(), object);
-  if (provider == nullptr) return ReadResult{std::move(record), /*wanted=*/false};
+  if (provider == nullptr)
+    return ReadResult{std::move(record), /*wanted=*/false, std::move(derived)};
   record.set_reader_version(info->reader_version);
   provider->Read(object, record);
   if (info->category == v1::Record::CATEGORY_NODE) {
@@ -162,14 +219,13 @@ std::optional<Providers::ReadResult> Providers::Read(JsonParser& parser, const J
       pair.set_value(Excerpt(annotations[key].String()));
     }
   }
-  MarkMalformed(Excerpt(parser.TakeMismatch()), record);
-  if (record.ByteSizeLong() > kMaxRecordBytes) {
-    record.clear_labels();
-    record.clear_annotations();
-    record.clear_payload();
-    MarkMalformed("the fields that Rollcall reads are over 2 MiB", record);
+  if (info->category == v1::Record::CATEGORY_NODE ||
+      info->category == v1::Record::CATEGORY_MACHINE) {
+    for (const auto& each : providers_) each->AddPoolKeys(object, record);
   }
-  return ReadResult{std::move(record)};
+  const std::string mismatch = parser.TakeMismatch();
+  Finish(metadata_mismatch.empty() ? mismatch : metadata_mismatch, record);
+  return ReadResult{std::move(record), /*wanted=*/true, std::move(derived)};
 }
 
 }  // namespace rollcall

@@ -35,6 +35,7 @@ class Providers {
   const Provider* ProviderThatKeeps(Kind kind, const Json& object) const;
   // These return null or nullopt if no provider handles `kind`.
   const Provider* ProviderOf(Kind kind) const;
+  const Provider* ProviderOf(const v1::Record& record) const;
   std::optional<KindInfo> Describe(Kind kind) const;
 
   // Returns the target kinds that the user's `text` can refer to, such as "md", "Machines" or
@@ -43,9 +44,14 @@ class Providers {
   absl::StatusOr<std::vector<KindInfo>> ResolveKind(absl::string_view text,
                                                     absl::string_view group) const;
 
+  // What `text` would refer to if it named a kind that only a collector has the definition of.
+  // Empty if it names a kind that is known here.
+  std::vector<KindInfo> AssumeDeclared(absl::string_view text, absl::string_view group) const;
+
   struct ReadResult {
     v1::Record record;
     bool wanted = true;  // If false, the record has only metadata and is treated as deleted.
+    std::vector<v1::Record> derived;  // See Provider::Derive().
   };
   // Converts a Kubernetes object to a record, or returns nullopt if no provider reads its kind. If
   // the object is malformed or its version is unsupported, the record's `problem` is set.
@@ -59,6 +65,8 @@ class Providers {
   // Whether this Node belongs to a pool of any provider.
   bool OwnsNode(View& view, const Object& node) const;
 
+  // Returns nullopt unless `object` is a workload.
+  std::optional<workloads::Replicas> ReplicasOf(const Object& object) const;
   // The LinkKeys() of every provider that `object` concerns.
   std::vector<LinkKey> LinkKeys(const Object& object) const;
 

@@ -7,6 +7,17 @@
 
 namespace rollcall {
 
+void CheckRoomToSurge(const v1::Record& pool, int size, int max, Findings& findings) {
+  if (max <= 0 || size < max) return;
+  findings
+      .AddToPreflight(
+          codes::kNoRoomToSurge,
+          absl::StrCat(ShortName(pool), " is at its maximum of ", Pluralize(max, "machine"),
+                       ", so its autoscaler cannot make room for evicted pods"))
+      .About(pool)
+      .Hint("raise the maximum for the rollout");
+}
+
 void ReportDeletion(const v1::Record& record, Findings& findings) {
   if (record.deleting_since() == 0) return;
   findings.Add(codes::kBeingDeleted, absl::StrCat(ShortName(record), " is being deleted"))

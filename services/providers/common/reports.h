@@ -27,4 +27,8 @@ Finding& ExplainedByMachines(Finding& finding);
 // Reports a difference between the desired size and the number of machines not being deleted.
 void ReportSize(const v1::Record& pool, Findings& findings);
 
+// For a preflight check, warns if a pool of `size` machines has reached its autoscaler's `max`,
+// which is 0 if there is none.
+void CheckRoomToSurge(const v1::Record& pool, int size, int max, Findings& findings);
+
 }  // namespace rollcall

@@ -8,6 +8,7 @@
 #include "services/common/version.h"
 #include "services/providers/common/cloud_pools.h"
 #include "services/providers/common/lag.h"
+#include "services/providers/common/plain_nodes.h"
 #include "services/providers/gke/rules.h"
 #include "services/providers/gke/schedule.h"
 
@@ -89,6 +90,25 @@ std::string UpgradeCommand(const Object& cluster, const Object& pool) {
 
 bool PolicyForbids(const Cluster& cluster, bool minor_upgrade, absl::Time now) {
   return Schedule(cluster.policy(), minor_upgrade).EarliestUpgradeTime(now) > now;
+}
+
+void CheckExclusions(const Object& cluster, const std::string& version, absl::Time now,
+                     Findings& findings) {
+  const auto& state = cluster.As<Cluster>();
+  const std::string& oldest =
+      state.node_version().empty() ? state.master_version() : state.node_version();
+  const Schedule schedule(state.policy(), nodes::MinorOf(version) != nodes::MinorOf(oldest));
+  const std::vector<const Exclusion*> exclusions = schedule.BlockingExclusions(now);
+  if (exclusions.empty()) return;
+  const Cause cause = ExclusionCause(exclusions, schedule.EarliestUpgradeTime(now));
+  Finding& finding =
+      findings
+          .AddToPreflight(
+              codes::kMaintenanceExclusion,
+              absl::StrCat("upgrades of ", ShortName(cluster.record()), " are ", cause.text))
+          .About(cluster.record())
+          .Hint("wait, or remove the exclusion; GKE does not apply it to a manual upgrade");
+  if (cause.not_before != absl::InfiniteFuture()) finding.NotBefore(cause.not_before);
 }
 
 void ExplainLag(const Object& cluster, const Object& pool, absl::Time now, Findings& findings) {

@@ -43,13 +43,7 @@ class GkeProvider final : public Provider {
   }
 
   std::vector<const Code*> Codes() const override {
-    return {
-
-        &codes::kUpgradeFailed,
-
-        &codes::kMaintenanceExclusion,
-
-        &codes::kPausedByGoogle, &codes::kWaitingForGke};
+    return {&codes::kUpgradeFailed, &codes::kPausedByGoogle, &codes::kWaitingForGke};
   }
 
   absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& parser, const Json& value) const override {

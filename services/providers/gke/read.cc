@@ -196,6 +196,13 @@ class Reader {
     for (const Json& url : json["instanceGroupUrls"].Items())
       pool.add_instance_groups(InstanceGroupOf(url));
     pool.set_version(json["version"].String());
+    // maxNodeCount is for each zone, and is not set together with the total.
+    if (const Json autoscaling = json["autoscaling"]; autoscaling["enabled"].Bool()) {
+      const int64_t in_zones =
+          autoscaling["maxNodeCount"].Count() * std::ssize(json["locations"].Items());
+      pool.set_max_nodes(static_cast<int32_t>(
+          std::max<int64_t>(in_zones, autoscaling["totalMaxNodeCount"].Count())));
+    }
     pool.set_auto_upgrade(json["management"]["autoUpgrade"].Bool());
     pool.set_auto_upgrade_start(
         json["management"]["upgradeOptions"]["autoUpgradeStartTime"].Seconds());

@@ -13,6 +13,7 @@
 #include "services/providers/common/cloud_pools.h"
 #include "services/providers/common/lag.h"
 #include "services/providers/common/node.h"
+#include "services/providers/common/reports.h"
 #include "services/providers/gke/schedule.h"
 
 namespace rollcall::gke {
@@ -131,6 +132,7 @@ ClusterContext LoadClusterContext(View& view, const Object& cluster, Findings& f
                   : "grant container.operations.list");
   }
   context.nodes = clouds::FindNodes(view, cluster, kCluster, findings);
+  if (view.preflight()) CheckExclusions(cluster, *view.preflight(), view.now(), findings);
   findings.versions.control_plane = context.cluster.master_version();
   findings.versions.desired = {context.cluster.master_version()};
   findings.timing.settle_time = kSettleTime;
@@ -238,6 +240,7 @@ class PoolRule {
     if (context_.nodes) CheckNodes();
     if (!HasNodes()) InferNodeVersion();
     if (context_.nodes) findings_.capacity.shares.reset();
+    CheckRoomToSurge(object_.record(), findings_.counts.total(), pool_.max_nodes(), findings_);
 
     const Object* operation = context_.Latest(object_->name(), InFlight);
     const bool in_progress = operation != nullptr || pool_.status() == "RECONCILING" ||
@@ -295,7 +298,8 @@ class PoolRule {
                               .version = version,
                               .node = (*node)->name(),
                               .zone = nodes::ZoneOf(node->record()),
-                              .size = nodes::InstanceTypeOf(node->record())});
+                              .size = nodes::InstanceTypeOf(node->record()),
+                              .node_object = node});
     }
     // The GKE API does not report a pool's size.
     findings_.counts.set_desired(findings_.counts.total());

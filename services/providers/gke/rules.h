@@ -30,4 +30,9 @@ bool PolicyForbids(const Cluster& cluster, bool minor_upgrade, absl::Time now);
 // `findings.lag` to be set.
 void ExplainLag(const Object& cluster, const Object& pool, absl::Time now, Findings& findings);
 
+// For a preflight check, reports the exclusions that forbid an upgrade to `version` at this time.
+// An empty `version` stands for any.
+void CheckExclusions(const Object& cluster, const std::string& version, absl::Time now,
+                     Findings& findings);
+
 }  // namespace rollcall::gke

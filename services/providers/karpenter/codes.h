@@ -13,7 +13,7 @@ inline constexpr Code kLimitReached{"LIMIT_REACHED", v1::HELD, Code::kHold};
 inline constexpr Code kBudgetExhausted{"BUDGET_EXHAUSTED", v1::HELD, Code::kHold};
 inline constexpr Code kDisruptionBlocked{"DISRUPTION_BLOCKED", v1::HELD, Code::kHold};
 inline constexpr Code kPodsNotStarting{"PODS_NOT_STARTING"};
-inline constexpr Code kReplicasNotReady{"REPLICAS_NOT_READY", v1::PROGRESSING, Code::kEffect};
+
 inline constexpr Code kDeadlineExceeded{"PROGRESS_DEADLINE_EXCEEDED", v1::STALLED, Code::kEffect};
 
 }  // namespace rollcall::codes

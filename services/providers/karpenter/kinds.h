@@ -4,7 +4,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "services/providers/common/drain.h"
 #include "services/providers/common/events.h"
+#include "services/providers/common/workload.h"
 
 namespace rollcall::karpenter {
 
@@ -12,11 +14,11 @@ inline constexpr absl::string_view kGroup = "karpenter.sh";
 
 inline constexpr Kind kNodePool{kGroup, "NodePool"};
 inline constexpr Kind kNodeClaim{kGroup, "NodeClaim"};
-inline constexpr Kind kDeployment{"apps", "Deployment"};
-inline constexpr Kind kPod{"", "Pod"};
+using workloads::kDeployment;
+using workloads::kPod;
 
 inline constexpr absl::string_view kPoolLabel = "karpenter.sh/nodepool";
-inline constexpr absl::string_view kDoNotDisrupt = "karpenter.sh/do-not-disrupt";
+using workloads::kDoNotDisrupt;
 
 // A NodeClaim's name is a prefix followed by five random characters. The prefix is the pool's name
 // and a dash, truncated to 58 characters.

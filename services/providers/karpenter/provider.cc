@@ -61,7 +61,7 @@ class KarpenterProvider final : public Provider {
     return {&codes::kNodePoolNotReady, &codes::kClaimsRetrying,    &codes::kRegistrationUnhealthy,
             &codes::kNoCapacity,       &codes::kPodsPending,       &codes::kLimitReached,
             &codes::kBudgetExhausted,  &codes::kDisruptionBlocked, &codes::kPodsNotStarting,
-            &codes::kReplicasNotReady, &codes::kDeadlineExceeded};
+            &codes::kDeadlineExceeded};
   }
 
   // Each cloud defines its own NodeClass kind.
@@ -138,6 +138,15 @@ class KarpenterProvider final : public Provider {
     for (const Object* claim : view.WithOwnerNamed(kNodeClaim, "", deleted_pool.name()))
       InspectClaim(view, *claim, "", findings);
     return findings;
+  }
+
+  std::optional<workloads::Replicas> ReplicasOf(const Object& object) const override {
+    const auto& deployment = object.As<Deployment>();
+    return workloads::Replicas{deployment.desired(), deployment.available()};
+  }
+
+  void ExplainPendingPods(View& view, const Object& workload, Findings& findings) const override {
+    karpenter::ExplainPendingPods(view, workload, findings);
   }
 
   bool OwnsNode(View& view, const Object& node) const override {

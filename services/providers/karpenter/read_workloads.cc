@@ -85,13 +85,8 @@ void ReadDeployment(const Json& object, v1::Record& record) {
 }
 
 void ReadPod(const Json& object, v1::Record& record) {
-  // A ReplicaSet's name is its Deployment's name plus the pod template hash, so there is no need to
-  // watch ReplicaSets.
-  absl::string_view deployment = record.owner().name();
-  if (record.owner().kind() == "ReplicaSet" &&
-      absl::ConsumeSuffix(&deployment, absl::StrCat("-", LabelOf(record, "pod-template-hash")))) {
-    record.set_alias(std::string(deployment));
-  }
+  if (const auto [kind, name] = workloads::WorkloadOf(record); kind == kDeployment)
+    record.set_alias(name);
   record.clear_labels();
 
   Pod pod;

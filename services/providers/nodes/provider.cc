@@ -30,13 +30,19 @@ void ReadNode(const Json& object, v1::Record& record) {
   for (const Json& condition : status["conditions"].Items()) {
     const std::string type = condition["type"].String();
     const std::string value = StatusOf(condition);
+    node.add_conditions(absl::StrCat(Excerpt(type, 320), "=", Excerpt(value, 20)));
     if (type == "Ready" || type == "DiskPressure") continue;
     if ((value == "True" && MatchesAny(kBadWhenTrue, type)) ||
         (value == "False" && MatchesAny(kBadWhenFalse, type)))
       node.add_other_problems(absl::StrCat(Excerpt(type, 100), "=", value));
   }
+  std::sort(node.mutable_conditions()->begin(), node.mutable_conditions()->end());
   for (const Json& taint : object["spec"]["taints"].Items()) {
     const std::string key = taint["key"].String();
+    Taint& in_full = *node.add_all_taints();
+    in_full.set_key(key);
+    in_full.set_value(taint["value"].String());
+    in_full.set_effect(taint["effect"].String());
     // With any other value, this taint only dedicates the group to some pods.
     if (key == kEksUpdateTaint && taint["value"].String() != "unschedulable") continue;
     if (key == "node.kubernetes.io/unschedulable" && node.cordoned())

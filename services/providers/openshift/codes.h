@@ -12,6 +12,7 @@ inline constexpr Code kNodeConfigPending{"NODE_CONFIG_PENDING", v1::HELD, Code::
 inline constexpr Code kConfigNotRendered{"CONFIG_NOT_RENDERED"};
 inline constexpr Code kConfigFailed{"CONFIG_FAILED", v1::STALLED};
 inline constexpr Code kNodeDegraded{"NODE_DEGRADED"};
+inline constexpr Code kNotUpgradeable{"NOT_UPGRADEABLE", v1::HELD};
 inline constexpr Code kNodeInTwoPools{"NODE_IN_TWO_POOLS", v1::HELD};
 inline constexpr Code kClusterUpgrading{"CLUSTER_UPGRADING", v1::PROGRESSING, Code::kEffect};
 

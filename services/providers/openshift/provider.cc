@@ -70,7 +70,8 @@ class OpenShiftProvider final : public Provider {
   std::vector<const Code*> Codes() const override {
     return {&codes::kCsrPending,        &codes::kServingCsrPending, &codes::kTemplateNotApplied,
             &codes::kNodeConfigPending, &codes::kConfigNotRendered, &codes::kConfigFailed,
-            &codes::kNodeDegraded,      &codes::kClusterUpgrading,  &codes::kNodeInTwoPools};
+            &codes::kNodeDegraded,      &codes::kClusterUpgrading,  &codes::kNodeInTwoPools,
+            &codes::kNotUpgradeable};
   }
 
   bool ShouldKeep(Kind kind, const Json& object) const override {

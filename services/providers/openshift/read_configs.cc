@@ -124,6 +124,9 @@ void ReadClusterVersion(const Json& object, v1::Record& record) {
     if (const Json condition = FindCondition(status, type); StatusOf(condition) == bad)
       *cluster.add_faults() = ReadFault(condition);
   }
+  cluster.set_upgradeable_was_read(true);
+  if (const Json condition = FindCondition(status, "Upgradeable"); StatusOf(condition) == "False")
+    *cluster.mutable_not_upgradeable() = ReadFault(condition);
   record.set_payload(cluster.SerializeAsString());
 }
 

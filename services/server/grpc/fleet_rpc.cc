@@ -48,6 +48,15 @@ class WaitingCall : public Call<Request>, public Waiter {
         });
   }
 
+  void StartPreflight(v1::PreflightRequest request) {
+    service_.Post([self = this->Shared(this), request = std::move(request)](Engine& engine) {
+      if (!self->IsOpen()) return;
+      engine.waits().StartPreflight(
+          request, self, self->caller().access,
+          CallerInfo{self->caller().name, self->peer_, /*is_logged=*/false});
+    });
+  }
+
  private:
   void OnEnded() override {
     service_.Post(
@@ -100,6 +109,19 @@ class VerdictCall final : public WaitingCall<v1::GetVerdictRequest> {
         self->Reply(GetVerdictAt(HistoryOf(self->service()), request, self->caller().access));
     });
   }
+};
+
+class PreflightCall final : public WaitingCall<v1::PreflightRequest> {
+ public:
+  using WaitingCall::WaitingCall;
+
+  void Update(const v1::WaitForReadyResponse& /*response*/) override {}
+  void End(absl::StatusOr<v1::WaitForReadyResponse> result) override {
+    Reply(AsPreflight(std::move(result)));
+  }
+
+ private:
+  void OnRequest(v1::PreflightRequest request) override { StartPreflight(std::move(request)); }
 };
 
 // A call whose one response is computed on the engine's thread or the history thread.
@@ -179,6 +201,7 @@ class FleetRpc final : public grpc::Service {
         stopping_(std::move(stopping)) {
     Add("WaitForReady", [this](Context* context) { return OpenWaiting<WaitCall>(*context); });
     Add("GetVerdict", [this](Context* context) { return OpenWaiting<VerdictCall>(*context); });
+    Add("Preflight", [this](Context* context) { return OpenWaiting<PreflightCall>(*context); });
     Add("WatchPools", [this](Context* context) { return OpenWatch(*context); });
     AddUnary("ListPools", ListPools);
     AddUnary("ListLag", ListFromEngine<&Engine::ListLag, v1::ListLagRequest>);

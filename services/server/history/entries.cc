@@ -23,11 +23,13 @@ bool MayBeEvidence(const Providers& providers, const v1::Record& root, const v1:
     const std::optional<KindInfo> kind = providers.Describe(KindOf(r));
     return kind && kind->shared;
   };
+  // The machines of a declared pool can be of any kind, and in any namespace.
+  if (root.declared() && record.category() == v1::Record::CATEGORY_MACHINE) return true;
   return compatible(root.cluster(), record.cluster()) &&
          compatible(root.location(), record.location()) &&
          (compatible(root.namespace_(), record.namespace_()) || root.cluster().empty()) &&
-         (providers.ProviderOf(KindOf(root)) == providers.ProviderOf(KindOf(record)) ||
-          is_shared(root) || is_shared(record));
+         (providers.ProviderOf(root) == providers.ProviderOf(record) || is_shared(root) ||
+          is_shared(record));
 }
 
 absl::StatusOr<Store::Page> ReadEvidence(const HistoryReader& history_reader,
@@ -49,7 +51,7 @@ absl::StatusOr<Store::Page> ReadEvidence(const HistoryReader& history_reader,
 
 std::string Describe(const Providers& providers, const LogEntry& entry) {
   if (!entry.record->problem().empty()) return entry.record->problem();
-  const Provider* provider = providers.ProviderOf(KindOf(*entry.record));
+  const Provider* provider = providers.ProviderOf(*entry.record);
   return provider != nullptr ? provider->Describe(Object(entry.record)) : "";
 }
 

@@ -14,6 +14,24 @@ namespace {
 constexpr int kMaxSkipped = 20'000;
 constexpr size_t kMaxPageBytes = size_t{3} << 20U;
 
+// These reasons name objects in other namespaces than their verdict's, or in another source.
+void RedactWorkloads(v1::Reason& reason) {
+  static constexpr const Code* kCodes[] = {&codes::kBudgetNeverAllows,
+                                           &codes::kBudgetAllowsNone,
+                                           &codes::kBudgetsOverlap,
+                                           &codes::kDoNotDisrupt,
+                                           &codes::kPodNotTerminating,
+                                           &codes::kVolumeNotDetaching,
+                                           &codes::kDaemonPodNotReady,
+                                           &codes::kWorkloadUnavailable,
+                                           &codes::kWorkloadAlreadyUnavailable};
+  if (absl::c_none_of(kCodes, [&reason](const Code* code) { return code->name == reason.code(); }))
+    return;
+  reason.set_message("pods and workloads are shown only to a reader with the caller's scopes");
+  reason.clear_hint();
+  reason.clear_objects();
+}
+
 // Returns whether the reader may see `wait`, which was evaluated under its own caller's scopes. A
 // reader with different scopes must be allowed to see every verdict in it, and does not get the
 // fields that could name other objects, such as the caller's exclusions.
@@ -29,6 +47,8 @@ bool RedactForReader(const AccessScope& access, v1::FinishedWait& wait) {
     return false;
   wait.clear_scopes();
   wait.mutable_response()->clear_reasons();
+  for (v1::Verdict& verdict : *wait.mutable_response()->mutable_verdicts())
+    absl::c_for_each(*verdict.mutable_reasons(), RedactWorkloads);
   wait.mutable_request()->mutable_requirements()->clear_exclude();
   for (v1::Target& target : *wait.mutable_request()->mutable_targets()) {
     if (target.has_requirements()) target.mutable_requirements()->clear_exclude();
@@ -60,7 +80,9 @@ absl::StatusOr<v1::ListWaitsResponse> ListWaits(const HistoryReader& history_rea
         "name");
   std::optional<Matcher> matcher;
   if (!target.kind().empty()) {
-    ASSIGN_OR_RETURN(matcher, Matcher::Parse(target, history_reader.providers));
+    ASSIGN_OR_RETURN(Matcher parsed, Matcher::Parse(target, history_reader.providers));
+    RETURN_IF_ERROR(CheckKindExists(history_reader, parsed));
+    matcher = std::move(parsed);
   }
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   ASSIGN_OR_RETURN(const std::string token, DecodeToken("waits", request.page_token()));

@@ -7,10 +7,20 @@
 
 namespace rollcall {
 
+absl::Status CheckKindExists(const HistoryReader& history_reader, const Matcher& matcher) {
+  for (const KindInfo& kind : matcher.unknown_kind.ok() ? std::vector<KindInfo>() : matcher.kinds) {
+    ASSIGN_OR_RETURN(const std::vector<KnownObject> known,
+                     history_reader.store.FindObjects(kind.name, ""));
+    if (!known.empty()) return absl::OkStatus();
+  }
+  return matcher.unknown_kind;
+}
+
 absl::StatusOr<std::vector<KnownObject>> FindCandidates(const HistoryReader& history_reader,
                                                         const Matcher& matcher,
                                                         const AccessScope& access) {
   RETURN_IF_ERROR(access.Check(matcher.target.source(), matcher.target.namespace_()));
+  RETURN_IF_ERROR(CheckKindExists(history_reader, matcher));
   std::set<std::string> kinds;
   for (const KindInfo& kind : matcher.kinds) kinds.insert(kind.name);
   std::vector<KnownObject> candidates;
@@ -24,6 +34,10 @@ absl::StatusOr<std::vector<KnownObject>> FindCandidates(const HistoryReader& his
         candidates.push_back(std::move(object));
     }
   }
+  const auto is_fallback = [&matcher](const KnownObject& o) {
+    return matcher.IsFallback(KindOf(o.record));
+  };
+  if (!absl::c_all_of(candidates, is_fallback)) std::erase_if(candidates, is_fallback);
   return candidates;
 }
 

@@ -25,4 +25,7 @@ absl::Status CheckIsPool(const v1::Record& record);
 // Whether the object is in the target's source, namespace, location and cluster.
 bool IsWithinTarget(const v1::Target& target, const v1::ObjectRef& object);
 
+// Fails if the target's kind is neither known here nor that of any stored object.
+absl::Status CheckKindExists(const HistoryReader& history_reader, const Matcher& matcher);
+
 }  // namespace rollcall

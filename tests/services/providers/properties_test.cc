@@ -131,8 +131,7 @@ TEST_P(Property, OtherBatchesGiveTheSameVerdictAtTheirEnd) {
     for (size_t i = first; i < end; ++i) recording.events[i].time = recording.events[end - 1].time;
   }
   const v1::GetVerdictRequest request = ParseRequest(target);
-  const Query query =
-      Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
+  Query query = Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
   const auto singly = Must(Playback::Start(recording, BuiltinProviders(), Now(), std::nullopt));
   const auto batched = Must(Playback::Start(recording, BuiltinProviders(), Now(), std::nullopt));
   while (!batched->done()) {
@@ -149,8 +148,7 @@ TEST_P(Property, OtherBatchesGiveTheSameVerdictAtTheirEnd) {
 
 TEST_P(Property, TheCachedVerdictEqualsAFreshOne) {
   const v1::GetVerdictRequest request = ParseRequest(target);
-  const Query query =
-      Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
+  Query query = Must(Query::Parse(request.targets(), request.requirements(), BuiltinProviders()));
   const auto playback =
       Must(Playback::Start(ReadText(text), BuiltinProviders(), Now(), std::nullopt));
   while (!playback->done()) {

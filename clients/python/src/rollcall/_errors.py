@@ -65,7 +65,7 @@ class TimedOut(NotReady):
 
 
 class FailedFast(NotReady):
-    """`fail_fast` was set, and the state became STALLED or HELD."""
+    """The state became STALLED or HELD with `fail_fast` set, or `change_within` passed."""
 
     _summary = "gave up"
 

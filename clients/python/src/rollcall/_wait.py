@@ -21,6 +21,9 @@ Progress = Callable[[WaitForReadyResponse], object]
 _RETRYABLE_CODES = {"UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED"}
 # gRPC's words for a stream that a proxy has reset, or answered with an HTTP error.
 _PROXY_ERRORS = ("RST_STREAM", "Stream removed", "http2 header")
+# A service of release 0.1.0 drops these fields, and could say READY without them.
+_CONDITIONS = ("no_taints", "node_labels", "node_conditions", "daemon_sets", "workloads")
+_TOO_OLD = "the service is too old for conditions or change_within; upgrade it"
 _GRACE_SECONDS = 3
 _SINGLE_CHECK_DEADLINE_SECONDS = 60
 
@@ -51,7 +54,7 @@ def wait_for_ready(
     if not isinstance(server, Server):
         server = Server.from_environment(server)
     request = WaitForReadyRequest(
-        targets=[_as_target(target, namespace, source) for target in targets],
+        targets=[as_target(target, namespace, source) for target in targets],
         requirements=requirements,
         fail_fast=fail_fast,
         label=label,
@@ -67,7 +70,7 @@ def wait_for_ready(
     raise TimedOut(last)
 
 
-def _as_target(target: str | Target, namespace: str, source: str) -> Target:
+def as_target(target: str | Target, namespace: str, source: str) -> Target:
     if isinstance(target, Target):
         return target
     kind, _, name = target.partition("/")
@@ -137,17 +140,27 @@ def _call(
             except StopIteration:
                 raise _CallLost("it ended the wait without an outcome", responded) from None
             except grpc.RpcError as error:
-                if _is_retryable(error.code().name, error.details()):
+                if is_retryable(error.code().name, error.details()):
                     raise _CallLost(error.details(), responded) from None
                 raise Refused(error.code().name, error.details()) from None
+            if _has_conditions(request) and not response.conditions_checked:
+                raise Refused("UNIMPLEMENTED", _TOO_OLD)
             if response.outcome != WaitForReadyResponse.OUTCOME_UNSPECIFIED:
                 return response
             responded = True
+            request.resume_token = response.resume_token or request.resume_token
             if not response.unchanged:
                 progress(response)
 
 
-def _is_retryable(code: str, details: str) -> bool:
+def _has_conditions(request: WaitForReadyRequest) -> bool:
+    given = [request.requirements, *(target.requirements for target in request.targets)]
+    return request.requirements.HasField("change_within") or any(
+        getattr(requirements, name) for requirements in given for name in _CONDITIONS
+    )
+
+
+def is_retryable(code: str, details: str) -> bool:
     from_proxy = code in {"INTERNAL", "UNKNOWN"} and any(text in details for text in _PROXY_ERRORS)
     return from_proxy or code in _RETRYABLE_CODES
 

@@ -13,6 +13,12 @@ cluster-api:
       resources:
         [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes, ocimanagedcontrolplanes]
 
+declared:
+  namespaced:
+    - {apiGroups: [hypershift.openshift.io], resources: [nodepools]}
+    - {apiGroups: [cluster.x-k8s.io], resources: [machines]}
+    - {apiGroups: [machine.sapcloud.io], resources: [machinedeployments, machines]}
+
 karpenter:
   cluster:
     - {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims]}
@@ -49,3 +55,11 @@ openshift:
     - {apiGroups: [autoscaling.openshift.io], resources: [machineautoscalers]}
     # Only to name the pod that blocks a Machine's drain.
     - {apiGroups: [""], resources: [events]}
+
+workloads:
+  cluster:
+    - {apiGroups: [storage.k8s.io], resources: [volumeattachments]}
+  namespaced:
+    - {apiGroups: [""], resources: [pods]}
+    - {apiGroups: [policy], resources: [poddisruptionbudgets]}
+    - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets]}

@@ -12,16 +12,31 @@
 {{- if and $clouds $values.namespaces }}
 {{- fail "a cloud's API has no namespaces; drop collector.namespaces, or the cloud" }}
 {{- end }}
+{{- if and $clouds $values.kinds }}
+{{- fail "a cloud's API has no custom resources; drop collector.kinds, or the cloud" }}
+{{- end }}
 {{- if and $values.eksRoles (not $values.eks) }}
 {{- fail "collector.eksRoles needs the regions in collector.eks" }}
 {{- end }}
 {{- $caSecret := ternary .Values.service.tlsSecret $values.caSecret (empty $values.server) }}
+{{- /* The collector reads the file only at start-up. A new name for new contents restarts it. */}}
+{{- $kindsName := print $name "-kinds-" ($values.kinds | toString | sha256sum | trunc 8) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: {{ $name }}
   labels: {{- include "rollcall.labels" $component | nindent 4 }}
   annotations: {{ toJson $values.serviceAccountAnnotations }}
+{{- with $values.kinds }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $kindsName }}
+  labels: {{- include "rollcall.labels" $component | nindent 4 }}
+data:
+  kinds.yaml: {{ toJson . }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -48,6 +63,9 @@ spec:
             {{- range $values.namespaces }}
             - {{ print "--namespace=" . | quote }}
             {{- end }}
+            {{- if $values.kinds }}
+            - --kinds=/etc/rollcall/kinds/kinds.yaml
+            {{- end }}
             {{- with $values.gke }}
             - {{ print "--gke=" (join "," .) | quote }}
             - --gke-metadata-server=metadata.google.internal
@@ -73,6 +91,9 @@ spec:
             {{- if $caSecret }}
             - {name: authority, mountPath: /etc/rollcall/authority, readOnly: true}
             {{- end }}
+            {{- if $values.kinds }}
+            - {name: kinds, mountPath: /etc/rollcall/kinds, readOnly: true}
+            {{- end }}
       serviceAccountName: {{ $name }}
       automountServiceAccountToken: {{ empty $clouds }}
       # Mount one key of each Secret, so that the collector cannot read other tokens or the TLS key.
@@ -86,5 +107,9 @@ spec:
           secret:
             secretName: {{ quote $caSecret }}
             items: [{key: ca.crt, path: ca.crt}]
+        {{- end }}
+        {{- if $values.kinds }}
+        - name: kinds
+          configMap: {name: {{ $kindsName }}}
         {{- end }}
 {{- end }}

@@ -23,8 +23,11 @@ constexpr absl::string_view kMetadataOnly =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 std::string SelectorOf(const Collection& collection) {
-  const std::string& selector = collection.field_selector;
-  return selector.empty() ? "" : "&fieldSelector=" + UrlEscape(selector);
+  const auto parameter = [](const char* name, const std::string& selector) {
+    return selector.empty() ? "" : name + UrlEscape(selector);
+  };
+  return parameter("&fieldSelector=", collection.field_selector) +
+         parameter("&labelSelector=", collection.label_selector);
 }
 
 // Credentials go with every request, so a redirect is followed only within the same host.
@@ -136,6 +139,7 @@ absl::StatusOr<std::string> Api::List(const Collection& collection, Fields field
     std::string query =
         absl::StrCat(paged ? limit : "", SelectorOf(collection),
                      continue_token.empty() ? "" : "&continue=", UrlEscape(continue_token));
+    if (collection.allows_cached && continue_token.empty()) query += "&resourceVersion=0";
     if (!query.empty()) query[0] = '?';
     const absl::StatusOr<Json> page =
         Get(collection.Path() + query, metadata_only ? kMetadataOnly : kJson);

@@ -18,6 +18,9 @@ struct Collection {
   std::string ns;
   std::string field_selector;
   bool has_large_objects = false;
+  std::string label_selector;
+  // A list may come from the server's cache. It is then cheap, but may be stale, and has one page.
+  bool allows_cached = false;
 
   std::string ApiVersion() const { return group.empty() ? version : group + "/" + version; }
   std::string Path() const;

@@ -221,7 +221,8 @@ void InspectMachine(const Member& member, const Object* node, bool nodes_visible
                          .up_to_date = up_to_date,
                          .version = member.version.empty() ? version : member.version,
                          .node = machine.node(),
-                         .zone = machine.zone()});
+                         .zone = machine.zone(),
+                         .node_object = node});
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ int CheckNodes(PoolContext& context) {
   for (const std::string& id : provider_ids) {
     const Object* node = context.view.FindBySecondaryKey(nodes::kNode, id);
     if (node == nullptr) continue;
+    context.findings.other_nodes.push_back(node);
     const auto& state = node->As<nodes::Node>();
     outdated += CheckVersion(context, state.kubelet_version(), 1);
     if (nodes::CheckMarkedForReplacement(node->record(), node, context.findings) &&
@@ -124,6 +125,7 @@ void InspectMachinePool(PoolContext& context) {
   }
   if (members.empty()) {
     outdated = std::max(outdated, CheckNodes(context));
+    findings.has_unseen_nodes = std::ssize(findings.other_nodes) < pool.node_refs();
     findings.counts.set_total(pool.replicas());
     findings.counts.set_ready(ready);
     findings.counts.set_outdated(outdated);

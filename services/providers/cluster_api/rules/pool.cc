@@ -5,6 +5,7 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
@@ -14,6 +15,7 @@
 #include "services/common/version.h"
 #include "services/providers/cluster_api/rules/rules.h"
 #include "services/providers/common/lag.h"
+#include "services/providers/common/reports.h"
 
 namespace rollcall::cluster_api {
 namespace {
@@ -146,8 +148,14 @@ Findings JudgePool(View& view, const Object& object) {
   if (context.cluster != nullptr) {
     findings.versions.control_plane = ControlPlaneVersion(view, *context.cluster);
     CheckTopologyOfPool(context);
+    if (view.preflight()) CheckBeforeRollout(context);
     CheckClusterWide(*context.cluster, findings.counts.total() > 0, findings);
   }
+  if (int max = 0;
+      absl::SimpleAtoi(AnnotationOf(object.record(),
+                                    "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"),
+                       &max))
+    CheckRoomToSurge(object.record(), pool.desired(), max, findings);
   CheckLag(context);
   ReportNotices(object.record(), pool.notices(), findings);
   findings.DowngradeUnusedHolds();

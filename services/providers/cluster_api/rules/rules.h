@@ -137,6 +137,9 @@ void CompareWithRancherVersion(View& view, const Object* cluster, std::vector<Me
 
 // Reports the changes in the Cluster's topology that have not been applied to this pool yet.
 void CheckTopologyOfPool(PoolContext& context);
+// For a preflight check, reports the annotations that would hold back an upgrade of this pool. For
+// a control plane, also collects the versions of the cluster's other machines.
+void CheckBeforeRollout(PoolContext& context);
 // Reports a change to the Cluster that the topology controller has not applied. Unless
 // `include_upgrades` is set, ignores the reasons that only mean that some pool is upgrading.
 void CheckTopologyIsApplied(View& view, const Object& cluster, bool include_upgrades,

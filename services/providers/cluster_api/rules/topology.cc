@@ -223,6 +223,34 @@ void CheckTopologyOfPool(PoolContext& context) {
   CheckTopologyIsApplied(context.view, cluster, /*include_upgrades=*/false, findings);
 }
 
+void CheckBeforeRollout(PoolContext& context) {
+  const Object& cluster = *context.cluster;
+  const Cluster::Topology& topology = cluster.As<Cluster>().topology();
+  const auto report = [&](const Code& code, const v1::Record& held, const std::string& annotation) {
+    context.findings
+        .AddToPreflight(code, absl::StrCat("an upgrade of ", ShortName(held),
+                                           " would be held by the annotation ", annotation))
+        .About(held)
+        .About(cluster.record())
+        .Hint("remove the annotation: " + KubectlCommand("edit", cluster.record()));
+  };
+
+  if (context.record().group() != kGroup) {
+    for (const std::string& hook : topology.upgrade_hooks())
+      report(codes::kUpgradeHeld, cluster.record(), hook);
+    for (const Object* machine :
+         context.view.InCluster(kMachine, cluster->namespace_(), cluster->name()))
+      context.findings.versions.elsewhere.push_back(VersionOf(machine->As<Machine>()));
+  }
+  const std::string* name = EntryNameOf(context.record());
+  const Entries& entries = EntriesFor(topology, KindOf(context.record()));
+  for (const Cluster::Entry& entry : entries) {
+    if (name == nullptr || entry.name() != *name) continue;
+    if (const std::string annotation = DeferringAnnotation(entries, entry); !annotation.empty())
+      report(codes::kUpgradeDeferred, context.record(), annotation);
+  }
+}
+
 void CheckTopologyOfCluster(View& view, const Object& cluster, const View::Objects& workers,
                             Findings& findings) {
   const auto& state = cluster.As<Cluster>();

@@ -134,7 +134,8 @@ void InspectClaim(View& view, const Object& claim, const std::string& outdated_r
            node != nullptr ? absl::string_view(node->As<nodes::Node>().kubelet_version()) : "",
        .node = payload.node(),
        .zone = nodes::ZoneOf(claim.record()),
-       .size = nodes::InstanceTypeOf(claim.record())});
+       .size = nodes::InstanceTypeOf(claim.record()),
+       .node_object = node});
 }
 
 Findings JudgeNodeClaim(View& view, const Object& claim) {

@@ -27,12 +27,26 @@ void ExplainPoolForPods(View& view, const Object& pool, const std::vector<Waitin
   ExplainDemand(context, pods, /*needs_claims=*/false);
 }
 
-void ExplainPendingPods(View& view, const Object& deployment, Findings& findings) {
-  const std::string& ns = deployment->namespace_();
+void CountPods(const Deployment& payload, v1::Counts& counts) {
+  counts.set_desired(payload.desired());
+  counts.set_total(payload.replicas());
+  counts.set_ready(payload.available());
+  counts.set_up_to_date(payload.updated());
+  counts.set_outdated(std::max(0, payload.replicas() - payload.updated()));
+  // At worst, every outdated pod is among the available ones.
+  counts.set_up_to_date_and_ready(std::max(0, payload.available() - counts.outdated()));
+}
+
+}  // namespace
+
+void ExplainPendingPods(View& view, const Object& workload, Findings& findings) {
+  const std::string& ns = workload->namespace_();
   if (!view.IsReadable(kPod, ns)) return;
   std::vector<WaitingPod> unscheduled;
   View::Objects not_starting;
-  for (const Object* pod : view.AllBySecondaryKey(kPod, ns, deployment->name())) {
+  for (const Object* pod : KindOf(workload.record()) == kDeployment
+                               ? view.AllBySecondaryKey(kPod, ns, workload->name())
+                               : view.OwnedBy(kPod, workload)) {
     if (auto waiting = WaitingPod::Of(view, *pod)) unscheduled.push_back(*waiting);
     if (!pod->As<Pod>().waiting().empty() && (*pod)->deleting_since() == 0)
       not_starting.push_back(pod);
@@ -71,18 +85,6 @@ void ExplainPendingPods(View& view, const Object& deployment, Findings& findings
                    : waiting.pod->As<Pod>().unschedulable().message());
   }
 }
-
-void CountPods(const Deployment& payload, v1::Counts& counts) {
-  counts.set_desired(payload.desired());
-  counts.set_total(payload.replicas());
-  counts.set_ready(payload.available());
-  counts.set_up_to_date(payload.updated());
-  counts.set_outdated(std::max(0, payload.replicas() - payload.updated()));
-  // At worst, every outdated pod is among the available ones.
-  counts.set_up_to_date_and_ready(std::max(0, payload.available() - counts.outdated()));
-}
-
-}  // namespace
 
 Findings JudgeDeployment(View& view, const Object& object) {
   const auto& payload = object.As<Deployment>();

@@ -97,8 +97,8 @@ bool PredatesTemplate(const PoolContext& context, const Object& claim) {
          });
 }
 
-// Returns true, and reports it, if the budgets allow no further disruption.
-bool CheckBudgets(PoolContext& context) {
+// Returns true, and reports it to `findings`, if the budgets allow no further disruption.
+bool CheckBudgets(const PoolContext& context, Findings& findings) {
   int initialized = 0;
   int unready = 0;
   for (const MachineFinding& machine : context.findings.machines) {
@@ -107,7 +107,7 @@ bool CheckBudgets(PoolContext& context) {
     unready += machine.stage == v1::Machine::UNHEALTHY;
   }
   const Allowance allowance = AllowanceOf(context.pool, initialized, context.view.now());
-  context.findings.RecheckAt(allowance.next_change);
+  findings.RecheckAt(allowance.next_change);
   if (allowance.tightest == nullptr || initialized == 0 || allowance.nodes > unready) return false;
 
   const Budget& budget = *allowance.tightest;
@@ -116,7 +116,7 @@ bool CheckBudgets(PoolContext& context) {
   if (!budget.schedule().empty())
     absl::StrAppend(&summary, " for ", budget.duration(), " from '", budget.schedule(), "' (UTC)");
   if (allowance.nodes > 0) summary += ", and unready Nodes have used it up";
-  Finding& finding = context.findings.Add(codes::kBudgetExhausted, summary);
+  Finding& finding = findings.Add(codes::kBudgetExhausted, summary);
   finding.About(context.object.record())
       .Hint(KubectlCommand("edit", context.object.record()) + "  # spec.disruption.budgets");
   if (allowance.nodes == 0 && allowance.until != absl::InfiniteFuture())
@@ -214,12 +214,23 @@ Finding& ReportLimit(PoolContext& context, absl::string_view purpose) {
       .Hint(KubectlCommand("edit", context.object.record()) + "  # raise spec.limits");
 }
 
+void CheckBeforeRollout(PoolContext& context) {
+  if (Findings of_budgets; CheckBudgets(context, of_budgets))
+    context.findings.preflight.push_back(of_budgets.all.front());
+  if (context.claims.empty() || !IsAtLimit(context)) return;
+  context.findings
+      .AddToPreflight(codes::kNoRoomToSurge, absl::StrCat("the limits of ", context.name(),
+                                                          " leave no room for a replacement"))
+      .About(context.object.record())
+      .Hint(KubectlCommand("edit", context.object.record()) + "  # raise spec.limits");
+}
+
 void ExplainDrift(PoolContext& context) {
   Findings& findings = context.findings;
   const bool replacing = absl::c_any_of(findings.machines, [](const MachineFinding& machine) {
     return machine.IsLeaving() && !machine.up_to_date;
   });
-  if (findings.counts.outdated() == 0 || replacing || CheckBudgets(context)) return;
+  if (findings.counts.outdated() == 0 || replacing || CheckBudgets(context, findings)) return;
 
   std::vector<const Object*> outdated;
   absl::Time last_activity =

@@ -248,6 +248,7 @@ Findings JudgeNodePool(View& view, const Object& object) {
   }
   ExplainDemand(context, pods, counts.total() - counts.deleting() < counts.desired());
   ExplainDrift(context);
+  if (view.preflight()) CheckBeforeRollout(context);
   CheckLag(context);
   CheckFileIsComplete(context);
   findings.DowngradeUnusedHolds();

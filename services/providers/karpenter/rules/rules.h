@@ -71,6 +71,8 @@ Findings JudgeNodeClaim(View& view, const Object& claim);
 std::string WhyOutdated(const PoolContext& context, const Object& claim);
 // Reports what keeps the outdated NodeClaims from being replaced.
 void ExplainDrift(PoolContext& context);
+// For a preflight check, reports the budgets and limits that would keep them from being replaced.
+void CheckBeforeRollout(PoolContext& context);
 // Reports that the pool's limits "leave no room `purpose`", such as "for a replacement".
 Finding& ReportLimit(PoolContext& context, absl::string_view purpose);
 
@@ -122,6 +124,8 @@ Findings JudgeNodePool(View& view, const Object& object);
 
 // ---- deployment.cc
 
+// Reports why the pods of a Deployment, StatefulSet or DaemonSet have not started.
+void ExplainPendingPods(View& view, const Object& workload, Findings& findings);
 Findings JudgeDeployment(View& view, const Object& object);
 
 }  // namespace rollcall::karpenter

@@ -74,6 +74,39 @@ void CheckRelease(const Object& object, Findings& findings) {
   }
 }
 
+// For a preflight check. `findings` has those of the pools.
+void CheckBeforeUpgrade(const Object& object, const std::string& version, Findings& findings) {
+  const auto& cluster = object.As<ClusterVersion>();
+  const bool is_minor =
+      !version.empty() && nodes::MinorOf(version) != nodes::MinorOf(cluster.version());
+  if (cluster.has_not_upgradeable() && (is_minor || version.empty())) {
+    findings
+        .AddToPreflight(codes::kNotUpgradeable,
+                        "the cluster refuses an upgrade to another minor version")
+        .About(object.record())
+        .Since(TimeIfKnown(cluster.not_upgradeable().since()))
+        .Quote(QuoteFault(cluster.not_upgradeable()))
+        .Hint("oc adm upgrade")
+        .set_blocks(is_minor);
+  }
+  if (!is_minor) return;
+  if (!cluster.upgradeable_was_read()) {
+    findings.AddToPreflight(codes::kNotChecked, "the Upgradeable condition was not checked")
+        .Hint("upgrade the collector")
+        .SetState(v1::UNKNOWN);
+  }
+  for (const Finding& lag : findings.all) {
+    if (&lag.code() != &codes::kVersionSkew) continue;
+    const v1::Record& pool = *lag.objects()[0];
+    findings
+        .AddToPreflight(
+            codes::kSkewExceeded,
+            ShortName(pool) + " would be further behind the control plane than is supported")
+        .About(pool)
+        .Hint("let the pool catch up first");
+  }
+}
+
 constexpr absl::string_view kHostedPoolLabel = "hypershift.openshift.io/nodePool";
 
 bool IsHosted(View& view) {
@@ -120,6 +153,9 @@ Findings JudgeClusterVersion(View& view, const Object& object) {
 
   const bool hosted = pools.empty() && IsHosted(view);
   if (hosted) JudgeHostedWorkers(view, findings);
+  if (view.preflight()) CheckBeforeUpgrade(object, *view.preflight(), findings);
+  findings.has_unseen_nodes |= findings.machines.empty();
+
   // A ClusterVersion has OpenShift versions, which are not comparable with the Nodes' Kubernetes
   // versions.
   for (MachineFinding& machine : findings.machines) machine.version = "";

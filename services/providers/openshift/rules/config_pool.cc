@@ -122,7 +122,8 @@ void InspectNode(View& view, const Object& node, const Object& pool, bool awaits
                          .version = KubeletVersionOf(node),
                          .node = node->name(),
                          .zone = nodes::ZoneOf(node.record()),
-                         .size = nodes::InstanceTypeOf(node.record())});
+                         .size = nodes::InstanceTypeOf(node.record()),
+                         .node_object = &node});
 }
 
 // Nodes that belong to a MachineSet or the ControlPlaneMachineSet are counted in that set's shares.
@@ -321,6 +322,7 @@ Findings JudgeConfigPool(View& view, const Object& object) {
   CheckNodesInTwoPools(view, object, membership, findings);
   findings.capacity.shares = SharesOfNodesWithoutASet(view, members, findings);
   const bool lacks_nodes = view.IsOmitted(nodes::kNode) && pool.machines() > 0;
+  findings.has_unseen_nodes = lacks_nodes;
   if (lacks_nodes) {
     findings.counts.set_total(pool.machines());
     findings.counts.set_up_to_date(pool.updated());

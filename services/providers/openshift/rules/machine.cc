@@ -101,7 +101,8 @@ void InspectMachine(View& view, const Object& object, bool up_to_date, Findings&
        .zone = machine.shape().zone().empty()
                    ? LabelOf(object.record(), "machine.openshift.io/zone")
                    : machine.shape().zone(),
-       .size = LabelOr(object, "machine.openshift.io/instance-type", machine.shape().size())});
+       .size = LabelOr(object, "machine.openshift.io/instance-type", machine.shape().size()),
+       .node_object = node});
 }
 
 Findings JudgeMachine(View& view, const Object& machine) {

@@ -7,6 +7,7 @@
 #include "services/common/text.h"
 #include "services/providers/common/metadata.h"
 #include "services/providers/common/node.h"
+#include "services/providers/common/reports.h"
 #include "services/providers/openshift/rules/rules.h"
 
 namespace rollcall::openshift {
@@ -122,6 +123,8 @@ void CheckCounters(const Object& object, Findings& findings) {
 Findings JudgeMachineSet(View& view, const Object& object) {
   Findings findings;
   findings.capacity.autoscaling = BoundsOf(view, object);
+  if (const std::optional<v1::Bounds>& bounds = findings.capacity.autoscaling)
+    CheckRoomToSurge(object.record(), object.As<Set>().desired(), bounds->max(), findings);
   const std::optional<View::Objects> machines = CheckSetAndListMachines(view, object, findings);
   if (!machines) return findings;
   // A replacement would come from the same template, so it may fail too.

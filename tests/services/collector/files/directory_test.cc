@@ -66,11 +66,11 @@ TEST_F(Directory, WithNoObjectsIsAnError) {
 }
 
 TEST(AKindThatIsAbsent, IsNamedWithItsGroup) {
-  const Outcome outcome = Rollcall(
-      "status nodepool/workers -f -", {},
-      R"({"apiVersion": "hypershift.openshift.io/v1beta1", "kind": "NodePool", "metadata": {}})");
+  const Outcome outcome =
+      Rollcall("status nodepool/workers -f -", {},
+               R"({"apiVersion": "example.com/v1beta1", "kind": "NodePool", "metadata": {}})");
   EXPECT_THAT(outcome.out, HasSubstr("looked for NodePool of karpenter.sh"));
-  EXPECT_THAT(outcome.err, HasSubstr("hypershift.openshift.io/v1beta1 NodePool (not read)"));
+  EXPECT_THAT(outcome.err, HasSubstr("example.com/v1beta1 NodePool (not read)"));
 }
 
 }  // namespace

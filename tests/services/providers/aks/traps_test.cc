@@ -240,6 +240,16 @@ TEST_F(AksTrap, ALagNamesTheChannelAndTheNextWindow) {
   EXPECT_THAT(at_nine(R"({"lunar": {}})"), HasSubstr("or for a maintenance window"));
 }
 
+TEST_F(AksTrap, APreflightCheckReportsAForbiddenDate) {
+  atlas["autoUpgradeProfile"]["upgradeChannel"] = "stable";
+  LeaveAppsBehind();
+  NotBefore(
+      R"({"startTime": "09:00", "durationHours": 4, "schedule": {"daily": {"intervalDays": 1}},
+                "notAllowedDates": [{"start": "2026-02-20", "end": "2026-03-03"}]})");
+  EXPECT_THAT(Blockers(simulation.Preflight("akscluster/atlas")),
+              ::testing::ElementsAre("MAINTENANCE_EXCLUSION"));
+}
+
 TEST(AksSchedule, AWindowOverMidnightLosesItsForbiddenPart) {
   aks::Schedule schedule;
   schedule.set_period(aks::Schedule::PERIOD_DAILY);

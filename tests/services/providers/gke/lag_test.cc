@@ -40,6 +40,28 @@ class Lag : public ::testing::Test {
       simulation.Collect("gke", Must(NewGkeFeed(gke.Options(), simulation.clock)));
 };
 
+TEST_F(Lag, APreflightCheckReportsOnlyAnExclusionThatIsInForce) {
+  const std::string words = "gkenodepool/edge/web --ignore NOT_CHECKED";
+  g.Exclude("holidays", "2025-12-20T00:00:00Z", "2026-01-05T00:00:00Z");
+  EXPECT_THAT(simulation.Preflight(words), Is(v1::READY));
+  g.Exclude("launch", "2026-02-20T00:00:00Z", "2026-03-05T00:00:00Z");
+  EXPECT_THAT(simulation.Preflight(words), Is(v1::HELD, "MAINTENANCE_EXCLUSION"));
+}
+
+TEST_F(Lag, APreflightCheckMultipliesTheMaximumByTheZones) {
+  Snapshot nodes;
+  for (const char* name : {"web-a", "web-b"})
+    nodes.AddReadyNode(name, {{"cloud.google.com/gke-nodepool", "web"}});
+  const auto warnings = [&](int max_in_zone) {
+    g.web()["locations"] = {"a", "b"};
+    g.web()["autoscaling"] = {{"enabled", true}, {"maxNodeCount", max_in_zone}};
+    return Rollcall("preflight gkenodepool/edge/web -f -", {}, g.clusters.dump() + nodes.AsList())
+        .out;
+  };
+  EXPECT_THAT(warnings(1), HasSubstr("at its maximum of 2"));
+  EXPECT_THAT(warnings(2), Not(HasSubstr("maximum")));
+}
+
 TEST_F(Lag, PoolsFollowTheirControlPlaneOnTheThirdDay) {
   g.Exclude("holidays", "2025-12-20T00:00:00Z", "2026-01-05T00:00:00Z");
   Poll();

@@ -15,6 +15,7 @@
 #include "tests/support/test_service.h"
 #include "tests/support/verdict_helpers.h"
 #include "tests/support/web_client.h"
+#include "tests/support/workload_objects.h"
 
 namespace rollcall::testing {
 namespace {
@@ -76,6 +77,8 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
   // Each request is about eu, and about its namespace bank where it can name one.
   const v1::GetVerdictRequest verdict = ParseRequest("md/vault --source eu -n bank");
   const v1::WaitForReadyRequest wait = AsZeroTimeoutWait(verdict);
+  v1::PreflightRequest preflight;
+  *preflight.mutable_targets() = verdict.targets();
   v1::ListHistoryRequest history;
   *history.mutable_target() = verdict.targets(0);
   v1::ListRolloutsRequest rollouts;
@@ -108,6 +111,7 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
   const std::map<std::string, Row> table = {
       {"FleetService/WaitForReady", {&wait, kOk, kDenied, kDenied}},
       {"FleetService/GetVerdict", {&verdict, kOk, kDenied, kDenied}},
+      {"FleetService/Preflight", {&preflight, kOk, kDenied, kDenied}},
       {"FleetService/ListPools", {&pools, kOk, kDenied, kDenied}},
       {"FleetService/WatchPools", {&watch, kOk, kDenied, kDenied}},
       {"FleetService/ListHistory", {&history, kOk, kDenied, kDenied}},
@@ -144,6 +148,31 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
     }
   }
   EXPECT_TRUE(IsServing(With(""))) << "a probe needs no token";
+}
+
+TEST_F(Access, OnlyAReaderOfTheWholeSourceLearnsWhichPodBlocksADrain) {
+  ClusterApiObjects objects(ClusterApiObjects::kV1beta2, "shop");
+  objects.AddWholeCluster();
+  json& node = objects.AddNode("workers-a-0");
+  node["spec"]["unschedulable"] = true;
+  objects.MakeDraining("workers-a-0");
+  AddRunningPod(objects, "vault-0", node["metadata"]["name"], "bank");
+  AddBudget(objects, "vault", "vault", {1, 1, 1}, "bank");
+  SetAvailable(AddWorkload(objects, "Deployment", "vault", 1, "bank"), 0);
+  const auto edge =
+      service.Collect("edge", objects,
+                      "--token-file " + service.NewToken("edge", "--role collector --source edge"));
+  ASSERT_TRUE(Eventually([&] {
+    return As(reader_of_all, "status md/workers --workloads").out.find("bank/vault") !=
+           std::string::npos;
+  }));
+  As(reader_of_all, "wait md/workers -n shop --workloads --timeout 1s");
+  for (const char* words :
+       {"waits -o json", "status md/workers --workloads -o json", "preflight md/workers -o json",
+        "history md/workers -o json", "status -o json"}) {
+    EXPECT_THAT(As(tenant, words).out, AllOf(HasSubstr("workers"), Not(HasSubstr("vault"))))
+        << words;
+  }
 }
 
 TEST_F(Access, AReaderLearnsNothingOutsideItsScopes) {
