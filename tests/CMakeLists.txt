@@ -44,6 +44,7 @@ add_executable(rollcall_tests
   services/collector/files/files_test.cc
   services/collector/kubernetes/cluster_watch_test.cc
   services/collector/kubernetes/kubeconfig_test.cc
+  services/collector/kubernetes/pod_filter_test.cc
   services/collector/kubernetes/watch_test.cc
   services/common/common_test.cc
   services/common/compression_test.cc

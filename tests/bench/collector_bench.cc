@@ -96,14 +96,15 @@ void LargeCluster(benchmark::State& state) {
       node["spec"]["unschedulable"] = true;
       server.Put(node);
     }
-    const auto names_budget = [&service](const std::string& words) {
-      return absl::StrContains(service.RunClient(words).out, "PDB_NEVER_ALLOWS");
+    const auto names_budget = [](const testing::Outcome& outcome) {
+      return absl::StrContains(outcome.out, "PDB_NEVER_ALLOWS");
     };
-    WaitUntil([&] { return names_budget("status machinedeployments --all -A"); });
+    WaitUntil(
+        [&] { return names_budget(service.RunClient("status machinedeployments --all -A")); });
     state.counters["draining_peak_mib"] = PeakMib(collector);
     state.counters["preflight_s"] = SecondsFor([&] {
-      if (!names_budget("preflight machinedeployments --all -A"))
-        throw std::runtime_error("the budget was not found");
+      const testing::Outcome outcome = service.RunClient("preflight machinedeployments --all -A");
+      if (!names_budget(outcome)) throw std::runtime_error(outcome.out + outcome.err);
     });
     state.counters["preflight_peak_mib"] = PeakMib(collector);
     state.counters["resident_mib"] = ResidentMib(collector);

@@ -129,7 +129,8 @@ void BoundPodReader::RunPass() {
       List(to_read, /*allows_cached=*/is_poll, [&](const Object& pod) {
         return Includes(to_read, pod->alias()) &&
                (filter.MayBlockDrain(pod) ||
-                (Includes(requested, pod->alias()) && filter.MayBeHurtByDrain(pod)));
+                (Includes(requested, pod->alias()) && filter.MayBeHurtByDrain(pod))) &&
+               !filter.IsRedundant(pod);
       });
   std::erase_if(pods_, [&](const auto& entry) {
     return Includes(to_read, entry.first) ? listed.ok() : !Includes(requested, entry.first);

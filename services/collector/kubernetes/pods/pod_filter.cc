@@ -1,5 +1,6 @@
 #include "services/collector/kubernetes/pods/pod_filter.h"
 
+#include <absl/hash/hash.h>
 #include <absl/strings/str_cat.h>
 
 #include "services/providers/common/drain.h"
@@ -7,6 +8,8 @@
 
 namespace rollcall {
 namespace {
+
+constexpr int kMaxPodsKeptInFull = 2000;
 
 bool AffectsDrains(Kind kind) { return kind == nodes::kNode || kind == workloads::kBudget; }
 
@@ -47,6 +50,18 @@ bool PodFilter::MayBeHurtByDrain(const Object& pod) const {
   const workloads::WorkloadRef workload = workloads::WorkloadOf(pod.record());
   return !pod->has_owner() || single_replicas_.contains(WorkloadKey(
                                   workload.kind.name, pod->namespace_(), workload.name));
+}
+
+bool PodFilter::IsRedundant(const Object& pod) {
+  const auto& state = pod.As<workloads::Pod>();
+  // This has everything that decides whether a drain evicts the pod, and what stops it.
+  const size_t cause = absl::HashOf(
+      state.node(), workloads::PredictEviction(pod, index_.Covering(pod.record())),
+      pod->owner().kind(), MayBeHurtByDrain(pod), state.mirror(), state.tolerates_disruption(),
+      LabelOf(pod.record(), "cluster.x-k8s.io/drain"), state.has_protected_until(),
+      state.protected_until(), pod->deleting_since(), state.finalizers().empty());
+  const bool is_repeated = !causes_.insert(cause).second;
+  return ++pods_that_matter_ > kMaxPodsKeptInFull && is_repeated;
 }
 
 std::shared_ptr<const v1::Record> PodFilterInputs::Reduce(const v1::Record& record) const {

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/synchronization/mutex.h>
 
 #include "services/collector/record_list.h"
@@ -26,12 +27,17 @@ class PodFilter {
   // These take a BoundPod.
   bool MayBlockDrain(const Object& pod);
   bool MayBeHurtByDrain(const Object& pod) const;
+  // Call for each pod that matters. Once thousands have, it is true for one that would cause the
+  // same finding as an earlier pod on its Node, so that one budget cannot make every pod matter.
+  bool IsRedundant(const Object& pod);
 
  private:
   std::set<std::string> draining_nodes_;
   std::set<std::string> single_replicas_;
   std::map<std::string, std::deque<Object>> budgets_;  // By namespace.
   workloads::BudgetIndex index_;
+  int pods_that_matter_ = 0;
+  absl::flat_hash_set<size_t> causes_;  // Hashes of a Node and a kind of cause.
 };
 
 // Keeps what a PodFilter is made from: the budgets, the Nodes that are due for a drain, and the
