@@ -208,7 +208,8 @@ def test_neither_client_trusts_a_service_that_drops_conditions(rollcall):
     class OldService(grpc.GenericRpcHandler):
         def service(self, _details):
             ready = rollcall.WaitForReadyResponse(state="READY", outcome="OUTCOME_READY")
-            return grpc.unary_stream_rpc_method_handler(lambda *_: [ready.SerializeToString()])
+            replies = iter([ready.SerializeToString()])
+            return grpc.unary_stream_rpc_method_handler(lambda *_: replies)
 
     server = grpc.server(ThreadPoolExecutor(1), [OldService()])
     address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"

@@ -196,7 +196,7 @@ std::vector<Expressions::Result> Expressions::Run(bool (*select)(const std::stri
 
   absl::MutexLock lock(&program_->mutex);
   std::unique_ptr<WorkerProcess>& worker = program_->worker;
-  if (worker == nullptr) {
+  if (worker == nullptr || worker->HasEnded()) {
     absl::StatusOr<std::unique_ptr<WorkerProcess>> started = StartWorker(all_);
     if (!started.ok()) return {{&all_[indices[0]], started.status()}};
     worker = *std::move(started);

@@ -85,6 +85,11 @@ WorkerProcess::~WorkerProcess() {
   waitpid(child_, nullptr, 0);
 }
 
+bool WorkerProcess::HasEnded() const {
+  char byte = 0;
+  return recv(fileno(socket_), &byte, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+}
+
 void WorkerProcess::Send(std::string line) {
   line += '\n';
   for (absl::string_view rest = line; !rest.empty();) {

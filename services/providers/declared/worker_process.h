@@ -26,6 +26,9 @@ class WorkerProcess {
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
 
+  // Whether something has killed the idle child.
+  bool HasEnded() const;
+
   // `line` has no newline. A failure shows in the next Receive().
   void Send(std::string line);
   // Fails if the other process has ended.
