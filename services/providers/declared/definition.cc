@@ -1,11 +1,13 @@
 #include "services/providers/declared/definition.h"
 
 #include <map>
+#include <sstream>
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include "services/common/status_macros.h"
@@ -24,6 +26,33 @@ constexpr size_t kMaxExpressionBytes = 4096;
 template <typename... Parts>
 absl::Status ErrorAt(const YAML::Node& node, const Parts&... parts) {
   return InvalidArgument(std::max(node.Mark().line, 0) + 1, ": ", parts...);
+}
+
+// After a stray comma, yaml-cpp finds empty documents without end, and LoadAll() keeps them all.
+absl::Status CheckDocumentsEnd(const std::string& yaml) {
+  std::istringstream input(yaml);
+  YAML::Parser parser(input);
+  struct : YAML::EventHandler {
+    void OnDocumentStart(const YAML::Mark& mark) override { start = mark; }
+    void OnDocumentEnd() override {}
+    void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+    void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+    void OnScalar(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  const std::string& /*value*/) override {}
+    void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/,
+                         YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/,
+                    YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {}
+    void OnMapEnd() override {}
+    YAML::Mark start;
+  } handler;
+  for (size_t documents = 0; parser.HandleNextDocument(handler); ++documents) {
+    if (documents > yaml.size())
+      return InvalidArgument(handler.start.line + 1,
+                             ": not valid YAML; remove the stray character");
+  }
+  return absl::OkStatus();
 }
 
 // The fields of a map. Each is taken once, so that the rest can be reported as unknown.
@@ -188,6 +217,7 @@ absl::StatusOr<Definition> ParseDefinition(const YAML::Node& map) {
 absl::StatusOr<std::vector<Definition>> ParseDefinitions(const std::string& yaml) {
   std::vector<Definition> definitions;
   try {
+    RETURN_IF_ERROR(CheckDocumentsEnd(yaml));
     for (const YAML::Node& document : YAML::LoadAll(yaml)) {
       if (document.IsNull()) continue;
       for (size_t i = 0; i < (document.IsSequence() ? document.size() : 1); ++i) {

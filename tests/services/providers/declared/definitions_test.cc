@@ -177,6 +177,8 @@ TEST_F(Declared, AWrongFileIsRefusedWithItsLine) {
   ExpectStatus(2, "kinds.yaml:1: Rollcall already reads");
   Edit(".status.problem // empty", "a: b: c");
   ExpectStatus(2, "kinds.yaml:6: not valid YAML");
+  kinds = ",";
+  ExpectStatus(2, "kinds.yaml:1: not valid YAML");
 }
 
 TEST_F(Declared, AFileSavedOnWindowsIsTheSame) {
