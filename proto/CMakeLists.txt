@@ -1,6 +1,7 @@
 rollcall_proto_library(messages INSTALLED
   ROOT ${CMAKE_CURRENT_SOURCE_DIR}
-  FILES rollcall/v1/coverage.proto
+  FILES rollcall/v1/clusters.proto
+        rollcall/v1/coverage.proto
         rollcall/v1/fleet.proto
         rollcall/v1/past.proto
         rollcall/v1/record.proto

@@ -48,12 +48,17 @@ add_executable(rollcall_tests
   services/collector/kubernetes/watch_test.cc
   services/common/common_test.cc
   services/common/compression_test.cc
+  services/engine/clusters/catalog_test.cc
+  services/engine/clusters/rule_test.cc
+  services/engine/clusters/support_dates_test.cc
   services/engine/event_loop_test.cc
   services/engine/ingest/sources_test.cc
   services/engine/lists/capacity_test.cc
+  services/engine/lists/cluster_list_test.cc
   services/engine/replication/replicas_test.cc
   services/engine/rollouts/estimates_test.cc
   services/engine/rollouts/rollouts_test.cc
+  services/engine/rollouts/soak_test.cc
   services/engine/threads_test.cc
   services/engine/verdicts/conditions_test.cc
   services/engine/verdicts/drains_test.cc
@@ -141,7 +146,8 @@ add_test(NAME Demo COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:r
 set_tests_properties(Demo PROPERTIES TIMEOUT 180)
 
 add_test(NAME Browser COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/services/server/dashboard/browser.test.js)
-set_tests_properties(Browser PROPERTIES ENVIRONMENT ROLLCALL=$<TARGET_FILE:rollcall> TIMEOUT 400 COST 60)
+add_test(NAME BrowserUpgrade COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/services/server/dashboard/upgrade.test.js)
+set_tests_properties(Browser BrowserUpgrade PROPERTIES ENVIRONMENT ROLLCALL=$<TARGET_FILE:rollcall> TIMEOUT 400 COST 60)
 add_test(NAME Alerts COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/services/server/dashboard/alerts_test.yaml)
 
 # What is installed, deployed and documented. A sanitizer's build is none of that.

@@ -75,7 +75,7 @@ absl::StatusOr<Backend> Backend::Choose(const DataFlags& data, const NamespaceFl
 
   if (!data.now.empty() && backend.type_ != Type::kFiles)
     return InvalidArgument("--now is for files; add -f FILE");
-  if (!data.source.empty() && backend.type_ != Type::kService)
+  if (!data.source().empty() && backend.type_ != Type::kService)
     return InvalidArgument("--source selects one of a service's sources; add --server HOST:PORT");
   if (!data.pool_label.empty() && backend.type_ == Type::kService)
     return InvalidArgument(
@@ -99,12 +99,26 @@ absl::StatusOr<std::unique_ptr<Client>> Backend::Open(std::vector<std::string> n
 absl::StatusOr<std::unique_ptr<Client>> Backend::Open(const v1::GetVerdictRequest& query,
                                                       bool reads_workloads) {
   if (!is_direct()) return Open(std::vector<std::string>());
+  if (FromProto(query.requirements().ready_for()) > absl::ZeroDuration())
+    return InvalidArgument(
+        "--ready-for needs history, which a cluster does not keep; add --server HOST:PORT, or use "
+        "--stable-for");
   std::vector<std::string> namespaces;
   std::vector<KindInfo> kinds;
   std::set<std::string> clusters;
   for (const v1::Target& target : query.targets()) {
     ASSIGN_OR_RETURN(const Matcher matcher, Matcher::Parse(target, providers()));
     const KindInfo& kind = matcher.kinds[0];
+    if (kind.kind() == kFleetCluster) {
+      // Its pools may be of any provider, and in any namespace.
+      kinds.push_back(kind);
+      for (const Providers::Entry& entry : providers().kinds()) {
+        if (entry.info.declared && entry.info.is_target) kinds.push_back(entry.info);
+      }
+      namespaces.push_back(type_ == Type::kCluster ? target.namespace_() : "");
+      clusters.insert(target.name());
+      continue;
+    }
     RETURN_IF_ERROR(CheckKindAvailable(kind, target.kind()));
     kinds.insert(kinds.end(), matcher.kinds.begin(), matcher.kinds.end());
     kinds.insert(kinds.end(), matcher.fallback_kinds.begin(), matcher.fallback_kinds.end());

@@ -130,6 +130,11 @@ absl::StatusOr<v1::Requirements> ParseRequirements(const RequirementFlags& flags
     RETURN_IF_ERROR(Annotate("--change-within", within.status()));
     *requirements.mutable_change_within() = ToProto(*within);
   }
+  if (!flags.ready_for.empty()) {
+    const absl::StatusOr<absl::Duration> ready_for = ParseDuration(flags.ready_for);
+    RETURN_IF_ERROR(Annotate("--ready-for", ready_for.status()));
+    *requirements.mutable_ready_for() = ToProto(*ready_for);
+  }
   return requirements;
 }
 
@@ -141,16 +146,17 @@ absl::StatusOr<v1::GetVerdictRequest> ParseQuery(const TargetFlags& targets,
                                                  const std::string& default_namespace) {
   const Providers& providers = data.kinds.providers();
   v1::Target base;
-  base.set_source(data.source);
+  base.set_source(data.source());
   base.set_location(targets.location);
   ASSIGN_OR_RETURN(*base.mutable_namespace_(), targets.namespaces.Single());
   v1::GetVerdictRequest request;
   RETURN_IF_ERROR(ParseTargets(targets, base, providers, *request.mutable_targets()));
   for (v1::Target& target : *request.mutable_targets()) {
     ASSIGN_OR_RETURN(const std::vector<KindInfo> kinds, ResolveKind(target.kind(), providers));
-    const bool has_fixed_namespace =
-        absl::c_any_of(kinds, [](const KindInfo& k) { return !k.fixed_namespace.empty(); });
-    if (target.namespace_().empty() && !targets.namespaces.all && !has_fixed_namespace)
+    const bool ignores_default = absl::c_any_of(kinds, [](const KindInfo& k) {
+      return !k.fixed_namespace.empty() || k.kind() == kFleetCluster;
+    });
+    if (target.namespace_().empty() && !targets.namespaces.all && !ignores_default)
       target.set_namespace_(default_namespace);
   }
   ASSIGN_OR_RETURN(*request.mutable_requirements(), ParseRequirements(requirements, providers));

@@ -40,7 +40,8 @@ Response UnreachableResponse(const absl::Status& status) {
 bool HasConditions(const v1::Requirements& requirements) {
   return !requirements.no_taints().empty() || !requirements.node_labels().empty() ||
          !requirements.node_conditions().empty() || !requirements.daemon_sets().empty() ||
-         requirements.workloads() || requirements.has_change_within();
+         requirements.workloads() || requirements.has_change_within() ||
+         FromProto(requirements.ready_for()) > absl::ZeroDuration();
 }
 
 // A service of release 0.1.0 drops the conditions, and could say READY without them.
@@ -52,7 +53,7 @@ absl::Status CheckConditionsWereChecked(const Request& request, const Reply& rep
                               });
   if (!has_conditions || reply.conditions_checked()) return absl::OkStatus();
   return absl::UnimplementedError(
-      "the service is too old for conditions or change-within; upgrade it");
+      "the service is too old for conditions, change-within or ready-for; upgrade it");
 }
 
 class RemoteClient final : public Client {
@@ -114,6 +115,13 @@ class RemoteClient final : public Client {
   }
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     return Call(&Stub::ListPools, request);
+  }
+  absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClusters(
+      const v1::ListFleetClustersRequest& request) override {
+    absl::StatusOr<v1::ListFleetClustersResponse> response =
+        Call(&Stub::ListFleetClusters, request);
+    if (!absl::IsUnimplemented(response.status())) return response;
+    return absl::UnimplementedError("the service is too old to list fleet clusters; upgrade it");
   }
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
     return Call(&Stub::ListLag, request);

@@ -88,11 +88,10 @@ std::optional<absl::Status> ListingOutcome(const Source& source) {
     return absl::UnavailableError(
         absl::StrCat("cannot read ", source.name(), ": ", coverage.problem()));
   }
-  // Budgets and attachments only explain a drain.
+
   const auto is_awaited = [](const v1::ScopeCoverage& entry) {
     return entry.status() == v1::ScopeCoverage::LISTING &&
-           !Overlaps(entry.scope(), workloads::kBudget, "") &&
-           !Overlaps(entry.scope(), workloads::kAttachment, "");
+           !workloads::OnlyExplainsDrains(entry.scope());
   };
   if (absl::c_any_of(coverage.scopes(), is_awaited)) return std::nullopt;
   return absl::OkStatus();
@@ -134,6 +133,11 @@ class DirectClient final : public Client {
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
     if (request.has_at()) return ReadHistoryWith(&ListPoolsAt, request);
     return CallOnceListed([&request](Engine& engine) { return engine.ListPools(request); });
+  }
+  absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClusters(
+      const v1::ListFleetClustersRequest& request) override {
+    if (request.has_at()) return ReadHistoryWith(&ListFleetClustersAt, request);
+    return CallOnceListed([&request](Engine& engine) { return engine.ListFleetClusters(request); });
   }
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
     return CallOnceListed([&request](Engine& engine) { return engine.ListLag(request); });

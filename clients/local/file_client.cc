@@ -84,6 +84,13 @@ class FileClient final : public Client {
     return playback_->engine().ListPools(request);
   }
 
+  absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClusters(
+      const v1::ListFleetClustersRequest& request) override {
+    playback_->PlayAll();
+    if (request.has_at()) return ListFleetClustersAt(playback_->history_reader(), request);
+    return playback_->engine().ListFleetClusters(request);
+  }
+
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
     playback_->PlayAll();
     return playback_->engine().ListLag(request);

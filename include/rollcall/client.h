@@ -6,6 +6,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "rollcall/v1/clusters.pb.h"
 #include "rollcall/v1/fleet.pb.h"
 #include "rollcall/v1/past.pb.h"
 
@@ -50,6 +51,11 @@ class Client {
   // Only `state() == READY` means that nothing blocks a rollout.
   virtual absl::StatusOr<v1::PreflightResponse> Preflight(const v1::PreflightRequest& /*request*/) {
     return absl::UnimplementedError("this client has no preflight check");
+  }
+
+  virtual absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClusters(
+      const v1::ListFleetClustersRequest& /*request*/) {
+    return absl::UnimplementedError("this client does not list fleet clusters");
   }
 };
 

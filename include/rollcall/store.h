@@ -66,6 +66,11 @@ inline void SetSourceName(const std::string& name, PoolEntry& entry) {
   }
 }
 
+// A fleet cluster has verdicts but no machine list, and belongs to no other object.
+inline bool IsFleetCluster(const LogEntry& entry) {
+  return entry.record != nullptr && entry.record->category() == v1::Record::CATEGORY_FLEET_CLUSTER;
+}
+
 struct NamedSourceState {
   std::string name;
   v1::SourceState state;

@@ -62,6 +62,7 @@ absl::Status RunLive(CollectorConfig& config, const Providers& providers, const 
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed, OpenLiveFeed(config, providers, clock));
   Shutdown shutdown;
   options.hello.set_source(config.source);
+  *options.hello.mutable_labels() = config.labels;
   options.hello.set_replace_identity(config.replace_identity);
   Collector collector(std::move(options), std::move(feed), clock);
   return StayConnected(collector, config, shutdown);
@@ -75,6 +76,7 @@ absl::Status RunFiles(const CollectorConfig& config, const Providers& providers,
   FileFeed& feed = *opened;
   Shutdown shutdown;
   CollectorOptions options = FileCollectorOptions(config.source);
+  *options.hello.mutable_labels() = config.labels;
   options.hello.set_replace_identity(config.replace_identity);
   Collector collector(std::move(options),
                       WithNodeGroups(std::move(opened), providers, config.pool_label), clock);

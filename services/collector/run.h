@@ -30,6 +30,7 @@ struct CollectorConfig {
   };
 
   std::string source;
+  google::protobuf::Map<std::string, std::string> labels;
   bool replace_identity = false;  // This cluster replaces the one that had the source's name.
   std::variant<Kubernetes, Polling, Files> input;
   std::string pool_label;  // Optional. A further label by which Nodes form groups.

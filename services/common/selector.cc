@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -72,14 +73,28 @@ absl::StatusOr<Selector> Selector::Parse(absl::string_view text) {
   }
 }
 
+bool Selector::Term::Matches(const std::string* value) const {
+  return negated != (value != nullptr && (values.empty() || absl::c_linear_search(values, *value)));
+}
+
 bool Selector::Matches(const Labels& labels) const {
-  return std::all_of(terms_.begin(), terms_.end(), [&labels](const Term& term) {
+  return absl::c_all_of(terms_,
+                        [&labels](const Term& term) { return term.Matches(labels(term.key)); });
+}
+
+bool Selector::IsContradictedBy(const Labels& labels) const {
+  return absl::c_any_of(terms_, [&labels](const Term& term) {
     const std::string* value = labels(term.key);
-    const bool matches = value != nullptr &&
-                         (term.values.empty() || std::find(term.values.begin(), term.values.end(),
-                                                           *value) != term.values.end());
-    return matches != term.negated;
+    return value != nullptr && !term.Matches(value);
   });
+}
+
+bool Selector::IsValidLabel(absl::string_view key, absl::string_view value) {
+  // Kubernetes' limits.
+  constexpr size_t kMaxKeyLength = 317;
+  constexpr size_t kMaxValueLength = 63;
+  return !key.empty() && key.size() <= kMaxKeyLength && value.size() <= kMaxValueLength &&
+         absl::c_all_of(key, IsLabelCharacter) && absl::c_all_of(value, IsLabelCharacter);
 }
 
 }  // namespace rollcall

@@ -81,6 +81,18 @@ bool OlderVersion(absl::string_view a, absl::string_view b) {
   return first && second && std::is_lt(Compare(*first, *second));
 }
 
+bool AsksForVersion(absl::string_view desired, absl::string_view wanted) {
+  const auto parsed = Version::Parse(desired);
+  const bool minor_only = parsed && parsed->numbers.size() < 3 && SameVersion(desired, wanted);
+  return minor_only || SatisfiesVersion(desired, wanted);
+}
+
+bool HaveSameMajor(absl::string_view a, absl::string_view b) {
+  const auto first = Version::Parse(a);
+  const auto second = Version::Parse(b);
+  return first && second && first->numbers[0] == second->numbers[0];
+}
+
 bool SatisfiesVersion(absl::string_view version, absl::string_view wanted) {
   const auto have = Version::Parse(version);
   const auto want = Version::Parse(wanted);

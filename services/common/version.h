@@ -36,4 +36,11 @@ bool OlderVersion(absl::string_view a, absl::string_view b);
 // 1.32.x, but "1.32.1" does not accept a bare "1.32", and "+rke2r1" does not accept another suffix.
 bool SatisfiesVersion(absl::string_view version, absl::string_view wanted);
 
+// The same for the version in a spec. A hosted control plane may specify only a minor version,
+// which then accepts any of its patches.
+bool AsksForVersion(absl::string_view desired, absl::string_view wanted);
+
+// False if either is not a version.
+bool HaveSameMajor(absl::string_view a, absl::string_view b);
+
 }  // namespace rollcall

@@ -78,11 +78,13 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
       fleet_(std::move(options.links), std::bind_front(&Providers::LinkKeys, &providers)),
       leases_(replication_),
       ingest_(fleet_, store, leases_, clock, options.ingest_limits),
+      catalog_(fleet_, providers, leases_),
       pools_(providers, leases_, clock),
       rounds_(clock, options.confirmation_timeout),
       forwarder_(replication_, rounds_),
       waits_(providers, fleet_, rounds_, wait_log_, clock, options.wait_limits),
-      maintenance_(store, clock, options.retention) {}
+      maintenance_(store, clock, options.retention),
+      support_dates_(std::move(options.support_dates)) {}
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Providers& providers,
                                                      const Clock& clock, EngineOptions options) {
@@ -97,7 +99,11 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
   };
   ASSIGN_OR_RETURN(engine->revision_, store.Load(on_source, on_entry));
   // States are set last, because replaying a removed source's deletions would add it back.
-  for (NamedSourceState& source : sources) engine->fleet_.SetState(std::move(source), clock.Now());
+  for (NamedSourceState& source : sources) {
+    const std::string name = source.name;
+    engine->fleet_.SetState(std::move(source), clock.Now());
+    engine->catalog_.NoteState(name);
+  }
   engine->Step();
   return engine;
 }
@@ -113,11 +119,12 @@ absl::Duration Engine::Step() {
 }
 
 absl::Status Engine::RunStages() {
-  RETURN_IF_ERROR(PollPeers());      // Other replicas' commits -> fleet.
-  RETURN_IF_ERROR(CommitDeltas());   // Collectors' deltas -> store -> fleet.
-  RunPeriodicChecks();               // Time -> stale evidence and expired leases.
-  RETURN_IF_ERROR(EvaluatePools());  // Fleet -> rules -> verdicts -> store.
-  RETURN_IF_ERROR(AdvanceWaits());   // Verdicts -> confirmation -> callers.
+  RETURN_IF_ERROR(PollPeers());            // Other replicas' commits -> fleet.
+  RETURN_IF_ERROR(CommitDeltas());         // Collectors' deltas -> store -> fleet.
+  RunPeriodicChecks();                     // Time -> stale evidence and expired leases.
+  RETURN_IF_ERROR(UpdateFleetClusters());  // Clusters and links -> fleet clusters -> store.
+  RETURN_IF_ERROR(EvaluatePools());        // Fleet -> rules -> verdicts -> store.
+  RETURN_IF_ERROR(AdvanceWaits());         // Verdicts -> confirmation -> callers.
   MaintainStorage();
   return absl::OkStatus();
 }
@@ -152,8 +159,26 @@ void Engine::RunPeriodicChecks() {
       [this](const std::string& source) { return ingest_.ActivePeer(source) != nullptr; });
 }
 
+absl::Status Engine::UpdateFleetClusters() {
+  for (const std::string& source : leases_.TakeAcquired()) {
+    pools_.InvalidateSource(source);
+    catalog_.InvalidateSource(source);
+  }
+  InvalidateDependents();
+  const absl::Time now = clock_.Now();
+  std::vector<LogEntry> entries = catalog_.Update(now);
+  if (entries.empty()) return absl::OkStatus();
+  const absl::Duration began = clock_.Elapsed();
+  const absl::Status status = store_.Append(now, entries, {});
+  RecordCommitStats(status, entries, began);
+  if (status.ok()) return ApplyCommitted(entries, {});
+  std::set<std::string> sources;
+  for (const LogEntry& entry : entries) sources.insert(entry.source);
+  for (const std::string& source : sources) catalog_.InvalidateSource(source);
+  return replication_.HasPeers() && !IsFenced(status) ? status : absl::OkStatus();
+}
+
 absl::Status Engine::EvaluatePools() {
-  for (const std::string& source : leases_.TakeAcquired()) pools_.InvalidateSource(source);
   InvalidateDependents();
   const absl::Time now = clock_.Now();
   const std::vector<LogEntry> entries = pools_.EvaluateDue(now);
@@ -289,6 +314,7 @@ void Engine::ApplyStates(std::vector<NamedSourceState> sources) {
     const bool starts = source.state.coverage().discovered() &&
                         (before == nullptr || !before->state().coverage().discovered());
     fleet_.SetState(std::move(source), clock_.Now());
+    catalog_.NoteState(name);
     if (!starts) continue;
     if (const auto others = fleet_.DuplicatesOf(*fleet_.FindSource(name)); !others.empty())
       spdlog::warn("source {} watches the same cluster as {}", name, JoinNames(others));
@@ -297,6 +323,7 @@ void Engine::ApplyStates(std::vector<NamedSourceState> sources) {
 
 void Engine::Apply(const LogEntry& entry) {
   fleet_.Apply(entry);
+  catalog_.Apply(entry);
   pools_.Apply(fleet_, entry);
   revision_ = std::max(revision_, entry.revision);
 }
@@ -310,6 +337,7 @@ void Engine::ApplyAll(const std::vector<LogEntry>& entries) {
       InvalidateDependents();
       samples += waits_.SampleStability(/*evaluate=*/samples < kMaxSamplesPerCommit);
     }
+    pools_.SampleBefore(entry);
     Apply(entry);
   }
 }
@@ -321,7 +349,7 @@ void Engine::RecordCommitStats(const absl::Status& outcome, const std::vector<Lo
   statistics_.commit_time += clock_.Elapsed() - began;
   if (!outcome.ok()) return;
   for (const LogEntry& entry : entries) {
-    statistics_.deltas += entry.IsDelta() ? 1 : 0;
+    statistics_.deltas += entry.IsDelta() && !IsFleetCluster(entry) ? 1 : 0;
     if (entry.type != LogEntry::Type::kRolloutEnded) continue;
     if (const v1::Rollout& rollout = entry.pool_entry->rollout();
         !rollout.start_unobserved() && entry.record->category() == v1::Record::CATEGORY_POOL) {
@@ -333,6 +361,7 @@ void Engine::RecordCommitStats(const absl::Status& outcome, const std::vector<Lo
 
 void Engine::InvalidateDependents() {
   const absl::flat_hash_set<Key> changes = fleet_.TakeChanges();
+  if (changes.contains(keys::Links())) catalog_.NoteLinks();
   pools_.Invalidate(changes);
   waits_.Invalidate(changes);
 }
@@ -367,10 +396,17 @@ absl::StatusOr<v1::ListCapacityResponse> Engine::ListCapacity(
   return rollcall::ListCapacity(pools_, request, access, clock_.Now());
 }
 
+absl::StatusOr<v1::ListFleetClustersResponse> Engine::ListFleetClusters(
+    const v1::ListFleetClustersRequest& request, const AccessScope& access) const {
+  RETURN_IF_ERROR(availability_);
+  return rollcall::ListFleetClusters(fleet_, pools_, providers_, support_dates_, request, access,
+                                     clock_.Now());
+}
+
 absl::StatusOr<v1::ListSourcesResponse> Engine::ListSources(const v1::ListSourcesRequest& request,
                                                             const AccessScope& access) const {
   RETURN_IF_ERROR(availability_);
-  return rollcall::ListSources(fleet_, ingest_, providers_, request, access, clock_.Now());
+  return rollcall::ListSources(fleet_, pools_, ingest_, providers_, request, access, clock_.Now());
 }
 
 }  // namespace rollcall

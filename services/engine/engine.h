@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "services/engine/clusters/catalog.h"
 #include "services/engine/lists/listing.h"
 #include "services/engine/replication/confirmation_forwarder.h"
 #include "services/engine/replication/single_node.h"
@@ -19,6 +20,7 @@ struct EngineOptions {
   absl::Duration retention = absl::InfiniteDuration();
   IngestLimits ingest_limits;
   WaitLimits wait_limits;
+  SupportDates support_dates;
   Replication* replication = &SingleNode();  // Never null. A shared store supplies its own.
 };
 
@@ -37,6 +39,8 @@ class Engine {
   const Fleet& fleet() const { return fleet_; }
   const Pools& pools() const { return pools_; }
   const Statistics& statistics() const { return statistics_; }
+  // It never changes, so any thread may read it.
+  const SupportDates& support_dates() const { return support_dates_; }
   // The revision of the last log entry applied.
   Revision revision() const { return revision_; }
 
@@ -67,6 +71,8 @@ class Engine {
                                               const AccessScope& access = {}) const;
   absl::StatusOr<v1::ListCapacityResponse> ListCapacity(const v1::ListCapacityRequest& request,
                                                         const AccessScope& access = {}) const;
+  absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClusters(
+      const v1::ListFleetClustersRequest& request, const AccessScope& access = {}) const;
   absl::StatusOr<v1::ListSourcesResponse> ListSources(const v1::ListSourcesRequest& request,
                                                       const AccessScope& access = {}) const;
 
@@ -78,6 +84,7 @@ class Engine {
   absl::Status PollPeers();
   absl::Status CommitDeltas();
   void RunPeriodicChecks();
+  absl::Status UpdateFleetClusters();
   absl::Status EvaluatePools();
   absl::Status AdvanceWaits();
   void MaintainStorage();
@@ -113,12 +120,14 @@ class Engine {
   Fleet fleet_;
   SourceLeases leases_;
   Ingest ingest_;
+  ClusterCatalog catalog_;
   Pools pools_;
   Rounds rounds_;
   ConfirmationForwarder forwarder_;
   WaitLog wait_log_;
   Waits waits_;
   StoreMaintenance maintenance_;
+  const SupportDates support_dates_;
   Statistics statistics_;
   Revision revision_ = 0;
   absl::Duration next_poll_ = -absl::InfiniteDuration();

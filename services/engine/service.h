@@ -22,6 +22,7 @@ class Service {
   const Store& store() const { return *store_; }
   const Providers& providers() const { return providers_; }
   const Clock& clock() const { return clock_; }
+  const SupportDates& support_dates() const { return engine_->support_dates(); }
 
   // Runs `task` on the engine's thread, followed by a step.
   void Post(absl::AnyInvocable<void(Engine&)> task);

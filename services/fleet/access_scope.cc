@@ -48,12 +48,18 @@ bool AccessScope::AllowsEverything() const {
 }
 
 absl::Status AccessScope::Check(const std::string& source, const std::string& ns) const {
-  const bool any_source = source.empty() || IsGlob(source);
-  const auto allows = [&](const Pattern& pattern) {
-    return (any_source || MatchesGlob(pattern.source, source)) &&
-           (ns.empty() || MatchesGlob(pattern.ns, ns));
+  // Each is matched against every source.
+  constexpr size_t kMaxPatterns = 1000;
+  const std::vector<std::string> globs = SplitSourcePatterns(source);
+  if (globs.size() > kMaxPatterns)
+    return InvalidArgument("more than ", kMaxPatterns, " sources are named; use a glob");
+  const auto is_allowed = [&](const std::string& glob) {
+    return absl::c_any_of(patterns_, [&](const Pattern& pattern) {
+      return (glob.empty() || IsGlob(glob) || MatchesGlob(pattern.source, glob)) &&
+             (ns.empty() || MatchesGlob(pattern.ns, ns));
+    });
   };
-  if (absl::c_any_of(patterns_, allows)) return absl::OkStatus();
+  if (absl::c_all_of(globs, is_allowed)) return absl::OkStatus();
   return absl::PermissionDeniedError(absl::StrCat(
       "access is limited to ", text_, "; narrow the request, or use a token with a wider scope"));
 }

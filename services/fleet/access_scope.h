@@ -29,7 +29,7 @@ class AccessScope {
 
   // Returns PERMISSION_DENIED if a request names a source or namespace that no scope allows. The
   // result depends only on the scopes, so it does not reveal what exists. Either argument may be
-  // empty, and `source` may be a glob.
+  // empty, and `source` may have globs and commas.
   absl::Status Check(const std::string& source, const std::string& ns) const;
 
   // The scopes as a comma-separated list. Equal scopes give equal text.

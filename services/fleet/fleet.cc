@@ -16,10 +16,20 @@ const Source* Fleet::FindSource(const std::string& name) const {
   return found == sources_.end() ? nullptr : &found->second;
 }
 
+std::vector<const Source*> Fleet::WithSameIdentity(const Source& source) const {
+  std::vector<const Source*> others;
+  const auto same = sources_by_identity_.find(source.state().identity());
+  // All files have the same identity.
+  if (same == sources_by_identity_.end() || same->first.empty() || !source.IsComplete())
+    return others;
+  for (const std::string& name : same->second) {
+    if (name != source.name()) others.push_back(&sources_.at(name));
+  }
+  return others;
+}
+
 std::vector<std::string> Fleet::DuplicatesOf(const Source& source) const {
   std::vector<std::string> names;
-  const auto same = sources_by_identity_.find(source.state().identity());
-  if (same == sources_by_identity_.end() || same->first.empty()) return names;
   // Collectors of different namespaces may all watch the cluster's Nodes, which is no mistake.
   const auto shares_a_namespace = [&source](const Source& other) {
     const auto& ours = source.state().namespaces();
@@ -27,10 +37,9 @@ std::vector<std::string> Fleet::DuplicatesOf(const Source& source) const {
     return other.state().coverage().discovered() &&
            (ours.empty() || theirs.empty() || absl::c_find_first_of(ours, theirs) != ours.end());
   };
-  for (const std::string& name : same->second) {
-    if (name != source.name() && source.state().coverage().discovered() &&
-        shares_a_namespace(sources_.at(name)))
-      names.push_back(name);
+  for (const Source* other : WithSameIdentity(source)) {
+    if (source.state().coverage().discovered() && shares_a_namespace(*other))
+      names.push_back(other->name());
   }
   return names;
 }

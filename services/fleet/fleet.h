@@ -26,6 +26,8 @@ class Fleet {
   const std::map<std::string, Source>& sources() const { return sources_; }
   const Source* FindSource(const std::string& name) const;
 
+  // The other sources whose collectors gave the same identity.
+  std::vector<const Source*> WithSameIdentity(const Source& source) const;
   // The other sources that watch some of the same objects, in the same cluster.
   std::vector<std::string> DuplicatesOf(const Source& source) const;
 

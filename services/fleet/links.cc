@@ -44,6 +44,13 @@ bool AreOfDifferentClusters(const Keys& source, const Keys& cluster, LinkKey::Ty
 
 }  // namespace
 
+bool LinkPolicy::Allows(const std::string& nodes_source, const std::string& manager) const {
+  return !needs_permission || nodes_source == manager ||
+         absl::c_any_of(allowed, [&](const auto& globs) {
+           return MatchesGlob(globs.first, nodes_source) && MatchesGlob(globs.second, manager);
+         });
+}
+
 LinkKey LinkKey::Endpoint(absl::string_view url) {
   return {kEndpoint, std::string(absl::StripSuffix(WithoutScheme(url), ":443"))};
 }
@@ -123,9 +130,7 @@ class Links::Resolver {
   }
 
   bool IsAllowed(const std::string& source, const CloudCluster& cluster) const {
-    return !policy_.needs_permission || absl::c_any_of(policy_.allowed, [&](const auto& globs) {
-      return MatchesGlob(globs.first, source) && MatchesGlob(globs.second, cluster.source);
-    });
+    return policy_.Allows(source, cluster.source);
   }
 
   // A pair that is not allowed causes no ambiguity, so one tenant cannot break another's link.

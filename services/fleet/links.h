@@ -49,6 +49,9 @@ struct LinkPolicy {
     std::string cluster;  // If empty, the cloud must have only one.
   };
   std::optional<Direct> direct;
+
+  // Whether a verdict in the source `manager` may use what is in `nodes_source`.
+  bool Allows(const std::string& nodes_source, const std::string& manager) const;
 };
 
 // Identifies a cloud cluster by what its record and those of its pools have in common.

@@ -99,4 +99,9 @@ class Object {
   std::shared_ptr<const PoolEntry> pool_entry_;
 };
 
+// The object's pool entry, or an empty one.
+inline const PoolEntry& StoredEntryOf(const Object& object) {
+  return object.pool_entry() ? *object.pool_entry() : PoolEntry::default_instance();
+}
+
 }  // namespace rollcall

@@ -55,8 +55,18 @@ std::string CanonicalRole(absl::string_view name);
 // Whether a cloud `zone` equals `location`, or is in the region `location`.
 bool IsZoneOf(const std::string& zone, const std::string& location);
 
-// Whether the object is a pool or a cluster. These have a stored verdict and a PoolState.
+// Whether the object is a provider's pool or cluster.
 bool IsPool(const v1::Record& record);
+
+// A whole cluster, whoever manages it. The service makes these records; see engine/clusters/.
+inline constexpr Kind kFleetCluster{"rollcall", "FleetCluster"};
+inline bool IsFleetCluster(const v1::Record& record) {
+  return record.category() == v1::Record::CATEGORY_FLEET_CLUSTER;
+}
+// Whether the object has a stored verdict and a PoolState.
+inline bool HasStoredVerdict(const v1::Record& record) {
+  return IsPool(record) || IsFleetCluster(record);
+}
 
 // Hash of the record. Comparable only within one process.
 size_t Fingerprint(const v1::Record& record);

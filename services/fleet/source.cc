@@ -8,6 +8,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
+#include "services/common/selector.h"
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
@@ -76,6 +77,47 @@ absl::Status CheckSourceName(absl::string_view name) {
                          "' is not a valid source name; use up to 253 letters, digits and ._-:@/");
 }
 
+absl::Status CheckSourceLabels(const google::protobuf::Map<std::string, std::string>& labels) {
+  // Each of the source's clusters has a copy.
+  constexpr size_t kMaxLabels = 32;
+  if (labels.size() > kMaxLabels)
+    return InvalidArgument("a source can have at most ", kMaxLabels, " labels; remove some");
+  for (const auto& [key, value] : labels) {
+    if (Selector::IsValidLabel(key, value)) continue;
+    return InvalidArgument("'", Excerpt(absl::StrCat(key, "=", value), 80),
+                           "' is not a valid label; use letters, digits and ._-/, and a value of "
+                           "up to 63 characters, like wave=canary");
+  }
+  return absl::OkStatus();
+}
+
+std::vector<std::string> SplitSourcePatterns(const std::string& patterns) {
+  std::vector<std::string> parts(1);
+  bool in_brackets = false;
+  for (const char c : patterns) {
+    if (c == '[' || c == ']') in_brackets = c == '[';
+    if (c == ',' && !in_brackets) {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  // A stray comma must not select every source.
+  std::erase(parts, "");
+  return parts.empty() ? std::vector{patterns} : parts;
+}
+
+bool MatchesSource(const std::string& patterns, const std::string& name) {
+  if (!absl::StrContains(patterns, ',')) return MatchesGlob(patterns, name);
+  return absl::c_any_of(SplitSourcePatterns(patterns),
+                        [&name](const std::string& glob) { return MatchesGlob(glob, name); });
+}
+
+const std::string* Source::FindLabel(absl::string_view key) const {
+  const auto found = state_.labels().find(std::string(key));
+  return found == state_.labels().end() ? nullptr : &found->second;
+}
+
 bool IsListing(const v1::Coverage& coverage) {
   return !coverage.discovered() ||
          absl::c_any_of(coverage.scopes(), [](const v1::ScopeCoverage& entry) {
@@ -141,7 +183,7 @@ size_t Source::FreshnessHash(absl::Time now) const {
   const v1::Coverage& coverage = state_.coverage();
   size_t hash = absl::HashOf(IsSilent(now), state_.gaps(), IsComplete(), coverage.discovered(),
                              coverage.problem(), state_.listed_size(), state_.refusal(),
-                             fleet_.store_problem());
+                             fleet_.store_problem(), state_.in_gap());
   for (const std::string& location : coverage.missing_locations())
     hash = absl::HashOf(hash, location);
   for (const v1::ScopeCoverage& entry : coverage.scopes()) {
@@ -174,7 +216,7 @@ keys::List Source::Put(std::shared_ptr<const v1::Record> record) {
   } else if (UpdateCounts(*record, +1); entry.object == nullptr) {
     // Pools are never compressed: lists and filters read every pool, and would parse it again.
     KindDictionary* dictionary = nullptr;
-    if (!IsPool(*record))
+    if (!HasStoredVerdict(*record))
       dictionary =
           &dictionaries_.try_emplace(keys::OfKind(KindOf(*record)), KindDictionary{&cache_})
                .first->second;

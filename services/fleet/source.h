@@ -27,6 +27,11 @@ inline constexpr absl::Duration kStaleAfter = absl::Minutes(3);
 inline constexpr size_t kMaxSourceNameLength = 253;
 bool IsSourceNameCharacter(char c);
 absl::Status CheckSourceName(absl::string_view name);
+absl::Status CheckSourceLabels(const google::protobuf::Map<std::string, std::string>& labels);
+
+// A request names its sources by names and globs, with commas between them. Empty means all.
+std::vector<std::string> SplitSourcePatterns(const std::string& patterns);
+bool MatchesSource(const std::string& patterns, const std::string& name);
 
 // Whether `scope` has any objects of `kind` in `ns`. An empty `ns` means any namespace.
 bool Overlaps(const v1::Scope& scope, Kind kind, absl::string_view ns);
@@ -69,6 +74,8 @@ class Source {
   const std::string& name() const { return name_; }
   const v1::SourceState& state() const { return state_; }
   void set_state(v1::SourceState state) { state_ = std::move(state); }
+  // Null if its collector gave no such label.
+  const std::string* FindLabel(absl::string_view key) const;
 
   // The time at which to evaluate this source's pools: `now`, unless it is replaying a backlog.
   absl::Time ClockAt(absl::Time now) const {

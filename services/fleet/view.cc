@@ -199,13 +199,24 @@ View::NodeSource View::NodeSourceOf(const Object& object) {
   reads_.keys.push_back(keys::InSource(result.name, keys::Freshness()));
   const Source* other = source_.fleet().FindSource(result.name);
   if (other == nullptr || result.contradicted) return result;
-  const auto known =
-      std::ranges::find_if(linked_, [other](const View& view) { return &view.source_ == other; });
-  result.view = known != linked_.end()
-                    ? &*known
-                    : &linked_.emplace_back(*other, now_, Caller{.preflight = caller_.preflight});
-  result.view->providers_ = providers_;
+  result.view = &ViewOf(*other);
   return result;
+}
+
+View& View::ViewOf(const Source& other) {
+  if (&other == &source_) return *this;
+  const auto known =
+      std::ranges::find_if(linked_, [&other](const View& view) { return &view.source_ == &other; });
+  if (known != linked_.end()) return *known;
+  View& added = linked_.emplace_back(other, now_, Caller{.preflight = caller_.preflight});
+  added.providers_ = providers_;
+  return added;
+}
+
+bool View::Includes(const Object& pool, absl::string_view role) {
+  return reads_.pools
+      .emplace_back(&pool, !caller_.includes || caller_.includes(pool.record(), role))
+      .second;
 }
 
 bool View::IsLinkTarget() const {

@@ -37,6 +37,9 @@ struct ReadSet {
   std::set<Scope> on_demand;
   std::set<Scope> unrequested;  // Those of them that the collector has not been asked for.
   bool awaits_demand = false;   // One of them has not been read yet.
+
+  // The pools that a cluster's rule asked View::Includes() about, each with the answer.
+  std::vector<std::pair<const Object*, bool>> pools;
 };
 
 // A rule's only access to the objects of a source. The view records every lookup, so rules need not
@@ -138,9 +141,7 @@ class View {
   void set_providers(const Providers& providers) { providers_ = &providers; }
 
   // Whether a cluster's verdict should include this pool.
-  bool Includes(const Object& pool, absl::string_view role) const {
-    return !caller_.includes || caller_.includes(pool.record(), role);
-  }
+  bool Includes(const Object& pool, absl::string_view role);
   // False if the objects in this namespace are hidden from the caller.
   bool MayShowNamespace(const std::string& ns) const {
     return caller_.access == nullptr || caller_.access->Allows(source_.name(), ns);
@@ -160,6 +161,8 @@ class View {
   // Only the engine may reach the source and the read set.
   friend struct ViewAccess;
 
+  // The view through which this evaluation reads `other`.
+  View& ViewOf(const Source& other);
   bool IsHidden(const Object& object) const;
   void RecordRead(Kind kind, absl::string_view ns, Key key);
   Objects Lookup(Kind kind, absl::string_view ns, Key key);

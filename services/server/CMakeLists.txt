@@ -6,7 +6,7 @@ rollcall_library(auth
 rollcall_library(history
   SOURCES history/entries.cc history/finished_waits.cc history/history.h history/lanes.cc
           history/lookup.cc history/past.cc history/rollouts.cc history/timeline.cc
-  PUBLIC rollcall::paging rollcall::verdicts)
+  PUBLIC rollcall::cluster_list)
 
 rollcall_library(request_parser
   SOURCES grpc/request.cc

@@ -20,7 +20,8 @@ constexpr absl::Duration kOpenGapAfter = absl::Seconds(30);
 // its verdicts, machine lists and deletion from then until `to`.
 class BackwardScan {
  public:
-  BackwardScan(int64_t from, int64_t to) : from_(from), to_(to) {}
+  BackwardScan(int64_t from, int64_t to, bool needs_machine_list)
+      : from_(from), to_(to), has_machine_list_(!needs_machine_list) {}
 
   bool has_pool_entries() const { return has_verdict_ && has_machine_list_; }
   bool done() const { return has_record_ && has_pool_entries(); }
@@ -48,9 +49,9 @@ class BackwardScan {
  private:
   int64_t from_;
   int64_t to_;
+  bool has_machine_list_;
   bool has_record_ = false;
   bool has_verdict_ = false;
-  bool has_machine_list_ = false;
   std::vector<Revision> kept_;
 };
 
@@ -101,7 +102,7 @@ absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time 
                      record_revision = row.Int(0);
                      checkpoint = row.Int(1);
                    }));
-  BackwardScan scan(from_ms, to_ms);
+  BackwardScan scan(from_ms, to_ms, pool.record.category() != v1::Record::CATEGORY_FLEET_CLUSTER);
   for (int64_t newest = end / kBucketSize, count = 1; newest >= 0 && !scan.done();
        newest -= std::exchange(count, NextBucketCount(count))) {
     if (scan.has_pool_entries() && record_revision / kBucketSize < newest &&

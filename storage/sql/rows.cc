@@ -12,6 +12,7 @@ std::string OwnerGroupOf(const LogEntry& entry) {
   if (entry.record == nullptr) return "";
   const v1::Record& record = *entry.record;
   if (record.has_owner()) return record.owner().uid();
+  if (IsFleetCluster(entry)) return record.uid();
   return record.cluster().empty() ? record.uid() : ClusterOwnerGroup(record);
 }
 

@@ -1,6 +1,9 @@
 // A large idle fleet: memory, heartbeats, a restart, and all collectors reconnecting at once.
 
+#include <map>
+
 #include <absl/algorithm/container.h>
+#include <absl/strings/match.h>
 
 #include "tests/bench/measure.h"
 #include "tests/bench/object_template.h"
@@ -81,6 +84,47 @@ ROLLCALL_BENCHMARK(Fleet)
     ->Args({AnyDatabase::kSqlite, 100, 50})
     ->Args({AnyDatabase::kSqlite, 1000, 50})
     ->Args({AnyDatabase::kPostgres, 1000, 5});
+
+// 1,000 sources, each with a cluster of 100 machines. Each time is that of a whole command, and
+// `sources --source s0` gives the cost of starting one and connecting.
+void UpgradeInWaves(benchmark::State& state) {
+  constexpr int kClusters = 1000;
+  constexpr int kRuns = 15;
+  const std::vector<FakeCollectors::Batches> snapshots =
+      Snapshots(ObjectTemplate(kPoolSize), kClusters, /*pools=*/5);
+  testing::TestService service;
+  service.Start();
+  FakeCollectors collectors({service.address()}, kClusters);
+  for (int source = 0; source < kClusters; ++source) collectors.Prepare(source, snapshots[source]);
+  collectors.Send();
+  collectors.Await();
+  const std::string gate =
+      "wait fleetclusters -l wave=0 --version 1.34 --for=rolled-out --ready-for 1s";
+  const auto run = [&service](const std::string& words) {
+    const testing::Outcome outcome = service.RunClient(words);
+    if (outcome.code != 0) throw std::runtime_error(outcome.out.substr(0, 2000) + outcome.err);
+    return outcome.out;
+  };
+  if (!absl::StrContains(run(gate + " --timeout 1m"), "200/200 targets"))
+    throw std::runtime_error("the wave does not have 200 clusters");
+  for ([[maybe_unused]] auto once : state) {
+    for (const auto& [name, words] :
+         std::map<std::string, std::string>{{"baseline", "sources --source s0"},
+                                            {"fleet", "fleet --version 1.34 --by wave"},
+                                            {"fleet_at", "fleet --version 1.34 --by wave --at 1s"},
+                                            {"gate", gate + " --timeout 0"}}) {
+      std::vector<double> times;
+      for (int i = 0; i < kRuns; ++i) {
+        absl::SleepFor(absl::Seconds(1));  // A source's rounds are rate-limited.
+        times.push_back(1000 * SecondsFor([&, &words = words] { run(words); }));
+      }
+      state.counters[name + "_median_ms"] = Percentile(times, 50);
+      state.counters[name + "_worst_ms"] = Percentile(times, 100);
+    }
+  }
+}
+
+ROLLCALL_BENCHMARK(UpgradeInWaves);
 
 }  // namespace
 }  // namespace rollcall::bench

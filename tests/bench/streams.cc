@@ -135,6 +135,7 @@ FakeCollectors::FakeCollectors(const std::vector<std::string>& addresses, int so
     v1::SyncRequest hello;
     hello.mutable_hello()->set_source("s" + std::to_string(source));
     hello.mutable_hello()->set_run(run);
+    (*hello.mutable_hello()->mutable_labels())["wave"] = std::to_string(source % kWaves);
     collectors_.emplace_back(std::make_unique<FakeCollector>())
         ->Open(Dial(addresses[source % addresses.size()]), "/rollcall.v1.CollectorService/Sync",
                hello, false);

@@ -17,8 +17,10 @@ namespace rollcall::bench {
 // rounds immediately.
 class FakeCollectors {
  public:
-  // Source N is named "sN", and connects to `addresses[N % size]`. Returns once every stream has
-  // received its Welcome.
+  static constexpr int kWaves = 5;
+
+  // Source N is named "sN", has the label wave=N%kWaves, and connects to `addresses[N % size]`.
+  // Returns once every stream has received its Welcome.
   FakeCollectors(const std::vector<std::string>& addresses, int sources,
                  const std::string& run = "first");
   ~FakeCollectors();

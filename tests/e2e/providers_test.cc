@@ -47,6 +47,30 @@ class Fleet : public EndToEnd {
   OpenShiftObjects openshift;
 };
 
+TEST_F(Fleet, TheKubeconfigsWholeClusterIsOneTarget) {
+  const auto whole = [] {
+    const Outcome outcome = Rollcall("status fleetclusters --all -o json" + Directly());
+    const json verdicts = json::parse(outcome.out)["verdicts"];
+    EXPECT_EQ(verdicts.size(), 1) << outcome;
+    return verdicts[0];
+  };
+  const json verdict = whole();
+  EXPECT_TRUE(verdict["evidence"]["confirmed"]);
+  EXPECT_EQ(verdict["counts"]["total"], 8) << "six of OpenShift and two of Karpenter";
+  EXPECT_THAT(verdict["versions"].dump(), AllOf(HasSubstr("4.19"), HasSubstr("controlPlane")));
+
+  // The objects' kubelets are older than this API server.
+  const std::string wait =
+      "wait fleetclusters --all --timeout 1m --ignore MACHINES_OUTDATED" + Directly();
+  const Outcome finished = Rollcall(wait);
+  EXPECT_EQ(finished.code, 0) << finished;
+  karpenter.SetCondition("node-general-aaaaa", "Ready", "False");
+  other().Apply(karpenter);
+  EXPECT_THAT(whole()["reasons"].dump(), HasSubstr("NODE_NOT_READY"));
+  EXPECT_THAT(Rollcall("fleet" + Directly()).out, HasSubstr("ON 1.32"));
+  EXPECT_EQ(Rollcall(wait + " --ready-for 1h").code, 2);
+}
+
 TEST_F(Fleet, OfFourProvidersIsWaitedForInOneCall) {
   o.MakeProvisioning("workers-a-0");
   api().Apply(o);

@@ -63,6 +63,14 @@ def service(cluster, tmp_path_factory):
             yield SimpleNamespace(env=env)
 
 
+@pytest.fixture(scope="module")
+def demo_fleet(tmp_path_factory):
+    """The fleet of `./dev demo`, in mid-upgrade. `env` is for a client."""
+    env = {"TMPDIR": tmp_path_factory.mktemp("demo")}
+    with Process(ROOT / "scripts/demo_fleet.sh", ROLLCALL, env=env) as fleet:
+        yield SimpleNamespace(env={"ROLLCALL_SERVER": fleet.prints(r"ROLLCALL_SERVER=(\S+)\n")})
+
+
 @pytest.fixture
 def worker_pool(cluster):
     """The finished pool of the guide to pool kinds, with its definition in kinds.yaml."""

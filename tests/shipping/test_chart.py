@@ -220,6 +220,53 @@ def test_a_change_of_the_kinds_restarts_the_collector():
     assert first["spec"]["template"] != second["spec"]["template"]
 
 
+def test_source_labels_and_support_dates_reach_the_fleet_report(kubelet, workdir):
+    Path("values.yaml").write_text(
+        "collector: {sourceLabels: {wave: canary, example.com/tier: '1'}}\n"
+        "service:\n"
+        "  tlsSecret: ''\n"
+        "  supportDates: [{version: '1.31', end: 2031-05-04, selector: wave=canary, name: ours}]\n"
+    )
+    words = ("install", "waves", CHART, "-n", "rollcall", "-f", "values.yaml")
+    run("helm", *words, env=kubelet.cluster.env)
+    with (
+        kubelet.start("statefulset/waves-rollcall") as service,
+        kubelet.start("deployment/waves-rollcall-collector", service.address()),
+    ):
+        link = ("--server", service.address(), "--token-file", workdir / "pipelines")
+        selector = "--selector=wave=canary,example.com/tier=1"
+        run(ROLLCALL, "wait", "fleetclusters", selector, "-n", "prod", *link)
+        printed = run(ROLLCALL, "fleet", selector, "-n", "prod", "-o", "json", *link)
+    (cluster,) = json.loads(printed.splitlines()[-1])["clusters"]
+    assert cluster["support"] == {
+        "version": "1.31",
+        "endTime": "2031-05-04T00:00:00Z",
+        "origin": "ours",
+    }
+
+
+def test_a_change_of_the_support_dates_restarts_the_service():
+    def pod(end):
+        dates = json.dumps([{"version": "1.30", "end": end}])
+        objects = render(flags=("--set-json", f"service.supportDates={dates}"))
+        return objects["StatefulSet", "rollcall"]["spec"]["template"]
+
+    assert pod("2027-01-01") == pod("2027-01-01") != pod("2027-01-02")
+
+
+@pytest.mark.parametrize(
+    ("value", "error"),
+    [
+        ('service.supportDates=[{"version": 1.30, "end": "2027-01-01"}]', "string"),
+        ('service.supportDates=[{"version": "1.30.2", "end": "2027-01-01"}]', "pattern"),
+        ('service.supportDates=[{"version": "1.30", "ends": "2027-01-01"}]', "ends"),
+        ('collector.sourceLabels={"wave": "a,b"}', "pattern"),
+    ],
+)
+def test_labels_and_dates_that_would_stop_a_pod_are_refused(value, error):
+    assert error in run("helm", "template", CHART, "--set-json", value, code=1)
+
+
 def test_its_pods_are_restricted():
     pods = [
         o["spec"]["template"]["spec"] for o in render().values() if "template" in o.get("spec", {})

@@ -21,8 +21,42 @@ def block_with(page, text):
 
 
 def test_the_readme(cluster):
-    direct = block_with("README.md", "rollcall wait")
+    direct = block_with("README.md", "rollcall wait cluster/")
     assert "machinedeployment/workers" in shell(direct, env=cluster.env)
+
+
+def test_the_readmes_wave_gate(demo_fleet):
+    printed = shell(block_with("README.md", "rollcall fleet"), env=demo_fleet.env)
+    assert "NOT STARTED" in printed
+    assert "3/3 targets" in printed
+
+
+def test_a_support_dates_file_overrides_the_services_dates(demo_fleet):
+    (dates,) = blocks("docs/reference/fleet-clusters.md", "yaml")
+    Path("dates.yaml").write_text(dates)
+    printed = shell("rollcall fleet --support-dates dates.yaml -o json", env=demo_fleet.env)
+    origins = {
+        cluster["verdict"]["object"]["name"]: cluster["support"]["origin"]
+        for cluster in json.loads(printed)["clusters"]
+    }
+    # Both are on 1.33, but only the first is in prod.
+    assert (origins["routes"], origins["catalog"]) == ("vendor", "demo")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "last_line"),
+    [
+        ("--ready-for 24h", "--ready-for 48h", 0, "upgrading canary 1.34"),
+        ("canary staging prod", "canary", 0, "every wave is on 1.34"),
+        ("canary staging prod", "canary unlabelled prod", 3, "try: rollcall fleet"),
+    ],
+)
+def test_the_wave_recipe_stops_at_the_first_wave_that_does_not_pass(
+    demo_fleet, old, new, code, last_line
+):
+    Path("recipe.sh").write_text((RECIPES / "upgrade-waves.sh").read_text().replace(old, new))
+    printed = shell("sh recipe.sh 1.34 echo upgrading", env=demo_fleet.env, code=code)
+    assert last_line in printed.splitlines()[-1]
 
 
 def test_getting_started_on_a_real_cluster(cluster):

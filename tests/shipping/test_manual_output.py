@@ -22,6 +22,7 @@ SELF_CONTAINED = [
     "docs/reference/drains.md",
 ]
 API = "docs/reference/api.md"
+FLEET = "docs/guides/upgrade-a-fleet.md"
 
 
 def examples(text):
@@ -42,15 +43,16 @@ def matches(shown, printed):
     return re.fullmatch(pattern, printed) is not None
 
 
-def check(text):
+def check(text, env=None):
     """Runs the commands in one shell, in a directory that looks like a built checkout."""
     Path("build").symlink_to(BUILD)
-    Path("tests").symlink_to(ROOT / "tests")
+    for folder in ("deploy", "tests"):
+        Path(folder).symlink_to(ROOT / folder)
     commands, outputs = zip(*examples(text), strict=True)
     # The subshell restores $? for the next command.
     report = '\ncode=$?; echo "@exit $code"; (exit $code)\n'
     script = "trap 'kill $(jobs -p) 2>/dev/null' EXIT\n" + report.join(commands) + report
-    with Process("bash", "-c", script, env={"TMPDIR": Path.cwd()}) as shell:
+    with Process("bash", "-c", script, env={"TMPDIR": Path.cwd()} | (env or {})) as shell:
         shell.finish()
         results = re.findall(r"(.*?)@exit (\d+)\n", shell.output(), re.S)
     for command, shown, (printed, code), following in zip(
@@ -72,6 +74,10 @@ def test_the_output_shown_is_the_real_output(page):
     check(text.replace("127.0.0.1:7655", grpc).replace("127.0.0.1:7656", http))
 
 
+def test_upgrading_a_fleet(demo_fleet):
+    check("".join(blocks(FLEET, "console")), demo_fleet.env)
+
+
 @pytest.mark.needs("grpcurl")
 def test_the_grpcurl_request():
     upgrade = ROOT / "tests/data/recordings/cluster-api/v1beta2-drain-blocked.jsonl.gz"
@@ -85,7 +91,7 @@ def test_the_grpcurl_request():
 def test_every_console_block_is_run():
     pages = [str(page.relative_to(ROOT)) for page in (ROOT / "docs").rglob("*.md")]
     with_examples = {page for page in ["README.md", *pages] if blocks(page, "console")}
-    assert with_examples == {*SELF_CONTAINED, API}
+    assert with_examples == {*SELF_CONTAINED, API, FLEET}
 
 
 @pytest.mark.parametrize(

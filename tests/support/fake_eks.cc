@@ -184,7 +184,7 @@ FakeServer::Reply FakeEks::Authenticate(FakeServer::Request& request, const std:
 
 FakeServer::Reply FakeEks::Answer(FakeServer::Request request) {
   if (request.path == "/") return AnswerSts(request);
-  if (!request.path.starts_with("/clusters")) return AnswerLocal(request);
+  if (!request.path.starts_with("/cluster")) return AnswerLocal(request);
   Caller caller;
   if (FakeServer::Reply refusal = Authenticate(request, "eks", caller); refusal.status != 200)
     return refusal;
@@ -206,6 +206,13 @@ FakeServer::Reply FakeEks::AnswerEks(const Caller& caller, FakeServer::Request& 
   std::vector<std::string> path = absl::StrSplit(request.path, '/', absl::SkipEmpty());
   path.resize(4);
   const std::string token = request.parameters["nextToken"];
+  if (path[0] == "cluster-versions") {
+    const size_t index = token.empty() ? 0 : std::stoul(token.substr(kPagePrefix.size()));
+    json page = {{"clusterVersions", json::array()}};
+    if (index < versions.size()) page["clusterVersions"].push_back(versions[index]);
+    if (index + 1 < versions.size()) page["nextToken"] = absl::StrCat(kPagePrefix, index + 1);
+    return Validated(page, "DescribeClusterVersionsResponse");
+  }
   const std::string prefix =
       absl::StrCat("arn:aws:eks:", caller.region, ":", caller.account, ":cluster/");
   std::vector<std::string> names;

@@ -50,6 +50,8 @@ class FakeEks {
   // Replies to send before the normal ones, by the end of "REGION PATH".
   std::map<std::string, std::deque<FakeServer::Reply>> faults;
   std::map<std::string, absl::Duration> latency;  // By region.
+  // What DescribeClusterVersions lists, one to a page.
+  std::vector<json> versions;
   int sessions_issued = 0;
   int sessions_expired = 0;  // This many of the first have expired.
 

@@ -54,7 +54,8 @@ std::string Render(const v1::Capacity& capacity, bool with_source, absl::Time no
 absl::StatusOr<int> RunCapacity(const CapacityOptions& options) {
   v1::ListCapacityRequest request;
   RETURN_IF_ERROR(ParseExpectations(options, request));
-  ASSIGN_OR_RETURN(*request.mutable_filter(), ParsePoolFilter(options.filter, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_filter(),
+                   ParsePoolFilter(options.filter, options.data.source()));
   request.mutable_filter()->set_cluster(options.cluster);
   request.mutable_filter()->set_role(options.role);
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.filter.namespaces));
@@ -63,7 +64,7 @@ absl::StatusOr<int> RunCapacity(const CapacityOptions& options) {
   ASSIGN_OR_RETURN(const v1::ListCapacityResponse response,
                    FetchAllPages(*client, &Client::ListCapacity, request));
   const bool is_gate = !options.expect.empty();
-  ASSIGN_OR_RETURN(const bool incomplete, WarnAboutMissingCoverage(*client, options.data.source,
+  ASSIGN_OR_RETURN(const bool incomplete, WarnAboutMissingCoverage(*client, options.data.source(),
                                                                    /*needs_source=*/is_gate));
 
   v1::State worst = v1::READY;

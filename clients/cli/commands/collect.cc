@@ -15,6 +15,7 @@ namespace {
 
 struct CollectOptions {
   std::string source;
+  std::vector<std::string> source_labels;
   bool rebuilt = false;
   std::string http;
   std::string pool_label;
@@ -60,6 +61,17 @@ absl::Status Check(const CollectOptions& options) {
   return CheckSourceName(options.source);
 }
 
+absl::Status ParseSourceLabels(const std::vector<std::string>& words, CollectorConfig& config) {
+  for (const std::string& word : words) {
+    const std::pair<std::string, std::string> label = absl::StrSplit(word, absl::MaxSplits('=', 1));
+    if (label.first == word)
+      return InvalidArgument("--source-label takes KEY=VALUE, like wave=canary, not '", word, "'");
+    if (!config.labels.insert({label.first, label.second}).second)
+      return InvalidArgument("--source-label has ", label.first, " twice; remove one");
+  }
+  return Annotate("--source-label", CheckSourceLabels(config.labels));
+}
+
 absl::Status ChooseInput(const CollectOptions& options, CollectorConfig& config) {
   if (!options.files.empty()) {
     auto& files = config.input.emplace<CollectorConfig::Files>();
@@ -96,6 +108,7 @@ absl::StatusOr<int> RunCollect(const CollectOptions& options) {
   if (!options.http.empty()) {
     ASSIGN_OR_RETURN(config.probes, Address::Parse(options.http));
   }
+  RETURN_IF_ERROR(ParseSourceLabels(options.source_labels, config));
   RETURN_IF_ERROR(ChooseInput(options, config));
   RETURN_IF_ERROR(RunCollector(std::move(config), options.kinds.providers(), RealClock()));
   return 0;
@@ -114,6 +127,10 @@ void AddCollectCommand(Command& program) {
   section
       .Add("--source", &options.source, "NAME", "The name that the service knows this cluster by")
       .required = true;
+  section
+      .Add("--source-label", &options.source_labels, "KEY=VALUE",
+           "A label for this source's clusters, such as wave=canary; may be repeated")
+      .splits_at_commas = true;
   section.Switch("--rebuilt", &options.rebuilt,
                  "This cluster replaces the one that had this source name");
   section.Add("-f,--file", &options.files, "FILE", "Play files instead of watching a cluster");

@@ -11,6 +11,7 @@ Command NewProgram() {
       .examples = "  rollcall wait machinedeployment/workers -n prod\n  rollcall wait --help"};
   AddWaitCommand(program);
   AddStatusCommand(program);
+  AddFleetCommand(program);
   AddPreflightCommand(program);
   AddHistoryCommand(program);
   AddSourcesCommand(program);

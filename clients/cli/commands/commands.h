@@ -11,6 +11,7 @@ Command NewProgram();
 // Each function is defined, with its options struct, in the file named after the command.
 void AddWaitCommand(Command& program);
 void AddStatusCommand(Command& program);
+void AddFleetCommand(Command& program);
 void AddPreflightCommand(Command& program);
 void AddHistoryCommand(Command& program);
 void AddSourcesCommand(Command& program);

@@ -15,7 +15,7 @@ absl::StatusOr<v1::Target> ParseSingleTarget(const TargetFlags& targets, const D
   if (!targets.selector.empty())
     return InvalidArgument("-l needs a kind, like 'machinedeployments -l role=infra'");
   v1::Target target;
-  target.set_source(data.source);
+  target.set_source(data.source());
   target.set_location(targets.location);
   ASSIGN_OR_RETURN(*target.mutable_namespace_(), targets.namespaces.Single());
   return target;

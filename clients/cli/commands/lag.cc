@@ -64,14 +64,15 @@ absl::StatusOr<int> RunLag(const LagOptions& options) {
       options.max_lag.empty() ? absl::InfiniteDuration() : ParseDuration(options.max_lag);
   RETURN_IF_ERROR(Annotate("--max-lag", limit.status()));
   v1::ListLagRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_filter(), ParsePoolFilter(options.filter, options.data.source));
+  ASSIGN_OR_RETURN(*request.mutable_filter(),
+                   ParsePoolFilter(options.filter, options.data.source()));
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.filter.namespaces));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
                    backend.Open({request.filter().namespace_()}));
   ASSIGN_OR_RETURN(const v1::ListLagResponse response,
                    FetchAllPages(*client, &Client::ListLag, request));
   ASSIGN_OR_RETURN(bool incomplete,
-                   WarnAboutMissingCoverage(*client, options.data.source,
+                   WarnAboutMissingCoverage(*client, options.data.source(),
                                             /*needs_source=*/!options.max_lag.empty()));
   if (response.unknown_pools() > 0) {
     PrintNotice(absl::StrCat("cannot tell whether ", Pluralize(response.unknown_pools(), "pool"),

@@ -2,6 +2,7 @@
 
 #include "clients/cli/output/console.h"
 #include "services/common/selector.h"
+#include "services/common/text.h"
 #include "services/providers/builtin.h"
 
 namespace rollcall::cli {
@@ -12,9 +13,15 @@ absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string&
   request.set_source(source_glob);
   ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
                    FetchAllPages(client, &Client::ListSources, request));
-  bool incomplete = needs_source && response.sources().empty();
-  if (incomplete)
-    PrintNotice(source_glob.empty() ? "there are no sources" : "no source is named " + source_glob);
+  bool incomplete = false;
+  for (const std::string& glob : SplitSourcePatterns(source_glob)) {
+    const auto matches = [&glob](const v1::Source& source) {
+      return MatchesGlob(glob, source.name());
+    };
+    if (!needs_source || absl::c_any_of(response.sources(), matches)) continue;
+    PrintNotice(glob.empty() ? "there are no sources" : "no source is named " + glob);
+    incomplete = true;
+  }
   for (const v1::Source& source : response.sources()) {
     if (!source.fresh() || IsListing(source.coverage())) {
       PrintNotice(absl::StrCat("source ", source.name(),
@@ -40,7 +47,7 @@ absl::StatusOr<bool> WarnAboutMissingCoverage(Client& client, const std::string&
       // A source that has other pools but may not list Nodes is not being used for node groups.
       // The same goes for the declared kinds that are built in.
       if ((kind->shared || kind->declared) && entry.status() == v1::ScopeCoverage::FORBIDDEN &&
-          source.pools() > 0)
+          source.pools() + source.clusters() > 0)
         continue;
       PrintNotice(absl::StrCat(kind->plural, " of source ", source.name(),
                                " are not listed: ", entry.problem()));

@@ -25,6 +25,7 @@ struct ServeOptions {
   size_t max_requests_per_second = ServerOptions().max_requests_per_second;
   std::vector<std::string> links;
   std::vector<std::string> allowed_links;
+  std::string support_dates;
   TlsFiles tls;
   std::string grants_file;
   bool require_client_certificate = false;
@@ -65,6 +66,7 @@ absl::StatusOr<ServerConfig> ConfigOf(const ServeOptions& options) {
   if (!options.http.empty()) {
     ASSIGN_OR_RETURN(config.http, Address::Parse(options.http));
   }
+  ASSIGN_OR_RETURN(config.engine.support_dates, SupportDates::Load(options.support_dates));
   ASSIGN_OR_RETURN(config.engine.links.manual, ParseLinks(options.links));
   for (const std::string& word : options.allowed_links) {
     const std::pair<std::string, std::string> globs = absl::StrSplit(word, absl::MaxSplits('=', 1));
@@ -122,7 +124,8 @@ void AddServeCommand(Command& program) {
               "SOURCE watches the Nodes of CLUSTER, written " + ClusterIdFormats());
   section.Add(
       "--allow-link", &options.allowed_links, "GLOB=GLOB",
-      "With tokens, let these Kubernetes sources be linked to the clusters of these cloud sources");
+      "With tokens, let these Kubernetes sources be linked to the clusters of these other sources");
+  AddSupportDates(section, options.support_dates);
 
   Section limits(command, "Limits");
   const auto add_limit = [&limits](const char* name, size_t& value, const char* what) {

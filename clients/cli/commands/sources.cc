@@ -1,3 +1,5 @@
+#include <map>
+
 #include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
@@ -46,7 +48,10 @@ std::string Headline(const v1::Source& source, absl::Time now) {
   }
   if (!source.kubernetes_version().empty())
     parts.push_back("Kubernetes " + Printable(source.kubernetes_version()));
-  parts.push_back(Pluralize(source.pools(), "pool"));
+  if (source.clusters() > 0) parts.push_back(Pluralize(source.clusters(), "cluster"));
+  // A service of release 0.1.0 sends only the total.
+  const bool is_itemized = source.clusters() + source.distinct_pools() > 0;
+  parts.push_back(Pluralize(is_itemized ? source.distinct_pools() : source.pools(), "pool"));
   if (source.machines() > 0 || source.nodes() == 0)
     parts.push_back(Pluralize(source.machines(), "machine"));
   if (source.nodes() > 0) parts.push_back(Pluralize(source.nodes(), "Node"));
@@ -55,6 +60,12 @@ std::string Headline(const v1::Source& source, absl::Time now) {
     parts.push_back(Pluralize(source.standby_collectors(), "standby collector"));
   if (source.recorded()) parts.emplace_back("from a file");
   return absl::StrCat(Printable(source.name()), ": ", absl::StrJoin(parts, ", "), "\n");
+}
+
+std::string FormatLabels(const v1::Source& source) {
+  const std::map<std::string, std::string> sorted(source.labels().begin(), source.labels().end());
+  if (sorted.empty()) return "";
+  return "  labels: " + Printable(absl::StrJoin(sorted, ", ", absl::PairFormatter("="))) + "\n";
 }
 
 std::string FormatWarnings(const v1::Source& source) {
@@ -151,7 +162,7 @@ absl::StatusOr<int> RunSources(const SourcesOptions& options) {
   ASSIGN_OR_RETURN(Backend backend, Backend::Choose(options.data, options.namespaces));
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(options.namespaces.names));
   v1::ListSourcesRequest request;
-  request.set_source(options.data.source);
+  request.set_source(options.data.source());
   ASSIGN_OR_RETURN(const v1::ListSourcesResponse response,
                    FetchAllPages(*client, &Client::ListSources, request));
   if (options.output.json()) {
@@ -159,8 +170,8 @@ absl::StatusOr<int> RunSources(const SourcesOptions& options) {
     return 0;
   }
   for (const v1::Source& source : response.sources()) {
-    Print(Headline(source, FromProto(response.time())) + FormatWarnings(source) +
-          FormatLinks(source) + FormatCoverage(source.coverage()));
+    Print(Headline(source, FromProto(response.time())) + FormatLabels(source) +
+          FormatWarnings(source) + FormatLinks(source) + FormatCoverage(source.coverage()));
   }
   if (response.sources().empty()) PrintNotice("there are no sources; 'rollcall collect' adds one");
   return 0;

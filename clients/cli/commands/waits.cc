@@ -58,6 +58,7 @@ class ArgumentList {
     for (const std::string& name : required.daemon_sets()) Add("--daemonset", name);
     Add("", required.workloads() ? "--workloads" : "");
     Add("--change-within", required.change_within());
+    Add("--ready-for", required.ready_for());
   }
 
   void Add(const v1::Target& target) {

@@ -18,7 +18,8 @@ constexpr const char* kDataHeading = "Where the data comes from";
 void AddServiceFlags(Section& section, DataFlags& data) {
   section.Add("--server", &data.service.server, "HOST:PORT",
               "Ask a service; separate replicas with commas (or set ROLLCALL_SERVER)");
-  section.Add("--source", &data.source, "GLOB", "With a service, use only these sources");
+  section.Add("--source", &data.sources, "GLOB",
+              "With a service, use only these sources; may be repeated");
 }
 
 void AddFileFlags(Command& command, Section& section, DataFlags& data) {

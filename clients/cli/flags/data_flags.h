@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/strings/str_join.h>
+
 #include "clients/cli/flags/groups.h"
 #include "rollcall/client.h"
 #include "services/collector/kubernetes/client/kubeconfig.h"
@@ -92,7 +94,7 @@ struct KindFlags {
 // Everywhere that a command may read from. Backend chooses among them.
 struct DataFlags {
   ConnectionFlags service;
-  std::string source;
+  std::vector<std::string> sources;
   std::vector<std::string> files;
   std::string now;
   KubeconfigFlags kubeconfig;
@@ -105,6 +107,9 @@ struct DataFlags {
   // These are for commands about the past, which clusters and clouds do not keep.
   void AddService(Command& command);
   void AddFiles(Command& command);
+
+  // The values of --source, in the form that a request takes.
+  std::string source() const { return absl::StrJoin(sources, ","); }
 
   // Whether the command reads a cluster or a cloud itself.
   bool IsDirect() const {

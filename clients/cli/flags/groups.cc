@@ -39,6 +39,8 @@ void RequirementFlags::AddTo(Command& command) {
   section.Add("--max-outdated", &max_outdated, "N|N%", "Allow this many outdated machines");
   section.Add("--min-ready", &min_ready, "N", "At least this many machines are ready in total");
   section.Add("--min-sources", &min_sources, "N", "At least this many sources have a match");
+  section.Add("--ready-for", &ready_for, "DURATION",
+              "The stored history shows that the requirements have been met for this long");
   AddFilters(section);
   section.Add("--stall-after", &stall_after, "DURATION",
               "Report STALLED after this long without progress (default 15m)");
@@ -83,6 +85,10 @@ void AddSince(Command& command, std::string& since) {
 
 void AddLimit(Command& command, int& limit) {
   Section(command).Add("--limit", &limit, "N", "Show only the latest N").positive = true;
+}
+
+void AddSupportDates(Section& section, std::string& path) {
+  section.Add("--support-dates", &path, "FILE", "Add or override the dates on which support ends");
 }
 
 void AddDatabase(Command& command, std::string& database) {

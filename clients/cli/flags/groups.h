@@ -56,6 +56,7 @@ struct RequirementFlags {
   std::vector<std::string> daemon_sets;
   bool workloads = false;
   std::string change_within;
+  std::string ready_for;
 
   void AddTo(Command& command);
   // Adds only the flags that choose pools and reason codes.
@@ -83,6 +84,8 @@ struct PoolFilterFlags {
 void AddSince(Command& command, std::string& since);
 // Adds --limit. It stays 0 unless given.
 void AddLimit(Command& command, int& limit);
+// Adds --support-dates.
+void AddSupportDates(Section& section, std::string& path);
 // Adds --db, for a command that works on a service's database.
 void AddDatabase(Command& command, std::string& database);
 

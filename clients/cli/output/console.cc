@@ -8,10 +8,12 @@
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "clients/cli/exit_codes.h"
@@ -34,6 +36,15 @@ absl::string_view ColourOf(v1::State state) {
     default:
       return "35";
   }
+}
+
+bool ContinuesCharacter(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80; }
+
+size_t OutputWidth() {
+  size_t columns = 0;
+  if (absl::SimpleAtoi(Environment("COLUMNS"), &columns)) return columns;
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
 }  // namespace
@@ -72,7 +83,8 @@ Style Style::OfStandardOutput() {
   const bool terminal = isatty(STDOUT_FILENO) == 1 && Environment("TERM") != "dumb";
   return {.terminal = terminal,
           .colour = terminal && Environment("NO_COLOR").empty(),
-          .zone = absl::LocalTimeZone()};
+          .zone = absl::LocalTimeZone(),
+          .width = OutputWidth()};
 }
 
 std::string Style::State(v1::State state, size_t width) const {
@@ -98,13 +110,26 @@ std::string Style::DateAndTime(absl::Time time) const {
   return absl::FormatTime("%Y-%m-%d %H:%M:%S", time, zone);
 }
 
+std::string Truncate(absl::string_view text, size_t width) {
+  if (DisplayWidth(text) <= width) return std::string(text);
+  std::string kept;
+  size_t column = 0;
+  bool in_escape = false;
+  for (const char c : text) {
+    in_escape |= c == '\x1b';
+    if (!in_escape && !ContinuesCharacter(c)) ++column;
+    if (in_escape || column < width) kept += c;
+    in_escape &= c != 'm';
+  }
+  return kept + "…";
+}
+
 size_t DisplayWidth(absl::string_view text) {
   size_t width = 0;
   bool in_escape = false;
   for (const char c : text) {
-    const bool continues_character = (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
     in_escape |= c == '\x1b';
-    if (!in_escape && !continues_character) ++width;
+    if (!in_escape && !ContinuesCharacter(c)) ++width;
     in_escape &= c != 'm';
   }
   return width;

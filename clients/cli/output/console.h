@@ -26,6 +26,7 @@ struct Style {
   bool terminal = false;
   bool colour = false;
   absl::TimeZone zone = absl::UTCTimeZone();
+  size_t width = 0;  // In columns; 0 if there is no limit.
 
   static Style OfStandardOutput();
 
@@ -39,5 +40,7 @@ struct Style {
 
 // The width of `text` in columns, not counting colour codes.
 size_t DisplayWidth(absl::string_view text);
+// Shortens `text` to `width` columns, ending in an ellipsis. Colour codes are kept.
+std::string Truncate(absl::string_view text, size_t width);
 
 }  // namespace rollcall::cli

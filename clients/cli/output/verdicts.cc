@@ -344,23 +344,42 @@ std::string FormatPreflight(const v1::WaitForReadyResponse& response, const Styl
                       RenderReasons(response.reasons(), "  ", now, style));
 }
 
+std::optional<absl::Time> StateSince(const v1::Verdict& verdict) {
+  if (verdict.has_state_since()) return FromProto(verdict.state_since());
+  for (const v1::Reason& reason : verdict.reasons()) {
+    if (reason.severity() == v1::Reason::BLOCKER && reason.has_since())
+      return FromProto(reason.since());
+  }
+  return std::nullopt;
+}
+
 std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style) {
   const bool with_source = SpansSources(response.pools());
   const absl::Time now = FromProto(response.time());
-  Table table({"SOURCE", "NAMESPACE", "CLUSTER", "POOL", "STATE", "DONE", "VERSION", "ROLE", "ZONE",
-               "SIZE", "AUTOSCALED", "AGE", "TIME", "REASON"});
-  for (const v1::Verdict& pool : response.pools()) {
+  Table table({"SOURCE", "NAMESPACE", "CLUSTER", "POOL", "STATE", "FOR", "DONE", "VERSION", "ROLE",
+               "ZONE", "SIZE", "AUTOSCALED", "AGE", "TIME", "REASON"});
+  std::vector<std::reference_wrapper<const v1::Verdict>> pools(response.pools().begin(),
+                                                               response.pools().end());
+  const auto rank = [now](const v1::Verdict& pool) {
+    return std::pair(-pool.state(),
+                     pool.state() == v1::READY ? now : StateSince(pool).value_or(now));
+  };
+  absl::c_stable_sort(
+      pools, [&rank](const v1::Verdict& a, const v1::Verdict& b) { return rank(a) < rank(b); });
+  for (const v1::Verdict& pool : pools) {
     const v1::ObjectRef& object = pool.object();
+    const std::optional<absl::Time> since = StateSince(pool);
     const absl::Duration age = now - FromProto(pool.evidence().as_of());
     table.Add({with_source ? Printable(object.source()) : "", Printable(object.namespace_()),
                Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
-               style.State(pool.state()), Fraction(pool.counts()),
-               VersionChange(pool.versions(), false), Printable(pool.role()), ZonesOf(pool),
-               Printable(pool.size()), BoundsOf(pool),
+               style.State(pool.state()), since ? FormatRoundedDuration(now - *since) : "",
+               Fraction(pool.counts()), VersionChange(pool.versions(), false),
+               Printable(pool.role()), ZonesOf(pool), Printable(pool.size()), BoundsOf(pool),
                age > absl::Seconds(10) ? FormatRoundedDuration(age) : "",
                TimeLeft(pool.estimated_finish(), now), FirstBlocker(pool.reasons())});
   }
-  return table.Render();
+  return table.RenderWithin(
+      style.width, {"AUTOSCALED", "SIZE", "ZONE", "ROLE", "AGE", "TIME", "VERSION", "DONE"});
 }
 
 }  // namespace rollcall::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,10 @@ std::string PreflightHeadline(const v1::Verdict& verdict, bool with_source, cons
 // Each target with its findings.
 std::string FormatPreflight(const v1::WaitForReadyResponse& response, const Style& style);
 
+// Since when the verdict has had its state or, if that was not observed, its first blocker.
+std::optional<absl::Time> StateSince(const v1::Verdict& verdict);
+
+// Lists the worst first.
 std::string PoolTable(const v1::ListPoolsResponse& response, const Style& style);
 
 }  // namespace rollcall::cli

@@ -22,6 +22,10 @@ service:
     - {name: pipelines, role: reader, scope: "*"}
     # - {name: prod-eu, role: collector, source: prod-eu}
   retention: 90d
+  # Your own dates on which support for a version ends. Quote each version, or YAML reads 1.30 as
+  # 1.3. A change restarts the service. See docs/reference/fleet-clusters.md.
+  supportDates: []
+  # - {version: "1.33", end: "2027-06-30", selector: distro=rke2, name: vendor}
   # The volume for SQLite.
   storage:
     size: 10Gi
@@ -47,6 +51,9 @@ collector:
   enabled: true
   # The source name of this cluster.
   source: local
+  # Labels for the clusters of this source, such as {wave: canary}. A cluster's own labels or tags
+  # override them.
+  sourceLabels: {}
   # The providers whose objects the collector may read, besides Nodes. See files/permissions.yaml.
   #   cluster-api, karpenter, openshift: the pools of that system.
   #   declared: the pools of HyperShift and Gardener.

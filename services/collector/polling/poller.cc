@@ -119,7 +119,11 @@ absl::Status Poller::Deliver(const std::string& partition, absl::StatusOr<CloudR
   listing.missing_locations = {reply->missing_locations.begin(), reply->missing_locations.end()};
   KeepUnreachable(listing, reply->records);
   std::optional<absl::Time> gap_since;
-  if (last_poll_failed) gap_since = clock_.Now() - (clock_.Elapsed() - listing.polled_at);
+  // A process that was suspended has missed polls without any failing.
+  const absl::Duration since_last_poll = clock_.Elapsed() - listing.polled_at;
+  if (last_poll_failed ||
+      (listing.status == v1::ScopeCoverage::WATCHING && since_last_poll > kStaleAfter))
+    gap_since = clock_.Now() - since_last_poll;
   // A round may have read a cluster later than this poll did.
   const auto is_fresh = [&listing](const std::string& name) {
     return !listing.confirmed_clusters.contains(name);

@@ -77,6 +77,7 @@ absl::Status Ingest::CheckQuota(const std::string& source, const v1::SourceState
 
 absl::Status Ingest::HandleHello(const Peer& peer, v1::Hello hello) {
   RETURN_IF_ERROR(CheckSourceName(hello.source()));
+  RETURN_IF_ERROR(CheckSourceLabels(hello.labels()));
   if (hello.run().empty()) return InvalidArgument("the hello has no run id");
   RETURN_IF_ERROR(CheckIdentity(hello));
   if (const Source* known = fleet_.FindSource(hello.source());
@@ -199,15 +200,26 @@ absl::Status Ingest::Handle(const Peer& peer, v1::SyncRequest request) {
     RETURN_IF_ERROR(pending.Add(std::move(*request.mutable_batch())));
     acknowledge();
   } else if (request.has_heartbeat()) {
+    CountSilence(sessions_.at(peer), pending);
     pending.Heartbeat(std::move(*request.mutable_heartbeat()));
     acknowledge();
   } else if (request.has_confirmation()) {
     v1::Confirmation& confirmation = *request.mutable_confirmation();
+    CountSilence(sessions_.at(peer), pending);
     pending.Heartbeat(std::move(*confirmation.mutable_coverage()));
     if (confirmation.problem().empty()) pending.MarkConfirmed();
     pending_.confirmations.emplace_back(source, std::move(confirmation));
   }
   return absl::OkStatus();
+}
+
+// A collector that was frozen keeps its stream and loses nothing, but its verdicts were UNKNOWN.
+void Ingest::CountSilence(Session& session, PendingCommit& pending) {
+  const absl::Duration now = clock_.Elapsed();
+  const std::optional<absl::Duration> before = std::exchange(session.last_heard, now);
+  // The clock of a local playback jumps from one event to the next.
+  if (before && now - *before > kSilentAfter && !session.hello.local() && !pending.state().in_gap())
+    pending.CountGap();
 }
 
 Ingest::Committed Ingest::Commit() {

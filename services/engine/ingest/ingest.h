@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -69,6 +70,7 @@ class Ingest {
     v1::Hello hello;
     bool closed = false;
     bool standby_sent = false;
+    std::optional<absl::Duration> last_heard;  // A reading of Clock::Elapsed().
   };
   struct SourceCollectors {
     Peer active;
@@ -84,6 +86,7 @@ class Ingest {
   absl::Status CheckIdentity(const v1::Hello& hello) const;
   absl::Status CheckQuota(const std::string& source, const v1::SourceState& state) const;
   absl::Status Handle(const Peer& peer, v1::SyncRequest request);
+  void CountSilence(Session& session, PendingCommit& pending);
   bool MayActivate(const v1::Hello& hello, const SourceCollectors& collectors) const;
   // Returns false if the peer must stay in the standby queue.
   bool TryActivate(const Peer& peer, SourceCollectors& collectors);

@@ -16,6 +16,7 @@ namespace {
 constexpr int kMaxDeltasPerBatch = 10'000;
 
 bool InScope(const v1::Inventory& inventory, const v1::Record& record) {
+  if (IsFleetCluster(record)) return false;  // No collector knows of it.
   const v1::Scope& scope = inventory.scope();
   return !inventory.has_scope() ||
          (KindOf(record) == Kind{scope.group(), scope.kind()} &&
@@ -83,11 +84,15 @@ void PendingCommit::Begin(const v1::Hello& hello) {
   state_.set_collector_version(hello.version());
   state_.set_endpoint(hello.endpoint());
   state_.set_token_issuer(hello.token_issuer());
+  *state_.mutable_labels() = hello.labels();
   state_.clear_refusal();
 
   if (hello.run() == state_.run()) return;
 
-  if (!state_.run().empty()) RecordGap(absl::FromUnixMillis(state_.last_heard()));
+  if (!state_.run().empty()) {
+    RecordGap(absl::FromUnixMillis(state_.last_heard()));
+    state_.set_collector_restarted(true);
+  }
   state_.set_run(hello.run());
 
   state_.clear_last_batch();
@@ -112,6 +117,9 @@ absl::Status PendingCommit::Add(v1::Batch batch) {
     if (delta.has_put() && (delta.put().uid().empty() || delta.put().kind().empty())) {
       return InvalidArgument("batch ", batch.number(), " has a record without a uid or a kind");
     }
+    if (KindOf(delta.put()) == kFleetCluster || IsFleetCluster(delta.put()))
+      return InvalidArgument("batch ", batch.number(),
+                             " has a fleet cluster, which only the service makes");
     if (delta.put().ByteSizeLong() > kMaxRecordBytes)
       return InvalidArgument("batch ", batch.number(), " has a record of over 2 MiB");
     if (delta.change_case() == v1::Delta::CHANGE_NOT_SET) {
@@ -153,6 +161,8 @@ void PendingCommit::Heartbeat(v1::Coverage coverage) {
     state_.clear_unlogged_gap_since();
   }
 
+  if (state_.in_gap() && !IsListing(coverage)) EndGap();
+
   *state_.mutable_coverage() = std::move(coverage);
   TrackListedScopes(state_);
   replay::OnHeartbeat(state_);
@@ -165,6 +175,8 @@ int64_t BytesStoredToday(const v1::SourceState& state, absl::Time now) {
 
 void PendingCommit::Forget() {
   RemoveMissing({}, now_);
+  for (const Object* cluster : source_->Lookup(keys::OfKind(kFleetCluster)))
+    Remove(cluster->shared_record(), LogEntry::Type::kFoundMissing, now_);
   state_.Clear();
   state_.set_forgotten(true);
 }
@@ -250,8 +262,21 @@ void PendingCommit::RemoveMissing(const v1::Inventory& inventory, absl::Time obs
 // A gap is logged only if it was long, or once a change is found after it. A short gap with no
 // changes is only counted.
 void PendingCommit::RecordGap(absl::Time since) {
-  state_.set_gaps(state_.gaps() + 1);
+  CountGap();
+  if (!state_.in_gap() || absl::ToUnixMillis(since) < state_.gap_began())
+    state_.set_gap_began(absl::ToUnixMillis(since));
+  state_.set_in_gap(true);
   if (state_.unlogged_gap_since() == 0) state_.set_unlogged_gap_since(absl::ToUnixMillis(since));
+}
+
+void PendingCommit::EndGap() {
+  // A collector dates a gap from its last poll or bookmark, which may be a minute before it.
+  const absl::Duration max_short_gap = state_.collector_restarted() ? kSilentAfter : kStaleAfter;
+  state_.clear_in_gap();
+  state_.clear_collector_restarted();
+  if (now_ - absl::FromUnixMillis(state_.gap_began()) <= max_short_gap) return;
+  state_.set_long_gap_began(state_.gap_began());
+  state_.set_long_gap_ended(absl::ToUnixMillis(now_));
 }
 
 void PendingCommit::LogGap() {

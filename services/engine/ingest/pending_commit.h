@@ -31,6 +31,8 @@ class PendingCommit {
   // INVALID_ARGUMENT if the batch is malformed. Nothing is staged on error.
   absl::Status Add(v1::Batch batch);
   void Heartbeat(v1::Coverage coverage);
+  // Counts an interruption in which no change was lost.
+  void CountGap() { state_.set_gaps(state_.gaps() + 1); }
   // Removes every object, and then the source.
   void Forget();
   void MarkRefused(absl::string_view why) { state_.set_refusal(std::string(why)); }
@@ -47,6 +49,7 @@ class PendingCommit {
                      const std::string& start_uid = "", const std::string& end_uid = "");
   void EndRollout(const RecordPtr& pool);
   void RecordGap(absl::Time since);
+  void EndGap();
   void LogGap();
   void Log(LogEntry::Type type, RecordPtr record, absl::Time observed);
 

@@ -1,10 +1,14 @@
 #include "services/engine/lists/listing.h"
 
+#include <set>
+
 #include <absl/strings/str_format.h>
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/engine/clusters/members.h"
+#include "services/engine/clusters/selection.h"
 #include "services/providers/common/node_groups.h"
 
 namespace rollcall {
@@ -21,6 +25,7 @@ v1::Source Summarize(const Source& source, const Ingest& ingest, absl::Time now)
     *summary.mutable_last_confirmed() = ToProto(absl::FromUnixMillis(state.last_confirmed()));
   }
   *summary.mutable_coverage() = state.coverage();
+  *summary.mutable_labels() = state.labels();
   summary.set_pools(source.pool_count());
   summary.set_machines(source.machine_count());
   summary.set_nodes(source.node_count());
@@ -73,6 +78,49 @@ void AddLinks(const Fleet& fleet, const AccessScope& access, v1::Source& summary
     *added.mutable_cluster() = RefTo(cluster.source, object->record());
     added.set_cluster_id(link.ClusterId());
     if (link.evidence) added.set_evidence(kEvidence[*link.evidence]);
+  }
+}
+
+// Visits the pools and clusters of one source that have a verdict and that the caller may read.
+void ForEachPoolOf(const Source& source, const Pools& pools, const AccessScope& access,
+                   const std::function<void(const Object&)>& visit) {
+  pools.ForEachAfter(source.name() + " ",
+                     [&](const std::string& /*position*/, const Source& its, const Object& pool) {
+                       if (&its == &source && access.Allows(source.name(), pool.record()))
+                         visit(pool);
+                       return &its == &source;
+                     });
+}
+
+void CountPools(const Source& source, const Pools& pools, const AccessScope& access,
+                v1::Source& summary) {
+  ForEachPoolOf(source, pools, access, [&summary](const Object& pool) {
+    if (pool->category() == v1::Record::CATEGORY_CLUSTER) {
+      summary.set_clusters(summary.clusters() + 1);
+    } else if (!pool.pool_entry()->verdict().listed_elsewhere()) {
+      summary.set_distinct_pools(summary.distinct_pools() + 1);
+    }
+  });
+}
+
+void AddPools(const Fleet& fleet, const Pools& pools, const AccessScope& access,
+              const Object& fleet_cluster, v1::FleetCluster& cluster) {
+  const auto is_allowed = [&access](const Source& source, const Object& pool) {
+    return access.Allows(source.name(), pool.record());
+  };
+  std::set<std::string> uids;
+  for (const ClusterMember& member : fleet_cluster.As<v1::FleetClusterPayload>().members()) {
+    const Source* source = fleet.FindSource(member.source());
+    if (source == nullptr) continue;
+    const Object* managed = source->FindByUid(member.uid());
+    ForEachPoolOf(*source, pools, access, [&](const Object& pool) {
+      if (pool->category() == v1::Record::CATEGORY_POOL &&
+          IsInCluster(pool.record(), managed != nullptr ? &managed->record() : nullptr) &&
+          !pool.pool_entry()->verdict().listed_elsewhere() &&
+          !nodes::IsListedAsCloudPool(*source, pool.record(), is_allowed) &&
+          uids.insert(pool->uid()).second)
+        *cluster.add_pools() = CachedVerdict(*source, pool);
+    });
   }
 }
 
@@ -166,7 +214,48 @@ absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLa
   return response;
 }
 
-absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
+absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClusters(
+    const Fleet& fleet, const Pools& pools, const Providers& providers,
+    const SupportDates& support_dates, const v1::ListFleetClustersRequest& request,
+    const AccessScope& access, absl::Time now) {
+  ASSIGN_OR_RETURN(ClusterList list, ClusterList::Start(request, access, support_dates));
+  std::map<std::string, std::pair<const Source*, const Object*>> matches;
+  for (const auto& [name, source] : fleet.sources()) {
+    for (const Object* cluster : source.Lookup(keys::OfKind(kFleetCluster))) {
+      if (list.Matches(name, cluster->record()))
+        matches[PositionOf(name, cluster->record())] = {&source, cluster};
+    }
+  }
+  for (const auto& [position, match] : matches) {
+    const auto [source, object] = match;
+    if (!list.Needs(position)) continue;
+    v1::FleetCluster* cluster = list.Add(source->name(), object->record(), StoredEntryOf(*object));
+    if (cluster == nullptr) continue;
+    *cluster->mutable_verdict()->mutable_evidence()->mutable_as_of() = ToProto(source->AsOf());
+    if (request.with_pools()) AddPools(fleet, pools, access, *object, *cluster);
+  }
+  if (!request.page_token().empty()) return list.Finish(now);
+
+  v1::Target target;
+  target.set_kind(std::string(kFleetCluster.name));
+  target.set_source(request.source());
+  target.set_namespace_(request.namespace_());
+  target.set_location(request.location());
+  target.set_name(request.name());
+  if (request.name().empty()) target.set_selector(request.selector());
+  target.set_all(target.name().empty() && target.selector().empty());
+  google::protobuf::RepeatedPtrField<v1::Target> targets;
+  *targets.Add() = std::move(target);
+  ASSIGN_OR_RETURN(const Query query, Query::Parse(targets, {}, providers, access));
+  std::map<std::string, Findings> problems;
+  for (const Query::Part& part : query.parts)
+    problems.merge(SelectFleetClusters(fleet, providers, part, access, now).problems);
+  for (const auto& [name, findings] : problems) list.AddProblems(*fleet.FindSource(name), findings);
+  return list.Finish(now);
+}
+
+absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Pools& pools,
+                                                    const Ingest& ingest,
                                                     const Providers& providers,
                                                     const v1::ListSourcesRequest& request,
                                                     const AccessScope& access, absl::Time now) {
@@ -176,7 +265,8 @@ absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const In
   v1::ListSourcesResponse response;
   *response.mutable_time() = ToProto(now);
   for (auto next = fleet.sources().upper_bound(last); next != fleet.sources().end(); ++next) {
-    if (!MatchesGlob(request.source(), next->first) || !access.AllowsSource(next->first)) continue;
+    if (!MatchesSource(request.source(), next->first) || !access.AllowsSource(next->first))
+      continue;
     if (response.sources_size() == size) {
       response.set_next_page_token(EncodeToken("sources", response.sources(size - 1).name()));
       break;
@@ -190,6 +280,7 @@ absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const In
     } else {
       Redact(next->second, access, summary);
     }
+    CountPools(next->second, pools, access, summary);
     AddLinks(fleet, access, summary);
   }
   return response;

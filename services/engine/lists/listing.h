@@ -4,6 +4,7 @@
 
 #include "rollcall/v1/fleet.pb.h"
 #include "services/engine/ingest/ingest.h"
+#include "services/engine/lists/cluster_list.h"
 #include "services/engine/lists/paging.h"
 #include "services/engine/lists/pool_filter.h"
 #include "services/engine/verdicts/pools.h"
@@ -25,7 +26,13 @@ absl::StatusOr<v1::ListPoolsResponse> ListPools(const Pools& pools,
 absl::StatusOr<v1::ListLagResponse> ListLag(const Pools& pools, const v1::ListLagRequest& request,
                                             const AccessScope& access, absl::Time now);
 
-absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Ingest& ingest,
+absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClusters(
+    const Fleet& fleet, const Pools& pools, const Providers& providers,
+    const SupportDates& support_dates, const v1::ListFleetClustersRequest& request,
+    const AccessScope& access, absl::Time now);
+
+absl::StatusOr<v1::ListSourcesResponse> ListSources(const Fleet& fleet, const Pools& pools,
+                                                    const Ingest& ingest,
                                                     const Providers& providers,
                                                     const v1::ListSourcesRequest& request,
                                                     const AccessScope& access, absl::Time now);

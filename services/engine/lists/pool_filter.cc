@@ -2,7 +2,7 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
-#include "services/fleet/records.h"
+#include "services/fleet/source.h"
 
 namespace rollcall {
 
@@ -22,13 +22,14 @@ bool PoolFilter::Matches(const std::string& source, const v1::Record& record,
   const auto empty_or_equal = [](const std::string& wanted, const std::string& actual) {
     return wanted.empty() || wanted == actual;
   };
-  if (!access_.Allows(source, record) || (verdict != nullptr && verdict->listed_elsewhere()))
+  if (IsFleetCluster(record) || !access_.Allows(source, record) ||
+      (verdict != nullptr && verdict->listed_elsewhere()))
     return false;
   return (record.namespace_().empty() ||
           empty_or_equal(filter_.namespace_(), record.namespace_())) &&
          empty_or_equal(filter_.cluster(), record.cluster()) &&
          (verdict == nullptr || empty_or_equal(filter_.role(), verdict->role())) &&
-         MatchesGlob(filter_.source(), source) && selector_.Matches([&](absl::string_view key) {
+         MatchesSource(filter_.source(), source) && selector_.Matches([&](absl::string_view key) {
            const std::string* own = FindLabel(record, key);
            return own != nullptr || cluster == nullptr ? own : FindLabel(*cluster, key);
          });

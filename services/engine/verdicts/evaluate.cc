@@ -8,13 +8,17 @@
 
 #include "services/common/times.h"
 #include "services/common/version.h"
+#include "services/engine/clusters/members.h"
+#include "services/engine/clusters/rule.h"
 #include "services/engine/rollouts/estimates.h"
 #include "services/engine/rollouts/machine_list.h"
+#include "services/engine/rollouts/soak.h"
 #include "services/engine/rollouts/tracking.h"
 #include "services/engine/verdicts/decide.h"
 #include "services/engine/verdicts/drains.h"
 #include "services/engine/verdicts/evidence.h"
 #include "services/engine/verdicts/preflight.h"
+#include "services/engine/verdicts/ready_for.h"
 #include "services/engine/verdicts/shares.h"
 #include "services/engine/verdicts/stalls.h"
 #include "services/engine/verdicts/view_access.h"
@@ -25,6 +29,8 @@ namespace {
 v1::Versions VersionsOf(const Findings& findings) {
   v1::Versions versions;
   versions.set_control_plane(findings.versions.control_plane);
+  versions.set_release(findings.versions.release.empty() ? findings.versions.desired_release
+                                                         : findings.versions.release);
   const std::vector<std::string>& desired = findings.versions.desired;
   if (!desired.empty() &&
       absl::c_all_of(desired, [&](const std::string& v) { return SameVersion(v, desired[0]); })) {
@@ -77,18 +83,16 @@ Evaluation MakeEvaluation(const View& view, const v1::Record& record, Findings& 
                           absl::Time as_of) {
   Evaluation evaluation{
       .verdict = MakeVerdict(RefTo(ViewAccess::SourceOf(view).name(), record), findings),
-      .keys = ViewAccess::ReadsOf(view).keys,
-      .scopes = {{ViewAccess::SourceOf(view).name(), ScopesToConfirm(view, record)}},
+      .scopes = {{view.source_name(), ScopesToConfirm(view, record)}},
       .settle_time = findings.timing.settle_time,
       .recheck_at = findings.timing.recheck_at};
-  for (const View& linked : ViewAccess::LinkedViewsOf(view)) {
-    evaluation.keys.insert(evaluation.keys.end(), ViewAccess::ReadsOf(linked).keys.begin(),
-                           ViewAccess::ReadsOf(linked).keys.end());
-    evaluation.scopes[ViewAccess::SourceOf(linked).name()].insert(
-        ViewAccess::ReadsOf(linked).scopes.begin(), ViewAccess::ReadsOf(linked).scopes.end());
+  for (const View* each : ViewAccess::AllViewsOf(view)) {
+    const ReadSet& reads = ViewAccess::ReadsOf(*each);
+    evaluation.keys.insert(evaluation.keys.end(), reads.keys.begin(), reads.keys.end());
+    if (each != &view)
+      evaluation.scopes[each->source_name()].insert(reads.scopes.begin(), reads.scopes.end());
+    AddDemands(*each, evaluation);
   }
-  AddDemands(view, evaluation);
-  for (const View& linked : ViewAccess::LinkedViewsOf(view)) AddDemands(linked, evaluation);
   if (record.category() == v1::Record::CATEGORY_POOL) {
     for (v1::Share& share : SharesOf(findings)) *evaluation.verdict.add_shares() = std::move(share);
   }
@@ -105,56 +109,134 @@ void AddEstimate(const RolloutState& state, const v1::Counts& pool_counts, v1::V
     *verdict.mutable_estimated_finish() = state.progress().estimate();
 }
 
+const v1::Record& UseObject(View& view, const Object& object) {
+  if (!IsFleetCluster(object.record())) return view.Use(object).record();
+  // No collector watches this kind, so it is neither checked for freshness nor confirmed.
+  view.PeekAt(object.uid_key());
+  return object.record();
+}
+
+void NoteState(v1::State state, absl::Time now, PoolState& pool_state) {
+  if (state == v1::UNKNOWN || state == pool_state.known_state()) return;
+  if (pool_state.known_state() != v1::STATE_UNSPECIFIED)
+    pool_state.set_known_state_since(absl::ToUnixMillis(now));
+  pool_state.set_known_state(state);
+}
+
+// Applies an object's rule once, and then any requirements to what it found.
+class Assessment {
+ public:
+  Assessment(const Providers& providers, View& view, const Object& object,
+             const Requirements& requirements)
+      : view_(view),
+        record_(object.record()),
+        subject_(SubjectOf(ViewAccess::SourceOf(view), object, providers)),
+        requirements_(requirements) {
+    if (IsFleetCluster(record_)) {
+      facts_ = cluster_.emplace(view, object).TakeFacts();
+      facts_.Merge(cluster_->Decide(requirements));
+    } else if (const Provider* provider = providers.ProviderOf(record_)) {
+      facts_ = provider->Judge(view, object);
+    } else {
+      facts_.Add(codes::kUnsupportedVersion, "this service has no rule for " + ShortName(record_))
+          .Hint("upgrade the service");
+    }
+    if (requirements.goal == v1::Requirements::GOAL_DELETED)
+      KeepOnlyDeletionFindings(record_, ShortName(record_) + " still exists", facts_);
+    as_of = CheckEvidence(view, providers, facts_);
+    if (!cluster_) CheckCloudEvidence(ViewAccess::SourceOf(view), record_, facts_);
+
+    // The pool state must not depend on the caller, so compute it before applying the requirements.
+    pool_state = cluster_
+                     ? cluster_->pool_state()
+                     : UpdatePoolState(StoredEntryOf(object).memory(), facts_, as_of, view.now());
+  }
+
+  // The findings under the requirements. Nothing else may be called afterwards.
+  Findings Decide() {
+    if (!cluster_)
+      return rollcall::Decide(std::move(facts_), requirements_, view_, record_, pool_state);
+    if (requirements_.goal != v1::Requirements::GOAL_DELETED && facts_.State() != v1::UNKNOWN)
+      requirements_.CheckExpectations(subject_, facts_);
+    requirements_.ApplyCodeOverrides(facts_);
+    return std::move(facts_);
+  }
+
+  // The same, and also updates the soak in `pool_state`.
+  Findings DecideAndUpdateSoak() {
+    const Requirements rolled_out_goal{.goal = v1::Requirements::GOAL_ROLLED_OUT};
+    Findings rolled_out;
+    if (cluster_) {
+      rolled_out = cluster_->Decide(rolled_out_goal);
+    } else if (!facts_.all.empty()) {
+      rolled_out.all = facts_.all;
+      rolled_out.counts = facts_.counts;
+      rolled_out.timing = facts_.timing;
+      // Stale evidence must not keep a relapse that arrives late from being seen.
+      std::erase_if(rolled_out.all, [](const Finding& f) { return f.state() == v1::UNKNOWN; });
+      rolled_out =
+          rollcall::Decide(std::move(rolled_out), rolled_out_goal, view_, record_, pool_state);
+    }
+    Findings ready = Decide();
+    ready.RecheckAt(rolled_out.timing.recheck_at);
+    UpdateSoak({ready, rolled_out, subject_, SourcesOf(view_)}, view_.now(),
+               *pool_state.mutable_soak());
+    return ready;
+  }
+
+  absl::Time as_of;
+  PoolState pool_state;
+
+ private:
+  View& view_;
+  const v1::Record& record_;
+  const v1::Record& subject_;
+  const Requirements& requirements_;
+  std::optional<FleetClusterRule> cluster_;
+  Findings facts_;
+};
+
+Evaluation EvaluatePreflight(const Providers& providers, View& view, const Object& object,
+                             const Requirements& requirements) {
+  const Requirements only_ignore{.ignore = requirements.ignore};
+  Findings findings = Assessment(providers, view, object, only_ignore).Decide();
+  RunPreflight(view, object, findings);
+  const absl::Time as_of = CheckEvidence(view, providers, findings);
+  WarnIfRecorded(ViewAccess::SourceOf(view), findings);
+  DecidePreflight(requirements, findings);
+  return MakeEvaluation(view, object.record(), findings, as_of);
+}
+
 }  // namespace
 
 Evaluation Evaluate(const Providers& providers, View view, const Object& object,
-                    const Requirements& requirements, Detail detail) {
+                    const Requirements& requirements, Detail detail,
+                    const v1::SoakHistory* unstored_soak) {
   view.set_providers(providers);
-  const v1::Record& record = view.Use(object).record();
-  Findings findings;
-  if (const Provider* provider = providers.ProviderOf(record)) {
-    findings = provider->Judge(view, object);
-  } else {
-    findings.Add(codes::kUnsupportedVersion, "this service has no rule for " + ShortName(record))
-        .Hint("upgrade the service");
-  }
-  if (requirements.goal == v1::Requirements::GOAL_DELETED) {
-    KeepOnlyDeletionFindings(record, ShortName(record) + " still exists", findings);
-  }
-  absl::Time as_of = CheckEvidence(view, providers, findings);
-  if (!record.location().empty()) {
-    const Scope scope{record.group(), record.kind(), record.namespace_(), record.cluster()};
-    const bool is_pool = record.category() == v1::Record::CATEGORY_POOL;
-    CheckLocation(ViewAccess::SourceOf(view), scope, record.location(), findings);
-    CheckUnread(ViewAccess::SourceOf(view), scope, is_pool ? record.name() : "", findings);
-  }
+  const v1::Record& record = UseObject(view, object);
+  if (detail == Detail::kPreflight) return EvaluatePreflight(providers, view, object, requirements);
 
-  // The pool state must not depend on the caller, so compute it before applying the requirements.
-  const PoolEntry& stored =
-      object.pool_entry() ? *object.pool_entry() : PoolEntry::default_instance();
-  PoolState pool_state = UpdatePoolState(stored.memory(), findings, as_of, view.now());
-  if (detail == Detail::kPreflight) {
-    findings =
-        Decide(std::move(findings), {.ignore = requirements.ignore}, view, record, pool_state);
-    RunPreflight(view, object, findings);
-    as_of = CheckEvidence(view, providers, findings);
-    WarnIfRecorded(ViewAccess::SourceOf(view), findings);
-    DecidePreflight(requirements, findings);
-    return MakeEvaluation(view, record, findings, as_of);
-  }
-  findings = Decide(std::move(findings), requirements, view, record, pool_state);
+  Assessment assessment(providers, view, object, requirements);
+  absl::Time as_of = assessment.as_of;
+  PoolState& pool_state = assessment.pool_state;
+  if (unstored_soak != nullptr) *pool_state.mutable_soak() = *unstored_soak;
+  Findings findings =
+      detail == Detail::kStored ? assessment.DecideAndUpdateSoak() : assessment.Decide();
   WorkloadBaselineMap workloads_seen;
   if (!requirements.conditions.empty() && findings.State() != v1::UNKNOWN) {
     workloads_seen = requirements.conditions.Check(view, object, pool_state, findings);
     as_of = CheckEvidence(view, providers, findings);
     requirements.ApplyCodeOverrides(findings);
   }
+  std::optional<v1::Soak> soak;
+  if (requirements.ready_for > absl::ZeroDuration() && !findings.Blocked())
+    soak = CheckReadyFor(requirements, view, record, pool_state.soak(), findings);
   std::vector<v1::Rollout> rollouts;
   if (detail == Detail::kStored) {
     rollouts = TrackRollout(RefTo(ViewAccess::SourceOf(view).name(), record), record, findings,
                             as_of, view.now(), *pool_state.mutable_rollout());
-  } else if (IsPool(record)) {
-    view.PoolStateOf(object);  // Adds a dependency, so that waits see each new estimate.
+  } else if (HasStoredVerdict(record)) {
+    view.PoolStateOf(object);  // Adds a dependency, so that waits see each new estimate and soak.
   }
   ReportSlowMachines(pool_state.rollout(), view.now(), findings);
   ExplainDrains(view, object, findings);
@@ -168,17 +250,24 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
                           FormatRoundedDuration(findings.timing.settle_time), " may not show yet"))
         .Hint("use 'rollcall wait', with --version if one was requested");
   }
-  WarnIfRecorded(ViewAccess::SourceOf(view), findings);
-  for (const View& linked : ViewAccess::LinkedViewsOf(view))
-    WarnIfRecorded(ViewAccess::SourceOf(linked), findings);
-  WarnIfFromOlderCollector(record, providers, findings);
+  for (const Source* source : SourcesOf(view)) WarnIfRecorded(*source, findings);
+  WarnIfFromOlderCollector(SubjectOf(ViewAccess::SourceOf(view), object, providers), providers,
+                           findings);
   requirements.ApplyCodeOverrides(findings);  // --block-on applies to these warnings too.
   // Unreliable evidence must not end a lag.
   if (findings.State() == v1::UNKNOWN && findings.lag_state) findings.lag_state = pool_state.lag();
   Evaluation evaluation = MakeEvaluation(view, record, findings, as_of);
-  AddEstimate(pool_state.rollout(),
-              detail == Detail::kStored ? findings.counts : stored.verdict().counts(),
-              evaluation.verdict);
+  AddEstimate(
+      pool_state.rollout(),
+      detail == Detail::kStored ? findings.counts : StoredEntryOf(object).verdict().counts(),
+      evaluation.verdict);
+  if (detail == Detail::kStored) NoteState(evaluation.verdict.state(), view.now(), pool_state);
+  if (evaluation.verdict.state() == pool_state.known_state() &&
+      pool_state.known_state_since() != 0) {
+    *evaluation.verdict.mutable_state_since() =
+        ToProto(absl::FromUnixMillis(pool_state.known_state_since()));
+  }
+  if (soak) *evaluation.verdict.mutable_soak() = *std::move(soak);
   evaluation.pool_state = std::move(pool_state);
   evaluation.rollouts = std::move(rollouts);
   evaluation.workloads_seen = std::move(workloads_seen);

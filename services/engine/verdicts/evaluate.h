@@ -28,9 +28,10 @@ enum class Detail { kSummary, kWithMachines, kStored, kPreflight };
 
 // Computes the verdict on one object. It is a pure function of the source's records and pool
 // states, the requirements and the view's time, and is shared by the service, direct mode, files
-// and replay.
+// and replay. `unstored_soak`, if given, is used in place of the stored one.
 Evaluation Evaluate(const Providers& providers, View view, const Object& object,
-                    const Requirements& requirements, Detail detail);
+                    const Requirements& requirements, Detail detail,
+                    const v1::SoakHistory* unstored_soak = nullptr);
 
 // Computes the verdict on a deleted object, which depends on whether it left orphaned machines. If
 // the object was never seen, `deleted` has no uid.

@@ -7,8 +7,11 @@
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
 #include "services/common/version.h"
+#include "services/engine/clusters/members.h"
+#include "services/engine/clusters/selection.h"
 #include "services/engine/verdicts/evidence.h"
 #include "services/engine/verdicts/match_counts.h"
+#include "services/engine/verdicts/ready_for.h"
 
 namespace rollcall {
 namespace {
@@ -70,6 +73,13 @@ void CheckExclusions(const Fleet& fleet, const AccessScope& access, const Query:
   for (const Matcher& excluded : part.exclude) {
     const std::string& name = excluded.target.name();
     const auto has_match = [&](const auto& entry) {
+      if (excluded.MatchesKind(kFleetCluster)) {
+        return absl::c_any_of(entry.second.Lookup(keys::OfKind(kFleetCluster)),
+                              [&](const Object* o) {
+                                return access.Allows(entry.first, o->record()) &&
+                                       HasName(o->As<v1::FleetClusterPayload>(), name, access);
+                              });
+      }
       return absl::c_any_of(entry.second.state().coverage().scopes(), [&](const auto& covered) {
         const Kind kind{covered.scope().group(), covered.scope().kind()};
         return absl::c_any_of(entry.second.Lookup(keys::Named(kind, "", name)),
@@ -105,6 +115,7 @@ class TargetEvaluator {
 
   absl::Status Run(const Fleet& fleet) {
     result_.keys.push_back(keys::Freshness());  // Unqualified, so it covers new sources too.
+    if (part_.matcher.kinds[0].kind() == kFleetCluster) return RunOnFleetClusters(fleet);
     std::vector<SourceMatches> all;
     std::vector<v1::ObjectRef> found;
     for (const auto& [name, source] : fleet.sources()) {
@@ -152,6 +163,62 @@ class TargetEvaluator {
   }
 
  private:
+  absl::Status RunOnFleetClusters(const Fleet& fleet) {
+    result_.keys.push_back(keys::OfKind(kFleetCluster));
+    ClusterSelection selection = SelectFleetClusters(fleet, providers_, part_, access_, now_);
+    state_.steps +=
+        fleet.sources().size() +
+        selection.examined * (1 + target_.selector().size() / 64 + part_.exclude.size());
+    std::vector<v1::ObjectRef> found;
+    for (const auto& [source, cluster] : selection.matches) {
+      RETURN_IF_ERROR(CheckSteps());
+      found.push_back(RefTo(source->name(), cluster->record()));
+      // The clusters of a silent source already say so.
+      if (AddVerdict(*source, *cluster) == v1::UNKNOWN) selection.problems.erase(source->name());
+    }
+    RETURN_IF_ERROR(CheckUnambiguous(target_, found));
+    for (auto& [source, scopes] : selection.scopes_to_confirm)
+      result_.scopes_to_confirm[source].merge(scopes);
+    for (auto& [source, problems] : selection.problems) Report(source, problems);
+    for (const auto& [source, record] : selection.deleted) {
+      AddEvaluation(EvaluateDeleted(providers_, View(*source, now_, {.access = &access_}), *record,
+                                    part_.requirements),
+                    true);
+    }
+    if (verdicts_ == 0 && !selection.has_source) ReportNoSource(fleet);
+    if (verdicts_ == 0) ReportNoFleetCluster(std::move(selection.names));
+    if (unchanged_groups_ > 0 && unchanged_groups_ >= verdicts_)
+      result_.change = QueryResult::Change::kNotArrived;
+    return CheckSteps();
+  }
+
+  void ReportNoFleetCluster(std::vector<std::string> names) {
+    const std::vector<std::string> near = SimilarNames(target_.name(), std::move(names));
+    // A cluster that is hidden from the caller must not count as deleted.
+    const bool may_be_hidden = target_.source().empty() || IsGlob(target_.source())
+                                   ? !access_.AllowsEverything()
+                                   : !access_.Allows(target_.source(), target_.namespace_());
+    Findings findings;
+    findings
+        .Add(WantsDeletion() && !may_be_hidden ? codes::kNeverSeen : codes::kNotFound,
+             DescribeNoMatch(target_.namespace_(), target_.source()))
+        .Hint(near.empty() ? "rollcall fleet -o json  # lists every cluster, with its labels"
+                           : "did you mean " + absl::StrJoin(near, " or ") + "?");
+    Report(target_.source(), findings);
+  }
+
+  std::string DescribeNoMatch(const std::string& ns, const std::string& source) const {
+    std::string where = ns.empty() ? "" : " in namespace " + ns;
+    if (!target_.source().empty())
+      absl::StrAppend(&where, ns.empty() ? " in" : " of", " source ", source);
+    const std::string& kind = part_.matcher.kinds[0].name;
+    if (!target_.name().empty())
+      return absl::StrCat(ShortName(kind, target_.name()), " was not found", where);
+    return absl::StrCat("no ", ShortName(kind, ""),
+                        target_.selector().empty() ? " was found" : " matches the selector ",
+                        target_.selector(), where);
+  }
+
   absl::Status CheckSteps() const {
     if (state_.steps <= kMaxSteps) return absl::OkStatus();
     return InvalidArgument(
@@ -347,26 +414,33 @@ class TargetEvaluator {
     result_.change = std::max(result_.change, change);
   }
 
+  // Returns the object's state, or nullopt if its verdict shows that the target leaves it out.
+  std::optional<v1::State> AddVerdict(const Source& source, const Object& object) {
+    auto& [summary, machines, unreported] = EvaluateOnce(source, object);
+    const bool is_cluster =
+        object->category() == v1::Record::CATEGORY_CLUSTER || IsFleetCluster(object.record());
+    const bool role_matches = is_cluster || HasRole(summary.role()) ||
+                              (summary.state() == v1::UNKNOWN && summary.role().empty());
+    if (!role_matches || (summary.listed_elsewhere() && target_.name().empty()))
+      return std::nullopt;
+    ++verdicts_;
+    if (part_.totals.min_ready + part_.totals.min_sources > 0) {
+      state_.steps += machines.size();
+      counts_.Add(summary, machines, object.record());
+    }
+    if (unreported) {
+      state_.match_counts.Add(summary, machines, object.record());
+      result_.verdicts.push_back(*std::exchange(unreported, std::nullopt));
+    }
+    return summary.state();
+  }
+
   void EvaluateMatches(const SourceMatches& matches) {
     const Source& source = *matches.source;
     bool reported_unknown = false;
     for (const Object* object : matches.objects) {
       if (state_.steps > kMaxSteps) return;
-      auto& [summary, machines, unreported] = EvaluateOnce(source, *object);
-      const bool unknown = summary.state() == v1::UNKNOWN;
-      const bool is_cluster = (*object)->category() == v1::Record::CATEGORY_CLUSTER;
-      const bool role_matches =
-          is_cluster || HasRole(summary.role()) || (unknown && summary.role().empty());
-      if (!role_matches || (summary.listed_elsewhere() && target_.name().empty())) continue;
-      reported_unknown |= unknown;
-      ++verdicts_;
-      if (part_.totals.min_ready + part_.totals.min_sources > 0) {
-        state_.steps += machines.size();
-        counts_.Add(summary, machines, object->record());
-      }
-      if (!unreported) continue;
-      state_.match_counts.Add(summary, machines, object->record());
-      result_.verdicts.push_back(*std::exchange(unreported, std::nullopt));
+      reported_unknown |= AddVerdict(source, *object) == v1::UNKNOWN;
     }
     if (!target_.name().empty() && !matches.objects.empty() && !matches.fell_back) return;
 
@@ -468,16 +542,6 @@ class TargetEvaluator {
   void ReportNoMatch(absl::Span<const SourceMatches> searched) {
     const std::string source = searched.size() == 1 ? searched[0].source->name() : target_.source();
     const std::string& ns = searched[0].scopes[0].ns;
-    std::string where = ns.empty() ? "" : " in namespace " + ns;
-    if (!target_.source().empty())
-      absl::StrAppend(&where, ns.empty() ? " in" : " of", " source ", source);
-    const std::string kind = part_.matcher.kinds[0].name;
-    const std::string summary =
-        target_.name().empty()
-            ? absl::StrCat("no ", ShortName(kind, ""),
-                           target_.selector().empty() ? " was found" : " matches the selector ",
-                           target_.selector(), where)
-            : absl::StrCat(ShortName(kind, target_.name()), " was not found", where);
     Findings findings;
     const bool only_role_differs =
         !target_.name().empty() &&
@@ -494,7 +558,8 @@ class TargetEvaluator {
           return m.may_have_kind || m.not_installed;
         });
     const bool is_gone = WantsDeletion() && !only_role_differs && !is_hidden && !is_undeclared;
-    Finding& finding = findings.Add(is_gone ? codes::kNeverSeen : codes::kNotFound, summary);
+    Finding& finding =
+        findings.Add(is_gone ? codes::kNeverSeen : codes::kNotFound, DescribeNoMatch(ns, source));
     if (is_hidden && WantsDeletion())
       finding.Hint(
           "it may be outside this reader's scopes; name its namespace, or use a wider token");
@@ -577,6 +642,7 @@ absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Flee
     CheckExclusions(fleet, query.access, part, overall);
   }
   CheckTotals(query.totals, state.match_counts, overall);
+  ReportLastSoak(result.verdicts, overall);
   query.requirements.ApplyCodeOverrides(overall);
   result.has_conditions = query.HasConditions();
   result.reasons = overall.Reasons("");

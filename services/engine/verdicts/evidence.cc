@@ -162,6 +162,14 @@ void CheckUnread(const Source& source, const Scope& scope, const std::string& po
   }
 }
 
+void CheckCloudEvidence(const Source& source, const v1::Record& record, Findings& findings) {
+  if (record.location().empty()) return;
+  const Scope scope{record.group(), record.kind(), record.namespace_(), record.cluster()};
+  const bool is_pool = record.category() == v1::Record::CATEGORY_POOL;
+  CheckLocation(source, scope, record.location(), findings);
+  CheckUnread(source, scope, is_pool ? record.name() : "", findings);
+}
+
 void WarnIfRecorded(const Source& source, Findings& findings) {
   if (!replay::IsReplayedToService(source.state())) return;
   findings.Add(codes::kEvidenceRecorded,

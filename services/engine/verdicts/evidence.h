@@ -19,6 +19,9 @@ void CheckLocation(const Source& source, const Scope& scope, const std::string& 
 void CheckUnread(const Source& source, const Scope& scope, const std::string& pool,
                  Findings& findings);
 
+// For a cloud's cluster or pool, runs CheckLocation() and CheckUnread().
+void CheckCloudEvidence(const Source& source, const v1::Record& record, Findings& findings);
+
 // Completes a finding that says that the source's collector was not heard. If the service itself is
 // the cause, says so; `otherwise` is the hint if not.
 Finding& ExplainNoContact(const Source& source, const char* otherwise, Finding& finding);

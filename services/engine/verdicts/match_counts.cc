@@ -17,8 +17,8 @@ void MatchCounts::Add(const v1::Verdict& verdict, const std::vector<MachineFindi
     (is_node ? nodes_ : machines_).insert(machine.record);
     ++listed;
   }
-  if (!IsPool(record)) return;
-  const bool is_cluster = record.category() == v1::Record::CATEGORY_CLUSTER;
+  if (!HasStoredVerdict(record)) return;
+  const bool is_cluster = record.category() != v1::Record::CATEGORY_POOL;
   const std::string cluster = absl::StrJoin(
       {object.source(), object.location(), object.namespace_(), object.cluster()}, "/");
   unlisted_[cluster][is_cluster ? "" : object.uid()] = verdict.counts().ready() - listed;

@@ -3,6 +3,7 @@
 #include <absl/algorithm/container.h>
 
 #include "services/engine/lists/paging.h"
+#include "services/engine/rollouts/soak.h"
 #include "services/engine/verdicts/evaluate.h"
 
 namespace rollcall {
@@ -18,6 +19,15 @@ constexpr int kThrottleFactor = 2;
 constexpr size_t kMachinesPerStep = 5'000;
 constexpr absl::Duration kStepBudget = absl::Milliseconds(20);
 
+// About a quarter of a second. Past it, a state that cannot be checked restarts the soak.
+constexpr size_t kMaxMachinesSampledPerStep = 250'000;
+
+bool HaveSameConditions(const v1::SoakHistory& a, const v1::SoakHistory& b) {
+  return absl::c_equal(a.conditions(), b.conditions(), [](const auto& first, const auto& second) {
+    return first.SerializeAsString() == second.SerializeAsString();
+  });
+}
+
 // None for a pool in a management cluster, whose workloads do not run on it.
 std::vector<std::string> SourcesOfWorkloads(const Evaluation& evaluation) {
   const auto has_node = [](const MachineFinding& m) { return m.node_object != nullptr; };
@@ -30,13 +40,57 @@ std::vector<std::string> SourcesOfWorkloads(const Evaluation& evaluation) {
 
 }  // namespace
 
-void Pools::Apply(const Fleet& fleet, const LogEntry& entry) {
+void Pools::SampleBefore(const LogEntry& entry) {
   if (!entry.IsDelta()) return;
-  baselines_.Apply(entry);
+  const Key object = keys::InSource(entry.source, keys::Uid(entry.record->uid()));
+  if (const auto last = changed_at_.find(object); last != changed_at_.end()) {
+    const auto sample = [&](TrackedPool* pool) {
+      if (pool->deltas_seen < last->second) Sample(*pool);
+    };
+    dependencies_.ForEachReader(object, sample);
+    for (const Key key : keys::Of(*entry.record))
+      dependencies_.ForEachReader(keys::InSource(entry.source, key), sample);
+  }
+  ++deltas_;
+  if (entry.IsDeletion()) {
+    changed_at_.erase(object);
+  } else {
+    changed_at_[object] = deltas_;
+  }
+}
+
+void Pools::Sample(TrackedPool& pool) {
+  pool.deltas_seen = deltas_;
+  const v1::SoakHistory& before =
+      pool.unstored_soak ? *pool.unstored_soak : StoredEntryOf(*pool.object).memory().soak();
+  if (before.conditions().empty() || HasOutdatedMachines(before)) return;
+  const absl::Time now = pool.source->ClockAt(clock_.Now());
+  v1::SoakHistory after;
+  if (machines_sampled_ < kMaxMachinesSampledPerStep) {
+    const Evaluation evaluation = Evaluate(providers_, View(*pool.source, now), *pool.object,
+                                           Requirements(), Detail::kStored, &before);
+    machines_sampled_ += 1 + evaluation.machines.size();
+    after = evaluation.pool_state.soak();
+  } else {
+    after = before;
+    InterruptSoak("more changes arrived at once than could be checked", now, after);
+  }
+  if (HaveSameConditions(before, after)) return;
+  pool.unstored_soak = std::make_unique<v1::SoakHistory>(std::move(after));
+  MarkDirty(pool);
+}
+
+void Pools::Apply(const Fleet& fleet, const LogEntry& entry) {
+  if (!entry.IsDelta() && !entry.IsPoolEntry()) return;
   const Source* source = fleet.FindSource(entry.source);
   const std::pair id(source, keys::Uid(entry.record->uid()));
   const auto known = by_object_.find(id);
-  const bool is_pool = !entry.IsDeletion() && IsPool(*entry.record);
+  if (entry.IsPoolEntry()) {
+    if (known != by_object_.end()) known->second->second.unstored_soak.reset();
+    return;
+  }
+  baselines_.Apply(entry);
+  const bool is_pool = !entry.IsDeletion() && HasStoredVerdict(*entry.record);
   if (known == by_object_.end() && is_pool) {
     const Object* object = source->FindByUid(entry.record->uid());
     const auto added =
@@ -48,6 +102,7 @@ void Pools::Apply(const Fleet& fleet, const LogEntry& entry) {
     TrackedPool& pool = known->second->second;
     dependencies_.Remove(&pool);
     if (pool.dirty) std::erase(dirty_, &pool);
+    SetThrottled(pool, false);
     SetTimer(pool, absl::InfiniteFuture());
     by_position_.erase(known->second);
     by_object_.erase(known);
@@ -72,21 +127,30 @@ std::vector<LogEntry> Pools::EvaluateDue(absl::Time now) {
     SetTimer(pool, absl::InfiniteFuture());
     MarkDirty(pool);
   }
+  // A wait must not read a soak that a sample has shown to be interrupted, so those come first.
+  if (std::exchange(machines_sampled_, 0) > 0)
+    absl::c_stable_partition(
+        dirty_, [](const TrackedPool* pool) { return pool->unstored_soak != nullptr; });
   std::vector<LogEntry> entries;
   const absl::Duration step_deadline = clock_.Elapsed() + kStepBudget;
   for (size_t machines = 0;
-       !dirty_.empty() && (machines < kMachinesPerStep || clock_.Elapsed() < step_deadline);
+       !dirty_.empty() && (machines < kMachinesPerStep || clock_.Elapsed() < step_deadline ||
+                           dirty_.front()->unstored_soak);
        dirty_.pop_front()) {
     TrackedPool& pool = *dirty_.front();
     pool.dirty = false;
     machines += 1 + EvaluateOne(pool, pool.source->ClockAt(now), entries);
   }
   if (dirty_.empty()) baselines_.MarkEvaluated();
+  if (dirty_.empty() && throttled_ == 0) changed_at_.clear();
 
   // Sort, so that the same input gives the same history, with each cluster after its pools.
   absl::c_stable_sort(entries, [](const LogEntry& a, const LogEntry& b) {
-    return std::forward_as_tuple(b.record->category(), a.source, a.record->uid()) <
-           std::forward_as_tuple(a.record->category(), b.source, b.record->uid());
+    const auto rank = [](const LogEntry& entry) {
+      return std::tuple(IsFleetCluster(entry), -entry.record->category(),
+                        absl::string_view(entry.source), absl::string_view(entry.record->uid()));
+    };
+    return rank(a) < rank(b);
   });
   return entries;
 }
@@ -95,20 +159,29 @@ void Pools::MarkDirty(TrackedPool& pool) {
   if (!std::exchange(pool.dirty, true)) dirty_.push_back(&pool);
 }
 
+void Pools::SetThrottled(TrackedPool& pool, bool is_throttled) {
+  if (std::exchange(pool.is_throttled, is_throttled) == is_throttled) return;
+  throttled_ = is_throttled ? throttled_ + 1 : throttled_ - 1;
+}
+
 size_t Pools::EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntry>& entries) {
+  SetThrottled(pool, false);
   if (!leases_.IsHeld(pool.source->name())) {
     dependencies_.Remove(&pool);
     pool.machine_list = {};
+    pool.unstored_soak.reset();
     SetTimer(pool, absl::InfiniteFuture());
     return 0;
   }
   const absl::Duration began = clock_.Elapsed();
-  if (began < pool.throttled_until) {
+  if (began < pool.throttled_until && !pool.unstored_soak) {
+    SetThrottled(pool, true);
     SetTimer(pool, now + (pool.throttled_until - began));
     return 0;
   }
-  Evaluation evaluation =
-      Evaluate(providers_, View(*pool.source, now), *pool.object, Requirements(), Detail::kStored);
+  pool.deltas_seen = deltas_;
+  Evaluation evaluation = Evaluate(providers_, View(*pool.source, now), *pool.object,
+                                   Requirements(), Detail::kStored, pool.unstored_soak.get());
   dependencies_.Set(&pool, std::move(evaluation.keys));
   SetTimer(pool, evaluation.recheck_at);
 
@@ -137,8 +210,12 @@ void Pools::AppendEntries(TrackedPool& pool, Evaluation& evaluation, absl::Time 
                        .pool_entry = pool_entry});
     return *pool_entry;
   };
+  // A fleet cluster's machines and rollouts are in the history of its pools already.
+  const bool is_fleet_cluster = IsFleetCluster(pool.object->record());
+  if (is_fleet_cluster) evaluation.rollouts.clear();
   if (std::optional<MachineListDelta> machine_list =
-          pool.machine_list.Update(evaluation.machines, evaluation.pool_state))
+          is_fleet_cluster ? std::nullopt
+                           : pool.machine_list.Update(evaluation.machines, evaluation.pool_state))
     *add(LogEntry::Type::kMachineList).mutable_roster() = *std::move(machine_list);
   for (v1::Rollout& rollout : evaluation.rollouts) {
     const auto type =
@@ -148,10 +225,15 @@ void Pools::AppendEntries(TrackedPool& pool, Evaluation& evaluation, absl::Time 
 
   const PoolEntry* before = pool.object->pool_entry().get();
   const bool same_verdict =
-      before != nullptr && Fingerprint(before->verdict()) == Fingerprint(evaluation.verdict);
+      before != nullptr && Fingerprint(before->verdict()) == Fingerprint(evaluation.verdict) &&
+      // Its soak at a past time is read from its verdicts.
+      (!is_fleet_cluster ||
+       HaveSameConditions(before->memory().soak(), evaluation.pool_state.soak()));
   if (same_verdict &&
-      before->memory().SerializeAsString() == evaluation.pool_state.SerializeAsString())
+      before->memory().SerializeAsString() == evaluation.pool_state.SerializeAsString()) {
+    pool.unstored_soak.reset();
     return;
+  }
   PoolEntry& pool_entry = add(same_verdict ? LogEntry::Type::kPoolState : LogEntry::Type::kVerdict);
   if (!same_verdict) *pool_entry.mutable_verdict() = std::move(evaluation.verdict);
   *pool_entry.mutable_memory() = std::move(evaluation.pool_state);
@@ -165,7 +247,8 @@ void Pools::Retry(const LogEntry& entry, absl::Time when) {
 void Pools::ForEachAfter(const std::string& position, const Visit& visit) const {
   for (auto next = by_position_.upper_bound(position); next != by_position_.end(); ++next) {
     const TrackedPool& pool = next->second;
-    if (pool.object->pool_entry() != nullptr && !visit(next->first, *pool.source, *pool.object))
+    if (pool.object->pool_entry() != nullptr && IsPool(pool.object->record()) &&
+        !visit(next->first, *pool.source, *pool.object))
       return;
   }
 }

@@ -25,6 +25,9 @@ class Pools {
   Pools(const Providers& providers, const SourceLeases& leases, const Clock& clock)
       : providers_(providers), leases_(leases), clock_(clock), baselines_(providers) {}
 
+  // Must be called for each new entry, right before it is applied to the fleet. If it replaces a
+  // state of its object that no evaluation has seen, checks that state for a relapse.
+  void SampleBefore(const LogEntry& entry);
   // Must be called for each entry, right after it is applied to `fleet`.
   void Apply(const Fleet& fleet, const LogEntry& entry);
   void Invalidate(const absl::flat_hash_set<Key>& changes);
@@ -43,6 +46,7 @@ class Pools {
 
   // Visits the pools whose position is after `position`, in order, until `visit` returns false.
   using Visit = std::function<bool(const std::string& position, const Source&, const Object&)>;
+  // Fleet clusters are left out.
   void ForEachAfter(const std::string& position, const Visit& visit) const;
 
  private:
@@ -53,9 +57,15 @@ class Pools {
     MachineListWriter machine_list;
     bool dirty = false;
     absl::Duration throttled_until = -absl::InfiniteDuration();  // A reading of Clock::Elapsed().
+    bool is_throttled = false;  // It was due, and has been put off.
+    int64_t deltas_seen = 0;    // The value of `deltas_` at its last evaluation or sample.
+    // Set if a sample has changed the soak, until that is stored.
+    std::unique_ptr<v1::SoakHistory> unstored_soak;
   };
 
+  void Sample(TrackedPool& pool);
   void MarkDirty(TrackedPool& pool);
+  void SetThrottled(TrackedPool& pool, bool is_throttled);
   // Returns the number of machines evaluated.
   size_t EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntry>& entries);
   static void AppendEntries(TrackedPool& pool, Evaluation& evaluation, absl::Time now,
@@ -73,6 +83,11 @@ class Pools {
   Dependencies<TrackedPool*> dependencies_;
   std::deque<TrackedPool*> dirty_;
   std::set<std::pair<absl::Time, TrackedPool*>> timers_;
+  size_t throttled_ = 0;
+  int64_t deltas_ = 0;
+  // The value of `deltas_` after each object's last change, while some pool may not have seen it.
+  absl::flat_hash_map<Key, int64_t> changed_at_;
+  size_t machines_sampled_ = 0;  // In this step.
 };
 
 }  // namespace rollcall

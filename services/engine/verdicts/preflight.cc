@@ -54,10 +54,11 @@ std::optional<int64_t> MinorsFrom(absl::string_view from, absl::string_view to) 
 
 void CheckVersions(const View& view, const v1::Record& record, const std::string& version,
                    const Findings& present, Findings& result) {
-  const bool has_control_plane =
-      record.category() == v1::Record::CATEGORY_CLUSTER || present.role == "control-plane";
-  const std::string oldest = OldestVersion("", present);
-  std::string control_plane = present.versions.control_plane;
+  const bool has_control_plane = record.category() == v1::Record::CATEGORY_CLUSTER ||
+                                 IsFleetCluster(record) || present.role == "control-plane";
+  const bool is_release = HaveSameMajor(present.versions.release, version);
+  const std::string oldest = is_release ? present.versions.release : OldestVersion("", present);
+  std::string control_plane = is_release ? oldest : present.versions.control_plane;
   if (control_plane.empty() && has_control_plane) control_plane = oldest;
   const std::optional<int64_t> steps = MinorsFrom(control_plane, version);
   if (!steps) {

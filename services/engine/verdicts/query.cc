@@ -13,7 +13,7 @@
 namespace rollcall {
 namespace {
 
-constexpr int kMaxTargets = 1000;
+constexpr size_t kMaxTargets = 1000;
 constexpr size_t kMaxTargetBytes = size_t{64} << 10U;
 constexpr size_t kMaxQueryBytes = size_t{4} << 20U;
 // After a retry, any further ones count as having been available.
@@ -40,6 +40,7 @@ absl::StatusOr<Query::Part> ParsePart(const v1::Target& target, const v1::Requir
         "change_within applies to the whole wait; set it in the request's requirements");
   v1::Requirements merged = shared;
   if (own.has_stall_after()) merged.clear_stall_after();
+  if (own.has_ready_for()) merged.clear_ready_for();
   merged.MergeFrom(own);
 
   Query::Part part{.role = CanonicalRole(merged.role()),
@@ -50,6 +51,12 @@ absl::StatusOr<Query::Part> ParsePart(const v1::Target& target, const v1::Requir
   part.requirements_hash = absl::HashOf(for_one_object.SerializeAsString());
   ASSIGN_OR_RETURN(part.matcher, Matcher::Parse(target, providers));
   ASSIGN_OR_RETURN(part.requirements, Requirements::Parse(merged, providers));
+  const v1::Record::Category category = part.matcher.kinds[0].category;
+  if (part.requirements.ready_for > absl::ZeroDuration() && category != v1::Record::CATEGORY_POOL &&
+      category != v1::Record::CATEGORY_CLUSTER && category != v1::Record::CATEGORY_FLEET_CLUSTER)
+    return InvalidArgument("only pools and clusters have the history that ready-for needs, and a ",
+                           part.matcher.kinds[0].name,
+                           " is neither; ask about its pool, or use stable-for");
   for (const v1::Target& excluded : merged.exclude()) {
     ASSIGN_OR_RETURN(part.exclude.emplace_back(), Matcher::Parse(excluded, providers));
   }
@@ -103,7 +110,7 @@ bool Matcher::Matches(const std::string& source, const v1::Record& record) const
          (record.namespace_().empty() || EmptyOrEqual(target.namespace_(), record.namespace_())) &&
          EmptyOrEqual(target.cluster(), record.cluster()) &&
          EmptyOrEqual(target.location(), record.location()) && MatchesKind(KindOf(record)) &&
-         MatchesGlob(target.source(), source) && LabelsMatch(record, selector);
+         MatchesSource(target.source(), source) && LabelsMatch(record, selector);
 }
 
 std::string Matcher::CloudClusterName() const {
@@ -132,7 +139,8 @@ absl::Status CheckUnambiguous(const v1::Target& target, const std::vector<v1::Ob
     names.insert(FullName(object));
     sources.insert(object.source());
   }
-  if (names.size() <= (IsGlob(target.source()) ? sources.size() : 1)) return absl::OkStatus();
+  const bool several_sources = IsGlob(target.source()) || absl::StrContains(target.source(), ',');
+  if (names.size() <= (several_sources ? sources.size() : 1)) return absl::OkStatus();
   return InvalidArgument(ShortName(target.kind(), target.name()), " matches ", names.size(),
                          " objects: ", JoinNames({names.begin(), names.end()}),
                          "; choose one by source, namespace, location or kind.group");
@@ -147,16 +155,18 @@ absl::StatusOr<Query> Query::Parse(const google::protobuf::RepeatedPtrField<v1::
                                    const AccessScope& access) {
   if (targets.empty())
     return InvalidArgument("there is no target; name one, such as machinedeployment/workers");
-  if (targets.size() > kMaxTargets) {
-    return InvalidArgument("there are more than ", kMaxTargets, " targets; use a selector");
-  }
+
   Query query{.totals = {requirements.min_ready(), requirements.min_sources()}, .access = access};
   size_t bytes = 0;
+  size_t count = 0;
   for (const v1::Target& target : targets) {
     const size_t size = target.ByteSizeLong() + requirements.ByteSizeLong();
     if (size > kMaxTargetBytes)
       return InvalidArgument("a target, with its requirements, is over 64 KiB; shorten it");
-    bytes += size;
+    const size_t sources = SplitSourcePatterns(target.source()).size();
+    if ((count += sources) > kMaxTargets)
+      return InvalidArgument("there are more than ", kMaxTargets, " targets; use a selector");
+    bytes += (size - target.source().size()) * sources + target.source().size();
     RETURN_IF_ERROR(access.Check(target.source(), target.namespace_()));
   }
   if (bytes > kMaxQueryBytes)
@@ -164,9 +174,12 @@ absl::StatusOr<Query> Query::Parse(const google::protobuf::RepeatedPtrField<v1::
         "the targets, each with its requirements, are over 4 MiB; use a selector");
   ASSIGN_OR_RETURN(query.requirements, Requirements::Parse(requirements, providers));
   std::set<std::string> seen;
-  for (const v1::Target& target : targets) {
-    if (!seen.insert(target.SerializeAsString()).second) continue;
-    ASSIGN_OR_RETURN(query.parts.emplace_back(), ParsePart(target, requirements, providers));
+  for (v1::Target target : targets) {
+    for (std::string& source : SplitSourcePatterns(target.source())) {
+      target.set_source(std::move(source));
+      if (!seen.insert(target.SerializeAsString()).second) continue;
+      ASSIGN_OR_RETURN(query.parts.emplace_back(), ParsePart(target, requirements, providers));
+    }
   }
   const auto expects_change = [](const Part& part) {
     const Requirements& each = part.requirements;
@@ -193,7 +206,8 @@ absl::Status Query::CheckKinds(const std::function<bool(const Matcher&)>& is_dec
 
 bool Query::HasConditions() const {
   return requirements.change_within || absl::c_any_of(parts, [](const Part& part) {
-           return !part.requirements.conditions.empty();
+           return !part.requirements.conditions.empty() ||
+                  part.requirements.ready_for > absl::ZeroDuration();
          });
 }
 

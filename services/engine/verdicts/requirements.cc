@@ -57,6 +57,18 @@ absl::Status ParseCodes(const v1::Requirements& requirements, const Providers& p
   return absl::OkStatus();
 }
 
+absl::Status ValidateReadyFor(const Requirements& requirements, int min_ready) {
+  if (requirements.ready_for < absl::ZeroDuration())
+    return InvalidArgument("ready-for cannot be negative");
+  if (requirements.ready_for == absl::ZeroDuration()) return absl::OkStatus();
+  if (requirements.goal == v1::Requirements::GOAL_DELETED)
+    return InvalidArgument("a deleted object has no history of being ready; use stable-for");
+  if (requirements.conditions.empty() && min_ready == 0) return absl::OkStatus();
+  return InvalidArgument(
+      "the history does not record min-ready, Node conditions, DaemonSets or workloads, so "
+      "ready-for cannot vouch for them; check them in a second wait, or use stable-for");
+}
+
 Finding& ChangeNotSeen(const v1::Record& record, absl::string_view how, Findings& findings) {
   return findings.Add(codes::kChangeNotSeen, absl::StrCat(ShortName(record), " ", how))
       .About(record)
@@ -96,6 +108,8 @@ absl::StatusOr<Requirements> Requirements::Parse(const v1::Requirements& require
     return InvalidArgument("change-within must be above zero");
   ASSIGN_OR_RETURN(parsed.conditions, Conditions::Parse(requirements));
   RETURN_IF_ERROR(ParseCodes(requirements, providers, parsed));
+  parsed.ready_for = FromProto(requirements.ready_for());
+  RETURN_IF_ERROR(ValidateReadyFor(parsed, requirements.min_ready()));
   return parsed;
 }
 
@@ -128,13 +142,25 @@ void Requirements::ApplyWaivers(Findings& findings) const {
   findings.DowngradeUnusedHolds();
 }
 
+void Requirements::CheckRelease(const v1::Record& record, Findings& findings) const {
+  const VersionFacts& versions = findings.versions;
+  if (!SatisfiesVersion(versions.desired_release, version)) {
+    ChangeNotSeen(record, absl::StrCat("asks for ", versions.desired_release, ", not ", version),
+                  findings);
+  } else if (!SatisfiesVersion(versions.release, version)) {
+    findings
+        .Add(codes::kVersionNotReached,
+             absl::StrCat(ShortName(record), " has not completed release ", version))
+        .About(record)
+        .AsFallback();
+  }
+}
+
 void Requirements::CheckVersion(const v1::Record& record, Findings& findings) const {
+  if (HaveSameMajor(findings.versions.desired_release, version))
+    return CheckRelease(record, findings);
   for (const std::string& desired : findings.versions.desired) {
-    // A hosted control plane may specify only a minor version. Only its running version can then be
-    // checked.
-    const auto parsed = Version::Parse(desired);
-    const bool minor_only = parsed && parsed->numbers.size() < 3 && SameVersion(desired, version);
-    if (minor_only || SatisfiesVersion(desired, version)) continue;
+    if (AsksForVersion(desired, version)) continue;
     ChangeNotSeen(record, absl::StrCat("asks for ", desired, ", not ", version), findings);
     break;
   }

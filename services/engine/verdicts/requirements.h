@@ -32,6 +32,7 @@ struct Requirements {
   std::optional<absl::Duration> stall_after;
   Conditions conditions;
   std::optional<absl::Duration> change_within;
+  absl::Duration ready_for;
 
   static absl::StatusOr<Requirements> Parse(const v1::Requirements& requirements,
                                             const Providers& providers);
@@ -43,8 +44,11 @@ struct Requirements {
   // Applies `ignore` and `block_on`. Call it last, since they override everything else.
   void ApplyCodeOverrides(Findings& findings) const;
 
- private:
+  // Whether `max_outdated` accepts these counts.
   bool Tolerates(const v1::Counts& counts) const;
+
+ private:
+  void CheckRelease(const v1::Record& record, Findings& findings) const;
   void CheckVersion(const v1::Record& record, Findings& findings) const;
 };
 

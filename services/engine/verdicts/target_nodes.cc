@@ -9,7 +9,8 @@
 namespace rollcall {
 
 TargetNodes TargetNodes::Of(View& view, const Object& object, const Findings& findings) {
-  View* linked = view.NodeSourceOf(object).view;
+  View* linked =
+      IsFleetCluster(object.record()) ? findings.node_view : view.NodeSourceOf(object).view;
   TargetNodes target{.cluster = linked != nullptr ? *linked : view};
   absl::flat_hash_set<const Object*> seen = {nullptr};
   for (const MachineFinding& machine : findings.machines) {

@@ -66,6 +66,7 @@ void CheckState(const Object& object, const std::string& name, const State& stat
                    absl::StrCat(name, " is ",
                                 state.provisioning().empty() ? "without a provisioningState"
                                                              : state.provisioning()));
+    if (Is(state, "Scaling")) finding->MarkResize();
   }
   for (const std::string& error : state.errors()) finding->Quote(error);
 }

@@ -33,7 +33,9 @@ class ClusterApiProvider final : public Provider {
  public:
   std::vector<KindInfo> Kinds() const override {
     using Record = v1::Record;
-    return {Info(kCluster, Record::CATEGORY_CLUSTER, kClusters, {"cl"}),
+    KindInfo cluster = Info(kCluster, Record::CATEGORY_CLUSTER, kClusters, {"cl"});
+    cluster.cluster_provider = "cluster-api";
+    return {cluster,
             Info(kMachineDeployment, Record::CATEGORY_POOL, kPools, {"md"}),
             Info(kMachineSet, Record::CATEGORY_POOL, kSets, {"ms"}),
             Info(kMachine, Record::CATEGORY_MACHINE, kMachines, {"ma"}),
@@ -103,6 +105,19 @@ class ClusterApiProvider final : public Provider {
 
   Findings FindOrphans(View& view, const v1::Record& deleted) const override {
     return FindOrphanedMachines(view, deleted);
+  }
+
+  // Some platforms' provider IDs are unique only within a cluster, so the Node's name must agree.
+  const Object* FindOwnerOfNode(const Source& manager, const Object& node) const override {
+    if (node->alias().empty()) return nullptr;
+    for (const Object* machine : manager.Lookup(keys::BySecondaryKey(kMachine, node->alias()))) {
+      const std::string& name = machine->As<Machine>().node();
+      if (name.empty() || name == node->name()) return machine;
+    }
+    for (const Object* pool : manager.Lookup(keys::OfKind(kMachinePool))) {
+      if (absl::c_linear_search(pool->As<Pool>().provider_ids(), node->alias())) return pool;
+    }
+    return nullptr;
   }
 
   bool OwnsNode(View& view, const Object& node) const override {

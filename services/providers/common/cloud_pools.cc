@@ -56,20 +56,6 @@ std::optional<ClusterNodes> FindNodesInFiles(View& view, const Object& object, K
   return std::nullopt;
 }
 
-// A pool's reasons can name pods, which a link must not show to readers of the cloud's source.
-void KeepOnlyCodes(const Object& pool, const std::string& source, Findings& findings) {
-  Findings codes_only;
-  for (const Finding& finding : findings.all) {
-    if (!finding.blocks() || !findings.IsShown(finding)) continue;
-    const std::string name = ShortName(pool.record());
-    codes_only.Add(finding.code(), absl::StrCat(name, " reports ", finding.code().name))
-        .SetState(finding.state())
-        .Since(finding.since())
-        .Hint(absl::StrCat("rollcall status ", ShellQuote(name), " --source ", ShellQuote(source)));
-  }
-  findings.all = std::move(codes_only.all);
-}
-
 // Its own rule waits for the pool's controller to notice an upgrade, which may be minutes later.
 void CheckKubelets(const std::string& version, Findings& findings) {
   const std::vector<MachineFinding> machines = std::exchange(findings.machines, {});
@@ -107,6 +93,19 @@ std::vector<const Provider*> JudgeOtherPools(View& view, const ClusterNodes& nod
 }
 
 }  // namespace
+
+void KeepOnlyCodes(const Object& pool, const std::string& source, Findings& findings) {
+  Findings codes_only;
+  for (const Finding& finding : findings.all) {
+    if (!finding.blocks() || !findings.IsShown(finding)) continue;
+    const std::string name = ShortName(pool.record());
+    codes_only.Add(finding.code(), absl::StrCat(name, " reports ", finding.code().name))
+        .SetState(finding.state())
+        .Since(finding.since())
+        .Hint(absl::StrCat("rollcall status ", ShellQuote(name), " --source ", ShellQuote(source)));
+  }
+  findings.all = std::move(codes_only.all);
+}
 
 std::string NameOf(const Object& pool) {
   return ShortName(pool->kind(), pool->cluster() + "/" + pool->name());
@@ -230,6 +229,7 @@ void JudgeRestOfCluster(View& view, const Object& cluster, const std::optional<C
   const std::string version = findings.versions.control_plane;
   std::vector<const Provider*> providers;
   if (nodes && !version.empty()) {
+    findings.covers_all_nodes = true;
     providers = JudgeOtherPools(view, *nodes, version, findings);
     const View::Objects others = nodes->Where([&](const Object& node) {
       // A virtual kubelet is no machine, and has a version of its own.

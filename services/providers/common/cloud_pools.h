@@ -11,6 +11,10 @@
 
 namespace rollcall::clouds {
 
+// A pool's reasons can name pods, which a link must not show to readers of another source. This
+// replaces them with their codes.
+void KeepOnlyCodes(const Object& pool, const std::string& source, Findings& findings);
+
 // Returns "KIND/CLUSTER/POOL".
 std::string NameOf(const Object& pool);
 

@@ -13,7 +13,8 @@ KindInfo CloudKind(absl::string_view cloud, Kind kind, v1::Record::Category cate
           .category = category,
           .namespaced = false,
           .is_target = category != v1::Record::CATEGORY_SUPPORTING,
-          .cloud = std::string(cloud)};
+          .cloud = std::string(cloud),
+          .cluster_provider = std::string(category == v1::Record::CATEGORY_CLUSTER ? cloud : "")};
 }
 
 v1::Record CloudPlace::NewRecord(Kind kind, v1::Record::Category category, const std::string& name,

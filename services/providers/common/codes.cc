@@ -27,6 +27,7 @@ absl::Span<const Code* const> Shared() {
                                          &kTooFewReady,
                                          &kTooFewSources,
                                          &kNotStableYet,
+                                         &kNotReadyLongEnough,
                                          &kNotDeleted,
                                          &kNeverSeen,
                                          &kNothingExcluded,

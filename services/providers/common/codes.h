@@ -66,6 +66,7 @@ inline constexpr Code kVersionUnknown{"VERSION_UNKNOWN", v1::UNKNOWN};
 inline constexpr Code kTooFewReady{"TOO_FEW_READY"};
 inline constexpr Code kTooFewSources{"TOO_FEW_SOURCES", v1::UNKNOWN};
 inline constexpr Code kNotStableYet{"NOT_STABLE_YET"};
+inline constexpr Code kNotReadyLongEnough{"NOT_READY_LONG_ENOUGH"};
 inline constexpr Code kChangeOverdue{"CHANGE_OVERDUE"};
 inline constexpr Code kNotDeleted{"NOT_DELETED", v1::PROGRESSING, Code::kEffect};
 inline constexpr Code kNeverSeen{"NEVER_SEEN", v1::HELD, Code::kWarning};

@@ -47,6 +47,8 @@ class Finding {
   // Shows the finding only if nothing else blocks, because other blockers usually explain it
   // better. Waiving those does not waive it.
   Finding& AsFallback();
+  // Declares that it reports an operation which only resizes a pool.
+  void MarkResize() { resize_ = true; }
 
   struct StallTimer {
     absl::Time start;
@@ -61,6 +63,7 @@ class Finding {
 
   const std::vector<const Code*>& causes() const { return causes_; }
   bool is_fallback() const { return fallback_; }
+  bool is_resize() const { return resize_; }
   bool eviction_refused() const { return eviction_refused_; }
   bool has_hint() const { return !hint_.empty(); }
   bool blocks() const { return blocks_; }
@@ -84,6 +87,7 @@ class Finding {
   std::vector<std::string> quotes_;
   std::vector<const Code*> causes_;
   bool fallback_ = false;
+  bool resize_ = false;
   bool more_quotes_ = false;
   bool eviction_refused_ = false;
   std::string hint_;

@@ -14,6 +14,8 @@
 
 namespace rollcall {
 
+class View;
+
 // The state of one machine, as a rule determined it.
 struct MachineFinding {
   const v1::Record* record = nullptr;
@@ -64,6 +66,8 @@ class Findings {
   bool Has(const Code& code) const;
   bool Blocked() const { return State() != v1::READY; }
 
+  // Whether it is an effect whose cause is present.
+  bool IsExplained(const Finding& finding) const;
   // False for an effect whose cause is present, and for a fallback while something else blocks.
   bool IsShown(const Finding& finding) const;
   // Returns the reasons that are shown, in order: blockers first, then causes before effects, then
@@ -77,6 +81,8 @@ class Findings {
   std::vector<MachineFinding> machines;
   std::vector<const Object*> other_nodes;  // Its Nodes that belong to none of `machines`.
   bool has_unseen_nodes = false;           // It may have Nodes that neither list accounts for.
+  bool covers_all_nodes = false;           // For a cluster: its rule has accounted for every Node.
+  View* node_view = nullptr;  // For a fleet cluster: the view that has its Nodes, if any.
   v1::Counts counts;
   std::string role;
   VersionFacts versions;
@@ -93,7 +99,6 @@ class Findings {
 
  private:
   Finding& FindOrAdd(const Code& code, std::string text, bool about_machines);
-  bool IsExplained(const Finding& finding) const;
 };
 
 }  // namespace rollcall

@@ -24,6 +24,8 @@ void EndLag(absl::Time now, LagState& state) {
   state.clear_since();
   state.clear_at_least();
   state.clear_version();
+  state.clear_minors();
+  state.clear_minors_since();
   state.set_level(true);
 }
 
@@ -96,7 +98,12 @@ void ObserveLag(View& view, const Object& pool, const LagEvidence& evidence, Fin
   }
   ContinueLag(evidence, view.now(), state);
 
-  const v1::Lag& lag = findings.lag.emplace(MeasureLag(state, control_plane, evidence.max_skew));
+  v1::Lag& lag = findings.lag.emplace(MeasureLag(state, control_plane, evidence.max_skew));
+  if (state.has_minors() && state.minors() != lag.minors())
+    state.set_minors_since(absl::ToUnixMillis(view.now()));
+  state.set_minors(lag.minors());
+  if (state.minors_since() != 0)
+    *lag.mutable_minors_since() = ToProto(absl::FromUnixMillis(state.minors_since()));
   if (!lag.blocks_control_plane()) return;
   findings
       .Add(codes::kVersionSkew,

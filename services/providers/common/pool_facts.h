@@ -21,6 +21,10 @@ struct VersionFacts {
   int max_skew = 3;
   // For a preflight check of a control plane, the versions of its cluster's other machines.
   std::vector<std::string> elsewhere;
+  // For a fleet cluster whose distribution has versions of its own, the release that it has
+  // completed and the one that it asks for.
+  std::string release;
+  std::string desired_release;
 };
 
 // What one pool adds to its cluster's capacity. Merging findings does not merge these.

@@ -6,6 +6,7 @@
 
 #include <absl/algorithm/container.h>
 
+#include "rollcall/v1/clusters.pb.h"
 #include "services/common/json.h"
 #include "services/fleet/links.h"
 #include "services/fleet/view.h"
@@ -38,6 +39,8 @@ struct KindInfo {
   bool shared = false;
   // A pool kind whose machines a cloud does not list. The verdict on a cloud cluster includes them.
   bool extends_cloud_clusters = false;
+  // For a kind that stands for a whole cluster, the provider's name in v1::FleetCluster.
+  std::string cluster_provider;
 
   // Increment this when records of the kind, or of what its rule reads, gain evidence. A verdict on
   // a record from an older collector then warns that `unread_by_older_collectors` was not checked.
@@ -63,6 +66,11 @@ struct KindInfo {
 
   Kind kind() const { return {group, name}; }
   bool in_kubernetes() const { return cloud.empty(); }
+  // Whether each object is a cluster that its source manages. A cluster-scoped Kubernetes object
+  // describes the source's own cluster instead.
+  bool is_managed_cluster() const {
+    return category == v1::Record::CATEGORY_CLUSTER && (namespaced || !in_kubernetes());
+  }
   bool CanRead(absl::string_view version) const {
     return versions.empty() || absl::c_linear_search(versions, version);
   }
@@ -169,6 +177,17 @@ class Provider {
 
   // Whether this Node belongs to one of the provider's pools, and therefore to no node group.
   virtual bool OwnsNode(View& /*view*/, const Object& /*node*/) const { return false; }
+
+  // For a provider that manages clusters from a Kubernetes source. Returns its machine or pool in
+  // `manager` that has this Node, which may be from another source. Null if there is none.
+  virtual const Object* FindOwnerOfNode(const Source& /*manager*/, const Object& /*node*/) const {
+    return nullptr;
+  }
+
+  // When support for the cluster's version ends, if the provider's API says.
+  virtual std::optional<v1::Support> SupportOf(const Object& /*cluster*/) const {
+    return std::nullopt;
+  }
 
   // Returns when, between `from` and `to`, the provider may upgrade the cluster's pools
   // automatically.

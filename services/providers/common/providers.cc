@@ -51,6 +51,16 @@ Providers::Providers(std::vector<std::unique_ptr<Provider>> providers)
     if (std::string command = provider->CloudReplyCommand(); !command.empty())
       cloud_reply_commands_.push_back(std::move(command));
   }
+  for (const Entry& entry : kinds_) {
+    if (entry.info.is_managed_cluster()) managers_.insert(entry.provider);
+  }
+}
+
+const Object* Providers::FindOwnerOfNode(const Source& manager, const Object& node) const {
+  for (const auto& provider : providers_) {
+    if (const Object* owner = provider->FindOwnerOfNode(manager, node)) return owner;
+  }
+  return nullptr;
 }
 
 bool Providers::OwnsNode(View& view, const Object& node) const {
@@ -187,7 +197,8 @@ std::optional<Providers::ReadResult> Providers::Read(JsonParser& parser, const J
                                                      absl::string_view kind) const {
   const auto [group, version] = SplitApiVersion(api_version);
   const std::optional<KindInfo> info = Describe({group, kind});
-  if (!info || info->name != kind || !info->in_kubernetes()) return std::nullopt;
+  if (!info || info->name != kind || !info->in_kubernetes() || info->kind() == kFleetCluster)
+    return std::nullopt;
 
   parser.TakeMismatch();
   v1::Record record = ReadMetadata(object, *info);

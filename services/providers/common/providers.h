@@ -62,6 +62,11 @@ class Providers {
   // Tries each provider. Returns NOT_FOUND if none recognizes the value.
   absl::StatusOr<CloudReply> ReadCloudReply(JsonParser& parser, const Json& value) const;
 
+  // Whether the provider has a kind for which KindInfo::is_managed_cluster() is true.
+  bool ManagesClusters(const Provider* provider) const { return managers_.contains(provider); }
+  // The first provider's FindOwnerOfNode() that is not null.
+  const Object* FindOwnerOfNode(const Source& manager, const Object& node) const;
+
   // Whether this Node belongs to a pool of any provider.
   bool OwnsNode(View& view, const Object& node) const;
 
@@ -76,6 +81,7 @@ class Providers {
   std::vector<std::unique_ptr<Provider>> providers_;
   std::vector<Entry> kinds_;
   std::vector<const Code*> codes_;
+  std::set<const Provider*> managers_;
   std::set<std::string> node_annotations_;
   std::vector<std::string> node_pool_labels_;
   std::vector<std::string> cloud_reply_commands_;

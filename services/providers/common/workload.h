@@ -7,6 +7,7 @@
 
 #include "common/workload.pb.h"
 #include "services/fleet/records.h"
+#include "services/fleet/source.h"
 
 namespace rollcall::workloads {
 
@@ -53,5 +54,10 @@ WorkloadRef WorkloadOf(const v1::Record& pod);
 
 // "NAMESPACE/NAME".
 std::string NamespacedName(const v1::Record& record);
+
+// Whether the scope is of a kind that only explains a drain, so that nothing waits for its list.
+inline bool OnlyExplainsDrains(const v1::Scope& scope) {
+  return Overlaps(scope, kBudget, "") || Overlaps(scope, kAttachment, "");
+}
 
 }  // namespace rollcall::workloads

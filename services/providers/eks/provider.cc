@@ -67,6 +67,19 @@ class EksProvider final : public Provider {
                         update.errors().empty() ? "" : ": " + update.errors(0));
   }
 
+  std::optional<v1::Support> SupportOf(const Object& cluster) const override {
+    if (KindOf(cluster.record()) != kCluster || !cluster.As<Cluster>().has_support())
+      return std::nullopt;
+    const SupportPeriod& period = cluster.As<Cluster>().support();
+    v1::Support support;
+    support.set_origin(std::string(kCloudName));
+    support.set_version(period.version());
+    support.mutable_end_time()->set_seconds(period.standard_end());
+    if (period.extended_end() != 0)
+      support.mutable_extended_end_time()->set_seconds(period.extended_end());
+    return support;
+  }
+
   Findings Judge(View& view, const Object& object) const override {
     return KindOf(object.record()) == kCluster ? JudgeCluster(view, object)
                                                : JudgeNodeGroup(view, object);

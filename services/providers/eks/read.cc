@@ -204,6 +204,19 @@ v1::Record PlaceUpdate(v1::Record update, const v1::Record& owner) {
   return update;
 }
 
+std::vector<SupportPeriod> ReadSupportPeriods(const Json& page) {
+  std::vector<SupportPeriod> periods;
+  for (const Json& item : page["clusterVersions"].Items()) {
+    SupportPeriod period;
+    period.set_version(item["clusterVersion"].String());
+    period.set_standard_end(SecondsOf(item["endOfStandardSupportDate"]));
+    period.set_extended_end(SecondsOf(item["endOfExtendedSupportDate"]));
+    if (!period.version().empty() && period.standard_end() > 0)
+      periods.push_back(std::move(period));
+  }
+  return periods;
+}
+
 absl::StatusOr<CloudReply> ReadReply(JsonParser& parser, const Json& value) {
   // YAML outputs that were appended to one file read as a single object.
   CloudReply reply;

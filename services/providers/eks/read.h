@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "eks/payload.pb.h"
 #include "services/providers/common/provider.h"
@@ -30,6 +31,9 @@ absl::StatusOr<v1::Record> ReadUpdate(JsonParser& parser, const Json& json);
 // Stands for the updates that may not be read.
 v1::Record RefusedUpdates(const std::string& refusal);
 v1::Record PlaceUpdate(v1::Record update, const v1::Record& owner);
+
+// Reads one page of DescribeClusterVersions. Leaves out versions that have no date.
+std::vector<SupportPeriod> ReadSupportPeriods(const Json& page);
 
 // Reads the output of an `aws eks` command, or the API's reply. Fails with NOT_FOUND if `value` is
 // neither.

@@ -182,6 +182,11 @@ class GroupRule {
     CheckVersions();
     const bool failed = CheckFailure();
     findings_.timing.operation = Operation();
+    for (Finding& finding : findings_.all) {
+      if (findings_.timing.operation == v1::Rollout::SCALE &&
+          &finding.code() == &codes::kBeingChanged)
+        finding.MarkResize();
+    }
     if (findings_.lag) ExplainLag(failed);
     return std::move(findings_);
   }

@@ -4,6 +4,6 @@ title: Rollcall
 stage: GA
 includedPermissions:
   - container.clusters.list
-  # For the upgrade info of clusters and pools that lag.
+  # For support dates, and the upgrade info of clusters and pools that lag.
   - container.clusters.get
   - container.operations.list

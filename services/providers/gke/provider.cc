@@ -85,6 +85,19 @@ class GkeProvider final : public Provider {
     return Schedule(cluster.As<Cluster>().policy(), /*minor_upgrade=*/true).Between(from, to);
   }
 
+  std::optional<v1::Support> SupportOf(const Object& cluster) const override {
+    if (KindOf(cluster.record()) != kCluster || !cluster.As<Cluster>().has_support())
+      return std::nullopt;
+    const SupportPeriod& period = cluster.As<Cluster>().support();
+    v1::Support support;
+    support.set_origin(std::string(kCloudName));
+    support.set_version(period.version());
+    support.mutable_end_time()->set_seconds(period.standard_end());
+    if (period.extended_end() != 0)
+      support.mutable_extended_end_time()->set_seconds(period.extended_end());
+    return support;
+  }
+
   bool OwnsNode(View& view, const Object& node) const override { return IsPoolNode(view, node); }
 };
 

@@ -12,8 +12,10 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/text.h"
+#include "services/common/times.h"
 #include "services/providers/common/cloud_records.h"
 #include "services/providers/common/metadata.h"
+#include "services/providers/common/plain_nodes.h"
 
 namespace rollcall::gke {
 namespace {
@@ -86,6 +88,14 @@ int64_t Seconds(const Json& duration) {
   const std::string text = absl::AsciiStrToLower(absl::StripPrefix(duration.String(), "PT"));
   absl::Duration parsed;
   return absl::ParseDuration(text, &parsed) ? absl::ToInt64Seconds(parsed) : 0;
+}
+
+// The API calls these timestamps, and sends dates such as "2026-08-03". Returns 0 for any format
+// but those two.
+int64_t SupportEnd(const Json& end) {
+  const std::string text = end.String();
+  const auto time = ParseRfc3339(text.size() == 10 ? text + "T00:00:00Z" : text);
+  return time && *time > absl::UnixEpoch() ? absl::ToUnixSeconds(*time) : 0;
 }
 
 void ReadWindow(const Json& json, Policy& policy) {
@@ -349,6 +359,22 @@ UpgradeInfo ReadUpgradeInfo(const Json& reply) {
   std::stable_sort(info.mutable_upgrades()->pointer_begin(), info.mutable_upgrades()->pointer_end(),
                    [](const auto* a, const auto* b) { return a->start() < b->start(); });
   return info;
+}
+
+std::optional<SupportPeriod> ReadSupportPeriod(const Json& reply, const Cluster& cluster) {
+  SupportPeriod period;
+  period.set_version(nodes::MinorOf(cluster.master_version()));
+  period.set_standard_end(SupportEnd(reply["endOfStandardSupportTimestamp"]));
+  period.set_extended_end(SupportEnd(reply["endOfExtendedSupportTimestamp"]));
+  if (period.standard_end() == 0) return std::nullopt;
+  // The reply does not name its version, and the control plane may have changed since the listing.
+  for (const Json& upgrade : reply["upgradeDetails"].Items()) {
+    if (upgrade["state"].String() == "RUNNING") return std::nullopt;
+  }
+  const std::string patch = reply["patchTargetVersion"].String();
+  if (patch.empty() ? cluster.status() != "RUNNING" : nodes::MinorOf(patch) != period.version())
+    return std::nullopt;
+  return period;
 }
 
 }  // namespace rollcall::gke

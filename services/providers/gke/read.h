@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "gke/payload.pb.h"
@@ -17,5 +18,9 @@ absl::StatusOr<CloudReply> ReadReply(JsonParser& parser, const Json& value,
 
 // Reads the reply of either upgrade-info method.
 UpgradeInfo ReadUpgradeInfo(const Json& reply);
+
+// Reads the support dates in the upgrade info of `cluster`. Returns nullopt if there are none, or
+// if they may be for another minor version than the one with which the cluster was listed.
+std::optional<SupportPeriod> ReadSupportPeriod(const Json& reply, const Cluster& cluster);
 
 }  // namespace rollcall::gke

@@ -357,6 +357,7 @@ class PoolRule {
         ReportOperation(upgrading ? codes::kUpgrading : codes::kBeingChanged,
                         absl::StrCat(name_, upgrading ? " is upgrading" : " is being changed", how),
                         object_, operation, findings_);
+    if (RolloutKindOf(operation, upgrading) == v1::Rollout::SCALE) finding.MarkResize();
     if (findings_.lag) findings_.lag->set_cause(upgrading ? "upgrading" : "being changed");
     findings_.timing.progress_marker =
         absl::c_accumulate(phase, 0);  // A new phase counts as progress.

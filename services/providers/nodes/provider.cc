@@ -2,6 +2,7 @@
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "rollcall/v1/fleet.pb.h"
 #include "services/common/text.h"
@@ -57,6 +58,14 @@ void ReadNode(const Json& object, v1::Record& record) {
   }
 }
 
+std::string DescribeLabels(const v1::Record& record) {
+  const auto format = [](std::string* out, const v1::Record::Pair& label) {
+    absl::StrAppend(out, label.key(), "=", label.value());
+  };
+  return record.labels().empty() ? "has no labels"
+                                 : Excerpt(absl::StrJoin(record.labels(), ", ", format), 200);
+}
+
 KindInfo Info(Kind kind, std::string plural, v1::Record::Category category) {
   return {.group = std::string(kind.group),
           .name = std::string(kind.name),
@@ -79,7 +88,11 @@ class NodesProvider final : public Provider {
     KindInfo version = Info(kServerVersion, "serverversions", v1::Record::CATEGORY_SUPPORTING);
     version.derived_from = "/version";
     version.is_target = false;
-    return {node, group, version};
+    KindInfo cluster = Info(kFleetCluster, "fleetclusters", v1::Record::CATEGORY_FLEET_CLUSTER);
+    cluster.short_names = {"fc"};
+    cluster.namespaced = true;  // Those of a management cluster are.
+    cluster.derived_from = "nodes";
+    return {node, group, version, cluster};
   }
 
   // The labels of the clouds and tools that have no provider of their own.
@@ -116,6 +129,7 @@ class NodesProvider final : public Provider {
   std::string Describe(const Object& object) const override {
     if (KindOf(object.record()) == kServerVersion) return object.As<ServerVersion>().version();
     if (KindOf(object.record()) == kNodeGroup) return "has Nodes";
+    if (IsFleetCluster(object.record())) return DescribeLabels(object.record());
     const auto& node = object.As<Node>();
     return absl::StrCat(node.ready() ? "ready" : "not ready", node.cordoned() ? ", cordoned" : "",
                         ", ", node.kubelet_version());

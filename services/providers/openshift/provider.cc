@@ -52,6 +52,8 @@ class OpenShiftProvider final : public Provider {
     event.fixed_namespace = std::string(kMachineNamespace);
     KindInfo csr = Info(kCsr, Record::CATEGORY_SUPPORTING, kEvidence);
     csr.required_group = std::string(kMachineGroup);
+    KindInfo cluster = Info(kClusterVersion, Record::CATEGORY_CLUSTER, kCluster);
+    cluster.cluster_provider = "openshift";
     return {Info(kMachineSet, Record::CATEGORY_POOL, kPools),
             Info(kMachine, Record::CATEGORY_MACHINE, kMachines),
             control_plane,
@@ -63,7 +65,7 @@ class OpenShiftProvider final : public Provider {
             event,
             Info(kKubeletConfig, Record::CATEGORY_SUPPORTING, kConfigs),
             Info(kRuntimeConfig, Record::CATEGORY_SUPPORTING, kConfigs),
-            Info(kClusterVersion, Record::CATEGORY_CLUSTER, kCluster),
+            cluster,
             Info(kInfrastructure, Record::CATEGORY_SUPPORTING, kEvidence)};
   }
 

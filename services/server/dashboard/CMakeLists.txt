@@ -10,6 +10,6 @@ endforeach()
 file(CONFIGURE OUTPUT ${ROLLCALL_GENERATED}/dashboard_assets.inc CONTENT "@literals@" @ONLY)
 
 rollcall_library(dashboard
-  SOURCES assets.cc fleet_snapshot.cc handler.cc metrics.cc overview.cc
+  SOURCES assets.cc fleet_snapshot.cc handler.cc metrics.cc overview.cc pool_search.cc
   PUBLIC rollcall::auth rollcall::engine rollcall::http_server
   PRIVATE rollcall::history PkgConfig::prometheus)

@@ -5,7 +5,7 @@
 namespace rollcall {
 
 FleetSnapshot TakeFleetSnapshot(Engine& engine, const AccessScope& access, absl::Time now) {
-  FleetSnapshot snapshot{.time = now};
+  FleetSnapshot snapshot{.time = now, .support_dates = &engine.support_dates()};
   const auto is_allowed = [&access](const Source& source, const Object& pool) {
     return access.Allows(source.name(), pool.record());
   };
@@ -19,6 +19,10 @@ FleetSnapshot TakeFleetSnapshot(Engine& engine, const AccessScope& access, absl:
       });
   for (const auto& [name, source] : engine.fleet().sources()) {
     if (!access.AllowsSource(name)) continue;
+    for (const Object* cluster : source.Lookup(keys::OfKind(kFleetCluster))) {
+      if (cluster->pool_entry() != nullptr && is_allowed(source, *cluster))
+        snapshot.fleet_clusters.push_back({name, cluster->shared_record(), cluster->pool_entry()});
+    }
     snapshot.sources.push_back({.name = name,
                                 .connected = engine.collectors().IsConnected(name),
                                 .fresh = !source.IsSilent(now),

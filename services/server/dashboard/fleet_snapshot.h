@@ -17,6 +17,11 @@ struct FleetSnapshot {
 
     const v1::Verdict& verdict() const { return pool_entry->verdict(); }
   };
+  struct FleetCluster {
+    std::string source;
+    std::shared_ptr<const v1::Record> record;
+    std::shared_ptr<const PoolEntry> pool_entry;
+  };
   struct Source {
     std::string name;
     bool connected = false;
@@ -34,6 +39,8 @@ struct FleetSnapshot {
 
   absl::Time time;
   std::vector<Pool> pools;  // In the order of ListPools.
+  std::vector<FleetCluster> fleet_clusters;
+  const SupportDates* support_dates = nullptr;
   std::vector<Source> sources;
   std::optional<Service> service;
 };

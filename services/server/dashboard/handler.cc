@@ -70,8 +70,10 @@ absl::StatusOr<WebReply> DashboardHandler::HandleDataRequest(const WebRequest& r
   const CallCredentials credentials{
       request.authorization ? BearerToken(*request.authorization) : "", request.certificate_names};
   ASSIGN_OR_RETURN(const Caller caller, authorizer_.Authorize(credentials, kReadRoles));
+  PoolSearch search(request.Parameter("q"), service_.providers());
   const auto snapshot = [&] {
     return service_.PostAndWait([&](Engine& engine) {
+      search.FindMachines(engine, caller.access, service_.clock().Now());
       return TakeFleetSnapshot(engine, caller.access, service_.clock().Now());
     });
   };
@@ -83,7 +85,7 @@ absl::StatusOr<WebReply> DashboardHandler::HandleDataRequest(const WebRequest& r
   const std::string method = request.path.substr(kDataPrefix.size());
   ASSIGN_OR_RETURN(std::string json,
                    method == "Overview"
-                       ? Overview(snapshot(), request)
+                       ? Overview(snapshot(), search, request)
                        : CallMethod(method, request.Parameter("request"), caller.access));
   return WebReply{200, std::move(json), "application/json"};
 }
@@ -91,7 +93,8 @@ absl::StatusOr<WebReply> DashboardHandler::HandleDataRequest(const WebRequest& r
 absl::StatusOr<std::string> DashboardHandler::CallMethod(const std::string& method,
                                                          const std::string& json,
                                                          const AccessScope& access) const {
-  const HistoryReader history_reader{service_.store(), service_.providers(), service_.clock()};
+  const HistoryReader history_reader{service_.store(), service_.providers(), service_.clock(),
+                                     &service_.support_dates()};
   const auto from_history = [&](auto handler) {
     return [&, handler](const auto& request) { return handler(history_reader, request, access); };
   };
@@ -114,6 +117,13 @@ absl::StatusOr<std::string> DashboardHandler::CallMethod(const std::string& meth
     return CallWithJson<v1::ListLagRequest>(json, from_engine(&Engine::ListLag));
   if (method == "ListSources")
     return CallWithJson<v1::ListSourcesRequest>(json, from_engine(&Engine::ListSources));
+  if (method == "ListFleetClusters") {
+    return CallWithJson<v1::ListFleetClustersRequest>(
+        json, [&](const v1::ListFleetClustersRequest& request) {
+          return request.has_at() ? from_history(&ListFleetClustersAt)(request)
+                                  : from_engine(&Engine::ListFleetClusters)(request);
+        });
+  }
   if (method != "GetVerdict") return absl::NotFoundError("there is no such page");
   // Returns the stored verdict, so that an open page does not trigger confirmations in a cluster.
   return CallWithJson<v1::GetVerdictRequest>(json, [&](v1::GetVerdictRequest request) {

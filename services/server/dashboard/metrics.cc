@@ -17,6 +17,8 @@ namespace {
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 using prometheus::MetricType;
 
+constexpr v1::State kStates[] = {v1::READY, v1::PROGRESSING, v1::HELD, v1::STALLED, v1::UNKNOWN};
+
 Labels WithLabel(Labels labels, std::string name, std::string value) {
   labels.push_back({std::move(name), std::move(value)});
   return labels;
@@ -79,7 +81,7 @@ Labels LabelsOf(const v1::ObjectRef& object) {
 void AddPool(const FleetSnapshot::Pool& pool, const Labels& labels, absl::Time now,
              Exposition& out) {
   const v1::Verdict& verdict = pool.verdict();
-  for (const v1::State state : {v1::READY, v1::PROGRESSING, v1::HELD, v1::STALLED, v1::UNKNOWN}) {
+  for (const v1::State state : kStates) {
     out.Gauge(pool.is_cluster ? "rollcall_cluster_state" : "rollcall_pool_state",
               "1 for the state of the cached verdict.",
               WithLabel(labels, "state", v1::State_Name(state)), verdict.state() == state ? 1 : 0);
@@ -109,6 +111,33 @@ void AddPool(const FleetSnapshot::Pool& pool, const Labels& labels, absl::Time n
   out.Gauge("rollcall_pool_skew_at_limit",
             "1 if the pool's skew prevents the control plane's next minor upgrade.", labels,
             lag.blocks_control_plane() ? 1 : 0);
+}
+
+void AddFleetCluster(const v1::FleetCluster& cluster, const Labels& labels, absl::Time now,
+                     Exposition& out) {
+  const v1::Verdict& verdict = cluster.verdict();
+  Labels info = labels;
+  info.insert(info.end(), {{"provider", cluster.provider()},
+                           {"version", verdict.versions().control_plane()},
+                           {"oldest_version", cluster.oldest_version()},
+                           {"release", verdict.versions().release()}});
+  out.Gauge("rollcall_fleetcluster_info", "Always 1, labelled with the cluster's versions.",
+            std::move(info), 1);
+  for (const v1::State state : kStates) {
+    out.Gauge("rollcall_fleetcluster_state", "1 for the state of the cached verdict.",
+              WithLabel(labels, "state", v1::State_Name(state)), verdict.state() == state ? 1 : 0);
+  }
+  const v1::Support& support = cluster.support();
+  const auto add_support = [&](const char* kind, const google::protobuf::Timestamp& end) {
+    Labels all = labels;
+    all.insert(all.end(),
+               {{"support", kind}, {"version", support.version()}, {"origin", support.origin()}});
+    out.Gauge("rollcall_fleetcluster_support_seconds",
+              "Time until support for the cluster's version ends; negative once it has.",
+              std::move(all), absl::ToDoubleSeconds(FromProto(end) - now));
+  };
+  if (support.has_end_time()) add_support("standard", support.end_time());
+  if (support.has_extended_end_time()) add_support("extended", support.extended_end_time());
 }
 
 void AddSource(const FleetSnapshot::Source& source, absl::Time now, Exposition& out) {
@@ -166,6 +195,17 @@ std::string Metrics(const FleetSnapshot& snapshot, const std::vector<Grant>& exp
   for (const FleetSnapshot::Pool& pool : snapshot.pools) {
     const auto [labels, is_new] = seen.insert(LabelsOf(pool.verdict().object()));
     if (is_new) AddPool(pool, *labels, snapshot.time, out);
+  }
+  for (const auto& [source, record, pool_entry] : snapshot.fleet_clusters) {
+    v1::ObjectRef object = RefTo(source, *record);
+    object.clear_group();
+    object.clear_kind();
+    object.clear_cluster();
+    const auto [labels, is_new] = seen.insert(LabelsOf(object));
+    if (!is_new) continue;
+    AddFleetCluster(
+        DescribeFleetCluster(source, *record, *pool_entry, "", *snapshot.support_dates, {}),
+        *labels, snapshot.time, out);
   }
   for (const FleetSnapshot::Source& source : snapshot.sources)
     AddSource(source, snapshot.time, out);

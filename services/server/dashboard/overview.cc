@@ -1,12 +1,9 @@
 #include "services/server/dashboard/overview.h"
 
 #include <absl/algorithm/container.h>
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 
 #include "services/common/proto_json.h"
 #include "services/common/text.h"
@@ -70,25 +67,15 @@ std::vector<const Pool*> PoolsToShow(const FleetSnapshot& snapshot, const std::s
   return shown;
 }
 
-bool HasEveryWord(const v1::Verdict& verdict, const std::vector<std::string>& words) {
-  if (words.empty()) return true;
-  const v1::ObjectRef& object = verdict.object();
-  std::string text = absl::StrCat(
-      object.kind(), "/", object.name(), " ", object.source(), " ", object.namespace_(), " ",
-      object.cluster(), " ", object.location(), " ", verdict.role(), " ",
-      verdict.versions().desired(), " ", absl::StrJoin(verdict.versions().current(), " "));
-  for (const v1::Reason& reason : verdict.reasons())
-    absl::StrAppend(&text, " ", reason.code(), " ", reason.message());
-  absl::AsciiStrToLower(&text);
-  return absl::c_all_of(words,
-                        [&text](const std::string& word) { return absl::StrContains(text, word); });
-}
-
-// Lists silent sources first, starting with the one that has been silent longest.
+// `names` has every source. `first` has a few, starting with the one that has been silent longest.
 std::string SourcesAsJson(std::vector<FleetSnapshot::Source> sources) {
   const size_t total_count = sources.size();
   const auto silent =
       absl::c_count_if(sources, [](const FleetSnapshot::Source& s) { return !s.fresh; });
+  const std::string names =
+      absl::StrJoin(sources, ",", [](std::string* out, const FleetSnapshot::Source& source) {
+        out->append(JsonQuote(source.name));
+      });
   absl::c_stable_sort(sources, [](const FleetSnapshot::Source& a, const FleetSnapshot::Source& b) {
     return (a.fresh ? absl::InfiniteFuture() : a.last_heard) <
            (b.fresh ? absl::InfiniteFuture() : b.last_heard);
@@ -98,22 +85,21 @@ std::string SourcesAsJson(std::vector<FleetSnapshot::Source> sources) {
     absl::StrAppendFormat(out, R"({"name":%s,"fresh":%s,"lastHeard":%s})", JsonQuote(source.name),
                           source.fresh ? "true" : "false", ToJson(ToProto(source.last_heard)));
   };
-  return absl::StrFormat(R"({"count":%d,"silent":%d,"first":[%s]})", total_count, silent,
-                         absl::StrJoin(sources, ",", print));
+  return absl::StrFormat(R"({"count":%d,"silent":%d,"names":[%s],"first":[%s]})", total_count,
+                         silent, names, absl::StrJoin(sources, ",", print));
 }
 
 }  // namespace
 
-std::string Overview(const FleetSnapshot& snapshot, const WebRequest& request) {
-  const std::vector<std::string> words =
-      absl::StrSplit(absl::AsciiStrToLower(request.Parameter("q")), ' ', absl::SkipEmpty());
+std::string Overview(const FleetSnapshot& snapshot, const PoolSearch& search,
+                     const WebRequest& request) {
   const std::string source = request.Parameter("source");
   const std::string state = request.Parameter("state");
   std::map<std::string, int> totals;
   std::vector<std::tuple<int, int64_t, const Pool*>> matches;
   for (const Pool* pool : PoolsToShow(snapshot, request.Parameter("show"))) {
     const v1::Verdict& verdict = pool->verdict();
-    if (!MatchesGlob(source, verdict.object().source()) || !HasEveryWord(verdict, words)) continue;
+    if (!MatchesGlob(source, verdict.object().source()) || !search.Matches(verdict)) continue;
     const std::string& name = v1::State_Name(verdict.state());
     ++totals[name];
     if (state.empty() || state == name)

@@ -89,7 +89,7 @@ class WaitCall final : public WaitingCall<v1::WaitForReadyRequest> {
 };
 
 HistoryReader HistoryOf(const Service& service) {
-  return {service.store(), service.providers(), service.clock()};
+  return {service.store(), service.providers(), service.clock(), &service.support_dates()};
 }
 
 class VerdictCall final : public WaitingCall<v1::GetVerdictRequest> {
@@ -172,6 +172,12 @@ void ListPools(UnaryCall<v1::ListPoolsRequest>& call, v1::ListPoolsRequest reque
   ListFromEngine<&Engine::ListPools>(call, std::move(request));
 }
 
+void ListFleetClusters(UnaryCall<v1::ListFleetClustersRequest>& call,
+                       v1::ListFleetClustersRequest request) {
+  if (request.has_at()) return ReadHistory<&ListFleetClustersAt>(call, std::move(request));
+  ListFromEngine<&Engine::ListFleetClusters>(call, std::move(request));
+}
+
 void ForgetSource(UnaryCall<v1::ForgetSourceRequest>& call, v1::ForgetSourceRequest request) {
   call.AskEngine(std::move(request),
                  [](Engine& engine, const v1::ForgetSourceRequest& forget,
@@ -204,6 +210,7 @@ class FleetRpc final : public grpc::Service {
     Add("Preflight", [this](Context* context) { return OpenWaiting<PreflightCall>(*context); });
     Add("WatchPools", [this](Context* context) { return OpenWatch(*context); });
     AddUnary("ListPools", ListPools);
+    AddUnary("ListFleetClusters", ListFleetClusters);
     AddUnary("ListLag", ListFromEngine<&Engine::ListLag, v1::ListLagRequest>);
     AddUnary("ListCapacity", ListFromEngine<&Engine::ListCapacity, v1::ListCapacityRequest>);
     AddUnary("ListSources", ListFromEngine<&Engine::ListSources, v1::ListSourcesRequest>);

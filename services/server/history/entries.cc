@@ -23,6 +23,7 @@ bool MayBeEvidence(const Providers& providers, const v1::Record& root, const v1:
     const std::optional<KindInfo> kind = providers.Describe(KindOf(r));
     return kind && kind->shared;
   };
+  if (IsFleetCluster(record)) return false;  // The replay makes its own.
   // The machines of a declared pool can be of any kind, and in any namespace.
   if (root.declared() && record.category() == v1::Record::CATEGORY_MACHINE) return true;
   return compatible(root.cluster(), record.cluster()) &&

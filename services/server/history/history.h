@@ -7,6 +7,7 @@
 #include "rollcall/clock.h"
 #include "rollcall/store.h"
 #include "rollcall/v1/past.pb.h"
+#include "services/engine/clusters/support_dates.h"
 #include "services/engine/lists/paging.h"
 #include "services/engine/lists/pool_filter.h"
 #include "services/providers/common/providers.h"
@@ -18,6 +19,7 @@ struct HistoryReader {
   const Store& store;
   const Providers& providers;
   const Clock& clock;
+  const SupportDates* support_dates = nullptr;  // Null if the user has given none.
 };
 
 absl::StatusOr<v1::ListHistoryResponse> ListHistory(const HistoryReader& history_reader,
@@ -43,6 +45,9 @@ absl::StatusOr<v1::GetVerdictResponse> GetVerdictAt(const HistoryReader& history
 absl::StatusOr<v1::ListPoolsResponse> ListPoolsAt(const HistoryReader& history_reader,
                                                   const v1::ListPoolsRequest& request,
                                                   const AccessScope& access = {});
+absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClustersAt(
+    const HistoryReader& history_reader, const v1::ListFleetClustersRequest& request,
+    const AccessScope& access = {});
 
 // Converts between a revision and a resume token. Parsing a token from another epoch fails with
 // OUT_OF_RANGE.

@@ -7,6 +7,10 @@
 
 namespace rollcall {
 
+// Like Matcher::Matches(), but a fleet cluster also matches by the name and source of any member.
+bool Matches(const Matcher& matcher, const std::string& source, const v1::Record& record,
+             const AccessScope& access);
+
 // Returns the objects with the matcher's kinds and name that the reader may see, including deleted
 // ones.
 absl::StatusOr<std::vector<KnownObject>> FindCandidates(const HistoryReader& history_reader,

@@ -1,4 +1,4 @@
-// Implements GetVerdict and ListPools for a time in the past.
+// Implements GetVerdict, ListPools and ListFleetClusters for a time in the past.
 
 #include <set>
 
@@ -6,6 +6,7 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
+#include "services/engine/lists/cluster_list.h"
 #include "services/engine/rollouts/machine_list.h"
 #include "services/engine/verdicts/evaluate.h"
 #include "services/server/history/lookup.h"
@@ -88,7 +89,7 @@ absl::Status AddVerdicts(const HistoryReader& history_reader, const v1::Target& 
     return PositionOf(a.source, a.record) < PositionOf(b.source, b.record);
   });
   if (!pools.empty() &&
-      absl::c_none_of(pools, [](const KnownObject& o) { return IsPool(o.record); }))
+      absl::c_none_of(pools, [](const KnownObject& o) { return HasStoredVerdict(o.record); }))
     return CheckIsPool(pools[0].record);
   // Every reader of history shares one thread.
   constexpr size_t kMaxReads = 20'000;
@@ -97,7 +98,7 @@ absl::Status AddVerdicts(const HistoryReader& history_reader, const v1::Target& 
   std::vector<v1::ObjectRef> found;
   for (const KnownObject& pool : pools) {
     ASSIGN_OR_RETURN(PoolAtTime stored, ReadPoolAt(history_reader.store, pool, time));
-    if (!stored.HasVerdict() || !matcher.Matches(pool.source, *stored.record)) continue;
+    if (!stored.HasVerdict() || !Matches(matcher, pool.source, *stored.record, access)) continue;
     if (stored.pool_entry->verdict().listed_elsewhere() && target.name().empty()) continue;
     found.push_back(stored.pool_entry->verdict().object());
     if (!reported.emplace(pool.source, pool.record.uid()).second) continue;
@@ -143,7 +144,7 @@ absl::StatusOr<v1::ListPoolsResponse> ListPoolsAt(const HistoryReader& history_r
   bounds.set_namespace_(request.filter().namespace_());
   std::map<std::string, KnownObject> pools;
   for (const KnownObject& pool : known) {
-    if (access.Allows(pool.source, pool.record) &&
+    if (IsPool(pool.record) && access.Allows(pool.source, pool.record) &&
         IsWithinTarget(bounds, RefTo(pool.source, pool.record)))
       pools[PositionOf(pool.source, pool.record)] = pool;
   }
@@ -167,6 +168,30 @@ absl::StatusOr<v1::ListPoolsResponse> ListPoolsAt(const HistoryReader& history_r
           ToProto(stored.gap ? stored.gap->gap_since : time);
   }
   return response;
+}
+
+absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClustersAt(
+    const HistoryReader& history_reader, const v1::ListFleetClustersRequest& request,
+    const AccessScope& access) {
+  const SupportDates none;
+  const SupportDates& dates =
+      history_reader.support_dates != nullptr ? *history_reader.support_dates : none;
+  ASSIGN_OR_RETURN(ClusterList list, ClusterList::Start(request, access, dates));
+  ASSIGN_OR_RETURN(const absl::Time time, ParsePastTime(history_reader, request.at()));
+  ASSIGN_OR_RETURN(std::vector<KnownObject> known,
+                   history_reader.store.FindObjects(std::string(kFleetCluster.name), ""));
+  std::map<std::string, KnownObject> clusters;
+  for (KnownObject& cluster : known) {
+    if (IsFleetCluster(cluster.record) && access.Allows(cluster.source, cluster.record))
+      clusters.try_emplace(PositionOf(cluster.source, cluster.record), std::move(cluster));
+  }
+  for (const auto& [position, cluster] : clusters) {
+    if (!list.Needs(position)) continue;
+    ASSIGN_OR_RETURN(const PoolAtTime stored, ReadPoolAt(history_reader.store, cluster, time));
+    if (stored.HasVerdict() && list.Matches(cluster.source, *stored.record))
+      list.Add(cluster.source, *stored.record, *stored.pool_entry);
+  }
+  return list.Finish(time);
 }
 
 }  // namespace rollcall

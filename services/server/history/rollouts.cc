@@ -1,11 +1,14 @@
 // Implements ListRollouts.
 
+#include <set>
+
 #include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
+#include "services/engine/clusters/members.h"
 #include "services/server/history/lookup.h"
 #include "services/server/history/timeline.h"
 
@@ -45,6 +48,32 @@ bool ClusterContains(const KnownObject& cluster, const KnownObject& pool) {
           cluster.record.namespace_() == pool.record.namespace_());
 }
 
+absl::StatusOr<std::vector<KnownObject>> PoolsOfFleetClusters(
+    const HistoryReader& history_reader, const std::vector<KnownObject>& clusters) {
+  ASSIGN_OR_RETURN(const std::vector<KnownObject> all, history_reader.store.FindObjects("", ""));
+  using Place = std::tuple<std::string, std::string, std::string, std::string>;
+  const auto place_of = [](const KnownObject& object) {
+    const v1::Record& record = object.record;
+    return record.cluster().empty()
+               ? Place(object.source, "", "", "")
+               : Place(object.source, record.namespace_(), record.location(), record.cluster());
+  };
+  std::set<Place> places;
+  for (const KnownObject& cluster : clusters) {
+    places.insert(place_of(cluster));
+    const v1::FleetClusterPayload payload = PayloadOf(cluster.record);
+    for (const ClusterMember& member : payload.members()) {
+      if (member.uid().empty()) places.emplace(member.source(), "", "", "");
+    }
+  }
+  // The fleet clusters have no rollouts of their own, but keep the list from being empty.
+  std::vector<KnownObject> pools = clusters;
+  absl::c_copy_if(all, std::back_inserter(pools), [&](const KnownObject& pool) {
+    return IsPool(pool.record) && places.contains(place_of(pool));
+  });
+  return pools;
+}
+
 // Returns the pools that `target` selects. An empty result means all pools.
 absl::StatusOr<std::vector<KnownObject>> PoolsOf(const HistoryReader& history_reader,
                                                  const v1::Target& target,
@@ -56,6 +85,7 @@ absl::StatusOr<std::vector<KnownObject>> PoolsOf(const HistoryReader& history_re
     return std::vector<KnownObject>();
   }
   ASSIGN_OR_RETURN(const std::vector<KnownObject> roots, FindRoots(history_reader, target, access));
+  if (IsFleetCluster(roots[0].record)) return PoolsOfFleetClusters(history_reader, roots);
   if (absl::c_none_of(roots, [](const KnownObject& root) { return IsPool(root.record); }))
     return CheckIsPool(roots[0].record);
   std::vector<KnownObject> pools = roots;

@@ -23,7 +23,7 @@ _RETRYABLE_CODES = {"UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED"}
 _PROXY_ERRORS = ("RST_STREAM", "Stream removed", "http2 header")
 # A service of release 0.1.0 drops these fields, and could say READY without them.
 _CONDITIONS = ("no_taints", "node_labels", "node_conditions", "daemon_sets", "workloads")
-_TOO_OLD = "the service is too old for conditions or change_within; upgrade it"
+_TOO_OLD = "the service is too old for conditions, change_within or ready_for; upgrade it"
 _GRACE_SECONDS = 3
 _SINGLE_CHECK_DEADLINE_SECONDS = 60
 
@@ -155,8 +155,10 @@ def _call(
 
 def _has_conditions(request: WaitForReadyRequest) -> bool:
     given = [request.requirements, *(target.requirements for target in request.targets)]
-    return request.requirements.HasField("change_within") or any(
-        getattr(requirements, name) for requirements in given for name in _CONDITIONS
+    return (
+        request.requirements.HasField("change_within")
+        or any(requirements.ready_for.ToNanoseconds() > 0 for requirements in given)
+        or any(getattr(requirements, name) for requirements in given for name in _CONDITIONS)
     )
 
 

@@ -1,7 +1,7 @@
 groups:
   - name: rollcall
     rules:
-      # Every replica reports the whole fleet, so the pool and source alerts take the max over replicas.
+      # Every replica reports the whole fleet, so the alerts about it aggregate over replicas.
       - alert: RollcallPoolStalled
         expr: max without (instance, pod, state) (rollcall_pool_state{state="STALLED"}) == 1
         for: 2m
@@ -28,6 +28,15 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.name }} of source {{ $labels.source }} is at the limit of version skew"
           description: "Its control plane cannot be upgraded to the next minor version until this pool is upgraded."
+
+      - alert: RollcallSupportEnding
+        expr: min without (instance, pod, support) (rollcall_fleetcluster_support_seconds{support="standard"}) < 30 * 24 * 3600
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Standard support for {{ $labels.version }} on cluster {{ $labels.name }} of source {{ $labels.source }} ends within 30 days, or has ended"
+          description: "The date's origin is {{ $labels.origin }}, and 'rollcall fleet' shows it. Upgrade the cluster, or give your vendor's date with --support-dates."
 
       - alert: RollcallSourceSilent
         expr: max without (instance, pod) (rollcall_source_fresh) == 0

@@ -52,6 +52,9 @@ spec:
           args:
             - collect
             - {{ print "--source=" $values.source | quote }}
+            {{- range $key, $value := $values.sourceLabels }}
+            - {{ print "--source-label=" $key "=" $value | quote }}
+            {{- end }}
             - {{ print "--server=" ($values.server | default (print (include "rollcall.host" .) ":7655")) | quote }}
             - --http={{ .Values.bindAddress }}:7656
             - --token-file=/etc/rollcall/token/token

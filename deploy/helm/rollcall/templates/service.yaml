@@ -5,6 +5,8 @@
 {{- if and (gt (int $values.replicas) 1) (not $values.postgresSecret) }}
 {{- fail "SQLite supports only one replica; set service.postgresSecret for more" }}
 {{- end }}
+{{- /* The service reads the file only at start-up. A new name for new contents restarts it. */}}
+{{- $datesName := print $name "-support-dates-" ($values.supportDates | toJson | sha256sum | trunc 8) }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -17,6 +19,16 @@ spec:
   ports:
     - {name: api, port: 7655, targetPort: api}
     - {name: dashboard, port: 7656, targetPort: http}
+{{- with $values.supportDates }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $datesName }}
+  labels: {{- include "rollcall.labels" $component | nindent 4 }}
+data:
+  support-dates.yaml: {{ toYaml . | toJson }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: {{ if $values.postgresSecret }}Deployment{{ else }}StatefulSet{{ end }}
@@ -49,6 +61,9 @@ spec:
             - --http={{ .Values.bindAddress }}:7656
             - {{ print "--retention=" $values.retention | quote }}
             - --grants=/etc/rollcall/grants/grants.yaml
+            {{- if $values.supportDates }}
+            - --support-dates=/etc/rollcall/support-dates/support-dates.yaml
+            {{- end }}
             {{- if $values.tlsSecret }}
             - --tls-cert=/etc/rollcall/tls/tls.crt
             - --tls-key=/etc/rollcall/tls/tls.key
@@ -78,6 +93,9 @@ spec:
             - {name: tmp, mountPath: /tmp}
             - {name: grants, mountPath: /etc/rollcall/grants, readOnly: true}
             - {name: tokens, mountPath: /etc/rollcall/tokens, readOnly: true}
+            {{- if $values.supportDates }}
+            - {name: support-dates, mountPath: /etc/rollcall/support-dates, readOnly: true}
+            {{- end }}
             {{- if $values.tlsSecret }}
             - {name: tls, mountPath: /etc/rollcall/tls, readOnly: true}
             {{- end }}
@@ -95,6 +113,9 @@ spec:
         - {name: tmp, emptyDir: {}}
         - {name: grants, configMap: {name: {{ $name }}-grants}}
         - {name: tokens, secret: {secretName: {{ quote .Values.tokensSecret }}}}
+        {{- if $values.supportDates }}
+        - {name: support-dates, configMap: {name: {{ $datesName }}}}
+        {{- end }}
         {{- if $values.tlsSecret }}
         - {name: tls, secret: {secretName: {{ quote $values.tlsSecret }}}}
         {{- end }}

@@ -14,8 +14,7 @@ namespace {
 void AwaitFirstLists(const kube::ClusterWatch& watch) {
   const auto is_listing = [](const v1::ScopeCoverage& entry) {
     return entry.status() == v1::ScopeCoverage::LISTING &&
-           (Overlaps(entry.scope(), workloads::kBudget, "") ||
-            Overlaps(entry.scope(), workloads::kAttachment, ""));
+           workloads::OnlyExplainsDrains(entry.scope());
   };
   const absl::Time deadline = absl::Now() + absl::Seconds(2);
   while (absl::c_any_of(watch.Coverage().scopes(), is_listing) && absl::Now() < deadline)

@@ -12,6 +12,8 @@ namespace {
 
 constexpr int kRetries = 4;
 constexpr int kMaxPages = 1000;
+constexpr absl::Duration kTimeout = absl::Seconds(20);
+constexpr absl::Duration kOptionalTimeout = absl::Seconds(3);
 
 // Turns "namespace#Code:http://..." into "Code". Empty if the reply is not from EKS.
 std::string ErrorCodeOf(const HttpResponse& response, const Json& body) {
@@ -37,7 +39,7 @@ absl::StatusCode StatusCodeOf(int http_status, const std::string& code) {
 }  // namespace
 
 absl::StatusOr<Json> Api::GetOnce(const std::string& path, const Form& query,
-                                  std::optional<absl::Duration>& delay) {
+                                  absl::Duration timeout, std::optional<absl::Duration>& delay) {
   ASSIGN_OR_RETURN(const Keys keys, options_.keys->Get(http_));
   const Endpoint& endpoint = options_.endpoint;
   RequestToSign to_sign = RequestTo(endpoint.url + path);
@@ -45,7 +47,7 @@ absl::StatusOr<Json> Api::GetOnce(const std::string& path, const Form& query,
   const HttpRequest request{
       .url = absl::StrCat(endpoint.url, path, query.empty() ? "" : "?", EncodeForm(query)),
       .headers = Sign(to_sign, keys, endpoint.region, "eks", clock_.Now()),
-      .timeout = absl::Seconds(20)};
+      .timeout = timeout};
   ASSIGN_OR_RETURN(const HttpResponse response, http_.Send(request, endpoint.connection));
   const Json body = parser_.Parse(response.body).value_or(Json());
   if (response.status == 200 && body.IsObject()) return body;
@@ -72,7 +74,12 @@ absl::StatusOr<Json> Api::GetOnce(const std::string& path, const Form& query,
 absl::StatusOr<Json> Api::Get(const std::string& path, const Form& query) {
   return WithRetries(
       http_, kRetries, options_.first_retry,
-      [&](std::optional<absl::Duration>& delay) { return GetOnce(path, query, delay); });
+      [&](std::optional<absl::Duration>& delay) { return GetOnce(path, query, kTimeout, delay); });
+}
+
+absl::StatusOr<Json> Api::GetOptional(const std::string& path, const Form& query) {
+  std::optional<absl::Duration> delay;
+  return GetOnce(path, query, kOptionalTimeout, delay);
 }
 
 absl::StatusOr<std::vector<std::string>> Api::List(const std::string& path, absl::string_view key,

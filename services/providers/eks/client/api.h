@@ -27,12 +27,14 @@ class Api {
   // Renews rejected keys once, and retries throttling, server errors and lost connections. Fails
   // with NOT_FOUND or PERMISSION_DENIED only if EKS itself says so.
   absl::StatusOr<Json> Get(const std::string& path, const Form& query = {});
+  // For what a poll can do without: makes one attempt, with a short timeout.
+  absl::StatusOr<Json> GetOptional(const std::string& path, const Form& query);
   // Returns the names under `key` on every page.
   absl::StatusOr<std::vector<std::string>> List(const std::string& path, absl::string_view key,
                                                 const Form& query = {});
 
  private:
-  absl::StatusOr<Json> GetOnce(const std::string& path, const Form& query,
+  absl::StatusOr<Json> GetOnce(const std::string& path, const Form& query, absl::Duration timeout,
                                std::optional<absl::Duration>& delay);
 
   const ApiOptions options_;

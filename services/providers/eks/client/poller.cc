@@ -17,6 +17,9 @@ namespace {
 
 // How many clusters are read at a time. AWS throttles an account in a region as a whole.
 constexpr size_t kConnections = 8;
+constexpr absl::Duration kSupportLifetime = absl::Hours(24);
+constexpr absl::Duration kSupportRetryDelay = absl::Minutes(15);
+constexpr int kMaxSupportPages = 5;
 
 // The finished updates of each cluster and group, which never change. Thread-safe.
 class UpdateCache {
@@ -43,6 +46,49 @@ class UpdateCache {
  private:
   mutable absl::Mutex mutex_;
   std::map<std::string, ById> by_owner_ ABSL_GUARDED_BY(mutex_);
+};
+
+// The support dates of each minor version in a region. AddTo() may overlap either method.
+class SupportCache {
+ public:
+  // A failure keeps the dates that are known.
+  void FetchIfDue(Api& api, absl::Duration now) {
+    if (now < due_) return;
+    due_ = now + kSupportRetryDelay;
+    const Form first_page = {{"includeAll", "true"}, {"maxResults", "100"}};
+    Form query = first_page;
+    for (int pages = 0; pages < kMaxSupportPages; ++pages) {
+      const absl::StatusOr<Json> page = api.GetOptional("/cluster-versions", query);
+      if (!page.ok()) return;
+      {
+        absl::MutexLock lock(&mutex_);
+        for (const SupportPeriod& period : ReadSupportPeriods(*page))
+          by_version_[period.version()] = period;
+      }
+      const std::string token = (*page)["nextToken"].String();
+      if (token.empty()) break;
+      query = first_page;
+      query.emplace_back("nextToken", token);
+    }
+    due_ = now + kSupportLifetime;
+  }
+
+  void AddTo(std::vector<v1::Record>& records) const {
+    absl::MutexLock lock(&mutex_);
+    for (v1::Record& record : records) {
+      Cluster cluster;
+      if (KindOf(record) != kCluster || !cluster.ParseFromString(record.payload())) continue;
+      const auto found = by_version_.find(cluster.version());
+      if (found == by_version_.end()) continue;
+      *cluster.mutable_support() = found->second;
+      record.set_payload(cluster.SerializeAsString());
+    }
+  }
+
+ private:
+  absl::Duration due_ = -absl::InfiniteDuration();
+  mutable absl::Mutex mutex_;
+  std::map<std::string, SupportPeriod> by_version_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Reads one cluster. Each object is read before its updates, and the groups before the cluster, so
@@ -177,6 +223,8 @@ class Poller final : public CloudApi {
     }
     CloudReply reply = Read(*names, for_polls_);
     if (reply.unread.empty()) updates_.KeepOnly(reply.records);
+    if (!reply.records.empty()) support_.FetchIfDue(for_polls_[0], clock_.Elapsed());
+    support_.AddTo(reply.records);
     return {std::move(reply)};
   }
 
@@ -196,7 +244,9 @@ class Poller final : public CloudApi {
     }
     std::vector<std::string> existing;
     absl::c_set_intersection(names, known, std::back_inserter(existing));
-    return Read(existing, for_rounds_);
+    CloudReply reply = Read(existing, for_rounds_);
+    support_.AddTo(reply.records);
+    return reply;
   }
 
   // A collector must be able to report bad credentials, so it connects without an identity then.
@@ -249,6 +299,7 @@ class Poller final : public CloudApi {
   std::vector<std::string> listed_ ABSL_GUARDED_BY(mutex_);  // Sorted.
   HttpClient for_identity_;
   UpdateCache updates_;
+  SupportCache support_;
   std::deque<Api> for_polls_;
   std::deque<Api> for_rounds_;
 };

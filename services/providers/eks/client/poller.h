@@ -21,7 +21,8 @@ struct PollerOptions {
 };
 
 // Returns a client for one region of one account. A poll takes one call, three for each cluster,
-// two for each node group, and one for each update that is new or running.
+// two for each node group, and one for each update that is new or running. One more a day reads
+// the support dates.
 std::unique_ptr<CloudApi> NewPoller(PollerOptions options, const Clock& clock);
 
 }  // namespace rollcall::eks

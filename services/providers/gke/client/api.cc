@@ -17,9 +17,10 @@ absl::StatusCode CodeOf(int http_status, bool rate_limited) {
 
 }  // namespace
 
-absl::StatusOr<Json> Api::GetOnce(const std::string& name, std::optional<absl::Duration>& delay) {
+absl::StatusOr<Json> Api::GetOnce(const std::string& name, absl::Duration timeout,
+                                  std::optional<absl::Duration>& delay) {
   HttpRequest request{.url = absl::StrCat(endpoint_, "/v1/", name, "?prettyPrint=false"),
-                      .timeout = absl::Seconds(20)};
+                      .timeout = timeout};
   ASSIGN_OR_RETURN(request.headers, credentials_.Headers(http_));
   ASSIGN_OR_RETURN(const HttpResponse response, http_.Send(request, {}));
   const Json reply = parser_.Parse(response.body).value_or(Json());
@@ -45,9 +46,10 @@ absl::StatusOr<Json> Api::GetOnce(const std::string& name, std::optional<absl::D
       absl::StrCat("GKE answered ", response.status, message.empty() ? "" : ": ", message));
 }
 
-absl::StatusOr<Json> Api::Get(const std::string& name, int retries) {
-  return WithRetries(http_, retries, first_retry_,
-                     [&](std::optional<absl::Duration>& delay) { return GetOnce(name, delay); });
+absl::StatusOr<Json> Api::Get(const std::string& name, int retries, absl::Duration timeout) {
+  return WithRetries(http_, retries, first_retry_, [&](std::optional<absl::Duration>& delay) {
+    return GetOnce(name, timeout, delay);
+  });
 }
 
 }  // namespace rollcall::gke

@@ -23,10 +23,12 @@ class Api {
   // Fetches the resource "projects/...". Renews the token once after a 401, and retries throttling,
   // server errors and lost connections up to `retries` times. A 403 is PERMISSION_DENIED, with
   // Google's message.
-  absl::StatusOr<Json> Get(const std::string& name, int retries);
+  absl::StatusOr<Json> Get(const std::string& name, int retries,
+                           absl::Duration timeout = absl::Seconds(20));
 
  private:
-  absl::StatusOr<Json> GetOnce(const std::string& name, std::optional<absl::Duration>& delay);
+  absl::StatusOr<Json> GetOnce(const std::string& name, absl::Duration timeout,
+                               std::optional<absl::Duration>& delay);
 
   std::string endpoint_;
   Credentials credentials_;

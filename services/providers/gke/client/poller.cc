@@ -11,6 +11,7 @@
 
 #include "services/common/status_macros.h"
 #include "services/common/version.h"
+#include "services/providers/common/plain_nodes.h"
 #include "services/providers/gke/client/api.h"
 #include "services/providers/gke/read.h"
 
@@ -19,6 +20,12 @@ namespace {
 
 constexpr int kListRetries = 3;
 constexpr absl::Duration kUpgradeInfoLifetime = absl::Minutes(5);
+constexpr absl::Duration kSupportLifetime = absl::Hours(12);
+constexpr absl::Duration kSupportRetryDelay = absl::Minutes(15);
+// A confirmation round waits for the poll, so it starts no request for dates after this long, and
+// gives none longer.
+constexpr absl::Duration kSupportTimeout = absl::Seconds(2);
+constexpr int kMaxSupportRequestsPerPoll = 4;
 
 using LocationsByProject = std::map<std::string, std::set<std::string>>;
 
@@ -62,6 +69,86 @@ UpdatesByPool FindUpdates(const std::vector<v1::Record>& operations) {
   return by_pool;
 }
 
+// The support dates of each minor version, which one cluster's upgrade info gives for all.
+class SupportCache {
+ public:
+  SupportCache(Api& api, const Clock& clock) : api_(api), clock_(clock) {}
+
+  // Adds the dates to a project's clusters, after fetching some of those that are due.
+  void AddTo(std::vector<v1::Record>& records, const std::string& project) {
+    std::map<std::string, std::vector<Listed>> by_minor;
+    for (v1::Record& record : records) {
+      Cluster cluster;
+      if (KindOf(record) != kCluster || !cluster.ParseFromString(record.payload())) continue;
+      if (const std::string minor = nodes::MinorOf(cluster.master_version()); !minor.empty())
+        by_minor[minor].push_back({&record, std::move(cluster)});
+    }
+    const absl::Duration deadline = clock_.Elapsed() + kSupportTimeout;
+    int requests = 0;
+    for (auto& [minor, clusters] : by_minor) {
+      Entry& entry = entries_[minor];
+      if (requests < kMaxSupportRequestsPerPoll && clock_.Elapsed() < deadline &&
+          FetchIfDue(project, clusters, entry))
+        ++requests;
+      if (!entry.period) continue;
+      for (Listed& listed : clusters) {
+        *listed.cluster.mutable_support() = *entry.period;
+        listed.record->set_payload(listed.cluster.SerializeAsString());
+      }
+    }
+  }
+
+ private:
+  struct Listed {
+    v1::Record* record;
+    Cluster cluster;
+  };
+  struct Entry {
+    std::optional<SupportPeriod> period;  // Kept if a later request fails.
+    absl::Duration due = -absl::InfiniteDuration();
+    size_t attempts = 0;
+  };
+
+  // Returns whether it made a request.
+  bool FetchIfDue(const std::string& project, const std::vector<Listed>& clusters, Entry& entry) {
+    const absl::Duration now = clock_.Elapsed();
+    const auto denied = denied_until_.find(project);
+    if (now < std::max(entry.due, unavailable_until_) ||
+        (denied != denied_until_.end() && now < denied->second))
+      return false;
+    // A cluster that emulates the previous minor version could report the dates of either.
+    std::vector<const Listed*> candidates;
+    for (const Listed& listed : clusters) {
+      const std::string& emulated = listed.cluster.emulated_version();
+      if (emulated.empty() ||
+          nodes::MinorOf(emulated) == nodes::MinorOf(listed.cluster.master_version()))
+        candidates.push_back(&listed);
+    }
+    if (candidates.empty()) return false;
+    // Clusters take turns, so that one which gives no dates does not hide those of the rest.
+    const Listed& asked = *candidates[entry.attempts++ % candidates.size()];
+    const absl::StatusOr<Json> reply =
+        api_.Get(asked.record->uid() + ":fetchClusterUpgradeInfo", /*retries=*/0, kSupportTimeout);
+    if (absl::IsPermissionDenied(reply.status())) {
+      // The version stays due, since another project may allow it.
+      denied_until_[project] = now + kSupportRetryDelay;
+      return true;
+    }
+    if (absl::IsUnavailable(reply.status())) unavailable_until_ = now + kSupportRetryDelay;
+    std::optional<SupportPeriod> period;
+    if (reply.ok()) period = ReadSupportPeriod(*reply, asked.cluster);
+    entry.due = now + (period ? kSupportLifetime : kSupportRetryDelay);
+    if (period) entry.period = std::move(period);
+    return true;
+  }
+
+  Api& api_;
+  const Clock& clock_;
+  std::map<std::string, Entry> entries_;                // By minor version.
+  std::map<std::string, absl::Duration> denied_until_;  // By project.
+  absl::Duration unavailable_until_ = -absl::InfiniteDuration();
+};
+
 class Poller final : public CloudApi {
  public:
   Poller(const PollerOptions& options, LocationsByProject locations, Credentials credentials,
@@ -95,6 +182,7 @@ class Poller final : public CloudApi {
     if (clusters.ok()) {
       AddUpgradeInfo(clusters->records,
                      operations.ok() ? FindUpdates(operations->records) : UpdatesByPool());
+      support_.AddTo(clusters->records, project);
     }
     return {std::move(operations), std::move(clusters)};
   }
@@ -181,6 +269,7 @@ class Poller final : public CloudApi {
   Api api_;
   const LocationsByProject locations_;
   std::map<std::string, CachedInfo> info_cache_;  // By method.
+  SupportCache support_{api_, clock_};
 };
 
 }  // namespace

@@ -16,9 +16,9 @@ struct PollerOptions {
   absl::Duration first_retry = absl::Milliseconds(200);
 };
 
-// Returns a client that polls each project's clusters and operations, and the upgrade info of
-// lagging pools. It makes no network request until the first poll. Any failure here is
-// INVALID_ARGUMENT.
+// Returns a client that polls each project's clusters and operations, the upgrade info of
+// lagging pools, and the support dates of each minor version. It makes no network request until the
+// first poll. Any failure here is INVALID_ARGUMENT.
 absl::StatusOr<std::unique_ptr<CloudApi>> NewPoller(const PollerOptions& options,
                                                     const Clock& clock);
 

@@ -108,7 +108,13 @@ void InspectNode(View& view, const Object& node, const Object& pool, bool awaits
                  Findings& findings) {
   const v1::Machine::Stage stage = CheckNode(view, node, pool, findings);
   const bool on_target = IsOnTarget(node, pool);
-  if (!on_target) {
+  if (!on_target && AnnotationOf(node.record(), kCurrentConfig).empty()) {
+    // The daemon annotates a new Node a few seconds after it has registered.
+    findings
+        .AddAboutMachine(codes::kMachinesOutdated, node.record(),
+                         "not yet known to be on " + pool.As<ConfigPool>().target())
+        .MarkResize();
+  } else if (!on_target) {
     findings.AddAboutMachine(codes::kMachinesOutdated, node.record(),
                              "not yet on " + pool.As<ConfigPool>().target());
   }

@@ -4,7 +4,14 @@
 /** @import {Child} from "./dom.js" */
 
 import { h } from "./dom.js";
-import { durationOf, formatDate, formatDateTime, formatDuration, formatTime } from "./format.js";
+import {
+  durationOf,
+  formatDate,
+  formatDateTime,
+  formatDuration,
+  formatTime,
+  formatZone,
+} from "./format.js";
 
 const DAY = 86400e3;
 const TICK_STEPS = [
@@ -21,19 +28,20 @@ export class Chart {
     this.length = Math.max(1, durationOf(range));
   }
 
-  /** @param {number} time */
-  #percent(time) {
+  /** How far along the axis a time is. @param {number} time */
+  percent(time) {
     return Math.min(100, Math.max(0, (100 * (time - this.start)) / this.length));
   }
 
   /** Positions `element` on the time axis. @param {HTMLElement} element @param {number} time */
   at(element, time) {
-    element.style.left = `${this.#percent(time).toFixed(2)}%`;
+    element.style.left = `${this.percent(time).toFixed(2)}%`;
     return element;
   }
 
   /**
-   * A bar shows `label` if it fits. `detail` is always available as a tooltip and to screen readers.
+   * A bar shows `label` if it fits. `detail` is always available as a tooltip, on focus, and to
+   * screen readers.
    * @param {string} kind @param {TimeRange} span @param {string} label @param {string} detail
    */
   bar(kind, span, label, detail = label) {
@@ -41,10 +49,10 @@ export class Chart {
     const title = `${detail}: ${formatDuration(end - start)}, from ${formatDateTime(start, true)}`;
     const bar = h(
       "span.bar",
-      { "data-kind": kind, title, role: "img", "aria-label": title },
+      { "data-kind": kind, title, role: "img", "aria-label": title, tabindex: "-1" },
       h("span", {}, label),
     );
-    bar.style.width = `${(this.#percent(end) - this.#percent(start)).toFixed(2)}%`;
+    bar.style.width = `${(this.percent(end) - this.percent(start)).toFixed(2)}%`;
     return this.at(bar, start);
   }
 
@@ -69,9 +77,10 @@ export class Chart {
       time <= this.start + this.length;
       time += step
     ) {
+      const isMidnight = (time + shift) % DAY === 0;
       ticks.push(
         this.at(
-          h("span.tick", {}, step >= DAY ? formatDate(time) : formatTime(time, step < 60e3)),
+          h("span.tick", {}, isMidnight ? formatDate(time) : formatTime(time, step < 60e3)),
           time,
         ),
       );
@@ -81,10 +90,14 @@ export class Chart {
       { "aria-hidden": "true" },
       h("div.name", {}),
       h("div.track", {}, ticks),
-      h("div.note", {}),
+      h("div.note", {}, h("small", {}, formatZone(this.start))),
     );
   }
 }
+
+/** @param {string} label @param {...Child} rows */
+export const chartFrame = (label, ...rows) =>
+  h("div.chart", { tabindex: "0", role: "group", "aria-label": label }, ...rows);
 
 /** @param {[kind: string, label: string][]} entries */
 export function legend(entries) {

@@ -5,24 +5,30 @@
 
 import { targetOf } from "./api.js";
 import { h, pageUrl } from "./dom.js";
-import { capitalize, formatDateTime, formatDuration, formatEnum } from "./format.js";
+import { capitalize, formatDateTime, formatDuration, formatEnum, localizeTimes } from "./format.js";
 
 /** An icon for each state, from worst to best, so that colour is never the only indicator.
  * @type {Record<State, string>} */
 export const STATE_ICONS = { STALLED: "✕", UNKNOWN: "?", HELD: "II", PROGRESSING: "→", READY: "✓" };
 
-/** @param {State} state @param {string} label */
+/** @param {State | "NOT_STARTED"} state */
+export const sign = (state) =>
+  h("span.sign", { "aria-hidden": "true" }, state === "NOT_STARTED" ? "–" : STATE_ICONS[state]);
+
+/** @param {State | "NOT_STARTED"} state @param {string} label */
 export function badge(state, label = capitalize(formatEnum(state))) {
-  return h(
-    "span.badge",
-    { "data-state": state },
-    h("span.sign", { "aria-hidden": "true" }, STATE_ICONS[state]),
-    label,
-  );
+  return h("span.badge", { "data-state": state }, sign(state), label);
 }
 
 /** @param {Ref} object @param {Record<string, string>} extra */
 export const poolUrl = (object, extra = {}) => pageUrl("pool", { ...targetOf(object), ...extra });
+
+/** @param {Ref} object @param {Record<string, string | undefined>} extra */
+export const clusterUrl = ({ source, namespace, location, name }, extra = {}) =>
+  pageUrl("cluster", { name, source, namespace, location, ...extra });
+
+/** Identifies an object's element across live updates. @param {Ref} object */
+export const keyOf = (object) => Object.values(targetOf(object)).join("/");
 
 /** @param {Ref} object */
 export function locationPath(object) {
@@ -46,7 +52,7 @@ export function poolName(object) {
 
 /** @param {Verdict} verdict */
 export function progress({ counts, state }) {
-  if (counts.desired + counts.total === 0) return undefined;
+  if (!counts || counts.desired + counts.total === 0) return undefined;
   const fill = h("span", { "data-state": state });
   fill.style.width = `${Math.min(100, (100 * counts.upToDateAndReady) / Math.max(1, counts.desired))}%`;
   return h(
@@ -62,7 +68,7 @@ export const age = (reason, now) =>
   reason.since ? `for ${formatDuration(now - Date.parse(reason.since))}` : "";
 
 /** @param {Reason} reason @param {number} now */
-export function reasonItem(reason, now) {
+function reasonItem(reason, now) {
   const [summary, ...quotes] = reason.message.split("\n");
   const blocks = reason.severity === "BLOCKER";
   return h(
@@ -72,7 +78,7 @@ export function reasonItem(reason, now) {
       "p",
       {},
       !blocks && h("strong", {}, "Warning: "),
-      summary,
+      localizeTimes(summary),
       " ",
       h("small", {}, [age(reason, now), reason.code].filter(Boolean).join(" · ")),
     ),
@@ -81,6 +87,25 @@ export function reasonItem(reason, now) {
     reason.hint && h("p.aside", {}, "Try ", h("code", {}, reason.hint)),
   );
 }
+
+/** @param {Reason[]} reasons @param {number} now */
+export const reasonList = (reasons, now) =>
+  reasons.length > 0 &&
+  h(
+    "ul.reasons",
+    {},
+    reasons.map((reason) => reasonItem(reason, now)),
+  );
+
+/** One entry of a `dl.facts`, unless it has no value. @param {string} name @param {Child} value */
+export const fact = (name, value) =>
+  Boolean(value) && h("div", { "data-key": name }, h("dt", {}, name), h("dd", {}, value));
+
+/** @param {Record<string, string>} labels */
+export const labelList = (labels) =>
+  Object.keys(labels)
+    .sort()
+    .map((key) => h("code.label", {}, `${key}=${labels[key]}`));
 
 /** @param {Freshness} source @param {number} now */
 export function freshness(source, now) {
@@ -94,16 +119,17 @@ export function freshness(source, now) {
  * On a narrow screen each row becomes a card. Empty columns are omitted, except in the fleet's
  * table, whose columns must not move during live updates.
  * @param {string} name @param {string[]} headings @param {Child[][]} rows
+ * @param {string[]} keys One for each row, if the rows may change places.
  */
-export function table(name, headings, rows) {
+export function table(name, headings, rows, keys = []) {
   const columns = [...headings.keys()].filter(
-    (index) => name === "pools" || rows.some((row) => String(row[index] ?? "")),
+    (index) => name === "pools" || rows.some((row) => [row[index]].flat().join("")),
   );
-  /** @param {Child[]} row */
-  const line = (row) =>
+  /** @param {Child[]} row @param {number} position */
+  const line = (row, position) =>
     h(
       "tr",
-      {},
+      { "data-key": keys[position] },
       columns.map((index) => h("td", { "data-heading": headings[index] }, row[index])),
     );
   return h(
@@ -121,6 +147,53 @@ export function table(name, headings, rows) {
     h("tbody", {}, rows.map(line)),
   );
 }
+
+/**
+ * A menu for the URL's parameter `name`, whose first option applies if that is missing. It also
+ * offers a `chosen` value that no option has.
+ * @param {string} name @param {string} label @param {string | undefined} chosen
+ * @param {(string | [value: string, text: string])[]} options
+ */
+export function chooser(name, label, chosen, options) {
+  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
+  if (chosen && !pairs.some(([value]) => value === chosen)) pairs.push([chosen, chosen]);
+  return h(
+    "select",
+    { name, "aria-label": label },
+    pairs.map(([value, text]) => h("option", { value, "data-key": value }, text)),
+  );
+}
+
+/** One of the totals at the top of a page, which also filters it.
+ * @param {number} total @param {HTMLElement} label A badge. @param {string} href @param {boolean} selected */
+export const totalLink = (total, label, href, selected) =>
+  h(
+    total > 0 ? "a.total" : "a.total.none",
+    { href, "data-state": label.dataset.state, "aria-current": selected && "true" },
+    h("b", {}, total.toLocaleString("en")),
+    label,
+  );
+
+/** Says that the page shows the past, if `at` is set.
+ * @param {string} subject @param {string | undefined} at @param {string} presentUrl */
+export const pastNotice = (subject, at, presentUrl) =>
+  at &&
+  h(
+    "p.callout.info",
+    { "data-key": "past" },
+    `${subject} as of ${formatDateTime(at, true)}. `,
+    h("a", { href: presentUrl }, "Back to now"),
+  );
+
+/** A button that removes a filter, if that is set.
+ * @param {string} path @param {Record<string, string>} filters @param {string} name */
+export const filterChip = (path, filters, name) =>
+  filters[name] &&
+  h(
+    "a.button",
+    { href: pageUrl(path, { ...filters, [name]: "" }), title: "Remove this filter" },
+    `${name}: ${filters[name]} ✕`,
+  );
 
 /** @param {string} title @param {...Child} advice */
 export const emptyState = (title, ...advice) =>

@@ -22,36 +22,53 @@ export function h(name, attributes, ...children) {
   return element;
 }
 
-/** @param {Node} old @param {Node} wanted */
+/** Returns the node that is now in the place of `old`. @param {ChildNode} old @param {ChildNode} wanted */
 function patch(old, wanted) {
-  if (old.isEqualNode(wanted)) return;
+  if (old.isEqualNode(wanted)) return old;
   if (
     !(old instanceof HTMLElement && wanted instanceof HTMLElement) ||
     old.tagName !== wanted.tagName
   ) {
-    old.parentNode?.replaceChild(wanted, old);
-    return;
+    old.replaceWith(wanted);
+    return wanted;
   }
   for (const key of new Set([...old.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(key);
     // The content security policy forbids setting `style` with setAttribute().
     if (key === "style") old.style.cssText = wanted.style.cssText;
     else if (value === null) old.removeAttribute(key);
-    else old.setAttribute(key, value);
+    else if (value !== old.getAttribute(key)) old.setAttribute(key, value);
   }
   render(old, ...wanted.childNodes);
+  return old;
 }
+
+/** @param {Node} node */
+const keyOf = (node) => (node instanceof HTMLElement ? node.dataset.key : undefined);
 
 /**
  * Replaces the children of `parent`, reusing existing elements where possible, so that a live
- * update preserves the focus and any selection.
+ * update preserves the focus and any selection. An element with a `data-key` is reused for the same
+ * key wherever that has moved to. The others are reused in order.
  * @param {Element} parent @param {...Child} children
  */
 export function render(parent, ...children) {
-  const wanted = [...h("div", {}, ...children).childNodes];
-  const old = [...parent.childNodes];
-  wanted.forEach((node, index) => (old[index] ? patch(old[index], node) : parent.append(node)));
-  old.slice(wanted.length).forEach((node) => node.remove());
+  /** @type {Map<string | undefined, ChildNode[]>} */
+  const unused = new Map();
+  for (const node of parent.childNodes) {
+    if (!unused.get(keyOf(node))?.push(node)) unused.set(keyOf(node), [node]);
+  }
+  const nodes = [...h("div", {}, ...children).childNodes].map((wanted) => {
+    const old = unused.get(keyOf(wanted))?.shift();
+    return old ? patch(old, wanted) : wanted;
+  });
+  for (const node of [...unused.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    // Moving an element takes the focus from it, so the others move around it.
+    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 }
 
 /** Returns the URL of a page, omitting empty parameters.

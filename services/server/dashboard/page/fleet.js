@@ -1,49 +1,24 @@
 // The fleet page, which lists the most urgent pools first.
 
-/** @import {Replies, State, Verdict} from "./api.js" */
+/** @import {Replies, State} from "./api.js" */
 /** @import {View} from "./main.js" */
 
 import { fetchData } from "./api.js";
 import {
   STATE_ICONS,
-  age,
   badge,
+  chooser,
   emptyState,
+  filterChip,
   freshness,
   noSources,
-  poolName,
-  progress,
-  table,
+  totalLink,
 } from "./components.js";
 import { h, pageUrl } from "./dom.js";
-import { formatDuration, formatVersions, pluralize, timeLeft } from "./format.js";
+import { pluralize } from "./format.js";
+import { poolTable } from "./pool_table.js";
 
 const SHOW_OPTIONS = { "": "All pools", lagging: "Lagging pools", clusters: "Clusters" };
-
-/** @param {Verdict} verdict @param {number} now */
-function causes(verdict, now) {
-  const blocker = verdict.reasons.find((reason) => reason.severity === "BLOCKER");
-  const slow = verdict.reasons.some((reason) => reason.code === "MACHINE_SLOW");
-  const { lag } = verdict;
-  return [
-    blocker &&
-      h(
-        "div.cause",
-        {},
-        blocker.message.split("\n")[0],
-        " ",
-        h("small.nowrap", {}, age(blocker, now)),
-      ),
-    slow && h("span.tag", {}, "slow machine"),
-    lag &&
-      h(
-        "span.tag",
-        {},
-        `lagging for ${lag.atLeast ? "at least " : ""}${formatDuration(now - Date.parse(lag.since))}`,
-      ),
-    lag?.blocksControlPlane && h("span.tag", {}, "skew at its limit"),
-  ];
-}
 
 /** @param {Replies["Overview"]} fleet @param {Record<string, string>} filters */
 function totals(fleet, filters) {
@@ -52,31 +27,18 @@ function totals(fleet, filters) {
     { "aria-label": "Pools by state" },
     /** @type {State[]} */ (Object.keys(STATE_ICONS)).map((state) => {
       const selected = filters.state === state;
-      const total = fleet.totals[state] ?? 0;
-      return h(
-        total > 0 ? "a.total" : "a.total.none",
-        {
-          href: pageUrl("./", { ...filters, state: selected ? "" : state }),
-          "data-state": state,
-          "aria-current": selected && "true",
-        },
-        h("b", {}, total.toLocaleString("en")),
+      return totalLink(
+        fleet.totals[state] ?? 0,
         badge(state),
+        pageUrl("./", { ...filters, state: selected ? "" : state }),
+        selected,
       );
     }),
   );
 }
 
-/** @param {Record<string, string>} filters */
-function controls(filters) {
-  /** @param {string} name */
-  const chip = (name) =>
-    filters[name] &&
-    h(
-      "a.button",
-      { href: pageUrl("./", { ...filters, [name]: "" }), title: "Remove this filter" },
-      `${name}: ${filters[name]} ✕`,
-    );
+/** @param {Record<string, string>} filters @param {string[]} sourceNames */
+function controls(filters, sourceNames) {
   return h(
     "div.controls",
     { role: "search" },
@@ -84,9 +46,10 @@ function controls(filters) {
       type: "search",
       name: "q",
       "aria-label": "Search",
-      placeholder: "Search names, versions and reasons  ( / )",
+      placeholder: "Search pools and machines  ( / )",
       autocomplete: "off",
     }),
+    chooser("source", "Source", filters.source, [["", "All sources"], ...sourceNames]),
     h(
       "span.choices",
       {},
@@ -101,8 +64,7 @@ function controls(filters) {
         ),
       ),
     ),
-    chip("state"),
-    chip("source"),
+    filterChip("./", filters, "state"),
   );
 }
 
@@ -127,23 +89,7 @@ function pools(fleet, filters, now) {
   return h(
     "section",
     {},
-    h(
-      "div.card",
-      {},
-      table(
-        "pools",
-        ["State", "Pool", "Up to date", "Version", "Why"],
-        fleet.pools.map((pool) => [
-          badge(pool.state),
-          poolName(pool.object),
-          [progress(pool), timeLeft(pool, now) && h("small.line", {}, timeLeft(pool, now))],
-          formatVersions(pool)
-            .split(/(?<=,) | (?=→)/)
-            .flatMap((part) => [h("span.nowrap", {}, part), " "]),
-          causes(pool, now),
-        ]),
-      ),
-    ),
+    poolTable(fleet.pools, now),
     h(
       "nav.pager",
       { "aria-label": "More" },
@@ -159,8 +105,8 @@ function pools(fleet, filters, now) {
   );
 }
 
-/** @param {Replies["Overview"]["sources"]} all @param {number} now */
-function sources(all, now) {
+/** @param {Replies["Overview"]["sources"]} all @param {Record<string, string>} filters @param {number} now */
+function sources(all, filters, now) {
   return (
     all.count > 0 &&
     h(
@@ -178,8 +124,8 @@ function sources(all, now) {
         all.first.map((source) =>
           h(
             "li.card",
-            {},
-            h("a", { href: pageUrl("./", { source: source.name }) }, source.name),
+            { "data-key": source.name },
+            h("a", { href: pageUrl("./", { ...filters, source: source.name }) }, source.name),
             freshness(source, now),
           ),
         ),
@@ -211,9 +157,9 @@ export async function fleetPage(query) {
           ),
       ),
       totals(fleet, filters),
-      controls(filters),
+      controls(filters, fleet.sources.names),
       pools(fleet, filters, now),
-      sources(fleet.sources, now),
+      sources(fleet.sources, filters, now),
     ],
   };
 }

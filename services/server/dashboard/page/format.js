@@ -1,4 +1,4 @@
-// Formats values for display. Times are milliseconds since 1970.
+// Formats values for display. Times are milliseconds since 1970, and are shown in the browser's zone.
 
 /** @import {Rollout, TimeRange, Verdict} from "./api.js" */
 
@@ -31,16 +31,34 @@ export function formatTime(time, seconds = false) {
   return new Date(time).toLocaleTimeString("en-GB", { timeStyle: seconds ? "medium" : "short" });
 }
 
-/** @param {number | string} time */
-export function formatDate(time) {
+/** @param {number | string} time @param {boolean} withYear Even if it is this year. */
+export function formatDate(time, withYear = false) {
   const date = new Date(time);
-  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  const year = withYear || date.getFullYear() !== new Date().getFullYear() ? "numeric" : undefined;
   return date.toLocaleDateString("en-GB", { day: "numeric", month: "short", year });
 }
 
+const ZONE_FORMAT = new Intl.DateTimeFormat("en-GB", { timeZoneName: "short" });
+
+/** The browser's time zone at that time, such as "CET" or "GMT+9". @param {number | string} time */
+export const formatZone = (time) =>
+  ZONE_FORMAT.formatToParts(new Date(time).getTime() || 0).find(
+    (part) => part.type === "timeZoneName",
+  )?.value;
+
 /** @param {number | string} time @param {boolean} seconds */
 export const formatDateTime = (time, seconds = false) =>
-  `${formatDate(time)}, ${formatTime(time, seconds)}`;
+  `${formatDate(time)}, ${formatTime(time, seconds)} ${formatZone(time)}`;
+
+/** Rewrites the UTC times in one of the service's sentences, so that a page has one zone.
+ * @param {string} text */
+export const localizeTimes = (text) =>
+  text.replace(/\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, (time) =>
+    Number.isNaN(Date.parse(time)) ? time : formatDateTime(time),
+  );
+
+/** @param {string} time @param {number} now */
+export const formatSince = (time, now) => formatDuration(now - Date.parse(time));
 
 /** @param {Verdict} verdict @param {number} now */
 export function timeLeft({ estimatedFinish }, now) {
@@ -57,7 +75,8 @@ export function timeLeft({ estimatedFinish }, now) {
 export const formatTransition = (from, to) => (from && from !== to ? `${from} → ${to || "?"}` : to);
 
 /** @param {Verdict} verdict */
-export function formatVersions({ versions: { desired, current } }) {
+export function formatVersions({ versions }) {
+  const { desired = "", current = [] } = versions ?? {};
   /** @param {string} version */
   const bare = (version) => version.replace(/^v/, "");
   const others = current.filter((version) => bare(version) !== bare(desired)).join(", ");

@@ -5,10 +5,18 @@
 /** @import {View} from "./main.js" */
 
 import { fetchData, targetOf } from "./api.js";
-import { Chart, legend } from "./chart.js";
-import { badge, emptyState, pager, poolName } from "./components.js";
+import { Chart, chartFrame, legend } from "./chart.js";
+import { badge, emptyState, keyOf, pager, poolName } from "./components.js";
 import { h, pageUrl } from "./dom.js";
-import { capitalize, durationOf, formatDateTime, formatDuration, pluralize } from "./format.js";
+import {
+  capitalize,
+  durationOf,
+  formatDateTime,
+  formatDuration,
+  formatSince,
+  localizeTimes,
+  pluralize,
+} from "./format.js";
 
 const DAY = 86400e3;
 const DAY_RANGES = [1, 7, 30, 90];
@@ -54,9 +62,10 @@ function card(pool, lag, { timeline, maintenance }, range, now) {
   ];
   const behind = { startTime: lag.since, endTime: new Date(now).toISOString() };
   const length = `${lag.atLeast ? "at least " : ""}${formatDuration(now - Date.parse(lag.since))}`;
+  const began = `${formatDateTime(lag.since)}${lag.atLeast ? " or earlier" : ""}`;
   return h(
     "section.card.padded",
-    {},
+    { "data-key": keyOf(pool.object) },
     h(
       "div.heading",
       {},
@@ -72,15 +81,20 @@ function card(pool, lag, { timeline, maintenance }, range, now) {
     h(
       "p",
       {},
-      h("strong", {}, `${capitalize(formatLagSize(lag))} behind for ${length}`),
-      lag.cause && `: ${lag.cause}`,
-      ". ",
+      h(
+        "strong",
+        {},
+        `${capitalize(formatLagSize(lag))} behind for ${lag.minorsSince ? formatSince(lag.minorsSince, now) : length}`,
+      ),
+      lag.minorsSince
+        ? `, since ${formatDateTime(lag.minorsSince)}. It has lagged for ${length}, since ${began}. `
+        : `, since ${began}. `,
+      lag.cause && `${capitalize(localizeTimes(lag.cause))}. `,
       lag.notBefore &&
         `It will not be upgraded automatically before ${formatDateTime(lag.notBefore)}.`,
     ),
-    h(
-      "div.chart",
-      {},
+    chartFrame(
+      `Versions of ${pool.object.name}`,
       chart.axis(),
       chart.row("Control plane", versions("controlPlane"), h("small", {}, lag.controlPlaneVersion)),
       chart.row("Pool", versions("pool"), h("small", {}, lag.poolVersion)),

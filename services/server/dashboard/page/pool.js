@@ -6,11 +6,14 @@
 import { fetchData } from "./api.js";
 import {
   badge,
+  clusterUrl,
+  fact,
   freshness,
   locationPath,
+  pastNotice,
   poolUrl,
   progress,
-  reasonItem,
+  reasonList,
   table,
 } from "./components.js";
 import { h, pageUrl } from "./dom.js";
@@ -26,6 +29,7 @@ import {
   timeLeft,
 } from "./format.js";
 import { formatLostTime, lanes, lanesWithLostTime } from "./timeline.js";
+import { latestWaits } from "./waits.js";
 
 const MAX_MACHINES_LISTED = 100;
 const CACHE_MS = 15000;
@@ -51,10 +55,6 @@ async function fetchHistory(target, verdict) {
 function summary(verdict, reply, sources) {
   const now = Date.parse(reply.time);
   const source = sources?.sources[0];
-  /** @param {string} name @param {import("./dom.js").Child} value */
-  const fact = (name, value) =>
-    Boolean(value) && h("div", {}, h("dt", {}, name), h("dd", {}, value));
-  const reasons = [...verdict.reasons, ...reply.reasons];
   return h(
     "section.card.padded",
     {},
@@ -65,17 +65,12 @@ function summary(verdict, reply, sources) {
       fact("Up to date and ready", progress(verdict)),
       fact("Estimate", timeLeft(verdict, now)),
       fact("Version", formatVersions(verdict)),
-      fact("Control plane", verdict.versions.controlPlane),
+      fact("Control plane", verdict.versions?.controlPlane),
       fact("Role", verdict.role),
       fact("Size", verdict.size),
       fact("Source", source && freshness(source, now)),
     ),
-    reasons.length > 0 &&
-      h(
-        "ul.reasons",
-        {},
-        reasons.map((reason) => reasonItem(reason, now)),
-      ),
+    reasonList([...verdict.reasons, ...reply.reasons], now),
   );
 }
 
@@ -205,44 +200,11 @@ function machines(verdict, now) {
   );
 }
 
-/** @param {Ref} target @param {Wait[]} all */
-function waits(target, all) {
-  /** @param {Wait} wait */
-  const outcome = ({ interruption, response }) =>
-    interruption
-      ? "interrupted"
-      : formatEnum(response.outcome.replace("OUTCOME_", "")).replace("ready", "passed");
-  return (
-    all.length > 0 &&
-    h(
-      "section",
-      {},
-      h("h2", {}, "Latest waits"),
-      h(
-        "div.card",
-        {},
-        table(
-          "waits",
-          ["Ended", "Outcome", "State", "Duration", "Caller"],
-          all.map((wait) => [
-            h(
-              "a",
-              {
-                href: poolUrl(target, { at: wait.endTime }),
-                title: "The pool at that time",
-              },
-              formatDateTime(wait.endTime, true),
-            ),
-            outcome(wait),
-            badge(wait.response.state),
-            formatDuration(durationOf(wait)),
-            [wait.caller, wait.request.label].filter(Boolean).join(", ") || wait.peer,
-          ]),
-        ),
-      ),
-    )
-  );
-}
+/** A pool that names no cluster is in the cluster that its source watches. @param {Ref} pool */
+const clusterOf = (pool) =>
+  pool.cluster
+    ? clusterUrl({ ...pool, name: pool.cluster })
+    : pageUrl("cluster", { source: pool.source });
 
 /** @type {View} */
 export async function poolPage(query) {
@@ -282,22 +244,13 @@ export async function poolPage(query) {
             h("a", { href: pageUrl("./", { source: object.source }) }, locationPath(object)),
           ),
         ),
+        object.uid && h("a.button", { href: clusterOf(object) }, "Its cluster"),
       ),
-      h(
-        "div",
-        {},
-        at &&
-          h(
-            "p.callout.info",
-            {},
-            `The verdict and machines as of ${formatDateTime(at, true)}. `,
-            h("a", { href: poolUrl(target) }, "Back to now"),
-          ),
-      ),
+      pastNotice("The verdict and machines", at, poolUrl(target)),
       summary(verdict, reply, sources),
       ...rollouts(target, history.rollouts, query.get("rollout")),
       machines(verdict, Date.parse(reply.time)),
-      waits(target, history.waits),
+      latestWaits(history.waits, (at) => poolUrl(target, { at })),
     ],
   };
 }

@@ -4,7 +4,7 @@
 /** @import {View} from "./main.js" */
 
 import { fetchData } from "./api.js";
-import { freshness, noSources, pager, table } from "./components.js";
+import { freshness, labelList, noSources, pager, table } from "./components.js";
 import { h, pageUrl } from "./dom.js";
 import { formatDuration, formatEnum, pluralize } from "./format.js";
 
@@ -45,13 +45,17 @@ export async function sourcesPage(query) {
   const now = Date.parse(list.time);
   /** @param {Source} source */
   const row = (source) => [
-    h("a", { href: pageUrl("./", { source: source.name }) }, source.name),
+    [
+      h("a", { href: pageUrl("./", { source: source.name }) }, source.name),
+      h("div", {}, labelList(source.labels)),
+    ],
     freshness(source, now),
     source.connected ? "connected" : "none",
     source.lastConfirmed
       ? `${formatDuration(now - Date.parse(source.lastConfirmed))} ago`
       : "never",
-    source.pools,
+    source.clusters,
+    source.distinctPools,
     source.machines,
     source.gaps,
     linkSummary(source),
@@ -62,6 +66,7 @@ export async function sourcesPage(query) {
     "Freshness",
     "Collector",
     "Last confirmed",
+    "Clusters",
     "Pools",
     "Machines",
     "Gaps",
@@ -73,7 +78,16 @@ export async function sourcesPage(query) {
     content: [
       h("div.heading", {}, h("h1", {}, "Sources")),
       list.sources.length > 0
-        ? h("div.card", {}, table("sourcelist", headings, list.sources.map(row)))
+        ? h(
+            "div.card",
+            {},
+            table(
+              "sourcelist",
+              headings,
+              list.sources.map(row),
+              list.sources.map((source) => source.name),
+            ),
+          )
         : noSources(),
       pager("sources", query, list.nextPageToken),
     ],

@@ -2,10 +2,17 @@
 
 /** @import {Lane, Timeline} from "./api.js" */
 
-import { Chart, legend } from "./chart.js";
+import { Chart, chartFrame, legend } from "./chart.js";
 import { STATE_ICONS } from "./components.js";
 import { h } from "./dom.js";
-import { capitalize, durationOf, formatDuration, formatEnum, pluralize } from "./format.js";
+import {
+  capitalize,
+  durationOf,
+  formatDuration,
+  formatEnum,
+  localizeTimes,
+  pluralize,
+} from "./format.js";
 
 /** @type {[kind: string, label: string][]} */
 const KINDS = [
@@ -44,6 +51,21 @@ function outcome(lane) {
   return lane.spans.some((span) => !span.upToDate) ? "updated" : "kept";
 }
 
+/** @param {Chart} chart @param {Timeline} timeline */
+export const gapBars = (chart, timeline) =>
+  timeline.gaps.map((gap) => chart.bar("gap", gap, "not observed", gap.label || "not observed"));
+
+/** @param {Chart} chart @param {Timeline} timeline */
+export const stateBars = (chart, timeline) =>
+  timeline.states.map((span) =>
+    chart.bar(
+      span.state,
+      span,
+      `${STATE_ICONS[span.state]} ${formatEnum(span.state)}`,
+      [formatEnum(span.state), localizeTimes(span.cause)].filter(Boolean).join(", "),
+    ),
+  );
+
 /** @param {Timeline} timeline */
 export function lanes(timeline) {
   if (timeline.pruned)
@@ -53,8 +75,7 @@ export function lanes(timeline) {
       "Its machines are older than the service's retention, and have been pruned.",
     );
   const chart = new Chart(timeline);
-  const gaps = () =>
-    timeline.gaps.map((gap) => chart.bar("gap", gap, "not observed", gap.label || "not observed"));
+  const gaps = () => gapBars(chart, timeline);
   const kinds = new Set(timeline.machines.flatMap((lane) => lane.spans.map(kindOf)));
   if (timeline.gaps.length > 0) kinds.add("gap");
 
@@ -80,14 +101,6 @@ export function lanes(timeline) {
       note,
     );
   };
-  const states = timeline.states.map((span) =>
-    chart.bar(
-      span.state,
-      span,
-      `${STATE_ICONS[span.state]} ${formatEnum(span.state)}`,
-      [formatEnum(span.state), span.cause].filter(Boolean).join(", "),
-    ),
-  );
   const hidden = timeline.machineCount - timeline.machines.length;
   return h(
     "div",
@@ -105,11 +118,10 @@ export function lanes(timeline) {
           lane.added && lane.removed && " and then discarded",
         ),
       ),
-    h(
-      "div.chart",
-      {},
+    chartFrame(
+      "Timeline",
       chart.axis(),
-      chart.row("Verdict", [...states, ...gaps()]),
+      chart.row("Verdict", [...stateBars(chart, timeline), ...gaps()]),
       timeline.machines.map(row),
     ),
     timeline.machineCount === 0 &&

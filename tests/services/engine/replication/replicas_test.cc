@@ -74,6 +74,25 @@ TEST_F(Replicas, GiveTheSameAnswersAndStoreEachVerdictOnce) {
   EXPECT_THAT(collector->Finish().err, HasSubstr("revoked"));
 }
 
+TEST_F(Replicas, KeepAClustersSoakAcrossAFailover) {
+  Start(a);
+  const Process collector(
+      RollcallCommand("collect --source eu --source-label wave=canary --server " + a.address(),
+                      {"-f", "-"}),
+      {}, FinishedPool().AsList());
+  const auto soak = [](TestService& replica) {
+    const Outcome outcome = replica.RunClient("status fc -l wave=canary --ready-for 1s -o json");
+    return outcome.code == 0 ? json::parse(outcome.out)["verdicts"][0]["soak"] : json();
+  };
+  ASSERT_TRUE(Eventually([&] { return soak(a).contains("since"); }));
+  const json before = soak(a);
+  Start(b);
+  EXPECT_EQ(soak(b), before);
+  Start(a);  // The replica that returns is a new one, and takes the lease over.
+  ASSERT_EQ(b.RunClient("wait fc -l wave=canary").code, 0);
+  EXPECT_EQ(soak(b), before);
+}
+
 TEST_F(Replicas, NeverSayReadyWithoutConfirmation) {
   Start(a);
   Start(b);

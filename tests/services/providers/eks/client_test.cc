@@ -5,6 +5,7 @@
 #include <absl/strings/str_split.h>
 
 #include "services/common/times.h"
+#include "services/providers/eks/provider.h"
 #include "tests/support/cloud_fixture.h"
 #include "tests/support/fake_eks.h"
 #include "tests/support/test_service.h"
@@ -67,6 +68,20 @@ class EksPolling : public CloudFixture {
   void Fail(const std::string& end, const FakeServer::Reply& reply) {
     eks.faults[end].assign(1000, reply);
   }
+  // The origin, the version and the days on which support ends.
+  std::string Support(const std::string& name) {
+    std::string text = "unknown";
+    simulation.engine().fleet().FindSource("cloud")->ForEachObject([&](const Object& object) {
+      if (object->name() != name) return;
+      const std::optional<v1::Support> support = rollcall::eks::NewProvider()->SupportOf(object);
+      if (!support) return;
+      text = absl::StrCat(support->origin(), " ", support->version(), " ",
+                          FormatUtc(FromProto(support->end_time())).substr(0, 10));
+      if (support->has_extended_end_time())
+        text += " " + FormatUtc(FromProto(support->extended_end_time())).substr(0, 10);
+    });
+    return text;
+  }
   int Deletions() {
     return absl::c_count_if(
         simulation.History("ekscluster/shop"),
@@ -89,6 +104,48 @@ TEST_F(EksPolling, APollHasAFixedCostAndARoundReadsOnlyItsCluster) {
   EXPECT_THAT(simulation.Verdict("eksnodegroup/shop/web"), Is(v1::READY));
   EXPECT_EQ(eks.server.requests().size() - before, 3 + 2 * 2);
   EXPECT_EQ(simulation.GetVerdict("eksnodegroups -l team=web").verdicts_size(), 4);
+}
+
+TEST_F(EksPolling, SupportDatesAreReadDailyAndFollowTheClustersVersion) {
+  EXPECT_EQ(eks.RequestsFor("/cluster-versions"), 2) << "one for each region";
+  eks.versions.push_back({{"clusterVersion", "1.33"}, {"endOfStandardSupportDate", 1785283200}});
+  eks.versions.push_back({{"clusterVersion", "1.32"},
+                          {"endOfStandardSupportDate", 1.774224E9},
+                          {"endOfExtendedSupportDate", 1.80576E9}});
+  simulation.clock.Advance(absl::Hours(23));
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(Support("shop"), "unknown");
+  simulation.clock.Advance(absl::Hours(1));
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(Support("shop"), "eks 1.32 2026-03-23 2027-03-23");
+
+  eks.shop().cluster["version"] = "1.33";
+  simulation.Verdict("ekscluster/shop");  // Its round reads only this cluster.
+  simulation.RunUntilIdle();
+  EXPECT_EQ(Support("shop"), "eks 1.33 2026-07-29");
+  eks.shop().cluster["version"] = "1.34";
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(Support("shop"), "unknown");
+  EXPECT_EQ(eks.RequestsFor("/cluster-versions"), 2 + 2 * 2) << "two pages";
+
+  Fail("/cluster-versions", FakeEks::Error(500, "ServerException"));
+  simulation.clock.Advance(absl::Hours(24));
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(Support("blog"), "eks 1.32 2026-03-23 2027-03-23");
+}
+
+TEST_F(EksPolling, ForbiddenSupportDatesCostOnlyTheDatesAndAreAskedForLater) {
+  eks.versions.push_back({{"clusterVersion", "1.32"}, {"endOfStandardSupportDate", 1774224000}});
+  Fail("/cluster-versions", FakeEks::Error(403, "AccessDeniedException"));
+  simulation.clock.Advance(absl::Hours(24));
+  EXPECT_TRUE(Poll().ok() && Poll().ok());
+  EXPECT_THAT(Status("ekscluster/shop"), Is(v1::READY));
+  EXPECT_EQ(Support("shop"), "unknown");
+  EXPECT_EQ(eks.RequestsFor("/cluster-versions"), 2 + 2);
+  eks.faults.clear();
+  simulation.clock.Advance(absl::Minutes(15));
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(Support("shop"), "eks 1.32 2026-03-23");
 }
 
 TEST_F(EksPolling, NoCertificateIsKept) {

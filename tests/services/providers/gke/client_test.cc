@@ -1,5 +1,7 @@
 // Credentials and polling, against a fake of Google's APIs on loopback.
 
+#include "services/common/times.h"
+#include "services/providers/gke/provider.h"
 #include "tests/support/fake_gke.h"
 #include "tests/support/process.h"
 #include "tests/support/simulation.h"
@@ -23,6 +25,26 @@ class Polling : public ::testing::Test {
   v1::Verdict Edge() { return simulation.Verdict("gkecluster/edge"); }
   std::string OpenError() { return NewGkeFeed(options, simulation.clock).status().ToString(); }
   std::string Flags() const { return " --gke projects/shop --gke-endpoint " + gke.server.url(); }
+  // The origin, the version and the days on which support ends.
+  std::string Support(const std::string& name) {
+    std::string text = "unknown";
+    simulation.engine().fleet().FindSource("gke")->ForEachObject([&](const Object& object) {
+      if (object->name() != name) return;
+      const std::optional<v1::Support> support = rollcall::gke::NewProvider()->SupportOf(object);
+      if (!support) return;
+      text = absl::StrCat(support->origin(), " ", support->version(), " ",
+                          FormatUtc(FromProto(support->end_time())).substr(0, 10));
+      if (support->has_extended_end_time())
+        text += " " + FormatUtc(FromProto(support->extended_end_time())).substr(0, 10);
+    });
+    return text;
+  }
+  void AddCluster(const std::string& name, const std::string& version) {
+    gke.project.clusters["clusters"].push_back({{"name", name},
+                                                {"location", "europe-west1"},
+                                                {"status", "RUNNING"},
+                                                {"currentMasterVersion", version}});
+  }
 
   FakeGke gke;
   rollcall::gke::PollerOptions options = gke.Options();
@@ -183,14 +205,65 @@ TEST_F(Polling, OnlyChangesAreSentAndNoSecretAmongThem) {
   EXPECT_EQ(simulation.engine().fleet().FindSource("gke")->pool_count(), 3);
 }
 
-TEST_F(Polling, UpgradeInfoIsFetchedOnlyForALaggingPoolAndMayFail) {
+TEST_F(Polling, UpgradeInfoIsFetchedForALaggingPoolAndMayFail) {
   ASSERT_TRUE(Poll().ok());
-  EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 0);
+  EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 1) << "for the support dates";
   gke.project.LeaveWebBehind();
-  gke.faults["UpgradeInfo"].assign(2, FakeGke::Error(500, "oops"));
+  gke.faults["UpgradeInfo"].assign(3, FakeGke::Error(500, "oops"));
   EXPECT_TRUE(Poll().ok() && Poll().ok());
   EXPECT_EQ(gke.RequestsFor("/web:fetchNodePoolUpgradeInfo"), 1);
+  EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 1 + 2 + 1) << "the last is for the new version's dates";
+}
+
+TEST_F(Polling, OneRequestGivesTheSupportDatesOfAMinorVersionForHours) {
+  gke.project.cluster_info = {{"endOfStandardSupportTimestamp", "2026-08-03"},
+                              {"endOfExtendedSupportTimestamp", "2027-06-03T00:00:00Z"}};
+  AddCluster("other", "1.31.9-gke.1");
+  ASSERT_TRUE(Poll().ok());
+  simulation.clock.Advance(absl::Hours(11));
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(Support("other"), "gke 1.31 2026-08-03 2027-06-03");
+  EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 1);
+
+  gke.faults["UpgradeInfo"].assign(9, FakeGke::Error(500, "oops"));
+  gke.project.clusters["clusters"][1]["currentMasterVersion"] = GkeProject::kNew;
+  simulation.clock.Advance(absl::Hours(1));
+  EXPECT_TRUE(Poll().ok() && Poll().ok());
+  EXPECT_EQ(Support("edge"), "gke 1.31 2026-08-03 2027-06-03");
+  EXPECT_EQ(Support("other"), "unknown");
   EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 2);
+}
+
+TEST_F(Polling, SupportDatesThatMayBeAnotherVersionsAreNotUsed) {
+  json& info = gke.project.cluster_info;
+  const auto support_later = [this] {
+    simulation.clock.Advance(absl::Minutes(15));
+    EXPECT_TRUE(Poll().ok());
+    return Support("edge");
+  };
+  info = {{"endOfStandardSupportTimestamp", "2026-08-03"},
+          {"patchTargetVersion", GkeProject::kNew}};
+  EXPECT_EQ(support_later(), "unknown");
+  info.erase("patchTargetVersion");
+  gke.project.cluster()["status"] = "RECONCILING";
+  EXPECT_EQ(support_later(), "unknown");
+  info["patchTargetVersion"] = GkeProject::kOld;
+  info["upgradeDetails"][0]["state"] = "RUNNING";
+  EXPECT_EQ(support_later(), "unknown");
+  info.erase("upgradeDetails");
+  EXPECT_EQ(support_later(), "gke 1.31 2026-08-03");
+}
+
+TEST_F(Polling, RequestsForSupportDatesAreBoundedAndPauseAfterARefusal) {
+  for (int minor = 20; minor < 30; ++minor)
+    AddCluster(absl::StrCat("old-", minor), absl::StrCat("1.", minor, ".1-gke.1"));
+  gke.faults["UpgradeInfo"] = {FakeGke::Error(403, "Required container.clusters.get")};
+  EXPECT_TRUE(Poll().ok() && Poll().ok());
+  EXPECT_THAT(Edge(), Is(v1::READY));
+  EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 1);
+  simulation.clock.Advance(absl::Minutes(15));
+  ASSERT_TRUE(Poll().ok());
+  EXPECT_EQ(gke.RequestsFor("UpgradeInfo"), 1 + 4);
 }
 
 TEST_F(Polling, TheBinaryWorksDirectlyAndThroughAService) {

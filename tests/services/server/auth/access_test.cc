@@ -92,6 +92,8 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
   v1::ListLagRequest lag;
   v1::ListCapacityRequest capacity;
   *watch.mutable_filter() = *lag.mutable_filter() = *capacity.mutable_filter() = pools.filter();
+  v1::ListFleetClustersRequest clusters;
+  clusters.set_namespace_("bank");
   const v1::ListSourcesRequest sources;
   v1::ForgetSourceRequest forget;
   forget.set_source("eu");
@@ -113,6 +115,7 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
       {"FleetService/GetVerdict", {&verdict, kOk, kDenied, kDenied}},
       {"FleetService/Preflight", {&preflight, kOk, kDenied, kDenied}},
       {"FleetService/ListPools", {&pools, kOk, kDenied, kDenied}},
+      {"FleetService/ListFleetClusters", {&clusters, kOk, kDenied, kDenied}},
       {"FleetService/WatchPools", {&watch, kOk, kDenied, kDenied}},
       {"FleetService/ListHistory", {&history, kOk, kDenied, kDenied}},
       {"FleetService/ListRollouts", {&rollouts, kOk, kDenied, kDenied}},
@@ -184,6 +187,11 @@ TEST_F(Access, AReaderLearnsNothingOutsideItsScopes) {
                                                 {"status md/hiddem", 3},
                                                 {"status nodepool/generai", 3},
                                                 {"capacity", 0},
+                                                {"fleet", 0},
+                                                {"fleet --at 0s", 0},
+                                                {"status fc --all", 0},
+                                                {"status fc/ez", 3},
+                                                {"rollouts fc --all", 0},
                                                 {"history md/vaulz", 3},
                                                 {"history md --all", 0},
                                                 {"rollouts", 0},

@@ -65,6 +65,49 @@ tests:
               summary: GKENodePool web of source eu is at the limit of version skew
               description: Its control plane cannot be upgraded to the next minor version until this pool is upgraded.
 
+  - name: standard support fires from 30 days before its end, once for all replicas
+    interval: 1m
+    input_series:
+      - {
+          series: 'rollcall_fleetcluster_support_seconds{instance="a",source="eu",name="soon",support="standard",version="1.31",origin="gke"}',
+          values: 2592100-60x30,
+        }
+      - {
+          series: 'rollcall_fleetcluster_support_seconds{instance="b",source="eu",name="soon",support="standard",version="1.31",origin="gke"}',
+          values: 2592100-60x30,
+        }
+      - {
+          series: 'rollcall_fleetcluster_support_seconds{source="eu",name="ended",support="standard",version="1.31",origin="gke"}',
+          values: -86400-60x30,
+        }
+      - {
+          series: 'rollcall_fleetcluster_support_seconds{source="eu",name="ended",support="extended",version="1.31",origin="gke"}',
+          values: 86400-60x30,
+        }
+      - {
+          series: 'rollcall_fleetcluster_support_seconds{source="eu",name="fine",support="standard",version="1.31",origin="gke"}',
+          values: 2600000-60x30,
+        }
+    alert_rule_test:
+      - alertname: RollcallSupportEnding
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, source: eu, name: ended, version: "1.31", origin: gke }
+            exp_annotations:
+              summary: Standard support for 1.31 on cluster ended of source eu ends within 30 days, or has ended
+              description: "The date's origin is gke, and 'rollcall fleet' shows it. Upgrade the cluster, or give your vendor's date with --support-dates."
+      - alertname: RollcallSupportEnding
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, source: eu, name: ended, version: "1.31", origin: gke }
+            exp_annotations:
+              summary: Standard support for 1.31 on cluster ended of source eu ends within 30 days, or has ended
+              description: "The date's origin is gke, and 'rollcall fleet' shows it. Upgrade the cluster, or give your vendor's date with --support-dates."
+          - exp_labels: { severity: warning, source: eu, name: soon, version: "1.31", origin: gke }
+            exp_annotations:
+              summary: Standard support for 1.31 on cluster soon of source eu ends within 30 days, or has ended
+              description: "The date's origin is gke, and 'rollcall fleet' shows it. Upgrade the cluster, or give your vendor's date with --support-dates."
+
   - name: a silent source fires unless it soon reconnects, and a failing store fires
     interval: 1m
     input_series:

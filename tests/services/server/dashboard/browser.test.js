@@ -1,84 +1,26 @@
-// The dashboard in real Chromium. The tests share one fleet, and run in order. With SCREENSHOTS set
-// to a folder, they also save each page there: wide and narrow, light and dark.
+// The dashboard's pages for pools and sources, in real Chromium. The tests share one fleet, and run
+// in order.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { after, afterEach, before, test } from "node:test";
-import { chromium } from "playwright-core";
+import { test } from "node:test";
 
+import { MARKUP, hasCount, ignoreErrors, openBrowser, screenshot } from "./browser.js";
 import { Fleet, cutAt, gkeCluster, recording, watchEvent } from "./fleet.js";
 
-const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
-const [OLD, NEW] = ["1.32.9-gke.1108000", "1.33.5-gke.1201000"];
+const [OLDER, OLD, NEW] = ["1.31.9-gke.1008000", "1.32.9-gke.1108000", "1.33.5-gke.1201000"];
 
 const fleet = new Fleet();
-let browser;
-let page;
-let errors = [];
+const page = await openBrowser(fleet, "Asia/Tokyo");
 
 const rows = () => page.locator("table.pools tbody tr");
 const row = (text) => rows().filter({ hasText: text });
 const waitForText = (text) => page.getByText(text).first().waitFor();
-const hasRows = (count) =>
-  page.waitForFunction(
-    (count) => document.querySelectorAll("table.pools tbody tr").length === count,
-    count,
-  );
-
-/** Checks that the page fits each viewport, and saves screenshots if SCREENSHOTS is set. */
-async function screenshot(name) {
-  for (const [width, colorScheme] of [
-    [390, "dark"],
-    [390, "light"],
-    [1280, "dark"],
-    [1280, "light"],
-  ]) {
-    await page.setViewportSize({ width, height: 720 });
-    await page.emulateMedia({ colorScheme });
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, name);
-    if (process.env.SCREENSHOTS)
-      await page.screenshot({
-        path: join(process.env.SCREENSHOTS, `${name}-${width}-${colorScheme}.png`),
-        fullPage: true,
-      });
-  }
-}
-
-/** Discards the console errors that a test expects, such as those of rejected requests. */
-function ignoreErrors(pattern) {
-  errors = errors.filter((error) => !pattern.test(error));
-}
-
-before(async () => {
-  await fleet.serve();
-  const executablePath = process.env.PATH.split(":")
-    .map((folder) => join(folder, "chromium"))
-    .find(existsSync);
-  assert.ok(executablePath, "chromium is not on PATH");
-  browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-  page = await browser.newPage({ timezoneId: "UTC" });
-  page.setDefaultTimeout(60000);
-  page.on("console", (message) => errors.push(message.text()));
-  page.on("pageerror", (error) => errors.push(error.stack));
-  page.on("dialog", (dialog) => errors.push("a script ran") && dialog.dismiss());
-  page.on(
-    "request",
-    (request) => request.url().startsWith(fleet.url) || errors.push(request.url()),
-  );
-});
-
-afterEach(() => assert.deepEqual(errors.splice(0), []));
-
-after(async () => {
-  await browser?.close();
-  await fleet.close();
-});
+const hasRows = (count) => hasCount(page, "table.pools tbody tr", count);
 
 test("an empty fleet says how to start, and fills without a reload", async () => {
   await page.goto(fleet.url);
   await waitForText("rollcall collect --source");
-  await screenshot("empty");
+  await screenshot(page, "empty");
   const drain = cutAt(recording("cluster-api/v1beta2-drain-blocked"), "disruption budget");
   await fleet.collect(
     "prod-us",
@@ -114,7 +56,7 @@ test("an empty fleet says how to start, and fills without a reload", async () =>
       .evaluateAll((badges) => badges.map((badge) => badge.dataset.state)),
     ["STALLED", "HELD", "PROGRESSING", "READY", "READY"],
   );
-  await screenshot("fleet");
+  await screenshot(page, "fleet");
 });
 
 test("search and filters work by keyboard, and are in the URL", async () => {
@@ -136,12 +78,48 @@ test("search and filters work by keyboard, and are in the URL", async () => {
   await hasRows(5);
 });
 
+test("search finds targets, states and machines, and no text that the rows lack", async () => {
+  for (const [q, expected] of [
+    ["md/workers", ["prod-us", "prod-eu"]],
+    ["machinedeployments/edge", ["edge"]],
+    ["stalled", ["prod-us"]],
+    ["workers-288kd-xg965", ["prod-us"]],
+    ["workers-288kd-xg965 prod-eu", []],
+    ["machine_deleting prod-us", ["prod-us"]],
+    ["worker edge", []],
+  ]) {
+    await page.goto(`${fleet.url}?${new URLSearchParams({ q })}`);
+    await page.getByRole("heading", { name: "Fleet" }).waitFor();
+    const places = await rows().locator(".named .line").allInnerTexts();
+    assert.deepEqual(
+      places.map((place) => place.split(" ")[0]),
+      expected,
+      q,
+    );
+  }
+});
+
+test("a search, a state and a source apply together", async () => {
+  await page.goto(`${fleet.url}?q=workers&state=STALLED`);
+  await hasRows(1);
+  await page.locator("ul.sources").getByRole("link", { name: "prod-eu" }).click();
+  await waitForText("Nothing matches");
+  await page.getByLabel("Source", { exact: true }).selectOption("prod-us");
+  await row("prod-us").waitFor();
+  assert.equal(new URL(page.url()).search, "?q=workers&state=STALLED&source=prod-us");
+  await page.goBack();
+  await waitForText("Nothing matches");
+  assert.equal(await page.getByLabel("Source", { exact: true }).inputValue(), "prod-eu");
+  await page.getByText("Clear the search").click();
+  await hasRows(5);
+});
+
 test("markup in a machine's message is shown as text", async () => {
   await row("prod-us").getByRole("link").click();
   await page.locator("blockquote").filter({ hasText: MARKUP }).waitFor();
   assert.equal(await page.locator("main img, main b").count(), 0);
   await page.locator(".callout").filter({ hasText: "draining" }).waitFor();
-  await screenshot("stalled");
+  await screenshot(page, "stalled");
   await page.goto(`${fleet.url}pool?${new URLSearchParams({ kind: "md", name: MARKUP })}`);
   await page.getByRole("heading", { name: MARKUP }).waitFor();
   await waitForText("NOT_FOUND");
@@ -156,7 +134,7 @@ test("a deep link shows the ten minutes lost to one machine", async () => {
   const share = await failed.evaluate((bar) => bar.offsetWidth / bar.parentElement.offsetWidth);
   assert.ok(Math.abs(share - 600 / 959) < 0.01, `${share}`);
   await waitForText("nightly-upgrade");
-  await screenshot("pool");
+  await screenshot(page, "pool");
 
   const at = new Date(Date.now() - (180 - 8) * 60e3).toISOString();
   await page.goto(`${fleet.url}pool?kind=md&name=edge-md0&at=${at}`);
@@ -174,12 +152,61 @@ test("the lag page has versions, windows and exclusions, and follows a catch-up"
   assert.ok((await page.getByRole("img", { name: /^maintenance window: 8 h/ }).count()) >= 10);
   for (const name of [`${OLD}: 17 days`, `${NEW}: 9 days`, `${OLD}: 26 days`])
     await page.getByRole("img", { name }).waitFor();
-  await screenshot("lag");
+  await screenshot(page, "lag");
   await fleet.collect("gke-shop", gkeCluster("checkout", NEW, { web: NEW, system: NEW }));
   await waitForText("No pool is known to lag");
   await page.getByRole("link", { name: "Sources" }).click();
   await waitForText("from a file");
-  await screenshot("sources");
+  await screenshot(page, "sources");
+});
+
+test("a lag that has grown gives both its ages, and every time is in one named zone", async () => {
+  await fleet.collect(
+    "gke-old",
+    watchEvent(60, gkeCluster("archive", OLD, { cold: OLDER })) +
+      watchEvent(3, gkeCluster("archive", NEW, { cold: OLDER })),
+  );
+  await page.getByRole("link", { name: "Lag", exact: true }).click();
+  await waitForText("2 minor versions behind for 3 days");
+  const text = await page.locator("section p").first().innerText();
+  const time = String.raw`\d+ \w+( \d{4})?, \d\d:\d\d GMT\+9`;
+  assert.match(
+    text,
+    RegExp(`3 days, since ${time}\\. It has lagged for at least 60 days, since ${time}`),
+  );
+  assert.match(text, RegExp(`peak-season.* until ${time}`));
+  assert.doesNotMatch(text, /\dZ/);
+  await screenshot(page, "lag-grown");
+});
+
+test("a chart's tooltips can be read by keyboard and by touch", async () => {
+  const caption = page.locator("#caption");
+  await page.getByRole("group", { name: "Versions of cold" }).focus();
+  await page.keyboard.press("ArrowRight");
+  assert.match(await caption.innerText(), RegExp(`^${OLD}: .* GMT\\+9$`));
+  await page.keyboard.press("ArrowDown");
+  assert.match(await caption.innerText(), RegExp(`^${OLDER}: `));
+  await page.getByRole("img", { name: /^peak-season/ }).click();
+  assert.match(await caption.innerText(), /^peak-season.*: 14 days, from /);
+});
+
+test("the focus stays on a pool that changes places", async () => {
+  await page.goto(`${fleet.url}?source=gke-*`);
+  await hasRows(3);
+  const link = page.getByRole("link", { name: "cold", exact: true });
+  await link.focus();
+  assert.match(await rows().first().innerText(), /cold/);
+  await fleet.collect("gke-shop", gkeCluster("checkout", NEW, { web: OLD, system: NEW }));
+  await fleet.collect("gke-old", gkeCluster("archive", NEW, { cold: NEW }));
+  await rows().first().filter({ hasText: "web" }).waitFor();
+  assert.ok(await link.evaluate((link) => link === document.activeElement));
+});
+
+test("the sources page counts pools as the fleet does", async () => {
+  await page.getByRole("link", { name: "Sources", exact: true }).click();
+  const source = page.getByRole("row").filter({ hasText: "gke-shop" });
+  assert.equal(await source.locator("[data-heading=Pools]").innerText(), "2");
+  assert.equal(await source.locator("[data-heading=Clusters]").innerText(), "1");
 });
 
 test("the theme can be chosen, and is remembered", async () => {
@@ -193,15 +220,47 @@ test("the theme can be chosen, and is remembered", async () => {
   await page.getByText("Theme: dark").click();
 });
 
-test("it reports that the service is unreachable, and recovers", async () => {
+test("while the service is down the last fleet stays, under a banner, and then it recovers", async () => {
   await page.goto(fleet.url);
-  await hasRows(5);
+  await hasRows(6);
   await fleet.stop("service");
   await waitForText("What you see is from");
-  await screenshot("disconnected");
+  await screenshot(page, "disconnected");
+  await page.getByRole("searchbox").pressSequentially("edge");
+  await waitForText("before you changed the view");
+  assert.equal(await rows().count(), 6);
+  await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
+  assert.equal((await page.getByRole("alert").boundingBox()).y, 0);
   await fleet.serve();
   await page.getByRole("status").getByText("Live").waitFor();
+  await hasRows(1);
   ignoreErrors(/net::ERR_/);
+});
+
+test("a frozen service is reported before the request times out", async () => {
+  const failed = [];
+  page.on("requestfailed", (request) => failed.push(request.url()));
+  fleet.signal("service", "SIGSTOP");
+  try {
+    await page.getByRole("searchbox").fill("prod");
+    await page.getByRole("status").getByText("Disconnected").waitFor();
+  } finally {
+    fleet.signal("service", "SIGCONT");
+  }
+  assert.deepEqual(failed, []);
+  await page.getByRole("status").getByText("Live").waitFor();
+});
+
+test("if a file fails to load, the page says so and tries again", async () => {
+  for (const file of ["timeline.js", "charts.css"]) {
+    const url = `${fleet.url}page/${file}`;
+    await page.route(url, (route) => route.abort());
+    await page.goto(fleet.url);
+    await waitForText("Part of this page failed to load");
+    await page.unroute(url);
+    await hasRows(6);
+  }
+  ignoreErrors(/Failed to (load|fetch)|style sheet failed/);
 });
 
 test("with 10,000 pools it renders one page of them, the most urgent first", async () => {
@@ -228,12 +287,12 @@ test("once there are tokens it asks for one, and shows only its scopes", async (
   await page.getByLabel("token").fill("rollcall_wrong");
   await page.keyboard.press("Enter");
   await waitForText("The token is not known");
-  await screenshot("sign-in");
+  await screenshot(page, "sign-in");
   await page.getByLabel("token").fill(token.trim());
   await page.keyboard.press("Enter");
   await page.getByText("Clear the search").click();
   await hasRows(1);
-  assert.doesNotMatch(await page.locator("main").innerText(), /prod-|gke-shop|big/);
+  assert.doesNotMatch(await page.locator("main").innerText(), /prod-|gke-|big/);
   await page.goto(`${fleet.url}pool?kind=md&name=workers&source=prod-us`);
   await waitForText("access is limited to edge");
   fleet.runOnDatabase("token revoke team");

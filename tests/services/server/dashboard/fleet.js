@@ -1,6 +1,7 @@
 // A real service with real collectors, for the browser tests.
 
 import { execFileSync, spawn } from "node:child_process";
+import { X509Certificate, createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -23,12 +24,13 @@ export const cutAt = (lines, text) => lines.slice(0, lines.indexOf("\n", lines.i
 const daysAgo = (days) => new Date(Date.now() - days * 86400e3).toISOString();
 
 /** A cluster as gcloud prints it. `pools` gives each pool's version. */
-export function gkeCluster(name, version, pools) {
+export function gkeCluster(name, version, pools, resourceLabels = {}) {
   const selfLink = `https://container.test/v1/projects/shop/locations/europe-west1/clusters/${name}`;
   const window = { startTime: "2025-01-04T22:00:00Z", endTime: "2025-01-05T06:00:00Z" };
   return JSON.stringify({
     name,
     selfLink,
+    resourceLabels,
     location: "europe-west1",
     status: "RUNNING",
     currentMasterVersion: version,
@@ -56,8 +58,26 @@ export class Fleet {
   #folder = mkdtempSync(join(tmpdir(), "rollcall-"));
   #processes = new Map();
   #files = 0;
+  #serverFlags = [];
+  #clientFlags = [];
   server = "127.0.0.1:0";
   url = "http://127.0.0.1:0/";
+
+  /** Gives the service a self-signed certificate. Call it before serve(). */
+  useTls() {
+    const [certificate, key] = ["tls.crt", "tls.key"].map((name) => join(this.#folder, name));
+    const request =
+      "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=rollcall -addext subjectAltName=IP:127.0.0.1";
+    execFileSync("openssl", [...request.split(" "), "-out", certificate, "-keyout", key], {
+      stdio: "pipe",
+    });
+    this.#serverFlags = ["--tls-cert", certificate, "--tls-key", key];
+    this.#clientFlags = ["--tls-ca", certificate];
+    const { publicKey } = new X509Certificate(readFileSync(certificate));
+    this.publicKeyHash = createHash("sha256")
+      .update(publicKey.export({ type: "spki", format: "der" }))
+      .digest("base64");
+  }
 
   #start(name, words) {
     const child = spawn(binary, words, { env, stdio: ["ignore", "pipe", "ignore"] });
@@ -75,11 +95,14 @@ export class Fleet {
       this.server,
       "--http",
       new URL(this.url).host,
+      ...this.#serverFlags,
     ];
     const lines = createInterface(this.#start("service", words).stdout)[Symbol.asyncIterator]();
     this.server = (await lines.next()).value.split(" ").at(-1);
     this.url = (await lines.next()).value.split(" ").at(-1);
   }
+
+  signal = (name, signal) => this.#processes.get(name).kill(signal);
 
   async stop(name) {
     const child = this.#processes.get(name);
@@ -99,12 +122,15 @@ export class Fleet {
       source,
       "-f",
       file,
+      ...this.#clientFlags,
       ...flags,
     ]);
   }
 
   runClient = (words) =>
-    execFileSync(binary, [...words.split(" "), "--server", this.server], { env }).toString();
+    execFileSync(binary, [...words.split(" "), "--server", this.server, ...this.#clientFlags], {
+      env,
+    }).toString();
   runOnDatabase = (words) =>
     execFileSync(binary, [...words.split(" "), "--db", join(this.#folder, "db")], {
       env,
