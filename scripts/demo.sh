@@ -54,7 +54,7 @@ show 1 wait fleetclusters -l wave=staging "${gate[@]}"
 say "Which pools are behind their control plane, and why?"
 show 0 lag
 say "Where did the time of a past rollout go?"
-show 0 rollouts machinedeployment/edge-md0
+show 0 rollouts machinedeployment/edge-01-md-a-td74x
 
 say "One more staging cluster connects, and begins its upgrade now."
 "$scripts/demo_files.sh" "$scratch"

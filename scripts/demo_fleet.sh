@@ -56,12 +56,10 @@ play mgmt-canary edge-01.json --source-label wave=canary --begin 26h15m
 # These two are slowed to the speed of real machines.
 play mgmt-staging edge-03.json --source-label wave=staging --speed 0.1 --begin 65m
 play batch batch.json --source-label wave=staging --speed 0.1 --begin 15m
-play lab "$scripts/../tests/data/recordings/field/surge-with-failed-machine.jsonl.gz" --begin 3h
 
 for source in gke aws azure mgmt-canary mgmt-staging batch; do
   await "$source" fleetclusters --all
 done
-await lab md/edge-md0
 
 echo "export ROLLCALL_SERVER=$ROLLCALL_SERVER"
 echo "# The dashboard is at ${dashboard%/}/upgrade"

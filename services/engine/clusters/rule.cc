@@ -250,7 +250,7 @@ void FleetClusterRule::CheckControlPlane() {
       facts_.node_view != nullptr ? nodes::ServerVersionOf(*facts_.node_view) : "";
   for (const std::string& version : {std::string(versions.control_plane), server}) {
     const std::optional<Version> parsed = Version::Parse(version);
-    if (!parsed) continue;
+    if (!parsed || version == nodes::MinorOf(server)) continue;
     // A hosted control plane may give only its minor version.
     const bool is_minor = parsed->numbers.size() < 3;
     (is_minor ? versions.desired : versions.reported).push_back(version);

@@ -165,6 +165,7 @@ class Selection {
     const std::vector<const Object*> clusters = ManagedClustersOf(source, providers_);
     // Without any, the source's own cluster covers the pools.
     if (clusters.empty() && known_.contains(KeyOf(source.name(), ""))) return;
+    if (part_.matcher.selector.IsContradictedBy(LabelsOf(source))) return;
     const auto id = [](const Object& object) {
       return std::tuple(object->namespace_(), object->location(), object->cluster());
     };

@@ -1,5 +1,7 @@
 #include "services/engine/rollouts/soak.h"
 
+#include <set>
+
 #include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
@@ -167,6 +169,18 @@ void AddPresentMetadata(const v1::Record& record, std::vector<Present>& present)
   for (const v1::Record::Pair& pair : record.annotations())
     hash += StableHash(absl::StrCat(pair.key(), "=", pair.value()));
   present.push_back({NewCondition(Condition::ANNOTATIONS, absl::StrCat(absl::Hex(hash)))});
+}
+
+// Where nothing shows what the machines run, their upgrade looks like scaling but for this.
+bool IsRetargetedUnseen(const VersionFacts& versions, const v1::SoakHistory& history) {
+  bool is_unknown = false;
+  std::set<std::string> desired_before;
+  for (const Condition& condition : history.conditions()) {
+    if (condition.until() != 0) continue;
+    is_unknown |= condition.type() == Condition::VERSION && condition.value().empty();
+    if (condition.type() == Condition::DESIRED_VERSION) desired_before.insert(condition.value());
+  }
+  return is_unknown && desired_before != std::set(versions.desired.begin(), versions.desired.end());
 }
 
 void End(Condition& condition, absl::Time now) {
@@ -384,6 +398,8 @@ void UpdateSoak(const SoakSample& sample, absl::Time now, v1::SoakHistory& histo
   }
 
   NoteGaps(sample, now, history);
+  if (IsRetargetedUnseen(findings.versions, history))
+    InterruptSoak("the version that it asks for changed", now, history);
   AddPresentVersions(findings, present);
   AddPresentMetadata(sample.subject, present);
   MergePresent(std::move(present), /*is_complete=*/true, now, history);

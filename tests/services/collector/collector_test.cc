@@ -88,11 +88,11 @@ TEST_F(Sync, AFullSendQueueCausesASnapshotAndAGap) {
 
 TEST_F(Sync, ARestartedCollectorAddsHistoryOnlyForWhatChanged) {
   simulation.Collect("eu", o).stream.reset();
-  const Revision before = simulation.engine().revision();
+  const size_t before = simulation.History("cluster/edge").size();
   simulation.Collect("eu", o).stream.reset();
   EXPECT_EQ(Count(Entry::ADDED), 10);
   EXPECT_EQ(Count(Entry::GAP) + Count(Entry::CHANGED), 0);
-  EXPECT_EQ(simulation.engine().revision(), before);
+  EXPECT_EQ(simulation.History("cluster/edge").size(), before);
   EXPECT_EQ(OnlySource().gaps(), 1);
 
   o.Remove("cp-2");

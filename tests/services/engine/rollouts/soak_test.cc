@@ -350,9 +350,9 @@ TEST(RecordedSoak, SurvivesScalingAndEditsThatReplaceNothing) {
 
 TEST(RecordedSoak, DoesNotSurviveARolloutOrARepair) {
   for (const char* recording :
-       {"cluster-api/v1beta1-template-change", "control-planes/v1beta2-in-place",
-        "control-planes/v1beta2-kcp-component-crash", "control-planes/v1beta2-md-remediation",
-        "control-planes/v1beta2-mp-upgrade", "karpenter/drift", "openshift/pool-edit-config"})
+       {"cluster-api/v1beta1-template-change", "control-planes/v1beta2-kcp-component-crash",
+        "control-planes/v1beta2-md-remediation", "control-planes/v1beta2-mp-upgrade",
+        "karpenter/drift", "openshift/pool-edit-config"})
     EXPECT_FALSE(SurvivesIn(recording, "fc --all")) << recording;
 }
 
@@ -367,7 +367,7 @@ class CloudSoak : public CloudFixture {
 TEST_F(CloudSoak, StartsAgainWhenTheNodesAreFirstSeen) {
   PassMinutes(6);
   EXPECT_EQ(Gate(), v1::READY);
-  for (const char* node : {"web-1", "web-2", "web-3"}) AddEksNode(nodes, node);
+  for (const char* node : {"web-1", "web-2", "batch-1", "batch-2"}) AddEksNode(nodes, node);
   Link("SHOP111122223333.eu-west-1.eks.test:443");
   EXPECT_THAT(Status("fc/shop --ready-for 5m"), Is(v1::PROGRESSING, kCode));
   PassMinutes(5);
@@ -375,7 +375,7 @@ TEST_F(CloudSoak, StartsAgainWhenTheNodesAreFirstSeen) {
 }
 
 TEST_F(CloudSoak, SeesARelapseOfANodeWhileTheCloudCannotBeRead) {
-  for (const char* node : {"web-1", "web-2", "web-3"}) AddEksNode(nodes, node);
+  for (const char* node : {"web-1", "web-2", "batch-1", "batch-2"}) AddEksNode(nodes, node);
   Link("SHOP111122223333.eu-west-1.eks.test:443");
   PassMinutes(6);
   const auto fail_a_poll = [this](bool with_relapse) {

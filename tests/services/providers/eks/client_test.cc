@@ -356,7 +356,7 @@ TEST_F(EksBinary, ACollectorReadsEachAccountOnceAndARegionThatHangsDelaysNoOther
                       absl::StrCat("wait ekscluster/shop --timeout 60s -n ", account, "-eu-west-1"))
                   .code,
               0);
-  EXPECT_THAT(service.RunClient("sources").out, HasSubstr("6 pools"));
+  EXPECT_THAT(service.RunClient("sources").out, HasSubstr("2 clusters, 4 pools"));
   EXPECT_THAT(service.RunClient("sources").out, HasSubstr("listing: EKSCluster in"));
 }
 
