@@ -7,9 +7,11 @@ modules:
       ignore_only:
         # States read better as READY than as STATE_READY, in JSON and in logs.
         ENUM_VALUE_PREFIX:
+          - proto/rollcall/v1/clusters.proto
           - proto/rollcall/v1/coverage.proto
           - proto/rollcall/v1/fleet.proto
           - proto/rollcall/v1/rollout.proto
+          - proto/rollcall/v1/stored.proto
           - proto/rollcall/v1/verdict.proto
   - path: services/providers
     lint:

@@ -325,8 +325,8 @@ async function content(filters) {
         : `${total}, by the oldest version that each runs. Done means rolled out, on any version.`,
     ),
     incompleteNotice(reasons),
- totals(clusters, filters),
- waveBars(groups, label, Boolean(request.version), now),
+    totals(clusters, filters),
+    waveBars(groups, label, Boolean(request.version), now),
     stuck(chosen, filters, urlOf, now),
     ...waveGrids(
       groups,
