@@ -87,15 +87,15 @@ void ClusterCatalog::NoteLinks() {
   links_ = std::move(links);
 }
 
-void ClusterCatalog::InvalidateSource(const std::string& name) {
-  dirty_.insert({name});
-  const Source* source = fleet_.FindSource(name);
-  if (source == nullptr) return;
-  for (const Object* cluster : ManagedClustersOf(*source, providers_))
-    dirty_.insert({name, (*cluster)->uid()});
-  for (const Object* stored : source->Lookup(keys::OfKind(kFleetCluster))) {
+void ClusterCatalog::InvalidateSource(const std::string& source) {
+  dirty_.insert({source});
+  const Source* found = fleet_.FindSource(source);
+  if (found == nullptr) return;
+  for (const Object* cluster : ManagedClustersOf(*found, providers_))
+    dirty_.insert({source, (*cluster)->uid()});
+  for (const Object* stored : found->Lookup(keys::OfKind(kFleetCluster))) {
     for (const ClusterMember& member : stored->As<v1::FleetClusterPayload>().members())
-      dirty_.insert({name, member.uid()});
+      dirty_.insert({source, member.uid()});
   }
 }
 
@@ -205,34 +205,33 @@ std::vector<ClusterCatalog::Member> ClusterCatalog::NeighboursOfObject(
   return neighbours;
 }
 
-std::vector<ClusterCatalog::Member> ClusterCatalog::MembersWith(const Member& first) const {
+std::vector<ClusterCatalog::Member> ClusterCatalog::MembersWith(const Member& member) const {
   std::vector<Member> members;
   std::set<Member> seen;
-  for (std::vector<Member> next = {first}; !next.empty();) {
-    const Member member = std::move(next.back());
+  for (std::vector<Member> next = {member}; !next.empty();) {
+    const Member each = std::move(next.back());
     next.pop_back();
-    const Source* source = fleet_.FindSource(member.source);
-    const Object* object = member.uid.empty() ? nullptr : ObjectOf(member);
-    if (source == nullptr || (!member.uid.empty() && object == nullptr) ||
-        !seen.insert(member).second)
+    const Source* source = fleet_.FindSource(each.source);
+    const Object* object = each.uid.empty() ? nullptr : ObjectOf(each);
+    if (source == nullptr || (!each.uid.empty() && object == nullptr) || !seen.insert(each).second)
       continue;
-    members.push_back(member);
+    members.push_back(each);
     absl::c_move(
-        object != nullptr ? NeighboursOfObject(member, *object) : NeighboursOfSource(*source),
+        object != nullptr ? NeighboursOfObject(each, *object) : NeighboursOfSource(*source),
         std::back_inserter(next));
-    for (auto link = links_.lower_bound({member, {}});
-         link != links_.end() && link->first == member; ++link)
+    for (auto link = links_.lower_bound({each, {}}); link != links_.end() && link->first == each;
+         ++link)
       next.push_back(link->second);
   }
   // A record stays where it is, so that its history continues.
-  const auto rank = [this](const Member& member) {
-    return std::tuple(member.uid.empty(), StoredRecordOf(member) == nullptr, member);
+  const auto rank = [this](const Member& each) {
+    return std::tuple(each.uid.empty(), StoredRecordOf(each) == nullptr, each);
   };
   absl::c_sort(members, [&rank](const Member& a, const Member& b) { return rank(a) < rank(b); });
   if (members.empty() || !members[0].uid.empty()) return members;
-  const bool is_cluster = absl::c_any_of(members, [this](const Member& member) {
-    return IsWatchedCluster(*fleet_.FindSource(member.source), providers_)
-        .value_or(StoredRecordOf(member) != nullptr);
+  const bool is_cluster = absl::c_any_of(members, [this](const Member& each) {
+    return IsWatchedCluster(*fleet_.FindSource(each.source), providers_)
+        .value_or(StoredRecordOf(each) != nullptr);
   });
   return is_cluster ? members : std::vector<Member>();
 }

@@ -50,15 +50,15 @@ void WorkloadSources::Restore(const std::string& source, uint64_t identity_hash,
              {.cluster = std::move(cluster), .identity_hash = identity_hash, .is_restored = true});
 }
 
-std::set<std::string> WorkloadSources::Refresh(const std::string& name) {
-  std::set<std::string> affected = RivalsOf(name);
-  if (const Source* source = fleet_.FindSource(name)) {
-    Recheck(*source);
+std::set<std::string> WorkloadSources::Refresh(const std::string& source) {
+  std::set<std::string> affected = RivalsOf(source);
+  if (const Source* found = fleet_.FindSource(source)) {
+    Recheck(*found);
   } else {
-    managers_.erase(name);
-    Unmatch(name);
+    managers_.erase(source);
+    Unmatch(source);
   }
-  affected.merge(RivalsOf(name));
+  affected.merge(RivalsOf(source));
   return affected;
 }
 
