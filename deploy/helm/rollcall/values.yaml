@@ -22,6 +22,17 @@ service:
     - {name: pipelines, role: reader, scope: "*"}
     # - {name: prod-eu, role: collector, source: prod-eu}
   retention: 90d
+  # The dashboard's address, for the links in notifications and alerts.
+  externalUrl: ""
+  # Where to send notifications. See docs/guides/notifications.md. A change needs no restart.
+  # Each route's URL is in routesSecret, under the route's name. An Alertmanager's may be given as
+  # `url` instead. secretKey and caKey name further keys there: a webhook's signing secret, and a CA.
+  routes: []
+  # - {name: oncall, type: slack, on: [stalled, recovered], source: "prod-*"}
+  # - {name: audit, type: webhook, on: [rollout-finished], secretKey: audit-secret}
+  # - {name: pager, type: alertmanager, on: [stalled], url: "http://alertmanager.monitoring:9093"}
+  # This Secret need not exist until a route uses it.
+  routesSecret: rollcall-routes
   # Your own dates on which support for a version ends. Quote each version, or YAML reads 1.30 as
   # 1.3. A change restarts the service. See docs/reference/fleet-clusters.md.
   supportDates: []

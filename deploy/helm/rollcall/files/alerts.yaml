@@ -2,14 +2,27 @@ groups:
   - name: rollcall
     rules:
       # Every replica reports the whole fleet, so the alerts about it aggregate over replicas.
+      # The cause is looked up for the annotations. As a label, each change of it would be a new alert.
       - alert: RollcallPoolStalled
         expr: max without (instance, pod, state) (rollcall_pool_state{state="STALLED"}) == 1
         for: 2m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.name }} of source {{ $labels.source }} has stalled"
-          description: "'rollcall status' shows what is blocking it, and suggests a next step."
+          summary: "{{ $labels.kind }} {{ $labels.name }} of {{ with $labels.pool_cluster }}cluster {{ . }} in {{ end }}source {{ $labels.source }} has stalled"
+          description: >-
+            {{ with printf "rollcall_pool_reason{job=%q,source=%q,pool_namespace=%q,pool_cluster=%q,location=%q,group=%q,kind=%q,name=%q}"
+            $labels.job $labels.source $labels.pool_namespace $labels.pool_cluster $labels.location $labels.group $labels.kind $labels.name
+            | query }}{{ with . | sortByLabel "code" | first }}The cause is {{ .Labels.code }}. See {{ .Labels.page }}
+            or run {{ end }}{{ else }}Run {{ end }}'rollcall status' for the details and a next step.
+          code: &code >-
+            {{ with printf "rollcall_pool_reason{job=%q,source=%q,pool_namespace=%q,pool_cluster=%q,location=%q,group=%q,kind=%q,name=%q}"
+            $labels.job $labels.source $labels.pool_namespace $labels.pool_cluster $labels.location $labels.group $labels.kind $labels.name
+            | query }}{{ . | sortByLabel "code" | first | label "code" }}{{ end }}
+          dashboard_url: &page >-
+            {{ with printf "rollcall_pool_reason{job=%q,source=%q,pool_namespace=%q,pool_cluster=%q,location=%q,group=%q,kind=%q,name=%q}"
+            $labels.job $labels.source $labels.pool_namespace $labels.pool_cluster $labels.location $labels.group $labels.kind $labels.name
+            | query }}{{ . | first | label "page" }}{{ end }}
 
       - alert: RollcallPoolLagsTooLong
         expr: max without (instance, pod) (rollcall_pool_lag_seconds) > 14 * 24 * 3600
@@ -17,8 +30,10 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.name }} of source {{ $labels.source }} has lagged for over 14 days"
+          summary: "{{ $labels.kind }} {{ $labels.name }} of {{ with $labels.pool_cluster }}cluster {{ . }} in {{ end }}source {{ $labels.source }} has lagged for over 14 days"
           description: "'rollcall lag' shows why it is behind its control plane, and when it may be upgraded."
+          code: *code
+          dashboard_url: *page
 
       - alert: RollcallSkewAtLimit
         expr: max without (instance, pod) (rollcall_pool_skew_at_limit) == 1
@@ -26,8 +41,10 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.name }} of source {{ $labels.source }} is at the limit of version skew"
+          summary: "{{ $labels.kind }} {{ $labels.name }} of {{ with $labels.pool_cluster }}cluster {{ . }} in {{ end }}source {{ $labels.source }} is at the limit of version skew"
           description: "Its control plane cannot be upgraded to the next minor version until this pool is upgraded."
+          code: *code
+          dashboard_url: *page
 
       - alert: RollcallSupportEnding
         expr: min without (instance, pod, support) (rollcall_fleetcluster_support_seconds{support="standard"}) < 30 * 24 * 3600
@@ -55,6 +72,35 @@ groups:
         annotations:
           summary: "Token {{ $labels.token }} expires within 14 days, or has expired"
           description: "Create another with 'rollcall token create', hand it out, and revoke this one."
+
+      # `for` is longer than the range, so that one failure never fires. The sums outlast a failover.
+      - alert: RollcallRouteFailing
+        expr: >-
+          sum without (instance, pod) (increase(rollcall_notify_failures_total[10m])) > 0
+          unless sum without (instance, pod) (increase(rollcall_notify_delivered_total[10m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Route {{ $labels.route }} cannot deliver its notifications"
+          description: "The service's log has the cause, and 'rollcall notify test' tries the receiver."
+
+      - alert: RollcallNotificationsDropped
+        expr: sum without (instance, pod) (increase(rollcall_notify_dropped_total[1h])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Route {{ $labels.route }} has dropped notifications that its receiver refused"
+          description: "Check the route's type and URL with 'rollcall notify test'."
+
+      - alert: RollcallRoutesFileInvalid
+        expr: min without (instance, pod) (rollcall_notify_file_valid) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Rollcall's routes file is invalid
+          description: "The last valid routes are in use, but the service would not start again. Its log has the error."
 
       - alert: RollcallStoreFailing
         expr: rollcall_store_healthy == 0

@@ -61,6 +61,10 @@ spec:
             - --http={{ .Values.bindAddress }}:7656
             - {{ print "--retention=" $values.retention | quote }}
             - --grants=/etc/rollcall/grants/grants.yaml
+            - --notify=/etc/rollcall/routes/routes.yaml
+            {{- with $values.externalUrl }}
+            - {{ print "--external-url=" . | quote }}
+            {{- end }}
             {{- if $values.supportDates }}
             - --support-dates=/etc/rollcall/support-dates/support-dates.yaml
             {{- end }}
@@ -93,6 +97,8 @@ spec:
             - {name: tmp, mountPath: /tmp}
             - {name: grants, mountPath: /etc/rollcall/grants, readOnly: true}
             - {name: tokens, mountPath: /etc/rollcall/tokens, readOnly: true}
+            - {name: routes, mountPath: /etc/rollcall/routes, readOnly: true}
+            - {name: receivers, mountPath: /etc/rollcall/receivers, readOnly: true}
             {{- if $values.supportDates }}
             - {name: support-dates, mountPath: /etc/rollcall/support-dates, readOnly: true}
             {{- end }}
@@ -113,6 +119,10 @@ spec:
         - {name: tmp, emptyDir: {}}
         - {name: grants, configMap: {name: {{ $name }}-grants}}
         - {name: tokens, secret: {secretName: {{ quote .Values.tokensSecret }}}}
+        - {name: routes, configMap: {name: {{ $name }}-routes}}
+        {{- /* After `helm upgrade --reuse-values` from release 0.1.0, this value is missing. */}}
+        - name: receivers
+          secret: {secretName: {{ $values.routesSecret | default "rollcall-routes" | quote }}, optional: true}
         {{- if $values.supportDates }}
         - {name: support-dates, configMap: {name: {{ $datesName }}}}
         {{- end }}
