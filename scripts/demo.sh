@@ -25,7 +25,15 @@ show() {
 
 say() { printf '\n# %s\n' "$*"; }
 
-exec 3< <(exec "$scripts/demo_fleet.sh" "$rollcall")
+exec 4< <(exec perl "$scripts/demo_chat.pl")
+daemons+=($!)
+read -r chat http <&4
+cat >"$scratch/routes.yaml" <<YAML
+- {name: oncall, type: slack, url: "http://$chat/", on: [stalled], source: mgmt-staging}
+YAML
+
+exec 3< <(exec "$scripts/demo_fleet.sh" "$rollcall" --http "$http" --external-url "http://$http" \
+  --notify "$scratch/routes.yaml")
 daemons+=($!)
 read -r setting <&3
 read -r comment <&3
@@ -51,10 +59,14 @@ say "Prod may not start. In staging, edge-03 counts 3 of 3 machines but is stuck
   $'says\n# ACTIVE after a failed update, and AKS says Succeeded while a pool upgrades.'
 show 1 wait fleetclusters -l wave=staging "${gate[@]}"
 
+say "The service has told the on-call chat about edge-03. A stand-in for Slack received this:"
+read -r -d '' -t 60 message <&4 || { echo "demo: no notification arrived" >&2 && exit 1; }
+printf '\n%s\n' "$message"
+
 say "Which pools are behind their control plane, and why?"
 show 0 lag
-say "Where did the time of a past rollout go?"
-show 0 rollouts machinedeployment/edge-01-md-a-td74x
+say "Where is the time of the stuck rollout going, and what has its gate been told?"
+show 0 report machinedeployment/workers --source mgmt-staging
 
 say "One more staging cluster connects, and begins its upgrade now."
 "$scripts/demo_files.sh" "$scratch"

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Runs a real service, and real collectors that play a small fleet in mid-upgrade to 1.34. Prints
 # their addresses once the fleet is loaded, and runs until it is interrupted.
-#   scripts/demo_fleet.sh ROLLCALL
+#   scripts/demo_fleet.sh ROLLCALL [--http ADDRESS [OTHER_FLAG_OF_SERVE...]]
 set -euo pipefail
 rollcall=$(realpath "$1")
 scripts=$(dirname "$(realpath "$0")")
+shift
+[ $# -gt 0 ] || set -- --http 127.0.0.1:0
 
 scratch=$(mktemp -d)
 daemons=()
@@ -42,7 +44,7 @@ await() {
 
 "$scripts/demo_files.sh" .
 mkfifo addresses
-"$rollcall" serve --db demo.db --listen 127.0.0.1:0 --http 127.0.0.1:0 \
+"$rollcall" serve --db demo.db --listen 127.0.0.1:0 "$@" \
   --support-dates support-dates.yaml >addresses 2>>log &
 daemons+=($!)
 { read -r _ _ ROLLCALL_SERVER && read -r _ _ dashboard; } <addresses || fail
