@@ -12,7 +12,8 @@ BUILD_PACKAGES=(
 PACKAGING_PACKAGES=(ca-certificates dpkg-dev file patchelf python3-pip python3-setuptools python3-wheel)
 SERVER_PACKAGES=(etcd-server openssl util-linux curl postgresql-15 libnss-wrapper)
 TEST_PACKAGES=(
-  "${PACKAGING_PACKAGES[@]}" "${SERVER_PACKAGES[@]}" chromium prometheus haproxy nginx-light
+  "${PACKAGING_PACKAGES[@]}" "${SERVER_PACKAGES[@]}" chromium haproxy nginx-light
+  prometheus prometheus-alertmanager
   python3-pytest python3-grpcio python3-protobuf python3-yaml
   zsh fish mandoc cmark-gfm systemd protoc-gen-go protoc-gen-go-grpc
 )

@@ -1,5 +1,8 @@
 """A release's databases open, and give the answers that the release gave."""
 
+import csv
+import json
+
 import pytest
 
 from answers import check
@@ -32,6 +35,33 @@ def test_collectors_resume_and_stored_records_get_the_same_verdicts(release, sto
     ):
         assert set(batches_sent.values()) == {0}
         check(release.json(f"{store}/reconnected.json.gz"), as_reader(release, store, service))
+
+
+@pytest.mark.parametrize("store", STORES)
+def test_rollouts_of_the_first_release_are_reported_without_causes(release, store, postgres):
+    if release.folder.name != "0.1.0":
+        pytest.skip("later releases record causes")
+    with Service(release.restore(store, postgres)) as service:
+
+        def ask(*words):
+            return run(ROLLCALL, *words, env=as_reader(release, store, service))
+
+        rows = list(csv.DictReader(ask("rollouts", "-o", "csv").splitlines()))
+        assert {(row["lost_seconds"], row["cause_code"]) for row in rows} == {("", "")}
+
+        report = json.loads(ask("report", "--since=2020-01-01", "--until=2029-01-01", "-ojson"))
+        counted = sum(report["summary"]["outcomes"].values())
+        assert counted >= len(rows) > 0
+        assert report["summary"]["providers"]
+        assert report["summary"]["causes"] == []
+        assert any(f"causes of {counted} rollouts" in text for text in report["omissions"])
+
+        for row in rows:
+            target = f"{row['pool_kind']}/{row['pool']}"
+            words = ("report", target, "--source", row["source"], "--rollout", row["id"])
+            report = json.loads(ask(*words, "-o", "json"))
+            assert not any("cause" in total for total in report["postMortem"]["causes"])
+            assert any("release 0.1.0" in text for text in report["omissions"])
 
 
 def test_the_file_gives_the_same_answers_when_copied_to_postgres(release, postgres):

@@ -76,7 +76,12 @@ class Kubelet:
             return self.get(f"configmap/{volume['configMap']['name']}")["data"]
         if "secret" not in volume:
             return {}
-        data = self.secret(volume["secret"]["secretName"])
+        name = volume["secret"]["secretName"]
+        if volume["secret"].get("optional") and not self.kubectl(
+            "get", f"secret/{name}", "--ignore-not-found"
+        ):
+            return {}
+        data = self.secret(name)
         items = volume["secret"].get("items")
         return {item["path"]: data[item["key"]] for item in items} if items else data
 

@@ -5,11 +5,23 @@ import secrets
 import shutil
 from pathlib import Path
 
+import blocked_drain
 import pytest
 import yaml
+from receivers import Receiver
 
 from kubelet import Kubelet, fetch, passes_probes
-from support import ROLLCALL, ROOT, VERSION, blocks, eventually, make_certificate, run, shell
+from support import (
+    ROLLCALL,
+    ROOT,
+    VERSION,
+    Process,
+    blocks,
+    eventually,
+    make_certificate,
+    run,
+    shell,
+)
 
 pytestmark = pytest.mark.needs("helm")
 CHART = ROOT / "deploy/helm/rollcall"
@@ -264,6 +276,77 @@ def test_a_change_of_the_support_dates_restarts_the_service():
     ],
 )
 def test_labels_and_dates_that_would_stop_a_pod_are_refused(value, error):
+    assert error in run("helm", "template", CHART, "--set-json", value, code=1)
+
+
+def test_routes_are_added_without_a_restart(kubelet, workdir):
+    guide = "docs/guides/notifications.md"
+    Path("deploy").symlink_to(ROOT / "deploy")
+    Path("notify-values.yaml").write_text(blocks(guide, "yaml")[-1])
+    Path("audit.secret").write_text("s3cret")
+    url = "service.externalUrl=https://rollcall.example.com"
+    install(kubelet, "chatty", "service.tlsSecret=", url)
+    with Receiver() as chat, kubelet.start("statefulset/chatty-rollcall") as service:
+        link = ("--server", service.address(), "--token-file", workdir / "collector")
+        for name in ("slack.url", "audit.url"):
+            Path(name).write_text(chat.url)
+        (script,) = blocks(guide, "sh")
+        shell(script.replace("upgrade rollcall", "upgrade chatty"), env=kubelet.cluster.env)
+        assert kubelet.get("statefulset/chatty-rollcall")["metadata"]["generation"] == 1
+        kubelet.mount(service.pod, service.root)
+        service.prints("route audit is loaded")
+        with Process(ROLLCALL, "collect", "--source=local", "-f", blocked_drain.stalled(), *link):
+            text = chat.gets()[0].json()["text"]
+    assert blocked_drain.REFUSAL in text
+    assert "<https://rollcall.example.com/pool?source=local" in text
+
+
+def test_values_from_before_there_were_routes_still_work():
+    missing = (f"service.{key}=null" for key in ("routes", "routesSecret", "externalUrl"))
+    assert render(*missing) == render()
+
+
+def test_the_program_reads_every_key_of_a_route():
+    with Receiver() as receiver:
+        Path("values.yaml").write_text(
+            "service:\n  routes:\n"
+            "  - {name: bare, type: webhook, on: [held], secretKey: k, caKey: c, source: [a, b]}\n"
+            "  - {name: quoted, type: slack, 'on': [held], namespace: p*, selector: a!=b}\n"
+            f"  - {{name: plain, type: alertmanager, on: [held], url: '{receiver.url}'}}\n"
+        )
+        routes = render(flags=("-f", "values.yaml"))["ConfigMap", "rollcall-routes"]["data"]
+        make_certificate(".")
+        secret = {"bare": receiver.url, "quoted": receiver.url, "k": "s3cret"}
+        secret["c"] = Path("tls.crt").read_text()
+        for folder, files in (("routes", routes), ("receivers", secret)):
+            Path(folder).mkdir()
+            for name, text in files.items():
+                Path(folder, name).write_text(text)
+        printed = run(ROLLCALL, "notify", "test", "--notify=routes/routes.yaml")
+    assert printed == "bare: delivered\nquoted: delivered\nplain: delivered\n"
+    assert "X-Rollcall-Signature" in receiver.requests[0].headers
+    bare, quoted, _ = yaml.safe_load(routes["routes.yaml"])
+    assert (bare["source"], bare["ca-file"]) == (["a", "b"], "../receivers/c")
+    assert (quoted["namespace"], quoted["selector"]) == ("p*", "a!=b")
+
+
+@pytest.mark.parametrize(
+    ("changes", "error"),
+    [
+        ([{"on": ["stuck"]}], "stalled"),
+        ([{"on": []}], "/on"),
+        ([{"type": "mail"}], "alertmanager"),
+        ([{"name": "../tokens/x"}], "pattern"),
+        ([{"secret": "in the values"}], "secret"),
+        ([{"secretKey": "a"}], "webhook"),
+        ([{"url": "https://chat.test/secret"}], "alertmanager"),
+        ([{"type": "alertmanager", "url": "https://me:secret@alerts.test"}], "pattern"),
+        ([{}, {}], "its own name"),
+    ],
+)
+def test_routes_that_would_stop_a_pod_or_expose_a_secret_are_refused(changes, error):
+    routes = [{"name": "a", "type": "slack", "on": ["held"]} | change for change in changes]
+    value = f"service.routes={json.dumps(routes)}"
     assert error in run("helm", "template", CHART, "--set-json", value, code=1)
 
 

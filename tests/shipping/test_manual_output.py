@@ -17,6 +17,7 @@ SELF_CONTAINED = [
     "docs/getting-started.md",
     "docs/guides/check-before-and-after.md",
     "docs/guides/history.md",
+    "docs/guides/reports.md",
     "docs/providers/karpenter.md",
     "docs/providers/workloads.md",
     "docs/reference/drains.md",
