@@ -3,9 +3,11 @@ rollcall_proto_library(messages INSTALLED
   FILES rollcall/v1/clusters.proto
         rollcall/v1/coverage.proto
         rollcall/v1/fleet.proto
-        rollcall/v1/past.proto
+        rollcall/v1/notification.proto
+    rollcall/v1/past.proto
         rollcall/v1/record.proto
-        rollcall/v1/rollout.proto
+        rollcall/v1/report.proto
+    rollcall/v1/rollout.proto
         rollcall/v1/stored.proto
         rollcall/v1/sync.proto
         rollcall/v1/target.proto

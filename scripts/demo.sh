@@ -25,7 +25,7 @@ show() {
 
 say() { printf '\n# %s\n' "$*"; }
 
-exec 4< <(exec perl "$scripts/demo_chat.pl")
+exec 4< <(exec python3 "$scripts/demo_chat.py")
 daemons+=($!)
 read -r chat http <&4
 cat >"$scratch/routes.yaml" <<YAML

@@ -13,7 +13,7 @@ endforeach()
 rollcall_library(sql_store
   SOURCES sql/checkpoint.cc sql/connection.h sql/dictionary.cc sql/dictionary_expiry.cc
           sql/entries.cc sql/entry_types.h
-          sql/grant_store.cc sql/log_reader.cc sql/past_reader.cc sql/pruning.cc sql/rows.cc
+          sql/grant_store.cc sql/log_reader.cc sql/past_reader.cc sql/pruning.cc sql/route_store.cc sql/rows.cc
           sql/sql_store.cc
   PUBLIC rollcall::common)
 

@@ -41,6 +41,7 @@ constexpr Table kTables[] = {
     {"waits", "id, ended, body", "iib"},
     {"grants", "id, name, credential, role, scopes, created, revoked, expires", "ittitiii"},
     {"retired_dictionaries", "is_pool, owner, last_revision, dictionary", "iiib"},
+    {"routes", "name, holder, expires, state", "ttib"},
 };
 
 // A batch of rows of one table, as one PostgreSQL array per column.

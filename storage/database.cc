@@ -26,6 +26,10 @@ absl::StatusOr<SharedStore> OpenStore(const std::string& database) {
   return SharedStore{std::move(store)};
 }
 
+absl::StatusOr<std::unique_ptr<RouteStore>> OpenRoutes(const std::string& database) {
+  return IsPostgresUrl(database) ? OpenPostgresRoutes(database) : OpenSqliteRoutes(database);
+}
+
 absl::StatusOr<std::unique_ptr<GrantStore>> OpenGrants(const std::string& database, bool create) {
   if (IsPostgresUrl(database)) return OpenPostgresGrants(database, create);
   RETURN_IF_ERROR(CheckIsPath(database));

@@ -16,6 +16,9 @@ absl::Status CheckIsPath(const std::string& database);
 std::string NameOfDatabase(const std::string& database);
 
 absl::StatusOr<SharedStore> OpenStore(const std::string& database);
+// OpenStore() must have opened the database first.
+absl::StatusOr<std::unique_ptr<RouteStore>> OpenRoutes(const std::string& database);
+
 // Without `create`, Rollcall must have used the database before.
 absl::StatusOr<std::unique_ptr<GrantStore>> OpenGrants(const std::string& database, bool create);
 

@@ -100,6 +100,9 @@ add_executable(rollcall_tests
   services/server/grpc/tls_test.cc
   services/server/history/entries_test.cc
   services/server/history/past_test.cc
+  services/server/notify/delivery_test.cc
+  services/server/notify/routes_file_test.cc
+  services/server/reports/report_test.cc
   storage/conformance_test.cc
   storage/dictionary_test.cc
   storage/faults_test.cc
@@ -108,8 +111,7 @@ add_executable(rollcall_tests
   storage/retention_test.cc
   storage/sqlite_store_test.cc)
 target_link_libraries(rollcall_tests PRIVATE
-  rollcall::test_support rollcall::fuzz_targets rollcall::aks rollcall::gke rollcall::karpenter rollcall::grpc_server
-  rollcall::sync_stream rollcall::rpc PkgConfig::httplib SQLite::SQLite3 GTest::gmock_main)
+  rollcall::test_support rollcall::fuzz_targets rollcall::aks rollcall::gke rollcall::karpenter rollcall::grpc_server rollcall::notify rollcall::reports rollcall::sync_stream rollcall::rpc PkgConfig::httplib SQLite::SQLite3 GTest::gmock_main)
 gtest_discover_tests(rollcall_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 
 # `rollcall` with one more provider. Its table takes the place of the one in builtin_providers.
@@ -147,7 +149,8 @@ set_tests_properties(Demo PROPERTIES TIMEOUT 180)
 
 add_test(NAME Browser COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/services/server/dashboard/browser.test.js)
 add_test(NAME BrowserUpgrade COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/services/server/dashboard/upgrade.test.js)
-set_tests_properties(Browser BrowserUpgrade PROPERTIES ENVIRONMENT ROLLCALL=$<TARGET_FILE:rollcall> TIMEOUT 400 COST 60)
+add_test(NAME BrowserHistory COMMAND node --test ${CMAKE_CURRENT_SOURCE_DIR}/services/server/dashboard/history.test.js)
+set_tests_properties(Browser BrowserUpgrade BrowserHistory PROPERTIES ENVIRONMENT ROLLCALL=$<TARGET_FILE:rollcall> TIMEOUT 400 COST 60)
 add_test(NAME Alerts COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/services/server/dashboard/alerts_test.yaml)
 
 # What is installed, deployed and documented. A sanitizer's build is none of that.

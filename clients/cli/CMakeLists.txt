@@ -3,16 +3,17 @@ rollcall_library(cli
           commands/capacity.cc commands/collect.cc commands/commands.cc commands/db.cc
           commands/export.cc commands/fleet.cc commands/history.cc commands/lag.cc
           commands/list_helpers.cc
-          commands/history_helpers.cc commands/preflight.cc commands/record.cc commands/replay.cc
+          commands/history_helpers.cc commands/notify.cc commands/report.cc commands/preflight.cc commands/record.cc commands/replay.cc
           commands/rollouts.cc
           commands/serve.cc commands/sources.cc commands/status.cc commands/token.cc
           commands/version.cc commands/wait.cc commands/waits.cc
           flags/command.cc flags/completion.cc flags/data_flags.cc flags/groups.cc
           flags/man_page.cc flags/parse.cc flags/reference_page.cc flags/settings.cc
-          output/console.cc output/file.cc output/fleet.cc output/junit.cc output/markdown.cc
+          output/console.cc output/csv.cc output/document.cc output/document_html.cc output/post_mortem.cc
+          output/summary.cc output/waits.cc output/file.cc output/fleet.cc output/junit.cc output/markdown.cc
           output/progress.cc output/reports.cc output/rollouts.cc output/table.cc output/verdicts.cc
   PUBLIC rollcall::builtin_providers rollcall::client rollcall::kube_feed rollcall::local
-  PRIVATE rollcall::auth rollcall::database rollcall::polling_feed rollcall::run_collector
+  PRIVATE rollcall::auth rollcall::database rollcall::notify rollcall::polling_feed rollcall::run_collector
           rollcall::run_server rollcall::sqlite_store rollcall::store_copy rollcall::sync_stream
           CLI11::CLI11 spdlog::spdlog ZLIB::ZLIB)
 

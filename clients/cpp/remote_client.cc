@@ -149,6 +149,12 @@ class RemoteClient final : public Client {
   absl::StatusOr<v1::ListWaitsResponse> ListWaits(const v1::ListWaitsRequest& request) override {
     return Call(&Stub::ListWaits, request);
   }
+  absl::StatusOr<v1::GetReportResponse> GetReport(const v1::GetReportRequest& request) override {
+    absl::StatusOr<v1::GetReportResponse> response = Call(&Stub::GetReport, request);
+    if (!absl::IsUnimplemented(response.status())) return response;
+    return absl::UnimplementedError("the service is too old for reports; upgrade it");
+  }
+
   absl::Status ForgetSource(const std::string& name) override {
     v1::ForgetSourceRequest request;
     request.set_source(name);

@@ -3,6 +3,7 @@
 #include "services/common/times.h"
 #include "services/engine/waits/change_deadline.h"
 #include "services/server/history/history.h"
+#include "services/server/reports/report.h"
 
 namespace rollcall {
 namespace {
@@ -118,6 +119,11 @@ class FileClient final : public Client {
       const v1::GetTimelineRequest& request) override {
     playback_->PlayAll();
     return rollcall::GetTimeline(playback_->history_reader(), request);
+  }
+
+  absl::StatusOr<v1::GetReportResponse> GetReport(const v1::GetReportRequest& request) override {
+    playback_->PlayAll();
+    return rollcall::GetReport(playback_->history_reader(), request);
   }
 
   absl::StatusOr<v1::ListSourcesResponse> ListSources(

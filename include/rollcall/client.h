@@ -9,6 +9,7 @@
 #include "rollcall/v1/clusters.pb.h"
 #include "rollcall/v1/fleet.pb.h"
 #include "rollcall/v1/past.pb.h"
+#include "rollcall/v1/report.pb.h"
 
 namespace rollcall {
 
@@ -56,6 +57,9 @@ class Client {
   virtual absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClusters(
       const v1::ListFleetClustersRequest& /*request*/) {
     return absl::UnimplementedError("this client does not list fleet clusters");
+  }
+  virtual absl::StatusOr<v1::GetReportResponse> GetReport(const v1::GetReportRequest& /*request*/) {
+    return absl::UnimplementedError("this client has no history to report on");
   }
 };
 

@@ -145,6 +145,10 @@ class Store {
   // Returns the verdict changes and deletions after `after`.
   virtual absl::StatusOr<Page> ReadVerdicts(Revision after, int limit) const = 0;
 
+  // Returns the rollouts after `after`, and the verdicts that are marked as events. A short page is
+  // not necessarily the last.
+  virtual absl::StatusOr<Page> ReadEvents(Revision after, int limit) const = 0;
+
   // Calls `on_entry`, in order, with the entries that describe `pool` at `from`: its record or
   // deletion, its verdict and its machine list. Its later verdicts, machine list changes and
   // deletion up to `to` follow, and finally the gaps that overlap the range. Times are by the
@@ -165,10 +169,22 @@ class Store {
       const std::vector<KnownObject>& pools, RolloutCursor before, absl::Time since,
       const std::function<bool(RolloutCursor, const LogEntry&)>& visit) const = 0;
 
-  // Calls `visit` with each wait that has an ID below `before` and ended after `since`, newest
-  // first, until `visit` returns false.
-  virtual absl::Status ReadWaits(int64_t before, absl::Time since,
+  // Calls `visit` with each wait that has an ID below `before` and ended from `since` up to
+  // `until`, newest first, until `visit` returns false.
+  virtual absl::Status ReadWaits(int64_t before, absl::Time since, absl::Time until,
                                  const std::function<bool(v1::FinishedWait&)>& visit) const = 0;
+
+  // Returns up to `limit` waits with an ID above `after`, oldest first. With replicas, a wait may
+  // appear shortly after one with a higher ID.
+  virtual absl::StatusOr<std::vector<v1::FinishedWait>> ReadWaitsAfter(int64_t after,
+                                                                       int limit) const = 0;
+
+  // Calls `on_entry` with each gap of any source that overlaps the range, even if it is still open.
+  virtual absl::Status ReadGaps(absl::Time from, absl::Time to,
+                                const std::function<void(LogEntry)>& on_entry) const = 0;
+
+  // Calls `on_entry` with the last verdict of each object that exists.
+  virtual absl::Status ReadLastVerdicts(const std::function<void(LogEntry)>& on_entry) const = 0;
 };
 
 }  // namespace rollcall

@@ -26,7 +26,10 @@ absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known
     if (absl::c_linear_search(known, key)) continue;
     const std::vector<std::string> similar = SimilarNames(key, known);
     // Without a space after the colon, the key includes the value, which may be a secret.
-    return InvalidArgument("unknown key '", key.substr(0, key.find_first_of(":= ")), "'; ",
+    const absl::string_view word = key.substr(0, key.find_first_of(":= "));
+    if (absl::c_linear_search(known, word))
+      return InvalidArgument("unknown key '", word, "'; write a colon and a space after it");
+    return InvalidArgument("unknown key '", word, "'; ",
                            similar.empty() ? "the keys are " + absl::StrJoin(known, ", ")
                                            : "did you mean " + similar[0] + "?");
   }

@@ -1,5 +1,6 @@
 rollcall_library(rollouts
-  SOURCES rollouts/estimates.cc rollouts/machine_list.cc rollouts/scaling.cc
+  SOURCES rollouts/causes.cc rollouts/estimates.cc rollouts/losses.cc rollouts/lost_time.cc
+          rollouts/machine_list.cc rollouts/scaling.cc
           rollouts/soak.cc
           rollouts/tracking.cc rollouts/workload_baselines.cc
   PUBLIC rollcall::provider)

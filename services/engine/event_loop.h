@@ -16,9 +16,8 @@ namespace rollcall {
 class EventLoop {
  public:
   // `step` returns the maximum delay before it must be called again.
-  explicit EventLoop(std::function<absl::Duration()> step = [] {
-    return absl::InfiniteDuration();
-  });
+  explicit EventLoop(std::function<absl::Duration()> step);
+  EventLoop() : EventLoop([] { return absl::InfiniteDuration(); }) {}
   ~EventLoop() { Stop(); }
 
   // May be called from any thread.

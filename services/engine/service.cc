@@ -37,7 +37,7 @@ Service::Service(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
 Service::~Service() {
   replication_.OnUpdates(nullptr);
   loop_.Stop();
-  reader_.Stop();
+  for (EventLoop& reader : readers_) reader.Stop();
 }
 
 void Service::Post(absl::AnyInvocable<void(Engine&)> task) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <future>
 #include <memory>
@@ -9,8 +10,8 @@
 
 namespace rollcall {
 
-// An Engine with two threads: one runs the engine, and one reads history, so that a long read never
-// blocks ingest. Any thread may call any method.
+// An Engine with its own thread, and others that read history, so that a long read never blocks
+// ingest. Any thread may call any method.
 class Service {
  public:
   static absl::StatusOr<std::unique_ptr<Service>> Start(std::unique_ptr<Store> store,
@@ -40,8 +41,11 @@ class Service {
   // Like Post(), for a task that delivers a message of size `bytes`. If the message is large, tasks
   // posted later may run first.
   void PostMessage(size_t bytes, absl::AnyInvocable<void(Engine&)> task);
-  // Runs `task` on the history thread.
-  void PostRead(absl::AnyInvocable<void()> task) { reader_.Post(std::move(task)); }
+  // Each kind of read has a thread, so that a report delays no query, and a query no watch.
+  enum class Read { kWatch, kQuery, kReport };
+  void PostRead(Read kind, absl::AnyInvocable<void()> task) {
+    readers_.at(static_cast<size_t>(kind)).Post(std::move(task));
+  }
 
   // Calls `observer` on the engine's thread after every step, until it returns false.
   void Observe(std::function<bool(Engine&)> observer);
@@ -57,7 +61,7 @@ class Service {
   const Clock& clock_;
   Replication& replication_;
   std::vector<std::function<bool(Engine&)>> observers_;
-  EventLoop reader_;
+  std::array<EventLoop, 3> readers_;
   EventLoop loop_;
 };
 

@@ -6,8 +6,10 @@
 
 #include "services/common/listener.h"
 #include "services/common/status_macros.h"
+#include "services/common/text.h"
 #include "services/server/auth/grants_file.h"
 #include "services/server/dashboard/handler.h"
+#include "services/server/notify/notifier.h"
 #include "storage/database.h"
 
 namespace rollcall {
@@ -19,6 +21,17 @@ absl::StatusOr<std::unique_ptr<GrantStore>> OpenAllGrants(const ServerConfig& co
                    OpenGrants(config.database, /*create=*/false));
   if (config.grants_file.empty()) return grants;
   return WithGrantsFile(std::move(grants), config.grants_file, clock);
+}
+
+absl::StatusOr<std::unique_ptr<Notifier>> StartNotifier(Service& service,
+                                                        const ServerConfig& config,
+                                                        const std::vector<Route>& routes) {
+  ASSIGN_OR_RETURN(std::unique_ptr<RouteStore> store, OpenRoutes(config.database));
+  // A SQLite file has one service, which need not wait for its own lease after a crash.
+  const std::string holder = IsPostgresUrl(config.database) ? RandomId() : "service";
+  return std::make_unique<Notifier>(
+      service, std::move(store), Notifier::Options{config.routes_file, config.external_url, holder},
+      routes);
 }
 
 }  // namespace
@@ -37,6 +50,10 @@ absl::StatusOr<std::unique_ptr<RunningServer>> RunningServer::Start(ServerConfig
   http.address = config.http.value_or(http.address);
   RETURN_IF_ERROR(CheckServerOptions(config.grpc));
   RETURN_IF_ERROR(CheckServerOptions(http));
+  ASSIGN_OR_RETURN(config.external_url, ParseExternalUrl(config.external_url));
+  ASSIGN_OR_RETURN(const std::vector<Route> routes, config.routes_file.empty()
+                                                        ? std::vector<Route>()
+                                                        : ReadRoutes(config.routes_file));
 
   ASSIGN_OR_RETURN(SharedStore store, OpenStore(config.database));
   ASSIGN_OR_RETURN(std::unique_ptr<GrantStore> grants, OpenAllGrants(config, clock));
@@ -45,8 +62,11 @@ absl::StatusOr<std::unique_ptr<RunningServer>> RunningServer::Start(ServerConfig
   config.engine.links.needs_permission = !existing.empty() || !config.grpc.tls.ca.empty();
 
   RETURN_IF_ERROR(server->StartService(std::move(store), config, providers, clock));
+  if (!config.routes_file.empty()) {
+    ASSIGN_OR_RETURN(server->notifier_, StartNotifier(*server->service_, config, routes));
+  }
   ASSIGN_OR_RETURN(server->grpc_, Server::Start(*server->service_, config.grpc, std::move(grants)));
-  if (config.http) RETURN_IF_ERROR(server->StartDashboard(http));
+  if (config.http) RETURN_IF_ERROR(server->StartDashboard(http, config.external_url));
   return server;
 }
 
@@ -68,11 +88,13 @@ absl::Status RunningServer::StartService(SharedStore opened, ServerConfig& confi
                                      ": ", error.message(), advice)};
 }
 
-absl::Status RunningServer::StartDashboard(const ServerOptions& options) {
+absl::Status RunningServer::StartDashboard(const ServerOptions& options,
+                                           const std::string& external_url) {
   RETURN_IF_ERROR(CheckExposure(options.address, options, grpc_->authorizer().ControlsAccess()));
   const DashboardHandler handler(
       *service_, grpc_->authorizer(),
-      {IsLoopback(options.address.host), options.require_client_certificate});
+      {IsLoopback(options.address.host), options.require_client_certificate, external_url,
+       notifier_.get()});
   ASSIGN_OR_RETURN(dashboard_, WebServer::Start(options.address, options.tls,
                                                 [handler](const WebRequest& request) {
                                                   return handler.Handle(request);

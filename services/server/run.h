@@ -9,13 +9,16 @@
 
 namespace rollcall {
 
+class Notifier;
 struct SharedStore;
 
 class WebServer;
 
 struct ServerConfig {
-  std::string database;     // A SQLite file, or a PostgreSQL URL.
-  std::string grants_file;  // Optional.
+  std::string database;      // A SQLite file, or a PostgreSQL URL.
+  std::string grants_file;   // Optional.
+  std::string routes_file;   // Optional.
+  std::string external_url;  // The dashboard's address in links. Optional.
   ServerOptions grpc;
   // Where to serve the dashboard, metrics and probes, with the same TLS and access settings.
   std::optional<Address> http;
@@ -46,10 +49,11 @@ class RunningServer {
   absl::Status StartService(SharedStore opened, ServerConfig& config, const Providers& providers,
                             const Clock& clock);
 
-  absl::Status StartDashboard(const ServerOptions& options);
+  absl::Status StartDashboard(const ServerOptions& options, const std::string& external_url);
 
   Shutdown shutdown_;
   std::unique_ptr<Service> service_;
+  std::unique_ptr<Notifier> notifier_;  // Null without a routes file.
   std::unique_ptr<Server> grpc_;
   std::unique_ptr<WebServer> dashboard_;
 };

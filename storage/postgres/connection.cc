@@ -72,8 +72,9 @@ Oid TypeOf(const sql::Value& value) {
 }
 
 std::string TranslateFromSqlite(absl::string_view sql) {
-  const std::string plain =
-      absl::StrReplaceAll(sql, {{"CROSS JOIN", "JOIN"}, {"INDEXED BY log_by_folder", ""}});
+  const std::string plain = absl::StrReplaceAll(sql, {{"CROSS JOIN", "JOIN"},
+                                                      {"INDEXED BY log_by_folder", ""},
+                                                      {"INDEXED BY gaps_by_source", ""}});
   std::string translated;
   int count = 0;
   for (size_t i = 0; i < plain.size(); ++i) {

@@ -27,7 +27,8 @@ class PostgresStore final : public sql::SqlStore {
       : epoch_(std::move(epoch)),
         writer_(std::move(writer)),
         coordinator_(url, *writer_, lease_duration) {
-    reader_.connection = std::make_unique<Connection>(url, kDefaultOptions);
+    for (GuardedConnection& reader : readers_)
+      reader.connection = std::make_unique<Connection>(url, kDefaultOptions);
   }
 
   Replication& replication() { return coordinator_; }
@@ -70,7 +71,7 @@ class PostgresStore final : public sql::SqlStore {
   }
 
  private:
-  GuardedConnection& Reader() const override { return reader_; }
+  absl::Span<GuardedConnection> Readers() const override { return absl::MakeSpan(readers_); }
 
   // Runs `work` in a transaction, or skips it if another replica has the maintenance lock. The
   // server disconnects a replica that freezes while it has the lock.
@@ -93,7 +94,7 @@ class PostgresStore final : public sql::SqlStore {
   const std::string epoch_;
   std::unique_ptr<Connection> writer_;
   postgres::ReplicaCoordinator coordinator_;
-  mutable GuardedConnection reader_;
+  mutable ReaderPool readers_;
 };
 
 }  // namespace
@@ -126,6 +127,12 @@ absl::StatusOr<std::unique_ptr<GrantStore>> OpenPostgresGrants(const std::string
   ASSIGN_OR_RETURN(std::unique_ptr<Connection> database,
                    postgres::OpenAndMigrate(url, {.timeout = absl::Seconds(3)}, create));
   return sql::NewGrantStore(std::move(database));
+}
+
+absl::StatusOr<std::unique_ptr<RouteStore>> OpenPostgresRoutes(const std::string& url) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Connection> database,
+                   postgres::OpenAndMigrate(url, {.timeout = absl::Seconds(3)}, /*create=*/false));
+  return sql::NewRouteStore(std::move(database));
 }
 
 absl::StatusOr<int64_t> CheckPostgres(const std::string& url) {

@@ -9,6 +9,7 @@
 
 #include "rollcall/grants.h"
 #include "rollcall/replication.h"
+#include "rollcall/routes.h"
 
 namespace rollcall {
 
@@ -30,6 +31,9 @@ absl::StatusOr<SharedStore> OpenPostgresStore(const std::string& url,
 
 // Without `create`, Rollcall must have used the database before.
 absl::StatusOr<std::unique_ptr<GrantStore>> OpenPostgresGrants(const std::string& url, bool create);
+
+// Rollcall must have used the database before.
+absl::StatusOr<std::unique_ptr<RouteStore>> OpenPostgresRoutes(const std::string& url);
 
 // Decodes every entry, and returns how many there are.
 absl::StatusOr<int64_t> CheckPostgres(const std::string& url);

@@ -1,5 +1,9 @@
 #include "storage/sql/entries.h"
 
+#include <map>
+
+#include <absl/strings/str_join.h>
+
 #include "services/common/status_macros.h"
 #include "storage/sql/dictionary.h"
 
@@ -65,19 +69,24 @@ class Decoder {
   std::string dictionary_;
 };
 
-}  // namespace
-
-absl::Status ForEachEntry(Connection& database, const char* sql,
-                          std::initializer_list<Value> parameters,
-                          const std::function<void(LogEntry)>& on_entry) {
+absl::Status DecodeRows(Connection& database, const char* sql, absl::Span<const Value> parameters,
+                        const std::function<void(LogEntry)>& on_entry) {
   absl::Status status;
   Decoder decoder;
-  status.Update(database.Run(sql, parameters, [&](const Row& row) {
+  status.Update(database.Execute(sql, parameters, [&](const Row& row) {
     absl::StatusOr<LogEntry> entry = decoder.Decode(row);
     status.Update(entry.status());
     if (status.ok()) on_entry(*std::move(entry));
   }));
   return status;
+}
+
+}  // namespace
+
+absl::Status ForEachEntry(Connection& database, const char* sql,
+                          std::initializer_list<Value> parameters,
+                          const std::function<void(LogEntry)>& on_entry) {
+  return DecodeRows(database, sql, parameters, on_entry);
 }
 
 absl::StatusOr<Store::Page> EmptyPage(Connection& database) {
@@ -97,6 +106,29 @@ absl::Status ReadEntry(Connection& database, Revision revision,
   return ForEachEntry(database,
                       SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE "WHERE revision = ?",
                       {revision}, on_entry);
+}
+
+absl::Status ReadEntries(Connection& database, absl::Span<const Revision> revisions,
+                         const std::function<void(LogEntry)>& on_entry) {
+  constexpr size_t kBatchSize = 32;
+  static const std::string select_batch =
+      absl::StrCat(SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE "WHERE revision IN (",
+                   absl::StrJoin(std::vector<absl::string_view>(kBatchSize, "?"), ", "), ")");
+  for (size_t first = 0; first < revisions.size(); first += kBatchSize) {
+    const absl::Span<const Revision> batch = revisions.subspan(first, kBatchSize);
+    std::vector<Value> parameters(batch.begin(), batch.end());
+    parameters.resize(kBatchSize, batch.back());
+    std::map<Revision, LogEntry> entries;
+    RETURN_IF_ERROR(
+        DecodeRows(database, select_batch.c_str(), parameters, [&entries](LogEntry entry) {
+          const Revision revision = entry.revision;
+          entries.emplace(revision, std::move(entry));
+        }));
+    for (const Revision revision : batch) {
+      if (auto found = entries.extract(revision)) on_entry(std::move(found.mapped()));
+    }
+  }
+  return absl::OkStatus();
 }
 
 // A binary search, which skips the holes that pruning leaves.

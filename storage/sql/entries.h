@@ -52,6 +52,11 @@ absl::Status ForEachEntry(Connection& database, const char* sql,
 absl::Status ReadEntry(Connection& database, Revision revision,
                        const std::function<void(LogEntry)>& on_entry);
 
+// Like ReadEntry() for each of `revisions` in turn, with far fewer statements. `on_entry` may use
+// the connection.
+absl::Status ReadEntries(Connection& database, absl::Span<const Revision> revisions,
+                         const std::function<void(LogEntry)>& on_entry);
+
 // Returns a page with no entries, and with the pruning position filled in. `read_to` is the last
 // revision assigned, even if that entry has been pruned.
 absl::StatusOr<Store::Page> EmptyPage(Connection& database);

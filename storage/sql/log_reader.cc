@@ -19,6 +19,9 @@
 namespace rollcall::sql {
 namespace {
 
+// The limit on the entries that one query without an index scans.
+constexpr Revision kMaxScanned = 200'000;
+
 // The ids of the objects to read from each owner group, by the group's id. An empty set means all
 // of the group's objects.
 using ObjectsByOwner = std::map<int64_t, std::set<int64_t>>;
@@ -160,12 +163,13 @@ absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const
         if (const auto found = latest.find(row.Int(0)); found != latest.end())
           found->second = std::max(found->second, row.Int(1));
       }));
+  std::vector<Revision> revisions;
+  revisions.reserve(latest.size());
+  for (const auto& [object, revision] : latest) revisions.push_back(revision);
   std::vector<KnownObject> objects;
-  for (const auto& [object, revision] : latest) {
-    RETURN_IF_ERROR(ReadEntry(database, revision, [&objects](LogEntry entry) {
-      objects.push_back({std::move(entry.source), *entry.record});
-    }));
-  }
+  RETURN_IF_ERROR(ReadEntries(database, revisions, [&objects](LogEntry entry) {
+    objects.push_back({std::move(entry.source), *entry.record});
+  }));
   return objects;
 }
 
@@ -202,8 +206,6 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
 
 absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& source,
                                        Revision after, int limit) {
-  // The log has no index by source. Limit the scan, because other readers wait for this connection.
-  constexpr Revision kMaxScanned = 200'000;
   ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
   const Revision last = page.read_to;
   if (last - after > kMaxScanned) page.read_to = after + kMaxScanned;
@@ -217,6 +219,44 @@ absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& 
   if (std::ssize(page.entries) == limit) page.read_to = page.entries.back().revision;
   page.more = page.read_to < last;
   return page;
+}
+
+absl::StatusOr<Store::Page> ReadEvents(Connection& database, Revision after, int limit) {
+  ASSIGN_OR_RETURN(Store::Page page, EmptyPage(database));
+  const Revision last = page.read_to;
+  if (last - after > kMaxScanned) page.read_to = after + kMaxScanned;
+
+  RETURN_IF_ERROR(
+      ForEachEntry(database,
+                   SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE
+                                  "WHERE revision > ? AND revision <= ? AND (" IS_ROLLOUT
+                                  " OR (" IS_VERDICT " AND number = 1)) ORDER BY revision LIMIT ?",
+                   {after, page.read_to, int64_t{limit}},
+                   [&page](LogEntry entry) { page.entries.push_back(std::move(entry)); }));
+  if (std::ssize(page.entries) == limit) page.read_to = page.entries.back().revision;
+  page.more = page.read_to < last;
+  return page;
+}
+
+absl::Status ReadLastVerdicts(Connection& database, const std::function<void(LogEntry)>& on_entry) {
+  std::map<int64_t, Revision> latest;
+  RETURN_IF_ERROR(
+      database.Run("SELECT object, verdict FROM heads WHERE deleted = 0 AND verdict IS NOT NULL",
+                   {}, [&latest](const Row& row) { latest[row.Int(0)] = row.Int(1); }));
+  RETURN_IF_ERROR(database.Run(
+      "SELECT object, revision, type FROM log WHERE revision > (SELECT checkpoint FROM meta)"
+      " AND (" IS_VERDICT " OR " IS_DELETION ") ORDER BY revision",
+      {}, [&latest](const Row& row) {
+        if (row.Int(2) == static_cast<int>(LogEntry::Type::kVerdict)) {
+          latest[row.Int(0)] = row.Int(1);
+        } else {
+          latest.erase(row.Int(0));
+        }
+      }));
+  std::vector<Revision> revisions;
+  revisions.reserve(latest.size());
+  for (const auto& [object, revision] : latest) revisions.push_back(revision);
+  return ReadEntries(database, revisions, on_entry);
 }
 
 absl::StatusOr<Store::Page> ReadVerdicts(Connection& database, Revision after, int limit) {

@@ -30,5 +30,7 @@ absl::StatusOr<Store::Page> ReadSource(Connection& database, const std::string& 
                                        Revision after, int limit);
 
 absl::StatusOr<Store::Page> ReadVerdicts(Connection& database, Revision after, int limit);
+absl::StatusOr<Store::Page> ReadEvents(Connection& database, Revision after, int limit);
+absl::Status ReadLastVerdicts(Connection& database, const std::function<void(LogEntry)>& on_entry);
 
 }  // namespace rollcall::sql

@@ -1,11 +1,13 @@
 #include "storage/sql/past_reader.h"
 
 #include <algorithm>
+#include <map>
 
 #include "rollcall/v1/past.pb.h"
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
 #include "storage/sql/entries.h"
+#include "storage/sql/log_reader.h"
 
 namespace rollcall::sql {
 namespace {
@@ -54,6 +56,26 @@ class BackwardScan {
   bool has_verdict_ = false;
   std::vector<Revision> kept_;
 };
+
+// A gap is logged only when it ends, so one that is still open comes from the source's state.
+void ReportOpenGap(const std::string& source, const v1::SourceState& state, absl::Time to,
+                   const std::function<void(LogEntry)>& on_entry) {
+  const absl::Time last_heard = absl::FromUnixMillis(state.last_heard());
+  if (state.last_heard() == 0 || to - last_heard <= kOpenGapAfter) return;
+  on_entry({.type = Type::kGap,
+            .source = source,
+            .observed = absl::InfiniteFuture(),
+            .gap_since = last_heard});
+}
+
+// Decodes a row of id and body.
+absl::StatusOr<v1::FinishedWait> DecodeWait(const Row& row) {
+  v1::FinishedWait wait;
+  if (!wait.ParseFromString(std::string(row.Bytes(1))))
+    return absl::DataLossError(absl::StrCat("wait ", row.Int(0), " is damaged"));
+  wait.set_id(row.Int(0));
+  return wait;
+}
 
 // OUT_OF_RANGE if pruning may have removed entries that are needed for the object's state at
 // `from`.
@@ -122,15 +144,8 @@ absl::Status ReadPool(Connection& database, const KnownObject& pool, absl::Time 
                      row.Int(3) - (source.recorded() ? row.Int(4) : 0));
         }));
   }
-  for (const Revision revision : scan.KeptInOrder())
-    RETURN_IF_ERROR(ReadEntry(database, revision, on_entry));
-  // A gap is logged only when it ends, so report one that is still open from the source's state.
-  if (const absl::Time last_heard = absl::FromUnixMillis(source.last_heard());
-      source.last_heard() != 0 && to - last_heard > kOpenGapAfter)
-    on_entry({.type = Type::kGap,
-              .source = pool.source,
-              .observed = absl::InfiniteFuture(),
-              .gap_since = last_heard});
+  RETURN_IF_ERROR(ReadEntries(database, scan.KeptInOrder(), on_entry));
+  ReportOpenGap(pool.source, source, to, on_entry);
   return ForEachEntry(database,
                       SELECT_ENTRIES
                       "FROM log" WITH_OBJECT_AND_SOURCE "WHERE " IS_GAP
@@ -175,36 +190,74 @@ absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& 
     std::sort(found.rbegin(), found.rend());
     more = std::ssize(found) >= kRowsPerRead;
     if (more) found.resize(kRowsPerRead);
+    std::vector<Revision> revisions;
+    std::map<Revision, Store::RolloutCursor> cursors;
     for (const auto& [start, object, revision] : found) {
-      before = {start, object};
-      bool wanted = true;
-      RETURN_IF_ERROR(ReadEntry(database, revision,
-                                [&](const LogEntry& entry) { wanted = take(before, entry); }));
-      if (!wanted) return absl::OkStatus();
+      revisions.push_back(revision);
+      before = cursors[revision] = {start, object};
     }
+    bool wanted = true;
+    RETURN_IF_ERROR(ReadEntries(database, revisions, [&](const LogEntry& entry) {
+      wanted = wanted && take(cursors[entry.revision], entry);
+    }));
+    more &= wanted;
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadWaits(Connection& database, int64_t before, absl::Time since,
+absl::Status ReadWaits(Connection& database, int64_t before, absl::Time since, absl::Time until,
                        const std::function<bool(v1::FinishedWait&)>& take) {
+  // IDs rise with time, but not strictly, since replicas' clocks differ.
+  int64_t first = 0;
+  RETURN_IF_ERROR(
+      database.Run("SELECT min(id + 0), max(id + 0) FROM waits WHERE ended >= ? AND ended < ?",
+                   {absl::ToUnixMillis(since), absl::ToUnixMillis(until)}, [&](const Row& row) {
+                     first = row.Int(0);
+                     before = std::min(before, row.Int(1) + 1);
+                   }));
   bool wanted = true;
-  bool damaged = false;
+  absl::Status status;
   for (int64_t rows = kRowsPerRead; wanted && rows == kRowsPerRead;) {
     rows = 0;
     RETURN_IF_ERROR(database.Run(
-        "SELECT id, body FROM waits WHERE id < ? AND ended >= ? ORDER BY id DESC LIMIT ?",
-        {before, absl::ToUnixMillis(since), kRowsPerRead}, [&](const Row& row) {
+        "SELECT id, body FROM waits WHERE id >= ? AND id < ? AND ended + 0 >= ? AND ended + 0 < ?"
+        " ORDER BY id DESC LIMIT ?",
+        {first, before, absl::ToUnixMillis(since), absl::ToUnixMillis(until), kRowsPerRead},
+        [&](const Row& row) {
           ++rows;
           if (!wanted) return;
-          v1::FinishedWait wait;
-          damaged |= !wait.ParseFromString(std::string(row.Bytes(1)));
-          wait.set_id(before = row.Int(0));
-          wanted = !damaged && take(wait);
+          before = row.Int(0);
+          absl::StatusOr<v1::FinishedWait> wait = DecodeWait(row);
+          status = wait.status();
+          wanted = wait.ok() && take(*wait);
         }));
   }
-  return damaged ? absl::DataLossError(absl::StrCat("wait ", before, " is damaged"))
-                 : absl::OkStatus();
+  return status;
+}
+
+absl::StatusOr<std::vector<v1::FinishedWait>> ReadWaitsAfter(Connection& database, int64_t after,
+                                                             int limit) {
+  std::vector<v1::FinishedWait> waits;
+  absl::Status status;
+  RETURN_IF_ERROR(database.Run("SELECT id, body FROM waits WHERE id > ? ORDER BY id LIMIT ?",
+                               {after, int64_t{limit}}, [&](const Row& row) {
+                                 absl::StatusOr<v1::FinishedWait> wait = DecodeWait(row);
+                                 status.Update(wait.status());
+                                 if (wait.ok()) waits.push_back(*std::move(wait));
+                               }));
+  RETURN_IF_ERROR(status);
+  return waits;
+}
+
+absl::Status ReadGaps(Connection& database, absl::Time from, absl::Time to,
+                      const std::function<void(LogEntry)>& on_entry) {
+  RETURN_IF_ERROR(ReadSources(database, [&](const NamedSourceState& source) {
+    if (!source.state.forgotten()) ReportOpenGap(source.name, source.state, to, on_entry);
+  }));
+  return ForEachEntry(database,
+                      SELECT_ENTRIES "FROM log INDEXED BY gaps_by_source" WITH_OBJECT_AND_SOURCE
+                                     "WHERE " IS_GAP " AND number <= ? AND stored > ?",
+                      {absl::ToUnixMillis(to), absl::ToUnixMillis(from)}, on_entry);
 }
 
 }  // namespace rollcall::sql

@@ -18,7 +18,11 @@ absl::Status ReadRollouts(Connection& database, const std::vector<KnownObject>& 
                           Store::RolloutCursor before, absl::Time since,
                           const std::function<bool(Store::RolloutCursor, const LogEntry&)>& take);
 
-absl::Status ReadWaits(Connection& database, int64_t before, absl::Time since,
+absl::Status ReadWaits(Connection& database, int64_t before, absl::Time since, absl::Time until,
                        const std::function<bool(v1::FinishedWait&)>& take);
+absl::StatusOr<std::vector<v1::FinishedWait>> ReadWaitsAfter(Connection& database, int64_t after,
+                                                             int limit);
+absl::Status ReadGaps(Connection& database, absl::Time from, absl::Time to,
+                      const std::function<void(LogEntry)>& on_entry);
 
 }  // namespace rollcall::sql

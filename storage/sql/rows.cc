@@ -31,9 +31,10 @@ EncodedEntry PrefixEncode(const LogEntry& entry, absl::string_view base) {
     return {prefix_length, std::move(bytes)};
   }
   // `number` has what queries need without decoding the body: whether a machine list is complete,
-  // or when a rollout started.
+  // whether a verdict is an event, or when a rollout started.
   const PoolEntry& pool_entry = *entry.pool_entry;
-  EncodedEntry content{pool_entry.roster().whole() ? 1 : 0, pool_entry.SerializeAsString()};
+  EncodedEntry content{pool_entry.roster().whole() || pool_entry.is_event() ? 1 : 0,
+                       pool_entry.SerializeAsString()};
   if (pool_entry.has_rollout())
     content.number = absl::ToUnixMillis(FromProto(pool_entry.rollout().start_time()));
   return content;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include <absl/synchronization/mutex.h>
 
 #include "rollcall/grants.h"
+#include "rollcall/routes.h"
 #include "rollcall/store.h"
 #include "storage/sql/connection.h"
 
@@ -36,8 +38,14 @@ class SqlStore : public Store {
   absl::Status ReadRollouts(
       const std::vector<KnownObject>& pools, RolloutCursor before, absl::Time since,
       const std::function<bool(RolloutCursor, const LogEntry&)>& take) const final;
-  absl::Status ReadWaits(int64_t before, absl::Time since,
+  absl::Status ReadWaits(int64_t before, absl::Time since, absl::Time until,
                          const std::function<bool(v1::FinishedWait&)>& take) const final;
+  absl::StatusOr<std::vector<v1::FinishedWait>> ReadWaitsAfter(int64_t after,
+                                                               int limit) const final;
+  absl::StatusOr<Page> ReadEvents(Revision after, int limit) const final;
+  absl::Status ReadGaps(absl::Time from, absl::Time to,
+                        const std::function<void(LogEntry)>& on_entry) const final;
+  absl::Status ReadLastVerdicts(const std::function<void(LogEntry)>& on_entry) const final;
 
  protected:
   // A connection, and the mutex that serializes its use.
@@ -46,8 +54,11 @@ class SqlStore : public Store {
     std::unique_ptr<Connection> connection;
   };
 
-  // The connection for reads. Each of its transactions must see a consistent snapshot.
-  virtual GuardedConnection& Reader() const = 0;
+  // Enough for a watch, a query, a report and a notification to read at the same time.
+  using ReaderPool = std::array<GuardedConnection, 4>;
+
+  // The connections for reads. Each of their transactions must see a consistent snapshot.
+  virtual absl::Span<GuardedConnection> Readers() const = 0;
 
  private:
   template <typename Query, typename... Arguments>
@@ -56,5 +67,6 @@ class SqlStore : public Store {
 
 // `database` must have the current schema version.
 std::unique_ptr<GrantStore> NewGrantStore(std::unique_ptr<Connection> database);
+std::unique_ptr<RouteStore> NewRouteStore(std::unique_ptr<Connection> database);
 
 }  // namespace rollcall::sql

@@ -52,8 +52,9 @@ class SqliteStore final : public sql::SqlStore {
     RETURN_IF_ERROR(database.Run("SELECT epoch FROM meta", {}, [this](const sql::Row& row) {
       epoch_ = std::string(row.Bytes(0));
     }));
-    if (!path.empty()) {
-      ASSIGN_OR_RETURN(reader_.connection, Connection::Open(path, /*read_only=*/true, vfs));
+    if (path.empty()) return absl::OkStatus();
+    for (GuardedConnection& reader : readers_) {
+      ASSIGN_OR_RETURN(reader.connection, Connection::Open(path, /*read_only=*/true, vfs));
     }
     return absl::OkStatus();
   }
@@ -136,15 +137,16 @@ class SqliteStore final : public sql::SqlStore {
     return absl::ResourceExhaustedError(
         "the database's disk is full; free some space, or shorten --retention");
   }
-  GuardedConnection& Reader() const override {
-    return reader_.connection != nullptr ? reader_ : writer_;
+  absl::Span<GuardedConnection> Readers() const override {
+    return readers_[0].connection != nullptr ? absl::MakeSpan(readers_)
+                                             : absl::MakeSpan(&writer_, 1);
   }
 
   sqlite::FileLock lock_;                   // Declared first, so that it is closed last.
   std::optional<sqlite::Reserve> reserve_;  // Unset in memory.
   mutable GuardedConnection writer_;
   Connection* database_ = nullptr;  // Owned by `writer_`.
-  mutable GuardedConnection reader_;
+  mutable ReaderPool readers_;
   std::string epoch_;
   int64_t entries_since_checkpoint_ = 0;
 };
@@ -171,6 +173,14 @@ absl::StatusOr<std::unique_ptr<Store>> OpenMemoryStore() {
   auto store = std::make_unique<SqliteStore>();
   RETURN_IF_ERROR(store->Open("", nullptr));
   return store;
+}
+
+absl::StatusOr<std::unique_ptr<RouteStore>> OpenSqliteRoutes(const std::string& path) {
+  absl::StatusOr<std::unique_ptr<Connection>> database = OpenIfMigrated(sqlite::AsFileName(path));
+  if (database.ok() && *database == nullptr)
+    database = absl::FailedPreconditionError("it has not been migrated");
+  RETURN_IF_ERROR(sqlite::OpenError(path, database.status()));
+  return sql::NewRouteStore(*std::move(database));
 }
 
 absl::StatusOr<std::unique_ptr<GrantStore>> OpenSqliteGrants(const std::string& path, bool create) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "rollcall/grants.h"
+#include "rollcall/routes.h"
 #include "rollcall/store.h"
 
 namespace rollcall {
@@ -16,6 +17,9 @@ absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path,
 
 // Opens an in-memory store, for direct mode and for reading files.
 absl::StatusOr<std::unique_ptr<Store>> OpenMemoryStore();
+
+// Opens the routes of a database that OpenSqliteStore() has opened.
+absl::StatusOr<std::unique_ptr<RouteStore>> OpenSqliteRoutes(const std::string& path);
 
 // Opens the grants of the database at `path`, even while a service is using it. Without `create`,
 // the file must exist.

@@ -5,12 +5,12 @@ import secrets
 import shutil
 from pathlib import Path
 
-import blocked_drain
 import pytest
 import yaml
-from receivers import Receiver
 
+import blocked_drain
 from kubelet import Kubelet, fetch, passes_probes
+from receivers import Receiver
 from support import (
     ROLLCALL,
     ROOT,

@@ -7,12 +7,12 @@ import secrets
 import signal
 from pathlib import Path
 
-import blocked_drain
 import pytest
 import yaml
+
+import blocked_drain
 from blocked_drain import REFUSAL
 from receivers import EXTERNAL_URL, HANG, Receiver, Service, get, route, write_routes
-
 from support import ROLLCALL, ROOT, Process, blocks, eventually, free_address, run, shell
 
 GUIDE = "docs/guides/notifications.md"

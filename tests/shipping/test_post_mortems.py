@@ -7,10 +7,10 @@ import re
 from html.parser import HTMLParser
 from pathlib import Path
 
-import blocked_drain
 import pytest
-from receivers import Service
 
+import blocked_drain
+from receivers import Service
 from support import ROLLCALL, run
 
 HOSTILE = '<script>x</script>|```"><img src=//evil.test>[a](http://evil.test)@someone'

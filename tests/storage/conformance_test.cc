@@ -224,10 +224,44 @@ TEST_P(AnyStore, ReturnsWaitsNewestFirstUntilTheyArePruned) {
   }
   int64_t expected = 600;
   ASSERT_EQ(store().ReadWaits(
-                INT64_MAX, absl::InfinitePast(),
+                INT64_MAX, absl::InfinitePast(), absl::InfiniteFuture(),
                 [&](v1::FinishedWait& wait) { return wait.end_time().seconds() == --expected; }),
             absl::OkStatus());
   EXPECT_EQ(expected, 50);
+}
+
+TEST_P(AnyStore, ReturnsWaitsInARangeOfTimeOrAfterAnId) {
+  std::vector<v1::FinishedWait> waits(5);
+  for (int i = 0; i < 5; ++i) waits[i].mutable_end_time()->set_seconds(10 * i);
+  ASSERT_EQ(store().AppendWaits(waits), absl::OkStatus());
+  std::vector<int64_t> ids;
+  const auto collect = [&ids](v1::FinishedWait& wait) {
+    ids.push_back(wait.id());
+    return true;
+  };
+  ASSERT_EQ(
+      store().ReadWaits(INT64_MAX, absl::FromUnixSeconds(10), absl::FromUnixSeconds(30), collect),
+      absl::OkStatus());
+  EXPECT_THAT(ids, ElementsAre(3, 2));
+  ids.clear();
+  for (v1::FinishedWait& wait : Must(store().ReadWaitsAfter(2, 2))) collect(wait);
+  EXPECT_THAT(ids, ElementsAre(3, 4));
+}
+
+TEST_P(AnyStore, LeasesARouteToOneHolderAndFencesTheOneBefore) {
+  const auto at = [](int seconds) { return absl::FromUnixSeconds(seconds); };
+  const std::unique_ptr<RouteStore> routes = Must(OpenRoutes(database.name()));
+  EXPECT_EQ(Must(routes->Acquire("chat", "a", at(0), at(20))), "");
+  ASSERT_EQ(routes->Save("chat", "a", "first", at(25)), absl::OkStatus());
+  EXPECT_EQ(Must(routes->Acquire("chat", "b", at(24), at(44))), std::nullopt);
+  EXPECT_EQ(Must(routes->Acquire("chat", "b", at(25), at(45))), "first");
+  EXPECT_TRUE(absl::IsAborted(routes->Save("chat", "a", "late", at(50))));
+
+  ASSERT_EQ(routes->DeleteUnused({"chat"}, at(100)), absl::OkStatus());
+  ASSERT_EQ(routes->DeleteUnused({}, at(45)), absl::OkStatus());
+  EXPECT_EQ(Must(routes->Acquire("chat", "b", at(30), at(45))), "first");
+  ASSERT_EQ(routes->DeleteUnused({}, at(46)), absl::OkStatus());
+  EXPECT_EQ(Must(routes->Acquire("chat", "a", at(46), at(66))), "");
 }
 
 TEST_P(AnyStore, StoresGrantsAndFreesANameOnceRevoked) {

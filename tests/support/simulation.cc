@@ -56,9 +56,23 @@ class FaultyStore final : public Store {
       const std::function<bool(RolloutCursor, const LogEntry&)>& take) const override {
     return real_->ReadRollouts(pools, before, since, take);
   }
-  absl::Status ReadWaits(int64_t before, absl::Time since,
+  absl::Status ReadWaits(int64_t before, absl::Time since, absl::Time until,
                          const std::function<bool(v1::FinishedWait&)>& take) const override {
-    return real_->ReadWaits(before, since, take);
+    return real_->ReadWaits(before, since, until, take);
+  }
+  absl::StatusOr<std::vector<v1::FinishedWait>> ReadWaitsAfter(int64_t after,
+                                                               int limit) const override {
+    return real_->ReadWaitsAfter(after, limit);
+  }
+  absl::StatusOr<Page> ReadEvents(Revision after, int limit) const override {
+    return real_->ReadEvents(after, limit);
+  }
+  absl::Status ReadGaps(absl::Time from, absl::Time to,
+                        const std::function<void(LogEntry)>& on_entry) const override {
+    return real_->ReadGaps(from, to, on_entry);
+  }
+  absl::Status ReadLastVerdicts(const std::function<void(LogEntry)>& on_entry) const override {
+    return real_->ReadLastVerdicts(on_entry);
   }
   absl::StatusOr<Page> ReadVerdicts(Revision after, int limit) const override {
     return real_->ReadVerdicts(after, limit);

@@ -20,10 +20,12 @@ Command NewProgram() {
   AddCapacityCommand(program);
   AddRolloutsCommand(program);
   AddWaitsCommand(program);
+  AddReportCommand(program);
   AddExportCommand(program);
   AddRecordCommand(program);
   AddServeCommand(program);
   AddCollectCommand(program);
+  AddNotifyCommand(program);
   AddTokenCommand(program);
   AddDbCommand(program);
   AddVersionCommand(program);

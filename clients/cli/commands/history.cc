@@ -11,6 +11,7 @@
 #include "clients/cli/targets.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/engine/rollouts/causes.h"
 #include "services/providers/builtin.h"
 
 namespace rollcall::cli {
@@ -51,7 +52,9 @@ class HistoryPrinter {
     const std::string key = absl::StrCat(entry.object().source(), " ", entry.object().uid(),
                                          is_verdict ? " verdict" : "");
     const bool repeats = std::exchange(last_summary_[key], entry.summary()) == entry.summary();
-    if (repeats && (is_verdict || entry.type() == v1::HistoryEntry::CHANGED)) return "";
+    if (repeats && entry.losses().empty() &&
+        (is_verdict || entry.type() == v1::HistoryEntry::CHANGED))
+      return "";
 
     std::string summary = Printable(entry.summary());
     if (entry.type() == v1::HistoryEntry::ADDED) summary.insert(0, "first seen: ");
@@ -65,8 +68,12 @@ class HistoryPrinter {
     }
     std::string name = NameOf(entry);
     name.append(name_width_ - std::min(name_width_, DisplayWidth(name)), ' ');
-    return absl::StrCat(style_.DateAndTime(FromProto(entry.time())), "  ", name, "  ", summary,
-                        "\n");
+    const std::string prefix =
+        absl::StrCat(style_.DateAndTime(FromProto(entry.time())), "  ", name, "  ");
+    std::string lines = absl::StrCat(prefix, summary, "\n");
+    for (const v1::Loss& loss : entry.losses())
+      absl::StrAppend(&lines, prefix, style_.Red(DescribeLoss(loss)), "\n");
+    return lines;
   }
 
   Style style_ = Style::OfStandardOutput();

@@ -26,6 +26,8 @@ struct ServeOptions {
   std::vector<std::string> links;
   std::vector<std::string> allowed_links;
   std::string support_dates;
+  std::string routes_file;
+  std::string external_url;
   TlsFiles tls;
   std::string grants_file;
   bool require_client_certificate = false;
@@ -57,6 +59,8 @@ absl::StatusOr<ServerConfig> ConfigOf(const ServeOptions& options) {
   ServerConfig config{
       .database = options.database,
       .grants_file = options.grants_file,
+      .routes_file = options.routes_file,
+      .external_url = options.external_url,
       .grpc = {.tls = options.tls,
                .require_client_certificate = options.require_client_certificate,
                .insecure = options.insecure,
@@ -126,6 +130,7 @@ void AddServeCommand(Command& program) {
       "--allow-link", &options.allowed_links, "GLOB=GLOB",
       "With tokens, let these Kubernetes sources be linked to the clusters of these other sources");
   AddSupportDates(section, options.support_dates);
+  AddNotify(section, options.routes_file, options.external_url);
 
   Section limits(command, "Limits");
   const auto add_limit = [&limits](const char* name, size_t& value, const char* what) {

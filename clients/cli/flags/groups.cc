@@ -1,14 +1,21 @@
 #include "clients/cli/flags/groups.h"
 
+#include <absl/algorithm/container.h>
+
 #include "services/common/status_macros.h"
 
 namespace rollcall::cli {
 
-void OutputFlags::AddTo(Command& command) {
-  Section(command).Add("-o,--output", &format, "FORMAT", "text (the default) or json");
-  command.checks.emplace_back([this] {
-    if (format == "text" || json()) return absl::OkStatus();
-    return InvalidArgument("-o takes text or json, not '", format, "'");
+void OutputFlags::AddTo(Command& command, const std::vector<std::string>& others) {
+  std::vector<std::string> formats = {"json"};
+  formats.insert(formats.end(), others.begin(), others.end());
+  std::string list;
+  for (const std::string& each : formats)
+    absl::StrAppend(&list, &each == &formats.back() ? " or " : ", ", each);
+  Section(command).Add("-o,--output", &format, "FORMAT", "text (the default)" + list);
+  command.checks.emplace_back([this, formats, list] {
+    if (format == "text" || absl::c_linear_search(formats, format)) return absl::OkStatus();
+    return InvalidArgument("-o takes text", list, ", not '", format, "'");
   });
 }
 
@@ -81,6 +88,18 @@ void PoolFilterFlags::AddTo(Command& command) {
 
 void AddSince(Command& command, std::string& since) {
   Section(command).Add("--since", &since, "TIME", "Start at this time, or this long ago");
+}
+
+void PeriodFlags::AddTo(Command& command) {
+  AddSince(command, since);
+  Section(command).Add("--until", &until, "TIME", "Stop before this time, or this long ago");
+}
+
+Option& AddNotify(Section& section, std::string& routes_file, std::string& external_url) {
+  Option& notify =
+      section.Add("--notify", &routes_file, "FILE", "A YAML file of routes for notifications");
+  section.Add("--external-url", &external_url, "URL", "The dashboard's address, for links to it");
+  return notify;
 }
 
 void AddLimit(Command& command, int& limit) {

@@ -12,7 +12,8 @@ namespace rollcall::cli {
 struct OutputFlags {
   std::string format = "text";
 
-  void AddTo(Command& command);
+  // `others` are the formats that the command has besides text and json.
+  void AddTo(Command& command, const std::vector<std::string>& others = {});
   bool json() const { return format == "json"; }
 };
 
@@ -80,12 +81,23 @@ struct PoolFilterFlags {
   void AddTo(Command& command);
 };
 
+// A period of the past. Either end may be empty.
+struct PeriodFlags {
+  std::string since;
+  std::string until;
+
+  void AddTo(Command& command);
+};
+
 // Adds --since.
 void AddSince(Command& command, std::string& since);
+
 // Adds --limit. It stays 0 unless given.
 void AddLimit(Command& command, int& limit);
 // Adds --support-dates.
 void AddSupportDates(Section& section, std::string& path);
+// Adds --notify and --external-url, and returns the former.
+Option& AddNotify(Section& section, std::string& routes_file, std::string& external_url);
 // Adds --db, for a command that works on a service's database.
 void AddDatabase(Command& command, std::string& database);
 

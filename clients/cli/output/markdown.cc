@@ -1,3 +1,5 @@
+#include "clients/cli/output/markdown.h"
+
 #include <absl/algorithm/container.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
@@ -12,19 +14,6 @@ namespace rollcall::cli {
 namespace {
 
 constexpr size_t kMaxRows = 50;
-
-// Untrusted text is formatted as code, since GitHub links URLs and @names everywhere else.
-std::string CodeSpan(absl::string_view printable) {
-  if (printable.empty()) return "";
-  return "`" + absl::StrReplaceAll(printable, {{"`", "\\x60"}, {"|", "\\x7c"}}) + "`";
-}
-
-std::string CodeBlock(const std::string& lines) {
-  if (lines.empty()) return "";
-  std::string fence = "```";
-  while (absl::StrContains(lines, fence)) fence += fence;
-  return absl::StrCat(fence, "text\n", lines, fence, "\n\n");
-}
 
 std::string TableOf(const v1::WaitForReadyResponse& last) {
   if (last.verdicts().empty()) return "";
@@ -47,6 +36,18 @@ std::string TableOf(const v1::WaitForReadyResponse& last) {
 }
 
 }  // namespace
+
+std::string CodeSpan(absl::string_view printable) {
+  if (printable.empty()) return "";
+  return "`" + absl::StrReplaceAll(printable, {{"`", "\\x60"}, {"|", "\\x7c"}}) + "`";
+}
+
+std::string CodeBlock(const std::string& lines) {
+  if (lines.empty()) return "";
+  std::string fence = "```";
+  while (absl::StrContains(lines, fence)) fence += fence;
+  return absl::StrCat(fence, "text\n", lines, fence, "\n\n");
+}
 
 std::string AsMarkdown(const WaitReport& report) {
   const std::string heading = "\n### " + CodeSpan(Printable(report.command)) + ": ";

@@ -10,19 +10,16 @@
 #include "clients/cli/output/verdicts.h"
 #include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/engine/rollouts/causes.h"
 #include "services/fleet/records.h"
 
 namespace rollcall::cli {
 namespace {
 
 constexpr int kBarWidth = 40;
-constexpr size_t kMaxSlowLanesListed = 5;
+constexpr size_t kMaxLossesListed = 5;
 // The timeline character for each Machine::Stage.
 constexpr absl::string_view kStageMarks = " pj-!Xudx";
-
-std::string EnumToWords(const std::string& name) {
-  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
-}
 
 template <typename Span>
 absl::Duration LengthOf(const Span& span) {
@@ -42,54 +39,9 @@ std::string FromTo(const std::string& from, const std::string& to) {
   return from.empty() || from == to ? to : absl::StrCat(from, " → ", to.empty() ? "?" : to);
 }
 
-std::string VersionsOf(const v1::Rollout& rollout) {
-  return Printable(FromTo(rollout.from_version(), rollout.to_version()));
-}
-
 std::string SizesOf(const v1::Rollout& rollout) {
   if (rollout.from_size() + rollout.to_size() == 0) return "";
   return FromTo(absl::StrCat(rollout.from_size()), absl::StrCat(rollout.to_size()));
-}
-
-std::string TimeTaken(const v1::Rollout& rollout) {
-  return absl::StrCat(rollout.start_unobserved() ? "~" : "",
-                      FormatRoundedDuration(rollout.has_end_time() ? LengthOf(rollout)
-                                                                   : LengthOf(rollout.timeline())));
-}
-
-std::string OutcomeOf(const v1::Rollout& rollout, const Style& style) {
-  if (rollout.has_end_time()) return EnumToWords(v1::Rollout::Outcome_Name(rollout.outcome()));
-  return JoinPresent(
-      {rollout.has_verdict() ? style.State(rollout.verdict().state()) : "running",
-       TimeLeft(rollout.verdict().estimated_finish(), FromProto(rollout.timeline().end_time()))},
-      ", ");
-}
-
-// Sorted by lost time, largest first.
-std::vector<const v1::Lane*> LanesWithLostTime(const v1::Timeline& timeline) {
-  std::vector<const v1::Lane*> lanes;
-  for (const v1::Lane& lane : timeline.machines()) {
-    if (lane.has_lost()) lanes.push_back(&lane);
-  }
-  absl::c_stable_sort(lanes, [](const auto* a, const auto* b) {
-    return FromProto(a->lost()) > FromProto(b->lost());
-  });
-  return lanes;
-}
-
-std::string FormatLostTime(const v1::Lane& lane) {
-  return absl::StrCat(FormatRoundedDuration(FromProto(lane.lost())), " lost to ",
-                      Printable(lane.machine().name()), " (",
-                      EnumToWords(v1::Machine::Stage_Name(lane.lost_in())), ")");
-}
-
-std::string FateOf(const v1::Lane& lane) {
-  if (lane.added()) return lane.removed() ? "discarded" : "added";
-  if (lane.removed()) return "removed";
-  const bool updated =
-      lane.machine().up_to_date() &&
-      absl::c_any_of(lane.spans(), [](const auto& span) { return !span.up_to_date(); });
-  return updated ? "updated" : (lane.machine().up_to_date() ? "kept" : "outdated");
 }
 
 // READY spans are drawn first, so that any other stage gets a column, however short it was.
@@ -116,6 +68,39 @@ std::string Bar(const v1::Lane& lane, const v1::Timeline& timeline) {
   }
   for (const v1::Period& gap : timeline.gaps()) fill(gap, '?');
   return absl::StrCat("|", bar, "|");
+}
+
+}  // namespace
+
+std::string EnumToWords(const std::string& name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
+}
+
+std::string VersionsOf(const v1::Rollout& rollout) {
+  return Printable(FromTo(rollout.from_version(), rollout.to_version()));
+}
+
+std::string TimeTaken(const v1::Rollout& rollout) {
+  return absl::StrCat(rollout.start_unobserved() ? "~" : "",
+                      FormatRoundedDuration(rollout.has_end_time() ? LengthOf(rollout)
+                                                                   : LengthOf(rollout.timeline())));
+}
+
+std::string OutcomeOf(const v1::Rollout& rollout, const Style& style) {
+  if (rollout.has_end_time()) return EnumToWords(v1::Rollout::Outcome_Name(rollout.outcome()));
+  return JoinPresent(
+      {rollout.has_verdict() ? style.State(rollout.verdict().state()) : "running",
+       TimeLeft(rollout.verdict().estimated_finish(), FromProto(rollout.timeline().end_time()))},
+      ", ");
+}
+
+std::string FateOf(const v1::Lane& lane) {
+  if (lane.added()) return lane.removed() ? "discarded" : "added";
+  if (lane.removed()) return "removed";
+  const bool updated =
+      lane.machine().up_to_date() &&
+      absl::c_any_of(lane.spans(), [](const auto& span) { return !span.up_to_date(); });
+  return updated ? "updated" : (lane.machine().up_to_date() ? "kept" : "outdated");
 }
 
 std::string LaneTable(const v1::Timeline& timeline, const Style& style) {
@@ -145,24 +130,43 @@ std::string LaneTable(const v1::Timeline& timeline, const Style& style) {
       style.Dim(absl::StrJoin(legend, "   ")), "\n");
 }
 
-}  // namespace
+std::vector<std::string> DescribeLosses(const v1::Rollout& rollout) {
+  std::vector<std::string> lines;
+  for (const v1::Loss& loss :
+       rollout.causes_recorded() ? rollout.losses() : LossesIn(rollout.timeline()))
+    lines.push_back(DescribeLoss(loss));
+  return lines;
+}
+
+std::vector<v1::Timeline::StateSpan> StuckSpans(const v1::Timeline& timeline) {
+  // Merge adjacent spans of one state, since a stall's cause can change while it lasts.
+  std::vector<v1::Timeline::StateSpan> spans;
+  for (const v1::Timeline::StateSpan& span : timeline.states()) {
+    if (span.state() != v1::STALLED && span.state() != v1::HELD) continue;
+    if (spans.empty() || spans.back().state() != span.state() ||
+        spans.back().end_time().seconds() != span.start_time().seconds())
+      spans.push_back(span);
+    *spans.back().mutable_end_time() = span.end_time();
+  }
+  return spans;
+}
 
 std::string RolloutTable(const v1::ListRolloutsResponse& response, const Style& style) {
   const bool with_source =
       absl::c_any_of(response.rollouts(), [&response](const v1::Rollout& rollout) {
         return rollout.object().source() != response.rollouts(0).object().source();
       });
-  Table table({"STARTED", "SOURCE", "NAMESPACE", "CLUSTER", "POOL", "KIND", "VERSION", "SIZE",
+  Table table({"STARTED", "ID", "SOURCE", "NAMESPACE", "CLUSTER", "POOL", "KIND", "VERSION", "SIZE",
                "TOOK", "OUTCOME", "NOTE"});
   for (const v1::Rollout& rollout : response.rollouts()) {
     const v1::ObjectRef& object = rollout.object();
-    const std::vector<const v1::Lane*> slow_lanes = LanesWithLostTime(rollout.timeline());
-    table.Add({style.DateAndTime(FromProto(rollout.start_time())),
+    const std::vector<std::string> losses = DescribeLosses(rollout);
+    table.Add({style.DateAndTime(FromProto(rollout.start_time())), Printable(rollout.id()),
                with_source ? Printable(object.source()) : "", Printable(object.namespace_()),
                Printable(object.cluster()), Printable(ShortName(object.kind(), object.name())),
                EnumToWords(v1::Rollout::Kind_Name(rollout.kind())), VersionsOf(rollout),
                SizesOf(rollout), TimeTaken(rollout), OutcomeOf(rollout, style),
-               JoinPresent({slow_lanes.empty() ? "" : FormatLostTime(*slow_lanes[0]),
+               JoinPresent({losses.empty() ? "" : losses[0],
                             rollout.timeline().gaps().empty() ? "" : "not observed throughout"},
                            "; ")});
   }
@@ -187,27 +191,18 @@ std::string RolloutReport(const v1::Rollout& rollout, const Style& style) {
           : absl::StrCat("running for ", TimeTaken(rollout), ", ", OutcomeOf(rollout, style)),
       "\n  ",
       JoinPresent(
-          {format_range(timeline), VersionsOf(rollout), sizes.empty() ? "" : "size " + sizes},
+          {format_range(timeline), VersionsOf(rollout), sizes.empty() ? "" : "size " + sizes,
+           rollout.id().empty() ? "" : "ID " + Printable(rollout.id())},
           ", "),
       "\n");
   if (rollout.start_unobserved()) text += "  its start was not observed\n";
-  const std::vector<const v1::Lane*> slow_lanes = LanesWithLostTime(timeline);
-  for (size_t i = 0; i < slow_lanes.size() && i < kMaxSlowLanesListed; ++i)
-    absl::StrAppend(&text, "  ", style.Red(FormatLostTime(*slow_lanes[i])), "\n");
-  if (slow_lanes.size() > kMaxSlowLanesListed)
-    absl::StrAppend(&text, "  and time lost to ", slow_lanes.size() - kMaxSlowLanesListed,
-                    " more\n");
+  const std::vector<std::string> losses = DescribeLosses(rollout);
+  for (size_t i = 0; i < losses.size() && i < kMaxLossesListed; ++i)
+    absl::StrAppend(&text, "  ", style.Red(losses[i]), "\n");
+  if (losses.size() > kMaxLossesListed)
+    absl::StrAppend(&text, "  and time lost to ", losses.size() - kMaxLossesListed, " more\n");
 
-  // Merge adjacent spans of one state, since a stall's cause can change while it lasts.
-  std::vector<v1::Timeline::StateSpan> blocked_spans;
-  for (const v1::Timeline::StateSpan& span : timeline.states()) {
-    if (span.state() != v1::STALLED && span.state() != v1::HELD) continue;
-    if (blocked_spans.empty() || blocked_spans.back().state() != span.state() ||
-        blocked_spans.back().end_time().seconds() != span.start_time().seconds())
-      blocked_spans.push_back(span);
-    *blocked_spans.back().mutable_end_time() = span.end_time();
-  }
-  for (const v1::Timeline::StateSpan& span : blocked_spans) {
+  for (const v1::Timeline::StateSpan& span : StuckSpans(timeline)) {
     absl::StrAppend(&text, "  ", style.State(span.state()), " for ",
                     FormatRoundedDuration(LengthOf(span)), ", ", format_range(span), ": ",
                     Printable(span.cause()), "\n");

@@ -27,8 +27,10 @@ uint64_t HashDetails(const MachineFinding& machine) {
 }
 
 uint64_t HashStatus(const MachineFinding& machine) {
-  return Mix(Mix(machine.stage, machine.up_to_date ? 16 : 32),
-             machine.since ? absl::ToUnixMillis(*machine.since) : 0);
+  const uint64_t hash = Mix(Mix(machine.stage, machine.up_to_date ? 16 : 32),
+                            machine.since ? absl::ToUnixMillis(*machine.since) : 0);
+  return machine.cause == nullptr ? hash
+                                  : Mix(hash, StableHash(machine.cause->SerializeAsString()));
 }
 
 v1::Machine ToStatusOnlyMachine(const MachineFinding& found) {
@@ -37,6 +39,7 @@ v1::Machine ToStatusOnlyMachine(const MachineFinding& found) {
   machine.set_stage(found.stage);
   if (found.since) *machine.mutable_since() = ToProto(*found.since);
   machine.set_up_to_date(found.up_to_date);
+  if (found.cause != nullptr) *machine.mutable_cause() = *found.cause;
   return machine;
 }
 
@@ -112,6 +115,7 @@ std::vector<uint64_t> ApplyMachineListDelta(const MachineListDelta& delta,
     if (change.name().empty()) {
       machine.clear_since();
       machine.clear_up_to_date();
+      machine.clear_cause();
     } else {
       machine.Clear();
     }

@@ -6,6 +6,7 @@
 #include "services/common/times.h"
 #include "services/common/version.h"
 #include "services/engine/rollouts/estimates.h"
+#include "services/engine/rollouts/losses.h"
 
 namespace rollcall {
 namespace {
@@ -16,6 +17,9 @@ using Rollout = v1::Rollout;
 constexpr absl::Duration kMaxCreatingAge = absl::Hours(1);
 // A pool first seen at or below this age counts as observed from its creation.
 constexpr absl::Duration kMaxObservedStartAge = absl::Minutes(1);
+
+// A node group's rollout begins with its first new Node, if an old one starts to leave this soon.
+constexpr absl::Duration kMaxSurgeTime = absl::Minutes(30);
 
 // False if either version is unknown.
 bool VersionsDiffer(absl::string_view a, absl::string_view b) {
@@ -64,9 +68,18 @@ RolloutBaseline BaselineOf(const Findings& findings) {
   baseline.set_size(findings.counts.desired());
   baseline.set_outdated(findings.counts.outdated());
   baseline.set_edits(findings.timing.spec_revision);
+  if (const auto& images = findings.timing.images) {
+    baseline.mutable_images()->Add(images->begin(), images->end());
+    return baseline;
+  }
   for (const MachineFinding& machine : findings.machines)
     baseline.set_members(baseline.members() + StableHash(machine.record->uid()));
   return baseline;
+}
+
+bool HaveOtherImages(const RolloutBaseline& before, const RolloutBaseline& after) {
+  return !before.images().empty() && !after.images().empty() &&
+         absl::c_find_first_of(before.images(), after.images()) == before.images().end();
 }
 
 // Applies one evaluation of a pool to its RolloutState.
@@ -105,8 +118,18 @@ class Tracker {
   // A pool that is HELD before any machine has started to change has no rollout yet.
   bool IsActive() const {
     if (findings_.timing.operation) return *findings_.timing.operation != Rollout::KIND_UNSPECIFIED;
+    if (findings_.timing.images && findings_.counts.outdated() == 0) return IsRolling(state_);
     return findings_.State() != v1::HELD || HasMachinesInTransition();
   }
+  // An autoscaler may add a Node with a newer image, and leave the others as they are.
+  bool IsReplacingNodes() const {
+    const auto is_being_replaced = [](const MachineFinding& machine) {
+      return !machine.up_to_date && machine.IsLeaving();
+    };
+    return findings_.counts.outdated() < state_.rest().size() ||
+           absl::c_any_of(findings_.machines, is_being_replaced);
+  }
+
   bool HasMachines() const {
     return findings_.timing.operation || findings_.counts.desired() + findings_.counts.total() > 0;
   }
@@ -118,10 +141,13 @@ class Tracker {
     // A cloud's pool gains or loses all its machines when a link to its Nodes is made or ended.
     const bool link_changed =
         findings_.timing.operation && (before.members() == 0 || baseline.members() == 0);
+    const bool replaced = findings_.timing.images
+                              ? HaveOtherImages(before, baseline)
+                              : before.members() != baseline.members() && !link_changed;
     // Detects a rollout that started and finished between two evaluations.
-    const bool changed = state_.has_rest() &&
-                         ((HasMachines() && VersionsDiffer(before.version(), baseline.version())) ||
-                          (before.members() != baseline.members() && !link_changed));
+    const bool changed =
+        state_.has_rest() &&
+        ((HasMachines() && VersionsDiffer(before.version(), baseline.version())) || replaced);
     if (IsSuperseded()) {
       End(Rollout::SUPERSEDED);  // It was rolled back.
     } else if (changed && !state_.has_progress()) {
@@ -131,7 +157,9 @@ class Tracker {
       TrackMachines(findings_, now_, state_);
       Rollout::Kind kind = Rollout::KIND_UNSPECIFIED;
       if (changed && !IsRolling(state_)) {
-        kind = before.edits() == baseline.edits() ? Rollout::REPAIR : Rollout::TEMPLATE_CHANGE;
+        kind = before.edits() == baseline.edits() && !findings_.timing.images
+                   ? Rollout::REPAIR
+                   : Rollout::TEMPLATE_CHANGE;
         if (VersionsDiffer(before.version(), baseline.version())) kind = Rollout::UPGRADE;
       }
       if (changed && before.size() != baseline.size()) kind = std::max(kind, Rollout::SCALE);
@@ -156,11 +184,16 @@ class Tracker {
       progress().mutable_flights()->Swap(before.mutable_flights());
       rollout().set_from_size(before.rollout().to_size());
     }
+    const bool may_only_have_joined = findings_.timing.images && !IsRolling(state_);
+    if (may_only_have_joined &&
+        now_ - FromProto(state_.progress().rollout().start_time()) > kMaxSurgeTime)
+      state_.clear_progress();
     if (!state_.has_progress()) Begin();
     ChooseSentinel();
     TrackMachines(findings_, now_, state_);
+    if (may_only_have_joined && !IsReplacingNodes()) return;
     if (UpdateRollout(InferKind()) && IsRolling(state_))
-      to_log_.push_back(WithMedianDurations(state_));
+      to_log_.push_back(WithLosses(state_, now_, /*finished=*/false));
     if (!IsActive()) PauseRollout(now_, state_);
     UpdateEstimate(findings_, now_, state_);
   }
@@ -172,6 +205,8 @@ class Tracker {
     *rollout().mutable_start_time() = ToProto(std::min(start, now_));
     rollout().set_start_unobserved(after_gap || (!state_.seen() && Age() > kMaxObservedStartAge));
     rollout().set_from_size(state_.has_rest() ? state_.rest().size() : findings_.counts.desired());
+    rollout().set_causes_recorded(true);
+    if (start < now_) *rollout().mutable_unobserved() = ToProto(now_ - start);
     progress().set_paused(absl::ToInt64Milliseconds(now_ - std::min(start, now_)));
     progress().set_last_step(absl::ToUnixMillis(now_));
     progress().set_done(findings_.counts.up_to_date_and_ready());
@@ -223,6 +258,7 @@ class Tracker {
 
   Rollout::Kind InferKind() const {
     if (findings_.timing.operation) return *findings_.timing.operation;
+    if (findings_.timing.images) return Rollout::TEMPLATE_CHANGE;
     const v1::Counts& counts = findings_.counts;
     const bool has_unhealthy = AnyMachineInStage({v1::Machine::FAILED, v1::Machine::UNHEALTHY});
     const bool has_joined =
@@ -260,6 +296,7 @@ class Tracker {
     }
     if (from.empty() && kind != Rollout::UPGRADE) from = to;
     rollout().set_kind(kind);
+    rollout().set_listed_elsewhere(findings_.listed_elsewhere);
     rollout().set_from_version(kind == Rollout::CREATE ? "" : from);
     rollout().set_to_version(to);
     if (kind == Rollout::CREATE) rollout().set_from_size(0);
@@ -292,12 +329,18 @@ std::vector<Rollout> TrackRollout(const v1::ObjectRef& object, const v1::Record&
   return {};
 }
 
+std::string RolloutId(const Rollout& rollout) {
+  const uint64_t hash = StableHash(absl::StrCat(absl::ToUnixMillis(FromProto(rollout.start_time())),
+                                                " ", rollout.object().uid()));
+  return absl::StrCat(absl::Hex(static_cast<uint32_t>(hash ^ (hash >> 32U)), absl::kZeroPad8));
+}
+
 bool IsRolling(const RolloutState& state) {
   return state.progress().rollout().kind() != Rollout::KIND_UNSPECIFIED;
 }
 
 Rollout EndedRollout(const RolloutState& state, Rollout::Outcome outcome, absl::Time now) {
-  Rollout rollout = WithMedianDurations(state);
+  Rollout rollout = WithLosses(state, now, /*finished=*/outcome == Rollout::FINISHED);
   rollout.set_outcome(outcome);
   *rollout.mutable_end_time() = ToProto(std::max(now, FromProto(rollout.start_time())));
   return rollout;

@@ -13,6 +13,9 @@ std::vector<v1::Rollout> TrackRollout(const v1::ObjectRef& object, const v1::Rec
                                       Findings& findings, absl::Time evidence_as_of, absl::Time now,
                                       RolloutState& state);
 
+// The rollout's ID in the API. It is derived, so that rollouts of any release have one.
+std::string RolloutId(const v1::Rollout& rollout);
+
 // Whether the log has an unfinished rollout for this pool.
 bool IsRolling(const RolloutState& state);
 

@@ -10,7 +10,9 @@
 #include "services/common/version.h"
 #include "services/engine/clusters/members.h"
 #include "services/engine/clusters/rule.h"
+#include "services/engine/rollouts/causes.h"
 #include "services/engine/rollouts/estimates.h"
+#include "services/engine/rollouts/losses.h"
 #include "services/engine/rollouts/machine_list.h"
 #include "services/engine/rollouts/soak.h"
 #include "services/engine/rollouts/tracking.h"
@@ -240,6 +242,11 @@ Evaluation Evaluate(const Providers& providers, View view, const Object& object,
   }
   ReportSlowMachines(pool_state.rollout(), view.now(), findings);
   ExplainDrains(view, object, findings);
+  // A fleet cluster's machines and rollouts are in the history of its pools.
+  if (detail != Detail::kSummary && !IsFleetCluster(record)) {
+    AssignCauses(findings);
+    if (detail == Detail::kStored) TrackLosses(findings, view.now(), *pool_state.mutable_rollout());
+  }
   const bool may_be_hidden =
       findings.timing.lacks_history || ViewAccess::SourceOf(view).IsComplete();
   if (detail == Detail::kWithMachines && may_be_hidden && !findings.Blocked() &&

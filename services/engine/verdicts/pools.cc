@@ -22,10 +22,24 @@ constexpr absl::Duration kStepBudget = absl::Milliseconds(20);
 // About a quarter of a second. Past it, a state that cannot be checked restarts the soak.
 constexpr size_t kMaxMachinesSampledPerStep = 250'000;
 
+constexpr size_t kMaxLossesWithVerdict = 5;
+
 bool HaveSameConditions(const v1::SoakHistory& a, const v1::SoakHistory& b) {
   return absl::c_equal(a.conditions(), b.conditions(), [](const auto& first, const auto& second) {
     return first.SerializeAsString() == second.SerializeAsString();
   });
+}
+
+// What a notification can be about: the state, its cause, and which machines have failed.
+size_t EventFingerprint(const v1::Verdict& verdict) {
+  size_t hash = absl::HashOf(verdict.state(), verdict.counts().failed());
+  if (verdict.state() > v1::PROGRESSING && !verdict.reasons().empty())
+    hash = absl::HashOf(hash, verdict.reasons(0).code());
+  for (const v1::Reason& reason : verdict.reasons()) {
+    if (reason.code() != codes::kMachineFailed.name) continue;
+    for (const v1::ObjectRef& machine : reason.objects()) hash = absl::HashOf(hash, machine.uid());
+  }
+  return hash;
 }
 
 // None for a pool in a management cluster, whose workloads do not run on it.
@@ -217,25 +231,35 @@ void Pools::AppendEntries(TrackedPool& pool, Evaluation& evaluation, absl::Time 
           is_fleet_cluster ? std::nullopt
                            : pool.machine_list.Update(evaluation.machines, evaluation.pool_state))
     *add(LogEntry::Type::kMachineList).mutable_roster() = *std::move(machine_list);
+  std::vector<v1::Loss> losses;
   for (v1::Rollout& rollout : evaluation.rollouts) {
+    // A cluster's losses are those of its pools.
+    if (rollout.has_end_time() && pool.object->record().category() == v1::Record::CATEGORY_POOL)
+      losses.assign(rollout.losses().begin(), rollout.losses().end());
     const auto type =
         rollout.has_end_time() ? LogEntry::Type::kRolloutEnded : LogEntry::Type::kRollout;
     *add(type).mutable_rollout() = std::move(rollout);
   }
 
   const PoolEntry* before = pool.object->pool_entry().get();
-  const bool same_verdict =
-      before != nullptr && Fingerprint(before->verdict()) == Fingerprint(evaluation.verdict) &&
-      // Its soak at a past time is read from its verdicts.
-      (!is_fleet_cluster ||
-       HaveSameConditions(before->memory().soak(), evaluation.pool_state.soak()));
+  const bool same_verdict = before != nullptr && losses.empty() &&
+                            Fingerprint(before->verdict()) == Fingerprint(evaluation.verdict) &&
+                            // Its soak at a past time is read from its verdicts.
+                            (!is_fleet_cluster || HaveSameConditions(before->memory().soak(),
+                                                                     evaluation.pool_state.soak()));
   if (same_verdict &&
       before->memory().SerializeAsString() == evaluation.pool_state.SerializeAsString()) {
     pool.unstored_soak.reset();
     return;
   }
   PoolEntry& pool_entry = add(same_verdict ? LogEntry::Type::kPoolState : LogEntry::Type::kVerdict);
-  if (!same_verdict) *pool_entry.mutable_verdict() = std::move(evaluation.verdict);
+  if (!same_verdict) {
+    pool_entry.set_is_event(before == nullptr || EventFingerprint(before->verdict()) !=
+                                                     EventFingerprint(evaluation.verdict));
+    losses.resize(std::min(losses.size(), kMaxLossesWithVerdict));
+    pool_entry.mutable_losses()->Add(losses.begin(), losses.end());
+    *pool_entry.mutable_verdict() = std::move(evaluation.verdict);
+  }
   *pool_entry.mutable_memory() = std::move(evaluation.pool_state);
 }
 

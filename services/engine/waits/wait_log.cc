@@ -26,9 +26,7 @@ void Truncate(Messages& messages) {
 
 }  // namespace
 
-void WaitLog::Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
-                  std::shared_ptr<Waiter> waiter) {
-  *wait.mutable_end_time() = response.time();
+void SetResponse(const v1::WaitForReadyResponse& response, v1::FinishedWait& wait) {
   wait.set_verdict_count(response.verdicts_size());
   wait.set_rollcall_version(ROLLCALL_VERSION);
   v1::WaitForReadyResponse& kept = *wait.mutable_response();
@@ -45,6 +43,12 @@ void WaitLog::Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
   for (const v1::Verdict* verdict : verdicts) (*kept.add_verdicts() = *verdict).clear_machines();
   Truncate(*kept.mutable_verdicts());
   Truncate(*wait.mutable_request()->mutable_targets());
+}
+
+void WaitLog::Add(v1::FinishedWait wait, v1::WaitForReadyResponse response,
+                  std::shared_ptr<Waiter> waiter) {
+  *wait.mutable_end_time() = response.time();
+  SetResponse(response, wait);
   waits_.push_back(std::move(wait));
   if (waiter != nullptr) responses_.emplace_back(std::move(waiter), std::move(response));
 }

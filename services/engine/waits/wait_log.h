@@ -21,6 +21,9 @@ class Waiter {
   virtual void End(absl::StatusOr<v1::WaitForReadyResponse> result) = 0;
 };
 
+// Copies the part of `response` that is kept into `wait`, and shortens a large request.
+void SetResponse(const v1::WaitForReadyResponse& response, v1::FinishedWait& wait);
+
 // Stores each finished wait before notifying its waiter, so that no wait passes without an audit
 // record.
 class WaitLog {

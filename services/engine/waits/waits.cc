@@ -289,6 +289,26 @@ void Waits::Interrupt(const SharedQuery& shared, Wait& wait, absl::string_view w
   wait_log_.Add(std::move(record), std::move(response), nullptr);
 }
 
+std::vector<v1::FinishedWait> Waits::ListOpen(
+    const std::function<bool(const v1::ObjectRef&)>& concerns, size_t limit) const {
+  std::vector<v1::FinishedWait> found;
+  for (const auto& [key, shared] : queries_) {
+    if (absl::c_none_of(shared->result.verdicts, [&concerns](const v1::Verdict& verdict) {
+          return concerns(verdict.object());
+        }))
+      continue;
+    Response response = ToResponse(shared->result, clock_.Now());
+    // It is still being confirmed, or has to stay ready for longer.
+    if (response.state() == v1::READY) response.set_state(v1::PROGRESSING);
+    for (const auto& [id, wait] : shared->waits) {
+      if (found.size() == limit) return found;
+      if (!wait.record.empty())
+        SetResponse(response, found.emplace_back(ParseFinishedWait(wait.record)));
+    }
+  }
+  return found;
+}
+
 void Waits::Invalidate(const absl::flat_hash_set<Key>& changes) {
   if (queries_.empty()) return;
   for (const Key key : changes) {

@@ -48,6 +48,11 @@ class Waits {
 
   size_t open() const { return query_of_waiter_.size(); }
 
+  // Up to `limit` of the open waits that will be logged and have a verdict on an object that
+  // `concerns` accepts. Each has its present response, and no end time.
+  std::vector<v1::FinishedWait> ListOpen(const std::function<bool(const v1::ObjectRef&)>& concerns,
+                                         size_t limit) const;
+
   void Invalidate(const absl::flat_hash_set<Key>& changes);
 
   bool IsTimingStability() const { return !timing_stability_.empty(); }

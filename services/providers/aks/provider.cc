@@ -73,6 +73,8 @@ uint64_t Unreadiness(const v1::Record& record) {
 
 class AksProvider final : public Provider {
  public:
+  absl::string_view Name() const override { return "aks"; }
+
   std::vector<KindInfo> Kinds() const override {
     return {CloudKind(kCloudName, kCluster, v1::Record::CATEGORY_CLUSTER),
             CloudKind(kCloudName, kNodePool, v1::Record::CATEGORY_POOL),

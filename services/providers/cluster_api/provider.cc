@@ -31,6 +31,8 @@ KindInfo Info(Kind kind, v1::Record::Category category, ConfirmOrder confirm_ord
 
 class ClusterApiProvider final : public Provider {
  public:
+  absl::string_view Name() const override { return "cluster-api"; }
+
   std::vector<KindInfo> Kinds() const override {
     using Record = v1::Record;
     KindInfo cluster = Info(kCluster, Record::CATEGORY_CLUSTER, kClusters, {"cl"});

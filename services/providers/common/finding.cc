@@ -18,6 +18,7 @@ namespace {
 
 constexpr size_t kMaxObjects = 20;
 constexpr size_t kMaxQuotes = 5;
+constexpr size_t kMaxMachineQuotes = 100;
 
 }  // namespace
 
@@ -49,7 +50,21 @@ Finding& Finding::NotBefore(absl::Time time) {
 }
 
 Finding& Finding::Quote(absl::string_view message) {
-  if (message.empty() || more_quotes_) return *this;
+  if (message.empty()) return *this;
+  if (about_machines_ && !objects_.empty()) {
+    const bool is_first =
+        machine_quotes_.empty() || machine_quotes_.back().first != objects_.back();
+    if (is_first && machine_quotes_.size() < kMaxMachineQuotes)
+      machine_quotes_.emplace_back(objects_.back(), "");
+    if (machine_quotes_.back().first == objects_.back())
+      absl::StrAppend(&machine_quotes_.back().second, message, "\n");
+  }
+  AddQuotedLines(message);
+  return *this;
+}
+
+void Finding::AddQuotedLines(absl::string_view message) {
+  if (more_quotes_) return;
   for (absl::string_view line : absl::StrSplit(message, '\n', absl::SkipWhitespace())) {
     line = absl::StripPrefix(absl::StripAsciiWhitespace(line), "* ");
     if (absl::c_linear_search(quotes_, line)) continue;
@@ -59,7 +74,6 @@ Finding& Finding::Quote(absl::string_view message) {
       more_quotes_ = true;
     }
   }
-  return *this;
 }
 
 Finding& Finding::QuoteDrain(absl::string_view message) {

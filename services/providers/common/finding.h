@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/time/time.h>
@@ -69,11 +70,21 @@ class Finding {
   bool blocks() const { return blocks_; }
   void set_blocks(bool blocks) { blocks_ = blocks; }
 
+  // For a finding about machines: their condition, such as "draining", and the lines that were
+  // quoted about each of the first 100 that have any. Otherwise its summary, and nothing.
+  const std::string& text() const { return text_; }
+  using MachineQuotes = std::vector<std::pair<const v1::Record*, std::string>>;
+  const MachineQuotes& machine_quotes() const { return machine_quotes_; }
+  const std::vector<std::string>& quotes() const { return quotes_; }
+  bool is_about_machines() const { return about_machines_; }
+  // The first line of its message.
+  std::string Summary() const;
+
   v1::Reason ToReason(const std::string& source) const;
 
  private:
   friend class Findings;
-  std::string Summary() const;
+  void AddQuotedLines(absl::string_view message);
 
   const Code* code_;
   std::string text_;
@@ -85,6 +96,7 @@ class Finding {
   std::optional<absl::Time> since_;
   std::optional<absl::Time> not_before_;
   std::vector<std::string> quotes_;
+  MachineQuotes machine_quotes_;
   std::vector<const Code*> causes_;
   bool fallback_ = false;
   bool resize_ = false;

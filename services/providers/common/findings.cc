@@ -80,7 +80,8 @@ void Findings::Merge(Findings part) {
       continue;
     }
     for (const v1::Record* record : incoming.objects_) merged.About(*record);
-    for (const std::string& line : incoming.quotes_) merged.Quote(line);
+    for (const std::string& line : incoming.quotes_) merged.AddQuotedLines(line);
+    Append(merged.machine_quotes_, incoming.machine_quotes_);
     merged.Since(incoming.since_)
         .Hint(incoming.hint_)
         .set_blocks(merged.blocks_ || incoming.blocks_);
@@ -161,7 +162,7 @@ bool Findings::Has(const Code& code) const {
   return absl::c_any_of(all, [&code](const Finding& finding) { return finding.code_ == &code; });
 }
 
-std::vector<v1::Reason> Findings::Reasons(const std::string& source) const {
+std::vector<const Finding*> Findings::Shown() const {
   std::vector<const Finding*> order;
   for (const Finding& finding : all) {
     if (IsShown(finding)) order.push_back(&finding);
@@ -173,9 +174,12 @@ std::vector<v1::Reason> Findings::Reasons(const std::string& source) const {
   };
   std::stable_sort(order.begin(), order.end(),
                    [&rank](const Finding* a, const Finding* b) { return rank(a) < rank(b); });
+  return order;
+}
+
+std::vector<v1::Reason> Findings::Reasons(const std::string& source) const {
   std::vector<v1::Reason> reasons;
-  reasons.reserve(order.size());
-  for (const Finding* finding : order) reasons.push_back(finding->ToReason(source));
+  for (const Finding* finding : Shown()) reasons.push_back(finding->ToReason(source));
   return reasons;
 }
 

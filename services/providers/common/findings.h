@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,7 +28,8 @@ struct MachineFinding {
   absl::string_view node;
   absl::string_view zone;
   absl::string_view size;
-  const Object* node_object = nullptr;  // Null if it has no Node, or that is not visible.
+  const Object* node_object = nullptr;     // Null if it has no Node, or that is not visible.
+  std::shared_ptr<const v1::Cause> cause;  // Set by the engine, and not by a rule. May be null.
 
   bool IsLeaving() const {
     return stage == v1::Machine::DRAINING || stage == v1::Machine::DELETING;
@@ -70,8 +72,9 @@ class Findings {
   bool IsExplained(const Finding& finding) const;
   // False for an effect whose cause is present, and for a fallback while something else blocks.
   bool IsShown(const Finding& finding) const;
-  // Returns the reasons that are shown, in order: blockers first, then causes before effects, then
+  // Returns the findings that are shown, in order: blockers first, then causes before effects, then
   // the worst state first.
+  std::vector<const Finding*> Shown() const;
   std::vector<v1::Reason> Reasons(const std::string& source) const;
 
   void RecheckAt(absl::Time time) { timing.recheck_at = std::min(timing.recheck_at, time); }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "services/common/text.h"
 #include "services/common/times.h"
 #include "services/common/version.h"
 #include "services/providers/common/node.h"
@@ -212,6 +214,17 @@ absl::string_view WithoutPatchDate(absl::string_view image) {
   if (!EndsLike(image, kDate)) return image;
   const absl::string_view base = image.substr(0, image.size() - kDate.size());
   return base.find('.') == absl::string_view::npos ? image : base;
+}
+
+std::vector<uint64_t> ImageHashesOf(const View::Objects& members) {
+  std::set<uint64_t> hashes;
+  for (const Object* node : members) {
+    uint64_t hash = 0;
+    for (const auto& [key, meaning] : kUniformLabels)
+      hash = 31 * hash + StableHash(UniformValueOf(*node, key));
+    hashes.insert(hash);
+  }
+  return {hashes.begin(), hashes.end()};
 }
 
 std::string KubeletMinorOf(const Object& node) { return MinorOf(KubeletOf(node)); }

@@ -18,6 +18,9 @@ std::string KubeletMinorOf(const Object& node);
 // time.
 absl::string_view WithoutPatchDate(absl::string_view image);
 
+// A hash of each combination of image and launch template that the Nodes have, in order.
+std::vector<uint64_t> ImageHashesOf(const View::Objects& members);
+
 // What some Nodes should be like.
 struct Expected {
   std::string version;

@@ -48,6 +48,9 @@ struct TimingFacts {
   // The operation in progress, for a provider that reports one. KIND_UNSPECIFIED means that none is
   // in progress, even if work remains.
   std::optional<v1::Rollout::Kind> operation;
+  // Set for a pool that has no spec, to a hash of each image that its machines run. Nothing says
+  // why a machine of such a pool comes or goes, so only a change of image or version is a rollout.
+  std::optional<std::vector<uint64_t>> images;
   // The controller has not yet acted on a spec change. No object records the time of that change.
   bool awaiting_controller = false;
   // The pool is queued behind this object, and counts as progressing while that object does.

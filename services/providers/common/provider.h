@@ -90,6 +90,9 @@ class Provider {
   virtual ~Provider() = default;
 
   virtual std::vector<KindInfo> Kinds() const = 0;
+
+  // Its name in reports, such as `cluster-api`. If it is empty, each kind's API group is used.
+  virtual absl::string_view Name() const { return ""; }
   // The provider's own reason codes, in addition to the shared ones.
   virtual std::vector<const Code*> Codes() const { return {}; }
 

@@ -19,6 +19,8 @@ LinkKey LabelKey(absl::string_view first, absl::string_view second) {
 
 class EksProvider final : public Provider {
  public:
+  absl::string_view Name() const override { return "eks"; }
+
   std::vector<KindInfo> Kinds() const override {
     return {CloudKind(kCloudName, kCluster, v1::Record::CATEGORY_CLUSTER),
             CloudKind(kCloudName, kNodeGroup, v1::Record::CATEGORY_POOL),

@@ -36,6 +36,8 @@ std::vector<LinkKey> KeysOf(const Object& object) {
 
 class GkeProvider final : public Provider {
  public:
+  absl::string_view Name() const override { return "gke"; }
+
   std::vector<KindInfo> Kinds() const override {
     return {CloudKind(kCloudName, kCluster, v1::Record::CATEGORY_CLUSTER),
             CloudKind(kCloudName, kNodePool, v1::Record::CATEGORY_POOL),

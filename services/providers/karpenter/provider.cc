@@ -40,6 +40,8 @@ KindInfo Info(Kind kind, Record::Category category, ConfirmOrder confirm_order) 
 
 class KarpenterProvider final : public Provider {
  public:
+  absl::string_view Name() const override { return "karpenter"; }
+
   std::vector<KindInfo> Kinds() const override {
     KindInfo deployment = Info(kDeployment, Record::CATEGORY_SUPPORTING, kPools);
     deployment.is_target = true;

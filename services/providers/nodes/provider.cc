@@ -78,6 +78,8 @@ KindInfo Info(Kind kind, std::string plural, v1::Record::Category category) {
 
 class NodesProvider final : public Provider {
  public:
+  absl::string_view Name() const override { return "nodes"; }
+
   std::vector<KindInfo> Kinds() const override {
     KindInfo node = Info(kNode, "nodes", v1::Record::CATEGORY_NODE);
     node.short_names = {"no"};

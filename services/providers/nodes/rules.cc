@@ -105,6 +105,7 @@ Findings JudgeGroup(View& view, const Object& group) {
     findings.capacity.size = std::string(findings.machines[0].size);
   }
   findings.timing.spec_revision = absl::c_accumulate(findings.versions.control_plane, 0);
+  findings.timing.images = ImageHashesOf(members);
   TrackProgress(view, group, findings);
   CheckLag(view, group, findings);
   if (findings.Has(codes::kMachinesOutdated) && IsIdleAndBehind(members, findings)) {

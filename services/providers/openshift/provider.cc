@@ -34,6 +34,8 @@ KindInfo Info(Kind kind, Record::Category category, ConfirmOrder confirm_order) 
 
 class OpenShiftProvider final : public Provider {
  public:
+  absl::string_view Name() const override { return "openshift"; }
+
   std::vector<KindInfo> Kinds() const override {
     KindInfo control_plane = Info(kControlPlane, Record::CATEGORY_POOL, kPools);
     control_plane.short_names = {"cpms"};

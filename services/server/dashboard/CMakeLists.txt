@@ -11,5 +11,5 @@ file(CONFIGURE OUTPUT ${ROLLCALL_GENERATED}/dashboard_assets.inc CONTENT "@liter
 
 rollcall_library(dashboard
   SOURCES assets.cc fleet_snapshot.cc handler.cc metrics.cc overview.cc pool_search.cc
-  PUBLIC rollcall::auth rollcall::engine rollcall::http_server
-  PRIVATE rollcall::history PkgConfig::prometheus)
+  PUBLIC rollcall::auth rollcall::engine rollcall::http_server rollcall::notify
+  PRIVATE rollcall::reports PkgConfig::prometheus)

@@ -16,8 +16,8 @@ constexpr Pair kContentTypes[] = {{".html", "text/html; charset=utf-8"},
                                   {".css", "text/css; charset=utf-8"},
                                   {".js", "text/javascript; charset=utf-8"},
                                   {".svg", "image/svg+xml"}};
-constexpr absl::string_view kViewRoutes[] = {"/",        "/pool", "/upgrade",
-                                             "/cluster", "/lag",  "/sources"};
+constexpr absl::string_view kViewRoutes[] = {"/",    "/pool",    "/upgrade", "/cluster",
+                                             "/lag", "/sources", "/reports"};
 
 }  // namespace
 

@@ -10,7 +10,11 @@
 #include "services/server/dashboard/assets.h"
 #include "services/server/dashboard/metrics.h"
 #include "services/server/dashboard/overview.h"
+#include "services/server/history/finished_waits.h"
 #include "services/server/history/history.h"
+#include "services/server/history/lookup.h"
+#include "services/server/notify/notifier.h"
+#include "services/server/reports/report.h"
 
 namespace rollcall {
 namespace {
@@ -40,6 +44,27 @@ absl::StatusOr<std::string> CallWithJson(const std::string& json, const Handler&
   RETURN_IF_ERROR(FromJson(json, request));
   ASSIGN_OR_RETURN(const auto response, handler(request));
   return ToJson(response);
+}
+
+// The open waits on one object, newest first.
+absl::StatusOr<v1::ListWaitsResponse> ListOpenWaits(Service& service, const v1::Target& target,
+                                                    const AccessScope& access) {
+  constexpr size_t kMaxWaits = 50;
+  RETURN_IF_ERROR(access.Check(target.source(), target.namespace_()));
+  const auto concerns = [&target](const v1::ObjectRef& object) {
+    return object.name() == target.name() && absl::EqualsIgnoreCase(object.kind(), target.kind()) &&
+           IsWithinTarget(target, object);
+  };
+  std::vector<v1::FinishedWait> waits = service.PostAndWait(
+      [&concerns](Engine& engine) { return engine.waits().ListOpen(concerns, kMaxWaits); });
+  absl::c_sort(waits, [](const v1::FinishedWait& a, const v1::FinishedWait& b) {
+    return FromProto(a.start_time()) > FromProto(b.start_time());
+  });
+  v1::ListWaitsResponse response;
+  for (v1::FinishedWait& wait : waits) {
+    if (RedactForReader(access, wait)) *response.add_waits() = std::move(wait);
+  }
+  return response;
 }
 
 }  // namespace
@@ -78,9 +103,12 @@ absl::StatusOr<WebReply> DashboardHandler::HandleDataRequest(const WebRequest& r
     });
   };
   if (is_metrics) {
-    const std::vector<Grant> expiring =
-        caller.access.AllowsEverything() ? authorizer_.ExpiringGrants() : std::vector<Grant>();
-    return WebReply{200, Metrics(snapshot(), expiring), "text/plain; version=0.0.4; charset=utf-8"};
+    MetricsExtras extras{.external_url = options_.external_url};
+    if (caller.access.AllowsEverything()) {
+      extras.expiring = authorizer_.ExpiringGrants();
+      if (options_.notifier != nullptr) extras.notifier = options_.notifier->statistics();
+    }
+    return WebReply{200, Metrics(snapshot(), extras), "text/plain; version=0.0.4; charset=utf-8"};
   }
   const std::string method = request.path.substr(kDataPrefix.size());
   ASSIGN_OR_RETURN(std::string json,
@@ -113,6 +141,13 @@ absl::StatusOr<std::string> DashboardHandler::CallMethod(const std::string& meth
     return CallWithJson<v1::GetTimelineRequest>(json, from_history(&GetTimeline));
   if (method == "ListWaits")
     return CallWithJson<v1::ListWaitsRequest>(json, from_history(&ListWaits));
+  if (method == "OpenWaits") {
+    return CallWithJson<v1::ListWaitsRequest>(json, [&](const v1::ListWaitsRequest& request) {
+      return ListOpenWaits(service_, request.target(), access);
+    });
+  }
+  if (method == "GetReport")
+    return CallWithJson<v1::GetReportRequest>(json, from_history(&GetReport));
   if (method == "ListLag")
     return CallWithJson<v1::ListLagRequest>(json, from_engine(&Engine::ListLag));
   if (method == "ListSources")

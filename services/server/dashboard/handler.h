@@ -6,6 +6,8 @@
 
 namespace rollcall {
 
+class Notifier;
+
 // Handles every request to `serve --http`: the dashboard and its data, metrics and probes. It is
 // read-only, and authorizes callers with the API's reader role.
 class DashboardHandler {
@@ -13,10 +15,12 @@ class DashboardHandler {
   struct Options {
     bool on_loopback = true;
     bool require_client_certificate = false;
+    std::string external_url;
+    const Notifier* notifier = nullptr;  // Null without a routes file.
   };
 
   DashboardHandler(Service& service, Authorizer& authorizer, Options options)
-      : service_(service), authorizer_(authorizer), options_(options) {}
+      : service_(service), authorizer_(authorizer), options_(std::move(options)) {}
 
   // May be called from any thread except the engine thread.
   WebReply Handle(const WebRequest& request) const;

@@ -10,6 +10,7 @@
 
 #include "services/common/times.h"
 #include "services/engine/rollouts/tracking.h"
+#include "services/server/notify/messages.h"
 
 namespace rollcall {
 namespace {
@@ -113,6 +114,33 @@ void AddPool(const FleetSnapshot::Pool& pool, const Labels& labels, absl::Time n
             lag.blocks_control_plane() ? 1 : 0);
 }
 
+void AddReason(const v1::Verdict& verdict, Labels labels, const std::string& external_url,
+               Exposition& out) {
+  if (verdict.state() == v1::READY || verdict.reasons().empty()) return;
+  labels.insert(labels.end(), {{"code", verdict.reasons(0).code()},
+                               {"page", external_url + PagePath(verdict.object())}});
+  out.Gauge("rollcall_pool_reason",
+            "Always 1, labelled with an unready pool's leading reason code.", std::move(labels), 1);
+}
+
+void AddNotifier(const NotifierStatistics& statistics, Exposition& out) {
+  out.Gauge("rollcall_notify_file_valid", "1 if the routes file was valid when it was last read.",
+            {}, statistics.file_is_valid ? 1 : 0);
+  for (const auto& [name, route] : statistics.routes) {
+    const Labels labels = {{"route", name}};
+    out.Gauge("rollcall_notify_sender", "1 if this replica sends for the route.", labels,
+              route.is_sender ? 1 : 0);
+    out.Gauge("rollcall_notify_pending", "Notifications in the route's queue.", labels,
+              route.pending);
+    out.Counter("rollcall_notify_delivered_total", "Notifications that the receiver accepted.",
+                labels, route.delivered);
+    out.Counter("rollcall_notify_failures_total", "Requests to the receiver that failed.", labels,
+                route.failures);
+    out.Counter("rollcall_notify_dropped_total", "Notifications that the receiver kept refusing.",
+                labels, route.dropped);
+  }
+}
+
 void AddFleetCluster(const v1::FleetCluster& cluster, const Labels& labels, absl::Time now,
                      Exposition& out) {
   const v1::Verdict& verdict = cluster.verdict();
@@ -188,13 +216,15 @@ void AddService(const FleetSnapshot::Service& service, Exposition& out) {
 
 }  // namespace
 
-std::string Metrics(const FleetSnapshot& snapshot, const std::vector<Grant>& expiring) {
+std::string Metrics(const FleetSnapshot& snapshot, const MetricsExtras& extras) {
   Exposition out;
   // An object and its replacement can briefly share a name, and a series must not appear twice.
   std::set<Labels> seen;
   for (const FleetSnapshot::Pool& pool : snapshot.pools) {
     const auto [labels, is_new] = seen.insert(LabelsOf(pool.verdict().object()));
-    if (is_new) AddPool(pool, *labels, snapshot.time, out);
+    if (!is_new) continue;
+    AddPool(pool, *labels, snapshot.time, out);
+    if (!pool.is_cluster) AddReason(pool.verdict(), *labels, extras.external_url, out);
   }
   for (const auto& [source, record, pool_entry] : snapshot.fleet_clusters) {
     v1::ObjectRef object = RefTo(source, *record);
@@ -210,7 +240,8 @@ std::string Metrics(const FleetSnapshot& snapshot, const std::vector<Grant>& exp
   for (const FleetSnapshot::Source& source : snapshot.sources)
     AddSource(source, snapshot.time, out);
   if (snapshot.service) AddService(*snapshot.service, out);
-  for (const Grant& grant : expiring) {
+  if (extras.notifier) AddNotifier(*extras.notifier, out);
+  for (const Grant& grant : extras.expiring) {
     const auto [labels, is_new] = seen.insert({{"token", grant.name}});
     if (is_new) {
       out.Gauge("rollcall_token_expiry_seconds",

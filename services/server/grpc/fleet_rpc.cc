@@ -5,6 +5,7 @@
 #include "services/common/status_macros.h"
 #include "services/server/grpc/rpc.h"
 #include "services/server/history/history.h"
+#include "services/server/reports/report.h"
 
 namespace rollcall {
 namespace {
@@ -104,7 +105,7 @@ class VerdictCall final : public WaitingCall<v1::GetVerdictRequest> {
  private:
   void OnRequest(v1::GetVerdictRequest request) override {
     if (!request.has_at()) return StartWait(AsZeroTimeoutWait(request), /*is_logged=*/false);
-    service().PostRead([self = Shared(this), request = std::move(request)] {
+    service().PostRead(Service::Read::kQuery, [self = Shared(this), request = std::move(request)] {
       if (self->IsOpen())
         self->Reply(GetVerdictAt(HistoryOf(self->service()), request, self->caller().access));
     });
@@ -124,7 +125,7 @@ class PreflightCall final : public WaitingCall<v1::PreflightRequest> {
   void OnRequest(v1::PreflightRequest request) override { StartPreflight(std::move(request)); }
 };
 
-// A call whose one response is computed on the engine's thread or the history thread.
+// A call whose one response is computed on the engine's thread, or on one that reads history.
 template <typename Request>
 class UnaryCall final : public Call<Request> {
  public:
@@ -141,8 +142,8 @@ class UnaryCall final : public Call<Request> {
   }
 
   template <typename Answer>
-  void AskHistory(Request request, Answer answer) {
-    service_.PostRead([self = this->Shared(this), request = std::move(request), answer] {
+  void AskHistory(Request request, Answer answer, Service::Read kind = Service::Read::kQuery) {
+    service_.PostRead(kind, [self = this->Shared(this), request = std::move(request), answer] {
       if (self->IsOpen())
         self->Reply(answer(HistoryOf(self->service_), request, self->caller().access));
     });
@@ -176,6 +177,10 @@ void ListFleetClusters(UnaryCall<v1::ListFleetClustersRequest>& call,
                        v1::ListFleetClustersRequest request) {
   if (request.has_at()) return ReadHistory<&ListFleetClustersAt>(call, std::move(request));
   ListFromEngine<&Engine::ListFleetClusters>(call, std::move(request));
+}
+
+void WriteReport(UnaryCall<v1::GetReportRequest>& call, v1::GetReportRequest request) {
+  call.AskHistory(std::move(request), &GetReport, Service::Read::kReport);
 }
 
 void ForgetSource(UnaryCall<v1::ForgetSourceRequest>& call, v1::ForgetSourceRequest request) {
@@ -218,6 +223,7 @@ class FleetRpc final : public grpc::Service {
     AddUnary("ListRollouts", ReadHistory<&ListRollouts, v1::ListRolloutsRequest>);
     AddUnary("GetTimeline", ReadHistory<&GetTimeline, v1::GetTimelineRequest>);
     AddUnary("ListWaits", ReadHistory<&ListWaits, v1::ListWaitsRequest>);
+    AddUnary("GetReport", WriteReport);
     AddUnary("ForgetSource", ForgetSource, kForgetRoles);
     AddUnary("RenameSource", RenameSource, kAdminRoles);
   }

@@ -40,7 +40,8 @@ class WatchCall final : public Call<v1::WatchPoolsRequest> {
     const bool must_send = !snapshot_.empty() || absl::Now() - last_sent_ >= kKeepaliveInterval;
     if (!must_send && engine.revision() == cursor_) return true;
     busy_ = true;
-    service_.PostRead([self = Shared(this), must_send] { self->SendNext(must_send); });
+    service_.PostRead(Service::Read::kWatch,
+                      [self = Shared(this), must_send] { self->SendNext(must_send); });
     return true;
   }
 

@@ -88,6 +88,7 @@ Entry ToHistoryEntry(const Providers& providers, const LogEntry& entry) {
     const v1::Verdict& verdict = *result.mutable_verdict() = entry.pool_entry->verdict();
     result.set_type(Entry::VERDICT);
     result.set_summary(Summarize(verdict, entry.observed));
+    *result.mutable_losses() = entry.pool_entry->losses();
   } else if (entry.IsDeletion()) {
     result.set_type(Entry::DELETED);
     result.set_inferred(entry.type == LogEntry::Type::kFoundMissing);

@@ -1,4 +1,4 @@
-// Implements ListWaits.
+#include "services/server/history/finished_waits.h"
 
 #include <absl/algorithm/container.h>
 #include <absl/strings/numbers.h>
@@ -32,9 +32,19 @@ void RedactWorkloads(v1::Reason& reason) {
   reason.clear_objects();
 }
 
-// Returns whether the reader may see `wait`, which was evaluated under its own caller's scopes. A
-// reader with different scopes must be allowed to see every verdict in it, and does not get the
-// fields that could name other objects, such as the caller's exclusions.
+bool MatchesTarget(const v1::Target& target, const std::optional<Matcher>& matcher,
+                   const v1::FinishedWait& wait) {
+  if (target.ByteSizeLong() == 0) return true;
+  return absl::c_any_of(wait.response().verdicts(), [&](const v1::Verdict& verdict) {
+    const v1::ObjectRef& object = verdict.object();
+    return IsWithinTarget(target, object) &&
+           (target.name().empty() || target.name() == object.name()) &&
+           (!matcher || matcher->MatchesKind({object.group(), object.kind()}));
+  });
+}
+
+}  // namespace
+
 bool RedactForReader(const AccessScope& access, v1::FinishedWait& wait) {
   if (access.AllowsEverything() || access.text() == wait.scopes()) return true;
   const auto& verdicts = wait.response().verdicts();
@@ -55,19 +65,6 @@ bool RedactForReader(const AccessScope& access, v1::FinishedWait& wait) {
   }
   return true;
 }
-
-bool MatchesTarget(const v1::Target& target, const std::optional<Matcher>& matcher,
-                   const v1::FinishedWait& wait) {
-  if (target.ByteSizeLong() == 0) return true;
-  return absl::c_any_of(wait.response().verdicts(), [&](const v1::Verdict& verdict) {
-    const v1::ObjectRef& object = verdict.object();
-    return IsWithinTarget(target, object) &&
-           (target.name().empty() || target.name() == object.name()) &&
-           (!matcher || matcher->MatchesKind({object.group(), object.kind()}));
-  });
-}
-
-}  // namespace
 
 absl::StatusOr<v1::ListWaitsResponse> ListWaits(const HistoryReader& history_reader,
                                                 const v1::ListWaitsRequest& request,
@@ -94,7 +91,9 @@ absl::StatusOr<v1::ListWaitsResponse> ListWaits(const HistoryReader& history_rea
   int skipped = 0;
   size_t bytes = 0;
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
-  RETURN_IF_ERROR(history_reader.store.ReadWaits(last, since, [&](v1::FinishedWait& wait) {
+  const absl::Time until =
+      request.has_until() ? FromProto(request.until()) : absl::InfiniteFuture();
+  RETURN_IF_ERROR(history_reader.store.ReadWaits(last, since, until, [&](v1::FinishedWait& wait) {
     const bool wanted = MatchesTarget(target, matcher, wait) && RedactForReader(access, wait);
     if (wanted ? response.waits_size() == size || bytes > kMaxPageBytes : ++skipped > kMaxSkipped) {
       response.set_next_page_token(EncodeToken("waits", absl::StrCat(last)));

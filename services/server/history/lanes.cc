@@ -1,47 +1,31 @@
 #include "services/server/history/lanes.h"
 
-#include <array>
-
 #include <absl/algorithm/container.h>
 
+#include "services/common/text.h"
 #include "services/common/times.h"
+#include "services/engine/rollouts/causes.h"
 #include "services/engine/rollouts/estimates.h"
+#include "services/engine/rollouts/lost_time.h"
 
 namespace rollcall {
 namespace {
 
 using Machine = v1::Machine;
-using Stages = std::initializer_list<Machine::Stage>;
-
-constexpr Stages kArriving = {Machine::PROVISIONING, Machine::JOINING, Machine::UPDATING};
-constexpr Stages kLeaving = {Machine::DRAINING, Machine::DELETING};
-constexpr Stages kFailing = {Machine::FAILED, Machine::UNHEALTHY};
-
-// The time spent at each stage.
-class StageDurations {
- public:
-  void Add(Machine::Stage stage, absl::Duration duration) {
-    if (Machine::Stage_IsValid(stage)) durations_[stage] += duration;
-  }
-  absl::Duration Of(Stages stages) const {
-    absl::Duration sum;
-    for (const Machine::Stage stage : stages) sum += durations_[stage];
-    return sum;
-  }
-  Machine::Stage Longest(Stages stages) const {
-    return std::max(stages, [this](Machine::Stage a, Machine::Stage b) {
-      return durations_[a] < durations_[b];
-    });
-  }
-
- private:
-  std::array<absl::Duration, Machine::Stage_ARRAYSIZE> durations_;
-};
 
 bool WasEverReady(const v1::Lane& lane) {
   return lane.machine().stage() == Machine::READY ||
          absl::c_any_of(lane.spans(),
                         [](const auto& span) { return span.stage() == Machine::READY; });
+}
+
+absl::Duration ObservedTime(const v1::Timeline& timeline, absl::Time start, absl::Time end) {
+  absl::Duration duration = end - start;
+  for (const v1::Period& gap : timeline.gaps()) {
+    duration -= std::max(absl::ZeroDuration(), std::min(end, FromProto(gap.end_time())) -
+                                                   std::max(start, FromProto(gap.start_time())));
+  }
+  return duration;
 }
 
 // Sets the lane's stage durations, and returns them with the time in gaps subtracted.
@@ -54,13 +38,8 @@ StageDurations Measure(const v1::Timeline& timeline, v1::Lane& lane) {
   for (const v1::Lane::Span& span : lane.spans()) {
     const absl::Time start = FromProto(span.start_time());
     const absl::Time end = FromProto(span.end_time());
-    absl::Duration duration = end - start;
-    all.Add(span.stage(), duration);
-    for (const v1::Period& gap : timeline.gaps()) {
-      duration -= std::max(absl::ZeroDuration(), std::min(end, FromProto(gap.end_time())) -
-                                                     std::max(start, FromProto(gap.start_time())));
-    }
-    observed.Add(span.stage(), duration);
+    all.Add(span.stage(), end - start);
+    observed.Add(span.stage(), ObservedTime(timeline, start, end));
   }
   const auto set = [&](Machine::Stage stage, google::protobuf::Duration* (v1::Lane::*field)()) {
     if (all.Of({stage}) > absl::ZeroDuration()) *(lane.*field)() = ToProto(all.Of({stage}));
@@ -75,24 +54,29 @@ StageDurations Measure(const v1::Timeline& timeline, v1::Lane& lane) {
   return observed;
 }
 
-void SetLostTime(const StageDurations& durations, std::optional<absl::Duration> median_arrival,
-                 std::optional<absl::Duration> median_departure, v1::Lane& lane) {
-  const auto excess = [&durations](Stages stages, std::optional<absl::Duration> median) {
-    return median && durations.Of(stages) >= SlowThreshold(*median) ? durations.Of(stages) - *median
-                                                                    : absl::ZeroDuration();
-  };
-  const absl::Duration failing = excess(kFailing, absl::ZeroDuration());
-  const bool discarded = lane.added() && !WasEverReady(lane) &&
-                         (lane.removed() || durations.Of(kLeaving) > absl::ZeroDuration());
-  const bool never_joined = discarded && failing == absl::ZeroDuration();
-  const absl::Duration arriving =
-      excess(kArriving, never_joined ? absl::ZeroDuration() : median_arrival);
-  const absl::Duration leaving = excess(kLeaving, median_departure);
-  const absl::Duration largest = std::max({failing, arriving, leaving});
-  if (largest == absl::ZeroDuration()) return;
-  *lane.mutable_lost() = ToProto(failing + arriving + leaving);
-  lane.set_lost_in(durations.Longest(
-      largest == failing ? kFailing : (largest == arriving ? kArriving : kLeaving)));
+void SetLostTime(const v1::Timeline& timeline, const StageDurations& durations,
+                 const std::vector<CauseSpan>& causes, const MedianDurations& medians,
+                 v1::Lane& lane) {
+  MachineDurations machine{
+      .stages = durations,
+      .discarded = lane.added() && !WasEverReady(lane) &&
+                   (lane.removed() || durations.Of(kLeavingStages) > absl::ZeroDuration())};
+  std::map<std::pair<std::string, std::string>, std::pair<absl::Duration, const v1::Cause*>> totals;
+  for (const auto& [cause, start, end] : causes) {
+    const absl::Duration duration =
+        ObservedTime(timeline, start, std::min(end, FromProto(timeline.end_time())));
+    machine.AddCause(cause, duration);
+    totals.try_emplace({cause.code(), cause.subject()}, absl::ZeroDuration(), &cause)
+        .first->second.first += duration;
+  }
+  const std::optional<LostTime> lost = LostTimeOf(machine, medians);
+  if (!lost) return;
+  *lane.mutable_lost() = ToProto(lost->duration);
+  lane.set_lost_in(lost->stage);
+  if (machine.discarded) *lane.mutable_cause() = NeverJoinedCause();
+  const auto longest = absl::c_max_element(
+      totals, [](const auto& a, const auto& b) { return a.second.first < b.second.first; });
+  if (longest != totals.end()) *lane.mutable_cause() = *longest->second.second;
 }
 
 absl::Time FirstChangeTime(const v1::Lane& lane) {
@@ -105,24 +89,30 @@ absl::Time FirstChangeTime(const v1::Lane& lane) {
 
 }  // namespace
 
-void MeasureLanes(std::vector<v1::Lane> lanes, const TimelineQuery& query, v1::Timeline& timeline) {
+void MeasureLanes(std::vector<v1::Lane> lanes, const CausesByUid& causes,
+                  const TimelineQuery& query, v1::Timeline& timeline) {
   std::vector<StageDurations> lane_durations;
   std::vector<absl::Duration> arrivals;
   std::vector<absl::Duration> departures;
   for (v1::Lane& lane : lanes) {
     const StageDurations& durations = lane_durations.emplace_back(Measure(timeline, lane));
-    if (!WasEverReady(lane) || durations.Of(kFailing) > absl::ZeroDuration()) continue;
-    if (durations.Of(kArriving) > absl::ZeroDuration() && lane.machine().stage() == Machine::READY)
-      arrivals.push_back(durations.Of(kArriving));
-    if (durations.Of(kLeaving) > absl::ZeroDuration() && lane.removed())
-      departures.push_back(durations.Of(kLeaving));
+    if (!WasEverReady(lane) || durations.Of(kFailingStages) > absl::ZeroDuration()) continue;
+    if (durations.Of(kArrivingStages) > absl::ZeroDuration() &&
+        lane.machine().stage() == Machine::READY)
+      arrivals.push_back(durations.Of(kArrivingStages));
+    if (durations.Of(kLeavingStages) > absl::ZeroDuration() && lane.removed())
+      departures.push_back(durations.Of(kLeavingStages));
   }
   const auto arrival =
       query.median_arrival ? query.median_arrival : MedianDuration(std::move(arrivals));
   const auto departure =
       query.median_departure ? query.median_departure : MedianDuration(std::move(departures));
-  for (size_t i = 0; i < lanes.size(); ++i)
-    SetLostTime(lane_durations[i], arrival, departure, lanes[i]);
+  const std::vector<CauseSpan> no_causes;
+  for (size_t i = 0; i < lanes.size(); ++i) {
+    const auto found = causes.find(StableHash(lanes[i].machine().uid()));
+    SetLostTime(timeline, lane_durations[i], found != causes.end() ? found->second : no_causes,
+                {arrival, departure}, lanes[i]);
+  }
 
   const auto in_order = [](const v1::Lane& a, const v1::Lane& b) {
     return std::tuple(FirstChangeTime(a), a.added(), absl::string_view(a.machine().name())) <

@@ -1,4 +1,4 @@
-// Implements ListRollouts.
+#include "services/server/history/rollouts.h"
 
 #include <set>
 
@@ -9,6 +9,9 @@
 #include "services/common/status_macros.h"
 #include "services/common/times.h"
 #include "services/engine/clusters/members.h"
+#include "services/engine/rollouts/losses.h"
+#include "services/engine/rollouts/tracking.h"
+#include "services/server/history/cluster_directory.h"
 #include "services/server/history/lookup.h"
 #include "services/server/history/timeline.h"
 
@@ -51,30 +54,40 @@ bool ClusterContains(const KnownObject& cluster, const KnownObject& pool) {
 absl::StatusOr<std::vector<KnownObject>> PoolsOfFleetClusters(
     const HistoryReader& history_reader, const std::vector<KnownObject>& clusters) {
   ASSIGN_OR_RETURN(const std::vector<KnownObject> all, history_reader.store.FindObjects("", ""));
-  using Place = std::tuple<std::string, std::string, std::string, std::string>;
-  const auto place_of = [](const KnownObject& object) {
-    const v1::Record& record = object.record;
-    return record.cluster().empty()
-               ? Place(object.source, "", "", "")
-               : Place(object.source, record.namespace_(), record.location(), record.cluster());
-  };
-  std::set<Place> places;
+  std::set<ClusterPlace> places;
   for (const KnownObject& cluster : clusters) {
-    places.insert(place_of(cluster));
-    const v1::FleetClusterPayload payload = PayloadOf(cluster.record);
-    for (const ClusterMember& member : payload.members()) {
-      if (member.uid().empty()) places.emplace(member.source(), "", "", "");
-    }
+    for (ClusterPlace& place : PlacesOf(cluster)) places.insert(std::move(place));
   }
   // The fleet clusters have no rollouts of their own, but keep the list from being empty.
   std::vector<KnownObject> pools = clusters;
   absl::c_copy_if(all, std::back_inserter(pools), [&](const KnownObject& pool) {
-    return IsPool(pool.record) && places.contains(place_of(pool));
+    return IsPool(pool.record) && places.contains(PlaceOf(RefTo(pool.source, pool.record)));
   });
   return pools;
 }
 
-// Returns the pools that `target` selects. An empty result means all pools.
+absl::Status AddTimeline(const HistoryReader& history_reader, const KnownObject& pool,
+                         int max_machines, v1::Rollout& rollout) {
+  TimelineQuery query{.start = FromProto(rollout.start_time()), .max_machines = max_machines};
+  query.end = std::max(query.start, rollout.has_end_time() ? FromProto(rollout.end_time())
+                                                           : history_reader.clock.Now());
+  // An evaluation at the instant it ended belongs to the next rollout.
+  if (rollout.outcome() == v1::Rollout::SUPERSEDED)
+    query.end = std::max(query.start, query.end - absl::Milliseconds(1));
+  if (rollout.has_usual_arrival()) query.median_arrival = FromProto(rollout.usual_arrival());
+  if (rollout.has_usual_departure()) query.median_departure = FromProto(rollout.usual_departure());
+  std::shared_ptr<const PoolEntry> last;
+  ASSIGN_OR_RETURN(*rollout.mutable_timeline(),
+                   ReadTimeline(history_reader.store, pool, query, &last));
+  if (rollout.has_end_time() || last == nullptr) return absl::OkStatus();
+  UpdateRunningRollout(*last, query.end, rollout);
+  const v1::Verdict& verdict = *rollout.mutable_verdict() = last->verdict();
+  if (verdict.counts().desired() > 0) rollout.set_to_size(verdict.counts().desired());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
 absl::StatusOr<std::vector<KnownObject>> PoolsOf(const HistoryReader& history_reader,
                                                  const v1::Target& target,
                                                  const AccessScope& access) {
@@ -100,26 +113,14 @@ absl::StatusOr<std::vector<KnownObject>> PoolsOf(const HistoryReader& history_re
   return pools;
 }
 
-absl::Status AddTimeline(const HistoryReader& history_reader, const KnownObject& pool,
-                         int max_machines, v1::Rollout& rollout) {
-  TimelineQuery query{.start = FromProto(rollout.start_time()), .max_machines = max_machines};
-  query.end = std::max(query.start, rollout.has_end_time() ? FromProto(rollout.end_time())
-                                                           : history_reader.clock.Now());
-  // An evaluation at the instant it ended belongs to the next rollout.
-  if (rollout.outcome() == v1::Rollout::SUPERSEDED)
-    query.end = std::max(query.start, query.end - absl::Milliseconds(1));
-  if (rollout.has_usual_arrival()) query.median_arrival = FromProto(rollout.usual_arrival());
-  if (rollout.has_usual_departure()) query.median_departure = FromProto(rollout.usual_departure());
-  v1::Verdict last;
-  ASSIGN_OR_RETURN(*rollout.mutable_timeline(),
-                   ReadTimeline(history_reader.store, pool, query, &last));
-  if (rollout.has_end_time() || !last.has_object()) return absl::OkStatus();
-  if (last.counts().desired() > 0) rollout.set_to_size(last.counts().desired());
-  *rollout.mutable_verdict() = std::move(last);
-  return absl::OkStatus();
+void UpdateRunningRollout(const PoolEntry& last, absl::Time now, v1::Rollout& rollout) {
+  const RolloutState& state = last.memory().rollout();
+  if (RolloutId(state.progress().rollout()) != RolloutId(rollout)) return;
+  const v1::Rollout current = WithLosses(state, now, /*finished=*/false);
+  *rollout.mutable_losses() = current.losses();
+  *rollout.mutable_stages() = current.stages();
+  if (current.has_unobserved()) *rollout.mutable_unobserved() = current.unobserved();
 }
-
-}  // namespace
 
 absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const HistoryReader& history_reader,
                                                       const v1::ListRolloutsRequest& request,
@@ -130,9 +131,13 @@ absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const HistoryReader& histo
   ASSIGN_OR_RETURN(const std::vector<KnownObject> pools,
                    PoolsOf(history_reader, request.target(), access));
   const absl::Time since = request.has_since() ? FromProto(request.since()) : absl::InfinitePast();
+  if (request.has_until() && request.page_token().empty())
+    cursor.start = absl::ToUnixMillis(FromProto(request.until()));
+
   const auto is_wanted = [&](const LogEntry& entry) {
     const v1::Rollout& rollout = entry.pool_entry->rollout();
     if (!access.Allows(entry.source, *entry.record)) return false;
+    if (!request.id().empty() && request.id() != RolloutId(rollout)) return false;
     // Otherwise each rollout of a pool would be listed again as its cluster's.
     if (IsCluster(*entry.record) && (pools.empty() || rollout.kind() < v1::Rollout::UPGRADE))
       return false;
@@ -158,6 +163,7 @@ absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(const HistoryReader& histo
   int lanes = 0;
   for (const auto& [last, entry] : found) {
     v1::Rollout& rollout = *response.add_rollouts() = entry.pool_entry->rollout();
+    rollout.set_id(RolloutId(rollout));
     RETURN_IF_ERROR(
         AddTimeline(history_reader, {entry.source, *entry.record}, max_machines, rollout));
     lanes += rollout.timeline().machines_size();

@@ -57,10 +57,10 @@ class TimelineBuilder {
     last_entry_.reset();
   }
 
-  v1::Timeline Finish(v1::Verdict* last) {
+  v1::Timeline Finish(std::shared_ptr<const PoolEntry>* last) {
     time_ = query_.end;
     CloseAll();
-    if (last != nullptr && last_entry_ != nullptr) *last = last_entry_->verdict();
+    if (last != nullptr) *last = last_entry_;
     *timeline_.mutable_start_time() = ToProto(query_.start);
     *timeline_.mutable_end_time() = ToProto(query_.end);
     absl::c_sort(gaps_);
@@ -76,7 +76,7 @@ class TimelineBuilder {
     for (auto& [key, lane] : lanes_) {
       if (!lane.spans().empty() || lane.added()) lanes.push_back(std::move(lane));
     }
-    MeasureLanes(std::move(lanes), query_, timeline_);
+    MeasureLanes(std::move(lanes), causes_, query_, timeline_);
     return std::move(timeline_);
   }
 
@@ -126,6 +126,7 @@ class TimelineBuilder {
       const auto [lane_entry, is_new] = lanes_.try_emplace(key);
       v1::Lane& lane = lane_entry->second;
       lane.set_removed(found == machines_.end());
+      NoteCause(key, lane.removed() ? v1::Machine::default_instance() : found->second);
       if (lane.removed()) {
         CloseSpan(time_, *lane.mutable_spans());
         continue;
@@ -139,6 +140,12 @@ class TimelineBuilder {
       span.set_up_to_date(machine.up_to_date());
       StartOrExtendSpan(std::move(span), StageStartTime(machine, lane), *lane.mutable_spans());
     }
+  }
+
+  void NoteCause(uint64_t key, const v1::Machine& machine) {
+    if (const auto known = causes_.find(key); known != causes_.end())
+      known->second.back().end = std::min(known->second.back().end, time_);
+    if (machine.has_cause()) causes_[key].push_back({machine.cause(), time_});
   }
 
   // For a change during a gap, the machine's own timestamp is more accurate than the time when the
@@ -157,6 +164,7 @@ class TimelineBuilder {
     CloseSpan(time_, *timeline_.mutable_states());
     CloseSpan(time_, *timeline_.mutable_versions());
     for (auto& [key, lane] : lanes_) CloseSpan(time_, *lane.mutable_spans());
+    for (auto& [key, spans] : causes_) spans.back().end = std::min(spans.back().end, time_);
   }
 
   const TimelineQuery& query_;
@@ -164,6 +172,7 @@ class TimelineBuilder {
   v1::Timeline timeline_;
   MachineMap machines_;
   std::map<uint64_t, v1::Lane> lanes_;
+  CausesByUid causes_;
   std::shared_ptr<const PoolEntry> last_entry_;
   std::optional<absl::Time> gap_since_;
   std::vector<std::tuple<absl::Time, absl::Time, std::string>> gaps_;
@@ -191,7 +200,8 @@ absl::StatusOr<v1::Maintenance> MaintenanceOf(const HistoryReader& history_reade
 }  // namespace
 
 absl::StatusOr<v1::Timeline> ReadTimeline(const Store& store, const KnownObject& pool,
-                                          const TimelineQuery& query, v1::Verdict* last) {
+                                          const TimelineQuery& query,
+                                          std::shared_ptr<const PoolEntry>* last) {
   TimelineBuilder builder(query);
   const auto apply = [&builder](const LogEntry& entry) { builder.Apply(entry); };
   // Start 1 ms early, so that an entry exactly at the start counts as a change within the range.

@@ -16,9 +16,10 @@ struct TimelineQuery {
   std::optional<absl::Duration> median_departure;
 };
 
-// Builds one pool's timeline from the log. If `last` is not null, it receives the pool's last
-// verdict in the time range.
+// Builds one pool's timeline from the log. If `last` is not null, it receives the entry of the
+// pool's last verdict in the time range.
 absl::StatusOr<v1::Timeline> ReadTimeline(const Store& store, const KnownObject& pool,
-                                          const TimelineQuery& query, v1::Verdict* last = nullptr);
+                                          const TimelineQuery& query,
+                                          std::shared_ptr<const PoolEntry>* last = nullptr);
 
 }  // namespace rollcall

@@ -107,6 +107,7 @@ TEST(Threads, ShareTheEngineTheStoreAndTheCollector) {
     *request.mutable_target() = ParseRequest("md/workers").targets(0);
     while (!stop.stop_requested()) {
       service->PostRead(
+          Service::Read::kQuery,
           [history_reader = HistoryReader{service->store(), BuiltinProviders(), clock}, request] {
             EXPECT_TRUE(ListHistory(history_reader, request).ok());
           });

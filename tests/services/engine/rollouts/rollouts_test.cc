@@ -3,11 +3,14 @@
 #include "clients/local/local_clients.h"
 #include "services/common/files.h"
 #include "services/common/times.h"
+#include "services/engine/rollouts/causes.h"
 #include "services/providers/builtin.h"
 #include "tests/support/fake_gke.h"
 #include "tests/support/openshift_objects.h"
 #include "tests/support/process.h"
+#include "tests/support/recordings.h"
 #include "tests/support/simulation.h"
+#include "tests/support/workload_objects.h"
 
 namespace rollcall::testing {
 namespace {
@@ -91,6 +94,25 @@ TEST(RecordedRollouts, ShowTheTenMinutesLostToOneMachine) {
     EXPECT_THAT(Rollcall(words, {"-f", RecordingPath("field/surge-with-failed-machine")}).out,
                 HasSubstr("10 min lost to edge-md0-new22-fffff (failed)"));
   }
+}
+
+// They are computed apart: one while the rollout runs, and one from its stored machine lists.
+TEST(RecordedRollouts, HaveTheLossesThatTheirTimelinesShow) {
+  int compared = 0;
+  for (const std::string& name : Recordings({"cluster-api", "field", "karpenter"})) {
+    for (const Rollout& rollout : RolloutsIn(name)) {
+      std::map<std::string, int64_t> recorded;
+      std::map<std::string, int64_t> shown;
+      for (const v1::Loss& loss : rollout.losses()) {
+        if (loss.machine_count() > 0) recorded[loss.machine()] += loss.duration().seconds();
+      }
+      for (const v1::Loss& loss : LossesIn(rollout.timeline()))
+        shown[loss.machine()] = loss.duration().seconds();
+      EXPECT_EQ(recorded, shown) << name;
+      compared += static_cast<int>(shown.size());
+    }
+  }
+  EXPECT_GT(compared, 3);
 }
 
 class Rollouts : public ::testing::Test {
@@ -232,6 +254,8 @@ TEST_F(Rollouts, ShowAGapAndAttributeItToNoMachine) {
   const v1::Period& gap = rollout.timeline().gaps(0);
   EXPECT_NEAR(gap.end_time().seconds() - gap.start_time().seconds(), 600, 10);
   EXPECT_FALSE(LaneOf(rollout, "workers-a-2").has_lost());
+  EXPECT_THAT(rollout.losses(), IsEmpty());
+  EXPECT_NEAR(rollout.unobserved().seconds(), 600, 10);
 }
 
 TEST_F(Rollouts, ThatRanEntirelyDuringAGapAreStillRecorded) {
@@ -287,6 +311,120 @@ TEST_F(Rollouts, ReportAMachineThatIsFarSlowerThanTheMedian) {
   EXPECT_EQ(LaneOf(List()[0], "workers-a-2").lost_in(), v1::Machine::DRAINING);
 }
 
+json NodeLabels(const char* image) {
+  return {{"eks.amazonaws.com/nodegroup", "web"}, {"eks.amazonaws.com/nodegroup-image", image}};
+}
+
+constexpr const char* kRefusal =
+    "* Pod shop/cart-0: cannot evict pod as it would violate the pod's disruption budget. The "
+    "disruption budget cart needs 2 healthy pods and has 2 currently";
+
+std::vector<std::string> Losses(const Rollout& rollout) {
+  std::vector<std::string> lines;
+  absl::c_transform(rollout.losses(), std::back_inserter(lines), DescribeLoss);
+  return lines;
+}
+
+TEST_F(Rollouts, KeepThePodAndTheBudgetThatHeldUpADrain) {
+  Upgrade("v1.32.1", "workers-b");
+  Replace("workers-a", 0, 1);
+  Add("workers-b-2");
+  o.MakeDraining("workers-a-2", kRefusal, 0);
+  ApplyAndAdvance(absl::Minutes(9));
+  const std::string lost = " lost to workers-a-2 (draining): pod shop/cart-0, budget shop/cart";
+  EXPECT_THAT(Losses(List()[0]), ElementsAre("8 min" + lost)) << "while it runs";
+  simulation.RestartService();
+  ApplyAndAdvance(absl::Minutes(9));
+  Drain("workers-a-2");
+  Replace("workers-a", 3, 2);
+
+  const Rollout rollout = List().at(0);
+  EXPECT_THAT(Losses(rollout), ElementsAre("18 min" + lost));
+  const v1::Lane& lane = LaneOf(rollout, "workers-a-2");
+  EXPECT_EQ(lane.lost().seconds(), rollout.losses(0).duration().seconds());
+  EXPECT_EQ(lane.cause().subject(), "budget shop/cart");
+  std::vector<std::string> in_history;
+  for (const v1::HistoryEntry& entry : simulation.History("cluster/edge"))
+    absl::c_transform(entry.losses(), std::back_inserter(in_history), DescribeLoss);
+  EXPECT_THAT(in_history, ElementsAre("18 min" + lost));
+}
+
+TEST_F(Rollouts, LoseTimeToABudgetEvenIfItMakesEveryDrainEquallySlow) {
+  Upgrade("v1.32.1", "workers-b");
+  for (const std::string number : {"0", "1", "2"}) {
+    Add("workers-b-" + number);
+    o.MakeDraining("workers-a-" + number, kRefusal, 0);
+    ApplyAndAdvance(absl::Minutes(5));
+    o.Remove("workers-a-" + number);
+  }
+  Replace("workers-a", 3, 2);
+  EXPECT_THAT(Losses(List().at(0)),
+              AllOf(::testing::SizeIs(3), ::testing::Each(HasSubstr("5 min lost"))));
+}
+
+TEST_F(Rollouts, LoseTheWholeTimeOfAMachineThatStallsThemBeforeThereIsAMedian) {
+  Upgrade("v1.32.1", "workers-b");
+  o.AddMachine(set, "first");
+  o.MakeProvisioning("first", 0);
+  ApplyAndAdvance(absl::Minutes(10));
+  EXPECT_THAT(Losses(List().at(0)), IsEmpty());
+  ApplyAndAdvance(absl::Minutes(10));
+  EXPECT_THAT(Losses(List().at(0)), ElementsAre(HasSubstr("20 min lost to first (provisioning)")));
+  EXPECT_EQ(LaneOf(List()[0], "first").lost().seconds(), 1200);
+}
+
+TEST_F(Rollouts, GiveEachMachineItsOwnCause) {
+  o.MakeFailed("workers-a-0", "no capacity in zone a");
+  o.MakeFailed("workers-a-1", "the image is gone");
+  ApplyAndAdvance(absl::Minutes(2));
+  EXPECT_THAT(Losses(List().at(0)), ::testing::UnorderedElementsAre(
+                                        AllOf(HasSubstr("workers-a-0"), HasSubstr("no capacity")),
+                                        AllOf(HasSubstr("workers-a-1"), HasSubstr("is gone"))));
+}
+
+TEST_F(Rollouts, NameAPodThatOnlyItsNodeShows) {
+  Snapshot nodes;
+  nodes.AddReadyNode("old", NodeLabels("ami-1"));
+  AddWorkload(nodes, "StatefulSet", "cart", 1);
+  AddRunningPod(nodes, "cart-0", "old");
+  AddBudget(nodes, "strict", "cart", {1, 1, 1});
+  nodes.AddReadyNode("new", NodeLabels("ami-2"))["metadata"]["creationTimestamp"] = kNow;
+  nodes.Patch("old", R"({"spec": {"unschedulable": true}})");
+  const v1::Verdict verdict = VerdictFor(nodes, "nodegroup/web");
+  EXPECT_FALSE(verdict.machines(0).has_cause());
+  EXPECT_EQ(verdict.machines(1).cause().description(), "pod shop/cart-0, budget shop/strict");
+}
+
+TEST_F(Rollouts, LoseTheTimeForWhichTheyArePaused) {
+  Upgrade("v1.32.1", "workers-b");
+  Replace("workers-a", 0, 0);
+  o.Edit("workers", {{"paused", true}});
+  ApplyAndAdvance(absl::Minutes(30));
+  o.Edit("workers", {{"paused", false}});
+  Replace("workers-a", 1, 2);
+  const Rollout rollout = List().at(0);
+  EXPECT_THAT(Losses(rollout), ElementsAre(HasSubstr("30 min lost while HELD: ")));
+  EXPECT_EQ(rollout.losses(0).cause().code(), "PAUSED");
+}
+
+TEST_F(Rollouts, AddUpTheLossesOfMoreMachinesThanTheyName) {
+  o.AddDeployment("big", 50);
+  ApplyAndAdvance(absl::Seconds(10));
+  for (int i = 0; i < 50; ++i) o.MakeFailed(absl::StrCat("big-a-", i), "quota");
+  ApplyAndAdvance(absl::Minutes(1));
+  for (int i = 0; i < 50; ++i) {
+    o.Remove(absl::StrCat("big-a-", i));
+    o.AddMachine("big-a", absl::StrCat("new-", i));
+  }
+  ApplyAndAdvance(absl::Seconds(10));
+  const Rollout rollout = List("md/big").at(0);
+  int64_t seconds = 0;
+  for (const v1::Loss& loss : rollout.losses()) seconds += loss.duration().seconds();
+  EXPECT_EQ(seconds, 50 * 60);
+  EXPECT_EQ(rollout.losses_size(), 21);
+  EXPECT_THAT(Losses(rollout)[0], HasSubstr("30 min lost to 30 other machines (failed)"));
+}
+
 TEST_F(Rollouts, FollowNodesThatAreUpdatedInPlace) {
   OpenShiftObjects openshift;
   agent = &simulation.Collect("shift", openshift);
@@ -311,20 +449,63 @@ TEST_F(Rollouts, FollowNodesThatAreUpdatedInPlace) {
   EXPECT_EQ(LaneOf(rollout, "node-worker-a-1").updating().seconds(), 240);
 }
 
-TEST_F(Rollouts, FollowANodeGroupWhoseMachinesShowOnlyAsNodes) {
+TEST_F(Rollouts, OfANodeGroupDoNotBeginWithACordonOrANodeThatJoinsOrLeaves) {
   Snapshot nodes;
-  const json labels = {{"eks.amazonaws.com/nodegroup", "web"}};
-  nodes.AddReadyNode("a", labels);
+  nodes.AddReadyNode("a", NodeLabels("ami-1"));
   agent = &simulation.Collect("eks", nodes);
-  nodes.AddReadyNode("b", labels);
+  nodes.AddReadyNode("b", NodeLabels("ami-1"));
+  nodes.SetCondition("b", "Ready", "False");
+  ApplyAndAdvance(absl::Minutes(1), &nodes);
+  nodes.SetCondition("b", "Ready", "True");
   ApplyAndAdvance(absl::Minutes(1), &nodes);
   nodes.Patch("a", R"({"spec": {"unschedulable": true}})");
   ApplyAndAdvance(absl::Minutes(1), &nodes);
   nodes.Remove("a");
   ApplyAndAdvance(absl::Minutes(1), &nodes);
-  EXPECT_THAT(Summaries(List("nodegroup/web")), ElementsAre("SCALE v1.32.1>v1.32.1 2>1 FINISHED",
-                                                            "SCALE v1.32.1>v1.32.1 1>2 FINISHED"));
-  EXPECT_EQ(LaneOf(List("nodegroup/web")[0], "a").draining().seconds(), 60);
+  nodes.AddReadyNode("newer", NodeLabels("ami-2"))["metadata"]["creationTimestamp"] = kNow;
+  ApplyAndAdvance(absl::Hours(1), &nodes);
+  EXPECT_THAT(List("nodegroup/web"), IsEmpty());
+
+  const absl::Time start = simulation.clock.Now();
+  nodes.Patch("b", R"({"spec": {"unschedulable": true}})");
+  ApplyAndAdvance(absl::Minutes(1), &nodes);
+  EXPECT_EQ(FromProto(List("nodegroup/web").at(0).start_time()), start);
+}
+
+TEST_F(Rollouts, OfANodeGroupLastFromItsFirstNewImageUntilItsLastOldOneIsGone) {
+  Snapshot nodes;
+  for (const char* name : {"old-0", "old-1", "old-2"})
+    nodes.AddReadyNode(name, NodeLabels("ami-1"));
+  nodes.Patch("old-2", R"({"spec": {"unschedulable": true}})");
+  agent = &simulation.Collect("eks", nodes);
+  simulation.Advance(absl::Minutes(5), absl::Seconds(10));
+  const absl::Time start = simulation.clock.Now();
+  for (const std::string number : {"0", "1", "2"}) {
+    nodes.AddReadyNode("new-" + number, NodeLabels("ami-2"))["metadata"]["creationTimestamp"] =
+        FormatUtc(simulation.clock.Now());
+    ApplyAndAdvance(absl::Minutes(1), &nodes);
+    nodes.Patch("old-" + number, R"({"spec": {"unschedulable": true}})");
+    ApplyAndAdvance(absl::Minutes(1), &nodes);
+    nodes.Remove("old-" + number);
+    ApplyAndAdvance(absl::Minutes(1), &nodes);
+  }
+  ASSERT_THAT(Summaries(List("nodegroup/web")),
+              ElementsAre("TEMPLATE_CHANGE v1.32.1>v1.32.1 3>3 FINISHED"));
+  const Rollout rollout = List("nodegroup/web")[0];
+  EXPECT_EQ(FromProto(rollout.start_time()), start);
+  EXPECT_EQ(FromProto(rollout.end_time()), start + absl::Minutes(8));
+  EXPECT_EQ(LaneOf(rollout, "old-0").draining().seconds(), 60);
+}
+
+TEST_F(Rollouts, OfANodeGroupAreRecordedIfItsImageChangedBetweenTwoEvaluations) {
+  Snapshot nodes;
+  nodes.AddReadyNode("old", NodeLabels("ami-1"));
+  agent = &simulation.Collect("eks", nodes);
+  nodes.Remove("old");
+  nodes.AddReadyNode("new", NodeLabels("ami-2"));
+  ApplyAndAdvance(absl::Seconds(10), &nodes);
+  EXPECT_THAT(Summaries(List("nodegroup/web")),
+              ElementsAre("TEMPLATE_CHANGE v1.32.1>v1.32.1 1>1 FINISHED"));
 }
 
 TEST_F(Rollouts, OfGkeBeginWithAnOperationAndNotWithTheLag) {

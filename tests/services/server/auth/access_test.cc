@@ -8,6 +8,7 @@
 #include <google/protobuf/empty.pb.h>
 
 #include "rollcall/v1/sync.pb.h"
+#include "services/common/times.h"
 #include "services/engine/engine.h"
 #include "tests/support/karpenter_objects.h"
 #include "tests/support/openshift_objects.h"
@@ -94,6 +95,9 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
   *watch.mutable_filter() = *lag.mutable_filter() = *capacity.mutable_filter() = pools.filter();
   v1::ListFleetClustersRequest clusters;
   clusters.set_namespace_("bank");
+  v1::GetReportRequest report;
+  report.mutable_target()->set_namespace_("bank");
+  *report.mutable_since() = ToProto(absl::Now() - absl::Hours(1));
   const v1::ListSourcesRequest sources;
   v1::ForgetSourceRequest forget;
   forget.set_source("eu");
@@ -121,6 +125,7 @@ TEST_F(Access, EveryMethodAuthorizesEachRoleAsExpected) {
       {"FleetService/ListRollouts", {&rollouts, kOk, kDenied, kDenied}},
       {"FleetService/GetTimeline", {&timeline, kOk, kDenied, kDenied}},
       {"FleetService/ListWaits", {&waits, kOk, kDenied, kDenied}},
+      {"FleetService/GetReport", {&report, kOk, kDenied, kDenied}},
       {"FleetService/ListLag", {&lag, kOk, kDenied, kDenied}},
       {"FleetService/ListCapacity", {&capacity, kOk, kDenied, kDenied}},
       {"FleetService/ListSources", {&sources, kOk, kOk, kDenied}},

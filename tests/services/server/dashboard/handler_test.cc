@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/fake_gke.h"
+#include "tests/support/fake_server.h"
 #include "tests/support/test_service.h"
 #include "tests/support/web_client.h"
 
@@ -48,6 +49,13 @@ TEST_F(Web, IsReadOnlyAndWithoutTokensAcceptsOnlyLoopbackHosts) {
 }
 
 TEST_F(Web, MetricsPassPromtoolAndMatchTheAlertsAndTheManual) {
+  const FakeServer receiver(
+      [](const FakeServer::Request& /*request*/) { return FakeServer::Reply(); });
+  const std::string routes = service.files().Write(
+      "routes.yaml", "[{name: audit, type: webhook, on: stalled, url: '" + receiver.url() + "'}]");
+  service.Start("--http 127.0.0.1:0 --external-url https://rollcall.example.com --notify " +
+                routes);
+  url = AwaitUrl(service.process());
   GkeProject project;
   project.LeaveWebBehind("1.33.1-gke.1");
   const Process gke(
@@ -65,13 +73,16 @@ TEST_F(Web, MetricsPassPromtoolAndMatchTheAlertsAndTheManual) {
   EXPECT_EQ(checked.code, 0) << checked;
   EXPECT_THAT(
       metrics,
-      AllOf(HasSubstr("name=\"edge-md0\",state=\"READY\"} 1"),
-            HasSubstr("name=\"edge-md0\",machines=\"ready\"} 4"),
-            ::testing::ContainsRegex("skew_at_limit[^\n]*\"web\"\\} 1"),
-            HasSubstr(
-                "rollout_duration_seconds_sum{kind=\"template_change\",outcome=\"finished\"} 959"),
-            HasSubstr("wait_duration_seconds_count{outcome=\"ready\"} 1"),
-            Not(HasSubstr("new22"))));
+      AllOf(
+          HasSubstr("name=\"edge-md0\",state=\"READY\"} 1"),
+          HasSubstr("name=\"edge-md0\",machines=\"ready\"} 4"),
+          ::testing::ContainsRegex("skew_at_limit[^\n]*\"web\"\\} 1"),
+          HasSubstr(
+              "rollout_duration_seconds_sum{kind=\"template_change\",outcome=\"finished\"} 959"),
+          HasSubstr("wait_duration_seconds_count{outcome=\"ready\"} 1"),
+          ::testing::ContainsRegex(
+              "pool_reason[^\n]*\"web\",code=\"[A-Z_]+\",page=\"https://rollcall.example.com/pool"),
+          Not(HasSubstr("new22"))));
 
   const auto names_in = [](const std::string& text, const char* pattern) {
     const std::regex name(pattern);
