@@ -11,8 +11,9 @@ import { token } from "./token.js";
  * @typedef {TimeRange & {label: string}} Period
  * @typedef {{code: string, severity: string, state: State, since?: string, notBefore?: string,
  *   message: string, hint: string}} Reason
+ * @typedef {{code: string, description: string}} Cause
  * @typedef {{name: string, pool: string, stage: string, since?: string, upToDate: boolean,
- *   version: string, node: string, zone: string}} Machine
+ *   version: string, node: string, zone: string, cause?: Cause}} Machine
  * @typedef {{size: string, minors: number, poolVersion: string, controlPlaneVersion: string,
  *   since: string, atLeast: boolean, cause: string, notBefore?: string, hint: string,
  *   blocksControlPlane: boolean, minorsSince?: string}} Lag
@@ -22,15 +23,26 @@ import { token } from "./token.js";
  *   reasons: Reason[], stateSince?: string,
  *   machines: Machine[], lag?: Lag, estimatedFinish?: {earliest: string, latest: string}}} Verdict
  * @typedef {{machine: Machine, spans: (TimeRange & {stage: string, upToDate: boolean})[],
- *   added: boolean, removed: boolean, lost?: string, lostIn: string}} Lane
+ *   added: boolean, removed: boolean, lost?: string, lostIn: string, cause?: Cause}} Lane
+ * @typedef {{duration: string, cause?: Cause, machine: string, machineCount: number, stage: string,
+ *   state?: string}} Loss
  * @typedef {TimeRange & {machines: Lane[], machineCount: number, gaps: Period[], pruned: boolean,
  *   states: (TimeRange & {state: State, cause: string})[],
  *   versions: (TimeRange & {pool: string, controlPlane: string})[]}} Timeline
  * @typedef {{object: Ref, kind: string, fromVersion: string, toVersion: string, fromSize: number,
  *   toSize: number, startTime: string, startUnobserved: boolean, endTime?: string, outcome: string,
- *   timeline: Timeline}} Rollout
- * @typedef {TimeRange & {caller: string, peer: string, interruption: string, revision: string,
- *   request: {label: string}, response: {state: State, outcome: string}}} Wait
+ *   timeline: Timeline, verdict?: Verdict, id: string, losses: Loss[], causesRecorded: boolean}} Rollout
+ * @typedef {{goal: string, version: string, generation: string, uid: string,
+ *   annotations: Record<string, string>, maxOutdated: string, minReady: number, minSources: number,
+ *   exclude: Target[], role: string, ignore: string[], blockOn: string[], stallAfter?: string,
+ *   noTaints: string[], nodeLabels: string[], nodeConditions: string[], daemonSets: string[],
+ *   workloads: boolean, changeWithin?: string, readyFor?: string}} Requirements
+ * @typedef {Ref & {selector: string, all: boolean, requirements?: Requirements}} Target
+ * @typedef {{targets: Target[], requirements?: Requirements, timeout?: string, stableFor?: string,
+ *   failFast: boolean, label: string}} WaitRequest
+ * @typedef {{startTime: string, endTime?: string, caller: string, peer: string, interruption: string,
+ *   request: WaitRequest,
+ *   response?: {state: State, outcome: string, verdicts: Verdict[], reasons: Reason[]}}} Wait
  * @typedef {{scope: {kind: string, namespace: string}, status: string, problem: string}} Scope
  * @typedef {{status: string, nodesSource: string, cluster: Ref}} Link
  * @typedef {{name: string, connected: boolean, fresh: boolean, lastHeard: string, distinctPools: number,
@@ -46,6 +58,25 @@ import { token } from "./token.js";
  *   support?: Support, pools: Verdict[]}} Cluster
  * @typedef {{value: string, total: number, done: number, rolling: number, stuck: number,
  *   notStarted: number, unknown: number, soak?: Soak, versions: Record<string, number>}} Group
+ * @typedef {{count: number, median?: string, p95?: string, max?: string}} Percentiles
+ * @typedef {{finished: number, superseded: number, poolDeleted: number, running: number}} Outcomes
+ *
+ * @typedef {object} Summary
+ * @property {string} since
+ * @property {string} until
+ * @property {Outcomes} [outcomes]
+ * @property {{startTime: string, outcomes?: Outcomes}[]} intervals
+ * @property {string} intervalLength
+ * @property {{provider: string, kind: string, durations: Percentiles}[]} providers
+ * @property {{stage: string, durations: Percentiles}[]} stages
+ * @property {{cause?: Cause, stage: string, lost: string, rollouts: number, worstPool: Ref,
+ *   worstRolloutId: string}[]} causes
+ * @property {string} [lost]
+ * @property {{object: Ref, durations: Percentiles, longestRolloutId: string, lost?: string}[]} slowestPools
+ * @property {{passed: number, timedOut: number, failedFast: number, interrupted: number,
+ *   durations: Percentiles, failureCodes: Record<string, number>}} gates
+ * @property {{pools: number, stillBehind: number, catchUps: Percentiles,
+ *   longest: {object: Ref, duration: string, stillBehind: boolean}[]}} lag
  *
  * @typedef {object} Replies
  * @property {{time: string, totals: Record<string, number>, matches: number, page: number,
@@ -55,6 +86,8 @@ import { token } from "./token.js";
  * @property {{rollouts: Rollout[], nextPageToken: string}} ListRollouts
  * @property {{timeline: Timeline, maintenance: {windows: Period[], exclusions: Period[]}}} GetTimeline
  * @property {{waits: Wait[]}} ListWaits
+ * @property {{waits: Wait[]}} OpenWaits
+ * @property {{time: string, summary: Summary, omissions: string[]}} GetReport
  * @property {{time: string, pools: Verdict[], nextPageToken: string, unknownPools: number}} ListLag
  * @property {{time: string, sources: Source[], nextPageToken: string}} ListSources
  * @property {{time: string, clusters: Cluster[], groups: Group[],
@@ -72,6 +105,9 @@ export class HttpError extends Error {
     this.status = status;
   }
 }
+
+/** The URL has a value that cannot be used. The message says what to write. */
+export class InputError extends Error {}
 
 /**
  * @template {keyof Replies} Method

@@ -43,10 +43,11 @@ export class Chart {
    * A bar shows `label` if it fits. `detail` is always available as a tooltip, on focus, and to
    * screen readers.
    * @param {string} kind @param {TimeRange} span @param {string} label @param {string} detail
+   * @param {string} cause
    */
-  bar(kind, span, label, detail = label) {
+  bar(kind, span, label, detail = label, cause = "") {
     const [start, end] = [Date.parse(span.startTime), Date.parse(span.endTime)];
-    const title = `${detail}: ${formatDuration(end - start)}, from ${formatDateTime(start, true)}`;
+    const title = `${detail}: ${formatDuration(end - start)}, from ${formatDateTime(start, true)}${cause && `; ${cause}`}`;
     const bar = h(
       "span.bar",
       { "data-kind": kind, title, role: "img", "aria-label": title, tabindex: "-1" },

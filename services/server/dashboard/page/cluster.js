@@ -1,9 +1,10 @@
 // The page of one fleet cluster.
 
-/** @import {Cluster, Timeline, Verdict, Wait} from "./api.js" */
+/** @import {Cluster, Replies, Timeline, Verdict} from "./api.js" */
 /** @import {View} from "./main.js" */
 
 import { HttpError, fetchClusters, fetchData, targetOf } from "./api.js";
+import { LastValueCache } from "./cache.js";
 import { Chart, chartFrame } from "./chart.js";
 import {
   clusterPlace,
@@ -20,36 +21,42 @@ import {
   fact,
   keyOf,
   labelList,
-  pastNotice,
   progress,
   reasonList,
 } from "./components.js";
 import { h, pageUrl } from "./dom.js";
 import { formatSince, formatVersions, localizeTimes, pluralize } from "./format.js";
+import { pastNotice, timeField } from "./past.js";
 import { poolTable } from "./pool_table.js";
+import { ROLLOUTS_PER_PAGE, rolloutList } from "./rollouts.js";
 import { gapBars, stateBars } from "./timeline.js";
-import { latestWaits } from "./waits.js";
+import { fetchWaits, waitList } from "./waits.js";
 
 const HISTORY_DAYS = 7;
-const CACHE_MS = 15000;
 
-/** @type {{key: string, time: number, timeline?: Timeline, waits: Wait[]} | undefined} */
-let historyCache;
+/** @type {LastValueCache<{timeline?: Timeline, rollouts: Replies["ListRollouts"]}>} */
+const historyCache = new LastValueCache(15000);
 
-/** @param {Verdict} verdict @param {string | undefined} at @param {number} now */
-async function fetchHistory({ object, state }, at, now) {
+/** @param {Verdict} verdict @param {URLSearchParams} query @param {number} now */
+function fetchHistory({ object, state }, query, now) {
   const target = targetOf(object);
-  const key = JSON.stringify([target, state, at]);
-  if (historyCache?.key === key && Date.now() - historyCache.time < CACHE_MS) return historyCache;
+  const [at, pageToken] = ["at", "after"].map((name) => query.get(name) || undefined);
   const startTime = new Date(now - HISTORY_DAYS * 86400e3).toISOString();
-  const [reply, { waits }] = await Promise.all([
-    fetchData("GetTimeline", { target, startTime, endTime: at }).catch((error) => {
-      // The rest of the page does not need the history, which may have been pruned.
-      if (!(error instanceof HttpError && [404, 410].includes(error.status))) throw error;
-    }),
-    fetchData("ListWaits", { target, pageSize: 5 }),
-  ]);
-  return (historyCache = { key, time: Date.now(), timeline: reply?.timeline, waits });
+  return historyCache.get([target, state, at, pageToken], async () => {
+    const [reply, rollouts] = await Promise.all([
+      fetchData("GetTimeline", { target, startTime, endTime: at }).catch((error) => {
+        // The rest of the page does not need the history, which may have been pruned.
+        if (!(error instanceof HttpError && [404, 410].includes(error.status))) throw error;
+      }),
+      fetchData("ListRollouts", {
+        target,
+        pageSize: ROLLOUTS_PER_PAGE,
+        mostMachines: 1,
+        pageToken,
+      }),
+    ]);
+    return { timeline: reply?.timeline, rollouts };
+  });
 }
 
 /** @param {Cluster} cluster @param {string | undefined} version @param {number} now */
@@ -205,7 +212,10 @@ export async function clusterPage(query) {
     };
   }
   const now = Date.parse(reply.time);
-  const history = await fetchHistory(cluster.verdict, at, now);
+  const [history, waits] = await Promise.all([
+    fetchHistory(cluster.verdict, query, now),
+    fetchWaits(targetOf(object), cluster.verdict.state),
+  ]);
   return {
     title: object.name,
     content: [
@@ -213,13 +223,19 @@ export async function clusterPage(query) {
         "div.heading",
         {},
         h("div", {}, h("h1", {}, object.name), h("p.aside", {}, clusterPlace(cluster))),
-        h("a.button", { href: pageUrl("upgrade", { version, at }) }, "All clusters"),
+        h(
+          "div.controls",
+          {},
+          timeField(at),
+          h("a.button", { href: pageUrl("upgrade", { version, at }) }, "All clusters"),
+        ),
       ),
-      pastNotice("The cluster, without its pools,", at, clusterUrl(object, { version })),
+      pastNotice("The cluster, without its pools,", at),
       summary(cluster, version, now),
       !at && pools(cluster.pools, now),
       states(history.timeline),
-      latestWaits(history.waits, (at) => clusterUrl(object, { version, at })),
+      rolloutList(history.rollouts, query),
+      waitList(waits),
     ],
   };
 }

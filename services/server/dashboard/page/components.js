@@ -38,12 +38,12 @@ export function locationPath(object) {
     .join(" / ");
 }
 
-/** @param {Ref} object */
-export function poolName(object) {
+/** @param {Ref} object @param {string} href */
+export function poolName(object, href = poolUrl(object)) {
   return h(
     "div.named",
     {},
-    h("a", { href: poolUrl(object) }, object.name),
+    h("a", { href }, object.name),
     " ",
     h("small", {}, object.kind),
     h("small.line", {}, locationPath(object)),
@@ -67,6 +67,20 @@ export function progress({ counts, state }) {
 export const age = (reason, now) =>
   reason.since ? `for ${formatDuration(now - Date.parse(reason.since))}` : "";
 
+const COMMAND = "(?:rollcall|kubectl|oc|clusterctl|gcloud|aws|eksctl|az) ";
+// A command is the whole hint, or follows a colon to the end, or is in quotes.
+const COMMAND_IN_HINT = RegExp(`(?:^|(?<=: ))(${COMMAND}.*)|'(${COMMAND}[^']*)'`);
+
+/** A hint, in which only the commands are styled as code. @param {string} hint */
+export function advice(hint) {
+  const parts = hint.split(COMMAND_IN_HINT);
+  // split() puts the two groups after each piece of prose.
+  return parts.map((part, index) => {
+    if (index === 0) return part ? capitalize(part) : "Try ";
+    return index % 3 === 0 ? part : part && h("code", {}, part);
+  });
+}
+
 /** @param {Reason} reason @param {number} now */
 function reasonItem(reason, now) {
   const [summary, ...quotes] = reason.message.split("\n");
@@ -84,7 +98,7 @@ function reasonItem(reason, now) {
     ),
     quotes.length > 0 && h("blockquote", {}, quotes.join("\n")),
     reason.notBefore && h("p.aside", {}, `Not before ${formatDateTime(reason.notBefore)}`),
-    reason.hint && h("p.aside", {}, "Try ", h("code", {}, reason.hint)),
+    reason.hint && h("p.aside", {}, advice(reason.hint)),
   );
 }
 
@@ -174,17 +188,6 @@ export const totalLink = (total, label, href, selected) =>
     label,
   );
 
-/** Says that the page shows the past, if `at` is set.
- * @param {string} subject @param {string | undefined} at @param {string} presentUrl */
-export const pastNotice = (subject, at, presentUrl) =>
-  at &&
-  h(
-    "p.callout.info",
-    { "data-key": "past" },
-    `${subject} as of ${formatDateTime(at, true)}. `,
-    h("a", { href: presentUrl }, "Back to now"),
-  );
-
 /** A button that removes a filter, if that is set.
  * @param {string} path @param {Record<string, string>} filters @param {string} name */
 export const filterChip = (path, filters, name) =>
@@ -207,14 +210,25 @@ export const noSources = () =>
     ".",
   );
 
-/** Links to the first and the next page of a list. @param {string} path @param {URLSearchParams} query @param {string} next */
-export function pager(path, query, next) {
-  const rest = Object.fromEntries(query);
+/** Links to the first and the next page of a list. `reveals` is the ID of the list, if it is not the whole page.
+ * @param {string} path @param {URLSearchParams} query @param {string} token Of the next page. */
+export function pager(
+  path,
+  query,
+  token,
+  { first = "First page", next = "Next page", reveals = "view" } = {},
+) {
+  /** @param {string} after @param {string} label */
+  const link = (after, label) =>
+    h(
+      "a.button",
+      { href: pageUrl(path, { ...Object.fromEntries(query), after }), "data-reveals": reveals },
+      label,
+    );
   return h(
     "nav.pager",
     { "aria-label": "More" },
-    query.has("after") &&
-      h("a.button", { href: pageUrl(path, { ...rest, after: "" }) }, "First page"),
-    next && h("a.button", { href: pageUrl(path, { ...rest, after: next }) }, "Next page"),
+    query.has("after") && link("", first),
+    token && link(token, next),
   );
 }

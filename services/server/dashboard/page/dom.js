@@ -34,6 +34,8 @@ function patch(old, wanted) {
   }
   for (const key of new Set([...old.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(key);
+    // Whether a `details` is open is up to the reader.
+    if (key === "open") continue;
     // The content security policy forbids setting `style` with setAttribute().
     if (key === "style") old.style.cssText = wanted.style.cssText;
     else if (value === null) old.removeAttribute(key);
@@ -78,3 +80,10 @@ export function pageUrl(path, parameters) {
   const query = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
   return given.length > 0 ? `${path}?${query}` : path;
 }
+
+/** The current URL with these parameters changed. @param {Record<string, string>} changes */
+export const currentUrlWith = (changes) =>
+  pageUrl(location.pathname, {
+    ...Object.fromEntries(new URLSearchParams(location.search)),
+    ...changes,
+  });

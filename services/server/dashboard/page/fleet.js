@@ -85,7 +85,7 @@ function pools(fleet, filters, now) {
   const pageLink = (page, label) =>
     page >= 1 &&
     page <= fleet.pages &&
-    h("a.button", { href: pageUrl("./", { ...filters, page }) }, label);
+    h("a.button", { href: pageUrl("./", { ...filters, page }), "data-reveals": "view" }, label);
   return h(
     "section",
     {},

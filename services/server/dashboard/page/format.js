@@ -15,6 +15,9 @@ export const pluralize = (number, noun) =>
 /** @param {TimeRange} range */
 export const durationOf = (range) => Date.parse(range.endTime) - Date.parse(range.startTime);
 
+/** Parses a protobuf Duration, such as "1.5s". @param {string | undefined} duration */
+export const millisecondsOf = (duration) => 1000 * parseFloat(duration ?? "0");
+
 /** @param {number} milliseconds */
 export function formatDuration(milliseconds) {
   const seconds = Math.max(0, Math.floor(milliseconds / 1000));

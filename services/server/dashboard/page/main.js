@@ -1,35 +1,45 @@
 // Renders the view for the current URL, and refreshes it periodically.
 
 /**
- * A view may return `defaults`, which are the parameters that it chose because the URL lacked them.
+ * A view may return `defaults`, which are the parameters that it chose because the URL lacked them,
+ * and `time`, if its data is not from now.
  * @typedef {(query: URLSearchParams) => Promise<{title: string, content: import("./dom.js").Child[],
- *   defaults?: Record<string, string>}>} View
+ *   defaults?: Record<string, string>, time?: string}>} View
  */
 
-import { HttpError } from "./api.js";
+import { HttpError, InputError } from "./api.js";
 import { enableChartFocus } from "./chart_focus.js";
 import { clusterPage } from "./cluster.js";
 import { badge, emptyState } from "./components.js";
-import { h, pageUrl, render } from "./dom.js";
+import { currentUrlWith, h, render } from "./dom.js";
 import { fleetPage } from "./fleet.js";
 import { capitalize, formatTime, formatZone, localizeTimes } from "./format.js";
 import { lagPage } from "./lag.js";
+import { enableTimePicking, parseTime, presentOnlyNotice } from "./past.js";
 import { poolPage } from "./pool.js";
+import { reportCache, reportsPage } from "./reports.js";
 import { signInForm } from "./signin.js";
 import { sourcesPage } from "./sources.js";
 import { shareToken, token } from "./token.js";
 import { upgradePage } from "./upgrade.js";
 
-/** @type {Record<string, View>} */
-const VIEWS = {
-  "": fleetPage,
-  pool: poolPage,
-  upgrade: upgradePage,
-  cluster: clusterPage,
-  lag: lagPage,
-  sources: sourcesPage,
+/**
+ * `hasPast` is set if the view takes `at`. A view with a `cache` costs too much to poll, so it is
+ * loaded only when the reader asks.
+ * @type {Record<string, {render: View, hasPast?: boolean, cache?: {clear(): void}}>}
+ */
+const PAGES = {
+  "": { render: fleetPage },
+  pool: { render: poolPage, hasPast: true },
+  upgrade: { render: upgradePage, hasPast: true },
+  cluster: { render: clusterPage, hasPast: true },
+  lag: { render: lagPage },
+  reports: { render: reportsPage, cache: reportCache },
+  sources: { render: sourcesPage },
 };
 const REFRESH_MS = 2000;
+// For a view that is not polled.
+const RETRY_MS = 15000;
 // A request that takes this long is still awaited, but the page no longer claims to be live.
 const SLOW_MS = 3000;
 const THEMES = ["auto", "light", "dark"];
@@ -44,21 +54,18 @@ let latestRefreshId = 0; // Incremented on each refresh, so that stale responses
 let timer = 0;
 let slowTimer = 0;
 let shown = { subject: "", url: "", time: 0 };
+let toReveal = "";
+
+const currentPage = () => PAGES[location.pathname.split("/").at(-1) ?? ""];
+const hasTime = () => Boolean(new URLSearchParams(location.search).get("at"));
 
 /** What the URL is about, whatever its filters. */
 function currentSubject() {
   const query = new URLSearchParams(location.search);
   const isOneObject = /\/(pool|cluster)$/.test(location.pathname);
-  for (const name of ["rollout", "version"]) query.delete(name);
+  for (const name of ["rollout", "version", "at", "after"]) query.delete(name);
   return `${location.pathname}?${isOneObject ? query : ""}`;
 }
-
-/** The current URL with these parameters changed. @param {Record<string, string>} changes */
-const urlWith = (changes) =>
-  pageUrl(location.pathname, {
-    ...Object.fromEntries(new URLSearchParams(location.search)),
-    ...changes,
-  });
 
 /** Shows something other than a view's data. @param {...HTMLElement} content */
 function replaceView(...content) {
@@ -79,9 +86,16 @@ function showSignIn(message) {
   byId("token").focus();
 }
 
+/** Only a view that follows the present is called live. */
+function connectedBadge() {
+  const { hasPast, cache } = currentPage();
+  if (cache && shown.time > 0) return badge("NOT_STARTED", `As of ${formatTime(shown.time)}`);
+  return hasPast && hasTime() ? badge("NOT_STARTED", "Past") : badge("READY", "Live");
+}
+
 /** @param {string} problem Empty if the service is answering. */
 function showConnectionStatus(problem = "") {
-  render(byId("connection"), problem ? badge("STALLED", "Disconnected") : badge("READY", "Live"));
+  render(byId("connection"), problem ? badge("STALLED", "Disconnected") : connectedBadge());
   const outage = byId("outage");
   const stale =
     shown.time > 0 &&
@@ -96,7 +110,9 @@ function showConnectionStatus(problem = "") {
 /** Sets each control from the URL's parameter of the same name, unless it is being used. */
 function fillControls() {
   const query = new URLSearchParams(location.search);
-  for (const control of view.querySelectorAll("input[name], select[name]")) {
+  // A form keeps what has been typed into it until the URL changes.
+  if (shown.url !== location.href) for (const form of view.querySelectorAll("form")) form.reset();
+  for (const control of view.querySelectorAll(":is(input, select)[name]:not(form *)")) {
     const field = /** @type {HTMLInputElement | HTMLSelectElement} */ (control);
     const unset = field instanceof HTMLSelectElement ? field.options[0].value : "";
     if (field !== document.activeElement) field.value = query.get(field.name) || unset;
@@ -107,12 +123,14 @@ function fillControls() {
 function showFailure(error) {
   const requestFailed =
     error instanceof HttpError ||
+    error instanceof InputError ||
     error instanceof DOMException ||
     (error instanceof TypeError && /fetch|load/i.test(error.message));
   if (!requestFailed) throw error;
-  if (error instanceof HttpError && error.status < 500) {
+  if (error instanceof InputError || (error instanceof HttpError && error.status < 500)) {
+    const needsToken = error instanceof HttpError && error.status === 401;
     const isFleetPage = location.href === new URL(".", location.href).href;
-    if (error.status === 401) showSignIn(error.message);
+    if (needsToken) showSignIn(error.message);
     else {
       shown = { subject: "", url: "", time: 0 };
       render(
@@ -120,12 +138,14 @@ function showFailure(error) {
         emptyState(
           "This cannot be shown",
           `${capitalize(localizeTimes(error.message))}. `,
-          !isFleetPage && h("a", { href: "./" }, "Go to the fleet"),
+          hasTime()
+            ? h("a", { href: currentUrlWith({ at: "" }) }, "Back to now")
+            : !isFleetPage && h("a", { href: "./" }, "Go to the fleet"),
         ),
       );
     }
     showConnectionStatus();
-    return error.status !== 401;
+    return !needsToken;
   }
   if (shown.time === 0)
     render(
@@ -138,10 +158,37 @@ function showFailure(error) {
   return true;
 }
 
+/** Gives the view an `at` that the service can read. @param {(typeof PAGES)[string]} page */
+async function load(page) {
+  const query = new URLSearchParams(location.search);
+  const given = query.get("at");
+  const at = given && parseTime(given);
+  if (at && page.hasPast) query.set("at", at);
+  else query.delete("at");
+  const result = await page.render(query);
+  if (at && !page.hasPast) result.content.splice(1, 0, presentOnlyNotice(at));
+  return result;
+}
+
+/** Brings what the last link changed into view, and takes the keyboard there. */
+function reveal() {
+  const element = toReveal && document.getElementById(toReveal);
+  toReveal = "";
+  if (!element) return;
+  element.focus({ preventScroll: true });
+  if (element === view) scrollTo(0, 0);
+  else element.scrollIntoView();
+}
+
+function stopSlowTimer() {
+  clearTimeout(slowTimer);
+  slowTimer = 0;
+}
+
 async function refresh() {
   clearTimeout(timer);
   const refreshId = ++latestRefreshId;
-  const name = location.pathname.split("/").at(-1) ?? "";
+  const page = currentPage();
   for (const link of document.querySelectorAll(".top nav a")) {
     link.setAttribute(
       "aria-current",
@@ -152,25 +199,51 @@ async function refresh() {
     replaceView();
     view.focus({ preventScroll: true });
   }
-  // A request that a later one replaces counts too, or typing would put off the warning.
-  slowTimer ||= window.setTimeout(
-    () => showConnectionStatus("The service is not answering"),
-    SLOW_MS,
-  );
-  const [result] = await Promise.allSettled([VIEWS[name](new URLSearchParams(location.search))]);
+  const isPolled = !page.cache;
+  view.ariaBusy = String(!isPolled);
+  if (isPolled) {
+    // A request that a later one replaces counts too, or typing would put off the warning.
+    slowTimer ||= window.setTimeout(
+      () => showConnectionStatus("The service is not answering"),
+      SLOW_MS,
+    );
+  } else {
+    stopSlowTimer();
+    render(byId("connection"), badge("PROGRESSING", "Loading"));
+  }
+  const [result] = await Promise.allSettled([load(page)]);
   if (refreshId !== latestRefreshId) return;
-  clearTimeout(slowTimer);
-  slowTimer = 0;
+  stopSlowTimer();
+  view.ariaBusy = "false";
   if (result.status === "fulfilled") {
-    const { title, content, defaults } = result.value;
-    if (defaults) history.replaceState(null, "", urlWith(defaults));
+    const { title, content, defaults, time } = result.value;
+    if (defaults) history.replaceState(null, "", currentUrlWith(defaults));
     document.title = `${title} · Rollcall`;
     render(view, ...content);
     fillControls();
-    shown = { subject: currentSubject(), url: location.href, time: Date.now() };
+    shown = {
+      subject: currentSubject(),
+      url: location.href,
+      time: time ? Date.parse(time) : Date.now(),
+    };
     showConnectionStatus();
+    reveal();
   } else if (!showFailure(result.reason)) return;
-  timer = window.setTimeout(() => document.hidden || refresh(), REFRESH_MS);
+  if (isPolled || !byId("outage").hidden)
+    timer = window.setTimeout(() => document.hidden || refresh(), isPolled ? REFRESH_MS : RETRY_MS);
+}
+
+/** @param {string} url @param {string} reveals The ID of the element to scroll to, once it is shown. */
+function navigate(url, reveals = "") {
+  const previousPath = location.pathname;
+  history.pushState(null, "", url);
+  toReveal = reveals;
+  if (location.pathname !== previousPath) {
+    replaceView();
+    view.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+  refresh();
 }
 
 /** @param {string} theme */
@@ -184,26 +257,35 @@ document.addEventListener("click", (event) => {
   if (!link || link.hash || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)
     return;
   event.preventDefault();
-  const pageChanged = link.pathname !== location.pathname;
-  history.pushState(null, "", link.href);
-  if (pageChanged) {
-    replaceView();
-    view.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }
+  navigate(link.href, link.dataset.reveals);
+});
+view.addEventListener("click", ({ target }) => {
+  if (!(target instanceof Element) || target.id !== "refresh") return;
+  currentPage().cache?.clear();
   refresh();
+});
+view.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!(form instanceof HTMLFormElement) || !form.matches(".fields")) return;
+  event.preventDefault();
+  const changes = Object.fromEntries(
+    (form.dataset.clears ?? "").split(" ").map((name) => [name, ""]),
+  );
+  // A moment goes into the URL in UTC, so that a link means the same in every zone.
+  for (const { name, type, value } of form.querySelectorAll("input"))
+    changes[name] = type === "datetime-local" ? parseTime(value) : value;
+  navigate(currentUrlWith(changes));
 });
 view.addEventListener("input", (event) => {
   const box = searchBox();
   if (!box || event.target !== box) return;
-  history.replaceState(null, "", urlWith({ q: box.value, page: "" }));
+  history.replaceState(null, "", currentUrlWith({ q: box.value, page: "" }));
   refresh();
 });
 view.addEventListener("change", ({ target }) => {
   const isControl = target instanceof HTMLSelectElement || target instanceof HTMLInputElement;
-  if (!isControl || !target.name || target === searchBox()) return;
-  history.pushState(null, "", urlWith({ [target.name]: target.value.trim(), page: "" }));
-  refresh();
+  if (!isControl || !target.name || target.form || target === searchBox()) return;
+  navigate(currentUrlWith({ [target.name]: target.value.trim(), page: "", after: "" }));
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target instanceof HTMLInputElement || !searchBox()) return;
@@ -222,13 +304,14 @@ addEventListener("popstate", () => {
   refresh();
 });
 // A hidden tab does not poll, so refresh when it becomes visible again.
-document.addEventListener(
-  "visibilitychange",
-  () => document.hidden || view.querySelector("form") || refresh(),
-);
+document.addEventListener("visibilitychange", () => {
+  const isCurrent = currentPage().cache && byId("outage").hidden;
+  if (!document.hidden && !isCurrent && !view.querySelector(".signin")) refresh();
+});
 
 applyTheme(localStorage.getItem("rollcall-theme") ?? "auto");
 enableChartFocus(view, byId("caption"));
+enableTimePicking(view, (changes) => navigate(currentUrlWith(changes)));
 shareToken(signedIn);
 replaceView();
 refresh();

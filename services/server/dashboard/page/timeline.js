@@ -1,18 +1,12 @@
 // One rollout, with a lane for each machine.
 
-/** @import {Lane, Timeline} from "./api.js" */
+/** @import {Lane, Rollout, Timeline} from "./api.js" */
 
 import { Chart, chartFrame, legend } from "./chart.js";
 import { STATE_ICONS } from "./components.js";
 import { h } from "./dom.js";
-import {
-  capitalize,
-  durationOf,
-  formatDuration,
-  formatEnum,
-  localizeTimes,
-  pluralize,
-} from "./format.js";
+import { durationOf, formatDuration, formatEnum, localizeTimes, pluralize } from "./format.js";
+import { formatCause, formatLost, stuckLanes } from "./losses.js";
 
 /** @type {[kind: string, label: string][]} */
 const KINDS = [
@@ -27,21 +21,30 @@ const KINDS = [
   ["deleting", "deleting"],
   ["gap", "not observed"],
 ];
-const MAX_CALLOUTS = 3;
+const MAX_NAME_LENGTH = 32;
 
 /** @param {Lane["spans"][0]} span */
 const kindOf = (span) =>
   span.stage === "READY" && !span.upToDate ? "old" : formatEnum(span.stage);
 
-/** @param {Lane} lane */
-const lostMs = (lane) => 1000 * parseFloat(lane.lost ?? "0");
-
-/** The machines that lost time, the worst first. @param {Timeline} timeline */
-export const lanesWithLostTime = (timeline) =>
-  timeline.machines.filter(lostMs).sort((a, b) => lostMs(b) - lostMs(a));
-
-/** @param {Lane} lane */
-export const formatLostTime = (lane) => `${formatDuration(lostMs(lane))} lost`;
+/** Returns a function that shortens one of these names by the words that all begin or end with.
+ * @param {string[]} names */
+function abbreviator(names) {
+  const all = names.map((name) => name.split(/(?<=[-.])/));
+  const fewest = Math.min(...all.map((words) => words.length));
+  /** @param {number} index */
+  const isShared = (index) => all.every((words) => words.at(index) === all[0].at(index));
+  let [head, tail] = [0, 0];
+  if (names.some((name) => name.length > MAX_NAME_LENGTH)) {
+    while (head < fewest - 1 && isShared(head)) ++head;
+    while (head + tail < fewest - 1 && isShared(-1 - tail)) ++tail;
+  }
+  /** @param {string} name */
+  return (name) => {
+    const kept = all[names.indexOf(name)].slice(head, -tail || undefined).join("");
+    return `${head > 0 ? "…" : ""}${kept}${tail > 0 ? "…" : ""}`;
+  };
+}
 
 /** @param {Lane} lane */
 function outcome(lane) {
@@ -66,8 +69,9 @@ export const stateBars = (chart, timeline) =>
     ),
   );
 
-/** @param {Timeline} timeline */
-export function lanes(timeline) {
+/** @param {Rollout} rollout @param {string | undefined} at The moment to mark. */
+export function lanes(rollout, at) {
+  const { timeline } = rollout;
   if (timeline.pruned)
     return h(
       "p.aside",
@@ -75,7 +79,12 @@ export function lanes(timeline) {
       "Its machines are older than the service's retention, and have been pruned.",
     );
   const chart = new Chart(timeline);
-  const gaps = () => gapBars(chart, timeline);
+  const overlays = () => [
+    ...gapBars(chart, timeline),
+    at && chart.at(h("span.moment", {}), Date.parse(at)),
+  ];
+  const stuck = stuckLanes(rollout);
+  const abbreviate = abbreviator(timeline.machines.map((lane) => lane.machine.name));
   const kinds = new Set(timeline.machines.flatMap((lane) => lane.spans.map(kindOf)));
   if (timeline.gaps.length > 0) kinds.add("gap");
 
@@ -84,54 +93,54 @@ export function lanes(timeline) {
     const bars = lane.spans.map((span) => {
       const kind = kindOf(span);
       const isReady = span.stage === "READY";
+      const cause = lane.lost && span.stage === lane.lostIn && formatCause(lane.cause);
       return chart.bar(
         kind,
         span,
         isReady ? kind : `${kind} ${formatDuration(durationOf(span))}`,
         isReady && kind === "old" ? "ready, outdated" : kind,
+        cause || "",
       );
     });
-    const note =
-      lostMs(lane) > 0
-        ? h("strong.alarm", {}, formatLostTime(lane))
-        : h("small", {}, outcome(lane));
-    return chart.row(
-      h("code", { title: lane.machine.name }, lane.machine.name),
-      [...bars, ...gaps()],
+    const { name } = lane.machine;
+    const lost = lane.lost && formatLost(lane.lost);
+    let note = h("small", {}, outcome(lane));
+    if (stuck.includes(lane)) note = h("strong.alarm", {}, lost ? `stuck, ${lost}` : "stuck");
+    else if (lost && stuck.length > 0) note = h("small", {}, `${outcome(lane)}, ${lost}`);
+    else if (lost) note = h("strong.alarm", {}, lost);
+    const element = chart.row(
+      h("code", { title: name }, abbreviate(name)),
+      [...bars, ...overlays()],
       note,
     );
+    if (stuck.length > 0 && lane.removed) element.classList.add("gone");
+    return element;
   };
+  const frame = chartFrame(
+    "Timeline",
+    chart.axis(),
+    chart.row("Verdict", [...stateBars(chart, timeline), ...overlays()]),
+    timeline.machines.map(row),
+  );
+  Object.assign(frame.dataset, { rollout: rollout.id, start: chart.start, length: chart.length });
   const hidden = timeline.machineCount - timeline.machines.length;
   return h(
     "div",
     {},
-    lanesWithLostTime(timeline)
-      .slice(0, MAX_CALLOUTS)
-      .map((lane) =>
-        h(
-          "p.callout",
-          {},
-          h("strong", {}, capitalize(formatLostTime(lane))),
-          " to ",
-          h("code", {}, lane.machine.name),
-          `, ${formatEnum(lane.lostIn)}`,
-          lane.added && lane.removed && " and then discarded",
-        ),
-      ),
-    chartFrame(
-      "Timeline",
-      chart.axis(),
-      chart.row("Verdict", [...stateBars(chart, timeline), ...gaps()]),
-      timeline.machines.map(row),
-    ),
+    frame,
     timeline.machineCount === 0 &&
-      h("p.aside", {}, "Its provider lists no machines, so there are no lanes."),
+      h("p.aside.more", {}, "Its provider lists no machines, so there are no lanes."),
     hidden > 0 &&
       h(
         "p.aside",
         {},
         `${pluralize(hidden, "more machine")} not shown. Machines that lost time take priority.`,
       ),
-    legend(KINDS.filter(([kind]) => kinds.has(kind))),
+    kinds.size > 0 && legend(KINDS.filter(([kind]) => kinds.has(kind))),
+    h(
+      "p.aside.more",
+      {},
+      "To see the pool at a moment, click the timeline, tap its axis, or press Enter on a bar.",
+    ),
   );
 }

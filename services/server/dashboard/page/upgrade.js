@@ -20,12 +20,12 @@ import {
   emptyState,
   filterChip,
   keyOf,
-  pastNotice,
   table,
   totalLink,
 } from "./components.js";
 import { h, pageUrl } from "./dom.js";
 import { capitalize, formatSince, localizeTimes, pluralize } from "./format.js";
+import { pastNotice, timeField } from "./past.js";
 import { reachedChart } from "./reached_chart.js";
 import { groupOf, waveBars, waveGrids } from "./waves.js";
 
@@ -260,9 +260,10 @@ const header = (filters, clusters, subtitle = "") => [
       h("h1", {}, requestOf(filters).version ? `Upgrade to ${filters.version}` : "Upgrade"),
       h("p.aside", {}, subtitle),
     ),
+    timeField(filters.at),
   ),
   controls(clusters, filters),
-  pastNotice("The clusters", filters.at, pageUrl("upgrade", { ...filters, at: "" })),
+  pastNotice("The clusters", filters.at),
 ];
 
 /** @param {{message: string}[]} reasons */

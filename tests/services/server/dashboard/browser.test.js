@@ -128,7 +128,7 @@ test("markup in a machine's message is shown as text", async () => {
 test("a deep link shows the ten minutes lost to one machine", async () => {
   fleet.runClient("wait md/edge-md0 --label nightly-upgrade");
   await page.goto(`${fleet.url}pool?kind=md&name=edge-md0`);
-  await waitForText("10 min lost to edge-md0-new22-fffff, failed");
+  await waitForText("10 min lost to edge-md0-new22-fffff (failed)");
   assert.equal(await page.locator(".row .name code").count(), 9);
   const failed = page.getByRole("img", { name: /^failed: 10 min/ });
   const share = await failed.evaluate((bar) => bar.offsetWidth / bar.parentElement.offsetWidth);
@@ -278,6 +278,7 @@ test("with 10,000 pools it renders one page of them, the most urgent first", asy
     .waitFor();
   await page.getByRole("link", { name: "Next" }).click();
   await waitForText("page 2 of 200");
+  assert.equal(await page.evaluate(() => scrollY), 0);
   await page.getByRole("searchbox").fill("shard-123 pool-9");
   await hasRows(1);
 });

@@ -54,6 +54,34 @@ export function gkeCluster(name, version, pools, resourceLabels = {}) {
 export const watchEvent = (days, cluster) =>
   `{"time":"${daysAgo(days)}","type":"MODIFIED","object":${cluster}}\n`;
 
+/** A GKE cluster that is upgraded once on each of the last `days` days. Each rollout takes an hour,
+ * but the last takes three. */
+export function dailyUpgrades(name, days, labels = {}) {
+  const version = (day) => `1.33.${days - day + 1}-gke.1000`;
+  const state = (day, poolDay = day) =>
+    gkeCluster(name, version(day), { web: version(poolDay) }, labels);
+  let lines = watchEvent(days + 1, state(days + 1));
+  for (let day = days; day >= 1; --day) {
+    lines += watchEvent(
+      day,
+      state(day, day + 1).replace('"RUNNING","management"', '"RECONCILING","management"'),
+    );
+    lines += watchEvent(day - (day === 1 ? 3.001 : 1.001) / 24, state(day));
+  }
+  return lines;
+}
+
+/** The recording, followed by the deletion of its last object of that kind. */
+export function thenDeleted(lines, kind) {
+  const events = lines
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const { object } = events.findLast((event) => event.object?.kind === kind);
+  const time = new Date(Date.parse(events.at(-1).time) + 60e3);
+  return `${lines}${JSON.stringify({ time, type: "DELETED", object })}\n`;
+}
+
 export class Fleet {
   #folder = mkdtempSync(join(tmpdir(), "rollcall-"));
   #processes = new Map();
@@ -126,6 +154,10 @@ export class Fleet {
       ...flags,
     ]);
   }
+
+  /** Starts a client that runs until it ends by itself or is stopped. */
+  startClient = (name, words) =>
+    this.#start(name, [...words.split(" "), "--server", this.server, ...this.#clientFlags]);
 
   runClient = (words) =>
     execFileSync(binary, [...words.split(" "), "--server", this.server, ...this.#clientFlags], {
