@@ -43,7 +43,7 @@ function(rollcall_proto_library name)
   set(suffixes pb.cc pb.h)
   if(ARG_GRPC)
     list(APPEND flags --grpc_out=${ROLLCALL_GENERATED}
-         --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+         --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN})
     list(APPEND suffixes grpc.pb.cc grpc.pb.h)
   endif()
 

@@ -10,10 +10,10 @@ if(CCACHE)
 endif()
 
 find_program(MOLD mold)
-if(MOLD)
+if(MOLD AND NOT CMAKE_CROSSCOMPILING)
   add_link_options(-fuse-ld=mold)
 endif()
-add_link_options(-Wl,--as-needed)
+add_link_options(-Wl,--as-needed -Wl,--gc-sections)
 
 set(ROLLCALL_SANITIZE "" CACHE STRING "What -fsanitize is given, such as address,undefined")
 if(ROLLCALL_SANITIZE)
