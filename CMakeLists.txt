@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Rollcall VERSION 0.1.0 LANGUAGES C CXX
+project(Rollcall VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Wait until a Kubernetes node rollout is really finished")
 
 include(GNUInstallDirs)

@@ -26,7 +26,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: wait
-          image: rollcall:0.1.0 # Your build of deploy/Dockerfile.
+          image: rollcall:0.2.0 # Your copy of the image from ./dev package.
           args:
             - wait
             - cluster/edge
