@@ -172,6 +172,9 @@ absl::Status Endpoint::FromGrpc(const grpc::Status& status) const {
   if (mentions("Failed to connect to remote host") || mentions("No route") ||
       mentions("unreachable"))
     cause = message.substr(message.rfind(": ") + 2);
+  // gRPC drops every address if it has no CA to verify them with.
+  if (tls_ && ca_.empty() && mentions("empty address list"))
+    cause = "this system has no CA certificates; install them, or give --tls-ca";
   if (mentions("Connection refused")) cause = "connection refused";
   if (mentions("DNS resolution failed")) cause = "its name does not resolve";
   return {code, absl::StrCat("cannot reach ", service, ": ", cause)};

@@ -2,13 +2,13 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <cstdlib>
 #include <system_error>
 #include <utility>
 
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -70,18 +70,36 @@ absl::StatusOr<size_t> Gunzip(std::string& compressed, std::string* text) {
   }
 }
 
-absl::StatusOr<std::string> FromUtf16(std::string bytes) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  const absl::Cleanup close = [converter] { iconv_close(converter); };
-  std::string text(bytes.size() / 2 * 3, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  if (iconv(converter, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1)) {
-    return InvalidArgument("the UTF-16 text is damaged or cut short; save it again as UTF-8");
+void AppendUtf8(char32_t code, std::string& text) {
+  constexpr std::array<char32_t, 4> kFirstByte = {0x00, 0xC0, 0xE0, 0xF0};
+  size_t more = 0;
+  for (const char32_t limit : {0x80, 0x800, 0x10000}) more += code >= limit ? 1 : 0;
+  text += static_cast<char>(kFirstByte[more] | code >> (6 * more));
+  while (more-- > 0) text += static_cast<char>(0x80U | (code >> (6 * more) & 0x3FU));
+}
+
+// `bytes` starts with a byte order mark. iconv would need a module from the host's C library.
+absl::StatusOr<std::string> FromUtf16(absl::string_view bytes) {
+  const size_t high = bytes[0] == '\xFE' ? 0 : 1;
+  const auto unit = [&](size_t at) -> char32_t {
+    return static_cast<uint8_t>(bytes[at + high]) * 256U +
+           static_cast<uint8_t>(bytes[at + 1 - high]);
+  };
+  std::string text;
+  text.reserve(bytes.size() / 2);
+  size_t at = 2;
+  for (; at + 1 < bytes.size(); at += 2) {
+    char32_t code = unit(at);
+    if (code >= 0xD800 && code < 0xE000) {
+      const char32_t low = at + 3 < bytes.size() ? unit(at + 2) : 0;
+      if (code >= 0xDC00 || low < 0xDC00 || low >= 0xE000) break;
+      code = 0x10000 + (code - 0xD800) * 0x400 + (low - 0xDC00);
+      at += 2;
+    }
+    AppendUtf8(code, text);
   }
-  text.resize(text.size() - out_left);
+  if (at != bytes.size())
+    return InvalidArgument("the UTF-16 text is damaged or cut short; save it again as UTF-8");
   return text;
 }
 
@@ -102,7 +120,7 @@ absl::StatusOr<std::string> DecodeText(std::string bytes) {
     bytes = std::move(text);
   }
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    return FromUtf16(std::move(bytes));
+    return FromUtf16(bytes);
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return bytes;

@@ -10,6 +10,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/time/clock.h>
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include "services/common/address.h"
 #include "services/common/files.h"
@@ -76,6 +77,18 @@ void SetPem(CURL* handle, CURLoption option, const std::string& pem) {
   curl_easy_setopt(handle, option, &blob);
 }
 
+// The libcurl in the tarball knows only Debian's path. gRPC searches such a list by itself.
+std::string SystemCaBundle() {
+  if (std::string chosen = Environment("SSL_CERT_FILE"); !chosen.empty()) return chosen;
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt",  // Debian, Ubuntu and Alpine.
+                           "/etc/pki/tls/certs/ca-bundle.crt",    // RHEL and Amazon Linux.
+                           "/etc/ssl/ca-bundle.pem",              // SUSE.
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"}) {  // Fedora.
+    if (access(path, R_OK) == 0) return path;
+  }
+  return "";
+}
+
 void SetConnectionOptions(Transfer& transfer, const Url& url, const ConnectionOptions& connection) {
   CURL* handle = transfer.handle;
   std::string address = transfer.request.url;
@@ -94,8 +107,7 @@ void SetConnectionOptions(Transfer& transfer, const Url& url, const ConnectionOp
   if (!connection.ca.empty() || connection.skip_verification) {
     curl_easy_setopt(handle, CURLOPT_CAINFO, nullptr);
     curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
-  } else if (const std::string bundle = Environment("SSL_CERT_FILE"); !bundle.empty()) {
-    // The libcurl in the release tarball defaults to Debian's path for the system CA bundle.
+  } else if (const std::string bundle = SystemCaBundle(); !bundle.empty()) {
     curl_easy_setopt(handle, CURLOPT_CAINFO, bundle.c_str());
   }
   SetPem(handle, CURLOPT_CAINFO_BLOB, connection.ca);
