@@ -9,7 +9,7 @@ add_custom_command(
   COMMAND rollcall __man > ${man_page}
   COMMAND gzip -9nf ${man_page}
   DEPENDS rollcall)
-add_custom_target(rollcall_man ALL DEPENDS ${man_page}.gz)
+add_custom_target(rollcall_man ALL DEPENDS ${man_page}.gz rollcall_launcher)
 file(CREATE_LINK rollcall ${PROJECT_BINARY_DIR}/kubectl-rollcall SYMBOLIC)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
@@ -22,6 +22,10 @@ install(FILES ${completions}/rollcall.fish DESTINATION ${share}/fish/vendor_comp
 install(FILES ${completions}/_rollcall DESTINATION ${share}/zsh/vendor-completions)
 install(FILES ${man_page}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES LICENSE DESTINATION ${share}/doc/rollcall RENAME copyright)
+foreach(package IN LISTS ROLLCALL_COMPILED_IN)
+  file(REAL_PATH ${CMAKE_SYSROOT}/usr/share/doc/${package}/copyright licence)
+  install(FILES ${licence} DESTINATION ${share}/doc/rollcall/licences RENAME ${package} OPTIONAL)
+endforeach()
 install(FILES README.md DESTINATION ${share}/doc/rollcall)
 install(DIRECTORY docs deploy DESTINATION ${share}/doc/rollcall USE_SOURCE_PERMISSIONS)
 install(FILES deploy/systemd/rollcall.service deploy/systemd/rollcall-collect@.service

@@ -1,13 +1,12 @@
-# Build from the repository root: docker build -f deploy/Dockerfile -t rollcall:0.1.0 .
+# The image of `./dev package image`, for a machine that has Docker and is not Debian 12.
+# Build from the repository root: docker build -f deploy/Dockerfile -t rollcall:0.2.0 .
 FROM debian:12 AS build
 WORKDIR /src
 COPY . .
-RUN ./dev package tarball
-RUN mkdir -p build/image && tar -xzf build/packages/rollcall-*.tar.gz -C build/image --strip-components 1
+RUN ./dev package image
 
-FROM debian:12-slim
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /src/build/image /opt/rollcall
-ENV PATH=/opt/rollcall/bin:$PATH
+FROM scratch
+COPY --from=build /src/build/image /
+ENV PATH=/opt/rollcall/bin:/bin
 USER 65532:65532
 ENTRYPOINT ["rollcall"]

@@ -1,15 +1,23 @@
 # shellcheck shell=bash disable=SC2034
 # Installs what ./dev needs. Sourced, not run.
 
-BUILD_PACKAGES=(
-  g++ cmake ninja-build ccache mold pkg-config
-  libabsl-dev libprotobuf-dev protobuf-compiler libgrpc++-dev protobuf-compiler-grpc
+LIBRARY_PACKAGES=(
+  libabsl-dev libprotobuf-dev libgrpc++-dev
   libsqlite3-dev libpq-dev libspdlog-dev libcurl4-openssl-dev libssl-dev zlib1g-dev
   liblz4-dev libjemalloc-dev libjq-dev
   libsimdjson-dev libyaml-cpp-dev libcli11-dev libcpp-httplib-dev prometheus-cpp-dev
-  libgtest-dev libgmock-dev libbenchmark-dev nlohmann-json3-dev
+  nlohmann-json3-dev
 )
-PACKAGING_PACKAGES=(ca-certificates dpkg-dev file patchelf python3-pip python3-setuptools python3-wheel)
+BUILD_PACKAGES=(
+  g++ cmake ninja-build ccache mold pkg-config protobuf-compiler protobuf-compiler-grpc
+  "${LIBRARY_PACKAGES[@]}" libgtest-dev libgmock-dev libbenchmark-dev
+)
+CROSS_PACKAGES=(g++-aarch64-linux-gnu qemu-user)
+# Unpacked for arm64, not installed. gRPC's CMake package wants its compiler plugins to be there.
+SYSROOT_PACKAGES=("${LIBRARY_PACKAGES[@]}" libstdc++-12-dev protobuf-compiler-grpc busybox-static)
+PACKAGING_PACKAGES=(
+  busybox-static ca-certificates dpkg-dev file python3-pip python3-setuptools python3-wheel umoci
+)
 SERVER_PACKAGES=(etcd-server openssl util-linux curl postgresql-15 libnss-wrapper)
 TEST_PACKAGES=(
   "${PACKAGING_PACKAGES[@]}" "${SERVER_PACKAGES[@]}" chromium haproxy nginx-light

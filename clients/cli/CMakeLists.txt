@@ -28,3 +28,11 @@ if(NOT ROLLCALL_SANITIZE)
   target_link_libraries(rollcall PRIVATE PkgConfig::jemalloc)
 endif()
 set_target_properties(rollcall PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Only the tarball has it, as bin/rollcall.
+add_executable(rollcall_launcher EXCLUDE_FROM_ALL launcher.cc)
+target_compile_options(rollcall_launcher PRIVATE ${ROLLCALL_WARNINGS})
+if(NOT ROLLCALL_SANITIZE)
+  target_link_options(rollcall_launcher PRIVATE -static)
+endif()
+set_target_properties(rollcall_launcher PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

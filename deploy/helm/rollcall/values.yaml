@@ -1,4 +1,4 @@
-# No image is published. Build deploy/Dockerfile, and set your image here.
+# No image is published. Push the one from ./dev package to your registry, and name it here.
 image:
   repository: rollcall
   tag: "" # Empty means the chart's appVersion.
