@@ -1,5 +1,6 @@
-# Needs the variables ROLLCALL_TARBALL (the URL of your build), ROLLCALL_SERVER and ROLLCALL_CA (the text
-# of the service's ca.crt), and the secret ROLLCALL_TOKEN.
+# Copy the folder `action`, which is beside this file, to .github/actions/rollcall in your repository.
+# Needs the variables ROLLCALL_TARBALL (the URL of your build), ROLLCALL_SHA256 (its checksum),
+# ROLLCALL_SERVER and ROLLCALL_CA (the text of the service's ca.crt), and the secret ROLLCALL_TOKEN.
 name: Upgrade
 on:
   workflow_dispatch:
@@ -8,26 +9,18 @@ on:
 
 jobs:
   upgrade:
-    runs-on: ubuntu-24.04
+    runs-on: ubuntu-latest
     steps:
-      - name: Install Rollcall
-        env:
-          TARBALL: ${{ vars.ROLLCALL_TARBALL }}
-        run: |
-          mkdir "$RUNNER_TEMP/rollcall"
-          curl -fsSL "$TARBALL" | tar -xz -C "$RUNNER_TEMP/rollcall" --strip-components 1
-          echo "$RUNNER_TEMP/rollcall/bin" >>"$GITHUB_PATH"
+      - uses: actions/checkout@v4
 
       # Apply your change here.
 
       - name: Wait for the nodes
-        env:
-          AUTHORITY: ${{ vars.ROLLCALL_CA }}
-          ROLLCALL_SERVER: ${{ vars.ROLLCALL_SERVER }}
-          ROLLCALL_TOKEN: ${{ secrets.ROLLCALL_TOKEN }}
-          VERSION: ${{ inputs.version }}
-        run: |
-          export ROLLCALL_TLS_CA=$RUNNER_TEMP/rollcall/ca.crt
-          echo "$AUTHORITY" >"$ROLLCALL_TLS_CA"
-          rollcall wait cluster/edge -n prod --version "$VERSION" --timeout 45m \
-            --label "$GITHUB_REPOSITORY run $GITHUB_RUN_ID" --summary "$GITHUB_STEP_SUMMARY"
+        uses: ./.github/actions/rollcall
+        with:
+          tarball: ${{ vars.ROLLCALL_TARBALL }}
+          sha256: ${{ vars.ROLLCALL_SHA256 }}
+          server: ${{ vars.ROLLCALL_SERVER }}
+          token: ${{ secrets.ROLLCALL_TOKEN }}
+          ca: ${{ vars.ROLLCALL_CA }}
+          wait: cluster/edge -n prod --version "${{ inputs.version }}" --timeout 45m
