@@ -8,7 +8,18 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from support import BUILD, ROLLCALL, ROOT, Process, blocks, make_certificate, require, run
+from support import (
+    BUILD,
+    ROLLCALL,
+    ROOT,
+    TARBALL,
+    VERSION,
+    Process,
+    blocks,
+    make_certificate,
+    require,
+    run,
+)
 
 
 def pytest_configure(config):
@@ -99,6 +110,23 @@ def packages():
     home = {"HOME": os.environ.get("HOME", "")}
     run("./dev", "package", cwd=ROOT, env=home)
     return lambda pattern: next((ROOT / "build/packages").glob(pattern))
+
+
+@pytest.fixture
+def image(packages, tmp_path):
+    """The OCI image, unpacked in `root`, and its `config`."""
+    layout = tmp_path / "layout"
+    layout.mkdir()
+    run("tar", "-xf", packages(TARBALL.replace(".tar.gz", ".oci.tar")), "-C", layout)
+    rootless = ["--rootless"] if os.geteuid() != 0 else []
+    run("umoci", "unpack", *rootless, "--image", f"{layout}:{VERSION}", tmp_path / "bundle")
+
+    def blob(descriptor):
+        return json.loads((layout / "blobs" / descriptor["digest"].replace(":", "/")).read_text())
+
+    (manifest,) = json.loads((layout / "index.json").read_text())["manifests"]
+    config = blob(blob(manifest)["config"])["config"]
+    return SimpleNamespace(root=tmp_path / "bundle/rootfs", config=config)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-from support import ROLLCALL, Process, run
+from support import ROLLCALL, Process, confined, run
 
 
 class Kubelet:
@@ -35,8 +35,11 @@ class Kubelet:
         path.write_text(json.dumps(config))
         return path
 
-    def start(self, workload, service_address=None):
-        """Runs the pod on free loopback ports, with `service_address` as its --server."""
+    def start(self, workload, service_address=None, image=None):
+        """Runs the pod on free loopback ports, with `service_address` as its --server.
+
+        Given the fixture `image`, it runs inside that. Otherwise it runs the build's program.
+        """
         pod = self.get(workload)["spec"]["template"]["spec"]
         (container,) = pod["containers"]
         root = Path(tempfile.mkdtemp(dir=".")).resolve()
@@ -44,7 +47,7 @@ class Kubelet:
 
         def relocate(text):
             text = re.sub(r"0\.0\.0\.0:\d+", "127.0.0.1:0", text)
-            return re.sub(r"(^|=)(?=/(etc|var)/)", rf"\1{root}", text)
+            return text if image else re.sub(r"(^|=)(?=/(etc|var)/)", rf"\1{root}", text)
 
         arguments = []
         for argument in container["args"]:
@@ -57,9 +60,34 @@ class Kubelet:
         env = {v["name"]: relocate(self._value_of(v)) for v in container.get("env", [])}
         if pod.get("automountServiceAccountToken", True):
             env["KUBECONFIG"] = self.kubeconfig(pod["serviceAccountName"])
-        process = Process(ROLLCALL, *arguments, env=env)
+        if image:
+            process = self._start_in(image, container, root, arguments, env)
+        else:
+            process = Process(ROLLCALL, *arguments, env=env)
         process.pod, process.root = pod, root
         return process
+
+    def _start_in(self, image, container, root, arguments, env):
+        paths = [mount["mountPath"] for mount in container["volumeMounts"]]
+        if "KUBECONFIG" in env:
+            config = json.loads(env.pop("KUBECONFIG").read_text())
+            cluster = config["clusters"][0]["cluster"]
+            host, port = cluster["server"].removeprefix("https://").split(":")
+            env |= {"KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port}
+            paths.append("/var/run/secrets/kubernetes.io/serviceaccount")
+            account = Path(f"{root}{paths[-1]}")
+            account.mkdir(parents=True)
+            (account / "token").write_text(config["users"][0]["user"]["token"])
+            (account / "namespace").write_text(self.namespace)
+            (account / "ca.crt").write_bytes(
+                base64.b64decode(cluster["certificate-authority-data"])
+            )
+        volumes = {path: Path(f"{root}{path}") for path in paths}
+        for folder in volumes.values():
+            folder.chmod(0o777)  # In place of fsGroup.
+        words = (*image.config["Entrypoint"], *arguments)
+        command = confined(image.root, *words, volumes=volumes, user=image.config["User"])
+        return Process(*command, env=dict(v.split("=", 1) for v in image.config["Env"]) | env)
 
     def mount(self, pod, root):
         """Writes or updates the files of the pod's volumes."""

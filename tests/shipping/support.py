@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import platform
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -17,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ROLLCALL_TEST_BUILD", ROOT / "build"))
 ROLLCALL = BUILD / "rollcall"
 VERSION = re.search(r"Rollcall VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+TARBALL = f"rollcall-{VERSION}-linux-{platform.machine()}.tar.gz"
 PATIENCE = 120  # Only keeps a failure from hanging.
 
 
@@ -137,3 +140,30 @@ def nginx(server):
     with Process("nginx", "-e", "stderr", "-p", Path.cwd(), "-c", "nginx.conf") as process:
         process.prints("getrlimit")
         yield address
+
+
+def confined(root, *command, volumes=None, user="65532:65532"):
+    """The command line that runs `command` with a folder as its read-only root.
+
+    `volumes` maps paths in the root to writable folders outside. The root has no /proc, and no
+    device but /dev/null. Only root can change to `user`, so anyone else gets a user namespace.
+    """
+    root = Path(root).resolve()
+    (root / "dev").mkdir(exist_ok=True)
+    (root / "dev/null").touch()
+    for path in volumes or {}:
+        Path(f"{root}{path}").mkdir(parents=True, exist_ok=True)
+    is_root = os.geteuid() == 0
+    mounts = {"/dev/null": "/dev/null"} | (volumes or {})
+    steps = [
+        ["mount", "--bind", "-o", "ro", root, root],
+        *(["mount", "--bind", source, f"{root}{path}"] for path, source in mounts.items()),
+        ["exec", "/usr/sbin/chroot", *([f"--userspec={user}"] if is_root else []), root, *command],
+    ]
+    script = "\n".join(
+        # The caller's PATH is the one for inside the root.
+        ("PATH=/usr/bin:/bin " if step[0] == "mount" else "") + shlex.join(map(str, step))
+        for step in steps
+    )
+    namespaces = ["--mount"] if is_root else ["--mount", "--map-root-user"]
+    return ["/usr/bin/unshare", *namespaces, "/bin/sh", "-ec", script]

@@ -1,6 +1,7 @@
 """The Helm chart, installed on a real API server as the manual says."""
 
 import json
+import os
 import secrets
 import shutil
 from pathlib import Path
@@ -17,6 +18,7 @@ from support import (
     VERSION,
     Process,
     blocks,
+    confined,
     eventually,
     make_certificate,
     run,
@@ -110,6 +112,27 @@ def test_its_collector_watches_every_provider_with_its_own_token(kubelet, workdi
         kubelet.kubectl("apply", "-f", recipe)
         with kubelet.start("job/wait-for-edge", service.address()) as job:
             assert job.finish() == 0, job.output()
+
+
+def test_its_pods_run_in_the_image_as_another_user_with_a_read_only_root(kubelet, workdir, image):
+    with (
+        kubelet.start("statefulset/rollcall", image=image) as service,
+        kubelet.start("deployment/rollcall-collector", service.address(), image) as collector,
+    ):
+        eventually(lambda: passes_probes(service) and passes_probes(collector))
+        run_client(workdir, service, "wait cluster/prod/edge")
+        for process in (Path(f"/proc/{pod.child.pid}") for pod in (service, collector)):
+            assert "\nUid:\t0\t" not in (process / "status").read_text()
+            assert os.statvfs(process / "root").f_flag & os.ST_RDONLY
+
+        # What `kubectl exec` and `kubectl cp` would run to take a backup out.
+        volumes = {path: f"{service.root}{path}" for path in ("/tmp", "/var/lib/rollcall")}
+        backup = "rollcall db backup /tmp/saved.db && tar cf - /tmp/saved.db | tar tf -"
+        env = {"PATH": "/opt/rollcall/bin:/bin", "ROLLCALL_DB": "/var/lib/rollcall/rollcall.db"}
+        printed = run(*confined(image.root, "sh", "-ec", backup, volumes=volumes), env=env)
+        assert "\ntmp/saved.db\n" in printed
+    authorities = (image.root / "etc/ssl/certs/ca-certificates.crt").read_text()
+    assert authorities.count("BEGIN CERTIFICATE") > 100
 
 
 @pytest.mark.parametrize(

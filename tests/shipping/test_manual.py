@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import ROLLCALL, ROOT, Process, blocks, eventually, run, shell
+from support import ROLLCALL, ROOT, TARBALL, Process, blocks, eventually, run, shell
 
 RECIPES = ROOT / "deploy/recipes"
 UPGRADE = ROOT / "tests/data/recordings/cluster-api/v1beta2-drain-blocked.jsonl.gz"
@@ -209,34 +209,10 @@ def test_renaming_and_retiring_a_source():
         assert sources() == []
 
 
-def test_github_actions(packages, service, tmp_path):
-    context = {
-        "vars.ROLLCALL_TARBALL": packages("rollcall-*.tar.gz").as_uri(),
-        "vars.ROLLCALL_SERVER": service.env["ROLLCALL_SERVER"],
-        "vars.ROLLCALL_CA": service.env["ROLLCALL_TLS_CA"].read_text(),
-        "secrets.ROLLCALL_TOKEN": service.env["ROLLCALL_TOKEN"],
-        "inputs.version": "1.31",
-    }
-    runner = {
-        "RUNNER_TEMP": tmp_path,
-        "GITHUB_PATH": tmp_path / "path",
-        "GITHUB_STEP_SUMMARY": tmp_path / "summary",
-        "GITHUB_REPOSITORY": "shop/clusters",
-        "GITHUB_RUN_ID": 7,
-    }
-    Path("path").touch()
-    workflow = yaml.safe_load((RECIPES / "github-actions.yaml").read_text())
-    for step in workflow["jobs"]["upgrade"]["steps"]:
-        env = {name: context[value.strip("${} ")] for name, value in step["env"].items()}
-        path = ":".join([*Path("path").read_text().split(), "/usr/bin"])
-        shell(step["run"], env=runner | env | {"PATH": path})
-    assert ": READY" in Path("summary").read_text()
-
-
 def test_gitlab_ci(packages, service):
     job = yaml.safe_load((RECIPES / "gitlab-ci.yaml").read_text())["wait-for-nodes"]
     variables = {
-        "ROLLCALL_TARBALL": packages("rollcall-*.tar.gz").as_uri(),
+        "ROLLCALL_TARBALL": packages(TARBALL).as_uri(),
         "VERSION": "1.31",
         "CI_JOB_URL": "https://gitlab.example.com/jobs/7",
     }

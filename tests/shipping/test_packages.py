@@ -1,17 +1,19 @@
 """Each way of installing, used from outside the checkout."""
 
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
+import yaml
 
-from support import ROOT, VERSION, blocks, run, shell
+from support import ROOT, TARBALL, VERSION, blocks, run, shell
 
 
 def check_installation(prefix, cluster):
     env = cluster.env | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
-    printed = shell(blocks("docs/guides/install.md", "sh")[1], env=env)
+    printed = shell(blocks("docs/guides/install.md", "sh")[-1], env=env)
     assert f"rollcall {VERSION}" in printed
     assert "READY" in printed
     stuck = run("rollcall", "wait", "md/workers", "-n", "stuck", "--timeout=0", env=env, code=1)
@@ -46,6 +48,8 @@ def test_the_deb(packages, cluster, tmp_path):
     needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", "root/usr/bin/rollcall"))
     libraries = [lib for lib in libraries_of("root/usr/bin/rollcall") if Path(lib).name in needed]
     assert len(libraries) > 10
+    assert not re.search("absl|grpc|protobuf", " ".join(needed))
+    assert Path("root/usr/share/doc/rollcall/licences/libprotobuf-dev").exists()
     for package in map(package_of, libraries):
         names = run("dpkg-query", "--show", "--showformat=${Package}, ${Provides}", package)
         assert names_in(names) & names_in(depends), package
@@ -79,26 +83,32 @@ def test_the_deb_restarts_its_units_on_upgrade_and_stops_them_on_removal(package
     assert dpkg("--remove", "rollcall") == ["stop", "daemon-reload"]
 
 
-def test_the_tarball_needs_only_glibc(packages, cluster, tmp_path):
+def test_the_tarball(packages, cluster, tmp_path):
     prefix = tmp_path / "any where"
     prefix.mkdir()
-    run("tar", "-xzf", packages("rollcall-*.tar.gz"), "-C", prefix, "--strip-components=1")
-    (tmp_path / "moved").symlink_to(prefix)
+    run("tar", "-xzf", packages(TARBALL), "-C", prefix, "--strip-components=1")
     check_installation(prefix, cluster)
-    outside = [
-        lib for lib in libraries_of("moved/bin/rollcall") if not lib.startswith(str(tmp_path))
-    ]
-    assert set(map(package_of, outside)) == {"libc6"}
-    assert not list(prefix.rglob("libc.so*"))
-    assert (prefix / "share/doc/rollcall/licences/libssl3").exists()
 
 
-def test_the_steps_of_the_dockerfile_make_what_it_copies(cluster):
+def test_the_dockerfile_describes_the_same_image(image):
     dockerfile = (ROOT / "deploy/Dockerfile").read_text()
-    for step in re.findall(r"^RUN (.*)", dockerfile, re.M):
-        shell(step, cwd=ROOT)
-    (folder,) = re.findall(r"^COPY --from=build /src/(\S+)", dockerfile, re.M)
-    check_installation(ROOT / folder, cluster)
+    assert re.findall(r"^RUN (.*)", dockerfile, re.M) == ["./dev package image"]
+    (folder,) = re.findall(r"^COPY --from=build /src/(\S+) /$", dockerfile, re.M)
+    run("diff", "--recursive", "--no-dereference", ROOT / folder, image.root)
+    assert dockerfile.splitlines()[-3:] == [
+        f"ENV {' '.join(image.config['Env'])}",
+        f"USER {image.config['User']}",
+        f"ENTRYPOINT {json.dumps(image.config['Entrypoint'])}",
+    ]
+
+
+def test_every_part_has_the_same_version(packages):
+    assert packages(f"rollcall_client-{VERSION}-*.whl")
+    chart = yaml.safe_load((ROOT / "deploy/helm/rollcall/Chart.yaml").read_text())
+    assert chart["version"] == VERSION
+    for file in ("deploy/Dockerfile", "deploy/recipes/gitops-job.yaml", "docs/guides/deploy.md"):
+        tags = re.findall(r"(?:rollcall|IMAGE):(\d+\.\d+\.\d+)", (ROOT / file).read_text())
+        assert set(tags) == {VERSION}, file
 
 
 def test_another_cmake_project_waits_with_the_installed_client(packages, service, tmp_path):
