@@ -38,11 +38,13 @@ add_executable(rollcall_tests
   clients/cli/database_test.cc
   clients/cli/input_limits_test.cc
   clients/cli/output_test.cc
+  clients/local/playback_test.cc
   fuzz/targets_test.cc
   services/collector/collector_test.cc
   services/collector/files/directory_test.cc
   services/collector/files/files_test.cc
   services/collector/kubernetes/cluster_watch_test.cc
+  services/collector/kubernetes/confirmation_test.cc
   services/collector/kubernetes/kubeconfig_test.cc
   services/collector/kubernetes/pod_filter_test.cc
   services/collector/kubernetes/watch_test.cc
@@ -55,6 +57,7 @@ add_executable(rollcall_tests
   services/engine/ingest/sources_test.cc
   services/engine/lists/capacity_test.cc
   services/engine/lists/cluster_list_test.cc
+  services/engine/loading_test.cc
   services/engine/replication/replicas_test.cc
   services/engine/rollouts/estimates_test.cc
   services/engine/rollouts/rollouts_test.cc
@@ -64,6 +67,8 @@ add_executable(rollcall_tests
   services/engine/verdicts/drains_test.cc
   services/engine/verdicts/preflight_test.cc
   services/engine/verdicts/verdicts_test.cc
+  services/engine/waits/query_throttle_test.cc
+  services/engine/waits/round_scopes_test.cc
   services/engine/waits/waits_test.cc
   services/fleet/links_test.cc
   services/fleet/object_test.cc

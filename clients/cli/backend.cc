@@ -186,6 +186,7 @@ absl::StatusOr<DirectSource> Backend::OpenCloud(std::set<std::string> clusters) 
 
 absl::StatusOr<DirectSource> Backend::OpenCluster(WatchScope scope) const {
   scope.allow_other_namespaces = true;
+  scope.first_lists_confirm = first_lists_confirm_;
   scope.default_namespace = namespaces_->names.empty() ? default_namespace() : "";
   ASSIGN_OR_RETURN(scope.namespaces, NormalizeNamespaces(std::move(scope.namespaces)));
   ASSIGN_OR_RETURN(std::unique_ptr<Feed> feed,

@@ -34,6 +34,9 @@ class Backend {
   absl::StatusOr<std::unique_ptr<Client>> Open(const v1::GetVerdictRequest& query,
                                                bool reads_workloads = false);
 
+  // Call it before Open() if the verdict must hold for a period, whose end needs its own lists.
+  void RequireLaterConfirmation() { first_lists_confirm_ = false; }
+
   // After Open(), lists the kinds in the files that are not pools. Empty if there are none.
   const std::string& other_contents() const { return other_contents_; }
 
@@ -58,6 +61,7 @@ class Backend {
   Type type_ = Type::kCluster;
   const CloudFlags* cloud_ = nullptr;
   kube::Config config_;
+  bool first_lists_confirm_ = true;
   std::string other_contents_;
 };
 

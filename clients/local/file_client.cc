@@ -25,9 +25,12 @@ class FileClient final : public Client {
     absl::Time recheck_at = absl::InfiniteFuture();
     ChangeDeadline change_deadline(query.requirements.change_within);
     const absl::Time start = playback_->now();
+    const bool needs_every_state = request.fail_fast() || stable_for > absl::ZeroDuration() ||
+                                   query.requirements.change_within;
     while (true) {
       // A stall starts when a timer expires, which can be between two events.
-      if (!playback_->done() && !playback_->IdleUntil(recheck_at)) playback_->PlayNextTimestamp();
+      if (!playback_->done() && !playback_->IdleUntil(recheck_at))
+        needs_every_state ? playback_->PlayNextTimestamp() : playback_->PlayNextStep();
       ASSIGN_OR_RETURN(const QueryResult result, playback_->EvaluateQuery(query, Detail::kSummary));
       recheck_at = result.recheck_at;
       if (const absl::Time due = start + change_deadline.within(); due > playback_->now())
@@ -64,8 +67,8 @@ class FileClient final : public Client {
   absl::StatusOr<v1::GetVerdictResponse> GetVerdict(const v1::GetVerdictRequest& request) override {
     ASSIGN_OR_RETURN(Query query,
                      Query::Parse(request.targets(), request.requirements(), providers_));
-    playback_->PlayAll();
-    if (request.has_at()) return GetVerdictAt(playback_->history_reader(), request);
+    if (request.has_at()) return GetVerdictAt(History(), request);
+    playback_->PlayAllInSteps();
     ASSIGN_OR_RETURN(const QueryResult result,
                      playback_->EvaluateQuery(query, Detail::kWithMachines));
     return AsVerdict(ToResponse(result, playback_->now()));
@@ -74,65 +77,66 @@ class FileClient final : public Client {
   absl::StatusOr<v1::PreflightResponse> Preflight(const v1::PreflightRequest& request) override {
     ASSIGN_OR_RETURN(const v1::WaitForReadyRequest wait, AsZeroTimeoutWait(request, providers_));
     ASSIGN_OR_RETURN(Query query, Query::Parse(wait.targets(), wait.requirements(), providers_));
-    playback_->PlayAll();
+    playback_->PlayAllInSteps();
     ASSIGN_OR_RETURN(const QueryResult result, playback_->EvaluateQuery(query, Detail::kPreflight));
     return AsPreflight(ToResponse(result, playback_->now()));
   }
 
   absl::StatusOr<v1::ListPoolsResponse> ListPools(const v1::ListPoolsRequest& request) override {
-    playback_->PlayAll();
-    if (request.has_at()) return ListPoolsAt(playback_->history_reader(), request);
+    if (request.has_at()) return ListPoolsAt(History(), request);
+    playback_->PlayAllInSteps();
     return playback_->engine().ListPools(request);
   }
 
   absl::StatusOr<v1::ListFleetClustersResponse> ListFleetClusters(
       const v1::ListFleetClustersRequest& request) override {
-    playback_->PlayAll();
-    if (request.has_at()) return ListFleetClustersAt(playback_->history_reader(), request);
+    if (request.has_at()) return ListFleetClustersAt(History(), request);
+    playback_->PlayAllInSteps();
     return playback_->engine().ListFleetClusters(request);
   }
 
   absl::StatusOr<v1::ListLagResponse> ListLag(const v1::ListLagRequest& request) override {
-    playback_->PlayAll();
+    playback_->PlayAllInSteps();
     return playback_->engine().ListLag(request);
   }
 
   absl::StatusOr<v1::ListCapacityResponse> ListCapacity(
       const v1::ListCapacityRequest& request) override {
-    playback_->PlayAll();
+    playback_->PlayAllInSteps();
     return playback_->engine().ListCapacity(request);
   }
 
   absl::StatusOr<v1::ListHistoryResponse> ListHistory(
       const v1::ListHistoryRequest& request) override {
-    playback_->PlayAll();
-    return rollcall::ListHistory(playback_->history_reader(), request);
+    return rollcall::ListHistory(History(), request);
   }
 
   absl::StatusOr<v1::ListRolloutsResponse> ListRollouts(
       const v1::ListRolloutsRequest& request) override {
-    playback_->PlayAll();
-    return rollcall::ListRollouts(playback_->history_reader(), request);
+    return rollcall::ListRollouts(History(), request);
   }
 
   absl::StatusOr<v1::GetTimelineResponse> GetTimeline(
       const v1::GetTimelineRequest& request) override {
-    playback_->PlayAll();
-    return rollcall::GetTimeline(playback_->history_reader(), request);
+    return rollcall::GetTimeline(History(), request);
   }
 
   absl::StatusOr<v1::GetReportResponse> GetReport(const v1::GetReportRequest& request) override {
-    playback_->PlayAll();
-    return rollcall::GetReport(playback_->history_reader(), request);
+    return rollcall::GetReport(History(), request);
   }
 
   absl::StatusOr<v1::ListSourcesResponse> ListSources(
       const v1::ListSourcesRequest& request) override {
-    playback_->PlayAll();
+    playback_->PlayAllInSteps();
     return playback_->engine().ListSources(request);
   }
 
  private:
+  HistoryReader History() {
+    playback_->PlayAll();
+    return playback_->history_reader();
+  }
+
   std::unique_ptr<Playback> playback_;
   const Providers& providers_;
 };

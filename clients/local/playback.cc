@@ -25,6 +25,7 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
 
   CollectorOptions options = FileCollectorOptions("file");
   options.hello.set_local(true);
+  options.max_batch_span.reset();  // Each call that plays events is one change.
   auto feed = std::make_unique<FileFeed>(std::move(recording.events));
   playback->listing_size_ = feed->NextGroupSize();
   playback->feed_ = feed.get();
@@ -36,11 +37,15 @@ absl::StatusOr<std::unique_ptr<Playback>> Playback::Start(Recording recording,
   return playback;
 }
 
-void Playback::Play(size_t count) {
+void Playback::Queue(size_t count) {
   // Events from several files or watches may be out of order. The clock does not go back for them.
   clock_.Set(std::max(clock_.Now(), feed_->NextTime().value_or(absl::InfinitePast())));
   played_at_ = clock_.Now();
   feed_->Play(count, played_at_);
+}
+
+void Playback::Play(size_t count) {
+  Queue(count);
   stream_->RunUntilIdle();
   done_ = feed_->position() == feed_->size();
   if (!done_ || !end_) return;
@@ -60,6 +65,30 @@ void Playback::PlayAll() {
   while (!done_) {
     // Stalls and new estimates come from timers, which can expire between two events.
     if (!IdleUntil(engine_->pools().NextTimer())) PlayNextTimestamp();
+  }
+}
+
+void Playback::PlayNextStep() {
+  constexpr int kMachinesPerTimestamp = 32;
+  constexpr size_t kLastEventsPlayedSingly = 50;
+  constexpr absl::Duration kMaxPauseInStep = absl::Minutes(1);
+
+  const Source& source = engine_->fleet().sources().begin()->second;
+  const int timestamps =
+      std::max(source.machine_count(), source.node_count()) / kMachinesPerTimestamp;
+  for (int i = 1; i < timestamps; ++i) {
+    if (position() + feed_->NextGroupSize() + kLastEventsPlayedSingly >= size()) break;
+    Queue(feed_->NextGroupSize());
+    // A stall may begin in a pause, and is timed from the events before it.
+    if (feed_->NextTime().value_or(played_at_) - played_at_ > kMaxPauseInStep)
+      return stream_->RunUntilIdle();
+  }
+  PlayNextTimestamp();
+}
+
+void Playback::PlayAllInSteps() {
+  while (!done_) {
+    if (!IdleUntil(engine_->pools().NextTimer())) PlayNextStep();
   }
 }
 

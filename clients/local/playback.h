@@ -31,6 +31,10 @@ class Playback {
   // Plays all the events that have the next timestamp.
   void PlayNextTimestamp() { Play(feed_->NextGroupSize()); }
   void PlayAll();
+  // The same two, for a caller that needs no history. Evaluating a pool after each event would cost
+  // the square of its size, so many machines make the steps longer, except near the end.
+  void PlayNextStep();
+  void PlayAllInSteps();
   // Advances the clock to `time`, unless an event comes first. Returns whether the clock moved.
   bool IdleUntil(absl::Time time);
 
@@ -45,6 +49,8 @@ class Playback {
  private:
   Playback(const Providers& providers, absl::Time start, std::optional<absl::Time> end)
       : providers_(providers), clock_(start), end_(end) {}
+  // Hands events to the collector, without running the engine.
+  void Queue(size_t count);
   void Play(size_t count);
 
   const Providers& providers_;

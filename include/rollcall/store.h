@@ -116,6 +116,17 @@ class Store {
   virtual absl::StatusOr<Revision> Load(const std::function<void(NamedSourceState)>& on_source,
                                         const std::function<void(LogEntry)>& on_entry) = 0;
 
+  // Load() in parts: every source's state, and then the entries of one source at a time, which must
+  // not have been written to since. UNIMPLEMENTED if the store must be loaded whole.
+  virtual absl::StatusOr<Revision> LoadStates(
+      const std::function<void(NamedSourceState)>& /*on_source*/) {
+    return absl::UnimplementedError("this store must be loaded whole");
+  }
+  virtual absl::Status LoadSource(const std::string& /*source*/,
+                                  const std::function<void(LogEntry)>& /*on_entry*/) {
+    return absl::UnimplementedError("this store must be loaded whole");
+  }
+
   // Returns the objects of `kind` (case-insensitive) that have ever had this name. An empty name
   // matches every object of the kind. If both are empty, returns every object that has ever had a
   // verdict.

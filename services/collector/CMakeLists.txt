@@ -7,8 +7,9 @@ rollcall_library(kube_client
   SOURCES kubernetes/client/absence.cc kubernetes/client/api.cc kubernetes/client/cluster_watch.cc
           kubernetes/client/credentials.cc kubernetes/client/discovery.cc
           kubernetes/client/identity.cc kubernetes/client/kubeconfig.cc kubernetes/client/reflector.cc
+          kubernetes/client/selection.cc
           kubernetes/client/watch_stream.cc
-  PUBLIC rollcall::common rollcall::http_client
+  PUBLIC rollcall::fleet rollcall::http_client
   PRIVATE spdlog::spdlog)
 
 rollcall_library(kube_feed

@@ -11,6 +11,7 @@ rollcall_library(verdicts
           verdicts/evaluate_query.cc verdicts/evidence.cc verdicts/match_counts.cc
           verdicts/preflight.cc verdicts/query.cc verdicts/ready_for.cc verdicts/requirements.cc
           verdicts/shares.cc verdicts/stalls.cc verdicts/target_nodes.cc verdicts/view_access.h
+          verdicts/while_loading.cc
   PUBLIC rollcall::rollouts)
 
 rollcall_library(paging
@@ -29,7 +30,8 @@ rollcall_library(engine
           replication/confirmation_forwarder.cc replication/single_node.cc
           replication/source_leases.cc
           verdicts/pools.cc
-          waits/change_deadline.cc waits/requests.cc waits/rounds.cc waits/wait_log.cc
+          waits/change_deadline.cc waits/query_throttle.cc waits/requests.cc
+          waits/round_scopes.cc waits/rounds.cc waits/wait_log.cc
           waits/waits.cc
   PUBLIC rollcall::cluster_list absl::any_invocable
   PRIVATE spdlog::spdlog)

@@ -12,6 +12,8 @@ namespace {
 
 // The resolution of the checks for silence, staleness, stalls and overdue rounds.
 constexpr absl::Duration kTick = absl::Milliseconds(200);
+constexpr absl::Duration kMaxLoadTimePerStep = absl::Milliseconds(30);
+
 // Replicas commit one at a time, so a larger commit would keep the others waiting.
 constexpr size_t kMaxEntriesPerCommit = 5'000;
 // Past this many evaluations within one commit, a change restarts `stable_for` without being
@@ -88,24 +90,62 @@ Engine::Engine(Store& store, const Providers& providers, const Clock& clock, Eng
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Providers& providers,
                                                      const Clock& clock, EngineOptions options) {
+  const std::optional<absl::Duration> max_load_time = options.max_load_time;
   std::unique_ptr<Engine> engine(new Engine(store, providers, clock, std::move(options)));
+  const auto add_unloaded = [&engine](NamedSourceState source) {
+    if (!source.state.forgotten()) engine->fleet_.AddUnloaded(std::move(source));
+  };
+  const absl::StatusOr<Revision> revision =
+      max_load_time ? store.LoadStates(add_unloaded) : absl::UnimplementedError("");
+  if (!max_load_time || absl::IsUnimplemented(revision.status())) {
+    RETURN_IF_ERROR(engine->LoadAll());
+  } else {
+    ASSIGN_OR_RETURN(engine->revision_, revision);
+    engine->load_time_per_step_ = std::min(*max_load_time, kMaxLoadTimePerStep);
+    RETURN_IF_ERROR(engine->LoadSources(*max_load_time));
+  }
+  engine->Step();
+  return engine;
+}
+
+absl::Status Engine::LoadAll() {
   std::vector<NamedSourceState> sources;
   const auto on_source = [&sources](NamedSourceState source) {
     sources.push_back(std::move(source));
   };
-  const auto on_entry = [&engine](const LogEntry& entry) {
-    engine->Apply(entry);
-    engine->fleet_.CompressAll();
-  };
-  ASSIGN_OR_RETURN(engine->revision_, store.Load(on_source, on_entry));
+  ASSIGN_OR_RETURN(revision_, store_.Load(on_source, std::bind_front(&Engine::ApplyLoaded, this)));
   // States are set last, because replaying a removed source's deletions would add it back.
   for (NamedSourceState& source : sources) {
     const std::string name = source.name;
-    engine->fleet_.SetState(std::move(source), clock.Now());
-    engine->catalog_.NoteState(name);
+    fleet_.SetState(std::move(source), clock_.Now());
+    catalog_.NoteState(name);
   }
-  engine->Step();
-  return engine;
+  return absl::OkStatus();
+}
+
+absl::Status Engine::LoadSources(absl::Duration budget) {
+  for (const std::string& source : waits_.TakeWantedSources()) {
+    ingest_.AdmitWhileLoading(source);
+    if (fleet_.unloaded().contains(source)) sources_to_load_first_.insert(source);
+  }
+  const absl::Duration deadline = clock_.Elapsed() + budget;
+  while (fleet_.IsLoading()) {
+    const std::string name = sources_to_load_first_.empty() ? fleet_.unloaded().begin()->first
+                                                            : *sources_to_load_first_.begin();
+    sources_to_load_first_.erase(name);
+    const auto apply_entries = [&] {
+      return store_.LoadSource(name, std::bind_front(&Engine::ApplyLoaded, this));
+    };
+    RETURN_IF_ERROR(fleet_.Load(name, apply_entries, clock_.Now()));
+    catalog_.NoteState(name);
+    if (clock_.Elapsed() >= deadline) break;
+  }
+  return absl::OkStatus();
+}
+
+void Engine::ApplyLoaded(const LogEntry& entry) {
+  Apply(entry);
+  fleet_.CompressAll();
 }
 
 absl::Duration Engine::Step() {
@@ -119,6 +159,9 @@ absl::Duration Engine::Step() {
 }
 
 absl::Status Engine::RunStages() {
+  if (const absl::Status status = LoadSources(load_time_per_step_); !status.ok())
+    return absl::DataLossError(
+        absl::StrCat("cannot load the database: ", status.message(), "; run 'rollcall db check'"));
   RETURN_IF_ERROR(PollPeers());            // Other replicas' commits -> fleet.
   RETURN_IF_ERROR(CommitDeltas());         // Collectors' deltas -> store -> fleet.
   RunPeriodicChecks();                     // Time -> stale evidence and expired leases.
@@ -160,6 +203,7 @@ void Engine::RunPeriodicChecks() {
 }
 
 absl::Status Engine::UpdateFleetClusters() {
+  if (fleet_.IsLoading()) return absl::OkStatus();  // Any source may be part of any cluster.
   for (const std::string& source : leases_.TakeAcquired()) {
     pools_.InvalidateSource(source);
     catalog_.InvalidateSource(source);
@@ -179,6 +223,7 @@ absl::Status Engine::UpdateFleetClusters() {
 }
 
 absl::Status Engine::EvaluatePools() {
+  if (fleet_.IsLoading()) return absl::OkStatus();
   InvalidateDependents();
   const absl::Time now = clock_.Now();
   const std::vector<LogEntry> entries = pools_.EvaluateDue(now);
@@ -217,7 +262,7 @@ void Engine::BecomeUnavailable(const absl::Status& cause) {
 }
 
 absl::Duration Engine::TimeUntilNextStep() const {
-  if (pools_.HasWork()) return absl::ZeroDuration();
+  if (fleet_.IsLoading() || pools_.HasWork()) return absl::ZeroDuration();
   // A timer stays overdue while its source's clock is behind, and must not make the loop spin.
   const absl::Duration until_pool_timer =
       std::max(pools_.NextTimer() - clock_.Now(), absl::Milliseconds(2));

@@ -16,6 +16,9 @@ namespace rollcall {
 struct EngineOptions {
   // How long a confirmation round may take before the verdict becomes UNKNOWN.
   absl::Duration confirmation_timeout = absl::Seconds(10);
+  // If set, Open() loads sources for only this long, where the store allows that. Later steps load
+  // the rest, beginning with those that waits ask about.
+  std::optional<absl::Duration> max_load_time;
   LinkPolicy links;
   absl::Duration retention = absl::InfiniteDuration();
   IngestLimits ingest_limits;
@@ -48,6 +51,9 @@ class Engine {
   // the maximum delay before the next call.
   absl::Duration Step();
 
+  // While this is true, only waits and collectors may use the engine.
+  bool IsLoading() const { return fleet_.IsLoading() && data_loss_error_.ok(); }
+
   // Not OK while writes to the store are failing.
   const absl::Status& health() const { return maintenance_.health(); }
 
@@ -78,6 +84,11 @@ class Engine {
 
  private:
   Engine(Store& store, const Providers& providers, const Clock& clock, EngineOptions options);
+
+  absl::Status LoadAll();
+  // Loads at least one source, if any is left, and more until `budget` is spent.
+  absl::Status LoadSources(absl::Duration budget);
+  void ApplyLoaded(const LogEntry& entry);
 
   // The stages of a step, in order. They fail only if a store shared with peers is unusable.
   absl::Status RunStages();
@@ -129,6 +140,8 @@ class Engine {
   StoreMaintenance maintenance_;
   const SupportDates support_dates_;
   Statistics statistics_;
+  absl::Duration load_time_per_step_;
+  std::set<std::string> sources_to_load_first_;
   Revision revision_ = 0;
   absl::Duration next_poll_ = -absl::InfiniteDuration();
 

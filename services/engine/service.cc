@@ -40,12 +40,16 @@ Service::~Service() {
   for (EventLoop& reader : readers_) reader.Stop();
 }
 
-void Service::Post(absl::AnyInvocable<void(Engine&)> task) {
-  loop_.Post([this, task = std::move(task)]() mutable { task(*engine_); });
+void Service::Post(absl::AnyInvocable<void(Engine&)> task, When when) {
+  loop_.Post([this, when, task = std::move(task)]() mutable {
+    if (when == When::kOnceLoaded && engine_->IsLoading())
+      return held_until_loaded_.push_back(std::move(task));
+    task(*engine_);
+  });
 }
 
 void Service::PostMessage(size_t bytes, absl::AnyInvocable<void(Engine&)> task) {
-  if (bytes <= kSmallMessageBytes) return Post(std::move(task));
+  if (bytes <= kSmallMessageBytes) return Post(std::move(task), When::kEvenIfLoading);
   loop_.PostBulk(static_cast<double>(bytes) / kMaxBytesPerStep,
                  [this, task = std::move(task)]() mutable { task(*engine_); });
 }
@@ -57,7 +61,12 @@ void Service::Observe(std::function<bool(Engine&)> observer) {
 }
 
 absl::Duration Service::Step() {
-  const absl::Duration idle = engine_->Step();
+  absl::Duration idle = engine_->Step();
+  if (engine_->IsLoading()) return idle;
+  for (auto& task : std::exchange(held_until_loaded_, {})) {
+    task(*engine_);
+    idle = absl::ZeroDuration();
+  }
   std::erase_if(observers_, [this](const auto& observer) { return !observer(*engine_); });
   return idle;
 }

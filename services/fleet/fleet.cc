@@ -97,6 +97,16 @@ void Fleet::SetState(NamedSourceState source, absl::Time now) {
   CheckFreshness(updated, now);
 }
 
+absl::Status Fleet::Load(const std::string& name,
+                         const std::function<absl::Status()>& apply_entries, absl::Time now) {
+  // Nothing depends on the source's objects yet, only on its arrival.
+  const bool tracked_changes = std::exchange(tracks_changes_, false);
+  absl::Status status = apply_entries();
+  tracks_changes_ = tracked_changes;
+  if (status.ok()) SetState({name, std::move(unloaded_.extract(name).mapped())}, now);
+  return status;
+}
+
 void Fleet::CheckFreshness(absl::Time now) {
   for (const auto& [name, source] : sources_) CheckFreshness(source, now);
 }

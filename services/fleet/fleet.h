@@ -40,6 +40,14 @@ class Fleet {
   // removed source's objects may remain.
   void SetState(NamedSourceState source, absl::Time now);
 
+  // The stored sources that are not in sources() yet, with their states.
+  const std::map<std::string, v1::SourceState>& unloaded() const { return unloaded_; }
+  bool IsLoading() const { return !unloaded_.empty(); }
+  void AddUnloaded(NamedSourceState source) { unloaded_[source.name] = std::move(source.state); }
+  // Adds one of them, if `apply_entries` succeeds. That must pass its stored entries to Apply().
+  absl::Status Load(const std::string& name, const std::function<absl::Status()>& apply_entries,
+                    absl::Time now);
+
   // Detects sources that have become silent and kinds that have become stale.
   void CheckFreshness(absl::Time now);
 
@@ -66,6 +74,7 @@ class Fleet {
   Links links_;
   ParsedRecordCache cache_;
   std::map<std::string, Source> sources_;
+  std::map<std::string, v1::SourceState> unloaded_;
   absl::flat_hash_map<const Source*, size_t> freshness_hashes_;
   std::map<std::string, std::set<std::string>> sources_by_identity_;
   std::string store_problem_;

@@ -15,6 +15,7 @@ enum class KeyType {
   kInCluster,
   kBySecondaryKey,
   kAnnotated,
+  kLabelled,
   kPoolState,
   kFreshness,
   kLinks
@@ -56,6 +57,10 @@ Key BySecondaryKey(Kind kind, absl::string_view secondary_key) {
 Key Annotated(Kind kind, absl::string_view key, absl::string_view value) {
   return KindHasher(kind).Hash(KeyType::kAnnotated, key, value);
 }
+Key Labelled(Kind kind, absl::string_view ns, absl::string_view value) {
+  return KindHasher(kind).Hash(KeyType::kLabelled, ns, value);
+}
+
 Key PoolState(absl::string_view uid) { return absl::HashOf(KeyType::kPoolState, uid); }
 Key Freshness() { return absl::HashOf(KeyType::kFreshness); }
 Key Links() { return absl::HashOf(KeyType::kLinks); }
@@ -70,6 +75,8 @@ List Of(const v1::Record& record) {
   if (record.has_owner()) list.push_back(kind.Hash(KeyType::kOwnedBy, record.owner().uid()));
   if (record.category() == v1::Record::CATEGORY_MACHINE) {
     list.push_back(kind.Hash(KeyType::kOwnerNamed, record.owner().name()));
+    if (const std::string* value = FindLabel(record, kIndexedLabel))
+      list.push_back(kind.Hash(KeyType::kLabelled, ns, *value));
     for (const v1::Record::Pair& pair : record.annotations()) {
       const Key key = kind.Hash(KeyType::kAnnotated, pair.key(), pair.value());
       if (!absl::c_linear_search(list, key)) list.push_back(key);

@@ -26,6 +26,9 @@ Key InCluster(Kind kind, absl::string_view ns, absl::string_view cluster);
 Key BySecondaryKey(Kind kind, absl::string_view secondary_key);
 // Only machines are indexed by this key.
 Key Annotated(Kind kind, absl::string_view key, absl::string_view value);
+// The one label that machines are indexed by, since each costs memory for every machine.
+inline constexpr absl::string_view kIndexedLabel = "cluster.x-k8s.io/deployment-name";
+Key Labelled(Kind kind, absl::string_view ns, absl::string_view value);
 // The PoolState of the pool with this uid.
 Key PoolState(absl::string_view uid);
 // A source's coverage and freshness.
@@ -37,7 +40,7 @@ Key Links();
 Key InSource(absl::string_view source, Key key);
 
 // The keys under which `record` is indexed, except Uid().
-using List = absl::InlinedVector<Key, 8>;
+using List = absl::InlinedVector<Key, 10>;
 List Of(const v1::Record& record);
 
 }  // namespace keys

@@ -208,6 +208,7 @@ Object* Source::FindByUid(absl::string_view uid) const {
 }
 
 keys::List Source::Put(std::shared_ptr<const v1::Record> record) {
+  cached_results_.clear();
   keys::List after = keys::Of(*record);
   const size_t keys_hash = absl::HashOf(after, record->category());
   Entry& entry = objects_[keys::Uid(record->uid())];
@@ -234,6 +235,7 @@ keys::List Source::Put(std::shared_ptr<const v1::Record> record) {
 }
 
 keys::List Source::Remove(const std::shared_ptr<const v1::Record>& record) {
+  cached_results_.clear();
   keys::List before;
   if (Object* object = FindByUid(record->uid())) {
     UpdateCounts(object->record(), -1);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <typeindex>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -73,7 +74,10 @@ class Source {
   const Fleet& fleet() const { return fleet_; }
   const std::string& name() const { return name_; }
   const v1::SourceState& state() const { return state_; }
-  void set_state(v1::SourceState state) { state_ = std::move(state); }
+  void set_state(v1::SourceState state) {
+    state_ = std::move(state);
+    cached_results_.clear();
+  }
   // Null if its collector gave no such label.
   const std::string* FindLabel(absl::string_view key) const;
 
@@ -118,6 +122,10 @@ class Source {
   void ForEachObject(const Visit& visit) const {
     for (const auto& [uid, entry] : objects_) visit(*entry.object);
   }
+  // For View::Cached(). Any change of the source empties it.
+  using CachedResults = std::map<std::type_index, std::shared_ptr<const void>>;
+  CachedResults& cached_results() const { return cached_results_; }
+
   int pool_count() const { return pool_count_; }
   int machine_count() const { return machine_count_; }
   int node_count() const { return node_count_; }
@@ -144,6 +152,7 @@ class Source {
   std::map<Key, KindDictionary> dictionaries_;  // By kind.
   absl::flat_hash_map<Key, Entry> objects_;     // By uid.
   Index index_;
+  mutable CachedResults cached_results_;
   // Separate queues, so that the machines deleted in a large rollout do not evict deleted pools.
   std::deque<std::shared_ptr<const v1::Record>> recently_deleted_pools_;
   std::deque<std::shared_ptr<const v1::Record>> recently_deleted_machines_;

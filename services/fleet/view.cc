@@ -117,6 +117,10 @@ View::Objects View::WithAnnotation(Kind kind, absl::string_view ns, absl::string
   return Lookup(kind, ns, keys::Annotated(kind, key, value));
 }
 
+View::Objects View::WithIndexedLabel(Kind kind, absl::string_view ns, absl::string_view value) {
+  return Lookup(kind, ns, keys::Labelled(kind, ns, value));
+}
+
 View::Objects View::All(Kind kind, absl::string_view ns) {
   return Lookup(kind, ns, keys::OfKind(kind));
 }
@@ -132,6 +136,31 @@ View::Objects View::Where(Kind kind, absl::string_view ns,
     if (IsUnreadable(object->record())) reads_.unreadable.insert(object);
   }
   return Sorted(std::move(objects));
+}
+
+std::shared_ptr<const void> View::Cached(
+    std::type_index type, const std::function<std::shared_ptr<const void>(View&)>& build) {
+  struct Entry {
+    std::shared_ptr<const void> result;
+    ReadSet reads;
+  };
+  // A caller who sees only part of the source cannot share a result.
+  const bool is_shared = caller_.access == nullptr || caller_.access->AllowsAllOf(source_.name());
+  std::shared_ptr<const void> unshared;
+  std::shared_ptr<const void>& slot = is_shared ? source_.cached_results()[type] : unshared;
+  if (slot == nullptr) {
+    View view(source_, now_, {.access = caller_.access});
+    std::shared_ptr<const void> result = build(view);
+    view.reads_.keys = {};
+    slot = std::make_shared<const Entry>(Entry{std::move(result), std::move(view.reads_)});
+  }
+  const Entry& entry = *static_cast<const Entry*>(slot.get());
+  for (const Scope& scope : entry.reads.scopes)
+    reads_.keys.push_back(keys::InSource(source_.name(), keys::OfKind({scope.group, scope.kind})));
+  reads_.scopes.insert(entry.reads.scopes.begin(), entry.reads.scopes.end());
+  reads_.unreadable.insert(entry.reads.unreadable.begin(), entry.reads.unreadable.end());
+  reads_.lost_optional.insert(entry.reads.lost_optional.begin(), entry.reads.lost_optional.end());
+  return entry.result;
 }
 
 const Object* View::Peek(Kind kind, absl::string_view ns, absl::string_view name) {

@@ -3,9 +3,11 @@
 #include <compare>
 #include <functional>
 #include <list>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <typeindex>
 #include <vector>
 
 #include "services/fleet/access_scope.h"
@@ -22,6 +24,12 @@ struct Scope {
   std::string ns;
   std::string cluster;  // If set, a confirmation round need read only this cloud cluster.
   std::string subset;   // For a kind that is read on demand, which of its objects to read.
+
+  // If set, a round need read only the object of this name.
+  std::string name;
+  // If set, a round need read only the objects that have this value for keys::kIndexedLabel, or
+  // lack that label.
+  std::string label_value;
 
   friend auto operator<=>(const Scope&, const Scope&) = default;
 };
@@ -40,6 +48,8 @@ struct ReadSet {
 
   // The pools that a cluster's rule asked View::Includes() about, each with the answer.
   std::vector<std::pair<const Object*, bool>> pools;
+  // See View::NarrowConfirmation. Each is a part of one of `scopes`, for the verdict on one object.
+  std::vector<std::pair<const v1::Record*, Scope>> narrowed;
 };
 
 // A rule's only access to the objects of a source. The view records every lookup, so rules need not
@@ -82,10 +92,28 @@ class View {
   // Only for machines.
   Objects WithAnnotation(Kind kind, absl::string_view ns, absl::string_view key,
                          absl::string_view value);
+  // Only for machines, by the value of keys::kIndexedLabel.
+  Objects WithIndexedLabel(Kind kind, absl::string_view ns, absl::string_view value);
   Objects All(Kind kind, absl::string_view ns);
   // The objects for which `keep` returns true. A malformed object affects the verdict only if it is
   // selected.
   Objects Where(Kind kind, absl::string_view ns, const std::function<bool(const Object&)>& keep);
+
+  // Declares that the rule for `subject` reads nothing else of this kind and namespace, so that a
+  // verdict on it alone can be confirmed without listing the rest.
+  void NarrowConfirmation(const Object& subject, Scope scope) {
+    reads_.narrowed.emplace_back(&subject.record(), std::move(scope));
+  }
+
+  // Returns `build(view)`, which is cached until the source changes, for work that every pool would
+  // otherwise repeat. The result may point to Objects, but not into their records. The verdict
+  // depends on every object of each kind that `build` has read, other than by peeking.
+  template <typename Result>
+  std::shared_ptr<const Result> Cached(Result (*build)(View&)) {
+    return std::static_pointer_cast<const Result>(Cached(typeid(Result), [build](View& view) {
+      return std::make_shared<const Result>(build(view));
+    }));
+  }
 
   // For objects that are only used in explanations. The kind is not checked for freshness, and is
   // not confirmed.
@@ -163,6 +191,8 @@ class View {
 
   // The view through which this evaluation reads `other`.
   View& ViewOf(const Source& other);
+  std::shared_ptr<const void> Cached(
+      std::type_index type, const std::function<std::shared_ptr<const void>(View&)>& build);
   bool IsHidden(const Object& object) const;
   void RecordRead(Kind kind, absl::string_view ns, Key key);
   Objects Lookup(Kind kind, absl::string_view ns, Key key);

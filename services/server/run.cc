@@ -73,6 +73,7 @@ absl::StatusOr<std::unique_ptr<RunningServer>> RunningServer::Start(ServerConfig
 absl::Status RunningServer::StartService(SharedStore opened, ServerConfig& config,
                                          const Providers& providers, const Clock& clock) {
   if (opened.replication != nullptr) config.engine.replication = opened.replication;
+  config.engine.max_load_time = absl::Milliseconds(250);
   absl::StatusOr<std::unique_ptr<Service>> service =
       Service::Start(std::move(opened.store), providers, clock, std::move(config.engine));
   if (service.ok()) {

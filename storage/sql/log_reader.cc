@@ -12,6 +12,8 @@
 
 // The entry types that history queries return.
 #define DELTAS_VERDICTS_AND_GAPS " (" IS_DELTA " OR " IS_VERDICT " OR " IS_GAP ") "
+#define LATEST_DELETIONS \
+  "SELECT record FROM heads WHERE deleted = 1 ORDER BY record DESC LIMIT 20000"
 #define ENTRIES_AT(revisions)       \
   SELECT_ENTRIES "FROM (" revisions \
                  ") AS wanted LEFT JOIN log ON log.revision = record" WITH_OBJECT_AND_SOURCE
@@ -121,13 +123,45 @@ absl::StatusOr<int64_t> CheckLog(Connection& database) {
 
 absl::Status LoadCheckpoint(Connection& database, const std::function<void(LogEntry)>& on_entry) {
   for (const char* sql :
-       {ENTRIES_AT("SELECT record FROM heads WHERE deleted = 1 ORDER BY record DESC LIMIT "
-                   "20000") "ORDER BY record",
+       {ENTRIES_AT(LATEST_DELETIONS) "ORDER BY record",
         ENTRIES_AT("SELECT record FROM heads WHERE deleted = 0"),
         ENTRIES_AT("SELECT verdict AS record FROM heads WHERE deleted = 0 AND verdict IS NOT NULL"),
         ENTRIES_AT("SELECT judgement AS record FROM heads WHERE deleted = 0 AND judgement > "
                    "coalesce(verdict, 0)")}) {
     RETURN_IF_ERROR(ForEachEntry(database, sql, {}, on_entry));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Revision> OldestDeletionToLoad(Connection& database) {
+  return database.QueryInt("SELECT coalesce(min(record), 0) FROM (" LATEST_DELETIONS ") AS latest");
+}
+
+absl::Status LoadCheckpointOf(Connection& database, const std::string& source,
+                              Revision oldest_deletion,
+                              const std::function<void(LogEntry)>& on_entry) {
+  std::vector<Revision> deletions;
+  std::vector<Revision> records;
+  std::vector<Revision> pool_entries;
+  RETURN_IF_ERROR(database.Run(
+      "SELECT record, deleted, coalesce(verdict, 0), coalesce(judgement, 0)"
+      " FROM objects CROSS JOIN heads ON heads.object = objects.id"
+      " WHERE source = (SELECT id FROM sources WHERE name = ?) AND (deleted = 0 OR record >= ?)",
+      {source, oldest_deletion}, [&](const Row& row) {
+        if (row.Int(1) != 0) return deletions.push_back(row.Int(0));
+        records.push_back(row.Int(0));
+        if (row.Int(2) != 0) pool_entries.push_back(row.Int(2));
+        if (row.Int(3) > row.Int(2)) pool_entries.push_back(row.Int(3));
+      }));
+  for (std::vector<Revision>* revisions : {&deletions, &records, &pool_entries}) {
+    std::sort(revisions->begin(), revisions->end());
+    size_t missing = revisions->size();
+    RETURN_IF_ERROR(ReadEntries(database, *revisions, [&](LogEntry entry) {
+      --missing;
+      on_entry(std::move(entry));
+    }));
+    if (missing > 0 && revisions != &deletions)
+      return absl::DataLossError("it is damaged: the checkpoint refers to a missing entry");
   }
   return absl::OkStatus();
 }

@@ -20,6 +20,14 @@ absl::StatusOr<int64_t> CheckLog(Connection& database);
 // Yields the entries that Store::Load returns, as of the checkpoint.
 absl::Status LoadCheckpoint(Connection& database, const std::function<void(LogEntry)>& on_entry);
 
+// The revision of the oldest deletion among them.
+absl::StatusOr<Revision> OldestDeletionToLoad(Connection& database);
+
+// Yields those of one source.
+absl::Status LoadCheckpointOf(Connection& database, const std::string& source,
+                              Revision oldest_deletion,
+                              const std::function<void(LogEntry)>& on_entry);
+
 absl::StatusOr<std::vector<KnownObject>> FindObjects(Connection& database, const std::string& kind,
                                                      const std::string& name);
 

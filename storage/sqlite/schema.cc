@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kApplicationId = 0x526f6c6c;  // "Roll"
 // Reading every page of a larger file would make a restart too slow.
-constexpr uintmax_t kMaxBytesCheckedAtStart = uintmax_t{1} << 30U;
+constexpr uintmax_t kMaxBytesCheckedAtStart = uintmax_t{64} << 20U;
 
 }  // namespace
 

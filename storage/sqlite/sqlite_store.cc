@@ -113,6 +113,23 @@ class SqliteStore final : public sql::SqlStore {
     });
   }
 
+  absl::StatusOr<Revision> LoadStates(
+      const std::function<void(NamedSourceState)>& on_source) override {
+    absl::MutexLock lock(&writer_.mutex);
+    // A source is loaded from the checkpoint alone, which a full disk may leave behind the log.
+    if (!Write([this] { return sql::Checkpoint(*database_).status(); }).ok())
+      return Store::LoadStates(on_source);
+    ASSIGN_OR_RETURN(oldest_deletion_to_load_, sql::OldestDeletionToLoad(*database_));
+    RETURN_IF_ERROR(sql::ReadSources(*database_, on_source));
+    return database_->QueryInt("SELECT revision FROM log_end");
+  }
+
+  absl::Status LoadSource(const std::string& source,
+                          const std::function<void(LogEntry)>& on_entry) override {
+    absl::MutexLock lock(&writer_.mutex);
+    return sql::LoadCheckpointOf(*database_, source, oldest_deletion_to_load_, on_entry);
+  }
+
  private:
   bool ReleaseReserveIfFull(const absl::Status& status) {
     return absl::IsResourceExhausted(status) && reserve_ && reserve_->Release();
@@ -149,6 +166,7 @@ class SqliteStore final : public sql::SqlStore {
   mutable ReaderPool readers_;
   std::string epoch_;
   int64_t entries_since_checkpoint_ = 0;
+  Revision oldest_deletion_to_load_ = 0;
 };
 
 // Opens `file` without locking it. Returns null if it needs a migration.

@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include <absl/strings/str_cat.h>
+
 #include "tests/bench/measure.h"
 #include "tests/bench/object_template.h"
 #include "tests/support/api_server.h"
@@ -36,6 +38,23 @@ void Measure(benchmark::State& state, const std::string& name, std::vector<std::
   }
 }
 
+// One unpaged list of each kind that the wait reads, whose body is received and not parsed.
+double RawListSeconds(testing::ApiServer& server) {
+  constexpr int kRuns = 10;
+  const auto list_all = [&server] {
+    for (const char* plural : {"clusters", "machinedeployments", "machinesets", "machines"}) {
+      const std::string path =
+          absl::StrCat("/apis/cluster.x-k8s.io/v1beta2/namespaces/prod/", plural);
+      if (server.CallOnce("GET", path, nullptr).status != 200)
+        throw std::runtime_error("cannot list " + path);
+    }
+  };
+  list_all();
+  double seconds = 0;
+  for (int run = 0; run < kRuns; ++run) seconds += SecondsFor(list_all) / kRuns;
+  return seconds;
+}
+
 // The argument is the size of the pool.
 void DirectWait(benchmark::State& state) {
   const int size = static_cast<int>(state.range(0));
@@ -48,11 +67,12 @@ void DirectWait(benchmark::State& state) {
             testing::RollcallCommand("wait md/" + ObjectTemplate::PoolName(0),
                                      {"--min-ready", std::to_string(size)}),
             kubeconfig, 10);
+    state.counters["raw_list_s"] = RawListSeconds(server);
     Measure(state, "kubectl_get",
             {"kubectl", "get", "clusters,machinedeployments,machinesets,machines", "-o", "json"},
             kubeconfig, 3);
     // `kubectl wait` takes 0.2 s for each machine.
-    if (size > 300) continue;
+    if (size > 50) continue;
     Measure(state, "kubectl_wait",
             {"kubectl", "wait", "machines", "--all", "--for=condition=Ready", "--timeout=10m"},
             kubeconfig, 1);

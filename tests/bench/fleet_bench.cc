@@ -69,7 +69,17 @@ void Fleet(benchmark::State& state) {
       state.counters["idle_cores"] = (CpuSeconds(service.process()) - cpu) / 5;
     }
     state.counters["restart_s"] = SecondsFor([&] {
+      const absl::Time start = absl::Now();
       service.Start();
+      state.counters["listens_s"] = absl::ToDoubleSeconds(absl::Now() - start);
+      // This source would otherwise be loaded last.
+      const std::string last = std::to_string(sources - 1);
+      testing::Process wait(testing::RollcallCommand(
+          "wait md/" + ObjectTemplate::PoolName((sources - 1) * pools) + " -o json --source s" +
+          last + " --server " + service.address()));
+      if (!wait.Prints("\"total\":20"))
+        throw std::runtime_error("the wait has no verdict: " + wait.Out());
+      state.counters["first_verdict_s"] = absl::ToDoubleSeconds(absl::Now() - start);
       if (service.RunClient("sources").code != 0)
         throw std::runtime_error("the service does not answer");
     });

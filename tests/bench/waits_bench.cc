@@ -62,6 +62,46 @@ void OpenWaits(benchmark::State& state) {
 
 ROLLCALL_BENCHMARK(OpenWaits)->Arg(100)->Arg(10'000);
 
+// Five waits on every pool of one cluster, none of which is finished. The arguments are the number
+// of pools of 20, and whether the waits are on the fleet cluster instead.
+void BroadWaits(benchmark::State& state) {
+  constexpr int kDeltas = 400;
+  const int pools = static_cast<int>(state.range(0));
+  const ObjectTemplate object_template(20);
+  testing::TestService service;
+  service.Start();
+  FakeCollectors collectors({service.address()}, 1);
+  Fill(object_template, pools, collectors);
+
+  int sent = 0;
+  const auto cpu_us_per_delta = [&] {
+    absl::SleepFor(absl::Seconds(1));
+    const double cpu = CpuSeconds(service.process());
+    for (int i = 0; i < kDeltas; ++i, ++sent, absl::SleepFor(absl::Milliseconds(20))) {
+      collectors.Prepare(0, {object_template.Machine(sent % pools, 1, sent / pools % 2)});
+      collectors.Send();
+    }
+    collectors.Await();
+    return 1e6 * (CpuSeconds(service.process()) - cpu) / kDeltas;
+  };
+  std::vector<v1::WaitForReadyRequest> requests(
+      5, AsZeroTimeoutWait(testing::ParseRequest(state.range(1) != 0 ? "fc --all" : "md --all")));
+  for (int i = 0; i < std::ssize(requests); ++i) {
+    requests[i].clear_timeout();
+    requests[i].mutable_requirements()->set_min_ready(i + 1);  // So that they share nothing.
+  }
+  for ([[maybe_unused]] auto once : state) {
+    state.counters["alone_cpu_us"] = cpu_us_per_delta();
+    const Waiters waiters(service.address(), requests);
+    state.counters["waited_cpu_us"] = cpu_us_per_delta();
+  }
+}
+ROLLCALL_BENCHMARK(BroadWaits)
+    ->ArgNames({"pools", "gates"})
+    ->Args({50, 0})
+    ->Args({250, 0})
+    ->Args({250, 1});
+
 // 10,000 deltas a second, in a batch each 10 ms. The argument is the size of the pool.
 void BusyPool(benchmark::State& state) {
   constexpr int kBatches = 500;

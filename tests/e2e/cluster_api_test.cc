@@ -45,6 +45,14 @@ class Rollout : public EndToEnd {
   }
 };
 
+TEST_F(Rollout, APoolAmongManyIsConfirmedWithSelectors) {
+  for (int i = 0; i < 40; ++i) o.AddDeployment("other" + std::to_string(i), 1);
+  api().Apply(o);
+  const auto collector = Collect();
+  const Outcome outcome = Rollcall("wait md/workers --timeout 1m" + ViaService());
+  EXPECT_EQ(outcome.code, 0) << outcome.out;
+}
+
 TEST_F(Rollout, IsAwaitedThroughTheServiceDirectlyAndByGrpcurl) {
   const auto collector = Collect();
   Process recorder(RollcallCommand("record " + scratch.Path("upgrade.jsonl") + Direct()));

@@ -35,6 +35,14 @@ class FaultyStore final : public Store {
                                 const std::function<void(LogEntry)>& on_entry) override {
     return real_->Load(on_source, on_entry);
   }
+  absl::StatusOr<Revision> LoadStates(
+      const std::function<void(NamedSourceState)>& on_source) override {
+    return real_->LoadStates(on_source);
+  }
+  absl::Status LoadSource(const std::string& source,
+                          const std::function<void(LogEntry)>& on_entry) override {
+    return real_->LoadSource(source, on_entry);
+  }
   absl::StatusOr<std::vector<KnownObject>> FindObjects(const std::string& kind,
                                                        const std::string& name) const override {
     return real_->FindObjects(kind, name);

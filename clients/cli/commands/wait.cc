@@ -59,6 +59,7 @@ absl::StatusOr<Response> Wait(const WaitOptions& options) {
   ASSIGN_OR_RETURN(query, ParseQuery(options.targets, options.requirements, options.data,
                                      backend.default_namespace()));
   ASSIGN_OR_RETURN(const v1::WaitForReadyRequest request, BuildRequest(options, query));
+  if (FromProto(request.stable_for()) > absl::ZeroDuration()) backend.RequireLaterConfirmation();
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, backend.Open(query));
 
   const bool from_files = backend.type() == Backend::Type::kFiles;

@@ -102,6 +102,7 @@ class KubeFeed final : public Feed, private ProviderSubscription {
            const Clock& clock, kube::WatchTimings timings)
       : ProviderSubscription(providers, watch_scope),
         reads_version_(!absl::c_linear_search(watch_scope.without, "/version")),
+        first_lists_confirm_(watch_scope.first_lists_confirm),
         pod_namespaces_(PodNamespacesOf(watch_scope)),
         credentials_(std::move(config), clock),
         clock_(clock),
@@ -151,11 +152,40 @@ class KubeFeed final : public Feed, private ProviderSubscription {
       return confirm_order(a) < confirm_order(b);
     });
     const auto first_on_demand = absl::c_stable_partition(scopes, std::not_fn(OnDemandPods::Reads));
-    RETURN_IF_ERROR(watch_->CatchUp({scopes.begin(), first_on_demand}));
+    RETURN_IF_ERROR(CatchUp({scopes.begin(), first_on_demand}));
     return pods_ ? pods_->Confirm({first_on_demand, scopes.end()}, *watch_) : absl::OkStatus();
   }
 
  private:
+  // The first lists of machines and Nodes are the first half of a round, if it follows them at once
+  // and nothing changes meanwhile. Only their parents are then listed again.
+  absl::Status CatchUp(const std::vector<v1::Scope>& scopes) {
+    const std::optional<absl::Duration> listed =
+        first_lists_confirm_ ? watch_->UnchangedSinceFirstLists(scopes) : std::nullopt;
+    if (!listed) return watch_->CatchUp(scopes);
+
+    std::vector<v1::Scope> others = scopes;
+    if (std::erase_if(others, std::bind_front(&KubeFeed::MayReuseFirstList, this)) == 0)
+      return watch_->CatchUp(scopes);
+    RETURN_IF_ERROR(watch_->CatchUp(others));
+    return watch_->UnchangedSinceFirstLists(scopes) == listed ? absl::OkStatus()
+                                                              : watch_->CatchUp(scopes);
+  }
+
+  bool MayReuseFirstList(const v1::Scope& scope) const {
+    constexpr absl::Duration kMaxListAge = absl::Seconds(1);
+    // A slow list shows the state at its start, so it cannot confirm the end of a settle time. The
+    // shortest is above this, and Cluster API's rules have none.
+    constexpr absl::Duration kMaxWatchAge = absl::Seconds(4);
+    const auto category =
+        providers().Describe({scope.group(), scope.kind()}).value_or(KindInfo()).category;
+    const std::optional<absl::Duration> listed = watch_->UnchangedSinceFirstLists({scope});
+    const absl::Duration now = clock_.Elapsed();
+    return (category == v1::Record::CATEGORY_MACHINE || category == v1::Record::CATEGORY_NODE) &&
+           listed && now - *listed <= kMaxListAge &&
+           (now - created_at_ <= kMaxWatchAge || scope.group() == "cluster.x-k8s.io");
+  }
+
   std::unique_ptr<kube::Handler> NewHandler(const kube::Collection& collection) override {
     return std::make_unique<RecordHandler>(collection, providers(), *observer_, clock_);
   }
@@ -185,9 +215,11 @@ class KubeFeed final : public Feed, private ProviderSubscription {
   }
 
   bool reads_version_;
+  bool first_lists_confirm_;
   std::vector<std::string> pod_namespaces_;
   kube::Credentials credentials_;
   const Clock& clock_;
+  absl::Duration created_at_ = clock_.Elapsed();
   kube::WatchTimings timings_;
   kube::Api identity_api_;
   Observer* observer_ = nullptr;

@@ -24,6 +24,9 @@ struct WatchScope {
   std::vector<std::string> without;
   // Kinds that a query's requirements need besides, each with its namespace, or empty for all.
   std::vector<std::pair<Kind, std::string>> required;
+  // Set if the watch was started for one request, which needs no evidence from later than its
+  // start.
+  bool first_lists_confirm = false;
 };
 
 // Subscribes to the kinds that the providers read.

@@ -84,13 +84,23 @@ absl::Status Ingest::HandleHello(const Peer& peer, v1::Hello hello) {
       known != nullptr && !known->state().refusal().empty())
     RETURN_IF_ERROR(CheckQuota(hello.source(), known->state()));
   const auto is_new = [this](const std::string& name) {
-    return fleet_.FindSource(name) == nullptr;
+    return fleet_.FindSource(name) == nullptr && !fleet_.unloaded().contains(name);
+  };
+  const auto count_sources = [&] {
+    const auto is_arriving = [&](const auto& entry) {
+      return is_new(entry.first) &&
+             (entry.second.active != nullptr || !entry.second.standby.empty());
+    };
+    // While the fleet is loading, new collectors are held in the standby queue.
+    const auto arriving = fleet_.IsLoading()
+                              ? absl::c_count_if(collectors_, is_arriving)
+                              : absl::c_count_if(pending_by_source_, [&](const auto& entry) {
+                                  return is_new(entry.first);
+                                });
+    return fleet_.sources().size() + fleet_.unloaded().size() + arriving;
   };
   if (is_new(hello.source()) && !pending_by_source_.contains(hello.source()) &&
-      fleet_.sources().size() +
-              absl::c_count_if(pending_by_source_,
-                               [&](const auto& entry) { return is_new(entry.first); }) >=
-          limits_.max_sources) {
+      count_sources() >= limits_.max_sources) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the service has reached its limit of ",
                      Pluralize(static_cast<int64_t>(limits_.max_sources), "source"),
@@ -122,6 +132,10 @@ bool Ingest::MayActivate(const v1::Hello& hello, const SourceCollectors& collect
 
 bool Ingest::TryActivate(const Peer& peer, SourceCollectors& collectors) {
   Session& session = sessions_.at(peer);
+  if (const std::string& source = session.hello.source();
+      fleet_.IsLoading() &&
+      (fleet_.unloaded().contains(source) || !admitted_while_loading_.contains(source)))
+    return false;
   if (!MayActivate(session.hello, collectors)) {
     if (std::exchange(session.standby_sent, true)) return false;
     spdlog::info("source {}: another collector connected and is on standby",
@@ -152,6 +166,8 @@ void Ingest::Activate(const Peer& peer) {
   spdlog::info("source {}: collector connected", hello.source());
 
   PendingCommit& pending = PendingFor(hello.source());
+  // No pool is evaluated until everything is loaded, so a relapse may come and go unseen.
+  if (fleet_.IsLoading()) pending.RecordGap(absl::FromUnixMillis(pending.state().last_heard()));
   pending.Begin(hello);
   v1::Welcome& welcome = *replies_.emplace_back(Reply{peer}).response.mutable_welcome();
   welcome.set_epoch(store_.epoch());

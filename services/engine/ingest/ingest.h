@@ -48,6 +48,9 @@ class Ingest {
 
   void Receive(const Peer& peer, v1::SyncRequest request);
   void Disconnect(const Peer& peer);
+  // While the fleet is loading, a collector is welcomed only if a wait needs its source.
+  void AdmitWhileLoading(const std::string& source) { admitted_while_loading_.insert(source); }
+
   // Closes every stream, and discards everything that has not been committed.
   void CloseAll(const absl::Status& status);
   // Takes the lease on a source that has no collector, so that it can be changed.
@@ -104,6 +107,7 @@ class Ingest {
   IngestLimits limits_;
   absl::flat_hash_map<Peer, Session> sessions_;
   std::map<std::string, SourceCollectors> collectors_;
+  std::set<std::string> admitted_while_loading_;
 
   // Staged since the last commit.
   std::map<std::string, PendingCommit> pending_by_source_;

@@ -31,6 +31,8 @@ class PendingCommit {
   // INVALID_ARGUMENT if the batch is malformed. Nothing is staged on error.
   absl::Status Add(v1::Batch batch);
   void Heartbeat(v1::Coverage coverage);
+  // Records that changes since `since` may have been missed.
+  void RecordGap(absl::Time since);
   // Counts an interruption in which no change was lost.
   void CountGap() { state_.set_gaps(state_.gaps() + 1); }
   // Removes every object, and then the source.
@@ -48,7 +50,7 @@ class PendingCommit {
   void RemoveMissing(const v1::Inventory& inventory, absl::Time observed,
                      const std::string& start_uid = "", const std::string& end_uid = "");
   void EndRollout(const RecordPtr& pool);
-  void RecordGap(absl::Time since);
+
   void EndGap();
   void LogGap();
   void Log(LogEntry::Type type, RecordPtr record, absl::Time observed);

@@ -1,6 +1,7 @@
 #include "services/engine/replication/confirmation_forwarder.h"
 
 #include "services/common/status_macros.h"
+#include "services/engine/waits/round_scopes.h"
 
 namespace rollcall {
 
@@ -37,10 +38,7 @@ Ingest::Peer ConfirmationForwarder::PeerFor(const std::string& source) {
 
 void ConfirmationForwarder::Receive(Replication::PeerMessage message) {
   if (message.is_answer) return rounds_.Finish(message.source, message.answer);
-  std::set<Scope> scopes;
-  for (const v1::Scope& scope : message.request.scopes())
-    scopes.insert(
-        {scope.group(), scope.kind(), scope.namespace_(), scope.cluster(), scope.subset()});
+  std::set<Scope> scopes = ScopesOf(message.request);
   requests_.push_back({std::move(message), std::move(scopes), rounds_.last_begun()});
 }
 

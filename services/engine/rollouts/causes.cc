@@ -222,6 +222,8 @@ bool IsSameCause(const v1::Cause& a, const v1::Cause& b) {
   return a.code() == b.code() && a.subject() == b.subject();
 }
 
+bool IsRemoval(const v1::Cause& cause) { return cause.code() == codes::kMachineDeleting.name; }
+
 bool IsLateStep(const v1::Cause& cause) {
   return absl::c_any_of(kSteps, [&cause](const Code* code) { return code->name == cause.code(); });
 }

@@ -27,6 +27,9 @@ google::protobuf::RepeatedPtrField<v1::Loss> LossesIn(const v1::Timeline& timeli
 // Whether `a` and `b` are added up together.
 bool IsSameCause(const v1::Cause& a, const v1::Cause& b);
 
+// Whether the cause says only that the machine is being removed.
+bool IsRemoval(const v1::Cause& cause);
+
 // Whether the cause is only that an ordinary step has become slow, or has stalled its pool.
 bool IsLateStep(const v1::Cause& cause);
 

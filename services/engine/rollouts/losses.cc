@@ -85,9 +85,14 @@ std::optional<v1::Loss> LossOf(const MachineTimes& times, const MedianDurations&
   loss.set_machine(times.name());
   loss.set_machine_count(1);
   loss.set_stage(lost->stage);
+  const CauseTime* longest = nullptr;
+  for (const CauseTime& cause : times.causes()) {
+    // Removal is no reason for having failed to join.
+    if (!IsLeaving(lost->stage) && IsRemoval(cause.cause())) continue;
+    if (longest == nullptr || IsShorter(*longest, cause)) longest = &cause;
+  }
   if (machine.discarded) *loss.mutable_cause() = NeverJoinedCause();
-  if (!times.causes().empty())
-    *loss.mutable_cause() = absl::c_max_element(times.causes(), IsShorter)->cause();
+  if (longest != nullptr) *loss.mutable_cause() = longest->cause();
   return loss;
 }
 

@@ -62,12 +62,18 @@ void KeepOnlyDeletionFindings(const v1::Record& record, std::string summary, Fin
   findings.Add(codes::kNotDeleted, std::move(summary)).Since(TimeIfKnown(record.deleting_since()));
 }
 
-// The rule for a cloud's object reads only its cluster, and a cloud charges a call for each one.
 std::set<Scope> ScopesToConfirm(const View& view, const v1::Record& record) {
-  if (record.location().empty()) return ViewAccess::ReadsOf(view).scopes;
+  const ReadSet& reads = ViewAccess::ReadsOf(view);
   std::set<Scope> scopes;
-  for (Scope scope : ViewAccess::ReadsOf(view).scopes) {
-    scope.cluster = record.cluster();
+  for (Scope scope : reads.scopes) {
+    // The rule for a cloud's object reads only its cluster, and a cloud charges a call for each
+    // one.
+    if (!record.location().empty()) scope.cluster = record.cluster();
+    for (const auto& [subject, part] : reads.narrowed) {
+      if (subject == &record && part.group == scope.group && part.kind == scope.kind &&
+          part.ns == scope.ns)
+        scope = part;
+    }
     scopes.insert(std::move(scope));
   }
   return scopes;

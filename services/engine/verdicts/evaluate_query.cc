@@ -1,5 +1,7 @@
 #include "services/engine/verdicts/evaluate_query.h"
 
+#include <ranges>
+
 #include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_join.h>
@@ -12,6 +14,7 @@
 #include "services/engine/verdicts/evidence.h"
 #include "services/engine/verdicts/match_counts.h"
 #include "services/engine/verdicts/ready_for.h"
+#include "services/engine/verdicts/while_loading.h"
 
 namespace rollcall {
 namespace {
@@ -22,6 +25,8 @@ constexpr size_t kMaxSteps = 3'000'000;
 constexpr size_t kStepsPerSource = 10;
 constexpr size_t kStepsPerSuggestion = 5;
 constexpr size_t kStepsPerRepeatedMatch = 30;
+// Each looks at every object of the kind.
+constexpr int kMaxTargetsWithSuggestions = 20;
 // For each machine of an object that is evaluated a second time, under other requirements.
 constexpr size_t kStepsPerRepeatedMachine = 100;
 
@@ -38,6 +43,8 @@ struct QueryState {
   // By object, and by the hash of the requirements.
   absl::flat_hash_map<const Object*, std::map<size_t, Evaluated>> evaluated;
   size_t steps = 0;
+  int suggestions = 0;
+  size_t part = 0;  // The index of the target that is being evaluated.
 };
 
 // The objects of one source that match one target.
@@ -114,12 +121,22 @@ class TargetEvaluator {
   const MatchCounts& match_counts() const { return counts_; }
 
   absl::Status Run(const Fleet& fleet) {
-    result_.keys.push_back(keys::Freshness());  // Unqualified, so it covers new sources too.
+    // An unqualified key covers new sources too.
+    const bool is_one_source = !target_.source().empty() && !IsGlob(target_.source()) &&
+                               part_.matcher.kinds[0].kind() != kFleetCluster;
+    const auto named =
+        is_one_source ? fleet.sources().find(target_.source()) : fleet.sources().end();
+    const bool has_named = named != fleet.sources().end();
+    result_.keys.push_back(has_named ? keys::InSource(named->first, keys::Freshness())
+                                     : keys::Freshness());
     if (part_.matcher.kinds[0].kind() == kFleetCluster) return RunOnFleetClusters(fleet);
     std::vector<SourceMatches> all;
     std::vector<v1::ObjectRef> found;
-    for (const auto& [name, source] : fleet.sources()) {
+    for (const auto& [name, source] :
+         has_named ? std::ranges::subrange(named, std::next(named))
+                   : std::ranges::subrange(fleet.sources().begin(), fleet.sources().end())) {
       if (!MatchesGlob(target_.source(), name) || !MaySearch(source)) continue;
+      ++result_.work;
       all.push_back(Search(source));
       if (part_.requirements.conditions.workloads) NoteWorkloads(source);
       RETURN_IF_ERROR(CheckSteps());
@@ -162,8 +179,17 @@ class TargetEvaluator {
     return CheckSteps();
   }
 
+  // Evaluates one object that matched when its record was `before`, if it still does.
+  void RunOn(const Source& source, const Object& object, const v1::Record& before) {
+    // A fleet cluster's record seldom changes, and takes the whole selection to match.
+    const bool matches =
+        IsFleetCluster(before) ? object.Equals(before) : Selects(source, object.record());
+    if (matches) AddVerdict(source, object);
+  }
+
  private:
   absl::Status RunOnFleetClusters(const Fleet& fleet) {
+    result_.work += fleet.sources().size();
     result_.keys.push_back(keys::OfKind(kFleetCluster));
     ClusterSelection selection = SelectFleetClusters(fleet, providers_, part_, access_, now_);
     state_.steps +=
@@ -384,10 +410,36 @@ class TargetEvaluator {
     evaluated.summary.set_state(verdict.state());
     evaluated.summary.set_role(verdict.role());
     evaluated.summary.set_listed_elsewhere(verdict.listed_elsewhere());
+    NoteWork(source, object, evaluation);
     evaluated.machines = std::move(evaluation.machines);
     evaluated.unreported = std::move(evaluation.verdict);
     AddEvaluation(std::move(evaluation), /*keep_verdict=*/false);
     return evaluated;
+  }
+
+  void NoteWork(const Source& source, const Object& object, const Evaluation& evaluation) {
+    const size_t work = 1 + evaluation.machines.size();
+    const v1::State state = evaluation.verdict.state();
+    result_.work += work;
+    std::optional<UnreadyMatch>& best = result_.unready;
+    if (state == v1::READY || IsLeftOut(object, evaluation.verdict) ||
+        (best && std::pair(state, best->work) <= std::pair(best->state, work)))
+      return;
+    best = UnreadyMatch{.part = state_.part,
+                        .source = source.name(),
+                        .record = object.shared_record(),
+                        .state = state,
+                        .work = work,
+                        .keys = evaluation.keys,
+                        .recheck_at = evaluation.recheck_at};
+  }
+
+  bool IsLeftOut(const Object& object, const v1::Verdict& verdict) const {
+    const bool is_cluster =
+        object->category() == v1::Record::CATEGORY_CLUSTER || IsFleetCluster(object.record());
+    const bool role_matches = is_cluster || HasRole(verdict.role()) ||
+                              (verdict.state() == v1::UNKNOWN && verdict.role().empty());
+    return !role_matches || (verdict.listed_elsewhere() && target_.name().empty());
   }
 
   // Nodes have no spec, so a version has arrived once any of them has it or is being drained.
@@ -417,12 +469,7 @@ class TargetEvaluator {
   // Returns the object's state, or nullopt if its verdict shows that the target leaves it out.
   std::optional<v1::State> AddVerdict(const Source& source, const Object& object) {
     auto& [summary, machines, unreported] = EvaluateOnce(source, object);
-    const bool is_cluster =
-        object->category() == v1::Record::CATEGORY_CLUSTER || IsFleetCluster(object.record());
-    const bool role_matches = is_cluster || HasRole(summary.role()) ||
-                              (summary.state() == v1::UNKNOWN && summary.role().empty());
-    if (!role_matches || (summary.listed_elsewhere() && target_.name().empty()))
-      return std::nullopt;
+    if (IsLeftOut(object, summary)) return std::nullopt;
     ++verdicts_;
     if (part_.totals.min_ready + part_.totals.min_sources > 0) {
       state_.steps += machines.size();
@@ -568,10 +615,12 @@ class TargetEvaluator {
   }
 
   std::string Suggest(absl::Span<const SourceMatches> searched) {
+    const bool looks_for_names = ++state_.suggestions <= kMaxTargetsWithSuggestions;
     std::vector<std::string> names;
     for (const SourceMatches& matches : searched) {
       if (!matches.objects.empty() && !part_.role.empty())
         return "it has no pool of role " + part_.role;
+      if (!looks_for_names) continue;
       for (const Scope& scope : matches.scopes) {
         for (const Object* object :
              matches.source->Lookup(keys::OfKind({scope.group, scope.kind}))) {
@@ -632,6 +681,8 @@ class TargetEvaluator {
 
 absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Fleet& fleet,
                                           const Query& query, Detail detail, absl::Time now) {
+  if (std::optional<QueryResult> loading = ResultUntilLoaded(fleet, query))
+    return *std::move(loading);
   QueryState state;
   QueryResult& result = state.result;
   Findings overall;
@@ -640,7 +691,10 @@ absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Flee
     RETURN_IF_ERROR(evaluator.Run(fleet));
     CheckTotals(part.totals, evaluator.match_counts(), overall);
     CheckExclusions(fleet, query.access, part, overall);
+    ++state.part;
   }
+  if (fleet.IsLoading() && absl::c_linear_search(result.keys, keys::Links()))
+    return LoadingResult(query);
   CheckTotals(query.totals, state.match_counts, overall);
   ReportLastSoak(result.verdicts, overall);
   query.requirements.ApplyCodeOverrides(overall);
@@ -650,6 +704,18 @@ absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Flee
   for (const v1::Verdict& verdict : result.verdicts)
     result.state = std::max(result.state, verdict.state());
   return std::move(result);
+}
+
+std::optional<UnreadyMatch> EvaluateAgain(const Providers& providers, const Fleet& fleet,
+                                          const Query& query, const UnreadyMatch& match,
+                                          absl::Time now) {
+  const Source* source = fleet.FindSource(match.source);
+  const Object* object = source != nullptr ? source->FindByUid(match.record->uid()) : nullptr;
+  if (object == nullptr) return std::nullopt;
+  QueryState state{.part = match.part};
+  TargetEvaluator(providers, query.access, query.parts[match.part], Detail::kSummary, now, state)
+      .RunOn(*source, *object, *match.record);
+  return std::move(state.result.unready);
 }
 
 }  // namespace rollcall

@@ -11,6 +11,17 @@
 
 namespace rollcall {
 
+// An object that matches a query and is not READY, so that the query cannot be either.
+struct UnreadyMatch {
+  size_t part = 0;  // An index into Query::parts.
+  std::string source;
+  std::shared_ptr<const v1::Record> record;
+  v1::State state = v1::UNKNOWN;
+  size_t work = 0;  // As in QueryResult.
+  std::vector<Key> keys;
+  absl::Time recheck_at;
+};
+
 // The result of a query on the cached fleet. It is provisional until `scopes_to_confirm` have been
 // confirmed.
 struct QueryResult {
@@ -34,11 +45,23 @@ struct QueryResult {
   // Whether the required version, generation, uid and annotations have reached every target.
   enum class Change { kArrived, kUnknown, kNotArrived };
   Change change = Change::kArrived;
+
+  // How many sources, objects and machines were examined.
+  size_t work = 0;
+  // Of the matches in the worst state, the one that takes the least work.
+  std::optional<UnreadyMatch> unready;
+  // While the fleet is loading, the sources that would be enough to answer the query.
+  std::vector<std::string> needs_loaded;
 };
 
 // Resolves the targets and evaluates each. Fails only if a name matches several objects, or if the
 // query takes too much work.
 absl::StatusOr<QueryResult> EvaluateQuery(const Providers& providers, const Fleet& fleet,
                                           const Query& query, Detail detail, absl::Time now);
+
+// Evaluates only `match` again. Returns nullopt if it no longer matches, or has become READY.
+std::optional<UnreadyMatch> EvaluateAgain(const Providers& providers, const Fleet& fleet,
+                                          const Query& query, const UnreadyMatch& match,
+                                          absl::Time now);
 
 }  // namespace rollcall

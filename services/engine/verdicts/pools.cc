@@ -14,6 +14,12 @@ namespace {
 // are unaffected, because they run their own evaluations.
 constexpr size_t kLargePoolMachines = 500;
 constexpr int kThrottleFactor = 2;
+// A cluster's verdict repeats the work of its pools. While clusters in mid-rollout would take more
+// than a tenth of the time, after a burst, each is evaluated only at this interval.
+constexpr int kClusterTimeDivisor = 10;
+constexpr absl::Duration kClusterBurst = absl::Seconds(5);
+constexpr absl::Duration kLimitedClusterInterval = absl::Seconds(5);
+
 // After a restart, or when every source becomes silent, the whole fleet is due. A step yields to
 // callers once it has exceeded both of these limits.
 constexpr size_t kMachinesPerStep = 5'000;
@@ -23,6 +29,11 @@ constexpr absl::Duration kStepBudget = absl::Milliseconds(20);
 constexpr size_t kMaxMachinesSampledPerStep = 250'000;
 
 constexpr size_t kMaxLossesWithVerdict = 5;
+
+bool IsClusterInRollout(const Object& object) {
+  return object->category() != v1::Record::CATEGORY_POOL &&
+         HasOutdatedMachines(StoredEntryOf(object).memory().soak());
+}
 
 bool HaveSameConditions(const v1::SoakHistory& a, const v1::SoakHistory& b) {
   return absl::c_equal(a.conditions(), b.conditions(), [](const auto& first, const auto& second) {
@@ -178,6 +189,13 @@ void Pools::SetThrottled(TrackedPool& pool, bool is_throttled) {
   throttled_ = is_throttled ? throttled_ + 1 : throttled_ - 1;
 }
 
+absl::Duration Pools::ThrottledUntil(const TrackedPool& pool, absl::Duration now) const {
+  const bool is_limited = now < clusters_limited_until_ && IsClusterInRollout(*pool.object) &&
+                          !pool.source->IsReplayingBacklog();
+  return is_limited ? std::max(pool.throttled_until, pool.evaluated_at + kLimitedClusterInterval)
+                    : pool.throttled_until;
+}
+
 size_t Pools::EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntry>& entries) {
   SetThrottled(pool, false);
   if (!leases_.IsHeld(pool.source->name())) {
@@ -188,9 +206,10 @@ size_t Pools::EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntr
     return 0;
   }
   const absl::Duration began = clock_.Elapsed();
-  if (began < pool.throttled_until && !pool.unstored_soak) {
+  if (const absl::Duration until = ThrottledUntil(pool, began);
+      began < until && !pool.unstored_soak) {
     SetThrottled(pool, true);
-    SetTimer(pool, now + (pool.throttled_until - began));
+    SetTimer(pool, now + (until - began));
     return 0;
   }
   pool.deltas_seen = deltas_;
@@ -208,6 +227,12 @@ size_t Pools::EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntr
                     before != nullptr ? before->memory() : PoolState::default_instance(), now,
                     evaluation.pool_state);
   AppendEntries(pool, evaluation, now, entries);
+  pool.evaluated_at = began;
+  if (IsClusterInRollout(*pool.object)) {
+    const absl::Duration cost = kClusterTimeDivisor * (clock_.Elapsed() - began);
+    clusters_limited_until_ =
+        std::clamp(clusters_limited_until_, began - kClusterBurst, began + kClusterBurst) + cost;
+  }
   if (evaluation.machines.size() >= kLargePoolMachines && !pool.source->IsReplayingBacklog())
     pool.throttled_until = began + (1 + kThrottleFactor) * (clock_.Elapsed() - began);
   return evaluation.machines.size();

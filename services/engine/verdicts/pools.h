@@ -57,6 +57,7 @@ class Pools {
     MachineListWriter machine_list;
     bool dirty = false;
     absl::Duration throttled_until = -absl::InfiniteDuration();  // A reading of Clock::Elapsed().
+    absl::Duration evaluated_at = -absl::InfiniteDuration();
     bool is_throttled = false;  // It was due, and has been put off.
     int64_t deltas_seen = 0;    // The value of `deltas_` at its last evaluation or sample.
     // Set if a sample has changed the soak, until that is stored.
@@ -66,6 +67,8 @@ class Pools {
   void Sample(TrackedPool& pool);
   void MarkDirty(TrackedPool& pool);
   void SetThrottled(TrackedPool& pool, bool is_throttled);
+  // The earliest time at which the pool may be evaluated, as a reading of Clock::Elapsed().
+  absl::Duration ThrottledUntil(const TrackedPool& pool, absl::Duration now) const;
   // Returns the number of machines evaluated.
   size_t EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntry>& entries);
   static void AppendEntries(TrackedPool& pool, Evaluation& evaluation, absl::Time now,
@@ -84,6 +87,8 @@ class Pools {
   std::deque<TrackedPool*> dirty_;
   std::set<std::pair<absl::Time, TrackedPool*>> timers_;
   size_t throttled_ = 0;
+  // Until then, clusters in mid-rollout have used up their share of the time.
+  absl::Duration clusters_limited_until_ = -absl::InfiniteDuration();
   int64_t deltas_ = 0;
   // The value of `deltas_` after each object's last change, while some pool may not have seen it.
   absl::flat_hash_map<Key, int64_t> changed_at_;

@@ -3,6 +3,7 @@
 #include <absl/algorithm/container.h>
 
 #include "services/common/text.h"
+#include "services/engine/waits/round_scopes.h"
 
 namespace rollcall {
 namespace {
@@ -65,15 +66,8 @@ void Rounds::Advance(const std::function<Ingest::Peer(const std::string&)>& peer
 
     rounds.running->sent_to = peer;
     v1::SyncResponse response;
+    *response.mutable_confirm() = ToConfirmationRequest(rounds.running->scopes);
     response.mutable_confirm()->set_round(rounds.running->number);
-    for (const Scope& scope : rounds.running->scopes) {
-      v1::Scope& wanted = *response.mutable_confirm()->add_scopes();
-      wanted.set_group(scope.group);
-      wanted.set_kind(scope.kind);
-      wanted.set_namespace_(scope.ns);
-      wanted.set_cluster(scope.cluster);
-      wanted.set_subset(scope.subset);
-    }
     peer->Send(std::move(response));
   }
 }

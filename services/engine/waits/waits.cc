@@ -7,6 +7,7 @@
 #include "services/common/times.h"
 #include "services/engine/verdicts/evidence.h"
 #include "services/engine/waits/change_deadline.h"
+#include "services/engine/waits/query_throttle.h"
 #include "services/engine/waits/requests.h"
 
 namespace rollcall {
@@ -30,6 +31,9 @@ constexpr absl::Duration kEarlyConfirmation = absl::Seconds(10);
 // A watch can miss changes without any error, as after a restore of etcd. Waits that are not READY
 // ask for a round this often, so that finished work is noticed.
 constexpr absl::Duration kRefreshInterval = absl::Minutes(2);
+
+// How long a large query may take to notice that a wait should fail fast.
+constexpr absl::Duration kMaxFailFastDelay = absl::Seconds(1);
 
 // The values of Wait::candidate that are not a SharedQuery::candidate.
 constexpr int64_t kAnyResult = 0;
@@ -117,6 +121,9 @@ struct Waits::SharedQuery {
   bool changed = true;   // An input has changed since the last evaluation.
   bool sampled = false;  // SampleStability() has seen every such change.
   QueryResult result;
+  QueryThrottle throttle;
+  bool any_fails_fast = false;
+
   // Incremented whenever the result changes in a way that invalidates earlier confirmations.
   int64_t candidate = 0;
   size_t candidate_hash = 0;
@@ -162,6 +169,7 @@ void Waits::StartPreflight(const v1::PreflightRequest& request, std::shared_ptr<
 bool Waits::IsDeclared(const Matcher& matcher, const AccessScope& access) const {
   // A whole name, unlike a typing mistake, may belong to a collector that is still to connect.
   const KindInfo& typed = matcher.kinds[0];
+  if (fleet_.IsLoading()) return true;
   if (!typed.group.empty() && !providers_.ResolveKind(typed.name, "").ok()) return true;
   const auto matches = [&](const v1::Scope& scope) {
     const Kind kind{scope.group(), scope.kind()};
@@ -251,6 +259,7 @@ void Waits::Open(const v1::WaitForReadyRequest& request, Detail detail,
                        .stable_for = stable_for,
                        .change_deadline = ChangeDeadline(
                            single_check ? std::nullopt : shared->query.requirements.change_within)};
+  shared->any_fails_fast |= request.fail_fast();
   shared->wake_at = now;
   query_of_waiter_[id] = shared.get();
 }
@@ -316,6 +325,8 @@ void Waits::Invalidate(const absl::flat_hash_set<Key>& changes) {
       shared->changed = true;
       shared->sampled = false;
     });
+    throttle_dependencies_.ForEachReader(key,
+                                         [](QueryThrottle* throttle) { throttle->NoteChange(); });
   }
 }
 
@@ -346,8 +357,8 @@ absl::Duration Waits::Advance() {
   for (auto next = queries_.begin(); next != queries_.end();) {
     SharedQuery& shared = *next->second;
     // Re-evaluate after a round even if nothing changed, to update the verdict's evidence time.
-    const bool due = shared.changed || shared.result.recheck_at <= wall ||
-                     (answers_changed && shared.awaits_round);
+    const absl::Duration delay = DelayOfEvaluation(shared, now, wall);
+    const bool due = delay <= absl::ZeroDuration() || (answers_changed && shared.awaits_round);
     if (!shared.waits.empty() && (due || std::min(shared.wake_at, shared.repeat_at) <= now)) {
       const absl::Status status = due ? Reevaluate(shared) : absl::OkStatus();
       shared.wake_at = absl::InfiniteDuration();
@@ -379,11 +390,12 @@ absl::Duration Waits::Advance() {
     }
     if (shared.waits.empty()) {
       dependencies_.Remove(&shared);
+      throttle_dependencies_.Remove(&shared.throttle);
       timing_stability_.erase(&shared);
       next = queries_.erase(next);
     } else {
       idle = std::min({idle, shared.wake_at - now, shared.repeat_at - now, shared.refresh_at - now,
-                       shared.result.recheck_at - wall});
+                       due ? shared.result.recheck_at - wall : delay});
       ++next;
     }
   }
@@ -400,12 +412,33 @@ void Waits::RequestPods(SharedQuery& shared) {
   }
 }
 
+absl::Duration Waits::DelayOfEvaluation(SharedQuery& shared, absl::Duration now, absl::Time wall) {
+  if (!shared.changed && wall < shared.result.recheck_at) return shared.result.recheck_at - wall;
+  // A wait that may end, is sent a message or asks for a round needs the present result.
+  if (shared.awaits_round || std::min({shared.wake_at, shared.repeat_at, shared.refresh_at}) <= now)
+    return absl::ZeroDuration();
+  const auto evaluate = [&](const UnreadyMatch& match) {
+    std::optional<UnreadyMatch> again =
+        EvaluateAgain(providers_, fleet_, shared.query, match, wall);
+    if (again) throttle_dependencies_.Set(&shared.throttle, again->keys);
+    return again;
+  };
+  return shared.throttle.Delay(
+      now, wall, shared.any_fails_fast ? kMaxFailFastDelay : kRepeatInterval, evaluate);
+}
+
 absl::Status Waits::Reevaluate(SharedQuery& shared) {
   shared.changed = false;
   ASSIGN_OR_RETURN(shared.result,
                    EvaluateQuery(providers_, fleet_, shared.query, shared.detail, clock_.Now()));
   QueryResult& result = shared.result;
   dependencies_.Set(&shared, std::move(result.keys));
+  shared.throttle.Reset(result, clock_.Elapsed());
+  throttle_dependencies_.Set(&shared.throttle, shared.throttle.keys());
+  if (fleet_.IsLoading()) {
+    wanted_sources_.insert(result.needs_loaded.begin(), result.needs_loaded.end());
+    for (const auto& [source, scopes] : result.scopes_to_confirm) wanted_sources_.insert(source);
+  }
   shared.query.RememberWorkloads(result.workloads_seen);
   shared.resume_token = shared.query.ResumeToken();
 

@@ -13,6 +13,8 @@ namespace rollcall {
 
 inline constexpr absl::Duration kDefaultTimeout = absl::Hours(1);
 
+class QueryThrottle;
+
 // Identifies the caller of WaitForReady or GetVerdict.
 struct CallerInfo {
   std::string name;  // Empty without access control.
@@ -64,6 +66,9 @@ class Waits {
   // nothing changes.
   absl::Duration Advance();
 
+  // While the fleet is loading, the sources that waits have asked about since the last call.
+  std::set<std::string> TakeWantedSources() { return std::exchange(wanted_sources_, {}); }
+
  private:
   struct Wait;
   struct SharedQuery;
@@ -76,6 +81,8 @@ class Waits {
   void RequestPods(SharedQuery& shared);
   // Logs a wait that ends without an outcome.
   void Interrupt(const SharedQuery& shared, Wait& wait, absl::string_view why);
+  // How long the query's evaluation can be put off. Zero if it is due.
+  absl::Duration DelayOfEvaluation(SharedQuery& shared, absl::Duration now, absl::Time wall);
   absl::Status Reevaluate(SharedQuery& shared);
   // Returns whether the wait has ended.
   bool Advance(SharedQuery& shared, Wait& wait);
@@ -100,6 +107,8 @@ class Waits {
   std::map<std::string, std::unique_ptr<SharedQuery>> queries_;
   absl::flat_hash_map<const Waiter*, SharedQuery*> query_of_waiter_;
   Dependencies<SharedQuery*> dependencies_;
+  Dependencies<QueryThrottle*> throttle_dependencies_;
+  std::set<std::string> wanted_sources_;
   int64_t unshared_queries_ = 0;
 };
 

@@ -72,7 +72,8 @@ absl::StatusOr<v1::ListWaitsResponse> ListOpenWaits(Service& service, const v1::
 WebReply DashboardHandler::Handle(const WebRequest& request) const {
   // Probes need no credentials, and reveal nothing about the fleet.
   const auto readiness = [this] {
-    const bool healthy = service_.PostAndWait([](Engine& engine) { return engine.health().ok(); });
+    const bool healthy = service_.PostAndWait([](Engine& engine) { return engine.health().ok(); },
+                                              Service::When::kEvenIfLoading);
     return healthy ? absl::OkStatus()
                    : absl::UnavailableError("the database does not accept writes");
   };

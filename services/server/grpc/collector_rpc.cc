@@ -42,10 +42,12 @@ class SyncStream final : public Stream, public CollectorPeer {
   }
 
   void OnEnded() override {
-    service_.Post([self = Shared(this)](Engine& engine) {
-      self->ended_ = true;
-      engine.collectors().Disconnect(self);
-    });
+    service_.Post(
+        [self = Shared(this)](Engine& engine) {
+          self->ended_ = true;
+          engine.collectors().Disconnect(self);
+        },
+        Service::When::kEvenIfLoading);
   }
 
   Service& service_;

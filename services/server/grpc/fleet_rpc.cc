@@ -46,22 +46,26 @@ class WaitingCall : public Call<Request>, public Waiter {
           if (!self->IsOpen()) return;
           engine.waits().Start(request, self, self->caller().access,
                                CallerInfo{self->caller().name, self->peer_, is_logged});
-        });
+        },
+        Service::When::kEvenIfLoading);
   }
 
   void StartPreflight(v1::PreflightRequest request) {
-    service_.Post([self = this->Shared(this), request = std::move(request)](Engine& engine) {
-      if (!self->IsOpen()) return;
-      engine.waits().StartPreflight(
-          request, self, self->caller().access,
-          CallerInfo{self->caller().name, self->peer_, /*is_logged=*/false});
-    });
+    service_.Post(
+        [self = this->Shared(this), request = std::move(request)](Engine& engine) {
+          if (!self->IsOpen()) return;
+          engine.waits().StartPreflight(
+              request, self, self->caller().access,
+              CallerInfo{self->caller().name, self->peer_, /*is_logged=*/false});
+        },
+        Service::When::kEvenIfLoading);
   }
 
  private:
   void OnEnded() override {
     service_.Post(
-        [self = this->Shared(this)](Engine& engine) { engine.waits().Cancel(self.get()); });
+        [self = this->Shared(this)](Engine& engine) { engine.waits().Cancel(self.get()); },
+        Service::When::kEvenIfLoading);
   }
 
   Service& service_;

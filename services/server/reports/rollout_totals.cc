@@ -71,11 +71,12 @@ void RolloutTotals::Add(const v1::Rollout& rollout, const std::string& provider)
   }
 
   if (rollout.outcome() != v1::Rollout::FINISHED) return;
-  if (rollout.start_unobserved()) {
+  // One that took no time began and ended between two observations.
+  const absl::Duration duration = FromProto(rollout.end_time()) - start;
+  if (rollout.start_unobserved() || duration <= absl::ZeroDuration()) {
     ++start_unobserved_;
     return;
   }
-  const absl::Duration duration = FromProto(rollout.end_time()) - start;
   by_provider_[provider][v1::Rollout::KIND_UNSPECIFIED].Add(duration);
   by_provider_[provider][rollout.kind()].Add(duration);
   if (pool.durations.empty() || duration > pool.longest) {

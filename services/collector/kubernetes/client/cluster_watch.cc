@@ -275,6 +275,19 @@ ClusterWatch::Reflectors ClusterWatch::ReflectorsFor(const v1::Scope& scope) con
   return found;
 }
 
+std::optional<absl::Duration> ClusterWatch::UnchangedSinceFirstLists(
+    const std::vector<v1::Scope>& scopes) const {
+  std::optional<absl::Duration> last;
+  for (const v1::Scope& scope : scopes) {
+    for (const auto& reflector : ReflectorsFor(scope)) {
+      const std::optional<absl::Duration> listed = reflector->UnchangedSinceFirstList();
+      if (!listed) return std::nullopt;
+      last = std::max(last, listed);
+    }
+  }
+  return last;
+}
+
 absl::Status ClusterWatch::CatchUp(const std::vector<v1::Scope>& scopes) {
   // Rules also rely on a kind being absent, so confirm that with a new discovery.
   if (absl::c_any_of(scopes,
@@ -283,7 +296,7 @@ absl::Status ClusterWatch::CatchUp(const std::vector<v1::Scope>& scopes) {
   }
   for (const v1::Scope& scope : scopes) {
     for (const auto& reflector : ReflectorsFor(scope)) {
-      const absl::Status status = reflector->CatchUp(confirmation_api_, scope.namespace_());
+      const absl::Status status = reflector->CatchUp(confirmation_api_, scope);
       // Discovery then reports the kind as absent, unserved or in another version.
       if (absl::IsNotFound(status)) RETURN_IF_ERROR(Rediscover());
       RETURN_IF_ERROR(status);

@@ -54,6 +54,11 @@ class ClusterWatch {
   // those lists show. Call from one thread at a time.
   absl::Status CatchUp(const std::vector<v1::Scope>& scopes);
 
+  // Blocks until the first lists of `scopes` have ended. Returns when the last of them did, by
+  // Clock::Elapsed(), unless one failed or anything in them has changed since.
+  std::optional<absl::Duration> UnchangedSinceFirstLists(
+      const std::vector<v1::Scope>& scopes) const;
+
   // Makes CatchUp() and the threads end soon.
   void Stop();
 

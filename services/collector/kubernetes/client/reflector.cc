@@ -138,7 +138,7 @@ absl::Status Reflector::List(bool check_identity) {
   const auto on_item = [&](const Json& item) {
     const Json metadata = item["metadata"];
     objects[metadata["uid"].String()] = {metadata["resourceVersion"].String(),
-                                         metadata["namespace"].String()};
+                                         SelectableFields::Of(metadata)};
     handler_->ListItem(api_.parser(), item);
   };
   absl::StatusOr<std::string> version =
@@ -166,7 +166,7 @@ absl::Status Reflector::Watch(absl::Duration duration) {
   const auto on_event = [this](absl::string_view type, const Json& object) {
     const Json metadata = object["metadata"];
     const std::string uid = metadata["uid"].String();
-    ObjectVersion observed{metadata["resourceVersion"].String(), metadata["namespace"].String()};
+    ObjectVersion observed{metadata["resourceVersion"].String(), SelectableFields::Of(metadata)};
     const bool put = type == "ADDED" || type == "MODIFIED";
     if (put) handler_->Put(api_.parser(), object);
     if (type == "DELETED") handler_->Delete(api_.parser(), object);
@@ -174,6 +174,7 @@ absl::Status Reflector::Watch(absl::Duration duration) {
     absl::MutexLock lock(&mutex_);
     resource_version_ = observed.version;
     current_at_ = clock_.Elapsed();
+    if (type != "BOOKMARK") unchanged_since_first_list_.reset();
     if (put) objects_[uid] = std::move(observed);
     if (type == "DELETED") objects_.erase(uid);
     if (type == "DELETED" && deleted_) deleted_->insert(uid);
@@ -225,6 +226,9 @@ void Reflector::RecordResult(const absl::Status& status, bool listing) {
   {
     absl::MutexLock lock(&mutex_);
     const Status::Status before = status_;
+    if (listing || !status.ok()) unchanged_since_first_list_.reset();
+    if (listing && lists_ended_ == 0 && (status.ok() || forbidden))
+      unchanged_since_first_list_ = clock_.Elapsed();
     if (listing) {
       lists_ended_ = lists_started_;
       last_list_ = status;
@@ -243,7 +247,7 @@ void Reflector::RecordResult(const absl::Status& status, bool listing) {
 // The cache must equal the list, apart from changes made since. A resourceVersion alone proves
 // nothing: an idle watch does not advance it, and a restore of etcd undoes changes below it.
 bool Reflector::HasReached(const Objects& listed, const std::string& version,
-                           const std::string& ns) const {
+                           const Selection& selection) const {
   const auto changed_since = [&version](const ObjectVersion& known) {
     return known.version != version && AtLeast(known.version, version);
   };
@@ -256,18 +260,50 @@ bool Reflector::HasReached(const Objects& listed, const std::string& version,
   }
   return absl::c_all_of(objects_, [&](const auto& known) {
     return listed.contains(known.first) || changed_since(known.second) ||
-           (!ns.empty() && known.second.ns != ns);
+           !selection.Contains(known.second.fields);
   });
 }
 
-absl::Status Reflector::CatchUp(Api& api, const std::string& ns) {
+void Reflector::AwaitFirstList() const {
+  const auto first_list_ended = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return lists_ended_ > 0 || stopping_;
+  };
+  mutex_.Await(absl::Condition(&first_list_ended));
+}
+
+std::optional<absl::Duration> Reflector::UnchangedSinceFirstList() const {
+  absl::MutexLock lock(&mutex_);
+  AwaitFirstList();
+  return unchanged_since_first_list_;
+}
+
+std::vector<Selection> Reflector::SelectionsFor(const v1::Scope& scope) const {
+  // A request costs about as much as this many objects' metadata.
+  constexpr size_t kObjectsPerRequest = 20;
+  const Selection whole(collection_, scope.namespace_());
+  const std::vector<Selection> parts = whole.Split(scope);
+  absl::MutexLock lock(&mutex_);
+  AwaitFirstList();
+  if (parts.empty()) return {whole};
+  const size_t left_out = absl::c_count_if(objects_, [&](const auto& object) {
+    const auto contains = [&object](const Selection& s) {
+      return s.Contains(object.second.fields);
+    };
+    return contains(whole) && absl::c_none_of(parts, contains);
+  });
+  return left_out >= kObjectsPerRequest * parts.size() ? parts : std::vector{whole};
+}
+
+absl::Status Reflector::CatchUp(Api& api, const v1::Scope& scope) {
+  for (const Selection& selection : SelectionsFor(scope))
+    RETURN_IF_ERROR(CatchUpWith(api, selection));
+  return absl::OkStatus();
+}
+
+absl::Status Reflector::CatchUpWith(Api& api, const Selection& selection) {
   std::string version_before;
   {
     absl::MutexLock lock(&mutex_);
-    const auto first_list_ended = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
-      return lists_ended_ > 0 || stopping_;
-    };
-    mutex_.Await(absl::Condition(&first_list_ended));
     version_before = resource_version_;
     deleted_.emplace();
   }
@@ -276,10 +312,9 @@ absl::Status Reflector::CatchUp(Api& api, const std::string& ns) {
     deleted_.reset();
   };
   const absl::Duration started_at = clock_.Elapsed();
-  Collection narrowed = collection_;
-  if (narrowed.namespaced && !ns.empty()) narrowed.ns = ns;
+
   Objects listed;
-  const absl::StatusOr<std::string> version = ListVersions(api, narrowed, listed);
+  const absl::StatusOr<std::string> version = ListVersions(api, selection.collection(), listed);
 
   absl::MutexLock lock(&mutex_);
   if (absl::IsPermissionDenied(version.status())) {
@@ -291,10 +326,10 @@ absl::Status Reflector::CatchUp(Api& api, const std::string& ns) {
   // If the resourceVersion went backwards, the server was restored and versions are not comparable.
   if (status_ == Status::WATCHING && AtLeast(*version, version_before)) {
     const auto reached = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
-      return HasReached(listed, *version, narrowed.ns);
+      return HasReached(listed, *version, selection);
     };
     if (mutex_.AwaitWithTimeout(absl::Condition(&reached), timings_.catch_up)) {
-      if (narrowed.ns == collection_.ns) current_at_ = std::max(current_at_, started_at);
+      if (selection.collection() == collection_) current_at_ = std::max(current_at_, started_at);
       return absl::OkStatus();
     }
   }

@@ -12,6 +12,7 @@
 #include "rollcall/v1/coverage.pb.h"
 #include "services/collector/kubernetes/client/api.h"
 #include "services/collector/kubernetes/client/identity.h"
+#include "services/collector/kubernetes/client/selection.h"
 
 namespace rollcall::kube {
 
@@ -67,9 +68,13 @@ class Reflector {
   v1::ScopeCoverage Coverage() const;
   bool HasObjects() const;
 
-  // A read barrier. Lists the collection (in `ns`, if not empty) through `api`, and blocks until
-  // the handler has received every change that the list shows.
-  absl::Status CatchUp(Api& api, const std::string& ns);
+  // A read barrier. Lists at least the objects in `scope` through `api`, and blocks until the
+  // handler has received every change that the list shows.
+  absl::Status CatchUp(Api& api, const v1::Scope& scope);
+
+  // Blocks until the first list has ended. Returns when that was, by Clock::Elapsed(), unless it
+  // failed or anything has changed since.
+  std::optional<absl::Duration> UnchangedSinceFirstList() const;
 
   // Makes the thread and any CatchUp() end soon.
   void Stop();
@@ -79,7 +84,7 @@ class Reflector {
  private:
   struct ObjectVersion {
     std::string version;
-    std::string ns;
+    SelectableFields fields;
 
     friend bool operator==(const ObjectVersion&, const ObjectVersion&) = default;
   };
@@ -94,8 +99,12 @@ class Reflector {
   static absl::StatusOr<std::string> ListVersions(Api& api, const Collection& collection,
                                                   Objects& listed);
   void RecordResult(const absl::Status& status, bool listing);
-  bool HasReached(const Objects& listed, const std::string& version, const std::string& ns) const
-      ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  void AwaitFirstList() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  // The parts of `scope` that are worth listing apart, or else the whole of it.
+  std::vector<Selection> SelectionsFor(const v1::Scope& scope) const;
+  absl::Status CatchUpWith(Api& api, const Selection& selection);
+  bool HasReached(const Objects& listed, const std::string& version,
+                  const Selection& selection) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   absl::Status AwaitNewList() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Collection collection_;
@@ -120,6 +129,7 @@ class Reflector {
   int64_t lists_started_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t lists_ended_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Status last_list_ ABSL_GUARDED_BY(mutex_);
+  std::optional<absl::Duration> unchanged_since_first_list_ ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };

@@ -92,7 +92,7 @@ absl::Status DaemonPodWatches::CatchUp(const v1::Scope& scope, kube::ClusterIden
     }
     reflector = watch.reflector;
   }
-  return reflector != nullptr ? reflector->CatchUp(api_, scope.namespace_()) : absl::OkStatus();
+  return reflector != nullptr ? reflector->CatchUp(api_, scope) : absl::OkStatus();
 }
 
 void DaemonPodWatches::EndUnused() {

@@ -88,13 +88,30 @@ void CheckSets(PoolContext& context, const View::Objects& sets, const Object* cu
 // that names their MachineDeployment.
 View::Objects MachinesOfDeletedSets(PoolContext& context) {
   const v1::Record& record = context.record();
-  View::Objects machines = context.view.InCluster(kMachine, record.namespace_(), record.cluster());
+  static_assert(kDeploymentNameLabel == keys::kIndexedLabel);
+  View::Objects machines =
+      context.view.WithIndexedLabel(kMachine, record.namespace_(), record.name());
   std::erase_if(machines, [&](const Object* machine) {
     const v1::Record& m = machine->record();
-    return LabelOf(m, kDeploymentNameLabel) != record.name() || OwnerKind(m) != kMachineSet ||
+    return m.cluster() != record.cluster() || OwnerKind(m) != kMachineSet ||
            context.view.FindByUid(kMachineSet, m.namespace_(), m.owner().uid()) != nullptr;
   });
   return machines;
+}
+
+// The controllers put the deployment's name on its MachineSets and their Machines. One that they
+// have just adopted may lack the label, and is listed too, or may still have another pool's.
+void NarrowConfirmation(PoolContext& context, Kind kind, const View::Objects& members) {
+  const v1::Record& record = context.record();
+  const auto has_other_label = [&record](const Object* member) {
+    const std::string* label = FindLabel(member->record(), kDeploymentNameLabel);
+    return label != nullptr && *label != record.name();
+  };
+  if (absl::c_any_of(members, has_other_label)) return;
+  context.view.NarrowConfirmation(context.object, {.group = std::string(kind.group),
+                                                   .kind = std::string(kind.name),
+                                                   .ns = record.namespace_(),
+                                                   .label_value = record.name()});
 }
 
 void ReportOnDelete(PoolContext& context) {
@@ -149,6 +166,17 @@ void InspectDeployment(PoolContext& context) {
   CheckSets(context, sets, current);
   CheckCounters(context, machines);
   ReportOnDelete(context);
+  // A preflight check reads the cluster's other pools too.
+  if (!view.preflight()) {
+    const v1::Record& record = context.record();
+    NarrowConfirmation(context, kMachine, machines);
+    NarrowConfirmation(context, kMachineSet, sets);
+    view.NarrowConfirmation(context.object, {.group = record.group(),
+                                             .kind = record.kind(),
+                                             .ns = record.namespace_(),
+                                             .name = record.name()});
+  }
+
   // A MachineDeployment copies its paused annotation to its MachineSets, so do not report both.
   for (const Object* set : sets) {
     if (set->As<Pool>().paused() && !context.pool.paused())

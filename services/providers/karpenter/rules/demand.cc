@@ -35,14 +35,23 @@ bool NeverFits(absl::string_view message) {
   return any_rejected;
 }
 
-bool IsNominatedTo(View& view, const Event& nominated, const std::string& pool) {
+constexpr const char* kLimitPhrases[] = {"exceed limits for nodepool", "exhausted for nodepool"};
+
+// The pool of the NodeClaim or Node that a pod is nominated to. If the NodeClaim is gone, only the
+// prefix of its name is known.
+struct Nomination {
+  std::string pool;
+  bool is_prefix = false;
+};
+
+Nomination NominationOf(View& view, const Event& nominated) {
   if (const absl::string_view name = NameAfter(nominated.message(), " nodeclaim/"); !name.empty()) {
     const Object* claim = view.Find(kNodeClaim, "", name);
-    return claim != nullptr ? (*claim)->owner().name() == pool
-                            : PrefixOfClaim(name) == ClaimPrefixOfPool(pool);
+    if (claim != nullptr) return {(*claim)->owner().name()};
+    return {std::string(PrefixOfClaim(name)), /*is_prefix=*/true};
   }
   const Object* node = view.Peek(nodes::kNode, "", NameAfter(nominated.message(), " node/"));
-  return node != nullptr && LabelOf(node->record(), kPoolLabel) == pool;
+  return {node != nullptr ? std::string(LabelOf(node->record(), kPoolLabel)) : ""};
 }
 
 }  // namespace
@@ -80,7 +89,7 @@ std::optional<WaitingPod> WaitingPod::Of(View& view, const Object& pod) {
 bool WaitingPod::IsOverLimitOf(const Object& pool) const {
   if (failed_scheduling == nullptr) return false;
   const std::string& name = pool->name();
-  for (const char* phrase : {"exceed limits for nodepool", "exhausted for nodepool"}) {
+  for (const char* phrase : kLimitPhrases) {
     for (const std::string& pool_reference :
          {" (NodePool=" + name + ")", " \"" + name + "\"", ": \"" + name + "\""}) {
       if (absl::StrContains(failed_scheduling->message(), phrase + pool_reference)) return true;
@@ -97,8 +106,26 @@ bool WaitingPod::IsAssignedTo(View& view, const Object& pool) const {
       (absl::StrContains(failed_scheduling->message(), incompatible) ||
        NeverFits(failed_scheduling->message())))
     return false;
-  if (nominated != nullptr) return IsNominatedTo(view, *nominated, pool->name());
-  return absl::c_linear_search(pod->As<Pod>().pools(), pool->name());
+  if (nominated == nullptr) return absl::c_linear_search(pod->As<Pod>().pools(), pool->name());
+  const Nomination nomination = NominationOf(view, *nominated);
+  return nomination.pool ==
+         (nomination.is_prefix ? std::string(ClaimPrefixOfPool(pool->name())) : pool->name());
+}
+
+std::vector<std::string> WaitingPod::CandidatePools(View& view) const {
+  const auto& selected = pod->As<Pod>().pools();
+  std::vector<std::string> pools(selected.begin(), selected.end());
+  if (nominated != nullptr) pools.push_back(NominationOf(view, *nominated).pool);
+  const absl::string_view message =
+      failed_scheduling != nullptr ? failed_scheduling->message() : absl::string_view();
+  const auto mentions = [message](const char* phrase) {
+    return absl::StrContains(message, phrase);
+  };
+  if (absl::c_any_of(kLimitPhrases, mentions)) {
+    for (const absl::string_view word : absl::StrSplit(message, absl::ByAnyChar("\"=)")))
+      pools.emplace_back(word);
+  }
+  return pools;
 }
 
 const Object* WaitingPod::Claim(View& view) const {

@@ -14,11 +14,6 @@ namespace {
 
 // The time from an edit until every controller has acted on it.
 constexpr absl::Duration kSettleTime = absl::Seconds(5);
-// The time from a pod becoming unschedulable until Karpenter emits an Event for it.
-constexpr absl::Duration kBatchWindow = absl::Seconds(15);
-
-constexpr const char* kGetAllCommand =
-    "kubectl get nodepools,nodeclaims,nodes,pods,events -A -o yaml";
 
 void UpdatePoolState(PoolContext& context) {
   Memory& pool_state = context.pool_state;
@@ -71,37 +66,6 @@ void CheckNodeClassIsObserved(PoolContext& context) {
   context.findings.RecheckAt(settled);
   context.findings.Add(codes::kGenerationNotObserved, ShortName(record) + " has just been edited")
       .About(record);
-}
-
-std::vector<WaitingPod> FindWaitingPods(PoolContext& context) {
-  View& view = context.view;
-  Findings& findings = context.findings;
-  std::vector<WaitingPod> pods;
-  if (context.pool.has_replicas()) return pods;  // A static pool does not scale for pods.
-  if (view.IsOmitted(kPod) || !view.WatchesAllNamespaces(kPod)) {
-    findings
-        .Add(codes::kEvidenceLimited, "not all pods were checked, so waiting pods may be missed")
-        .Hint(view.IsOmitted(kPod) ? kGetAllCommand : "run the collector without -n");
-  }
-  // A malformed pod affects only the pool that it is assigned to.
-  const auto may_wait = [&](const Object& pod) {
-    const std::optional<WaitingPod> waiting = WaitingPod::Of(view, pod);
-    return waiting && (pod->problem().empty() || waiting->IsAssignedTo(view, context.object));
-  };
-  for (const Object* pod : view.Where(kPod, "", may_wait)) {
-    const std::optional<WaitingPod> waiting = WaitingPod::Of(view, *pod);
-    // Events are required to assign a pod to a pool. This read makes the verdict depend on them
-    // even if they are unavailable.
-    view.AllBySecondaryKey(kEvent, "", EventKey("Pod", (*pod)->namespace_(), (*pod)->name()));
-    if (waiting->IsAssignedTo(view, context.object)) {
-      pods.push_back(*waiting);
-    } else if (waiting->nominated == nullptr && waiting->failed_scheduling == nullptr &&
-               waiting->Since() && view.now() < *waiting->Since() + kBatchWindow) {
-      findings.timing.settle_time = kBatchWindow;
-      findings.RecheckAt(*waiting->Since() + kBatchWindow);
-    }
-  }
-  return pods;
 }
 
 // A dynamic pool's desired size: the NodeClaims that it keeps, plus one for each that is still

@@ -14,6 +14,9 @@
 
 namespace rollcall::karpenter {
 
+inline constexpr const char* kGetAllCommand =
+    "kubectl get nodepools,nodeclaims,nodes,pods,events -A -o yaml";
+
 // The inputs and results of one evaluation of a NodePool.
 struct PoolContext {
   // Reads the pool's NodeClaims and NodeClass, and updates `pool_state` from them.
@@ -95,6 +98,9 @@ struct WaitingPod {
   const Object* Claim(View& view) const;
   // Whether the pod is waiting for `pool`, according to its Events or else its node selector.
   bool IsAssignedTo(View& view, const Object& pool) const;
+  // A superset of the pools that it may be assigned to. Each is a pool's name, or the prefix of its
+  // NodeClaims' names.
+  std::vector<std::string> CandidatePools(View& view) const;
   // Whether Karpenter failed to schedule the pod because of the limits of `pool`.
   bool IsOverLimitOf(const Object& pool) const;
   std::optional<absl::Time> Since() const;
@@ -106,6 +112,11 @@ Finding& ReportPods(const Code& code, const View::Objects& pods, absl::string_vi
 
 // Reports the pods that are waiting for this pool, and what keeps it from launching machines.
 void ExplainDemand(PoolContext& context, const std::vector<WaitingPod>& pods, bool needs_claims);
+
+// ---- waiting_pods.cc
+
+// The pods that are waiting for this pool, by namespace and name.
+std::vector<WaitingPod> FindWaitingPods(PoolContext& context);
 
 // ---- failures.cc
 

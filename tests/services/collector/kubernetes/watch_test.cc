@@ -103,7 +103,7 @@ class Watch : public ::testing::Test {
   absl::Status CatchUpWith(const Reply& list) {
     server.Change([&] { lists = {list}; });
     Api api(credentials);
-    return reflector->CatchUp(api, "");
+    return reflector->CatchUp(api, {});
   }
 
   std::deque<Reply> lists = {List(10, Node("a", 3) + "," + Node("b", 5))};
