@@ -324,6 +324,20 @@ def test_routes_are_added_without_a_restart(kubelet, workdir):
     assert "<https://rollcall.example.com/pool?source=local" in text
 
 
+def test_the_manuals_upgrade_grants_the_new_permissions(kubelet):
+    install(kubelet, "old", "image.tag=0.1.0", "collector.source=eu")
+    env = {"KUBECONFIG": kubelet.kubeconfig("old-rollcall-collector")}
+    assert "forbidden" in run("kubectl", "get", "pods,pdb", "-A", env=env, code=1)
+    Path("deploy").symlink_to(ROOT / "deploy")
+    upgrade = blocks("docs/guides/run-the-service.md", "sh")[-1]
+    shell(upgrade.replace("upgrade rollcall", "upgrade old"), env=kubelet.cluster.env)
+    run("kubectl", "get", "pods,pdb,md", "-A", env=env)
+    for workload in ("statefulset/old-rollcall", "deployment/old-rollcall-collector"):
+        pod = kubelet.get(workload)["spec"]["template"]["spec"]
+        assert pod["containers"][0]["image"].endswith(f":{VERSION}")
+    assert "--source=eu" in pod["containers"][0]["args"]
+
+
 def test_values_from_before_there_were_routes_still_work():
     missing = (f"service.{key}=null" for key in ("routes", "routesSecret", "externalUrl"))
     assert render(*missing) == render()
