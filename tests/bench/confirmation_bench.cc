@@ -28,7 +28,7 @@ double BytesListed(testing::ApiServer& server) {
 
 // The argument is the number of other pools of 20 in its namespace.
 void Confirmation(benchmark::State& state) {
-  constexpr int kRuns = 9;
+  constexpr int kRuns = 5;
   const ObjectTemplate object_template(kPoolSize);
   testing::ApiServer server;
   server.InstallClusterApi();

@@ -60,18 +60,18 @@ class Roller {
   int sent_ = 0;
 };
 
-// At 2,000 deltas a second, the time from each of some edits of a pool until its waiter has that or
-// a later one.
-std::vector<double> DelaysToWaiter(const std::string& address, v1::Record pool, Roller& roller,
-                                   FakeCollectors& collectors) {
-  constexpr int kEdits = 300;
+// At `rate` deltas a second, the time from each of some edits of a pool until its waiter has that
+// or a later one.
+std::vector<double> DelaysToWaiter(const std::string& address, v1::Record& pool, int rate,
+                                   Roller& roller, FakeCollectors& collectors) {
+  constexpr int kEdits = 200;
   constexpr int kTicksPerEdit = 5;
   constexpr absl::Duration kTick = absl::Milliseconds(10);
   const int64_t first_generation = pool.generation() + 1;
   const absl::Time start = absl::Now() + absl::Seconds(1);
   const std::jthread sender([&] {
     for (int tick = 0; tick < kEdits * kTicksPerEdit; ++tick) {
-      roller.Prepare(20);
+      roller.Prepare(rate / 100);
       pool.set_generation(first_generation + tick / kTicksPerEdit);
       if (tick % kTicksPerEdit == 0) collectors.Prepare(0, {pool});
       absl::SleepFor(start + kTick * tick - absl::Now());
@@ -137,9 +137,11 @@ void RollingFleet(benchmark::State& state) {
     state.counters["deltas_per_s"] = kRounds * kClusters / seconds;
     state.counters["cpu_us_per_delta"] =
         1e6 * (CpuSeconds(service.process()) - cpu) / (kRounds * kClusters);
-    ReportPercentiles(
-        state, "to_waiter",
-        DelaysToWaiter(service.address(), Upgraded(object_template, 0), roller, collectors));
+    v1::Record pool = Upgraded(object_template, 0);
+    for (const int rate : {1000, 2000}) {
+      ReportPercentiles(state, absl::StrCat("to_waiter_at_", rate),
+                        DelaysToWaiter(service.address(), pool, rate, roller, collectors));
+    }
   }
 }
 ROLLCALL_BENCHMARK(RollingFleet);

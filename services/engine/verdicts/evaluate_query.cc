@@ -11,6 +11,7 @@
 #include "services/common/version.h"
 #include "services/engine/clusters/members.h"
 #include "services/engine/clusters/selection.h"
+#include "services/engine/rollouts/soak.h"
 #include "services/engine/verdicts/evidence.h"
 #include "services/engine/verdicts/match_counts.h"
 #include "services/engine/verdicts/ready_for.h"
@@ -29,6 +30,9 @@ constexpr size_t kStepsPerRepeatedMatch = 30;
 constexpr int kMaxTargetsWithSuggestions = 20;
 // For each machine of an object that is evaluated a second time, under other requirements.
 constexpr size_t kStepsPerRepeatedMachine = 100;
+
+// A cached verdict may trail, so it stands in only for an evaluation that is expensive.
+constexpr size_t kMinWorkToUseCachedVerdict = 500;
 
 // What the targets of one query share.
 struct QueryState {
@@ -71,6 +75,17 @@ void CheckTotals(const Query::Totals& totals, const MatchCounts& match_counts, F
                                                  " of the ", totals.min_sources, " required"))
         .Hint("rollcall sources");
   }
+}
+
+// Whether the cached verdict shows that the object still has the problem of `match`, and nothing in
+// `part` tolerates it.
+bool IsKnownToBeUnready(const Object& object, const UnreadyMatch& match, const Query::Part& part) {
+  const Requirements& requirements = part.requirements;
+  const PoolEntry& stored = StoredEntryOf(object);
+  return !requirements.max_outdated && requirements.ignore.empty() && part.role.empty() &&
+         part.exclude.empty() && stored.verdict().state() == match.state &&
+         (requirements.goal == v1::Requirements::GOAL_READY ||
+          HasOutdatedMachines(stored.memory().soak()));
 }
 
 // Reports exclusions that match nothing. A misspelt one would let the machines that it was meant to
@@ -712,6 +727,10 @@ std::optional<UnreadyMatch> EvaluateAgain(const Providers& providers, const Flee
   const Source* source = fleet.FindSource(match.source);
   const Object* object = source != nullptr ? source->FindByUid(match.record->uid()) : nullptr;
   if (object == nullptr) return std::nullopt;
+  // The match has read its cached verdict's key, so the next change of that verdict leads here too.
+  if (match.work >= kMinWorkToUseCachedVerdict && now < match.recheck_at &&
+      IsKnownToBeUnready(*object, match, query.parts[match.part]))
+    return match;
   QueryState state{.part = match.part};
   TargetEvaluator(providers, query.access, query.parts[match.part], Detail::kSummary, now, state)
       .RunOn(*source, *object, *match.record);

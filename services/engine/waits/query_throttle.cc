@@ -28,7 +28,7 @@ absl::Duration QueryThrottle::Delay(absl::Duration now, absl::Time wall, absl::D
   const size_t match_work = match_->work >= kMinThrottledMatchWork ? match_->work : 0;
   const absl::Duration match_delay =
       match_evaluated_at_ + std::min(max_delay, kMatchDelayPerWork * match_work) - now;
-  if (other_work_ < kMinThrottledWork) return std::max(kNone, match_delay);
+  if (other_work_ + match_work < kMinThrottledWork) return kNone;
 
   const absl::Duration query_delay =
       query_evaluated_at_ + std::min(max_delay, kQueryDelayPerWork * (other_work_ + match_work)) -

@@ -281,9 +281,14 @@ std::vector<Selection> Reflector::SelectionsFor(const v1::Scope& scope) const {
   // A request costs about as much as this many objects' metadata.
   constexpr size_t kObjectsPerRequest = 20;
   const Selection whole(collection_, scope.namespace_());
-  const std::vector<Selection> parts = whole.Split(scope);
   absl::MutexLock lock(&mutex_);
   AwaitFirstList();
+  std::set<std::string> known_values;
+  for (const auto& [uid, object] : objects_) {
+    if (!scope.label().empty() && whole.Contains(object.fields))
+      known_values.insert(object.fields.label);
+  }
+  const std::vector<Selection> parts = whole.Split(scope, known_values);
   if (parts.empty()) return {whole};
   const size_t left_out = absl::c_count_if(objects_, [&](const auto& object) {
     const auto contains = [&object](const Selection& s) {

@@ -3,7 +3,6 @@
 #include <absl/algorithm/container.h>
 #include <absl/hash/hash.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include "services/common/selector.h"
 #include "services/fleet/keys.h"
@@ -11,7 +10,8 @@
 namespace rollcall::kube {
 namespace {
 
-constexpr size_t kNoLabel = 0;
+// Proxies accept a request line of 8 kB, and escaping lengthens a selector.
+constexpr size_t kMaxSelectorBytes = 5000;
 
 void AddTerm(const std::string& term, std::string& selector) {
   absl::StrAppend(&selector, selector.empty() ? "" : ",", term);
@@ -24,10 +24,9 @@ bool NeedsNoEscaping(const std::string& value) {
 }  // namespace
 
 SelectableFields SelectableFields::Of(const Json& metadata) {
-  const Json label = metadata["labels"][keys::kIndexedLabel];
   return {.ns = metadata["namespace"].String(),
           .name_hash = absl::HashOf(metadata["name"].String()),
-          .label_hash = label.exists() ? absl::HashOf(label.String()) : kNoLabel};
+          .label = metadata["labels"][keys::kIndexedLabel].String()};
 }
 
 Selection::Selection(Collection collection, const std::string& ns)
@@ -35,11 +34,10 @@ Selection::Selection(Collection collection, const std::string& ns)
   if (collection_.namespaced && !ns.empty()) collection_.ns = ns;
 }
 
-std::vector<Selection> Selection::Split(const v1::Scope& scope) const {
+std::vector<Selection> Selection::Split(const v1::Scope& scope,
+                                        const std::set<std::string>& known_values) const {
   std::vector<Selection> parts;
-  if (!absl::c_all_of(scope.names(), NeedsNoEscaping) ||
-      !absl::c_all_of(scope.label_values(), NeedsNoEscaping))
-    return parts;
+  if (!absl::c_all_of(scope.names(), NeedsNoEscaping)) return parts;
   for (const std::string& name : scope.names()) {
     Selection& named = parts.emplace_back(*this);
     AddTerm("metadata.name=" + name, named.collection_.field_selector);
@@ -47,22 +45,27 @@ std::vector<Selection> Selection::Split(const v1::Scope& scope) const {
   }
   if (scope.label() != keys::kIndexedLabel || scope.label_values().empty()) return parts;
 
-  // In this order, an object that gets the label between the two lists is in both.
-  Selection& unlabelled = parts.emplace_back(*this);
-  AddTerm("!" + scope.label(), unlabelled.collection_.label_selector);
-  unlabelled.label_hashes_ = {kNoLabel};
-  Selection& labelled = parts.emplace_back(*this);
-  AddTerm(absl::StrCat(scope.label(), " in (", absl::StrJoin(scope.label_values(), ","), ")"),
-          labelled.collection_.label_selector);
-  for (const std::string& value : scope.label_values())
-    labelled.label_hashes_.insert(absl::HashOf(value));
+  // Only by excluding other values can one list also return the objects that lack the label. Two
+  // lists would cost twice as much on a server that cannot answer them from its cache.
+  Selection selection = *this;
+  std::string excluded;
+  for (const std::string& value : known_values) {
+    if (excluded.size() > kMaxSelectorBytes) break;
+    if (!NeedsNoEscaping(value) || absl::c_linear_search(scope.label_values(), value)) continue;
+    AddTerm(value, excluded);
+    selection.excluded_values_.insert(value);
+  }
+  if (excluded.empty()) return {};
+  AddTerm(absl::StrCat(scope.label(), " notin (", excluded, ")"),
+          selection.collection_.label_selector);
+  parts.push_back(std::move(selection));
   return parts;
 }
 
 bool Selection::Contains(const SelectableFields& object) const {
   return (collection_.ns.empty() || object.ns == collection_.ns) &&
          (!name_hash_ || object.name_hash == *name_hash_) &&
-         (label_hashes_.empty() || label_hashes_.contains(object.label_hash));
+         !excluded_values_.contains(object.label);
 }
 
 }  // namespace rollcall::kube

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,7 +16,7 @@ namespace rollcall::kube {
 struct SelectableFields {
   std::string ns;
   size_t name_hash = 0;
-  size_t label_hash = 0;  // Of its value for keys::kIndexedLabel.
+  std::string label;  // Its value for keys::kIndexedLabel. Empty if it has none.
 
   static SelectableFields Of(const Json& metadata);
   friend bool operator==(const SelectableFields&, const SelectableFields&) = default;
@@ -26,9 +28,10 @@ class Selection {
   // Every object in `ns`, or in the whole collection if that is empty.
   Selection(Collection collection, const std::string& ns);
 
-  // The lists that together cover the names or label values of `scope`, in the order in which to
-  // make them. Empty if it has none, or if a selector cannot express them.
-  std::vector<Selection> Split(const v1::Scope& scope) const;
+  // The lists that together cover the names or label values of `scope`. Empty if it has none, or if
+  // a selector cannot express them. `known_values` are those that the label has in the cache.
+  std::vector<Selection> Split(const v1::Scope& scope,
+                               const std::set<std::string>& known_values) const;
 
   const Collection& collection() const { return collection_; }
   bool Contains(const SelectableFields& object) const;
@@ -36,7 +39,7 @@ class Selection {
  private:
   Collection collection_;
   std::optional<size_t> name_hash_;
-  absl::flat_hash_set<size_t> label_hashes_;  // Empty means any.
+  absl::flat_hash_set<std::string> excluded_values_;
 };
 
 }  // namespace rollcall::kube

@@ -60,9 +60,7 @@ class Confirmation : public ::testing::Test {
     for (const auto& [name, machine] : machines) {
       const std::string pool =
           machine["metadata"].value("labels", json::object()).value(kLabel, "");
-      if (selector.empty() ||
-          (pool.empty() ? selector[0] == '!' : selector.ends_with("(" + pool + ")")))
-        items.push_back(machine);
+      if (!selector.ends_with(" notin (" + pool + ")")) items.push_back(machine);
     }
     return {.body = json{
                 {"metadata", {{"resourceVersion", std::to_string(version)}}},
@@ -97,8 +95,6 @@ class Confirmation : public ::testing::Test {
     return made;
   }
 
-  const std::string unlabelled = absl::StrCat("metadata !", kLabel);
-  const std::string labelled = absl::StrCat("metadata ", kLabel, " in (workers)");
   std::map<std::string, json> machines;
   int version = 0;
   std::string events;
@@ -111,13 +107,12 @@ class Confirmation : public ::testing::Test {
 TEST_F(Confirmation, ListsOnePoolAndTheMachinesOfNone) {
   Start(false);
   Put("other-7", "other");
-  EXPECT_THAT(Confirm("workers"), ElementsAre(unlabelled, labelled));
+  EXPECT_THAT(Confirm("workers"), ElementsAre(absl::StrCat("metadata ", kLabel, " notin (other)")));
 }
 
-TEST_F(Confirmation, ListsEverythingIfLittleWouldBeLeftOutOrTheValueIsNoLabel) {
+TEST_F(Confirmation, ListsEverythingIfLittleWouldBeLeftOut) {
   Start(false);
   EXPECT_THAT(Confirm("other"), ElementsAre("metadata "));
-  EXPECT_THAT(Confirm("a),b in (c"), ElementsAre("metadata "));
 }
 
 TEST_F(Confirmation, ANarrowRoundFindsEveryChangeToThePoolThatTheWatchMissed) {

@@ -73,7 +73,8 @@ TEST_F(BroadWait, EndsAsSoonAsTheUnreadyPoolIsDeleted) {
 
 TEST_F(BroadWait, FailsFastWithinASecond) {
   const auto wait = simulation.Wait("md --all", [](auto& request) { request.set_fail_fast(true); });
-  o.MakeFailed("w3-a-7", "out of quota");
+  o.MakeProvisioning("w3-a-7");
+  o["w3"]["metadata"]["annotations"]["cluster.x-k8s.io/paused"] = "";
   simulation.Apply(agent, o);
   simulation.Advance(absl::Seconds(1));
   EXPECT_EQ(wait->last().outcome(), Response::OUTCOME_FAILED_FAST);
@@ -92,6 +93,19 @@ TEST_F(BroadWait, SurvivesTheRemovalOfASourceJustBeforeItsPeriodicRound) {
   ASSERT_EQ(simulation.engine().Forget("us"), absl::OkStatus());
   simulation.Advance(absl::Seconds(1), absl::Milliseconds(200));
   EXPECT_EQ(wait->last().verdicts_size(), 13);
+}
+
+TEST_F(BroadWait, OnOneLargeClusterEndsWithinAMomentOfIt) {
+  o.AddDeployment("large", 300);
+  simulation.Apply(agent, o);
+  const auto wait = simulation.Wait("fleetclusters --all");
+  o.MakeProvisioning("small-a-1");
+  simulation.Apply(agent, o);
+  simulation.Advance(absl::Milliseconds(50));
+  Finish("small", "small-a-0");
+  Finish("small", "small-a-1");
+  simulation.Advance(absl::Milliseconds(50));
+  EXPECT_TRUE(wait->ready());
 }
 
 TEST_F(BroadWait, ANewCallerGetsThePresentResult) {
