@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packages what is in BUILD, in build/packages. Each KIND is deb, tarball, image or wheel. The krew
+# Packages what is in BUILD, in BUILD/packages. Each KIND is deb, tarball, image or wheel. The krew
 # manifest gives the tarballs' address as URL/FILE. Run from the repository root.
 #   scripts/package.sh [--url URL] BUILD KIND...
 set -euo pipefail
@@ -12,7 +12,9 @@ if [ "$1" = --url ]; then
 fi
 build=$(realpath "$1")
 shift
-out=$PWD/build/packages
+out=$build/packages
+# Both architectures share one manifest and one list of checksums.
+[ ! -d "$build/sysroot" ] || out=$PWD/build/packages
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$out"

@@ -20,7 +20,7 @@ void Measure(benchmark::State& state, const std::string& name, std::vector<std::
   command.insert(command.end(), {"-n", "prod", "--kubeconfig", kubeconfig});
   // The first run warms kubectl's discovery cache.
   if (command[5] == "kubectl") command.push_back("--cache-dir=" + scratch.Path("cache"));
-  for (int run = runs > 1 ? -1 : 0; run < runs; ++run) {
+  for (int run = -1; run < runs; ++run) {
     std::optional<testing::Process> process;
     const double seconds = SecondsFor([&] {
       process.emplace(command);
@@ -71,15 +71,10 @@ void DirectWait(benchmark::State& state) {
     Measure(state, "kubectl_get",
             {"kubectl", "get", "clusters,machinedeployments,machinesets,machines", "-o", "json"},
             kubeconfig, 3);
-    // `kubectl wait` takes 0.2 s for each machine.
-    if (size > 50) continue;
-    Measure(state, "kubectl_wait",
-            {"kubectl", "wait", "machines", "--all", "--for=condition=Ready", "--timeout=10m"},
-            kubeconfig, 1);
   }
 }
 
-ROLLCALL_BENCHMARK(DirectWait)->Arg(50)->Arg(300)->Arg(5000);
+ROLLCALL_BENCHMARK(DirectWait)->Arg(300)->Arg(5000);
 
 }  // namespace
 }  // namespace rollcall::bench

@@ -64,8 +64,10 @@ class Roller {
 // or a later one.
 std::vector<double> DelaysToWaiter(const std::string& address, v1::Record& pool, int rate,
                                    Roller& roller, FakeCollectors& collectors) {
-  constexpr int kEdits = 200;
-  constexpr int kTicksPerEdit = 5;
+  // A commit takes one batch from each source, so more frequent edits would queue behind each
+  // other.
+  constexpr int kEdits = 40;
+  constexpr int kTicksPerEdit = 40;
   constexpr absl::Duration kTick = absl::Milliseconds(10);
   const int64_t first_generation = pool.generation() + 1;
   const absl::Time start = absl::Now() + absl::Seconds(1);

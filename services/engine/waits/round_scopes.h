@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "rollcall/v1/collector_service.pb.h"
+#include "rollcall/v1/sync.pb.h"
 #include "services/fleet/view.h"
 
 namespace rollcall {
