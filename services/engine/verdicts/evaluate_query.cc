@@ -1,7 +1,5 @@
 #include "services/engine/verdicts/evaluate_query.h"
 
-#include <ranges>
-
 #include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_join.h>
@@ -147,9 +145,9 @@ class TargetEvaluator {
     if (part_.matcher.kinds[0].kind() == kFleetCluster) return RunOnFleetClusters(fleet);
     std::vector<SourceMatches> all;
     std::vector<v1::ObjectRef> found;
-    for (const auto& [name, source] :
-         has_named ? std::ranges::subrange(named, std::next(named))
-                   : std::ranges::subrange(fleet.sources().begin(), fleet.sources().end())) {
+    const auto last = has_named ? std::next(named) : fleet.sources().end();
+    for (auto next = has_named ? named : fleet.sources().begin(); next != last; ++next) {
+      const auto& [name, source] = *next;
       if (!MatchesGlob(target_.source(), name) || !MaySearch(source)) continue;
       ++result_.work;
       all.push_back(Search(source));
