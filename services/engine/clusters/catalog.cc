@@ -54,18 +54,18 @@ void ClusterCatalog::Apply(const LogEntry& entry) {
   }
 }
 
-void ClusterCatalog::NoteState(const std::string& name) {
-  dirty_.insert({name});
-  const Source* source = fleet_.FindSource(name);
-  if (source == nullptr) {
-    state_hashes_.erase(name);
+void ClusterCatalog::NoteState(const std::string& source) {
+  dirty_.insert({source});
+  const Source* found = fleet_.FindSource(source);
+  if (found == nullptr) {
+    state_hashes_.erase(source);
     return;
   }
-  const v1::SourceState& state = source->state();
+  const v1::SourceState& state = found->state();
   const size_t hash =
       absl::HashOf(state.identity(), Labels(state.labels().begin(), state.labels().end()),
                    fleet_.links().policy().needs_permission);
-  if (std::exchange(state_hashes_[name], hash) != hash) InvalidateSource(name);
+  if (std::exchange(state_hashes_[source], hash) != hash) InvalidateSource(source);
 }
 
 void ClusterCatalog::NoteLinks() {

@@ -95,9 +95,10 @@ std::string CountsOf(absl::Span<const v1::Notification> notifications) {
 std::vector<const v1::Notification*> ByUrgency(absl::Span<const v1::Notification> notifications) {
   std::vector<const v1::Notification*> latest;
   std::set<std::pair<std::string, std::string>> seen;
-  for (auto each = notifications.rbegin(); each != notifications.rend(); ++each) {
-    const std::string& event = each->resolves().empty() ? each->event() : each->resolves();
-    if (seen.emplace(Alerts::KeyOf(each->object()), event).second) latest.push_back(&*each);
+  for (size_t i = notifications.size(); i > 0; --i) {
+    const v1::Notification& each = notifications[i - 1];
+    const std::string& event = each.resolves().empty() ? each.event() : each.resolves();
+    if (seen.emplace(Alerts::KeyOf(each.object()), event).second) latest.push_back(&each);
   }
   absl::c_reverse(latest);
   absl::c_stable_partition(latest, [](const v1::Notification* each) {
