@@ -219,7 +219,10 @@ def test_the_checksums_cover_every_package(packages):
 def test_the_krew_manifest_takes_the_url_of_the_tarballs(packages):
     """Packages in a folder of its own, to leave those of the other tests as they are."""
     Path("CMakeLists.txt").symlink_to(ROOT / "CMakeLists.txt")
-    run(ROOT / "scripts/package.sh", "--url", "https://example.com/v/", BUILD, "tarball")
+    Path("build").mkdir()
+    for file in ("cmake_install.cmake", "rollcall_launcher"):
+        Path("build", file).symlink_to(BUILD / file)
+    run(ROOT / "scripts/package.sh", "--url", "https://example.com/v/", "build", "tarball")
     manifest = yaml.safe_load(Path("build/packages/rollcall.yaml").read_text())
     assert [p["uri"] for p in manifest["spec"]["platforms"]] == [f"https://example.com/v/{TARBALL}"]
 
