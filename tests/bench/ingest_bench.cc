@@ -1,6 +1,7 @@
 // Durable ingest with evaluation, compared with plain inserts into a database; and bytes on disk.
 
 #include <csignal>
+#include <cstdlib>
 #include <deque>
 #include <filesystem>
 
@@ -64,14 +65,19 @@ double BytesOnDisk(const AnyDatabase& database) {
                                "pg_tables WHERE schemaname = 'rollcall'"));
 }
 
-// The arguments are the kind of database, and how many replicas there are.
-void Ingest(benchmark::State& state) {
+// A launcher for TestService::Start() that runs `program` in place of this build's.
+std::vector<std::string> InPlaceOfThisBuild(const std::string& program) {
+  return {"sh", "-c", R"(shift; exec "$0" "$@")", program};
+}
+
+// Sets counters whose names begin with `prefix`.
+void MeasureIngest(benchmark::State& state, const std::string& prefix, const AnyDatabase& database,
+                   const std::vector<std::string>& launcher) {
   const ObjectTemplate object_template(kPoolSize);
-  const AnyDatabase database(static_cast<AnyDatabase::Kind>(state.range(0)));
   std::deque<testing::TestService> replicas;
   std::vector<std::string> addresses;
   while (std::ssize(replicas) < state.range(1)) {
-    replicas.emplace_back(database.name()).Start();
+    replicas.emplace_back(database.name()).Start("", launcher);
     addresses.push_back(replicas.back().address());
   }
   // The last replica of several has no collectors, and so shows what it costs to follow the log.
@@ -85,24 +91,34 @@ void Ingest(benchmark::State& state) {
         collectors.Prepare(source, Wave(object_template, source, stage));
     }
     const double cpu = CpuSeconds(replicas.back().process());
-    for ([[maybe_unused]] auto once : state) {
-      state.counters["deltas_per_s"] = deltas / SecondsFor([&] {
-                                         collectors.Send();
-                                         collectors.Await();
-                                         AwaitFirstPool(replicas.back());
-                                       });
-    }
-    state.counters["cpu_us_per_delta"] =
+    state.counters[prefix + "deltas_per_s"] = deltas / SecondsFor([&] {
+                                                collectors.Send();
+                                                collectors.Await();
+                                                AwaitFirstPool(replicas.back());
+                                              });
+    state.counters[prefix + "cpu_us_per_delta"] =
         1e6 * (CpuSeconds(replicas.back().process()) - cpu) / deltas;
   }
   for (testing::TestService& replica : replicas) {
     replica.process().Signal(SIGTERM);
     replica.process().Finish();
   }
-  state.counters["bytes_per_delta"] = BytesOnDisk(database) / deltas;
-  state.counters["json_bytes_per_delta"] = object_template.json_bytes_per_stage();
-  state.counters["bare_rows_per_s"] = BaselineRate(database, object_template);
-  state.counters["deltas"] = deltas;
+  state.counters[prefix + "bytes_per_delta"] = BytesOnDisk(database) / deltas;
+}
+
+// The arguments are the kind of database, and how many replicas there are. If ROLLCALL_BENCH_OTHER
+// names another build's program, such as an earlier release's, that is measured too.
+void Ingest(benchmark::State& state) {
+  const auto kind = static_cast<AnyDatabase::Kind>(state.range(0));
+  for ([[maybe_unused]] auto once : state) {
+    if (const char* other = std::getenv("ROLLCALL_BENCH_OTHER"))
+      MeasureIngest(state, "other_", AnyDatabase(kind), InPlaceOfThisBuild(other));
+    const AnyDatabase database(kind);
+    MeasureIngest(state, "", database, {});
+    const ObjectTemplate object_template(kPoolSize);
+    state.counters["json_bytes_per_delta"] = object_template.json_bytes_per_stage();
+    state.counters["bare_rows_per_s"] = BaselineRate(database, object_template);
+  }
 }
 
 ROLLCALL_BENCHMARK(Ingest)
