@@ -92,18 +92,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Provide
                                                      const Clock& clock, EngineOptions options) {
   const std::optional<absl::Duration> max_load_time = options.max_load_time;
   std::unique_ptr<Engine> engine(new Engine(store, providers, clock, std::move(options)));
-  const auto add_unloaded = [&engine](NamedSourceState source) {
-    if (!source.state.forgotten()) engine->fleet_.AddUnloaded(std::move(source));
-  };
-  const absl::StatusOr<Revision> revision =
-      max_load_time ? store.LoadStates(add_unloaded) : absl::UnimplementedError("");
-  if (!max_load_time || absl::IsUnimplemented(revision.status())) {
-    RETURN_IF_ERROR(engine->LoadAll());
-  } else {
-    ASSIGN_OR_RETURN(engine->revision_, revision);
-    engine->load_time_per_step_ = std::min(*max_load_time, kMaxLoadTimePerStep);
-    RETURN_IF_ERROR(engine->LoadSources(*max_load_time));
-  }
+  RETURN_IF_ERROR(max_load_time ? engine->BeginLoading(*max_load_time) : engine->LoadAll());
   engine->Step();
   return engine;
 }
@@ -121,6 +110,16 @@ absl::Status Engine::LoadAll() {
     catalog_.NoteState(name);
   }
   return absl::OkStatus();
+}
+
+absl::Status Engine::BeginLoading(absl::Duration budget) {
+  const absl::StatusOr<Revision> revision = store_.LoadStates([this](NamedSourceState source) {
+    if (!source.state.forgotten()) fleet_.AddUnloaded(std::move(source));
+  });
+  if (absl::IsUnimplemented(revision.status())) return LoadAll();
+  ASSIGN_OR_RETURN(revision_, revision);
+  load_time_per_step_ = std::min(budget, kMaxLoadTimePerStep);
+  return LoadSources(budget);
 }
 
 absl::Status Engine::LoadSources(absl::Duration budget) {
@@ -159,9 +158,7 @@ absl::Duration Engine::Step() {
 }
 
 absl::Status Engine::RunStages() {
-  if (const absl::Status status = LoadSources(load_time_per_step_); !status.ok())
-    return absl::DataLossError(
-        absl::StrCat("cannot load the database: ", status.message(), "; run 'rollcall db check'"));
+  RETURN_IF_ERROR(ContinueLoading());      // After a restart, store -> fleet.
   RETURN_IF_ERROR(PollPeers());            // Other replicas' commits -> fleet.
   RETURN_IF_ERROR(CommitDeltas());         // Collectors' deltas -> store -> fleet.
   RunPeriodicChecks();                     // Time -> stale evidence and expired leases.
@@ -170,6 +167,13 @@ absl::Status Engine::RunStages() {
   RETURN_IF_ERROR(AdvanceWaits());         // Verdicts -> confirmation -> callers.
   MaintainStorage();
   return absl::OkStatus();
+}
+
+absl::Status Engine::ContinueLoading() {
+  const absl::Status status = LoadSources(load_time_per_step_);
+  if (status.ok()) return status;
+  return absl::DataLossError(
+      absl::StrCat("cannot load the database: ", status.message(), "; run 'rollcall db check'"));
 }
 
 absl::Status Engine::PollPeers() {

@@ -86,12 +86,15 @@ class Engine {
   Engine(Store& store, const Providers& providers, const Clock& clock, EngineOptions options);
 
   absl::Status LoadAll();
+  // Reads the states of the sources, and loads those that fit in `budget`.
+  absl::Status BeginLoading(absl::Duration budget);
   // Loads at least one source, if any is left, and more until `budget` is spent.
   absl::Status LoadSources(absl::Duration budget);
   void ApplyLoaded(const LogEntry& entry);
 
   // The stages of a step, in order. They fail only if a store shared with peers is unusable.
   absl::Status RunStages();
+  absl::Status ContinueLoading();
   absl::Status PollPeers();
   absl::Status CommitDeltas();
   void RunPeriodicChecks();

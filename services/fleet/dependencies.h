@@ -50,7 +50,8 @@ class Dependencies {
   }
 
   absl::flat_hash_map<Reader, std::vector<Key>> keys_;
-  absl::flat_hash_map<Key, absl::InlinedVector<Reader, 2>> readers_;
+  // Most keys are read by a pool, its cluster and its fleet cluster.
+  absl::flat_hash_map<Key, absl::InlinedVector<Reader, 3>> readers_;
 };
 
 }  // namespace rollcall

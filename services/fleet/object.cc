@@ -19,7 +19,10 @@ Object::~Object() {
 }
 
 bool Object::Equals(const v1::Record& record) const {
-  if (parsed_ == nullptr) return Decompressed() == record.SerializeAsString();
+  if (parsed_ == nullptr) {
+    const std::string bytes = Decompressed();
+    return bytes.size() == record.ByteSizeLong() && bytes == record.SerializeAsString();
+  }
   return parsed_->record->payload() == record.payload() &&
          parsed_->record->SerializeAsString() == record.SerializeAsString();
 }
@@ -27,7 +30,7 @@ bool Object::Equals(const v1::Record& record) const {
 void Object::Update(std::shared_ptr<const v1::Record> record) {
   if (dictionary_ != nullptr && parsed_ != nullptr)
     dictionary_->cache->objects_.erase(parsed_->cache_position);
-  std::string().swap(compressed_);
+  std::vector<char>().swap(compressed_);
   AddToCache(std::move(record));
 }
 
@@ -45,15 +48,15 @@ Object::Parsed& Object::AddToCache(std::shared_ptr<const v1::Record> record) con
 }
 
 std::string Object::Decompressed() const {
-  return Decompress(compressed_, dictionary_->bytes).value();
+  return Decompress({compressed_.data(), compressed_.size()}, dictionary_->bytes).value();
 }
 
 void Object::Compress() const {
   if (compressed_.empty()) {
     const std::string bytes = parsed_->record->SerializeAsString();
     if (dictionary_->bytes.empty()) dictionary_->bytes = bytes;
-    compressed_ = Lz4Compressor(dictionary_->bytes).Compress(bytes);
-    compressed_.shrink_to_fit();
+    const std::string compressed = Lz4Compressor(dictionary_->bytes).Compress(bytes);
+    compressed_.assign(compressed.begin(), compressed.end());
   }
   parsed_.reset();
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <typeinfo>
+#include <vector>
 
 #include "rollcall/stored_types.h"
 #include "services/fleet/keys.h"
@@ -95,7 +96,7 @@ class Object {
   KindDictionary* dictionary_;
   // At least one of these two is set.
   mutable std::unique_ptr<Parsed> parsed_;
-  mutable std::string compressed_;
+  mutable std::vector<char> compressed_;  // Smaller than a string.
   std::shared_ptr<const PoolEntry> pool_entry_;
 };
 

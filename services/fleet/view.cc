@@ -11,7 +11,9 @@ bool IsUnreadable(const v1::Record& record) {
   return !record.problem().empty() || record.format() > kRecordFormat;
 }
 
-View::Objects Sorted(View::Objects objects) {
+}  // namespace
+
+View::Objects SortedByName(View::Objects objects) {
   std::sort(objects.begin(), objects.end(), [](const Object* a, const Object* b) {
     const v1::Record& first = a->record();
     const v1::Record& second = b->record();
@@ -21,8 +23,6 @@ View::Objects Sorted(View::Objects objects) {
   });
   return objects;
 }
-
-}  // namespace
 
 View::View(const Source& source, absl::Time now, Caller caller)
     : source_(source), now_(now), caller_(std::move(caller)) {
@@ -55,7 +55,7 @@ View::Objects View::Lookup(Kind kind, absl::string_view ns, Key key) {
     objects.push_back(object);
     if (IsUnreadable(object->record())) reads_.unreadable.insert(object);
   }
-  return Sorted(std::move(objects));
+  return SortedByName(std::move(objects));
 }
 
 const Object& View::Use(const Object& object) {
@@ -135,7 +135,7 @@ View::Objects View::Where(Kind kind, absl::string_view ns,
     objects.push_back(object);
     if (IsUnreadable(object->record())) reads_.unreadable.insert(object);
   }
-  return Sorted(std::move(objects));
+  return SortedByName(std::move(objects));
 }
 
 std::shared_ptr<const void> View::Cached(
@@ -173,7 +173,7 @@ View::Objects View::PeekAt(Key key) {
   const auto found = source_.Lookup(key);
   Objects objects(found.begin(), found.end());
   std::erase_if(objects, [this](const Object* object) { return IsHidden(*object); });
-  return Sorted(std::move(objects));
+  return SortedByName(std::move(objects));
 }
 
 const Object* View::PeekAtAny(Key key, const std::function<bool(const Object&)>& matches) {

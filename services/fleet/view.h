@@ -206,4 +206,7 @@ class View {
   std::list<View> linked_;
 };
 
+// By namespace, name and uid, as every list of a View is.
+View::Objects SortedByName(View::Objects objects);
+
 }  // namespace rollcall

@@ -1,5 +1,6 @@
 #include "storage/sql/entries.h"
 
+#include <bit>
 #include <map>
 
 #include <absl/strings/str_join.h>
@@ -101,13 +102,6 @@ absl::StatusOr<Store::Page> EmptyPage(Connection& database) {
   return page;
 }
 
-absl::Status ReadEntry(Connection& database, Revision revision,
-                       const std::function<void(LogEntry)>& on_entry) {
-  return ForEachEntry(database,
-                      SELECT_ENTRIES "FROM log" WITH_OBJECT_AND_SOURCE "WHERE revision = ?",
-                      {revision}, on_entry);
-}
-
 absl::Status ReadEntries(Connection& database, absl::Span<const Revision> revisions,
                          const std::function<void(LogEntry)>& on_entry) {
   constexpr size_t kBatchSize = 32;
@@ -131,22 +125,21 @@ absl::Status ReadEntries(Connection& database, absl::Span<const Revision> revisi
   return absl::OkStatus();
 }
 
-// A binary search, which skips the holes that pruning leaves.
+// A binary search, which skips the holes that pruning leaves. It is one statement, so that it takes
+// one round trip.
 absl::StatusOr<Revision> RevisionAt(Connection& database, int64_t time, Revision last) {
-  Revision low = 0;
-  while (low < last) {
-    const Revision middle = low + (last - low + 1) / 2;
-    ASSIGN_OR_RETURN(
-        const int64_t stored,
-        database.QueryInt(
-            "SELECT stored FROM log WHERE revision <= ? ORDER BY revision DESC LIMIT 1", {middle}));
-    if (stored <= time) {
-      low = middle;
-    } else {
-      last = middle - 1;
-    }
-  }
-  return low;
+  return database.QueryInt(
+      R"sql(
+    WITH RECURSIVE probes (low, step) AS (
+      SELECT CAST(0 AS BIGINT), CAST(?3 AS BIGINT)
+      UNION ALL
+      SELECT CASE WHEN low + step <= ?2 AND coalesce(
+               (SELECT stored FROM log WHERE revision <= low + step ORDER BY revision DESC LIMIT 1), 0) <= ?1
+             THEN low + step ELSE low END, step / 2
+      FROM probes WHERE step > 0)
+    SELECT max(low) FROM probes
+  )sql",
+      {time, last, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(last)))});
 }
 
 absl::StatusOr<int64_t> ObjectIdOf(Connection& database, const KnownObject& object) {

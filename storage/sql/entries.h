@@ -48,12 +48,8 @@ absl::Status ForEachEntry(Connection& database, const char* sql,
                           std::initializer_list<Value> parameters,
                           const std::function<void(LogEntry)>& on_entry);
 
-// Calls `on_entry` with the entry at `revision`, if there is one.
-absl::Status ReadEntry(Connection& database, Revision revision,
-                       const std::function<void(LogEntry)>& on_entry);
-
-// Like ReadEntry() for each of `revisions` in turn, with far fewer statements. `on_entry` may use
-// the connection.
+// Calls `on_entry` with the entry at each of `revisions` in turn, if there is one. `on_entry` may
+// use the connection.
 absl::Status ReadEntries(Connection& database, absl::Span<const Revision> revisions,
                          const std::function<void(LogEntry)>& on_entry);
 

@@ -219,22 +219,22 @@ absl::StatusOr<Store::Page> ReadHistory(Connection& database, const std::vector<
   ASSIGN_OR_RETURN(const Revision start, StartRevision(database, roots, since, page.read_to));
   after = std::max(after, start);
   const int64_t end = page.read_to / kBucketSize;
-  for (int64_t first = after / kBucketSize, count = 1; first <= end;
+  std::vector<Revision> revisions;
+  for (int64_t first = after / kBucketSize, count = 1;
+       first <= end && std::ssize(revisions) <= limit;
        first += std::exchange(count, NextBucketCount(count))) {
-    ASSIGN_OR_RETURN(const auto revisions,
+    ASSIGN_OR_RETURN(const auto found,
                      SearchBuckets(database, first, std::min(first + count - 1, end),
                                    objects_by_owner, after, since));
-    for (const Revision revision : revisions) {
-      if (std::ssize(page.entries) == limit) {
-        page.read_to = revision - 1;
-        page.more = true;
-        return page;
-      }
-      RETURN_IF_ERROR(ReadEntry(database, revision, [&page](LogEntry entry) {
-        page.entries.push_back(std::move(entry));
-      }));
-    }
+    revisions.insert(revisions.end(), found.begin(), found.end());
   }
+  if (std::ssize(revisions) > limit) {
+    page.read_to = revisions[limit] - 1;
+    page.more = true;
+    revisions.resize(limit);
+  }
+  RETURN_IF_ERROR(ReadEntries(
+      database, revisions, [&page](LogEntry entry) { page.entries.push_back(std::move(entry)); }));
   return page;
 }
 

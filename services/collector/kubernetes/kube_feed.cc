@@ -174,16 +174,15 @@ class KubeFeed final : public Feed, private ProviderSubscription {
 
   bool MayReuseFirstList(const v1::Scope& scope) const {
     constexpr absl::Duration kMaxListAge = absl::Seconds(1);
-    // A slow list shows the state at its start, so it cannot confirm the end of a settle time. The
-    // shortest is above this, and Cluster API's rules have none.
-    constexpr absl::Duration kMaxWatchAge = absl::Seconds(4);
-    const auto category =
-        providers().Describe({scope.group(), scope.kind()}).value_or(KindInfo()).category;
+    // A slow list shows the state at its start, so it cannot confirm the end of a settle time.
+    const absl::Duration max_watch_age = kMinSettleTime - kMaxListAge;
+    const KindInfo kind = providers().Describe({scope.group(), scope.kind()}).value_or(KindInfo());
     const std::optional<absl::Duration> listed = watch_->UnchangedSinceFirstLists({scope});
     const absl::Duration now = clock_.Elapsed();
-    return (category == v1::Record::CATEGORY_MACHINE || category == v1::Record::CATEGORY_NODE) &&
+    return (kind.category == v1::Record::CATEGORY_MACHINE ||
+            kind.category == v1::Record::CATEGORY_NODE) &&
            listed && now - *listed <= kMaxListAge &&
-           (now - created_at_ <= kMaxWatchAge || scope.group() == "cluster.x-k8s.io");
+           (now - created_at_ <= max_watch_age || !kind.has_settle_time);
   }
 
   std::unique_ptr<kube::Handler> NewHandler(const kube::Collection& collection) override {

@@ -75,6 +75,26 @@ absl::Status Ingest::CheckQuota(const std::string& source, const v1::SourceState
                    "changing, or raise the service's --max-mib-per-day"));
 }
 
+absl::Status Ingest::CheckSourceLimit(const std::string& source) const {
+  const auto is_new = [this](const std::string& name) {
+    return fleet_.FindSource(name) == nullptr && !fleet_.unloaded().contains(name);
+  };
+  if (!is_new(source) || pending_by_source_.contains(source)) return absl::OkStatus();
+  size_t sources = fleet_.sources().size() + fleet_.unloaded().size();
+  if (fleet_.IsLoading()) {
+    // New collectors are then held in the standby queue, and have staged nothing.
+    for (const auto& [name, collectors] : collectors_)
+      sources += is_new(name) && (collectors.active != nullptr || !collectors.standby.empty());
+  } else {
+    for (const auto& [name, pending] : pending_by_source_) sources += is_new(name);
+  }
+  if (sources < limits_.max_sources) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the service has reached its limit of ",
+                   Pluralize(static_cast<int64_t>(limits_.max_sources), "source"),
+                   "; use 'rollcall sources forget', or raise its --max-sources"));
+}
+
 absl::Status Ingest::HandleHello(const Peer& peer, v1::Hello hello) {
   RETURN_IF_ERROR(CheckSourceName(hello.source()));
   RETURN_IF_ERROR(CheckSourceLabels(hello.labels()));
@@ -83,29 +103,7 @@ absl::Status Ingest::HandleHello(const Peer& peer, v1::Hello hello) {
   if (const Source* known = fleet_.FindSource(hello.source());
       known != nullptr && !known->state().refusal().empty())
     RETURN_IF_ERROR(CheckQuota(hello.source(), known->state()));
-  const auto is_new = [this](const std::string& name) {
-    return fleet_.FindSource(name) == nullptr && !fleet_.unloaded().contains(name);
-  };
-  const auto count_sources = [&] {
-    const auto is_arriving = [&](const auto& entry) {
-      return is_new(entry.first) &&
-             (entry.second.active != nullptr || !entry.second.standby.empty());
-    };
-    // While the fleet is loading, new collectors are held in the standby queue.
-    const auto arriving = fleet_.IsLoading()
-                              ? absl::c_count_if(collectors_, is_arriving)
-                              : absl::c_count_if(pending_by_source_, [&](const auto& entry) {
-                                  return is_new(entry.first);
-                                });
-    return fleet_.sources().size() + fleet_.unloaded().size() + arriving;
-  };
-  if (is_new(hello.source()) && !pending_by_source_.contains(hello.source()) &&
-      count_sources() >= limits_.max_sources) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the service has reached its limit of ",
-                     Pluralize(static_cast<int64_t>(limits_.max_sources), "source"),
-                     "; use 'rollcall sources forget', or raise its --max-sources"));
-  }
+  RETURN_IF_ERROR(CheckSourceLimit(hello.source()));
   if (StandbyCount(hello.source()) >= kMaxStandbys)
     return absl::ResourceExhaustedError(absl::StrCat("source ", hello.source(),
                                                      " has reached its limit of ", kMaxStandbys,

@@ -87,6 +87,7 @@ class Ingest {
 
   absl::Status HandleHello(const Peer& peer, v1::Hello hello);
   absl::Status CheckIdentity(const v1::Hello& hello) const;
+  absl::Status CheckSourceLimit(const std::string& source) const;
   absl::Status CheckQuota(const std::string& source, const v1::SourceState& state) const;
   absl::Status Handle(const Peer& peer, v1::SyncRequest request);
   void CountSilence(Session& session, PendingCommit& pending);

@@ -24,13 +24,10 @@ constexpr size_t kMaxSteps = 3'000'000;
 constexpr size_t kStepsPerSource = 10;
 constexpr size_t kStepsPerSuggestion = 5;
 constexpr size_t kStepsPerRepeatedMatch = 30;
-// Each looks at every object of the kind.
+// To suggest a name, every object of the kind must be looked at.
 constexpr int kMaxTargetsWithSuggestions = 20;
 // For each machine of an object that is evaluated a second time, under other requirements.
 constexpr size_t kStepsPerRepeatedMachine = 100;
-
-// A cached verdict may trail, so it stands in only for an evaluation that is expensive.
-constexpr size_t kMinWorkToUseCachedVerdict = 500;
 
 // What the targets of one query share.
 struct QueryState {
@@ -725,8 +722,9 @@ std::optional<UnreadyMatch> EvaluateAgain(const Providers& providers, const Flee
   const Source* source = fleet.FindSource(match.source);
   const Object* object = source != nullptr ? source->FindByUid(match.record->uid()) : nullptr;
   if (object == nullptr) return std::nullopt;
+  // A cached verdict may trail, so it stands in only for an evaluation that is expensive.
   // The match has read its cached verdict's key, so the next change of that verdict leads here too.
-  if (match.work >= kMinWorkToUseCachedVerdict && now < match.recheck_at &&
+  if (match.work >= kLargeMatchWork && now < match.recheck_at &&
       IsKnownToBeUnready(*object, match, query.parts[match.part]))
     return match;
   QueryState state{.part = match.part};

@@ -11,6 +11,9 @@
 
 namespace rollcall {
 
+// From this much work, as in QueryResult, a match is too expensive to evaluate for every change.
+inline constexpr size_t kLargeMatchWork = 500;
+
 // An object that matches a query and is not READY, so that the query cannot be either.
 struct UnreadyMatch {
   size_t part = 0;  // An index into Query::parts.

@@ -15,15 +15,21 @@ namespace {
 constexpr size_t kLargePoolMachines = 500;
 constexpr int kThrottleFactor = 2;
 // A cluster's verdict repeats the work of its pools. While clusters in mid-rollout would take more
-// than a tenth of the time, after a burst, each is evaluated only at this interval.
+// than a tenth of the time, after a burst, each is evaluated only at an interval, which grows
+// with their number.
 constexpr int kClusterTimeDivisor = 10;
 constexpr absl::Duration kClusterBurst = absl::Seconds(5);
-constexpr absl::Duration kLimitedClusterInterval = absl::Seconds(5);
+constexpr absl::Duration kIntervalPerCluster = absl::Milliseconds(10);
+constexpr absl::Duration kMinClusterInterval = absl::Seconds(5);
+constexpr absl::Duration kMaxClusterInterval = absl::Seconds(30);
 
 // After a restart, or when every source becomes silent, the whole fleet is due. A step yields to
 // callers once it has exceeded both of these limits.
-constexpr size_t kMachinesPerStep = 5'000;
-constexpr absl::Duration kStepBudget = absl::Milliseconds(20);
+constexpr size_t kMachinesPerStep = 1'000;
+constexpr absl::Duration kStepBudget = absl::Milliseconds(10);
+// A step also keeps up with its own deltas. Put off, their records would have to be parsed again.
+// Each machine is evaluated for its pool, its cluster and its fleet cluster.
+constexpr size_t kMachinesPerDelta = 4;
 
 // About a quarter of a second. Past it, a state that cannot be checked restarts the soak.
 constexpr size_t kMaxMachinesSampledPerStep = 250'000;
@@ -158,8 +164,11 @@ std::vector<LogEntry> Pools::EvaluateDue(absl::Time now) {
         dirty_, [](const TrackedPool* pool) { return pool->unstored_soak != nullptr; });
   std::vector<LogEntry> entries;
   const absl::Duration step_deadline = clock_.Elapsed() + kStepBudget;
+  const size_t min_machines =
+      kMachinesPerStep +
+      kMachinesPerDelta * (deltas_ - std::exchange(deltas_before_step_, deltas_));
   for (size_t machines = 0;
-       !dirty_.empty() && (machines < kMachinesPerStep || clock_.Elapsed() < step_deadline ||
+       !dirty_.empty() && (machines < min_machines || clock_.Elapsed() < step_deadline ||
                            dirty_.front()->unstored_soak);
        dirty_.pop_front()) {
     TrackedPool& pool = *dirty_.front();
@@ -192,8 +201,10 @@ void Pools::SetThrottled(TrackedPool& pool, bool is_throttled) {
 absl::Duration Pools::ThrottledUntil(const TrackedPool& pool, absl::Duration now) const {
   const bool is_limited = now < clusters_limited_until_ && IsClusterInRollout(*pool.object) &&
                           !pool.source->IsReplayingBacklog();
-  return is_limited ? std::max(pool.throttled_until, pool.evaluated_at + kLimitedClusterInterval)
-                    : pool.throttled_until;
+  if (!is_limited) return pool.throttled_until;
+  const absl::Duration interval =
+      std::clamp(kIntervalPerCluster * throttled_, kMinClusterInterval, kMaxClusterInterval);
+  return std::max(pool.throttled_until, pool.evaluated_at + interval);
 }
 
 size_t Pools::EvaluateOne(TrackedPool& pool, absl::Time now, std::vector<LogEntry>& entries) {

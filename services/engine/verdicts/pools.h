@@ -90,6 +90,7 @@ class Pools {
   // Until then, clusters in mid-rollout have used up their share of the time.
   absl::Duration clusters_limited_until_ = -absl::InfiniteDuration();
   int64_t deltas_ = 0;
+  int64_t deltas_before_step_ = 0;
   // The value of `deltas_` after each object's last change, while some pool may not have seen it.
   absl::flat_hash_map<Key, int64_t> changed_at_;
   size_t machines_sampled_ = 0;  // In this step.

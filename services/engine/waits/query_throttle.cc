@@ -7,7 +7,6 @@ namespace {
 constexpr size_t kMinThrottledWork = 200;
 constexpr absl::Duration kQueryDelayPerWork = absl::Milliseconds(1);
 // This delays the outcome too, so it applies only to a match that is large itself.
-constexpr size_t kMinThrottledMatchWork = 500;
 constexpr absl::Duration kMatchDelayPerWork = absl::Microseconds(50);
 
 }  // namespace
@@ -25,7 +24,7 @@ absl::Duration QueryThrottle::Delay(absl::Duration now, absl::Time wall, absl::D
                                     const Evaluator& evaluate) {
   constexpr absl::Duration kNone = absl::ZeroDuration();
   if (!match_) return kNone;
-  const size_t match_work = match_->work >= kMinThrottledMatchWork ? match_->work : 0;
+  const size_t match_work = match_->work >= kLargeMatchWork ? match_->work : 0;
   const absl::Duration match_delay =
       match_evaluated_at_ + std::min(max_delay, kMatchDelayPerWork * match_work) - now;
   if (other_work_ + match_work < kMinThrottledWork) return kNone;

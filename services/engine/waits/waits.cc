@@ -184,44 +184,51 @@ bool Waits::IsDeclared(const Matcher& matcher, const AccessScope& access) const 
   });
 }
 
-void Waits::Open(const v1::WaitForReadyRequest& request, Detail detail,
-                 std::shared_ptr<Waiter> waiter, const AccessScope& access,
-                 const std::optional<CallerInfo>& caller) {
-  const absl::Duration timeout =
-      request.has_timeout() ? FromProto(request.timeout()) : kDefaultTimeout;
-  const absl::Duration stable_for = FromProto(request.stable_for());
-  absl::StatusOr<Query> query =
-      Query::Parse(request.targets(), request.requirements(), providers_, access);
-  if (const absl::Status status =
-          query.ok() ? query->CheckKinds([&](const Matcher& m) { return IsDeclared(m, access); })
-                     : absl::OkStatus();
-      !status.ok())
-    query = status;
-  if (const absl::Status status =
-          query.ok() ? query->Resume(request.resume_token()) : absl::OkStatus();
-      !status.ok())
-    query = status;
-  if (timeout < absl::ZeroDuration() || stable_for < absl::ZeroDuration()) {
-    query = InvalidArgument("timeout and stable_for cannot be negative");
-  }
+absl::StatusOr<Query> Waits::ParseQuery(const v1::WaitForReadyRequest& request,
+                                        const AccessScope& access) const {
   if (request.label().size() > kMaxLabelLength)
-    query = InvalidArgument("the label is over ", kMaxLabelLength, " bytes; shorten it");
-  const size_t weight = WeightOf(request);
+    return InvalidArgument("the label is over ", kMaxLabelLength, " bytes; shorten it");
+  if (std::min(FromProto(request.timeout()), FromProto(request.stable_for())) <
+      absl::ZeroDuration())
+    return InvalidArgument("timeout and stable_for cannot be negative");
+  ASSIGN_OR_RETURN(Query query,
+                   Query::Parse(request.targets(), request.requirements(), providers_, access));
+  RETURN_IF_ERROR(query.CheckKinds([&](const Matcher& m) { return IsDeclared(m, access); }));
+  RETURN_IF_ERROR(query.Resume(request.resume_token()));
+  return query;
+}
+
+absl::Status Waits::CheckLimits(const std::string& caller, size_t weight) const {
   size_t total_weight = weight;
-  for (const auto& [name, open] : open_by_caller_) total_weight += open;
-  if (query.ok() && total_weight > limits_.max_waits) {
-    query = absl::ResourceExhaustedError(
+  size_t caller_weight = weight;
+  for (const auto& [name, open] : open_by_caller_) {
+    total_weight += open;
+    if (name == caller) caller_weight += open;
+  }
+  if (total_weight > limits_.max_waits) {
+    return absl::ResourceExhaustedError(
         absl::StrCat("the service has reached its limit of ", limits_.max_waits,
                      " open waits; try again later, or raise its --max-waits"));
   }
-  const std::string name = caller ? caller->name : "";
-  if (query.ok() && !name.empty() && open_by_caller_[name] + weight > limits_.max_waits_per_token) {
-    query = absl::ResourceExhaustedError(
-        absl::StrCat(name, " has reached its limit of ", limits_.max_waits_per_token,
-                     " open waits; try again later, or raise the service's --max-waits-per-token"));
-  }
+  if (caller.empty() || caller_weight <= limits_.max_waits_per_token) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat(caller, " has reached its limit of ", limits_.max_waits_per_token,
+                   " open waits; try again later, or raise the service's --max-waits-per-token"));
+}
+
+void Waits::Open(const v1::WaitForReadyRequest& request, Detail detail,
+                 std::shared_ptr<Waiter> waiter, const AccessScope& access,
+                 const std::optional<CallerInfo>& caller) {
+  absl::StatusOr<Query> query = ParseQuery(request, access);
   if (!query.ok()) return waiter->End(query.status());
+  const size_t weight = WeightOf(request);
+  const std::string name = caller ? caller->name : "";
+  if (const absl::Status status = CheckLimits(name, weight); !status.ok())
+    return waiter->End(status);
   open_by_caller_[name] += weight;
+
+  const absl::Duration timeout =
+      request.has_timeout() ? FromProto(request.timeout()) : kDefaultTimeout;
 
   const bool single_check = timeout == absl::ZeroDuration();
   std::string key = QueryKey(request, detail, access);
@@ -256,7 +263,7 @@ void Waits::Open(const v1::WaitForReadyRequest& request, Detail detail,
                        .fail_fast = request.fail_fast(),
                        .started = now,
                        .deadline = now + (single_check ? kSingleCheckTimeout : timeout),
-                       .stable_for = stable_for,
+                       .stable_for = FromProto(request.stable_for()),
                        .change_deadline = ChangeDeadline(
                            single_check ? std::nullopt : shared->query.requirements.change_within)};
   shared->any_fails_fast |= request.fail_fast();

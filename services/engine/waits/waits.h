@@ -75,6 +75,10 @@ class Waits {
 
   void Open(const v1::WaitForReadyRequest& request, Detail detail, std::shared_ptr<Waiter> waiter,
             const AccessScope& access, const std::optional<CallerInfo>& caller);
+  absl::StatusOr<Query> ParseQuery(const v1::WaitForReadyRequest& request,
+                                   const AccessScope& access) const;
+  // Whether there is room for `weight` more waits. `caller` is empty without access control.
+  absl::Status CheckLimits(const std::string& caller, size_t weight) const;
   // Whether a source that the caller may read has a kind that the target names.
   bool IsDeclared(const Matcher& matcher, const AccessScope& access) const;
   // Asks the collectors for the pods that the query needs.

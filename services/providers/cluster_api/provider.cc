@@ -24,6 +24,7 @@ KindInfo Info(Kind kind, v1::Record::Category category, ConfirmOrder confirm_ord
           .versions = {"v1beta2", "v1beta1"},
           .category = category,
           .confirm_order = confirm_order,
+          .has_settle_time = false,
           .reader_version = category == v1::Record::CATEGORY_MACHINE ? 0 : 1,
           .unread_by_older_collectors =
               "in-place updates, edits during a pause, and conditions of other providers"};

@@ -19,6 +19,9 @@ namespace v1 {
 class Source;
 }
 
+// No rule may have a shorter settle time, other than none. See KindInfo::has_settle_time.
+inline constexpr absl::Duration kMinSettleTime = absl::Seconds(5);
+
 // One kind that a provider reads.
 struct KindInfo {
   std::string group;
@@ -35,6 +38,9 @@ struct KindInfo {
   // A confirmation round reads kinds in ascending order. Give a parent a higher value than its
   // children.
   int confirm_order = 0;
+  // False if no rule that reads it has a settle time. A direct wait may then count its first list
+  // as the confirmation, however long that took.
+  bool has_settle_time = true;
   // Any provider's rules may read it, and its own rule may read any provider's kinds.
   bool shared = false;
   // A pool kind whose machines a cloud does not list. The verdict on a cloud cluster includes them.

@@ -14,6 +14,7 @@
 #include "services/providers/common/lag.h"
 #include "services/providers/common/node_tables.h"
 #include "services/providers/common/plain_nodes.h"
+#include "services/providers/common/provider.h"
 #include "services/providers/eks/codes.h"
 #include "services/providers/eks/kinds.h"
 #include "services/providers/eks/updates.h"
@@ -22,7 +23,7 @@ namespace rollcall::eks {
 namespace {
 
 // An update can take a moment to be listed.
-constexpr absl::Duration kSettleTime = absl::Seconds(5);
+constexpr absl::Duration kSettleTime = kMinSettleTime;
 // One node can take most of an hour to replace, and a failure as long to be reported.
 constexpr absl::Duration kStallAfter = absl::Minutes(75);
 // The API shows no progress, so without Nodes each one adds the time that EKS allows for a drain.

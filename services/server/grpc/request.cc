@@ -70,7 +70,9 @@ absl::Status ParseRequest(std::string bytes, const RequestLimits& limits, pb::Me
   pb::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
                                  static_cast<int>(bytes.size()));
   size_t fields = 0;
-  const bool is_well_formed = CountFields(input, *request.GetDescriptor(), fields);
+  // A field takes at least two bytes.
+  const bool is_well_formed =
+      bytes.size() / 2 <= limits.max_fields || CountFields(input, *request.GetDescriptor(), fields);
   if (fields > limits.max_fields) {
     return InvalidArgument("the request has more than ", limits.max_fields,
                            " fields; split it into several");

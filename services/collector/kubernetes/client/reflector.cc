@@ -284,9 +284,10 @@ std::vector<Selection> Reflector::SelectionsFor(const v1::Scope& scope) const {
   absl::MutexLock lock(&mutex_);
   AwaitFirstList();
   std::set<std::string> known_values;
-  for (const auto& [uid, object] : objects_) {
-    if (!scope.label().empty() && whole.Contains(object.fields))
-      known_values.insert(object.fields.label);
+  if (!scope.label().empty()) {
+    for (const auto& [uid, object] : objects_) {
+      if (whole.Contains(object.fields)) known_values.insert(object.fields.label);
+    }
   }
   const std::vector<Selection> parts = whole.Split(scope, known_values);
   if (parts.empty()) return {whole};

@@ -86,14 +86,16 @@ void CheckSets(PoolContext& context, const View::Objects& sets, const Object* cu
 
 // With background deletion, a MachineSet disappears before its Machines do. They keep the label
 // that names their MachineDeployment.
-View::Objects MachinesOfDeletedSets(PoolContext& context) {
+View::Objects MachinesOfDeletedSets(PoolContext& context, const View::Objects& sets) {
   const v1::Record& record = context.record();
   static_assert(kDeploymentNameLabel == keys::kIndexedLabel);
   View::Objects machines =
       context.view.WithIndexedLabel(kMachine, record.namespace_(), record.name());
   std::erase_if(machines, [&](const Object* machine) {
     const v1::Record& m = machine->record();
-    return m.cluster() != record.cluster() || OwnerKind(m) != kMachineSet ||
+    const auto is_owner = [&m](const Object* set) { return (*set)->uid() == m.owner().uid(); };
+    return absl::c_any_of(sets, is_owner) || m.cluster() != record.cluster() ||
+           OwnerKind(m) != kMachineSet ||
            context.view.FindByUid(kMachineSet, m.namespace_(), m.owner().uid()) != nullptr;
   });
   return machines;
@@ -156,7 +158,7 @@ void InspectDeployment(PoolContext& context) {
       machines.push_back(machine);
     }
   }
-  for (const Object* machine : MachinesOfDeletedSets(context))
+  for (const Object* machine : MachinesOfDeletedSets(context, sets))
     members.push_back({machine, "its MachineSet is gone"});
   InspectMembers(context, std::move(members));
   if (current != nullptr && current->As<Pool>().has_failure()) {

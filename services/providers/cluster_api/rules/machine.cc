@@ -165,9 +165,10 @@ std::string WhyOutdated(const Member& member, Findings& findings) {
 // Node.
 bool IsInServiceWithoutNode(const Member& member, const MachineStatus& status) {
   const auto& machine = member.machine->As<Machine>();
-  const bool is_etcd = FindLabel(member.machine->record(), kEtcdClusterLabel) != nullptr;
-  return (member.without_node || is_etcd) && status.stage == v1::Machine::JOINING &&
-         machine.node().empty() && FindFault(machine.faults(), "InfrastructureReady") == nullptr;
+  return status.stage == v1::Machine::JOINING && machine.node().empty() &&
+         (member.without_node ||
+          FindLabel(member.machine->record(), kEtcdClusterLabel) != nullptr) &&
+         FindFault(machine.faults(), "InfrastructureReady") == nullptr;
 }
 
 void InspectMachine(const Member& member, const Object* node, bool nodes_visible,

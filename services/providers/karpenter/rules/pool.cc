@@ -6,6 +6,7 @@
 #include "services/providers/common/lag.h"
 #include "services/providers/common/node.h"
 #include "services/providers/common/plain_nodes.h"
+#include "services/providers/common/provider.h"
 #include "services/providers/common/server_version.h"
 #include "services/providers/karpenter/rules/rules.h"
 
@@ -13,7 +14,7 @@ namespace rollcall::karpenter {
 namespace {
 
 // The time from an edit until every controller has acted on it.
-constexpr absl::Duration kSettleTime = absl::Seconds(5);
+constexpr absl::Duration kSettleTime = kMinSettleTime;
 
 void UpdatePoolState(PoolContext& context) {
   Memory& pool_state = context.pool_state;

@@ -50,10 +50,7 @@ View::Objects CandidatesFor(const std::string& pool, const PodIndex& index) {
         found != index.by_candidate_pool.end())
       absl::c_copy(found->second, std::back_inserter(pods));
   }
-  absl::c_sort(pods, [](const Object* a, const Object* b) {
-    return std::tie((*a)->namespace_(), (*a)->name(), (*a)->uid()) <
-           std::tie((*b)->namespace_(), (*b)->name(), (*b)->uid());
-  });
+  pods = SortedByName(std::move(pods));
   pods.erase(std::unique(pods.begin(), pods.end()), pods.end());
   return pods;
 }
