@@ -11,7 +11,8 @@ endif()
 
 find_program(MOLD mold)
 if(MOLD AND NOT CMAKE_CROSSCOMPILING)
-  add_link_options(-fuse-ld=mold)
+  # Keeps static initializers together, as GNU ld does. Scattered, they page in the whole program.
+  add_link_options(-fuse-ld=mold -Wl,-z,keep-text-section-prefix)
 endif()
 add_link_options(-Wl,--as-needed -Wl,--gc-sections)
 

@@ -26,6 +26,8 @@ class Dependencies {
       if (readers.empty()) readers_.erase(key);
     }
     for (const Key key : Difference(keys, before)) readers_[key].push_back(reader);
+    // A table does not shrink by itself, and far more keys are read while sources are silent.
+    if (readers_.size() < readers_.capacity() / 4) readers_.rehash(0);
     // Copying drops spare capacity.
     if (before != keys) before = std::vector<Key>(keys.begin(), keys.end());
     if (before.empty()) keys_.erase(reader);

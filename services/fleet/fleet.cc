@@ -7,6 +7,9 @@ namespace {
 
 // About 150 MB.
 constexpr size_t kMaxParsedRecords = 50'000;
+// New objects grow the cache only this far. Most come from a snapshot and are not read again, and
+// the memory that they would take is left too fragmented to be returned to the system.
+constexpr size_t kMaxParsedAfterAdding = 10'000;
 constexpr size_t kPercentKeptWhenIdle = 98;
 
 }  // namespace
@@ -66,6 +69,7 @@ void Fleet::Apply(const LogEntry& entry) {
   }
   for (const Key key : entry.IsDeletion() ? source.Remove(entry.record) : source.Put(entry.record))
     MarkChanged(source, key);
+  if (entry.type == LogEntry::Type::kAdded) ++added_since_eviction_;
   const v1::Record& record = *entry.record;
   if (entry.IsDeletion()) {
     links_.Remove(source, record.uid());
@@ -75,8 +79,10 @@ void Fleet::Apply(const LogEntry& entry) {
 }
 
 void Fleet::Evict(bool idle) {
-  cache_.Shrink(
-      std::min(kMaxParsedRecords, cache_.size() * (idle ? kPercentKeptWhenIdle : 100) / 100));
+  size_t keep = cache_.size() * (idle ? kPercentKeptWhenIdle : 100) / 100;
+  const size_t added = std::exchange(added_since_eviction_, 0);
+  if (keep > kMaxParsedAfterAdding) keep -= std::min(added, keep - kMaxParsedAfterAdding);
+  cache_.Shrink(std::min(keep, kMaxParsedRecords));
 }
 
 void Fleet::SetState(NamedSourceState source, absl::Time now) {

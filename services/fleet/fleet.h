@@ -73,6 +73,7 @@ class Fleet {
 
   Links links_;
   ParsedRecordCache cache_;
+  size_t added_since_eviction_ = 0;
   std::map<std::string, Source> sources_;
   std::map<std::string, v1::SourceState> unloaded_;
   absl::flat_hash_map<const Source*, size_t> freshness_hashes_;

@@ -14,7 +14,10 @@ void Index::Add(Key key, Object* object) {
   if (const auto multiple = multiple_.find(key); multiple != multiple_.end()) {
     if (const auto positions = positions_.find(key); positions != positions_.end())
       positions->second[object] = multiple->second.size();
-    return multiple->second.push_back(object);
+    // Most lists keep their size for good, so doubling would waste a quarter of their memory.
+    std::vector<Object*>& objects = multiple->second;
+    if (objects.size() == objects.capacity()) objects.reserve(objects.size() * 5 / 4 + 2);
+    return objects.push_back(object);
   }
   const auto [single, is_first] = single_.try_emplace(key, object);
   if (is_first) return;

@@ -69,7 +69,7 @@ absl::Status Migrate(Connection& database, absl::Span<const char* const> migrati
   ASSIGN_OR_RETURN(const int64_t version, VersionOf(database, migrations.size()));
   // FULL syncs the write-ahead log at every commit, so an acknowledged batch survives power loss.
   RETURN_IF_ERROR(database.RunScript(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;"
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;"
       "PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"));
   if (version == std::ssize(migrations)) return absl::OkStatus();
   return database.Transact([&] {
