@@ -65,6 +65,7 @@ add_executable(rollcall_tests
   services/engine/threads_test.cc
   services/engine/verdicts/conditions_test.cc
   services/engine/verdicts/drains_test.cc
+  services/engine/verdicts/pools_test.cc
   services/engine/verdicts/preflight_test.cc
   services/engine/verdicts/verdicts_test.cc
   services/engine/waits/query_throttle_test.cc

@@ -1,6 +1,9 @@
 #include "services/fleet/object.h"
 
+#include <absl/algorithm/container.h>
 #include <gmock/gmock.h>
+
+#include "services/fleet/fleet.h"
 
 namespace rollcall::testing {
 namespace {
@@ -60,6 +63,23 @@ TEST_F(CompressedObjects, AreEvictedInOrderOfLastWriteNotLastRead) {
   cache.Shrink(1);
   EXPECT_TRUE(older.expired());
   EXPECT_FALSE(newer.expired());
+}
+
+TEST(ParsedRecords, AreKeptAfterChangesButNotAfterALargeSnapshot) {
+  constexpr int kMachines = 12'000;
+  Fleet fleet({}, nullptr);
+  const auto parsed_after = [&fleet](LogEntry::Type type) {
+    std::vector<std::weak_ptr<const v1::Record>> records;
+    for (int i = 0; i < kMachines; ++i) {
+      const LogEntry entry{.type = type, .source = "s", .record = Machine(std::to_string(i), "")};
+      records.push_back(entry.record);
+      fleet.Apply(entry);
+    }
+    fleet.Evict(/*idle=*/false);
+    return absl::c_count_if(records, [](const auto& record) { return !record.expired(); });
+  };
+  EXPECT_EQ(parsed_after(LogEntry::Type::kAdded), 10'000);
+  EXPECT_EQ(parsed_after(LogEntry::Type::kChanged), kMachines);
 }
 
 }  // namespace
