@@ -223,7 +223,9 @@ TEST_F(Notifications, BecomeOneChatMessageWhenManyPoolsAreStuckTogether) {
   EXPECT_THAT(Bodies()[0]["text"].get<std::string>(),
               AllOf(HasSubstr("200 held with `PAUSED`"), HasSubstr("And 180 more"),
                     SizeIs(::testing::Lt(16'383))));
-  for (const json& block : Bodies()[0]["blocks"])
+  const json blocks = Bodies()[0]["blocks"];
+  ASSERT_THAT(blocks, Not(IsEmpty()));
+  for (const json& block : blocks)
     EXPECT_LE(block["text"]["text"].get<std::string>().size(), 3000);
 }
 
