@@ -225,8 +225,7 @@ TEST_F(Notifications, BecomeOneChatMessageWhenManyPoolsAreStuckTogether) {
                     SizeIs(::testing::Lt(16'383))));
   const json blocks = Bodies()[0]["blocks"];
   ASSERT_THAT(blocks, Not(IsEmpty()));
-  for (const json& block : blocks)
-    EXPECT_LE(block["text"]["text"].get<std::string>().size(), 3000);
+  for (const json& block : blocks) EXPECT_LE(block["text"]["text"].get<std::string>().size(), 3000);
 }
 
 TEST_F(Notifications, OutlastAReceiverThatIsDownForAnHourAndARestart) {
