@@ -47,7 +47,7 @@ absl::StatusOr<int> Run(std::string_view path, std::vector<std::string> argument
 int main(int argc, char** argv) {
   namespace cli = rollcall::cli;
   std::signal(SIGPIPE, SIG_IGN);  // Handle a closed connection as an ordinary error.
-  // Debian builds Abseil with this debugging aid, which takes a global lock for every mutex.
+  // Debian builds Abseil with deadlock detection on, which takes a global lock for every mutex.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::set_new_handler([] {
     std::fputs("rollcall: out of memory; raise the memory limit, or use a smaller input\n", stderr);

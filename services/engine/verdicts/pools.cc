@@ -27,8 +27,8 @@ constexpr absl::Duration kMaxClusterInterval = absl::Seconds(30);
 // callers once it has exceeded both of these limits.
 constexpr size_t kMachinesPerStep = 1'000;
 constexpr absl::Duration kStepBudget = absl::Milliseconds(10);
-// A step also keeps up with its own deltas. Put off, their records would have to be parsed again.
-// Each machine is evaluated for its pool, its cluster and its fleet cluster.
+// Each delta of a step raises its machine limit by this much, so that pools are evaluated before
+// their records are evicted. A machine is evaluated for its pool, cluster and fleet cluster.
 constexpr size_t kMachinesPerDelta = 4;
 
 // About a quarter of a second. Past it, a state that cannot be checked restarts the soak.

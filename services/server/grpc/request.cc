@@ -70,7 +70,7 @@ absl::Status ParseRequest(std::string bytes, const RequestLimits& limits, pb::Me
   pb::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
                                  static_cast<int>(bytes.size()));
   size_t fields = 0;
-  // A field takes at least two bytes.
+  // A field takes at least two bytes, so a small message cannot exceed the field limit.
   const bool is_well_formed =
       bytes.size() / 2 <= limits.max_fields || CountFields(input, *request.GetDescriptor(), fields);
   if (fields > limits.max_fields) {
